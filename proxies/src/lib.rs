@@ -1,0 +1,8 @@
+//! Seamline's data plane: relays that forward traffic unchanged and tell an [`Observer`] what it meant.
+//!
+//! This crate is internal and has no stable API. It knows nothing of files, episodes, rules or verdicts.
+
+pub mod identity;
+pub mod observer;
+
+pub use observer::Observer;

@@ -1,0 +1,178 @@
+//! The one door between a relay and the rest of Seamline.
+//!
+//! Everything that passes through it is unmasked and borrowed from the traffic.
+
+use std::future::Future;
+use std::pin::Pin;
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+
+use crate::identity::Identity;
+
+/// Told about all that a relay sees.
+///
+/// A relay reports a request's calls, awaits [`committed`](Self::committed), and only then forwards it. It
+/// reports a result before the client can see the end of it.
+pub trait Observer: Send + Sync + 'static {
+    /// A call is about to be forwarded. Every id given out is closed by [`result`](Self::result).
+    fn call(&self, call: &Call<'_>) -> Result<CallId, Refused>;
+
+    /// A call has ended. A cancelled call is reported a second time if the upstream answers it after all.
+    fn result(&self, call: CallId, reply: &Reply<'_>);
+
+    /// Traffic could not be read. A refusal stops a request; a reply is delivered regardless.
+    fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused>;
+
+    /// A server listed its tools: a JSON array of the definitions on all pages.
+    fn tools(&self, context: &Context<'_>, definitions: &RawValue);
+
+    /// The client answered a question that the server put to its user.
+    fn elicited(&self, elicitation: &Elicitation<'_>);
+
+    /// Resolves once all that was reported so far would outlive this process.
+    fn committed(&self) -> Commit<'_>;
+}
+
+/// The wait for [`Observer::committed`].
+pub type Commit<'a> = Pin<Box<dyn Future<Output = Result<(), Refused>> + Send + 'a>>;
+
+/// The observer cannot keep a record, so the request must not be forwarded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("seamline could not record the call, so it was not forwarded")]
+pub struct Refused;
+
+/// The observer's name for a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CallId(pub u64);
+
+/// One logical call, however many messages carry it.
+#[derive(Debug, Clone, Copy)]
+pub struct Call<'a> {
+    /// The JSON-RPC or HTTP method.
+    pub method: &'a str,
+    /// The tool or operation. A request that names none, such as `resources/read`, goes by its method.
+    pub tool: &'a str,
+    /// The arguments as sent, `{}` if there were none. `None` if they could not be read.
+    pub args: Option<&'a RawValue>,
+    /// The request passed the recording cap, so `args` is missing or incomplete.
+    pub truncated: bool,
+    /// Where the call came from.
+    pub context: Context<'a>,
+}
+
+/// What ties traffic to a principal and to other traffic.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Context<'a> {
+    /// `None` where the transport has no place for a token.
+    pub identity: Option<&'a Identity>,
+    /// The names that the client put on its traffic.
+    pub labels: Labels<'a>,
+    /// The W3C `traceparent`, from `_meta` or else the header.
+    pub traceparent: Option<&'a str>,
+    /// The MCP session. It can act as a credential.
+    pub session: Option<&'a str>,
+}
+
+/// The names that a client put on its traffic, decoded.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Labels<'a> {
+    /// From the `Seamline-Episode` header.
+    pub header: Option<&'a str>,
+    /// From the `seamline_episode` query parameter.
+    pub query: Option<&'a str>,
+    /// From `seamline.episode` in the baggage of the headers or of `_meta`.
+    pub baggage: Option<&'a str>,
+}
+
+/// How a call ended.
+#[derive(Debug, Clone, Copy)]
+pub struct Reply<'a> {
+    /// What the upstream did.
+    pub outcome: Outcome,
+    /// Whose failure it was. `None` if it was not one.
+    pub blame: Option<Party>,
+    /// The JSON-RPC result or error, or the HTTP body. A text body is a JSON string.
+    pub result: Option<&'a RawValue>,
+    /// What went wrong, where the result does not say.
+    pub error: Option<&'a str>,
+    /// The HTTP status, if there was one.
+    pub status: Option<u16>,
+    /// The reply passed the recording cap, so `result` is missing.
+    pub truncated: bool,
+    /// The call was cancelled before this arrived, so the agent will have ignored it.
+    pub late: bool,
+    /// The reply's id matched only by its text, as `"2"` does `2`.
+    pub loose_id: bool,
+    /// The time since the call was reported.
+    pub duration: Duration,
+}
+
+/// What the upstream did with a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// It reported success.
+    Ok,
+    /// The tool reported a failure.
+    ToolError,
+    /// The request was rejected below the tool.
+    ProtocolError,
+    /// It answered 401 or 403.
+    Denied,
+    /// The connection failed. The call may have been carried out.
+    TransportError,
+    /// The client gave up. The call may have been carried out.
+    Cancelled,
+    /// No readable answer came. The call may have been carried out.
+    Unanswered,
+    /// The upstream never saw it.
+    NotForwarded,
+}
+
+/// Who a failure belongs to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Party {
+    /// The client.
+    Agent,
+    /// The server, or the way to it.
+    Upstream,
+    /// Seamline.
+    Relay,
+}
+
+/// Traffic that was forwarded without being understood.
+#[derive(Debug, Clone, Copy)]
+pub struct Opaque<'a> {
+    /// Which way it went.
+    pub direction: Direction,
+    /// Why it could not be read. It quotes none of the traffic.
+    pub reason: &'a str,
+    /// As much of it as was held.
+    pub bytes: &'a [u8],
+    /// Its whole length, if known.
+    pub length: Option<u64>,
+    /// Where it came from.
+    pub context: Context<'a>,
+}
+
+/// Which way traffic went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// To the upstream: it may hold calls.
+    Request,
+    /// To the client: it may hold results.
+    Reply,
+}
+
+/// A question from the server to the user, and the answer.
+#[derive(Debug, Clone, Copy)]
+pub struct Elicitation<'a> {
+    /// The call during which it was asked, if that is known.
+    pub call: Option<CallId>,
+    /// The `params` of `elicitation/create`.
+    pub question: &'a RawValue,
+    /// The client's result, with its `action` and `content`.
+    pub answer: &'a RawValue,
+    /// Where the answer came from.
+    pub context: Context<'a>,
+}
