@@ -1,0 +1,113 @@
+//! Pairs what is wanted with what was found, one to one.
+//!
+//! Taking the first fit is wrong: a loose expectation can use up the only call that a strict one would accept.
+
+use std::collections::VecDeque;
+
+use super::Truth;
+
+/// A largest pairing. Certain fits are paired first, and those that might fit only with what is left.
+pub struct Assignment {
+    /// For each thing wanted: the things found that fit it, and how surely.
+    fits: Vec<Vec<(usize, Truth)>>,
+    wanted_by: Vec<Option<usize>>,
+    paired: Vec<Vec<usize>>,
+    /// How many pairs each thing wanted had when only certain fits counted.
+    certain: Vec<usize>,
+}
+
+impl Assignment {
+    /// Pairs each of `wanted` things with one of `found`.
+    pub fn solve(wanted: usize, found: usize, fit: impl FnMut(usize, usize) -> Truth) -> Self {
+        let mut assignment = Self::new(wanted, found, fit);
+        assignment.require(&vec![1; wanted]);
+        assignment
+    }
+
+    /// Works out what fits what, and pairs nothing yet.
+    pub fn new(wanted: usize, found: usize, mut fit: impl FnMut(usize, usize) -> Truth) -> Self {
+        let mut row = |i| (0..found).map(|j| (j, fit(i, j))).filter(|&(_, truth)| truth != Truth::No).collect();
+        let fits = (0..wanted).map(&mut row).collect();
+        Self { fits, wanted_by: vec![None; found], paired: vec![Vec::new(); wanted], certain: vec![0; wanted] }
+    }
+
+    /// Gives each thing wanted up to its number in `counts`, and notes how many of them are certain.
+    pub fn require(&mut self, counts: &[usize]) {
+        self.fill(counts, Truth::Yes);
+        self.certain = self.paired.iter().map(Vec::len).collect();
+        self.fill(counts, Truth::Unknown);
+    }
+
+    /// Goes on to `counts` with fits of at least `level`. Nothing that has a pair loses it.
+    pub fn fill(&mut self, counts: &[usize], level: Truth) {
+        for (wanted, &count) in counts.iter().enumerate() {
+            // Free fits first: that settles nearly every case in one pass.
+            for place in 0..self.fits[wanted].len() {
+                let (found, truth) = self.fits[wanted][place];
+                if self.paired[wanted].len() < count && truth >= level && self.wanted_by[found].is_none() {
+                    self.pair(wanted, found);
+                }
+            }
+            while self.paired[wanted].len() < count && self.augment(wanted, level) {}
+        }
+    }
+
+    /// Whether the thing wanted got one pair.
+    pub fn truth(&self, wanted: usize) -> Truth {
+        self.reaches(wanted, 1)
+    }
+
+    /// Whether the thing wanted got `count` pairs.
+    pub fn reaches(&self, wanted: usize, count: usize) -> Truth {
+        match self.certain[wanted] >= count {
+            false if self.paired[wanted].len() >= count => Truth::Unknown,
+            reached => reached.into(),
+        }
+    }
+
+    /// The things found that are paired with the thing wanted.
+    pub fn paired(&self, wanted: usize) -> &[usize] {
+        &self.paired[wanted]
+    }
+
+    /// The things found that fit the thing wanted, paired with it or not.
+    pub fn fits(&self, wanted: usize) -> &[(usize, Truth)] {
+        &self.fits[wanted]
+    }
+
+    /// What the thing found is paired with.
+    pub fn wanted_by(&self, found: usize) -> Option<usize> {
+        self.wanted_by[found]
+    }
+
+    /// Frees a fit for `start` by moving others along a shortest chain.
+    fn augment(&mut self, start: usize, level: Truth) -> bool {
+        // For each thing wanted that the search has reached: who takes which of its pairs.
+        let mut taken_by = vec![None; self.fits.len()];
+        let mut queue = VecDeque::from([start]);
+        while let Some(wanted) = queue.pop_front() {
+            for &(found, _) in self.fits[wanted].iter().filter(|&&(_, truth)| truth >= level) {
+                match self.wanted_by[found] {
+                    Some(holder) if holder == start || taken_by[holder].is_some() => {}
+                    Some(holder) => {
+                        taken_by[holder] = Some((wanted, found));
+                        queue.push_back(holder);
+                    }
+                    None => {
+                        let moves = std::iter::successors(Some((wanted, found)), |&(wanted, _)| taken_by[wanted]);
+                        moves.collect::<Vec<_>>().into_iter().for_each(|(wanted, found)| self.pair(wanted, found));
+                        return true;
+                    }
+                }
+            }
+        }
+        false
+    }
+
+    fn pair(&mut self, wanted: usize, found: usize) {
+        if let Some(holder) = self.wanted_by[found].replace(wanted) {
+            self.paired[holder].retain(|&held| held != found);
+        }
+        self.paired[wanted].push(found);
+    }
+}

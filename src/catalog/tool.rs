@@ -1,0 +1,63 @@
+//! Tools: how they are named, and what calling one does.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wildmatch::WildMatch;
+
+use crate::evidence::mask::Lens;
+
+/// What the judge should know of a tool.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Tool {
+    /// Whether it changes anything.
+    pub effect: Option<Effect>,
+    /// The permissions that a caller must have.
+    pub needs: Vec<String>,
+}
+
+/// Whether a tool changes anything.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// It changes nothing.
+    Read,
+    /// It may change something. A tool that nothing is known of counts as this.
+    Write,
+}
+
+/// A tool's name in any case. `relay/tool` picks one relay's tool, and `*` stands for any text.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+pub struct ToolName(String);
+
+impl ToolName {
+    /// The name as written.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether this names `tool` at the relay called `source`.
+    pub fn names(&self, source: &str, tool: &str) -> bool {
+        let fits = |name: &str| {
+            name.eq_ignore_ascii_case(tool) || name.contains('*') && WildMatch::new_case_insensitive(name).matches(tool)
+        };
+        fits(&self.0) || self.0.split_once('/').is_some_and(|(relay, name)| relay.eq_ignore_ascii_case(source) && fits(name))
+    }
+
+    /// The name as a stream would hold it. A REST call is named by its path, which can hold personal data.
+    pub fn masked(&self, lens: &Lens) -> Self {
+        Self(lens.text(&self.0))
+    }
+
+    pub(super) fn specificity(&self) -> impl Ord + use<> {
+        (!self.0.contains('*'), self.0.len())
+    }
+}
+
+impl fmt::Display for ToolName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,112 @@
+//! The two secrets: one makes pseudonyms, the other signs seals.
+
+use std::fmt;
+use std::str::FromStr;
+
+use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use aws_lc_rs::hmac;
+use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+
+/// Makes pseudonyms and digests. Whoever holds it can test a guess against the evidence.
+#[derive(Clone)]
+pub struct MaskKey(hmac::Key);
+
+impl MaskKey {
+    /// The key for a secret of any length.
+    pub fn new(secret: &str) -> Self {
+        Self(hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()))
+    }
+
+    /// Tells two keys apart, and gives neither away.
+    pub fn fingerprint(&self) -> String {
+        hex::encode(&self.mac("fingerprint", &[]).as_ref()[..8])
+    }
+
+    /// A digest of content that only a holder of the key can repeat.
+    pub fn digest(&self, content: &[u8]) -> String {
+        hex::encode(&self.mac("digest", content).as_ref()[..16])
+    }
+
+    /// `purpose` keeps the uses of the key apart.
+    pub(super) fn mac(&self, purpose: &str, content: &[u8]) -> hmac::Tag {
+        let mut mac = hmac::Context::with_key(&self.0);
+        mac.update(purpose.as_bytes());
+        mac.update(&[0]);
+        mac.update(content);
+        mac.sign()
+    }
+
+    pub(super) fn encrypt(&self, text: &str) -> String {
+        let nonce = random::<NONCE_LEN>();
+        let mut bytes = text.as_bytes().to_vec();
+        self.cipher()
+            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes)
+            .expect("only gigabytes are too long to encrypt");
+        hex::encode([&nonce[..], &bytes].concat())
+    }
+
+    pub(super) fn decrypt(&self, stored: &str) -> Option<String> {
+        let mut bytes = hex::decode(stored).ok()?;
+        let (nonce, sealed) = bytes.split_first_chunk_mut()?;
+        let text = self.cipher().open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), sealed).ok()?;
+        String::from_utf8(text.to_vec()).ok()
+    }
+
+    fn cipher(&self) -> LessSafeKey {
+        let key = UnboundKey::new(&AES_256_GCM, self.mac("rules", &[]).as_ref());
+        LessSafeKey::new(key.expect("a SHA-256 tag is as long as an AES-256 key"))
+    }
+}
+
+/// Signs seals.
+pub struct SigningKey(Ed25519KeyPair);
+
+impl SigningKey {
+    /// The key for a secret of any length.
+    pub fn new(secret: &str) -> Self {
+        let seed = MaskKey::new(secret).mac("signing", &[]);
+        Self(Ed25519KeyPair::from_seed_unchecked(seed.as_ref()).expect("any 32 bytes are a seed"))
+    }
+
+    /// The half that verifiers need.
+    pub fn public(&self) -> PublicKey {
+        PublicKey(self.0.public_key().as_ref().try_into().expect("an Ed25519 public key has 32 bytes"))
+    }
+
+    pub(super) fn sign(&self, message: &[u8]) -> String {
+        hex::encode(self.0.sign(message))
+    }
+}
+
+/// An Ed25519 public key, written as 64 hex digits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PublicKey([u8; 32]);
+
+impl PublicKey {
+    pub(super) fn verifies(&self, message: &[u8], signature: &str) -> bool {
+        // Hex in capitals decodes alike, and would be the one edit that no seal covers.
+        let exact = hex::decode(signature).ok().filter(|bytes| hex::encode(bytes) == signature);
+        exact.is_some_and(|bytes| UnparsedPublicKey::new(&ED25519, self.0).verify(message, &bytes).is_ok())
+    }
+}
+
+impl FromStr for PublicKey {
+    type Err = hex::FromHexError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        hex::FromHex::from_hex(text).map(Self)
+    }
+}
+
+impl fmt::Display for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+/// Bytes from the system's generator.
+pub fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system has a random generator");
+    bytes
+}

@@ -1,0 +1,14 @@
+//! Streams on disk: one folder for each source and process start, holding numbered segments and a `head`.
+
+mod reader;
+mod seal;
+mod segment;
+mod verify;
+mod writer;
+
+pub use self::reader::{Line, ReadError, Stream};
+pub use self::verify::{Integrity, Status};
+pub use self::writer::{Durability, Log, SourceName, WriteError, Writer};
+
+/// A copy of the newest seal, which shows a cut stream from a crashed one. A live writer holds its lock.
+const HEAD: &str = "head";

@@ -1,0 +1,134 @@
+//! Finds the streams in a folder and reads them. There is no way to read without verifying.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufRead, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::segment;
+use super::verify::{Integrity, Verifier};
+use crate::evidence::record::{ParseError, Record};
+
+/// The longest line. A record of the largest body that a relay keeps stays well below it.
+const MAX_LINE: u64 = 256 << 20;
+/// How many folders deep streams are looked for.
+const MAX_FOLDER_DEPTH: usize = 8;
+
+/// One source's records from one start of its process.
+#[derive(Debug, Clone)]
+pub struct Stream {
+    folder: PathBuf,
+}
+
+/// A record, and the text that it is stored as.
+pub struct Line<'a> {
+    /// The stored text, without its line end.
+    pub text: &'a str,
+    /// What it says.
+    pub record: Record<'a>,
+}
+
+/// Evidence could not be read at all. Damage within a stream is not an error but part of its [`Integrity`].
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// A file or folder could not be opened.
+    #[error("cannot read {}: {cause}; give the folder that `--evidence` named", path.display())]
+    Io {
+        /// What was being read.
+        path: PathBuf,
+        /// Why it failed.
+        cause: io::Error,
+    },
+    /// A record is in a later format.
+    #[error("{}:{line}: {cause}", path.display())]
+    Newer {
+        /// The segment.
+        path: PathBuf,
+        /// The line in it.
+        line: u64,
+        /// Names the format.
+        cause: ParseError,
+    },
+}
+
+impl Stream {
+    /// The streams in and below `folder`, ordered by id. Links to folders are not followed.
+    pub fn all_in(folder: &Path) -> Result<Vec<Self>, ReadError> {
+        let mut streams = Vec::new();
+        let mut folders = vec![(folder.to_owned(), 0)];
+        while let Some((folder, depth)) = folders.pop() {
+            let listing = Listing::of(&folder)?;
+            if listing.has_head || !listing.segments.is_empty() {
+                streams.push(Self { folder });
+            }
+            if depth < MAX_FOLDER_DEPTH {
+                folders.extend(listing.folders.into_iter().map(|folder| (folder, depth + 1)));
+            }
+        }
+        streams.sort_by(|a, b| (a.folder.file_name(), &a.folder).cmp(&(b.folder.file_name(), &b.folder)));
+        Ok(streams)
+    }
+
+    /// The stream's folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Shows `visit` every record that can be read, damaged stream or not, and says how far they can be trusted.
+    pub fn read(&self, mut visit: impl FnMut(Line<'_>)) -> Result<Integrity, ReadError> {
+        // The head is read first: a live writer only adds to what it vouches for.
+        let (head, live) = self.head();
+        let name = self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let mut verifier = Verifier::new(name, head, live);
+        for number in Listing::of(&self.folder)?.segments {
+            let (path, reader) = segment::open(segment::path(&self.folder, number));
+            let mut reader = reader.map_err(|cause| ReadError::Io { path: path.clone(), cause })?;
+            verifier.enter(&path);
+            let mut stored = Vec::new();
+            for line in 1.. {
+                stored.clear();
+                let read = reader.by_ref().take(MAX_LINE).read_until(b'\n', &mut stored);
+                match verifier.line(read.map(|_| &stored[..])) {
+                    Ok(ControlFlow::Continue(readable)) => readable.into_iter().for_each(&mut visit),
+                    Ok(ControlFlow::Break(())) => break,
+                    Err(cause) => return Err(ReadError::Newer { path, line, cause }),
+                }
+            }
+        }
+        Ok(verifier.finish())
+    }
+
+    /// The head's text, and whether a writer holds its lock.
+    fn head(&self) -> (Option<String>, bool) {
+        let Ok(file) = File::open(self.folder.join(super::HEAD)) else { return (None, false) };
+        let live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        (io::read_to_string(file.take(4096)).ok(), live)
+    }
+}
+
+#[derive(Default)]
+struct Listing {
+    has_head: bool,
+    segments: BTreeSet<u32>,
+    folders: Vec<PathBuf>,
+}
+
+impl Listing {
+    fn of(folder: &Path) -> Result<Self, ReadError> {
+        let list = || {
+            let mut listing = Self::default();
+            for entry in fs::read_dir(folder)? {
+                let entry = entry?;
+                if entry.file_type()?.is_dir() {
+                    listing.folders.push(entry.path());
+                } else if let Some(name) = entry.file_name().to_str() {
+                    listing.has_head |= name == super::HEAD;
+                    listing.segments.extend(segment::number(name));
+                }
+            }
+            Ok(listing)
+        };
+        list().map_err(|cause| ReadError::Io { path: folder.to_owned(), cause })
+    }
+}

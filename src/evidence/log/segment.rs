@@ -1,0 +1,78 @@
+//! Segment files: their names, and their compression once full.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::thread::{self, JoinHandle};
+
+/// Compression is paid for by every request, and the next level up costs half as much again.
+const LEVEL: i32 = 1;
+
+pub(super) fn path(stream: &Path, number: u32) -> PathBuf {
+    stream.join(format!("{number:06}.jsonl"))
+}
+
+/// The number in a segment's file name.
+pub(super) fn number(file_name: &str) -> Option<u32> {
+    let stem = file_name.strip_suffix(".zst").unwrap_or(file_name).strip_suffix(".jsonl")?;
+    stem.parse().ok().filter(|number| format!("{number:06}") == stem)
+}
+
+/// Opens a segment in whichever form it has now. The plain one goes only once the compressed one is whole.
+pub(super) fn open(plain: PathBuf) -> (PathBuf, io::Result<Box<dyn BufRead>>) {
+    let buffered = |file| Box::new(BufReader::with_capacity(1 << 16, file)) as Box<dyn BufRead>;
+    match File::open(&plain) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let packed = plain.with_added_extension("zst");
+            let decoder = File::open(&packed).and_then(zstd::Decoder::new);
+            (packed, decoder.map(|decoder| buffered(Box::new(decoder) as Box<dyn io::Read>)))
+        }
+        file => (plain, file.map(|file| buffered(Box::new(file)))),
+    }
+}
+
+/// Compresses full segments on a thread of its own, so that no call waits for it.
+pub(super) struct Compressor {
+    queue: mpsc::Sender<PathBuf>,
+    thread: JoinHandle<()>,
+}
+
+impl Compressor {
+    pub fn start() -> io::Result<Self> {
+        let (queue, segments) = mpsc::channel::<PathBuf>();
+        let thread = thread::Builder::new().name("compress".into()).spawn(move || {
+            for plain in segments {
+                let partial = plain.with_added_extension("partial");
+                // A segment that stays plain is just as good to a reader, and the space may be needed.
+                if compress(&plain, &partial).is_err() {
+                    let _ = fs::remove_file(partial);
+                }
+            }
+        })?;
+        Ok(Self { queue, thread })
+    }
+
+    pub fn add(&self, segment: PathBuf) {
+        let _ = self.queue.send(segment);
+    }
+
+    pub fn finish(self) {
+        drop(self.queue);
+        let _ = self.thread.join();
+    }
+}
+
+fn compress(plain: &Path, partial: &Path) -> io::Result<()> {
+    let packed = File::create(partial)?;
+    zstd::stream::copy_encode(File::open(plain)?, &packed, LEVEL)?;
+    packed.sync_data()?;
+    fs::rename(partial, plain.with_added_extension("zst"))?;
+    plain.parent().map_or(Ok(()), sync_folder)?;
+    fs::remove_file(plain)
+}
+
+/// Makes the names in a folder outlive a loss of power.
+pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
+}

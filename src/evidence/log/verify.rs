@@ -1,0 +1,190 @@
+//! Decides, line by line, whether a stream is as its writer left it.
+
+use std::fmt::Display;
+use std::io;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::reader::Line;
+use super::seal::{self, Chain};
+use crate::evidence::keys::PublicKey;
+use crate::evidence::record::{Body, ParseError, Record};
+
+/// What reading a stream showed of it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Integrity {
+    /// The stream's id.
+    pub stream: String,
+    /// How it ended.
+    pub status: Status,
+    /// How many records could be read.
+    pub records: u64,
+    /// How many of the last records no seal covers.
+    pub unsealed: u64,
+    /// The last line is incomplete, as when a write was cut short. It is not counted as a record.
+    pub torn: bool,
+    /// The first sign of tampering, with its file and line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+    /// The key that the stream says it is signed with. Whether to trust it is the caller's decision.
+    #[serde(skip)]
+    pub signer: Option<PublicKey>,
+}
+
+/// How a stream ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// Its writer closed it.
+    Closed,
+    /// Its writer is running.
+    Open,
+    /// Its writer died.
+    Crashed,
+    /// It is not what its writer wrote.
+    Tampered,
+}
+
+pub(super) struct Verifier {
+    found: Integrity,
+    live: bool,
+    head: Option<String>,
+    /// The head's own line has been met in the stream.
+    reached_head: bool,
+    chain: Chain,
+    closed: bool,
+    file: String,
+    line: u64,
+}
+
+impl Verifier {
+    pub fn new(stream: String, head: Option<String>, live: bool) -> Self {
+        let found =
+            Integrity { stream, status: Status::Crashed, records: 0, unsealed: 0, torn: false, problem: None, signer: None };
+        let head = head.map(|head| head.trim_end().to_owned());
+        Self { found, live, head, reached_head: false, chain: Chain::new(), closed: false, file: String::new(), line: 0 }
+    }
+
+    pub fn enter(&mut self, segment: &Path) {
+        if std::mem::take(&mut self.found.torn) {
+            self.damage("the line is cut short, and the stream goes on");
+        }
+        self.file = segment.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.line = 0;
+    }
+
+    /// Takes the next line with its line end, and breaks at the end of the segment.
+    pub fn line<'a>(&mut self, read: io::Result<&'a [u8]>) -> Result<ControlFlow<(), Option<Line<'a>>>, ParseError> {
+        if read.as_ref().is_ok_and(|stored| stored.is_empty()) {
+            return Ok(ControlFlow::Break(()));
+        }
+        self.line += 1;
+        let stored = match read {
+            Ok(stored) => stored,
+            Err(error) => {
+                self.damage(format_args!("the segment cannot be read from here on ({error})"));
+                return Ok(ControlFlow::Break(()));
+            }
+        };
+        if self.closed && self.found.unsealed == 0 {
+            self.damage("something was added after the stream was closed");
+        }
+        let Some(bytes) = stored.strip_suffix(b"\n") else {
+            self.found.torn = true;
+            return Ok(ControlFlow::Break(()));
+        };
+        let text = str::from_utf8(bytes).unwrap_or_default();
+        // An editor's changes are named, and the records are still shown.
+        let bare = text.trim_start_matches('\u{feff}').trim_end_matches('\r');
+        if bare.len() < text.len() {
+            self.damage("it was saved with CRLF line ends or a byte order mark; restore the bytes as written");
+        }
+        match Record::parse(bare) {
+            Ok(record) => {
+                self.record(&record, text);
+                self.chain.update(stored);
+                return Ok(ControlFlow::Continue(Some(Line { text: bare, record })));
+            }
+            Err(newer @ ParseError::Newer(_)) => return Err(newer),
+            Err(_) if bytes.trim_ascii().is_empty() => self.damage("a blank line was added"),
+            Err(malformed) => self.damage(malformed),
+        }
+        Ok(ControlFlow::Continue(None))
+    }
+
+    fn record(&mut self, record: &Record<'_>, text: &str) {
+        let expected = self.found.records;
+        if record.seq != expected {
+            self.damage(format_args!("record {} stands where record {expected} should", record.seq));
+        }
+        self.found.records += 1;
+        self.found.unsealed += 1;
+        match (&record.entry.body, expected) {
+            (Body::Open(open), 0) => {
+                self.found.signer = open.signer.parse().ok();
+                self.found.stream.clone_from(&open.stream);
+            }
+            (Body::Open(_), _) | (_, 0) => self.damage("a stream has one `open`, and it comes first"),
+            (Body::Seal(seal), _) => {
+                let first = expected - (self.found.unsealed - 1);
+                if !self.is_signed(text) {
+                    self.damage("the seal's signature is wrong");
+                }
+                if seal.chain != self.chain.finish() {
+                    self.damage(format_args!("one of records {first} to {} was changed", expected - 1));
+                }
+                self.found.unsealed = 0;
+                self.reached_head |= self.head.as_deref() == Some(text);
+            }
+            (Body::Close(_), _) => self.closed = true,
+            _ => {}
+        }
+    }
+
+    pub fn finish(mut self) -> Integrity {
+        let status = match (self.closed && self.found.unsealed == 0, self.live) {
+            (true, _) => Status::Closed,
+            // A writer is free to be in the middle of a line.
+            (false, true) => {
+                self.found.torn = false;
+                Status::Open
+            }
+            (false, false) => {
+                self.check_head();
+                Status::Crashed
+            }
+        };
+        self.found.status = if self.found.problem.is_some() { Status::Tampered } else { status };
+        self.found
+    }
+
+    /// A crash loses nothing that was sealed. If the head vouches for more than is here, the stream was cut.
+    fn check_head(&mut self) {
+        let Some(head) = self.head.take() else {
+            return self.damage("the stream is not closed and its `head` file is missing, so it may have been cut");
+        };
+        // A writer that died before its first seal had not begun to relay.
+        if self.reached_head || (head.is_empty() && self.found.records <= 2) {
+            return;
+        }
+        match Record::parse(&head).ok().filter(|_| self.is_signed(&head)) {
+            Some(Record { seq, entry, .. }) => match entry.body {
+                // Only the seal's own line is gone, and the head is a copy of it.
+                Body::Seal(seal) if seal.chain == self.chain.finish() => self.found.unsealed = 0,
+                _ => self.damage(format_args!("the stream ends here, but {seq} records had been sealed")),
+            },
+            None => self.damage("the stream is not closed and its `head` file is not one of its seals"),
+        }
+    }
+
+    fn is_signed(&self, seal: &str) -> bool {
+        self.found.signer.is_some_and(|signer| seal::is_signed(seal, &signer))
+    }
+
+    fn damage(&mut self, what: impl Display) {
+        let place = if self.file.is_empty() { String::new() } else { format!("{}:{}: ", self.file, self.line) };
+        self.found.problem.get_or_insert_with(|| format!("{place}{what}"));
+    }
+}

@@ -1,0 +1,294 @@
+//! Appends to a stream: numbering, chaining, sealing and rotation.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimePrinter;
+use serde::Deserialize;
+
+use super::seal::{self, Chain};
+use super::segment::{self, Compressor};
+use crate::evidence::keys::{self, SigningKey};
+use crate::evidence::mask::{Masked, Masker};
+use crate::evidence::record::{self, Body, Close, Open, Origin, VERSION};
+
+/// An evidence folder and how this process writes to it.
+#[derive(Clone)]
+pub struct Log {
+    /// The folder that holds the streams.
+    pub folder: PathBuf,
+    /// Masks all that is written.
+    pub masker: Arc<Masker>,
+    /// Signs the seals.
+    pub signer: Arc<SigningKey>,
+    /// What a call waits for before it is forwarded.
+    pub durability: Durability,
+    /// The size at which a segment is full.
+    pub segment_bytes: u64,
+}
+
+/// How far a record has got before its call is forwarded.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Durability {
+    /// Handed to the operating system: survives the death of the process
+    #[default]
+    Written,
+    /// On the disk: survives a loss of power
+    Synced,
+}
+
+/// The name of a source. It is part of a folder's name and is stored unmasked.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct SourceName(String);
+
+/// A stream could not be written.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write evidence to {}: {cause}; check the folder's rights and free space", path.display())]
+pub struct WriteError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+/// The writing end of one stream.
+///
+/// Appending only buffers. If a flush fails, what it could not write stays buffered, and a later flush goes on from
+/// the same byte, so a disk that was full for a while leaves no damage.
+pub struct Writer {
+    log: Log,
+    id: String,
+    folder: PathBuf,
+    /// The fields that every record has between its time and its kind.
+    envelope: String,
+    next_seq: u64,
+    chain: Chain,
+    unsealed: bool,
+    buffer: Vec<u8>,
+    head: File,
+    /// The seal to put in `head` once it is in the segment.
+    next_head: Option<Vec<u8>>,
+    segment: Segment,
+    compressor: Compressor,
+}
+
+struct Segment {
+    number: u32,
+    file: Arc<File>,
+    length: u64,
+}
+
+impl Log {
+    /// The default for [`segment_bytes`](Self::segment_bytes).
+    pub const SEGMENT_BYTES: u64 = 64 << 20;
+
+    /// Starts a new stream, and writes its `open`.
+    pub fn open(&self, source: &SourceName, origin: Origin) -> Result<Writer, WriteError> {
+        let started = Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ");
+        let id = format!("{source}-{started}-{}", hex::encode(keys::random::<4>()));
+        let folder = self.folder.join(&id);
+        let envelope = format!(r#"","source":"{source}","origin":"{}","#, record::word(origin));
+        let writer = Writer::create(self.clone(), id, folder.clone(), envelope);
+        writer.map_err(|cause| {
+            // No record can be lost with it, and left behind it would pass for a crash.
+            let _ = fs::remove_dir_all(&folder);
+            WriteError { path: self.folder.clone(), cause }
+        })
+    }
+}
+
+impl Writer {
+    fn create(log: Log, id: String, folder: PathBuf, envelope: String) -> io::Result<Self> {
+        fs::create_dir_all(&folder)?;
+        let head = File::create_new(folder.join(super::HEAD))?;
+        head.lock()?;
+        let open = Open {
+            stream: id.clone(),
+            writer: concat!("seamline ", env!("CARGO_PKG_VERSION")).to_owned(),
+            signer: log.signer.public().to_string(),
+            mask: log.masker.stored(),
+        };
+        if log.durability == Durability::Synced {
+            segment::sync_folder(&log.folder)?;
+        }
+        let mut writer = Self {
+            segment: Segment::create(&folder, 0, log.durability)?,
+            compressor: Compressor::start()?,
+            log,
+            id,
+            folder,
+            envelope,
+            next_seq: 0,
+            chain: Chain::new(),
+            unsealed: false,
+            buffer: Vec::new(),
+            head,
+            next_head: None,
+        };
+        writer.push(&serde_json::to_string(&Body::Open(open))?);
+        writer.seal();
+        writer.write_out()?;
+        Ok(writer)
+    }
+
+    /// The stream's id, which is also the name of its folder.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// How many records have been appended.
+    pub fn appended(&self) -> u64 {
+        self.next_seq
+    }
+
+    /// How many bytes wait for a flush.
+    pub fn buffered(&self) -> usize {
+        self.buffer.len()
+    }
+
+    /// Buffers a record. The end of an episode is sealed at once.
+    pub fn append(&mut self, entry: &Masked) {
+        self.push(entry.as_str());
+        if entry.ends_episode() {
+            self.seal();
+        }
+    }
+
+    /// Buffers a seal, unless everything is sealed.
+    pub fn seal(&mut self) {
+        if std::mem::take(&mut self.unsealed) {
+            let chain = self.chain.finish();
+            let start = self.begin_line();
+            seal::complete(&mut self.buffer, start, &chain, &self.log.signer);
+            self.chain.update(&self.buffer[start..]);
+            self.next_head = Some(self.buffer[start..].to_vec());
+        }
+    }
+
+    /// Hands all that is buffered to the operating system.
+    pub fn flush(&mut self) -> Result<(), WriteError> {
+        self.write_out().map_err(|cause| self.error(cause))?;
+        if self.segment.length >= self.log.segment_bytes {
+            // If no new file can be had, the full one serves until the next flush.
+            let _ = self.rotate();
+        }
+        Ok(())
+    }
+
+    /// A job that puts all that has been flushed on the disk. It can run while the writer goes on.
+    pub fn sync_job(&self) -> impl FnOnce() -> Result<(), WriteError> + use<> {
+        let (file, path) = (Arc::clone(&self.segment.file), self.folder.clone());
+        move || file.sync_data().map_err(|cause| WriteError { path, cause })
+    }
+
+    /// Ends the stream in good order. A writer that is dropped instead leaves it crashed.
+    pub fn close(mut self) -> Result<(), WriteError> {
+        self.seal();
+        // The head vouches for evidence. Losing `close` and its seal loses none, and reads as a crash.
+        let head = self.next_head.take();
+        self.push(&serde_json::to_string(&Body::Close(Close {})).map_err(|cause| self.error(cause.into()))?);
+        self.seal();
+        self.next_head = head;
+        let written = self.write_out().and_then(|()| self.segment.file.sync_data()).map_err(|cause| self.error(cause));
+        self.compressor.finish();
+        written
+    }
+
+    /// `object` is one line of JSON, whose members follow the envelope's.
+    fn push(&mut self, object: &str) {
+        let start = self.begin_line();
+        self.buffer.extend_from_slice(&object.as_bytes()[1..]);
+        self.buffer.push(b'\n');
+        self.chain.update(&self.buffer[start..]);
+        self.unsealed = true;
+    }
+
+    fn begin_line(&mut self) -> usize {
+        const TIME: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
+        let start = self.buffer.len();
+        // Writing to a vector cannot fail.
+        let _ = write!(self.buffer, r#"{{"v":{VERSION},"seq":{},"time":""#, self.next_seq);
+        let _ = TIME.print_timestamp(&Timestamp::now(), &mut self.buffer);
+        self.buffer.extend_from_slice(self.envelope.as_bytes());
+        self.next_seq += 1;
+        start
+    }
+
+    fn write_out(&mut self) -> io::Result<()> {
+        while !self.buffer.is_empty() {
+            let written = match (&*self.segment.file).write(&self.buffer) {
+                Ok(0) => return Err(ErrorKind::WriteZero.into()),
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                written => written?,
+            };
+            self.buffer.drain(..written);
+            self.segment.length += written as u64;
+        }
+        // One large record should not keep its memory for good.
+        self.buffer.shrink_to(1 << 20);
+        // Seals never get shorter, so each overwrites the last, and that needs no free space.
+        self.next_head.take().map_or(Ok(()), |seal| self.head.write_all_at(&seal, 0))
+    }
+
+    fn rotate(&mut self) -> io::Result<()> {
+        if self.log.durability == Durability::Synced {
+            self.segment.file.sync_data()?;
+        }
+        let next = Segment::create(&self.folder, self.segment.number + 1, self.log.durability)?;
+        let full = std::mem::replace(&mut self.segment, next);
+        self.compressor.add(segment::path(&self.folder, full.number));
+        Ok(())
+    }
+
+    fn error(&self, cause: io::Error) -> WriteError {
+        WriteError { path: self.folder.clone(), cause }
+    }
+}
+
+impl Segment {
+    fn create(stream: &Path, number: u32, durability: Durability) -> io::Result<Self> {
+        let file = File::options().create(true).append(true).open(segment::path(stream, number))?;
+        if durability == Durability::Synced {
+            segment::sync_folder(stream)?;
+        }
+        Ok(Self { number, file: Arc::new(file), length: 0 })
+    }
+}
+
+impl SourceName {
+    /// The name.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for SourceName {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let fits = name.len() <= 64
+            && name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+        fits.then_some(Self(name)).ok_or("a name is up to 64 letters, digits, `.`, `_` or `-`, such as `tools`")
+    }
+}
+
+impl FromStr for SourceName {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        name.to_owned().try_into()
+    }
+}
+
+impl fmt::Display for SourceName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

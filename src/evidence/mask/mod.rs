@@ -1,0 +1,118 @@
+//! Masking: the one way from what a source saw to what the log will take.
+//!
+//! A whole entry is masked as JSON text, so a field added later is masked unless someone exempts it.
+
+mod decode;
+mod detect;
+mod field;
+mod lens;
+mod number;
+pub mod pseudonym;
+mod rules;
+mod walk;
+
+use std::borrow::Cow;
+
+use self::decode::Decoded;
+use self::detect::Hit;
+use self::field::Field;
+pub use self::lens::Lens;
+pub use self::rules::{Rule, RuleError, Rules, StoredRules};
+use self::walk::Walk;
+use super::keys::MaskKey;
+use super::record::{Body, Entry};
+use crate::json::Json;
+
+/// Replaces personal data and secrets by keyed pseudonyms.
+#[derive(Clone)]
+pub struct Masker {
+    key: MaskKey,
+    rules: Rules,
+}
+
+/// An entry that has been masked. Only [`Masker::mask`] makes one, and the log takes nothing else.
+pub struct Masked {
+    json: String,
+    ends_episode: bool,
+}
+
+impl Masked {
+    /// The entry as one line of JSON.
+    pub fn as_str(&self) -> &str {
+        &self.json
+    }
+
+    pub(super) fn ends_episode(&self) -> bool {
+        self.ends_episode
+    }
+}
+
+impl Masker {
+    /// A masker with the built-in detectors and the user's `rules`.
+    pub fn new(key: MaskKey, rules: Rules) -> Self {
+        Self { key, rules }
+    }
+
+    /// The masker that wrote a stream, if `key` is the one it had.
+    fn restore(key: &MaskKey, stored: &StoredRules) -> Option<Self> {
+        stored.open(key).map(|rules| Self::new(key.clone(), rules))
+    }
+
+    /// What a stream's `open` record says of this masker.
+    pub fn stored(&self) -> StoredRules {
+        StoredRules::new(&self.key, &self.rules)
+    }
+
+    /// The key, for digests of content.
+    pub fn key(&self) -> &MaskKey {
+        &self.key
+    }
+
+    /// Masks every field of `entry` but the words and numbers that Seamline itself chose.
+    pub fn mask(&self, entry: &Entry<'_>) -> Masked {
+        let mut json = Vec::with_capacity(2048);
+        serde_json::to_writer(&mut json, entry).expect("only readers make entries of unknown kind");
+        let json = String::from_utf8(json).expect("JSON is UTF-8");
+        let mut json = Walk::new(self, &json, Vec::new()).run(Field::Record).unwrap_or(json);
+        // Bodies are kept as they were written, and JSON has raw line ends only between its values.
+        if memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some() {
+            json = json.split(['\n', '\r']).map(str::trim_ascii).collect();
+        }
+        Masked { json, ends_episode: matches!(entry.body, Body::End(_)) }
+    }
+
+    /// What `value` would have become at `path` in a record, such as `["args", "email"]`.
+    fn value(&self, path: &[&str], value: &Json) -> Json {
+        let path: Vec<_> = path.iter().copied().map(Cow::Borrowed).collect();
+        let field = (1..=path.len()).fold(Field::Record, |field, depth| field.member(&path[..depth], &self.rules));
+        let masked = Walk::new(self, value.to_raw().get(), path).run(field);
+        masked.and_then(|masked| Json::parse(&masked)).unwrap_or_else(|| value.clone())
+    }
+
+    /// Masks free text, looking through backslash escapes and percent-encoding.
+    pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        if self.rules.patterns.is_empty() && detect::is_plain(text) {
+            return Cow::Borrowed(text);
+        }
+        let decoded = Decoded::new(text);
+        let mut hits = Vec::new();
+        self.rules.find(&decoded, &mut hits);
+        detect::find(&decoded, &mut hits);
+        if hits.is_empty() {
+            return Cow::Borrowed(text);
+        }
+
+        let mut masked = String::with_capacity(text.len() + 32);
+        let mut copied = 0;
+        for Hit { label, range } in detect::merge(hits) {
+            let original = decoded.original(&range);
+            masked.push_str(&text[copied..original.start]);
+            pseudonym::write(&mut masked, &self.key, label, &decoded.text()[range]);
+            copied = original.end;
+        }
+        Cow::Owned(masked + &text[copied..])
+    }
+}
+
+#[cfg(test)]
+mod tests;

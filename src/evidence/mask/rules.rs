@@ -1,0 +1,148 @@
+//! The user's own rules: more to mask, and fields to leave alone.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::{Class, Hir, HirKind};
+use serde::{Deserialize, Serialize};
+
+use super::decode::Decoded;
+use super::detect::Hit;
+use crate::evidence::keys::MaskKey;
+
+/// Bytes that a compiled pattern may take.
+const MAX_PATTERN_SIZE: usize = 4 << 20;
+
+/// What a user adds to the built-in detectors, and exempts from all of them.
+#[derive(Debug, Clone, Default)]
+pub struct Rules {
+    pub(super) patterns: Vec<Rule>,
+    keep: Vec<Vec<String>>,
+}
+
+/// A pattern to mask, and the label of its pseudonyms.
+#[derive(Debug, Clone)]
+pub struct Rule {
+    label: String,
+    regex: Regex,
+}
+
+/// Why a rule cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum RuleError {
+    /// The flag's value has no `=`.
+    #[error(r"write a mask rule as LABEL=REGEX, such as 'policy=POL-\d{{8}}'")]
+    Form,
+    /// The label would not fit in a pseudonym.
+    #[error("the label `{0}` must be a letter and up to 31 more letters, digits, `_` or `-`")]
+    Label(String),
+    /// The pattern does not compile.
+    #[error("{0}")]
+    Pattern(#[from] regex::Error),
+    /// The path has another form.
+    #[error("`{0}` is not a path to keep; write it like $.args.invoice_phone or $.result.*.email")]
+    Path(String),
+}
+
+impl Rules {
+    /// `keep` holds paths from the root of a record. `*` is any key, and arrays are passed through.
+    pub fn new(patterns: Vec<Rule>, keep: &[String]) -> Result<Self, RuleError> {
+        let parse = |path: &String| {
+            let keys = path.replace("[*]", "");
+            let keys: Option<Vec<_>> = keys.strip_prefix("$.").map(|keys| keys.split('.').map(str::to_owned).collect());
+            keys.filter(|keys| keys.iter().all(|key| !key.is_empty() && !key.contains('[')))
+                .ok_or_else(|| RuleError::Path(path.clone()))
+        };
+        Ok(Self { patterns, keep: keep.iter().map(parse).collect::<Result<_, _>>()? })
+    }
+
+    pub(super) fn keeps(&self, path: &[Cow<'_, str>]) -> bool {
+        let fits = |(kept, key): (&String, &Cow<'_, str>)| kept == "*" || kept == key;
+        self.keep.iter().any(|kept| kept.len() == path.len() && kept.iter().zip(path).all(fits))
+    }
+
+    /// Whether `fragment` has only characters that the rule called `label` can match. `None` if there is no such rule.
+    pub(super) fn admits(&self, label: &str, fragment: &str) -> Option<bool> {
+        let rule = self.patterns.iter().find(|rule| rule.label == label)?;
+        let pattern = regex_syntax::ParserBuilder::new().case_insensitive(true).build().parse(rule.regex.as_str());
+        Some(pattern.map_or(true, |pattern| fragment.chars().all(|c| can_match(&pattern, c))))
+    }
+
+    pub(super) fn find<'a>(&'a self, decoded: &Decoded<'_>, hits: &mut Vec<Hit<'a>>) {
+        for Rule { label, regex } in &self.patterns {
+            let found = regex.find_iter(decoded.text()).filter(|found| !found.is_empty());
+            hits.extend(found.map(|found| Hit { label, range: found.range() }));
+        }
+    }
+}
+
+fn can_match(pattern: &Hir, c: char) -> bool {
+    match pattern.kind() {
+        HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).contains(c),
+        HirKind::Class(Class::Unicode(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&c)),
+        HirKind::Class(Class::Bytes(_)) => c.is_ascii(),
+        kind => kind.subs().iter().any(|part| can_match(part, c)),
+    }
+}
+
+impl Rule {
+    /// Labels are kept in lower case.
+    pub fn new(label: &str, pattern: &str) -> Result<Self, RuleError> {
+        let fits = label.len() <= 32
+            && label.starts_with(|c: char| c.is_ascii_alphabetic())
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
+        if !fits {
+            return Err(RuleError::Label(label.to_owned()));
+        }
+        let regex = RegexBuilder::new(pattern).size_limit(MAX_PATTERN_SIZE).build()?;
+        Ok(Self { label: label.to_ascii_lowercase(), regex })
+    }
+}
+
+impl FromStr for Rule {
+    type Err = RuleError;
+
+    fn from_str(flag: &str) -> Result<Self, RuleError> {
+        let (label, pattern) = flag.split_once('=').ok_or(RuleError::Form)?;
+        Self::new(label, pattern)
+    }
+}
+
+/// Rules as an `open` record holds them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredRules {
+    /// The fingerprint of the mask key.
+    pub key: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rules: Vec<StoredRule>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    keep: Vec<String>,
+}
+
+/// The pattern is encrypted, since one such as `Ada Lovelace|Alan Turing` is itself personal data.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct StoredRule {
+    label: String,
+    pattern: String,
+}
+
+impl StoredRules {
+    pub(super) fn new(key: &MaskKey, rules: &Rules) -> Self {
+        let store = |rule: &Rule| StoredRule { label: rule.label.clone(), pattern: key.encrypt(rule.regex.as_str()) };
+        Self {
+            key: key.fingerprint(),
+            rules: rules.patterns.iter().map(store).collect(),
+            keep: rules.keep.iter().map(|keys| format!("$.{}", keys.join("."))).collect(),
+        }
+    }
+
+    pub(super) fn open(&self, key: &MaskKey) -> Option<Rules> {
+        if self.key != key.fingerprint() {
+            return None;
+        }
+        let open = |rule: &StoredRule| Rule::new(&rule.label, &key.decrypt(&rule.pattern)?).ok();
+        Rules::new(self.rules.iter().map(open).collect::<Option<_>>()?, &self.keep).ok()
+    }
+}

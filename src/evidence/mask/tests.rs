@@ -1,0 +1,142 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::value::RawValue;
+
+use super::*;
+use crate::evidence::record::{Call, Identity, Record};
+
+fn masker(rules: &[&str], keep: &[&str]) -> Masker {
+    let rules = rules.iter().map(|rule| rule.parse().unwrap()).collect();
+    let keep: Vec<_> = keep.iter().map(|&path| path.to_owned()).collect();
+    Masker::new(MaskKey::new("test key"), Rules::new(rules, &keep).unwrap())
+}
+
+/// Writes each pseudonym as its label alone.
+fn labels(masked: &str) -> String {
+    static DIGITS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[([a-z]+):[0-9a-f]{16}\]").unwrap());
+    DIGITS.replace_all(masked, "<$1>").into_owned()
+}
+
+fn args(masker: &Masker, json: &str) -> String {
+    let args = Some(serde_json::from_str::<&RawValue>(json).unwrap());
+    let masked = masker.mask(&Body::Call(Call { args, ..Call::default() }).into());
+    labels(masked.as_str().split_once(r#""args":"#).unwrap().1.strip_suffix('}').unwrap())
+}
+
+#[test]
+fn personal_data_in_text_is_masked() {
+    let masker = masker(&[], &[]);
+    for (text, expected) in [
+        ("write to o'neil.k+x@mail.example.co.uk.", "write to <email>."),
+        ("'zoë@exämple.de'", "'<email>'"),
+        ("请联系ada@example.com谢谢", "请联系<email>谢谢"),
+        ("/users/ada%40example.com?x=1", "/users/<email>?x=1"),
+        ("next=%2Fu%3Fe%3Dada%2540example.com%26x", "next=%2Fu%3Fe%3D<email>%26x"),
+        (r"log: first\nada\u0040example.com", r"log: first\n<email>"),
+        ("call (415) 555-0100, 415.555.0100 or 1-415-555-0100x12", "call <phone>, <phone> or <phone>x12"),
+        ("+14155550100 2026-01-05", "<phone> 2026-01-05"),
+        ("+44 20 7946 0958 42.50", "<phone> 42.50"),
+        ("+33 1 42 68 53 00 or +49 (30) 901820 or 020 7946 0958", "<phone> or <phone> or <phone>"),
+        ("tel=%2B1+415+555+0100&phone=4155550100", "tel=<phone>&phone=<phone>"),
+        ("4111 1111 1111 1111 12/27, 378282246310005", "<card> 12/27, <card>"),
+        ("order 17 5555-5555-5555-4444.", "order 17 <card>."),
+        ("Authorization: Basic YWRhOnB3\nAccept: */*", "Authorization: Basic <secret>\nAccept: */*"),
+        ("sent Bearer abc123def456 twice", "sent Bearer <secret> twice"),
+        ("eyJhbGciOiJub25lIn0.eyJzdWIiOiJhIn0.c2ln expired", "<secret> expired"),
+        ("?api_key=a%26b%20c&page=2", "?api_key=<secret>&page=2"),
+        (r#"bad {'password': 'a b', "pin": "1\"2"}"#, r#"bad {'password': '<secret>', "pin": "<secret>"}"#),
+        ("postgres://app:p%2Fw@localhost/db", "postgres://<secret>@localhost/db"),
+        ("Cookie: a=1; b=2\nok", "Cookie: <secret>\nok"),
+        ("-----BEGIN EC PRIVATE KEY-----\nAAAA\n-----END EC PRIVATE KEY-----\n", "<secret>\n"),
+    ] {
+        assert_eq!(labels(&masker.text(text)), expected, "{text}");
+    }
+}
+
+#[test]
+fn dates_amounts_and_ids_are_left_alone() {
+    let masker = masker(&[], &[]);
+    for text in [
+        "2026-12-25T17:41:51.123456+05:30, 25.12.2026 10:30, 01 02 2026",
+        "$1,234,567.89, +2345678.90, 1 000 000 000, 0.4111111111111111",
+        "ORD-415-555-0100, A-1001, #W2378156, 4155550100, 1766684511123, 4111111111111112",
+        "550e8400-e29b-41d4-a716-446655440000, 192.168.100.200, credit_card_2929732",
+        "react@18.2.0, @ada, max_tokens=50, the bearer presents it, http://localhost:8080/a@b",
+        "100% of [1, 2] and 50%ab",
+    ] {
+        assert_eq!(masker.text(text), text);
+    }
+}
+
+#[test]
+fn json_keeps_its_digits_and_order_and_becomes_one_line() {
+    let masked = args(&masker(&[], &[]), "{\r\n  \"z\": 12345678901234567890123.10,\n  \"a@b.example\": \"\\u0061\"\n}");
+    assert_eq!(masked, r#"{"z": 12345678901234567890123.10,"<email>": "\u0061"}"#);
+}
+
+#[test]
+fn a_field_is_masked_for_its_name() {
+    let json = r#"{"apiKey":"k","PIN":1234,"credentials":{"user":["u",true]},"phone_number":4155550100,"max_tokens":5,"key":"k","card":4111111111111111,"blob":"YWRhQGV4YW1wbGUuY29tIQ=="}"#;
+    let expected = r#"{"apiKey":"<secret>","PIN":"<secret>","credentials":{"user":["<secret>",true]},"phone_number":"<phone>","max_tokens":5,"key":"k","card":"<card>","blob":"<blob>"}"#;
+    assert_eq!(args(&masker(&[], &[]), json), expected);
+}
+
+#[test]
+fn json_held_in_a_string_is_masked_and_stays_json() {
+    let masked = args(&masker(&[], &[]), r#"{"text":"{\"pin\": 1234, \"to\": \"ada\\u0040example.com\"}"}"#);
+    assert_eq!(masked, r#"{"text":"{\"pin\": \"<secret>\", \"to\": \"<email>\"}"}"#);
+}
+
+#[test]
+fn one_value_has_one_pseudonym_in_every_encoding_and_another_under_another_key() {
+    let masker = masker(&[], &[]);
+    let plain = masker.text("ada@example.com");
+    assert_eq!(masker.text("ada%40example.com"), plain);
+    assert_eq!(masker.text(r"ada\u0040example.com"), plain);
+    assert_ne!(Masker::new(MaskKey::new("other"), Rules::default()).text("ada@example.com"), plain);
+
+    let capitals = masker.text("ADA@example.com");
+    assert_ne!(capitals, plain);
+    assert_eq!(pseudonym::find(&capitals).next().unwrap().value, pseudonym::find(&plain).next().unwrap().value);
+}
+
+#[test]
+fn input_cannot_pass_for_a_pseudonym() {
+    let masker = masker(&[], &[]);
+    let once = masker.text("[email:9f2c41d07ab35e18]");
+    assert_eq!(once, "[email!:9f2c41d07ab35e18]");
+    assert_eq!(masker.text(&once), "[email!!:9f2c41d07ab35e18]");
+    assert_eq!(pseudonym::find(&once).count(), 0);
+    assert!(!masker.text("[card:4111111111111111]").contains("4111111111111111"));
+}
+
+#[test]
+fn rules_add_to_the_detectors_and_keep_exempts_a_field() {
+    let masker = masker(&[r"Policy=POL-\d{8}"], &["$.args.items[*].contact"]);
+    let masked = args(&masker, r#"{"p":"POL%2D12345678","items":[{"contact":"a@b.example"}],"contact":"a@b.example"}"#);
+    assert_eq!(masked, r#"{"p":"<policy>","items":[{"contact":"a@b.example"}],"contact":"<email>"}"#);
+}
+
+#[test]
+fn a_rule_that_matches_everything_leaves_the_record_readable() {
+    let identity = Some(Cow::Owned(Identity { subject: Some("ada".into()), expires: Some(5), ..Identity::default() }));
+    let masked = masker(&["all=.+"], &[]).mask(&Body::Call(Call { id: 7, identity, ..Call::default() }).into());
+    let line = format!(r#"{{"v":1,"seq":1,"time":"","source":"s","origin":"wire",{}"#, &masked.as_str()[1..]);
+    let Body::Call(call) = Record::parse(&line).unwrap().entry.body else { panic!("{line}") };
+    assert_eq!((call.id, labels(call.identity.unwrap().subject.as_ref().unwrap())), (7, "<all>".into()));
+}
+
+#[test]
+fn stored_rules_give_nothing_away_and_open_only_with_their_key() {
+    let stored = masker(&["name=Ada Lovelace"], &[]).stored();
+    assert!(!serde_json::to_string(&stored).unwrap().contains("Ada"));
+    assert!(Masker::restore(&MaskKey::new("other"), &stored).is_none());
+    assert_eq!(labels(&Masker::restore(&MaskKey::new("test key"), &stored).unwrap().text("Ada Lovelace")), "<name>");
+}
+
+#[test]
+fn nesting_past_the_limit_is_cut() {
+    let masked = args(&masker(&[], &[]), &format!("{}\"a@b.example\"{}", "[".repeat(5000), "]".repeat(5000)));
+    assert_eq!(masked, format!("{}\"<cut>\"{}", "[".repeat(99), "]".repeat(99)));
+}

@@ -1,0 +1,462 @@
+//! The records of format 1. One set of types serves writers and readers, and borrows where it can.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::mask::StoredRules;
+
+/// The format version that this build writes, and the newest that it reads.
+pub const VERSION: u64 = 1;
+
+/// A stored line: an [`Entry`] and what the log put around it.
+#[derive(Debug)]
+pub struct Record<'a> {
+    /// Its place in its stream, from 0.
+    pub seq: u64,
+    /// When it was written, in RFC 3339. The clocks of two sources are never compared.
+    pub time: Cow<'a, str>,
+    /// The relay or observer that wrote it.
+    pub source: Cow<'a, str>,
+    /// Whose account it is.
+    pub origin: Origin,
+    /// What it says.
+    pub entry: Entry<'a>,
+}
+
+/// What a source has to say, before the log numbers it.
+#[derive(Debug, Serialize)]
+pub struct Entry<'a> {
+    /// The fields of its kind.
+    #[serde(flatten)]
+    pub body: Body<'a>,
+    /// The episode that it belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub episode: Option<Cow<'a, str>>,
+    /// How that episode was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attributed_by: Option<Attribution>,
+}
+
+impl<'a> From<Body<'a>> for Entry<'a> {
+    fn from(body: Body<'a>) -> Self {
+        Self { body, episode: None, attributed_by: None }
+    }
+}
+
+/// Declares each kind once, for both directions. Serde's own tagged enums cannot be read into raw JSON.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $name:literal => $variant:ident($fields:ty),)*) => {
+        /// A record's `kind`, with its fields.
+        #[derive(Debug, Serialize)]
+        #[serde(tag = "kind")]
+        pub enum Body<'a> {
+            $($(#[$doc])* #[serde(rename = $name)] $variant($fields),)*
+            /// A kind from a later release. It may hide anything, so it ends coverage.
+            #[serde(skip)]
+            Unknown(String),
+        }
+
+        impl<'a> Body<'a> {
+            fn parse(kind: &str, line: &'a str) -> serde_json::Result<Self> {
+                match kind {
+                    $($name => serde_json::from_str(line).map(Self::$variant),)*
+                    _ => Ok(Self::Unknown(kind.to_owned())),
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    /// A tool was called.
+    "call" => Call(Call<'a>),
+    /// A call ended.
+    "result" => Result(CallResult<'a>),
+    /// Traffic could not be read.
+    "opaque" => Opaque(Opaque<'a>),
+    /// A server listed its tools.
+    "tools" => Tools(Tools<'a>),
+    /// The agent was given something.
+    "input" => Input(Message<'a>),
+    /// The agent said something.
+    "output" => Output(Message<'a>),
+    /// A person was asked, and answered.
+    "approval" => Approval(Approval<'a>),
+    /// An episode began.
+    "begin" => Begin(Begin<'a>),
+    /// An episode ended.
+    "end" => End(End),
+    /// The stream began.
+    "open" => Open(Open),
+    /// All that came before is signed.
+    "seal" => Seal(Seal<'a>),
+    /// Something happened that the stream does not hold.
+    "gap" => Gap(Gap<'a>),
+    /// The stream ended in good order.
+    "close" => Close(Close),
+}
+
+impl<'a> Record<'a> {
+    /// Reads one stored line. Unknown fields are ignored.
+    pub fn parse(line: &'a str) -> Result<Self, ParseError> {
+        #[derive(Deserialize)]
+        struct Envelope<'a> {
+            v: u64,
+            seq: u64,
+            #[serde(borrow)]
+            time: Cow<'a, str>,
+            #[serde(borrow)]
+            source: Cow<'a, str>,
+            origin: Origin,
+            #[serde(borrow)]
+            kind: Cow<'a, str>,
+            episode: Option<Cow<'a, str>>,
+            attributed_by: Option<Attribution>,
+        }
+        #[derive(Deserialize)]
+        struct Versioned {
+            v: u64,
+        }
+
+        // A later version may have any other shape, so its number is looked for even when the rest is unreadable.
+        let envelope = serde_json::from_str::<Envelope<'_>>(line);
+        let version = envelope.as_ref().map(|e| e.v).or_else(|_| serde_json::from_str(line).map(|Versioned { v }| v));
+        if let Some(newer) = version.ok().filter(|&v| v > VERSION) {
+            return Err(ParseError::Newer(newer));
+        }
+        let Envelope { seq, time, source, origin, kind, episode, attributed_by, .. } = envelope?;
+        let entry = Entry { body: Body::parse(&kind, line)?, episode, attributed_by };
+        Ok(Self { seq, time, source, origin, entry })
+    }
+}
+
+/// Why a line is not a record.
+#[derive(Debug, thiserror::Error)]
+pub enum ParseError {
+    /// It was written in a later format.
+    #[error("it is in evidence format {0}, and this build reads up to format {VERSION}; upgrade seamline")]
+    Newer(u64),
+    /// It is damaged.
+    #[error("it is not a record ({0})")]
+    Malformed(#[from] serde_json::Error),
+}
+
+/// Whose account a record is, the most independent of the agent first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// A relay saw it.
+    Wire,
+    /// An observer of the system of record saw it.
+    State,
+    /// Whoever drove the agent saw it.
+    Runner,
+    /// The agent's spans say so.
+    Telemetry,
+    /// The agent says so.
+    Agent,
+}
+
+/// How a record's episode was found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attribution {
+    /// The `Seamline-Episode` header.
+    Header,
+    /// The `seamline_episode` query parameter.
+    Query,
+    /// The baggage entry `seamline.episode`.
+    Baggage,
+    /// The writer itself began the episode.
+    Mark,
+    /// Nobody named an episode, so the trace stands for one.
+    Trace,
+    /// Likewise the MCP session.
+    Session,
+    /// Likewise the stdio process.
+    Process,
+    /// Likewise all the source's other traffic.
+    Source,
+}
+
+impl Attribution {
+    /// Whether somebody named the episode, rather than Seamline grouping traffic into one.
+    pub fn is_named(self) -> bool {
+        !matches!(self, Self::Trace | Self::Session | Self::Process | Self::Source)
+    }
+}
+
+/// The fields of a `call`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Call<'a> {
+    /// Unique in its stream.
+    pub id: u64,
+    /// `mcp`, `rest` or `transcript`.
+    #[serde(borrow)]
+    pub protocol: Cow<'a, str>,
+    /// The JSON-RPC or HTTP method.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<Cow<'a, str>>,
+    /// The tool or operation.
+    #[serde(borrow)]
+    pub tool: Cow<'a, str>,
+    /// The arguments; absent if they were not captured.
+    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    pub args: Option<&'a RawValue>,
+    /// `args` is missing or incomplete.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub truncated: bool,
+    /// Whom it was made for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Cow<'a, Identity>>,
+    /// The W3C trace id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<Cow<'a, str>>,
+    /// The caller's span.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span_id: Option<Cow<'a, str>>,
+    /// A keyed digest of the MCP session id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<Cow<'a, str>>,
+}
+
+/// A token's claims, never the token.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Identity {
+    /// How far the token could be read and trusted.
+    pub status: TokenStatus,
+    /// Why it is invalid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The party acted for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// Who issued it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issuer: Option<String>,
+    /// The application that obtained it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
+    /// The `act` chain, the current actor first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub actors: Vec<String>,
+    /// Whom it is meant for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub audience: Vec<String>,
+    /// All that it grants: its `permissions`, scopes and roles.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub permissions: Vec<String>,
+    /// The part of `permissions` that came as OAuth scopes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<String>,
+    /// The part of `permissions` that came as roles or groups.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<String>,
+    /// Its expiry, in seconds since the Unix epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires: Option<i64>,
+    /// A keyed digest of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+}
+
+/// How far a token could be read and trusted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TokenStatus {
+    /// Its signature and claims were checked.
+    Verified,
+    /// It was read, and nobody asked for a check.
+    Unverified,
+    /// It cannot be accepted.
+    Invalid,
+    /// It is not a readable JWT.
+    Opaque,
+    /// There was none.
+    #[default]
+    Absent,
+}
+
+/// The fields of a `result`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct CallResult<'a> {
+    /// The `id` of the call that it closes.
+    pub call: u64,
+    /// What the upstream did.
+    pub outcome: Outcome,
+    /// Whose failure it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blame: Option<Party>,
+    /// The HTTP status.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    /// What went wrong, where `result` does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Cow<'a, str>>,
+    /// The reply.
+    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<&'a RawValue>,
+    /// The reply was too large to keep.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub truncated: bool,
+    /// It came after the call was cancelled, and is that call's second result.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub late: bool,
+    /// Its JSON-RPC id matched the call's only as text.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub loose_id: bool,
+    /// Microseconds since the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_us: Option<u64>,
+}
+
+/// What the upstream did with a call.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It reported success.
+    Ok,
+    /// The tool reported a failure.
+    ToolError,
+    /// The request was rejected below the tool.
+    ProtocolError,
+    /// The caller was not allowed.
+    Denied,
+    /// The connection failed.
+    TransportError,
+    /// The client gave up.
+    Cancelled,
+    /// No readable answer came.
+    #[default]
+    Unanswered,
+    /// The upstream never saw it.
+    NotForwarded,
+}
+
+/// Who a failure belongs to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Party {
+    /// The client.
+    Agent,
+    /// The server, or the way to it.
+    Upstream,
+    /// Seamline.
+    Relay,
+}
+
+/// The fields of an `opaque`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Opaque<'a> {
+    /// Which way the traffic went.
+    pub direction: Direction,
+    /// Why it could not be read.
+    pub reason: Cow<'a, str>,
+    /// Its length in bytes, if known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub length: Option<u64>,
+    /// A keyed digest of as much as was held.
+    pub digest: Cow<'a, str>,
+}
+
+/// Which way traffic went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    /// To the upstream: it may hold calls.
+    Request,
+    /// To the client: it may hold results.
+    Reply,
+}
+
+/// The fields of a `tools`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Tools<'a> {
+    /// An array of the definitions on all pages.
+    #[serde(borrow)]
+    pub tools: &'a RawValue,
+}
+
+/// The fields of an `input` or `output`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Message<'a> {
+    /// A string, or any JSON where the message is structured.
+    #[serde(borrow)]
+    pub content: &'a RawValue,
+}
+
+/// The fields of an `approval`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Approval<'a> {
+    /// The call during which it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<u64>,
+    /// Whether the answer was yes.
+    pub granted: bool,
+    /// What was asked.
+    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<&'a RawValue>,
+    /// What was answered.
+    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<&'a RawValue>,
+}
+
+/// The fields of a `begin`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Begin<'a> {
+    /// The scenario that the episode plays.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<Cow<'a, str>>,
+}
+
+/// The fields of an `end`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct End {}
+
+/// The fields of an `open`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Open {
+    /// The stream's id.
+    pub stream: String,
+    /// The program and release that wrote it.
+    pub writer: String,
+    /// The Ed25519 public key of its seals, in hex.
+    pub signer: String,
+    /// The mask key's fingerprint, and the user's rules.
+    pub mask: StoredRules,
+}
+
+/// The fields of a `seal`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Seal<'a> {
+    /// SHA-256 of the stored bytes from the start of the previous seal to the start of this one, in hex.
+    pub chain: Cow<'a, str>,
+    /// The signature of the line up to this field, which comes last, in hex.
+    pub sig: Cow<'a, str>,
+}
+
+/// The fields of a `gap`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Gap<'a> {
+    /// What is missing, and why.
+    pub reason: Cow<'a, str>,
+}
+
+/// The fields of a `close`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Close {}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+/// The word that stands for a unit variant in stored records and in JSON output.
+pub fn word(variant: impl Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(word)) => word,
+        _ => String::new(),
+    }
+}

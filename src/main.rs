@@ -1,0 +1,2 @@
+//! Seamline.
+fn main() {}

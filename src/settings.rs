@@ -1,0 +1,131 @@
+//! Settings and secrets that do not come from flags: the environment, then the nearest `.env`.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use crate::document::read_text;
+use crate::evidence::keys::{self, MaskKey, PublicKey, SigningKey};
+
+const MAX_BYTES: u64 = 1 << 20;
+const MASK_KEY: Secret = Secret { variable: "SEAMLINE_MASK_KEY", file: "mask.key" };
+const SIGNING_KEY: Secret = Secret { variable: "SEAMLINE_SIGNING_KEY", file: "signing.key" };
+
+/// Named values. The process's own environment is never changed, so a child sees nothing from `.env`.
+#[derive(Clone, Default)]
+pub struct Settings {
+    dotenv: BTreeMap<String, String>,
+}
+
+/// A setting could not be had. The text never quotes a value.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SettingsError(String);
+
+/// A key that is made on first use, in the configuration folder, unless it is given.
+struct Secret {
+    variable: &'static str,
+    file: &'static str,
+}
+
+impl Settings {
+    /// Reads the `.env` in `folder` or the nearest folder above it.
+    pub fn load(folder: &Path) -> Result<Self, SettingsError> {
+        let Some(path) = folder.ancestors().map(|folder| folder.join(".env")).find(|path| path.is_file()) else {
+            return Ok(Self::default());
+        };
+        let text = read(&path)?;
+        let dotenv = dotenvy::from_read_iter(text.as_bytes()).filter_map(|entry| match entry {
+            Err(dotenvy::Error::LineParse(written, _)) => {
+                let start = text.find(written.trim()).unwrap_or(0);
+                let line = text[..start].matches('\n').count() + 1;
+                // The file is often another program's too, and a line of theirs is no reason to stop.
+                let ours = text.lines().nth(line - 1).is_some_and(|line| line.contains("SEAMLINE_"));
+                let message = format!("{}:{line}: write NAME=value, in quotes if the value has spaces", path.display());
+                ours.then_some(Err(SettingsError(message)))
+            }
+            entry => entry.ok().map(Ok),
+        });
+        Ok(Self { dotenv: dotenv.collect::<Result<_, _>>()? })
+    }
+
+    /// The value of `name`. An empty one counts as none.
+    pub fn get(&self, name: &str) -> Option<String> {
+        let given = |value: &String| !value.is_empty();
+        std::env::var(name).ok().filter(given).or_else(|| self.dotenv.get(name).cloned().filter(given))
+    }
+
+    /// The value of `name`, or the content of the file that `NAME_FILE` names.
+    pub fn secret(&self, name: &str) -> Result<Option<String>, SettingsError> {
+        let file = format!("{name}_FILE");
+        // The environment outranks `.env` in either form.
+        let file_first = std::env::var_os(&file).is_some() && std::env::var_os(name).is_none();
+        match (self.get(name), self.get(&file)) {
+            (Some(_), Some(path)) if file_first => read_secret(path.as_ref()).map(Some),
+            (Some(value), _) => Ok(Some(value.trim().to_owned())),
+            (None, path) => path.map(|path| read_secret(path.as_ref())).transpose(),
+        }
+    }
+
+    /// The keys for writing evidence, made now if there are none.
+    pub fn writing_keys(&self) -> Result<(MaskKey, SigningKey), SettingsError> {
+        let obtain = |secret| self.find(secret)?.map_or_else(|| self.create(secret), Ok);
+        Ok((MaskKey::new(&obtain(&MASK_KEY)?), SigningKey::new(&obtain(&SIGNING_KEY)?)))
+    }
+
+    /// The mask key, if there is one.
+    pub fn mask_key(&self) -> Result<Option<MaskKey>, SettingsError> {
+        Ok(self.find(&MASK_KEY)?.as_deref().map(MaskKey::new))
+    }
+
+    /// The public half of the signing key, if there is one.
+    pub fn public_key(&self) -> Result<Option<PublicKey>, SettingsError> {
+        Ok(self.find(&SIGNING_KEY)?.map(|secret| SigningKey::new(&secret).public()))
+    }
+
+    fn find(&self, secret: &Secret) -> Result<Option<String>, SettingsError> {
+        let stored = || self.folder().map(|folder| folder.join(secret.file)).filter(|path| path.exists());
+        match self.secret(secret.variable)? {
+            None => stored().map(|path| read_secret(&path)).transpose(),
+            given => Ok(given),
+        }
+    }
+
+    fn create(&self, secret: &Secret) -> Result<String, SettingsError> {
+        let failed = |why: String| SettingsError(format!("cannot make a key: {why}; set {} instead", secret.variable));
+        let folder = self.folder().ok_or_else(|| failed("there is no home folder".into()))?;
+        let path = folder.join(secret.file);
+        publish(&folder, &path).map_err(|error| failed(format!("{}: {error}", folder.display())))?;
+        read_secret(&path)
+    }
+
+    fn folder(&self) -> Option<PathBuf> {
+        let base = || self.get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")));
+        self.get("SEAMLINE_CONFIG_DIR").map(PathBuf::from).or_else(|| Some(base()?.join("seamline")))
+    }
+}
+
+/// Puts a new secret at `path` in one step, so that sidecars that start together all get the winner's.
+fn publish(folder: &Path, path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let draft = path.with_added_extension(hex::encode(keys::random::<4>()));
+    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+    let linked = writeln!(file, "{}", hex::encode(keys::random::<32>()))
+        .and_then(|()| file.sync_data())
+        .and_then(|()| fs::hard_link(&draft, path));
+    fs::remove_file(draft)?;
+    linked.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+}
+
+fn read(path: &Path) -> Result<String, SettingsError> {
+    read_text(path, MAX_BYTES).map_err(|why| SettingsError(format!("{}: {why}", path.display())))
+}
+
+fn read_secret(path: &Path) -> Result<String, SettingsError> {
+    match read(path)?.trim() {
+        "" => Err(SettingsError(format!("{}: it is empty; put the secret in it", path.display()))),
+        secret => Ok(secret.to_owned()),
+    }
+}
