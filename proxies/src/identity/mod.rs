@@ -1,5 +1,10 @@
 //! Who a call was made for, as its token tells it.
 
+mod claims;
+mod reader;
+
+pub(crate) use reader::Reader;
+
 /// The claims of a token in one shape, whichever provider issued it. It never holds the token.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Identity {

@@ -1,0 +1,72 @@
+//! Who sent a request, and what they labelled it with.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use http::request::Parts;
+use percent_encoding::percent_decode_str;
+
+use crate::identity::Identity;
+use crate::observer::{Context, Labels};
+
+/// The query parameter that labels traffic.
+pub(crate) const EPISODE_PARAMETER: &str = "seamline_episode";
+
+/// A [`Context`] that outlives the request it was read from.
+#[derive(Clone, Default)]
+pub struct Caller {
+    identity: Option<Arc<Identity>>,
+    header: Option<String>,
+    query: Option<String>,
+    baggage: Option<String>,
+    traceparent: Option<String>,
+    pub(crate) session: Option<String>,
+}
+
+impl Caller {
+    pub(crate) fn new(request: &Parts, identity: Arc<Identity>) -> Self {
+        let mut caller = Self { identity: Some(identity), ..Self::default() };
+        // One pass over a few headers is cheaper than hashing three names that are seldom there.
+        for (name, value) in &request.headers {
+            let text = || String::from_utf8_lossy(value.as_bytes());
+            match name.as_str() {
+                "seamline-episode" => caller.header = Some(text().into_owned()),
+                "traceparent" => caller.traceparent = Some(text().into_owned()),
+                "baggage" if caller.baggage.is_none() => caller.baggage = episode_in(&text()).map(Cow::into_owned),
+                _ => {}
+            }
+        }
+        caller.query = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes())
+            .find_map(|(name, value)| (name == EPISODE_PARAMETER).then(|| value.into_owned()));
+        caller
+    }
+
+    /// Takes from `other` the labels that this caller lacks.
+    pub(crate) fn inherit_labels(&mut self, other: &Self) {
+        self.header = self.header.take().or_else(|| other.header.clone());
+        self.query = self.query.take().or_else(|| other.query.clone());
+        self.baggage = self.baggage.take().or_else(|| other.baggage.clone());
+    }
+
+    pub(crate) fn context(&self) -> Context<'_> {
+        Context {
+            identity: self.identity.as_deref(),
+            labels: Labels {
+                header: self.header.as_deref(),
+                query: self.query.as_deref(),
+                baggage: self.baggage.as_deref(),
+            },
+            traceparent: self.traceparent.as_deref(),
+            session: self.session.as_deref(),
+        }
+    }
+}
+
+/// The `seamline.episode` member of a W3C baggage list.
+pub(crate) fn episode_in(baggage: &str) -> Option<Cow<'_, str>> {
+    baggage
+        .split(',')
+        .filter_map(|member| member.split(';').next()?.split_once('='))
+        .find(|(key, _)| key.trim() == "seamline.episode")
+        .map(|(_, value)| percent_decode_str(value.trim()).decode_utf8_lossy())
+}

@@ -1,0 +1,97 @@
+//! Reading JSON in place, as leniently as the servers that will act on it.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::{RawValue, to_raw_value};
+
+/// The values of some members of an object. Of duplicate keys the last wins.
+pub(crate) struct Picked<'a, const N: usize> {
+    pub(crate) values: [Option<&'a RawValue>; N],
+    /// A key differed from a wanted one only in case. Some servers read it and some do not.
+    pub(crate) ambiguous: bool,
+}
+
+/// Picks the members called `names` out of `text`, if that is a JSON object.
+pub(crate) fn pick<'a, const N: usize>(text: &'a str, names: [&str; N]) -> Option<Picked<'a, N>> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    let picked = parser.deserialize_map(Picker(names)).ok()?;
+    parser.end().ok().map(|()| picked)
+}
+
+/// Like [`pick`], where a null, a missing member and a missing object are all the same.
+pub(crate) fn fields<'a, const N: usize>(object: Option<&'a RawValue>, names: [&str; N]) -> [Option<&'a RawValue>; N] {
+    object.and_then(|object| pick(object.get(), names)).map_or([None; N], |picked| picked.values.map(non_null))
+}
+
+/// All the members of an object.
+pub(crate) fn members(object: &RawValue) -> Option<BTreeMap<String, &RawValue>> {
+    serde_json::from_str(object.get()).ok()
+}
+
+pub(crate) fn non_null(value: Option<&RawValue>) -> Option<&RawValue> {
+    value.filter(|value| value.get() != "null")
+}
+
+/// The text of a JSON string, borrowed unless it has escapes.
+pub(crate) fn string(value: Option<&RawValue>) -> Option<Cow<'_, str>> {
+    let quoted = value?.get();
+    let text = quoted.strip_prefix('"')?.strip_suffix('"')?;
+    if text.contains('\\') { serde_json::from_str(quoted).ok().map(Cow::Owned) } else { Some(Cow::Borrowed(text)) }
+}
+
+pub(crate) fn parse(bytes: &[u8]) -> Option<&RawValue> {
+    serde_json::from_slice(unpadded(bytes)).ok()
+}
+
+/// A body as JSON: itself, or a string if it is other text. `None` if it is binary.
+pub(crate) fn or_text(bytes: &[u8]) -> Option<Cow<'_, RawValue>> {
+    parse(bytes).map(Cow::Borrowed).or_else(|| to_raw_value(text(bytes)?).ok().map(Cow::Owned))
+}
+
+/// `bytes` as text. NUL marks binary data, and also UTF-16.
+pub(crate) fn text(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}
+
+/// `bytes` less a byte order mark and the white space around them.
+pub(crate) fn unpadded(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii()
+}
+
+struct Picker<'n, const N: usize>([&'n str; N]);
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a, const N: usize> Visitor<'a> for Picker<'_, N> {
+    type Value = Picked<'a, N>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut picked = Picked { values: [None; N], ambiguous: false };
+        while let Some((Key(key), value)) = map.next_entry()? {
+            match self.0.iter().position(|name| *name == key) {
+                Some(index) => picked.values[index] = Some(value),
+                None => picked.ambiguous |= self.0.iter().any(|name| folds_to(&key, name)),
+            }
+        }
+        Ok(picked)
+    }
+}
+
+/// Compares as Go's `encoding/json` does, which also folds the long s and the Kelvin sign.
+fn folds_to(key: &str, name: &str) -> bool {
+    let fold = |letter: char| match letter {
+        '\u{17f}' => 's',
+        '\u{212a}' => 'k',
+        _ => letter.to_ascii_lowercase(),
+    };
+    key.chars().map(fold).eq(name.chars().map(fold))
+}

@@ -1,0 +1,125 @@
+//! JSON-RPC messages, borrowed from the traffic.
+
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
+
+use super::table::Key;
+use crate::content::{Content, Extent};
+use crate::json;
+use crate::observer::{Outcome, Party, Refused, Reply};
+
+/// Why a message could not be read.
+pub(super) type Unreadable = &'static str;
+
+pub(super) const AMBIGUOUS: Unreadable = "a key differs from a known one only in case";
+
+pub(super) enum Message<'a> {
+    /// A notification, if it has no id.
+    Request {
+        id: Option<&'a RawValue>,
+        method: Cow<'a, str>,
+        params: Option<&'a RawValue>,
+    },
+    Response {
+        id: Option<&'a RawValue>,
+        answer: Answer<'a>,
+    },
+}
+
+/// A result, or an error.
+pub(super) type Answer<'a> = Result<&'a RawValue, &'a RawValue>;
+
+/// The messages of a body, event or line. Of truncated content it gives the outline.
+pub(super) fn read(content: Content<'_>) -> impl Iterator<Item = Result<Message<'_>, Unreadable>> {
+    let (single, batch) = match text(content) {
+        Ok("") => (None, Vec::new()),
+        // Some servers run a batch under any revision.
+        Ok(text) if text.starts_with('[') => match serde_json::from_str::<Vec<&RawValue>>(text) {
+            Ok(batch) => (None, batch),
+            Err(_) => (Some(Err("not valid JSON")), Vec::new()),
+        },
+        text => (Some(text.and_then(Message::parse)), Vec::new()),
+    };
+    single.into_iter().chain(batch.into_iter().map(|message| Message::parse(message.get())))
+}
+
+fn text(content: Content<'_>) -> Result<&str, Unreadable> {
+    let bytes = match content.extent {
+        Extent::Whole => content.bytes,
+        Extent::Truncated { outline } => outline.ok_or(Content::TOO_LARGE)?,
+        Extent::Undecodable => return Err(Content::UNDECODABLE),
+    };
+    str::from_utf8(json::unpadded(bytes)).map_err(|_| "not valid UTF-8")
+}
+
+impl<'a> Message<'a> {
+    fn parse(text: &'a str) -> Result<Self, Unreadable> {
+        let picked = json::pick(text, ["id", "method", "params", "result", "error"]).ok_or("not a JSON object")?;
+        if picked.ambiguous {
+            return Err(AMBIGUOUS);
+        }
+        let [id, method, params, _, error] = picked.values.map(json::non_null);
+        let [.., result, _] = picked.values;
+        match (method, error, result) {
+            (Some(_), ..) => {
+                Ok(Self::Request { id, method: json::string(method).ok_or("the method is not a string")?, params })
+            }
+            (None, Some(error), _) => Ok(Self::Response { id, answer: Err(error) }),
+            (None, None, Some(result)) => Ok(Self::Response { id, answer: Ok(result) }),
+            (None, None, None) => Err("not a JSON-RPC message"),
+        }
+    }
+}
+
+/// A request's id. `2` and `"2"` have the same `text`, as clients take one for the other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Id {
+    pub(super) text: Key,
+    quoted: bool,
+}
+
+impl Id {
+    pub(super) fn new(id: &RawValue) -> Self {
+        match json::string(Some(id)) {
+            Some(text) => Self { text: Key::of(&*text), quoted: true },
+            // A JavaScript server answers `1.0` with `1`.
+            None => Self { text: Key::of(id.get().strip_suffix(".0").unwrap_or(id.get())), quoted: false },
+        }
+    }
+}
+
+/// What a call's result says, given its `isError` member.
+pub(super) fn finished<'a>(result: &'a RawValue, is_error: Option<&RawValue>) -> Reply<'a> {
+    let reply = match is_error.map(RawValue::get) {
+        Some("true") => Reply::new(Outcome::ToolError, Some(Party::Upstream)),
+        _ => Reply::new(Outcome::Ok, None),
+    };
+    Reply { result: Some(result), ..reply }
+}
+
+/// What a JSON-RPC error says.
+pub(super) fn rejected(error: &RawValue) -> Reply<'_> {
+    let [code] = json::fields(Some(error), ["code"]);
+    let blame = match code.map(RawValue::get) {
+        // Unparsable, invalid, no such method, invalid parameters.
+        Some("-32700" | "-32600" | "-32601" | "-32602") => Party::Agent,
+        _ => Party::Upstream,
+    };
+    Reply { result: Some(error), ..Reply::new(Outcome::ProtocolError, Some(blame)) }
+}
+
+/// An error for each request in `content`, since a client waits for its id. `None` if no id could be read.
+pub(super) fn refusal(content: Content<'_>) -> Option<String> {
+    let ids = read(content).filter_map(|message| match message {
+        Ok(Message::Request { id, .. }) => id,
+        _ => None,
+    });
+    let errors = ids.map(|id| refusal_of(id.get())).collect::<Vec<_>>().join(",");
+    let is_batch = json::unpadded(content.bytes).starts_with(b"[");
+    (!errors.is_empty()).then(|| if is_batch { format!("[{errors}]") } else { errors })
+}
+
+pub(super) fn refusal_of(id: &str) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":-32603,"message":"{Refused}"}}}}"#)
+}

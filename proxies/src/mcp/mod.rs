@@ -1,0 +1,40 @@
+//! The Model Context Protocol: all five revisions, over stdio, Streamable HTTP and HTTP+SSE.
+//!
+//! The transports only cut traffic into messages. What those mean is decided once, in `pairing`.
+
+mod http;
+mod ledger;
+mod message;
+mod pairing;
+mod rewrite;
+mod session;
+pub mod stdio;
+mod table;
+
+use std::sync::Arc;
+
+use ::http::request;
+
+use self::http::{Directory, HttpExchange};
+use crate::caller::Caller;
+use crate::recorder::Recorder;
+use crate::relay::{Exchange, Protocol};
+
+/// Reads MCP over both of its HTTP transports, telling them apart by the traffic.
+#[derive(Default)]
+pub struct Mcp {
+    directory: Arc<Directory>,
+}
+
+impl Mcp {
+    /// A reader that knows of no session yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+impl Protocol for Mcp {
+    fn begin(&self, request: &request::Parts, caller: Caller, recorder: &Recorder) -> Box<dyn Exchange> {
+        Box::new(HttpExchange::new(self.directory.clone(), request, caller, recorder.clone()))
+    }
+}

@@ -1,0 +1,38 @@
+//! Finds the calls in a client's messages and their results in a server's, whatever carries them.
+
+mod client;
+mod server;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+
+use super::ledger::Ledger;
+use super::message::Id;
+use super::session::Session;
+use super::table::Key;
+use crate::caller::Caller;
+use crate::json;
+use crate::recorder::Recorder;
+
+/// One caller's view of a conversation. Its two locks are never held together.
+pub(super) struct Pairing {
+    pub(super) recorder: Recorder,
+    pub(super) caller: Caller,
+    pub(super) session: Arc<Mutex<Session>>,
+    pub(super) ledger: Arc<Mutex<Ledger>>,
+}
+
+impl Pairing {
+    /// The ledger's key for a task id or a cursor, which mean something only within their session.
+    /// Some peers write an empty cursor for none.
+    fn scoped(&self, name: Option<&RawValue>) -> Option<Key> {
+        Some(Key::of((&self.caller.session, json::string(name).filter(|name| !name.is_empty())?)))
+    }
+
+    /// The ledger's key for a request that the server made.
+    fn question(&self, id: &RawValue) -> Key {
+        Key::of((&self.caller.session, Id::new(id).text))
+    }
+}

@@ -1,0 +1,127 @@
+//! MCP over standard input and output: the relay stands in for the server, and runs it as a child.
+
+mod pipe;
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::pin::pin;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::DuplexStream;
+use tokio::process::Child;
+use tokio::time::{sleep, timeout};
+use tokio_util::io::SyncIoBridge;
+use tokio_util::sync::CancellationToken;
+
+pub use self::pipe::{Peer, relay};
+use crate::Observer;
+
+/// How long a server has to exit by itself after the client has closed its input.
+const EXIT_GRACE: Duration = Duration::from_secs(5);
+/// The same after a shutdown. Whoever asked for that will not wait long.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
+const TERMINATE_GRACE: Duration = Duration::from_secs(2);
+/// How long to keep reading after the server's exit. A process that it started may hold the pipe for ever.
+const OUTPUT_GRACE: Duration = Duration::from_secs(2);
+
+/// Why a server could not be wrapped.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The command did not start.
+    #[error("cannot start `{}`; check that it is installed and on the PATH", program.display())]
+    Start {
+        /// The program that was asked for.
+        program: OsString,
+        /// What the operating system said.
+        source: io::Error,
+    },
+    /// The operating system denied a thread, a pipe or the child's status.
+    #[error("cannot attend to the server process; check this account's limits on processes and open files")]
+    Attend(#[from] io::Error),
+}
+
+/// Runs `command` as the MCP server of this process's standard input and output, and gives its exit status.
+///
+/// When the input ends or `shutdown` resolves, the server's input is closed; if it stays, it is terminated and
+/// then killed. It keeps this process's standard error, and its environment less Seamline's keys and tokens.
+/// When this returns, every call that was reported has a result.
+pub async fn wrap(
+    command: Command,
+    observer: Arc<dyn Observer>,
+    cap: usize,
+    shutdown: impl Future<Output = ()>,
+) -> Result<ExitStatus, Error> {
+    let mut child = start(command)?;
+    let (from, to) = child.stdout.take().zip(child.stdin.take()).ok_or(io::Error::from(io::ErrorKind::BrokenPipe))?;
+    let client = Peer { from: standard_input()?, to: tokio::io::stdout() };
+    let closing = CancellationToken::new();
+    let mut relay = pin!(relay(client, Peer { from, to }, observer, cap, &closing));
+    let mut exit = pin!(attend(&mut child, &closing, shutdown));
+    let status = tokio::select! {
+        () = &mut relay => exit.await,
+        status = &mut exit => {
+            let _ = timeout(OUTPUT_GRACE, relay).await;
+            status
+        }
+    };
+    Ok(status?)
+}
+
+fn start(mut command: Command) -> Result<Child, Error> {
+    let given = command.get_envs().map(|(name, _)| name.to_owned());
+    let secrets: Vec<_> =
+        std::env::vars_os().map(|(name, _)| name).chain(given).filter(|name| is_secret(name)).collect();
+    for name in secrets {
+        command.env_remove(name);
+    }
+    let program = command.get_program().to_owned();
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::inherit());
+    tokio::process::Command::from(command).kill_on_drop(true).spawn().map_err(|source| Error::Start { program, source })
+}
+
+/// With these a server could forge the evidence against it, or unmask it.
+fn is_secret(variable: &OsStr) -> bool {
+    let name = variable.to_string_lossy().to_ascii_uppercase();
+    name.starts_with("SEAMLINE_") && (name.contains("KEY") || name.contains("TOKEN"))
+}
+
+/// A read of standard input cannot be interrupted. tokio's own reader would hold up the runtime's shutdown;
+/// a thread of our own is simply left behind.
+fn standard_input() -> io::Result<DuplexStream> {
+    let (reader, writer) = tokio::io::duplex(64 * 1024);
+    let mut writer = SyncIoBridge::new(writer);
+    std::thread::Builder::new().name("stdin".to_owned()).spawn(move || io::copy(&mut io::stdin(), &mut writer))?;
+    Ok(reader)
+}
+
+/// Waits for the server to exit, and once its input is closed, sees to it that it does.
+async fn attend(
+    child: &mut Child,
+    closing: &CancellationToken,
+    shutdown: impl Future<Output = ()>,
+) -> io::Result<ExitStatus> {
+    tokio::select! {
+        status = child.wait() => return status,
+        () = async { closing.cancelled().await; sleep(EXIT_GRACE).await } => {}
+        () = async { shutdown.await; closing.cancel(); sleep(SHUTDOWN_GRACE).await } => {}
+    }
+    terminate(child);
+    if timeout(TERMINATE_GRACE, child.wait()).await.is_err() {
+        child.start_kill()?;
+    }
+    child.wait().await
+}
+
+#[cfg(unix)]
+fn terminate(child: &Child) {
+    use rustix::process::{Pid, Signal, kill_process};
+    if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+        // If this fails, the kill that follows still ends it.
+        let _ = kill_process(pid, Signal::TERM);
+    }
+}
+
+#[cfg(not(unix))]
+fn terminate(_: &Child) {}

@@ -1,0 +1,135 @@
+//! The relays' side of the [`Observer`] contract: every call that is reported gets a result.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::content::Content;
+use crate::observer::{Call, CallId, Context, Direction, Observer, Opaque, Outcome, Party, Refused, Reply};
+
+/// An observer, and how much of one message it may be shown.
+#[derive(Clone)]
+pub struct Recorder {
+    pub(crate) observer: Arc<dyn Observer>,
+    pub(crate) cap: usize,
+}
+
+impl Recorder {
+    pub(crate) fn call(&self, call: &Call<'_>) -> Result<OpenCall, Refused> {
+        let id = self.observer.call(call)?;
+        Ok(OpenCall { observer: self.observer.clone(), id, started: Instant::now(), state: State::Open })
+    }
+
+    pub(crate) fn opaque_request(&self, reason: &str, body: Content<'_>, context: Context<'_>) -> Result<(), Refused> {
+        let Content { bytes, length, .. } = body;
+        self.observer.opaque(&Opaque { direction: Direction::Request, reason, bytes, length, context })
+    }
+
+    pub(crate) fn opaque_reply(&self, reason: &str, body: Content<'_>, context: Context<'_>) {
+        let Content { bytes, length, .. } = body;
+        // The upstream has acted already, so withholding its reply would prevent nothing.
+        let _ = self.observer.opaque(&Opaque { direction: Direction::Reply, reason, bytes, length, context });
+    }
+}
+
+/// Whether reading a request left anything that must be committed before it is forwarded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reported {
+    Nothing,
+    Something,
+}
+
+/// A call that the observer knows of. Dropping it closes the call as unanswered.
+pub(crate) struct OpenCall {
+    observer: Arc<dyn Observer>,
+    id: CallId,
+    started: Instant,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Open,
+    /// Reported as cancelled; only a real answer is worth a second report.
+    Cancelled,
+    Closed,
+}
+
+impl OpenCall {
+    pub(crate) fn id(&self) -> CallId {
+        self.id
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.state == State::Cancelled
+    }
+
+    /// Closes the call with what the upstream answered.
+    pub(crate) fn answer(mut self, reply: Reply<'_>) {
+        self.report(Reply { late: self.is_cancelled(), ..reply }, State::Closed);
+    }
+
+    /// Closes the call for want of an answer.
+    pub(crate) fn abandon(mut self, reply: Reply<'_>) {
+        if self.state == State::Open {
+            self.report(reply, State::Closed);
+        }
+    }
+
+    /// Reports the call as cancelled, and keeps it for an answer that may still come.
+    pub(crate) fn cancel(&mut self, by: Party) {
+        if self.state == State::Open {
+            self.report(Reply::new(Outcome::Cancelled, Some(by)), State::Cancelled);
+        }
+    }
+
+    fn report(&mut self, reply: Reply<'_>, next: State) {
+        self.state = next;
+        self.observer.result(self.id, &Reply { duration: self.started.elapsed(), ..reply });
+    }
+}
+
+impl Drop for OpenCall {
+    fn drop(&mut self) {
+        if self.state == State::Open {
+            self.report(Reply::GIVEN_UP, State::Closed);
+        }
+    }
+}
+
+impl<'a> Reply<'a> {
+    pub(crate) const GIVEN_UP: Self =
+        Self::failed(Outcome::Unanswered, Party::Relay, "the relay stopped waiting for an answer");
+    pub(crate) const REFUSED: Self =
+        Self::failed(Outcome::NotForwarded, Party::Relay, "the request could not be recorded");
+
+    pub(crate) const fn new(outcome: Outcome, blame: Option<Party>) -> Self {
+        Self {
+            outcome,
+            blame,
+            result: None,
+            error: None,
+            status: None,
+            truncated: false,
+            late: false,
+            loose_id: false,
+            duration: Duration::ZERO,
+        }
+    }
+
+    pub(crate) const fn failed(outcome: Outcome, blame: Party, error: &'a str) -> Self {
+        Self { error: Some(error), ..Self::new(outcome, Some(blame)) }
+    }
+
+    /// What a status that is not a success says. Protocols differ only in what they call a plain `failure`.
+    pub(crate) fn rejected(status: u16, failure: Outcome) -> Self {
+        let reply = match status {
+            // The client repeats the request at the new address, and that one is the call.
+            307 | 308 => Self { error: Some("redirected"), ..Self::new(Outcome::NotForwarded, None) },
+            401 | 403 => Self::new(Outcome::Denied, Some(Party::Agent)),
+            502 | 504 => Self::new(Outcome::TransportError, Some(Party::Upstream)),
+            400..500 if status != 429 => Self::new(failure, Some(Party::Agent)),
+            _ => Self::new(failure, Some(Party::Upstream)),
+        };
+        Self { status: Some(status), ..reply }
+    }
+}

@@ -1,0 +1,82 @@
+//! A relay's settings, and what can be wrong with them.
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+/// How much of one message is recorded unless [`Config::cap`] says otherwise.
+pub const DEFAULT_CAP: usize = 8 * 1024 * 1024;
+
+/// A relay's settings. It has no `Debug`, as the URL and the key can be secrets.
+#[derive(Clone)]
+pub struct Config {
+    /// The `http` or `https` URL of the upstream. Its query is added to every request that lacks those names.
+    pub upstream: String,
+    /// Names that clients may use in `Host` and `Origin`, besides loopback names. Ports are ignored.
+    pub allowed_hosts: Vec<String>,
+    /// Serve HTTPS rather than HTTP.
+    pub tls: Option<Tls>,
+    /// PEM certificates to trust for an `https` upstream, besides the system's.
+    pub upstream_ca: Option<Vec<u8>>,
+    /// Speak HTTP/2 to an `http` upstream. Over TLS the two sides agree by themselves.
+    pub upstream_h2c: bool,
+    /// The header that holds the caller's token, instead of `Authorization`.
+    pub identity_header: Option<String>,
+    /// The most bytes of one message that are held and recorded. Larger messages are still relayed.
+    pub cap: usize,
+    /// How long a shutdown waits for calls in flight.
+    pub drain_timeout: Duration,
+}
+
+impl Config {
+    /// The default settings for a relay in front of `upstream`.
+    pub fn new(upstream: impl Into<String>) -> Self {
+        Self {
+            upstream: upstream.into(),
+            allowed_hosts: Vec::new(),
+            tls: None,
+            upstream_ca: None,
+            upstream_h2c: false,
+            identity_header: None,
+            cap: DEFAULT_CAP,
+            drain_timeout: Duration::from_secs(10),
+        }
+    }
+}
+
+/// The listener's certificate.
+#[derive(Clone)]
+pub struct Tls {
+    /// The chain as PEM, the relay's own certificate first.
+    pub certificates: Vec<u8>,
+    /// The private key as PEM.
+    pub key: Vec<u8>,
+}
+
+/// Why a relay could not start. No message quotes the upstream URL or a key.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The upstream URL is unusable.
+    #[error("the upstream URL {0}; write it like http://127.0.0.1:9000/mcp")]
+    UpstreamUrl(&'static str),
+    /// An allowed host is not a host name.
+    #[error("the allowed host `{0}` is not a host name; write it like sidecar.internal, with no scheme or wildcard")]
+    AllowedHost(String),
+    /// The identity header's name is not valid.
+    #[error("`{0}` is not a header name; write it like X-Forwarded-Access-Token")]
+    IdentityHeader(String),
+    /// The listener's certificate or key is unusable.
+    #[error("cannot serve TLS: {0}; give a PEM certificate chain and its unencrypted PEM key")]
+    ListenerTls(String),
+    /// No certificate of the upstream could be trusted.
+    #[error("cannot verify the upstream: {0}; give its certificate authority as PEM")]
+    UpstreamTls(String),
+    /// The address could not be bound.
+    #[error("cannot listen on {address}; choose another address, or port 0 for any free port")]
+    Bind {
+        /// The address that was asked for.
+        address: SocketAddr,
+        /// What the operating system said.
+        source: io::Error,
+    },
+}

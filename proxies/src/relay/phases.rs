@@ -1,0 +1,171 @@
+//! The way of one request through the relay.
+
+use std::error::Error;
+use std::iter::successors;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, HeaderValue};
+use http::{Request, Response, StatusCode, request};
+use http_body_util::{Either, Full};
+use hyper::body::Incoming;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+
+use super::protocol::{End, Exchange};
+use super::request::Buffered;
+use super::tee::Tee;
+use super::{Addresses, Engine, headers};
+use crate::caller::Caller;
+use crate::content::Content;
+use crate::observer::Refused;
+use crate::recorder::Reported;
+
+type Reply = Response<Either<Tee, Full<Bytes>>>;
+
+/// Relays a request. hyper drops this future when the client leaves, and that closes the way to the upstream too.
+pub(super) async fn relay(mut request: Request<Incoming>, engine: Arc<Engine>) -> Reply {
+    // Guard.
+    let host = match engine.guard.admit(&request) {
+        Ok(host) => host,
+        Err((status, reason)) => return text(status, reason),
+    };
+    let upgrade = headers::asks_for_websocket(request.headers()).then(|| hyper::upgrade::on(&mut request));
+    let (mut head, body) = request.into_parts();
+    // Before reading, so that the record shows no header that the upstream will not get.
+    headers::strip_request(&mut head.headers);
+
+    // Buffer.
+    let Ok(body) = Buffered::read(body, engine.recorder.cap).await else {
+        return text(StatusCode::BAD_REQUEST, "the request body broke off");
+    };
+
+    // Read, report and commit. Record first: if we die while forwarding, the call may still have been carried out.
+    let mut flight = match record(&head, &body, upgrade.is_some(), &engine).await {
+        Ok(flight) => flight,
+        Err(refusal) => return *refusal,
+    };
+
+    // Forward.
+    let rewrite = flight.exchange.rewrite();
+    let mut addresses = Addresses::new(engine.upstream.url.clone(), engine.scheme(), host);
+    addresses.map_request(&mut head);
+    headers::offer_codings(&mut head.headers, rewrite.is_some());
+    flight.stage = Stage::Forwarded;
+    let sent = engine.upstream.send(Request::from_parts(head, body), upgrade.is_some()).await;
+    let (mut response, lease) = match sent {
+        Ok(sent) => sent,
+        Err(error) => {
+            let reason = explain("the upstream did not answer", error.as_ref());
+            flight.end(End::Broken(&reason));
+            return text(StatusCode::BAD_GATEWAY, &reason);
+        }
+    };
+
+    // Tee.
+    let upgrade = upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS);
+    let upgrades = upgrade.map(|client| (client, hyper::upgrade::on(&mut response)));
+    let (mut head, body) = response.into_parts();
+    headers::strip_reply(&mut head);
+    addresses.map_reply(&mut head.headers);
+    if let Some((client, upstream)) = upgrades {
+        headers::upgrade_to_websocket(&mut head.headers);
+        // Not one of the tasks that a shutdown waits for: nothing says when a tunnel is idle.
+        tokio::spawn(engine.tasks.stopped.clone().run_until_cancelled_owned(tunnel(client, upstream)));
+    }
+    flight.exchange.reply(&head);
+    let tee = Tee::new(&mut head, body, flight, lease, rewrite.map(|rewrite| (rewrite, addresses)));
+    Response::from_parts(head, Either::Left(tee))
+}
+
+/// Has the request's calls on record, or gives the reply that refuses it.
+async fn record(
+    head: &request::Parts,
+    body: &Buffered,
+    websocket: bool,
+    engine: &Arc<Engine>,
+) -> Result<Flight, Box<Reply>> {
+    let recorder = &engine.recorder;
+    let caller = Caller::new(head, engine.identities.read(&head.headers));
+    let tunnelled = if websocket {
+        let unseen = Content { length: None, ..Content::whole(&[]) };
+        recorder.opaque_request("a WebSocket upgrade", unseen, caller.context()).map(|()| Reported::Something)
+    } else {
+        Ok(Reported::Nothing)
+    };
+
+    let exchange = engine.protocol.begin(head, caller, recorder);
+    let mut flight = Flight { exchange, engine: engine.clone(), stage: Stage::Recording };
+    let mut decoded = None;
+    let content = body.content(&head.headers, recorder.cap, &mut decoded);
+    let committed = match tunnelled.and_then(|before| Ok(before.max(flight.exchange.request(head, content)?))) {
+        Ok(Reported::Something) => recorder.observer.committed().await,
+        Ok(Reported::Nothing) => Ok(()),
+        Err(refused) => Err(refused),
+    };
+    if committed.is_ok() {
+        return Ok(flight);
+    }
+    let refusal = match flight.exchange.refusal(content) {
+        Some(json) => local(StatusCode::SERVICE_UNAVAILABLE, "application/json", json),
+        None => text(StatusCode::SERVICE_UNAVAILABLE, &Refused.to_string()),
+    };
+    flight.end(End::Refused);
+    Err(Box::new(refusal))
+}
+
+async fn tunnel(client: OnUpgrade, upstream: OnUpgrade) {
+    if let Ok((client, upstream)) = tokio::try_join!(client, upstream) {
+        // Either side may hang up as it likes.
+        let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(upstream)).await;
+    }
+}
+
+/// An exchange under way. However it is dropped, the exchange is told of its end.
+pub(super) struct Flight {
+    pub(super) exchange: Box<dyn Exchange>,
+    pub(super) engine: Arc<Engine>,
+    stage: Stage,
+}
+
+#[derive(PartialEq, Eq)]
+enum Stage {
+    Recording,
+    Forwarded,
+    Ended,
+}
+
+impl Flight {
+    pub(super) fn end(&mut self, end: End<'_>) {
+        if std::mem::replace(&mut self.stage, Stage::Ended) != Stage::Ended {
+            self.exchange.end(end);
+        }
+    }
+}
+
+impl Drop for Flight {
+    fn drop(&mut self) {
+        match self.stage {
+            Stage::Ended => {}
+            _ if self.engine.tasks.stopped.is_cancelled() => self.end(End::Shutdown),
+            Stage::Recording => self.end(End::Withdrawn),
+            Stage::Forwarded => self.end(End::ClientLeft),
+        }
+    }
+}
+
+/// An error with its causes. Those of hyper, rustls and sockets quote neither URLs nor headers.
+pub(super) fn explain(what: &str, error: &(dyn Error + 'static)) -> String {
+    successors(Some(error), |&error| error.source()).fold(what.to_owned(), |text, cause| format!("{text}: {cause}"))
+}
+
+fn text(status: StatusCode, message: &str) -> Reply {
+    local(status, "text/plain; charset=utf-8", format!("{message}\n"))
+}
+
+fn local(status: StatusCode, content_type: &'static str, body: String) -> Reply {
+    let mut reply = Response::new(Either::Right(Full::from(body)));
+    *reply.status_mut() = status;
+    reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    reply
+}

@@ -1,0 +1,82 @@
+//! What the engine asks of a protocol.
+
+use http::{request, response};
+
+use super::addresses::Addresses;
+use super::sse::Event;
+use crate::caller::Caller;
+use crate::content::Content;
+use crate::observer::{Outcome, Party, Refused, Reply};
+use crate::recorder::{Recorder, Reported};
+
+/// Finds the calls and results in HTTP traffic. Only this crate can implement it.
+pub trait Protocol: Send + Sync + 'static {
+    /// Starts to follow one request and its reply.
+    #[doc(hidden)]
+    fn begin(&self, request: &request::Parts, caller: Caller, recorder: &Recorder) -> Box<dyn Exchange>;
+}
+
+/// One request and its reply. Methods are called in the order they are listed, and `end` exactly once.
+pub trait Exchange: Send {
+    /// Reports the request's calls.
+    fn request(&mut self, head: &request::Parts, body: Content<'_>) -> Result<Reported, Refused>;
+
+    /// A JSON body for the 503 that answers a request which could not be recorded. By default it is plain text.
+    fn refusal(&self, _request: Content<'_>) -> Option<String> {
+        None
+    }
+
+    /// How to change the addresses in a successful reply. By default it is passed on untouched.
+    fn rewrite(&self) -> Option<Rewrite> {
+        None
+    }
+
+    /// The reply has begun.
+    fn reply(&mut self, head: &response::Parts);
+
+    /// An event of a streamed reply, before the client gets the end of it.
+    fn event(&mut self, event: Event<'_>);
+
+    /// Whether a streamed reply still owes a result, so that a shutdown should wait for it.
+    fn is_waiting(&self) -> bool;
+
+    /// A reply that is not a readable stream, before the client gets the end of it.
+    fn body(&mut self, body: Content<'_>);
+
+    /// Nothing more will pass.
+    fn end(&mut self, end: End<'_>);
+}
+
+/// Gives a replacement for a small body, or for the bytes of a stream up to and with its first event.
+pub type Rewrite = fn(&[u8], &Addresses) -> Option<Vec<u8>>;
+
+/// Why an exchange is over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End<'a> {
+    /// The reply was read to its end.
+    Complete,
+    /// The request could not be recorded, and was not forwarded.
+    Refused,
+    /// The client left before the request was forwarded.
+    Withdrawn,
+    /// The client left after that.
+    ClientLeft,
+    /// The connection to the upstream failed, for this reason.
+    Broken(&'a str),
+    /// The relay is stopping.
+    Shutdown,
+}
+
+impl<'a> End<'a> {
+    /// The result of a call that was still open.
+    pub(crate) fn reply(self) -> Reply<'a> {
+        match self {
+            Self::Complete => Reply::failed(Outcome::Unanswered, Party::Upstream, "the reply held no readable result"),
+            Self::Refused => Reply::REFUSED,
+            Self::Withdrawn => Reply::failed(Outcome::NotForwarded, Party::Agent, "the client disconnected"),
+            Self::ClientLeft => Reply::failed(Outcome::Cancelled, Party::Agent, "the client disconnected"),
+            Self::Broken(reason) => Reply::failed(Outcome::TransportError, Party::Upstream, reason),
+            Self::Shutdown => Reply::GIVEN_UP,
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! A reply's body: passed on as it comes, while the exchange reads a copy.
+
+use std::ops::ControlFlow;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use bytes::Bytes;
+use http::header::CONTENT_LENGTH;
+use http::{StatusCode, response};
+use hyper::body::{Body, Frame, Incoming, SizeHint};
+use tokio_util::sync::WaitForCancellationFutureOwned;
+
+use super::coding::Decoder;
+use super::phases::{Flight, explain};
+use super::protocol::{End, Rewrite};
+use super::upstream::Lease;
+use super::{Addresses, headers, sse};
+use crate::content::{Capture, Content};
+
+/// A document that grows past this is passed on as it is.
+const MOST_HELD: usize = 256 * 1024;
+
+pub(super) struct Tee {
+    source: Source,
+    flight: Flight,
+    lease: Option<Lease>,
+    decoder: Decoder,
+    reader: Reader,
+    held: Option<Box<Held>>,
+    /// Set for event streams, which would otherwise keep a shutdown waiting.
+    draining: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
+}
+
+enum Source {
+    Open(Incoming),
+    /// Only the trailers are left to give, if there were any.
+    Ended(Option<Box<Frame<Bytes>>>),
+}
+
+enum Reader {
+    /// No byte has come, so there is nothing to decode.
+    Empty,
+    Whole(Capture),
+    Events(Box<sse::Parser>),
+    Done,
+}
+
+/// Bytes kept back until the addresses in them can be rewritten.
+struct Held {
+    bytes: Vec<u8>,
+    rewrite: Rewrite,
+    addresses: Addresses,
+}
+
+impl Tee {
+    pub(super) fn new(
+        head: &mut response::Parts,
+        body: Incoming,
+        flight: Flight,
+        lease: Option<Lease>,
+        rewrite: Option<(Rewrite, Addresses)>,
+    ) -> Self {
+        let decoder = Decoder::new(&head.headers);
+        let streams = headers::media_type(&head.headers).eq_ignore_ascii_case("text/event-stream");
+        let draining = streams.then(|| Box::pin(flight.engine.tasks.draining.clone().cancelled_owned()));
+        let held = rewrite.filter(|_| head.status == StatusCode::OK && decoder.is_identity());
+        let held = held.map(|(rewrite, addresses)| Box::new(Held { bytes: Vec::new(), rewrite, addresses }));
+        if held.is_some() {
+            head.headers.remove(CONTENT_LENGTH);
+        }
+        let bodiless = body.is_end_stream() || matches!(head.status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
+        let mut tee =
+            Self { source: Source::Open(body), flight, lease, decoder, reader: Reader::Empty, held, draining };
+        // hyper does not poll such a body.
+        if bodiless {
+            tee.complete();
+            tee.source = Source::Ended(None);
+        }
+        tee
+    }
+
+    /// Shows a piece to the exchange, and says whether it finished an event.
+    fn read(&mut self, piece: &[u8]) -> bool {
+        if matches!(self.reader, Reader::Empty) && !piece.is_empty() {
+            let cap = self.flight.engine.recorder.cap;
+            self.reader = match self.draining {
+                Some(_) => Reader::Events(Box::new(sse::Parser::new(cap))),
+                None => Reader::Whole(Capture::new(cap)),
+            };
+        }
+        let mut finished_event = false;
+        let decoded = match &mut self.reader {
+            Reader::Whole(capture) => self.decoder.feed(piece, |piece| {
+                capture.push(piece);
+                ControlFlow::Continue(())
+            }),
+            Reader::Events(parser) => self.decoder.feed(piece, |piece| {
+                parser.feed(piece, |event| {
+                    finished_event = true;
+                    self.flight.exchange.event(event);
+                });
+                ControlFlow::Continue(())
+            }),
+            Reader::Empty | Reader::Done => Ok(()),
+        };
+        if decoded.is_err() {
+            self.reader = Reader::Done;
+            self.flight.exchange.body(Content::undecodable(piece, None));
+        }
+        finished_event
+    }
+
+    /// The reply has been read to its end. Calling this again does nothing.
+    fn complete(&mut self) {
+        if let Reader::Whole(mut capture) = std::mem::replace(&mut self.reader, Reader::Done) {
+            let content = capture.finish();
+            let intact = self.decoder.finish().is_ok();
+            self.flight.exchange.body(if intact { content } else { Content::undecodable(content.bytes, None) });
+        }
+        self.flight.end(End::Complete);
+        if let Some(lease) = self.lease.take() {
+            self.flight.engine.upstream.release(lease);
+        }
+    }
+
+    /// What the client may have now, which is `piece` itself unless a rewrite is due.
+    fn pass(&mut self, piece: Bytes, finished_event: bool) -> Bytes {
+        let Some(held) = &mut self.held else { return piece };
+        held.bytes.extend_from_slice(&piece);
+        match &self.reader {
+            _ if finished_event || held.bytes.len() > MOST_HELD => self.release(),
+            // Comments keep a stream alive, so they do not wait for the first event.
+            Reader::Events(parser) if parser.is_between_events() => std::mem::take(&mut held.bytes).into(),
+            _ => Bytes::new(),
+        }
+    }
+
+    fn release(&mut self) -> Bytes {
+        let rewritten = |held: Box<Held>| (held.rewrite)(&held.bytes, &held.addresses).unwrap_or(held.bytes);
+        self.held.take().map(rewritten).unwrap_or_default().into()
+    }
+
+    fn is_idle_at_shutdown(&mut self, cx: &mut Context<'_>) -> bool {
+        self.draining.as_mut().is_some_and(|draining| draining.as_mut().poll(cx).is_ready())
+            && !self.flight.exchange.is_waiting()
+    }
+}
+
+impl Body for Tee {
+    type Data = Bytes;
+    type Error = hyper::Error;
+
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+        let tee = self.get_mut();
+        loop {
+            if tee.is_idle_at_shutdown(cx) && matches!(tee.source, Source::Open(_)) {
+                tee.flight.end(End::Shutdown);
+                tee.source = Source::Ended(None);
+            }
+            let body = match &mut tee.source {
+                Source::Open(body) => body,
+                Source::Ended(trailers) => return Poll::Ready(trailers.take().map(|trailers| Ok(*trailers))),
+            };
+            let data = match ready!(Pin::new(&mut *body).poll_frame(cx)).transpose() {
+                Ok(frame) => match frame.map(Frame::into_data) {
+                    Some(Ok(data)) => {
+                        // With a known length the client needs no end marker, so the result cannot wait for one.
+                        let last = body.size_hint().exact() == Some(0);
+                        let finished_event = tee.read(&data);
+                        if last {
+                            tee.complete();
+                        }
+                        tee.pass(data, finished_event)
+                    }
+                    end => {
+                        tee.complete();
+                        tee.source = Source::Ended(end.and_then(Result::err).map(Box::new));
+                        tee.release()
+                    }
+                },
+                Err(error) => {
+                    tee.flight.end(End::Broken(&explain("the reply broke off", &error)));
+                    return Poll::Ready(Some(Err(error)));
+                }
+            };
+            if !data.is_empty() {
+                return Poll::Ready(Some(Ok(Frame::data(data))));
+            }
+        }
+    }
+
+    fn is_end_stream(&self) -> bool {
+        match &self.source {
+            Source::Open(body) => self.held.is_none() && body.is_end_stream(),
+            Source::Ended(trailers) => trailers.is_none(),
+        }
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match &self.source {
+            Source::Open(body) if self.held.is_none() => body.size_hint(),
+            _ => SizeHint::default(),
+        }
+    }
+}

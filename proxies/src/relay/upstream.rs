@@ -1,0 +1,167 @@
+//! Connections to the one server that a relay talks to.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http::header::{HOST, HeaderValue, TRANSFER_ENCODING};
+use http::uri::Scheme;
+use http::{Request, Response, Uri, Version};
+use hyper::body::{Body, Incoming};
+use hyper::client::conn::{http1, http2};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::addresses::UpstreamUrl;
+use super::request::Buffered;
+use super::{Error, headers, tls};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// uvicorn, Node and Apache hang up after five idle seconds. A request that crossed with that could not be retried.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+const MOST_IDLE: usize = 1024;
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// A keep-alive pool.
+pub(super) struct Upstream {
+    pub(super) url: Arc<UpstreamUrl>,
+    tls: Option<tls::Connector>,
+    h2c: bool,
+    pool: Mutex<Pool>,
+}
+
+#[derive(Default)]
+struct Pool {
+    /// The longest idle first.
+    idle: VecDeque<(Lease, Instant)>,
+    multiplexed: Option<http2::SendRequest<Buffered>>,
+}
+
+/// An HTTP/1 connection, to be released once its reply has been read to the end.
+pub(super) struct Lease(http1::SendRequest<Buffered>);
+
+enum Connection {
+    Http1(Lease),
+    Http2(http2::SendRequest<Buffered>),
+}
+
+impl Upstream {
+    pub(super) fn new(url: UpstreamUrl, extra_roots: Option<&[u8]>, h2c: bool) -> Result<Self, Error> {
+        let tls = (url.scheme == Scheme::HTTPS).then(|| tls::Connector::new(url.host(), extra_roots)).transpose()?;
+        Ok(Self { url: Arc::new(url), tls, h2c, pool: Mutex::default() })
+    }
+
+    /// Sends a request at most once. It moves to another connection only if hyper hands it back unwritten.
+    pub(super) async fn send(
+        &self,
+        mut request: Request<Buffered>,
+        websocket: bool,
+    ) -> Result<(Response<Incoming>, Option<Lease>), Failure> {
+        loop {
+            let pooled = if websocket { None } else { self.checkout() };
+            let reused = pooled.is_some();
+            let connection = match pooled {
+                Some(connection) => connection,
+                None => Box::pin(timeout(CONNECT_TIMEOUT, self.connect(websocket)))
+                    .await
+                    .map_err(|_| "connecting timed out")??,
+            };
+            let (sent, lease) = match connection {
+                Connection::Http1(mut lease) => {
+                    self.address_http1(&mut request, websocket);
+                    (lease.0.try_send_request(request).await, Some(lease))
+                }
+                Connection::Http2(mut sender) => {
+                    self.address_http2(&mut request)?;
+                    (sender.try_send_request(request).await, None)
+                }
+            };
+            match sent {
+                Ok(response) => return Ok((response, lease)),
+                Err(mut error) => match error.take_message() {
+                    Some(unsent) if reused => request = unsent,
+                    _ => return Err(error.into_error().into()),
+                },
+            }
+        }
+    }
+
+    pub(super) fn release(&self, lease: Lease) {
+        let idle = &mut self.pool.lock().idle;
+        if idle.len() == MOST_IDLE {
+            idle.pop_front();
+        }
+        idle.push_back((lease, Instant::now()));
+    }
+
+    fn checkout(&self) -> Option<Connection> {
+        let mut pool = self.pool.lock();
+        pool.multiplexed.take_if(|sender| sender.is_closed());
+        if let Some(sender) = &pool.multiplexed {
+            return Some(Connection::Http2(sender.clone()));
+        }
+        while pool.idle.pop_front_if(|(lease, since)| lease.0.is_closed() || since.elapsed() > IDLE_TIMEOUT).is_some() {
+        }
+        // One that is not ready is closed, or still sending a request that was answered early.
+        let newest = pool.idle.iter().rposition(|(lease, _)| lease.0.is_ready())?;
+        pool.idle.remove(newest).map(|(lease, _)| Connection::Http1(lease))
+    }
+
+    async fn connect(&self, http1_only: bool) -> Result<Connection, Failure> {
+        let socket = TcpStream::connect((self.url.host(), self.url.port())).await?;
+        socket.set_nodelay(true)?;
+        let Some(tls) = &self.tls else { return self.handshake(socket, self.h2c && !http1_only).await };
+        let stream = tls.connect(socket, http1_only).await?;
+        let multiplexed = stream.get_ref().1.alpn_protocol() == Some(tls::HTTP2);
+        self.handshake(stream, multiplexed).await
+    }
+
+    /// The spawned task ends when its sender and replies are dropped. Its errors reach the requests they concern.
+    async fn handshake(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        multiplexed: bool,
+    ) -> Result<Connection, Failure> {
+        if multiplexed {
+            let (sender, connection) = http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await?;
+            tokio::spawn(connection);
+            self.pool.lock().multiplexed = Some(sender.clone());
+            Ok(Connection::Http2(sender))
+        } else {
+            let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
+            tokio::spawn(connection.with_upgrades());
+            Ok(Connection::Http1(Lease(sender)))
+        }
+    }
+
+    fn address_http1(&self, request: &mut Request<Buffered>, websocket: bool) {
+        if std::mem::replace(request.version_mut(), Version::HTTP_11) == Version::HTTP_2 {
+            headers::join_cookies(request.headers_mut());
+        }
+        if request.uri().authority().is_some() {
+            *request.uri_mut() = request.uri().path_and_query().cloned().map(Uri::from).unwrap_or_default();
+        }
+        if request.body().size_hint().exact().is_none() {
+            // Left to itself, hyper takes a GET of unknown length to have no body.
+            request.headers_mut().insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        }
+        if websocket {
+            headers::upgrade_to_websocket(request.headers_mut());
+        }
+        request.headers_mut().insert(HOST, self.url.host_header.clone());
+    }
+
+    fn address_http2(&self, request: &mut Request<Buffered>) -> Result<(), Failure> {
+        let mut target = std::mem::take(request.uri_mut()).into_parts();
+        target.scheme = Some(self.url.scheme.clone());
+        target.authority = Some(self.url.authority.clone());
+        *request.uri_mut() = Uri::from_parts(target)?;
+        *request.version_mut() = Version::HTTP_2;
+        request.headers_mut().remove(HOST);
+        Ok(())
+    }
+}

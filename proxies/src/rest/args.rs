@@ -1,0 +1,114 @@
+//! A request's path parameters, query and body as one flat object.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use http::request::Parts;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::template::Parameters;
+use crate::caller::EPISODE_PARAMETER;
+use crate::content::Content;
+use crate::json;
+use crate::relay::media_type;
+
+type Members<'a> = BTreeMap<String, Cow<'a, RawValue>>;
+
+pub(super) struct Args<'a> {
+    pub(super) object: Option<Cow<'a, RawValue>>,
+    /// The body said more than `object` does.
+    pub(super) incomplete: bool,
+}
+
+enum Body<'a> {
+    Empty,
+    Object(&'a RawValue),
+    Form,
+    /// Other JSON, or text.
+    Value(Cow<'a, RawValue>),
+    /// Text that claims to be JSON. A laxer parser than ours may find arguments in it.
+    Malformed(Cow<'a, RawValue>),
+    Unreadable,
+}
+
+/// Where a name is used twice, the path's value keeps it, then the body's, then the query's.
+pub(super) fn read<'a>(path: &Parameters<'_>, head: &Parts, content: Content<'a>) -> Args<'a> {
+    let mut query = form(head.uri.query().unwrap_or_default().as_bytes());
+    query.remove(EPISODE_PARAMETER);
+    let body = classify(media_type(&head.headers), content);
+    let incomplete = matches!(body, Body::Malformed(_) | Body::Unreadable);
+    let whole = |value| Members::from([("body".to_owned(), value)]);
+    let body = match body {
+        Body::Object(object) if path.is_empty() && query.is_empty() => {
+            return Args { object: Some(Cow::Borrowed(object)), incomplete };
+        }
+        Body::Object(object) => match json::members(object) {
+            Some(members) => members.into_iter().map(|(name, value)| (name, Cow::Borrowed(value))).collect(),
+            None => whole(Cow::Borrowed(object)),
+        },
+        Body::Form => form(content.bytes),
+        Body::Value(value) | Body::Malformed(value) => whole(value),
+        Body::Empty | Body::Unreadable => Members::new(),
+    };
+    let path =
+        path.iter().filter_map(|(name, value)| Some(((*name).to_owned(), Cow::Owned(to_raw_value(value).ok()?))));
+    let merged = merge(path.collect(), [("body", body), ("query", query)]);
+    Args { object: to_raw_value(&merged).ok().map(Cow::Owned), incomplete }
+}
+
+fn classify<'a>(media_type: &str, content: Content<'a>) -> Body<'a> {
+    let media_type = media_type.to_ascii_lowercase();
+    if content.is_whole() && content.bytes.is_empty() {
+        return Body::Empty;
+    }
+    if !content.is_whole() || media_type.starts_with("multipart/") {
+        return Body::Unreadable;
+    }
+    // `curl -d` labels JSON as a form, and many servers read it as JSON all the same.
+    let is_form = media_type == "application/x-www-form-urlencoded";
+    match json::parse(content.bytes) {
+        Some(value) if value.get().starts_with('{') && !(is_form && value.get().contains('=')) => Body::Object(value),
+        _ if is_form && json::text(content.bytes).is_some() => Body::Form,
+        Some(value) => Body::Value(Cow::Borrowed(value)),
+        None => match json::or_text(content.bytes) {
+            Some(text) if media_type.ends_with("json") => Body::Malformed(text),
+            Some(text) => Body::Value(text),
+            None => Body::Unreadable,
+        },
+    }
+}
+
+/// Values stay strings, and those of a repeated name become an array.
+fn form(encoded: &[u8]) -> Members<'static> {
+    let mut lists = BTreeMap::<_, Vec<_>>::new();
+    for (name, value) in form_urlencoded::parse(encoded) {
+        lists.entry(name).or_default().push(value);
+    }
+    let encode =
+        |values: &[Cow<'_, str>]| if let [value] = values { to_raw_value(value) } else { to_raw_value(values) };
+    lists
+        .into_iter()
+        .filter_map(|(name, values)| Some((name.into_owned(), Cow::Owned(encode(&values).ok()?))))
+        .collect()
+}
+
+fn merge<'a>(mut merged: Members<'a>, others: [(&str, Members<'a>); 2]) -> Members<'a> {
+    let mut losers = Vec::new();
+    for (place, members) in others {
+        for (name, value) in members {
+            match merged.get(&name) {
+                None => drop(merged.insert(name, value)),
+                Some(winner) if winner.get() == value.get() => {}
+                Some(_) => losers.push((place, name, value)),
+            }
+        }
+    }
+    for (place, mut name, value) in losers {
+        // The request may itself use a name like `body.id`.
+        while merged.contains_key(&name) {
+            name = format!("{place}.{name}");
+        }
+        merged.insert(name, value);
+    }
+    merged
+}

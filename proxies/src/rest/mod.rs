@@ -1,0 +1,129 @@
+//! Plain HTTP APIs, where every request is one call.
+
+mod args;
+mod openapi;
+mod template;
+
+use std::borrow::Cow;
+
+use http::{Method, StatusCode, request, response};
+use percent_encoding::percent_decode_str;
+
+pub use self::openapi::{OpenApi, OpenApiError};
+use crate::caller::Caller;
+use crate::content::{Capture, Content, Extent};
+use crate::json;
+use crate::observer::{Call, Outcome, Refused, Reply};
+use crate::recorder::{OpenCall, Recorder, Reported};
+use crate::relay::sse::Event;
+use crate::relay::{End, Exchange, Protocol};
+
+/// Reads each request as a call to its OpenAPI `operationId`, or else to `METHOD /path`.
+#[derive(Debug, Clone, Default)]
+pub struct Rest {
+    api: OpenApi,
+}
+
+impl Rest {
+    /// Names calls after the operations of `api`, where it has them.
+    pub fn new(api: Option<OpenApi>) -> Self {
+        Self { api: api.unwrap_or_default() }
+    }
+}
+
+impl Protocol for Rest {
+    fn begin(&self, request: &request::Parts, caller: Caller, recorder: &Recorder) -> Box<dyn Exchange> {
+        Box::new(RestExchange {
+            api: self.api.clone(),
+            recorder: recorder.clone(),
+            caller,
+            only_reads: request.method == Method::GET,
+            call: None,
+            status: None,
+            events: None,
+        })
+    }
+}
+
+struct RestExchange {
+    api: OpenApi,
+    recorder: Recorder,
+    caller: Caller,
+    only_reads: bool,
+    call: Option<OpenCall>,
+    status: Option<StatusCode>,
+    /// The data of a streamed reply, an event a line.
+    events: Option<Capture>,
+}
+
+impl RestExchange {
+    fn answer(&mut self, status: StatusCode, body: Content<'_>, error: Option<&str>) {
+        let Some(call) = self.call.take() else { return };
+        let reply = match status.as_u16() {
+            code @ (307 | 308 | 400..) => Reply::rejected(code, Outcome::ToolError),
+            code => Reply { status: Some(code), ..Reply::new(Outcome::Ok, None) },
+        };
+        let empty = body.is_whole() && body.bytes.is_empty();
+        let result = (body.is_whole() && !empty).then(|| json::or_text(body.bytes)).flatten();
+        let truncated = !empty && result.is_none();
+        call.answer(Reply { result: result.as_deref(), truncated, error: error.or(reply.error), ..reply });
+    }
+}
+
+impl Exchange for RestExchange {
+    fn request(&mut self, head: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
+        let (method, path, context) = (head.method.as_str(), head.uri.path(), self.caller.context());
+        let (operation, parameters) = self.api.find(method, path).unwrap_or_default();
+        let by_path = || format!("{method} {}", percent_decode_str(path).decode_utf8_lossy());
+        let tool = operation.map_or_else(|| Cow::Owned(by_path()), Cow::Borrowed);
+        let args = args::read(&parameters, head, body);
+        let call = Call { method, tool: &tool, args: args.object.as_deref(), truncated: args.incomplete, context };
+        self.call = Some(self.recorder.call(&call)?);
+        if body.extent == Extent::Undecodable {
+            self.recorder.opaque_request(Content::UNDECODABLE, body, context)?;
+        }
+        Ok(Reported::Something)
+    }
+
+    fn reply(&mut self, head: &response::Parts) {
+        self.status = Some(head.status);
+    }
+
+    fn event(&mut self, event: Event<'_>) {
+        let events = self.events.get_or_insert_with(|| Capture::new(self.recorder.cap));
+        events.push(event.data.bytes);
+        events.push(b"\n");
+    }
+
+    fn is_waiting(&self) -> bool {
+        // A stream that answers a GET is a subscription, which has no end to wait for.
+        !self.only_reads
+    }
+
+    fn body(&mut self, body: Content<'_>) {
+        if body.extent == Extent::Undecodable {
+            self.recorder.opaque_reply(Content::UNDECODABLE, body, self.caller.context());
+        }
+        if let Some(status) = self.status {
+            self.answer(status, body, None);
+        }
+    }
+
+    fn end(&mut self, end: End<'_>) {
+        let mut events = self.events.take();
+        let streamed = events.as_mut().map(Capture::finish);
+        match (self.status, end) {
+            (Some(status), End::Complete) => self.answer(status, streamed.unwrap_or(Content::whole(&[])), None),
+            // The status says what the upstream did, whether or not anyone stayed for the body.
+            (Some(status), End::ClientLeft) => {
+                let unread = Content { extent: Extent::Truncated { outline: None }, ..Content::whole(&[]) };
+                self.answer(status, streamed.unwrap_or(unread), end.reply().error);
+            }
+            (status, _) => {
+                if let Some(call) = self.call.take() {
+                    call.abandon(Reply { status: status.map(u16::from), ..end.reply() });
+                }
+            }
+        }
+    }
+}
