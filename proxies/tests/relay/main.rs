@@ -1,0 +1,14 @@
+//! Relays on real sockets, between a test's client and an upstream that the test answers for.
+
+#![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test, in the rig too")]
+
+mod engine;
+mod identity;
+mod log;
+mod mcp;
+mod pairing;
+mod reported_faults;
+mod rest;
+mod rig;
+mod stdio;
+mod transport;
