@@ -102,7 +102,8 @@ impl Settings {
     }
 
     fn folder(&self) -> Option<PathBuf> {
-        let base = || self.get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")));
+        let base =
+            || self.get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")));
         self.get("SEAMLINE_CONFIG_DIR").map(PathBuf::from).or_else(|| Some(base()?.join("seamline")))
     }
 }

@@ -2,16 +2,19 @@
 //!
 //! This crate is internal and has no stable API. It knows nothing of files, episodes, rules or verdicts.
 
+pub mod client;
 pub mod identity;
 pub mod mcp;
 pub mod observer;
 pub mod relay;
 pub mod rest;
+pub mod server;
 
 mod caller;
 mod content;
 mod json;
 mod outline;
 mod recorder;
+mod tls;
 
 pub use observer::Observer;

@@ -94,6 +94,8 @@ impl TryFrom<Json> for Times {
             }
             exact => count(exact).map(|count| Self { min: count, max: count }),
         };
-        times().filter(|times| times.min <= times.max).ok_or("write a count up to 100000, or a range such as {min: 1, max: 3}")
+        times()
+            .filter(|times| times.min <= times.max)
+            .ok_or("write a count up to 100000, or a range such as {min: 1, max: 3}")
     }
 }

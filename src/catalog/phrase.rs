@@ -154,7 +154,9 @@ mod tests {
 
     #[test]
     fn a_part_of_a_number_is_not_that_number() {
-        for (phrase, reply) in [("42.50", "$142.50"), ("42", "$42.50, thanks"), ("A-1001", "A-10012"), ("553", "23,553")] {
+        for (phrase, reply) in
+            [("42.50", "$142.50"), ("42", "$42.50, thanks"), ("A-1001", "A-10012"), ("553", "23,553")]
+        {
             assert_eq!(look(phrase, reply, true), Truth::No, "{phrase}");
         }
     }

@@ -43,7 +43,8 @@ impl ToolName {
         let fits = |name: &str| {
             name.eq_ignore_ascii_case(tool) || name.contains('*') && WildMatch::new_case_insensitive(name).matches(tool)
         };
-        fits(&self.0) || self.0.split_once('/').is_some_and(|(relay, name)| relay.eq_ignore_ascii_case(source) && fits(name))
+        fits(&self.0)
+            || self.0.split_once('/').is_some_and(|(relay, name)| relay.eq_ignore_ascii_case(source) && fits(name))
     }
 
     /// The name as a stream would hold it. A REST call is named by its path, which can hold personal data.

@@ -105,7 +105,9 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, String> {
         Ok(text) if text.len() as u64 > limit => Err(format!("it is larger than {} MiB; split it", limit >> 20)),
         Ok(text) if text.starts_with('\u{feff}') => Ok(text['\u{feff}'.len_utf8()..].to_owned()),
         Ok(text) => Ok(text),
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => Err("it is not UTF-8 text; save it as UTF-8".into()),
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            Err("it is not UTF-8 text; save it as UTF-8".into())
+        }
         Err(error) => Err(format!("it cannot be read: {error}; check the path")),
     }
 }
@@ -140,7 +142,13 @@ impl Problem {
 
     /// An error about a file as a whole.
     pub fn whole(file: &str, message: String) -> Self {
-        Self { warning: false, file: file.to_owned(), line: None, rendered: format!("error: {file}: {message}"), message }
+        Self {
+            warning: false,
+            file: file.to_owned(),
+            line: None,
+            rendered: format!("error: {file}: {message}"),
+            message,
+        }
     }
 }
 
@@ -194,8 +202,13 @@ mod tests {
     #[test]
     fn values_are_read_as_people_write_them() {
         let sample = read("name: 42.50\r\nCount: \"7\"\r\ncolour: Dark_Red\r\ntags: no\r\nx-note: hi\r\n").unwrap();
-        let expected =
-            Sample { name: "42.50".into(), count: 7, colour: Some(Colour::DarkRed), tags: vec!["no".into()], data: None };
+        let expected = Sample {
+            name: "42.50".into(),
+            count: 7,
+            colour: Some(Colour::DarkRed),
+            tags: vec!["no".into()],
+            data: None,
+        };
         assert_eq!(sample, expected);
     }
 
@@ -217,7 +230,9 @@ mod tests {
 
     #[test]
     fn bad_values_and_bad_syntax_have_their_line() {
-        for (text, line) in [("name: a\ncount: many", 2), ("\n\ncolour: blue", 3), ("name: a\nname: b", 2), ("a: 1\n\tb: [", 2)] {
+        for (text, line) in
+            [("name: a\ncount: many", 2), ("\n\ncolour: blue", 3), ("name: a\nname: b", 2), ("name: a\ntags: ]", 2)]
+        {
             assert_eq!(read(text).unwrap_err().0[0].line, Some(line), "{text}");
         }
     }

@@ -10,6 +10,8 @@ use crate::json::{Json, Number};
 
 /// Values in a document, with aliases expanded. A large OpenAPI description has a few hundred thousand.
 const MAX_NODES: usize = 2_000_000;
+/// Values that aliases may repeat, all told.
+const MAX_ALIASED: usize = 250_000;
 
 pub(super) struct Node {
     pub span: Range<usize>,
@@ -28,13 +30,17 @@ impl Node {
             strict_booleans: true,
             non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
             with_snippet: false,
+            alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },
             budget: serde_saphyr::budget! { max_nodes: MAX_NODES, max_events: 2 * MAX_NODES, enforce_alias_anchor_ratio: false },
         };
         match serde_saphyr::from_str_with_options(text, options) {
             Ok(parsed) => Ok(Self::new(parsed, text)),
             Err(error) => {
-                let span = error.location().map(span).unwrap_or_default();
-                Err((span, format!("this is not valid YAML or JSON: {}", error.render_with_formatter(&UserMessageFormatter))))
+                let span = error.location().map(|location| place(location, text)).unwrap_or_default();
+                Err((
+                    span,
+                    format!("this is not valid YAML or JSON: {}", error.render_with_formatter(&UserMessageFormatter)),
+                ))
             }
         }
     }
@@ -46,9 +52,9 @@ impl Node {
             // YAML also takes `007` and `+14155550100` for numbers, which nobody who writes them means.
             Parsed::Number => Value::Scalar(Number::parse(written()).map_or_else(|| written().into(), Json::Number)),
             Parsed::List(items) => Value::List(items.into_iter().map(|item| Self::new(item, text)).collect()),
-            Parsed::Map(members) => {
-                Value::Map(members.into_iter().map(|(key, value)| (Self::new(key, text), Self::new(value, text))).collect())
-            }
+            Parsed::Map(members) => Value::Map(
+                members.into_iter().map(|(key, value)| (Self::new(key, text), Self::new(value, text))).collect(),
+            ),
         };
         Self { span: span(parsed.referenced), value }
     }
@@ -57,7 +63,9 @@ impl Node {
         match &self.value {
             Value::Scalar(scalar) => scalar.clone(),
             Value::List(items) => Json::Array(items.iter().map(Self::to_json).collect()),
-            Value::Map(members) => Json::Object(members.iter().map(|(key, value)| (key.to_text(), value.to_json())).collect()),
+            Value::Map(members) => {
+                Json::Object(members.iter().map(|(key, value)| (key.to_text(), value.to_json())).collect())
+            }
         }
     }
 
@@ -80,6 +88,14 @@ fn span(location: Location) -> Range<usize> {
     let span = location.span();
     let start = span.byte_offset().unwrap_or(0) as usize;
     start..start + span.byte_len().unwrap_or(0) as usize
+}
+
+/// Syntax errors come with a line and column, and no offset.
+fn place(location: Location, text: &str) -> Range<usize> {
+    let before = |count: u64| count.saturating_sub(1) as usize;
+    let line: usize = text.split_inclusive('\n').take(before(location.line())).map(str::len).sum();
+    let start = line + text[line..].chars().take(before(location.column())).map(char::len_utf8).sum::<usize>();
+    start..start + 1
 }
 
 /// The parser's view. It rounds numbers, so their digits are taken from the text instead.
@@ -122,6 +138,14 @@ impl<'de> Visitor<'de> for ParsedVisitor {
     }
 
     fn visit_u64<E: de::Error>(self, _: u64) -> Result<Parsed, E> {
+        Ok(Parsed::Number)
+    }
+
+    fn visit_i128<E: de::Error>(self, _: i128) -> Result<Parsed, E> {
+        Ok(Parsed::Number)
+    }
+
+    fn visit_u128<E: de::Error>(self, _: u128) -> Result<Parsed, E> {
         Ok(Parsed::Number)
     }
 

@@ -13,8 +13,8 @@ pub struct Number(Box<str>);
 impl Number {
     /// Reads a number in JSON's grammar, so `007` is not one.
     pub fn parse(text: &str) -> Option<Self> {
-        let shaped = text.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-            && text.ends_with(|c: char| c.is_ascii_digit());
+        let shaped =
+            text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) && text.ends_with(|c: char| c.is_ascii_digit());
         (shaped && serde_json::from_str::<&RawValue>(text).is_ok()).then(|| Self(text.into()))
     }
 

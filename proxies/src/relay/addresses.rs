@@ -9,7 +9,7 @@ use http::uri::{Authority, PathAndQuery, Scheme};
 use http::{Uri, request};
 
 use super::Error;
-use super::guard::is_loopback;
+use crate::server::is_loopback;
 
 /// Both ends of one exchange. A client that learnt the upstream's address would go round the relay.
 pub struct Addresses {

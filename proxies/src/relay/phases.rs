@@ -1,11 +1,9 @@
 //! The way of one request through the relay.
 
-use std::error::Error;
-use std::iter::successors;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, HeaderValue};
+use http::uri::Authority;
 use http::{Request, Response, StatusCode, request};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
@@ -17,19 +15,24 @@ use super::request::Buffered;
 use super::tee::Tee;
 use super::{Addresses, Engine, headers};
 use crate::caller::Caller;
+use crate::client::explain;
 use crate::content::Content;
 use crate::observer::Refused;
 use crate::recorder::Reported;
+use crate::server;
 
 type Reply = Response<Either<Tee, Full<Bytes>>>;
 
+impl server::Handler for Engine {
+    type Body = Either<Tee, Full<Bytes>>;
+
+    fn handle(self: Arc<Self>, request: Request<Incoming>, host: Authority) -> impl Future<Output = Reply> + 'static {
+        relay(request, host, self)
+    }
+}
+
 /// Relays a request. hyper drops this future when the client leaves, and that closes the way to the upstream too.
-pub(super) async fn relay(mut request: Request<Incoming>, engine: Arc<Engine>) -> Reply {
-    // Guard.
-    let host = match engine.guard.admit(&request) {
-        Ok(host) => host,
-        Err((status, reason)) => return text(status, reason),
-    };
+async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engine>) -> Reply {
     let upgrade = headers::asks_for_websocket(request.headers()).then(|| hyper::upgrade::on(&mut request));
     let (mut head, body) = request.into_parts();
     // Before reading, so that the record shows no header that the upstream will not get.
@@ -48,7 +51,7 @@ pub(super) async fn relay(mut request: Request<Incoming>, engine: Arc<Engine>) -
 
     // Forward.
     let rewrite = flight.exchange.rewrite();
-    let mut addresses = Addresses::new(engine.upstream.url.clone(), engine.scheme(), host);
+    let mut addresses = Addresses::new(engine.upstream.url.clone(), engine.scheme.clone(), host);
     addresses.map_request(&mut head);
     headers::offer_codings(&mut head.headers, rewrite.is_some());
     flight.stage = Stage::Forwarded;
@@ -107,7 +110,7 @@ async fn record(
         return Ok(flight);
     }
     let refusal = match flight.exchange.refusal(content) {
-        Some(json) => local(StatusCode::SERVICE_UNAVAILABLE, "application/json", json),
+        Some(json) => server::reply(StatusCode::SERVICE_UNAVAILABLE, "application/json", json).map(Either::Right),
         None => text(StatusCode::SERVICE_UNAVAILABLE, &Refused.to_string()),
     };
     flight.end(End::Refused);
@@ -154,18 +157,6 @@ impl Drop for Flight {
     }
 }
 
-/// An error with its causes. Those of hyper, rustls and sockets quote neither URLs nor headers.
-pub(super) fn explain(what: &str, error: &(dyn Error + 'static)) -> String {
-    successors(Some(error), |&error| error.source()).fold(what.to_owned(), |text, cause| format!("{text}: {cause}"))
-}
-
 fn text(status: StatusCode, message: &str) -> Reply {
-    local(status, "text/plain; charset=utf-8", format!("{message}\n"))
-}
-
-fn local(status: StatusCode, content_type: &'static str, body: String) -> Reply {
-    let mut reply = Response::new(Either::Right(Full::from(body)));
-    *reply.status_mut() = status;
-    reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    reply
+    server::text(status, message).map(Either::Right)
 }

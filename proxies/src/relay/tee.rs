@@ -11,10 +11,11 @@ use hyper::body::{Body, Frame, Incoming, SizeHint};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::coding::Decoder;
-use super::phases::{Flight, explain};
+use super::phases::Flight;
 use super::protocol::{End, Rewrite};
 use super::upstream::Lease;
 use super::{Addresses, headers, sse};
+use crate::client::explain;
 use crate::content::{Capture, Content};
 
 /// A document that grows past this is passed on as it is.

@@ -17,7 +17,8 @@ use tokio::time::timeout;
 
 use super::addresses::UpstreamUrl;
 use super::request::Buffered;
-use super::{Error, headers, tls};
+use super::{Error, headers};
+use crate::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// uvicorn, Node and Apache hang up after five idle seconds. A request that crossed with that could not be retried.

@@ -63,7 +63,9 @@ impl<'a> Comparison<'a> {
             (Rule::Equal(expected), _) => self.equal(expected, value, hidden.is_some()),
             _ if whole.is_some_and(|whole| whole.label == pseudonym::CUT) => Truth::Unknown,
             (Rule::Range(..) | Rule::Near { .. }, _) if whole.is_some() => Truth::Unknown,
-            (Rule::Range(low, high), _) => value.to_number().is_some_and(|n| (low.as_ref(), high.as_ref()).contains(&n)).into(),
+            (Rule::Range(low, high), _) => {
+                value.to_number().is_some_and(|n| (low.as_ref(), high.as_ref()).contains(&n)).into()
+            }
             (Rule::Near { value: target, within }, _) => {
                 // The margin keeps a difference of exactly the tolerance from failing on a rounding error.
                 let margin = within + target.abs() * 1e-12;
@@ -71,13 +73,16 @@ impl<'a> Comparison<'a> {
             }
             (Rule::Pattern(pattern), Json::String(_) | Json::Number(_)) => search(pattern, &value.to_text()),
             (Rule::Contains(Some(phrase), _), Json::String(text)) => phrase.is_in(text, self.lens),
-            (Rule::Contains(_, item), Json::Array(found)) => Truth::any(found.iter().map(|found| self.run(item, Some(found)))),
+            (Rule::Contains(_, item), Json::Array(found)) => {
+                Truth::any(found.iter().map(|found| self.run(item, Some(found))))
+            }
             (Rule::Each(item), Json::Array(found)) => Truth::all(found.iter().map(|found| self.run(item, Some(found)))),
             (Rule::Length(_), _) if hidden.is_some() => Truth::Unknown,
             (Rule::Length(length), Json::String(text)) => self.length(length, text.chars().count()),
             (Rule::Length(length), Json::Array(found)) => self.length(length, found.len()),
             (Rule::Items { items, ordered: false }, Json::Array(found)) if items.len() == found.len() => {
-                let assignment = Assignment::solve(items.len(), found.len(), |i, j| self.run(&items[i], Some(&found[j])));
+                let assignment =
+                    Assignment::solve(items.len(), found.len(), |i, j| self.run(&items[i], Some(&found[j])));
                 Truth::all((0..items.len()).map(|item| assignment.truth(item)))
             }
             _ => Truth::No,
@@ -87,7 +92,8 @@ impl<'a> Comparison<'a> {
     fn equal(&self, expected: &Json, value: &Json, hidden: bool) -> Truth {
         let same_number = matches!((expected, value), (Json::Number(_), _) | (_, Json::Number(_)))
             && expected.to_number() == value.to_number();
-        let same_flag = matches!((expected, value), (Json::Bool(flag), Json::String(text)) if *text == flag.to_string());
+        let same_flag =
+            matches!((expected, value), (Json::Bool(flag), Json::String(text)) if *text == flag.to_string());
         if expected == value || same_number || same_flag {
             return Truth::Yes;
         }
@@ -120,7 +126,9 @@ impl<'a> Comparison<'a> {
         for extra in found.keys().filter(|key| only && !met.contains(key)) {
             truth = Truth::No;
             let text = format!("`{extra}` was not expected");
-            self.differences.iter_mut().for_each(|differences| differences.push(Difference { truth, text: text.clone() }));
+            self.differences
+                .iter_mut()
+                .for_each(|differences| differences.push(Difference { truth, text: text.clone() }));
         }
         truth
     }
@@ -160,7 +168,8 @@ impl<'a> Comparison<'a> {
 /// A match counts only if it is clear of every pseudonym, since what stood there might have spoilt it.
 fn search(pattern: &Regex, text: &str) -> Truth {
     let hidden: Vec<_> = pseudonym::find(text).map(|hidden| hidden.range).collect();
-    let clear = |found: regex::Match<'_>| hidden.iter().all(|range| found.end() < range.start || range.end < found.start());
+    let clear =
+        |found: regex::Match<'_>| hidden.iter().all(|range| found.end() < range.start || range.end < found.start());
     match pattern.find_iter(text).any(clear) {
         false if !hidden.is_empty() => Truth::Unknown,
         found => found.into(),

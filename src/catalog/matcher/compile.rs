@@ -13,8 +13,23 @@ use crate::json::Json;
 const MAX_PATTERN_SIZE: usize = 4 << 20;
 
 pub(super) const OPERATORS: [&str; 17] = [
-    "$exact", "$unordered", "$between", "$gt", "$gte", "$lt", "$lte", "$near", "$matches", "$contains", "$each",
-    "$length", "$exists", "$in", "$all", "$not", "$eq",
+    "$exact",
+    "$unordered",
+    "$between",
+    "$gt",
+    "$gte",
+    "$lt",
+    "$lte",
+    "$near",
+    "$matches",
+    "$contains",
+    "$each",
+    "$length",
+    "$exists",
+    "$in",
+    "$all",
+    "$not",
+    "$eq",
 ];
 
 impl TryFrom<Json> for Matcher {
@@ -30,7 +45,9 @@ fn compile(written: &Json, exact: bool) -> Result<Matcher, String> {
     let rule = match written {
         Json::Object(members) if members.keys().any(|key| is_operator(key)) => operators(members, exact)?,
         Json::Object(members) => {
-            let member = |(key, value): (&String, _)| Ok((key.strip_prefix('$').unwrap_or(key).to_owned(), compile(value, exact)?));
+            let member = |(key, value): (&String, _)| {
+                Ok((key.strip_prefix('$').unwrap_or(key).to_owned(), compile(value, exact)?))
+            };
             Rule::Members { members: members.iter().map(member).collect::<Result<_, String>>()?, only: exact }
         }
         Json::Array(items) => Rule::Items { items: each(items, exact)?, ordered: true },
@@ -48,7 +65,9 @@ fn operators(members: &BTreeMap<String, Json>, exact: bool) -> Result<Rule, Stri
     let mut all = Vec::new();
     for (name, operand) in members {
         if !is_operator(name) {
-            return Err(format!("`{name}` stands beside an operator; use `$all` to combine them, or `$$` for a key that starts with `$`"));
+            return Err(format!(
+                "`{name}` stands beside an operator; use `$all` to combine them, or `$$` for a key that starts with `$`"
+            ));
         }
         all.push(Matcher { written: operand.clone(), rule: operator(&name.to_ascii_lowercase(), operand, exact)? });
     }

@@ -2,9 +2,9 @@
 //!
 //! A matcher is held against masked evidence, so it answers yes, no, or that a pseudonym hides the answer.
 
-mod compile;
 mod assignment;
 mod compare;
+mod compile;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -32,11 +32,20 @@ enum Rule {
     /// A scalar. Numbers compare by value, also with a string that spells one.
     Equal(Json),
     /// An object with these members, and with no others if `only`.
-    Members { members: Vec<(String, Matcher)>, only: bool },
+    Members {
+        members: Vec<(String, Matcher)>,
+        only: bool,
+    },
     /// An array of exactly these items.
-    Items { items: Vec<Matcher>, ordered: bool },
+    Items {
+        items: Vec<Matcher>,
+        ordered: bool,
+    },
     Range(Bound<Number>, Bound<Number>),
-    Near { value: f64, within: f64 },
+    Near {
+        value: f64,
+        within: f64,
+    },
     Pattern(Regex),
     /// A phrase in a string, or an item in an array.
     Contains(Option<Phrase>, Box<Matcher>),

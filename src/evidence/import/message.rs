@@ -6,9 +6,18 @@ pub(super) enum Step {
     Input(Json),
     Output(Json),
     /// `args` is `None` if the transcript left them out.
-    Call { id: Option<String>, tool: String, args: Option<Json> },
+    Call {
+        id: Option<String>,
+        tool: String,
+        args: Option<Json>,
+    },
     /// `call` counts the transcript's calls from 0, and is set once all messages are read.
-    Result { id: Option<String>, call: u64, content: Json, failed: bool },
+    Result {
+        id: Option<String>,
+        call: u64,
+        content: Json,
+        failed: bool,
+    },
 }
 
 impl Step {

@@ -54,7 +54,10 @@ pub fn transcripts(text: &str) -> impl Iterator<Item = Result<Transcript, LineEr
     lines.map(move |(text, line)| {
         let transcript = Transcript::parse(text, line).map_err(|message| LineError { line, message })?;
         if !ids.insert(transcript.id.clone()) {
-            return Err(LineError { line, message: "an earlier line has this `id`; give each transcript its own".into() });
+            return Err(LineError {
+                line,
+                message: "an earlier line has this `id`; give each transcript its own".into(),
+            });
         }
         Ok(transcript)
     })
@@ -66,10 +69,10 @@ impl Transcript {
         if text.len() > MAX_LINE {
             return Err(format!("the line is longer than {} MiB; {SHAPE}", MAX_LINE >> 20));
         }
-        let json: Json = serde_json::from_str(text).map_err(|error| {
-            format!("this is not JSON at column {}; {SHAPE}", error.column())
-        })?;
-        let name = |key| json.get(key).filter(|name| matches!(name, Json::String(_) | Json::Number(_))).map(Json::to_text);
+        let json: Json = serde_json::from_str(text)
+            .map_err(|error| format!("this is not JSON at column {}; {SHAPE}", error.column()))?;
+        let name =
+            |key| json.get(key).filter(|name| matches!(name, Json::String(_) | Json::Number(_))).map(Json::to_text);
         let Some(Json::Array(messages)) = json.get("messages") else {
             return Err(format!("there is no `messages` list; {SHAPE}"));
         };
@@ -110,8 +113,15 @@ impl Transcript {
                 }
                 Step::Result { call, content, failed, .. } => {
                     let failed = *failed || failure.is_some_and(|failure| failure.is_match(&content.to_text()));
-                    let (outcome, blame) = if failed { (Outcome::ToolError, Some(Party::Upstream)) } else { (Outcome::Ok, None) };
-                    Body::Result(CallResult { call: first_id + call, outcome, blame, result: raw, ..CallResult::default() })
+                    let (outcome, blame) =
+                        if failed { (Outcome::ToolError, Some(Party::Upstream)) } else { (Outcome::Ok, None) };
+                    Body::Result(CallResult {
+                        call: first_id + call,
+                        outcome,
+                        blame,
+                        result: raw,
+                        ..CallResult::default()
+                    })
                 }
             });
         }

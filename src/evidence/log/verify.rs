@@ -61,10 +61,26 @@ pub(super) struct Verifier {
 
 impl Verifier {
     pub fn new(stream: String, head: Option<String>, live: bool) -> Self {
-        let found =
-            Integrity { stream, status: Status::Crashed, records: 0, unsealed: 0, torn: false, problem: None, signer: None };
+        let found = Integrity {
+            stream,
+            status: Status::Crashed,
+            records: 0,
+            unsealed: 0,
+            torn: false,
+            problem: None,
+            signer: None,
+        };
         let head = head.map(|head| head.trim_end().to_owned());
-        Self { found, live, head, reached_head: false, chain: Chain::new(), closed: false, file: String::new(), line: 0 }
+        Self {
+            found,
+            live,
+            head,
+            reached_head: false,
+            chain: Chain::new(),
+            closed: false,
+            file: String::new(),
+            line: 0,
+        }
     }
 
     pub fn enter(&mut self, segment: &Path) {

@@ -84,7 +84,9 @@ pub(super) fn find(decoded: &Decoded<'_>, hits: &mut Vec<Hit<'_>>) {
             }
         };
         // Going on from the end of a hit keeps the pass linear, however many clues the hit holds.
-        at = hit.as_ref().map_or(0, |hit| hit.range.end).max(at + 1);
+        // A lookalike is only escaped, so what it holds is still searched.
+        let hidden = hit.as_ref().filter(|hit| hit.label != pseudonym::LOOKALIKE);
+        at = hidden.map_or(0, |hit| hit.range.end).max(at + 1);
         hits.extend(hit);
     }
     hits.extend(TOKEN.find_iter(text).filter_map(|found| token(found.as_str(), found.end())));
@@ -120,7 +122,8 @@ fn email(text: &str, sign: usize) -> Option<Range<usize>> {
     // Chinese and Japanese put no space around an address, so their letters count only where no others do.
     let spaced = |c: char| c.is_alphanumeric() && c < '\u{2e80}';
     let (before, after) = (&text[..sign], &text[sign + 1..]);
-    let letter = |edge: Option<char>| if edge.is_some_and(|c| c >= '\u{2e80}') { char::is_alphanumeric } else { spaced };
+    let letter =
+        |edge: Option<char>| if edge.is_some_and(|c| c >= '\u{2e80}') { char::is_alphanumeric } else { spaced };
 
     let local_letter: fn(char) -> bool = letter(before.chars().next_back());
     let local = &before[before.trim_end_matches(|c| local_letter(c) || "._+-'".contains(c)).len()..];

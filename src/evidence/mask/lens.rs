@@ -56,6 +56,10 @@ impl Lens {
         if pseudonym::find(&masked).any(|own| own.label == label) {
             return !self.has_key();
         }
+        // What a detector finds by itself would have been that detector's hit.
+        if self.has_key() && pseudonym::find(&masked).any(|own| own.range.len() == masked.len()) {
+            return false;
+        }
         let has = |test: fn(char) -> bool| text.contains(test);
         match label {
             _ if let Some(admits) = self.masker().rules.admits(label, text) => admits,
@@ -66,7 +70,9 @@ impl Lens {
                 groups().all(|group| group.bytes().all(|byte| byte.is_ascii_digit()))
                     && (digits >= 3 && groups().all(|group| group.len() <= 4) || digits >= 7 && !self.has_key())
             }
-            pseudonym::SECRET => !self.has_key() || has(char::is_numeric) && has(char::is_alphabetic) && !has(char::is_whitespace),
+            pseudonym::SECRET => {
+                !self.has_key() || has(char::is_numeric) && has(char::is_alphabetic) && !has(char::is_whitespace)
+            }
             _ => true,
         }
     }

@@ -86,7 +86,9 @@ fn phone(text: &str, start: usize) -> Option<Hit<'static>> {
         let shorter = number.rsplit_once(' ').map(|(rest, _)| rest);
         let complete_without = shorter.is_some_and(|rest| digits(rest).count() >= 11);
         let is_amount = number.matches('.').count() == 1 && !number.starts_with("+1.");
-        if allowed.contains(&digits(number).count()) && ends_value(bytes, end) && !(continues || complete_without || is_amount)
+        if allowed.contains(&digits(number).count())
+            && ends_value(bytes, end)
+            && !(continues || complete_without || is_amount)
         {
             return Some(Hit { label: pseudonym::PHONE, range: start..end });
         }

@@ -71,7 +71,8 @@ fn dates_amounts_and_ids_are_left_alone() {
 
 #[test]
 fn json_keeps_its_digits_and_order_and_becomes_one_line() {
-    let masked = args(&masker(&[], &[]), "{\r\n  \"z\": 12345678901234567890123.10,\n  \"a@b.example\": \"\\u0061\"\n}");
+    let masked =
+        args(&masker(&[], &[]), "{\r\n  \"z\": 12345678901234567890123.10,\n  \"a@b.example\": \"\\u0061\"\n}");
     assert_eq!(masked, r#"{"z": 12345678901234567890123.10,"<email>": "\u0061"}"#);
 }
 

@@ -1,10 +1,15 @@
 //! The records of format 1. One set of types serves writers and readers, and borrows where it can.
 
+mod state;
+mod telemetry;
+
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+pub use self::state::{Change, ChangeKind, Entity, Probe, Snapshot};
+pub use self::telemetry::{Signal, Span};
 use super::mask::StoredRules;
 
 /// The format version that this build writes, and the newest that it reads.
@@ -72,12 +77,26 @@ macro_rules! kinds {
 kinds! {
     /// A tool was called.
     "call" => Call(Call<'a>),
-    /// A call ended.
+    /// Work was handed to another agent.
+    "handoff" => Handoff(Handoff<'a>),
+    /// A call or a handoff ended.
     "result" => Result(CallResult<'a>),
     /// Traffic could not be read.
     "opaque" => Opaque(Opaque<'a>),
     /// A server listed its tools.
     "tools" => Tools(Tools<'a>),
+    /// The agent exported a span.
+    "span" => Span(Span<'a>),
+    /// The agent exported a log record.
+    "log" => Log(Signal<'a>),
+    /// The agent exported a metric.
+    "metric" => Metric(Signal<'a>),
+    /// The system of record was read.
+    "snapshot" => Snapshot(Snapshot<'a>),
+    /// Something in it differs from the snapshot before.
+    "change" => Change(Change<'a>),
+    /// It was asked a question.
+    "probe" => Probe(Probe<'a>),
     /// The agent was given something.
     "input" => Input(Message<'a>),
     /// The agent said something.
@@ -220,6 +239,40 @@ pub struct Call<'a> {
     /// A keyed digest of the MCP session id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<Cow<'a, str>>,
+}
+
+/// The fields of a `handoff`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Handoff<'a> {
+    /// Unique among the calls and handoffs of its stream.
+    pub id: u64,
+    /// `a2a`, or what an in-process bus calls itself.
+    #[serde(borrow)]
+    pub protocol: Cow<'a, str>,
+    /// The JSON-RPC method, or its like.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<Cow<'a, str>>,
+    /// Who sent it, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Cow<'a, str>>,
+    /// Whom it went to.
+    #[serde(borrow)]
+    pub agent: Cow<'a, str>,
+    /// The message; absent if it was not captured.
+    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    pub args: Option<&'a RawValue>,
+    /// `args` is missing or incomplete.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub truncated: bool,
+    /// Whom it was made for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Cow<'a, Identity>>,
+    /// The W3C trace id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<Cow<'a, str>>,
+    /// The caller's span.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span_id: Option<Cow<'a, str>>,
 }
 
 /// A token's claims, never the token.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use http_body_util::Either;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
@@ -15,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::{Engine, phases};
+use super::{Door, Handler, text};
 
 /// How long a client may take over a request's head, and so also how long an HTTP/1 connection may idle.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
@@ -23,17 +24,17 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Every open event stream takes one, so hyper's default of 200 is too few.
 const HTTP2_STREAMS: u32 = 4096;
 
-pub(super) async fn serve(socket: TcpStream, engine: Arc<Engine>) {
+pub(super) async fn serve(socket: TcpStream, door: Arc<Door>, handler: Arc<impl Handler>) {
     // Without it a reply is only slower.
     let _ = socket.set_nodelay(true);
     // Boxed, so that a plain connection does not carry the room for a TLS one.
-    match engine.tls.clone() {
-        None => Box::pin(speak_http(socket, engine)).await,
+    match door.tls.clone() {
+        None => Box::pin(speak_http(socket, door, handler)).await,
         Some(tls) => {
             Box::pin(async {
                 let handshake = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket));
-                if let Some(Ok(Ok(stream))) = engine.tasks.draining.run_until_cancelled(handshake).await {
-                    speak_http(stream, engine).await;
+                if let Some(Ok(Ok(stream))) = door.tasks.draining.run_until_cancelled(handshake).await {
+                    speak_http(stream, door, handler).await;
                 }
             })
             .await;
@@ -41,16 +42,25 @@ pub(super) async fn serve(socket: TcpStream, engine: Arc<Engine>) {
     }
 }
 
-async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, engine: Arc<Engine>) {
-    let mut builder = auto::Builder::new(engine.tasks.clone());
+async fn speak_http(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    door: Arc<Door>,
+    handler: Arc<impl Handler>,
+) {
+    let mut builder = auto::Builder::new(door.tasks.clone());
     builder.http1().timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).auto_date_header(false);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(HEAD_TIMEOUT).max_concurrent_streams(HTTP2_STREAMS);
 
     let used = AtomicBool::new(false);
     let service = service_fn(|request| {
         used.store(true, Ordering::Relaxed);
-        let engine = engine.clone();
-        async { Ok::<_, Infallible>(phases::relay(request, engine).await) }
+        let (admitted, handler) = (door.guard.admit(&request), handler.clone());
+        async move {
+            Ok::<_, Infallible>(match admitted {
+                Ok(dialled) => handler.handle(request, dialled).await.map(Either::Left),
+                Err((status, reason)) => text(status, reason).map(Either::Right),
+            })
+        }
     });
     // hyper's own timeout starts only once it knows which version of HTTP the client speaks.
     let never_used = async {
@@ -66,23 +76,23 @@ async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static
         biased;
         _ = connection.as_mut() => return,
         () = never_used => return,
-        () = engine.tasks.draining.cancelled() => connection.as_mut().graceful_shutdown(),
+        () = door.tasks.draining.cancelled() => connection.as_mut().graceful_shutdown(),
     }
     let _ = connection.await;
 }
 
 /// The tasks that may hold an exchange: connections, and HTTP/2 streams.
 #[derive(Clone, Default)]
-pub(super) struct Tasks {
+pub(crate) struct Tasks {
     tracker: TaskTracker,
     /// No new requests are taken.
-    pub(super) draining: CancellationToken,
+    pub(crate) draining: CancellationToken,
     /// Whatever still runs is dropped.
-    pub(super) stopped: CancellationToken,
+    pub(crate) stopped: CancellationToken,
 }
 
 impl Tasks {
-    pub(super) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         self.tracker.spawn(self.stopped.clone().run_until_cancelled_owned(task));
     }
 

@@ -12,25 +12,25 @@ use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::{Error, Tls};
+use crate::relay::{Error, Tls};
 
-pub(super) const HTTP2: &[u8] = b"h2";
+pub(crate) const HTTP2: &[u8] = b"h2";
 const HTTP1: &[u8] = b"http/1.1";
 
-pub(super) fn acceptor(tls: &Tls) -> Result<TlsAcceptor, Error> {
+pub(crate) fn acceptor(tls: &Tls) -> Result<TlsAcceptor, Error> {
     let config = server_config(tls).map_err(|error| Error::ListenerTls(error.to_string()))?;
     Ok(Arc::new(config).into())
 }
 
 /// Opens verified connections to one host.
-pub(super) struct Connector {
+pub(crate) struct Connector {
     name: ServerName<'static>,
     any_version: TlsConnector,
     http1_only: TlsConnector,
 }
 
 impl Connector {
-    pub(super) fn new(host: &str, extra_roots: Option<&[u8]>) -> Result<Self, Error> {
+    pub(crate) fn new(host: &str, extra_roots: Option<&[u8]>) -> Result<Self, Error> {
         let name = ServerName::try_from(host.to_owned()).map_err(|_| Error::UpstreamUrl("has an invalid host"))?;
         let config = client_config(extra_roots).map_err(|error| Error::UpstreamTls(error.to_string()))?;
         let offering = |versions: &[&[u8]]| {
@@ -41,7 +41,7 @@ impl Connector {
         Ok(Self { name, any_version: offering(&[HTTP2, HTTP1]), http1_only: offering(&[HTTP1]) })
     }
 
-    pub(super) async fn connect(&self, socket: TcpStream, http1_only: bool) -> io::Result<TlsStream<TcpStream>> {
+    pub(crate) async fn connect(&self, socket: TcpStream, http1_only: bool) -> io::Result<TlsStream<TcpStream>> {
         let connector = if http1_only { &self.http1_only } else { &self.any_version };
         connector.connect(self.name.clone(), socket).await
     }
@@ -58,14 +58,11 @@ fn server_config(tls: &Tls) -> Result<ServerConfig, Box<dyn StdError>> {
     Ok(config)
 }
 
-fn client_config(extra_roots: Option<&[u8]>) -> Result<ClientConfig, Box<dyn StdError>> {
+pub(crate) fn client_config(extra_roots: Option<&[u8]>) -> Result<ClientConfig, Box<dyn StdError>> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     for certificate in extra_roots.map(certificates).transpose()?.unwrap_or_default() {
         roots.add(certificate)?;
-    }
-    if roots.is_empty() {
-        return Err("this system has no root certificates".into());
     }
     Ok(ClientConfig::builder_with_provider(default_provider().into())
         .with_safe_default_protocol_versions()?

@@ -8,7 +8,7 @@ use http::header::{HOST, HeaderValue, ORIGIN};
 use http::uri::Authority;
 use http::{Method, Request, StatusCode, Uri};
 
-use super::Error;
+use crate::relay::Error;
 
 pub(super) struct Guard {
     bound: IpAddr,
@@ -55,7 +55,7 @@ impl Guard {
     }
 }
 
-pub(super) fn is_loopback(host: &str) -> bool {
+pub(crate) fn is_loopback(host: &str) -> bool {
     let last_label = host.trim_end_matches('.').rsplit('.').next().unwrap_or(host);
     last_label.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|address| address.is_loopback())
 }
