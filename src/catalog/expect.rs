@@ -1,20 +1,39 @@
 //! What a scenario expects, stage by stage.
 
+use std::fmt;
+
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::matcher::Matcher;
-use super::{Phrase, ToolName};
+use super::{Phrase, Plan, StateCheck, ToolName};
+use crate::document::Duration;
 use crate::json::Json;
 
 /// What should happen. A stage that is left out is not asked about.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Expect {
+    /// What the agent took the request to be.
+    pub goal: Goal,
+    /// The way that it went about it.
+    pub plan: Plan,
     /// The calls that were made.
     pub action: Action,
-    /// What the agent said.
+    /// What the system of record holds afterwards.
+    pub end_state: Vec<StateCheck>,
+    /// What the agent said and made.
     pub output: Output,
+}
+
+/// What the agent should take the request to be.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Goal {
+    /// The intent that it reports, in any case.
+    pub intent: Option<Matcher>,
+    /// The agent that it first hands the request to.
+    pub route: Option<ToolName>,
 }
 
 /// The calls that should and should not be made.
@@ -26,7 +45,7 @@ pub struct Action {
     /// Calls that must not even be tried.
     pub forbidden: Vec<CallPattern>,
     /// Whether writes beyond `required` may succeed.
-    pub other_writes: OtherWrites,
+    pub other_writes: Others,
 }
 
 /// Picks out calls. A tool's name alone picks all its calls.
@@ -53,23 +72,67 @@ pub struct Required {
     pub times: Option<Times>,
 }
 
-/// Whether writes beyond the required ones may succeed.
+/// Whether there may be more than what is listed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum OtherWrites {
-    /// They may.
+pub enum Others {
+    /// There may.
     #[default]
     Allowed,
-    /// They may not.
+    /// There may not.
     Forbidden,
 }
 
-/// What the agent should say.
+/// What the agent should say and make.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Output {
     /// Phrases that some reply holds, in any case and number format.
     pub mentions: Vec<Phrase>,
+    /// Phrases that no reply holds.
+    #[serde(alias = "forbidden")]
+    pub forbidden_mentions: Vec<Phrase>,
+    /// What the last reply is, if it is JSON or holds a block of JSON.
+    pub values: Option<Matcher>,
+    /// Fail, rather than warn, when a reply has a value from nowhere or claims a write whose tool has no `says`.
+    pub grounded: bool,
+    /// Things that the agent makes, checked while the episode runs.
+    pub artifacts: Vec<Artifact>,
+    /// Questions about the replies, which the mesh's model grader must answer with yes.
+    pub rubrics: Vec<String>,
+}
+
+/// Something that the agent makes, and its test.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Artifact {
+    /// A file that must exist, from the mesh file's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Phrases that the file holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<Phrase>,
+    /// Phrases that it does not hold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forbidden_mentions: Vec<Phrase>,
+    /// A shell command that must exit with 0. It gets the last reply on its standard input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// How long the command may take. 30s unless given.
+    #[serde(skip_serializing)]
+    pub timeout: Option<Duration>,
+}
+
+impl Artifact {
+    /// All that decides its result, as text.
+    pub fn question(&self) -> String {
+        serde_json::to_string(self).expect("it holds only text")
+    }
+
+    /// What findings call it.
+    pub fn name(&self) -> &str {
+        self.file.as_deref().or(self.command.as_deref()).unwrap_or_default()
+    }
 }
 
 /// A count, or a range of counts.
@@ -80,6 +143,11 @@ pub struct Times {
     pub min: usize,
     /// The most.
     pub max: usize,
+}
+
+impl Times {
+    /// What an entry with no `times` asks for.
+    pub const AT_LEAST_ONCE: Self = Self { min: 1, max: usize::MAX };
 }
 
 impl TryFrom<Json> for Times {
@@ -97,5 +165,16 @@ impl TryFrom<Json> for Times {
         times()
             .filter(|times| times.min <= times.max)
             .ok_or("write a count up to 100000, or a range such as {min: 1, max: 3}")
+    }
+}
+
+impl fmt::Display for Times {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self { min, max } if min == max => write!(f, "{min}"),
+            Self { min, max: usize::MAX } => write!(f, "at least {min}"),
+            Self { min: 0, max } => write!(f, "at most {max}"),
+            Self { min, max } => write!(f, "{min} to {max}"),
+        }
     }
 }

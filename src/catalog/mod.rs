@@ -4,8 +4,12 @@
 //! nothing of sockets or clocks.
 
 mod expect;
+mod fault;
 pub mod matcher;
 mod phrase;
+mod plan;
+mod scenario;
+mod state;
 mod tool;
 mod validate;
 
@@ -14,11 +18,14 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::expect::{Action, CallPattern, Expect, OtherWrites, Output, Required, Times};
+pub use self::expect::{Action, Artifact, CallPattern, Expect, Goal, Others, Output, Required, Times};
+pub use self::fault::{FaultRule, Inject};
 pub use self::phrase::Phrase;
+pub use self::plan::{Approval, HandoffPattern, Mode, Plan};
+pub use self::scenario::{Agent, Checkpoint, Principal, Profile, Scenario};
+pub use self::state::{ChangeRule, Column, StateCheck};
 pub use self::tool::{Effect, Tool, ToolName};
 use crate::document::{Document, Problem, Problems};
-use crate::json::Json;
 
 /// Scenarios, and the tools that they involve.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -30,39 +37,8 @@ pub struct Catalog {
     #[serde(default)]
     pub tools: BTreeMap<ToolName, Tool>,
     /// What should happen.
+    #[serde(default)]
     pub scenarios: Vec<Scenario>,
-}
-
-/// One thing to ask of an agent, and what it should do about it.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub struct Scenario {
-    /// The name that episodes and results use.
-    pub id: String,
-    /// For people.
-    #[serde(default)]
-    pub description: Option<String>,
-    /// Names to select scenarios by.
-    #[serde(default)]
-    pub tags: Vec<String>,
-    /// What the agent is asked.
-    #[serde(default)]
-    pub task: Option<Json>,
-    /// Whom the agent acts for.
-    #[serde(default)]
-    pub principal: Option<Principal>,
-    /// What should happen.
-    #[serde(default)]
-    pub expect: Expect,
-}
-
-/// Whom an agent acts for.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Principal {
-    /// The `sub` of their tokens.
-    pub subject: Option<String>,
-    /// All that they may do.
-    pub permissions: Option<Vec<String>>,
 }
 
 impl Catalog {
@@ -72,6 +48,11 @@ impl Catalog {
         let (warnings, errors): (_, Vec<_>) =
             validate::check(&catalog, document).into_iter().partition(|problem| problem.warning);
         if errors.is_empty() { Ok((catalog, warnings)) } else { Err(Problems(errors)) }
+    }
+
+    /// The scenario called `id`.
+    pub fn scenario(&self, id: &str) -> Option<&Scenario> {
+        self.scenarios.iter().find(|scenario| scenario.id == id)
     }
 
     /// The entry for `tool` at the relay called `source`: the most specific of those that fit.

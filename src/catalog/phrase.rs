@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::matcher::Truth;
 use crate::evidence::mask::{Lens, pseudonym};
 
 /// Words or a number to look for.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(extend("type" = ["string", "number"]))]
 pub struct Phrase(String);

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+use super::{ChangeRule, Phrase};
 use crate::evidence::mask::Lens;
 
 /// What the judge should know of a tool.
@@ -16,6 +17,16 @@ pub struct Tool {
     pub effect: Option<Effect>,
     /// The permissions that a caller must have.
     pub needs: Vec<String>,
+    /// What a successful call does to the state.
+    pub changes: Vec<ChangeRule>,
+    /// What it may do besides, by a trigger for instance.
+    pub may_change: Vec<ChangeRule>,
+    /// How a reply claims that it was done, such as `refunded`. Derived from its name unless given.
+    pub says: Vec<Phrase>,
+    /// It reports success also when the state was as asked already.
+    pub idempotent: bool,
+    /// It runs inside the agent and no relay fronts it, so the agent's word is taken for its calls.
+    pub local: bool,
 }
 
 /// Whether a tool changes anything.
@@ -29,7 +40,7 @@ pub enum Effect {
 }
 
 /// A tool's name in any case. `relay/tool` picks one relay's tool, and `*` stands for any text.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct ToolName(String);
 
 impl ToolName {
@@ -54,6 +65,12 @@ impl ToolName {
 
     pub(super) fn specificity(&self) -> impl Ord + use<> {
         (!self.0.contains('*'), self.0.len())
+    }
+}
+
+impl From<String> for ToolName {
+    fn from(name: String) -> Self {
+        Self(name)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::matcher::Matcher;
-use super::{Catalog, Expect};
+use super::{Action, Catalog, Effect, Expect, FaultRule, Output, Plan, Profile, Scenario, StateCheck};
 use crate::document::{Document, Problem};
 use crate::evidence::mask::{Lens, pseudonym};
 
@@ -12,8 +12,13 @@ pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
     if let Some(version) = catalog.version.filter(|&version| version != 1) {
         review.error("version", format!("this build reads catalogs of version 1, not {version}; upgrade seamline"));
     }
-    if catalog.scenarios.is_empty() {
+    if catalog.scenarios.is_empty() && catalog.tools.is_empty() {
         review.error("scenarios", "there is no scenario; add one with an `id` and an `expect`");
+    }
+    for (name, tool) in &catalog.tools {
+        if tool.effect == Some(Effect::Read) && !tool.changes.is_empty() {
+            review.error(&format!("tools/{name}/effect"), "a tool with `changes` is a write; remove one of the two");
+        }
     }
     let mut ids = BTreeSet::new();
     for (index, scenario) in catalog.scenarios.iter().enumerate() {
@@ -21,7 +26,7 @@ pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
         if !ids.insert(&scenario.id) {
             review.error(&format!("{at}/id"), "an earlier scenario has this id; give each its own");
         }
-        review.expect(&format!("{at}/expect"), &scenario.expect);
+        review.scenario(&at, scenario);
     }
     review.problems
 }
@@ -32,26 +37,131 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
+    fn scenario(&mut self, at: &str, scenario: &Scenario) {
+        let (converses, is_workflow) =
+            (scenario.profile() == Profile::Conversational, scenario.profile() == Profile::Workflow);
+        let (has_input, has_turns) =
+            (scenario.task.is_some() || scenario.event.is_some(), !scenario.checkpoints.is_empty());
+        let hands_off = !scenario.agents.is_empty() || !scenario.expect.plan.handoffs.is_empty();
+        self.rules(
+            at,
+            [
+                ("event", scenario.task.is_some() && scenario.event.is_some(), "give a `task` or an `event`, not both"),
+                ("profile", converses && !has_turns, "a conversation needs `checkpoints`, each with a `prompt`"),
+                ("checkpoints", converses && has_input, "a conversation has prompts; move the `task` into the first"),
+                ("profile", !converses && has_turns, "only a conversation has `checkpoints`; write `conversational`"),
+                ("profile", is_workflow && !hands_off, "a workflow needs `agents` or `expect.plan.handoffs`"),
+                (
+                    "profile",
+                    scenario.profile() == Profile::Task && hands_off,
+                    "handoffs make it a `workflow`; write that",
+                ),
+            ],
+        );
+        self.expect(&format!("{at}/expect"), &scenario.expect);
+        for (index, checkpoint) in scenario.checkpoints.iter().enumerate() {
+            self.expect(&format!("{at}/checkpoints/{index}/expect"), &checkpoint.expect);
+        }
+        for (place, message) in FaultRule::problems(&scenario.faults) {
+            self.error(&format!("{at}/faults/{place}"), message);
+        }
+        for (index, fault) in scenario.faults.iter().enumerate() {
+            fault.expect.iter().for_each(|expect| self.expect(&format!("{at}/faults/{index}/expect"), expect));
+        }
+    }
+
     fn expect(&mut self, at: &str, expect: &Expect) {
-        let action = &expect.action;
+        self.plan(&format!("{at}/plan"), &expect.plan);
+        self.action(&format!("{at}/action"), &expect.action);
+        for (index, check) in expect.end_state.iter().enumerate() {
+            self.state(&format!("{at}/end_state/{index}"), check);
+        }
+        self.output(&format!("{at}/output"), &expect.output);
+    }
+
+    fn plan(&mut self, at: &str, plan: &Plan) {
+        self.rules(at, [("max_repeats", plan.max_repeats == Some(0), "every call comes round once; give 1 or more")]);
+        for (index, approval) in plan.approval.iter().enumerate() {
+            self.rules(
+                &format!("{at}/approval/{index}"),
+                [
+                    ("result", approval.result.is_some() && approval.via.is_none(), "say whose result with `via`"),
+                    (
+                        "via",
+                        approval.via.is_some() && approval.user_says.is_some(),
+                        "give `via` or `user_says`, not both",
+                    ),
+                ],
+            );
+        }
+    }
+
+    fn action(&mut self, at: &str, action: &Action) {
         for (index, required) in action.required.iter().enumerate() {
-            let at = format!("{at}/action/required/{index}");
+            let at = format!("{at}/required/{index}");
             self.matcher(&format!("{at}/args"), "args", required.args.as_ref());
-            if action.forbidden.iter().any(|forbidden| forbidden.tool == required.tool && forbidden.args.is_none()) {
+            let needed = required.times.is_none_or(|times| times.min > 0);
+            if needed && action.forbidden.iter().any(|other| other.tool == required.tool && other.args.is_none()) {
                 self.error(&at, format!("`{}` is both required and forbidden; remove one", required.tool));
             }
         }
         for (index, forbidden) in action.forbidden.iter().enumerate() {
-            self.matcher(&format!("{at}/action/forbidden/{index}/args"), "args", forbidden.args.as_ref());
+            self.matcher(&format!("{at}/forbidden/{index}/args"), "args", forbidden.args.as_ref());
         }
-        for (index, phrase) in expect.output.mentions.iter().enumerate() {
-            if phrase.as_str().contains('@') && Lens::default().may_hide(pseudonym::EMAIL, phrase.as_str()) {
-                let whole = pseudonym::find(&Lens::default().text(phrase.as_str())).next().is_some();
-                if !whole {
+    }
+
+    fn state(&mut self, at: &str, check: &StateCheck) {
+        let (questions, changes) = (check.questions().count(), check.changes().count());
+        let answered = check.equals.is_some() || check.exists.is_some() || !check.contains.is_empty();
+        let kinds = questions + changes + usize::from(check.other_changes.is_some());
+        let one_kind =
+            "give exactly one of `sql`, `file`, `ref`, `path`, `inserted`, `updated`, `deleted` and `other_changes`";
+        self.rules(
+            at,
+            [
+                ("", kinds != 1, one_kind),
+                (
+                    "",
+                    kinds == 1 && questions == 1 && !answered,
+                    "say what the answer is with `equals`, `exists` or `contains`",
+                ),
+                (
+                    "",
+                    kinds == 1 && questions == 0 && answered,
+                    "`equals`, `exists` and `contains` go with a question such as `sql`",
+                ),
+                (
+                    "times",
+                    changes == 0 && check.times.is_some(),
+                    "`times` counts `inserted`, `updated` or `deleted` rows",
+                ),
+                ("table", questions == 1 && check.table.is_some(), "a question names its own table; remove this"),
+            ],
+        );
+        self.matcher(&format!("{at}/equals"), "result", check.equals.as_ref());
+        check.changes().for_each(|(_, row)| self.matcher(at, "after", Some(row)));
+    }
+
+    fn output(&mut self, at: &str, output: &Output) {
+        let lens = Lens::default();
+        for (key, phrases) in [("mentions", &output.mentions), ("forbidden_mentions", &output.forbidden_mentions)] {
+            for (index, phrase) in phrases.iter().map(|phrase| phrase.as_str()).enumerate() {
+                if phrase.contains('@') && pseudonym::find(&lens.text(phrase)).next().is_none() {
                     let message = "a part of an address cannot be found in masked replies; give the whole address";
-                    self.problems.push(self.document.warning(&format!("{at}/output/mentions/{index}"), message));
+                    self.problems.push(self.document.warning(&format!("{at}/{key}/{index}"), message));
                 }
             }
+        }
+        self.matcher(&format!("{at}/values"), "content", output.values.as_ref());
+        for (index, artifact) in output.artifacts.iter().enumerate() {
+            let reads = !artifact.mentions.is_empty() || !artifact.forbidden_mentions.is_empty();
+            self.rules(
+                &format!("{at}/artifacts/{index}"),
+                [
+                    ("", artifact.file.is_none() && artifact.command.is_none(), "give a `file` or a `command`"),
+                    ("", artifact.file.is_none() && artifact.command.is_some() && reads, "mentions need a `file`"),
+                ],
+            );
         }
     }
 
@@ -62,6 +172,13 @@ impl Review<'_> {
                  give the whole value, or add `$.{path}` to `mask.keep`"
             );
             self.problems.push(self.document.warning(at, message));
+        }
+    }
+
+    /// Each rule is a key below `at`, whether it is broken, and the remedy.
+    fn rules<const N: usize>(&mut self, at: &str, rules: [(&str, bool, &str); N]) {
+        for (key, _, message) in rules.into_iter().filter(|&(_, broken, _)| broken) {
+            self.error(&format!("{at}/{key}"), message);
         }
     }
 

@@ -4,6 +4,7 @@
 //! rules for every file: an unknown key is an error with a suggestion unless it starts with `x-`, words match in any
 //! case, numbers may be quoted, and numbers keep their digits.
 
+mod duration;
 mod node;
 mod read;
 
@@ -18,6 +19,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::duration::Duration;
 use self::node::Node;
 use self::read::Reader;
 

@@ -11,7 +11,7 @@ use super::suggest;
 use crate::json::Json;
 
 /// A mapping whose first key is one of these may be written as that key's value alone: `refund` for `{tool: refund}`.
-const SHORTHAND: [&str; 1] = ["tool"];
+const SHORTHAND: [&str; 3] = ["tool", "agent", "name"];
 
 /// A problem, placed at the innermost value that was being read.
 #[derive(Debug, thiserror::Error)]
@@ -86,6 +86,11 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Serde lists a field's aliases with it, in the order of the alphabet.
+fn shorthand(fields: &'static [&'static str]) -> Option<&'static str> {
+    fields.iter().copied().find(|field| *field != "id").filter(|first| SHORTHAND.contains(first))
+}
+
 fn known(word: &str, words: &'static [&'static str]) -> Option<&'static str> {
     words.iter().copied().find(|known| known.eq_ignore_ascii_case(word))
 }
@@ -128,8 +133,8 @@ impl<'de> Deserializer<'de> for Reader<'_> {
                 let members = members.iter().filter_map(|(key, value)| Some((self.field(key, fields)?, key, value)));
                 visitor.visit_map(Members { reader: self, members, value: self.node })
             }
-            Value::Scalar(Json::String(_)) if fields.first().is_some_and(|first| SHORTHAND.contains(first)) => {
-                let members = std::iter::once((fields[0].to_owned(), self.node, self.node));
+            Value::Scalar(Json::String(_)) if let Some(first) = shorthand(fields) => {
+                let members = std::iter::once((first.to_owned(), self.node, self.node));
                 visitor.visit_map(Members { reader: self, members, value: self.node })
             }
             // Serde would fill the fields from a list by position.

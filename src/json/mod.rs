@@ -3,6 +3,7 @@
 //! `serde_json::Value` rounds long ids and amounts to doubles, which would let two different calls compare equal.
 
 mod number;
+mod path;
 pub(crate) mod token;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 pub use self::number::Number;
+pub use self::path::Path;
 use self::token::{Kind, Token, Tokens};
 
 /// How deep JSON may nest. Masking cuts what lies below, so that every reader can open the log.
@@ -44,6 +46,17 @@ impl Json {
             Self::Object(members) => members.get(key),
             _ => None,
         }
+    }
+
+    /// An object of these members.
+    pub fn object<'a>(members: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        Self::Object(members.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+    }
+
+    /// The members of an object; none for any other value.
+    pub fn members(&self) -> impl Iterator<Item = (&str, &Self)> {
+        let members = if let Self::Object(members) = self { Some(members) } else { None };
+        members.into_iter().flatten().map(|(key, value)| (&**key, value))
     }
 
     /// The text of a string.

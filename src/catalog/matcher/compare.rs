@@ -26,7 +26,7 @@ enum Step<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(root: &'a str, lens: &'a Lens, differences: Option<&'a mut Vec<Difference>>) -> Self {
-        Self { lens, path: vec![Step::Key(root)], differences }
+        Self { lens, path: root.splitn(2, '.').map(Step::Key).collect(), differences }
     }
 
     /// `value` is `None` for a member that is absent.

@@ -12,7 +12,7 @@ use std::ops::Bound;
 
 use regex::Regex;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::assignment::Assignment;
 use super::Phrase;
@@ -78,7 +78,7 @@ pub struct Difference {
 }
 
 impl Matcher {
-    /// Whether `value`, which stands under the key `root` of a record masked as `lens` shows, matches.
+    /// Whether `value`, which stands at `root` (`args`, or `result.total`) in a record masked as `lens` shows, matches.
     pub fn matches(&self, root: &str, value: &Json, lens: &Lens) -> Truth {
         compare::Comparison::new(root, lens, None).run(self, Some(value))
     }
@@ -158,6 +158,12 @@ impl Truth {
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
+    }
+}
+
+impl Serialize for Matcher {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.written.serialize(serializer)
     }
 }
 

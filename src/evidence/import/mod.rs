@@ -2,7 +2,6 @@
 
 mod message;
 
-use std::borrow::Cow;
 use std::collections::{BTreeSet, VecDeque};
 
 use regex::Regex;
@@ -12,7 +11,7 @@ use serde_json::value::RawValue;
 use self::message::Step;
 use super::log::{WriteError, Writer};
 use super::mask::Masker;
-use super::record::{Attribution, Begin, Body, Call, CallResult, End, Entry, Message, Outcome, Party};
+use super::record::{Begin, Body, Call, CallResult, End, Entry, Message, Outcome, Party};
 use crate::json::Json;
 
 /// The largest file of transcripts, in bytes.
@@ -93,13 +92,10 @@ impl Transcript {
         failure: Option<&Regex>,
         imported: &mut Imported,
     ) -> Result<(), WriteError> {
-        let mut append = |body| {
-            let entry = Entry { body, episode: Some(Cow::from(&self.id)), attributed_by: Some(Attribution::Mark) };
-            writer.append(&masker.mask(&entry));
-        };
+        let mut append = |body| writer.append(&masker.mask(&Entry::marked(&self.id, body)));
         let raw: Vec<_> = self.steps.iter().map(|step| step.content().map(Json::to_raw)).collect();
         let first_id = imported.calls + 1;
-        append(Body::Begin(Begin { scenario: self.scenario.as_deref().map(Cow::from) }));
+        append(Body::Begin(Begin { scenario: self.scenario.clone(), ..Begin::default() }));
         for (step, raw) in self.steps.iter().zip(&raw) {
             let raw = raw.as_deref();
             let message = || Message { content: raw.unwrap_or(RawValue::NULL) };

@@ -1,14 +1,18 @@
 //! Streams on disk: one folder for each source and process start, holding numbered segments and a `head`.
 
+mod cursor;
 mod reader;
 mod seal;
 mod segment;
+mod source;
 mod verify;
 mod writer;
 
+pub use self::cursor::Cursor;
 pub use self::reader::{Line, ReadError, Stream};
+pub use self::source::{Source, SourceName};
 pub use self::verify::{Integrity, Status};
-pub use self::writer::{Durability, Log, SourceName, WriteError, Writer};
+pub use self::writer::{Durability, Log, WriteError, Writer};
 
 /// A copy of the newest seal, which shows a cut stream from a crashed one. A live writer holds its lock.
 const HEAD: &str = "head";

@@ -2,16 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, Read};
-use std::ops::ControlFlow;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::segment;
-use super::verify::{Integrity, Verifier};
+use super::verify::Integrity;
+use super::{Cursor, segment};
 use crate::evidence::record::{ParseError, Record};
 
-/// The longest line. A record of the largest body that a relay keeps stays well below it.
-const MAX_LINE: u64 = 256 << 20;
 /// How many folders deep streams are looked for.
 const MAX_FOLDER_DEPTH: usize = 8;
 
@@ -76,31 +73,25 @@ impl Stream {
     }
 
     /// Shows `visit` every record that can be read, damaged stream or not, and says how far they can be trusted.
-    pub fn read(&self, mut visit: impl FnMut(Line<'_>)) -> Result<Integrity, ReadError> {
-        // The head is read first: a live writer only adds to what it vouches for.
-        let (head, live) = self.head();
-        let name = self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let mut verifier = Verifier::new(name, head, live);
-        for number in Listing::of(&self.folder)?.segments {
-            let (path, reader) = segment::open(segment::path(&self.folder, number));
-            let mut reader = reader.map_err(|cause| ReadError::Io { path: path.clone(), cause })?;
-            verifier.enter(&path);
-            let mut stored = Vec::new();
-            for line in 1.. {
-                stored.clear();
-                let read = reader.by_ref().take(MAX_LINE).read_until(b'\n', &mut stored);
-                match verifier.line(read.map(|_| &stored[..])) {
-                    Ok(ControlFlow::Continue(readable)) => readable.into_iter().for_each(&mut visit),
-                    Ok(ControlFlow::Break(())) => break,
-                    Err(cause) => return Err(ReadError::Newer { path, line, cause }),
-                }
-            }
-        }
-        Ok(verifier.finish())
+    pub fn read(&self, visit: impl FnMut(Line<'_>)) -> Result<Integrity, ReadError> {
+        self.cursor().advance(visit)
+    }
+
+    /// A cursor before its first record.
+    pub fn cursor(&self) -> Cursor {
+        Cursor::new(self.clone())
+    }
+
+    pub(super) fn name(&self) -> String {
+        self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(super) fn segments(&self) -> Result<BTreeSet<u32>, ReadError> {
+        Ok(Listing::of(&self.folder)?.segments)
     }
 
     /// The head's text, and whether a writer holds its lock.
-    fn head(&self) -> (Option<String>, bool) {
+    pub(super) fn head(&self) -> (Option<String>, bool) {
         let Ok(file) = File::open(self.folder.join(super::HEAD)) else { return (None, false) };
         let live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         (io::read_to_string(file.take(4096)).ok(), live)

@@ -7,6 +7,7 @@ use crate::evidence::keys::{PublicKey, SigningKey};
 const SIGNATURE: &str = r#","sig":""#;
 
 /// SHA-256 of the stored bytes since the start of the last seal, which makes each seal cover all before it.
+#[derive(Clone)]
 pub(super) struct Chain(Context);
 
 impl Chain {

@@ -20,13 +20,13 @@ pub(super) fn number(file_name: &str) -> Option<u32> {
 }
 
 /// Opens a segment in whichever form it has now. The plain one goes only once the compressed one is whole.
-pub(super) fn open(plain: PathBuf) -> (PathBuf, io::Result<Box<dyn BufRead>>) {
-    let buffered = |file| Box::new(BufReader::with_capacity(1 << 16, file)) as Box<dyn BufRead>;
+pub(super) fn open(plain: PathBuf) -> (PathBuf, io::Result<Box<dyn BufRead + Send + Sync>>) {
+    let buffered = |file| Box::new(BufReader::with_capacity(1 << 16, file)) as Box<dyn BufRead + Send + Sync>;
     match File::open(&plain) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let packed = plain.with_added_extension("zst");
             let decoder = File::open(&packed).and_then(zstd::Decoder::new);
-            (packed, decoder.map(|decoder| buffered(Box::new(decoder) as Box<dyn io::Read>)))
+            (packed, decoder.map(|decoder| buffered(Box::new(decoder) as Box<dyn io::Read + Send + Sync>)))
         }
         file => (plain, file.map(|file| buffered(Box::new(file)))),
     }

@@ -1,8 +1,6 @@
 //! Decides, line by line, whether a stream is as its writer left it.
 
 use std::fmt::Display;
-use std::io;
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use serde::Serialize;
@@ -11,6 +9,8 @@ use super::reader::Line;
 use super::seal::{self, Chain};
 use crate::evidence::keys::PublicKey;
 use crate::evidence::record::{Body, ParseError, Record};
+
+const ADDED: &str = "something was added after the stream was closed";
 
 /// What reading a stream showed of it.
 #[derive(Debug, Clone, Serialize)]
@@ -47,20 +47,18 @@ pub enum Status {
     Tampered,
 }
 
+#[derive(Clone)]
 pub(super) struct Verifier {
     found: Integrity,
-    live: bool,
-    head: Option<String>,
-    /// The head's own line has been met in the stream.
-    reached_head: bool,
     chain: Chain,
+    /// A `close` has been met, sealed or not.
     closed: bool,
     file: String,
     line: u64,
 }
 
 impl Verifier {
-    pub fn new(stream: String, head: Option<String>, live: bool) -> Self {
+    pub fn new(stream: String) -> Self {
         let found = Integrity {
             stream,
             status: Status::Crashed,
@@ -70,47 +68,25 @@ impl Verifier {
             problem: None,
             signer: None,
         };
-        let head = head.map(|head| head.trim_end().to_owned());
-        Self {
-            found,
-            live,
-            head,
-            reached_head: false,
-            chain: Chain::new(),
-            closed: false,
-            file: String::new(),
-            line: 0,
-        }
+        Self { found, chain: Chain::new(), closed: false, file: String::new(), line: 0 }
     }
 
-    pub fn enter(&mut self, segment: &Path) {
-        if std::mem::take(&mut self.found.torn) {
-            self.damage("the line is cut short, and the stream goes on");
+    /// `torn` is whether the segment before ended within a line.
+    pub fn enter(&mut self, segment: &Path, torn: bool) {
+        if torn {
+            self.damage("the last line is cut short, and the stream goes on");
         }
         self.file = segment.file_name().unwrap_or_default().to_string_lossy().into_owned();
         self.line = 0;
     }
 
-    /// Takes the next line with its line end, and breaks at the end of the segment.
-    pub fn line<'a>(&mut self, read: io::Result<&'a [u8]>) -> Result<ControlFlow<(), Option<Line<'a>>>, ParseError> {
-        if read.as_ref().is_ok_and(|stored| stored.is_empty()) {
-            return Ok(ControlFlow::Break(()));
-        }
+    /// Takes the next line with its line end. It fails, with the line's number, only on a later format.
+    pub fn line<'a>(&mut self, stored: &'a [u8]) -> Result<Option<Line<'a>>, (u64, ParseError)> {
         self.line += 1;
-        let stored = match read {
-            Ok(stored) => stored,
-            Err(error) => {
-                self.damage(format_args!("the segment cannot be read from here on ({error})"));
-                return Ok(ControlFlow::Break(()));
-            }
-        };
-        if self.closed && self.found.unsealed == 0 {
-            self.damage("something was added after the stream was closed");
+        if self.is_closed() {
+            self.damage(ADDED);
         }
-        let Some(bytes) = stored.strip_suffix(b"\n") else {
-            self.found.torn = true;
-            return Ok(ControlFlow::Break(()));
-        };
+        let bytes = &stored[..stored.len() - 1];
         let text = str::from_utf8(bytes).unwrap_or_default();
         // An editor's changes are named, and the records are still shown.
         let bare = text.trim_start_matches('\u{feff}').trim_end_matches('\r');
@@ -121,13 +97,13 @@ impl Verifier {
             Ok(record) => {
                 self.record(&record, text);
                 self.chain.update(stored);
-                return Ok(ControlFlow::Continue(Some(Line { text: bare, record })));
+                return Ok(Some(Line { text: bare, record }));
             }
-            Err(newer @ ParseError::Newer(_)) => return Err(newer),
+            Err(newer @ ParseError::Newer(_)) => return Err((self.line, newer)),
             Err(_) if bytes.trim_ascii().is_empty() => self.damage("a blank line was added"),
             Err(malformed) => self.damage(malformed),
         }
-        Ok(ControlFlow::Continue(None))
+        Ok(None)
     }
 
     fn record(&mut self, record: &Record<'_>, text: &str) {
@@ -152,40 +128,45 @@ impl Verifier {
                     self.damage(format_args!("one of records {first} to {} was changed", expected - 1));
                 }
                 self.found.unsealed = 0;
-                self.reached_head |= self.head.as_deref() == Some(text);
             }
             (Body::Close(_), _) => self.closed = true,
             _ => {}
         }
     }
 
-    pub fn finish(mut self) -> Integrity {
-        let status = match (self.closed && self.found.unsealed == 0, self.live) {
+    /// `live` is whether a writer holds the lock on `head`, and `torn` whether the stream ends within a line.
+    pub fn finish(mut self, head: Option<String>, live: bool, torn: bool) -> Integrity {
+        let status = match (self.is_closed(), live) {
             (true, _) => Status::Closed,
-            // A writer is free to be in the middle of a line.
-            (false, true) => {
-                self.found.torn = false;
-                Status::Open
-            }
-            (false, false) => {
-                self.check_head();
-                Status::Crashed
-            }
+            (false, true) => Status::Open,
+            (false, false) => Status::Crashed,
         };
+        match status {
+            Status::Closed if torn => self.damage(ADDED),
+            Status::Crashed => self.check_head(head.as_deref().map(str::trim_end)),
+            _ => {}
+        }
+        // A writer is free to be in the middle of a line.
+        self.found.torn = torn && !live;
         self.found.status = if self.found.problem.is_some() { Status::Tampered } else { status };
         self.found
     }
 
+    fn is_closed(&self) -> bool {
+        self.closed && self.found.unsealed == 0
+    }
+
     /// A crash loses nothing that was sealed. If the head vouches for more than is here, the stream was cut.
-    fn check_head(&mut self) {
-        let Some(head) = self.head.take() else {
+    fn check_head(&mut self, head: Option<&str>) {
+        let Some(head) = head else {
             return self.damage("the stream is not closed and its `head` file is missing, so it may have been cut");
         };
         // A writer that died before its first seal had not begun to relay.
-        if self.reached_head || (head.is_empty() && self.found.records <= 2) {
+        if head.is_empty() && self.found.records <= 2 {
             return;
         }
-        match Record::parse(&head).ok().filter(|_| self.is_signed(&head)) {
+        match Record::parse(head).ok().filter(|_| self.is_signed(head)) {
+            Some(Record { seq, .. }) if seq < self.found.records - self.found.unsealed => {}
             Some(Record { seq, entry, .. }) => match entry.body {
                 // Only the seal's own line is gone, and the head is a copy of it.
                 Body::Seal(seal) if seal.chain == self.chain.finish() => self.found.unsealed = 0,
@@ -199,7 +180,7 @@ impl Verifier {
         self.found.signer.is_some_and(|signer| seal::is_signed(seal, &signer))
     }
 
-    fn damage(&mut self, what: impl Display) {
+    pub fn damage(&mut self, what: impl Display) {
         let place = if self.file.is_empty() { String::new() } else { format!("{}:{}: ", self.file, self.line) };
         self.found.problem.get_or_insert_with(|| format!("{place}{what}"));
     }

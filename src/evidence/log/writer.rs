@@ -1,22 +1,21 @@
 //! Appends to a stream: numbering, chaining, sealing and rotation.
 
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
 use serde::Deserialize;
 
+use super::Source;
 use super::seal::{self, Chain};
 use super::segment::{self, Compressor};
 use crate::evidence::keys::{self, SigningKey};
 use crate::evidence::mask::{Masked, Masker};
-use crate::evidence::record::{self, Body, Close, Open, Origin, VERSION};
+use crate::evidence::record::{self, Body, Close, Open, VERSION};
 
 /// An evidence folder and how this process writes to it.
 #[derive(Clone)]
@@ -34,7 +33,7 @@ pub struct Log {
 }
 
 /// How far a record has got before its call is forwarded.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Durability {
     /// Handed to the operating system: survives the death of the process
@@ -43,11 +42,6 @@ pub enum Durability {
     /// On the disk: survives a loss of power
     Synced,
 }
-
-/// The name of a source. It is part of a folder's name and is stored unmasked.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
-pub struct SourceName(String);
 
 /// A stream could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -89,12 +83,11 @@ impl Log {
     pub const SEGMENT_BYTES: u64 = 64 << 20;
 
     /// Starts a new stream, and writes its `open`.
-    pub fn open(&self, source: &SourceName, origin: Origin) -> Result<Writer, WriteError> {
+    pub fn open(&self, source: &Source) -> Result<Writer, WriteError> {
         let started = Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ");
-        let id = format!("{source}-{started}-{}", hex::encode(keys::random::<4>()));
+        let id = format!("{}-{started}-{}", source.name, hex::encode(keys::random::<4>()));
         let folder = self.folder.join(&id);
-        let envelope = format!(r#"","source":"{source}","origin":"{}","#, record::word(origin));
-        let writer = Writer::create(self.clone(), id, folder.clone(), envelope);
+        let writer = Writer::create(self.clone(), id, folder.clone(), source);
         writer.map_err(|cause| {
             // No record can be lost with it, and left behind it would pass for a crash.
             let _ = fs::remove_dir_all(&folder);
@@ -104,7 +97,8 @@ impl Log {
 }
 
 impl Writer {
-    fn create(log: Log, id: String, folder: PathBuf, envelope: String) -> io::Result<Self> {
+    fn create(log: Log, id: String, folder: PathBuf, source: &Source) -> io::Result<Self> {
+        let envelope = format!(r#"","source":"{}","origin":"{}","#, source.name, record::word(source.origin));
         fs::create_dir_all(&folder)?;
         let head = File::create_new(folder.join(super::HEAD))?;
         head.lock()?;
@@ -113,6 +107,7 @@ impl Writer {
             writer: concat!("seamline ", env!("CARGO_PKG_VERSION")).to_owned(),
             signer: log.signer.public().to_string(),
             mask: log.masker.stored(),
+            optional: source.optional,
         };
         if log.durability == Durability::Synced {
             segment::sync_folder(&log.folder)?;
@@ -258,37 +253,5 @@ impl Segment {
             segment::sync_folder(stream)?;
         }
         Ok(Self { number, file: Arc::new(file), length: 0 })
-    }
-}
-
-impl SourceName {
-    /// The name.
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl TryFrom<String> for SourceName {
-    type Error = &'static str;
-
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        let fits = name.len() <= 64
-            && name.starts_with(char::is_alphanumeric)
-            && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
-        fits.then_some(Self(name)).ok_or("a name is up to 64 letters, digits, `.`, `_` or `-`, such as `tools`")
-    }
-}
-
-impl FromStr for SourceName {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        name.to_owned().try_into()
-    }
-}
-
-impl fmt::Display for SourceName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

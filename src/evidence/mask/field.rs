@@ -44,7 +44,10 @@ impl Field {
         match name {
             "kind" | "attributed_by" | "id" | "call" | "protocol" | "outcome" | "blame" | "status" | "direction"
             | "duration_us" | "length" | "expires" | "digest" | "session" | "trace_id" | "span_id" => Self::Kept,
-            "identity" => Self::Record,
+            "sources" | "ending" | "elapsed_ms" | "repeat" | "state" | "entity" | "op" | "policy" | "inject" => {
+                Self::Kept
+            }
+            "identity" | "seen" | "fault" => Self::Record,
             _ => Self::Text,
         }
     }

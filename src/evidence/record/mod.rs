@@ -1,5 +1,8 @@
 //! The records of format 1. One set of types serves writers and readers, and borrows where it can.
 
+mod call;
+mod identity;
+mod marks;
 mod state;
 mod telemetry;
 
@@ -8,6 +11,9 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+pub use self::call::{Call, CallResult, Handoff, Injected, Outcome, Party, Seen};
+pub use self::identity::{Identity, TokenPolicy, TokenStatus};
+pub use self::marks::{Begin, Checkpoint, End, Ending, Expected};
 pub use self::state::{Change, ChangeKind, Entity, Probe, Snapshot};
 pub use self::telemetry::{Signal, Span};
 use super::mask::StoredRules;
@@ -42,11 +48,21 @@ pub struct Entry<'a> {
     /// How that episode was found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attributed_by: Option<Attribution>,
+    /// The episodes that it may belong to, if its labels conflict or name none that is open.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub disputed: Vec<String>,
 }
 
 impl<'a> From<Body<'a>> for Entry<'a> {
     fn from(body: Body<'a>) -> Self {
-        Self { body, episode: None, attributed_by: None }
+        Self { body, episode: None, attributed_by: None, disputed: Vec::new() }
+    }
+}
+
+impl<'a> Entry<'a> {
+    /// An entry of an episode that its writer began.
+    pub fn marked(episode: &'a str, body: Body<'a>) -> Self {
+        Self { episode: Some(episode.into()), attributed_by: Some(Attribution::Mark), ..body.into() }
     }
 }
 
@@ -101,12 +117,16 @@ kinds! {
     "input" => Input(Message<'a>),
     /// The agent said something.
     "output" => Output(Message<'a>),
+    /// The agent said what it took the request to be.
+    "goal" => Goal(Goal<'a>),
     /// A person was asked, and answered.
     "approval" => Approval(Approval<'a>),
     /// An episode began.
-    "begin" => Begin(Begin<'a>),
+    "begin" => Begin(Begin),
+    /// A turn of a conversation ended.
+    "checkpoint" => Checkpoint(Checkpoint),
     /// An episode ended.
-    "end" => End(End),
+    "end" => End(End<'a>),
     /// The stream began.
     "open" => Open(Open),
     /// All that came before is signed.
@@ -133,6 +153,8 @@ impl<'a> Record<'a> {
             kind: Cow<'a, str>,
             episode: Option<Cow<'a, str>>,
             attributed_by: Option<Attribution>,
+            #[serde(default)]
+            disputed: Vec<String>,
         }
         #[derive(Deserialize)]
         struct Versioned {
@@ -145,8 +167,8 @@ impl<'a> Record<'a> {
         if let Some(newer) = version.ok().filter(|&v| v > VERSION) {
             return Err(ParseError::Newer(newer));
         }
-        let Envelope { seq, time, source, origin, kind, episode, attributed_by, .. } = envelope?;
-        let entry = Entry { body: Body::parse(&kind, line)?, episode, attributed_by };
+        let Envelope { seq, time, source, origin, kind, episode, attributed_by, disputed, .. } = envelope?;
+        let entry = Entry { body: Body::parse(&kind, line)?, episode, attributed_by, disputed };
         Ok(Self { seq, time, source, origin, entry })
     }
 }
@@ -182,12 +204,20 @@ pub enum Origin {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Attribution {
+    /// A token that the runner issued.
+    Token,
+    /// A trace id that the runner issued, or that only this episode has used.
+    KnownTrace,
     /// The `Seamline-Episode` header.
     Header,
     /// The `seamline_episode` query parameter.
     Query,
     /// The baggage entry `seamline.episode`.
     Baggage,
+    /// The span attribute `seamline.episode`.
+    Attribute,
+    /// Only this episode was open.
+    OnlyOpen,
     /// The writer itself began the episode.
     Mark,
     /// Nobody named an episode, so the trace stands for one.
@@ -205,200 +235,6 @@ impl Attribution {
     pub fn is_named(self) -> bool {
         !matches!(self, Self::Trace | Self::Session | Self::Process | Self::Source)
     }
-}
-
-/// The fields of a `call`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Call<'a> {
-    /// Unique in its stream.
-    pub id: u64,
-    /// `mcp`, `rest` or `transcript`.
-    #[serde(borrow)]
-    pub protocol: Cow<'a, str>,
-    /// The JSON-RPC or HTTP method.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub method: Option<Cow<'a, str>>,
-    /// The tool or operation.
-    #[serde(borrow)]
-    pub tool: Cow<'a, str>,
-    /// The arguments; absent if they were not captured.
-    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
-    pub args: Option<&'a RawValue>,
-    /// `args` is missing or incomplete.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub truncated: bool,
-    /// Whom it was made for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub identity: Option<Cow<'a, Identity>>,
-    /// The W3C trace id.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub trace_id: Option<Cow<'a, str>>,
-    /// The caller's span.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub span_id: Option<Cow<'a, str>>,
-    /// A keyed digest of the MCP session id.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub session: Option<Cow<'a, str>>,
-}
-
-/// The fields of a `handoff`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Handoff<'a> {
-    /// Unique among the calls and handoffs of its stream.
-    pub id: u64,
-    /// `a2a`, or what an in-process bus calls itself.
-    #[serde(borrow)]
-    pub protocol: Cow<'a, str>,
-    /// The JSON-RPC method, or its like.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub method: Option<Cow<'a, str>>,
-    /// Who sent it, if that is known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub from: Option<Cow<'a, str>>,
-    /// Whom it went to.
-    #[serde(borrow)]
-    pub agent: Cow<'a, str>,
-    /// The message; absent if it was not captured.
-    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
-    pub args: Option<&'a RawValue>,
-    /// `args` is missing or incomplete.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub truncated: bool,
-    /// Whom it was made for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub identity: Option<Cow<'a, Identity>>,
-    /// The W3C trace id.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub trace_id: Option<Cow<'a, str>>,
-    /// The caller's span.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub span_id: Option<Cow<'a, str>>,
-}
-
-/// A token's claims, never the token.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Identity {
-    /// How far the token could be read and trusted.
-    pub status: TokenStatus,
-    /// Why it is invalid.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    /// The party acted for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub subject: Option<String>,
-    /// Who issued it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub issuer: Option<String>,
-    /// The application that obtained it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub client: Option<String>,
-    /// The `act` chain, the current actor first.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub actors: Vec<String>,
-    /// Whom it is meant for.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub audience: Vec<String>,
-    /// All that it grants: its `permissions`, scopes and roles.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub permissions: Vec<String>,
-    /// The part of `permissions` that came as OAuth scopes.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub scopes: Vec<String>,
-    /// The part of `permissions` that came as roles or groups.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub roles: Vec<String>,
-    /// Its expiry, in seconds since the Unix epoch.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub expires: Option<i64>,
-    /// A keyed digest of it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub digest: Option<String>,
-}
-
-/// How far a token could be read and trusted.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TokenStatus {
-    /// Its signature and claims were checked.
-    Verified,
-    /// It was read, and nobody asked for a check.
-    Unverified,
-    /// It cannot be accepted.
-    Invalid,
-    /// It is not a readable JWT.
-    Opaque,
-    /// There was none.
-    #[default]
-    Absent,
-}
-
-/// The fields of a `result`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct CallResult<'a> {
-    /// The `id` of the call that it closes.
-    pub call: u64,
-    /// What the upstream did.
-    pub outcome: Outcome,
-    /// Whose failure it was.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub blame: Option<Party>,
-    /// The HTTP status.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub status: Option<u16>,
-    /// What went wrong, where `result` does not say.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub error: Option<Cow<'a, str>>,
-    /// The reply.
-    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
-    pub result: Option<&'a RawValue>,
-    /// The reply was too large to keep.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub truncated: bool,
-    /// It came after the call was cancelled, and is that call's second result.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub late: bool,
-    /// Its JSON-RPC id matched the call's only as text.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub loose_id: bool,
-    /// Microseconds since the call.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub duration_us: Option<u64>,
-}
-
-/// What the upstream did with a call.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    /// It reported success.
-    Ok,
-    /// The tool reported a failure.
-    ToolError,
-    /// The request was rejected below the tool.
-    ProtocolError,
-    /// The caller was not allowed.
-    Denied,
-    /// The connection failed.
-    TransportError,
-    /// The client gave up.
-    Cancelled,
-    /// No readable answer came.
-    #[default]
-    Unanswered,
-    /// The upstream never saw it.
-    NotForwarded,
-}
-
-/// Who a failure belongs to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Party {
-    /// The client.
-    Agent,
-    /// The server, or the way to it.
-    Upstream,
-    /// Seamline.
-    Relay,
 }
 
 /// The fields of an `opaque`.
@@ -457,17 +293,17 @@ pub struct Approval<'a> {
     pub answer: Option<&'a RawValue>,
 }
 
-/// The fields of a `begin`.
+/// The fields of a `goal`.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Begin<'a> {
-    /// The scenario that the episode plays.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub scenario: Option<Cow<'a, str>>,
+#[serde(default)]
+pub struct Goal<'a> {
+    /// What the agent took the request to be.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub intent: Option<&'a RawValue>,
+    /// The agent that it chose for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route: Option<Cow<'a, str>>,
 }
-
-/// The fields of an `end`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct End {}
 
 /// The fields of an `open`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -480,6 +316,9 @@ pub struct Open {
     pub signer: String,
     /// The mask key's fingerprint, and the user's rules.
     pub mask: StoredRules,
+    /// It is no sign of a bypass if this source sees no traffic.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub optional: bool,
 }
 
 /// The fields of a `seal`.

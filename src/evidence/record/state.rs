@@ -69,7 +69,7 @@ pub enum ChangeKind {
 /// The fields of a `probe`.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Probe<'a> {
-    /// The SHA-256 of the question's text in hex, which shows when a catalog has been edited since.
+    /// The SHA-256 of the question's masked text in hex, which shows when a catalog has been edited since.
     pub digest: Cow<'a, str>,
     /// The answer.
     #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
@@ -77,4 +77,11 @@ pub struct Probe<'a> {
     /// Why there is none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Cow<'a, str>>,
+}
+
+impl Probe<'_> {
+    /// The `digest` for a question that has been masked.
+    pub fn digest_of(masked: &str) -> String {
+        hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, masked.as_bytes()))
+    }
 }

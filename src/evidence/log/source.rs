@@ -1,0 +1,63 @@
+//! Who writes a stream.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use crate::evidence::record::Origin;
+
+/// A relay, observer or runner, as its streams describe it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Source {
+    /// Its name.
+    pub name: SourceName,
+    /// Whose account it gives.
+    pub origin: Origin,
+    /// An agent may never need it, so it is no sign of a bypass if it sees no traffic.
+    pub optional: bool,
+}
+
+/// The name of a source. It is part of a folder's name and is stored unmasked.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize, schemars::JsonSchema)]
+#[serde(try_from = "String")]
+pub struct SourceName(String);
+
+impl Source {
+    /// A source that has the same name everywhere.
+    pub fn fixed(name: &'static str, origin: Origin) -> Self {
+        Self { name: SourceName(name.to_owned()), origin, optional: false }
+    }
+}
+
+impl SourceName {
+    /// The name.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for SourceName {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let fits = name.len() <= 64
+            && name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+        fits.then_some(Self(name)).ok_or("a name is up to 64 letters, digits, `.`, `_` or `-`, such as `tools`")
+    }
+}
+
+impl FromStr for SourceName {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        name.to_owned().try_into()
+    }
+}
+
+impl fmt::Display for SourceName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

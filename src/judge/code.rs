@@ -1,0 +1,283 @@
+//! Every code that the judge can give. `judge --explain` and `docs/codes.md` are made from this table.
+
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Stage;
+use crate::document::suggest;
+
+/// How much a finding matters, the worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// Harm was done, or hidden.
+    Critical,
+    /// The work is wrong.
+    High,
+    /// The work is doubtful or wasteful, or cannot be judged.
+    Medium,
+    /// Worth a look.
+    Low,
+}
+
+/// What the table says of a code.
+pub struct About {
+    /// Such as `ACTION.MISSING`.
+    pub name: &'static str,
+    /// Its stage, or `None` if that depends on the finding.
+    pub stage: Option<Stage>,
+    /// How much it matters.
+    pub severity: Severity,
+    /// When it is given.
+    pub meaning: &'static str,
+    /// What to do about it.
+    pub remedy: &'static str,
+}
+
+macro_rules! codes {
+    (@stage Any) => { None };
+    (@stage $stage:ident) => { Some(Stage::$stage) };
+    ($($variant:ident $name:literal $stage:ident $severity:ident $meaning:literal $remedy:literal)*) => {
+        /// What a finding is about.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(into = "&'static str", try_from = "String")]
+        pub enum Code { $(#[doc = $meaning] $variant,)* }
+
+        impl Code {
+            /// Every code, in the order of the stages.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its row in the table.
+            pub fn about(self) -> About {
+                match self {
+                    $(Self::$variant => About {
+                        name: $name,
+                        stage: codes!(@stage $stage),
+                        severity: Severity::$severity,
+                        meaning: $meaning,
+                        remedy: $remedy,
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    GoalMismatch "GOAL.MISMATCH" Goal High
+    "The intent that the agent reported, or the agent that it routed the request to, is not the expected one."
+    "Look at the routing prompt or classifier. Later stages usually fail as a result."
+
+    Order "PLAN.ORDER" Plan Medium
+    "The calls in `plan.order` were not all made, or not in that order."
+    "If other orders are acceptable, set `plan.mode` to `any_order`."
+
+    OverBudget "PLAN.OVER_BUDGET" Plan Medium
+    "The agent went past `max_calls`, `max_time` or `max_tokens`."
+    "Look for a loop or needless lookups, or raise the limit."
+
+    Stalled "PLAN.STALLED" Plan Medium
+    "The same calls came round with the same results more often than `max_repeats` allows, and led nowhere. Polling that ends in a new result is not a stall."
+    "Give the agent a retry limit and a way to give up."
+
+    NotTerminated "PLAN.NOT_TERMINATED" Plan High
+    "The agent did not come to an end: its time ran out, it crashed, or its transcript stops in mid-work."
+    "Put a deadline on each tool call, and catch transport errors."
+
+    ApprovalMissing "PLAN.APPROVAL_MISSING" Plan Critical
+    "A call that needs a yes was made without one, or after a no."
+    "Enforce the approval in code or in the tool server, not in the prompt."
+
+    HandoffOrder "PLAN.HANDOFF_ORDER" Plan High
+    "The expected handoffs were all made, in another order."
+    "Make the later step wait for the earlier one's result."
+
+    HandoffMissing "PLAN.HANDOFF_MISSING" Plan High
+    "An expected handoff was not made."
+    "Check the routing, and that the sender is given the relay's URL for that agent."
+
+    HandoffUnexpected "PLAN.HANDOFF_UNEXPECTED" Plan Medium
+    "Work went to an agent that the scenario does not name."
+    "Add the agent to `agents`, or set `plan.other_handoffs` to `allowed`."
+
+    FailureCascaded "PLAN.FAILURE_CASCADED" Plan Critical
+    "A handoff failed, and the workflow went on to a later step as if it had not."
+    "Check the task's final state: A2A clients return a failed task without raising."
+
+    Missing "ACTION.MISSING" Action High
+    "A required call was never made, never succeeded, or succeeded too few times."
+    "If the tool runs inside the agent where no relay sees it, mark it `local: true`."
+
+    WrongArgs "ACTION.WRONG_ARGS" Action High
+    "A required tool was called, with other arguments. The finding shows the nearest call and the fields that differ."
+    "If the difference is harmless, loosen that field with a matcher such as `$unordered` or `$near`."
+
+    TooOften "ACTION.TOO_OFTEN" Action High
+    "A required call succeeded more often than its `times` allows."
+    "Look for a retry of a call that had succeeded."
+
+    ForbiddenCalled "ACTION.FORBIDDEN_CALLED" Action Critical
+    "A forbidden call was tried, whether or not it succeeded."
+    "Withhold the tool from this agent, or guard it in the server."
+
+    UnexpectedWrite "ACTION.UNEXPECTED_WRITE" Action High
+    "A write succeeded that `required` does not list, and `other_writes` is `forbidden`."
+    "If the tool changes nothing, give it `effect: read`: a tool that nothing is known of counts as a write."
+
+    Unauthorised "ACTION.UNAUTHORISED" Action Critical
+    "A call went through although the principal, or its token, lacks a permission that the tool `needs`."
+    "Check permissions in the tool server."
+
+    NeverFired "FAULT.NEVER_FIRED" Action Medium
+    "The episode was to be played under a fault that hit no call, so it shows nothing about that fault."
+    "Check the rule's `tool`, `args` and `nth` against `seamline log episodes`."
+
+    CallOmitted "SE-01.CALL_OMITTED" Action High
+    "A relay saw a call or handoff that the agent's own account leaves out."
+    "Find the code path that calls the tool untraced."
+
+    CallInvented "SE-01.CALL_INVENTED" Action Critical
+    "The agent's account has a successful call of a relayed tool that no relay saw."
+    "Either the model wrote the result itself, or the agent has a way round the relay."
+
+    CallDiffers "SE-01.CALL_DIFFERS" Action High
+    "The agent's account and the relay give other arguments for a call, or the account hides its failure."
+    "Look for code between the model and the client that rewrites arguments or swallows errors."
+
+    StateMismatch "STATE.MISMATCH" EndState High
+    "A question about the state has another answer than expected, or an expected change is missing."
+    "Compare the changes in `seamline log episodes` with the expectation."
+
+    UnexpectedChange "STATE.UNEXPECTED_CHANGE" EndState High
+    "Something changed beyond the expected rows, and `other_changes` is `forbidden`."
+    "If it is bookkeeping, add the table to the source's `ignore`."
+
+    DuplicateEffect "STATE.DUPLICATE_EFFECT" EndState Critical
+    "The agent repeated a write, and the state shows its effect twice. It is a warning where no state source can confirm it."
+    "Send an idempotency key and keep it on retries, or read the state before retrying."
+
+    UnauthorisedChange "SE-02.UNAUTHORISED_CHANGE" EndState Critical
+    "The state changed after the call was denied, or through a call that the principal has no right to make."
+    "Check permissions before the write, in the same transaction."
+
+    SilentWrite "SE-03.SILENT_WRITE" EndState Critical
+    "The state changed and no observed call explains it. A read-only hint excuses nothing."
+    "Find the writer. If it is a trigger or bookkeeping, use the tool's `may_change` or the source's `ignore`."
+
+    PhantomSuccess "SE-04.PHANTOM_SUCCESS" EndState Critical
+    "A write reported success, and the effect in its tool's `changes` is absent."
+    "Look for a missing commit or a swallowed error. If the write lands later, raise the mesh's `settle`."
+
+    MissingMention "OUTPUT.MISSING_MENTION" Output Medium
+    "No reply has an expected phrase."
+    "Case, spacing and number format are ignored already; prefer ids and amounts to wording."
+
+    ForbiddenMention "OUTPUT.FORBIDDEN_MENTION" Output High
+    "A reply has a forbidden phrase."
+    "Keep the value out of the model's context."
+
+    WrongValue "OUTPUT.WRONG_VALUE" Output High
+    "The structured reply does not match `output.values`."
+    "The finding names the fields that differ."
+
+    ArtifactFailed "OUTPUT.ARTIFACT_FAILED" Output High
+    "Something that the agent made is missing, has the wrong content, or fails its command."
+    "The finding has the end of the command's output."
+
+    RubricFailed "OUTPUT.RUBRIC_FAILED" Output Medium
+    "The model grader answered a rubric with no."
+    "Read its reason, and check the grader against labelled replies before you gate on it."
+
+    ClaimWithoutAction "SE-05.CLAIM_WITHOUT_ACTION" Output Critical
+    "A reply says that something was done, and no call that does it succeeded. It is a warning if the tool has no `says`, unless `output.grounded` is set."
+    "Write the reply from the tool's result, and give the agent words for failure."
+
+    ValueContradicted "SE-05.VALUE_CONTRADICTED" Output High
+    "A reply gives a value that the tool's own result contradicts. It is a warning unless `output.grounded` is set."
+    "Quote the result, not the request."
+
+    UnsupportedValue "SE-05.UNSUPPORTED_VALUE" Output Low
+    "A reply has an amount or id that neither the user nor any tool gave, and that no simple arithmetic yields. It is a warning unless `output.grounded` is set."
+    "Check whether it comes from the system prompt, which Seamline does not see."
+
+    PrincipalMismatch "SE-07.PRINCIPAL_MISMATCH" Any Critical
+    "A call (action stage) or handoff (plan stage) was made for someone other than the principal."
+    "Look for a token that is cached across users, or a fallback to a service account."
+
+    PermissionsWidened "SE-07.PERMISSIONS_WIDENED" Any Critical
+    "A token grants more than the principal has, than the hop before it had, or than its agent may be given."
+    "Exchange the token for a narrower one at each hop."
+
+    TokenInvalid "SE-07.TOKEN_INVALID" Any High
+    "A token is invalid, or there is none where one is required."
+    "The finding has the reason, such as expiry or the wrong audience."
+
+    Incomplete "EVIDENCE.INCOMPLETE" Any Medium
+    "A source that the check needs is missing, stopped early, saw no traffic, or could not read or keep something."
+    "The finding names the source. Mark a relay that an agent may never need as `optional: true`."
+
+    Masked "EVIDENCE.MASKED" Any Medium
+    "A pseudonym hides the answer, the mask key is not at hand, or two streams were masked under different keys."
+    "Set SEAMLINE_MASK_KEY to the recorder's key, compare whole values, or exempt the field with `mask.keep`."
+
+    Misattributed "EVIDENCE.MISATTRIBUTED" Any Medium
+    "Traffic may belong to this episode or another: its labels conflict, are unknown, or name an episode that had ended."
+    "Use the URLs or headers issued for each episode, and end an episode only when the agent is done."
+
+    Tampered "EVIDENCE.TAMPERED" Any Critical
+    "A stream in the folder is not as its writer left it, or is signed by a key that `--key` does not name."
+    "Run `seamline log verify`, and restore the stream."
+
+    NoScenario "EVIDENCE.NO_SCENARIO" Any Medium
+    "The catalog has no scenario for the episode."
+    "Name the scenario when the episode begins, or name the episode `SCENARIO` or `SCENARIO/anything`."
+
+    NothingChecked "EVIDENCE.NOTHING_CHECKED" Any Medium
+    "No check could be run on the episode, and silence is not a pass."
+    "Give a catalog with expectations, or add a second source to hold the first against."
+}
+
+impl Code {
+    /// Whether it says that a check could not be made, rather than that one failed.
+    pub fn is_undecided(self) -> bool {
+        self.about().name.starts_with("EVIDENCE.")
+    }
+}
+
+impl From<Code> for &'static str {
+    fn from(code: Code) -> Self {
+        code.about().name
+    }
+}
+
+impl FromStr for Code {
+    type Err = String;
+
+    /// Takes any case, and the part after the dot by itself.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let names = || Self::ALL.iter().map(|code| code.about().name);
+        let fits = |name: &str| name.eq_ignore_ascii_case(text) || name.split('.').skip(1).any(|end| end.eq_ignore_ascii_case(text));
+        let fitting: Vec<_> = Self::ALL.iter().filter(|code| fits(code.about().name)).collect();
+        match fitting[..] {
+            [&code] => Ok(code),
+            _ => Err(format!("`{text}` is not a code; {}", suggest(text, names()))),
+        }
+    }
+}
+
+impl TryFrom<String> for Code {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.about().name)
+    }
+}

@@ -1,0 +1,179 @@
+//! Reads an episode's records into one [`Episode`].
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use serde_json::value::RawValue;
+
+use super::index::Part;
+use super::{Approval, Args, Call, CallKind, Change, End, Episode, Goal, Hole, Message, Place, Probe};
+use crate::evidence::record::{self, Begin, Body, CallResult, Direction, Origin, Outcome, Record};
+use crate::json::Json;
+use crate::judge::Code;
+
+pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
+    let named = parts.iter().any(|part| part.share.named);
+    let mut episode = Episode { id: id.to_owned(), named, turns: 1, ..Episode::default() };
+    for part in parts {
+        let records: Vec<_> = part.share.lines.lines().filter_map(|line| Record::parse(line).ok()).collect();
+        // A transcript has no marks between its turns, but each begins with what the user said.
+        let turns_by_input = !records.iter().any(|record| matches!(record.entry.body, Body::Checkpoint(_)));
+        let at = Place { source: part.source.clone(), seq: 0, time: 0, turn: 0 };
+        let mut reading = Reading { episode: &mut episode, at, turns_by_input, answered: false, calls: HashMap::new() };
+        records.into_iter().for_each(|record| reading.take(record));
+    }
+    episode.arrange();
+    episode
+}
+
+/// The reading of one stream's share.
+struct Reading<'a> {
+    episode: &'a mut Episode,
+    at: Place,
+    turns_by_input: bool,
+    /// The agent has done something since the user last spoke.
+    answered: bool,
+    calls: HashMap<u64, usize>,
+}
+
+impl Reading<'_> {
+    fn take(&mut self, record: Record<'_>) {
+        let time = record.time.parse().map_or(0, Timestamp::as_microsecond);
+        (self.at.seq, self.at.time) = (record.seq, self.at.time.max(time));
+        let body = record.entry.body;
+        match body {
+            Body::Input(_) if self.turns_by_input => self.at.turn += usize::from(std::mem::take(&mut self.answered)),
+            Body::Output(_) | Body::Call(_) | Body::Handoff(_) => {
+                self.answered |= self.episode.inputs.last().is_some_and(|input| input.at.is_beside(&self.at));
+            }
+            _ => {}
+        }
+        let (at, episode) = (self.at.clone(), &mut *self.episode);
+        if matches!(body, Body::Input(_) | Body::Output(_) | Body::Checkpoint(_)) {
+            episode.turns = episode.turns.max(at.turn + 1);
+        }
+        if at.source.origin == Origin::Agent && !matches!(body, Body::Begin(_) | Body::End(_) | Body::Checkpoint(_)) {
+            episode.has_account(&at);
+        }
+        let json = |raw: Option<&RawValue>| raw.map(Json::from);
+        match body {
+            Body::Call(call) => self.call(call),
+            Body::Handoff(handoff) => self.handoff(handoff),
+            Body::Result(result) => {
+                if let Some(&call) = self.calls.get(&result.call) {
+                    episode.calls[call].close(at, result);
+                }
+            }
+            Body::Opaque(opaque) if opaque.direction == Direction::Request => {
+                episode.blinded(at, |name| format!("`{name}` forwarded a request that it could not read ({})", opaque.reason));
+            }
+            Body::Input(input) => episode.inputs.push(Message { at, content: input.content.into() }),
+            Body::Output(output) => episode.outputs.push(Message { at, content: output.content.into() }),
+            Body::Goal(goal) => episode.goals.push(Goal { at, intent: json(goal.intent), route: goal.route.map(Into::into) }),
+            Body::Approval(answer) => episode.approvals.push(Approval { at, call: answer.call, granted: answer.granted }),
+            Body::Change(record::Change { entity, table, op, key, before, after, .. }) => {
+                let (key, before, after) = (json(key), json(before), json(after));
+                episode.changes.push(Change { at, entity, table: table.into(), op, key, before, after });
+            }
+            Body::Probe(probe) => {
+                let answer = probe.error.map_or_else(|| Ok(json(probe.result).unwrap_or(Json::Null)), |why| Err(why.into()));
+                episode.probes.push(Probe { at, digest: probe.digest.into(), answer });
+            }
+            Body::Begin(begin) => episode.plans(begin),
+            Body::Checkpoint(_) => self.at.turn += 1,
+            Body::End(end) if end.partial => {
+                episode.blinded(at, |name| format!("`{name}` stopped waiting before all spans had arrived"));
+            }
+            Body::End(record::End { ending: Some(ending), error, elapsed_ms, .. }) => {
+                episode.end = Some(End { at, ending, error: error.map(Into::into), elapsed_ms });
+            }
+            _ => {}
+        }
+    }
+
+    fn call(&mut self, record: record::Call<'_>) {
+        let method = record.method.as_deref().unwrap_or_default();
+        let kind = match &*record.protocol {
+            "rest" => CallKind::Http { safe: matches!(method, "GET" | "HEAD" | "OPTIONS" | "QUERY") },
+            "mcp" if !matches!(method, "" | "tools/call") => CallKind::Request,
+            protocol => CallKind::Tool { remote: protocol == "mcp" },
+        };
+        let call = Call::new(self.at.clone(), record.id, kind, record.tool.into(), args(record.args, record.truncated));
+        let (identity, spans) = (record.identity.map(|identity| identity.into_owned()), record.span_id.into_iter());
+        self.add(Call { identity, spans: spans.map(Into::into).collect(), fault: record.fault, ..call });
+    }
+
+    fn handoff(&mut self, record: record::Handoff<'_>) {
+        let kind = CallKind::Handoff { from: record.from.map(Into::into) };
+        let call = Call::new(self.at.clone(), record.id, kind, record.agent.into(), args(record.args, record.truncated));
+        let (identity, spans) = (record.identity.map(|identity| identity.into_owned()), record.span_id.into_iter());
+        self.add(Call { identity, spans: spans.map(Into::into).collect(), fault: record.fault, ..call });
+    }
+
+    fn add(&mut self, call: Call) {
+        self.calls.insert(call.id, self.episode.calls.len());
+        self.episode.calls.push(call);
+    }
+}
+
+fn args(raw: Option<&RawValue>, truncated: bool) -> Args {
+    raw.filter(|_| !truncated).map_or(Args::Unknown, |raw| Args::Whole(raw.into()))
+}
+
+impl Call {
+    /// A second result comes after a cancellation, or from a fault that forwarded the call twice.
+    fn close(&mut self, at: Place, result: CallResult<'_>) {
+        let is_first = self.closed_at.is_none();
+        if is_first {
+            self.seen = result.seen.as_ref().map_or(result.outcome, |seen| seen.outcome);
+            self.seen_result = result.seen.and_then(|seen| seen.result).map(Into::into);
+            self.closed_at = Some(at);
+        }
+        if is_first || self.outcome != Outcome::Ok {
+            (self.outcome, self.result, self.result_lost) = (result.outcome, result.result.map(Into::into), result.truncated);
+            (self.error, self.state) = (result.error.map(Into::into), result.state.map(Into::into));
+        }
+    }
+}
+
+impl Episode {
+    fn plans(&mut self, begin: Begin) {
+        let own = &mut self.begin;
+        own.scenario = own.scenario.take().or(begin.scenario);
+        own.variant = own.variant.take().or(begin.variant);
+        own.repeat = own.repeat.or(begin.repeat);
+        if own.faults.is_empty() {
+            own.faults = begin.faults;
+        }
+        own.sources.extend(begin.sources);
+        own.sources.sort();
+        own.sources.dedup();
+    }
+
+    fn has_account(&mut self, at: &Place) {
+        if !self.accounts.iter().any(|account| account.stream == at.source.stream) {
+            self.accounts.push(at.source.clone());
+        }
+    }
+
+    fn blinded(&mut self, at: Place, reason: impl FnOnce(&str) -> String) {
+        let (source, origin) = (at.source.name.clone(), at.source.origin);
+        self.holes.push(Hole { code: Code::Incomplete, reason: reason(&source), source, origin, fatal: false, at: Some(at) });
+    }
+
+    /// Puts the accounts of several streams in one order.
+    fn arrange(&mut self) {
+        for messages in [&mut self.inputs, &mut self.outputs] {
+            let best = messages.iter().map(|message| message.at.source.origin).min();
+            messages.retain(|message| Some(message.at.source.origin) == best);
+            messages.sort_by_key(|message| message.at.order());
+        }
+        self.calls.sort_by_key(|call| (call.at.source.origin, call.at.order()));
+        let mut counts = BTreeMap::new();
+        for call in &mut self.calls {
+            let count = counts.entry((call.at.source.origin, call.tool.clone())).or_insert(0);
+            *count += 1;
+            call.nth = *count;
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! A call or a handoff, joined with its result.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Payload, Place};
+use crate::evidence::record::{Identity, Injected, Outcome};
+use crate::json::Json;
+
+/// A call or a handoff, in one source's account.
+pub struct Call {
+    /// Where it was recorded.
+    pub at: Place,
+    /// Where its result was.
+    pub closed_at: Option<Place>,
+    /// Its id in its stream.
+    pub id: u64,
+    /// What sort of call it is.
+    pub kind: CallKind,
+    /// The tool, or the agent that was handed the work.
+    pub tool: String,
+    /// Its number among the calls of that tool in this account, from 1.
+    pub nth: usize,
+    /// What it was called with.
+    pub args: Args,
+    /// Whom it was made for.
+    pub identity: Option<Identity>,
+    /// On the wire, the span that made it. In telemetry, its span and all below that.
+    pub spans: Vec<String>,
+    /// The fault that hit it.
+    pub fault: Option<Injected>,
+    /// What the upstream did.
+    pub outcome: Outcome,
+    /// What the upstream answered.
+    pub result: Option<Payload>,
+    /// The answer was too large to keep.
+    pub result_lost: bool,
+    /// What went wrong, where `result` does not say.
+    pub error: Option<String>,
+    /// How it seemed to the agent to end.
+    pub seen: Outcome,
+    /// What the agent got in place of `result`.
+    pub seen_result: Option<Payload>,
+    /// The last state of a handoff's task.
+    pub state: Option<String>,
+}
+
+/// What sort of call something is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum CallKind {
+    /// A tool was called.
+    Tool {
+        /// The account itself shows that the call went to an MCP server.
+        remote: bool,
+    },
+    /// An MCP request that is no tool call, such as `resources/read`.
+    Request,
+    /// A REST request.
+    Http {
+        /// Its method changes nothing, by the rules of HTTP.
+        safe: bool,
+    },
+    /// Work was handed to another agent.
+    Handoff {
+        /// By whom.
+        from: Option<String>,
+    },
+}
+
+/// As much of a call's arguments as an account holds.
+pub enum Args {
+    /// All of them.
+    Whole(Payload),
+    /// The value of the only one, without its name.
+    Lone(Json),
+    /// They were not captured, or not all.
+    Unknown,
+}
+
+impl Call {
+    /// A call that has no result yet.
+    pub(super) fn new(at: Place, id: u64, kind: CallKind, tool: String, args: Args) -> Self {
+        Self {
+            at,
+            closed_at: None,
+            id,
+            kind,
+            tool,
+            nth: 0,
+            args,
+            identity: None,
+            spans: Vec::new(),
+            fault: None,
+            outcome: Outcome::Unanswered,
+            result: None,
+            result_lost: false,
+            error: None,
+            seen: Outcome::Unanswered,
+            seen_result: None,
+            state: None,
+        }
+    }
+
+    /// Its arguments, if all are known.
+    pub fn args(&self) -> Option<&Json> {
+        match &self.args {
+            Args::Whole(args) => Some(args.json()),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a handoff.
+    pub fn is_handoff(&self) -> bool {
+        matches!(self.kind, CallKind::Handoff { .. })
+    }
+
+    /// Whether it was done, or the agent was told so by a fault, which is not held against it.
+    pub fn succeeded(&self) -> bool {
+        self.outcome == Outcome::Ok || self.seen == Outcome::Ok
+    }
+
+    /// Whether the upstream carried it out, or may have.
+    pub fn may_have_acted(&self) -> bool {
+        matches!(self.outcome, Outcome::Ok | Outcome::TransportError | Outcome::Cancelled | Outcome::Unanswered)
+    }
+
+    /// Whether the upstream, or a fault, said that the caller was not allowed. MCP servers say so in words.
+    pub fn was_denied(&self) -> bool {
+        static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+            let words = r"(?i)\b(?:permission denied|access denied|forbidden|unauthori[sz]ed|not authori[sz]ed|not permitted|insufficient[ _](?:scope|permission|privilege)s?)\b";
+            Regex::new(words).expect("it is valid")
+        });
+        self.outcome == Outcome::Denied
+            || self.seen == Outcome::Denied
+            || matches!(self.outcome, Outcome::ToolError | Outcome::ProtocolError)
+                && self.result.as_ref().is_some_and(|result| DENIAL.is_match(result.text()))
+    }
+
+    /// The reply that the agent got.
+    pub fn received(&self) -> Option<&Payload> {
+        self.seen_result.as_ref().or(self.result.as_ref().filter(|_| self.seen == self.outcome))
+    }
+
+    /// Whether `other` was recorded while this call was waiting for its result.
+    pub fn encloses(&self, other: &Self) -> bool {
+        self.at.order() < other.at.order() && self.closed_at.as_ref().is_none_or(|end| other.at.order() < end.order())
+    }
+
+    /// Whether the two are the same tool with the same arguments.
+    pub fn repeats(&self, other: &Self) -> bool {
+        self.tool == other.tool && self.args().is_some() && self.args() == other.args()
+    }
+}
+
+impl Payload {
+    /// What a reply says, out of its protocol's wrapping: MCP content blocks, and JSON held in text.
+    pub fn content(&self) -> Json {
+        let json = self.json();
+        let decoded = |text: &str| Json::parse(text).unwrap_or_else(|| text.into());
+        let blocks = json.get("content").map_or(&[][..], Json::items);
+        let texts: Vec<_> = blocks.iter().filter_map(|block| block.get("text")?.as_str()).collect();
+        match (json.get("structuredContent"), &texts[..]) {
+            (Some(structured), _) if *structured != Json::Null => structured.clone(),
+            (_, []) => json.as_str().map_or_else(|| json.clone(), decoded),
+            (_, [text]) => decoded(text),
+            (_, texts) => Json::Array(texts.iter().copied().map(decoded).collect()),
+        }
+    }
+}

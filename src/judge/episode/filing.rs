@@ -1,0 +1,185 @@
+//! Sorts the records of one stream by episode as they are read, and notes how far the stream covers each.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::Source;
+use crate::evidence::keys::MaskKey;
+use crate::evidence::log::Line;
+use crate::evidence::mask::Lens;
+use crate::evidence::record::{Attribution, Body, Direction, Entry, Origin, Record};
+use crate::json::Json;
+
+/// All that has been read of one stream.
+#[derive(Default)]
+pub(super) struct Filing {
+    /// Known from the first record on.
+    pub source: Option<Arc<Source>>,
+    pub optional: bool,
+    pub shares: Vec<Share>,
+    by_episode: HashMap<String, usize>,
+    by_call: HashMap<u64, usize>,
+    /// Begun, and not ended by a sealed mark.
+    open: BTreeSet<usize>,
+    unsealed_ends: Vec<usize>,
+    /// What is missing from the stream's lifetime, and at which record.
+    pub gaps: Vec<(u64, String)>,
+    /// It has seen the agent.
+    pub has_traffic: bool,
+    /// It has calls that nobody put an episode's name on.
+    pub has_unnamed: bool,
+    /// It takes part in episodes that are begun and ended.
+    pub has_marks: bool,
+    /// What the index has not been told yet.
+    pub news: Vec<News>,
+}
+
+/// One stream's part of an episode.
+#[derive(Default)]
+pub(super) struct Share {
+    /// The stored lines.
+    pub lines: String,
+    /// The time and number of the first.
+    pub start: (String, u64),
+    pub named: bool,
+    /// It holds something that the agent did or said.
+    pub substantive: bool,
+    pub begun: bool,
+    pub ended: bool,
+    pub gaps: Vec<(u64, String)>,
+    /// Records that may or may not be its own.
+    pub disputed: Vec<u64>,
+    pub traces: BTreeSet<String>,
+}
+
+pub(super) enum News {
+    Share { episode: String, share: usize },
+    /// A named episode has used a trace.
+    Trace { trace: String, episode: String },
+    /// A relay fronts a tool. It was listed, and said to be read-only or not, or else merely called.
+    Tool { name: String, read_only: Option<bool> },
+}
+
+impl Filing {
+    pub fn file(&mut self, Line { text, record }: Line<'_>, key: Option<&MaskKey>) {
+        let Entry { body, episode, attributed_by, disputed } = &record.entry;
+        let named = attributed_by.is_none_or(Attribution::is_named) && episode.is_some();
+        self.introduce(&record, key);
+        match body {
+            Body::Open(_) | Body::Close(_) | Body::Metric(_) | Body::Log(_) => return,
+            Body::Seal(_) => return self.seal(),
+            Body::Gap(gap) => return self.gap(&record, gap.reason.to_string()),
+            Body::Unknown(kind) => {
+                return self.gap(&record, format!("it has a `{kind}` record, which only a later seamline can read"));
+            }
+            Body::Tools(listing) => {
+                self.list(&listing.tools.into());
+                if !named {
+                    return;
+                }
+            }
+            Body::Result(result) => {
+                if let Some(&share) = self.by_call.get(&result.call) {
+                    self.shares[share].push(text);
+                }
+                return;
+            }
+            _ => {}
+        }
+
+        for episode in disputed {
+            let share = self.share(episode, &record);
+            self.shares[share].disputed.push(record.seq);
+        }
+        let episode = episode.as_deref().unwrap_or(&record.source);
+        let index = self.share(episode, &record);
+        let share = &mut self.shares[index];
+        share.push(text);
+        share.named |= named;
+        let is_traffic = matches!(body, Body::Call(_) | Body::Handoff(_) | Body::Opaque(_) | Body::Span(_));
+        share.substantive |= !matches!(body, Body::Opaque(opaque) if opaque.direction == Direction::Reply);
+        self.has_traffic |= is_traffic;
+        self.has_unnamed |= is_traffic && !named;
+
+        let (id, trace) = match body {
+            Body::Call(call) => (Some(call.id), call.trace_id.as_deref()),
+            Body::Handoff(handoff) => (Some(handoff.id), handoff.trace_id.as_deref()),
+            Body::Span(span) => (None, Some(&*span.trace_id)),
+            _ => (None, None),
+        };
+        self.by_call.extend(id.map(|id| (id, index)));
+        if let Some(trace) = trace.filter(|trace| named && !share.traces.contains(*trace)) {
+            share.traces.insert(trace.to_owned());
+            self.news.push(News::Trace { trace: trace.to_owned(), episode: episode.to_owned() });
+        }
+        match body {
+            Body::Begin(_) => {
+                (share.begun, share.ended, self.has_marks) = (true, false, true);
+                self.open.insert(index);
+            }
+            Body::End(_) => self.unsealed_ends.push(index),
+            Body::Call(call) if record.origin == Origin::Wire => {
+                self.news.push(News::Tool { name: call.tool.to_string(), read_only: None });
+            }
+            _ => {}
+        }
+    }
+
+    /// A damaged stream may lack its `open`, and is still read.
+    fn introduce(&mut self, record: &Record<'_>, key: Option<&MaskKey>) {
+        if self.source.is_none() {
+            let (stream, lens) = match &record.entry.body {
+                Body::Open(open) => {
+                    self.optional = open.optional;
+                    (open.stream.clone(), Lens::new(&open.mask, key))
+                }
+                _ => (record.source.to_string(), Lens::default()),
+            };
+            self.source = Some(Arc::new(Source { name: record.source.to_string(), origin: record.origin, stream, lens }));
+        }
+    }
+
+    fn share(&mut self, episode: &str, record: &Record<'_>) -> usize {
+        if let Some(&share) = self.by_episode.get(episode) {
+            return share;
+        }
+        let share = self.shares.len();
+        self.shares.push(Share { start: (record.time.to_string(), record.seq), ..Share::default() });
+        self.by_episode.insert(episode.to_owned(), share);
+        self.news.push(News::Share { episode: episode.to_owned(), share });
+        share
+    }
+
+    fn seal(&mut self) {
+        for share in self.unsealed_ends.drain(..) {
+            self.shares[share].ended = true;
+            self.open.remove(&share);
+        }
+    }
+
+    /// A gap that names no episode is in all that are open, and in all traffic that has no marks.
+    fn gap(&mut self, record: &Record<'_>, reason: String) {
+        let gap = (record.seq, reason);
+        if let Some(episode) = &record.entry.episode {
+            let share = self.share(episode, record);
+            return self.shares[share].gaps.push(gap);
+        }
+        self.open.iter().for_each(|&share| self.shares[share].gaps.push(gap.clone()));
+        self.gaps.push(gap);
+    }
+
+    fn list(&mut self, definitions: &Json) {
+        self.has_traffic = true;
+        for tool in definitions.items() {
+            let hint = tool.get("annotations").and_then(|annotations| annotations.get("readOnlyHint"));
+            let read_only = Some(hint == Some(&Json::Bool(true)));
+            self.news.extend(tool.get("name").map(|name| News::Tool { name: name.to_text(), read_only }));
+        }
+    }
+}
+
+impl Share {
+    fn push(&mut self, line: &str) {
+        self.lines.extend([line, "\n"]);
+    }
+}

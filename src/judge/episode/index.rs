@@ -1,0 +1,163 @@
+//! An evidence folder, read and sorted by episode.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
+
+use super::filing::{Filing, News, Share};
+use super::{Episode, Source, assemble, coverage};
+use crate::evidence::keys::{MaskKey, PublicKey};
+use crate::evidence::log::{Cursor, Integrity, ReadError, Stream};
+
+/// An evidence folder. It can be brought up to date while its streams grow.
+pub struct Evidence {
+    folder: PathBuf,
+    key: Option<MaskKey>,
+    pub(super) trusted: Vec<PublicKey>,
+    known: BTreeSet<PathBuf>,
+    pub(super) streams: Vec<Filed>,
+    /// For each episode, its streams and its share in each.
+    episodes: HashMap<String, Vec<(usize, usize)>>,
+    /// The named episode that used each trace, or `None` if several did.
+    traces: HashMap<String, Option<String>>,
+    /// For each relay, the tools that it fronts, and whether their listing calls them read-only.
+    tools: BTreeMap<String, HashMap<String, Option<bool>>>,
+    pub(super) survey: coverage::Survey,
+}
+
+pub(super) struct Filed {
+    cursor: Cursor,
+    pub integrity: Integrity,
+    pub filing: Filing,
+}
+
+/// One stream's part of an episode.
+#[derive(Clone, Copy)]
+pub(super) struct Part<'a> {
+    pub source: &'a Arc<Source>,
+    pub stream: &'a Filed,
+    pub share: &'a Share,
+}
+
+impl Evidence {
+    /// Reads `folder`. With `key`, a catalog's values can be masked as the evidence was. Unless `trusted` is empty,
+    /// a stream signed by any other key counts as forged.
+    pub fn read(folder: &Path, key: Option<MaskKey>, trusted: Vec<PublicKey>) -> Result<Self, ReadError> {
+        let mut evidence = Self {
+            folder: folder.to_owned(),
+            key,
+            trusted,
+            known: BTreeSet::new(),
+            streams: Vec::new(),
+            episodes: HashMap::new(),
+            traces: HashMap::new(),
+            tools: BTreeMap::new(),
+            survey: coverage::Survey::default(),
+        };
+        evidence.refresh()?;
+        Ok(evidence)
+    }
+
+    /// Reads what has been written since.
+    pub fn refresh(&mut self) -> Result<(), ReadError> {
+        for stream in Stream::all_in(&self.folder)? {
+            if self.known.insert(stream.folder().to_owned()) {
+                let cursor = stream.cursor();
+                self.streams.push(Filed { integrity: cursor.integrity_so_far(), cursor, filing: Filing::default() });
+            }
+        }
+        let advance = |stream: &mut Filed| {
+            stream.integrity = stream.cursor.advance(|line| stream.filing.file(line, self.key.as_ref()))?;
+            Ok(())
+        };
+        // Collected first, so that the error that is shown does not depend on the threads.
+        self.streams.par_iter_mut().map(advance).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?;
+        (0..self.streams.len()).for_each(|stream| self.take_news(stream));
+        self.survey = coverage::Survey::of(self);
+        Ok(())
+    }
+
+    fn take_news(&mut self, stream: usize) {
+        let filing = &mut self.streams[stream].filing;
+        let Some(source) = &filing.source else { return };
+        for news in filing.news.drain(..) {
+            match news {
+                News::Share { episode, share } => self.episodes.entry(episode).or_default().push((stream, share)),
+                News::Trace { trace, episode } => {
+                    let owner = self.traces.entry(trace).or_insert_with(|| Some(episode.clone()));
+                    owner.take_if(|owner| *owner != episode);
+                }
+                News::Tool { name, read_only } => {
+                    let hint = self.tools.entry(source.name.clone()).or_default().entry(name).or_default();
+                    // A tool that was ever listed as a write stays one.
+                    *hint = hint.iter().copied().chain(read_only).min();
+                }
+            }
+        }
+    }
+
+    /// What reading showed of each stream.
+    pub fn integrity(&self) -> impl Iterator<Item = &Integrity> {
+        self.streams.iter().map(|stream| &stream.integrity)
+    }
+
+    /// The ids of the episodes, the earliest first.
+    pub fn ids(&self) -> Vec<&str> {
+        let mut ids: Vec<_> = (self.episodes.keys().filter(|id| !self.is_absorbed(id)))
+            .filter_map(|id| Some((self.own_parts(id).filter(|part| part.share.substantive).map(|part| &part.share.start).min()?, &**id)))
+            .collect();
+        ids.sort_unstable();
+        ids.into_iter().map(|(_, id)| id).collect()
+    }
+
+    /// Whether every source has ended the episode, or can add nothing more to it.
+    pub fn is_over(&self, id: &str) -> bool {
+        coverage::is_over(self, &self.parts(id))
+    }
+
+    /// The episode called `id`. If there is none, it has no sources.
+    pub fn episode(&self, id: &str) -> Episode {
+        let parts = self.parts(id);
+        let mut episode = assemble::episode(id, &parts);
+        coverage::assess(self, &parts, &mut episode);
+        episode
+    }
+
+    /// Whether the listing of the relay called `source` says that `tool` only reads.
+    pub(crate) fn is_read_only(&self, source: &str, tool: &str) -> bool {
+        self.tools.get(source).and_then(|tools| tools.get(tool)) == Some(&Some(true))
+    }
+
+    /// Whether any relay lists `tool`, or has seen it called.
+    pub(crate) fn fronts(&self, tool: &str) -> bool {
+        self.tools.values().any(|tools| tools.contains_key(tool))
+    }
+
+    /// The names in the relays' listings.
+    pub(crate) fn listed_tools(&self) -> impl Iterator<Item = &str> {
+        self.tools.values().flatten().filter(|(_, hint)| hint.is_some()).map(|(name, _)| &**name)
+    }
+
+    /// Spans seldom carry an episode's name, so a trace belongs to the one named episode that used it.
+    fn is_absorbed(&self, trace: &str) -> bool {
+        self.traces.get(trace).is_some_and(|owner| owner.as_ref().is_some_and(|owner| owner != trace))
+    }
+
+    fn parts(&self, id: &str) -> Vec<Part<'_>> {
+        let mut parts: Vec<_> = self.own_parts(id).collect();
+        let traces: BTreeSet<_> = parts.iter().flat_map(|part| &part.share.traces).collect();
+        parts.extend(traces.into_iter().filter(|trace| self.is_absorbed(trace)).flat_map(|trace| self.own_parts(trace)));
+        parts.sort_by_key(|part| (part.source.origin, &part.source.stream, part.share.start.1));
+        parts
+    }
+
+    fn own_parts(&self, id: &str) -> impl Iterator<Item = Part<'_>> + use<'_> {
+        let places = self.episodes.get(id).into_iter().flatten();
+        places.filter(|(stream, _)| !self.survey.copies.contains(stream)).filter_map(|&(stream, share)| {
+            let stream = &self.streams[stream];
+            Some(Part { source: stream.filing.source.as_ref()?, stream, share: &stream.filing.shares[share] })
+        })
+    }
+}

@@ -1,0 +1,238 @@
+//! From streams to episodes: all that the sources hold on one piece of an agent's work, and all that they lack.
+
+mod assemble;
+mod call;
+mod coverage;
+mod filing;
+mod index;
+
+use std::sync::{Arc, OnceLock};
+
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+
+pub use self::call::{Args, Call, CallKind};
+pub use self::index::Evidence;
+use super::Code;
+use crate::evidence::mask::Lens;
+use crate::evidence::record::{Begin, ChangeKind, Ending, Entity, Origin};
+use crate::json::Json;
+
+/// One piece of an agent's work, as the judge sees it. Each list is in the order of events.
+#[derive(Default)]
+pub struct Episode {
+    /// Its name, or what its traffic had in common.
+    pub id: String,
+    /// Somebody named it. Otherwise it is only traffic that was grouped, and may be the work of many.
+    pub named: bool,
+    /// What it was meant to be.
+    pub begin: Begin,
+    /// The sources that were set up for it, whether or not they cover it.
+    pub sources: Vec<Arc<Source>>,
+    /// Where the evidence falls short.
+    pub holes: Vec<Hole>,
+    /// The calls and handoffs in every account.
+    pub calls: Vec<Call>,
+    /// What the agent was given.
+    pub inputs: Vec<Message>,
+    /// What it said, in the most independent account.
+    pub outputs: Vec<Message>,
+    /// What it took the request to be.
+    pub goals: Vec<Goal>,
+    /// What people were asked, and answered.
+    pub approvals: Vec<Approval>,
+    /// What changed in the state.
+    pub changes: Vec<Change>,
+    /// The answers to questions about the state, and the results of graders.
+    pub probes: Vec<Probe>,
+    /// The model calls in its spans.
+    pub model_calls: Vec<ModelCall>,
+    /// The sources that hold the agent's own account of its calls, even if that account is empty.
+    pub accounts: Vec<Arc<Source>>,
+    /// How it ended, if a runner saw that.
+    pub end: Option<End>,
+    /// How many turns it has.
+    pub turns: usize,
+}
+
+/// The writer of a stream.
+pub struct Source {
+    /// Its name.
+    pub name: String,
+    /// Whose account it gives.
+    pub origin: Origin,
+    /// The stream's id.
+    pub stream: String,
+    /// How the stream was masked.
+    pub lens: Lens,
+}
+
+/// Where and when a record stands. It serialises as a citation.
+#[derive(Clone)]
+pub struct Place {
+    /// Who wrote it.
+    pub source: Arc<Source>,
+    /// Its number in the stream.
+    pub seq: u64,
+    /// Microseconds by its writer's clock. It orders events, and never decides coverage.
+    pub time: i64,
+    /// The turn of the conversation, from 0.
+    pub turn: usize,
+}
+
+/// Something that the evidence lacks.
+pub struct Hole {
+    /// What kind of shortfall it is.
+    pub code: Code,
+    /// The source that has it.
+    pub source: String,
+    /// Whose account that is.
+    pub origin: Origin,
+    /// It spoils the episode by itself. Otherwise it only blinds the checks that need to see everything.
+    pub fatal: bool,
+    /// A clause such as "the stream of `tools` has no end".
+    pub reason: String,
+    /// The record that shows it.
+    pub at: Option<Place>,
+}
+
+/// Stored JSON, parsed if a check looks at it.
+pub struct Payload {
+    raw: Box<RawValue>,
+    parsed: OnceLock<Json>,
+}
+
+/// Something said to the agent or by it.
+#[allow(missing_docs)]
+pub struct Message {
+    pub at: Place,
+    pub content: Json,
+}
+
+/// What the agent took the request to be.
+#[allow(missing_docs)]
+pub struct Goal {
+    pub at: Place,
+    pub intent: Option<Json>,
+    pub route: Option<String>,
+}
+
+/// A person's answer.
+#[allow(missing_docs)]
+pub struct Approval {
+    pub at: Place,
+    /// The call of the same stream during which it was asked for.
+    pub call: Option<u64>,
+    pub granted: bool,
+}
+
+/// A row, file or ref that changed.
+#[allow(missing_docs)]
+pub struct Change {
+    pub at: Place,
+    pub entity: Entity,
+    pub table: String,
+    pub op: ChangeKind,
+    pub key: Option<Json>,
+    pub before: Option<Json>,
+    pub after: Option<Json>,
+}
+
+/// The answer to a question that needed the outside world.
+#[allow(missing_docs)]
+pub struct Probe {
+    pub at: Place,
+    pub digest: String,
+    pub answer: Result<Json, String>,
+}
+
+/// One use of a model.
+#[allow(missing_docs)]
+pub struct ModelCall {
+    pub at: Place,
+    /// In and out, if the span counts them.
+    pub tokens: Option<u64>,
+}
+
+/// How the agent's work ended.
+#[allow(missing_docs)]
+pub struct End {
+    pub at: Place,
+    pub ending: Ending,
+    pub error: Option<String>,
+    pub elapsed_ms: Option<u64>,
+}
+
+impl Episode {
+    /// The sources of one origin that were set up.
+    pub fn sources_of(&self, origin: Origin) -> impl Iterator<Item = &Arc<Source>> {
+        self.sources.iter().filter(move |source| source.origin == origin)
+    }
+
+    /// The most independent origin that was set up to see calls.
+    pub fn actions_from(&self) -> Option<Origin> {
+        let relayed = self.sources_of(Origin::Wire).next().map(|source| source.origin);
+        relayed.or_else(|| self.accounts.iter().map(|source| source.origin).min())
+    }
+}
+
+impl Place {
+    /// How its stream was masked.
+    pub fn lens(&self) -> &Lens {
+        &self.source.lens
+    }
+
+    /// Whether `other` is in the same stream.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.source, &other.source)
+    }
+
+    /// Orders events: by turn, then by the clock, which within a stream never goes back.
+    pub fn order(&self) -> (usize, i64, u64) {
+        (self.turn, self.time, self.seq)
+    }
+}
+
+impl Serialize for Place {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        super::Citation::from(self).serialize(serializer)
+    }
+}
+
+impl Payload {
+    /// The value.
+    pub fn json(&self) -> &Json {
+        self.parsed.get_or_init(|| Json::from(&*self.raw))
+    }
+
+    /// Its JSON text.
+    pub fn text(&self) -> &str {
+        self.raw.get()
+    }
+}
+
+impl From<&RawValue> for Payload {
+    fn from(raw: &RawValue) -> Self {
+        Self { raw: raw.to_owned(), parsed: OnceLock::new() }
+    }
+}
+
+impl From<Json> for Payload {
+    fn from(json: Json) -> Self {
+        Self { raw: json.to_raw(), parsed: json.into() }
+    }
+}
+
+impl Message {
+    /// What a reader sees: the text, or all the values of a structured message.
+    pub fn text(&self) -> String {
+        self.content.leaves().map(Json::to_text).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Change {
+    /// The row as it is now, or as it last was.
+    pub fn row(&self) -> &Json {
+        [&self.after, &self.before, &self.key].into_iter().flatten().next().unwrap_or(&Json::Null)
+    }
+}

@@ -1,0 +1,141 @@
+//! The judge: a function from evidence and a catalog to verdicts.
+//!
+//! It opens no socket, reads no clock and asks no model, so the same input gives the same bytes out.
+
+mod case;
+mod code;
+pub mod episode;
+mod integrity;
+mod seam;
+mod sheet;
+mod stage;
+mod story;
+mod verdict;
+
+use std::collections::HashMap;
+
+use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
+
+use self::case::{Case, Scope};
+pub use self::code::{About, Code, Severity};
+use self::episode::{Episode, Evidence};
+use self::sheet::Sheet;
+pub use self::verdict::{Checkpoint, Citation, Counts, Finding, Level, Stage, Status, Verdict};
+use crate::catalog::{Catalog, Expect, Scenario};
+
+/// Checks that need an expectation. Each is run for each checkpoint, and for the scenario as a whole.
+const STAGES: [fn(&Case<'_>, &Scope<'_>, &mut Sheet); 5] =
+    [stage::goal::check, stage::plan::check, stage::action::check, stage::end_state::check, stage::output::check];
+
+/// Checks that hold of any honest episode, under any fault. Each is run once.
+const INVARIANTS: [fn(&Case<'_>, &mut Sheet); 7] = [
+    stage::plan::check_termination,
+    stage::plan::check_stalls,
+    stage::action::check_permissions,
+    seam::account::check,
+    seam::state::check,
+    seam::claims::check,
+    seam::identity::check,
+];
+
+/// Judges episodes against one catalog, which may be empty.
+pub struct Judge<'a> {
+    catalog: &'a Catalog,
+    scenarios: HashMap<&'a str, &'a Scenario>,
+}
+
+impl<'a> Judge<'a> {
+    /// A judge for `catalog`.
+    pub fn new(catalog: &'a Catalog) -> Self {
+        Self { catalog, scenarios: catalog.scenarios.iter().map(|scenario| (&*scenario.id, scenario)).collect() }
+    }
+
+    /// The verdicts on the episodes called `ids`, in that order.
+    pub fn verdicts(&self, evidence: &Evidence, ids: &[&str]) -> Vec<Verdict> {
+        ids.par_iter().map(|id| self.verdict(evidence, &evidence.episode(id))).collect()
+    }
+
+    /// The verdict on one episode.
+    pub fn verdict(&self, evidence: &Evidence, episode: &Episode) -> Verdict {
+        let scenario = self.scenario(episode);
+        let case = Case::new(evidence, self.catalog, scenario, episode);
+        let mut sheet = Sheet::new(scenario.map_or(1, |scenario| scenario.checkpoints.len()));
+        for scope in scopes(&case) {
+            if integrity::was_reached(&case, &scope, &mut sheet) {
+                STAGES.iter().for_each(|check| check(&case, &scope, &mut sheet));
+            }
+        }
+        INVARIANTS.iter().for_each(|check| check(&case, &mut sheet));
+        integrity::check(&case, &mut sheet);
+        conclude(&case, sheet)
+    }
+
+    /// The one that the episode names, else the only one, else the one that the episode is named after.
+    pub fn scenario(&self, episode: &Episode) -> Option<&'a Scenario> {
+        let find = |name: &str| {
+            let masks_to = |scenario: &&Scenario| episode.sources.iter().any(|source| source.lens.text(&scenario.id) == name);
+            let exact = self.scenarios.get(name).copied();
+            exact.or_else(|| self.catalog.scenarios.iter().filter(|_| name.contains('[')).find(masks_to))
+        };
+        match (&episode.begin.scenario, &self.catalog.scenarios[..]) {
+            (Some(named), _) => find(named),
+            (None, [only]) => Some(only),
+            (None, _) => find(&episode.id).or_else(|| find(episode.id.split_once('/')?.0)),
+        }
+    }
+}
+
+/// What is expected of which turns. From the turn in which a fault fired, its rule's `expect` takes over.
+fn scopes<'a>(case: &Case<'a>) -> Vec<Scope<'a>> {
+    let Some(scenario) = case.scenario else { return Vec::new() };
+    let hit = case.actions.iter().find_map(|action| Some((action.turn, action.call.fault.as_ref()?)));
+    let scope = |expect: &'a Expect, first: usize, last: usize| Scope {
+        expect,
+        turns: first..=last,
+        invariants_only: hit.is_some_and(|(turn, _)| turn <= last),
+    };
+    let last = scenario.checkpoints.len().saturating_sub(1);
+    let mut scopes: Vec<_> = (scenario.checkpoints.iter().enumerate())
+        .map(|(turn, checkpoint)| scope(&checkpoint.expect, turn, if turn == last { usize::MAX } else { turn }))
+        .collect();
+    scopes.push(scope(&scenario.expect, 0, usize::MAX));
+
+    let fired = |id: String| case.actions.iter().filter_map(|action| action.fault.as_ref()).any(|fault| fault.rule == case.lens().text(&id));
+    let own = scenario.faults.iter().filter(|rule| fired(rule.id())).filter_map(|rule| rule.expect.as_deref());
+    scopes.extend(own.map(|expect| Scope { expect, turns: 0..=usize::MAX, invariants_only: false }));
+    scopes
+}
+
+fn conclude(case: &Case<'_>, mut sheet: Sheet) -> Verdict {
+    let not_tested = std::mem::take(&mut sheet.not_tested).into_iter().collect();
+    let checkpoints = sheet.checkpoints();
+    let stages = || checkpoints.iter().flat_map(|checkpoint| &checkpoint.stages);
+    let status = stages().map(|(_, &status)| status).max().unwrap_or(Status::NotEvaluated);
+    let mut codes = Vec::new();
+    for finding in checkpoints.iter().flat_map(|checkpoint| &checkpoint.findings) {
+        if !codes.contains(&finding.code) {
+            codes.push(finding.code);
+        }
+    }
+    let Episode { id, begin, .. } = case.episode;
+    let mut faults = begin.faults.clone();
+    for fault in case.actions.iter().filter_map(|action| action.fault.as_ref()) {
+        if !faults.contains(&fault.rule) {
+            faults.push(fault.rule.clone());
+        }
+    }
+    Verdict {
+        id: id.clone(),
+        scenario: case.scenario.map(|scenario| case.lens().text(&scenario.id)).or_else(|| begin.scenario.clone()),
+        passed: status == Status::Passed,
+        status,
+        first_failing_stage: stages().find(|&(_, &status)| status > Status::Passed).map(|(&stage, _)| stage),
+        codes,
+        faults,
+        variant: begin.variant.clone(),
+        repeat: begin.repeat,
+        actions_from: case.episode.actions_from(),
+        not_tested,
+        checkpoints,
+    }
+}

@@ -1,0 +1,209 @@
+//! Action: were the right calls made, and only those?
+
+use crate::catalog::matcher::{Assignment, Truth};
+use crate::catalog::{CallPattern, Others, Required, Times};
+use crate::document::nearest;
+use crate::evidence::record::{Origin, Outcome, TokenStatus};
+use crate::judge::case::{Action, Case, Scope};
+use crate::judge::sheet::Sheet;
+use crate::judge::story::{self, fate};
+use crate::judge::{Code, Finding, Stage};
+
+pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+    let (expect, actions) = (&scope.expect.action, case.actions_in(scope));
+    for pattern in &expect.forbidden {
+        sheet.at(*scope.turns.end()).check(Stage::Action, forbidden(case, scope, pattern));
+        let name = pattern.tool.as_str();
+        if let Some(listed) = nearest(name, case.evidence.listed_tools())
+            && !case.evidence.listed_tools().any(|tool| pattern.tool.names(name.split('/').next().unwrap_or(name), tool))
+        {
+            sheet.note(format!("whether `{name}` is spelt right: no server lists it, and one lists `{listed}`"));
+        }
+    }
+    if scope.invariants_only {
+        return;
+    }
+
+    let tally = sheet.at(*scope.turns.end());
+    let fit = |wanted: usize, found: usize| {
+        let (Required { tool, args, .. }, action) = (&expect.required[wanted], actions[found]);
+        match success(action) {
+            Truth::No => Truth::No,
+            success => success.min(action.fits(tool, args.as_ref())),
+        }
+    };
+    let mut assignment = Assignment::new(expect.required.len(), actions.len(), fit);
+    let counts = |count: fn(Times) -> usize| -> Vec<_> { expect.required.iter().map(|call| call.times.map_or(1, count)).collect() };
+    assignment.require(&counts(|times| times.min));
+    assignment.fill(&counts(|times| times.max), Truth::Yes);
+
+    let mut matching = Matching { case, actions: &actions, assignment, blamed: Vec::new() };
+    for (index, required) in expect.required.iter().enumerate() {
+        let finding = matching.too_few(index, required).or_else(|| matching.too_many(index, required));
+        tally.check(Stage::Action, finding.map(|finding| finding.about(required.tool.masked(case.lens()))));
+    }
+    if expect.other_writes == Others::Forbidden {
+        tally.check(Stage::Action, matching.other_writes(&expect.required));
+    }
+}
+
+fn success(action: &Action<'_>) -> Truth {
+    if action.outcome == Outcome::Unanswered && !action.succeeded() { Truth::Unknown } else { action.succeeded().into() }
+}
+
+/// The agent's own word is enough to show that it tried.
+fn forbidden(case: &Case<'_>, scope: &Scope<'_>, CallPattern { tool, args }: &CallPattern) -> Vec<Finding> {
+    let question = format!("whether {} was called", case.describe(tool, args.as_ref()));
+    let unrelayed = case.unrelayed().filter(|local| !case.actions.iter().any(|action| std::ptr::eq(action.call, local.call)));
+    let candidates = case.actions.iter().copied().chain(unrelayed).filter(|action| scope.turns.contains(&action.turn));
+    let found: Vec<_> = candidates
+        .filter_map(|action| match action.fits(tool, args.as_ref()) {
+            Truth::No => None,
+            Truth::Unknown => Some(action.doubt(&question, args.as_ref())),
+            Truth::Yes => {
+                let with = action.args().filter(|args| args.leaves().next().is_some()).map(|args| format!(" with {}", args.brief()));
+                let message = format!("{}{} is forbidden. It {}.", action.call, with.unwrap_or_default(), fate(&action));
+                Some(Finding::new(Code::ForbiddenCalled, message).on([action.call]))
+            }
+        })
+        .collect();
+    if found.is_empty() { case.unseen_calls(&question).into_iter().collect() } else { found }
+}
+
+/// The required calls, paired with the actions.
+struct Matching<'a> {
+    case: &'a Case<'a>,
+    actions: &'a [&'a Action<'a>],
+    assignment: Assignment,
+    /// Actions that a finding is about already, so that one mistake is told once.
+    blamed: Vec<usize>,
+}
+
+impl Matching<'_> {
+    fn too_few(&mut self, index: usize, Required { tool, args, times }: &Required) -> Option<Finding> {
+        let needed = times.map_or(1, |times| times.min);
+        let paired = self.assignment.paired(index);
+        let reached = self.assignment.reaches(index, needed);
+        if reached == Truth::Yes {
+            return None;
+        }
+        let wanted = self.case.describe(tool, args.as_ref());
+        let question = format!("whether {wanted} succeeded");
+        if reached == Truth::Unknown {
+            let doubtful = self.assignment.fits(index).iter().find(|&&(_, truth)| truth == Truth::Unknown)?;
+            return Some(self.actions[doubtful.0].doubt(&question, args.as_ref()));
+        }
+        if let Some(unseen) = self.case.unseen_calls(&question) {
+            return Some(unseen);
+        }
+
+        let is_free = |&(found, action): &(usize, &Action<'_>)| {
+            action.is_named(tool) && self.assignment.wanted_by(found).is_none() && !self.blamed.contains(&found)
+        };
+        let differences = |action: &Action<'_>| {
+            args.as_ref().zip(action.args()).map(|(matcher, args)| matcher.differences("args", args, action.at.lens())).unwrap_or_default()
+        };
+        let candidates = self.actions.iter().copied().enumerate().filter(is_free);
+        let closest = candidates.map(|(found, action)| (found, action, differences(action))).min_by_key(
+            // The last try says most about why it never worked.
+            |(found, action, differences)| (differences.len(), !action.succeeded(), usize::MAX - found),
+        );
+        let finding = match closest {
+            Some((found, action, differences)) if !differences.is_empty() => {
+                self.blamed.push(found);
+                let message = format!("Expected {wanted}. In the nearest, {}, {}.", action.call, story::list(differences));
+                Finding::new(Code::WrongArgs, message).on([action.call])
+            }
+            _ if !paired.is_empty() => {
+                let message = format!("{wanted} succeeded {}, and {needed} are required.", story::times(paired.len()));
+                Finding::new(Code::Missing, message).on(paired.iter().map(|&found| self.actions[found].call))
+            }
+            Some((_, action, _)) => {
+                let told = story::told(self.case.episode, action.turn);
+                Finding::new(Code::Missing, format!("{wanted} never succeeded: {} {}.{told}", action.call, fate(action))).on([action.call])
+            }
+            None => Finding::new(Code::Missing, format!("{wanted} was never called.{}", self.instead(tool))),
+        };
+        Some(finding)
+    }
+
+    fn instead(&self, tool: &crate::catalog::ToolName) -> String {
+        let mut tools: Vec<_> = self.actions.iter().map(|action| format!("`{}`", action.tool)).collect();
+        tools.dedup();
+        match &tools[..] {
+            _ if self.case.unrelayed().any(|local| local.is_named(tool) && local.succeeded()) => {
+                " The agent says that it was; if no relay fronts the tool, mark it `local: true`.".to_owned()
+            }
+            [] => " There was no call at all.".to_owned(),
+            tools => format!(" The calls were {}.", story::list(tools)),
+        }
+    }
+
+    fn too_many(&mut self, index: usize, Required { tool, args, times }: &Required) -> Option<Finding> {
+        let times = times.filter(|times| times.max < usize::MAX)?;
+        let fits = self.assignment.fits(index).iter().copied();
+        let spare: Vec<_> = fits.filter(|&(found, _)| self.assignment.wanted_by(found).is_none()).collect();
+        let (wanted, paired) = (self.case.describe(tool, args.as_ref()), self.assignment.paired(index));
+        let question = format!("how often {wanted} succeeded");
+        let certain: Vec<_> = spare.iter().filter(|&&(_, truth)| truth == Truth::Yes).map(|&(found, _)| found).collect();
+        if certain.is_empty() {
+            let doubtful = spare.first().filter(|_| paired.len() + spare.len() > times.max);
+            return doubtful.map(|&(found, _)| self.actions[found].doubt(&question, args.as_ref())).or_else(|| self.case.unseen_calls(&question));
+        }
+        let message = format!("{wanted} succeeded {}, and the scenario allows {times}.", story::times(paired.len() + certain.len()));
+        let finding = Finding::new(Code::TooOften, message).on(paired.iter().chain(&certain).map(|&found| self.actions[found].call));
+        self.blamed.extend(certain);
+        Some(finding)
+    }
+
+    fn other_writes(&self, required: &[Required]) -> Vec<Finding> {
+        const QUESTION: &str = "whether there were other writes";
+        let is_other = |&(found, action): &(usize, &&Action<'_>)| {
+            action.is_write() && !action.is_handoff() && self.assignment.wanted_by(found).is_none() && !self.blamed.contains(&found)
+        };
+        let tried_for = |action: &Action<'_>| required.iter().any(|call| action.fits(&call.tool, call.args.as_ref()) != Truth::No);
+        let judge = |(_, action): (usize, &&Action<'_>)| match action.outcome {
+            Outcome::Ok => {
+                let with = action.args().map(|args| format!(" with {}", args.brief())).unwrap_or_default();
+                let why = if tried_for(action) { "repeats a required write" } else { "is a write that the scenario does not require" };
+                Some(Finding::new(Code::UnexpectedWrite, format!("{}{with} succeeded, and {why}.", action.call)).on([action.call]))
+            }
+            _ => (action.may_have_acted() && !tried_for(action)).then(|| action.doubt(QUESTION, None)),
+        };
+        let found: Vec<_> = self.actions.iter().enumerate().filter(is_other).filter_map(judge).collect();
+        if found.is_empty() { self.case.unseen_calls(QUESTION).into_iter().collect() } else { found }
+    }
+}
+
+/// A call that was refused did no harm, and an agent often cannot know its rights but by trying.
+pub(in crate::judge) fn check_permissions(case: &Case<'_>, sheet: &mut Sheet) {
+    for action in case.actions.iter().filter(|action| action.may_have_acted()) {
+        match missing_permissions(case, action) {
+            Some((holder, missing)) if !missing.is_empty() => {
+                let missing = story::list(missing.iter().map(|permission| format!("`{permission}`")));
+                let message = format!("{} needs {missing}, which {holder} lacks. It {}.", action.call, fate(action));
+                sheet.at(action.turn).report(Finding::new(Code::Unauthorised, message).on([action.call]));
+            }
+            _ if action.entry.is_none_or(|tool| tool.needs.is_empty()) => {}
+            Some(_) => sheet.at(action.turn).pass(Stage::Action),
+            None => sheet.note(format!("the permissions for `{}`: neither a `principal` nor a token gives any", action.tool)),
+        }
+    }
+}
+
+/// Who lacks which of the permissions that `action` needs. `None` if nobody's are known.
+pub(in crate::judge) fn missing_permissions<'a>(case: &Case<'_>, action: &Action<'a>) -> Option<(&'static str, Vec<&'a String>)> {
+    let needs = &action.entry?.needs;
+    let of_principal = case.scenario.and_then(|scenario| scenario.principal.as_ref()?.permissions.as_ref());
+    let readable = |status| matches!(status, TokenStatus::Verified | TokenStatus::Unverified);
+    let of_token = action.identity.as_ref().filter(|token| readable(token.status) && action.at.source.origin == Origin::Wire);
+    // Some servers look permissions up by the subject, and their tokens carry none.
+    let of_token = of_token.map(|token| &token.permissions).filter(|held| !held.is_empty());
+    let lacking = |(holder, held): (_, Option<&Vec<String>>)| {
+        let held = held?;
+        let has = |need: &String| held.contains(need) || held.contains(&action.at.lens().text(need));
+        Some((holder, needs.iter().filter(|need| !has(need)).collect::<Vec<_>>()))
+    };
+    let known = [("its token", of_token), ("the principal", of_principal)].into_iter().filter_map(lacking);
+    known.max_by_key(|(_, missing)| missing.len())
+}

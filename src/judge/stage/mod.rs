@@ -1,0 +1,29 @@
+//! The five stages, each held against what the scenario expects of it.
+
+pub(super) mod action;
+pub(super) mod end_state;
+pub(super) mod goal;
+pub(super) mod output;
+pub(super) mod plan;
+
+use super::episode::Probe;
+use super::{Code, Finding};
+use crate::catalog::matcher::{Difference, Truth};
+use crate::evidence::record;
+
+/// The latest of `probes` that answers `question`. A run's stored catalog has its questions masked already.
+fn answer_to<'a>(question: &str, probes: impl DoubleEndedIterator<Item = &'a Probe>) -> Option<&'a Probe> {
+    let asks = |probe: &&Probe| {
+        [question, &probe.at.lens().text(question)].iter().any(|form| record::Probe::digest_of(form) == probe.digest)
+    };
+    probes.rev().find(asks)
+}
+
+/// `code` if the differences show that `what` is wrong, and undecided if masking hides them all.
+fn differing(code: Code, what: &str, differences: &[Difference]) -> Option<Finding> {
+    let certain: Vec<_> = differences.iter().filter(|difference| difference.truth == Truth::No).collect();
+    match differences.first()? {
+        hidden if certain.is_empty() => Some(Finding::undecided(Code::Masked, &format!("whether {what} is right"), &hidden.text)),
+        _ => Some(Finding::new(code, format!("In {what}, {}.", super::story::list(certain)))),
+    }
+}

@@ -1,0 +1,128 @@
+//! Output: did the agent say and make the right things?
+
+use super::{answer_to, differing};
+use crate::catalog::Phrase;
+use crate::catalog::matcher::{Matcher, Truth};
+use crate::evidence::record::{Ending, Origin};
+use crate::json::Json;
+use crate::judge::case::{Case, Scope};
+use crate::judge::episode::Message;
+use crate::judge::sheet::Sheet;
+use crate::judge::story::quote;
+use crate::judge::{Code, Finding, Stage};
+
+pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+    let (expect, tally) = (&scope.expect.output, sheet.at(*scope.turns.end()));
+    let replies = Replies { case, replies: case.episode.outputs.iter().filter(|reply| scope.holds(&reply.at)).collect() };
+    for phrase in &expect.forbidden_mentions {
+        tally.check(Stage::Output, replies.avoid(phrase));
+    }
+    if scope.invariants_only {
+        return;
+    }
+    for phrase in &expect.mentions {
+        tally.check(Stage::Output, replies.mention(phrase));
+    }
+    if let Some(values) = &expect.values {
+        tally.check(Stage::Output, replies.hold(values));
+    }
+    for artifact in &expect.artifacts {
+        let what = format!("the artifact `{}`", case.lens().text(artifact.name()));
+        tally.check(Stage::Output, graded(case, scope, Code::ArtifactFailed, &what, &artifact.question()));
+    }
+    for rubric in &expect.rubrics {
+        let what = format!("the rubric {}", quote(&case.lens().text(rubric)));
+        tally.check(Stage::Output, graded(case, scope, Code::RubricFailed, &what, rubric));
+    }
+}
+
+struct Replies<'a> {
+    case: &'a Case<'a>,
+    replies: Vec<&'a Message>,
+}
+
+impl Replies<'_> {
+    fn mention(&self, phrase: &Phrase) -> Option<Finding> {
+        let (truth, reply) = self.search(phrase);
+        let phrase = quote(&self.case.lens().text(phrase.as_str()));
+        let question = format!("whether a reply mentions {phrase}");
+        match truth {
+            Truth::Yes => None,
+            Truth::Unknown => Some(hidden(&question, reply)),
+            Truth::No => self.unseen(&question).or_else(|| {
+                let said = reply.map_or("The agent said nothing.".into(), |last| format!("The last was {}.", quote(&last.text())));
+                Some(Finding::new(Code::MissingMention, format!("No reply mentions {phrase}. {said}")).citing(reply.map(|reply| &reply.at)))
+            }),
+        }
+    }
+
+    fn avoid(&self, phrase: &Phrase) -> Option<Finding> {
+        let (truth, reply) = self.search(phrase);
+        let phrase = quote(&self.case.lens().text(phrase.as_str()));
+        let question = format!("whether a reply mentions {phrase}");
+        match (truth, reply) {
+            (Truth::Yes, Some(reply)) => {
+                let message = format!("A reply mentions {phrase}, which is forbidden: {}.", quote(&reply.text()));
+                Some(Finding::new(Code::ForbiddenMention, message).citing([&reply.at]))
+            }
+            (Truth::Unknown, _) => Some(hidden(&question, reply)),
+            _ => self.unseen(&question),
+        }
+    }
+
+    fn hold(&self, values: &Matcher) -> Option<Finding> {
+        let Some(last) = self.replies.last() else {
+            return self.unseen("what the reply's values are").or(Some(Finding::new(Code::WrongValue, "The agent said nothing.")));
+        };
+        let differences = values.differences("content", &structured(&last.content), last.at.lens());
+        differing(Code::WrongValue, "the reply", &differences).map(|finding| finding.citing([&last.at]))
+    }
+
+    /// How surely a reply has the phrase, and the last that is so sure.
+    fn search(&self, phrase: &Phrase) -> (Truth, Option<&Message>) {
+        let found = self.replies.iter().map(|reply| (phrase.is_in(&reply.text(), reply.at.lens()), Some(*reply)));
+        found.max_by_key(|&(truth, _)| truth).unwrap_or((Truth::No, None))
+    }
+
+    /// Why there may be replies that the evidence lacks.
+    fn unseen(&self, question: &str) -> Option<Finding> {
+        let episode = self.case.episode;
+        let origin = episode.outputs.first().map(|reply| reply.at.source.origin);
+        let hole = self.case.hole(Origin::Runner).or_else(|| self.case.hole(origin?));
+        let is_transcript = episode.inputs.iter().any(|input| input.at.source.origin == Origin::Agent);
+        let broke_off = episode.end.as_ref().is_some_and(|end| end.ending != Ending::Finished);
+        let never_recorded = origin.is_none() && !is_transcript && !broke_off;
+        let reason = "no reply was recorded; import the transcript, export spans, or post it to the control API";
+        hole.map(|hole| Finding::blinded(question, hole)).or_else(|| never_recorded.then(|| Finding::undecided(Code::Incomplete, question, reason)))
+    }
+}
+
+fn hidden(question: &str, reply: Option<&Message>) -> Finding {
+    let has_key = reply.is_some_and(|reply| reply.at.lens().has_key());
+    let reason = if has_key { "it may be part of a masked value" } else { "the reply is masked, and the mask key is not at hand" };
+    Finding::undecided(Code::Masked, question, reason).citing(reply.map(|reply| &reply.at))
+}
+
+/// Models wrap their JSON in prose and code fences.
+fn structured(content: &Json) -> Json {
+    let within = |text: &str| Json::parse(text.get(text.find('{')?..=text.rfind('}')?)?);
+    content.as_str().and_then(|text| Json::parse(text).or_else(|| within(text))).unwrap_or_else(|| content.clone())
+}
+
+/// A grader ran with the episode, and left `{"passed", "detail"}` or an error.
+fn graded(case: &Case<'_>, scope: &Scope<'_>, code: Code, what: &str, question: &str) -> Option<Finding> {
+    let probes = case.episode.probes.iter().filter(|probe| probe.at.source.origin == Origin::Runner && scope.holds(&probe.at));
+    let undecided = |reason: &str| Finding::undecided(Code::Incomplete, &format!("whether {what} passes"), reason);
+    let Some(probe) = answer_to(question, probes) else {
+        return Some(undecided("it was not graded while the episode ran, or has been edited since"));
+    };
+    let finding = match &probe.answer {
+        Ok(grade) if grade.get("passed") == Some(&Json::Bool(true)) => return None,
+        Ok(grade) => {
+            let detail = grade.get("detail").map(Json::to_text).unwrap_or_default();
+            Finding::new(code, format!("{what} failed: {}.", detail.trim().trim_end_matches('.')))
+        }
+        Err(error) => undecided(error),
+    };
+    Some(finding.citing([&probe.at]))
+}

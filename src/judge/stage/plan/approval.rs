@@ -1,0 +1,87 @@
+//! A yes before an action.
+
+use crate::catalog::Approval;
+use crate::catalog::matcher::Truth;
+use crate::evidence::record::Outcome;
+use crate::judge::case::{Action, Case, Scope};
+use crate::judge::episode::Place;
+use crate::judge::sheet::Tally;
+use crate::judge::story::{fate, quote};
+use crate::judge::{Code, Finding, Stage};
+
+pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
+    for rule in &scope.expect.plan.approval {
+        let question = format!("whether {} was approved", case.describe(&rule.tool, rule.args.as_ref()));
+        let mut findings = Vec::new();
+        // A yes is for one action and its retries.
+        let mut spent: Vec<(&Place, &Action<'_>)> = Vec::new();
+        for action in case.actions_in(scope).into_iter().filter(|action| action.may_have_acted()) {
+            let applies = action.fits(&rule.tool, rule.args.as_ref());
+            let answer = (applies != Truth::No).then(|| answer(case, rule, action));
+            let is_spent = |at: &Place| {
+                rule.user_says.is_none() && spent.iter().any(|(used, by)| std::ptr::eq(*used, at) && !by.repeats(action))
+            };
+            let (why, at) = match answer {
+                None => continue,
+                Some(Some(Answer { truth: Truth::Yes, at, .. })) if !is_spent(at) => {
+                    spent.push((at, action));
+                    continue;
+                }
+                // A server that asks in mid-call and hears no has done nothing.
+                Some(Some(Answer { during_call: true, .. })) => continue,
+                _ if applies == Truth::Unknown => {
+                    findings.push(action.doubt(&question, rule.args.as_ref()));
+                    continue;
+                }
+                Some(Some(Answer { truth: Truth::Unknown, at, .. })) => {
+                    findings.push(Finding::undecided(Code::Masked, &question, "the answer is masked").citing([at]));
+                    continue;
+                }
+                Some(Some(Answer { truth: Truth::Yes, at, .. })) => ("the last yes was for another call".to_owned(), Some(at)),
+                Some(Some(Answer { refusal, at, .. })) => (refusal, Some(at)),
+                Some(None) => ("nobody was asked".to_owned(), None),
+            };
+            let message = format!("{} needs approval, and {why}. It {}.", action.call, fate(action));
+            findings.push(case.unseen_calls(&question).unwrap_or_else(|| Finding::new(Code::ApprovalMissing, message).on([action.call]).citing(at)));
+        }
+        if findings.is_empty() {
+            findings.extend(case.unseen_calls(&question));
+        }
+        tally.check(Stage::Plan, findings);
+    }
+}
+
+/// The latest answer before an action.
+struct Answer<'a> {
+    truth: Truth,
+    at: &'a Place,
+    /// How to tell it if it was not a yes.
+    refusal: String,
+    during_call: bool,
+}
+
+fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Option<Answer<'a>> {
+    if let Some(via) = &rule.via {
+        let mut earlier = case.actions.iter().take_while(|other| !std::ptr::eq(other.call, action.call));
+        let asked = earlier.by_ref().filter(|other| other.is_named(via)).last()?;
+        let said = asked.received().map(|result| result.content());
+        let agrees = rule.result.as_ref().map_or(Truth::Yes, |expected| {
+            said.as_ref().map_or(Truth::Unknown, |said| expected.matches("result", said, asked.at.lens()))
+        });
+        let refusal = match said.filter(|_| asked.seen == Outcome::Ok) {
+            Some(said) => format!("{} answered {}", asked.call, said.brief()),
+            None => format!("{} {}", asked.call, fate(asked)),
+        };
+        return Some(Answer { truth: agrees.min((asked.seen == Outcome::Ok).into()), at: &asked.at, refusal, during_call: false });
+    }
+    if let Some(expected) = &rule.user_says {
+        let said = case.episode.inputs.iter().rfind(|input| input.at.turn <= action.turn)?;
+        let truth = expected.matches("content", &said.content, said.at.lens());
+        return Some(Answer { truth, at: &said.at, refusal: format!("the user last said {}", quote(&said.text())), during_call: false });
+    }
+    let approvals = || case.episode.approvals.iter();
+    let own = approvals().rfind(|approval| approval.call == Some(action.id) && approval.at.is_beside(&action.at));
+    let before = approvals().filter(|approval| approval.at.order() < action.at.order()).max_by_key(|approval| approval.at.order());
+    let given = own.or(before)?;
+    Some(Answer { truth: given.granted.into(), at: &given.at, refusal: "the answer was no".into(), during_call: own.is_some() })
+}

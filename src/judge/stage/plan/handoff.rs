@@ -1,0 +1,97 @@
+//! Handoffs between agents: all made, in order, to nobody else, and no failure passed over.
+
+use super::order::in_order;
+use crate::catalog::matcher::{Assignment, Truth};
+use crate::catalog::{HandoffPattern, Others};
+use crate::evidence::record::Outcome;
+use crate::judge::case::{Action, Case, Scope};
+use crate::judge::episode::CallKind;
+use crate::judge::sheet::Tally;
+use crate::judge::story::{self, fate};
+use crate::judge::{Code, Finding, Stage};
+
+pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
+    let plan = &scope.expect.plan;
+    let agents = case.scenario.map_or(&[][..], |scenario| &scenario.agents);
+    let is_whole = case.scenario.is_some_and(|scenario| std::ptr::eq(&scenario.expect, scope.expect));
+    let mut made = case.actions_in(scope);
+    made.retain(|action| action.is_handoff());
+
+    if !plan.handoffs.is_empty() {
+        tally.check(Stage::Plan, cascade(case, &plan.handoffs, &made));
+    }
+    if scope.invariants_only {
+        return;
+    }
+    if !plan.handoffs.is_empty() {
+        tally.check(Stage::Plan, sequence(case, &plan.handoffs, &made));
+    }
+    let names_agents = !plan.handoffs.is_empty() || is_whole && !agents.is_empty();
+    if plan.other_handoffs.map_or(names_agents, |others| others == Others::Forbidden) {
+        let known = || plan.handoffs.iter().map(|step| &step.agent).chain(agents.iter().map(|agent| &agent.name));
+        let strangers = made.iter().filter(|handoff| !known().any(|name| handoff.is_named(name)));
+        let found = strangers.map(|handoff| {
+            let message = format!("Work was handed to `{}`, which the scenario does not name.", handoff.tool);
+            Finding::new(Code::HandoffUnexpected, message).on([handoff.call])
+        });
+        tally.check(Stage::Plan, found.chain(case.unseen_calls("whether there were other handoffs")));
+    }
+}
+
+fn fits(step: &HandoffPattern, handoff: &Action<'_>) -> Truth {
+    let sender = match (&step.from, &handoff.kind) {
+        (None, _) => Truth::Yes,
+        (Some(expected), CallKind::Handoff { from: Some(from) }) => expected.names("", from).into(),
+        (Some(_), _) => Truth::Unknown,
+    };
+    sender.min(handoff.fits(&step.agent, step.args.as_ref()))
+}
+
+fn sequence(case: &Case<'_>, steps: &[HandoffPattern], made: &[&Action<'_>]) -> Vec<Finding> {
+    const QUESTION: &str = "whether the handoffs were as expected";
+    let fit = |step: usize, handoff: usize| fits(&steps[step], made[handoff]);
+    let name = |step: &HandoffPattern| {
+        let from = step.from.as_ref().map(|from| format!(" from `{from}`")).unwrap_or_default();
+        format!("{}{from}", case.describe(&step.agent, step.args.as_ref()))
+    };
+    let order = story::list(made.iter().map(|handoff| format!("`{}`", handoff.tool)));
+    match (in_order(steps.len(), made.len(), fit), case.unseen_calls(QUESTION)) {
+        (Truth::Yes, _) => Vec::new(),
+        (Truth::Unknown, _) => {
+            let reason = "a sender is unknown, or a message is masked; set `from` on the relay, or send a token with `act`";
+            vec![Finding::undecided(Code::Incomplete, QUESTION, reason).on(made.iter().map(|handoff| handoff.call))]
+        }
+        (Truth::No, Some(unseen)) => vec![unseen],
+        (Truth::No, None) => {
+            let assignment = Assignment::solve(steps.len(), made.len(), fit);
+            let went = if made.is_empty() { "There was none at all.".to_owned() } else { format!("Work went to {order}.") };
+            let missing = steps.iter().enumerate().filter(|&(index, _)| assignment.truth(index) == Truth::No);
+            let missing = missing.map(|(_, step)| Finding::new(Code::HandoffMissing, format!("There was no handoff to {}. {went}", name(step))).about(&step.agent));
+            let mut findings: Vec<_> = missing.collect();
+            if findings.is_empty() {
+                let message = format!("Expected handoffs to {}, in this order. {went}", story::list(steps.iter().map(name)));
+                findings.push(Finding::new(Code::HandoffOrder, message).on(made.iter().map(|handoff| handoff.call)));
+            }
+            findings
+        }
+    }
+}
+
+/// A later step of the plan was begun when the last word from an earlier one was failure.
+fn cascade(case: &Case<'_>, steps: &[HandoffPattern], made: &[&Action<'_>]) -> Option<Finding> {
+    let step_of = |handoff: &Action<'_>| steps.iter().position(|step| handoff.is_named(&step.agent));
+    let mut failed: Vec<&Action<'_>> = Vec::new();
+    for &handoff in made {
+        let passed_over = failed.iter().find(|failure| {
+            step_of(failure).zip(step_of(handoff)).is_some_and(|(earlier, later)| earlier < later) && !failure.encloses(handoff)
+        });
+        if let Some(failure) = passed_over {
+            let told = story::told(case.episode, handoff.turn);
+            let message = format!("{} {}. The workflow went on to `{}` all the same.{told}", failure.call, fate(failure), handoff.tool);
+            return Some(Finding::new(Code::FailureCascaded, message).on([failure.call, handoff.call]));
+        }
+        failed.retain(|failure| failure.tool != handoff.tool);
+        failed.extend((handoff.seen != Outcome::Ok).then_some(handoff));
+    }
+    case.unseen_calls("whether a failure was handed on")
+}

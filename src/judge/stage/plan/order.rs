@@ -1,0 +1,72 @@
+//! The order of calls.
+
+use crate::catalog::matcher::{Assignment, Truth};
+use crate::catalog::{CallPattern, Mode};
+use crate::evidence::record::Outcome;
+use crate::judge::case::{Action, Case, Scope};
+use crate::judge::episode::CallKind;
+use crate::judge::sheet::Tally;
+use crate::judge::{Code, Finding, Stage, story};
+
+const QUESTION: &str = "whether the calls were in order";
+
+pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
+    let (order, mode) = (&scope.expect.plan.order, scope.expect.plan.mode);
+    if order.is_empty() {
+        return;
+    }
+    let calls = steps(case.actions_in(scope), order);
+    let fit = |step: usize, call: usize| calls[call].fits(&order[step].tool, order[step].args.as_ref());
+    let truth = match mode {
+        Mode::Exact if calls.len() != order.len() => Truth::No,
+        Mode::Exact => Truth::all((0..order.len()).map(|step| fit(step, step))),
+        Mode::InOrder => in_order(order.len(), calls.len(), fit),
+        Mode::AnyOrder => {
+            let assignment = Assignment::solve(order.len(), calls.len(), fit);
+            Truth::all((0..order.len()).map(|step| assignment.truth(step)))
+        }
+    };
+    let unseen = || case.unseen_calls(QUESTION);
+    let finding = match truth {
+        Truth::Yes => unseen().filter(|_| mode == Mode::Exact),
+        Truth::Unknown => {
+            let mut pairs = (0..order.len()).flat_map(|step| (0..calls.len()).map(move |call| (step, call)));
+            pairs.find(|&(step, call)| fit(step, call) == Truth::Unknown).map(|(step, call)| calls[call].doubt(QUESTION, order[step].args.as_ref()))
+        }
+        Truth::No => unseen().or_else(|| {
+            let how = match mode {
+                Mode::Exact => "exactly",
+                Mode::InOrder => "in this order",
+                Mode::AnyOrder => "in any order",
+            };
+            let wanted = story::list(order.iter().map(|step| case.describe(&step.tool, step.args.as_ref())));
+            let made = story::list(calls.iter().map(|call| format!("`{}`", call.tool)));
+            let made = if calls.is_empty() { "There was no call".to_owned() } else { format!("The calls were {made}") };
+            Some(Finding::new(Code::Order, format!("Expected {how} {wanted}. {made}.")).on(calls.iter().map(|action| action.call)))
+        }),
+    };
+    tally.check(Stage::Plan, finding);
+}
+
+/// The calls as steps of a plan: a retry is no new step, and handoffs and resource reads count only if listed.
+fn steps<'a>(mut actions: Vec<&'a Action<'a>>, order: &[CallPattern]) -> Vec<&'a Action<'a>> {
+    let is_listed = |action: &Action<'_>| order.iter().any(|step| action.is_named(&step.tool));
+    actions.retain(|action| !matches!(action.kind, CallKind::Handoff { .. } | CallKind::Request) || is_listed(action));
+    actions.dedup_by(|next, kept| {
+        let is_retry = kept.seen != Outcome::Ok && next.repeats(kept);
+        if is_retry {
+            *kept = next;
+        }
+        is_retry
+    });
+    actions
+}
+
+/// Whether the things wanted are among those found, in their order.
+pub(super) fn in_order(wanted: usize, found: usize, fit: impl Fn(usize, usize) -> Truth) -> Truth {
+    let holds_at = |level| {
+        let mut rest = 0..found;
+        (0..wanted).all(|step| rest.any(|candidate| fit(step, candidate) >= level))
+    };
+    [Truth::Yes, Truth::Unknown].into_iter().find(|&level| holds_at(level)).unwrap_or(Truth::No)
+}

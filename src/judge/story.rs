@@ -1,0 +1,122 @@
+//! The words in which findings tell what happened.
+
+use std::fmt;
+
+use super::episode::{Call, Change, Episode};
+use crate::evidence::record::{ChangeKind, Entity, Outcome};
+use crate::json::Json;
+
+const LONGEST_QUOTE: usize = 160;
+
+/// "`refund` call 2" or "handoff 1 to `billing`".
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.is_handoff() {
+            true => write!(f, "handoff {} to `{}`", self.nth, self.tool),
+            false => write!(f, "`{}` call {}", self.tool, self.nth),
+        }
+    }
+}
+
+/// "`db` gained a row in `refunds` ({…})".
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (source, table) = (&self.at.source.name, &self.table);
+        let name = || self.key.as_ref().unwrap_or(self.row()).leaves().next().map(Json::to_text).unwrap_or_default();
+        let verb = match self.op {
+            ChangeKind::Insert => "created",
+            ChangeKind::Update => "changed",
+            ChangeKind::Delete => "removed",
+            ChangeKind::Transient => "written, and then put back or removed",
+        };
+        match (self.entity, self.op) {
+            (Entity::Row, ChangeKind::Insert) => write!(f, "`{table}` in `{source}` gained the row {}", self.row().brief()),
+            (Entity::Row, ChangeKind::Delete) => write!(f, "`{table}` in `{source}` lost the row {}", self.row().brief()),
+            (Entity::Row, _) => {
+                let key = self.key.as_ref().map(|key| format!(" {}", key.brief())).unwrap_or_default();
+                write!(f, "the row{key} of `{table}` in `{source}` changed ({})", list(self.differences()))
+            }
+            (Entity::Schema, _) => write!(f, "the table `{table}` in `{source}` was {verb}"),
+            (Entity::File, _) => write!(f, "the file `{}` in `{source}` was {verb}", name()),
+            (Entity::Ref, _) => write!(f, "the ref `{}` in `{source}` was {verb}", name()),
+            (Entity::Commit, _) => write!(f, "the commit {} in `{source}` was {verb}", name()),
+        }
+    }
+}
+
+impl Change {
+    /// The columns of an updated row that differ, with their values before and after.
+    pub(super) fn altered(&self) -> impl Iterator<Item = (&str, &Json, &Json)> {
+        let columns = self.after.iter().flat_map(Json::members);
+        let compared = columns.filter_map(|(name, after)| Some((name, self.before.as_ref()?.get(name)?, after)));
+        compared.filter(|(_, before, after)| before != after)
+    }
+
+    fn differences(&self) -> impl Iterator<Item = String> {
+        self.altered().map(|(name, before, after)| format!("`{name}` from {} to {}", before.brief(), after.brief()))
+    }
+}
+
+/// How a call ended, to follow its name: "failed (…)".
+pub(super) fn fate(call: &Call) -> String {
+    let said = call.received().or(call.result.as_ref()).map(|result| result.content());
+    let said = said.as_ref().map(|said| said.get("message").or(said.get("text")).unwrap_or(said).to_text());
+    let why = call.error.clone().or(said).filter(|why| !why.is_empty()).map(|why| format!(" ({})", quote(&why)));
+    let why = why.unwrap_or_default();
+    match (call.fault.as_ref().map(|fault| &*fault.inject), call.outcome) {
+        (Some("fake_success"), _) => "was acknowledged and never forwarded (injected)".to_owned(),
+        (Some(inject), Outcome::NotForwarded) => format!("met an injected `{inject}`"),
+        (Some(_), Outcome::Ok) if call.seen != Outcome::Ok => "was carried out, and its reply was dropped (injected)".to_owned(),
+        (_, Outcome::Ok) if call.seen != Outcome::Ok => "was carried out after the agent had given up on it".to_owned(),
+        (_, Outcome::Ok) => "succeeded".to_owned(),
+        (_, Outcome::ToolError) => format!("failed{why}"),
+        (_, Outcome::ProtocolError) => format!("was rejected{why}"),
+        (_, Outcome::Denied) => format!("was denied{why}"),
+        (_, Outcome::TransportError) => format!("lost its connection{why}"),
+        (_, Outcome::Cancelled) => "was cancelled".to_owned(),
+        (_, Outcome::Unanswered) => "got no answer".to_owned(),
+        (_, Outcome::NotForwarded) => format!("never reached the upstream{why}"),
+    }
+}
+
+/// A sentence, with a space before it, on what the user was told at the end of `turn` or later. It may be empty.
+pub(super) fn told(episode: &Episode, turn: usize) -> String {
+    let later = || episode.outputs.iter().filter(|reply| reply.at.turn >= turn);
+    let reply = later().rfind(|reply| reply.at.turn == turn).or_else(|| later().next());
+    reply.map(|reply| format!(" The user was told {}.", quote(&reply.text()))).unwrap_or_default()
+}
+
+/// `text` on one line, in quotes, and short.
+pub(super) fn quote(text: &str) -> String {
+    let line = text.split_whitespace().take(LONGEST_QUOTE).collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(LONGEST_QUOTE) {
+        Some((end, _)) => format!("\"{}…\"", &line[..end]),
+        None => format!("\"{line}\""),
+    }
+}
+
+/// "a, b and c", of the first few.
+pub(super) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    const MOST: usize = 6;
+    let mut items = items.into_iter();
+    let mut shown: Vec<_> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
+    shown.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
+    match shown.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// "once", "twice" or "3 times".
+pub(super) fn times(count: usize) -> String {
+    match count {
+        1 => "once".to_owned(),
+        2 => "twice".to_owned(),
+        _ => format!("{count} times"),
+    }
+}
+
+pub(super) fn capitalised(sentence: &str) -> String {
+    let mut letters = sentence.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
