@@ -24,7 +24,7 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub(crate) fn new(request: &Parts, identity: Arc<Identity>) -> Self {
+    pub(crate) fn new(request: &Parts, in_path: Option<&str>, identity: Arc<Identity>) -> Self {
         let mut caller = Self { identity: Some(identity), ..Self::default() };
         // One pass over a few headers is cheaper than hashing three names that are seldom there.
         for (name, value) in &request.headers {
@@ -37,7 +37,8 @@ impl Caller {
             }
         }
         caller.query = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes())
-            .find_map(|(name, value)| (name == EPISODE_PARAMETER).then(|| value.into_owned()));
+            .find_map(|(name, value)| (name == EPISODE_PARAMETER).then(|| value.into_owned()))
+            .or_else(|| in_path.map(str::to_owned));
         caller
     }
 

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal and has no stable API. It knows nothing of files, episodes, rules or verdicts.
 
+pub mod a2a;
 pub mod client;
 pub mod identity;
 pub mod mcp;
@@ -13,8 +14,10 @@ pub mod server;
 mod caller;
 mod content;
 mod json;
+mod jsonrpc;
 mod outline;
 mod recorder;
+mod table;
 mod tls;
 
 pub use observer::Observer;

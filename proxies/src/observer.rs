@@ -6,8 +6,10 @@ use std::future::Future;
 use std::pin::Pin;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::a2a::SignedCards;
 use crate::identity::Identity;
 
 /// Told about all that a relay sees.
@@ -30,6 +32,9 @@ pub trait Observer: Send + Sync + 'static {
     /// The client answered a question that the server put to its user.
     fn elicited(&self, elicitation: &Elicitation<'_>);
 
+    /// An agent card passed on its way to a client.
+    fn card(&self, card: &Card<'_>);
+
     /// Resolves once all that was reported so far would outlive this process.
     fn committed(&self) -> Commit<'_>;
 }
@@ -49,10 +54,12 @@ pub struct CallId(pub u64);
 /// One logical call, however many messages carry it.
 #[derive(Debug, Clone, Copy)]
 pub struct Call<'a> {
-    /// The JSON-RPC or HTTP method.
+    /// The JSON-RPC or HTTP method. A2A methods go by their 1.0 names, whichever version was spoken.
     pub method: &'a str,
     /// The tool or operation. A request that names none, such as `resources/read`, goes by its method.
     pub tool: &'a str,
+    /// It is a message to another agent. Its `args` have `text`, `data`, `message` and the message's ids.
+    pub handoff: bool,
     /// The arguments as sent, `{}` if there were none. `None` if they could not be read.
     pub args: Option<&'a RawValue>,
     /// The request passed the recording cap, so `args` is missing or incomplete.
@@ -79,7 +86,7 @@ pub struct Context<'a> {
 pub struct Labels<'a> {
     /// From the `Seamline-Episode` header.
     pub header: Option<&'a str>,
-    /// From the `seamline_episode` query parameter.
+    /// From the URL: the `seamline_episode` query parameter, or else `/seamline-episode/ID` in the path.
     pub query: Option<&'a str>,
     /// From `seamline.episode` in the baggage of the headers or of `_meta`.
     pub baggage: Option<&'a str>,
@@ -94,6 +101,8 @@ pub struct Reply<'a> {
     pub blame: Option<Party>,
     /// The JSON-RPC result or error, or the HTTP body. A text body is a JSON string.
     pub result: Option<&'a RawValue>,
+    /// The last state that a handoff's task was seen in. With it, `result` has `text`, `data` and the task's ids.
+    pub state: Option<TaskState>,
     /// What went wrong, where the result does not say.
     pub error: Option<&'a str>,
     /// The HTTP status, if there was one.
@@ -127,6 +136,31 @@ pub enum Outcome {
     Unanswered,
     /// The upstream never saw it.
     NotForwarded,
+}
+
+/// How far an agent has got with a handoff. A plain message in reply counts as completed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskState {
+    /// The agent named no state that A2A knows.
+    #[default]
+    Unknown,
+    /// It has taken the task.
+    Submitted,
+    /// It is at work.
+    Working,
+    /// It reported success.
+    Completed,
+    /// It reported a failure.
+    Failed,
+    /// The task was called off.
+    Canceled,
+    /// It asked a question. The answer is a handoff of its own.
+    InputRequired,
+    /// It declined the task.
+    Rejected,
+    /// It asked for credentials.
+    AuthRequired,
 }
 
 /// Who a failure belongs to.
@@ -174,5 +208,18 @@ pub struct Elicitation<'a> {
     /// The client's result, with its `action` and `content`.
     pub answer: &'a RawValue,
     /// Where the answer came from.
+    pub context: Context<'a>,
+}
+
+/// What a relay did to an agent card.
+#[derive(Debug, Clone, Copy)]
+pub struct Card<'a> {
+    /// The agent's name for itself.
+    pub name: Option<&'a str>,
+    /// The interfaces that were taken out because the relay does not carry them, each as `BINDING URL`.
+    pub removed: &'a [String],
+    /// What was done about a signature that rewriting would break. After `Pass`, the client goes round the relay.
+    pub signature: Option<SignedCards>,
+    /// Who fetched it.
     pub context: Context<'a>,
 }

@@ -36,6 +36,8 @@ impl Recorder {
 pub enum Reported {
     Nothing,
     Something,
+    /// Perhaps something, and the exchange will change what passes.
+    Intervention,
 }
 
 /// A call that the observer knows of. Dropping it closes the call as unanswered.
@@ -107,6 +109,7 @@ impl<'a> Reply<'a> {
             outcome,
             blame,
             result: None,
+            state: None,
             error: None,
             status: None,
             truncated: false,

@@ -9,18 +9,18 @@ use percent_encoding::percent_decode_str;
 use serde_json::value::RawValue;
 
 use super::ledger::Ledger;
-use super::message::{self, Message};
 use super::pairing::Pairing;
 use super::rewrite;
 use super::session::{Audience, Pending, Route, Session, Turn};
-use super::table::Key;
 use crate::caller::Caller;
 use crate::content::{Content, Extent};
 use crate::json;
+use crate::jsonrpc::{self, Message};
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
 use crate::relay::sse::Event;
 use crate::relay::{Addresses, End, Exchange, Rewrite};
+use crate::table::Key;
 
 /// Beyond this the least recently used is forgotten, and its calls are given up.
 const MOST_SESSIONS: usize = 16 * 1024;
@@ -161,7 +161,7 @@ impl HttpExchange {
         let refused = self.status.filter(|status| !status.is_success());
         let failure = match (refused, self.error.as_deref()) {
             (Some(status), result) => Some(Reply { result, ..Reply::rejected(status.into(), Outcome::ProtocolError) }),
-            (None, error) => error.map(message::rejected),
+            (None, error) => error.map(jsonrpc::rejected),
         };
         let reply = failure.unwrap_or(match end {
             End::ClientLeft if !self.modern => Reply { outcome: Outcome::Unanswered, ..end.reply() },
@@ -212,7 +212,7 @@ impl Exchange for HttpExchange {
     }
 
     fn refusal(&self, request: Content<'_>) -> Option<String> {
-        Some(message::refusal(request).unwrap_or_else(|| message::refusal_of("null")))
+        Some(jsonrpc::refusal(request).unwrap_or_else(|| jsonrpc::refusal_of("null")))
     }
 
     fn rewrite(&self) -> Option<Rewrite> {
@@ -251,7 +251,7 @@ impl Exchange for HttpExchange {
         // Other bodies are housekeeping, a plain "Accepted", or no MCP at all.
         let acknowledges = self.link == Link::Endpoint || self.status == Some(StatusCode::ACCEPTED);
         let is_due = self.pairing.session.lock().has_turn(self.continues);
-        if is_due && (!acknowledges || message::read(body).all(|message| message.is_ok()))
+        if is_due && (!acknowledges || jsonrpc::read(body).all(|message| message.is_ok()))
             || body.extent == Extent::Undecodable
         {
             self.read(body, Route::Own);
@@ -266,7 +266,7 @@ impl Exchange for HttpExchange {
 
 /// The JSON-RPC error in the body of a failed request, or else the body itself.
 fn error_in(body: Content<'_>) -> Option<Box<RawValue>> {
-    match message::read(body).next()? {
+    match jsonrpc::read(body).next()? {
         Ok(Message::Response { answer: Err(error), .. }) if error.get().starts_with('{') => Some(error.to_owned()),
         _ => json::or_text(body.bytes).map(|body| body.into_owned()),
     }

@@ -2,11 +2,11 @@
 
 use serde_json::value::RawValue;
 
-use super::message::{self, Answer};
-use super::table::{Key, Table};
 use crate::json;
+use crate::jsonrpc::{self, Answer};
 use crate::observer::{CallId, Outcome, Party, Reply};
 use crate::recorder::OpenCall;
+use crate::table::{Key, Table};
 
 const CAPACITY: usize = 4096;
 
@@ -151,8 +151,17 @@ impl Ledger {
     /// Closes a task's call. `arrived` adds how the answer came.
     pub(super) fn finish_task<'a>(&mut self, task: Key, answer: Answer<'a>, arrived: impl Fn(Reply<'a>) -> Reply<'a>) {
         if let Some(call) = self.tasks.take(task).and_then(|mut task| task.call.take()) {
-            let finished = |result| message::finished(result, json::fields(Some(result), ["isError"])[0]);
-            call.answer(arrived(answer.map_or_else(message::rejected, finished)));
+            let finished = |result| finished(result, json::fields(Some(result), ["isError"])[0]);
+            call.answer(arrived(answer.map_or_else(jsonrpc::rejected, finished)));
         }
     }
+}
+
+/// What a call's result says, given its `isError` member.
+pub(super) fn finished<'a>(result: &'a RawValue, is_error: Option<&RawValue>) -> Reply<'a> {
+    let reply = match is_error.map(RawValue::get) {
+        Some("true") => Reply::new(Outcome::ToolError, Some(Party::Upstream)),
+        _ => Reply::new(Outcome::Ok, None),
+    };
+    Reply { result: Some(result), ..reply }
 }

@@ -4,12 +4,10 @@
 
 mod http;
 mod ledger;
-mod message;
 mod pairing;
 mod rewrite;
 mod session;
 pub mod stdio;
-mod table;
 
 use std::sync::Arc;
 

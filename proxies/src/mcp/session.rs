@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use super::ledger::{TaskQuestion, Tracked};
-use super::message::Id;
-use super::table::{Key, Table};
+use crate::jsonrpc::Id;
 use crate::observer::{CallId, Party, Reply};
+use crate::table::{Key, Table};
 
 /// Beyond this the oldest request is given up.
 const MOST_PENDING: usize = 4096;

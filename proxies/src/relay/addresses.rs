@@ -1,28 +1,66 @@
 //! Translation between the address that a client dialled and the upstream's.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use http::header::{
     ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_LOCATION, HeaderMap, HeaderValue, LOCATION, ORIGIN, WWW_AUTHENTICATE,
 };
+use http::request;
 use http::uri::{Authority, PathAndQuery, Scheme};
-use http::{Uri, request};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::Error;
-use crate::server::is_loopback;
+use super::url::BaseUrl;
+
+/// Labels traffic from within a path, which unlike a query survives clients that append to their base URL.
+const EPISODE_SEGMENT: &str = "/seamline-episode/";
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 /// Both ends of one exchange. A client that learnt the upstream's address would go round the relay.
+#[derive(Clone)]
 pub struct Addresses {
-    upstream: Arc<UpstreamUrl>,
+    upstream: Arc<BaseUrl>,
+    advertised: Option<Arc<BaseUrl>>,
     scheme: Scheme,
     dialled: Authority,
+    /// The label that goes into the URLs which the client is given.
+    pub(crate) episode: Option<String>,
     /// The `Origin` that the client sent.
     page: Option<HeaderValue>,
 }
 
+/// `base`, a relay's URL with no query, with a label for all the traffic that is sent to it or below it.
+pub fn labelled_url(base: &str, episode: &str) -> String {
+    let rest = Addresses::local_part(base);
+    [base.trim_end_matches('/'), &segment(episode), if rest.len() > 1 && rest.ends_with('/') { "/" } else { "" }]
+        .concat()
+}
+
 impl Addresses {
-    pub(super) fn new(upstream: Arc<UpstreamUrl>, scheme: Scheme, dialled: Authority) -> Self {
-        Self { upstream, scheme, dialled, page: None }
+    pub(super) fn new(
+        upstream: Arc<BaseUrl>,
+        advertised: Option<Arc<BaseUrl>>,
+        scheme: Scheme,
+        dialled: Authority,
+    ) -> Self {
+        Self { upstream, advertised, scheme, dialled, episode: None, page: None }
+    }
+
+    /// Gives a request the path that the upstream knows: with no label, and with its own prefix for the advertised.
+    pub(super) fn map_path(&mut self, head: &mut request::Parts) {
+        let (mut path, episode) = unlabelled(head.uri.path());
+        self.episode = episode;
+        if let Some((public, own)) = self.prefixes()
+            && let Some(rest) = below(&path, public)
+        {
+            path = Cow::Owned(if rest.is_empty() { self.upstream.path().to_owned() } else { [own, rest].concat() });
+        }
+        if let Cow::Owned(path) = path {
+            let query = head.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+            if let Ok(target) = format!("{}{query}", if path.is_empty() { "/" } else { &path }).try_into() {
+                head.uri = target;
+            }
+        }
     }
 
     /// Keeps only the path and query of the target, whatever host it named.
@@ -52,11 +90,57 @@ impl Addresses {
 
     /// `url` as the client should see it. `None` if it leads elsewhere.
     pub(crate) fn public(&self, url: &str) -> Option<String> {
-        let Some((scheme, authority, rest)) = split_origin(url) else {
-            return Some(self.upstream.without_own_query(url));
+        let (origin, rest) = match split_origin(url) {
+            None if !url.starts_with('/') => return Some(self.upstream.without_own_query(url)),
+            None => (String::new(), url),
+            Some((.., rest)) if self.is_upstream(url) => (self.origin(), rest),
+            Some(_) => return None,
         };
-        let is_upstream = self.upstream.is_at(scheme, &authority.parse().ok()?);
-        is_upstream.then(|| format!("{}://{}{}", self.scheme, self.dialled, self.upstream.without_own_query(rest)))
+        let rest = self.upstream.without_own_query(rest);
+        Some(origin + &self.public_path(&rest).unwrap_or(rest))
+    }
+
+    /// The way through the relay to `url`, whichever host that names. `None` if the advertised path does not lead there.
+    pub(crate) fn adopt(&self, url: &str) -> Option<String> {
+        let rest = self.upstream.without_own_query(&unlabelled(Self::local_part(url)).0);
+        // An agent may have been told its public path already.
+        let told = self
+            .prefixes()
+            .filter(|_| !self.is_upstream(url))
+            .and_then(|(public, _)| Some((public, below(&rest, public)?)));
+        let path = told.map(|(public, rest)| self.labelled(public, rest)).or_else(|| self.public_path(&rest))?;
+        Some(self.origin() + &path)
+    }
+
+    /// Whether `url` names the upstream, the relay, or no host at all.
+    pub(crate) fn is_ours(&self, url: &str) -> bool {
+        Self::origin_of(url).is_none_or(|origin| origin.eq_ignore_ascii_case(&self.origin())) || self.is_upstream(url)
+    }
+
+    fn is_upstream(&self, url: &str) -> bool {
+        split_origin(url)
+            .is_some_and(|(scheme, host, _)| host.parse().is_ok_and(|host| self.upstream.is_at(scheme, &host)))
+    }
+
+    fn origin(&self) -> String {
+        let advertised = self.advertised.as_ref().map(|url| (&url.scheme, &url.authority));
+        let (scheme, authority) = advertised.unwrap_or((&self.scheme, &self.dialled));
+        format!("{scheme}://{authority}")
+    }
+
+    /// The advertised path and the upstream's that it stands for, unless paths are kept.
+    fn prefixes(&self) -> Option<(&str, &str)> {
+        let public = self.advertised.as_ref()?.prefix();
+        (!public.is_empty()).then(|| (public, self.upstream.prefix()))
+    }
+
+    fn public_path(&self, target: &str) -> Option<String> {
+        let (public, own) = self.prefixes().unwrap_or_default();
+        below(target, own).map(|rest| self.labelled(public, rest))
+    }
+
+    fn labelled(&self, prefix: &str, rest: &str) -> String {
+        [prefix, &self.episode.as_deref().map(segment).unwrap_or_default(), rest].concat()
     }
 
     fn public_challenge(&self, challenge: &str) -> Option<String> {
@@ -65,6 +149,11 @@ impl Addresses {
         let url = value.trim_start_matches('"').split(['"', ',', ' ']).next()?;
         let (before, _) = challenge.split_at(challenge.len() - value.len());
         Some(before.to_owned() + &value.replacen(url, &self.public(url)?, 1))
+    }
+
+    /// The scheme and authority of `url`, if it has them.
+    pub(crate) fn origin_of(url: &str) -> Option<&str> {
+        split_origin(url).and_then(|(.., rest)| url.strip_suffix(rest))
     }
 
     /// `url` less its scheme and authority, if it has them.
@@ -81,75 +170,19 @@ fn split_origin(url: &str) -> Option<(&str, &str, &str)> {
     is_web.then_some((scheme, authority, rest))
 }
 
-/// The configured upstream.
-pub(super) struct UpstreamUrl {
-    pub(super) scheme: Scheme,
-    pub(super) authority: Authority,
-    pub(super) host_header: HeaderValue,
-    origin: HeaderValue,
-    target: PathAndQuery,
+/// What follows `prefix` in `target`, if that is whole segments.
+fn below<'a>(target: &'a str, prefix: &str) -> Option<&'a str> {
+    target.strip_prefix(prefix).filter(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
 }
 
-impl UpstreamUrl {
-    pub(super) fn parse(url: &str) -> Result<Self, Error> {
-        const INVALID: Error = Error::UpstreamUrl("is not a valid URL");
-        let parts = url.parse::<Uri>().map_err(|_| INVALID)?.into_parts();
-        let scheme = parts.scheme.filter(|scheme| [Scheme::HTTP, Scheme::HTTPS].contains(scheme));
-        let scheme = scheme.ok_or(Error::UpstreamUrl("must start with http:// or https://"))?;
-        let authority = parts.authority.filter(|authority| !authority.host().is_empty()).ok_or(INVALID)?;
-        if authority.as_str().contains('@') {
-            return Err(Error::UpstreamUrl("holds a user name, which the client should send as a header instead"));
-        }
-        if authority.port().is_none() && authority.as_str() != authority.host() {
-            return Err(Error::UpstreamUrl("has an invalid port"));
-        }
-        Ok(Self {
-            host_header: authority.as_str().try_into().map_err(|_| INVALID)?,
-            origin: format!("{scheme}://{authority}").try_into().map_err(|_| INVALID)?,
-            target: parts.path_and_query.unwrap_or(PathAndQuery::from_static("/")),
-            scheme,
-            authority,
-        })
-    }
-
-    /// The host as a resolver takes it: an IPv6 address has no brackets.
-    pub(super) fn host(&self) -> &str {
-        self.authority.host().trim_matches(['[', ']'])
-    }
-
-    pub(super) fn port(&self) -> u16 {
-        self.authority.port_u16().unwrap_or(if self.scheme == Scheme::HTTPS { 443 } else { 80 })
-    }
-
-    pub(super) fn path(&self) -> &str {
-        self.target.path()
-    }
-
-    /// A server behind a TLS terminator often gets its own scheme wrong, and a local one its own name.
-    fn is_at(&self, scheme: &str, other: &Authority) -> bool {
-        let (ours, theirs) = (self.authority.host(), other.host());
-        let port = other.port_u16().unwrap_or(if scheme.eq_ignore_ascii_case("https:") { 443 } else { 80 });
-        (ours.eq_ignore_ascii_case(theirs) || is_loopback(ours) && is_loopback(theirs))
-            && (port == self.port() || other.port().is_none() && self.authority.port().is_none())
-    }
-
-    fn with_own_query(&self, target: PathAndQuery) -> PathAndQuery {
-        let Some(own) = self.target.query() else { return target };
-        let sent = || pairs(target.query().unwrap_or_default());
-        let added = pairs(own).filter(|own| !sent().any(|sent| sent.split('=').next() == own.split('=').next()));
-        let query = sent().chain(added).collect::<Vec<_>>().join("&");
-        format!("{}?{query}", target.path()).try_into().unwrap_or(target)
-    }
-
-    /// The configured query may be a key, which the client is not meant to learn from a redirect.
-    fn without_own_query(&self, url: &str) -> String {
-        let (Some(own), Some((path, rest))) = (self.target.query(), url.split_once('?')) else { return url.to_owned() };
-        let (query, fragment) = rest.split_at(rest.find('#').unwrap_or(rest.len()));
-        let kept = pairs(query).filter(|pair| !pairs(own).any(|own| own == *pair)).collect::<Vec<_>>().join("&");
-        [path, if kept.is_empty() { "" } else { "?" }, &kept, fragment].concat()
-    }
+fn segment(episode: &str) -> String {
+    format!("{EPISODE_SEGMENT}{}", utf8_percent_encode(episode, ESCAPED))
 }
 
-fn pairs(query: &str) -> impl Iterator<Item = &str> {
-    query.split('&').filter(|pair| !pair.is_empty())
+/// `path` less its label, and the label.
+fn unlabelled(path: &str) -> (Cow<'_, str>, Option<String>) {
+    let found = (path.len() > EPISODE_SEGMENT.len()).then(|| path.split_once(EPISODE_SEGMENT)).flatten();
+    let Some((before, after)) = found else { return (Cow::Borrowed(path), None) };
+    let (label, after) = after.split_at(after.find(['/', '?', '#']).unwrap_or(after.len()));
+    (Cow::Owned([before, after].concat()), Some(percent_decode_str(label).decode_utf8_lossy().into_owned()))
 }

@@ -12,6 +12,9 @@ pub const DEFAULT_CAP: usize = 8 * 1024 * 1024;
 pub struct Config {
     /// The `http` or `https` URL of the upstream. Its query is added to every request that lacks those names.
     pub upstream: String,
+    /// The URL that clients reach the relay at, if that is not the one in their `Host`. Its host is allowed.
+    /// A path in it stands for the upstream URL's path; without one, paths are kept.
+    pub advertise: Option<String>,
     /// Names that clients may use in `Host` and `Origin`, besides loopback names. Ports are ignored.
     pub allowed_hosts: Vec<String>,
     /// Serve HTTPS rather than HTTP.
@@ -33,6 +36,7 @@ impl Config {
     pub fn new(upstream: impl Into<String>) -> Self {
         Self {
             upstream: upstream.into(),
+            advertise: None,
             allowed_hosts: Vec::new(),
             tls: None,
             upstream_ca: None,
@@ -59,6 +63,9 @@ pub enum Error {
     /// The upstream URL is unusable.
     #[error("the upstream URL {0}; write it like http://127.0.0.1:9000/mcp")]
     UpstreamUrl(&'static str),
+    /// The advertised URL is unusable.
+    #[error("the advertised URL {0}; write it like https://agents.example/billing")]
+    AdvertisedUrl(&'static str),
     /// An allowed host is not a host name.
     #[error("the allowed host `{0}` is not a host name; write it like sidecar.internal, with no scheme or wildcard")]
     AllowedHost(String),

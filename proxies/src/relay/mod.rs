@@ -4,12 +4,14 @@ mod addresses;
 mod coding;
 mod config;
 mod headers;
+mod intervene;
 mod phases;
 mod protocol;
 mod request;
 pub(crate) mod sse;
 mod tee;
 mod upstream;
+mod url;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -19,12 +21,13 @@ use http::HeaderName;
 use http::uri::Scheme;
 
 pub(crate) use self::addresses::Addresses;
-use self::addresses::UpstreamUrl;
+pub use self::addresses::labelled_url;
 pub use self::config::{Config, DEFAULT_CAP, Error, Tls};
 pub(crate) use self::headers::media_type;
 pub use self::protocol::Protocol;
 pub(crate) use self::protocol::{End, Exchange, Rewrite};
 use self::upstream::Upstream;
+use self::url::BaseUrl;
 use crate::recorder::Recorder;
 use crate::server::{Server, Tasks};
 use crate::{Observer, identity};
@@ -39,6 +42,7 @@ pub struct Relay {
 /// What all of a relay's connections share.
 struct Engine {
     scheme: Scheme,
+    advertised: Option<Arc<BaseUrl>>,
     identities: identity::Reader,
     protocol: Box<dyn Protocol>,
     recorder: Recorder,
@@ -50,17 +54,20 @@ impl Relay {
     /// Checks `config` and starts to listen. The upstream is not contacted until a request needs it.
     pub async fn bind(
         address: SocketAddr,
-        config: Config,
+        mut config: Config,
         protocol: impl Protocol,
         observer: Arc<dyn Observer>,
     ) -> Result<Self, Error> {
         let header = |name: String| HeaderName::try_from(&name).map_err(|_| Error::IdentityHeader(name));
-        let url = UpstreamUrl::parse(&config.upstream)?;
+        let url = BaseUrl::parse(&config.upstream).map_err(Error::UpstreamUrl)?;
+        let advertised = config.advertise.as_deref().map(BaseUrl::parse).transpose().map_err(Error::AdvertisedUrl)?;
+        config.allowed_hosts.extend(advertised.iter().map(|url| url.authority.to_string()));
         let identities = identity::Reader::new(config.identity_header.map(header).transpose()?);
         let upstream = Upstream::new(url, config.upstream_ca.as_deref(), config.upstream_h2c)?;
         let server = Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await?;
         let engine = Arc::new(Engine {
             scheme: server.scheme(),
+            advertised: advertised.map(Arc::new),
             identities,
             protocol: Box::new(protocol),
             recorder: Recorder { observer, cap: config.cap },
@@ -80,9 +87,12 @@ impl Relay {
         self.server.url()
     }
 
-    /// What clients dial instead of the upstream URL: the relay's origin with the upstream's path.
+    /// What clients dial instead of the upstream URL: the advertised URL or the relay's origin, with the upstream's
+    /// path unless one is advertised.
     pub fn client_url(&self) -> String {
-        self.url() + self.engine.upstream.url.path()
+        let own = self.engine.upstream.url.path();
+        let Some(url) = &self.engine.advertised else { return self.url() + own };
+        format!("{}://{}{}", url.scheme, url.authority, if url.prefix().is_empty() { own } else { url.path() })
     }
 
     /// Relays until `shutdown` resolves, then lets calls in flight finish within the drain timeout.

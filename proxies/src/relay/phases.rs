@@ -13,7 +13,7 @@ use hyper_util::rt::TokioIo;
 use super::protocol::{End, Exchange};
 use super::request::Buffered;
 use super::tee::Tee;
-use super::{Addresses, Engine, headers};
+use super::{Addresses, Engine, headers, intervene};
 use crate::caller::Caller;
 use crate::client::explain;
 use crate::content::Content;
@@ -21,7 +21,7 @@ use crate::observer::Refused;
 use crate::recorder::Reported;
 use crate::server;
 
-type Reply = Response<Either<Tee, Full<Bytes>>>;
+pub(super) type Reply = Response<Either<Tee, Full<Bytes>>>;
 
 impl server::Handler for Engine {
     type Body = Either<Tee, Full<Bytes>>;
@@ -37,6 +37,9 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
     let (mut head, body) = request.into_parts();
     // Before reading, so that the record shows no header that the upstream will not get.
     headers::strip_request(&mut head.headers);
+    let mut addresses =
+        Addresses::new(engine.upstream.url.clone(), engine.advertised.clone(), engine.scheme.clone(), host);
+    addresses.map_path(&mut head);
 
     // Buffer.
     let Ok(body) = Buffered::read(body, engine.recorder.cap).await else {
@@ -44,14 +47,30 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
     };
 
     // Read, report and commit. Record first: if we die while forwarding, the call may still have been carried out.
-    let mut flight = match record(&head, &body, upgrade.is_some(), &engine).await {
-        Ok(flight) => flight,
+    let caller = Caller::new(&head, addresses.episode.as_deref(), engine.identities.read(&head.headers));
+    let (flight, reported) = match record(&head, &body, caller, upgrade.is_some(), &engine).await {
+        Ok(recorded) => recorded,
         Err(refusal) => return *refusal,
     };
+    if reported == Reported::Intervention {
+        return Box::pin(intervene::relay(head, body, flight, addresses)).await;
+    }
+    match forward(Request::from_parts(head, body), flight, addresses, upgrade, &engine).await {
+        Ok(reply) => reply.map(Either::Left),
+        Err(reason) => text(StatusCode::BAD_GATEWAY, &reason),
+    }
+}
 
-    // Forward.
+/// Sends a request that is on record, and has its reply read as it passes. An error says why there is no reply.
+pub(super) async fn forward(
+    request: Request<Buffered>,
+    mut flight: Flight,
+    mut addresses: Addresses,
+    upgrade: Option<OnUpgrade>,
+    engine: &Engine,
+) -> Result<Response<Tee>, String> {
+    let (mut head, body) = request.into_parts();
     let rewrite = flight.exchange.rewrite();
-    let mut addresses = Addresses::new(engine.upstream.url.clone(), engine.scheme.clone(), host);
     addresses.map_request(&mut head);
     headers::offer_codings(&mut head.headers, rewrite.is_some());
     flight.stage = Stage::Forwarded;
@@ -61,11 +80,10 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
         Err(error) => {
             let reason = explain("the upstream did not answer", error.as_ref());
             flight.end(End::Broken(&reason));
-            return text(StatusCode::BAD_GATEWAY, &reason);
+            return Err(reason);
         }
     };
 
-    // Tee.
     let upgrade = upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS);
     let upgrades = upgrade.map(|client| (client, hyper::upgrade::on(&mut response)));
     let (mut head, body) = response.into_parts();
@@ -78,18 +96,18 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
     }
     flight.exchange.reply(&head);
     let tee = Tee::new(&mut head, body, flight, lease, rewrite.map(|rewrite| (rewrite, addresses)));
-    Response::from_parts(head, Either::Left(tee))
+    Ok(Response::from_parts(head, tee))
 }
 
 /// Has the request's calls on record, or gives the reply that refuses it.
 async fn record(
     head: &request::Parts,
     body: &Buffered,
+    caller: Caller,
     websocket: bool,
     engine: &Arc<Engine>,
-) -> Result<Flight, Box<Reply>> {
+) -> Result<(Flight, Reported), Box<Reply>> {
     let recorder = &engine.recorder;
-    let caller = Caller::new(head, engine.identities.read(&head.headers));
     let tunnelled = if websocket {
         let unseen = Content { length: None, ..Content::whole(&[]) };
         recorder.opaque_request("a WebSocket upgrade", unseen, caller.context()).map(|()| Reported::Something)
@@ -102,12 +120,12 @@ async fn record(
     let mut decoded = None;
     let content = body.content(&head.headers, recorder.cap, &mut decoded);
     let committed = match tunnelled.and_then(|before| Ok(before.max(flight.exchange.request(head, content)?))) {
-        Ok(Reported::Something) => recorder.observer.committed().await,
-        Ok(Reported::Nothing) => Ok(()),
+        Ok(Reported::Nothing) => Ok(Reported::Nothing),
+        Ok(reported) => recorder.observer.committed().await.map(|()| reported),
         Err(refused) => Err(refused),
     };
-    if committed.is_ok() {
-        return Ok(flight);
+    if let Ok(reported) = committed {
+        return Ok((flight, reported));
     }
     let refusal = match flight.exchange.refusal(content) {
         Some(json) => server::reply(StatusCode::SERVICE_UNAVAILABLE, "application/json", json).map(Either::Right),
@@ -157,6 +175,6 @@ impl Drop for Flight {
     }
 }
 
-fn text(status: StatusCode, message: &str) -> Reply {
+pub(super) fn text(status: StatusCode, message: &str) -> Reply {
     server::text(status, message).map(Either::Right)
 }

@@ -31,6 +31,9 @@ pub trait Exchange: Send {
         None
     }
 
+    /// Called only after [`Reported::Intervention`], when the request is on record.
+    fn plan(&mut self, _head: &mut request::Parts, _addresses: &Addresses) {}
+
     /// The reply has begun.
     fn reply(&mut self, head: &response::Parts);
 
@@ -45,6 +48,11 @@ pub trait Exchange: Send {
 
     /// Nothing more will pass.
     fn end(&mut self, end: End<'_>);
+
+    /// After a plan: what the client gets in place of the body that was read.
+    fn forgery(&mut self) -> Option<String> {
+        None
+    }
 }
 
 /// Gives a replacement for a small body, or for the bytes of a stream up to and with its first event.

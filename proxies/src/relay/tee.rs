@@ -23,7 +23,7 @@ const MOST_HELD: usize = 256 * 1024;
 
 pub(super) struct Tee {
     source: Source,
-    flight: Flight,
+    pub(super) flight: Flight,
     lease: Option<Lease>,
     decoder: Decoder,
     reader: Reader,

@@ -15,8 +15,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::addresses::UpstreamUrl;
 use super::request::Buffered;
+use super::url::BaseUrl;
 use super::{Error, headers};
 use crate::tls;
 
@@ -29,7 +29,7 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// A keep-alive pool.
 pub(super) struct Upstream {
-    pub(super) url: Arc<UpstreamUrl>,
+    pub(super) url: Arc<BaseUrl>,
     tls: Option<tls::Connector>,
     h2c: bool,
     pool: Mutex<Pool>,
@@ -51,7 +51,7 @@ enum Connection {
 }
 
 impl Upstream {
-    pub(super) fn new(url: UpstreamUrl, extra_roots: Option<&[u8]>, h2c: bool) -> Result<Self, Error> {
+    pub(super) fn new(url: BaseUrl, extra_roots: Option<&[u8]>, h2c: bool) -> Result<Self, Error> {
         let tls = (url.scheme == Scheme::HTTPS).then(|| tls::Connector::new(url.host(), extra_roots)).transpose()?;
         Ok(Self { url: Arc::new(url), tls, h2c, pool: Mutex::default() })
     }

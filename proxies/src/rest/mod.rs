@@ -2,7 +2,7 @@
 
 mod args;
 mod openapi;
-mod template;
+pub(crate) mod template;
 
 use std::borrow::Cow;
 
@@ -77,7 +77,14 @@ impl Exchange for RestExchange {
         let by_path = || format!("{method} {}", percent_decode_str(path).decode_utf8_lossy());
         let tool = operation.map_or_else(|| Cow::Owned(by_path()), Cow::Borrowed);
         let args = args::read(&parameters, head, body);
-        let call = Call { method, tool: &tool, args: args.object.as_deref(), truncated: args.incomplete, context };
+        let call = Call {
+            method,
+            tool: &tool,
+            handoff: false,
+            args: args.object.as_deref(),
+            truncated: args.incomplete,
+            context,
+        };
         self.call = Some(self.recorder.call(&call)?);
         if body.extent == Extent::Undecodable {
             self.recorder.opaque_request(Content::UNDECODABLE, body, context)?;

@@ -67,7 +67,7 @@ impl Segment {
 }
 
 /// A path's decoded segments as a lenient server sees them, so that `//a/./b/` cannot pass for another operation.
-pub(super) fn segments(path: &str) -> Vec<Cow<'_, str>> {
+pub(crate) fn segments(path: &str) -> Vec<Cow<'_, str>> {
     let mut segments = Vec::new();
     for segment in path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()) {
         match &*segment {

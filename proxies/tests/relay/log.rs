@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use seamline_proxies::Observer;
 use seamline_proxies::identity::Identity;
-use seamline_proxies::observer::{Call, CallId, Commit, Context, Elicitation, Opaque, Refused, Reply};
+use seamline_proxies::observer::{Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
@@ -35,6 +35,10 @@ impl Log {
         self.lines.borrow().clone()
     }
 
+    pub fn results(&self) -> Vec<String> {
+        self.lines().into_iter().filter(|line| line.starts_with("result")).collect()
+    }
+
     /// The lines, once there are `count` of them.
     pub async fn at_least(&self, count: usize) -> Vec<String> {
         soon(self.lines.subscribe().wait_for(|lines| lines.len() >= count)).await.unwrap().clone()
@@ -61,7 +65,12 @@ impl Observer for Log {
         self.contexts.lock().push(context.map(|part| part.unwrap_or("-")).join(" "));
         self.identities.lock().push(identity.cloned());
         let args = call.args.map_or("", RawValue::get);
-        self.note(&[&format!("call {id}"), call.tool, args, flag(call.truncated, "truncated")]);
+        self.note(&[
+            &format!("{} {id}", if call.handoff { "handoff" } else { "call" }),
+            call.tool,
+            args,
+            flag(call.truncated, "truncated"),
+        ]);
         Ok(CallId(id))
     }
 
@@ -69,6 +78,7 @@ impl Observer for Log {
         self.note(&[
             &format!("result {id} {:?}", reply.outcome),
             &reply.blame.map(|party| format!("by {party:?}")).unwrap_or_default(),
+            &reply.state.map(|state| format!("in {state:?}")).unwrap_or_default(),
             &reply.status.filter(|status| *status != 200).map(|status| status.to_string()).unwrap_or_default(),
             reply.result.map_or("", RawValue::get),
             flag(reply.truncated, "truncated"),
@@ -90,6 +100,11 @@ impl Observer for Log {
     fn elicited(&self, elicitation: &Elicitation<'_>) {
         let call = elicitation.call.map_or("?".to_owned(), |CallId(id)| id.to_string());
         self.note(&["elicited", &call, elicitation.question.get(), elicitation.answer.get()]);
+    }
+
+    fn card(&self, card: &Card<'_>) {
+        let signature = card.signature.map(|policy| format!("{policy:?}")).unwrap_or_default();
+        self.note(&["card", card.name.unwrap_or_default(), &card.removed.join(", "), &signature]);
     }
 
     fn committed(&self) -> Commit<'_> {

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test, in the rig too")]
 
+mod a2a;
+mod cards;
 mod engine;
 mod identity;
 mod log;

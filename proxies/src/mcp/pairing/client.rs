@@ -8,12 +8,12 @@ use super::Pairing;
 use crate::caller::episode_in;
 use crate::content::Content;
 use crate::json;
+use crate::jsonrpc::{self, AMBIGUOUS, Id, Message, Unreadable};
 use crate::mcp::ledger::{Inputs, TaskQuestion, Tracked};
-use crate::mcp::message::{self, AMBIGUOUS, Id, Message, Unreadable};
 use crate::mcp::session::{Pending, Route, Turn, Wants};
-use crate::mcp::table::Key;
 use crate::observer::{Call, CallId, Context, Elicitation, Refused};
 use crate::recorder::Reported;
+use crate::table::Key;
 
 /// Requests that do nothing on a user's behalf. Any method that is not known here is taken for a call.
 const HOUSEKEEPING: [&str; 12] = [
@@ -46,7 +46,7 @@ impl Pairing {
     ) -> Result<Reported, Refused> {
         let truncated = !content.is_whole();
         let (mut reported, mut unreadable) = (Reported::Nothing, None);
-        for message in message::read(content) {
+        for message in jsonrpc::read(content) {
             let read = match message {
                 Ok(Message::Request { id, method, params }) => {
                     self.request(&method, id.is_some(), params, truncated).map(|(reported, wants)| {
@@ -140,7 +140,7 @@ impl Pairing {
         }
 
         let args = args.as_deref().or_else(|| json::parse(b"{}")).filter(|_| !truncated);
-        let call = self.recorder.call(&Call { method, tool: &tool, args, truncated, context });
+        let call = self.recorder.call(&Call { method, tool: &tool, handoff: false, args, truncated, context });
         Ok(Tracked {
             call: call.map_err(|Refused| Problem::Refused)?,
             fingerprint,

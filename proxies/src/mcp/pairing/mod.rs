@@ -9,12 +9,12 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use super::ledger::Ledger;
-use super::message::Id;
 use super::session::Session;
-use super::table::Key;
 use crate::caller::Caller;
 use crate::json;
+use crate::jsonrpc::Id;
 use crate::recorder::Recorder;
+use crate::table::Key;
 
 /// One caller's view of a conversation. Its two locks are never held together.
 pub(super) struct Pairing {

@@ -5,11 +5,11 @@ use serde_json::value::RawValue;
 use super::Pairing;
 use crate::content::Content;
 use crate::json;
-use crate::mcp::ledger::{Inputs, Question, TaskQuestion, Tracked};
-use crate::mcp::message::{self, Answer, Id, Message, Unreadable};
+use crate::jsonrpc::{self, Answer, Id, Message, Unreadable};
+use crate::mcp::ledger::{Inputs, Question, TaskQuestion, Tracked, finished};
 use crate::mcp::session::{Audience, Route, Wants};
-use crate::mcp::table::Key;
 use crate::observer::{Party, Reply};
+use crate::table::Key;
 
 /// How an answer came.
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ impl Pairing {
     ) -> Option<&'a RawValue> {
         let truncated = !content.is_whole();
         let (mut stray, mut unreadable) = (None, None);
-        for message in message::read(content) {
+        for message in jsonrpc::read(content) {
             let read = match message {
                 Ok(Message::Request { .. }) if truncated => Err(Content::TOO_LARGE),
                 Ok(Message::Request { id, method, params }) => {
@@ -92,7 +92,7 @@ impl Pairing {
     fn answer(&self, wants: Wants, answer: Answer<'_>, arrival: Arrival) -> Result<(), Unreadable> {
         match (wants, answer) {
             (Wants::Result(tracked), Ok(result)) => self.result(tracked, result, arrival),
-            (Wants::Result(tracked), Err(error)) => tracked.call.answer(arrival.mark(message::rejected(error))),
+            (Wants::Result(tracked), Err(error)) => tracked.call.answer(arrival.mark(jsonrpc::rejected(error))),
             (Wants::Task(task, TaskQuestion::Result), _) => {
                 self.ledger.lock().finish_task(task, answer, |reply| arrival.mark(reply));
             }
@@ -122,7 +122,7 @@ impl Pairing {
         };
         match self.scoped(task_id) {
             Some(task) => self.ledger.lock().start_task(task, tracked.call, handle),
-            None => tracked.call.answer(arrival.mark(message::finished(result, is_error))),
+            None => tracked.call.answer(arrival.mark(finished(result, is_error))),
         }
     }
 

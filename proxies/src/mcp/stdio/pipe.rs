@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::Observer;
 use crate::caller::Caller;
 use crate::content::{Capture, Content};
-use crate::mcp::message;
+use crate::jsonrpc;
 use crate::mcp::pairing::Pairing;
 use crate::mcp::session::{Audience, Route, Turn};
 use crate::observer::{Outcome, Party, Refused, Reply};
@@ -76,7 +76,7 @@ async fn requests(
         let recorded = record(pairing, content, turn).await.is_ok();
         if !recorded {
             pairing.session.lock().abandon(|pending| pending.turn == turn, Reply::REFUSED);
-            if let Some(refusal) = message::refusal(content) {
+            if let Some(refusal) = jsonrpc::refusal(content) {
                 send(&mut *to_client.lock().await, (refusal + "\n").as_bytes()).await?;
             }
         }
@@ -101,7 +101,7 @@ async fn record(pairing: &Pairing, line: Content<'_>, turn: Turn) -> Result<(), 
         reported = Reported::Something;
     }
     match reported {
-        Reported::Something => pairing.recorder.observer.committed().await,
+        Reported::Something | Reported::Intervention => pairing.recorder.observer.committed().await,
         Reported::Nothing => Ok(()),
     }
 }

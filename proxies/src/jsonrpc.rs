@@ -4,17 +4,17 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
-use super::table::Key;
 use crate::content::{Content, Extent};
 use crate::json;
 use crate::observer::{Outcome, Party, Refused, Reply};
+use crate::table::Key;
 
 /// Why a message could not be read.
-pub(super) type Unreadable = &'static str;
+pub(crate) type Unreadable = &'static str;
 
-pub(super) const AMBIGUOUS: Unreadable = "a key differs from a known one only in case";
+pub(crate) const AMBIGUOUS: Unreadable = "a key differs from a known one only in case";
 
-pub(super) enum Message<'a> {
+pub(crate) enum Message<'a> {
     /// A notification, if it has no id.
     Request {
         id: Option<&'a RawValue>,
@@ -28,10 +28,10 @@ pub(super) enum Message<'a> {
 }
 
 /// A result, or an error.
-pub(super) type Answer<'a> = Result<&'a RawValue, &'a RawValue>;
+pub(crate) type Answer<'a> = Result<&'a RawValue, &'a RawValue>;
 
 /// The messages of a body, event or line. Of truncated content it gives the outline.
-pub(super) fn read(content: Content<'_>) -> impl Iterator<Item = Result<Message<'_>, Unreadable>> {
+pub(crate) fn read(content: Content<'_>) -> impl Iterator<Item = Result<Message<'_>, Unreadable>> {
     let (single, batch) = match text(content) {
         Ok("") => (None, Vec::new()),
         // Some servers run a batch under any revision.
@@ -42,6 +42,10 @@ pub(super) fn read(content: Content<'_>) -> impl Iterator<Item = Result<Message<
         text => (Some(text.and_then(Message::parse)), Vec::new()),
     };
     single.into_iter().chain(batch.into_iter().map(|message| Message::parse(message.get())))
+}
+
+pub(crate) fn is_batch(content: Content<'_>) -> bool {
+    json::unpadded(content.bytes).starts_with(b"[")
 }
 
 fn text(content: Content<'_>) -> Result<&str, Unreadable> {
@@ -74,13 +78,13 @@ impl<'a> Message<'a> {
 
 /// A request's id. `2` and `"2"` have the same `text`, as clients take one for the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Id {
-    pub(super) text: Key,
+pub(crate) struct Id {
+    pub(crate) text: Key,
     quoted: bool,
 }
 
 impl Id {
-    pub(super) fn new(id: &RawValue) -> Self {
+    pub(crate) fn new(id: &RawValue) -> Self {
         match json::string(Some(id)) {
             Some(text) => Self { text: Key::of(&*text), quoted: true },
             // A JavaScript server answers `1.0` with `1`.
@@ -89,17 +93,8 @@ impl Id {
     }
 }
 
-/// What a call's result says, given its `isError` member.
-pub(super) fn finished<'a>(result: &'a RawValue, is_error: Option<&RawValue>) -> Reply<'a> {
-    let reply = match is_error.map(RawValue::get) {
-        Some("true") => Reply::new(Outcome::ToolError, Some(Party::Upstream)),
-        _ => Reply::new(Outcome::Ok, None),
-    };
-    Reply { result: Some(result), ..reply }
-}
-
 /// What a JSON-RPC error says.
-pub(super) fn rejected(error: &RawValue) -> Reply<'_> {
+pub(crate) fn rejected(error: &RawValue) -> Reply<'_> {
     let [code] = json::fields(Some(error), ["code"]);
     let blame = match code.map(RawValue::get) {
         // Unparsable, invalid, no such method, invalid parameters.
@@ -110,16 +105,15 @@ pub(super) fn rejected(error: &RawValue) -> Reply<'_> {
 }
 
 /// An error for each request in `content`, since a client waits for its id. `None` if no id could be read.
-pub(super) fn refusal(content: Content<'_>) -> Option<String> {
+pub(crate) fn refusal(content: Content<'_>) -> Option<String> {
     let ids = read(content).filter_map(|message| match message {
         Ok(Message::Request { id, .. }) => id,
         _ => None,
     });
     let errors = ids.map(|id| refusal_of(id.get())).collect::<Vec<_>>().join(",");
-    let is_batch = json::unpadded(content.bytes).starts_with(b"[");
-    (!errors.is_empty()).then(|| if is_batch { format!("[{errors}]") } else { errors })
+    (!errors.is_empty()).then(|| if is_batch(content) { format!("[{errors}]") } else { errors })
 }
 
-pub(super) fn refusal_of(id: &str) -> String {
+pub(crate) fn refusal_of(id: &str) -> String {
     format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":-32603,"message":"{Refused}"}}}}"#)
 }

@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 /// Values in order of arrival. When it is full the oldest is dropped, which closes any call that it holds.
 ///
 /// A key may occur more than once, since nothing makes a peer's names unique.
-pub(super) struct Table<V, const CAPACITY: usize>(VecDeque<(Key, V)>);
+pub(crate) struct Table<V, const CAPACITY: usize>(VecDeque<(Key, V)>);
 
 impl<V, const CAPACITY: usize> Table<V, CAPACITY> {
-    pub(super) fn push(&mut self, key: Key, value: V) {
+    pub(crate) fn push(&mut self, key: Key, value: V) {
         if self.0.len() == CAPACITY {
             self.0.pop_front();
         }
@@ -18,21 +18,21 @@ impl<V, const CAPACITY: usize> Table<V, CAPACITY> {
     }
 
     /// Puts `value` in place of the one under `key`, and gives that back.
-    pub(super) fn replace(&mut self, key: Key, value: V) -> Option<V> {
+    pub(crate) fn replace(&mut self, key: Key, value: V) -> Option<V> {
         let old = self.take(key);
         self.push(key, value);
         old
     }
 
-    pub(super) fn get_mut(&mut self, key: Key) -> Option<&mut V> {
+    pub(crate) fn get_mut(&mut self, key: Key) -> Option<&mut V> {
         self.0.iter_mut().find_map(|(found, value)| (*found == key).then_some(value))
     }
 
-    pub(super) fn take(&mut self, key: Key) -> Option<V> {
+    pub(crate) fn take(&mut self, key: Key) -> Option<V> {
         self.take_if(key, |_| true)
     }
 
-    pub(super) fn take_if(&mut self, key: Key, wanted: impl Fn(&V) -> bool) -> Option<V> {
+    pub(crate) fn take_if(&mut self, key: Key, wanted: impl Fn(&V) -> bool) -> Option<V> {
         let index = self.0.iter().position(|(found, value)| *found == key && wanted(value))?;
         self.0.remove(index).map(|(_, value)| value)
     }
@@ -46,10 +46,10 @@ impl<V, const CAPACITY: usize> Default for Table<V, CAPACITY> {
 
 /// Stands for a peer's text of any length. The hash has a secret key, so a peer cannot aim for a collision.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Key(u64);
+pub(crate) struct Key(u64);
 
 impl Key {
-    pub(super) fn of(value: impl Hash) -> Self {
+    pub(crate) fn of(value: impl Hash) -> Self {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
         Self(HASHER.hash_one(value))
     }

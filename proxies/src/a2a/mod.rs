@@ -1,0 +1,71 @@
+//! The Agent2Agent protocol: versions 0.3 and 1.0, over JSON-RPC and HTTP+JSON.
+//!
+//! Requests and replies are told apart by their form and never by a version header, as one URL may serve them all.
+
+mod card;
+mod exchange;
+mod message;
+mod object;
+mod progress;
+mod request;
+mod tasks;
+
+use std::sync::{Arc, Weak};
+
+use serde::{Deserialize, Serialize};
+
+use self::exchange::A2aExchange;
+use self::tasks::Tasks;
+use crate::caller::Caller;
+use crate::observer::CallId;
+use crate::recorder::Recorder;
+use crate::relay::{Exchange, Protocol};
+
+/// Reads each message to an agent as a handoff, and keeps the agent's card pointing at the relay.
+#[derive(Default)]
+pub struct A2a {
+    signed_cards: SignedCards,
+    tasks: Arc<Tasks>,
+}
+
+/// What to do with a card whose signature covers the URLs that must be rewritten.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SignedCards {
+    /// Rewrite it and remove the signature. A client that demands one will refuse the card.
+    #[default]
+    Strip,
+    /// Leave it as it is. A client goes wherever the card says.
+    Pass,
+}
+
+/// The handoffs whose task has not been seen to end. It outlives the relay harmlessly.
+#[derive(Clone)]
+pub struct OpenHandoffs(Weak<Tasks>);
+
+impl A2a {
+    /// A reader that knows of no task yet.
+    pub fn new(signed_cards: SignedCards) -> Self {
+        Self { signed_cards, tasks: Arc::default() }
+    }
+
+    /// A handle to keep when the reader is given to a relay.
+    pub fn open_handoffs(&self) -> OpenHandoffs {
+        OpenHandoffs(Arc::downgrade(&self.tasks))
+    }
+}
+
+impl OpenHandoffs {
+    /// Reports those of `calls` that still wait for their task as unanswered, with the last state that was seen.
+    pub fn give_up(&self, calls: &[CallId]) {
+        if let Some(tasks) = self.0.upgrade() {
+            tasks.give_up(calls);
+        }
+    }
+}
+
+impl Protocol for A2a {
+    fn begin(&self, _: &http::request::Parts, caller: Caller, recorder: &Recorder) -> Box<dyn Exchange> {
+        Box::new(A2aExchange::new(self, caller, recorder.clone()))
+    }
+}
