@@ -53,14 +53,16 @@ pub(super) fn args(params: &Object<'_>, raw: &RawValue, dialect: Dialect) -> Opt
 }
 
 impl Parts {
-    /// Reads a message or an artifact.
+    /// Reads a message, whose texts are each a line, or an artifact.
     pub(super) fn of(holder: &Object<'_>, dialect: Dialect) -> Self {
+        // A server stores each streamed chunk of an artifact as a part, and a chunk may end in mid-word.
+        let separator = if holder.get("artifactId").is_some() { "" } else { "\n" };
         let mut parts = Self::default();
         // The HTTP+JSON of 0.3 keeps a message's parts in `content`, and wraps data in a second `data`.
         for part in holder.items("parts").into_iter().chain(holder.items("content")) {
             let part = Object::new(Some(part));
             if let Some(text) = part.text("text") {
-                parts.add_text(&text, "\n");
+                parts.add_text(&text, separator);
             }
             let data = if dialect == Dialect::OldHttp { part.object("data").get("data") } else { None };
             parts.data.extend(data.or_else(|| part.get("data")).map(RawValue::to_owned));

@@ -115,6 +115,14 @@ async fn streamed_chunks_are_joined_and_reported_with_the_last_state() {
 }
 
 #[tokio::test]
+async fn stored_chunks_read_the_same_as_streamed_ones() {
+    let mut rig = rig().await;
+    let stored = task("completed", "Hel").replace(r#""Hel"}"#, r#""Hel"},{"text":"lo"}"#);
+    rig.exchange(send("message/send"), ok(result(1, &stored))).await;
+    assert_eq!(rig.log.results(), [format!("result 1 Ok in Completed {}", said("Hello"))]);
+}
+
+#[tokio::test]
 async fn the_end_may_come_by_a_later_request_which_is_no_call() {
     let done = task("TASK_STATE_COMPLETED", "x");
     for (later, reply, expected) in [
