@@ -7,20 +7,55 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hashlink::LinkedHashSet;
 use serde_json::Value;
 
-use super::{Identity, Status};
+use super::{ClaimPaths, Identity, Status};
 
 const MOST_ACTORS: usize = 16;
 
-/// Reads a JWT without checking its signature. `None` if the token is not one, or is encrypted.
-pub(super) fn read(token: &[u8]) -> Option<Identity> {
-    let segments: Vec<&str> = str::from_utf8(token).ok()?.split('.').collect();
-    let [header, payload, signature] = segments[..] else { return None };
-    let header = object(header)?;
-    let Some(claims) = object(payload) else {
-        return Some(Identity { status: Status::Invalid("unreadable claims"), ..Identity::default() });
-    };
-    let unsigned = signature.is_empty() || header["alg"].as_str().is_some_and(|alg| alg.eq_ignore_ascii_case("none"));
-    Some(normalise(&claims, if unsigned { Status::Invalid("not signed") } else { Status::Unverified }))
+/// A JWT taken apart, and not checked in any way.
+pub(super) struct Jwt<'a> {
+    pub(super) header: Value,
+    /// Null if they are unreadable.
+    pub(super) claims: Value,
+    /// The text that the signature is over.
+    pub(super) signed: &'a str,
+    pub(super) signature: &'a str,
+}
+
+impl<'a> Jwt<'a> {
+    /// `None` if the token is not a JWT, or is encrypted.
+    pub(super) fn parse(token: &'a [u8]) -> Option<Self> {
+        let (signed, signature) = str::from_utf8(token).ok()?.rsplit_once('.')?;
+        let (header, payload) = signed.split_once('.').filter(|(_, payload)| !payload.contains('.'))?;
+        Some(Self { header: object(header)?, claims: object(payload).unwrap_or_default(), signed, signature })
+    }
+
+    /// Who the token says it is for.
+    pub(super) fn identity(&self, paths: &ClaimPaths) -> Identity {
+        let Self { header, claims, signature, .. } = self;
+        if claims.is_null() {
+            return Identity { status: Status::Invalid("unreadable claims"), ..Identity::default() };
+        }
+        let unsigned =
+            signature.is_empty() || header["alg"].as_str().is_some_and(|alg| alg.eq_ignore_ascii_case("none"));
+        let mut identity = normalise(claims, if unsigned { Status::Invalid("not signed") } else { Status::Unverified });
+        if let Some(path) = &paths.subject {
+            identity.subject = find(claims, path).and_then(text);
+        }
+        if let Some(path) = &paths.permissions {
+            identity.permissions = match find(claims, path) {
+                Some(Value::String(words)) => distinct(words.split_whitespace().map(str::to_owned)),
+                claim => list(claim),
+            };
+        }
+        identity
+    }
+}
+
+/// Follows a dotted path. A name may hold dots itself, as URLs do, so the longest that fits is taken.
+fn find<'a>(claims: &'a Value, path: &str) -> Option<&'a Value> {
+    let path = path.strip_prefix("$.").unwrap_or(path);
+    let nested = |(dot, _)| find(claims.get(&path[..dot])?, &path[dot + 1..]);
+    claims.get(path).or_else(|| path.rmatch_indices('.').find_map(nested))
 }
 
 fn object(segment: &str) -> Option<Value> {
@@ -65,7 +100,7 @@ fn text(claim: &Value) -> Option<String> {
 }
 
 /// The items of claims that are each an array or a single value.
-fn list<'a>(claims: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
+pub(super) fn list<'a>(claims: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
     let items = |claim: &'a Value| claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice);
     distinct(claims.into_iter().flat_map(items).filter_map(text))
 }

@@ -1,9 +1,14 @@
 //! Who a call was made for, as its token tells it.
 
 mod claims;
+mod keys;
 mod reader;
+mod remote;
+mod verifier;
 
-pub(crate) use reader::Reader;
+pub use self::keys::Keys;
+pub(crate) use self::reader::Reader;
+pub use self::verifier::{Policy, Verifier};
 
 /// The claims of a token in one shape, whichever provider issued it. It never holds the token.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -35,7 +40,9 @@ pub struct Identity {
 /// How far a token could be read and trusted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Status {
-    /// A JWT whose signature nobody was asked to check.
+    /// A JWT that passed every check at the time of the call.
+    Verified,
+    /// A JWT whose signature nobody was asked to check, or whose issuer's keys could not be fetched.
     Unverified,
     /// It has the form of a JWT but cannot be accepted, for this reason.
     Invalid(&'static str),
@@ -44,4 +51,42 @@ pub enum Status {
     /// The request had no credential.
     #[default]
     Absent,
+}
+
+/// Where an issuer keeps claims, if not in the usual places. A path is a claim's name, or names joined by dots.
+#[derive(Debug, Clone, Default)]
+pub struct ClaimPaths {
+    /// Gives [`Identity::subject`].
+    pub subject: Option<String>,
+    /// Gives [`Identity::permissions`], from an array or from words with spaces between.
+    pub permissions: Option<String>,
+}
+
+/// Why keys or a policy cannot be used. No message quotes a key or a URL.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The secret has no bytes.
+    #[error("the shared secret is empty; give the one that the issuer signs with")]
+    EmptySecret,
+    /// A PEM key was given as a secret.
+    #[error("the shared secret is a PEM key; give it as a public key instead")]
+    PemAsSecret,
+    /// The PEM is no public key.
+    #[error("the key is not an RSA, ECDSA or Ed25519 public key; give PEM that starts with -----BEGIN PUBLIC KEY-----")]
+    Pem,
+    /// The key set is not JSON, from this line on.
+    #[error("the key set is not valid JSON at line {0}; give what the issuer serves at its jwks_uri")]
+    Jwks(usize),
+    /// The key set has nothing to verify with.
+    #[error("the key set holds no usable signing key; give what the issuer serves at its jwks_uri")]
+    NoSigningKey,
+    /// An algorithm is not known.
+    #[error("`{0}` is not a supported algorithm; use HS, RS or PS with 256, 384 or 512, or ES256, ES384 or EdDSA")]
+    Algorithm(String),
+    /// The key set's URL is unusable.
+    #[error("the key set's URL is not valid; write it like https://id.example/.well-known/jwks.json")]
+    Url,
+    /// The key set could not be fetched.
+    #[error("cannot fetch the key set: {0}; tokens are recorded as unverified until it can be")]
+    Fetch(String),
 }

@@ -1,13 +1,16 @@
 //! Finding a request's credential.
 
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use hashlink::LruCache;
 use http::header::{AUTHORIZATION, HeaderMap, HeaderName};
 use parking_lot::Mutex;
 
-use super::{Identity, Status, claims};
+use super::claims::Jwt;
+use super::verifier::Term;
+use super::{ClaimPaths, Identity, Status, Verifier};
 
 const CACHED_TOKENS: usize = 1024;
 const LONGEST_CACHED_TOKEN: usize = 8 * 1024;
@@ -16,16 +19,25 @@ const LONGEST_CACHED_TOKEN: usize = 8 * 1024;
 pub(crate) struct Reader {
     header: HeaderName,
     absent: Arc<Identity>,
-    cache: Mutex<LruCache<Box<[u8]>, Arc<Identity>>>,
+    paths: ClaimPaths,
+    verifier: Option<Arc<Verifier>>,
+    cache: Mutex<LruCache<Box<[u8]>, Known>>,
+}
+
+struct Known {
+    identity: Arc<Identity>,
+    /// For how long its status holds. `None` if for ever.
+    term: Option<Term>,
 }
 
 impl Reader {
-    pub(crate) fn new(header: Option<HeaderName>) -> Self {
+    pub(crate) fn new(header: Option<HeaderName>, paths: ClaimPaths, verifier: Option<Arc<Verifier>>) -> Self {
         let cache = Mutex::new(LruCache::new(CACHED_TOKENS));
-        Self { header: header.unwrap_or(AUTHORIZATION), absent: Arc::default(), cache }
+        Self { header: header.unwrap_or(AUTHORIZATION), absent: Arc::default(), paths, verifier, cache }
     }
 
-    pub(crate) fn read(&self, headers: &HeaderMap) -> Arc<Identity> {
+    /// Waits only if the token needs a key that has to be fetched.
+    pub(crate) async fn read(&self, headers: &HeaderMap) -> Arc<Identity> {
         let mut values = headers.get_all(&self.header).iter();
         let Some(value) = values.next() else { return self.absent.clone() };
         if values.any(|other| other != value) {
@@ -36,24 +48,39 @@ impl Reader {
         if credential.is_empty() {
             return self.absent.clone();
         }
-        if let Some(known) = self.cache.lock().get(credential) {
-            return known.clone();
+        if let Some(known) = self.cache.lock().get(credential).filter(|known| self.still_holds(known)) {
+            return known.identity.clone();
         }
-        let identity = Arc::new(decode(credential));
+        // Boxed, so that the common request does not carry the room for a fetch.
+        let known = Box::pin(self.decode(credential)).await;
+        let identity = known.identity.clone();
         if credential.len() <= LONGEST_CACHED_TOKEN {
-            self.cache.lock().insert(credential.into(), identity.clone());
+            self.cache.lock().insert(credential.into(), known);
         }
         identity
     }
+
+    fn still_holds(&self, known: &Known) -> bool {
+        self.verifier.as_ref().zip(known.term.as_ref()).is_none_or(|(verifier, term)| verifier.upholds(term, now()))
+    }
+
+    async fn decode(&self, credential: &[u8]) -> Known {
+        let (scheme, token) = credential.split_at(memchr::memchr(b' ', credential).unwrap_or(0));
+        let token = token.trim_ascii();
+        let bears_token = [&b""[..], b"bearer", b"dpop"].iter().any(|known| scheme.eq_ignore_ascii_case(known));
+        let jwt = bears_token.then(|| Jwt::parse(token)).flatten();
+        let opaque = || Identity { status: Status::Opaque, ..Identity::default() };
+        let mut identity = jwt.as_ref().map_or_else(opaque, |jwt| jwt.identity(&self.paths));
+        identity.digest = digest(&SHA256, token).as_ref().try_into().ok();
+        let mut term = None;
+        if let (Some(verifier), Some(jwt), Status::Unverified) = (&self.verifier, &jwt, &identity.status) {
+            let verdict = verifier.judge(jwt, now()).await;
+            (identity.status, term) = (verdict.status, Some(verdict.term));
+        }
+        Known { identity: Arc::new(identity), term }
+    }
 }
 
-fn decode(credential: &[u8]) -> Identity {
-    let (scheme, token) = credential.split_at(memchr::memchr(b' ', credential).unwrap_or(0));
-    let token = token.trim_ascii();
-    let bears_token = [&b""[..], b"bearer", b"dpop"].iter().any(|known| scheme.eq_ignore_ascii_case(known));
-    let identity = bears_token.then(|| claims::read(token)).flatten();
-    Identity {
-        digest: digest(&SHA256, token).as_ref().try_into().ok(),
-        ..identity.unwrap_or(Identity { status: Status::Opaque, ..Identity::default() })
-    }
+fn now() -> i64 {
+    UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs().cast_signed())
 }

@@ -2,7 +2,10 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
+
+use crate::identity::{ClaimPaths, Verifier};
 
 /// How much of one message is recorded unless [`Config::cap`] says otherwise.
 pub const DEFAULT_CAP: usize = 8 * 1024 * 1024;
@@ -25,6 +28,10 @@ pub struct Config {
     pub upstream_h2c: bool,
     /// The header that holds the caller's token, instead of `Authorization`.
     pub identity_header: Option<String>,
+    /// Checks tokens. A bad one is recorded as invalid and still forwarded.
+    pub verifier: Option<Arc<Verifier>>,
+    /// Where tokens keep their subject and permissions.
+    pub claims: ClaimPaths,
     /// The most bytes of one message that are held and recorded. Larger messages are still relayed.
     pub cap: usize,
     /// How long a shutdown waits for calls in flight.
@@ -42,6 +49,8 @@ impl Config {
             upstream_ca: None,
             upstream_h2c: false,
             identity_header: None,
+            verifier: None,
+            claims: ClaimPaths::default(),
             cap: DEFAULT_CAP,
             drain_timeout: Duration::from_secs(10),
         }

@@ -62,7 +62,8 @@ impl Relay {
         let url = BaseUrl::parse(&config.upstream).map_err(Error::UpstreamUrl)?;
         let advertised = config.advertise.as_deref().map(BaseUrl::parse).transpose().map_err(Error::AdvertisedUrl)?;
         config.allowed_hosts.extend(advertised.iter().map(|url| url.authority.to_string()));
-        let identities = identity::Reader::new(config.identity_header.map(header).transpose()?);
+        let identities =
+            identity::Reader::new(config.identity_header.map(header).transpose()?, config.claims, config.verifier);
         let upstream = Upstream::new(url, config.upstream_ca.as_deref(), config.upstream_h2c)?;
         let server = Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await?;
         let engine = Arc::new(Engine {

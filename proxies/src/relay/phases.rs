@@ -47,7 +47,7 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
     };
 
     // Read, report and commit. Record first: if we die while forwarding, the call may still have been carried out.
-    let caller = Caller::new(&head, addresses.episode.as_deref(), engine.identities.read(&head.headers));
+    let caller = Caller::new(&head, addresses.episode.as_deref(), engine.identities.read(&head.headers).await);
     let (flight, reported) = match record(&head, &body, caller, upgrade.is_some(), &engine).await {
         Ok(recorded) => recorded,
         Err(refusal) => return *refusal,

@@ -14,3 +14,4 @@ mod rest;
 mod rig;
 mod stdio;
 mod transport;
+mod verifier;
