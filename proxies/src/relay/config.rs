@@ -2,7 +2,10 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
+
+use crate::identity::{ClaimPaths, Verifier};
 
 /// How much of one message is recorded unless [`Config::cap`] says otherwise.
 pub const DEFAULT_CAP: usize = 8 * 1024 * 1024;
@@ -12,6 +15,9 @@ pub const DEFAULT_CAP: usize = 8 * 1024 * 1024;
 pub struct Config {
     /// The `http` or `https` URL of the upstream. Its query is added to every request that lacks those names.
     pub upstream: String,
+    /// The URL that clients reach the relay at, if that is not the one in their `Host`. Its host is allowed.
+    /// A path in it stands for the upstream URL's path; without one, paths are kept.
+    pub advertise: Option<String>,
     /// Names that clients may use in `Host` and `Origin`, besides loopback names. Ports are ignored.
     pub allowed_hosts: Vec<String>,
     /// Serve HTTPS rather than HTTP.
@@ -22,6 +28,10 @@ pub struct Config {
     pub upstream_h2c: bool,
     /// The header that holds the caller's token, instead of `Authorization`.
     pub identity_header: Option<String>,
+    /// Checks tokens. A bad one is recorded as invalid and still forwarded.
+    pub verifier: Option<Arc<Verifier>>,
+    /// Where tokens keep their subject and permissions.
+    pub claims: ClaimPaths,
     /// The most bytes of one message that are held and recorded. Larger messages are still relayed.
     pub cap: usize,
     /// How long a shutdown waits for calls in flight.
@@ -33,11 +43,14 @@ impl Config {
     pub fn new(upstream: impl Into<String>) -> Self {
         Self {
             upstream: upstream.into(),
+            advertise: None,
             allowed_hosts: Vec::new(),
             tls: None,
             upstream_ca: None,
             upstream_h2c: false,
             identity_header: None,
+            verifier: None,
+            claims: ClaimPaths::default(),
             cap: DEFAULT_CAP,
             drain_timeout: Duration::from_secs(10),
         }
@@ -59,6 +72,9 @@ pub enum Error {
     /// The upstream URL is unusable.
     #[error("the upstream URL {0}; write it like http://127.0.0.1:9000/mcp")]
     UpstreamUrl(&'static str),
+    /// The advertised URL is unusable.
+    #[error("the advertised URL {0}; write it like https://agents.example/billing")]
+    AdvertisedUrl(&'static str),
     /// An allowed host is not a host name.
     #[error("the allowed host `{0}` is not a host name; write it like sidecar.internal, with no scheme or wildcard")]
     AllowedHost(String),
