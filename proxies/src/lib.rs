@@ -6,6 +6,7 @@ pub mod client;
 pub mod identity;
 pub mod mcp;
 pub mod observer;
+pub mod otlp;
 pub mod relay;
 pub mod rest;
 pub mod server;

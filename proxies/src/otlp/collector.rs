@@ -1,0 +1,72 @@
+//! Passing exports on, unmasked, to the collector that the user already has.
+
+use std::time::Duration;
+
+use http::header::{CONNECTION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use http::{Method, Request, Uri};
+
+use super::Error;
+use super::answer::{Answer, Failure};
+use super::export::{Encoding, Export, Payload, Signal};
+use crate::client::Client;
+use crate::relay::{self, media_type};
+
+/// Less than the ten seconds that exporters wait, so that they hear why.
+const TIMEOUT: Duration = Duration::from_secs(8);
+
+pub(super) struct Collector {
+    client: Client,
+    /// In the order of [`Signal::ALL`].
+    urls: Vec<Uri>,
+}
+
+impl Collector {
+    /// `url` may end in a signal's path, as it does when copied from an exporter's settings.
+    pub fn new(url: &str, extra_roots: Option<&[u8]>) -> Result<Self, Error> {
+        let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+        let base = base.trim_end_matches('/');
+        let base = Signal::ALL.iter().find_map(|signal| base.strip_suffix(signal.path())).unwrap_or(base);
+        let usable = |url: &Uri| {
+            matches!(url.scheme_str(), Some("http" | "https"))
+                && url.authority().is_some_and(|host| !host.as_str().contains('@'))
+        };
+        let url = |signal: &Signal| format!("{base}{}{query}", signal.path()).parse().ok().filter(usable);
+        let urls = Signal::ALL.iter().map(url).collect::<Option<_>>().ok_or(Error::CollectorUrl)?;
+        let client = Client::new(extra_roots).map_err(|error| relay::Error::UpstreamTls(error.to_string()))?;
+        Ok(Self { client, urls })
+    }
+
+    /// Posts the bytes that came. A gRPC message is the same protobuf, so it goes to the HTTP path too.
+    pub async fn forward(&self, export: &Export, payload: &Payload) -> Result<Answer, Failure> {
+        let mut request = Request::new(payload.bytes.clone());
+        *request.method_mut() = Method::POST;
+        *request.uri_mut() = self.urls[export.signal as usize].clone();
+        let headers = request.headers_mut();
+        let passed = export.headers.iter().filter(|(name, _)| !ends_here(name, &export.headers));
+        headers.extend(passed.map(|(name, value)| (name.clone(), value.clone())));
+        if payload.encoding == Encoding::Grpc {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static(payload.encoding.message_type()));
+            headers.extend(payload.coding.clone().map(|coding| (CONTENT_ENCODING, coding)));
+        }
+
+        let reply = self.client.send(request, TIMEOUT).await;
+        let reply = reply.map_err(|error| Failure::unavailable(format!("cannot reach the collector: {error}")))?;
+        if !reply.status().is_success() {
+            let failure = Failure::new(reply.status(), format!("the collector answered {}", reply.status()));
+            return Err(Failure { retry_after: reply.headers().get(RETRY_AFTER).cloned(), ..failure });
+        }
+        let readable = media_type(reply.headers()) == payload.encoding.message_type() && !reply.body().is_empty();
+        Ok(if readable { Answer::Relayed(reply.into_body()) } else { Answer::Accepted })
+    }
+}
+
+/// Whether a header is about the exporter's connection to us, and not about the export.
+fn ends_here(name: &HeaderName, headers: &HeaderMap) -> bool {
+    let name = name.as_str();
+    let mut listed = headers.get_all(CONNECTION).iter().flat_map(|list| list.to_str().unwrap_or_default().split(','));
+    matches!(name, "host" | "content-length" | "accept-encoding" | "expect" | "http2-settings")
+        || matches!(name, "connection" | "keep-alive" | "te" | "trailer" | "transfer-encoding" | "upgrade")
+        || name.starts_with("grpc-")
+        || name.starts_with("proxy-")
+        || listed.any(|listed| listed.trim().eq_ignore_ascii_case(name))
+}

@@ -1,0 +1,182 @@
+//! One request from an exporter, from its head and body to the protobuf message inside.
+
+use std::io::Read;
+use std::time::Duration;
+
+use bytes::Bytes;
+use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use http::header::{CONTENT_ENCODING, HeaderMap, HeaderValue};
+use http::{Method, Request, StatusCode, Uri};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::{Body, Incoming};
+use tokio::time::timeout;
+
+use super::answer::Failure;
+use super::transcode;
+use crate::caller::EPISODE_PARAMETER;
+use crate::observer::Labels;
+use crate::relay::media_type;
+
+/// Exporters give up after ten seconds unless told otherwise.
+const BODY_TIMEOUT: Duration = Duration::from_secs(120);
+/// A flag for compression and a length of four bytes.
+const GRPC_PREFIX: usize = 5;
+
+pub(super) struct Export {
+    pub signal: Signal,
+    pub headers: HeaderMap,
+    /// As sent. Empty if it was too large to hold.
+    pub body: Bytes,
+    pub payload: Result<Payload, Failure>,
+    header_label: Option<String>,
+    query_label: Option<String>,
+}
+
+/// An export's message as it was sent, less any gRPC framing.
+#[derive(Clone)]
+pub(super) struct Payload {
+    pub encoding: Encoding,
+    pub coding: Option<HeaderValue>,
+    pub bytes: Bytes,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Signal {
+    Traces,
+    Logs,
+    Metrics,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Encoding {
+    Protobuf,
+    Json,
+    Grpc,
+}
+
+impl Export {
+    /// Fails for what is no export at all, and for a body that broke off, which the exporter sends again.
+    pub async fn read(request: Request<Incoming>, cap: usize) -> Result<Self, Failure> {
+        let (head, body) = request.into_parts();
+        let (signal, query) = Signal::route(&head.uri)
+            .ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "export to /v1/traces, /v1/logs or /v1/metrics"))?;
+        if head.method != Method::POST {
+            return Err(Failure::new(StatusCode::METHOD_NOT_ALLOWED, "export with POST"));
+        }
+        let (payload, body) = match collect(body, cap).await? {
+            Some(body) => (Payload::new(&head.headers, body.clone()), body),
+            None => (Err(too_large(cap)), Bytes::new()),
+        };
+        let header_label = head.headers.get("seamline-episode").map(|id| String::from_utf8_lossy(id.as_bytes()).into());
+        let query_label = form_urlencoded::parse(query.as_bytes())
+            .find_map(|(name, value)| (name == EPISODE_PARAMETER).then(|| value.into_owned()));
+        Ok(Self { signal, headers: head.headers, body, payload, header_label, query_label })
+    }
+
+    pub fn labels(&self) -> Labels<'_> {
+        Labels { header: self.header_label.as_deref(), query: self.query_label.as_deref(), ..Labels::default() }
+    }
+}
+
+/// `None` if the body is longer than `cap`.
+async fn collect(body: Incoming, cap: usize) -> Result<Option<Bytes>, Failure> {
+    if body.size_hint().lower() > cap as u64 {
+        return Ok(None);
+    }
+    match timeout(BODY_TIMEOUT, Limited::new(body, cap).collect()).await {
+        Ok(Ok(body)) => Ok(Some(body.to_bytes())),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Ok(None),
+        _ => Err(Failure::unavailable("the export did not arrive whole")),
+    }
+}
+
+impl Payload {
+    fn new(headers: &HeaderMap, body: Bytes) -> Result<Self, Failure> {
+        let encoding = Encoding::of(headers).ok_or_else(|| {
+            Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send application/x-protobuf, application/json or gRPC")
+        })?;
+        if encoding != Encoding::Grpc {
+            return Ok(Self { encoding, coding: headers.get(CONTENT_ENCODING).cloned(), bytes: body });
+        }
+        match body.split_first_chunk::<GRPC_PREFIX>() {
+            Some((&[compressed @ (0 | 1), a, b, c, d], rest))
+                if u32::from_be_bytes([a, b, c, d]) as usize == rest.len() =>
+            {
+                let coding = headers.get("grpc-encoding").filter(|_| compressed == 1).cloned();
+                Ok(Self { encoding, coding, bytes: body.slice(GRPC_PREFIX..) })
+            }
+            _ => Err(Failure::malformed("the body is not one gRPC message")),
+        }
+    }
+
+    /// The message as protobuf, whichever way it came.
+    pub fn into_protobuf(self, signal: Signal, cap: usize) -> Result<Bytes, Failure> {
+        let coding = self.coding.map(|coding| coding.as_bytes().to_ascii_lowercase()).unwrap_or_default();
+        let bytes = match &coding[..] {
+            b"" | b"identity" => self.bytes,
+            b"gzip" | b"x-gzip" => inflate(MultiGzDecoder::new(&self.bytes[..]), cap)?,
+            b"deflate" => inflate(ZlibDecoder::new(&self.bytes[..]), cap)?,
+            _ => {
+                return Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "compress with gzip or deflate, or not"));
+            }
+        };
+        if self.encoding == Encoding::Json { transcode::protobuf(&bytes, signal) } else { Ok(bytes) }
+    }
+}
+
+fn inflate(decoder: impl Read, cap: usize) -> Result<Bytes, Failure> {
+    let mut plain = Vec::new();
+    match decoder.take((cap as u64).saturating_add(1)).read_to_end(&mut plain) {
+        Ok(length) if length > cap => Err(too_large(cap)),
+        Ok(_) => Ok(plain.into()),
+        Err(_) => Err(Failure::malformed("the compressed body is damaged")),
+    }
+}
+
+fn too_large(cap: usize) -> Failure {
+    Failure::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the export is over {cap} bytes; send smaller batches"))
+}
+
+impl Signal {
+    pub const ALL: [Self; 3] = [Self::Traces, Self::Logs, Self::Metrics];
+
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Traces => "/v1/traces",
+            Self::Logs => "/v1/logs",
+            Self::Metrics => "/v1/metrics",
+        }
+    }
+
+    fn grpc_path(self) -> &'static str {
+        match self {
+            Self::Traces => "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
+            Self::Logs => "/opentelemetry.proto.collector.logs.v1.LogsService/Export",
+            Self::Metrics => "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export",
+        }
+    }
+
+    /// The signal and the query proper. Exporters append the path to their base URL as text, even after a query.
+    fn route(target: &Uri) -> Option<(Self, &str)> {
+        let (path, query) = (target.path().trim_end_matches('/'), target.query().unwrap_or_default());
+        let after_query = |signal: Self| Some((signal, query.strip_suffix(signal.path())?.trim_end_matches('/')));
+        let in_path = |signal: &Self| path.ends_with(signal.path()) || path.ends_with(signal.grpc_path());
+        Self::ALL.into_iter().find_map(after_query).or_else(|| Some((Self::ALL.into_iter().find(in_path)?, query)))
+    }
+}
+
+impl Encoding {
+    pub fn of(headers: &HeaderMap) -> Option<Self> {
+        match media_type(headers).to_ascii_lowercase().as_str() {
+            "application/x-protobuf" | "application/protobuf" => Some(Self::Protobuf),
+            "application/json" => Some(Self::Json),
+            "application/grpc" | "application/grpc+proto" => Some(Self::Grpc),
+            _ => None,
+        }
+    }
+
+    /// The media type of its messages over plain HTTP.
+    pub fn message_type(self) -> &'static str {
+        if self == Self::Json { "application/json" } else { "application/x-protobuf" }
+    }
+}

@@ -1,0 +1,45 @@
+//! The door between the receiver and the rest of Seamline. All that passes through it is unmasked.
+
+use serde_json::value::RawValue;
+
+use crate::observer::{Commit, Labels, Opaque, Refused};
+
+/// Told about all that a receiver is sent. After a refusal the exporter is asked to send the batch again.
+pub trait Sink: Send + Sync + 'static {
+    /// A span arrived for the first time.
+    fn span(&self, span: &Span<'_>) -> Result<(), Refused>;
+
+    /// A log record arrived, with the trace that it names, in lower-case hex.
+    fn log(&self, trace_id: Option<&str>, log: &Item<'_>) -> Result<(), Refused>;
+
+    /// A metric arrived, with all its points.
+    fn metric(&self, metric: &Item<'_>) -> Result<(), Refused>;
+
+    /// An export, or a part of one, could not be read and will not be sent again.
+    fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused>;
+
+    /// Resolves once all that was reported so far would outlive this process. No export succeeds before that.
+    fn committed(&self) -> Commit<'_>;
+}
+
+/// A span with valid ids.
+#[derive(Debug, Clone, Copy)]
+pub struct Span<'a> {
+    /// 32 lower-case hex digits.
+    pub trace_id: &'a str,
+    /// 16 lower-case hex digits.
+    pub span_id: &'a str,
+    /// All the rest of it.
+    pub item: Item<'a>,
+}
+
+/// What spans, log records and metrics have in common.
+#[derive(Debug, Clone, Copy)]
+pub struct Item<'a> {
+    /// One compact object, the same in whichever encoding it came. `docs/otlp.md` gives its shape.
+    pub json: &'a RawValue,
+    /// The names on the request that carried it.
+    pub labels: Labels<'a>,
+    /// Its own `seamline.episode` attribute, or else its resource's.
+    pub episode: Option<&'a str>,
+}
