@@ -4,11 +4,20 @@ use std::borrow::Cow;
 
 use super::rules::Rules;
 
+/// How the attributes that count tokens begin.
+const COUNTS: [&str; 4] = ["gen_ai.usage.", "gen_ai.aggregated_usage.", "llm.token_count.", "ai.usage."];
+
 /// How the values under a key are treated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Field {
     /// The record, or an object in it whose keys are Seamline's.
     Record,
+    /// A span, log record or metric, or an object in one whose keys are the receiver's.
+    Telemetry,
+    /// Its attributes.
+    Attributes,
+    /// A number of tokens, if it is a short whole number.
+    Count,
     /// Left as it is: chosen by Seamline, or exempted by `keep`.
     Kept,
     /// Searched by the detectors.
@@ -29,6 +38,11 @@ impl Field {
             Self::Kept => Self::Kept,
             _ if rules.keeps(path) => Self::Kept,
             Self::Record => Self::in_record(name),
+            Self::Telemetry => Self::in_telemetry(name),
+            Self::Attributes if COUNTS.iter().any(|prefix| name.starts_with(prefix)) => match Self::named(name) {
+                Self::Text => Self::Count,
+                stricter => stricter,
+            },
             // A tool's schema describes its secret fields without holding a secret.
             Self::Secret if path[0] == "tools" && matches!(name, "type" | "title" | "description" | "format") => {
                 Self::Text
@@ -45,6 +59,19 @@ impl Field {
             "kind" | "attributed_by" | "id" | "call" | "protocol" | "outcome" | "blame" | "status" | "direction"
             | "duration_us" | "length" | "expires" | "digest" | "session" | "trace_id" | "span_id" => Self::Kept,
             "identity" => Self::Record,
+            "span" | "signal" => Self::Telemetry,
+            _ => Self::Text,
+        }
+    }
+
+    /// The receiver writes what is kept here from numbers and enums, so none of it can hold the agent's text.
+    fn in_telemetry(name: &str) -> Self {
+        match name {
+            "parent_id" | "trace_id" | "span_id" | "kind" | "code" | "start_ns" | "end_ns" | "time_ns"
+            | "dropped_attributes" | "severity_number" | "temporality" | "value" | "count" | "sum" | "min" | "max"
+            | "bounds" | "buckets" => Self::Kept,
+            "status" | "events" | "links" | "scope" | "points" => Self::Telemetry,
+            "attributes" => Self::Attributes,
             _ => Self::Text,
         }
     }

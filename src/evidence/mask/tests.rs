@@ -4,7 +4,7 @@ use regex::Regex;
 use serde_json::value::RawValue;
 
 use super::*;
-use crate::evidence::record::{Call, Identity, Record};
+use crate::evidence::record::{Call, Identity, Record, Signal, Span};
 
 fn masker(rules: &[&str], keep: &[&str]) -> Masker {
     let rules = rules.iter().map(|rule| rule.parse().unwrap()).collect();
@@ -140,4 +140,59 @@ fn stored_rules_give_nothing_away_and_open_only_with_their_key() {
 fn nesting_past_the_limit_is_cut() {
     let masked = args(&masker(&[], &[]), &format!("{}\"a@b.example\"{}", "[".repeat(5000), "]".repeat(5000)));
     assert_eq!(masked, format!("{}\"<cut>\"{}", "[".repeat(99), "]".repeat(99)));
+}
+
+/// The masked `span` of a span record.
+fn span(masker: &Masker, json: &str) -> String {
+    let span = Span { trace_id: "1234".into(), span_id: "5678".into(), span: serde_json::from_str(json).unwrap() };
+    let masked = masker.mask(&Body::Span(span).into());
+    let span: Span<'_> = serde_json::from_str(masked.as_str()).unwrap();
+    assert_eq!((&*span.trace_id, &*span.span_id), ("1234", "5678"));
+    span.span.get().to_owned()
+}
+
+#[test]
+fn a_spans_ids_times_and_token_counts_survive_any_rule() {
+    // The ids and times are valid card numbers.
+    let json = r#"{"parent_id":"4111111111111111","kind":"client","start_ns":4111111111111111110,"end_ns":4111111111111111110,"status":{"code":"error"},"attributes":{"llm.token_count.prompt":12345,"gen_ai.usage.input_tokens":"12345","ai.usage.outputTokens":12345},"events":[{"time_ns":4111111111111111110}],"links":[{"span_id":"4111111111111111"}]}"#;
+    assert_eq!(labels(&masker(&[], &[]).text("4111111111111111110")), "<card>");
+    assert_eq!(span(&masker(&[], &[]), json), json);
+    assert_eq!(span(&masker(&[r"pin=\d{4}", "word=error|client|start"], &[]), json), json);
+}
+
+#[test]
+fn an_attribute_gains_nothing_by_the_name_of_a_kept_field() {
+    let json = r#"{"attributes":{"span_id":"a@b.example","start_ns":4111111111111111,"gen_ai.usage.a":"a@b.example","gen_ai.usage.b":4111111111111111,"gen_ai.usage.pin":1234,"x":{"gen_ai.usage.c":1234}}}"#;
+    let expected = r#"{"attributes":{"span_id":"<email>","start_ns":"<card>","gen_ai.usage.a":"<email>","gen_ai.usage.b":"<card>","gen_ai.usage.pin":"<secret>","x":{"gen_ai.usage.c":"<n>"}}}"#;
+    assert_eq!(labels(&span(&masker(&[r"n=^\d{4}$"], &[]), json)), expected);
+}
+
+#[test]
+fn a_value_has_its_pseudonym_from_the_wire_everywhere_in_a_span() {
+    let masker = masker(&[], &[]);
+    let args = serde_json::json!({ "to": "ada@example.com", "password": "hunter2", "phone": 4155550100_u64 });
+    let repr = "{'to': 'ada@example.com', 'password': 'hunter2', 'phone': 4155550100}";
+    let trace = format!("Traceback:\n  File \"tools.py\", line 3\nValueError: {repr}");
+    let planted = serde_json::json!({
+        "name": repr,
+        "status": { "message": trace },
+        "attributes": { "a": args.to_string(), "b": serde_json::json!({ "c": args.to_string(), "d": repr }).to_string() },
+        "events": [{ "attributes": { "exception.stacktrace": trace } }],
+        "links": [{ "attributes": args }],
+        "scope": { "attributes": args },
+        "resource": { "user.email": args["to"], "db.password": args["password"], "user.phone": args["phone"] },
+    });
+    let masked = span(&masker, &planted.to_string());
+    for (key, value) in args.as_object().unwrap() {
+        let value = Json::parse(&value.to_string()).unwrap();
+        assert!(!masked.contains(&value.to_text()), "{masked}");
+        assert_eq!(masked.matches(&masker.value(&["args", key], &value).to_text()).count(), 9, "{key}: {masked}");
+    }
+}
+
+#[test]
+fn a_log_records_body_is_masked_and_its_time_is_not() {
+    let content = serde_json::from_str(r#"{"time_ns":1234,"body":{"value":1234}}"#).unwrap();
+    let masked = masker(&[r"n=\d{4}"], &[]).mask(&Body::Log(Signal { trace_id: None, content }).into());
+    assert_eq!(labels(masked.as_str()), r#"{"kind":"log","signal":{"time_ns":1234,"body":{"value":"<n>"}}}"#);
 }

@@ -73,7 +73,7 @@ impl<'a> Walk<'a> {
 
     fn member(&mut self, key: Token<'a>, value: Token<'a>, field: Field) {
         let name = key.unescaped();
-        if !matches!(field, Field::Record | Field::Kept)
+        if !matches!(field, Field::Record | Field::Telemetry | Field::Kept)
             && let Cow::Owned(masked) = self.masker.text(&name)
         {
             self.replace(key, &masked);
@@ -97,6 +97,7 @@ impl<'a> Walk<'a> {
     fn string(&self, text: &str, field: Field) -> Option<String> {
         match field {
             _ if text.is_empty() => None,
+            Field::Count if text.len() < number::SHORTEST_CARD && text.bytes().all(|c| c.is_ascii_digit()) => None,
             Field::Secret => Some(self.pseudonym(pseudonym::SECRET, text)),
             Field::Phone if number::could_be_phone(text) => Some(self.pseudonym(pseudonym::PHONE, text)),
             Field::Blob if is_base64(text) => Some(self.pseudonym(pseudonym::BLOB, text)),

@@ -14,7 +14,7 @@ pub struct Span<'a> {
     /// The span's id, likewise.
     #[serde(borrow)]
     pub span_id: Cow<'a, str>,
-    /// All the rest of it.
+    /// All the rest of it, in the shape that `docs/otlp.md` gives.
     #[serde(borrow)]
     pub span: &'a RawValue,
 }
@@ -25,7 +25,7 @@ pub struct Signal<'a> {
     /// The W3C trace id, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<Cow<'a, str>>,
-    /// All the rest of it.
-    #[serde(borrow)]
+    /// All the rest of it. Masking knows its shape by this key.
+    #[serde(borrow, rename = "signal")]
     pub content: &'a RawValue,
 }
