@@ -1,0 +1,38 @@
+//! OpenTelemetry's GenAI conventions.
+
+use super::{Reading, Role, Usage};
+use crate::telemetry::{Args, Span, messages};
+
+pub(super) fn read(span: &Span) -> Option<Reading> {
+    let agent = span.string("gen_ai.agent.name");
+    if let Some(to) = span.string("gen_ai.transfer.target.name").or(span.string("gen_ai.handoff.to_agent")) {
+        let from = span.string("gen_ai.handoff.from_agent").or(agent);
+        return Some(Reading { name: Some(to), from, ..Reading::of(Role::Handoff) });
+    }
+    // Names are `OPERATION SUBJECT`, which is all that some hand-made spans have.
+    let (verb, subject) = span.name.split_once(' ').map_or((&*span.name, None), |(verb, rest)| (verb, Some(rest)));
+    let operation = span.text("gen_ai.operation.name").or(span.has("gen_ai.tool.name").then_some("execute_tool"));
+    let operation = operation.unwrap_or(if span.under("gen_ai.").next().is_some() { verb } else { "" });
+    let subject = subject.filter(|_| verb == operation).map(str::to_owned);
+
+    let spoken = Reading {
+        prompt: span.json("gen_ai.input.messages").as_ref().and_then(messages::prompt),
+        reply: span.json("gen_ai.output.messages").as_ref().and_then(messages::reply),
+        usage: Usage::at(span, "gen_ai.response.model", "gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens").or(
+            Usage::at(span, "gen_ai.request.model", "gen_ai.usage.prompt_tokens", "gen_ai.usage.completion_tokens"),
+        ),
+        ..Reading::default()
+    };
+    Some(match operation {
+        "execute_tool" => Reading {
+            name: span.string("gen_ai.tool.name").or(subject),
+            call_id: span.string("gen_ai.tool.call.id"),
+            args: span.json("gen_ai.tool.call.arguments").map(Args::new),
+            result: span.json("gen_ai.tool.call.result"),
+            ..Reading::of(Role::Tool)
+        },
+        "chat" | "generate_content" | "text_completion" | "embeddings" => Reading { role: Some(Role::Model), ..spoken },
+        "invoke_agent" => Reading { role: Some(Role::Agent), name: agent.or(subject), ..spoken },
+        _ => spoken,
+    })
+}

@@ -1,0 +1,24 @@
+//! LangSmith's OpenTelemetry mode, which puts every run's inputs and outputs in a prompt and a completion.
+
+use super::{Reading, Role};
+use crate::telemetry::{Args, Span, messages};
+
+pub(super) fn read(span: &Span) -> Option<Reading> {
+    let kind = span.text("langsmith.span.kind")?;
+    let (inputs, outputs) = (span.json("gen_ai.prompt"), span.json("gen_ai.completion"));
+    if kind.eq_ignore_ascii_case("tool") {
+        // A tool that raised has empty outputs.
+        let outputs = outputs.filter(|_| span.text("gen_ai.completion") != Some("{}"));
+        return Some(Reading {
+            args: inputs.map(Args::new),
+            result: outputs.map(|outputs| outputs.get("output").unwrap_or(&outputs).clone()),
+            ..Reading::of(Role::Tool)
+        });
+    }
+    Some(Reading {
+        role: kind.eq_ignore_ascii_case("llm").then_some(Role::Model),
+        prompt: inputs.as_ref().and_then(messages::prompt),
+        reply: outputs.as_ref().and_then(messages::reply),
+        ..Reading::default()
+    })
+}
