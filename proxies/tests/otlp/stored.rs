@@ -79,6 +79,15 @@ async fn what_protobufs_own_printer_writes_is_read() {
 }
 
 #[tokio::test]
+async fn an_attribute_may_nest_as_deeply_as_the_manual_says() {
+    let nest = |inner, _| json!({ "kvlistValue": { "values": [{ "key": "k", "value": inner }] } });
+    let value = (0..25).fold(json!({ "intValue": 7 }), nest);
+    let events = format!(r#""events":[{{"attributes":[{{"key":"k","value":{value}}}]}}]"#);
+    let span = Rig::start().await.json_span(&events).await;
+    assert_eq!(span["events"][0]["attributes"].pointer(&"/k".repeat(26)), Some(&json!(7)));
+}
+
+#[tokio::test]
 async fn half_an_emoji_is_replaced() {
     assert_eq!(Rig::start().await.json_span(r#""name":"\ud83d\ude00 \ud83d""#).await["name"], "😀 \u{fffd}");
 }

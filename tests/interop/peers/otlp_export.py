@@ -55,7 +55,9 @@ def run_agent() -> Sequence[ReadableSpan]:
     with start("invoke_agent orders", attributes=agent):
         with start("execute_tool lookup_order", attributes=tool("lookup_order", order_id="A-1001")) as span:
             span.set_attribute("gen_ai.tool.call.result", json.dumps({"status": "shipped", "total": 42.5}))
-        with start("execute_tool refund_order", attributes=tool("refund_order", order_id="A-1001", amount=42.5)) as span:
+        with start(
+            "execute_tool refund_order", attributes=tool("refund_order", order_id="A-1001", amount=42.5)
+        ) as span:
             span.set_attribute("error.type", "RuntimeError")
             span.set_status(StatusCode.ERROR, "payment backend unavailable")
         with start("chat scripted") as span:
