@@ -1,0 +1,91 @@
+//! What `include`, `ignore`, `ignore_columns` and `keys` select.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::{Error, Spec};
+
+#[derive(Clone)]
+pub struct Filter {
+    pub include: Vec<Pattern>,
+    ignore: Vec<Pattern>,
+    ignore_columns: Vec<Pattern>,
+    pub keys: BTreeMap<String, Vec<String>>,
+}
+
+/// A glob for names or paths.
+#[derive(Clone)]
+pub struct Pattern {
+    pub text: String,
+    name: GlobMatcher,
+    path: GlobMatcher,
+}
+
+impl Filter {
+    pub fn new(spec: &Spec) -> Result<Self, Error> {
+        let compile = |key, texts: &[String]| -> Result<Vec<_>, _> {
+            texts.iter().map(|text| Pattern::new(text).map_err(|error| Error::spec(key, error.to_string()))).collect()
+        };
+        Ok(Self {
+            include: compile("include", &spec.include)?,
+            ignore: compile("ignore", &spec.ignore)?,
+            ignore_columns: compile("ignore_columns", &spec.ignore_columns)?,
+            keys: spec.keys.clone(),
+        })
+    }
+
+    pub fn wants_table(&self, name: &str) -> bool {
+        self.wants(|pattern| pattern.names(name))
+    }
+
+    pub fn wants_path(&self, path: &Path) -> bool {
+        self.wants(|pattern| pattern.covers(path))
+    }
+
+    pub fn ignores_path(&self, path: &Path) -> bool {
+        self.ignore.iter().any(|pattern| pattern.covers(path))
+    }
+
+    pub fn wants_column(&self, table: &str, column: &str) -> bool {
+        !self.ignore_columns.iter().any(|pattern| match pattern.text.contains('.') {
+            true => pattern.names(&format!("{table}.{column}")),
+            false => pattern.names(column),
+        })
+    }
+
+    /// The key that the user gave for `table`.
+    pub fn key(&self, table: &str) -> Option<&[String]> {
+        self.keys.iter().find(|(name, _)| name.eq_ignore_ascii_case(table)).map(|(_, columns)| &columns[..])
+    }
+
+    fn wants(&self, fits: impl Fn(&Pattern) -> bool) -> bool {
+        (self.include.is_empty() || self.include.iter().any(&fits)) && !self.ignore.iter().any(fits)
+    }
+}
+
+impl Pattern {
+    pub fn new(text: &str) -> Result<Self, globset::Error> {
+        // As in `.gitignore`, a pattern with no slash in it applies at any depth.
+        let path = match text.trim_end_matches('/') {
+            path if path.contains('/') => path.trim_start_matches("./").trim_start_matches('/').to_owned(),
+            name => format!("**/{name}"),
+        };
+        Ok(Self {
+            text: text.to_owned(),
+            name: GlobBuilder::new(text).case_insensitive(true).build()?.compile_matcher(),
+            path: GlobBuilder::new(&path).literal_separator(true).build()?.compile_matcher(),
+        })
+    }
+
+    /// Whether it matches the name of a table or a column, in any case.
+    pub fn names(&self, name: &str) -> bool {
+        self.text == name || self.name.is_match(name)
+    }
+
+    /// Whether it matches `path` or a folder that holds it.
+    pub fn covers(&self, path: &Path) -> bool {
+        path.ancestors().any(|path| self.path.is_match(path))
+    }
+}

@@ -1,0 +1,53 @@
+//! Connection strings. The driver reads all but `sslmode`, of which it knows only three values, and `sslrootcert`.
+
+use std::path::Path;
+
+use percent_encoding::percent_decode_str;
+use tokio_postgres::Config;
+use tokio_postgres::config::SslMode;
+
+use super::tls::{Roots, Trust};
+
+/// The driver's own message can quote a part of the password.
+const MALFORMED: &str = "this is not a PostgreSQL URL, or it has an unknown parameter; \
+    write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, and percent-encode the password";
+
+/// Reads a URL, giving `sslmode` and `sslrootcert` the meaning that libpq does. No error quotes it.
+pub fn parse(url: &str, base_dir: &Path) -> Result<(Config, Trust), String> {
+    let (scheme, rest) = url.split_once("://").ok_or(MALFORMED)?;
+    // SQLAlchemy names its driver in the scheme, and `DATABASE_URL` is often shared with it.
+    let scheme = scheme.split('+').next().unwrap_or(scheme);
+    let (credentials, rest) = rest.split_at(rest.find('@').unwrap_or(0));
+    let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
+
+    let (mut mode, mut root_file, mut others) = (None, None, Vec::new());
+    for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
+        match parameter.split_once('=') {
+            Some(("sslmode", value)) => mode = Some(value),
+            Some(("sslrootcert", value)) => root_file = Some(percent_decode_str(value).decode_utf8_lossy()),
+            _ => others.push(parameter),
+        }
+    }
+    let url = format!("{scheme}://{credentials}{place}?{}", others.join("&"));
+    let mut config: Config = url.parse().map_err(|_| MALFORMED)?;
+    if config.get_application_name().is_none() {
+        config.application_name("seamline");
+    }
+
+    let roots = root_file.map(|file| if file == "system" { Roots::System } else { Roots::File(base_dir.join(&*file)) });
+    let (mode, trust) = match (mode, roots) {
+        (Some("disable"), _) => (SslMode::Disable, Trust::Anyone),
+        (Some("verify-full"), roots) | (None | Some("require" | "verify-ca"), roots @ Some(Roots::System)) => {
+            (SslMode::Require, Trust::Host(roots.unwrap_or(Roots::System)))
+        }
+        (Some("require" | "verify-ca"), Some(roots)) => (SslMode::Require, Trust::Issuer(roots)),
+        (Some("verify-ca"), None) => return Err("`sslmode=verify-ca` needs `sslrootcert=FILE`".into()),
+        (Some("require"), None) => (SslMode::Require, Trust::Anyone),
+        (None | Some("prefer" | "allow"), roots) => (SslMode::Prefer, roots.map_or(Trust::Anyone, Trust::Issuer)),
+        (Some(_), _) => {
+            return Err("`sslmode` must be disable, allow, prefer, require, verify-ca or verify-full".into());
+        }
+    };
+    config.ssl_mode(mode);
+    Ok((config, trust))
+}

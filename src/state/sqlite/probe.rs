@@ -1,0 +1,61 @@
+//! One statement that only reads.
+
+use std::time::Instant;
+
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::limits::Limit;
+use rusqlite::{Connection, ErrorCode};
+
+use super::{INSTRUCTIONS, encode, holds_json};
+use crate::json::Json;
+use crate::state::Error;
+use crate::state::hash::Hasher;
+use crate::state::probe::{Answer, MAX_BYTES, TIMEOUT};
+use crate::state::sql::not_a_query;
+
+/// The pragmas whose argument names what to describe, rather than a new setting.
+const DESCRIBING: [&str; 6] =
+    ["table_info", "table_xinfo", "table_list", "index_list", "index_info", "foreign_key_list"];
+
+pub fn answer(mut connection: Connection, query: &str, hasher: &Hasher) -> Result<Json, Error> {
+    let start = Instant::now();
+    connection.progress_handler(INSTRUCTIONS, Some(move || start.elapsed() > TIMEOUT)).map_err(failed)?;
+    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_BYTES as i32).map_err(failed)?;
+    connection.authorizer(Some(authorize)).map_err(failed)?;
+
+    let mut statement = connection.prepare(query).map_err(failed)?;
+    if !statement.readonly() || statement.column_count() == 0 {
+        return Err(not_a_query());
+    }
+    let describe =
+        |column: rusqlite::Column<'_>| (column.name().to_owned(), column.decl_type().is_some_and(holds_json));
+    let (names, json): (Vec<_>, Vec<_>) = statement.columns().map(describe).unzip();
+    let (mut rows, mut answer) = (statement.query([]).map_err(failed)?, Answer::default());
+    while let Some(values) = rows.next().map_err(failed)? {
+        answer.push_row(&names, &encode(values, &json, hasher).map_err(failed)?)?;
+    }
+    Ok(answer.finish())
+}
+
+/// Refuses what SQLite counts as read-only, and what takes effect while a statement is being prepared.
+fn authorize(context: AuthContext<'_>) -> Authorization {
+    match context.action {
+        AuthAction::Attach { .. } => Authorization::Deny,
+        AuthAction::Pragma { pragma_name, pragma_value: Some(_) }
+            if !DESCRIBING.iter().any(|name| name.eq_ignore_ascii_case(pragma_name)) =>
+        {
+            Authorization::Deny
+        }
+        _ => Authorization::Allow,
+    }
+}
+
+fn failed(error: rusqlite::Error) -> Error {
+    match (error.sqlite_error_code(), error) {
+        (Some(ErrorCode::AuthorizationForStatementDenied), _) | (_, rusqlite::Error::MultipleStatement) => {
+            not_a_query()
+        }
+        (Some(ErrorCode::OperationInterrupted), _) => Error::Probe(format!("the query took more than {TIMEOUT:?}")),
+        (_, error) => Error::Probe(format!("the query failed: {error}")),
+    }
+}
