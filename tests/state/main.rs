@@ -1,0 +1,12 @@
+//! The state observers, against real databases, folders, repositories and servers.
+
+#![allow(clippy::unwrap_used)]
+
+mod diff;
+mod files;
+mod git;
+mod http;
+mod postgres;
+mod rig;
+mod spec;
+mod sqlite;
