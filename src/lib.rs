@@ -8,3 +8,4 @@ pub mod evidence;
 pub mod json;
 pub mod settings;
 pub mod telemetry;
+pub mod state;
