@@ -4,6 +4,7 @@
 
 pub mod a2a;
 pub mod client;
+pub mod fault;
 pub mod identity;
 pub mod mcp;
 pub mod observer;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::a2a::SignedCards;
+use crate::fault::Fault;
 use crate::identity::Identity;
 
 /// Told about all that a relay sees.
@@ -18,7 +19,7 @@ use crate::identity::Identity;
 /// reports a result before the client can see the end of it.
 pub trait Observer: Send + Sync + 'static {
     /// A call is about to be forwarded. Every id given out is closed by [`result`](Self::result).
-    fn call(&self, call: &Call<'_>) -> Result<CallId, Refused>;
+    fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused>;
 
     /// A call has ended. A cancelled call is reported a second time if the upstream answers it after all.
     fn result(&self, call: CallId, reply: &Reply<'_>);
@@ -47,6 +48,15 @@ pub type Commit<'a> = Pin<Box<dyn Future<Output = Result<(), Refused>> + Send + 
 #[error("seamline could not record the call, so it was not forwarded")]
 pub struct Refused;
 
+/// The observer's answer to a call that is on record.
+#[derive(Debug, Clone)]
+pub struct Admitted {
+    /// The name that its result will be reported under.
+    pub id: CallId,
+    /// What to do to it. Ignored unless the call is [`faultable`](Call::faultable).
+    pub fault: Option<Fault>,
+}
+
 /// The observer's name for a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CallId(pub u64);
@@ -64,6 +74,8 @@ pub struct Call<'a> {
     pub args: Option<&'a RawValue>,
     /// The request passed the recording cap, so `args` is missing or incomplete.
     pub truncated: bool,
+    /// It can be given any [`Fault`]. Discovery, polls, further rounds and what was not read whole cannot.
+    pub faultable: bool,
     /// Where the call came from.
     pub context: Context<'a>,
 }
@@ -115,6 +127,17 @@ pub struct Reply<'a> {
     pub loose_id: bool,
     /// The time since the call was reported.
     pub duration: Duration,
+    /// What the agent got, if a fault made that differ from what the upstream did.
+    pub seen: Option<Seen<'a>>,
+}
+
+/// What a fault showed the agent.
+#[derive(Debug, Clone, Copy)]
+pub struct Seen<'a> {
+    /// How the call seemed to end.
+    pub outcome: Outcome,
+    /// As [`Reply::result`].
+    pub result: Option<&'a RawValue>,
 }
 
 /// What the upstream did with a call.
@@ -172,6 +195,8 @@ pub enum Party {
     Upstream,
     /// Seamline.
     Relay,
+    /// A fault that was asked for.
+    Injected,
 }
 
 /// Traffic that was forwarded without being understood.

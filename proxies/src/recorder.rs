@@ -15,7 +15,7 @@ pub struct Recorder {
 
 impl Recorder {
     pub(crate) fn call(&self, call: &Call<'_>) -> Result<OpenCall, Refused> {
-        let id = self.observer.call(call)?;
+        let id = self.observer.call(call)?.id;
         Ok(OpenCall { observer: self.observer.clone(), id, started: Instant::now(), state: State::Open })
     }
 
@@ -116,6 +116,7 @@ impl<'a> Reply<'a> {
             late: false,
             loose_id: false,
             duration: Duration::ZERO,
+            seen: None,
         }
     }
 

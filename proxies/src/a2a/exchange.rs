@@ -110,6 +110,7 @@ impl A2aExchange {
             handoff,
             args,
             truncated: args.is_none(),
+            faultable: false,
             context,
         })?);
         Ok(())

@@ -83,6 +83,7 @@ impl Exchange for RestExchange {
             handoff: false,
             args: args.object.as_deref(),
             truncated: args.incomplete,
+            faultable: false,
             context,
         };
         self.call = Some(self.recorder.call(&call)?);

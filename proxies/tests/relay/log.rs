@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use seamline_proxies::Observer;
 use seamline_proxies::identity::Identity;
-use seamline_proxies::observer::{Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply};
+use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
@@ -55,7 +55,7 @@ fn flag(set: bool, word: &str) -> &str {
 }
 
 impl Observer for Log {
-    fn call(&self, call: &Call<'_>) -> Result<CallId, Refused> {
+    fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused> {
         let id = self.calls.fetch_add(1, Ordering::Relaxed) + 1;
         if matches!(*self.disk.borrow(), Disk::TakesCalls(most) if id > most) {
             return Err(Refused);
@@ -71,7 +71,7 @@ impl Observer for Log {
             args,
             flag(call.truncated, "truncated"),
         ]);
-        Ok(CallId(id))
+        Ok(Admitted { id: CallId(id), fault: None })
     }
 
     fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {

@@ -140,7 +140,9 @@ impl Pairing {
         }
 
         let args = args.as_deref().or_else(|| json::parse(b"{}")).filter(|_| !truncated);
-        let call = self.recorder.call(&Call { method, tool: &tool, handoff: false, args, truncated, context });
+        let faultable = false;
+        let call =
+            self.recorder.call(&Call { method, tool: &tool, handoff: false, args, truncated, faultable, context });
         Ok(Tracked {
             call: call.map_err(|Refused| Problem::Refused)?,
             fingerprint,
