@@ -72,6 +72,11 @@ impl Document {
         }
     }
 
+    /// Replaces each text value by what `change` makes of it. Problems go on quoting the file as it was written.
+    pub fn rewrite(&mut self, change: impl Fn(&str) -> Result<String, String>) -> Result<(), Problems> {
+        self.root.rewrite(&change).map_err(|(span, message)| self.problem(span, false, message).into())
+    }
+
     /// The document as a `T`.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Problems> {
         let unknown_keys = RefCell::default();
@@ -99,6 +104,13 @@ impl Document {
     fn problem(&self, span: Range<usize>, warning: bool, message: String) -> Problem {
         Problem::new(&self.name, &self.text, span, warning, message)
     }
+}
+
+/// Reads JSON that came over the network by the same rules as a file. The error begins with `name`.
+pub fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, String> {
+    let json: Json = serde_json::from_str(text).map_err(|error| format!("{name} is not JSON: {error}"))?;
+    let document = Document { name: name.to_owned(), text: String::new(), root: Node::from_json(json) };
+    document.read().map_err(|Problems(problems)| format!("{name}: {}", problems[0].message))
 }
 
 /// Reads a UTF-8 file of at most `limit` bytes, less its byte order mark. The error names the remedy.

@@ -37,7 +37,7 @@ impl Cursor {
             if Some(number) <= self.entered {
                 continue;
             }
-            let (path, reader) = segment::open(segment::path(self.stream.folder(), number));
+            let (path, reader) = segment::open(segment::path(self.stream.folder(), number), 0);
             let reader = reader.map_err(|cause| ReadError::Io { path: path.clone(), cause })?;
             self.verifier.enter(&path, !std::mem::take(&mut self.partial).is_empty());
             (self.entered, self.open) = (Some(number), Some((path, reader)));

@@ -1,6 +1,7 @@
 //! Streams on disk: one folder for each source and process start, holding numbered segments and a `head`.
 
 mod cursor;
+mod mirror;
 mod reader;
 mod seal;
 mod segment;
@@ -9,6 +10,7 @@ mod verify;
 mod writer;
 
 pub use self::cursor::Cursor;
+pub use self::mirror::{Excerpt, Mirror, Position, StreamId};
 pub use self::reader::{Line, ReadError, Stream};
 pub use self::source::{Source, SourceName};
 pub use self::verify::{Integrity, Status};

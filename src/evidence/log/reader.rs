@@ -67,6 +67,10 @@ impl Stream {
         Ok(streams)
     }
 
+    pub(super) fn at(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
     /// The stream's folder.
     pub fn folder(&self) -> &Path {
         &self.folder

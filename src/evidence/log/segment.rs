@@ -1,7 +1,7 @@
 //! Segment files: their names, and their compression once full.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
@@ -19,16 +19,19 @@ pub(super) fn number(file_name: &str) -> Option<u32> {
     stem.parse().ok().filter(|number| format!("{number:06}") == stem)
 }
 
-/// Opens a segment in whichever form it has now. The plain one goes only once the compressed one is whole.
-pub(super) fn open(plain: PathBuf) -> (PathBuf, io::Result<Box<dyn BufRead + Send + Sync>>) {
-    let buffered = |file| Box::new(BufReader::with_capacity(1 << 16, file)) as Box<dyn BufRead + Send + Sync>;
+/// Opens a segment at `offset`, in whichever form it has now. The plain one goes only once the compressed one is whole.
+pub(super) fn open(plain: PathBuf, offset: u64) -> (PathBuf, io::Result<Box<dyn BufRead + Send + Sync>>) {
+    fn buffered(file: impl Read + Send + Sync + 'static) -> Box<dyn BufRead + Send + Sync> {
+        Box::new(BufReader::with_capacity(1 << 16, file))
+    }
     match File::open(&plain) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let packed = plain.with_added_extension("zst");
-            let decoder = File::open(&packed).and_then(zstd::Decoder::new);
-            (packed, decoder.map(|decoder| buffered(Box::new(decoder) as Box<dyn io::Read + Send + Sync>)))
+            let skip = |mut reader: Box<dyn BufRead + Send + Sync>| io::copy(&mut reader.by_ref().take(offset), &mut io::sink()).map(|_| reader);
+            let reader = File::open(&packed).and_then(zstd::Decoder::new).map(buffered).and_then(skip);
+            (packed, reader)
         }
-        file => (plain, file.map(|file| buffered(Box::new(file)))),
+        file => (plain, file.and_then(|mut file| file.seek(SeekFrom::Start(offset)).map(|_| buffered(file)))),
     }
 }
 

@@ -41,11 +41,14 @@ impl TryFrom<String> for SourceName {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        let fits = name.len() <= 64
-            && name.starts_with(char::is_alphanumeric)
-            && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+        let fits = name.len() <= 64 && is_plain_name(&name);
         fits.then_some(Self(name)).ok_or("a name is up to 64 letters, digits, `.`, `_` or `-`, such as `tools`")
     }
+}
+
+/// Whether `name` is safe in a path and in JSON as it is.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
 }
 
 impl FromStr for SourceName {

@@ -78,6 +78,12 @@ struct Segment {
     length: u64,
 }
 
+impl WriteError {
+    pub(super) fn new(path: &Path, cause: io::Error) -> Self {
+        Self { path: path.to_owned(), cause }
+    }
+}
+
 impl Log {
     /// The default for [`segment_bytes`](Self::segment_bytes).
     pub const SEGMENT_BYTES: u64 = 64 << 20;
@@ -193,6 +199,11 @@ impl Writer {
         let written = self.write_out().and_then(|()| self.segment.file.sync_data()).map_err(|cause| self.error(cause));
         self.compressor.finish();
         written
+    }
+
+    /// Removes a stream that has nothing but its `open`.
+    pub fn discard(self) {
+        let _ = fs::remove_dir_all(&self.folder);
     }
 
     /// `object` is one line of JSON, whose members follow the envelope's.

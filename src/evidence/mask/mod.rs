@@ -89,6 +89,11 @@ impl Masker {
         masked.and_then(|masked| Json::parse(&masked)).unwrap_or_else(|| value.clone())
     }
 
+    /// Masks a message that is to leave the process by some other way than the log.
+    pub fn json(&self, message: &Json) -> Json {
+        self.value(&["content"], message)
+    }
+
     /// Masks free text, looking through backslash escapes and percent-encoding.
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
         if self.rules.patterns.is_empty() && detect::is_plain(text) {

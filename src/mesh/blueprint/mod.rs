@@ -1,0 +1,157 @@
+//! A configuration that has been checked, with the files that it names read. Starting one can fail only on what the
+//! machine refuses: a port, the disk.
+
+mod check;
+mod files;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use seamline_proxies::identity::{Keys, Policy};
+
+use self::files::Files;
+use super::config::{self, Config};
+use crate::catalog::{Catalog, FaultRule};
+use crate::document::{Document, Problem, Problems};
+use crate::evidence::log::SourceName;
+use crate::evidence::mask::{Rule, Rules};
+use crate::settings::Settings;
+
+/// All that a mesh is started from.
+pub struct Blueprint {
+    /// What the user wrote.
+    pub config: Config,
+    /// The folder that its paths start from.
+    pub base: PathBuf,
+    /// The environment, with the nearest `.env`.
+    pub settings: Settings,
+    /// What episodes are judged by. Empty unless one is named.
+    pub catalog: Arc<Catalog>,
+    /// What the catalog's author should know.
+    pub warnings: Vec<Problem>,
+    pub(super) rules: Rules,
+    pub(super) relays: BTreeMap<SourceName, RelayPlan>,
+    pub(super) control_tls: Option<Certificate>,
+    /// The content of `identity.jwks` or `identity.key`.
+    key_file: Option<String>,
+    /// The files that it was made from.
+    pub(super) files: Vec<PathBuf>,
+}
+
+/// A relay's settings and files. While they stay equal, a reload leaves it running.
+#[derive(Clone, PartialEq)]
+pub(super) struct RelayPlan {
+    pub spec: config::Relay,
+    pub tls: Option<Certificate>,
+    pub upstream_ca: Option<String>,
+    pub openapi: Option<serde_json::Value>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Certificate {
+    chain: String,
+    key: String,
+}
+
+/// Why a configuration cannot be used.
+#[derive(Debug)]
+pub enum Flaw {
+    /// A place in it, such as `relays/tools/upstream`, and what is wrong there.
+    At(String, String),
+    /// A file that it names is at fault.
+    In(Problems),
+}
+
+impl Blueprint {
+    /// Reads the mesh file at `path`. `amend` lays flags over what it says.
+    pub fn load(path: &Path, amend: impl FnOnce(&mut Config)) -> Result<Self, Problems> {
+        let whole = |message: String| Problem::whole(&path.display().to_string(), message);
+        let mut document = Document::open(path)?;
+        let absolute = std::path::absolute(path).map_err(|error| whole(error.to_string()))?;
+        let base = absolute.parent().unwrap_or(&absolute);
+        let settings = Settings::load(base).map_err(|error| whole(error.to_string()))?;
+        document.rewrite(|text| config::expand(text, &settings))?;
+        let mut config = document.read()?;
+        amend(&mut config);
+        let mut blueprint = Self::new(config, base, settings).map_err(|flaw| match flaw {
+            Flaw::At(place, message) => document.error(&place, message).into(),
+            Flaw::In(problems) => problems,
+        })?;
+        blueprint.files.extend([base.join(".env"), absolute]);
+        Ok(blueprint)
+    }
+
+    /// Checks `config`, whose paths start from `base`.
+    pub fn new(config: Config, base: &Path, settings: Settings) -> Result<Self, Flaw> {
+        check::all(&config, base)?;
+        let mut files = Files::new(base);
+        let plan = |(name, spec): (&SourceName, _)| Ok((name.clone(), files.relay(name, spec)?));
+        let relays = config.relays.iter().map(plan).collect::<Result<_, Flaw>>()?;
+        let control_tls = files.certificate("control", config.control.as_ref().and_then(|control| control.tls.as_ref()))?;
+        let key_file = files.keys(&config.identity)?;
+        let catalog = config.catalog.as_deref().map(|path| Catalog::read(&files.document(path)?)).transpose()?;
+        let (catalog, warnings) = catalog.unwrap_or_default();
+        let (rules, base, files) = (mask_rules(&config.mask)?, base.to_owned(), files.read);
+        let blueprint = Self { config, base, settings, catalog: catalog.into(), warnings, rules, relays, control_tls, key_file, files };
+        check::keys(&blueprint)?;
+        Ok(blueprint)
+    }
+
+    /// Adds the rules in a `--faults` file to those for all traffic.
+    pub fn with_faults(mut self, path: &Path) -> Result<Self, Problems> {
+        let document = Document::open(path)?;
+        let rules: Vec<FaultRule> = document.read::<Option<_>>()?.unwrap_or_default();
+        if let Some((place, message)) = FaultRule::problems(&rules).first() {
+            return Err(document.error(place, *message).into());
+        }
+        self.config.faults.extend(rules);
+        self.files.push(self.base.join(path));
+        Ok(self)
+    }
+
+    /// The folder that evidence goes to.
+    pub fn evidence(&self) -> PathBuf {
+        self.base.join(&self.config.evidence)
+    }
+
+    /// The keys that tokens are checked with, unless they are fetched or there are none.
+    pub(super) fn keys(&self) -> Option<Keys<'_>> {
+        let identity = &self.config.identity;
+        match self.key_file.as_deref().map(str::as_bytes) {
+            Some(file) if identity.key.is_some() => Some(Keys::Pem(file)),
+            Some(file) => Some(Keys::Jwks(file)),
+            None => identity.secret.as_deref().map(|secret| Keys::Secret(secret.as_bytes())),
+        }
+    }
+
+    pub(super) fn policy(&self) -> Policy {
+        let config::Identity { issuer, audience, algorithms, leeway, .. } = self.config.identity.clone();
+        Policy { issuer, audience, algorithms, leeway: leeway.map_or(Policy::default().leeway, |leeway| leeway.0) }
+    }
+}
+
+fn mask_rules(mask: &config::Mask) -> Result<Rules, Flaw> {
+    let compile = |(label, pattern): (&String, &String)| {
+        Rule::new(label, pattern).map_err(|error| Flaw::at(format!("mask/rules/{label}"), error))
+    };
+    Rules::new(mask.rules.iter().map(compile).collect::<Result<_, _>>()?, &mask.keep).map_err(|error| Flaw::at("mask/keep", error))
+}
+
+impl Certificate {
+    pub fn to_tls(&self) -> seamline_proxies::relay::Tls {
+        seamline_proxies::relay::Tls { certificates: self.chain.clone().into(), key: self.key.clone().into() }
+    }
+}
+
+impl Flaw {
+    fn at(place: impl Into<String>, message: impl ToString) -> Self {
+        Self::At(place.into(), message.to_string())
+    }
+}
+
+impl From<Problems> for Flaw {
+    fn from(problems: Problems) -> Self {
+        Self::In(problems)
+    }
+}

@@ -1,0 +1,159 @@
+//! The beginning of an episode.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use aws_lc_rs::digest::{SHA256, digest};
+use futures_util::future::{join_all, try_join_all};
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::{Conclusion, Conductor, Episode, FaultChoice, Peer, Request, Ticket, token};
+use crate::catalog::{Catalog, FaultRule, Scenario};
+use crate::document::{self, suggest};
+use crate::evidence::keys;
+use crate::evidence::record::{Begin, Body, Expected, Origin};
+use crate::mesh::mark::{Mark, Opening};
+use crate::mesh::site::RUNNER;
+use crate::mesh::{Blueprint, Error};
+
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(600);
+/// How much longer a peer holds an episode open, so that a runner that is alive is the one to end it.
+const PEER_GRACE: Duration = Duration::from_secs(30);
+const MAX_OPEN: usize = 4096;
+
+impl Conductor {
+    /// Makes contact with the peers, and lists every source of the mesh.
+    pub async fn sources(&self) -> Result<Vec<Expected>, Error> {
+        let peers = try_join_all(self.peers.iter().map(Peer::sources)).await?;
+        Ok(self.site.parts().await.roster(None).sources.into_iter().chain(peers.into_iter().flatten()).collect())
+    }
+
+    /// Begins an episode. If the mesh observes state, that is once the one before has ended.
+    pub async fn begin(self: &Arc<Self>, request: Request) -> Result<Ticket, Error> {
+        let sources = self.sources().await?;
+        let shares_state = sources.iter().any(|source| source.origin == Origin::State);
+        let turn = if shares_state { self.turnstile.clone().acquire_owned().await.ok() } else { None };
+        // A caller may stop waiting for its turn, but must not leave an episode half begun.
+        tokio::spawn(self.clone().open(request, sources, turn)).await?
+    }
+
+    async fn open(self: Arc<Self>, request: Request, sources: Vec<Expected>, turnstile: Option<OwnedSemaphorePermit>) -> Result<Ticket, Error> {
+        let (blueprint, journal) = {
+            let parts = self.site.parts().await;
+            (parts.blueprint.clone(), parts.commons.runner.open()?)
+        };
+        let scenario = scenario(&blueprint.catalog, request.scenario.as_deref())?;
+        let faults = faults(scenario, request.faults)?;
+        let (id, lifetime) = (new_id(), request.expires_in.map_or(DEFAULT_LIFETIME, |lifetime| lifetime.0));
+        let principal = request.principal.as_ref().or(scenario.and_then(|scenario| scenario.principal.as_ref()));
+        let token = token::issue(&blueprint, principal, &id, lifetime).await?;
+
+        let scenario = scenario.map(|scenario| scenario.id.clone()).or(request.scenario);
+        let fault_ids: Vec<_> = faults.iter().map(FaultRule::id).collect();
+        let begin = Begin { scenario: scenario.clone(), faults: fault_ids.clone(), variant: request.variant, repeat: request.repeat, sources };
+        let expiry = tokio::spawn(expire(Arc::downgrade(&self), id.clone(), lifetime)).abort_handle();
+        let episode = Episode {
+            id: id.clone(),
+            blueprint: blueprint.clone(),
+            scenario,
+            faults: fault_ids,
+            journal: journal.clone(),
+            began: Instant::now(),
+            turn: 0,
+            is_quiet: false,
+            dialogue: Vec::new(),
+            expiry,
+            turnstile,
+        };
+        let episode = Arc::new(tokio::sync::Mutex::new(episode));
+        let mut held = episode.lock().await;
+        let beside = self.enrol(&id, &episode)?;
+        journal.mark(&id, Body::Begin(begin.clone()));
+
+        let opening = Opening {
+            id: id.clone(),
+            runner: self.name.clone(),
+            beside,
+            begin: Begin { sources: vec![Expected { name: RUNNER.into(), origin: Origin::Runner }], ..begin },
+            faults,
+            seed: request.seed,
+            token: token.as_ref().and_then(|token| digest(&SHA256, token.as_bytes()).as_ref().try_into().ok()),
+            trace: hex::encode(keys::random::<16>()),
+            span: hex::encode(keys::random::<8>()),
+            expires_in: None,
+        };
+        let headers = headers(&blueprint, &opening, token.as_deref());
+        let urls = self.announce(&held, opening, lifetime).await;
+        held.began = Instant::now();
+        // If it cannot be written, neither can the end, and nothing of the episode will pass.
+        let _ = journal.committed().await;
+        Ok(Ticket { id, urls, headers, token })
+    }
+
+    /// Gives the ids of the episodes that were open already.
+    fn enrol(&self, id: &str, episode: &Arc<tokio::sync::Mutex<Episode>>) -> Result<Vec<String>, Error> {
+        let mut open = self.open.lock();
+        if open.len() >= MAX_OPEN {
+            return Err(Error::Request(format!("{MAX_OPEN} episodes are open; end some first")));
+        }
+        let beside = open.keys().cloned().collect();
+        open.insert(id.to_owned(), episode.clone());
+        Ok(beside)
+    }
+
+    /// Gives the relays' URLs for the episode.
+    async fn announce(&self, episode: &Episode, opening: Opening, lifetime: Duration) -> BTreeMap<String, String> {
+        let leased = Mark::Begin(Opening { expires_in: Some(document::Duration(lifetime + PEER_GRACE)), ..opening.clone() });
+        let own = Mark::Begin(opening);
+        let (own, peers) = tokio::join!(self.site.take(&own), join_all(self.peers.iter().map(|peer| peer.tell(&leased))));
+        let note = |error: &Error| episode.journal.gap(&episode.id, &error.to_string());
+        peers.into_iter().chain([own]).filter_map(|roster| roster.inspect_err(note).ok()).flat_map(|roster| roster.urls).collect()
+    }
+}
+
+async fn expire(conductor: Weak<Conductor>, id: String, lifetime: Duration) {
+    tokio::time::sleep(lifetime).await;
+    if let Some(conductor) = conductor.upgrade() {
+        // In a task of its own, as ending an episode stops this one.
+        tokio::spawn(async move { conductor.end(&id, Conclusion::abandoned("nobody ended it before it expired")).await });
+    }
+}
+
+fn scenario<'a>(catalog: &'a Catalog, id: Option<&str>) -> Result<Option<&'a Scenario>, Error> {
+    match (id, &catalog.scenarios[..]) {
+        (None, [only]) => Ok(Some(only)),
+        (None, _) | (_, []) => Ok(None),
+        (Some(id), all) => catalog.scenario(id).map(Some).ok_or_else(|| {
+            Error::Request(format!("there is no scenario `{id}`; {}", suggest(id, all.iter().map(|scenario| &*scenario.id))))
+        }),
+    }
+}
+
+fn faults(scenario: Option<&Scenario>, choices: Vec<FaultChoice>) -> Result<Vec<FaultRule>, Error> {
+    let listed = scenario.map_or(&[][..], |scenario| &scenario.faults);
+    let resolve = |choice| match choice {
+        FaultChoice::Rule(rule) => Ok(*rule),
+        FaultChoice::Listed(id) => listed.iter().find(|rule| rule.id() == id).cloned().ok_or_else(|| {
+            let ids: Vec<_> = listed.iter().map(FaultRule::id).collect();
+            Error::Request(format!("the scenario has no fault `{id}`; {}", suggest(&id, ids.iter().map(String::as_str))))
+        }),
+    };
+    let rules = choices.into_iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
+    FaultRule::problems(&rules).pop().map_or(Ok(rules), |(place, message)| Err(Error::Request(format!("faults/{place}: {message}"))))
+}
+
+/// Letters only, so that no mask rule for numbers takes it for one.
+fn new_id() -> String {
+    const LETTERS: &[u8; 16] = b"bcdfghjkmnpqrstv";
+    "ep-".chars().chain(keys::random::<12>().map(|byte| char::from(LETTERS[usize::from(byte % 16)]))).collect()
+}
+
+fn headers(blueprint: &Blueprint, Opening { id, trace, span, .. }: &Opening, token: Option<&str>) -> BTreeMap<String, String> {
+    let bearer = token.map(|token| match &blueprint.config.identity.header {
+        Some(header) => (header.clone(), token.to_owned()),
+        None => ("Authorization".to_owned(), format!("Bearer {token}")),
+    });
+    let labels = [("Seamline-Episode", id.clone()), ("baggage", format!("seamline.episode={id}")), ("traceparent", format!("00-{trace}-{span}-01"))];
+    labels.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(bearer).collect()
+}

@@ -1,0 +1,189 @@
+//! Runs episodes across this process and its peers. The control API and `seamline run` are two doors to it.
+
+mod begin;
+mod messages;
+mod peer;
+mod token;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::AbortHandle;
+
+pub use self::messages::{Conclusion, FaultChoice, Reply, Request, Ticket};
+pub(super) use self::peer::Peer;
+use super::journal::Journal;
+use super::mark::{Mark, Question};
+use super::site::{Site, Step};
+use super::{Blueprint, Error, grade};
+use crate::catalog::{Expect, Scenario};
+use crate::evidence::keys;
+use crate::evidence::record::{Body, Checkpoint, End, Ending, Goal, Message};
+use crate::json::Json;
+use crate::judge::episode::Evidence;
+use crate::judge::{Judge, Verdict};
+
+/// Begins and ends episodes.
+pub struct Conductor {
+    /// How peers tell this runner from another.
+    name: String,
+    site: Arc<Site>,
+    peers: Vec<Peer>,
+    open: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Episode>>>>,
+    /// Episodes that share state take turns.
+    turnstile: Arc<Semaphore>,
+    /// Read as far as the last verdict needed.
+    evidence: Mutex<Option<Evidence>>,
+}
+
+struct Episode {
+    id: String,
+    /// As it was when the episode began.
+    blueprint: Arc<Blueprint>,
+    scenario: Option<String>,
+    faults: Vec<String>,
+    journal: Arc<Journal>,
+    began: Instant,
+    turn: usize,
+    /// Nothing has been said since the last checkpoint.
+    is_quiet: bool,
+    /// What has been said so far, the user's part marked `true`.
+    dialogue: Vec<(bool, Json)>,
+    expiry: AbortHandle,
+    turnstile: Option<OwnedSemaphorePermit>,
+}
+
+impl Conductor {
+    pub(super) fn new(site: Arc<Site>, peers: Vec<Peer>) -> Arc<Self> {
+        let (name, turnstile) = (hex::encode(keys::random::<8>()), Arc::new(Semaphore::new(1)));
+        Arc::new(Self { name, site, peers, open: Mutex::default(), turnstile, evidence: Mutex::default() })
+    }
+
+    /// Records what the agent is given.
+    pub async fn input(&self, id: &str, content: Json) -> Result<(), Error> {
+        let episode = self.find(id)?;
+        episode.lock().await.say(true, content).await
+    }
+
+    /// Records what the agent answered.
+    pub async fn output(&self, id: &str, Reply { content, intent, route, trace }: Reply) -> Result<(), Error> {
+        let episode = self.find(id)?;
+        let mut episode = episode.lock().await;
+        if let Some(trace) = trace {
+            self.site.account(Some(id), &Step::all_in(&trace), Some(&content)).await?;
+        }
+        if intent.is_some() || route.is_some() {
+            let intent = intent.as_ref().map(Json::to_raw);
+            episode.journal.mark(id, Body::Goal(Goal { intent: intent.as_deref(), route: route.map(Into::into) }));
+        }
+        episode.say(false, content).await
+    }
+
+    /// Ends a turn of a conversation.
+    pub async fn checkpoint(&self, id: &str) -> Result<(), Error> {
+        let episode = self.find(id)?;
+        let episode = &mut *episode.lock().await;
+        self.close_turn(episode, false).await;
+        episode.journal.mark(id, Body::Checkpoint(Checkpoint {}));
+        (episode.turn, episode.is_quiet) = (episode.turn + 1, true);
+        episode.journal.committed().await.map_err(|_| Error::Unwritable)
+    }
+
+    /// Ends an episode. When this returns, all of its evidence that can be had is in the evidence folder.
+    pub async fn end(&self, id: &str, Conclusion { ending, error }: Conclusion) -> Result<(), Error> {
+        let episode = self.find(id)?;
+        let episode = &mut *episode.lock().await;
+        // Whoever held the lock before may have ended it.
+        self.find(id)?;
+        episode.expiry.abort();
+        episode.is_quiet |= ending == Ending::Abandoned;
+        let elapsed_ms = episode.began.elapsed().as_millis().try_into().ok();
+        self.close_turn(episode, true).await;
+        self.open.lock().remove(id);
+        episode.journal.mark(id, Body::End(End { ending: Some(ending), error: error.map(Into::into), elapsed_ms, partial: false }));
+        episode.turnstile = None;
+        join_all(self.peers.iter().map(Peer::fetch_streams)).await;
+        episode.journal.committed().await.map_err(|_| Error::Unwritable)
+    }
+
+    /// Judges an episode by the mesh's catalog.
+    pub async fn verdict(self: &Arc<Self>, id: &str) -> Result<Verdict, Error> {
+        let (blueprint, key) = {
+            let parts = self.site.parts().await;
+            (parts.blueprint.clone(), parts.commons.log.masker.key().clone())
+        };
+        let (this, id) = (self.clone(), id.to_owned());
+        let judge = move || {
+            let mut kept = this.evidence.lock();
+            let evidence = match &mut *kept {
+                Some(evidence) => evidence.refresh().map(|()| evidence)?,
+                none => none.insert(Evidence::read(&blueprint.evidence(), Some(key), Vec::new())?),
+            };
+            let verdict = Judge::new(&blueprint.catalog).verdict(evidence, &evidence.episode(&id));
+            metrics::counter!("seamline_episodes_total", "passed" => verdict.passed.to_string()).increment(1);
+            Ok(verdict)
+        };
+        tokio::task::spawn_blocking(judge).await?
+    }
+
+    /// Abandons the open episodes, and has the peers close their streams.
+    pub(super) async fn stop(&self) {
+        let open: Vec<_> = self.open.lock().keys().cloned().collect();
+        join_all(open.iter().map(|id| self.end(id, Conclusion::abandoned("seamline was stopped")))).await;
+        join_all(self.peers.iter().map(Peer::detach)).await;
+    }
+
+    fn find(&self, id: &str) -> Result<Arc<tokio::sync::Mutex<Episode>>, Error> {
+        self.open.lock().get(id).cloned().ok_or_else(|| Error::NoEpisode(id.to_owned()))
+    }
+
+    /// Calls are drained everywhere before state is read anywhere, as a tool and its database may be on two hosts.
+    async fn close_turn(&self, episode: &Episode, last: bool) {
+        let (id, expected) = (&episode.id, episode.expectations(last));
+        self.tell_all(episode, &Mark::Drain { id: id.clone(), await_spans: !episode.is_quiet }).await;
+        let mut questions: Vec<_> = expected.iter().flat_map(|expect| &expect.end_state).flat_map(Question::of).collect();
+        questions.sort();
+        questions.dedup();
+        self.tell_all(episode, &Mark::Close { id: id.clone(), questions, last }).await;
+
+        // An artifact's test may well write files, so it runs once the state has been read.
+        let paper = grade::Paper { blueprint: &episode.blueprint, masker: episode.journal.masker(), dialogue: &episode.dialogue };
+        for expect in expected {
+            for (question, grade) in paper.grade(&expect.output).await {
+                episode.journal.answer(id, &question, grade);
+            }
+        }
+    }
+
+    async fn tell_all(&self, episode: &Episode, mark: &Mark) {
+        let (own, peers) = tokio::join!(self.site.take(mark), join_all(self.peers.iter().map(|peer| peer.tell(mark))));
+        for error in peers.into_iter().chain([own]).filter_map(Result::err) {
+            episode.journal.gap(&episode.id, &error.to_string());
+        }
+    }
+}
+
+impl Episode {
+    async fn say(&mut self, by_user: bool, content: Json) -> Result<(), Error> {
+        let raw = content.to_raw();
+        let message = Message { content: &raw };
+        self.journal.mark(&self.id, if by_user { Body::Input(message) } else { Body::Output(message) });
+        self.dialogue.push((by_user, content));
+        self.is_quiet = false;
+        self.journal.committed().await.map_err(|_| Error::Unwritable)
+    }
+
+    /// What is due at the end of this turn. The scenario's own expectations are due at its last, however that ends.
+    fn expectations(&self, last: bool) -> Vec<&Expect> {
+        let Some(scenario) = self.scenario.as_deref().and_then(|id| self.blueprint.catalog.scenario(id)) else { return Vec::new() };
+        let Scenario { expect, checkpoints, faults, .. } = scenario;
+        let under_faults = faults.iter().filter(|rule| self.faults.contains(&rule.id())).filter_map(|rule| rule.expect.as_deref());
+        let overall = [expect].into_iter().chain(under_faults).filter(|_| last || self.turn + 1 >= checkpoints.len());
+        let has_turn = !(last && self.is_quiet && self.turn > 0);
+        checkpoints.get(self.turn).map(|checkpoint| &checkpoint.expect).into_iter().chain(overall).filter(|_| has_turn).collect()
+    }
+}

@@ -1,0 +1,86 @@
+//! The `agent:` and `grader:` sections.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::catalog::matcher::Matcher;
+use crate::document::Duration;
+use crate::json::{Json, Path};
+
+/// How to reach the agent. Conversations prefer `websocket`, and tasks and events prefer any other way.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Agent {
+    /// Post each input to a URL.
+    pub http: Option<Endpoint>,
+    /// Hold a conversation over a WebSocket.
+    pub websocket: Option<Endpoint>,
+    /// Send each input as an A2A message.
+    pub a2a: Option<Endpoint>,
+    /// Run a shell command for each input, which it gets on its standard input.
+    pub command: Option<Command>,
+    /// Before each episode: a shell command to run, or a URL to post to.
+    pub reset: Option<String>,
+    /// How long the agent may take over one input. 60s unless given.
+    pub timeout: Option<Duration>,
+}
+
+/// An agent that listens. Its URL alone will do.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Endpoint {
+    /// Where to send. Like `headers` and `body`, it can hold `{{input}}`, `{{episode}}`, `{{token}}` and the like.
+    pub url: String,
+    /// Headers to send besides the episode's own.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    /// What to send. By default an object is sent as it is, and text as `{"input": TEXT}`.
+    #[serde(default)]
+    pub body: Option<Json>,
+    /// Where the reply has what.
+    #[serde(default)]
+    pub extract: Extract,
+    /// For `websocket`, the message that ends a turn. By default, the first that has an output.
+    #[serde(default)]
+    pub until: Option<Matcher>,
+}
+
+/// An agent that is a program. Its command alone will do.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Command {
+    /// The shell command.
+    pub run: String,
+    /// Where its standard output has what, if that is JSON.
+    #[serde(default)]
+    pub extract: Extract,
+}
+
+/// Paths into an agent's reply.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Extract {
+    /// What it said. By default, the whole reply.
+    pub output: Option<Path>,
+    /// What it took the request to be.
+    pub intent: Option<Path>,
+    /// The agent that it chose.
+    pub route: Option<Path>,
+    /// Its own list of the calls that it made.
+    pub trace: Option<Path>,
+}
+
+/// A model behind an OpenAI-compatible API. It is shown masked text only.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Grader {
+    /// The API's base URL, such as `http://127.0.0.1:11434/v1`.
+    pub url: String,
+    /// The model's name.
+    pub model: String,
+    /// A bearer token, such as `${OPENAI_API_KEY}`.
+    #[serde(default)]
+    pub api_key: Option<String>,
+    /// How long one answer may take. 60s unless given.
+    #[serde(default)]
+    pub timeout: Option<Duration>,
+}

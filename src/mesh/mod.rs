@@ -1,0 +1,140 @@
+//! From a configuration to running relays and observers, and the episodes that they record together.
+
+/// Tells the operator something on standard error. It must never be given anything from the traffic.
+macro_rules! notice {
+    ($($message:tt)*) => {{
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("seamline: {}\n", format_args!($($message)*)).as_bytes());
+    }};
+}
+
+mod blueprint;
+mod board;
+mod conductor;
+pub mod config;
+mod control;
+mod error;
+mod faults;
+mod grade;
+mod journal;
+mod live;
+mod mark;
+mod meters;
+mod reload;
+mod site;
+mod tap;
+
+use std::process::{Command, ExitStatus};
+use std::sync::Arc;
+use std::time::Duration;
+
+use seamline_proxies::mcp::stdio;
+use seamline_proxies::server::Server;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+pub use self::blueprint::{Blueprint, Flaw};
+pub use self::conductor::{Conclusion, Conductor, FaultChoice, Reply, Request, Ticket};
+use self::conductor::Peer;
+use self::config::Protocol;
+use self::control::Control;
+pub use self::error::Error;
+use self::site::Site;
+use self::tap::Role;
+use crate::document::Problems;
+use crate::evidence::keys;
+use crate::evidence::log::{Source, SourceName};
+use crate::evidence::record::{Attribution, Origin};
+
+/// How long a shutdown waits for control requests in flight.
+const CONTROL_DRAIN: Duration = Duration::from_secs(2);
+
+/// A running mesh. Unless it is [stopped](Self::stop), its streams read as crashed.
+pub struct Mesh {
+    site: Arc<Site>,
+    conductor: Arc<Conductor>,
+    /// The control API's URL and task.
+    control: Option<(String, JoinHandle<()>)>,
+    stopping: CancellationToken,
+}
+
+/// A listener that is ready.
+pub struct Listening {
+    /// The relay's name, or `control`.
+    pub name: String,
+    /// Such as `http://127.0.0.1:7401`.
+    pub origin: String,
+    /// What clients dial.
+    pub url: String,
+}
+
+impl Mesh {
+    /// Opens every stream and binds every listener.
+    pub async fn start(blueprint: Blueprint) -> Result<Self, Error> {
+        let token = blueprint.settings.secret("SEAMLINE_CONTROL_TOKEN")?;
+        let records_token = blueprint.settings.secret("SEAMLINE_RECORDS_TOKEN")?;
+        let mut server = None;
+        if let Some(control) = &blueprint.config.control {
+            let (token, tls) = (token.clone().ok_or(Error::NoToken)?, blueprint.control_tls.as_ref().map(|tls| tls.to_tls()));
+            server = Some((Server::bind(control.listen.0, &control.allowed_hosts, tls.as_ref()).await?, token));
+            meters::exporter();
+        }
+        let peer = |url: &String| Peer::new(url, token.as_deref(), blueprint.evidence());
+        let peers = blueprint.config.peers.iter().map(peer).collect::<Result<_, _>>()?;
+        let site = Site::start(Arc::new(blueprint)).await?;
+        let (conductor, stopping) = (Conductor::new(site.clone(), peers), CancellationToken::new());
+        let control = server.map(|(server, token)| {
+            let control = Arc::new(Control { site: site.clone(), conductor: conductor.clone(), token, records_token });
+            (server.url(), tokio::spawn(server.serve(control, CONTROL_DRAIN, stopping.clone().cancelled_owned())))
+        });
+        Ok(Self { site, conductor, control, stopping })
+    }
+
+    /// The relays by name, and then the control API.
+    pub async fn listening(&self) -> Vec<Listening> {
+        let parts = self.site.parts().await;
+        let relays = parts.listeners.iter().map(|(name, relay)| (name.as_str(), &relay.origin, &relay.url));
+        let all = relays.chain(self.control.iter().map(|(url, _)| ("control", url, url)));
+        all.map(|(name, origin, url)| Listening { name: name.to_owned(), origin: origin.clone(), url: url.clone() }).collect()
+    }
+
+    /// What begins and ends episodes.
+    pub fn conductor(&self) -> &Arc<Conductor> {
+        &self.conductor
+    }
+
+    /// Changes over to what `load` gives, whenever a file of the configuration changes. It never returns.
+    pub async fn follow(&self, load: impl Fn() -> Result<Blueprint, Problems>) -> std::convert::Infallible {
+        if !self.site.parts().await.blueprint.files.is_empty()
+            && let Err(error) = reload::follow(&self.site, load).await
+        {
+            notice!("changes to the configuration will need a restart, as its files cannot be watched: {error}");
+        }
+        std::future::pending().await
+    }
+
+    /// Relays this process's standard input and output to the MCP server that `command` starts, until either ends.
+    /// Calls that name no episode belong to `episode`, or else to one that stands for this process.
+    pub async fn wrap(&self, name: SourceName, command: Command, cap: usize, episode: Option<String>, shutdown: impl Future<Output = ()>) -> Result<ExitStatus, Error> {
+        let process = || (format!("{name}-{}", hex::encode(keys::random::<3>())), Attribution::Process);
+        let fallback = episode.map_or_else(process, |episode| (episode, Attribution::Header));
+        let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback };
+        let source = Source { name: name.clone(), origin: Origin::Wire, optional: false };
+        let tap = self.site.parts().await.commons.tap(source, role)?;
+        let status = stdio::wrap(command, tap.clone(), cap, shutdown).await;
+        match status {
+            Err(stdio::Error::Start { .. }) => tap.journal().discard(),
+            _ => tap.journal().close(),
+        }
+        status.map_err(|cause| Error::Relay { name: name.to_string(), cause: cause.into() })
+    }
+
+    /// Abandons open episodes, lets calls in flight finish, and closes every stream.
+    pub async fn stop(self) {
+        self.stopping.cancel();
+        if let Some((_, task)) = self.control {
+            let _ = task.await;
+        }
+        self.conductor.stop().await;
+        self.site.stop().await;
+    }
+}

@@ -1,0 +1,102 @@
+//! What all the sources of a process share. When a reload changes any of it, they all start again.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use seamline_proxies::client::Client;
+use seamline_proxies::identity::Verifier;
+use tokio_util::task::TaskTracker;
+
+use super::{ACCOUNT, RUNNER};
+use crate::evidence::log::{Log, Source, WriteError};
+use crate::evidence::mask::Masker;
+use crate::evidence::record::{Origin, TokenPolicy};
+use crate::mesh::board::Board;
+use crate::mesh::config::{Identity, Mask};
+use crate::mesh::faults::Standing;
+use crate::mesh::journal::Journal;
+use crate::mesh::tap::{Role, Tap};
+use crate::mesh::{Blueprint, Error};
+
+pub struct Commons {
+    pub log: Log,
+    pub identity: Identity,
+    pub verifier: Option<Arc<Verifier>>,
+    pub standing: Arc<Standing>,
+    /// The relays, until each has closed its stream.
+    pub tasks: TaskTracker,
+    /// What the agent was given and what it said.
+    pub runner: OnDemand,
+    /// What the agent says that it did.
+    pub account: OnDemand,
+    board: Arc<Board>,
+    mask: Mask,
+}
+
+/// A source that has no stream until it has something to say.
+pub struct OnDemand {
+    log: Log,
+    source: Source,
+    journal: Mutex<Option<Arc<Journal>>>,
+}
+
+impl Commons {
+    pub async fn new(blueprint: &Blueprint, board: Arc<Board>, tasks: TaskTracker) -> Result<Self, Error> {
+        let (config, (key, signer)) = (&blueprint.config, blueprint.settings.writing_keys()?);
+        let log = Log {
+            folder: blueprint.evidence(),
+            masker: Arc::new(Masker::new(key, blueprint.rules.clone())),
+            signer: Arc::new(signer),
+            durability: config.durability,
+            segment_bytes: Log::SEGMENT_BYTES,
+        };
+        let verifier = match config.identity.jwks_url() {
+            Some(url) => Some(Verifier::fetching(blueprint.policy(), url, Client::new(None)?).await?),
+            None => blueprint.keys().map(|keys| Verifier::new(blueprint.policy(), keys)).transpose()?,
+        };
+        verifier.iter().filter_map(|verifier| verifier.problem()).for_each(|problem| notice!("{problem}"));
+        let on_demand = |name, origin| OnDemand { log: log.clone(), source: Source::fixed(name, origin), journal: Mutex::default() };
+        let (runner, account) = (on_demand(RUNNER, Origin::Runner), on_demand(ACCOUNT, Origin::Agent));
+        let (identity, mask) = (config.identity.clone(), config.mask.clone());
+        Ok(Self { log, identity, verifier, standing: Arc::default(), tasks, runner, account, board, mask })
+    }
+
+    /// Whether they would be the same for `blueprint`, but for the keys that tokens are checked with.
+    pub fn suit(&self, Blueprint { config, .. }: &Blueprint) -> bool {
+        self.identity == config.identity && self.mask == config.mask && self.log.durability == config.durability
+    }
+
+    /// Opens a relay's stream.
+    pub fn tap(&self, source: Source, role: Role) -> Result<Arc<Tap>, WriteError> {
+        Ok(Tap::new(Journal::open(&self.log, source)?, self.board.clone(), self.standing.clone(), role))
+    }
+
+    pub fn token_policy(&self) -> Option<TokenPolicy> {
+        let checked = self.verifier.as_ref().map(|_| TokenPolicy::Checked);
+        self.identity.required.then_some(TokenPolicy::Required).or(checked)
+    }
+}
+
+impl OnDemand {
+    pub fn open(&self) -> Result<Arc<Journal>, WriteError> {
+        match &mut *self.journal.lock() {
+            Some(journal) => Ok(journal.clone()),
+            none => Ok(none.insert(Journal::open(&self.log, self.source.clone())?).clone()),
+        }
+    }
+
+    pub fn opened(&self) -> Option<Arc<Journal>> {
+        self.journal.lock().clone()
+    }
+
+    /// Closes the stream. Anything more goes to a new one.
+    pub fn close(&self) {
+        self.journal.lock().take().iter().for_each(|journal| journal.close());
+    }
+}
+
+impl Drop for OnDemand {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,103 @@
+//! A tap as the observer of an MCP, REST or A2A relay.
+
+use std::borrow::Cow;
+use std::sync::atomic::Ordering;
+
+use seamline_proxies::Observer;
+use seamline_proxies::a2a::SignedCards;
+use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply};
+use serde_json::value::RawValue;
+
+use super::{Address, Pending, Tap, convert};
+use crate::evidence::record::{self, Body, Entry, Gap, Injected};
+use crate::json::Json;
+use crate::mesh::faults::{Hit, Target};
+
+impl Observer for Tap {
+    fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused> {
+        let session = call.context.session.map(|id| self.digest(id.as_bytes()));
+        let address = self.address(convert::clues(&call.context), session.as_deref());
+        let (fault, injected) = self.draw(call, &address).map(|hit| (hit.fault, hit.record)).unzip();
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        self.admit(&address.entry(self.describe(id, call, injected, session.as_deref())))?;
+
+        let Address { episode, by, live, .. } = address;
+        live.iter().for_each(|live| live.in_flight.send_modify(|count| *count += 1));
+        self.pending.lock().insert(id, Pending { episode: episode.into_owned(), by, live });
+        self.meters.faults.increment(fault.is_some().into());
+        Ok(Admitted { id: CallId(id), fault })
+    }
+
+    fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {
+        let call = self.pending.lock().remove(&id);
+        let result = convert::result(id, reply);
+        self.meters.count(result.outcome, reply.duration);
+        let (episode, attributed_by) = call.as_ref().map(|call| (call.episode.as_str().into(), call.by)).unzip();
+        self.journal.record(&Entry { episode, attributed_by, ..Body::Result(result).into() });
+        call.and_then(|call| call.live).iter().for_each(|live| live.in_flight.send_modify(|count| *count -= 1));
+    }
+
+    fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {
+        self.unread(traffic)
+    }
+
+    fn tools(&self, context: &Context<'_>, definitions: &RawValue) {
+        self.note(context, Body::Tools(record::Tools { tools: definitions }));
+        *self.listing.lock() = Some(definitions.to_owned());
+    }
+
+    fn elicited(&self, &Elicitation { call, question, answer, ref context }: &Elicitation<'_>) {
+        let (call, granted) = (call.map(|CallId(id)| id), is_yes(&answer.into()));
+        self.note(context, Body::Approval(record::Approval { call, granted, question: Some(question), answer: Some(answer) }));
+    }
+
+    fn card(&self, card: &Card<'_>) {
+        if card.signature == Some(SignedCards::Pass) {
+            let reason = "a signed agent card was passed on as it was, so its client goes round the relay".into();
+            self.journal.record(&Body::Gap(Gap { reason }).into());
+        }
+    }
+
+    fn committed(&self) -> Commit<'_> {
+        Box::pin(self.journal.committed())
+    }
+}
+
+impl Tap {
+    fn draw(&self, call: &Call<'_>, address: &Address<'_>) -> Option<Hit> {
+        let name = if call.handoff { self.name() } else { call.tool };
+        let target = Some(Target { relay: self.name(), name, call }).filter(|_| call.faultable)?;
+        let planned = address.live.as_ref().and_then(|live| live.faults.lock().draw(&target));
+        planned.or_else(|| self.standing.draw(&address.episode, &target))
+    }
+
+    fn describe<'a>(&'a self, id: u64, call: &Call<'a>, fault: Option<Injected>, session: Option<&'a str>) -> Body<'a> {
+        let &Call { args, truncated, ref context, .. } = call;
+        let (protocol, method) = (self.role.protocol.name().into(), Some(call.method.into()));
+        let (trace_id, span_id) = convert::trace(context).map(|(trace, span)| (trace.into(), span.into())).unzip();
+        let identity = context.identity.map(|identity| {
+            Cow::Owned(convert::identity(identity, self.role.tokens, identity.digest.map(|hash| self.digest(&hash))))
+        });
+        if call.handoff {
+            let (from, agent) = (self.role.from.as_deref().map(Into::into), self.name().into());
+            Body::Handoff(record::Handoff { id, protocol, method, from, agent, args, truncated, identity, trace_id, span_id, fault })
+        } else {
+            let (tool, session) = (call.tool.into(), session.map(Into::into));
+            Body::Call(record::Call { id, protocol, method, tool, args, truncated, identity, trace_id, span_id, fault, session })
+        }
+    }
+
+    /// Records something that changes nothing by itself, and so disputes no episode.
+    fn note(&self, context: &Context<'_>, body: Body<'_>) {
+        let session = context.session.map(|id| self.digest(id.as_bytes()));
+        let address = self.address(convert::clues(context), session.as_deref());
+        self.journal.record(&Address { disputed: Vec::new(), ..address }.entry(body));
+    }
+}
+
+/// A form that was submitted with all its boxes unticked is a no.
+fn is_yes(answer: &Json) -> bool {
+    let fields = || answer.get("content").into_iter().flat_map(Json::members).map(|(_, value)| value);
+    let has = |flag| fields().any(|value| *value == Json::Bool(flag));
+    answer.get("action").and_then(Json::as_str) == Some("accept") && (has(true) || !has(false))
+}

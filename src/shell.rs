@@ -1,0 +1,137 @@
+//! Runs the shell commands in users' files: within a time limit, and without Seamline's secrets.
+
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+
+const MAX_OUTPUT: u64 = 16 << 20;
+/// How much of a failed command's output its error quotes, in characters from the end.
+const QUOTED: usize = 400;
+/// How long to go on reading after the command's exit. A server that it started may hold the pipes for ever.
+const OUTPUT_GRACE: Duration = Duration::from_millis(200);
+
+/// A command that is ready to run. Data reaches it by its environment and standard input, never in its text.
+pub struct Shell {
+    command: Command,
+    input: String,
+    limit: Duration,
+}
+
+/// Why a command gave no output.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It could not be run.
+    #[error("the command could not be run: {0}")]
+    Io(#[from] io::Error),
+    /// Its time ran out.
+    #[error("the command did not finish within {0:?}")]
+    Timeout(Duration),
+    /// It failed, and said this last.
+    #[error("the command ended with {0}: {1}")]
+    Failed(ExitStatus, String),
+}
+
+/// Ends a command that has not finished, with all that it started.
+struct Group(Option<Pid>);
+
+impl Shell {
+    /// `script`, to be run in `folder`.
+    pub fn new(script: &str, folder: &Path, limit: Duration) -> Self {
+        let mut command = Command::new("sh");
+        command.arg("-c").arg(script).current_dir(folder).process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        seamline_proxies::withhold_secrets(command.as_std_mut());
+        Self { command, input: String::new(), limit }
+    }
+
+    /// Adds a variable to its environment.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Gives it this on its standard input.
+    pub fn input(self, input: String) -> Self {
+        Self { input, ..self }
+    }
+
+    /// Its standard output, if it exits with 0.
+    pub async fn run(mut self) -> Result<String, Error> {
+        let mut child = self.command.spawn()?;
+        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (mut output, mut errors) = (Vec::new(), Vec::new());
+        let status = {
+            // A command need not read its input.
+            let feed = async { stdin?.write_all(self.input.as_bytes()).await.ok() };
+            let mut pipes = std::pin::pin!(async { tokio::join!(feed, read(stdout, &mut output), read(stderr, &mut errors)) });
+            let exit = async {
+                tokio::select! {
+                    _ = &mut pipes => child.wait().await,
+                    status = child.wait() => {
+                        let _ = tokio::time::timeout(OUTPUT_GRACE, pipes).await;
+                        status
+                    }
+                }
+            };
+            tokio::time::timeout(self.limit, exit).await.map_err(|_| Error::Timeout(self.limit))??
+        };
+        group.0 = None;
+        if !status.success() {
+            let said = String::from_utf8_lossy(if errors.trim_ascii().is_empty() { &output } else { &errors });
+            return Err(Error::Failed(status, last_lines(said.trim()).to_owned()));
+        }
+        Ok(String::from_utf8_lossy(&output).into_owned())
+    }
+}
+
+/// Keeps the first of what comes, and lets the rest go by.
+async fn read(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> io::Result<u64> {
+    let mut pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
+    (&mut pipe).take(MAX_OUTPUT).read_to_end(kept).await?;
+    tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await
+}
+
+/// Cut only at a line's start, as half of an address would get past masking.
+fn last_lines(text: &str) -> &str {
+    let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
+    starts.map(|start| &text[start..]).find(|rest| rest.len() <= QUOTED || !rest.contains('\n')).unwrap_or(text)
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|&group| drop(kill_process_group(group, Signal::KILL)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str) -> Shell {
+        Shell::new(script, Path::new("."), Duration::from_secs(20))
+    }
+
+    #[tokio::test]
+    async fn data_reaches_a_command_as_text() {
+        let output = shell(r#"cat; printf %s "$WORD""#).env("WORD", "$(exit 1)").input("a; ".into()).run().await;
+        assert_eq!(output.unwrap(), "a; $(exit 1)");
+    }
+
+    #[tokio::test]
+    async fn a_failure_quotes_the_last_that_was_said() {
+        let error = shell("seq 1000 >&2; exit 3").run().await.unwrap_err().to_string();
+        assert!(error.contains("exit status: 3") && error.ends_with("999\n1000") && error.len() < 500, "{error}");
+    }
+
+    #[tokio::test]
+    async fn a_command_that_overruns_is_stopped() {
+        let overrun = Shell::new("sleep 30", Path::new("."), Duration::from_millis(50)).run().await;
+        assert!(matches!(overrun, Err(Error::Timeout(_))));
+    }
+}
