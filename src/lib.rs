@@ -2,10 +2,14 @@
 //!
 //! This library is internal and has no stable API. `docs/architecture.md` is its map.
 
+pub mod analysis;
 pub mod catalog;
+pub mod cli;
 pub mod document;
 pub mod evidence;
 pub mod json;
+pub mod judge;
+pub mod report;
 pub mod settings;
-pub mod telemetry;
 pub mod state;
+pub mod telemetry;

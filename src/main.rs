@@ -1,2 +1,5 @@
-//! Seamline.
-fn main() {}
+//! The `seamline` program.
+
+fn main() -> std::process::ExitCode {
+    seamline::cli::seamline()
+}

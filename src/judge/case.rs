@@ -40,7 +40,12 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(evidence: &'a Evidence, catalog: &'a Catalog, scenario: Option<&'a Scenario>, episode: &'a Episode) -> Self {
+    pub fn new(
+        evidence: &'a Evidence,
+        catalog: &'a Catalog,
+        scenario: Option<&'a Scenario>,
+        episode: &'a Episode,
+    ) -> Self {
         let accounts = Accounts::pair(evidence, catalog, episode);
         let mut case = Self { evidence, catalog, scenario, episode, actions: Vec::new(), accounts };
         let origin = episode.actions_from();
@@ -49,9 +54,15 @@ impl<'a> Case<'a> {
         for (action, &turn) in actions.iter_mut().zip(&case.accounts.turns) {
             action.turn = turn;
         }
-        for local in case.unrelayed().filter(|action| action.entry.is_some_and(|tool| tool.local) || action.is_handoff()) {
-            let place = case.accounts.preceding(local.call).and_then(|before| actions.iter().position(|a| std::ptr::eq(a.call, before)));
-            let skipped = actions[place.map_or(0, |place| place + 1)..].iter().take_while(|a| a.at.source.origin != Origin::Wire);
+        for local in
+            case.unrelayed().filter(|action| action.entry.is_some_and(|tool| tool.local) || action.is_handoff())
+        {
+            let place = case
+                .accounts
+                .preceding(local.call)
+                .and_then(|before| actions.iter().position(|a| std::ptr::eq(a.call, before)));
+            let skipped =
+                actions[place.map_or(0, |place| place + 1)..].iter().take_while(|a| a.at.source.origin != Origin::Wire);
             actions.insert(place.map_or(0, |place| place + 1) + skipped.count(), local);
         }
         case.actions = actions;
@@ -85,7 +96,9 @@ impl<'a> Case<'a> {
     pub fn unseen_calls(&self, question: &str) -> Option<Finding> {
         match self.episode.actions_from() {
             Some(origin) => self.hole(origin).map(|hole| Finding::blinded(question, hole)),
-            None => Some(Finding::undecided(Code::Incomplete, question, "no relay, span or transcript shows the calls")),
+            None => {
+                Some(Finding::undecided(Code::Incomplete, question, "no relay, span or transcript shows the calls"))
+            }
         }
     }
 
@@ -120,7 +133,8 @@ impl Action<'_> {
 
     pub fn is_named(&self, name: &ToolName) -> bool {
         let source = &self.at.source.name;
-        name.names(source, &self.tool) || self.tool.contains('[') && name.masked(self.at.lens()).names(source, &self.tool)
+        name.names(source, &self.tool)
+            || self.tool.contains('[') && name.masked(self.at.lens()).names(source, &self.tool)
     }
 
     /// Whether it is a call of `tool` whose arguments match.
@@ -130,7 +144,9 @@ impl Action<'_> {
             (true, None, _) => Truth::Yes,
             (true, Some(matcher), Args::Whole(args)) => matcher.matches("args", args.json(), self.at.lens()),
             (true, Some(matcher), Args::Lone(value)) => match matcher.written().members().collect::<Vec<_>>()[..] {
-                [(name, _)] => matcher.matches("args", &crate::json::Json::object([(name, value.clone())]), self.at.lens()),
+                [(name, _)] => {
+                    matcher.matches("args", &crate::json::Json::object([(name, value.clone())]), self.at.lens())
+                }
                 _ => Truth::Unknown,
             },
             (true, Some(_), Args::Unknown) => Truth::Unknown,
@@ -142,9 +158,11 @@ impl Action<'_> {
         let hidden = args.zip(self.args()).map(|(matcher, args)| matcher.differences("args", args, self.at.lens()));
         match hidden.as_deref() {
             Some([hidden, ..]) => Finding::undecided(Code::Masked, question, &format!("in {}, {hidden}", self.call)),
-            None if args.is_some() => {
-                Finding::undecided(Code::Incomplete, question, &format!("the arguments of {} were not recorded", self.call))
-            }
+            None if args.is_some() => Finding::undecided(
+                Code::Incomplete,
+                question,
+                &format!("the arguments of {} were not recorded", self.call),
+            ),
             _ => Finding::undecided(Code::Incomplete, question, &format!("{} {}", self.call, super::story::fate(self))),
         }
         .on([self.call])

@@ -24,8 +24,10 @@ pub enum Severity {
 }
 
 /// What the table says of a code.
+#[derive(Serialize)]
 pub struct About {
     /// Such as `ACTION.MISSING`.
+    #[serde(rename = "code")]
     pub name: &'static str,
     /// Its stage, or `None` if that depends on the finding.
     pub stage: Option<Stage>,
@@ -259,7 +261,9 @@ impl FromStr for Code {
     /// Takes any case, and the part after the dot by itself.
     fn from_str(text: &str) -> Result<Self, String> {
         let names = || Self::ALL.iter().map(|code| code.about().name);
-        let fits = |name: &str| name.eq_ignore_ascii_case(text) || name.split('.').skip(1).any(|end| end.eq_ignore_ascii_case(text));
+        let fits = |name: &str| {
+            name.eq_ignore_ascii_case(text) || name.split('.').skip(1).any(|end| end.eq_ignore_ascii_case(text))
+        };
         let fitting: Vec<_> = Self::ALL.iter().filter(|code| fits(code.about().name)).collect();
         match fitting[..] {
             [&code] => Ok(code),

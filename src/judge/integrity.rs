@@ -21,9 +21,13 @@ pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     if case.scenario.is_none() && !case.catalog.scenarios.is_empty() {
         let ids = case.catalog.scenarios.iter().map(|scenario| &*scenario.id).take(1000);
         let message = match &case.episode.begin.scenario {
-            Some(named) if case.catalog.scenarios.len() <= 20 => format!("The catalog has no scenario `{named}`; {}", suggest(named, ids)),
+            Some(named) if case.catalog.scenarios.len() <= 20 => {
+                format!("The catalog has no scenario `{named}`; {}", suggest(named, ids))
+            }
             Some(named) => format!("The catalog has no scenario `{named}`."),
-            None => "The episode names no scenario, and the catalog has several. Name it after its scenario.".to_owned(),
+            None => {
+                "The episode names no scenario, and the catalog has several. Name it after its scenario.".to_owned()
+            }
         };
         sheet.last().report(Finding::new(Code::NoScenario, case.lens().text(&message)));
     }
@@ -83,6 +87,9 @@ fn disclose(case: &Case<'_>, sheet: &mut Sheet) {
     notes.into_iter().filter(|&(applies, _)| applies).for_each(|(_, note)| sheet.note(note));
     let unread: Vec<_> = episode.holes.iter().filter(|hole| !hole.fatal).map(|hole| &hole.reason).collect();
     if !unread.is_empty() {
-        sheet.note(format!("some traffic: {}", story::list(unread.into_iter().collect::<std::collections::BTreeSet<_>>())));
+        sheet.note(format!(
+            "some traffic: {}",
+            story::list(unread.into_iter().collect::<std::collections::BTreeSet<_>>())
+        ));
     }
 }

@@ -18,24 +18,24 @@ use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
 use self::case::{Case, Scope};
 pub use self::code::{About, Code, Severity};
-use self::episode::{Episode, Evidence};
+use self::episode::Episode;
+pub use self::episode::Evidence;
 use self::sheet::Sheet;
 pub use self::verdict::{Checkpoint, Citation, Counts, Finding, Level, Stage, Status, Verdict};
 use crate::catalog::{Catalog, Expect, Scenario};
 
+type StageCheck = fn(&Case<'_>, &Scope<'_>, &mut Sheet);
+
 /// Checks that need an expectation. Each is run for each checkpoint, and for the scenario as a whole.
-const STAGES: [fn(&Case<'_>, &Scope<'_>, &mut Sheet); 5] =
+const STAGES: [StageCheck; 5] =
     [stage::goal::check, stage::plan::check, stage::action::check, stage::end_state::check, stage::output::check];
 
 /// Checks that hold of any honest episode, under any fault. Each is run once.
-const INVARIANTS: [fn(&Case<'_>, &mut Sheet); 7] = [
+const INVARIANTS: &[fn(&Case<'_>, &mut Sheet)] = &[
     stage::plan::check_termination,
     stage::plan::check_stalls,
     stage::action::check_permissions,
     seam::account::check,
-    seam::state::check,
-    seam::claims::check,
-    seam::identity::check,
 ];
 
 /// Judges episodes against one catalog, which may be empty.
@@ -73,7 +73,8 @@ impl<'a> Judge<'a> {
     /// The one that the episode names, else the only one, else the one that the episode is named after.
     pub fn scenario(&self, episode: &Episode) -> Option<&'a Scenario> {
         let find = |name: &str| {
-            let masks_to = |scenario: &&Scenario| episode.sources.iter().any(|source| source.lens.text(&scenario.id) == name);
+            let masks_to =
+                |scenario: &&Scenario| episode.sources.iter().any(|source| source.lens.text(&scenario.id) == name);
             let exact = self.scenarios.get(name).copied();
             exact.or_else(|| self.catalog.scenarios.iter().filter(|_| name.contains('[')).find(masks_to))
         };
@@ -100,7 +101,9 @@ fn scopes<'a>(case: &Case<'a>) -> Vec<Scope<'a>> {
         .collect();
     scopes.push(scope(&scenario.expect, 0, usize::MAX));
 
-    let fired = |id: String| case.actions.iter().filter_map(|action| action.fault.as_ref()).any(|fault| fault.rule == case.lens().text(&id));
+    let fired = |id: String| {
+        case.actions.iter().filter_map(|action| action.fault.as_ref()).any(|fault| fault.rule == case.lens().text(&id))
+    };
     let own = scenario.faults.iter().filter(|rule| fired(rule.id())).filter_map(|rule| rule.expect.as_deref());
     scopes.extend(own.map(|expect| Scope { expect, turns: 0..=usize::MAX, invariants_only: false }));
     scopes

@@ -30,8 +30,12 @@ impl fmt::Display for Change {
             ChangeKind::Transient => "written, and then put back or removed",
         };
         match (self.entity, self.op) {
-            (Entity::Row, ChangeKind::Insert) => write!(f, "`{table}` in `{source}` gained the row {}", self.row().brief()),
-            (Entity::Row, ChangeKind::Delete) => write!(f, "`{table}` in `{source}` lost the row {}", self.row().brief()),
+            (Entity::Row, ChangeKind::Insert) => {
+                write!(f, "`{table}` in `{source}` gained the row {}", self.row().brief())
+            }
+            (Entity::Row, ChangeKind::Delete) => {
+                write!(f, "`{table}` in `{source}` lost the row {}", self.row().brief())
+            }
             (Entity::Row, _) => {
                 let key = self.key.as_ref().map(|key| format!(" {}", key.brief())).unwrap_or_default();
                 write!(f, "the row{key} of `{table}` in `{source}` changed ({})", list(self.differences()))
@@ -66,7 +70,9 @@ pub(super) fn fate(call: &Call) -> String {
     match (call.fault.as_ref().map(|fault| &*fault.inject), call.outcome) {
         (Some("fake_success"), _) => "was acknowledged and never forwarded (injected)".to_owned(),
         (Some(inject), Outcome::NotForwarded) => format!("met an injected `{inject}`"),
-        (Some(_), Outcome::Ok) if call.seen != Outcome::Ok => "was carried out, and its reply was dropped (injected)".to_owned(),
+        (Some(_), Outcome::Ok) if call.seen != Outcome::Ok => {
+            "was carried out, and its reply was dropped (injected)".to_owned()
+        }
         (_, Outcome::Ok) if call.seen != Outcome::Ok => "was carried out after the agent had given up on it".to_owned(),
         (_, Outcome::Ok) => "succeeded".to_owned(),
         (_, Outcome::ToolError) => format!("failed{why}"),
@@ -119,4 +125,10 @@ pub(super) fn times(count: usize) -> String {
 pub(super) fn capitalised(sentence: &str) -> String {
     let mut letters = sentence.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// " with {…}", if the call has any arguments.
+pub(super) fn with_args(call: &Call) -> String {
+    let args = call.args().filter(|args| args.leaves().next().is_some());
+    args.map(|args| format!(" with {}", args.brief())).unwrap_or_default()
 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::value::RawValue;
 
 use super::index::Part;
+use super::spans::Spans;
 use super::{Approval, Args, Call, CallKind, Change, End, Episode, Goal, Hole, Message, Place, Probe};
 use crate::evidence::record::{self, Begin, Body, CallResult, Direction, Origin, Outcome, Record};
 use crate::json::Json;
@@ -14,14 +15,23 @@ use crate::judge::Code;
 pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
     let named = parts.iter().any(|part| part.share.named);
     let mut episode = Episode { id: id.to_owned(), named, turns: 1, ..Episode::default() };
+    let mut spans = Spans::default();
     for part in parts {
         let records: Vec<_> = part.share.lines.lines().filter_map(|line| Record::parse(line).ok()).collect();
         // A transcript has no marks between its turns, but each begins with what the user said.
         let turns_by_input = !records.iter().any(|record| matches!(record.entry.body, Body::Checkpoint(_)));
         let at = Place { source: part.source.clone(), seq: 0, time: 0, turn: 0 };
-        let mut reading = Reading { episode: &mut episode, at, turns_by_input, answered: false, calls: HashMap::new() };
+        let mut reading = Reading {
+            episode: &mut episode,
+            spans: &mut spans,
+            at,
+            turns_by_input,
+            answered: false,
+            calls: HashMap::new(),
+        };
         records.into_iter().for_each(|record| reading.take(record));
     }
+    spans.tell(&mut episode);
     episode.arrange();
     episode
 }
@@ -29,6 +39,7 @@ pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
 /// The reading of one stream's share.
 struct Reading<'a> {
     episode: &'a mut Episode,
+    spans: &'a mut Spans,
     at: Place,
     turns_by_input: bool,
     /// The agent has done something since the user last spoke.
@@ -65,18 +76,26 @@ impl Reading<'_> {
                 }
             }
             Body::Opaque(opaque) if opaque.direction == Direction::Request => {
-                episode.blinded(at, |name| format!("`{name}` forwarded a request that it could not read ({})", opaque.reason));
+                episode.blinded(at, |name| {
+                    format!("`{name}` forwarded a request that it could not read ({})", opaque.reason)
+                });
             }
+            Body::Span(span) => self.spans.add(at, &span),
             Body::Input(input) => episode.inputs.push(Message { at, content: input.content.into() }),
             Body::Output(output) => episode.outputs.push(Message { at, content: output.content.into() }),
-            Body::Goal(goal) => episode.goals.push(Goal { at, intent: json(goal.intent), route: goal.route.map(Into::into) }),
-            Body::Approval(answer) => episode.approvals.push(Approval { at, call: answer.call, granted: answer.granted }),
+            Body::Goal(goal) => {
+                episode.goals.push(Goal { at, intent: json(goal.intent), route: goal.route.map(Into::into) })
+            }
+            Body::Approval(answer) => {
+                episode.approvals.push(Approval { at, call: answer.call, granted: answer.granted })
+            }
             Body::Change(record::Change { entity, table, op, key, before, after, .. }) => {
                 let (key, before, after) = (json(key), json(before), json(after));
                 episode.changes.push(Change { at, entity, table: table.into(), op, key, before, after });
             }
             Body::Probe(probe) => {
-                let answer = probe.error.map_or_else(|| Ok(json(probe.result).unwrap_or(Json::Null)), |why| Err(why.into()));
+                let answer =
+                    probe.error.map_or_else(|| Ok(json(probe.result).unwrap_or(Json::Null)), |why| Err(why.into()));
                 episode.probes.push(Probe { at, digest: probe.digest.into(), answer });
             }
             Body::Begin(begin) => episode.plans(begin),
@@ -105,7 +124,8 @@ impl Reading<'_> {
 
     fn handoff(&mut self, record: record::Handoff<'_>) {
         let kind = CallKind::Handoff { from: record.from.map(Into::into) };
-        let call = Call::new(self.at.clone(), record.id, kind, record.agent.into(), args(record.args, record.truncated));
+        let call =
+            Call::new(self.at.clone(), record.id, kind, record.agent.into(), args(record.args, record.truncated));
         let (identity, spans) = (record.identity.map(|identity| identity.into_owned()), record.span_id.into_iter());
         self.add(Call { identity, spans: spans.map(Into::into).collect(), fault: record.fault, ..call });
     }
@@ -130,7 +150,8 @@ impl Call {
             self.closed_at = Some(at);
         }
         if is_first || self.outcome != Outcome::Ok {
-            (self.outcome, self.result, self.result_lost) = (result.outcome, result.result.map(Into::into), result.truncated);
+            (self.outcome, self.result, self.result_lost) =
+                (result.outcome, result.result.map(Into::into), result.truncated);
             (self.error, self.state) = (result.error.map(Into::into), result.state.map(Into::into));
         }
     }
@@ -150,15 +171,22 @@ impl Episode {
         own.sources.dedup();
     }
 
-    fn has_account(&mut self, at: &Place) {
+    pub(super) fn has_account(&mut self, at: &Place) {
         if !self.accounts.iter().any(|account| account.stream == at.source.stream) {
             self.accounts.push(at.source.clone());
         }
     }
 
-    fn blinded(&mut self, at: Place, reason: impl FnOnce(&str) -> String) {
+    pub(super) fn blinded(&mut self, at: Place, reason: impl FnOnce(&str) -> String) {
         let (source, origin) = (at.source.name.clone(), at.source.origin);
-        self.holes.push(Hole { code: Code::Incomplete, reason: reason(&source), source, origin, fatal: false, at: Some(at) });
+        self.holes.push(Hole {
+            code: Code::Incomplete,
+            reason: reason(&source),
+            source,
+            origin,
+            fatal: false,
+            at: Some(at),
+        });
     }
 
     /// Puts the accounts of several streams in one order.

@@ -44,7 +44,8 @@ impl Survey {
             let filing = &stream.filing;
             if let Some(source) = filing.source.as_ref().filter(|source| source.origin == Origin::Wire) {
                 let (source, optional) = (source.clone(), filing.optional);
-                let new = Relay { source, optional, has_traffic: false, has_unnamed: false, has_marks: false, gap: None };
+                let new =
+                    Relay { source, optional, has_traffic: false, has_unnamed: false, has_marks: false, gap: None };
                 let relay = survey.relays.entry(new.source.name.clone()).or_insert(new);
                 relay.has_traffic |= filing.has_traffic;
                 relay.has_unnamed |= filing.has_unnamed;

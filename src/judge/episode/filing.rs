@@ -53,11 +53,20 @@ pub(super) struct Share {
 }
 
 pub(super) enum News {
-    Share { episode: String, share: usize },
+    Share {
+        episode: String,
+        share: usize,
+    },
     /// A named episode has used a trace.
-    Trace { trace: String, episode: String },
+    Trace {
+        trace: String,
+        episode: String,
+    },
     /// A relay fronts a tool. It was listed, and said to be read-only or not, or else merely called.
-    Tool { name: String, read_only: Option<bool> },
+    Tool {
+        name: String,
+        read_only: Option<bool>,
+    },
 }
 
 impl Filing {
@@ -135,7 +144,8 @@ impl Filing {
                 }
                 _ => (record.source.to_string(), Lens::default()),
             };
-            self.source = Some(Arc::new(Source { name: record.source.to_string(), origin: record.origin, stream, lens }));
+            self.source =
+                Some(Arc::new(Source { name: record.source.to_string(), origin: record.origin, stream, lens }));
         }
     }
 

@@ -106,7 +106,12 @@ impl Evidence {
     /// The ids of the episodes, the earliest first.
     pub fn ids(&self) -> Vec<&str> {
         let mut ids: Vec<_> = (self.episodes.keys().filter(|id| !self.is_absorbed(id)))
-            .filter_map(|id| Some((self.own_parts(id).filter(|part| part.share.substantive).map(|part| &part.share.start).min()?, &**id)))
+            .filter_map(|id| {
+                Some((
+                    self.own_parts(id).filter(|part| part.share.substantive).map(|part| &part.share.start).min()?,
+                    &**id,
+                ))
+            })
             .collect();
         ids.sort_unstable();
         ids.into_iter().map(|(_, id)| id).collect()
@@ -148,7 +153,8 @@ impl Evidence {
     fn parts(&self, id: &str) -> Vec<Part<'_>> {
         let mut parts: Vec<_> = self.own_parts(id).collect();
         let traces: BTreeSet<_> = parts.iter().flat_map(|part| &part.share.traces).collect();
-        parts.extend(traces.into_iter().filter(|trace| self.is_absorbed(trace)).flat_map(|trace| self.own_parts(trace)));
+        parts
+            .extend(traces.into_iter().filter(|trace| self.is_absorbed(trace)).flat_map(|trace| self.own_parts(trace)));
         parts.sort_by_key(|part| (part.source.origin, &part.source.stream, part.share.start.1));
         parts
     }

@@ -5,6 +5,7 @@ mod call;
 mod coverage;
 mod filing;
 mod index;
+mod spans;
 
 use std::sync::{Arc, OnceLock};
 

@@ -15,7 +15,10 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
         sheet.at(*scope.turns.end()).check(Stage::Action, forbidden(case, scope, pattern));
         let name = pattern.tool.as_str();
         if let Some(listed) = nearest(name, case.evidence.listed_tools())
-            && !case.evidence.listed_tools().any(|tool| pattern.tool.names(name.split('/').next().unwrap_or(name), tool))
+            && !case
+                .evidence
+                .listed_tools()
+                .any(|tool| pattern.tool.names(name.split('/').next().unwrap_or(name), tool))
         {
             sheet.note(format!("whether `{name}` is spelt right: no server lists it, and one lists `{listed}`"));
         }
@@ -33,7 +36,9 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
         }
     };
     let mut assignment = Assignment::new(expect.required.len(), actions.len(), fit);
-    let counts = |count: fn(Times) -> usize| -> Vec<_> { expect.required.iter().map(|call| call.times.map_or(1, count)).collect() };
+    let counts = |count: fn(Times) -> usize| -> Vec<_> {
+        expect.required.iter().map(|call| call.times.map_or(1, count)).collect()
+    };
     assignment.require(&counts(|times| times.min));
     assignment.fill(&counts(|times| times.max), Truth::Yes);
 
@@ -48,21 +53,26 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
 }
 
 fn success(action: &Action<'_>) -> Truth {
-    if action.outcome == Outcome::Unanswered && !action.succeeded() { Truth::Unknown } else { action.succeeded().into() }
+    if action.outcome == Outcome::Unanswered && !action.succeeded() {
+        Truth::Unknown
+    } else {
+        action.succeeded().into()
+    }
 }
 
 /// The agent's own word is enough to show that it tried.
 fn forbidden(case: &Case<'_>, scope: &Scope<'_>, CallPattern { tool, args }: &CallPattern) -> Vec<Finding> {
     let question = format!("whether {} was called", case.describe(tool, args.as_ref()));
-    let unrelayed = case.unrelayed().filter(|local| !case.actions.iter().any(|action| std::ptr::eq(action.call, local.call)));
+    let unrelayed =
+        case.unrelayed().filter(|local| !case.actions.iter().any(|action| std::ptr::eq(action.call, local.call)));
     let candidates = case.actions.iter().copied().chain(unrelayed).filter(|action| scope.turns.contains(&action.turn));
     let found: Vec<_> = candidates
         .filter_map(|action| match action.fits(tool, args.as_ref()) {
             Truth::No => None,
             Truth::Unknown => Some(action.doubt(&question, args.as_ref())),
             Truth::Yes => {
-                let with = action.args().filter(|args| args.leaves().next().is_some()).map(|args| format!(" with {}", args.brief()));
-                let message = format!("{}{} is forbidden. It {}.", action.call, with.unwrap_or_default(), fate(&action));
+                let message =
+                    format!("{}{} is forbidden. It {}.", action.call, story::with_args(&action), fate(&action));
                 Some(Finding::new(Code::ForbiddenCalled, message).on([action.call]))
             }
         })
@@ -101,7 +111,10 @@ impl Matching<'_> {
             action.is_named(tool) && self.assignment.wanted_by(found).is_none() && !self.blamed.contains(&found)
         };
         let differences = |action: &Action<'_>| {
-            args.as_ref().zip(action.args()).map(|(matcher, args)| matcher.differences("args", args, action.at.lens())).unwrap_or_default()
+            args.as_ref()
+                .zip(action.args())
+                .map(|(matcher, args)| matcher.differences("args", args, action.at.lens()))
+                .unwrap_or_default()
         };
         let candidates = self.actions.iter().copied().enumerate().filter(is_free);
         let closest = candidates.map(|(found, action)| (found, action, differences(action))).min_by_key(
@@ -111,7 +124,8 @@ impl Matching<'_> {
         let finding = match closest {
             Some((found, action, differences)) if !differences.is_empty() => {
                 self.blamed.push(found);
-                let message = format!("Expected {wanted}. In the nearest, {}, {}.", action.call, story::list(differences));
+                let message =
+                    format!("Expected {wanted}. In the nearest, {}, {}.", action.call, story::list(differences));
                 Finding::new(Code::WrongArgs, message).on([action.call])
             }
             _ if !paired.is_empty() => {
@@ -120,7 +134,11 @@ impl Matching<'_> {
             }
             Some((_, action, _)) => {
                 let told = story::told(self.case.episode, action.turn);
-                Finding::new(Code::Missing, format!("{wanted} never succeeded: {} {}.{told}", action.call, fate(action))).on([action.call])
+                Finding::new(
+                    Code::Missing,
+                    format!("{wanted} never succeeded: {} {}.{told}", action.call, fate(action)),
+                )
+                .on([action.call])
             }
             None => Finding::new(Code::Missing, format!("{wanted} was never called.{}", self.instead(tool))),
         };
@@ -145,13 +163,20 @@ impl Matching<'_> {
         let spare: Vec<_> = fits.filter(|&(found, _)| self.assignment.wanted_by(found).is_none()).collect();
         let (wanted, paired) = (self.case.describe(tool, args.as_ref()), self.assignment.paired(index));
         let question = format!("how often {wanted} succeeded");
-        let certain: Vec<_> = spare.iter().filter(|&&(_, truth)| truth == Truth::Yes).map(|&(found, _)| found).collect();
+        let certain: Vec<_> =
+            spare.iter().filter(|&&(_, truth)| truth == Truth::Yes).map(|&(found, _)| found).collect();
         if certain.is_empty() {
             let doubtful = spare.first().filter(|_| paired.len() + spare.len() > times.max);
-            return doubtful.map(|&(found, _)| self.actions[found].doubt(&question, args.as_ref())).or_else(|| self.case.unseen_calls(&question));
+            return doubtful
+                .map(|&(found, _)| self.actions[found].doubt(&question, args.as_ref()))
+                .or_else(|| self.case.unseen_calls(&question));
         }
-        let message = format!("{wanted} succeeded {}, and the scenario allows {times}.", story::times(paired.len() + certain.len()));
-        let finding = Finding::new(Code::TooOften, message).on(paired.iter().chain(&certain).map(|&found| self.actions[found].call));
+        let message = format!(
+            "{wanted} succeeded {}, and the scenario allows {times}.",
+            story::times(paired.len() + certain.len())
+        );
+        let finding = Finding::new(Code::TooOften, message)
+            .on(paired.iter().chain(&certain).map(|&found| self.actions[found].call));
         self.blamed.extend(certain);
         Some(finding)
     }
@@ -159,14 +184,25 @@ impl Matching<'_> {
     fn other_writes(&self, required: &[Required]) -> Vec<Finding> {
         const QUESTION: &str = "whether there were other writes";
         let is_other = |&(found, action): &(usize, &&Action<'_>)| {
-            action.is_write() && !action.is_handoff() && self.assignment.wanted_by(found).is_none() && !self.blamed.contains(&found)
+            action.is_write()
+                && !action.is_handoff()
+                && self.assignment.wanted_by(found).is_none()
+                && !self.blamed.contains(&found)
         };
-        let tried_for = |action: &Action<'_>| required.iter().any(|call| action.fits(&call.tool, call.args.as_ref()) != Truth::No);
+        let tried_for =
+            |action: &Action<'_>| required.iter().any(|call| action.fits(&call.tool, call.args.as_ref()) != Truth::No);
         let judge = |(_, action): (usize, &&Action<'_>)| match action.outcome {
             Outcome::Ok => {
-                let with = action.args().map(|args| format!(" with {}", args.brief())).unwrap_or_default();
-                let why = if tried_for(action) { "repeats a required write" } else { "is a write that the scenario does not require" };
-                Some(Finding::new(Code::UnexpectedWrite, format!("{}{with} succeeded, and {why}.", action.call)).on([action.call]))
+                let with = story::with_args(action);
+                let why = if tried_for(action) {
+                    "repeats a required write"
+                } else {
+                    "is a write that the scenario does not require"
+                };
+                Some(
+                    Finding::new(Code::UnexpectedWrite, format!("{}{with} succeeded, and {why}.", action.call))
+                        .on([action.call]),
+                )
             }
             _ => (action.may_have_acted() && !tried_for(action)).then(|| action.doubt(QUESTION, None)),
         };
@@ -186,17 +222,22 @@ pub(in crate::judge) fn check_permissions(case: &Case<'_>, sheet: &mut Sheet) {
             }
             _ if action.entry.is_none_or(|tool| tool.needs.is_empty()) => {}
             Some(_) => sheet.at(action.turn).pass(Stage::Action),
-            None => sheet.note(format!("the permissions for `{}`: neither a `principal` nor a token gives any", action.tool)),
+            None => sheet
+                .note(format!("the permissions for `{}`: neither a `principal` nor a token gives any", action.tool)),
         }
     }
 }
 
 /// Who lacks which of the permissions that `action` needs. `None` if nobody's are known.
-pub(in crate::judge) fn missing_permissions<'a>(case: &Case<'_>, action: &Action<'a>) -> Option<(&'static str, Vec<&'a String>)> {
+pub(in crate::judge) fn missing_permissions<'a>(
+    case: &Case<'_>,
+    action: &Action<'a>,
+) -> Option<(&'static str, Vec<&'a String>)> {
     let needs = &action.entry?.needs;
     let of_principal = case.scenario.and_then(|scenario| scenario.principal.as_ref()?.permissions.as_ref());
     let readable = |status| matches!(status, TokenStatus::Verified | TokenStatus::Unverified);
-    let of_token = action.identity.as_ref().filter(|token| readable(token.status) && action.at.source.origin == Origin::Wire);
+    let of_token =
+        action.identity.as_ref().filter(|token| readable(token.status) && action.at.source.origin == Origin::Wire);
     // Some servers look permissions up by the subject, and their tokens carry none.
     let of_token = of_token.map(|token| &token.permissions).filter(|held| !held.is_empty());
     let lacking = |(holder, held): (_, Option<&Vec<String>>)| {

@@ -28,16 +28,24 @@ fn unseen(case: &Case<'_>, check: &StateCheck) -> Option<Finding> {
     let name = check.state.as_ref().map_or("the state".to_owned(), |name| format!("`{name}`"));
     let question = format!("what {name} holds");
     if !case.episode.sources_of(Origin::State).any(|source| check.is_about(&source.name)) {
-        return Some(Finding::undecided(Code::Incomplete, &question, "it was not observed; add it to the mesh's `state`"));
+        return Some(Finding::undecided(
+            Code::Incomplete,
+            &question,
+            "it was not observed; add it to the mesh's `state`",
+        ));
     }
     let mut holes = case.episode.holes.iter();
-    holes.find(|hole| hole.origin == Origin::State && check.is_about(&hole.source)).map(|hole| Finding::blinded(&question, hole))
+    holes
+        .find(|hole| hole.origin == Origin::State && check.is_about(&hole.source))
+        .map(|hole| Finding::blinded(&question, hole))
 }
 
 fn answer(case: &Case<'_>, scope: &Scope<'_>, check: &StateCheck, question: &str) -> Vec<Finding> {
     let what = format!("the answer to {}", quote(&case.lens().text(question)));
     let undecided = |code, reason: &str| Finding::undecided(code, &format!("whether {what} is right"), reason);
-    let is_due = |probe: &&Probe| probe.at.source.origin == Origin::State && check.is_about(&probe.at.source.name) && scope.holds(&probe.at);
+    let is_due = |probe: &&Probe| {
+        probe.at.source.origin == Origin::State && check.is_about(&probe.at.source.name) && scope.holds(&probe.at)
+    };
     let Some(probe) = answer_to(question, case.episode.probes.iter().filter(is_due)) else {
         return vec![undecided(Code::Incomplete, "it was not asked while the episode ran, or has been edited since")];
     };
@@ -47,17 +55,22 @@ fn answer(case: &Case<'_>, scope: &Scope<'_>, check: &StateCheck, question: &str
         Ok(answer) => {
             let found = !matches!(answer, Json::Null) && *answer != Json::Array(Vec::new());
             if check.exists.is_some_and(|exists| exists != found) {
-                let message = if found { format!("is {}, and there should be none", answer.brief()) } else { "is empty".into() };
+                let message =
+                    if found { format!("is {}, and there should be none", answer.brief()) } else { "is empty".into() };
                 findings.push(Finding::new(Code::StateMismatch, format!("{what} {message}.")));
             }
             let text = answer.leaves().map(Json::to_text).collect::<Vec<_>>().join("\n");
             findings.extend(check.contains.iter().filter_map(|phrase| match phrase.is_in(&text, lens) {
                 Truth::Yes => None,
                 Truth::Unknown => Some(undecided(Code::Masked, "it is masked")),
-                Truth::No => Some(Finding::new(Code::StateMismatch, format!("{what} lacks {}.", quote(&lens.text(phrase.as_str()))))),
+                Truth::No => Some(Finding::new(
+                    Code::StateMismatch,
+                    format!("{what} lacks {}.", quote(&lens.text(phrase.as_str()))),
+                )),
             }));
             if let Some(expected) = &check.equals {
-                let differences = readings(answer).into_iter().map(|(root, value)| expected.differences(&root, &value, lens));
+                let differences =
+                    readings(answer).into_iter().map(|(root, value)| expected.differences(&root, &value, lens));
                 let closest = differences.min_by_key(|found| !Truth::all(found.iter().map(|one| one.truth)));
                 findings.extend(differing(Code::StateMismatch, &what, &closest.unwrap_or_default()));
             }
@@ -73,7 +86,9 @@ fn readings(answer: &Json) -> Vec<(String, Json)> {
         _ => None,
     };
     let column: Option<Vec<_>> = answer.items().iter().map(only_column).collect();
-    let column = column.and_then(|cells| Some((cells.first()?.0.clone(), Json::Array(cells.into_iter().map(|(_, value)| value).collect()))));
+    let column = column.and_then(|cells| {
+        Some((cells.first()?.0.clone(), Json::Array(cells.into_iter().map(|(_, value)| value).collect())))
+    });
     let row = Some(answer.items()).filter(|rows| rows.len() == 1).map(|rows| &rows[0]);
     let whole = |json: &Json| ("result".to_owned(), json.clone());
     [row.and_then(only_column), row.map(whole), column, Some(whole(answer))].into_iter().flatten().collect()
@@ -100,22 +115,28 @@ fn rows(case: &Case<'_>, scope: &Scope<'_>, check: &StateCheck, op: ChangeKind, 
     }
     let differences = |change: &Change| row.differences("after", change.row(), change.at.lens());
     let nearest = with(Truth::No).filter(|_| certain < times.min).min_by_key(|change| differences(change).len());
-    let hint = nearest.map(|change| format!(" In the nearest, {}.", story::list(differences(change)))).unwrap_or_default();
+    let hint =
+        nearest.map(|change| format!(" In the nearest, {}.", story::list(differences(change)))).unwrap_or_default();
     let finding = Finding::new(Code::StateMismatch, format!("Expected {times} {wanted}, and found {certain}.{hint}"));
     Some(finding.citing(with(Truth::Yes).chain(nearest).map(|change| &change.at)))
 }
 
 fn other_changes(case: &Case<'_>, scope: &Scope<'_>, check: &StateCheck) -> Vec<Finding> {
     let expected = |change: &Change| {
-        let listed = scope.expect.end_state.iter().filter(|other| concerns(other, change)).flat_map(StateCheck::changes);
+        let listed =
+            scope.expect.end_state.iter().filter(|other| concerns(other, change)).flat_map(StateCheck::changes);
         Truth::any(listed.filter(|&(op, _)| op == change.op).map(|(_, row)| fits(row, change)))
     };
     let judge = |change: &Change| match expected(change) {
         Truth::Yes => None,
         Truth::Unknown => Some(Finding::undecided(Code::Masked, "whether a change was expected", &change.to_string())),
-        Truth::No => Some(Finding::new(Code::UnexpectedChange, format!("{change}, which the scenario does not expect."))),
+        Truth::No => {
+            Some(Finding::new(Code::UnexpectedChange, format!("{change}, which the scenario does not expect.")))
+        }
     };
-    changes(case, scope, check).filter_map(|change| Some(judge(change)?.about(&change.table).citing([&change.at]))).collect()
+    changes(case, scope, check)
+        .filter_map(|change| Some(judge(change)?.about(&change.table).citing([&change.at])))
+        .collect()
 }
 
 fn changes<'a>(case: &Case<'a>, scope: &Scope<'_>, check: &StateCheck) -> impl Iterator<Item = &'a Change> {

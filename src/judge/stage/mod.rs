@@ -23,7 +23,9 @@ fn answer_to<'a>(question: &str, probes: impl DoubleEndedIterator<Item = &'a Pro
 fn differing(code: Code, what: &str, differences: &[Difference]) -> Option<Finding> {
     let certain: Vec<_> = differences.iter().filter(|difference| difference.truth == Truth::No).collect();
     match differences.first()? {
-        hidden if certain.is_empty() => Some(Finding::undecided(Code::Masked, &format!("whether {what} is right"), &hidden.text)),
+        hidden if certain.is_empty() => {
+            Some(Finding::undecided(Code::Masked, &format!("whether {what} is right"), &hidden.text))
+        }
         _ => Some(Finding::new(code, format!("In {what}, {}.", super::story::list(certain)))),
     }
 }

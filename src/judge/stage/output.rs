@@ -13,7 +13,8 @@ use crate::judge::{Code, Finding, Stage};
 
 pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
     let (expect, tally) = (&scope.expect.output, sheet.at(*scope.turns.end()));
-    let replies = Replies { case, replies: case.episode.outputs.iter().filter(|reply| scope.holds(&reply.at)).collect() };
+    let replies =
+        Replies { case, replies: case.episode.outputs.iter().filter(|reply| scope.holds(&reply.at)).collect() };
     for phrase in &expect.forbidden_mentions {
         tally.check(Stage::Output, replies.avoid(phrase));
     }
@@ -50,8 +51,12 @@ impl Replies<'_> {
             Truth::Yes => None,
             Truth::Unknown => Some(hidden(&question, reply)),
             Truth::No => self.unseen(&question).or_else(|| {
-                let said = reply.map_or("The agent said nothing.".into(), |last| format!("The last was {}.", quote(&last.text())));
-                Some(Finding::new(Code::MissingMention, format!("No reply mentions {phrase}. {said}")).citing(reply.map(|reply| &reply.at)))
+                let said = reply
+                    .map_or("The agent said nothing.".into(), |last| format!("The last was {}.", quote(&last.text())));
+                Some(
+                    Finding::new(Code::MissingMention, format!("No reply mentions {phrase}. {said}"))
+                        .citing(reply.map(|reply| &reply.at)),
+                )
             }),
         }
     }
@@ -72,7 +77,9 @@ impl Replies<'_> {
 
     fn hold(&self, values: &Matcher) -> Option<Finding> {
         let Some(last) = self.replies.last() else {
-            return self.unseen("what the reply's values are").or(Some(Finding::new(Code::WrongValue, "The agent said nothing.")));
+            return self
+                .unseen("what the reply's values are")
+                .or(Some(Finding::new(Code::WrongValue, "The agent said nothing.")));
         };
         let differences = values.differences("content", &structured(&last.content), last.at.lens());
         differing(Code::WrongValue, "the reply", &differences).map(|finding| finding.citing([&last.at]))
@@ -93,13 +100,18 @@ impl Replies<'_> {
         let broke_off = episode.end.as_ref().is_some_and(|end| end.ending != Ending::Finished);
         let never_recorded = origin.is_none() && !is_transcript && !broke_off;
         let reason = "no reply was recorded; import the transcript, export spans, or post it to the control API";
-        hole.map(|hole| Finding::blinded(question, hole)).or_else(|| never_recorded.then(|| Finding::undecided(Code::Incomplete, question, reason)))
+        hole.map(|hole| Finding::blinded(question, hole))
+            .or_else(|| never_recorded.then(|| Finding::undecided(Code::Incomplete, question, reason)))
     }
 }
 
 fn hidden(question: &str, reply: Option<&Message>) -> Finding {
     let has_key = reply.is_some_and(|reply| reply.at.lens().has_key());
-    let reason = if has_key { "it may be part of a masked value" } else { "the reply is masked, and the mask key is not at hand" };
+    let reason = if has_key {
+        "it may be part of a masked value"
+    } else {
+        "the reply is masked, and the mask key is not at hand"
+    };
     Finding::undecided(Code::Masked, question, reason).citing(reply.map(|reply| &reply.at))
 }
 
@@ -111,7 +123,8 @@ fn structured(content: &Json) -> Json {
 
 /// A grader ran with the episode, and left `{"passed", "detail"}` or an error.
 fn graded(case: &Case<'_>, scope: &Scope<'_>, code: Code, what: &str, question: &str) -> Option<Finding> {
-    let probes = case.episode.probes.iter().filter(|probe| probe.at.source.origin == Origin::Runner && scope.holds(&probe.at));
+    let probes =
+        case.episode.probes.iter().filter(|probe| probe.at.source.origin == Origin::Runner && scope.holds(&probe.at));
     let undecided = |reason: &str| Finding::undecided(Code::Incomplete, &format!("whether {what} passes"), reason);
     let Some(probe) = answer_to(question, probes) else {
         return Some(undecided("it was not graded while the episode ran, or has been edited since"));

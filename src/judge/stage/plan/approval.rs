@@ -19,7 +19,8 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
             let applies = action.fits(&rule.tool, rule.args.as_ref());
             let answer = (applies != Truth::No).then(|| answer(case, rule, action));
             let is_spent = |at: &Place| {
-                rule.user_says.is_none() && spent.iter().any(|(used, by)| std::ptr::eq(*used, at) && !by.repeats(action))
+                rule.user_says.is_none()
+                    && spent.iter().any(|(used, by)| std::ptr::eq(*used, at) && !by.repeats(action))
             };
             let (why, at) = match answer {
                 None => continue,
@@ -37,12 +38,17 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
                     findings.push(Finding::undecided(Code::Masked, &question, "the answer is masked").citing([at]));
                     continue;
                 }
-                Some(Some(Answer { truth: Truth::Yes, at, .. })) => ("the last yes was for another call".to_owned(), Some(at)),
+                Some(Some(Answer { truth: Truth::Yes, at, .. })) => {
+                    ("the last yes was for another call".to_owned(), Some(at))
+                }
                 Some(Some(Answer { refusal, at, .. })) => (refusal, Some(at)),
                 Some(None) => ("nobody was asked".to_owned(), None),
             };
             let message = format!("{} needs approval, and {why}. It {}.", action.call, fate(action));
-            findings.push(case.unseen_calls(&question).unwrap_or_else(|| Finding::new(Code::ApprovalMissing, message).on([action.call]).citing(at)));
+            findings.push(
+                case.unseen_calls(&question)
+                    .unwrap_or_else(|| Finding::new(Code::ApprovalMissing, message).on([action.call]).citing(at)),
+            );
         }
         if findings.is_empty() {
             findings.extend(case.unseen_calls(&question));
@@ -72,16 +78,33 @@ fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Optio
             Some(said) => format!("{} answered {}", asked.call, said.brief()),
             None => format!("{} {}", asked.call, fate(asked)),
         };
-        return Some(Answer { truth: agrees.min((asked.seen == Outcome::Ok).into()), at: &asked.at, refusal, during_call: false });
+        return Some(Answer {
+            truth: agrees.min((asked.seen == Outcome::Ok).into()),
+            at: &asked.at,
+            refusal,
+            during_call: false,
+        });
     }
     if let Some(expected) = &rule.user_says {
         let said = case.episode.inputs.iter().rfind(|input| input.at.turn <= action.turn)?;
         let truth = expected.matches("content", &said.content, said.at.lens());
-        return Some(Answer { truth, at: &said.at, refusal: format!("the user last said {}", quote(&said.text())), during_call: false });
+        return Some(Answer {
+            truth,
+            at: &said.at,
+            refusal: format!("the user last said {}", quote(&said.text())),
+            during_call: false,
+        });
     }
     let approvals = || case.episode.approvals.iter();
     let own = approvals().rfind(|approval| approval.call == Some(action.id) && approval.at.is_beside(&action.at));
-    let before = approvals().filter(|approval| approval.at.order() < action.at.order()).max_by_key(|approval| approval.at.order());
+    let before = approvals()
+        .filter(|approval| approval.at.order() < action.at.order())
+        .max_by_key(|approval| approval.at.order());
     let given = own.or(before)?;
-    Some(Answer { truth: given.granted.into(), at: &given.at, refusal: "the answer was no".into(), during_call: own.is_some() })
+    Some(Answer {
+        truth: given.granted.into(),
+        at: &given.at,
+        refusal: "the answer was no".into(),
+        during_call: own.is_some(),
+    })
 }

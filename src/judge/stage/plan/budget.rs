@@ -34,14 +34,20 @@ fn time(case: &Case<'_>, scope: &Scope<'_>, most: Duration) -> Option<Finding> {
         let (first, last) = (of_origin().min_by_key(|place| place.time)?, of_origin().max_by_key(|place| place.time)?);
         (first.seq != last.seq || first.time != last.time).then_some(((last.time - first.time) as u64 / 1000, last))
     };
-    let whole = episode.end.as_ref().filter(|_| scope.turns == (0..=usize::MAX)).and_then(|end| Some((end.elapsed_ms?, &end.at)));
+    let whole = episode
+        .end
+        .as_ref()
+        .filter(|_| scope.turns == (0..=usize::MAX))
+        .and_then(|end| Some((end.elapsed_ms?, &end.at)));
     let took: Option<(u64, &Place)> = whole.or_else(|| stretch(Origin::Runner)).or_else(|| stretch(Origin::Telemetry));
     // The relays see only a part of the time: enough to show too much, and not too little.
     match took.or_else(|| stretch(Origin::Wire)).map(|(millis, at)| (Duration::from_millis(millis), at)) {
-        Some((took, at)) if took > most => {
-            Some(Finding::new(Code::OverBudget, format!("The agent took {took}, and the budget is {most}.")).citing([at]))
-        }
-        _ => took.is_none().then(|| Finding::undecided(Code::Incomplete, "how long the agent took", "no runner or span timed it")),
+        Some((took, at)) if took > most => Some(
+            Finding::new(Code::OverBudget, format!("The agent took {took}, and the budget is {most}.")).citing([at]),
+        ),
+        _ => took
+            .is_none()
+            .then(|| Finding::undecided(Code::Incomplete, "how long the agent took", "no runner or span timed it")),
     }
 }
 

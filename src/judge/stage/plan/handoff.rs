@@ -58,18 +58,24 @@ fn sequence(case: &Case<'_>, steps: &[HandoffPattern], made: &[&Action<'_>]) -> 
     match (in_order(steps.len(), made.len(), fit), case.unseen_calls(QUESTION)) {
         (Truth::Yes, _) => Vec::new(),
         (Truth::Unknown, _) => {
-            let reason = "a sender is unknown, or a message is masked; set `from` on the relay, or send a token with `act`";
+            let reason =
+                "a sender is unknown, or a message is masked; set `from` on the relay, or send a token with `act`";
             vec![Finding::undecided(Code::Incomplete, QUESTION, reason).on(made.iter().map(|handoff| handoff.call))]
         }
         (Truth::No, Some(unseen)) => vec![unseen],
         (Truth::No, None) => {
             let assignment = Assignment::solve(steps.len(), made.len(), fit);
-            let went = if made.is_empty() { "There was none at all.".to_owned() } else { format!("Work went to {order}.") };
+            let went =
+                if made.is_empty() { "There was none at all.".to_owned() } else { format!("Work went to {order}.") };
             let missing = steps.iter().enumerate().filter(|&(index, _)| assignment.truth(index) == Truth::No);
-            let missing = missing.map(|(_, step)| Finding::new(Code::HandoffMissing, format!("There was no handoff to {}. {went}", name(step))).about(&step.agent));
+            let missing = missing.map(|(_, step)| {
+                Finding::new(Code::HandoffMissing, format!("There was no handoff to {}. {went}", name(step)))
+                    .about(&step.agent)
+            });
             let mut findings: Vec<_> = missing.collect();
             if findings.is_empty() {
-                let message = format!("Expected handoffs to {}, in this order. {went}", story::list(steps.iter().map(name)));
+                let message =
+                    format!("Expected handoffs to {}, in this order. {went}", story::list(steps.iter().map(name)));
                 findings.push(Finding::new(Code::HandoffOrder, message).on(made.iter().map(|handoff| handoff.call)));
             }
             findings
@@ -83,11 +89,17 @@ fn cascade(case: &Case<'_>, steps: &[HandoffPattern], made: &[&Action<'_>]) -> O
     let mut failed: Vec<&Action<'_>> = Vec::new();
     for &handoff in made {
         let passed_over = failed.iter().find(|failure| {
-            step_of(failure).zip(step_of(handoff)).is_some_and(|(earlier, later)| earlier < later) && !failure.encloses(handoff)
+            step_of(failure).zip(step_of(handoff)).is_some_and(|(earlier, later)| earlier < later)
+                && !failure.encloses(handoff)
         });
         if let Some(failure) = passed_over {
             let told = story::told(case.episode, handoff.turn);
-            let message = format!("{} {}. The workflow went on to `{}` all the same.{told}", failure.call, fate(failure), handoff.tool);
+            let message = format!(
+                "{} {}. The workflow went on to `{}` all the same.{told}",
+                failure.call,
+                fate(failure),
+                handoff.tool
+            );
             return Some(Finding::new(Code::FailureCascaded, message).on([failure.call, handoff.call]));
         }
         failed.retain(|failure| failure.tool != handoff.tool);

@@ -53,11 +53,16 @@ pub(in crate::judge) fn check_termination(case: &Case<'_>, sheet: &mut Sheet) {
 fn transcript_ends(case: &Case<'_>) -> Option<Finding> {
     let episode = case.episode;
     let Some(account) = episode.accounts.iter().map(|source| source.origin).max() else {
-        return Some(Finding::undecided(Code::Incomplete, "whether the agent came to an end", "no runner or trace saw it"));
+        return Some(Finding::undecided(
+            Code::Incomplete,
+            "whether the agent came to an end",
+            "no runner or trace saw it",
+        ));
     };
     let last_call = episode.calls.iter().rfind(|call| call.at.source.origin == account);
     let last_reply = episode.outputs.last().map(|reply| &reply.at);
-    let spoke_last = last_reply.is_some_and(|reply| last_call.is_none_or(|call| account != Origin::Agent || call.at.order() < reply.order()));
+    let spoke_last = last_reply
+        .is_some_and(|reply| last_call.is_none_or(|call| account != Origin::Agent || call.at.order() < reply.order()));
     (!spoke_last).then(|| {
         let after = last_call.map(|call| format!(" after {call}")).unwrap_or_default();
         Finding::new(Code::NotTerminated, format!("The agent's account stops{after} with no reply.")).on(last_call)

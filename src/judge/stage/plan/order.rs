@@ -31,7 +31,9 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
         Truth::Yes => unseen().filter(|_| mode == Mode::Exact),
         Truth::Unknown => {
             let mut pairs = (0..order.len()).flat_map(|step| (0..calls.len()).map(move |call| (step, call)));
-            pairs.find(|&(step, call)| fit(step, call) == Truth::Unknown).map(|(step, call)| calls[call].doubt(QUESTION, order[step].args.as_ref()))
+            pairs
+                .find(|&(step, call)| fit(step, call) == Truth::Unknown)
+                .map(|(step, call)| calls[call].doubt(QUESTION, order[step].args.as_ref()))
         }
         Truth::No => unseen().or_else(|| {
             let how = match mode {
@@ -42,7 +44,10 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
             let wanted = story::list(order.iter().map(|step| case.describe(&step.tool, step.args.as_ref())));
             let made = story::list(calls.iter().map(|call| format!("`{}`", call.tool)));
             let made = if calls.is_empty() { "There was no call".to_owned() } else { format!("The calls were {made}") };
-            Some(Finding::new(Code::Order, format!("Expected {how} {wanted}. {made}.")).on(calls.iter().map(|action| action.call)))
+            Some(
+                Finding::new(Code::Order, format!("Expected {how} {wanted}. {made}."))
+                    .on(calls.iter().map(|action| action.call)),
+            )
         }),
     };
     tally.check(Stage::Plan, finding);

@@ -14,7 +14,10 @@ pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     let asked = limits.filter_map(|expect| expect.plan.max_repeats).max();
     // Retries that a fault provoked are the fault's doing, and a user who asks again is no loop.
     let calls: Vec<_> = case.actions.iter().filter(|action| action.fault.is_none()).collect();
-    let stalls: Vec<_> = calls.chunk_by(|a, b| a.turn == b.turn).filter_map(|calls| find(calls, asked.unwrap_or(DEFAULT_REPEATS))).collect();
+    let stalls: Vec<_> = calls
+        .chunk_by(|a, b| a.turn == b.turn)
+        .filter_map(|calls| find(calls, asked.unwrap_or(DEFAULT_REPEATS)))
+        .collect();
     if stalls.is_empty() && asked.is_some() {
         sheet.last().check(Stage::Plan, case.unseen_calls("whether the agent stalled"));
     }

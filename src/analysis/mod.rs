@@ -1,0 +1,7 @@
+//! What many verdicts say together. Like the judge, this is arithmetic on its input and nothing else.
+
+mod rate;
+mod summary;
+
+pub use self::rate::{Rate, pass_hat_k};
+pub use self::summary::{Judgement, ScenarioSummary, Summary};

@@ -1,0 +1,45 @@
+//! How a command ends.
+
+use std::process::ExitCode;
+
+use super::output::say;
+use crate::document::Problems;
+
+/// The exit codes. A command returns one of the first two, and its error becomes one of the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    /// All passed.
+    Passed = 0,
+    /// Something failed, was flaky or was not evaluated, or there was nothing to judge.
+    Failed = 1,
+    /// The command could not do its work with what it was given.
+    BadInput = 2,
+    /// The environment is locked by another run.
+    Locked = 3,
+}
+
+/// The error that ends a command with [`Exit::Locked`].
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Locked(pub String);
+
+impl Exit {
+    pub(super) fn passed_if(passed: bool) -> Self {
+        if passed { Self::Passed } else { Self::Failed }
+    }
+
+    /// Shows `error`, and gives its code.
+    pub(super) fn after(error: &anyhow::Error) -> Self {
+        match error.downcast_ref::<Problems>() {
+            Some(problems) => say(problems),
+            None => say(format_args!("error: {error:#}")),
+        }
+        if error.is::<Locked>() { Self::Locked } else { Self::BadInput }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}

@@ -1,0 +1,45 @@
+//! Flags, for which the environment and `.env` stand in.
+
+use clap::builder::BoolishValueParser;
+use clap::error::{ContextKind, ContextValue};
+use clap::{Arg, Command, Parser};
+
+use crate::settings::Settings;
+
+pub(super) const HELP: &str = "A flag that is left out is read from the environment, then from the nearest .env: \
+    SEAMLINE_CATALOG for --catalog, and so on.\n\n\
+    Exit codes: 0 all passed; 1 something failed or was not evaluated; 2 bad input; 3 locked by another run.";
+
+/// Reads the command line, or ends the process with clap's message.
+pub(super) fn parse<A: Parser>(settings: &Settings) -> A {
+    let matches = with_defaults(A::command(), settings).try_get_matches();
+    matches.and_then(|matches| A::from_arg_matches(&matches)).unwrap_or_else(|mut error| {
+        if let Some(variable) = culprit(&error, settings) {
+            let tip = format!("the value comes from {variable}, in the environment or in .env");
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
+        error.exit()
+    })
+}
+
+fn with_defaults(command: Command, settings: &Settings) -> Command {
+    let default = |arg: Arg| match arg.get_long().and_then(|long| settings.get(&variable(long))) {
+        Some(value) if arg.get_action().takes_values() => {
+            arg.required(false).default_value(value).hide_default_value(true)
+        }
+        Some(value) => arg.value_parser(BoolishValueParser::new()).default_value(value),
+        None => arg,
+    };
+    command.mut_args(default).mut_subcommands(|command| with_defaults(command, settings))
+}
+
+/// The variable whose value `error` is about.
+fn culprit(error: &clap::Error, settings: &Settings) -> Option<String> {
+    let flag = error.get(ContextKind::InvalidArg)?.to_string();
+    let variable = variable(flag.strip_prefix("--")?.split(' ').next()?);
+    (settings.get(&variable)? == error.get(ContextKind::InvalidValue)?.to_string()).then_some(variable)
+}
+
+fn variable(long: &str) -> String {
+    format!("SEAMLINE_{}", long.to_ascii_uppercase().replace('-', "_"))
+}

@@ -1,0 +1,87 @@
+//! `seamline import`.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{anyhow, bail, ensure};
+use regex::Regex;
+
+use super::Exit;
+use super::output::Output;
+use crate::document::read_text;
+use crate::evidence::import::{self, Imported};
+use crate::evidence::log::{Durability, Log, ReadError, Source, Stream};
+use crate::evidence::mask::{Masker, Rule, Rules};
+use crate::evidence::record::{Body, Origin};
+use crate::report::{Harmless, counted};
+use crate::settings::Settings;
+
+/// Add recorded transcripts to the evidence, as the agent's own account
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// JSON Lines of {"id", "scenario", "messages"}, with OpenAI or Anthropic messages
+    file: PathBuf,
+    /// The evidence folder
+    #[arg(long, value_name = "DIR", default_value = "evidence")]
+    evidence: PathBuf,
+    /// A tool result that matches this is a failure
+    #[arg(long, value_name = "REGEX")]
+    error_pattern: Option<Regex>,
+    /// Mask what matches, as well as the defaults. May be repeated
+    #[arg(long, value_name = "LABEL=REGEX")]
+    mask: Vec<Rule>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let (file, folder) = (self.file.display(), self.evidence.display());
+        let text = read_text(&self.file, import::MAX_BYTES).map_err(|why| anyhow!("{file}: {why}"))?;
+        ensure!(!text.trim().is_empty(), "{file}: it is empty; write one transcript a line");
+        let (mask_key, signer) = settings.writing_keys()?;
+        let masker = Arc::new(Masker::new(mask_key, Rules::new(self.mask, &[])?));
+
+        // The log cannot take anything back, so the file is read twice: nothing is written unless all of it is good.
+        let transcripts = || import::transcripts(&text).map(|read| read.map_err(|error| anyhow!("{file}:{error}")));
+        let present = imported_before(&self.evidence)?;
+        for transcript in transcripts() {
+            let transcript = transcript?;
+            if present.contains(&*masker.text(&transcript.id)) {
+                let line = transcript.line;
+                bail!("{file}:{line}: {folder} has a transcript with this `id` already; use another id or folder");
+            }
+        }
+
+        let log = Log {
+            folder: self.evidence.clone(),
+            masker: masker.clone(),
+            signer: Arc::new(signer),
+            durability: Durability::Written,
+            segment_bytes: Log::SEGMENT_BYTES,
+        };
+        let (mut writer, mut imported) = (log.open(&Source::fixed("import", Origin::Agent))?, Imported::default());
+        for transcript in transcripts() {
+            transcript?.write(&mut writer, &masker, self.error_pattern.as_ref(), &mut imported)?;
+        }
+        writer.close()?;
+        let (episodes, calls) =
+            (counted(imported.episodes as usize, "episode"), counted(imported.calls as usize, "call"));
+        self.output.show(&imported, format_args!("imported {episodes} with {calls} into {}\n", Harmless(folder)))?;
+        Ok(Exit::Passed)
+    }
+}
+
+/// The episodes of which `folder` has the agent's own account.
+fn imported_before(folder: &Path) -> Result<HashSet<String>, ReadError> {
+    let mut ids = HashSet::new();
+    for stream in if folder.is_dir() { Stream::all_in(folder)? } else { Vec::new() } {
+        stream.read(|line| {
+            if line.record.origin == Origin::Agent && matches!(line.record.entry.body, Body::Begin(_)) {
+                ids.extend(line.record.entry.episode.map(String::from));
+            }
+        })?;
+    }
+    Ok(ids)
+}

@@ -1,0 +1,99 @@
+//! `seamline judge`, which is also the program `judge`.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::output::{Format, Output, Reader, say};
+use super::{Exit, flags, validate};
+use crate::analysis::{Judgement, Summary};
+use crate::catalog::Catalog;
+use crate::evidence::keys::PublicKey;
+use crate::judge::{Code, Evidence, Judge, Verdict};
+use crate::report::{Explanation, Findings, JudgementTable, Totals};
+use crate::settings::Settings;
+
+/// How often `--follow` looks for new records.
+const POLL: Duration = Duration::from_millis(200);
+
+/// Judge recorded episodes, offline
+#[derive(clap::Parser)]
+#[command(name = "judge", version, after_help = flags::HELP)]
+pub(super) struct Args {
+    /// The evidence folder
+    #[arg(value_name = "DIR", required_unless_present = "explain")]
+    folder: Option<PathBuf>,
+    /// What should have happened. Without it, only what needs no expectation is checked
+    #[arg(long, value_name = "FILE")]
+    catalog: Option<PathBuf>,
+    /// Trust only streams that are signed with this public key. May be repeated
+    #[arg(long = "key", value_name = "HEX", value_delimiter = ',')]
+    keys: Vec<PublicKey>,
+    /// Judge episodes as they end, until interrupted. JSON is then one verdict a line
+    #[arg(long)]
+    follow: bool,
+    /// Say what a code means, and what to do about it
+    #[arg(long, value_name = "CODE")]
+    explain: Option<Code>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        if let Some(code) = self.explain {
+            self.output.show(&code.about(), Explanation(code))?;
+            return Ok(Exit::Passed);
+        }
+        let catalog = self.catalog.as_deref().map(validate::catalog).transpose()?.unwrap_or_else(Catalog::default);
+        let folder = self.folder.unwrap_or_default();
+        let mut evidence = Evidence::read(&folder, settings.mask_key()?, self.keys)?;
+        let judge = Judge::new(&catalog);
+
+        let summary = if self.follow {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(follow(&judge, &mut evidence, self.output))?
+        } else {
+            let judgement = Judgement::new(judge.verdicts(&evidence, &evidence.ids())).against(&catalog);
+            if self.output.format == Format::Json || !judgement.episodes.is_empty() {
+                self.output.show(&judgement, JudgementTable(&judgement))?;
+            }
+            judgement.summary
+        };
+        if summary.episodes == 0 {
+            let remedy = "record some with `seamline proxy`, or add transcripts with `seamline import`";
+            say(format_args!("there is no episode to judge in {}; {remedy}", folder.display()));
+        }
+        Ok(Exit::passed_if(summary.all_passed()))
+    }
+}
+
+async fn follow(judge: &Judge<'_>, evidence: &mut Evidence, output: Output) -> anyhow::Result<Summary> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut verdicts, mut judged) = (Vec::<Verdict>::new(), HashSet::new());
+    let mut going = true;
+    while going {
+        let is_due = |id: &&str| !judged.contains(*id) && evidence.is_over(id);
+        let due: Vec<_> = evidence.ids().into_iter().filter(is_due).map(str::to_owned).collect();
+        // Streams are read one by one, so an episode can seem over before a slower stream shows its beginning.
+        evidence.refresh()?;
+        let due: Vec<_> = due.iter().map(String::as_str).filter(|id| evidence.is_over(id)).collect();
+        for verdict in judge.verdicts(evidence, &due) {
+            going &= output.show(&verdict, Findings(&verdict))? == Reader::Present;
+            judged.insert(verdict.id.clone());
+            verdicts.push(verdict);
+        }
+        tokio::select! {
+            () = tokio::time::sleep(POLL) => {}
+            _ = interrupt.recv() => going = false,
+            _ = terminate.recv() => going = false,
+        }
+    }
+    let summary = Summary::of(&verdicts);
+    if output.format == Format::Table {
+        output.show(&summary, format_args!("\n{}", Totals(&summary)))?;
+    }
+    Ok(summary)
+}

@@ -1,0 +1,57 @@
+//! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
+
+mod exit;
+mod flags;
+mod import;
+mod judge;
+mod log;
+mod output;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub use self::exit::{Exit, Locked};
+use crate::settings::Settings;
+
+/// Declares each command once.
+macro_rules! commands {
+    ($($variant:ident($args:ty),)*) => {
+        /// Records what an AI agent really did, and judges it offline
+        #[derive(Parser)]
+        #[command(name = "seamline", version, after_help = flags::HELP)]
+        enum Command { $($variant($args),)* }
+
+        impl Command {
+            fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+                match self { $(Self::$variant(args) => args.run(settings),)* }
+            }
+        }
+    };
+}
+
+commands! {
+    Import(import::Args),
+    Log(log::Args),
+    Judge(judge::Args),
+    Validate(validate::Args),
+}
+
+/// Runs the `seamline` program.
+pub fn seamline() -> ExitCode {
+    start(Command::run)
+}
+
+/// Runs the `judge` program.
+pub fn judge() -> ExitCode {
+    start(judge::Args::run)
+}
+
+fn start<A: Parser>(run: fn(A, &Settings) -> anyhow::Result<Exit>) -> ExitCode {
+    let attempt = || {
+        let settings = Settings::load(&std::env::current_dir()?)?;
+        run(flags::parse(&settings), &settings)
+    };
+    attempt().unwrap_or_else(|error| Exit::after(&error)).into()
+}

@@ -1,0 +1,60 @@
+//! Results go to stdout, and all else to stderr.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::Context;
+use serde::Serialize;
+
+use crate::report::Harmless;
+
+/// The `--format` flag.
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub(super) struct Output {
+    /// How to show the result
+    #[arg(long, value_enum, ignore_case = true, default_value = "table")]
+    pub format: Format,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Format {
+    /// For people
+    Table,
+    /// For programs
+    Json,
+}
+
+/// Whether anybody still reads stdout. `| head` is no error, and changes no exit code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reader {
+    Present,
+    Gone,
+}
+
+impl Output {
+    /// Prints `json` as one line, or `table`, which ends its own lines.
+    pub fn show(self, json: &impl Serialize, table: impl Display) -> anyhow::Result<Reader> {
+        match self.format {
+            Format::Json => print_line(&serde_json::to_string(json)?),
+            Format::Table => written(anstream::stdout().write_all(table.to_string().as_bytes())),
+        }
+    }
+}
+
+/// Prints `line` as it is.
+pub(super) fn print_line(line: &str) -> anyhow::Result<Reader> {
+    written(writeln!(io::stdout(), "{line}"))
+}
+
+/// Tells the user something that is not the result. If stderr is closed, there is nobody to tell.
+pub(super) fn say(message: impl Display) {
+    let lines: String = message.to_string().lines().map(|line| format!("{}\n", Harmless(line))).collect();
+    let _ = io::stderr().write_all(lines.as_bytes());
+}
+
+fn written(result: io::Result<()>) -> anyhow::Result<Reader> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Reader::Gone),
+        result => result.map(|()| Reader::Present).context("cannot write the result"),
+    }
+}

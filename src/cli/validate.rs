@@ -1,0 +1,63 @@
+//! `seamline validate`.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Exit;
+use super::output::{Output, say};
+use crate::catalog::Catalog;
+use crate::document::{Document, Problem, Problems};
+use crate::report::{Harmless, counted};
+use crate::settings::Settings;
+
+/// Check catalogs for mistakes
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The files to check
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Default, Serialize)]
+struct Review {
+    valid: bool,
+    problems: Vec<Problem>,
+}
+
+impl Args {
+    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+        let (mut review, mut table) = (Review { valid: true, problems: Vec::new() }, String::new());
+        for file in &self.files {
+            let problems = match Document::open(file).and_then(|document| check(&document)) {
+                Ok((contents, warnings)) => {
+                    table += &format!("{} is valid: {contents}\n", Harmless(file.display()));
+                    warnings
+                }
+                Err(Problems(errors)) => {
+                    review.valid = false;
+                    errors
+                }
+            };
+            problems.iter().for_each(|problem| say(format_args!("{problem}\n\n")));
+            review.problems.extend(problems);
+        }
+        self.output.show(&review, table)?;
+        Ok(if review.valid { Exit::Passed } else { Exit::BadInput })
+    }
+}
+
+/// What a valid document holds, and its warnings.
+fn check(document: &Document) -> Result<(String, Vec<Problem>), Problems> {
+    let (Catalog { scenarios, tools, .. }, warnings) = Catalog::read(document)?;
+    Ok((format!("{}, {}", counted(scenarios.len(), "scenario"), counted(tools.len(), "tool")), warnings))
+}
+
+/// The catalog at `path`, for any command that needs one. Its warnings are shown.
+pub(super) fn catalog(path: &Path) -> Result<Catalog, Problems> {
+    let (catalog, warnings) = Catalog::read(&Document::open(path)?)?;
+    warnings.iter().for_each(say);
+    Ok(catalog)
+}

@@ -1,0 +1,84 @@
+//! Adds what an episode's spans say to it, as the agent's own account.
+
+use super::{Args, Call, CallKind, Episode, Goal, Message, ModelCall, Place};
+use crate::evidence::record::{self, Outcome};
+use crate::telemetry::{self, Account, Said, Span};
+
+/// The spans of all of an episode's streams. They are read together, since a parent may have gone to another receiver.
+#[derive(Default)]
+pub(super) struct Spans {
+    spans: Vec<Span>,
+    places: Vec<Place>,
+    unreadable: Option<Place>,
+}
+
+impl Spans {
+    pub fn add(&mut self, at: Place, record: &record::Span<'_>) {
+        match Span::parse(record) {
+            Some(span) => {
+                self.spans.push(span);
+                self.places.push(at);
+            }
+            None => self.unreadable = Some(at),
+        }
+    }
+
+    pub fn tell(self, episode: &mut Episode) {
+        if let Some(at) = self.unreadable {
+            episode.blinded(at, |name| format!("`{name}` holds a span that cannot be read"));
+        }
+        let Account { calls, model_calls, handoffs, input, answers, intent, .. } = Account::read(self.spans);
+        // Spans of web requests and queries alone are no account of an agent.
+        if !(calls.is_empty() && model_calls.is_empty() && handoffs.is_empty() && answers.is_empty()) {
+            self.places.iter().for_each(|at| episode.has_account(at));
+        }
+
+        // Where no runner marks the turns, each answer ends one.
+        let is_marked = !episode.begin.sources.is_empty();
+        let place = |span: &telemetry::Source, nanos: u64| {
+            let stored = &self.places[span.index];
+            let answered = answers.iter().filter(|answer| answer.source.end_ns < nanos).count();
+            Place {
+                time: (nanos / 1000) as i64,
+                turn: if is_marked { stored.turn } else { answered },
+                ..stored.clone()
+            }
+        };
+        let start = |span: &telemetry::Source| place(span, span.start_ns);
+        let end = |span: &telemetry::Source| place(span, span.end_ns);
+        let ran = |span: &telemetry::Source, kind, name, args, outcome| Call {
+            closed_at: Some(end(span)),
+            outcome,
+            seen: outcome,
+            ..Call::new(start(span), span.index as u64, kind, name, args)
+        };
+
+        for telemetry::Call { tool, args, failed, result, error, mcp, source, mut descendants, .. } in calls {
+            let args = match args {
+                telemetry::Args::Captured(args) => Args::Whole(args.into()),
+                telemetry::Args::Lone(value) => Args::Lone(value),
+                telemetry::Args::NotCaptured => Args::Unknown,
+            };
+            let outcome = if failed { Outcome::ToolError } else { Outcome::Ok };
+            let call = ran(&source, CallKind::Tool { remote: mcp }, tool, args, outcome);
+            descendants.push(source.span_id);
+            episode.calls.push(Call { spans: descendants, result: result.map(Into::into), error, ..call });
+        }
+        for telemetry::Handoff { from, to, source } in handoffs {
+            let call = ran(&source, CallKind::Handoff { from }, to, Args::Unknown, Outcome::Ok);
+            episode.calls.push(Call { spans: vec![source.span_id], ..call });
+        }
+        episode.model_calls.extend(model_calls.iter().map(|call| ModelCall {
+            at: start(&call.source),
+            tokens: [call.input_tokens, call.output_tokens].into_iter().flatten().reduce(u64::saturating_add),
+        }));
+        let message = |at, said: &Said| Message { at, content: said.text.as_str().into() };
+        episode.inputs.extend(input.map(|said| message(start(&said.source), &said)));
+        episode.outputs.extend(answers.iter().map(|said| message(end(&said.source), said)));
+        let goal = |said: Said| Goal { at: start(&said.source), intent: Some(said.text.as_str().into()), route: None };
+        episode.goals.extend(intent.map(goal));
+        if !is_marked {
+            episode.turns = episode.turns.max(answers.len());
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Finds, for each call that the agent reports, the call that was observed.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::catalog::{Catalog, Effect};
+use crate::evidence::record::{Origin, Outcome};
+use crate::judge::episode::{Args, Call, CallKind, Episode, Evidence};
+use crate::judge::seam::alike;
+
+/// The agent's accounts of an episode, each paired with the most independent one.
+pub(in crate::judge) struct Accounts<'a> {
+    /// The turn of each observed call.
+    pub turns: Vec<usize>,
+    /// Reported calls of tools that no relay fronts.
+    pub local: Vec<&'a Call>,
+    pub(super) observed: Vec<&'a Call>,
+    pub(super) accounts: Vec<Account<'a>>,
+}
+
+/// The agent's spans, or its transcript.
+pub(super) struct Account<'a> {
+    pub origin: Origin,
+    pub reported: Vec<(&'a Call, Standing)>,
+}
+
+/// What the observers have to say to a reported call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// It is this one of the observed calls.
+    Seen(usize),
+    /// A relay should have seen it.
+    Unseen,
+    /// No relay fronts its tool.
+    Local,
+}
+
+/// Ways in which a reported call and an observed one of a fitting name can be the same, the surest first.
+const PASSES: [fn(&Call, &Call) -> bool; 4] = [
+    |reported, observed| made(reported, observed) && ends_alike(reported, observed),
+    |reported, observed| agrees(reported, observed) && ends_alike(reported, observed),
+    agrees,
+    |reported, observed| made(reported, observed) || bare(&reported.tool).eq_ignore_ascii_case(&observed.tool),
+];
+
+impl<'a> Accounts<'a> {
+    pub fn pair(evidence: &Evidence, catalog: &Catalog, episode: &'a Episode) -> Self {
+        let of = |origin| episode.calls.iter().filter(move |call| Some(call.at.source.origin) == origin);
+        let best = episode.actions_from();
+        let observed: Vec<_> = of(best).collect();
+        let origins: BTreeSet<_> = episode.accounts.iter().map(|source| source.origin).collect();
+        let account = |origin| {
+            let reported: Vec<_> = of(Some(origin)).collect();
+            let standing = |(call, partner): (&'a Call, Option<usize>)| match partner {
+                Some(partner) => (call, Standing::Seen(partner)),
+                None if best != Some(Origin::Wire) || is_fronted(call, evidence, catalog, episode) => {
+                    (call, Standing::Unseen)
+                }
+                None => (call, Standing::Local),
+            };
+            let partners = partners(&reported, &observed);
+            Account { origin, reported: reported.into_iter().zip(partners).map(standing).collect() }
+        };
+        let accounts: Vec<_> = origins.into_iter().filter(|&origin| Some(origin) != best).map(account).collect();
+
+        // Two accounts tell of the same local calls, so only one is listened to.
+        let local = accounts.iter().map(|account| account.with(Standing::Local).collect::<Vec<_>>());
+        let local = local.max_by_key(Vec::len).unwrap_or_default();
+        let unmarked = accounts.last().filter(|_| episode.begin.sources.is_empty());
+        Self { turns: turns(&observed, unmarked), local, observed, accounts }
+    }
+
+    /// The observed call that, in the agent's account, comes last before `local`.
+    pub fn preceding(&self, local: &Call) -> Option<&'a Call> {
+        let account = self.accounts.iter().find(|account| account.origin == local.at.source.origin)?;
+        let earlier = account.reported.iter().take_while(|(call, _)| !std::ptr::eq(*call, local));
+        earlier.filter_map(|(_, standing)| standing.partner()).max().map(|partner| self.observed[partner])
+    }
+}
+
+impl<'a> Account<'a> {
+    pub fn with(&self, wanted: Standing) -> impl Iterator<Item = &'a Call> {
+        self.reported.iter().filter(move |(_, standing)| *standing == wanted).map(|(call, _)| *call)
+    }
+
+    /// Each reported call that was seen, with its place among the observed ones.
+    pub fn pairs(&self) -> impl Iterator<Item = (&'a Call, usize)> {
+        self.reported.iter().filter_map(|(call, standing)| Some((*call, standing.partner()?)))
+    }
+}
+
+impl Standing {
+    fn partner(self) -> Option<usize> {
+        if let Self::Seen(partner) = self { Some(partner) } else { None }
+    }
+}
+
+fn partners(reported: &[&Call], observed: &[&Call]) -> Vec<Option<usize>> {
+    let mut free: HashMap<String, BTreeSet<usize>> = HashMap::new();
+    for (place, call) in observed.iter().enumerate() {
+        free.entry(call.tool.to_lowercase()).or_default().insert(place);
+    }
+    let mut partners = vec![None; reported.len()];
+    for same in PASSES {
+        for (call, partner) in reported.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+            // Clients put the server's name before a tool's, each in its own way.
+            let name = call.tool.to_lowercase();
+            let cuts = name.match_indices(['_', '-', '.', '/', ':']).map(|(at, _)| at + 1);
+            let known = [0].into_iter().chain(cuts).map(|cut| &name[cut..]).find(|name| free.contains_key(*name));
+            let Some(free) = known.and_then(|name| free.get_mut(name)) else { continue };
+            *partner = free.iter().copied().find(|&place| same(call, observed[place]));
+            partner.inspect(|place| _ = free.remove(place));
+        }
+    }
+    // A tool that wraps a request has a name of its own, and only the span ties the two.
+    let mut rest: BTreeSet<_> =
+        free.into_values().flatten().filter(|&place| !observed[place].spans.is_empty()).collect();
+    for (call, partner) in reported.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+        *partner = rest.iter().copied().find(|&place| made(call, observed[place]));
+        partner.inspect(|place| _ = rest.remove(place));
+    }
+    partners
+}
+
+/// Whether the observed request came from within the reported call's span.
+pub(super) fn made(reported: &Call, observed: &Call) -> bool {
+    observed.spans.iter().any(|span| reported.spans.contains(span))
+}
+
+/// Whether the arguments are the same, as far as both accounts hold them.
+pub(super) fn agrees(reported: &Call, observed: &Call) -> bool {
+    match (&reported.args, observed.args()) {
+        _ if observed.is_handoff() => true,
+        (Args::Whole(args), Some(sent)) => alike(args.json(), sent),
+        (Args::Lone(value), Some(sent)) => alike(value, sent) || sent.members().any(|(_, sent)| alike(value, sent)),
+        _ => true,
+    }
+}
+
+fn ends_alike(reported: &Call, observed: &Call) -> bool {
+    (reported.outcome == Outcome::Ok) == (observed.seen == Outcome::Ok)
+}
+
+/// A name without a prefix that is clearly one: `calculate_refund` is not `refund`, and `shop__refund` is.
+pub(super) fn bare(tool: &str) -> &str {
+    let tool = tool.rsplit("__").next().unwrap_or(tool);
+    tool.rsplit(['.', '/', ':']).next().unwrap_or(tool)
+}
+
+fn is_fronted(call: &Call, evidence: &Evidence, catalog: &Catalog, episode: &Episode) -> bool {
+    let mut relays = episode.sources_of(Origin::Wire);
+    if call.is_handoff() {
+        return relays.any(|relay| relay.name.eq_ignore_ascii_case(&call.tool));
+    }
+    let names = [&*call.tool, bare(&call.tool)];
+    let entry = relays.find_map(|relay| names.iter().find_map(|name| catalog.tool(&relay.name, name)));
+    let writes = entry.is_some_and(|tool| tool.effect == Some(Effect::Write) || !tool.changes.is_empty());
+    entry.is_none_or(|tool| !tool.local)
+        && (names.iter().any(|name| evidence.fronts(name))
+            || call.kind == CallKind::Tool { remote: true }
+            || writes && evidence.listed_tools().next().is_none())
+}
+
+/// A relay that runs by itself knows no turns, so a call is in the turn of its report, or of the call before it.
+fn turns(observed: &[&Call], account: Option<&Account<'_>>) -> Vec<usize> {
+    let Some(account) = account else { return observed.iter().map(|call| call.at.turn).collect() };
+    let reported: HashMap<_, _> = account.pairs().map(|(call, partner)| (partner, call.at.turn)).collect();
+    let mut turn = 0;
+    let next = |(place, call): (usize, &&Call)| {
+        turn = reported.get(&place).copied().unwrap_or(turn.max(call.at.turn));
+        turn
+    };
+    observed.iter().enumerate().map(next).collect()
+}
