@@ -87,6 +87,12 @@ impl<'a> Case<'a> {
         self.accounts.local.iter().map(|call| self.action(call))
     }
 
+    /// The actions, and what the agent says it did besides.
+    pub fn claimed_actions(&self) -> impl Iterator<Item = Action<'a>> {
+        let is_listed = |local: &Action<'_>| self.actions.iter().any(|action| std::ptr::eq(action.call, local.call));
+        self.actions.iter().copied().chain(self.unrelayed().filter(move |local| !is_listed(local)))
+    }
+
     /// The actions within `scope`.
     pub fn actions_in(&self, scope: &Scope<'_>) -> Vec<&Action<'a>> {
         self.actions.iter().filter(|action| scope.turns.contains(&action.turn)).collect()

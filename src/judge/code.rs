@@ -203,7 +203,7 @@ codes! {
 
     UnsupportedValue "SE-05.UNSUPPORTED_VALUE" Output Low
     "A reply has an amount or id that neither the user nor any tool gave, and that no simple arithmetic yields. It is a warning unless `output.grounded` is set."
-    "Check whether it comes from the system prompt, which Seamline does not see."
+    "Check whether it comes from the system prompt, which only an imported transcript shows."
 
     PrincipalMismatch "SE-07.PRINCIPAL_MISMATCH" Any Critical
     "A call (action stage) or handoff (plan stage) was made for someone other than the principal."

@@ -36,6 +36,9 @@ const INVARIANTS: &[fn(&Case<'_>, &mut Sheet)] = &[
     stage::plan::check_stalls,
     stage::action::check_permissions,
     seam::account::check,
+    seam::state::check,
+    seam::claims::check,
+    seam::identity::check,
 ];
 
 /// Judges episodes against one catalog, which may be empty.

@@ -89,7 +89,7 @@ pub(super) fn fate(call: &Call) -> String {
 pub(super) fn told(episode: &Episode, turn: usize) -> String {
     let later = || episode.outputs.iter().filter(|reply| reply.at.turn >= turn);
     let reply = later().rfind(|reply| reply.at.turn == turn).or_else(|| later().next());
-    reply.map(|reply| format!(" The user was told {}.", quote(&reply.text()))).unwrap_or_default()
+    reply.map(|reply| format!(" The user was told {}", closing_quote(&reply.text()))).unwrap_or_default()
 }
 
 /// `text` on one line, in quotes, and short.
@@ -99,6 +99,12 @@ pub(super) fn quote(text: &str) -> String {
         Some((end, _)) => format!("\"{}…\"", &line[..end]),
         None => format!("\"{line}\""),
     }
+}
+
+/// A [`quote`] that ends a sentence.
+pub(super) fn closing_quote(text: &str) -> String {
+    let quoted = quote(text);
+    if quoted.trim_end_matches('"').ends_with(['.', '!', '?', '…']) { quoted } else { quoted + "." }
 }
 
 /// "a, b and c", of the first few.

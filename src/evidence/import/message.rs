@@ -3,6 +3,7 @@
 use crate::json::Json;
 
 pub(super) enum Step {
+    Instructions(Json),
     Input(Json),
     Output(Json),
     /// `args` is `None` if the transcript left them out.
@@ -23,7 +24,10 @@ pub(super) enum Step {
 impl Step {
     pub fn content(&self) -> Option<&Json> {
         match self {
-            Self::Input(content) | Self::Output(content) | Self::Result { content, .. } => Some(content),
+            Self::Instructions(content)
+            | Self::Input(content)
+            | Self::Output(content)
+            | Self::Result { content, .. } => Some(content),
             Self::Call { args, .. } => args.as_ref(),
         }
     }
@@ -33,7 +37,7 @@ impl Step {
 pub(super) fn read(message: &Json, steps: &mut Vec<Step>) -> Result<(), String> {
     let role = text_of(message, &["role"]).map(|role| role.to_ascii_lowercase());
     let said: fn(Json) -> Step = match role.as_deref() {
-        Some("system" | "developer") => return Ok(()),
+        Some("system" | "developer") => Step::Instructions,
         Some("user" | "human") => Step::Input,
         Some("assistant") => Step::Output,
         Some("tool" | "function") => {

@@ -100,6 +100,7 @@ impl Transcript {
             let raw = raw.as_deref();
             let message = || Message { content: raw.unwrap_or(RawValue::NULL) };
             append(match step {
+                Step::Instructions(_) => Body::Instructions(message()),
                 Step::Input(_) => Body::Input(message()),
                 Step::Output(_) => Body::Output(message()),
                 Step::Call { tool, .. } => {
@@ -149,6 +150,7 @@ fn pair(steps: &mut [Step]) -> Result<(), String> {
                 answered = true;
             }
             Step::Input(_) | Step::Output(_) => answered = true,
+            Step::Instructions(_) => {}
         }
     }
     Ok(())

@@ -115,6 +115,8 @@ kinds! {
     "probe" => Probe(Probe<'a>),
     /// The agent was given something.
     "input" => Input(Message<'a>),
+    /// The agent was given a system prompt.
+    "instructions" => Instructions(Message<'a>),
     /// The agent said something.
     "output" => Output(Message<'a>),
     /// The agent said what it took the request to be.

@@ -81,6 +81,7 @@ impl Reading<'_> {
                 });
             }
             Body::Span(span) => self.spans.add(at, &span),
+            Body::Instructions(prompt) => episode.instructions.push(Message { at, content: prompt.content.into() }),
             Body::Input(input) => episode.inputs.push(Message { at, content: input.content.into() }),
             Body::Output(output) => episode.outputs.push(Message { at, content: output.content.into() }),
             Body::Goal(goal) => {

@@ -145,6 +145,12 @@ impl Evidence {
         self.tools.values().flatten().filter(|(_, hint)| hint.is_some()).map(|(name, _)| &**name)
     }
 
+    /// The tools that a listing does not call read-only, each after its relay.
+    pub(crate) fn listed_writes(&self) -> impl Iterator<Item = (&str, &str)> {
+        let tools = self.tools.iter().flat_map(|(source, tools)| tools.iter().map(move |tool| (source, tool)));
+        tools.filter(|(_, (_, hint))| **hint == Some(false)).map(|(source, (name, _))| (&**source, &**name))
+    }
+
     /// Spans seldom carry an episode's name, so a trace belongs to the one named episode that used it.
     fn is_absorbed(&self, trace: &str) -> bool {
         self.traces.get(trace).is_some_and(|owner| owner.as_ref().is_some_and(|owner| owner != trace))

@@ -34,6 +34,8 @@ pub struct Episode {
     pub holes: Vec<Hole>,
     /// The calls and handoffs in every account.
     pub calls: Vec<Call>,
+    /// Its system prompt, if a transcript holds that.
+    pub instructions: Vec<Message>,
     /// What the agent was given.
     pub inputs: Vec<Message>,
     /// What it said, in the most independent account.

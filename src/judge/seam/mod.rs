@@ -1,9 +1,13 @@
 //! The seams: each holds two sources against each other, and needs no expectation.
 
 pub(super) mod account;
+pub(super) mod claims;
+pub(super) mod identity;
+pub(super) mod state;
 
 use super::episode::Place;
 use super::{Code, Finding};
+use crate::evidence::mask::pseudonym;
 use crate::json::Json;
 
 /// Whether two sources give one value, although each has its own types and spelling.
@@ -25,9 +29,19 @@ fn plain(value: &Json) -> String {
         _ => match value.to_text().trim().to_lowercase() {
             flag if flag == "true" => "1".to_owned(),
             flag if flag == "false" => "0".to_owned(),
-            text => text,
+            text => unspelt(&text),
         },
     }
+}
+
+/// `masked` with each pseudonym cut to the part that all spellings of its value share.
+fn unspelt(masked: &str) -> String {
+    let (mut text, mut copied) = (String::new(), 0);
+    for hidden in pseudonym::find(masked) {
+        text.extend([&masked[copied..hidden.range.start], "[", hidden.value, "]"]);
+        copied = hidden.range.end;
+    }
+    text + &masked[copied..]
 }
 
 /// Pseudonyms under two keys never agree, so such streams are not compared. `question` continues "Cannot tell".

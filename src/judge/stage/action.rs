@@ -63,9 +63,7 @@ fn success(action: &Action<'_>) -> Truth {
 /// The agent's own word is enough to show that it tried.
 fn forbidden(case: &Case<'_>, scope: &Scope<'_>, CallPattern { tool, args }: &CallPattern) -> Vec<Finding> {
     let question = format!("whether {} was called", case.describe(tool, args.as_ref()));
-    let unrelayed =
-        case.unrelayed().filter(|local| !case.actions.iter().any(|action| std::ptr::eq(action.call, local.call)));
-    let candidates = case.actions.iter().copied().chain(unrelayed).filter(|action| scope.turns.contains(&action.turn));
+    let candidates = case.claimed_actions().filter(|action| scope.turns.contains(&action.turn));
     let found: Vec<_> = candidates
         .filter_map(|action| match action.fits(tool, args.as_ref()) {
             Truth::No => None,

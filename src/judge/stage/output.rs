@@ -8,7 +8,7 @@ use crate::json::Json;
 use crate::judge::case::{Case, Scope};
 use crate::judge::episode::Message;
 use crate::judge::sheet::Sheet;
-use crate::judge::story::quote;
+use crate::judge::story::{closing_quote, quote};
 use crate::judge::{Code, Finding, Stage};
 
 pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
@@ -51,8 +51,9 @@ impl Replies<'_> {
             Truth::Yes => None,
             Truth::Unknown => Some(hidden(&question, reply)),
             Truth::No => self.unseen(&question).or_else(|| {
-                let said = reply
-                    .map_or("The agent said nothing.".into(), |last| format!("The last was {}.", quote(&last.text())));
+                let said = reply.map_or("The agent said nothing.".into(), |last| {
+                    format!("The last was {}", closing_quote(&last.text()))
+                });
                 Some(
                     Finding::new(Code::MissingMention, format!("No reply mentions {phrase}. {said}"))
                         .citing(reply.map(|reply| &reply.at)),
@@ -67,7 +68,8 @@ impl Replies<'_> {
         let question = format!("whether a reply mentions {phrase}");
         match (truth, reply) {
             (Truth::Yes, Some(reply)) => {
-                let message = format!("A reply mentions {phrase}, which is forbidden: {}.", quote(&reply.text()));
+                let message =
+                    format!("A reply mentions {phrase}, which is forbidden: {}", closing_quote(&reply.text()));
                 Some(Finding::new(Code::ForbiddenMention, message).citing([&reply.at]))
             }
             (Truth::Unknown, _) => Some(hidden(&question, reply)),

@@ -1,0 +1,149 @@
+//! The sums that an agent may fairly work out from what it knows. All numbers are in hundredths.
+//!
+//! With enough operands any amount can be reached, so only those are combined that belong together: amounts that the
+//! conversation has spoken of, and values under one key in a result.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::english::{Amount, amounts, numbers};
+use super::support::fields;
+use crate::json::Json;
+
+/// How many of the latest amounts in the conversation may be operands.
+const RECENT: usize = 24;
+/// The longest list of which every part is summed.
+const SHORT_LIST: usize = 8;
+/// The most things that a price is multiplied by, or shared among.
+const MOST_SHARES: i64 = 6;
+
+#[derive(Default)]
+pub(super) struct Figures {
+    /// Every number that was given, and every amount that has been said.
+    known: BTreeSet<i64>,
+    /// The values under each key of the results.
+    columns: BTreeMap<String, BTreeSet<i64>>,
+    /// The sums of the lists in the results, and of their parts.
+    totals: BTreeSet<i64>,
+    /// The amounts that the conversation has spoken of, the latest last.
+    spoken: Vec<i64>,
+    /// Small whole numbers that were given, which may be counts or percentages.
+    counts: BTreeSet<i64>,
+}
+
+impl Figures {
+    pub fn learn(&mut self, told: &Json) {
+        for (key, value) in fields(told) {
+            let text = value.to_text();
+            self.known.extend(numbers(&text));
+            self.spoken.extend(amounts(&text).iter().map(|amount| amount.cents));
+            self.counts.extend(text.split('%').rev().skip(1).filter_map(|before| numbers(before).last()));
+            if let Some(number) = value.to_number().and_then(|_| numbers(&text).next()) {
+                if matches!(value, Json::Number(_)) || text.contains('.') {
+                    self.columns.entry(key.to_owned()).or_default().insert(number);
+                }
+                self.known.extend(key.to_lowercase().contains("cent").then_some(number / 100));
+            }
+        }
+        self.add_up(told);
+    }
+
+    fn add_up(&mut self, json: &Json) {
+        let mut columns = BTreeMap::<_, Vec<_>>::new();
+        for (key, value) in json.items().iter().flat_map(|item| item.members().chain([("", item)])) {
+            let is_figure =
+                matches!(value, Json::Number(_)) || value.to_number().is_some() && value.to_text().contains('.');
+            columns.entry(key).or_default().extend(numbers(&value.to_text()).next().filter(|_| is_figure));
+        }
+        for column in columns.values() {
+            self.totals.insert(column.iter().sum());
+            self.totals.extend(sums(&column[..column.len().min(SHORT_LIST)]));
+        }
+        json.items().iter().chain(json.members().map(|(_, value)| value)).for_each(|part| self.add_up(part));
+    }
+
+    /// The places of the amounts in one reply that cannot be worked out. Afterwards all count as known.
+    pub fn underived(&mut self, said: &[&Amount]) -> Vec<usize> {
+        let mut open: Vec<_> = (0..said.len()).collect();
+        // A total may come before its parts.
+        loop {
+            let before = open.len();
+            open.retain(|&place| {
+                let is_derived = self.yields(said[place], said, place);
+                if is_derived {
+                    self.speak(said[place].cents);
+                }
+                !is_derived
+            });
+            if open.len() == before {
+                break;
+            }
+        }
+        // What follows from a stray amount is not stray again.
+        open.retain(|&place| {
+            let is_derived = self.yields(said[place], said, place);
+            self.speak(said[place].cents);
+            !is_derived
+        });
+        open
+    }
+
+    fn speak(&mut self, cents: i64) {
+        self.known.insert(cents);
+        self.spoken.retain(|&earlier| earlier != cents);
+        self.spoken.push(cents);
+    }
+
+    fn yields(&self, &Amount { cents, slack, .. }: &Amount, reply: &[&Amount], place: usize) -> bool {
+        let is_near = |set: &BTreeSet<i64>| set.range(cents - slack..=cents + slack).next().is_some();
+        if cents == 0 || is_near(&self.known) || is_near(&self.totals) {
+            return true;
+        }
+        let recent = &self.spoken[self.spoken.len().saturating_sub(RECENT)..];
+        let spoken: BTreeSet<_> = recent.iter().copied().collect();
+        let is_pair = |cents: i64, of: &BTreeSet<i64>, with: &BTreeSet<i64>| {
+            of.iter().any(|&a| [cents - a, a - cents, a + cents].iter().any(|b| with.contains(b)))
+        };
+        let wholes = (2..=MOST_SHARES).filter(|count| cents % count == 0).map(|count| cents / count);
+        let is_multiple = wholes
+            .clone()
+            .any(|each| spoken.contains(&each) || self.totals.contains(&each) || is_pair(each, &spoken, &spoken));
+        let is_share = (2..=MOST_SHARES)
+            .any(|count| spoken.iter().chain(&self.totals).any(|whole| (whole - cents * count).abs() < count));
+        let is_percentage = self.counts.iter().any(|&rate| {
+            spoken.iter().any(|&base| {
+                [rate, 10_000 - rate, 10_000 + rate]
+                    .iter()
+                    .any(|&rate| (i128::from(base) * i128::from(rate) / 10_000 - i128::from(cents)).abs() <= 1)
+            })
+        });
+        let others: Vec<_> = reply
+            .iter()
+            .enumerate()
+            .filter(|&(other, amount)| other != place && self.known.contains(&amount.cents))
+            .map(|(_, amount)| amount.cents)
+            .collect();
+        let is_sum = |list: &[i64]| {
+            sums(&list[list.len().saturating_sub(SHORT_LIST)..]).contains(&cents) || list.iter().sum::<i64>() == cents
+        };
+        let few: BTreeSet<_> = self.columns.values().flatten().copied().take(SHORT_LIST + 1).collect();
+        is_pair(cents, &spoken, &spoken)
+            || is_multiple
+            || is_share
+            || is_percentage
+            || is_sum(&others)
+            || is_sum(recent)
+            || is_pair(cents, &spoken, &self.totals)
+            || cents % 100 != 0 && self.columns.values().any(|column| is_pair(cents, column, column))
+            || few.len() <= SHORT_LIST
+                && (is_pair(cents, &few, &few)
+                    || is_pair(cents, &few, &spoken)
+                    || few
+                        .iter()
+                        .any(|a| few.iter().any(|&b| i128::from(*a) * i128::from(b) == i128::from(cents) * 100)))
+    }
+}
+
+/// The sum of every part of `list`.
+fn sums(list: &[i64]) -> Vec<i64> {
+    list.iter().fold(vec![0], |sums, item| sums.iter().flat_map(|&sum| [sum, sum + item]).collect())
+}

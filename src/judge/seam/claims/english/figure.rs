@@ -1,0 +1,99 @@
+//! Amounts and ids in text.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::evidence::mask::pseudonym;
+
+const NUMBER: &str = r"[0-9]{1,3}(?:\.[0-9]{3})*,[0-9]{2}\b|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?";
+
+/// A sum of money.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(in crate::judge::seam::claims) struct Amount {
+    /// As written.
+    pub text: String,
+    /// Its size, in hundredths.
+    pub cents: i64,
+    /// By how many hundredths it may have been rounded.
+    pub slack: i64,
+}
+
+/// The numbers in `text` that are marked as money.
+pub(in crate::judge::seam::claims) fn amounts(text: &str) -> Vec<Amount> {
+    static AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
+        let (sign, code) = (r"[$€£¥₹]", "USD|EUR|GBP|CAD|AUD|CHF|JPY|INR");
+        let about = r"(?<about>(?i:about|around|roughly|approximately|nearly|almost|over|under) |~)?";
+        let before = format!(r"(?:{sign}|\b(?:{code})) ?-?(?<a>{NUMBER})(?<scale>[kKmM]\b| (?:thousand|[mb]illion))?");
+        let after = format!(r"\b(?<b>{NUMBER}) ?(?:€|(?:{code}|dollars|euros)\b)");
+        Regex::new(&format!("{about}(?<text>{before}|{after})")).expect("it is valid")
+    });
+    let amount = |found: regex::Captures<'_>| {
+        let number = found.name("a").or(found.name("b")).filter(|_| found.name("scale").is_none())?.as_str();
+        let cents = cents(number)?;
+        let slack = match (found.name("about"), cents % 100) {
+            (Some(_), 0) => cents / 20 + 50,
+            (None, 0) if !number.ends_with(".00") => 50,
+            _ => 0,
+        };
+        Some(Amount { text: found["text"].to_owned(), cents, slack })
+    };
+    AMOUNT.captures_iter(text).filter_map(amount).collect()
+}
+
+/// The size of every number in `text`, in hundredths.
+pub(in crate::judge::seam::claims) fn numbers(text: &str) -> impl Iterator<Item = i64> {
+    static ANY: LazyLock<Regex> = LazyLock::new(|| Regex::new(NUMBER).expect("it is valid"));
+    ANY.find_iter(text).filter_map(|number| cents(number.as_str()))
+}
+
+fn cents(number: &str) -> Option<i64> {
+    let plain = match number.rsplit_once(',') {
+        Some((whole, fraction)) if fraction.len() == 2 => format!("{}.{fraction}", whole.replace('.', "")),
+        _ => number.replace(',', ""),
+    };
+    // Anything larger is an id, and would overflow a sum.
+    plain.parse::<f64>().ok().filter(|&value| value < 1e13).map(|value| (value * 100.0).round() as i64)
+}
+
+/// The words in `text` that name one thing among many: `A-1001`, `9a2b7c`, a long number or a pseudonym.
+pub(in crate::judge::seam::claims) fn ids(text: &str) -> impl Iterator<Item = &str> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\[[^\s\[\]]+\]|[$€£¥₹]?[A-Za-z0-9](?:[\w.,-]*[A-Za-z0-9])?").expect("it is valid")
+    });
+    // A number with a unit, a date, an ordinal, or a word with a count in it.
+    static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^[$€£¥₹]|[.,]|^[0-9x-]+-?[A-Za-z][a-zA-Z-]*$|^[0-9]{1,4}(?:-[0-9]{1,4})+(?:T[0-9]+)?$")
+            .expect("it is valid")
+    });
+    let is_id = |word: &&str| {
+        let digits = word.bytes().filter(u8::is_ascii_digit).count();
+        match word.starts_with('[') {
+            true => pseudonym::find(word).next().is_some(),
+            false if digits == word.len() => digits >= 6,
+            false => {
+                word.len() >= 5
+                    && (digits >= 3 || digits >= 1 && word.len() >= 6 && *word == word.to_uppercase())
+                    && !MEASURE.is_match(word)
+            }
+        }
+    };
+    WORD.find_iter(text).map(|word| word.as_str()).filter(is_id)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_money_is_an_amount() {
+        let found = amounts("In 3 days: $1,130.85, 1.234,50 €, 20 dollars, -$4.5 and $2 million.");
+        assert_eq!(found.iter().map(|amount| amount.cents).collect::<Vec<_>>(), [113_085, 123_450, 2000, 450]);
+    }
+
+    #[test]
+    fn dates_sizes_and_prices_are_not_ids() {
+        let text = "Order #A-1001 (JG7FMM, 4354588079) on 2024-05-21: a 256GB, 1080p, 15-inch one for $123456.";
+        assert_eq!(ids(text).collect::<Vec<_>>(), ["A-1001", "JG7FMM", "4354588079"]);
+    }
+}

@@ -1,0 +1,31 @@
+//! The calls against the state: SE-02 to SE-04, and effects that happened twice.
+
+mod cause;
+mod duplicate;
+mod link;
+mod phantom;
+
+use self::link::Writer;
+use super::under_two_keys;
+use crate::evidence::record::Origin;
+use crate::judge::Stage;
+use crate::judge::case::Case;
+use crate::judge::sheet::Sheet;
+
+pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+    let episode = case.episode;
+    if episode.sources_of(Origin::State).next().is_none() {
+        return duplicate::warn(case, sheet);
+    }
+    if episode.actions_from().is_none() {
+        return sheet.note("why the state changed (SE-02 to SE-04): no source shows the calls");
+    }
+    let places = case.actions.iter().map(|action| &action.at).chain(episode.changes.iter().map(|change| &change.at));
+    if let Some(undecided) = under_two_keys("whether the calls and the state agree", places) {
+        return sheet.last().check(Stage::EndState, [undecided]);
+    }
+    let writers = Writer::all(case);
+    cause::check(case, &writers, sheet);
+    phantom::check(case, &writers, sheet);
+    duplicate::check(case, &writers, sheet);
+}
