@@ -106,7 +106,12 @@ impl Evidence {
     /// The ids of the episodes, the earliest first.
     pub fn ids(&self) -> Vec<&str> {
         let mut ids: Vec<_> = (self.episodes.keys().filter(|id| !self.is_absorbed(id)))
-            .filter_map(|id| Some((self.own_parts(id).filter(|part| part.share.substantive).map(|part| &part.share.start).min()?, &**id)))
+            .filter_map(|id| {
+                Some((
+                    self.own_parts(id).filter(|part| part.share.substantive).map(|part| &part.share.start).min()?,
+                    &**id,
+                ))
+            })
             .collect();
         ids.sort_unstable();
         ids.into_iter().map(|(_, id)| id).collect()
@@ -140,6 +145,12 @@ impl Evidence {
         self.tools.values().flatten().filter(|(_, hint)| hint.is_some()).map(|(name, _)| &**name)
     }
 
+    /// The tools that a listing does not call read-only, each after its relay.
+    pub(crate) fn listed_writes(&self) -> impl Iterator<Item = (&str, &str)> {
+        let tools = self.tools.iter().flat_map(|(source, tools)| tools.iter().map(move |tool| (source, tool)));
+        tools.filter(|(_, (_, hint))| **hint == Some(false)).map(|(source, (name, _))| (&**source, &**name))
+    }
+
     /// Spans seldom carry an episode's name, so a trace belongs to the one named episode that used it.
     fn is_absorbed(&self, trace: &str) -> bool {
         self.traces.get(trace).is_some_and(|owner| owner.as_ref().is_some_and(|owner| owner != trace))
@@ -148,7 +159,8 @@ impl Evidence {
     fn parts(&self, id: &str) -> Vec<Part<'_>> {
         let mut parts: Vec<_> = self.own_parts(id).collect();
         let traces: BTreeSet<_> = parts.iter().flat_map(|part| &part.share.traces).collect();
-        parts.extend(traces.into_iter().filter(|trace| self.is_absorbed(trace)).flat_map(|trace| self.own_parts(trace)));
+        parts
+            .extend(traces.into_iter().filter(|trace| self.is_absorbed(trace)).flat_map(|trace| self.own_parts(trace)));
         parts.sort_by_key(|part| (part.source.origin, &part.source.stream, part.share.start.1));
         parts
     }
