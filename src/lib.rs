@@ -7,5 +7,5 @@ pub mod document;
 pub mod evidence;
 pub mod json;
 pub mod settings;
-pub mod telemetry;
 pub mod state;
+pub mod telemetry;

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Deref;
 
 use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 /// The values of some members of an object. Of duplicate keys the last wins.
@@ -50,6 +51,34 @@ pub(crate) fn parse(bytes: &[u8]) -> Option<&RawValue> {
 /// A body as JSON: itself, or a string if it is other text. `None` if it is binary.
 pub(crate) fn or_text(bytes: &[u8]) -> Option<Cow<'_, RawValue>> {
     parse(bytes).map(Cow::Borrowed).or_else(|| to_raw_value(text(bytes)?).ok().map(Cow::Owned))
+}
+
+/// `value` as JSON. All that this crate makes up has strings for keys, and so has a form.
+pub(crate) fn raw(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
+    to_raw_value(value).unwrap_or_default()
+}
+
+/// `object` with some members set. Anything else stays as it is.
+pub(crate) fn with(
+    object: &RawValue,
+    changes: impl IntoIterator<Item = (impl Into<String>, impl Deref<Target = RawValue>)>,
+) -> Box<RawValue> {
+    let changes: Vec<(String, _)> = changes.into_iter().map(|(name, value)| (name.into(), value)).collect();
+    let Some(mut members) = members(object) else { return object.to_owned() };
+    members.extend(changes.iter().map(|(name, value)| (name.clone(), &**value)));
+    raw(&members)
+}
+
+/// `target` after a merge patch (RFC 7386). Numbers keep their digits.
+pub(crate) fn patched(target: Option<&RawValue>, patch: &RawValue) -> Box<RawValue> {
+    let Some(changes) = members(patch) else { return patch.to_owned() };
+    let kept = target.and_then(members).unwrap_or_default().into_iter();
+    let mut members: BTreeMap<_, _> = kept.map(|(name, value)| (name, Cow::Borrowed(value))).collect();
+    for (name, change) in changes {
+        let old = members.remove(&name);
+        members.extend(non_null(Some(change)).map(|change| (name, Cow::Owned(patched(old.as_deref(), change)))));
+    }
+    raw(&members)
 }
 
 /// `bytes` as text. NUL marks binary data, and also UTF-16.

@@ -1,6 +1,6 @@
 //! JSON-RPC messages, borrowed from the traffic.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 
 use serde_json::value::RawValue;
 
@@ -104,16 +104,34 @@ pub(crate) fn rejected(error: &RawValue) -> Reply<'_> {
     Reply { result: Some(error), ..Reply::new(Outcome::ProtocolError, Some(blame)) }
 }
 
-/// An error for each request in `content`, since a client waits for its id. `None` if no id could be read.
-pub(crate) fn refusal(content: Content<'_>) -> Option<String> {
+/// The messages of a batch, or the one that is none, each as it was written.
+pub(crate) fn split(bytes: &[u8]) -> Vec<&RawValue> {
+    let Some(whole) = json::parse(bytes) else { return Vec::new() };
+    serde_json::from_str(whole.get()).unwrap_or_else(|_| vec![whole])
+}
+
+/// `messages` as a batch if `like` is one. `None` if there are none.
+pub(crate) fn join(like: Content<'_>, messages: &[impl Borrow<str>]) -> Option<String> {
+    let joined = messages.join(",");
+    (!joined.is_empty()).then(|| if is_batch(like) { format!("[{joined}]") } else { joined })
+}
+
+/// A response on one line.
+pub(crate) fn response(id: &RawValue, answer: Answer<'_>) -> String {
+    let (name, value) = answer.map_or_else(|error| ("error", error), |result| ("result", result));
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"{name}":{value}}}"#).replace(['\r', '\n'], " ")
+}
+
+/// `error` for each request in `content`, since a client waits for its id. `None` if no id could be read.
+pub(crate) fn errors(content: Content<'_>, error: &RawValue) -> Option<String> {
     let ids = read(content).filter_map(|message| match message {
         Ok(Message::Request { id, .. }) => id,
         _ => None,
     });
-    let errors = ids.map(|id| refusal_of(id.get())).collect::<Vec<_>>().join(",");
-    (!errors.is_empty()).then(|| if is_batch(content) { format!("[{errors}]") } else { errors })
+    join(content, &ids.map(|id| response(id, Err(error))).collect::<Vec<_>>())
 }
 
-pub(crate) fn refusal_of(id: &str) -> String {
-    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":-32603,"message":"{Refused}"}}}}"#)
+/// The error for a request that could not be recorded.
+pub(crate) fn refused() -> Box<RawValue> {
+    json::raw(&serde_json::json!({ "code": -32603, "message": Refused.to_string() }))
 }

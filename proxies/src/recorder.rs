@@ -3,8 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde_json::value::RawValue;
+
 use crate::content::Content;
-use crate::observer::{Call, CallId, Context, Direction, Observer, Opaque, Outcome, Party, Refused, Reply};
+use crate::fault::Fault;
+use crate::observer::{
+    Admitted, Call, CallId, Context, Direction, Observer, Opaque, Outcome, Party, Refused, Reply, Seen,
+};
 
 /// An observer, and how much of one message it may be shown.
 #[derive(Clone)]
@@ -15,8 +20,9 @@ pub struct Recorder {
 
 impl Recorder {
     pub(crate) fn call(&self, call: &Call<'_>) -> Result<OpenCall, Refused> {
-        let id = self.observer.call(call)?.id;
-        Ok(OpenCall { observer: self.observer.clone(), id, started: Instant::now(), state: State::Open })
+        let Admitted { id, fault } = self.observer.call(call)?;
+        let struck = fault.filter(|_| call.faultable).map(|fault| Box::new(Struck { fault, seen: None }));
+        Ok(OpenCall { observer: self.observer.clone(), id, started: Instant::now(), state: State::Open, struck })
     }
 
     pub(crate) fn opaque_request(&self, reason: &str, body: Content<'_>, context: Context<'_>) -> Result<(), Refused> {
@@ -46,6 +52,13 @@ pub(crate) struct OpenCall {
     id: CallId,
     started: Instant,
     state: State,
+    struck: Option<Box<Struck>>,
+}
+
+/// A call's fault, and what that has shown the agent.
+struct Struck {
+    fault: Fault,
+    seen: Option<(Outcome, Option<Box<RawValue>>)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +72,24 @@ enum State {
 impl OpenCall {
     pub(crate) fn id(&self) -> CallId {
         self.id
+    }
+
+    pub(crate) fn fault(&self) -> Option<&Fault> {
+        self.struck.as_ref().map(|struck| &struck.fault)
+    }
+
+    /// Notes what the agent gets from the call's fault, to be reported with whatever the upstream does.
+    pub(crate) fn show(&mut self, seen: Seen<'_>) {
+        if let Some(struck) = &mut self.struck {
+            struck.seen = Some((seen.outcome, seen.result.map(RawValue::to_owned)));
+        }
+    }
+
+    /// The upstream has begun a reply that is all this call's, which its fault may keep from the agent.
+    pub(crate) fn reply_begins(&mut self) {
+        if let Some(fault @ (Fault::LoseReply { .. } | Fault::Truncate)) = self.fault() {
+            self.show(fault.seen(None));
+        }
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -86,7 +117,23 @@ impl OpenCall {
 
     fn report(&mut self, reply: Reply<'_>, next: State) {
         self.state = next;
+        let reply = self.struck.as_ref().map_or(reply, |struck| struck.amend(reply));
         self.observer.result(self.id, &Reply { duration: self.started.elapsed(), ..reply });
+    }
+}
+
+impl Struck {
+    fn amend<'a>(&'a self, reply: Reply<'a>) -> Reply<'a> {
+        let shown = self.seen.as_ref().map(|(outcome, result)| Seen { outcome: *outcome, result: result.as_deref() });
+        // An agent that was kept waiting, or never told of its task, is not to blame for the want of an answer.
+        let caused = match reply.outcome {
+            Outcome::Unanswered if shown.is_some() => true,
+            Outcome::Unanswered | Outcome::Cancelled | Outcome::NotForwarded => {
+                matches!(self.fault, Fault::Delay(_)) && reply.blame == Some(Party::Agent)
+            }
+            _ => false,
+        };
+        Reply { seen: reply.seen.or(shown), blame: if caused { Some(Party::Injected) } else { reply.blame }, ..reply }
     }
 }
 
@@ -118,6 +165,11 @@ impl<'a> Reply<'a> {
             duration: Duration::ZERO,
             seen: None,
         }
+    }
+
+    /// A fault kept the call from the upstream.
+    pub(crate) const fn injected(seen: Seen<'a>) -> Self {
+        Self { seen: Some(seen), ..Self::new(Outcome::NotForwarded, Some(Party::Injected)) }
     }
 
     pub(crate) const fn failed(outcome: Outcome, blame: Party, error: &'a str) -> Self {

@@ -4,6 +4,7 @@
 
 mod card;
 mod exchange;
+mod invented;
 mod message;
 mod object;
 mod progress;

@@ -31,6 +31,8 @@ pub(super) struct Request<'a> {
     pub(super) dialect: Dialect,
     /// The 1.0 name, or what an unknown method was called.
     pub(super) method: Cow<'a, str>,
+    /// The JSON-RPC id.
+    pub(super) id: Option<&'a RawValue>,
     pub(super) params: Option<&'a RawValue>,
     /// The task that it asks about.
     pub(super) task: Option<Cow<'a, str>>,
@@ -76,8 +78,8 @@ pub(super) fn read<'a>(head: &'a request::Parts, body: Content<'a>) -> Result<Op
     let routed = route(head, body);
     match (messages.next(), messages.next(), routed) {
         (Some(Ok(Message::Request { .. })), None, Some(_)) => Err("the path and the body each name a method"),
-        (Some(Ok(Message::Request { method, params, .. })), None, None) if !jsonrpc::is_batch(body) => {
-            Ok(Some(rpc(method, params)))
+        (Some(Ok(Message::Request { id, method, params })), None, None) if !jsonrpc::is_batch(body) => {
+            Ok(Some(rpc(id, method, params)))
         }
         (.., Some(request)) => Ok(Some(request)),
         (None, ..) => Ok(None),
@@ -86,12 +88,12 @@ pub(super) fn read<'a>(head: &'a request::Parts, body: Content<'a>) -> Result<Op
     }
 }
 
-fn rpc<'a>(method: Cow<'a, str>, params: Option<&'a RawValue>) -> Request<'a> {
+fn rpc<'a>(id: Option<&'a RawValue>, method: Cow<'a, str>, params: Option<&'a RawValue>) -> Request<'a> {
     let dialect = if method.contains('/') { Dialect::OldRpc } else { Dialect::Rpc };
     let known = METHODS.iter().find(|(new, old, _)| method == *new || method == *old);
     let (method, operation) =
         known.map_or((method, Operation::Unknown), |&(name, _, operation)| (name.into(), operation));
-    Request { operation, dialect, method, params, task: Object::new(params).text("id") }
+    Request { operation, dialect, method, id, params, task: Object::new(params).text("id") }
 }
 
 /// Goes by the end of the path, since a mount point, a tenant and a version may come before.
@@ -133,6 +135,7 @@ fn route<'a>(head: &'a request::Parts, body: Content<'a>) -> Option<Request<'a>>
             Dialect::Http
         },
         method: method.into(),
+        id: None,
         params: body.is_whole().then(|| json::parse(body.bytes)).flatten(),
         task: task.map(|task| task.to_owned().into()),
     })

@@ -3,10 +3,12 @@
 use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
 
+use super::invented::Invented;
 use super::progress::Progress;
+use crate::fault::{Fault, Rewrite};
 use crate::observer::{CallId, Party, Reply, TaskState};
 use crate::recorder::OpenCall;
-use crate::table::Key;
+use crate::table::{Key, Table};
 
 /// Beyond this the task that has waited longest is given up.
 const MOST_TASKS: usize = 4096;
@@ -19,6 +21,8 @@ const MOST_KEPT: usize = 64 * 1024;
 #[derive(Default)]
 pub(super) struct Tasks {
     waiting: Mutex<LinkedHashMap<Key, Waiting>>,
+    /// What faults have told of tasks. Later questions must get the same answer.
+    invented: Mutex<Table<Invented, MOST_TASKS>>,
 }
 
 /// Dropping it reports its calls with what is known.
@@ -44,6 +48,24 @@ impl Tasks {
     /// What is known of a task that a handoff waits for.
     pub(super) fn progress(&self, task: &str) -> Option<Progress> {
         self.waiting.lock().get(&Key::of(task)).map(|waiting| waiting.progress.clone())
+    }
+
+    /// How a fault is to change the result of a task that a handoff waits for.
+    pub(super) fn rewrite(&self, task: &str) -> Option<Rewrite> {
+        self.waiting.lock().get(&Key::of(task))?.calls.iter().find_map(|call| match call.fault()? {
+            Fault::RewriteResult(rewrite) => Some(rewrite.clone()),
+            _ => None,
+        })
+    }
+
+    pub(super) fn invent(&self, task: Invented) {
+        if let Some(key) = task.task_id.as_deref().map(Key::of) {
+            self.invented.lock().replace(key, task);
+        }
+    }
+
+    pub(super) fn invented(&self, task: &str) -> Option<Invented> {
+        self.invented.lock().get_mut(Key::of(task)).cloned()
     }
 
     pub(super) fn recall(&self, task: &str) {

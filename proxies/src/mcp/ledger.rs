@@ -2,6 +2,7 @@
 
 use serde_json::value::RawValue;
 
+use crate::fault::forgery::Gate;
 use crate::json;
 use crate::jsonrpc::{self, Answer};
 use crate::observer::{CallId, Outcome, Party, Reply};
@@ -19,6 +20,8 @@ pub(super) struct Ledger {
     pub(super) questions: Table<Question, CAPACITY>,
     /// The definitions listed so far, by the cursor of the next page.
     pub(super) pages: Table<String, 64>,
+    /// The last whole list of definitions.
+    pub(super) tools: Option<Box<RawValue>>,
 }
 
 /// A call, and what it takes to know it again.
@@ -30,6 +33,10 @@ pub(super) struct Tracked {
     pub(super) as_task: bool,
     /// An earlier round has reached the upstream.
     pub(super) continued: bool,
+    /// The tool's name.
+    pub(super) tool: Key,
+    /// Has the call carried out a second time.
+    pub(super) twin: Option<Gate>,
 }
 
 impl Tracked {

@@ -2,11 +2,13 @@
 //!
 //! The transports only cut traffic into messages. What those mean is decided once, in `pairing`.
 
+mod example;
 mod http;
 mod ledger;
 mod pairing;
 mod rewrite;
 mod session;
+mod shape;
 pub mod stdio;
 
 use std::sync::Arc;

@@ -1,8 +1,13 @@
 //! The requests of one client that still await an answer.
 
 use std::collections::VecDeque;
+use std::fmt;
+
+use tokio::sync::oneshot;
 
 use super::ledger::{TaskQuestion, Tracked};
+use crate::fault::Fault;
+use crate::fault::forgery::Postbox;
 use crate::jsonrpc::Id;
 use crate::observer::{CallId, Party, Reply};
 use crate::table::{Key, Table};
@@ -17,6 +22,8 @@ pub(super) struct Session {
     turns: u64,
     /// The turn whose stream carried each recent event.
     events: Table<Turn, 256>,
+    /// The way onto the stream of HTTP+SSE.
+    pub(super) stream: Option<Postbox>,
 }
 
 /// One body or line from the client. Ids repeat, even concurrently, so the turn is the first key to pair by.
@@ -26,6 +33,8 @@ pub(super) struct Turn(u64);
 pub(super) struct Pending {
     pub(super) id: Option<Id>,
     pub(super) turn: Turn,
+    /// Where it stood in its batch.
+    pub(super) place: usize,
     pub(super) route: Route,
     pub(super) wants: Wants,
 }
@@ -42,8 +51,12 @@ pub(super) enum Route {
 /// What an answer will be read for.
 pub(super) enum Wants {
     Result(Tracked),
-    Tools { cursor: Option<Key> },
+    Tools {
+        cursor: Option<Key>,
+    },
     Task(Key, TaskQuestion),
+    /// The client never made this request: it is the second copy of a call. Dropping this says that it is over.
+    Echo(oneshot::Sender<()>),
 }
 
 /// The requests that a stream may be answering.
@@ -98,6 +111,23 @@ impl Session {
         self.pending.iter().any(|pending| audience.includes(pending) && pending.is_live())
     }
 
+    /// The faults of a turn's calls.
+    pub(super) fn faults(&self, turn: Turn) -> impl Iterator<Item = &Fault> {
+        self.pending.iter().filter(move |pending| pending.turn == turn).filter_map(Pending::fault)
+    }
+
+    /// One call of a turn, if it has a fault.
+    pub(super) fn struck(&mut self, turn: Turn, place: usize) -> Option<(Fault, &mut Tracked, Route)> {
+        let pending = self.pending.iter_mut().find(|pending| pending.turn == turn && pending.place == place)?;
+        let Wants::Result(tracked) = &mut pending.wants else { return None };
+        Some((tracked.call.fault()?.clone(), tracked, pending.route))
+    }
+
+    /// Whether an answer is due that the client may not get as it is.
+    pub(super) fn may_forge(&self) -> bool {
+        self.pending.iter().any(|pending| pending.fault().is_some() || matches!(pending.wants, Wants::Echo(_)))
+    }
+
     /// The call that a question on this stream must belong to, if there is only one.
     pub(super) fn only_call(&self, audience: Audience) -> Option<CallId> {
         let live = self.pending.iter().filter(|pending| audience.includes(pending) && pending.is_live());
@@ -135,7 +165,20 @@ impl Session {
 
 impl Pending {
     fn is_live(&self) -> bool {
-        !matches!(&self.wants, Wants::Result(tracked) if tracked.call.is_cancelled())
+        match &self.wants {
+            Wants::Result(tracked) => !tracked.call.is_cancelled(),
+            wants => !matches!(wants, Wants::Echo(_)),
+        }
+    }
+
+    fn fault(&self) -> Option<&Fault> {
+        if let Wants::Result(tracked) = &self.wants { tracked.call.fault() } else { None }
+    }
+}
+
+impl fmt::Display for Turn {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
     }
 }
 

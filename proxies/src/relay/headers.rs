@@ -1,9 +1,13 @@
 //! The headers that belong to one hop and not to the message.
 
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use bytes::Bytes;
 use http::Version;
 use http::header::{
-    ACCEPT_ENCODING, CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, EXPECT, Entry, HeaderMap, HeaderName,
-    HeaderValue, TE, TRANSFER_ENCODING, UPGRADE,
+    ACCEPT_ENCODING, CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, ETAG, EXPECT, Entry,
+    HeaderMap, HeaderName, HeaderValue, TE, TRANSFER_ENCODING, UPGRADE,
 };
 
 use super::coding::Decoder;
@@ -80,6 +84,29 @@ pub(super) fn upgrade_to_websocket(headers: &mut HeaderMap) {
 pub(crate) fn media_type(headers: &HeaderMap) -> &str {
     let value = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     value.and_then(|value| value.split(';').next()).unwrap_or_default().trim()
+}
+
+pub(crate) fn is_stream(headers: &HeaderMap) -> bool {
+    media_type(headers).eq_ignore_ascii_case("text/event-stream")
+}
+
+/// Whether a reply is a stream of events that is not compressed.
+pub(crate) fn is_plain_stream(headers: &HeaderMap) -> bool {
+    is_stream(headers) && Decoder::new(headers).is_identity()
+}
+
+/// Makes the headers of a message describe `body` instead.
+pub(super) fn describe(headers: &mut HeaderMap, body: Bytes) -> Bytes {
+    headers.insert(CONTENT_LENGTH, body.len().into());
+    for stale in [CONTENT_ENCODING.as_str(), "content-digest", "repr-digest", "digest", "content-md5"] {
+        headers.remove(stale);
+    }
+    if headers.remove(ETAG).is_some()
+        && let Ok(tag) = format!("\"{}\"", URL_SAFE_NO_PAD.encode(digest(&SHA256, &body))).try_into()
+    {
+        headers.insert(ETAG, tag);
+    }
+    body
 }
 
 fn lists(headers: &HeaderMap, name: HeaderName, item: &str) -> bool {

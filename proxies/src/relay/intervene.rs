@@ -1,47 +1,106 @@
-//! The way of a request whose reply is not to pass as it is.
+//! The way of a request that is not simply relayed: a card to rewrite, or a call with a fault.
 
-use aws_lc_rs::digest::{SHA256, digest};
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::Bytes;
-use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, ETAG};
-use http::{HeaderMap, Request, Response, StatusCode, request};
-use http_body_util::{BodyExt, Either, Full, Limited};
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
+use http::{Request, Response, StatusCode, request, response};
+use http_body_util::{BodyExt, Either};
 
-use super::Addresses;
+use super::canned::Canned;
 use super::phases::{Flight, Reply, forward, text};
+use super::plan::{Answer, Held, Plan, Then};
+use super::protocol::End;
 use super::request::Buffered;
-
-/// The largest reply that is held back whole, in bytes.
-const MOST_HELD: usize = 64 << 20;
+use super::tee::Tee;
+use super::{Addresses, Engine, headers};
+use crate::fault::forgery::{self, Forged, Forgery, Gate, MOST_HELD};
 
 pub(super) async fn relay(mut head: request::Parts, body: Buffered, mut flight: Flight, addresses: Addresses) -> Reply {
-    let engine = flight.engine.clone();
-    flight.exchange.plan(&mut head, &addresses);
-    let (mut head, mut tee) = match forward(Request::from_parts(head, body), flight, addresses, None, &engine).await {
+    let engine = &flight.engine.clone();
+    let mut decoded = None;
+    let content = body.content(&head.headers, engine.recorder.cap, &mut decoded);
+    let held = Held { head: &mut head, body: content, addresses: &addresses, bytes: body.start(), engine };
+    let (delay, edited, then) = match flight.exchange.plan(held) {
+        Plan::Forward { delay, body, then } => (delay, body, then),
+        Plan::Answer(answer) => {
+            flight.end(End::Complete);
+            return give(answer, engine).await;
+        }
+    };
+
+    pass(forgery::after(delay), engine).await;
+    let body = edited.map_or(body, |edited| Buffered::whole(headers::describe(&mut head.headers, edited.into())));
+    let (mut head, mut tee) = match forward(Request::from_parts(head, body), flight, addresses, None, engine).await {
         Ok(reply) => reply.into_parts(),
         Err(reason) => return text(StatusCode::BAD_GATEWAY, &reason),
     };
-    let Ok(real) = Limited::new(&mut tee, MOST_HELD).collect().await else {
+    if matches!(then, Then::Pass) || tee.flight.exchange.outbox().is_some() {
+        return Response::from_parts(head, Either::Left(tee));
+    }
+
+    let Some(real) = collect(&mut tee).await else {
         return text(StatusCode::BAD_GATEWAY, "the reply broke off or was too large to hold");
     };
-    let body = match tee.flight.exchange.forgery() {
-        Some(forged) => replace(&mut head.headers, forged.into()),
-        None => real.to_bytes(),
+    let forgery = match then {
+        Then::Withhold(answer) => return give(answer, engine).await,
+        Then::Cut => return cut(head, &real),
+        Then::Await(gate) => Some(Forgery { gate: Some(gate), content: Forged::Real }),
+        Then::Pass | Then::Forge => tee.flight.exchange.forgery(),
     };
-    Response::from_parts(head, Either::Right(Full::new(body)))
+    let Forgery { gate, content } = forgery.unwrap_or(Forgery { gate: None, content: Forged::Real });
+    pass(gate, engine).await;
+    let body = match content {
+        Forged::Real | Forged::Nothing => real,
+        Forged::Text(forged) => replace(&mut head, forged),
+        Forged::Broken { .. } => return cut(head, &real),
+    };
+    Response::from_parts(head, Either::Right(Canned::Whole(body)))
 }
 
-/// Makes the headers of a reply describe `body` instead.
-fn replace(headers: &mut HeaderMap, body: Bytes) -> Bytes {
-    headers.insert(CONTENT_LENGTH, body.len().into());
-    for stale in [CONTENT_ENCODING.as_str(), "content-digest", "repr-digest", "digest", "content-md5"] {
-        headers.remove(stale);
+/// Waits for `gate`, unless the relay is stopping.
+async fn pass(gate: Option<Gate>, engine: &Engine) {
+    if let Some(gate) = gate {
+        engine.tasks.draining.run_until_cancelled(gate).await;
     }
-    if headers.remove(ETAG).is_some()
-        && let Ok(tag) = format!("\"{}\"", URL_SAFE_NO_PAD.encode(digest(&SHA256, &body))).try_into()
-    {
-        headers.insert(ETAG, tag);
+}
+
+async fn give(Answer { hold, reply }: Answer, engine: &Engine) -> Reply {
+    pass(forgery::after(hold), engine).await;
+    (*reply).map(Either::Right)
+}
+
+/// Reads a reply to its end, or a stream until it owes nothing more.
+async fn collect(tee: &mut Tee) -> Option<Bytes> {
+    let mut real = Vec::new();
+    while let Some(frame) = tee.frame().await {
+        real.extend_from_slice(&frame.ok()?.into_data().unwrap_or_default());
+        if real.len() > MOST_HELD {
+            return None;
+        }
+        if tee.is_idle_stream() {
+            tee.flight.end(End::Complete);
+            break;
+        }
     }
-    body
+    Some(real.into())
+}
+
+fn cut(mut head: response::Parts, real: &Bytes) -> Reply {
+    let body = if real.is_empty() {
+        // With no body to break off, the head must not arrive either.
+        head.status = StatusCode::OK;
+        head.headers.remove(CONTENT_LENGTH);
+        Canned::Failing
+    } else {
+        Canned::Broken(real.slice(..real.len() / 2))
+    };
+    Response::from_parts(head, Either::Right(body))
+}
+
+/// Makes the head of a reply describe `body` instead.
+fn replace(head: &mut response::Parts, body: String) -> Bytes {
+    if head.status == StatusCode::NO_CONTENT {
+        head.status = StatusCode::OK;
+    }
+    head.headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+    headers::describe(&mut head.headers, body.into())
 }

@@ -1,13 +1,16 @@
 //! One engine for every HTTP protocol: it forwards to a single upstream and lets a [`Protocol`] read a copy.
 
 mod addresses;
+mod canned;
 mod coding;
 mod config;
 mod headers;
 mod intervene;
 mod phases;
+mod plan;
 mod protocol;
 mod request;
+mod splice;
 pub(crate) mod sse;
 mod tee;
 mod upstream;
@@ -23,7 +26,8 @@ use http::uri::Scheme;
 pub(crate) use self::addresses::Addresses;
 pub use self::addresses::labelled_url;
 pub use self::config::{Config, DEFAULT_CAP, Error, Tls};
-pub(crate) use self::headers::media_type;
+pub(crate) use self::headers::{is_plain_stream, is_stream, media_type};
+pub(crate) use self::plan::{Answer, Held, Plan, Then};
 pub use self::protocol::Protocol;
 pub(crate) use self::protocol::{End, Exchange, Rewrite};
 use self::upstream::Upstream;

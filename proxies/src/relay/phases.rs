@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use http::uri::Authority;
 use http::{Request, Response, StatusCode, request};
-use http_body_util::{Either, Full};
+use http_body_util::Either;
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 
+use super::canned::Canned;
 use super::protocol::{End, Exchange};
 use super::request::Buffered;
 use super::tee::Tee;
@@ -21,10 +21,10 @@ use crate::observer::Refused;
 use crate::recorder::Reported;
 use crate::server;
 
-pub(super) type Reply = Response<Either<Tee, Full<Bytes>>>;
+pub(super) type Reply = Response<Either<Tee, Canned>>;
 
 impl server::Handler for Engine {
-    type Body = Either<Tee, Full<Bytes>>;
+    type Body = Either<Tee, Canned>;
 
     fn handle(self: Arc<Self>, request: Request<Incoming>, host: Authority) -> impl Future<Output = Reply> + 'static {
         relay(request, host, self)
@@ -94,7 +94,7 @@ pub(super) async fn forward(
         // Not one of the tasks that a shutdown waits for: nothing says when a tunnel is idle.
         tokio::spawn(engine.tasks.stopped.clone().run_until_cancelled_owned(tunnel(client, upstream)));
     }
-    flight.exchange.reply(&head);
+    flight.exchange.reply(&mut head);
     let tee = Tee::new(&mut head, body, flight, lease, rewrite.map(|rewrite| (rewrite, addresses)));
     Ok(Response::from_parts(head, tee))
 }
@@ -128,7 +128,7 @@ async fn record(
         return Ok((flight, reported));
     }
     let refusal = match flight.exchange.refusal(content) {
-        Some(json) => server::reply(StatusCode::SERVICE_UNAVAILABLE, "application/json", json).map(Either::Right),
+        Some(json) => Canned::reply(StatusCode::SERVICE_UNAVAILABLE, "application/json", json).map(Either::Right),
         None => text(StatusCode::SERVICE_UNAVAILABLE, &Refused.to_string()),
     };
     flight.end(End::Refused);
@@ -176,5 +176,5 @@ impl Drop for Flight {
 }
 
 pub(super) fn text(status: StatusCode, message: &str) -> Reply {
-    server::text(status, message).map(Either::Right)
+    Canned::reply(status, "text/plain; charset=utf-8", format!("{message}\n")).map(Either::Right)
 }

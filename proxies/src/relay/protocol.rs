@@ -3,9 +3,11 @@
 use http::{request, response};
 
 use super::addresses::Addresses;
+use super::plan::{Held, Plan};
 use super::sse::Event;
 use crate::caller::Caller;
 use crate::content::Content;
+use crate::fault::forgery::{Forgery, Outbox};
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
 
@@ -32,10 +34,10 @@ pub trait Exchange: Send {
     }
 
     /// Called only after [`Reported::Intervention`], when the request is on record.
-    fn plan(&mut self, _head: &mut request::Parts, _addresses: &Addresses) {}
+    fn plan(&mut self, request: Held<'_>) -> Plan;
 
     /// The reply has begun.
-    fn reply(&mut self, head: &response::Parts);
+    fn reply(&mut self, head: &mut response::Parts);
 
     /// An event of a streamed reply, before the client gets the end of it.
     fn event(&mut self, event: Event<'_>);
@@ -49,9 +51,17 @@ pub trait Exchange: Send {
     /// Nothing more will pass.
     fn end(&mut self, end: End<'_>);
 
-    /// After a plan: what the client gets in place of the body that was read.
-    fn forgery(&mut self) -> Option<String> {
+    /// What the client gets in place of the body that was read or, with an outbox, of the last event.
+    fn forgery(&mut self) -> Option<Forgery>;
+
+    /// What is to be put between the events of a streamed reply. Without one, no single event can be changed.
+    fn outbox(&mut self) -> Option<&mut Outbox> {
         None
+    }
+
+    /// Whether the next event may be forged, so that the client must get none of it until it is whole.
+    fn may_forge(&self) -> bool {
+        false
     }
 }
 
@@ -71,6 +81,8 @@ pub enum End<'a> {
     ClientLeft,
     /// The connection to the upstream failed, for this reason.
     Broken(&'a str),
+    /// A fault closed the connection.
+    Cut,
     /// The relay is stopping.
     Shutdown,
 }
@@ -84,6 +96,7 @@ impl<'a> End<'a> {
             Self::Withdrawn => Reply::failed(Outcome::NotForwarded, Party::Agent, "the client disconnected"),
             Self::ClientLeft => Reply::failed(Outcome::Cancelled, Party::Agent, "the client disconnected"),
             Self::Broken(reason) => Reply::failed(Outcome::TransportError, Party::Upstream, reason),
+            Self::Cut => Reply::failed(Outcome::TransportError, Party::Injected, "a fault closed the connection"),
             Self::Shutdown => Reply::GIVEN_UP,
         }
     }

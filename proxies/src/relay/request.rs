@@ -49,6 +49,15 @@ impl Buffered {
         Ok(Self { start: start.freeze(), rest })
     }
 
+    pub(super) fn whole(bytes: Bytes) -> Self {
+        Self { start: bytes, rest: Rest::Nothing }
+    }
+
+    /// All of the body, if its content is whole.
+    pub(super) fn start(&self) -> &Bytes {
+        &self.start
+    }
+
     /// What the body says. `copy` is filled only if that is not simply its bytes.
     pub(super) fn content<'a>(&'a self, headers: &HeaderMap, cap: usize, copy: &'a mut Option<Capture>) -> Content<'a> {
         let complete = !matches!(self.rest, Rest::Unread(_));

@@ -129,6 +129,15 @@ impl Parser {
     }
 }
 
+/// An event named `message`. Some MCP clients ignore one without a name, and try to resume from one with an id.
+pub(crate) fn message(data: &str) -> String {
+    format!("event: message\n{}", unnamed(data))
+}
+
+pub(crate) fn unnamed(data: &str) -> String {
+    format!("data: {}\n\n", data.replace("\r\n", "\n").replace(['\r', '\n'], "\ndata: "))
+}
+
 fn extend_label(label: &mut Vec<u8>, text: &[u8]) {
     label.extend(text.iter().take(LONGEST_LABEL - label.len()));
 }

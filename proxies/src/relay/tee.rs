@@ -1,5 +1,6 @@
 //! A reply's body: passed on as it comes, while the exchange reads a copy.
 
+use std::io;
 use std::ops::ControlFlow;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -13,10 +14,12 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 use super::coding::Decoder;
 use super::phases::Flight;
 use super::protocol::{End, Rewrite};
+use super::splice::{self, Splice};
 use super::upstream::Lease;
 use super::{Addresses, headers, sse};
 use crate::client::explain;
 use crate::content::{Capture, Content};
+use crate::fault::forgery::Outbox;
 
 /// A document that grows past this is passed on as it is.
 const MOST_HELD: usize = 256 * 1024;
@@ -28,6 +31,9 @@ pub(super) struct Tee {
     decoder: Decoder,
     reader: Reader,
     held: Option<Box<Held>>,
+    splice: Splice,
+    /// Forgeries may change the length of the stream, and outlast it.
+    has_outbox: bool,
     /// Set for event streams, which would otherwise keep a shutdown waiting.
     draining: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
 }
@@ -57,21 +63,31 @@ impl Tee {
     pub(super) fn new(
         head: &mut response::Parts,
         body: Incoming,
-        flight: Flight,
+        mut flight: Flight,
         lease: Option<Lease>,
         rewrite: Option<(Rewrite, Addresses)>,
     ) -> Self {
         let decoder = Decoder::new(&head.headers);
-        let streams = headers::media_type(&head.headers).eq_ignore_ascii_case("text/event-stream");
+        let streams = headers::is_stream(&head.headers);
         let draining = streams.then(|| Box::pin(flight.engine.tasks.draining.clone().cancelled_owned()));
         let held = rewrite.filter(|_| head.status == StatusCode::OK && decoder.is_identity());
         let held = held.map(|(rewrite, addresses)| Box::new(Held { bytes: Vec::new(), rewrite, addresses }));
-        if held.is_some() {
+        let has_outbox = flight.exchange.outbox().is_some();
+        if held.is_some() || has_outbox {
             head.headers.remove(CONTENT_LENGTH);
         }
         let bodiless = body.is_end_stream() || matches!(head.status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
-        let mut tee =
-            Self { source: Source::Open(body), flight, lease, decoder, reader: Reader::Empty, held, draining };
+        let mut tee = Self {
+            source: Source::Open(body),
+            flight,
+            lease,
+            decoder,
+            reader: Reader::Empty,
+            held,
+            splice: Splice::default(),
+            has_outbox,
+            draining,
+        };
         // hyper does not poll such a body.
         if bodiless {
             tee.complete();
@@ -80,8 +96,8 @@ impl Tee {
         tee
     }
 
-    /// Shows a piece to the exchange, and says whether it finished an event.
-    fn read(&mut self, piece: &[u8]) -> bool {
+    /// Shows a piece to the exchange, and gives what the client may have now.
+    fn take(&mut self, piece: Bytes) -> io::Result<Bytes> {
         if matches!(self.reader, Reader::Empty) && !piece.is_empty() {
             let cap = self.flight.engine.recorder.cap;
             self.reader = match self.draining {
@@ -89,6 +105,18 @@ impl Tee {
                 None => Reader::Whole(Capture::new(cap)),
             };
         }
+        if let Reader::Events(parser) = &mut self.reader
+            && (self.splice.is_holding() || self.flight.exchange.may_forge())
+        {
+            let passed = self.splice.feed(&piece, parser, &mut *self.flight.exchange)?;
+            return Ok(self.pass(passed, true));
+        }
+        let finished_event = self.read(&piece);
+        Ok(self.pass(piece, finished_event))
+    }
+
+    /// Says whether `piece` finished an event.
+    fn read(&mut self, piece: &[u8]) -> bool {
         let mut finished_event = false;
         let decoded = match &mut self.reader {
             Reader::Whole(capture) => self.decoder.feed(piece, |piece| {
@@ -141,22 +169,45 @@ impl Tee {
         self.held.take().map(rewritten).unwrap_or_default().into()
     }
 
-    fn is_idle_at_shutdown(&mut self, cx: &mut Context<'_>) -> bool {
-        self.draining.as_mut().is_some_and(|draining| draining.as_mut().poll(cx).is_ready())
-            && !self.flight.exchange.is_waiting()
+    /// Whether it is a stream that owes no result.
+    pub(super) fn is_idle_stream(&self) -> bool {
+        self.draining.is_some() && !self.flight.exchange.is_waiting()
+    }
+
+    /// Ends an idle stream, and any wait for a forgery, if the relay is stopping.
+    fn heed_shutdown(&mut self, cx: &mut Context<'_>) {
+        if self.draining.as_mut().is_some_and(|draining| draining.as_mut().poll(cx).is_ready()) {
+            self.flight.exchange.outbox().into_iter().for_each(Outbox::hurry);
+            if self.is_idle_stream() && matches!(self.source, Source::Open(_)) {
+                self.flight.end(End::Shutdown);
+                self.source = Source::Ended(None);
+            }
+        }
+    }
+
+    /// Whether a whole event can be put into what the client has got so far.
+    fn is_at_boundary(&self) -> bool {
+        self.splice.is_holding() || !matches!(&self.reader, Reader::Events(parser) if !parser.is_between_events())
     }
 }
 
 impl Body for Tee {
     type Data = Bytes;
-    type Error = hyper::Error;
+    type Error = io::Error;
 
-    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let tee = self.get_mut();
         loop {
-            if tee.is_idle_at_shutdown(cx) && matches!(tee.source, Source::Open(_)) {
-                tee.flight.end(End::Shutdown);
-                tee.source = Source::Ended(None);
+            tee.heed_shutdown(cx);
+            if tee.draining.is_some() && tee.is_at_boundary() {
+                match splice::poll_outbox(&mut *tee.flight.exchange, cx) {
+                    Poll::Ready(Some(Ok(parcel))) if parcel.is_empty() => continue,
+                    Poll::Ready(Some(parcel)) => {
+                        return Poll::Ready(Some(parcel.map(Frame::data).inspect_err(|_| tee.flight.end(End::Cut))));
+                    }
+                    Poll::Pending if matches!(tee.source, Source::Ended(_)) => return Poll::Pending,
+                    Poll::Pending | Poll::Ready(None) => {}
+                }
             }
             let body = match &mut tee.source {
                 Source::Open(body) => body,
@@ -167,11 +218,11 @@ impl Body for Tee {
                     Some(Ok(data)) => {
                         // With a known length the client needs no end marker, so the result cannot wait for one.
                         let last = body.size_hint().exact() == Some(0);
-                        let finished_event = tee.read(&data);
+                        let data = tee.take(data).inspect_err(|_| tee.flight.end(End::Cut))?;
                         if last {
                             tee.complete();
                         }
-                        tee.pass(data, finished_event)
+                        data
                     }
                     end => {
                         tee.complete();
@@ -181,7 +232,7 @@ impl Body for Tee {
                 },
                 Err(error) => {
                     tee.flight.end(End::Broken(&explain("the reply broke off", &error)));
-                    return Poll::Ready(Some(Err(error)));
+                    return Poll::Ready(Some(Err(io::Error::other(error))));
                 }
             };
             if !data.is_empty() {
@@ -192,6 +243,7 @@ impl Body for Tee {
 
     fn is_end_stream(&self) -> bool {
         match &self.source {
+            _ if self.has_outbox => false,
             Source::Open(body) => self.held.is_none() && body.is_end_stream(),
             Source::Ended(trailers) => trailers.is_none(),
         }
@@ -199,7 +251,7 @@ impl Body for Tee {
 
     fn size_hint(&self) -> SizeHint {
         match &self.source {
-            Source::Open(body) if self.held.is_none() => body.size_hint(),
+            Source::Open(body) if self.held.is_none() && !self.has_outbox => body.size_hint(),
             _ => SizeHint::default(),
         }
     }

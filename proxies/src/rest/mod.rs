@@ -1,22 +1,26 @@
 //! Plain HTTP APIs, where every request is one call.
 
 mod args;
+mod fault;
 mod openapi;
 pub(crate) mod template;
 
 use std::borrow::Cow;
 
+use http::header::{ACCEPT, SEC_WEBSOCKET_KEY};
 use http::{Method, StatusCode, request, response};
 use percent_encoding::percent_decode_str;
 
 pub use self::openapi::{OpenApi, OpenApiError};
 use crate::caller::Caller;
 use crate::content::{Capture, Content, Extent};
+use crate::fault::Fault;
+use crate::fault::forgery::Forgery;
 use crate::json;
-use crate::observer::{Call, Outcome, Refused, Reply};
+use crate::observer::{Call, Outcome, Refused, Reply, Seen};
 use crate::recorder::{OpenCall, Recorder, Reported};
-use crate::relay::sse::Event;
-use crate::relay::{End, Exchange, Protocol};
+use crate::relay::sse::{self, Event};
+use crate::relay::{End, Exchange, Held, Plan, Protocol, Then, is_stream};
 
 /// Reads each request as a call to its OpenAPI `operationId`, or else to `METHOD /path`.
 #[derive(Debug, Clone, Default)]
@@ -40,7 +44,9 @@ impl Protocol for Rest {
             only_reads: request.method == Method::GET,
             call: None,
             status: None,
+            streams: false,
             events: None,
+            forgery: None,
         })
     }
 }
@@ -52,13 +58,15 @@ struct RestExchange {
     only_reads: bool,
     call: Option<OpenCall>,
     status: Option<StatusCode>,
+    streams: bool,
     /// The data of a streamed reply, an event a line.
     events: Option<Capture>,
+    forgery: Option<String>,
 }
 
 impl RestExchange {
     fn answer(&mut self, status: StatusCode, body: Content<'_>, error: Option<&str>) {
-        let Some(call) = self.call.take() else { return };
+        let Some(mut call) = self.call.take() else { return };
         let reply = match status.as_u16() {
             code @ (307 | 308 | 400..) => Reply::rejected(code, Outcome::ToolError),
             code => Reply { status: Some(code), ..Reply::new(Outcome::Ok, None) },
@@ -66,6 +74,15 @@ impl RestExchange {
         let empty = body.is_whole() && body.bytes.is_empty();
         let result = (body.is_whole() && !empty).then(|| json::or_text(body.bytes)).flatten();
         let truncated = !empty && result.is_none();
+        if let Some(Fault::RewriteResult(rewrite)) = call.fault()
+            && status.is_success()
+            && !truncated
+        {
+            let seen = rewrite.apply(result.as_deref());
+            self.forgery =
+                Some(if self.streams { sse::unnamed(&fault::body(&seen)) } else { fault::body(&seen).into() });
+            call.show(Seen { outcome: Outcome::Ok, result: Some(&seen) });
+        }
         call.answer(Reply { result: result.as_deref(), truncated, error: error.or(reply.error), ..reply });
     }
 }
@@ -83,18 +100,24 @@ impl Exchange for RestExchange {
             handoff: false,
             args: args.object.as_deref(),
             truncated: args.incomplete,
-            faultable: false,
+            faultable: body.is_whole() && has_one_answer(head),
             context,
         };
-        self.call = Some(self.recorder.call(&call)?);
+        let is_struck = self.call.insert(self.recorder.call(&call)?).fault().is_some();
+        self.only_reads &= !is_struck;
         if body.extent == Extent::Undecodable {
             self.recorder.opaque_request(Content::UNDECODABLE, body, context)?;
         }
-        Ok(Reported::Something)
+        Ok(if is_struck { Reported::Intervention } else { Reported::Something })
     }
 
-    fn reply(&mut self, head: &response::Parts) {
-        self.status = Some(head.status);
+    fn plan(&mut self, request: Held<'_>) -> Plan {
+        fault::plan(&mut self.call, &request).unwrap_or(Plan::forward(Then::Pass))
+    }
+
+    fn reply(&mut self, head: &mut response::Parts) {
+        (self.status, self.streams) = (Some(head.status), is_stream(&head.headers));
+        self.call.iter_mut().for_each(OpenCall::reply_begins);
     }
 
     fn event(&mut self, event: Event<'_>) {
@@ -133,5 +156,21 @@ impl Exchange for RestExchange {
                 }
             }
         }
+    }
+
+    fn forgery(&mut self) -> Option<Forgery> {
+        self.forgery.take().map(Forgery::text)
+    }
+}
+
+/// Whether a request is neither a probe nor a subscription.
+fn has_one_answer(head: &request::Parts) -> bool {
+    match head.method {
+        Method::HEAD | Method::OPTIONS => false,
+        Method::GET => {
+            !head.headers.contains_key(SEC_WEBSOCKET_KEY)
+                && head.headers.get(ACCEPT).is_none_or(|accepted| accepted != "text/event-stream")
+        }
+        _ => true,
     }
 }

@@ -46,12 +46,12 @@ impl Pairing {
     ) -> Result<Reported, Refused> {
         let truncated = !content.is_whole();
         let (mut reported, mut unreadable) = (Reported::Nothing, None);
-        for message in jsonrpc::read(content) {
+        for (place, message) in jsonrpc::read(content).enumerate() {
             let read = match message {
                 Ok(Message::Request { id, method, params }) => {
                     self.request(&method, id.is_some(), params, truncated).map(|(reported, wants)| {
                         if let Some(wants) = wants {
-                            self.session.lock().expect(Pending { id: id.map(Id::new), turn, route, wants });
+                            self.session.lock().expect(Pending { id: id.map(Id::new), turn, place, route, wants });
                         }
                         reported
                     })
@@ -68,9 +68,10 @@ impl Pairing {
         }
         // Even if its start named a call, the rest may repeat a key and so make it another.
         match unreadable.or(truncated.then_some(Content::TOO_LARGE)) {
-            Some(reason) => {
-                self.recorder.opaque_request(reason, content, self.caller.context()).map(|()| Reported::Something)
-            }
+            Some(reason) => self
+                .recorder
+                .opaque_request(reason, content, self.caller.context())
+                .map(|()| reported.max(Reported::Something)),
             None => Ok(reported),
         }
     }
@@ -97,13 +98,18 @@ impl Pairing {
                 None
             }
             _ if HOUSEKEEPING.contains(&method) || !has_id && method.starts_with("notifications/") => None,
-            _ => return Ok((Reported::Something, Some(Wants::Result(self.call(method, params, truncated)?)))),
+            _ => {
+                let tracked = self.call(method, has_id, params, truncated)?;
+                let reported =
+                    if tracked.call.fault().is_some() { Reported::Intervention } else { Reported::Something };
+                return Ok((reported, Some(Wants::Result(tracked))));
+            }
         };
         Ok((Reported::Nothing, wants))
     }
 
     /// Reports a call, unless this is a further round of one.
-    fn call(&self, method: &str, params: Option<&RawValue>, truncated: bool) -> Result<Tracked, Problem> {
+    fn call(&self, method: &str, has_id: bool, params: Option<&RawValue>, truncated: bool) -> Result<Tracked, Problem> {
         let names = ["name", "arguments", "_meta", "task", "requestState", "inputResponses"];
         let picked = params.and_then(|params| json::pick(params.get(), names));
         let ambiguous = picked.as_ref().is_some_and(|picked| picked.ambiguous);
@@ -131,7 +137,8 @@ impl Pairing {
 
         let principal = context.identity.map(|identity| (&identity.issuer, &identity.subject));
         let fingerprint = Key::of((principal, context.session, method, &tool, essence.as_deref().map(RawValue::get)));
-        if !truncated && (state.is_some() || responses.is_some()) {
+        let continues = state.is_some() || responses.is_some();
+        if !truncated && continues {
             let resumed = self.ledger.lock().resume(fingerprint, state, responses);
             if let Some((tracked, mut inputs)) = resumed {
                 self.elicited(tracked.call.id(), &mut inputs, responses, context);
@@ -140,7 +147,9 @@ impl Pairing {
         }
 
         let args = args.as_deref().or_else(|| json::parse(b"{}")).filter(|_| !truncated);
-        let faultable = false;
+        // One that asks for a task must be answered with one, which only the server can keep.
+        let can_be_answered = has_id && task.is_none() && self.can_answer;
+        let faultable = method == "tools/call" && can_be_answered && !truncated && !continues;
         let call =
             self.recorder.call(&Call { method, tool: &tool, handoff: false, args, truncated, faultable, context });
         Ok(Tracked {
@@ -148,6 +157,8 @@ impl Pairing {
             fingerprint,
             as_task: task.is_some(),
             continued: false,
+            tool: Key::of(&tool),
+            twin: None,
         })
     }
 

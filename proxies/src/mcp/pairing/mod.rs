@@ -1,13 +1,17 @@
 //! Finds the calls in a client's messages and their results in a server's, whatever carries them.
 
 mod client;
+mod forge;
 mod server;
+mod strike;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
+pub(super) use self::forge::Forgeries;
+pub(super) use self::strike::{Rest, Strike};
 use super::ledger::Ledger;
 use super::session::Session;
 use crate::caller::Caller;
@@ -22,6 +26,8 @@ pub(super) struct Pairing {
     pub(super) caller: Caller,
     pub(super) session: Arc<Mutex<Session>>,
     pub(super) ledger: Arc<Mutex<Ledger>>,
+    /// The relay has a way to put answers of its own among the server's.
+    pub(super) can_answer: bool,
 }
 
 impl Pairing {

@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::Pairing;
+use super::{Forgeries, Pairing};
 use crate::content::Content;
 use crate::json;
 use crate::jsonrpc::{self, Answer, Id, Message, Unreadable};
@@ -30,15 +30,17 @@ impl Pairing {
     /// Reports the results in a body, event or line.
     ///
     /// Gives back an error that matched no request, which the transport may know whom to charge to.
+    /// Without `forgeries` the client is taken to get `content` as it is.
     pub(in crate::mcp) fn server_sent<'a>(
         &self,
         content: Content<'a>,
         audience: Audience,
         status: Option<u16>,
+        mut forgeries: Option<&mut Forgeries>,
     ) -> Option<&'a RawValue> {
         let truncated = !content.is_whole();
         let (mut stray, mut unreadable) = (None, None);
-        for message in jsonrpc::read(content) {
+        for (place, message) in jsonrpc::read(content).enumerate() {
             let read = match message {
                 Ok(Message::Request { .. }) if truncated => Err(Content::TOO_LARGE),
                 Ok(Message::Request { id, method, params }) => {
@@ -48,7 +50,12 @@ impl Pairing {
                 Ok(Message::Response { id, answer }) => {
                     let claimed = id.and_then(|id| self.session.lock().claim(Id::new(id), audience));
                     match claimed {
-                        Some((wants, loose_id)) => self.answer(wants, answer, Arrival { status, truncated, loose_id }),
+                        Some((mut wants, loose_id)) => {
+                            if let (Some(Forgeries(forgeries)), Some(id)) = (&mut forgeries, id) {
+                                forgeries.extend(self.forge(&mut wants, id, answer, content).map(|made| (place, made)));
+                            }
+                            self.answer(wants, answer, Arrival { status, truncated, loose_id })
+                        }
                         // On a shared stream a guess could turn a write that succeeded into one that failed.
                         None if id.is_none() && audience.route == Route::Shared => Err("an answer names no request"),
                         None => {
@@ -96,6 +103,7 @@ impl Pairing {
             (Wants::Task(task, TaskQuestion::Result), _) => {
                 self.ledger.lock().finish_task(task, answer, |reply| arrival.mark(reply));
             }
+            (Wants::Echo(awaited), _) => drop(awaited),
             (_, Err(_)) => {}
             _ if arrival.truncated => return Err(Content::TOO_LARGE),
             (Wants::Tools { cursor }, Ok(page)) => return self.tools(cursor, page),
@@ -145,6 +153,7 @@ impl Pairing {
             None => {
                 let definitions = RawValue::from_string(format!("[{listed}]")).map_err(|_| "not valid JSON")?;
                 self.recorder.observer.tools(&self.caller.context(), &definitions);
+                self.ledger.lock().tools = Some(definitions);
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! MCP over standard input and output: the relay stands in for the server, and runs it as a child.
 
+mod lines;
+mod outlet;
 mod pipe;
 
 use std::ffi::{OsStr, OsString};

@@ -3,19 +3,28 @@
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Mutex;
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::lines::{Lines, Piece};
+use super::outlet::{Outlet, deliver, line, send};
 use crate::Observer;
-use crate::caller::Caller;
 use crate::content::{Capture, Content};
+use crate::fault::Fault;
+use crate::fault::forgery::{self, Forged, Forgery, MOST_HELD, Outbox};
 use crate::jsonrpc;
-use crate::mcp::pairing::Pairing;
+use crate::mcp::pairing::{Forgeries, Pairing, Rest, Strike};
 use crate::mcp::session::{Audience, Route, Turn};
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
+use crate::relay::End;
+
+/// How long lines that a fault holds back may keep a pipe open once their source has ended.
+const LATE_GRACE: Duration = Duration::from_secs(5);
 
 /// One end of a stdio conversation.
 #[derive(Debug)]
@@ -24,6 +33,14 @@ pub struct Peer<R, W> {
     pub from: R,
     /// What it hears.
     pub to: W,
+}
+
+/// Why no more of the client's lines are read.
+#[derive(PartialEq, Eq)]
+enum Input {
+    Ended,
+    /// A fault closes the pipes.
+    Cut,
 }
 
 /// Relays between `client` and `server` until the server's output ends or the client stops listening.
@@ -36,17 +53,27 @@ pub async fn relay(
     cap: usize,
     closing: &CancellationToken,
 ) {
-    let recorder = Recorder { observer, cap };
-    let pairing = Pairing { recorder, caller: Caller::default(), session: Arc::default(), ledger: Arc::default() };
-    // Held for a whole line, so that a refusal cannot land inside one of the server's.
-    let to_client = Mutex::new(client.to);
+    let (caller, session, ledger) = Default::default();
+    let pairing = Pairing { recorder: Recorder { observer, cap }, caller, session, ledger, can_answer: true };
+    let (late, mut outbox) = Outbox::new();
+    let to_client = Outlet { to: &Mutex::new(client.to), late };
     let _closed = closing.drop_guard_ref();
     let requests = closing.run_until_cancelled(requests(&pairing, Lines::new(client.from, cap), server.to, &to_client));
-    let mut replies = pin!(replies(&pairing, Lines::new(server.from, cap), &to_client));
+    let mut replies = pin!(async {
+        tokio::select! {
+            ended = replies(&pairing, Lines::new(server.from, cap), &to_client) => ended?,
+            failed = deliver(&mut outbox, to_client.to) => failed?,
+        }
+        outbox.hurry();
+        deliver(&mut outbox, to_client.to).await
+    });
     let (ended, input_ended) = tokio::select! {
         ended = &mut replies => (ended, false),
         sent = requests => {
             closing.cancel();
+            if let Some(Ok(Input::Cut)) = sent {
+                return pairing.session.lock().abandon(|_| true, End::Cut.reply());
+            }
             (replies.await, !matches!(sent, Some(Err(_))))
         }
     };
@@ -58,12 +85,34 @@ pub async fn relay(
     pairing.session.lock().abandon(|_| true, reply);
 }
 
+/// Passes on the client's lines, and then those that are still held back.
 async fn requests(
     pairing: &Pairing,
+    lines: Lines<impl AsyncRead + Unpin>,
+    to_server: impl AsyncWrite + Unpin,
+    to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
+) -> io::Result<Input> {
+    let (to, (late, mut outbox)) = (&Mutex::new(to_server), Outbox::new());
+    let reading = async {
+        let input = read_requests(pairing, lines, Outlet { to, late }, to_client).await?;
+        if input == Input::Ended {
+            sleep(LATE_GRACE).await;
+        }
+        Ok(input)
+    };
+    tokio::select! {
+        biased;
+        input = reading => input,
+        delivered = deliver(&mut outbox, to) => delivered.map(|()| Input::Ended),
+    }
+}
+
+async fn read_requests(
+    pairing: &Pairing,
     mut lines: Lines<impl AsyncRead + Unpin>,
-    mut to_server: impl AsyncWrite + Unpin,
-    to_client: &Mutex<impl AsyncWrite + Unpin>,
-) -> io::Result<()> {
+    to_server: Outlet<'_, impl AsyncWrite + Unpin>,
+    to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
+) -> io::Result<Input> {
     while let Some(mut piece) = lines.next().await {
         let turn = pairing.session.lock().next_turn();
         let mut start = Capture::new(pairing.recorder.cap);
@@ -73,97 +122,103 @@ async fn requests(
             start.push(&piece.bytes);
             start.cut(None)
         };
-        let recorded = record(pairing, content, turn).await.is_ok();
-        if !recorded {
-            pairing.session.lock().abandon(|pending| pending.turn == turn, Reply::REFUSED);
-            if let Some(refusal) = jsonrpc::refusal(content) {
-                send(&mut *to_client.lock().await, (refusal + "\n").as_bytes()).await?;
+        match record(pairing, content, turn).await {
+            Ok(Reported::Intervention) if piece.ends_line => {
+                if pairing.reject(content, turn, |fault| matches!(fault, Fault::Disconnect)).is_some() {
+                    return Ok(Input::Cut);
+                }
+                inject(pairing, content, turn, &to_server, to_client).await?;
             }
-        }
-        loop {
-            if recorded {
-                send(&mut to_server, &piece.bytes).await?;
+            Ok(_) => {
+                let mut to_server = to_server.to.lock().await;
+                send(&mut *to_server, &piece.bytes).await?;
+                while let Some(next) = lines.rest_of(&piece).await {
+                    piece = next;
+                    send(&mut *to_server, &piece.bytes).await?;
+                }
             }
-            let Some(next) = lines.rest_of(&piece).await else { break };
-            piece = next;
+            Err(Refused) => {
+                pairing.session.lock().abandon(|pending| pending.turn == turn, Reply::REFUSED);
+                if let Some(refusal) = jsonrpc::errors(content, &jsonrpc::refused()) {
+                    to_client.forge(Forgery::text(refusal), Vec::new()).await?;
+                }
+                while let Some(next) = lines.rest_of(&piece).await {
+                    piece = next;
+                }
+            }
         }
         let no_id = Reply::failed(Outcome::Unanswered, Party::Agent, "the call had no id to answer to");
         pairing.session.lock().abandon(|pending| pending.id.is_none(), no_id);
     }
-    Ok(())
+    Ok(Input::Ended)
 }
 
-async fn record(pairing: &Pairing, line: Content<'_>, turn: Turn) -> Result<(), Refused> {
+async fn record(pairing: &Pairing, line: Content<'_>, turn: Turn) -> Result<Reported, Refused> {
     let mut reported = pairing.client_sent(line, turn, Route::Shared)?;
     // White space to JSON, but the end of a line to Python, which may find other messages here than we did.
     if line.bytes.trim_ascii().contains(&b'\r') {
         pairing.recorder.opaque_request("a carriage return splits the line", line, pairing.caller.context())?;
-        reported = Reported::Something;
+        reported = reported.max(Reported::Something);
     }
-    match reported {
-        Reported::Something | Reported::Intervention => pairing.recorder.observer.committed().await,
-        Reported::Nothing => Ok(()),
+    if reported != Reported::Nothing {
+        pairing.recorder.observer.committed().await?;
     }
+    Ok(reported)
+}
+
+async fn inject(
+    pairing: &Pairing,
+    content: Content<'_>,
+    turn: Turn,
+    to_server: &Outlet<'_, impl AsyncWrite + Unpin>,
+    to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
+) -> io::Result<()> {
+    let Strike { rest, delay, answers, hold } = pairing.strike(content, turn, |twin| {
+        let late = to_server.late.clone();
+        Box::pin(async move { late.post(Forgery::text(twin).framed(Vec::new(), line)) })
+    });
+    if let Some(answers) = answers {
+        to_client.forge(Forgery { gate: forgery::after(hold), content: Forged::Text(answers) }, Vec::new()).await?;
+    }
+    let rest = match rest {
+        Rest::All => Forged::Real,
+        Rest::Part(part) => Forged::Text(part),
+        Rest::Nothing => return Ok(()),
+    };
+    to_server.forge(Forgery { gate: forgery::after(delay), content: rest }, content.bytes.to_vec()).await
 }
 
 /// Fails only if the client cannot be written to.
 async fn replies(
     pairing: &Pairing,
     mut lines: Lines<impl AsyncRead + Unpin>,
-    to_client: &Mutex<impl AsyncWrite + Unpin>,
+    to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
 ) -> io::Result<()> {
     while let Some(mut piece) = lines.next().await {
-        let mut to_client = to_client.lock().await;
+        let mut to = to_client.to.lock().await;
         let mut line = Capture::new(pairing.recorder.cap);
         line.push(piece.text());
+        let mut forgeries = pairing.session.lock().may_forge().then(Forgeries::default);
         // Each piece waits for the next, so that the result is reported before the client has all of it.
         while let Some(next) = lines.rest_of(&piece).await {
-            send(&mut *to_client, &piece.bytes).await?;
-            piece = next;
-            line.push(piece.text());
+            line.push(next.text());
+            forgeries.take_if(|_| piece.bytes.len() > MOST_HELD);
+            if forgeries.is_some() {
+                piece.bytes.extend(next.bytes);
+                piece = Piece { ends_line: next.ends_line, ..piece };
+            } else {
+                send(&mut *to, &std::mem::replace(&mut piece, next).bytes).await?;
+            }
         }
-        pairing.server_sent(line.finish(), Audience { turn: None, route: Route::Shared }, None);
-        send(&mut *to_client, &piece.bytes).await?;
+        let content = line.finish();
+        pairing.server_sent(content, Audience { turn: None, route: Route::Shared }, None, forgeries.as_mut());
+        match forgeries.and_then(|forgeries| forgeries.compose(content)) {
+            None => send(&mut *to, &piece.bytes).await?,
+            Some(forgery) => {
+                drop(to);
+                to_client.forge(forgery, piece.bytes).await?;
+            }
+        }
     }
     Ok(())
-}
-
-async fn send(to: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) -> io::Result<()> {
-    to.write_all(bytes).await?;
-    to.flush().await
-}
-
-/// Cuts input into lines, and lines longer than the cap into pieces.
-struct Lines<R> {
-    reader: BufReader<R>,
-    /// The cap, and room for a newline.
-    limit: usize,
-}
-
-struct Piece {
-    bytes: Vec<u8>,
-    ends_line: bool,
-}
-
-impl<R: AsyncRead + Unpin> Lines<R> {
-    fn new(reader: R, cap: usize) -> Self {
-        Self { reader: BufReader::new(reader), limit: cap.saturating_add(1) }
-    }
-
-    /// `None` once the input has ended or failed.
-    async fn next(&mut self) -> Option<Piece> {
-        let mut bytes = Vec::new();
-        let length = (&mut self.reader).take(self.limit as u64).read_until(b'\n', &mut bytes).await.ok()?;
-        (length > 0).then(|| Piece { ends_line: length < self.limit || bytes.ends_with(b"\n"), bytes })
-    }
-
-    async fn rest_of(&mut self, piece: &Piece) -> Option<Piece> {
-        if piece.ends_line { None } else { self.next().await }
-    }
-}
-
-impl Piece {
-    fn text(&self) -> &[u8] {
-        self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes)
-    }
 }

@@ -1,5 +1,7 @@
 //! Streamable HTTP and HTTP+SSE: which exchanges belong together, and when an answer can no longer come.
 
+mod fault;
+
 use std::sync::Arc;
 
 use hashlink::LruCache;
@@ -8,18 +10,20 @@ use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::value::RawValue;
 
-use super::ledger::Ledger;
-use super::pairing::Pairing;
-use super::rewrite;
-use super::session::{Audience, Pending, Route, Session, Turn};
+use self::fault::Forging;
 use crate::caller::Caller;
 use crate::content::{Content, Extent};
+use crate::fault::forgery::{Forgery, Outbox};
 use crate::json;
 use crate::jsonrpc::{self, Message};
+use crate::mcp::ledger::Ledger;
+use crate::mcp::pairing::{Forgeries, Pairing};
+use crate::mcp::rewrite;
+use crate::mcp::session::{Audience, Pending, Route, Session, Turn};
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
 use crate::relay::sse::Event;
-use crate::relay::{Addresses, End, Exchange, Rewrite};
+use crate::relay::{Addresses, End, Exchange, Held, Plan, Rewrite, is_plain_stream, is_stream};
 use crate::table::Key;
 
 /// Beyond this the least recently used is forgotten, and its calls are given up.
@@ -99,6 +103,9 @@ pub(super) struct HttpExchange {
     last_event: Option<Key>,
     /// An error that named none of the requests, and so stands for all that get no other answer.
     error: Option<Box<RawValue>>,
+    /// The reply is a compressed stream, so none of its events can be changed.
+    compressed: bool,
+    forging: Option<Box<Forging>>,
 }
 
 impl HttpExchange {
@@ -113,8 +120,9 @@ impl HttpExchange {
         let (session, link) = directory.join(head, resumes, &mut caller);
         let turn = session.lock().next_turn();
         let continues = resumes.and_then(|event| session.lock().turn_of(event)).unwrap_or(turn);
+        let can_answer = link != Link::Endpoint || session.lock().stream.is_some();
         Self {
-            pairing: Pairing { recorder, caller, session, ledger: directory.ledger.clone() },
+            pairing: Pairing { recorder, caller, session, ledger: directory.ledger.clone(), can_answer },
             directory,
             link,
             method: head.method.clone(),
@@ -125,13 +133,21 @@ impl HttpExchange {
             status: None,
             last_event: None,
             error: None,
+            compressed: false,
+            forging: None,
         }
     }
 
     fn read(&mut self, content: Content<'_>, route: Route) {
         let audience = Audience { turn: Some(self.continues), route };
-        if let Some(error) = self.pairing.server_sent(content, audience, self.status.map(u16::from)) {
+        let mut forgeries = (self.forging.is_some() && !self.compressed).then(Forgeries::default);
+        if let Some(error) = self.pairing.server_sent(content, audience, self.status.map(u16::from), forgeries.as_mut())
+        {
             self.error = Some(error.to_owned());
+        }
+        if let (Some(forging), Some(forgeries)) = (&mut self.forging, forgeries) {
+            forging.forgery = forgeries.compose(content);
+            forging.merge(content);
         }
     }
 
@@ -141,6 +157,11 @@ impl HttpExchange {
         let key = endpoint_key(&endpoint);
         self.pairing.caller.session = Some(endpoint);
         self.link = Link::Stream(key);
+        if !self.compressed {
+            let (postbox, outbox) = Outbox::new();
+            self.pairing.session.lock().stream = Some(postbox);
+            self.forging = Some(Forging::with(outbox));
+        }
         self.directory.streams.lock().insert(key, (self.pairing.session.clone(), self.pairing.caller.clone()));
     }
 
@@ -208,11 +229,15 @@ impl Exchange for HttpExchange {
     fn request(&mut self, _: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
         // On HTTP+SSE the answer can overtake the 202.
         let route = if self.link == Link::Endpoint { Route::Shared } else { Route::Own };
-        self.pairing.client_sent(body, self.turn, route)
+        let reported = self.pairing.client_sent(body, self.turn, route)?;
+        let resumes_a_fault =
+            self.continues != self.turn && self.pairing.session.lock().faults(self.continues).next().is_some();
+        Ok(if resumes_a_fault { Reported::Intervention } else { reported })
     }
 
     fn refusal(&self, request: Content<'_>) -> Option<String> {
-        Some(jsonrpc::refusal(request).unwrap_or_else(|| jsonrpc::refusal_of("null")))
+        let error = jsonrpc::refused();
+        Some(jsonrpc::errors(request, &error).unwrap_or_else(|| jsonrpc::response(RawValue::NULL, Err(&error))))
     }
 
     fn rewrite(&self) -> Option<Rewrite> {
@@ -222,8 +247,14 @@ impl Exchange for HttpExchange {
         (self.link == Link::None).then_some(rewrite::endpoint)
     }
 
-    fn reply(&mut self, head: &response::Parts) {
+    fn plan(&mut self, request: Held<'_>) -> Plan {
+        self.inject(request)
+    }
+
+    fn reply(&mut self, head: &mut response::Parts) {
         self.status = Some(head.status);
+        self.compressed = is_stream(&head.headers) && !is_plain_stream(&head.headers);
+        self.prepare(head);
     }
 
     fn event(&mut self, event: Event<'_>) {
@@ -261,6 +292,18 @@ impl Exchange for HttpExchange {
     fn end(&mut self, end: End<'_>) {
         self.settle(end);
         self.leave(end);
+    }
+
+    fn forgery(&mut self) -> Option<Forgery> {
+        self.forging.as_mut()?.forgery.take()
+    }
+
+    fn outbox(&mut self) -> Option<&mut Outbox> {
+        self.forging.as_mut()?.outbox.as_mut()
+    }
+
+    fn may_forge(&self) -> bool {
+        self.forging.as_ref().is_some_and(|forging| forging.outbox.is_some()) && self.pairing.session.lock().may_forge()
     }
 }
 

@@ -1,5 +1,7 @@
 //! One request to an agent, and what its reply means for the handoffs that are open.
 
+mod fault;
+
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -7,19 +9,21 @@ use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE};
 use http::{Method, StatusCode, response};
 use serde_json::value::RawValue;
 
-use super::object::Object;
-use super::progress::{Progress, Update};
-use super::request::{self, Dialect, Operation, Request};
-use super::tasks::Tasks;
-use super::{A2a, SignedCards, card, message};
+use crate::a2a::object::Object;
+use crate::a2a::progress::{Progress, Update};
+use crate::a2a::request::{self, Dialect, Operation, Request};
+use crate::a2a::tasks::Tasks;
+use crate::a2a::{A2a, SignedCards, card, message};
 use crate::caller::Caller;
 use crate::content::{Content, Extent};
+use crate::fault::Rewrite;
+use crate::fault::forgery::Forgery;
 use crate::json;
 use crate::jsonrpc::{self, Answer, Message, Unreadable};
-use crate::observer::{Call, Card, Outcome, Party, Refused, Reply, TaskState};
+use crate::observer::{Call, Card, Outcome, Party, Refused, Reply, Seen, TaskState};
 use crate::recorder::{OpenCall, Recorder, Reported};
 use crate::relay::sse::Event;
-use crate::relay::{Addresses, End, Exchange};
+use crate::relay::{Addresses, End, Exchange, Held, Plan, Then};
 
 const PUSHED: &str = "the agent was asked to push updates to a webhook, past the relay";
 
@@ -38,6 +42,10 @@ pub(super) struct A2aExchange {
     status: StatusCode,
     /// Set if the reply may be a card.
     addresses: Option<Addresses>,
+    /// The JSON-RPC id, kept if the relay may have to answer.
+    id: Option<Box<RawValue>>,
+    rewrite: Option<Rewrite>,
+    streamed: bool,
     forgery: Option<String>,
 }
 
@@ -55,6 +63,9 @@ impl A2aExchange {
             settled: false,
             status: StatusCode::OK,
             addresses: None,
+            id: None,
+            rewrite: None,
+            streamed: false,
             forgery: None,
         }
     }
@@ -78,7 +89,9 @@ impl A2aExchange {
                 }
                 self.progress = self.tasks.progress(task).unwrap_or_default();
                 self.progress.task_id = Some(task.to_owned());
-                Ok(Reported::Nothing)
+                self.rewrite = self.tasks.rewrite(task).filter(|_| request.operation != Operation::Cancel);
+                let is_touched = self.rewrite.is_some() || self.tasks.invented(task).is_some();
+                Ok(if is_touched { Reported::Intervention } else { Reported::Nothing })
             }
             _ => Ok(Reported::Nothing),
         }
@@ -99,7 +112,8 @@ impl A2aExchange {
         if webhooks.iter().any(|name| configuration.object(name).text("url").is_some()) {
             self.unobserved();
         }
-        Ok(Reported::Something)
+        let is_struck = self.call.as_ref().is_some_and(|call| call.fault().is_some());
+        Ok(if is_struck { Reported::Intervention } else { Reported::Something })
     }
 
     fn open(&mut self, method: &str, args: Option<&RawValue>) -> Result<(), Refused> {
@@ -110,7 +124,7 @@ impl A2aExchange {
             handoff,
             args,
             truncated: args.is_none(),
-            faultable: false,
+            faultable: handoff && args.is_some(),
             context,
         })?);
         Ok(())
@@ -205,7 +219,9 @@ impl A2aExchange {
     /// Closes the handoffs of the task with what the agent has said.
     fn conclude(&mut self) {
         let result = self.progress.result();
-        self.close(self.progress.reply(result.as_deref()));
+        let forged = self.forge(result.as_deref());
+        let seen = forged.as_deref().map(|forged| Seen { outcome: Outcome::Ok, result: Some(forged) });
+        self.close(Reply { seen, ..self.progress.reply(result.as_deref()) });
     }
 
     /// An error answers the request that got it. That of a poll says nothing about the task.
@@ -265,30 +281,36 @@ impl Exchange for A2aExchange {
     }
 
     fn refusal(&self, request: Content<'_>) -> Option<String> {
-        jsonrpc::refusal(request)
+        jsonrpc::errors(request, &jsonrpc::refused())
     }
 
-    fn plan(&mut self, head: &mut http::request::Parts, addresses: &Addresses) {
+    fn plan(&mut self, request: Held<'_>) -> Plan {
+        if let Some(plan) = self.inject(&request) {
+            return plan;
+        }
         // The upstream's validators do not describe the card that the client has, and a part cannot be rewritten.
         for condition in [IF_NONE_MATCH, IF_MODIFIED_SINCE, RANGE] {
-            head.headers.remove(condition);
+            request.head.headers.remove(condition);
         }
-        let addresses = self.addresses.insert(addresses.clone());
+        let addresses = self.addresses.insert(request.addresses.clone());
         addresses.episode = self.caller.context().labels.query.map(str::to_owned);
+        Plan::forward(Then::Forge)
     }
 
-    fn reply(&mut self, head: &response::Parts) {
+    fn reply(&mut self, head: &mut response::Parts) {
         self.status = head.status;
+        self.call.iter_mut().for_each(OpenCall::reply_begins);
     }
 
     fn event(&mut self, event: Event<'_>) {
+        self.streamed = true;
         if !event.data.bytes.is_empty() {
             self.read(event.data, event.name == b"error");
         }
     }
 
     fn is_waiting(&self) -> bool {
-        !self.settled && self.operation != Operation::Subscribe
+        !self.settled && (self.operation != Operation::Subscribe || self.rewrite.is_some())
     }
 
     fn body(&mut self, body: Content<'_>) {
@@ -334,7 +356,7 @@ impl Exchange for A2aExchange {
         }
     }
 
-    fn forgery(&mut self) -> Option<String> {
-        self.forgery.take()
+    fn forgery(&mut self) -> Option<Forgery> {
+        self.forgery.take().map(Forgery::text)
     }
 }
