@@ -1,9 +1,11 @@
 //! An observer that keeps a line for each thing it is told.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use seamline_proxies::Observer;
+use seamline_proxies::fault::Fault;
 use seamline_proxies::identity::Identity;
 use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply};
 use serde_json::value::RawValue;
@@ -15,6 +17,8 @@ use crate::rig::soon;
 pub struct Log {
     lines: watch::Sender<Vec<String>>,
     calls: AtomicU64,
+    /// For the next calls that can be given one.
+    pub faults: Mutex<VecDeque<Option<Fault>>>,
     pub disk: watch::Sender<Disk>,
     /// Of each call: the labels, `traceparent` and session.
     pub contexts: Mutex<Vec<String>>,
@@ -33,6 +37,10 @@ pub enum Disk {
 impl Log {
     pub fn lines(&self) -> Vec<String> {
         self.lines.borrow().clone()
+    }
+
+    pub fn inject(&self, fault: Fault) {
+        self.faults.lock().push_back(Some(fault));
     }
 
     pub fn results(&self) -> Vec<String> {
@@ -71,7 +79,10 @@ impl Observer for Log {
             args,
             flag(call.truncated, "truncated"),
         ]);
-        Ok(Admitted { id: CallId(id), fault: None })
+        Ok(Admitted {
+            id: CallId(id),
+            fault: call.faultable.then(|| self.faults.lock().pop_front()).flatten().flatten(),
+        })
     }
 
     fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {
@@ -85,6 +96,8 @@ impl Observer for Log {
             flag(reply.late, "late"),
             flag(reply.loose_id, "loose"),
             flag(reply.error.is_some_and(|error| error.contains("secret")), "leaks"),
+            &reply.seen.map(|seen| format!("seen {:?}", seen.outcome)).unwrap_or_default(),
+            reply.seen.and_then(|seen| seen.result).map_or("", RawValue::get),
         ]);
     }
 

@@ -5,6 +5,7 @@
 mod a2a;
 mod cards;
 mod engine;
+mod faults;
 mod identity;
 mod log;
 mod mcp;

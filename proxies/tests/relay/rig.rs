@@ -80,15 +80,28 @@ impl Rig {
     }
 
     /// Sends a request over a new HTTP/1.1 connection. Aborting the task hangs up.
-    pub fn send(&self, mut request: Request<Payload>) -> JoinHandle<Response<Incoming>> {
+    pub fn send(&self, request: Request<Payload>) -> JoinHandle<Response<Incoming>> {
+        let attempt = self.attempt(request);
+        tokio::spawn(async { attempt.await.unwrap() })
+    }
+
+    /// The same for a request that may get no reply at all.
+    pub fn attempt(
+        &self,
+        mut request: Request<Payload>,
+    ) -> impl Future<Output = hyper::Result<Response<Incoming>>> + use<> {
         let address = self.address;
         request.headers_mut().entry("host").or_insert(address.to_string().parse().unwrap());
-        tokio::spawn(async move {
+        async move {
             let socket = TokioIo::new(TcpStream::connect(address).await.unwrap());
             let (mut sender, connection) = hyper::client::conn::http1::handshake(socket).await.unwrap();
             tokio::spawn(connection.with_upgrades());
-            sender.send_request(request).await.unwrap()
-        })
+            sender.send_request(request).await
+        }
+    }
+
+    pub fn upstream_is_idle(&self) -> bool {
+        self.arrivals.is_empty()
     }
 
     pub async fn arrival(&mut self) -> Arrival {
@@ -110,7 +123,7 @@ impl Rig {
     /// The relay's own answer to a request that must not reach the upstream.
     pub async fn turned_away(&mut self, request: Request<Payload>) -> Response<Bytes> {
         let response = receive(self.send(request)).await;
-        assert!(self.arrivals.is_empty());
+        assert!(self.upstream_is_idle());
         response
     }
 

@@ -14,13 +14,13 @@ type End = Peer<BufReader<DuplexStream>, DuplexStream>;
 
 pub struct Pipe {
     pub log: Arc<Log>,
-    client: End,
-    server: End,
-    relay: JoinHandle<()>,
+    pub client: End,
+    pub server: End,
+    pub relay: JoinHandle<()>,
 }
 
 impl Pipe {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self::with(4096, 1024)
     }
 
