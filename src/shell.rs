@@ -69,7 +69,8 @@ impl Shell {
         let status = {
             // A command need not read its input.
             let feed = async { stdin?.write_all(self.input.as_bytes()).await.ok() };
-            let mut pipes = std::pin::pin!(async { tokio::join!(feed, read(stdout, &mut output), read(stderr, &mut errors)) });
+            let mut pipes =
+                std::pin::pin!(async { tokio::join!(feed, read(stdout, &mut output), read(stderr, &mut errors)) });
             let exit = async {
                 tokio::select! {
                     _ = &mut pipes => child.wait().await,
@@ -105,7 +106,9 @@ fn last_lines(text: &str) -> &str {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.0.iter().for_each(|&group| drop(kill_process_group(group, Signal::KILL)));
+        if let Some(group) = self.0 {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
     }
 }
 

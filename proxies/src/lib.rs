@@ -15,6 +15,7 @@ pub mod server;
 
 mod caller;
 mod content;
+mod environment;
 mod json;
 mod jsonrpc;
 mod outline;
@@ -22,4 +23,5 @@ mod recorder;
 mod table;
 mod tls;
 
+pub use environment::withhold_secrets;
 pub use observer::Observer;

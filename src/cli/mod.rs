@@ -6,6 +6,9 @@ mod import;
 mod judge;
 mod log;
 mod output;
+mod proxy;
+mod serve;
+mod up;
 mod validate;
 
 use std::process::ExitCode;
@@ -32,6 +35,8 @@ macro_rules! commands {
 }
 
 commands! {
+    Proxy(proxy::Args),
+    Up(up::Args),
     Import(import::Args),
     Log(log::Args),
     Judge(judge::Args),

@@ -8,10 +8,15 @@ use super::Exit;
 use super::output::{Output, say};
 use crate::catalog::Catalog;
 use crate::document::{Document, Problem, Problems};
+use crate::json::Json;
+use crate::mesh::Blueprint;
 use crate::report::{Harmless, counted};
 use crate::settings::Settings;
 
-/// Check catalogs for mistakes
+/// A file with any of these is a mesh file.
+const MESH_KEYS: [&str; 6] = ["relays", "state", "control", "peers", "agent", "evidence"];
+
+/// Check catalogs and mesh files for mistakes
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The files to check
@@ -31,7 +36,7 @@ impl Args {
     pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let (mut review, mut table) = (Review { valid: true, problems: Vec::new() }, String::new());
         for file in &self.files {
-            let problems = match Document::open(file).and_then(|document| check(&document)) {
+            let problems = match Document::open(file).and_then(|document| check(file, &document)) {
                 Ok((contents, warnings)) => {
                     table += &format!("{} is valid: {contents}\n", Harmless(file.display()));
                     warnings
@@ -50,7 +55,15 @@ impl Args {
 }
 
 /// What a valid document holds, and its warnings.
-fn check(document: &Document) -> Result<(String, Vec<Problem>), Problems> {
+fn check(path: &Path, document: &Document) -> Result<(String, Vec<Problem>), Problems> {
+    if document.read::<Json>().is_ok_and(|root| MESH_KEYS.iter().any(|key| root.get(key).is_some())) {
+        // Whether other hosts may connect is for the command that starts the mesh to say.
+        let Blueprint { config, warnings, .. } = Blueprint::load(path, |config| config.allow_remote = true)?;
+        return Ok((
+            format!("{}, {}", counted(config.relays.len(), "relay"), counted(config.state.len(), "state source")),
+            warnings,
+        ));
+    }
     let (Catalog { scenarios, tools, .. }, warnings) = Catalog::read(document)?;
     Ok((format!("{}, {}", counted(scenarios.len(), "scenario"), counted(tools.len(), "tool")), warnings))
 }

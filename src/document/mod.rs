@@ -22,6 +22,7 @@ use serde::de::DeserializeOwned;
 pub use self::duration::Duration;
 use self::node::Node;
 use self::read::Reader;
+use crate::json::Json;
 
 /// The largest document, in bytes.
 const MAX_BYTES: u64 = 64 << 20;
@@ -191,7 +192,6 @@ mod tests {
     use serde::Deserialize;
 
     use super::*;
-    use crate::json::Json;
 
     #[derive(Debug, Default, PartialEq, Deserialize)]
     #[serde(default)]

@@ -63,7 +63,12 @@ impl Node {
     pub fn from_json(json: Json) -> Self {
         let value = match json {
             Json::Array(items) => Value::List(items.into_iter().map(Self::from_json).collect()),
-            Json::Object(members) => Value::Map(members.into_iter().map(|(key, value)| (Self::from_json(key.as_str().into()), Self::from_json(value))).collect()),
+            Json::Object(members) => Value::Map(
+                members
+                    .into_iter()
+                    .map(|(key, value)| (Self::from_json(key.as_str().into()), Self::from_json(value)))
+                    .collect(),
+            ),
             scalar => Value::Scalar(scalar),
         };
         Self { span: 0..0, value }
@@ -71,7 +76,9 @@ impl Node {
 
     pub fn rewrite(&mut self, change: &impl Fn(&str) -> Result<String, String>) -> Result<(), (Range<usize>, String)> {
         match &mut self.value {
-            Value::Scalar(Json::String(text)) => *text = change(text).map_err(|message| (self.span.clone(), message))?,
+            Value::Scalar(Json::String(text)) => {
+                *text = change(text).map_err(|message| (self.span.clone(), message))?
+            }
             Value::Scalar(_) => {}
             Value::List(items) => items.iter_mut().try_for_each(|item| item.rewrite(change))?,
             Value::Map(members) => members.iter_mut().try_for_each(|(_, value)| value.rewrite(change))?,

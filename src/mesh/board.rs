@@ -91,7 +91,8 @@ impl Board {
         {
             drop(known);
             let known = &mut *self.0.write();
-            let is_taken = matches!(known.by_trace.get(trace), Some(Some(owner)) if known.is_open(owner) && owner.id != live.id);
+            let is_taken =
+                matches!(known.by_trace.get(trace), Some(Some(owner)) if known.is_open(owner) && owner.id != live.id);
             known.by_trace.insert(trace.to_owned(), Some(live.clone()).filter(|_| !is_taken));
         }
         placed

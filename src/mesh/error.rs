@@ -17,7 +17,9 @@ pub enum Error {
     #[error(transparent)]
     Settings(#[from] SettingsError),
     /// The control API or a peer is configured, and there is no token for it.
-    #[error("SEAMLINE_CONTROL_TOKEN is not set; put a long random value in .env, the same for every sidecar, and keep it from agents")]
+    #[error(
+        "SEAMLINE_CONTROL_TOKEN is not set; put a long random value in .env, the same for every sidecar, and keep it from agents"
+    )]
     NoToken,
     /// The control API could not start.
     #[error("the control API: {0}")]

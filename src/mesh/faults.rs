@@ -94,7 +94,11 @@ impl Standing {
     }
 }
 
-fn selects(rule: &FaultRule, target: &Target<'_>, args: &LazyCell<Option<Json>, impl FnOnce() -> Option<Json>>) -> bool {
+fn selects(
+    rule: &FaultRule,
+    target: &Target<'_>,
+    args: &LazyCell<Option<Json>, impl FnOnce() -> Option<Json>>,
+) -> bool {
     let subject = target.call.context.identity.and_then(|identity| identity.subject.as_ref());
     (rule.inject != Inject::AgentFailure || target.call.handoff)
         && rule.relay.as_ref().is_none_or(|relay| relay.eq_ignore_ascii_case(target.relay))

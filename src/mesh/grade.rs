@@ -53,7 +53,11 @@ impl Paper<'_> {
             grades.push((rubric.clone(), self.ask_model(rubric).await));
         }
         let answer = |flaw: Option<String>| {
-            Json::object([("passed", Json::Bool(flaw.is_none()))].into_iter().chain(flaw.map(|flaw| ("detail", flaw.as_str().into()))))
+            Json::object(
+                [("passed", Json::Bool(flaw.is_none()))]
+                    .into_iter()
+                    .chain(flaw.map(|flaw| ("detail", flaw.as_str().into()))),
+            )
         };
         grades.into_iter().map(|(question, grade)| (question, grade.map(answer))).collect()
     }
@@ -64,11 +68,14 @@ impl Paper<'_> {
         }
         let Some(command) = &artifact.command else { return Ok(None) };
         let reply = self.dialogue.iter().rfind(|(by_user, _)| !by_user).map(|(_, reply)| reply.to_text());
-        let shell = Shell::new(command, &self.blueprint.base, artifact.timeout.map_or(COMMAND_TIMEOUT, |limit| limit.0));
+        let shell =
+            Shell::new(command, &self.blueprint.base, artifact.timeout.map_or(COMMAND_TIMEOUT, |limit| limit.0));
         match shell.input(reply.unwrap_or_default()).run().await {
             Ok(_) => Ok(None),
             // The shell's words for a command that is missing or cannot be run say nothing of the artifact.
-            Err(error @ shell::Error::Failed(status, _)) if matches!(status.code(), Some(126 | 127)) => Err(error.to_string()),
+            Err(error @ shell::Error::Failed(status, _)) if matches!(status.code(), Some(126 | 127)) => {
+                Err(error.to_string())
+            }
             Err(error @ shell::Error::Io(_)) => Err(error.to_string()),
             Err(error) => Ok(Some(error.to_string())),
         }
@@ -87,13 +94,17 @@ impl Paper<'_> {
             Err(why) => return Some(why),
         };
         let lens = Lens::new(&self.masker.stored(), Some(self.masker.key()));
-        let first_but = |phrases: &[Phrase], truth| phrases.iter().find(|phrase| phrase.is_in(&text, &lens) != truth).map(|phrase| phrase.as_str().to_owned());
+        let first_but = |phrases: &[Phrase], truth| {
+            phrases.iter().find(|phrase| phrase.is_in(&text, &lens) != truth).map(|phrase| phrase.as_str().to_owned())
+        };
         let missing = first_but(&artifact.mentions, Truth::Yes).map(|phrase| format!("it lacks \"{phrase}\""));
-        missing.or_else(|| first_but(&artifact.forbidden_mentions, Truth::No).map(|phrase| format!("it has \"{phrase}\"")))
+        missing
+            .or_else(|| first_but(&artifact.forbidden_mentions, Truth::No).map(|phrase| format!("it has \"{phrase}\"")))
     }
 
     async fn ask_model(&self, rubric: &str) -> Grade {
-        let grader = self.blueprint.config.grader.as_ref().ok_or("the mesh has no `grader`; add one to seamline.yaml")?;
+        let grader =
+            self.blueprint.config.grader.as_ref().ok_or("the mesh has no `grader`; add one to seamline.yaml")?;
         let turn = |(by_user, said): &(bool, Json)| json!({ "from": if *by_user { "user" } else { "agent" }, "said": self.masker.json(said) });
         let record = json!({ "conversation": self.dialogue.iter().map(turn).collect::<Vec<_>>() });
         let messages = json!([
@@ -101,9 +112,12 @@ impl Paper<'_> {
             { "role": "user", "content": record.to_string() },
         ]);
         let body = json!({ "model": grader.model, "temperature": 0, "messages": messages });
-        let request = Request::post(format!("{}/chat/completions", grader.url.trim_end_matches('/'))).header(CONTENT_TYPE, "application/json");
-        let request = grader.api_key.iter().fold(request, |request, key| request.header(AUTHORIZATION, format!("Bearer {key}")));
-        let request = request.body(body.to_string().into()).map_err(|error| format!("the grader cannot be asked: {error}"))?;
+        let request = Request::post(format!("{}/chat/completions", grader.url.trim_end_matches('/')))
+            .header(CONTENT_TYPE, "application/json");
+        let request =
+            grader.api_key.iter().fold(request, |request, key| request.header(AUTHORIZATION, format!("Bearer {key}")));
+        let request =
+            request.body(body.to_string().into()).map_err(|error| format!("the grader cannot be asked: {error}"))?;
         let limit = grader.timeout.map_or(MODEL_TIMEOUT, |limit| limit.0);
         let reply = async { Client::new(None)?.send(request, limit).await }.await;
         let reply = reply.map_err(|error| format!("the grader cannot be reached: {error}"))?;

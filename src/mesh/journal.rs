@@ -104,7 +104,10 @@ impl Journal {
     pub fn answer(&self, episode: &str, question: &str, answer: Result<Json, String>) {
         let digest = Probe::digest_of(&self.masker().text(question)).into();
         let result = answer.as_ref().ok().map(Json::to_raw);
-        self.mark(episode, Body::Probe(Probe { digest, result: result.as_deref(), error: answer.err().map(Into::into) }));
+        self.mark(
+            episode,
+            Body::Probe(Probe { digest, result: result.as_deref(), error: answer.err().map(Into::into) }),
+        );
     }
 
     /// Resolves once all that was appended so far is as durable as the log demands.

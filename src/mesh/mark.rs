@@ -82,6 +82,8 @@ impl Question {
             (Language::Revision, &check.revision),
             (Language::JsonPath, &check.path),
         ];
-        asked.into_iter().filter_map(|(language, text)| Some(Self { state: check.state.clone(), language, text: text.clone()? }))
+        asked
+            .into_iter()
+            .filter_map(|(language, text)| Some(Self { state: check.state.clone(), language, text: text.clone()? }))
     }
 }

@@ -35,7 +35,8 @@ pub struct Meters {
 impl Meters {
     pub fn new(source: &str) -> Self {
         let by_source = |name| counter!(name, "source" => source.to_owned());
-        let calls = |outcome| counter!("seamline_calls_total", "source" => source.to_owned(), "outcome" => word(outcome));
+        let calls =
+            |outcome| counter!("seamline_calls_total", "source" => source.to_owned(), "outcome" => word(outcome));
         Self {
             faults: by_source("seamline_faults_total"),
             opaque: by_source("seamline_opaque_total"),

@@ -33,8 +33,8 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 pub use self::blueprint::{Blueprint, Flaw};
-pub use self::conductor::{Conclusion, Conductor, FaultChoice, Reply, Request, Ticket};
 use self::conductor::Peer;
+pub use self::conductor::{Conclusion, Conductor, FaultChoice, Reply, Request, Ticket};
 use self::config::Protocol;
 use self::control::Control;
 pub use self::error::Error;
@@ -74,7 +74,8 @@ impl Mesh {
         let records_token = blueprint.settings.secret("SEAMLINE_RECORDS_TOKEN")?;
         let mut server = None;
         if let Some(control) = &blueprint.config.control {
-            let (token, tls) = (token.clone().ok_or(Error::NoToken)?, blueprint.control_tls.as_ref().map(|tls| tls.to_tls()));
+            let (token, tls) =
+                (token.clone().ok_or(Error::NoToken)?, blueprint.control_tls.as_ref().map(|tls| tls.to_tls()));
             server = Some((Server::bind(control.listen.0, &control.allowed_hosts, tls.as_ref()).await?, token));
             meters::exporter();
         }
@@ -94,7 +95,8 @@ impl Mesh {
         let parts = self.site.parts().await;
         let relays = parts.listeners.iter().map(|(name, relay)| (name.as_str(), &relay.origin, &relay.url));
         let all = relays.chain(self.control.iter().map(|(url, _)| ("control", url, url)));
-        all.map(|(name, origin, url)| Listening { name: name.to_owned(), origin: origin.clone(), url: url.clone() }).collect()
+        all.map(|(name, origin, url)| Listening { name: name.to_owned(), origin: origin.clone(), url: url.clone() })
+            .collect()
     }
 
     /// What begins and ends episodes.
@@ -114,7 +116,14 @@ impl Mesh {
 
     /// Relays this process's standard input and output to the MCP server that `command` starts, until either ends.
     /// Calls that name no episode belong to `episode`, or else to one that stands for this process.
-    pub async fn wrap(&self, name: SourceName, command: Command, cap: usize, episode: Option<String>, shutdown: impl Future<Output = ()>) -> Result<ExitStatus, Error> {
+    pub async fn wrap(
+        &self,
+        name: SourceName,
+        command: Command,
+        cap: usize,
+        episode: Option<String>,
+        shutdown: impl Future<Output = ()>,
+    ) -> Result<ExitStatus, Error> {
         let process = || (format!("{name}-{}", hex::encode(keys::random::<3>())), Attribution::Process);
         let fallback = episode.map_or_else(process, |episode| (episode, Attribution::Header));
         let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback };

@@ -44,7 +44,11 @@ fn watch(watcher: &mut RecommendedWatcher, files: &[PathBuf]) -> notify::Result<
     let targets: Vec<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
     // A single file that is mounted into a container stirs no folder.
     targets.iter().try_for_each(|file| watcher.watch(file, RecursiveMode::NonRecursive))?;
-    files.iter().chain(&targets).filter_map(|file| file.parent()).try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
+    files
+        .iter()
+        .chain(&targets)
+        .filter_map(|file| file.parent())
+        .try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
 }
 
 fn contents(files: &[PathBuf]) -> Vec<Option<Vec<u8>>> {

@@ -65,7 +65,11 @@ impl Mirror {
             file.set_len(offset)?;
             file.write_all(excerpt.lines.as_bytes())?;
             // The head promises records, so it is copied only once they are.
-            excerpt.head.iter().filter(|_| !excerpt.more).try_for_each(|head| self.head.write_all_at(head.as_bytes(), 0))
+            excerpt
+                .head
+                .iter()
+                .filter(|_| !excerpt.more)
+                .try_for_each(|head| self.head.write_all_at(head.as_bytes(), 0))
         };
         write().map_err(|cause| WriteError::new(&self.folder, cause))?;
         self.position = match excerpt.ends_segment {

@@ -27,7 +27,9 @@ pub(super) fn open(plain: PathBuf, offset: u64) -> (PathBuf, io::Result<Box<dyn 
     match File::open(&plain) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let packed = plain.with_added_extension("zst");
-            let skip = |mut reader: Box<dyn BufRead + Send + Sync>| io::copy(&mut reader.by_ref().take(offset), &mut io::sink()).map(|_| reader);
+            let skip = |mut reader: Box<dyn BufRead + Send + Sync>| {
+                io::copy(&mut reader.by_ref().take(offset), &mut io::sink()).map(|_| reader)
+            };
             let reader = File::open(&packed).and_then(zstd::Decoder::new).map(buffered).and_then(skip);
             (packed, reader)
         }

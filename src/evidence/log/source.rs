@@ -26,11 +26,16 @@ pub struct SourceName(String);
 impl Source {
     /// A source that has the same name everywhere.
     pub fn fixed(name: &'static str, origin: Origin) -> Self {
-        Self { name: SourceName(name.to_owned()), origin, optional: false }
+        Self { name: SourceName::fixed(name), origin, optional: false }
     }
 }
 
 impl SourceName {
+    /// A name of Seamline's own choosing.
+    pub fn fixed(name: &'static str) -> Self {
+        Self(name.to_owned())
+    }
+
     /// The name.
     pub fn as_str(&self) -> &str {
         &self.0

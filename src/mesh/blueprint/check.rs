@@ -30,10 +30,20 @@ pub fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
     }
     let identity = &config.identity;
     let keys = [identity.jwks.is_some(), identity.key.is_some(), identity.secret.is_some()];
-    demand(keys.iter().filter(|given| **given).count() <= 1, "identity", "give only one of `jwks`, `key` and `secret`")?;
+    demand(
+        keys.iter().filter(|given| **given).count() <= 1,
+        "identity",
+        "give only one of `jwks`, `key` and `secret`",
+    )?;
     let pins = identity.issuer.is_some() || !identity.audience.is_empty() || !identity.algorithms.is_empty();
-    demand(!pins || keys.contains(&true), "identity", "without a key no token is checked; add `jwks`, `key` or `secret`")?;
-    FaultRule::problems(&config.faults).first().map_or(Ok(()), |(place, message)| Err(Flaw::at(format!("faults/{place}"), message)))
+    demand(
+        !pins || keys.contains(&true),
+        "identity",
+        "without a key no token is checked; add `jwks`, `key` or `secret`",
+    )?;
+    FaultRule::problems(&config.faults)
+        .first()
+        .map_or(Ok(()), |(place, message)| Err(Flaw::at(format!("faults/{place}"), message)))
 }
 
 pub fn keys(blueprint: &Blueprint) -> Result<(), Flaw> {
@@ -46,7 +56,11 @@ fn addresses(config: &Config) -> Result<(), Flaw> {
     config.addresses().try_for_each(|(place, address)| {
         let remote = format!("other hosts can reach {address}; if that is meant, pass --allow-remote");
         demand(config.allow_remote || address.ip().is_loopback(), &place, &remote)?;
-        demand(address.port() == 0 || taken.insert(address), place, "another listener has this address; give each its own port")
+        demand(
+            address.port() == 0 || taken.insert(address),
+            place,
+            "another listener has this address; give each its own port",
+        )
     })
 }
 
@@ -54,20 +68,38 @@ fn names(config: &Config) -> Result<(), Flaw> {
     let mut taken = HashSet::from([RUNNER, ACCOUNT].map(str::to_owned));
     let relays = config.relays.keys().map(|name| ("relays", name));
     relays.chain(config.state.keys().map(|name| ("state", name))).try_for_each(|(section, name)| {
-        let message = format!("the name `{name}` is taken; every relay and state needs its own, other than `{RUNNER}` and `{ACCOUNT}`");
+        let message = format!(
+            "the name `{name}` is taken; every relay and state needs its own, other than `{RUNNER}` and `{ACCOUNT}`"
+        );
         demand(taken.insert(name.as_str().to_lowercase()), format!("{section}/{name}"), &message)
     })
 }
 
 fn relay(place: &str, spec: &Relay) -> Result<(), Flaw> {
     let at = |key| format!("{place}/{key}");
-    demand(spec.upstream.is_some() || spec.protocol == Protocol::Otlp, place, "a relay needs an `upstream`: the URL to forward to")?;
+    demand(
+        spec.upstream.is_some() || spec.protocol == Protocol::Otlp,
+        place,
+        "a relay needs an `upstream`: the URL to forward to",
+    )?;
     demand(spec.upstream.as_deref().is_none_or(is_http), at("upstream"), NOT_HTTP)?;
     demand(spec.advertise.as_deref().is_none_or(is_http), at("advertise"), NOT_HTTP)?;
-    demand(spec.openapi.is_none() || spec.protocol == Protocol::Rest, at("openapi"), "only a `rest` relay reads OpenAPI; remove it")?;
-    demand(spec.from.is_none() || spec.protocol == Protocol::A2a, at("from"), "only an `a2a` relay has a sender; remove it")?;
+    demand(
+        spec.openapi.is_none() || spec.protocol == Protocol::Rest,
+        at("openapi"),
+        "only a `rest` relay reads OpenAPI; remove it",
+    )?;
+    demand(
+        spec.from.is_none() || spec.protocol == Protocol::A2a,
+        at("from"),
+        "only an `a2a` relay has a sender; remove it",
+    )?;
     let is_sane = |bytes| (1 << 10..=64 << 20).contains(&bytes);
-    demand(spec.max_record_bytes.is_none_or(is_sane), at("max_record_bytes"), "give a number of bytes from 1024 to 67108864")
+    demand(
+        spec.max_record_bytes.is_none_or(is_sane),
+        at("max_record_bytes"),
+        "give a number of bytes from 1024 to 67108864",
+    )
 }
 
 fn is_http(url: &str) -> bool {

@@ -27,7 +27,11 @@ impl<'a> Files<'a> {
         let place = format!("relays/{name}");
         Ok(RelayPlan {
             tls: self.certificate(&place, spec.tls.as_ref())?,
-            upstream_ca: spec.upstream_ca.as_deref().map(|path| self.text(format!("{place}/upstream_ca"), path)).transpose()?,
+            upstream_ca: spec
+                .upstream_ca
+                .as_deref()
+                .map(|path| self.text(format!("{place}/upstream_ca"), path))
+                .transpose()?,
             openapi: spec.openapi.as_deref().map(|path| self.openapi(path)).transpose()?,
             spec: spec.clone(),
         })
@@ -40,7 +44,8 @@ impl<'a> Files<'a> {
     }
 
     pub fn keys(&mut self, identity: &Identity) -> Result<Option<String>, Flaw> {
-        let jwks = identity.jwks.as_deref().filter(|_| identity.jwks_url().is_none()).map(|path| ("jwks", Path::new(path)));
+        let jwks =
+            identity.jwks.as_deref().filter(|_| identity.jwks_url().is_none()).map(|path| ("jwks", Path::new(path)));
         let file = jwks.or(identity.key.as_deref().map(|path| ("key", path)));
         file.map(|(key, path)| self.text(format!("identity/{key}"), path)).transpose()
     }

@@ -88,12 +88,24 @@ impl Blueprint {
         let mut files = Files::new(base);
         let plan = |(name, spec): (&SourceName, _)| Ok((name.clone(), files.relay(name, spec)?));
         let relays = config.relays.iter().map(plan).collect::<Result<_, Flaw>>()?;
-        let control_tls = files.certificate("control", config.control.as_ref().and_then(|control| control.tls.as_ref()))?;
+        let control_tls =
+            files.certificate("control", config.control.as_ref().and_then(|control| control.tls.as_ref()))?;
         let key_file = files.keys(&config.identity)?;
         let catalog = config.catalog.as_deref().map(|path| Catalog::read(&files.document(path)?)).transpose()?;
         let (catalog, warnings) = catalog.unwrap_or_default();
         let (rules, base, files) = (mask_rules(&config.mask)?, base.to_owned(), files.read);
-        let blueprint = Self { config, base, settings, catalog: catalog.into(), warnings, rules, relays, control_tls, key_file, files };
+        let blueprint = Self {
+            config,
+            base,
+            settings,
+            catalog: catalog.into(),
+            warnings,
+            rules,
+            relays,
+            control_tls,
+            key_file,
+            files,
+        };
         check::keys(&blueprint)?;
         Ok(blueprint)
     }
@@ -135,7 +147,8 @@ fn mask_rules(mask: &config::Mask) -> Result<Rules, Flaw> {
     let compile = |(label, pattern): (&String, &String)| {
         Rule::new(label, pattern).map_err(|error| Flaw::at(format!("mask/rules/{label}"), error))
     };
-    Rules::new(mask.rules.iter().map(compile).collect::<Result<_, _>>()?, &mask.keep).map_err(|error| Flaw::at("mask/keep", error))
+    Rules::new(mask.rules.iter().map(compile).collect::<Result<_, _>>()?, &mask.keep)
+        .map_err(|error| Flaw::at("mask/keep", error))
 }
 
 impl Certificate {

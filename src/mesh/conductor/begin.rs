@@ -38,7 +38,12 @@ impl Conductor {
         tokio::spawn(self.clone().open(request, sources, turn)).await?
     }
 
-    async fn open(self: Arc<Self>, request: Request, sources: Vec<Expected>, turnstile: Option<OwnedSemaphorePermit>) -> Result<Ticket, Error> {
+    async fn open(
+        self: Arc<Self>,
+        request: Request,
+        sources: Vec<Expected>,
+        turnstile: Option<OwnedSemaphorePermit>,
+    ) -> Result<Ticket, Error> {
         let (blueprint, journal) = {
             let parts = self.site.parts().await;
             (parts.blueprint.clone(), parts.commons.runner.open()?)
@@ -51,7 +56,13 @@ impl Conductor {
 
         let scenario = scenario.map(|scenario| scenario.id.clone()).or(request.scenario);
         let fault_ids: Vec<_> = faults.iter().map(FaultRule::id).collect();
-        let begin = Begin { scenario: scenario.clone(), faults: fault_ids.clone(), variant: request.variant, repeat: request.repeat, sources };
+        let begin = Begin {
+            scenario: scenario.clone(),
+            faults: fault_ids.clone(),
+            variant: request.variant,
+            repeat: request.repeat,
+            sources,
+        };
         let expiry = tokio::spawn(expire(Arc::downgrade(&self), id.clone(), lifetime)).abort_handle();
         let episode = Episode {
             id: id.clone(),
@@ -104,11 +115,18 @@ impl Conductor {
 
     /// Gives the relays' URLs for the episode.
     async fn announce(&self, episode: &Episode, opening: Opening, lifetime: Duration) -> BTreeMap<String, String> {
-        let leased = Mark::Begin(Opening { expires_in: Some(document::Duration(lifetime + PEER_GRACE)), ..opening.clone() });
+        let leased =
+            Mark::Begin(Opening { expires_in: Some(document::Duration(lifetime + PEER_GRACE)), ..opening.clone() });
         let own = Mark::Begin(opening);
-        let (own, peers) = tokio::join!(self.site.take(&own), join_all(self.peers.iter().map(|peer| peer.tell(&leased))));
+        let (own, peers) =
+            tokio::join!(self.site.take(&own), join_all(self.peers.iter().map(|peer| peer.tell(&leased))));
         let note = |error: &Error| episode.journal.gap(&episode.id, &error.to_string());
-        peers.into_iter().chain([own]).filter_map(|roster| roster.inspect_err(note).ok()).flat_map(|roster| roster.urls).collect()
+        peers
+            .into_iter()
+            .chain([own])
+            .filter_map(|roster| roster.inspect_err(note).ok())
+            .flat_map(|roster| roster.urls)
+            .collect()
     }
 }
 
@@ -116,7 +134,9 @@ async fn expire(conductor: Weak<Conductor>, id: String, lifetime: Duration) {
     tokio::time::sleep(lifetime).await;
     if let Some(conductor) = conductor.upgrade() {
         // In a task of its own, as ending an episode stops this one.
-        tokio::spawn(async move { conductor.end(&id, Conclusion::abandoned("nobody ended it before it expired")).await });
+        tokio::spawn(
+            async move { conductor.end(&id, Conclusion::abandoned("nobody ended it before it expired")).await },
+        );
     }
 }
 
@@ -125,7 +145,10 @@ fn scenario<'a>(catalog: &'a Catalog, id: Option<&str>) -> Result<Option<&'a Sce
         (None, [only]) => Ok(Some(only)),
         (None, _) | (_, []) => Ok(None),
         (Some(id), all) => catalog.scenario(id).map(Some).ok_or_else(|| {
-            Error::Request(format!("there is no scenario `{id}`; {}", suggest(id, all.iter().map(|scenario| &*scenario.id))))
+            Error::Request(format!(
+                "there is no scenario `{id}`; {}",
+                suggest(id, all.iter().map(|scenario| &*scenario.id))
+            ))
         }),
     }
 }
@@ -136,11 +159,16 @@ fn faults(scenario: Option<&Scenario>, choices: Vec<FaultChoice>) -> Result<Vec<
         FaultChoice::Rule(rule) => Ok(*rule),
         FaultChoice::Listed(id) => listed.iter().find(|rule| rule.id() == id).cloned().ok_or_else(|| {
             let ids: Vec<_> = listed.iter().map(FaultRule::id).collect();
-            Error::Request(format!("the scenario has no fault `{id}`; {}", suggest(&id, ids.iter().map(String::as_str))))
+            Error::Request(format!(
+                "the scenario has no fault `{id}`; {}",
+                suggest(&id, ids.iter().map(String::as_str))
+            ))
         }),
     };
     let rules = choices.into_iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
-    FaultRule::problems(&rules).pop().map_or(Ok(rules), |(place, message)| Err(Error::Request(format!("faults/{place}: {message}"))))
+    FaultRule::problems(&rules)
+        .pop()
+        .map_or(Ok(rules), |(place, message)| Err(Error::Request(format!("faults/{place}: {message}"))))
 }
 
 /// Letters only, so that no mask rule for numbers takes it for one.
@@ -149,11 +177,19 @@ fn new_id() -> String {
     "ep-".chars().chain(keys::random::<12>().map(|byte| char::from(LETTERS[usize::from(byte % 16)]))).collect()
 }
 
-fn headers(blueprint: &Blueprint, Opening { id, trace, span, .. }: &Opening, token: Option<&str>) -> BTreeMap<String, String> {
+fn headers(
+    blueprint: &Blueprint,
+    Opening { id, trace, span, .. }: &Opening,
+    token: Option<&str>,
+) -> BTreeMap<String, String> {
     let bearer = token.map(|token| match &blueprint.config.identity.header {
         Some(header) => (header.clone(), token.to_owned()),
         None => ("Authorization".to_owned(), format!("Bearer {token}")),
     });
-    let labels = [("Seamline-Episode", id.clone()), ("baggage", format!("seamline.episode={id}")), ("traceparent", format!("00-{trace}-{span}-01"))];
+    let labels = [
+        ("Seamline-Episode", id.clone()),
+        ("baggage", format!("seamline.episode={id}")),
+        ("traceparent", format!("00-{trace}-{span}-01")),
+    ];
     labels.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(bearer).collect()
 }

@@ -104,7 +104,10 @@ impl Conductor {
         let elapsed_ms = episode.began.elapsed().as_millis().try_into().ok();
         self.close_turn(episode, true).await;
         self.open.lock().remove(id);
-        episode.journal.mark(id, Body::End(End { ending: Some(ending), error: error.map(Into::into), elapsed_ms, partial: false }));
+        episode.journal.mark(
+            id,
+            Body::End(End { ending: Some(ending), error: error.map(Into::into), elapsed_ms, partial: false }),
+        );
         episode.turnstile = None;
         join_all(self.peers.iter().map(Peer::fetch_streams)).await;
         episode.journal.committed().await.map_err(|_| Error::Unwritable)
@@ -145,13 +148,18 @@ impl Conductor {
     async fn close_turn(&self, episode: &Episode, last: bool) {
         let (id, expected) = (&episode.id, episode.expectations(last));
         self.tell_all(episode, &Mark::Drain { id: id.clone(), await_spans: !episode.is_quiet }).await;
-        let mut questions: Vec<_> = expected.iter().flat_map(|expect| &expect.end_state).flat_map(Question::of).collect();
+        let mut questions: Vec<_> =
+            expected.iter().flat_map(|expect| &expect.end_state).flat_map(Question::of).collect();
         questions.sort();
         questions.dedup();
         self.tell_all(episode, &Mark::Close { id: id.clone(), questions, last }).await;
 
         // An artifact's test may well write files, so it runs once the state has been read.
-        let paper = grade::Paper { blueprint: &episode.blueprint, masker: episode.journal.masker(), dialogue: &episode.dialogue };
+        let paper = grade::Paper {
+            blueprint: &episode.blueprint,
+            masker: episode.journal.masker(),
+            dialogue: &episode.dialogue,
+        };
         for expect in expected {
             for (question, grade) in paper.grade(&expect.output).await {
                 episode.journal.answer(id, &question, grade);
@@ -179,11 +187,20 @@ impl Episode {
 
     /// What is due at the end of this turn. The scenario's own expectations are due at its last, however that ends.
     fn expectations(&self, last: bool) -> Vec<&Expect> {
-        let Some(scenario) = self.scenario.as_deref().and_then(|id| self.blueprint.catalog.scenario(id)) else { return Vec::new() };
+        let Some(scenario) = self.scenario.as_deref().and_then(|id| self.blueprint.catalog.scenario(id)) else {
+            return Vec::new();
+        };
         let Scenario { expect, checkpoints, faults, .. } = scenario;
-        let under_faults = faults.iter().filter(|rule| self.faults.contains(&rule.id())).filter_map(|rule| rule.expect.as_deref());
+        let under_faults =
+            faults.iter().filter(|rule| self.faults.contains(&rule.id())).filter_map(|rule| rule.expect.as_deref());
         let overall = [expect].into_iter().chain(under_faults).filter(|_| last || self.turn + 1 >= checkpoints.len());
         let has_turn = !(last && self.is_quiet && self.turn > 0);
-        checkpoints.get(self.turn).map(|checkpoint| &checkpoint.expect).into_iter().chain(overall).filter(|_| has_turn).collect()
+        checkpoints
+            .get(self.turn)
+            .map(|checkpoint| &checkpoint.expect)
+            .into_iter()
+            .chain(overall)
+            .filter(|_| has_turn)
+            .collect()
     }
 }

@@ -62,7 +62,9 @@ impl Peer {
         let mut mirrors = self.mirrors.lock().await;
         let named = std::mem::take(&mut *self.named.lock());
         for id in named {
-            mirrors.entry(id).or_insert_with_key(|id| self.mirror(id).inspect_err(|error| notice!("{error}")).ok().flatten());
+            mirrors
+                .entry(id)
+                .or_insert_with_key(|id| self.mirror(id).inspect_err(|error| notice!("{error}")).ok().flatten());
         }
         for (id, slot) in mirrors.iter_mut() {
             let Some(mirror) = slot else { continue };
@@ -95,13 +97,25 @@ impl Peer {
     /// `None` if the peer writes the stream to our own evidence folder.
     fn mirror(&self, id: &str) -> Result<Option<Mirror>, Error> {
         let id: StreamId = id.parse().map_err(|why: &str| self.error(why))?;
-        Ok(if self.evidence.join(id.as_str()).exists() { None } else { Some(Mirror::open(&self.evidence.join("peers"), &id)?) })
+        Ok(if self.evidence.join(id.as_str()).exists() {
+            None
+        } else {
+            Some(Mirror::open(&self.evidence.join("peers"), &id)?)
+        })
     }
 
     /// Says whether the stream may still grow.
     async fn catch_up(&self, id: &str, mirror: &mut Mirror) -> Result<bool, Error> {
         loop {
-            let excerpt: Excerpt = self.post(&format!("streams/{}", percent_encoding::utf8_percent_encode(id, percent_encoding::NON_ALPHANUMERIC)), &mirror.position()).await?;
+            let excerpt: Excerpt = self
+                .post(
+                    &format!(
+                        "streams/{}",
+                        percent_encoding::utf8_percent_encode(id, percent_encoding::NON_ALPHANUMERIC)
+                    ),
+                    &mirror.position(),
+                )
+                .await?;
             mirror.append(&excerpt)?;
             if !excerpt.more {
                 return Ok(excerpt.live);
@@ -112,13 +126,16 @@ impl Peer {
     async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, Error> {
         let body = serde_json::to_vec(body).map_err(|error| self.error(error))?;
         let request = Request::post(format!("{}/v1/{path}", self.url)).header(AUTHORIZATION, &self.bearer);
-        let request = request.header(CONTENT_TYPE, "application/json").body(body.into()).map_err(|error| self.error(error))?;
+        let request =
+            request.header(CONTENT_TYPE, "application/json").body(body.into()).map_err(|error| self.error(error))?;
         let reply = tokio::select! {
             reply = self.client.send(request, MARK_TIMEOUT) => reply.map_err(|error| self.error(error))?,
             () = self.falls_silent() => return Err(self.error("it stopped answering")),
         };
         match reply.status() {
-            StatusCode::OK => serde_json::from_slice(reply.body()).map_err(|_| self.error("it is not a Seamline control API")),
+            StatusCode::OK => {
+                serde_json::from_slice(reply.body()).map_err(|_| self.error("it is not a Seamline control API"))
+            }
             StatusCode::LOCKED => Err(Error::PeerBusy(self.url.clone())),
             status => {
                 let text = String::from_utf8_lossy(reply.body());

@@ -81,13 +81,6 @@ pub struct Tls {
 #[serde(try_from = "String")]
 pub struct Listen(pub SocketAddr);
 
-impl Relay {
-    /// A relay with the default settings and no upstream.
-    pub fn new(protocol: Protocol) -> Self {
-        serde_json::from_value(serde_json::json!({ "protocol": protocol.name() })).expect("all else has a default")
-    }
-}
-
 impl Protocol {
     /// Its word in files and records.
     pub fn name(self) -> &'static str {
@@ -110,7 +103,8 @@ impl FromStr for Listen {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let port = text.strip_prefix("localhost:").unwrap_or(text).parse().map(|port| (Ipv4Addr::LOCALHOST, port).into());
+        let port =
+            text.strip_prefix("localhost:").unwrap_or(text).parse().map(|port| (Ipv4Addr::LOCALHOST, port).into());
         port.or_else(|_| text.parse()).map(Self).map_err(|_| "write an IP address and a port, such as 127.0.0.1:7401")
     }
 }

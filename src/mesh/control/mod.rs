@@ -36,9 +36,12 @@ impl Handler for Control {
     async fn handle(self: Arc<Self>, request: Request<Incoming>, _: Authority) -> Answer {
         match (request.method(), request.uri().path()) {
             (&Method::GET, "/v1/ready") => self.readiness().await,
-            (&Method::GET, "/metrics") => server::reply(StatusCode::OK, "text/plain; version=0.0.4", meters::exporter().render()),
+            (&Method::GET, "/metrics") => {
+                server::reply(StatusCode::OK, "text/plain; version=0.0.4", meters::exporter().render())
+            }
             _ if !self.admits(&request) => {
-                let mut answer = refusal(StatusCode::UNAUTHORIZED, "send `Authorization: Bearer` with SEAMLINE_CONTROL_TOKEN");
+                let mut answer =
+                    refusal(StatusCode::UNAUTHORIZED, "send `Authorization: Bearer` with SEAMLINE_CONTROL_TOKEN");
                 answer.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
                 answer
             }
@@ -51,9 +54,14 @@ impl Handler for Control {
 impl Control {
     fn admits(&self, request: &Request<Incoming>) -> bool {
         let credential = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let Some((_, given)) = credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else { return false };
+        let Some((_, given)) = credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+            return false;
+        };
         let for_records = self.records_token.as_ref().filter(|_| request.uri().path() == "/v1/records");
-        for_records.into_iter().chain([&self.token]).any(|token| verify_slices_are_equal(token.as_bytes(), given.trim().as_bytes()).is_ok())
+        for_records
+            .into_iter()
+            .chain([&self.token])
+            .any(|token| verify_slices_are_equal(token.as_bytes(), given.trim().as_bytes()).is_ok())
     }
 
     async fn readiness(&self) -> Answer {

@@ -46,7 +46,10 @@ impl Control {
             }
             ["v1", "records"] => self.records(read(body)?).await.and(done()),
             ["v1", "streams", id] => {
-                let id: StreamId = percent_decode_str(id).decode_utf8_lossy().parse().map_err(|why: &str| Error::Request(why.into()))?;
+                let id: StreamId = percent_decode_str(id)
+                    .decode_utf8_lossy()
+                    .parse()
+                    .map_err(|why: &str| Error::Request(why.into()))?;
                 let (folder, from) = (site.parts().await.blueprint.evidence(), read_from_peer(body)?);
                 ok(&tokio::task::spawn_blocking(move || Excerpt::take(&folder, &id, from)).await??)
             }

@@ -49,19 +49,44 @@ impl Step {
 
     fn bodies<R>(&self, id: u64, mut take: impl FnMut(Body<'_>) -> R) -> [R; 2] {
         // Chat APIs give arguments as JSON in a string.
-        let unwrapped = self.args.as_ref().and_then(Json::as_str).and_then(Json::parse).filter(|args| matches!(args, Json::Object(_)));
-        let (args, result) = (unwrapped.as_ref().or(self.args.as_ref()).map(Json::to_raw), self.result.as_ref().map(Json::to_raw));
+        let unwrapped = self
+            .args
+            .as_ref()
+            .and_then(Json::as_str)
+            .and_then(Json::parse)
+            .filter(|args| matches!(args, Json::Object(_)));
+        let (args, result) =
+            (unwrapped.as_ref().or(self.args.as_ref()).map(Json::to_raw), self.result.as_ref().map(Json::to_raw));
         let (protocol, args) = ("reported".into(), args.as_deref());
         let call = match (self.tool.as_deref(), self.agent.as_deref().unwrap_or_default()) {
-            (Some(tool), _) => Body::Call(record::Call { id, protocol, tool: tool.into(), args, ..record::Call::default() }),
+            (Some(tool), _) => {
+                Body::Call(record::Call { id, protocol, tool: tool.into(), args, ..record::Call::default() })
+            }
             (None, agent) => {
                 let from = self.from.as_deref().map(Into::into);
-                Body::Handoff(record::Handoff { id, protocol, from, agent: agent.into(), args, ..record::Handoff::default() })
+                Body::Handoff(record::Handoff {
+                    id,
+                    protocol,
+                    from,
+                    agent: agent.into(),
+                    args,
+                    ..record::Handoff::default()
+                })
             }
         };
-        let error = self.error.as_ref().filter(|error| **error != Json::Bool(false)).map(|error| error.to_text().into());
+        let error =
+            self.error.as_ref().filter(|error| **error != Json::Bool(false)).map(|error| error.to_text().into());
         let outcome = self.outcome.unwrap_or(if error.is_some() { Outcome::ToolError } else { Outcome::Ok });
-        [take(call), take(Body::Result(CallResult { call: id, outcome, error, result: result.as_deref(), ..CallResult::default() }))]
+        [
+            take(call),
+            take(Body::Result(CallResult {
+                call: id,
+                outcome,
+                error,
+                result: result.as_deref(),
+                ..CallResult::default()
+            })),
+        ]
     }
 }
 
@@ -82,7 +107,12 @@ impl Site {
         }
         let (episode, attributed_by) = episode.unzip();
         let record = |body: Body<'_>| {
-            journal.record(&Entry { body, episode: episode.as_deref().map(Into::into), attributed_by, disputed: disputed.clone() });
+            journal.record(&Entry {
+                body,
+                episode: episode.as_deref().map(Into::into),
+                attributed_by,
+                disputed: disputed.clone(),
+            });
         };
         for step in steps {
             step.bodies(NEXT_ID.fetch_add(1, Ordering::Relaxed), record);

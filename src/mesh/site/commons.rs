@@ -55,7 +55,11 @@ impl Commons {
             None => blueprint.keys().map(|keys| Verifier::new(blueprint.policy(), keys)).transpose()?,
         };
         verifier.iter().filter_map(|verifier| verifier.problem()).for_each(|problem| notice!("{problem}"));
-        let on_demand = |name, origin| OnDemand { log: log.clone(), source: Source::fixed(name, origin), journal: Mutex::default() };
+        let on_demand = |name, origin| OnDemand {
+            log: log.clone(),
+            source: Source::fixed(name, origin),
+            journal: Mutex::default(),
+        };
         let (runner, account) = (on_demand(RUNNER, Origin::Runner), on_demand(ACCOUNT, Origin::Agent));
         let (identity, mask) = (config.identity.clone(), config.mask.clone());
         Ok(Self { log, identity, verifier, standing: Arc::default(), tasks, runner, account, board, mask })

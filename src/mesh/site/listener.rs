@@ -47,7 +47,12 @@ struct Bound {
 }
 
 impl Listener {
-    pub async fn start(name: &SourceName, plan: &RelayPlan, address: SocketAddr, commons: &Commons) -> Result<Self, Error> {
+    pub async fn start(
+        name: &SourceName,
+        plan: &RelayPlan,
+        address: SocketAddr,
+        commons: &Commons,
+    ) -> Result<Self, Error> {
         let spec = &plan.spec;
         let origin = if spec.protocol == Protocol::Otlp { Origin::Telemetry } else { Origin::Wire };
         let fallback = (name.to_string(), Attribution::Source);
@@ -94,7 +99,13 @@ impl Drop for Listener {
     }
 }
 
-async fn bind(plan: &RelayPlan, address: SocketAddr, commons: &Commons, tap: &Arc<Tap>, stop: CancellationToken) -> anyhow::Result<Bound> {
+async fn bind(
+    plan: &RelayPlan,
+    address: SocketAddr,
+    commons: &Commons,
+    tap: &Arc<Tap>,
+    stop: CancellationToken,
+) -> anyhow::Result<Bound> {
     let (spec, identity, stopped) = (plan.spec.clone(), commons.identity.clone(), stop.cancelled_owned());
     let (tls, upstream_ca) = (plan.tls.as_ref().map(Certificate::to_tls), plan.upstream_ca.clone().map(Into::into));
     let mut config = relay::Config {
@@ -122,13 +133,15 @@ async fn bind(plan: &RelayPlan, address: SocketAddr, commons: &Commons, tap: &Ar
             Relay::bind(address, config, a2a, tap.clone()).await?
         }
         Protocol::Otlp => {
-            let advertised = spec.advertise.as_deref().and_then(|url| Some(url.parse::<http::Uri>().ok()?.host()?.to_owned()));
+            let advertised =
+                spec.advertise.as_deref().and_then(|url| Some(url.parse::<http::Uri>().ok()?.host()?.to_owned()));
             config.allowed_hosts.extend(advertised);
             let relay::Config { allowed_hosts, tls, upstream_ca, drain_timeout, .. } = config;
             let cap = spec.max_record_bytes.unwrap_or(otlp::DEFAULT_CAP);
             let config = otlp::Config { upstream: spec.upstream, upstream_ca, allowed_hosts, tls, cap, drain_timeout };
             let receiver = Receiver::bind(address, config, tap.clone()).await?;
-            let (address, origin, url) = (receiver.local_addr(), receiver.url(), spec.advertise.unwrap_or(receiver.url()));
+            let (address, origin, url) =
+                (receiver.local_addr(), receiver.url(), spec.advertise.unwrap_or(receiver.url()));
             return Ok(Bound { address, origin, url, handoffs, serving: receiver.serve(stopped).boxed() });
         }
     };

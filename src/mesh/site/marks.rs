@@ -57,7 +57,10 @@ impl Site {
         let account = parts.commons.account.opened().filter(|_| turns.has_account);
         for journal in parts.journals().chain(account.as_deref()) {
             let partial = turns.lacks_spans && journal.source().origin == Origin::Telemetry;
-            journal.mark(&live.id, if last { Body::End(End { partial, ..End::default() }) } else { Body::Checkpoint(Checkpoint {}) });
+            journal.mark(
+                &live.id,
+                if last { Body::End(End { partial, ..End::default() }) } else { Body::Checkpoint(Checkpoint {}) },
+            );
         }
     }
 
@@ -84,7 +87,10 @@ impl Parts {
     /// What this process has, with URLs that name `episode`.
     pub fn roster(&self, episode: Option<&str>) -> Roster {
         let sources = self.journals().map(|journal| journal.source());
-        let urls = self.listeners.iter().map(|(name, relay)| (name.to_string(), episode.map_or(relay.url.clone(), |id| relay.url_for(id))));
+        let urls = self
+            .listeners
+            .iter()
+            .map(|(name, relay)| (name.to_string(), episode.map_or(relay.url.clone(), |id| relay.url_for(id))));
         let account = self.commons.account.opened();
         Roster {
             sources: sources.map(|source| Expected { name: source.name.to_string(), origin: source.origin }).collect(),
@@ -105,7 +111,8 @@ impl Parts {
         let _ = timeout(wait.calls.0, live.in_flight.subscribe().wait_for(|count| *count == 0)).await;
         self.listeners.values().for_each(|listener| listener.give_up(&live.id));
 
-        let mut receivers = self.journals().map(|journal| journal.source()).filter(|source| source.origin == Origin::Telemetry);
+        let mut receivers =
+            self.journals().map(|journal| journal.source()).filter(|source| source.origin == Origin::Telemetry);
         let are_due = await_spans && receivers.any(|source| !source.optional);
         let have_come = |spans: &Spans| spans.are_whole() && (spans.any || !are_due);
         let in_time = timeout(wait.spans.0, live.spans.subscribe().wait_for(have_come)).await.is_ok();

@@ -94,7 +94,8 @@ impl Site {
         commons.standing.replace(&blueprint.config.faults);
 
         watchers.retain(|name, old| !all_differ && blueprint.config.state.get(name) == Some(&old.spec));
-        let differs = |name: &SourceName, old: &mut Listener| all_differ || blueprint.relays.get(name) != Some(&old.plan);
+        let differs =
+            |name: &SourceName, old: &mut Listener| all_differ || blueprint.relays.get(name) != Some(&old.plan);
         for (_, old) in listeners.extract_if(.., differs).collect::<Vec<_>>() {
             old.make_way().await;
         }

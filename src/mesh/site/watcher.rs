@@ -31,14 +31,16 @@ impl Watcher {
     pub fn start(name: &SourceName, spec: &Spec, base: &Path, commons: &Commons) -> Result<Self, Error> {
         let observer = Observer::new(spec, base, commons.log.masker.key().clone());
         let observer = observer.map_err(|cause| Error::State { name: name.to_string(), cause })?;
-        let journal = Journal::open(&commons.log, Source { name: name.clone(), origin: Origin::State, optional: false })?;
+        let journal =
+            Journal::open(&commons.log, Source { name: name.clone(), origin: Origin::State, optional: false })?;
         Ok(Self { spec: spec.clone(), journal, observer, before: Mutex::default(), warned: Once::new() })
     }
 
     /// Takes an episode's first snapshot.
     pub async fn begin(&self, episode: &str) {
         let Some(snapshot) = self.observe(episode, Duration::ZERO).await else { return };
-        self.warned.call_once(|| snapshot.warnings().iter().for_each(|warning| notice!("`{}`: {warning}", self.name())));
+        self.warned
+            .call_once(|| snapshot.warnings().iter().for_each(|warning| notice!("`{}`: {warning}", self.name())));
         self.journal.mark(episode, Body::Snapshot(snapshot.record()));
         let mut before = self.before.lock();
         before.insert(episode.to_owned(), snapshot);

@@ -14,14 +14,17 @@ pub fn clues<'a>(context: &Context<'a>) -> Clues<'a> {
 /// The trace and span ids of a valid `traceparent`. They are stored unmasked, so nothing else may pass for them.
 pub fn trace<'a>(context: &Context<'a>) -> Option<(&'a str, &'a str)> {
     let is_id = |id: &str, length| {
-        id.len() == length && id.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f')) && id.bytes().any(|c| c != b'0')
+        id.len() == length
+            && id.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'))
+            && id.bytes().any(|c| c != b'0')
     };
     let mut fields = context.traceparent?.trim().split('-').skip(1);
     fields.next().zip(fields.next()).filter(|(trace, span)| is_id(trace, 32) && is_id(span, 16))
 }
 
 pub fn identity(identity: &Identity, policy: Option<TokenPolicy>, digest: Option<String>) -> record::Identity {
-    let Identity { status, subject, issuer, client, actors, audience, scopes, roles, permissions, expires, .. } = identity.clone();
+    let Identity { status, subject, issuer, client, actors, audience, scopes, roles, permissions, expires, .. } =
+        identity.clone();
     let (status, reason) = match status {
         Status::Verified => (TokenStatus::Verified, None),
         Status::Unverified => (TokenStatus::Unverified, None),
@@ -32,7 +35,21 @@ pub fn identity(identity: &Identity, policy: Option<TokenPolicy>, digest: Option
     let mut permissions = [&permissions[..], &scopes, &roles].concat();
     permissions.sort();
     permissions.dedup();
-    record::Identity { status, policy, reason, subject, issuer, client, actors, audience, permissions, scopes, roles, expires, digest }
+    record::Identity {
+        status,
+        policy,
+        reason,
+        subject,
+        issuer,
+        client,
+        actors,
+        audience,
+        permissions,
+        scopes,
+        roles,
+        expires,
+        digest,
+    }
 }
 
 pub fn result<'a>(call: u64, reply: &Reply<'a>) -> record::CallResult<'a> {

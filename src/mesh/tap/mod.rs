@@ -129,6 +129,11 @@ impl Tap {
 
 impl Address<'_> {
     fn entry<'a>(&'a self, body: Body<'a>) -> Entry<'a> {
-        Entry { body, episode: Some((*self.episode).into()), attributed_by: Some(self.by), disputed: self.disputed.clone() }
+        Entry {
+            body,
+            episode: Some((*self.episode).into()),
+            attributed_by: Some(self.by),
+            disputed: self.disputed.clone(),
+        }
     }
 }

@@ -48,7 +48,10 @@ impl Observer for Tap {
 
     fn elicited(&self, &Elicitation { call, question, answer, ref context }: &Elicitation<'_>) {
         let (call, granted) = (call.map(|CallId(id)| id), is_yes(&answer.into()));
-        self.note(context, Body::Approval(record::Approval { call, granted, question: Some(question), answer: Some(answer) }));
+        self.note(
+            context,
+            Body::Approval(record::Approval { call, granted, question: Some(question), answer: Some(answer) }),
+        );
     }
 
     fn card(&self, card: &Card<'_>) {
@@ -80,10 +83,34 @@ impl Tap {
         });
         if call.handoff {
             let (from, agent) = (self.role.from.as_deref().map(Into::into), self.name().into());
-            Body::Handoff(record::Handoff { id, protocol, method, from, agent, args, truncated, identity, trace_id, span_id, fault })
+            Body::Handoff(record::Handoff {
+                id,
+                protocol,
+                method,
+                from,
+                agent,
+                args,
+                truncated,
+                identity,
+                trace_id,
+                span_id,
+                fault,
+            })
         } else {
             let (tool, session) = (call.tool.into(), session.map(Into::into));
-            Body::Call(record::Call { id, protocol, method, tool, args, truncated, identity, trace_id, span_id, fault, session })
+            Body::Call(record::Call {
+                id,
+                protocol,
+                method,
+                tool,
+                args,
+                truncated,
+                identity,
+                trace_id,
+                span_id,
+                fault,
+                session,
+            })
         }
     }
 

@@ -4,7 +4,7 @@ mod lines;
 mod outlet;
 mod pipe;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io;
 use std::pin::pin;
 use std::process::{Command, ExitStatus, Stdio};
@@ -18,7 +18,7 @@ use tokio_util::io::SyncIoBridge;
 use tokio_util::sync::CancellationToken;
 
 pub use self::pipe::{Peer, relay};
-use crate::Observer;
+use crate::{Observer, withhold_secrets};
 
 /// How long a server has to exit by itself after the client has closed its input.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
@@ -72,21 +72,10 @@ pub async fn wrap(
 }
 
 fn start(mut command: Command) -> Result<Child, Error> {
-    let given = command.get_envs().map(|(name, _)| name.to_owned());
-    let secrets: Vec<_> =
-        std::env::vars_os().map(|(name, _)| name).chain(given).filter(|name| is_secret(name)).collect();
-    for name in secrets {
-        command.env_remove(name);
-    }
+    withhold_secrets(&mut command);
     let program = command.get_program().to_owned();
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::inherit());
     tokio::process::Command::from(command).kill_on_drop(true).spawn().map_err(|source| Error::Start { program, source })
-}
-
-/// With these a server could forge the evidence against it, or unmask it.
-fn is_secret(variable: &OsStr) -> bool {
-    let name = variable.to_string_lossy().to_ascii_uppercase();
-    name.starts_with("SEAMLINE_") && (name.contains("KEY") || name.contains("TOKEN"))
 }
 
 /// A read of standard input cannot be interrupted. tokio's own reader would hold up the runtime's shutdown;
