@@ -1,0 +1,135 @@
+//! Streams on disk: what verification makes of damage, and rotation and copying.
+#![allow(clippy::unwrap_used)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use seamline::evidence::keys::{MaskKey, SigningKey};
+use seamline::evidence::log::{Durability, Excerpt, Log, Mirror, Source, Status, Stream, Writer};
+use seamline::evidence::mask::{Masker, Rules};
+use seamline::evidence::record::{Body, Call, Origin};
+use tempfile::TempDir;
+
+fn log(folder: &Path, segment_bytes: u64) -> Log {
+    let (masker, signer) = (Masker::new(MaskKey::new("mask"), Rules::default()).into(), Arc::new(SigningKey::new("sign")));
+    Log { folder: folder.to_owned(), masker, signer, durability: Durability::Written, segment_bytes }
+}
+
+fn write(log: &Log, calls: u64) -> Writer {
+    let mut writer = log.open(&Source::fixed("tools", Origin::Wire)).unwrap();
+    append(log, &mut writer, calls);
+    writer
+}
+
+fn append(log: &Log, writer: &mut Writer, calls: u64) {
+    for id in 0..calls {
+        writer.append(&log.masker.mask(&Body::Call(Call { id, tool: "refund".into(), ..Call::default() }).into()));
+        if id % 3 == 2 {
+            writer.seal();
+        }
+        writer.flush().unwrap();
+    }
+}
+
+/// The status of the only stream in `folder`, and how many calls can be read from it.
+fn read(folder: &Path) -> (Status, usize) {
+    let mut calls = 0;
+    let integrity = Stream::all_in(folder).unwrap()[0].read(|line| calls += usize::from(matches!(line.record.entry.body, Body::Call(_))));
+    (integrity.unwrap().status, calls)
+}
+
+fn segments(folder: &Path) -> Vec<PathBuf> {
+    let files = fs::read_dir(Stream::all_in(folder).unwrap()[0].folder()).unwrap().map(|entry| entry.unwrap().path());
+    let mut segments: Vec<_> = files.filter(|path| path.to_string_lossy().contains(".jsonl")).collect();
+    segments.sort();
+    segments
+}
+
+#[test]
+fn editing_dropping_repeating_reordering_or_cutting_any_record_is_found() {
+    let folder = TempDir::new().unwrap();
+    write(&log(folder.path(), Log::SEGMENT_BYTES), 7).close().unwrap();
+    let segment = &segments(folder.path())[0];
+    let text = fs::read_to_string(segment).unwrap();
+    let lines: Vec<_> = text.split_inclusive('\n').map(str::to_owned).collect();
+    assert_eq!(read(folder.path()), (Status::Closed, 7));
+
+    let harms: [fn(&mut Vec<String>, usize); 5] = [
+        |lines, at| lines[at] = lines[at].replace("\"tools\"", "\"tooIs\""),
+        |lines, at| drop(lines.remove(at)),
+        |lines, at| lines.insert(at, lines[at].clone()),
+        |lines, at| lines.swap(at, at.checked_sub(1).unwrap_or(1)),
+        |lines, at| lines.truncate(at),
+    ];
+    for (kind, harm) in harms.iter().enumerate() {
+        for at in 0..lines.len() {
+            let mut harmed = lines.clone();
+            harm(&mut harmed, at);
+            fs::write(segment, harmed.concat()).unwrap();
+            // Losing only `close` and its seal loses no evidence, and cannot be told from a crash.
+            let may_be_crash = at >= lines.len() - 2;
+            let (status, _) = read(folder.path());
+            assert!(status == Status::Tampered || may_be_crash && status == Status::Crashed, "harm {kind} at {at}: {status:?}");
+        }
+    }
+}
+
+#[test]
+fn a_torn_last_line_costs_nothing_before_it() {
+    let folder = TempDir::new().unwrap();
+    let writer = write(&log(folder.path(), Log::SEGMENT_BYTES), 5);
+    assert_eq!(read(folder.path()), (Status::Open, 5));
+    drop(writer);
+
+    let segment = &segments(folder.path())[0];
+    let text = fs::read_to_string(segment).unwrap();
+    fs::write(segment, &text[..text.len() - 9]).unwrap();
+
+    assert_eq!(read(folder.path()), (Status::Crashed, 4));
+}
+
+#[test]
+fn full_segments_are_compressed_and_none_can_go_missing() {
+    let folder = TempDir::new().unwrap();
+    write(&log(folder.path(), 2000), 60).close().unwrap();
+    let segments = segments(folder.path());
+
+    assert!(segments.len() > 3 && segments[..segments.len() - 1].iter().all(|path| path.extension().unwrap() == "zst"), "{segments:?}");
+    assert_eq!(read(folder.path()), (Status::Closed, 60));
+    fs::remove_file(&segments[1]).unwrap();
+    assert_eq!(read(folder.path()).0, Status::Tampered);
+}
+
+#[test]
+fn a_mirror_follows_a_stream_through_rotation_to_its_close() {
+    let (far, near) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let log = log(far.path(), 2000);
+    let mut writer = write(&log, 3);
+    let id = writer.id().parse().unwrap();
+    let mut mirror = Mirror::open(near.path(), &id).unwrap();
+    let mut catch_up = || loop {
+        let excerpt = Excerpt::take(far.path(), &id, mirror.position()).unwrap();
+        mirror.append(&excerpt).unwrap();
+        if !excerpt.more {
+            return (excerpt.live, read(near.path()));
+        }
+    };
+
+    assert_eq!(catch_up(), (true, (Status::Open, 3)));
+    append(&log, &mut writer, 50);
+    writer.close().unwrap();
+    assert_eq!(catch_up(), (false, (Status::Closed, 53)));
+}
+
+#[test]
+fn a_later_format_is_refused_by_name() {
+    let folder = TempDir::new().unwrap();
+    write(&log(folder.path(), Log::SEGMENT_BYTES), 1).close().unwrap();
+    let segment = &segments(folder.path())[0];
+    fs::write(segment, fs::read_to_string(segment).unwrap().replace("\"v\":1", "\"v\":2")).unwrap();
+
+    let error = Stream::all_in(folder.path()).unwrap()[0].read(|_| {}).unwrap_err().to_string();
+
+    assert!(error.contains("000000.jsonl:1") && error.contains("format 2"), "{error}");
+}

@@ -1,0 +1,11 @@
+//! The `seamline` program, run as users run it: real processes, sockets and databases.
+#![allow(clippy::unwrap_used)]
+
+mod control;
+mod durability;
+mod peers;
+mod privacy;
+mod proxy;
+mod reload;
+mod rig;
+mod sources;
