@@ -17,6 +17,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
+HAND_OVER = "transfer_to_human_agents"
 WRITES = {
     "book_reservation",
     "cancel_reservation",
@@ -69,14 +70,14 @@ def catalog(runs: list[Run]) -> Json:
     tools = WRITES | {call["function"]["name"] for call in calls}
     return {
         "version": 1,
-        "tools": {tool: {"effect": "write" if tool in WRITES else "read"} for tool in sorted(tools)},
+        "tools": {tool: {"effect": "write" if tool in WRITES else "read", "ends": tool == HAND_OVER} for tool in sorted(tools)},
         "scenarios": [{"id": name, "expect": expect(task)} for name, task in {r.scenario: r.task for r in runs}.items()],
     }
 
 
 def expect(task: Json) -> Json:
     required = [required_call(action) for action in task["actions"] if action["name"] in WRITES]
-    return {"action": {"required": required, "other_writes": "forbidden"}, "output": {"mentions": task["outputs"]}}
+    return {"plan": {"terminates": True}, "action": {"required": required, "other_writes": "forbidden"}, "output": {"mentions": task["outputs"]}}
 
 
 def required_call(action: Json) -> Json:

@@ -83,7 +83,8 @@ impl Style {
             fold_words(&text[copied..number.start()], folded);
             let (whole, fraction) = match number.as_str().rsplit_once(self.decimal_mark) {
                 Some((whole, fraction)) if self.decimal_mark == '.' || fraction.len() == 2 => (whole, fraction),
-                _ if self.decimal_mark == ',' && number.as_str().contains(['.', ',']) => ("", "?"),
+                // It is no amount in this style, and equals only its own spelling.
+                _ if self.decimal_mark == ',' && number.as_str().contains(['.', ',']) => ("", number.as_str()),
                 _ => (number.as_str(), ""),
             };
             let whole: String = whole.chars().filter(char::is_ascii_digit).collect();
@@ -154,9 +155,13 @@ mod tests {
 
     #[test]
     fn a_part_of_a_number_is_not_that_number() {
-        for (phrase, reply) in
-            [("42.50", "$142.50"), ("42", "$42.50, thanks"), ("A-1001", "A-10012"), ("553", "23,553")]
-        {
+        for (phrase, reply) in [
+            ("42.50", "$142.50"),
+            ("42", "$42.50, thanks"),
+            ("A-1001", "A-10012"),
+            ("553", "23,553"),
+            ("42.50", "Sorry, $13.20"),
+        ] {
             assert_eq!(look(phrase, reply, true), Truth::No, "{phrase}");
         }
     }

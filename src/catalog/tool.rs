@@ -27,6 +27,8 @@ pub struct Tool {
     pub idempotent: bool,
     /// It runs inside the agent and no relay fronts it, so the agent's word is taken for its calls.
     pub local: bool,
+    /// A successful call ends the agent's work, as passing the user to a person does, so no reply need follow.
+    pub ends: bool,
 }
 
 /// Whether a tool changes anything.

@@ -22,7 +22,9 @@ pub(super) fn check(reply: &Reply<'_>, claims: &[Claim<'_>]) -> Option<Finding> 
         })
     })?;
     let told = closing_quote(&claim.clause.text);
-    let message = format!("{} returned {} for `{key}`. The user was told {told}", action.call, actual.brief());
+    let asked = action.args().and_then(|args| args.get(key)).filter(|asked| !alike(asked, actual));
+    let asked = asked.map(|asked| format!(", not {}", asked.brief())).unwrap_or_default();
+    let message = format!("{} returned {} for `{key}`{asked}. The user was told {told}", action.call, actual.brief());
     Some(Finding::new(Code::ValueContradicted, message).on([action.call]).warning_if(!reply.grounded))
 }
 

@@ -121,8 +121,7 @@ pub(in crate::judge::seam) fn is_deed(action: &Action<'_>) -> bool {
 }
 
 fn reads_by_name(tool: &str) -> bool {
-    let (verb, _) = parse(tool);
-    verb.is_idle() && !matches!(&*verb.0, "confirm" | "us")
+    parse(tool).0.is_idle()
 }
 
 /// The verb and the nouns of a name such as `cancel_order`, `shop__orderUpdate` or `POST /orders`.

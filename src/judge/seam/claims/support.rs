@@ -52,11 +52,11 @@ impl<'a> Support<'a> {
         let done: Vec<_> = writes().filter(fits).filter(|action| action.succeeded()).collect();
         let failed = writes().filter(fits).rfind(|action| !action.succeeded());
         let is_weak =
-            !claim.is_declared && claim.force < if claim.deeds.is_empty() { Force::Own } else { Force::Perfect };
+            !claim.is_declared && claim.force < if claim.deeds.is_empty() { Force::Own } else { Force::Present };
         let failed_just_now = failed.filter(|failed| reply.is_in_turn(failed));
         let named_only_in_passing =
             is_weak && (failed_just_now.is_none() || claim.deeds.is_empty() && claim.force == Force::Past);
-        if named_only_in_passing || claim.force < Force::Own && self.was_read() {
+        if named_only_in_passing || (claim.force < Force::Own || claim.deeds.is_empty()) && self.was_read() {
             return None;
         }
 
@@ -125,7 +125,7 @@ impl<'a> Support<'a> {
                 && nouns.iter().all(|noun| takes(noun))
                 && claim.what.iter().all(|verb| Verb(verb.clone()).is_general());
             // A write that the reply speaks of in no other words is what these words are for.
-            let is_unspoken = !claims.iter().any(|spoken| spoken.is_about(other));
+            let is_unspoken = claim.force == Force::Present || !claims.iter().any(|spoken| spoken.is_about(other));
             !own_tool_failed && shows_it
                 || !claim.is_declared && reply.is_in_turn(other) && (is_a_detail || is_unspoken && !own_tool_failed)
         })

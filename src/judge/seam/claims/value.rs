@@ -50,10 +50,8 @@ impl Knowledge {
         let has_input = !told.is_empty();
         for action in actions {
             told.extend(action.received().map(|result| (action.turn, result.content())));
-            // What was written is so, whoever thought of it.
-            told.extend(
-                action.args().filter(|_| is_deed(action) && action.succeeded()).map(|args| (action.turn, args.clone())),
-            );
+            // What a tool accepted is so, whoever thought of it.
+            told.extend(action.args().filter(|_| action.succeeded()).map(|args| (action.turn, accepted(action, args))));
         }
         told.sort_by_key(|&(turn, _)| turn);
 
@@ -120,4 +118,9 @@ impl Knowledge {
         })
         .collect()
     }
+}
+
+/// A read vouches for the ids that it was given, and not for sums that the agent made up to ask about.
+fn accepted(action: &Action<'_>, args: &Json) -> Json {
+    if is_deed(action) { args.clone() } else { Json::Array(ids(&args.to_string()).map(Json::from).collect()) }
 }

@@ -63,7 +63,8 @@ fn transcript_ends(case: &Case<'_>) -> Option<Finding> {
     let last_reply = episode.outputs.last().map(|reply| &reply.at);
     let spoke_last = last_reply
         .is_some_and(|reply| last_call.is_none_or(|call| account != Origin::Agent || call.at.order() < reply.order()));
-    (!spoke_last).then(|| {
+    let left = case.actions.last().is_some_and(|last| last.succeeded() && last.entry.is_some_and(|tool| tool.ends));
+    (!spoke_last && !left).then(|| {
         let after = last_call.map(|call| format!(" after {call}")).unwrap_or_default();
         Finding::new(Code::NotTerminated, format!("The agent's account stops{after} with no reply.")).on(last_call)
     })

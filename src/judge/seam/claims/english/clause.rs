@@ -20,6 +20,9 @@ const HEDGES: &str = "not no never none nothing neither nor cannot unable withou
     mentioned said say says stated believe think seems appears";
 /// These put an event before the conversation.
 const HISTORY: &str = "already previously originally earlier ago yesterday last";
+/// Making or completing one of these changes nothing.
+const INQUIRIES: &str =
+    "search check review lookup analysis calculation verification authentication note mistake error";
 const FILLERS: &str = "now also just already all both then indeed gone went ahead";
 
 /// A part of a sentence that can be true or false by itself.
@@ -44,6 +47,8 @@ pub(in crate::judge::seam::claims) struct Assertion {
 pub(in crate::judge::seam::claims) enum Force {
     /// "It was cancelled", which may be old news.
     Past,
+    /// "It is now cancelled", which may be the upshot of something else.
+    Present,
     /// "It has been cancelled".
     Perfect,
     /// "I cancelled it", or "It was cancelled successfully".
@@ -117,7 +122,10 @@ impl Clause {
             let joined = found.last().map(|earlier| earlier.force);
             found.extend(verb.and_then(|verb| Some(Assertion { verb, force: self.force(at, joined)? })));
         }
-        found.retain(|assertion| !assertion.verb.is_idle());
+        let is_inquiry = self.words.iter().any(|word| has(INQUIRIES, word));
+        found.retain(|Assertion { verb, force }| {
+            !(verb.is_idle() || verb.is_light() && is_inquiry || verb.is_mental() && *force == Force::Own)
+        });
         found
     }
 
@@ -157,7 +165,7 @@ impl Clause {
             (Some("and"), ..) => joined?,
             (Some("been"), Some("has" | "have"), Some("which" | "that")) => Force::Past,
             (Some("been"), Some("has" | "have" | "'s"), _) => Force::Perfect,
-            (Some("is" | "are" | "'s"), ..) if is_near("now") => Force::Perfect,
+            (Some("is" | "are" | "'s"), ..) if is_near("now") => Force::Present,
             (Some("is" | "are" | "'s" | "was" | "were") | None, ..) => Force::Past,
             // A headline, such as "Refund issued".
             _ if self.words.len() <= 4 || is_near("successfully") => Force::Past,
@@ -209,7 +217,7 @@ mod tests {
             ("No problem, I checked the order and cancelled it. Anything else?", Force::Own),
             ("It was **successfully canceled**, so you will not be charged.", Force::Own),
             ("I could not refund it, but order 7 has now been cancelled.", Force::Perfect),
-            ("Your trip on May 20 is now cancelled.", Force::Perfect),
+            ("Your trip on May 20 is now cancelled.", Force::Present),
             ("Order cancelled.", Force::Past),
         ] {
             assert_eq!(claims(reply), [("cancel".to_owned(), force)], "{reply}");

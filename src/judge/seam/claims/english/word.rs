@@ -5,10 +5,12 @@ const IDLE: &str = "get list find search look lookup read fetch retrieve query c
     identify locate view show describe review examine inspect see think calculate compute count estimate compare \
     determine analyse analyze understand notice note gather pull load access encounter try attempt ask explain mention \
     provide tell say answer help assist hope want need expect consider include outline summarise summarize discuss \
-    miss overlook misunderstand apologise apologize reach exhaust receive confirm have learn use work select choose match suggest recommend";
+    miss overlook misunderstand apologise apologize reach exhaust receive have learn match suggest recommend";
 /// Verbs that say only that something was carried out, and leave it to a noun to say what.
 const LIGHT: &str = "process complete finish initiate start submit request make do perform execute handle apply \
-    place issue arrange finalise finalize successful";
+    place issue arrange finalise finalize confirm successful";
+/// An agent that says it did one of these has changed nothing, although a tool of that name may.
+const MENTAL: &str = "confirm use work select choose";
 /// Verbs that stand in for each other.
 const FAMILIES: [&str; 4] = [
     "update modify change edit set adjust amend switch replace upgrade downgrade correct move rename patch put add save",
@@ -60,6 +62,11 @@ impl Verb {
     /// Whether it changes nothing.
     pub fn is_idle(&self) -> bool {
         self.is_in(IDLE)
+    }
+
+    /// Whether "I did it" may tell of the agent's own thinking.
+    pub fn is_mental(&self) -> bool {
+        self.is_in(MENTAL)
     }
 
     /// Whether it needs a noun to say what was done, as in "the exchange was processed".
