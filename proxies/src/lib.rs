@@ -4,6 +4,7 @@
 
 pub mod a2a;
 pub mod client;
+pub mod fault;
 pub mod identity;
 pub mod mcp;
 pub mod observer;
@@ -14,6 +15,7 @@ pub mod server;
 
 mod caller;
 mod content;
+mod environment;
 mod json;
 mod jsonrpc;
 mod outline;
@@ -21,4 +23,5 @@ mod recorder;
 mod table;
 mod tls;
 
+pub use environment::withhold_secrets;
 pub use observer::Observer;

@@ -26,11 +26,16 @@ pub struct SourceName(String);
 impl Source {
     /// A source that has the same name everywhere.
     pub fn fixed(name: &'static str, origin: Origin) -> Self {
-        Self { name: SourceName(name.to_owned()), origin, optional: false }
+        Self { name: SourceName::fixed(name), origin, optional: false }
     }
 }
 
 impl SourceName {
+    /// A name of Seamline's own choosing.
+    pub fn fixed(name: &'static str) -> Self {
+        Self(name.to_owned())
+    }
+
     /// The name.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -41,11 +46,14 @@ impl TryFrom<String> for SourceName {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        let fits = name.len() <= 64
-            && name.starts_with(char::is_alphanumeric)
-            && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+        let fits = name.len() <= 64 && is_plain_name(&name);
         fits.then_some(Self(name)).ok_or("a name is up to 64 letters, digits, `.`, `_` or `-`, such as `tools`")
     }
+}
+
+/// Whether `name` is safe in a path and in JSON as it is.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
 }
 
 impl FromStr for SourceName {
