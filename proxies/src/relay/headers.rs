@@ -6,7 +6,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::Bytes;
 use http::Version;
 use http::header::{
-    ACCEPT_ENCODING, CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, ETAG, EXPECT, Entry,
+    ACCEPT, ACCEPT_ENCODING, CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, ETAG, EXPECT, Entry,
     HeaderMap, HeaderName, HeaderValue, TE, TRANSFER_ENCODING, UPGRADE,
 };
 
@@ -88,6 +88,10 @@ pub(crate) fn media_type(headers: &HeaderMap) -> &str {
 
 pub(crate) fn is_stream(headers: &HeaderMap) -> bool {
     media_type(headers).eq_ignore_ascii_case("text/event-stream")
+}
+
+pub(super) fn accepts_stream(headers: &HeaderMap) -> bool {
+    lists(headers, ACCEPT, "text/event-stream")
 }
 
 /// Whether a reply is a stream of events that is not compressed.

@@ -11,7 +11,7 @@ use super::plan::{Answer, Held, Plan, Then};
 use super::protocol::End;
 use super::request::Buffered;
 use super::tee::Tee;
-use super::{Addresses, Engine, headers};
+use super::{Addresses, Engine, headers, sse};
 use crate::fault::forgery::{self, Forged, Forgery, Gate, MOST_HELD};
 
 pub(super) async fn relay(mut head: request::Parts, body: Buffered, mut flight: Flight, addresses: Addresses) -> Reply {
@@ -27,6 +27,7 @@ pub(super) async fn relay(mut head: request::Parts, body: Buffered, mut flight: 
         }
     };
 
+    let accepts_stream = headers::accepts_stream(&head.headers);
     pass(forgery::after(delay), engine).await;
     let body = edited.map_or(body, |edited| Buffered::whole(headers::describe(&mut head.headers, edited.into())));
     let (mut head, mut tee) = match forward(Request::from_parts(head, body), flight, addresses, None, engine).await {
@@ -37,7 +38,7 @@ pub(super) async fn relay(mut head: request::Parts, body: Buffered, mut flight: 
         return Response::from_parts(head, Either::Left(tee));
     }
 
-    let Some(real) = collect(&mut tee).await else {
+    let Some(real) = collect(&mut tee, &head).await else {
         return text(StatusCode::BAD_GATEWAY, "the reply broke off or was too large to hold");
     };
     let forgery = match then {
@@ -51,6 +52,11 @@ pub(super) async fn relay(mut head: request::Parts, body: Buffered, mut flight: 
     let body = match content {
         Forged::Real | Forged::Nothing => real,
         Forged::Text(forged) => replace(&mut head, forged),
+        // A broken body leaves MCP's clients waiting, or ends their session. A stream has room for the error too.
+        Forged::Broken { fragment, error } if accepts_stream => {
+            head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
+            replace(&mut head, sse::message(&fragment) + &sse::message(&error))
+        }
         Forged::Broken { .. } => return cut(head, &real),
     };
     Response::from_parts(head, Either::Right(Canned::Whole(body)))
@@ -68,15 +74,15 @@ async fn give(Answer { hold, reply }: Answer, engine: &Engine) -> Reply {
     (*reply).map(Either::Right)
 }
 
-/// Reads a reply to its end, or a stream until it owes nothing more.
-async fn collect(tee: &mut Tee) -> Option<Bytes> {
+/// Reads a reply to its end, or a plain stream until it owes nothing more.
+async fn collect(tee: &mut Tee, head: &response::Parts) -> Option<Bytes> {
     let mut real = Vec::new();
     while let Some(frame) = tee.frame().await {
         real.extend_from_slice(&frame.ok()?.into_data().unwrap_or_default());
         if real.len() > MOST_HELD {
             return None;
         }
-        if tee.is_idle_stream() {
+        if headers::is_plain_stream(&head.headers) && !tee.flight.exchange.is_waiting() {
             tee.flight.end(End::Complete);
             break;
         }

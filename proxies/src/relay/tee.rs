@@ -169,16 +169,11 @@ impl Tee {
         self.held.take().map(rewritten).unwrap_or_default().into()
     }
 
-    /// Whether it is a stream that owes no result.
-    pub(super) fn is_idle_stream(&self) -> bool {
-        self.draining.is_some() && !self.flight.exchange.is_waiting()
-    }
-
     /// Ends an idle stream, and any wait for a forgery, if the relay is stopping.
     fn heed_shutdown(&mut self, cx: &mut Context<'_>) {
         if self.draining.as_mut().is_some_and(|draining| draining.as_mut().poll(cx).is_ready()) {
             self.flight.exchange.outbox().into_iter().for_each(Outbox::hurry);
-            if self.is_idle_stream() && matches!(self.source, Source::Open(_)) {
+            if !self.flight.exchange.is_waiting() && matches!(self.source, Source::Open(_)) {
                 self.flight.end(End::Shutdown);
                 self.source = Source::Ended(None);
             }

@@ -98,19 +98,15 @@ impl A2aExchange {
 
     /// The reply to a request that fails below the agent, and the error in it.
     fn failure(&self, fault: &Fault) -> (Answer, Box<RawValue>) {
-        if !self.dialect.is_rpc() {
-            let status = fault.status();
-            let error = json!({ "code": status.as_u16(), "status": name_of(status), "message": fault.message() });
-            return (Answer::failure(fault, json!({ "error": error }).to_string()), json::raw(&error));
+        if self.dialect.is_rpc() && matches!(fault, Fault::ProtocolError { .. }) {
+            let error = fault.rpc_error();
+            let response = self.respond(Err(&error));
+            return (self.success(if self.streams() { sse::unnamed(&response) } else { response }), error);
         }
-        let error = fault.rpc_error();
-        let response = self.respond(Err(&error));
-        let answer = match fault {
-            Fault::ProtocolError { .. } if self.streams() => self.success(sse::unnamed(&response)),
-            Fault::ProtocolError { .. } => self.success(response),
-            _ => Answer::failure(fault, response),
-        };
-        (answer, error)
+        // Never JSON-RPC: a client that finds such an error in the body does not tell of the status.
+        let status = fault.status();
+        let error = json!({ "code": status.as_u16(), "status": name_of(status), "message": fault.message() });
+        (Answer::failure(fault, json!({ "error": error }).to_string()), json::raw(&error))
     }
 
     /// The body that tells this request of `task`.

@@ -129,15 +129,21 @@ async fn only_a_tool_call_that_can_be_answered_is_hit() {
 #[tokio::test]
 async fn a_truncated_body_breaks_off_and_a_truncated_event_is_followed_by_an_error() {
     let mut rig = rig(Fault::Truncate).await;
-    rig.log.inject(Fault::Truncate);
+    rig.log.faults.lock().extend([Some(Fault::Truncate), Some(Fault::Truncate)]);
     let (real, half) = (result(1, "{}"), r#"{"result":{},"json"#);
     let sent = rig.send(post(call(1, "a")));
     rig.arrival().await.reply.send(ok(&real)).unwrap();
     assert_eq!(until_broken(soon(sent).await.unwrap().into_body()).await, half);
 
     let mut stream = rig.stream(post(call(1, "a"))).await;
-    stream.turns(event(&real), event(half) + &event(&error(1, "Connection closed"))).await;
-    assert_eq!(rig.log.results(), [1, 2].map(|id| format!("result {id} Ok {{}} seen TransportError")));
+    let broken = event(half) + &event(&error(1, "Connection closed"));
+    stream.turns(event(&real), &broken).await;
+
+    let takes_both = post(call(1, "a")).with("accept", "application/json, text/event-stream");
+    let (_, reply) = rig.exchange(takes_both, ok(&real)).await;
+    assert_eq!(reply.headers()["content-type"], "text/event-stream");
+    assert_eq!(reply.body(), &broken);
+    assert_eq!(rig.log.results(), [1, 2, 3].map(|id| format!("result {id} Ok {{}} seen TransportError")));
 }
 
 #[tokio::test]
