@@ -68,8 +68,8 @@ async fn errors_below_the_agent_have_the_shape_of_their_binding() {
     for (fault, status, name, seen) in [
         (PROTOCOL_ERROR, 500, "INTERNAL", "ProtocolError"),
         (THROTTLE, 429, "RESOURCE_EXHAUSTED", "ProtocolError"),
-        (DENY, 504, 504, "PERMISSION_DENIED", "Denied"),
-        (TIMEOUT, 504, 504, "DEADLINE_EXCEEDED", "Unanswered"),
+        (DENY, 403, "PERMISSION_DENIED", "Denied"),
+        (TIMEOUT, 504, "DEADLINE_EXCEEDED", "Unanswered"),
     ] {
         for (dialect, [unary, streaming]) in dialects().into_iter().enumerate() {
             for (request, streams) in [(unary, false), (streaming, true)] {
