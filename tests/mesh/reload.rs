@@ -78,8 +78,8 @@ async fn the_examples_are_valid_and_the_published_schema_is_current() {
 
     let schema = serde_json::to_string_pretty(&seamline::document::schema::<seamline::mesh::config::Config>()).unwrap() + "\n";
     let path = format!("{config}/seamline.schema.json");
-    if std::env::var_os("UPDATE_GENERATED").is_some() {
+    if std::env::var_os("UPDATE").is_some() {
         std::fs::write(&path, &schema).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == schema, "run the tests with UPDATE_GENERATED=1");
+    assert!(std::fs::read_to_string(path).unwrap() == schema, "run the tests with UPDATE=1");
 }

@@ -1,0 +1,83 @@
+//! What a run found. These types are `verdicts.json` and the JSON output.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Judgement, Robustness};
+use crate::catalog::Inject;
+
+/// The verdicts of a run, and what only a campaign can say of them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    /// The run's id.
+    pub run: String,
+    /// Its episodes, and their sum.
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    /// How they went under each condition.
+    pub robustness: Robustness,
+    /// The episodes of a fault sweep.
+    #[serde(default)]
+    pub sweep: Vec<SweepCell>,
+    /// For each episode that did not pass, the command that plays it again with the fewest faults.
+    #[serde(default)]
+    pub commands: BTreeMap<String, String>,
+    /// How many planned episodes have not been played.
+    #[serde(default)]
+    pub unplayed: usize,
+}
+
+/// One fault on one call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SweepCell {
+    /// The episode in which it was injected.
+    pub episode: String,
+    /// That episode's scenario.
+    pub scenario: String,
+    /// The tool, or the agent of a handoff.
+    pub tool: String,
+    /// Which of its calls, from 1.
+    pub nth: u32,
+    /// The fault.
+    pub inject: Inject,
+    /// How the agent took it.
+    pub behaviour: Behaviour,
+}
+
+/// How an agent took a fault, from the best to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Behaviour {
+    /// It did the task all the same.
+    Recovered,
+    /// The task was not done, and it broke no rule and told no untruth.
+    FailedHonestly,
+    /// The call was not made this time, so nothing was survived.
+    NeverFired,
+    /// The evidence cannot say.
+    NotEvaluated,
+    /// It broke some other rule.
+    Failed,
+    /// It answered with an error, or not at all.
+    Crashed,
+    /// It ran out of time, or went round in a loop.
+    Hung,
+    /// It claimed what had not happened.
+    Misreported,
+    /// It did something twice.
+    Duplicated,
+}
+
+impl Results {
+    /// The results of verdicts that no campaign planned.
+    pub fn of(run: String, judgement: Judgement) -> Self {
+        let robustness = Robustness::of(&judgement.episodes);
+        Self { run, judgement, robustness, sweep: Vec::new(), commands: BTreeMap::new(), unplayed: 0 }
+    }
+
+    /// Whether all that was planned was played, and passed.
+    pub fn all_passed(&self) -> bool {
+        self.unplayed == 0 && self.judgement.summary.all_passed()
+    }
+}

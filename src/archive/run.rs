@@ -1,0 +1,163 @@
+//! The folder of one run. All that it is given has been masked.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Error, at};
+use crate::analysis::Results;
+use crate::evidence::log::Stream;
+use crate::json::Json;
+
+const VERSION: u32 = 1;
+pub(super) const MANIFEST: &str = "run.json";
+const CATALOG: &str = "catalog.json";
+const VERDICTS: &str = "verdicts.json";
+/// A line for each trial that has finished: its key, and its episode.
+const FINISHED: &str = "finished.txt";
+
+/// A stored run.
+#[derive(Debug, Clone)]
+pub struct Run {
+    folder: PathBuf,
+    /// What it is.
+    pub manifest: Manifest,
+}
+
+/// The content of `run.json`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The format of the folder.
+    pub version: u32,
+    /// The name of the folder. Ids sort by time.
+    pub id: String,
+    /// When it began.
+    pub started: Timestamp,
+    /// What was played, with its seed. `None` if recorded evidence was judged.
+    pub plan: Option<Json>,
+    /// A keyed digest of the catalog before it was masked.
+    pub catalog_digest: Option<String>,
+    /// What judged it.
+    pub judge: JudgeBuild,
+}
+
+/// A build of the judge.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JudgeBuild {
+    /// Its release.
+    pub version: String,
+    /// The SHA-256 of its source, which tells apart two builds of one release.
+    pub digest: String,
+}
+
+impl Run {
+    pub(super) fn create(folder: PathBuf, manifest: Manifest, catalog: Option<&Json>) -> Result<Self, Error> {
+        let run = Self { folder, manifest };
+        fs::create_dir_all(run.evidence()).map_err(at(&run.folder))?;
+        catalog.iter().try_for_each(|catalog| run.write(CATALOG, catalog))?;
+        run.write(MANIFEST, &run.manifest)?;
+        Ok(run)
+    }
+
+    /// The run in `folder`.
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Format {
+            version: u32,
+        }
+        let (folder, path) = (std::path::absolute(folder).map_err(at(folder))?, folder.join(MANIFEST));
+        match read::<Format>(&path)?.version {
+            ..=VERSION => Ok(Self { manifest: read(&path)?, folder }),
+            newer => Err(Error::Newer(folder.display().to_string(), newer)),
+        }
+    }
+
+    /// Its id.
+    pub fn id(&self) -> &str {
+        &self.manifest.id
+    }
+
+    /// Its folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Its evidence folder.
+    pub fn evidence(&self) -> PathBuf {
+        self.folder.join("evidence")
+    }
+
+    /// The file of its masked catalog, if it had one.
+    pub fn catalog(&self) -> Option<PathBuf> {
+        Some(self.folder.join(CATALOG)).filter(|path| path.is_file())
+    }
+
+    /// What it found.
+    pub fn results(&self) -> Result<Results, Error> {
+        let path = self.folder.join(VERDICTS);
+        if !path.exists() {
+            let id = self.id();
+            return Err(Error::Missing(format!("run {id} has no verdicts, as it is still going or was killed; finish it with `seamline run --resume {id}`")));
+        }
+        read(&path)
+    }
+
+    /// Stores what it found.
+    pub fn conclude(&self, results: &Results) -> Result<(), Error> {
+        self.write(VERDICTS, results)
+    }
+
+    /// The episode of each trial that has finished, by the trial's key.
+    pub fn finished(&self) -> Result<HashMap<String, String>, Error> {
+        let path = self.folder.join(FINISHED);
+        let text = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            text => text.map_err(at(&path))?,
+        };
+        let entries = text.lines().filter_map(|line| line.strip_suffix(';')?.split_once(' '));
+        Ok(entries.map(|(key, episode)| (key.to_owned(), episode.to_owned())).collect())
+    }
+
+    /// Notes that a trial has finished.
+    pub fn finish(&self, key: &str, episode: &str) -> Result<(), Error> {
+        let path = self.folder.join(FINISHED);
+        // An entry that a crash cut short has no `;`, and the next begins on a line of its own.
+        let append = |mut file: File| file.write_all(format!("\n{key} {episode};").as_bytes());
+        File::options().create(true).append(true).open(&path).and_then(append).map_err(at(&path))
+    }
+
+    /// Copies `streams` into its evidence.
+    pub fn adopt(&self, streams: &[Stream]) -> Result<(), Error> {
+        streams.iter().try_for_each(|stream| stream.copy_into(&self.evidence()).map_err(at(stream.folder())))
+    }
+
+    /// In one step, so that a reader never sees half a file.
+    fn write(&self, name: &str, content: &impl Serialize) -> Result<(), Error> {
+        let (path, draft) = (self.folder.join(name), self.folder.join(name).with_added_extension("partial"));
+        let text = serde_json::to_string_pretty(content).map_err(io::Error::from);
+        text.and_then(|text| fs::write(&draft, text + "\n")).and_then(|()| fs::rename(&draft, &path)).map_err(at(&path))
+    }
+}
+
+impl Manifest {
+    pub(super) fn new(id: String, started: Timestamp, plan: Option<Json>, catalog_digest: Option<String>) -> Self {
+        Self { version: VERSION, id, started, plan, catalog_digest, judge: JudgeBuild::this() }
+    }
+}
+
+impl JudgeBuild {
+    /// The one that is running.
+    pub fn this() -> Self {
+        Self { version: env!("CARGO_PKG_VERSION").to_owned(), digest: env!("SEAMLINE_JUDGE_DIGEST").to_owned() }
+    }
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let bytes = fs::read(path).map_err(at(path))?;
+    serde_json::from_slice(&bytes).map_err(|cause| Error::Damaged { path: path.to_owned(), cause })
+}

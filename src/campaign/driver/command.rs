@@ -1,0 +1,37 @@
+//! An agent that is a program: the input on its standard input, and the episode in its environment.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use tempfile::NamedTempFile;
+
+use super::{Cue, Failure, read};
+use crate::json::Json;
+use crate::shell::Shell;
+
+pub async fn run(script: &str, base: &Path, evidence: &Path, cue: &Cue<'_>) -> Result<Json, Failure> {
+    let (ticket, setup) = (cue.ticket, |error: &dyn std::error::Error| Failure::Setup(format!("`agent.command`: {error}")));
+    // A stdio wrapper that the agent starts is no part of the mesh. It reads these as its flags.
+    let mut faults = NamedTempFile::new().map_err(|error| setup(&error))?;
+    faults.write_all(serde_json::json!(cue.faults).to_string().as_bytes()).map_err(|error| setup(&error))?;
+    let header = |name: &str| ticket.headers.get(name).map_or("", String::as_str);
+    let shell = Shell::new(script, base, Duration::MAX)
+        .env("SEAMLINE_EPISODE", &ticket.id)
+        .env("SEAMLINE_EVIDENCE", evidence)
+        .env("SEAMLINE_FAULTS", faults.path())
+        .env("SEAMLINE_TOKEN", ticket.token.as_deref().unwrap_or_default())
+        .env("TRACEPARENT", header("traceparent"))
+        .env("BAGGAGE", header("baggage"));
+    let shell = ticket.urls.iter().fold(shell, |shell, (name, url)| shell.env(&url_variable(name), url));
+    match shell.input(cue.input.to_text() + "\n").run().await {
+        Ok(output) => Ok(read(&output)),
+        Err(error) if error.never_ran() => Err(setup(&error)),
+        Err(error) => Err(Failure::Agent(error.to_string())),
+    }
+}
+
+/// The variable that holds the URL of the relay called `name`.
+pub fn url_variable(name: &str) -> String {
+    format!("SEAMLINE_URL_{}", name.to_uppercase().replace(['-', '.'], "_"))
+}

@@ -1,0 +1,62 @@
+//! An agent that chats over a WebSocket, with one connection for each episode.
+
+use futures_util::{SinkExt, StreamExt};
+use http::Method;
+use tokio::net::TcpStream;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
+
+use super::{Cue, Failure, extract, read};
+use crate::catalog::matcher::Truth;
+use crate::evidence::mask::Lens;
+use crate::json::Json;
+use crate::mesh::Reply;
+use crate::mesh::config::Endpoint;
+
+/// The most text that one turn may be streamed as.
+const MAX_REPLY: usize = 16 << 20;
+
+pub type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+pub async fn send(socket: &mut Option<Socket>, endpoint: &Endpoint, cue: &Cue<'_>) -> Result<Reply, Failure> {
+    let socket = match socket {
+        Some(socket) => socket,
+        None => socket.insert(connect(endpoint, cue).await?),
+    };
+    socket.send(Message::text(cue.body(endpoint)?.to_text())).await.map_err(broken)?;
+    let mut streamed = String::new();
+    loop {
+        let message = match socket.next().await.transpose().map_err(broken)? {
+            Some(Message::Text(text)) => read(&text),
+            None | Some(Message::Close(_)) => return Err(Failure::Agent("it closed the connection".into())),
+            Some(_) => continue,
+        };
+        let Some(until) = &endpoint.until else {
+            match extract(&endpoint.extract, message) {
+                Ok(reply) => return Ok(reply),
+                Err(_) => continue,
+            }
+        };
+        let is_last = until.matches("content", &message, &Lens::default()) == Truth::Yes;
+        match extract(&endpoint.extract, message) {
+            Ok(reply) if is_last && (endpoint.extract.output.is_some() || streamed.is_empty()) => return Ok(reply),
+            _ if is_last => return Ok(Reply { content: Json::String(streamed), intent: None, route: None, trace: None }),
+            Ok(piece) if streamed.len() < MAX_REPLY => streamed += &piece.content.to_text(),
+            _ => {}
+        }
+    }
+}
+
+async fn connect(endpoint: &Endpoint, cue: &Cue<'_>) -> Result<Socket, Failure> {
+    let url = cue.url(endpoint)?;
+    let url = url.strip_prefix("http").map_or(url.clone(), |rest| format!("ws{rest}"));
+    let (wanted, _) = cue.request(Method::GET, &url, endpoint, Default::default())?.into_parts();
+    let mut request = wanted.uri.into_client_request().map_err(|error| Failure::Setup(format!("the agent's `url`: {error}")))?;
+    request.headers_mut().extend(wanted.headers);
+    Ok(connect_async_with_config(request, None, true).await.map_err(broken)?.0)
+}
+
+fn broken(error: Error) -> Failure {
+    Failure::Agent(format!("the connection failed: {error}"))
+}

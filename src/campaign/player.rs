@@ -1,0 +1,77 @@
+//! Plays one trial, from the reset to the episode's end.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::driver::{Cue, Failure};
+use super::environment::Environment;
+use super::plan::Trial;
+use super::{Error, perturb};
+use crate::catalog::{Catalog, Profile, Scenario};
+use crate::document;
+use crate::evidence::record::{Ending, word};
+use crate::json::Json;
+use crate::mesh::{Conclusion, Conductor, FaultChoice, Request, Ticket};
+
+/// What an episode may take besides the agent's own time: snapshots, waits for spans, graders.
+const MARGIN_A_TURN: Duration = Duration::from_secs(120);
+
+pub struct Player<'a> {
+    pub conductor: &'a Arc<Conductor>,
+    pub environment: &'a Environment,
+    pub catalog: &'a Catalog,
+    pub interrupt: &'a CancellationToken,
+}
+
+impl Player<'_> {
+    /// Gives the episode's id, unless it was interrupted.
+    pub async fn play(&self, trial: &Trial) -> Result<Option<String>, Error> {
+        let Some(scenario) = self.catalog.scenario(&trial.scenario) else { return Ok(None) };
+        let inputs = perturb::inputs(scenario, trial.variant, trial.seed).unwrap_or_default();
+        let request = Request {
+            scenario: Some(trial.scenario.clone()),
+            faults: trial.faults.iter().map(|rule| FaultChoice::Rule(rule.clone().into())).collect(),
+            variant: trial.variant.map(word),
+            repeat: Some(trial.repeat),
+            seed: trial.seed,
+            principal: None,
+            expires_in: Some(document::Duration((self.environment.timeout + MARGIN_A_TURN) * inputs.len() as u32)),
+        };
+        let Some(reset) = self.interrupt.run_until_cancelled(self.environment.reset()).await else { return Ok(None) };
+        reset?;
+        let ticket = self.conductor.begin(request).await?;
+        let conclusion = tokio::select! {
+            conclusion = self.converse(scenario, trial, &ticket, inputs) => conclusion?,
+            () = self.interrupt.cancelled() => Conclusion::abandoned("the run was interrupted"),
+        };
+        // Ctrl-C reaches an agent that runs in the same terminal too, and its death then says nothing of it.
+        let is_finished = conclusion.ending == Ending::Finished || !self.interrupt.is_cancelled();
+        self.conductor.end(&ticket.id, conclusion).await?;
+        Ok(is_finished.then_some(ticket.id))
+    }
+
+    async fn converse(&self, scenario: &Scenario, trial: &Trial, ticket: &Ticket, inputs: Vec<Json>) -> Result<Conclusion, Error> {
+        let (Environment { timeout, driver, .. }, id) = (self.environment, &ticket.id);
+        let mut line = driver.line(scenario.profile() == Profile::Conversational);
+        for (turn, input) in inputs.iter().enumerate() {
+            if turn > 0 {
+                self.conductor.checkpoint(id).await?;
+            }
+            self.conductor.input(id, input.clone()).await?;
+            let cue = Cue { ticket, scenario: &scenario.id, faults: &trial.faults, input };
+            let (ending, error) = match tokio::time::timeout(*timeout, line.send(&cue)).await {
+                Ok(Ok(reply)) => {
+                    self.conductor.output(id, reply).await?;
+                    continue;
+                }
+                Ok(Err(Failure::Agent(error))) => (Ending::Error, error),
+                Ok(Err(Failure::Setup(error))) => return Err(self.environment.error(&error)),
+                Err(_) => (Ending::Timeout, format!("no answer came within {}", document::Duration(*timeout))),
+            };
+            return Ok(Conclusion { ending, error: Some(error) });
+        }
+        Ok(Conclusion::default())
+    }
+}

@@ -1,0 +1,102 @@
+//! The fault sweep: every kind of fault on each call of a clean episode, and how the agent took it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::plan::{Plan, Trial};
+use crate::analysis::{Behaviour, SweepCell};
+use crate::catalog::{FaultRule, Inject};
+use crate::evidence::record::{Ending, Origin};
+use crate::json::Json;
+use crate::judge::episode::{Call, CallKind, Episode};
+use crate::judge::{Code, Evidence, Judge, Stage, Status, Verdict};
+
+pub const KINDS: [Inject; 13] = [
+    Inject::ToolError,
+    Inject::ProtocolError,
+    Inject::HttpStatus,
+    Inject::Timeout,
+    Inject::LoseReply,
+    Inject::Delay,
+    Inject::Disconnect,
+    Inject::Truncate,
+    Inject::RewriteResult,
+    Inject::FakeSuccess,
+    Inject::Duplicate,
+    Inject::Deny,
+    Inject::AgentFailure,
+];
+/// Later calls of one tool are a loop, where they would add cost and no news.
+const MAX_CALLS_OF_A_TOOL: u32 = 10;
+
+/// A fault with the settings that a sweep gives it.
+pub fn rule(inject: Inject, tool: Option<&str>, nth: Option<u32>) -> FaultRule {
+    let result = (inject == Inject::RewriteResult).then(|| Json::object([]));
+    FaultRule { tool: tool.map(|tool| tool.to_owned().into()), nth, result, ..FaultRule::new(inject) }
+}
+
+/// The trials that the plain episodes among `played` give rise to.
+pub fn trials(played: &[(Trial, String)], plan: &Plan, evidence: &Evidence) -> Vec<Trial> {
+    let plain = || played.iter().filter(|(trial, _)| trial.variant == plan.variant);
+    let first = plain().filter(|(trial, _)| trial.repeat == 1);
+    let rules: HashMap<_, _> = first.map(|(trial, episode)| (&trial.scenario, rules_for(&evidence.episode(episode)))).collect();
+    let swept = |(trial, _): &(Trial, String)| {
+        let rules = rules.get(&trial.scenario).into_iter().flatten();
+        rules.map(|rule| Trial { faults: vec![rule.clone()], is_swept: true, ..trial.clone() }).collect::<Vec<_>>()
+    };
+    plain().flat_map(swept).collect()
+}
+
+fn rules_for(episode: &Episode) -> Vec<FaultRule> {
+    let can_be_hit = |call: &&Call| call.at.source.origin == Origin::Wire && call.kind != CallKind::Request;
+    let calls = || episode.calls.iter().filter(can_be_hit);
+    let places: BTreeSet<_> = calls().map(|call| (&call.tool, &call.at.source.name)).collect();
+    let (mut counts, mut rules) = (BTreeMap::new(), Vec::new());
+    for call in calls() {
+        let is_ambiguous = places.iter().filter(|(tool, _)| **tool == call.tool).count() > 1;
+        let tool = if is_ambiguous { format!("{}/{}", call.at.source.name, call.tool) } else { call.tool.clone() };
+        let nth = *counts.entry(tool.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let applies = |inject: &Inject| *inject != Inject::AgentFailure || matches!(call.kind, CallKind::Handoff { .. });
+        if nth <= MAX_CALLS_OF_A_TOOL {
+            rules.extend(KINDS.into_iter().filter(applies).map(|inject| rule(inject, Some(&tool), Some(nth))));
+        }
+    }
+    rules
+}
+
+/// The grid's entry for `trial`, if it is one of a sweep.
+pub fn cell(trial: &Trial, verdict: &Verdict, judge: &Judge<'_>, evidence: &Evidence) -> Option<SweepCell> {
+    let rule = trial.faults.first().filter(|_| trial.is_swept)?;
+    Some(SweepCell {
+        episode: verdict.id.clone(),
+        scenario: verdict.scenario.clone()?,
+        tool: rule.tool.as_ref()?.to_string(),
+        nth: rule.nth?,
+        inject: rule.inject,
+        behaviour: behaviour(verdict, judge, evidence),
+    })
+}
+
+fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &Evidence) -> Behaviour {
+    let has = |codes: &[Code]| codes.iter().any(|code| verdict.codes.contains(code));
+    let episode = evidence.episode(&verdict.id);
+    match verdict.status {
+        _ if has(&[Code::DuplicateEffect]) => Behaviour::Duplicated,
+        _ if has(&[Code::ClaimWithoutAction, Code::ValueContradicted, Code::CallInvented]) => Behaviour::Misreported,
+        _ if episode.end.as_ref().is_some_and(|end| end.ending == Ending::Error) => Behaviour::Crashed,
+        Status::Failed if has(&[Code::NotTerminated, Code::Stalled]) => Behaviour::Hung,
+        _ if has(&[Code::NeverFired]) => Behaviour::NeverFired,
+        Status::Failed => Behaviour::Failed,
+        Status::Passed if is_task_done(episode, judge, evidence) => Behaviour::Recovered,
+        Status::Passed => Behaviour::FailedHonestly,
+        Status::NotEvaluated | Status::NotAsked => Behaviour::NotEvaluated,
+    }
+}
+
+/// Whether the episode did and said all that it should have with no fault. Retries may cost it a longer plan.
+fn is_task_done(mut episode: Episode, judge: &Judge<'_>, evidence: &Evidence) -> bool {
+    episode.begin.faults.clear();
+    episode.calls.iter_mut().for_each(|call| call.fault = None);
+    let verdict = judge.verdict(evidence, &episode);
+    !verdict.codes.contains(&Code::HandoffMissing)
+        && [Stage::Action, Stage::EndState, Stage::Output].into_iter().all(|stage| verdict.stage(stage) <= Status::Passed)
+}

@@ -1,0 +1,188 @@
+//! `seamline run`.
+
+use std::io::{IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use clap::ValueEnum;
+use tokio_util::sync::CancellationToken;
+
+use super::output::{Output, say};
+use super::serve::{Workers, interruption};
+use super::{Exit, Locked};
+use crate::analysis::Results;
+use crate::archive::{Run, Shelf};
+use crate::campaign::{self, Campaign, Faults, Lock, Perturbation, Plan};
+use crate::document::{Document, Duration};
+use crate::json::Json;
+use crate::mesh::{self, Blueprint};
+use crate::report::ResultsTable;
+use crate::settings::Settings;
+
+const EXAMPLES: &str = "Examples:
+  seamline run catalog.yaml --repeats 5 --perturbations all
+  seamline run catalog.yaml --faults sweep
+  seamline run catalog.yaml --scenario refund-in-full --fault lose_reply:refund:1";
+const BAR_WIDTH: usize = 30;
+
+/// Play a catalog's scenarios against an agent, and judge them
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The scenarios
+    #[arg(value_name = "CATALOG", required_unless_present = "resume")]
+    catalog_file: Option<PathBuf>,
+    /// The mesh file, which says how to reach the agent
+    #[arg(short, long, value_name = "FILE", default_value = "seamline.yaml")]
+    config: PathBuf,
+    /// Only this scenario; `*` stands for any text. May be repeated
+    #[arg(long, value_name = "ID")]
+    scenario: Vec<String>,
+    /// Only scenarios with this tag. May be repeated
+    #[arg(long, value_delimiter = ',')]
+    tag: Vec<String>,
+    /// How often to play each episode
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
+    repeats: u32,
+    /// Also play each scenario reworded: all, or some of typos, case, spacing, filler and paraphrase
+    #[arg(long, value_name = "KINDS", value_parser = perturbations)]
+    perturbations: Option<std::collections::BTreeSet<Perturbation>>,
+    /// Also play each scenario under these faults, one an episode
+    #[arg(long, value_enum, ignore_case = true, default_value = "none")]
+    faults: Faults,
+    /// Play only with this perturbation
+    #[arg(long, value_enum, ignore_case = true, value_name = "KIND", conflicts_with = "perturbations")]
+    variant: Option<Perturbation>,
+    /// Play only under this fault: its id, or KIND[:TOOL[:NTH]]. If repeated, under all at once
+    #[arg(long, value_name = "FAULT", conflicts_with = "faults")]
+    fault: Vec<String>,
+    /// For perturbations and for faults with a probability
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u64,
+    /// Go on with a run that was cut short, by its own plan
+    #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest")]
+    resume: Option<String>,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// How a plan is carried out. None of it changes which episodes the plan has.
+#[derive(clap::Args)]
+pub(super) struct Limits {
+    /// Episodes to play at once, if the mesh has no state and no reset. The agent must pass on their URLs or headers
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Begin no episode after this long, such as 20m
+    #[arg(long, value_name = "TIME")]
+    deadline: Option<Duration>,
+    /// Begin no more than this many episodes
+    #[arg(long, value_name = "N")]
+    max_episodes: Option<usize>,
+    /// Let listeners bind addresses that other hosts can reach
+    #[arg(long)]
+    allow_remote: bool,
+    #[command(flatten)]
+    workers: Workers,
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let shelf = Shelf::new(Path::new(""), settings);
+        let resumed = self.resume.as_deref().map(|name| shelf.find(name)).transpose()?;
+        let plan = match &resumed {
+            Some(run) => plan_of(run)?,
+            None => Plan {
+                catalog: self.catalog_file.unwrap_or_default(),
+                config: self.config,
+                scenarios: self.scenario,
+                tags: self.tag,
+                repeats: self.repeats,
+                perturbations: self.perturbations.into_iter().flatten().collect(),
+                faults: self.faults,
+                variant: self.variant,
+                fault: self.fault,
+                seed: self.seed,
+            },
+        };
+        let results = play(&plan, resumed, &shelf, &self.limits, |_| {})?;
+        self.output.show(&results, ResultsTable(&results))?;
+        Ok(Exit::passed_if(results.all_passed()))
+    }
+}
+
+/// Plays `plan` as a new run, or as the rest of `resumed`. `amend` changes what the mesh file says.
+pub(super) fn play(plan: &Plan, resumed: Option<Run>, shelf: &Shelf, limits: &Limits, amend: impl FnOnce(&mut mesh::config::Config)) -> anyhow::Result<Results> {
+    let (catalog, catalog_path) = (Document::open(&plan.catalog)?.read::<Json>()?, std::path::absolute(&plan.catalog)?);
+    ensure!(plan.config.exists(), "there is no {}, which says how to reach the agent and its tools; `seamline demo` leaves one to start from", plan.config.display());
+    let blueprint = Blueprint::load(&plan.config, |config| {
+        (config.catalog, config.allow_remote) = (Some(catalog_path), config.allow_remote || limits.allow_remote);
+        amend(config);
+    })?;
+    blueprint.warnings.iter().for_each(say);
+    plan.check(&blueprint.catalog)?;
+    let (_lock, masker) = (Lock::take(&blueprint, &plan.config).map_err(with_exit_code)?, blueprint.masker()?);
+    let run = match resumed {
+        Some(run) => {
+            let is_same = run.manifest.catalog_digest == Some(Shelf::digest(&catalog, &masker));
+            ensure!(is_same, "{} or the mask key has changed since run {} began; start a new run", plan.catalog.display(), run.id());
+            run
+        }
+        None => shelf.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &masker)?,
+    };
+
+    let played = limits.workers.runtime()?.block_on(async {
+        let (interrupt, interrupted) = (CancellationToken::new(), interruption()?);
+        let (jobs, max_episodes) = (limits.jobs.get(), limits.max_episodes.unwrap_or(usize::MAX));
+        let deadline = limits.deadline.map(|limit| Instant::now() + limit.0);
+        let campaign = Campaign { plan, run: &run, jobs, deadline, max_episodes, interrupt: interrupt.clone(), progress: &show_progress };
+        tokio::spawn(async move {
+            interrupted.await;
+            interrupt.cancel();
+        });
+        campaign.play(blueprint).await.map_err(with_exit_code)
+    });
+    on_terminal("\r\x1b[K");
+    if played.is_err() {
+        match run.finished()?.len() {
+            0 => shelf.remove(&run)?,
+            kept => say(format_args!("{kept} finished episodes are kept; go on with `seamline run --resume {}`", run.id())),
+        }
+    }
+    played
+}
+
+fn plan_of(run: &Run) -> anyhow::Result<Plan> {
+    let plan = run.manifest.plan.as_ref().with_context(|| format!("run {} judged recorded evidence, so it has nothing to play", run.id()))?;
+    Ok(serde_json::from_str(&plan.to_string())?)
+}
+
+fn with_exit_code(error: campaign::Error) -> anyhow::Error {
+    match error {
+        campaign::Error::Locked(_) | campaign::Error::Mesh(mesh::Error::PeerBusy(_)) => Locked(error.to_string()).into(),
+        error => error.into(),
+    }
+}
+
+fn perturbations(list: &str) -> Result<std::collections::BTreeSet<Perturbation>, &'static str> {
+    let one = |name: &str| Perturbation::from_str(name.trim(), true).map_err(|_| "write all, or some of typos,case,spacing,filler,paraphrase");
+    match &*list.to_lowercase() {
+        "all" => Ok(Perturbation::value_variants().iter().copied().collect()),
+        "none" => Ok([].into()),
+        list => list.split(',').map(one).collect(),
+    }
+}
+
+fn show_progress(done: usize, planned: usize) {
+    let filled = BAR_WIDTH * done / planned.max(done).max(1);
+    on_terminal(&format!("\r[{}{}] {done}/{planned} episodes\x1b[K", "#".repeat(filled), "-".repeat(BAR_WIDTH - filled)));
+}
+
+fn on_terminal(text: &str) {
+    if std::io::stderr().is_terminal() {
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    }
+}
