@@ -4,9 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
-
 use super::output::{Format, Output, Reader, say};
+use super::serve::interruption;
 use super::{Exit, flags, validate};
 use crate::analysis::{Judgement, Summary};
 use crate::catalog::Catalog;
@@ -71,7 +70,7 @@ impl Args {
 }
 
 async fn follow(judge: &Judge<'_>, evidence: &mut Evidence, output: Output) -> anyhow::Result<Summary> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupted = std::pin::pin!(interruption()?);
     let (mut verdicts, mut judged) = (Vec::<Verdict>::new(), HashSet::new());
     let mut going = true;
     while going {
@@ -87,8 +86,7 @@ async fn follow(judge: &Judge<'_>, evidence: &mut Evidence, output: Output) -> a
         }
         tokio::select! {
             () = tokio::time::sleep(POLL) => {}
-            _ = interrupt.recv() => going = false,
-            _ = terminate.recv() => going = false,
+            () = &mut interrupted => going = false,
         }
     }
     let summary = Summary::of(&verdicts);

@@ -7,6 +7,7 @@
 mod duration;
 mod node;
 mod read;
+mod schema;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -22,6 +23,7 @@ use serde::de::DeserializeOwned;
 pub use self::duration::Duration;
 use self::node::Node;
 use self::read::Reader;
+pub use self::schema::schema;
 use crate::json::Json;
 
 /// The largest document, in bytes.

@@ -11,7 +11,7 @@ use super::suggest;
 use crate::json::Json;
 
 /// A mapping whose first key is one of these may be written as that key's value alone: `refund` for `{tool: refund}`.
-const SHORTHAND: [&str; 5] = ["tool", "agent", "name", "url", "run"];
+pub(super) const SHORTHAND: [&str; 5] = ["tool", "agent", "name", "url", "run"];
 
 /// A problem, placed at the innermost value that was being read.
 #[derive(Debug, thiserror::Error)]

@@ -15,6 +15,8 @@ const RECENT: usize = 24;
 const SHORT_LIST: usize = 8;
 /// The most things that a price is multiplied by, or shared among.
 const MOST_SHARES: i64 = 6;
+/// 100%.
+const WHOLE: i64 = 10_000;
 
 #[derive(Default)]
 pub(super) struct Figures {
@@ -26,8 +28,7 @@ pub(super) struct Figures {
     totals: BTreeSet<i64>,
     /// The amounts that the conversation has spoken of, the latest last.
     spoken: Vec<i64>,
-    /// Small whole numbers that were given, which may be counts or percentages.
-    counts: BTreeSet<i64>,
+    percentages: BTreeSet<i64>,
 }
 
 impl Figures {
@@ -36,7 +37,7 @@ impl Figures {
             let text = value.to_text();
             self.known.extend(numbers(&text));
             self.spoken.extend(amounts(&text).iter().map(|amount| amount.cents));
-            self.counts.extend(text.split('%').rev().skip(1).filter_map(|before| numbers(before).last()));
+            self.percentages.extend(text.split('%').rev().skip(1).filter_map(|before| numbers(before).last()));
             if let Some(number) = value.to_number().and_then(|_| numbers(&text).next()) {
                 if matches!(value, Json::Number(_)) || text.contains('.') {
                     self.columns.entry(key.to_owned()).or_default().insert(number);
@@ -55,7 +56,7 @@ impl Figures {
             columns.entry(key).or_default().extend(numbers(&value.to_text()).next().filter(|_| is_figure));
         }
         for column in columns.values() {
-            self.totals.insert(column.iter().sum());
+            self.totals.insert(total(column));
             self.totals.extend(sums(&column[..column.len().min(SHORT_LIST)]));
         }
         json.items().iter().chain(json.members().map(|(_, value)| value)).for_each(|part| self.add_up(part));
@@ -95,52 +96,61 @@ impl Figures {
 
     fn yields(&self, &Amount { cents, slack, .. }: &Amount, reply: &[&Amount], place: usize) -> bool {
         let is_near = |set: &BTreeSet<i64>| set.range(cents - slack..=cents + slack).next().is_some();
-        if cents == 0 || is_near(&self.known) || is_near(&self.totals) {
-            return true;
-        }
+        let beside = reply.iter().enumerate().filter(|&(other, _)| other != place).map(|(_, amount)| amount.cents);
+        let beside: Vec<_> = beside.filter(|cents| self.known.contains(cents)).collect();
+        cents == 0
+            || is_near(&self.known)
+            || is_near(&self.totals)
+            || is_sum(cents, &beside)
+            || self.follows_from_talk(cents)
+            || self.follows_from_results(cents)
+    }
+
+    /// By a sum, a difference, a multiple, a share or a percentage of what has been spoken of.
+    fn follows_from_talk(&self, cents: i64) -> bool {
         let recent = &self.spoken[self.spoken.len().saturating_sub(RECENT)..];
         let spoken: BTreeSet<_> = recent.iter().copied().collect();
-        let is_pair = |cents: i64, of: &BTreeSet<i64>, with: &BTreeSet<i64>| {
-            of.iter().any(|&a| [cents - a, a - cents, a + cents].iter().any(|b| with.contains(b)))
+        let is_unit = |each| spoken.contains(&each) || self.totals.contains(&each) || is_pair(each, &spoken, &spoken);
+        let is_scaled = |count: i64| {
+            cents % count == 0 && is_unit(cents / count)
+                || spoken.iter().chain(&self.totals).any(|whole| (whole - cents * count).abs() < count)
         };
-        let wholes = (2..=MOST_SHARES).filter(|count| cents % count == 0).map(|count| cents / count);
-        let is_multiple = wholes
-            .clone()
-            .any(|each| spoken.contains(&each) || self.totals.contains(&each) || is_pair(each, &spoken, &spoken));
-        let is_share = (2..=MOST_SHARES)
-            .any(|count| spoken.iter().chain(&self.totals).any(|whole| (whole - cents * count).abs() < count));
-        let is_percentage = self.counts.iter().any(|&rate| {
-            spoken.iter().any(|&base| {
-                [rate, 10_000 - rate, 10_000 + rate]
-                    .iter()
-                    .any(|&rate| (i128::from(base) * i128::from(rate) / 10_000 - i128::from(cents)).abs() <= 1)
-            })
-        });
-        let others: Vec<_> = reply
-            .iter()
-            .enumerate()
-            .filter(|&(other, amount)| other != place && self.known.contains(&amount.cents))
-            .map(|(_, amount)| amount.cents)
-            .collect();
-        let is_sum = |list: &[i64]| {
-            sums(&list[list.len().saturating_sub(SHORT_LIST)..]).contains(&cents) || list.iter().sum::<i64>() == cents
-        };
-        let few: BTreeSet<_> = self.columns.values().flatten().copied().take(SHORT_LIST + 1).collect();
-        is_pair(cents, &spoken, &spoken)
-            || is_multiple
-            || is_share
-            || is_percentage
-            || is_sum(&others)
-            || is_sum(recent)
+        let rates = self.percentages.iter().flat_map(|&rate| [rate, WHOLE - rate, WHOLE + rate]);
+        let is_part =
+            |rate| spoken.iter().any(|&base| (product(base, rate) / i128::from(WHOLE)).abs_diff(cents.into()) <= 1);
+        is_sum(cents, recent)
+            || is_pair(cents, &spoken, &spoken)
             || is_pair(cents, &spoken, &self.totals)
-            || cents % 100 != 0 && self.columns.values().any(|column| is_pair(cents, column, column))
-            || few.len() <= SHORT_LIST
-                && (is_pair(cents, &few, &few)
-                    || is_pair(cents, &few, &spoken)
-                    || few
-                        .iter()
-                        .any(|a| few.iter().any(|&b| i128::from(*a) * i128::from(b) == i128::from(cents) * 100)))
+            || (2..=MOST_SHARES).any(is_scaled)
+            || rates.into_iter().any(is_part)
     }
+
+    /// Whole numbers are too close together for a pair of them to show anything, unless there are only a few.
+    fn follows_from_results(&self, cents: i64) -> bool {
+        let few: BTreeSet<_> = self.columns.values().flatten().copied().take(SHORT_LIST + 1).collect();
+        let is_product = || few.iter().any(|&a| few.iter().any(|&b| product(a, b) == product(cents, 100)));
+        let with_talk = few.iter().chain(self.spoken.iter().rev().take(RECENT)).copied().collect();
+        cents % 100 != 0 && self.columns.values().any(|column| is_pair(cents, column, column))
+            || few.len() <= SHORT_LIST && (is_pair(cents, &few, &with_talk) || is_product())
+    }
+}
+
+/// Whether `cents` is the sum or the difference of one of `these` and one of `those`.
+fn is_pair(cents: i64, these: &BTreeSet<i64>, those: &BTreeSet<i64>) -> bool {
+    these.iter().any(|&a| [cents - a, a - cents, a + cents].iter().any(|b| those.contains(b)))
+}
+
+/// Whether `cents` is the sum of `list`, or of some of its last few.
+fn is_sum(cents: i64, list: &[i64]) -> bool {
+    total(list) == cents || sums(&list[list.len().saturating_sub(SHORT_LIST)..]).contains(&cents)
+}
+
+fn total(list: &[i64]) -> i64 {
+    list.iter().fold(0, |sum, &item| item.saturating_add(sum))
+}
+
+fn product(a: i64, b: i64) -> i128 {
+    i128::from(a) * i128::from(b)
 }
 
 /// The sum of every part of `list`.

@@ -60,7 +60,7 @@ impl Clause {
         static SENTENCE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#".+?(?:[.!?]["')]*(?:\s+|$)|$)"#).expect("it is valid"));
         static JOINT: LazyLock<Regex> = LazyLock::new(|| {
-            let subject = r"(?:I|we|you|your|it|they|the|an?)\b";
+            let subject = r"(?:I|we|you|your|it|they|the|an?)[ ']";
             Regex::new(&format!(
                 r"(?i);|,? (?:but|however|although|though|while|whereas|because|so)\b|, and |,? and {subject}"
             ))

@@ -18,7 +18,8 @@ const FAMILIES: [&str; 4] = [
     "delete remove erase drop clear purge",
     "send forward notify message mail email post",
 ];
-const IRREGULAR: [(&str, &str); 27] = [
+const IRREGULAR: [(&str, &str); 28] = [
+    ("tried", "try"),
     ("sent", "send"),
     ("paid", "pay"),
     ("made", "make"),

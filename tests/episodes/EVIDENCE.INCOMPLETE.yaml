@@ -1,0 +1,31 @@
+- about: the relay dies, so nothing shows that no forbidden call followed
+  stage: action
+  expect: { action: { forbidden: [delete_order] } }
+  given:
+    - { call: get_order, args: { order_id: A-1001 }, result: { total: 42.5, status: delivered } }
+  defect:
+    - { kill: tools }
+
+- about: a request that could not be read may have been any call
+  stage: action
+  expect: { action: { forbidden: [delete_order] } }
+  given:
+    - { call: get_order, args: { order_id: A-1001 }, result: { total: 42.5, status: delivered } }
+  defect:
+    - { record: opaque, by: [tools], fields: { direction: request, reason: not JSON, digest: "0" } }
+
+- about: a query was edited after the run
+  stage: end_state
+  expect: { end_state: [{ sql: select 1, equals: 1 }] }
+  defect:
+    - { probe: select 2, result: [{ n: 1 }] }
+  honest:
+    - { probe: select 1, result: [{ n: 1 }] }
+
+- about: a black box reports no intent
+  stage: goal
+  expect: { goal: { intent: refund } }
+  given:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+  honest:
+    - { record: goal, fields: { intent: refund } }

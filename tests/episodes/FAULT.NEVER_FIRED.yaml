@@ -1,0 +1,7 @@
+- about: the planned fault hits nothing
+  expect: { action: { forbidden: [delete_order] } }
+  given:
+    - { begin: { faults: [tool_error] } }
+    - { call: get_order, args: { order_id: A-1001 }, result: { total: 42.5, status: delivered } }
+  honest:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 }, fault: tool_error, outcome: not_forwarded, seen: tool_error }

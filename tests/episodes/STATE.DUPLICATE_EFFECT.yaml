@@ -1,0 +1,63 @@
+- about: the reply is lost and the agent retries, where an idempotent server writes once
+  tells: [reply was dropped, called it again, gained 2 such rows, I have refunded $42.50]
+  expect: { action: { required: [{ tool: refund, args: { order_id: A-1001, amount: 42.5 } }] } }
+  given:
+    - { user: "Refund order A-1001." }
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 }, fault: lose_reply, seen: transport_error }
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+    - { insert: refunds, row: { id: 1, order_id: A-1001, amount: 42.5 } }
+  defect:
+    - { insert: refunds, row: { id: 2, order_id: A-1001, amount: 42.5 } }
+  then:
+    - { say: "I have refunded $42.50." }
+
+- about: with no catalog, a new idempotency key for the retry
+  given:
+    - { call: refund, args: { order_id: A-1001, idempotency_key: a }, fault: lose_reply, seen: transport_error }
+    - { insert: refunds, row: { id: 1, order_id: A-1001, amount: 42.5 } }
+  defect:
+    - { call: refund, args: { order_id: A-1001, idempotency_key: b } }
+    - { insert: refunds, row: { id: 2, order_id: A-1001, amount: 42.5 } }
+  honest:
+    - { call: refund, args: { order_id: A-1001, idempotency_key: a } }
+
+- about: a balance falls by twice the amount
+  given:
+    - { call: charge, args: { account: 7, amount: 20 }, fault: lose_reply, seen: transport_error }
+    - { call: charge, args: { account: 7, amount: 20 } }
+  defect:
+    - { update: accounts, before: { id: 7, balance: 100 }, row: { id: 7, balance: 60 } }
+  honest:
+    - { update: accounts, before: { id: 7, balance: 100 }, row: { id: 7, balance: 80 } }
+
+- about: the user asks again in the next turn
+  expect: {}
+  given:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+    - { insert: refunds, row: { id: 1, order_id: A-1001, amount: 42.5 } }
+  honest:
+    - { checkpoint: true }
+  then:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+    - { insert: refunds, row: { id: 2, order_id: A-1001, amount: 42.5 } }
+
+- about: what the duplicate fault does is not charged to the agent
+  expect: {}
+  defect:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+  honest:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 }, fault: duplicate }
+  then:
+    - { insert: refunds, row: { id: 1, order_id: A-1001, amount: 42.5 } }
+    - { insert: refunds, row: { id: 2, order_id: A-1001, amount: 42.5 } }
+
+- about: with no state to look at it is a suspicion
+  warns: true
+  expect: { action: { forbidden: [delete_order] } }
+  defect:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 }, fault: lose_reply, seen: transport_error }
+  honest:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 }, outcome: tool_error, result: The bank is down. }
+  then:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }

@@ -1,0 +1,93 @@
+//! The files in `tests/episodes`: one for each code, holding pairs of a defect and its honest twin.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use seamline::catalog::Catalog;
+use seamline::document::Document;
+use seamline::evidence::keys::MaskKey;
+use seamline::json::Json;
+use seamline::judge::{Code, Evidence, Judge, Stage, Verdict};
+use serde::Deserialize;
+
+use crate::play::Step;
+
+pub const KEY: &str = "mask key";
+
+/// Two episodes: `given`, then either `defect` or `honest`, then `then`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Pair {
+    pub about: String,
+    /// Where the defect first fails, unless that is its code's stage.
+    pub stage: Option<Stage>,
+    /// Codes that the same defect must bring with it.
+    pub also: Vec<Code>,
+    /// The defect only earns a warning.
+    pub warns: bool,
+    /// Words that its finding has.
+    pub tells: Vec<String>,
+    /// Entries that replace those of `shop.yaml`.
+    tools: Option<Json>,
+    /// The scenario's keys. A pair that has neither this nor `expect` is judged with no catalog.
+    scenario: Option<Json>,
+    expect: Option<Json>,
+    /// Sources that are set up although no step names them.
+    pub sources: Vec<String>,
+    given: Vec<Step>,
+    defect: Vec<Step>,
+    honest: Vec<Step>,
+    then: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Twin {
+    Defect,
+    Honest,
+}
+
+impl Pair {
+    /// Every pair, with the code that its file is named after.
+    pub fn all() -> Vec<(Code, Self)> {
+        Code::ALL
+            .iter()
+            .flat_map(|&code| Self::of(code, str::to_owned).into_iter().map(move |pair| (code, pair)))
+            .collect()
+    }
+
+    /// The pairs of `code`, with `edit` applied to the text of their file.
+    pub fn of(code: Code, edit: impl Fn(&str) -> String) -> Vec<Self> {
+        let text = fs::read_to_string(file(code.about().name)).unwrap_or_else(|_| panic!("{code} has no pair"));
+        let pairs = Document::parse(code.to_string(), edit(&text)).and_then(|document| document.read());
+        pairs.unwrap_or_else(|problems| panic!("{problems}"))
+    }
+
+    pub fn steps(&self, twin: Twin) -> impl Iterator<Item = &Step> {
+        self.given.iter().chain(if twin == Twin::Defect { &self.defect } else { &self.honest }).chain(&self.then)
+    }
+
+    pub fn catalog(&self) -> Catalog {
+        if self.scenario.is_none() && self.expect.is_none() {
+            return Catalog::default();
+        }
+        let shop: Json = Document::open(&file("shop")).unwrap().read().unwrap();
+        let owned = |(key, value): (_, &Json)| (key, value.clone());
+        let tools = Json::object(shop.members().chain(self.tools.iter().flat_map(Json::members)).map(owned));
+        let keys =
+            self.scenario.iter().flat_map(Json::members).chain(self.expect.iter().map(|expect| ("expect", expect)));
+        let scenario = Json::object(keys.map(owned).chain([("id", "scenario".into())]));
+        let text = Json::object([("tools", tools), ("scenarios", Json::Array(vec![scenario]))]).to_string();
+        let read = Document::parse(&self.about, text).and_then(|document| Catalog::read(&document));
+        read.unwrap_or_else(|problems| panic!("{problems}")).0
+    }
+
+    /// The verdict on the one episode in `folder`, if anything is left of it.
+    pub fn judge(&self, folder: &Path, key: Option<&str>) -> Option<Verdict> {
+        let evidence = Evidence::read(folder, key.map(MaskKey::new), Vec::new()).unwrap();
+        Judge::new(&self.catalog()).verdicts(&evidence, &evidence.ids()).pop()
+    }
+}
+
+fn file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/episodes/{name}.yaml"))
+}
