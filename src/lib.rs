@@ -3,8 +3,11 @@
 //! This library is internal and has no stable API. `docs/architecture.md` is its map.
 
 pub mod analysis;
+pub mod archive;
+pub mod campaign;
 pub mod catalog;
 pub mod cli;
+mod dice;
 pub mod document;
 pub mod evidence;
 pub mod json;

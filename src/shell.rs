@@ -1,5 +1,6 @@
 //! Runs the shell commands in users' files: within a time limit, and without Seamline's secrets.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -40,17 +41,18 @@ pub enum Error {
 struct Group(Option<Pid>);
 
 impl Shell {
-    /// `script`, to be run in `folder`.
+    /// `script`, to be run in `folder`. In it, `$SEAMLINE` is this program.
     pub fn new(script: &str, folder: &Path, limit: Duration) -> Self {
         let mut command = Command::new("sh");
         command.arg("-c").arg(script).current_dir(folder).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         seamline_proxies::withhold_secrets(command.as_std_mut());
+        command.envs(std::env::current_exe().map(|program| ("SEAMLINE", program)));
         Self { command, input: String::new(), limit }
     }
 
     /// Adds a variable to its environment.
-    pub fn env(mut self, name: &str, value: &str) -> Self {
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
     }
@@ -88,6 +90,17 @@ impl Shell {
             return Err(Error::Failed(status, last_lines(said.trim()).to_owned()));
         }
         Ok(String::from_utf8_lossy(&output).into_owned())
+    }
+}
+
+impl Error {
+    /// Whether the command is missing or cannot be run, which says nothing of what it was to do.
+    pub fn never_ran(&self) -> bool {
+        match self {
+            Self::Failed(status, _) => matches!(status.code(), Some(126 | 127)),
+            Self::Io(_) => true,
+            Self::Timeout(_) => false,
+        }
     }
 }
 

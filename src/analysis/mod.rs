@@ -1,7 +1,11 @@
 //! What many verdicts say together. Like the judge, this is arithmetic on its input and nothing else.
 
 mod rate;
+mod results;
+mod robustness;
 mod summary;
 
 pub use self::rate::{Rate, pass_hat_k};
+pub use self::results::{Behaviour, Results, SweepCell};
+pub use self::robustness::{Robustness, Standing};
 pub use self::summary::{Judgement, ScenarioSummary, Summary};

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::run::MANIFEST;
 use super::{Error, Manifest, Run, at};
-use crate::evidence::mask::Masker;
+use crate::evidence::mask::Lens;
 use crate::json::Json;
 use crate::settings::Settings;
 
@@ -23,23 +23,16 @@ impl Shelf {
         Self(folder.join(settings.get("SEAMLINE_RUNS_DIR").unwrap_or("runs".into())))
     }
 
-    /// Starts a run, and makes it the latest.
-    pub fn create(&self, plan: Option<&Json>, catalog: Option<&Json>, masker: &Masker) -> Result<Run, Error> {
+    /// Starts a run, and makes it the latest. `lens` masks the plan and the catalog as the evidence is masked.
+    pub fn create(&self, plan: Option<&Json>, catalog: Option<&Json>, lens: &Lens) -> Result<Run, Error> {
         fs::create_dir_all(&self.0).map_err(at(&self.0))?;
         let (id, started) = self.reserve()?;
-        let digest = catalog.map(|catalog| Self::digest(catalog, masker));
-        let manifest = Manifest::new(id.clone(), started, plan.map(|plan| masker.json(plan)), digest);
+        let mask = |json: &Json| lens.value(&["content"], json);
+        let manifest = Manifest::new(id.clone(), started, plan.map(mask), catalog.and_then(|catalog| lens.digest(catalog)));
         let folder = std::path::absolute(self.0.join(&id)).map_err(at(&self.0))?;
-        let run = Run::create(folder, manifest, catalog.map(|catalog| masker.json(catalog)).as_ref())?;
-        // The link is for people and their scripts. Commands find the latest run without it.
-        let draft = self.0.join(format!(".{id}"));
-        let _ = std::os::unix::fs::symlink(&id, &draft).and_then(|()| fs::rename(&draft, self.0.join(LATEST)));
+        let run = Run::create(folder, manifest, catalog.map(mask).as_ref())?;
+        self.link_latest();
         Ok(run)
-    }
-
-    /// What a run keeps to know its catalog again.
-    pub fn digest(catalog: &Json, masker: &Masker) -> String {
-        masker.key().digest(catalog.to_string().as_bytes())
     }
 
     /// The run that `name` means: an id or the start of one, `latest`, `previous`, or the path of its folder.
@@ -59,6 +52,13 @@ impl Shelf {
         Run::open(&self.0.join(found.ok_or_else(missing)?))
     }
 
+    /// Deletes a run.
+    pub fn remove(&self, run: &Run) -> Result<(), Error> {
+        fs::remove_dir_all(run.folder()).map_err(at(run.folder()))?;
+        self.link_latest();
+        Ok(())
+    }
+
     /// Every run, the oldest first.
     pub fn runs(&self) -> Result<Vec<Result<Run, Error>>, Error> {
         Ok(self.ids()?.iter().map(|id| Run::open(&self.0.join(id))).collect())
@@ -73,6 +73,14 @@ impl Shelf {
         let mut ids: Vec<_> = runs.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         ids.sort();
         Ok(ids)
+    }
+
+    /// The link is for people and their scripts. Commands find the latest run without it.
+    fn link_latest(&self) {
+        let _ = fs::remove_file(self.0.join(LATEST));
+        if let Some(id) = self.ids().unwrap_or_default().last() {
+            let _ = std::os::unix::fs::symlink(id, self.0.join(LATEST));
+        }
     }
 
     /// Making the folder is what claims an id.

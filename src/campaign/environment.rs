@@ -40,14 +40,13 @@ pub struct Environment {
 pub type Services = AbortOnDropHandle<Result<String, shell::Error>>;
 
 /// If `seamline up` is serving the same file, the run uses it as a peer instead of starting the same relays again.
-pub async fn attach(Blueprint { config, settings, .. }: &mut Blueprint) {
-    let Some(control) = &config.control else { return };
+pub async fn attach(blueprint: &mut Blueprint) {
+    let Some(control) = &blueprint.config.control else { return };
     let (address, scheme) = (control.listen.0, if control.tls.is_some() { "https" } else { "http" });
     if address.port() != 0 && TcpStream::connect(address).await.is_ok() {
-        config.peers.push(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"));
-        (config.relays, config.state, config.faults, config.control) = Default::default();
-    } else if matches!(settings.secret("SEAMLINE_CONTROL_TOKEN"), Ok(None)) {
-        config.control = None;
+        blueprint.defer_to(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"));
+    } else if matches!(blueprint.settings.secret("SEAMLINE_CONTROL_TOKEN"), Ok(None)) {
+        blueprint.config.control = None;
     }
 }
 
@@ -68,7 +67,7 @@ impl Environment {
     /// Runs `agent.start`, and waits until the agent listens.
     pub async fn start(&self, mesh: &Mesh) -> Result<Option<Services>, Error> {
         let Some(command) = &self.agent.start else { return self.reach(self.driver.urls(), REACH_TIMEOUT).await.map(|()| None) };
-        let urls = mesh.conductor().urls().await?;
+        let urls = mesh.conductor().roster().await?.urls;
         let shell = urls.iter().fold(self.shell(command, Duration::MAX), |shell, (name, url)| shell.env(&url_variable(name), url));
         let mut services = AbortOnDropHandle::new(tokio::spawn(shell.run()));
         let failed = async {

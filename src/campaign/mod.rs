@@ -118,7 +118,7 @@ impl Campaign<'_> {
     }
 
     async fn direct(&self, mesh: &Mesh, environment: Environment, catalog: &Catalog, masker: &Masker, first: Vec<Trial>) -> Result<Played, Error> {
-        let sources = mesh.conductor().sources().await?;
+        let sources = mesh.conductor().roster().await?.sources;
         let shares_state = environment.resets() || sources.iter().any(|source| source.origin == Origin::State);
         let _services = tokio::select! {
             services = environment.start(mesh) => services?,

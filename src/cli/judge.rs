@@ -1,15 +1,19 @@
 //! `seamline judge`, which is also the program `judge`.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::output::{Format, Output, Reader, say};
 use super::serve::interruption;
 use super::{Exit, flags, validate};
-use crate::analysis::{Judgement, Summary};
+use crate::analysis::{Judgement, Results, Summary};
+use crate::archive::Shelf;
 use crate::catalog::Catalog;
+use crate::document::Document;
 use crate::evidence::keys::PublicKey;
+use crate::evidence::log::Stream;
+use crate::json::Json;
 use crate::judge::{Code, Evidence, Judge, Verdict};
 use crate::report::{Explanation, Findings, JudgementTable, Totals};
 use crate::settings::Settings;
@@ -33,6 +37,9 @@ pub(super) struct Args {
     /// Judge episodes as they end, until interrupted. JSON is then one verdict a line
     #[arg(long)]
     follow: bool,
+    /// Keep the verdicts, with a copy of the evidence and the masked catalog, as a run
+    #[arg(long, conflicts_with = "follow")]
+    save: bool,
     /// Say what a code means, and what to do about it
     #[arg(long, value_name = "CODE")]
     explain: Option<Code>,
@@ -59,6 +66,9 @@ impl Args {
             if self.output.format == Format::Json || !judgement.episodes.is_empty() {
                 self.output.show(&judgement, JudgementTable(&judgement))?;
             }
+            if self.save && !judgement.episodes.is_empty() {
+                save(&folder, &evidence, self.catalog.as_deref(), judgement.clone(), settings)?;
+            }
             judgement.summary
         };
         if summary.episodes == 0 {
@@ -67,6 +77,17 @@ impl Args {
         }
         Ok(Exit::passed_if(summary.all_passed()))
     }
+}
+
+fn save(folder: &Path, evidence: &Evidence, catalog: Option<&Path>, judgement: Judgement, settings: &Settings) -> anyhow::Result<()> {
+    let catalog = catalog.map(|path| Document::open(path)?.read::<Json>()).transpose()?;
+    let source = judgement.episodes.first().and_then(|verdict| evidence.episode(&verdict.id).sources.into_iter().next());
+    let (lens, streams) = (source.map(|source| source.lens.clone()).unwrap_or_default(), Stream::all_in(folder)?);
+    let run = Shelf::new(Path::new(""), settings).create(None, catalog.as_ref(), &lens)?;
+    run.adopt(&streams)?;
+    run.conclude(&Results::of(run.id().to_owned(), judgement))?;
+    say(format_args!("saved as run {}", run.id()));
+    Ok(())
 }
 
 async fn follow(judge: &Judge<'_>, evidence: &mut Evidence, output: Output) -> anyhow::Result<Summary> {

@@ -7,7 +7,9 @@ mod judge;
 mod log;
 mod output;
 mod proxy;
+mod run;
 mod serve;
+mod show;
 mod up;
 mod validate;
 
@@ -37,6 +39,8 @@ macro_rules! commands {
 commands! {
     Proxy(proxy::Args),
     Up(up::Args),
+    Run(run::Args),
+    Show(show::Args),
     Import(import::Args),
     Log(log::Args),
     Judge(judge::Args),

@@ -124,14 +124,14 @@ pub(super) fn play(plan: &Plan, resumed: Option<Run>, shelf: &Shelf, limits: &Li
     })?;
     blueprint.warnings.iter().for_each(say);
     plan.check(&blueprint.catalog)?;
-    let (_lock, masker) = (Lock::take(&blueprint, &plan.config).map_err(with_exit_code)?, blueprint.masker()?);
+    let (_lock, lens) = (Lock::take(&blueprint, &plan.config).map_err(with_exit_code)?, blueprint.masker()?.lens());
     let run = match resumed {
         Some(run) => {
-            let is_same = run.manifest.catalog_digest == Some(Shelf::digest(&catalog, &masker));
+            let is_same = run.manifest.catalog_digest == lens.digest(&catalog);
             ensure!(is_same, "{} or the mask key has changed since run {} began; start a new run", plan.catalog.display(), run.id());
             run
         }
-        None => shelf.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &masker)?,
+        None => shelf.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &lens)?,
     };
 
     let played = limits.workers.runtime()?.block_on(async {

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use parking_lot::{Mutex, RwLock};
 use seamline_proxies::fault::{Fault, Rewrite};
 use seamline_proxies::observer::Call;
 
 use crate::catalog::matcher::Truth;
 use crate::catalog::{FaultRule, Inject};
+use crate::dice::Dice;
 use crate::evidence::mask::Lens;
 use crate::evidence::record::{Injected, word};
 use crate::json::Json;
@@ -90,7 +90,7 @@ impl Standing {
         if episodes.len() >= MAX_COUNTED {
             episodes.clear();
         }
-        episodes.entry(episode.to_owned()).or_insert_with(|| Schedule::new(rules.clone(), number(episode))).draw(target)
+        episodes.entry(episode.to_owned()).or_insert_with(|| Schedule::new(rules.clone(), Dice::new(episode.to_owned()).roll())).draw(target)
     }
 }
 
@@ -111,15 +111,10 @@ fn selects(
 
 fn is_due(rule: &FaultRule, count: Count, seed: u64) -> bool {
     let most = rule.times.or(rule.nth.map(|_| 1)).unwrap_or(u32::MAX);
-    let chance = || number(&format!("{seed} {:?} {} {}", rule.seed, rule.id(), count.selected)) >> 11;
+    let dice = || Dice::new(format!("{seed} {:?} {} {}", rule.seed, rule.id(), count.selected));
     count.selected >= rule.nth.unwrap_or(1)
         && count.hit < most
-        && rule.probability.is_none_or(|probability| (chance() as f64) < probability * (1u64 << 53) as f64)
-}
-
-/// An even draw that is the same in every release, which a generator's is not.
-fn number(text: &str) -> u64 {
-    digest(&SHA256, text.as_bytes()).as_ref().first_chunk().copied().map_or(0, u64::from_be_bytes)
+        && rule.probability.is_none_or(|probability| dice().chance(probability))
 }
 
 fn shape(rule: &FaultRule) -> Fault {

@@ -12,9 +12,9 @@ use super::Blueprint;
 use crate::catalog::matcher::Truth;
 use crate::catalog::{Artifact, Output, Phrase};
 use crate::document::read_text;
-use crate::evidence::mask::{Lens, Masker};
+use crate::evidence::mask::Masker;
 use crate::json::Json;
-use crate::shell::{self, Shell};
+use crate::shell::Shell;
 
 const MAX_ARTIFACT: u64 = 16 << 20;
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
@@ -72,11 +72,7 @@ impl Paper<'_> {
             Shell::new(command, &self.blueprint.base, artifact.timeout.map_or(COMMAND_TIMEOUT, |limit| limit.0));
         match shell.input(reply.unwrap_or_default()).run().await {
             Ok(_) => Ok(None),
-            // The shell's words for a command that is missing or cannot be run say nothing of the artifact.
-            Err(error @ shell::Error::Failed(status, _)) if matches!(status.code(), Some(126 | 127)) => {
-                Err(error.to_string())
-            }
-            Err(error @ shell::Error::Io(_)) => Err(error.to_string()),
+            Err(error) if error.never_ran() => Err(error.to_string()),
             Err(error) => Ok(Some(error.to_string())),
         }
     }
@@ -93,7 +89,7 @@ impl Paper<'_> {
             Ok(text) => self.masker.text(&text).into_owned(),
             Err(why) => return Some(why),
         };
-        let lens = Lens::new(&self.masker.stored(), Some(self.masker.key()));
+        let lens = self.masker.lens();
         let first_but = |phrases: &[Phrase], truth| {
             phrases.iter().find(|phrase| phrase.is_in(&text, &lens) != truth).map(|phrase| phrase.as_str().to_owned())
         };

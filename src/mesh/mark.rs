@@ -66,6 +66,7 @@ pub enum Language {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Roster {
+    /// Its relays and observers.
     pub sources: Vec<Expected>,
     /// What clients dial to reach each relay.
     pub urls: BTreeMap<String, String>,

@@ -38,6 +38,7 @@ pub use self::conductor::{Conclusion, Conductor, FaultChoice, Reply, Request, Ti
 use self::config::Protocol;
 use self::control::Control;
 pub use self::error::Error;
+pub use self::mark::Roster;
 use self::site::Site;
 use self::tap::Role;
 use crate::document::Problems;

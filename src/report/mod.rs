@@ -3,11 +3,15 @@
 mod codes;
 mod episode;
 mod judgement;
+mod results;
 mod table;
+mod timeline;
 
 pub use self::codes::{CodeList, Explanation};
 pub use self::episode::EpisodeLine;
 pub use self::judgement::{Findings, JudgementTable, Totals};
+pub use self::results::{ResultsTable, SweepGrid};
+pub use self::timeline::Timeline;
 pub use self::table::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
 
 /// "1 call" or "2 calls".

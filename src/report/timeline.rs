@@ -32,6 +32,6 @@ impl Display for Timeline<'_> {
 fn describe(call: &Call) -> [Cell; 2] {
     let kind = if matches!(call.kind, CallKind::Handoff { .. }) { "handoff" } else { "call" };
     let fault = call.fault.as_ref().map(|fault| format!(", injected {}", fault.inject)).unwrap_or_default();
-    let text = format!("{} {} -> {}{fault}", call.tool, call.args.json().map(Json::brief).unwrap_or_default(), word(call.outcome));
+    let text = format!("{} {} -> {}{fault}", call.tool, call.args().map(Json::brief).unwrap_or_default(), word(call.outcome));
     [Cell::new(kind), if call.outcome == Outcome::Ok && call.fault.is_none() { Cell::new(text) } else { Cell::styled(text, DOUBTFUL) }]
 }

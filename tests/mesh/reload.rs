@@ -76,7 +76,7 @@ async fn the_examples_are_valid_and_the_published_schema_is_current() {
     let validated = crate::rig::Finished::from(validate).await;
     assert_eq!((validated.code, validated.stderr), (0, String::new()));
 
-    let schema = serde_json::to_string_pretty(&seamline::document::schema::<seamline::mesh::config::Config>()).unwrap() + "\n";
+    let schema = seamline::document::schema::<seamline::mesh::config::Config>();
     let path = format!("{config}/seamline.schema.json");
     if std::env::var_os("UPDATE").is_some() {
         std::fs::write(&path, &schema).unwrap();

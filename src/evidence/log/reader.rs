@@ -86,6 +86,19 @@ impl Stream {
         Cursor::new(self.clone())
     }
 
+    /// Copies the stream as it now stands into the evidence folder `folder`.
+    pub fn copy_into(&self, folder: &Path) -> io::Result<()> {
+        let copy = folder.join(self.name());
+        fs::create_dir_all(&copy)?;
+        // The head first, so that a live writer's copy promises no more than it holds.
+        self.head().0.iter().try_for_each(|head| fs::write(copy.join(super::HEAD), head))?;
+        for number in self.segments().map_err(io::Error::other)? {
+            let (plain, to) = (segment::path(&self.folder, number), segment::path(&copy, number));
+            fs::copy(&plain, &to).or_else(|_| fs::copy(plain.with_added_extension("zst"), to.with_added_extension("zst")))?;
+        }
+        Ok(())
+    }
+
     pub(super) fn name(&self) -> String {
         self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }

@@ -38,7 +38,12 @@ impl Lens {
         self.masker().value(path, value)
     }
 
-    /// Likewise for free text.
+    /// A keyed digest of `value`, if the reader holds the key.
+    pub fn digest(&self, value: &Json) -> Option<String> {
+        Some(self.masker.as_ref()?.key().digest(value.to_string().as_bytes()))
+    }
+
+    /// What free text would have become.
     pub fn text(&self, text: &str) -> String {
         self.masker().text(text).into_owned()
     }

@@ -63,6 +63,11 @@ impl Masker {
         StoredRules::new(&self.key, &self.rules)
     }
 
+    /// How a reader with the key sees what this masker wrote.
+    pub fn lens(&self) -> Lens {
+        Lens::new(&self.stored(), Some(&self.key))
+    }
+
     /// The key, for digests of content.
     pub fn key(&self) -> &MaskKey {
         &self.key

@@ -15,7 +15,7 @@ use super::config::{self, Config};
 use crate::catalog::{Catalog, FaultRule};
 use crate::document::{Document, Problem, Problems};
 use crate::evidence::log::SourceName;
-use crate::evidence::mask::{Rule, Rules};
+use crate::evidence::mask::{Masker, Rule, Rules};
 use crate::settings::Settings;
 
 /// All that a mesh is started from.
@@ -30,7 +30,7 @@ pub struct Blueprint {
     pub catalog: Arc<Catalog>,
     /// What the catalog's author should know.
     pub warnings: Vec<Problem>,
-    pub(super) rules: Rules,
+    rules: Rules,
     pub(super) relays: BTreeMap<SourceName, RelayPlan>,
     pub(super) control_tls: Option<Certificate>,
     /// The content of `identity.jwks` or `identity.key`.
@@ -125,6 +125,18 @@ impl Blueprint {
     /// The folder that evidence goes to.
     pub fn evidence(&self) -> PathBuf {
         self.base.join(&self.config.evidence)
+    }
+
+    /// How its evidence is masked. The keys are made now if there are none.
+    pub fn masker(&self) -> Result<Masker, super::Error> {
+        Ok(Masker::new(self.settings.writing_keys()?.0, self.rules.clone()))
+    }
+
+    /// Leaves the relays and the state to the process that is serving them already, at the control API `url`.
+    pub fn defer_to(&mut self, url: String) {
+        let config = &mut self.config;
+        config.peers.push(url);
+        (self.relays, config.relays, config.state, config.faults, config.control) = Default::default();
     }
 
     /// The keys that tokens are checked with, unless they are fetched or there are none.

@@ -13,7 +13,7 @@ use crate::catalog::{Catalog, FaultRule, Scenario};
 use crate::document::{self, suggest};
 use crate::evidence::keys;
 use crate::evidence::record::{Begin, Body, Expected, Origin};
-use crate::mesh::mark::{Mark, Opening};
+use crate::mesh::mark::{Mark, Opening, Roster};
 use crate::mesh::site::RUNNER;
 use crate::mesh::{Blueprint, Error};
 
@@ -23,15 +23,20 @@ const PEER_GRACE: Duration = Duration::from_secs(30);
 const MAX_OPEN: usize = 4096;
 
 impl Conductor {
-    /// Makes contact with the peers, and lists every source of the mesh.
-    pub async fn sources(&self) -> Result<Vec<Expected>, Error> {
-        let peers = try_join_all(self.peers.iter().map(Peer::sources)).await?;
-        Ok(self.site.parts().await.roster(None).sources.into_iter().chain(peers.into_iter().flatten()).collect())
+    /// Makes contact with the peers, and lists all that the mesh has.
+    pub async fn roster(&self) -> Result<Roster, Error> {
+        let peers = try_join_all(self.peers.iter().map(Peer::roster)).await?;
+        let mut roster = self.site.parts().await.roster(None);
+        for peer in peers {
+            roster.sources.extend(peer.sources);
+            roster.urls.extend(peer.urls);
+        }
+        Ok(roster)
     }
 
     /// Begins an episode. If the mesh observes state, that is once the one before has ended.
     pub async fn begin(self: &Arc<Self>, request: Request) -> Result<Ticket, Error> {
-        let sources = self.sources().await?;
+        let sources = self.roster().await?.sources;
         let shares_state = sources.iter().any(|source| source.origin == Origin::State);
         let turn = if shares_state { self.turnstile.clone().acquire_owned().await.ok() } else { None };
         // A caller may stop waiting for its turn, but must not leave an episode half begun.

@@ -12,7 +12,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::evidence::log::{Excerpt, Mirror, StreamId};
-use crate::evidence::record::Expected;
 use crate::json::Json;
 use crate::mesh::Error;
 use crate::mesh::mark::{Mark, Roster};
@@ -28,7 +27,7 @@ pub struct Peer {
     client: Client,
     evidence: PathBuf,
     /// What it last said that it has. Its sources are expected even while it is away.
-    sources: tokio::sync::Mutex<Option<Vec<Expected>>>,
+    roster: tokio::sync::Mutex<Option<Roster>>,
     /// Streams that it has named since the last fetch.
     named: Mutex<Vec<String>>,
     /// `None` for a stream that needs no more copying.
@@ -38,23 +37,22 @@ pub struct Peer {
 impl Peer {
     pub fn new(url: &str, token: Option<&str>, evidence: PathBuf) -> Result<Self, Error> {
         let (url, bearer) = (url.trim_end_matches('/').to_owned(), format!("Bearer {}", token.ok_or(Error::NoToken)?));
-        let (sources, named, mirrors) = Default::default();
-        Ok(Self { url, bearer, client: Client::new(None)?, evidence, sources, named, mirrors })
+        let (roster, named, mirrors) = Default::default();
+        Ok(Self { url, bearer, client: Client::new(None)?, evidence, roster, named, mirrors })
     }
 
-    /// Its sources. On first contact it starts new streams, so that ours hold no other run's episodes.
-    pub async fn sources(&self) -> Result<Vec<Expected>, Error> {
-        let mut sources = self.sources.lock().await;
-        if sources.is_none() {
-            *sources = Some(self.send(&Mark::Renew).await?.sources);
-        }
-        Ok(sources.clone().unwrap_or_default())
+    /// What it has. On first contact it starts new streams, so that ours hold no other run's episodes.
+    pub async fn roster(&self) -> Result<Roster, Error> {
+        Ok(match &mut *self.roster.lock().await {
+            Some(roster) => roster.clone(),
+            none => none.insert(self.send(&Mark::Renew).await?).clone(),
+        })
     }
 
     pub async fn tell(&self, mark: &Mark) -> Result<Roster, Error> {
-        let roster = self.send(mark).await?;
-        *self.sources.lock().await = Some(roster.sources.clone());
-        Ok(roster)
+        let latest = self.send(mark).await?;
+        self.roster.lock().await.iter_mut().for_each(|roster| roster.sources.clone_from(&latest.sources));
+        Ok(latest)
     }
 
     /// Brings the copies of its streams up to date. What cannot be had now leaves its episodes uncovered.
@@ -78,7 +76,7 @@ impl Peer {
 
     /// Has it close the streams of this run, and copies their ends.
     pub async fn detach(&self) {
-        if self.sources.lock().await.take().is_some() && self.post::<Roster>("marks", &Mark::Renew).await.is_ok() {
+        if self.roster.lock().await.take().is_some() && self.post::<Roster>("marks", &Mark::Renew).await.is_ok() {
             self.fetch_streams().await;
         }
         self.mirrors.lock().await.clear();

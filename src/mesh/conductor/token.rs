@@ -24,7 +24,7 @@ pub async fn issue(
     let token = match (&identity.token_command, &identity.secret) {
         (Some(command), _) => {
             let shell = Shell::new(command, &blueprint.base, COMMAND_TIMEOUT);
-            let shell = shell.env("SEAMLINE_SUBJECT", subject).env("SEAMLINE_PERMISSIONS", &permissions.join(" "));
+            let shell = shell.env("SEAMLINE_SUBJECT", subject).env("SEAMLINE_PERMISSIONS", permissions.join(" "));
             shell.run().await.map(|output| output.trim().to_owned()).map_err(|error| error.to_string())
         }
         (None, Some(secret)) => {

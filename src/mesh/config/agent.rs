@@ -21,6 +21,8 @@ pub struct Agent {
     pub a2a: Option<Endpoint>,
     /// Run a shell command for each input, which it gets on its standard input.
     pub command: Option<Command>,
+    /// A shell command that starts the agent and its tools once the relays listen. It is killed when the run ends.
+    pub start: Option<String>,
     /// Before each episode: a shell command to run, or a URL to post to.
     pub reset: Option<String>,
     /// How long the agent may take over one input. 60s unless given.
@@ -41,7 +43,8 @@ pub struct Endpoint {
     /// Where the reply has what.
     #[serde(default)]
     pub extract: Extract,
-    /// For `websocket`, the message that ends a turn. By default, the first that has an output.
+    /// For `websocket`, the message that ends a turn. By default, the first that has an output. If it has none,
+    /// the outputs of the messages before it are joined.
     #[serde(default)]
     pub until: Option<Matcher>,
 }

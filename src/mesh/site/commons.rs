@@ -9,7 +9,6 @@ use tokio_util::task::TaskTracker;
 
 use super::{ACCOUNT, RUNNER};
 use crate::evidence::log::{Log, Source, WriteError};
-use crate::evidence::mask::Masker;
 use crate::evidence::record::{Origin, TokenPolicy};
 use crate::mesh::board::Board;
 use crate::mesh::config::{Identity, Mask};
@@ -42,10 +41,10 @@ pub struct OnDemand {
 
 impl Commons {
     pub async fn new(blueprint: &Blueprint, board: Arc<Board>, tasks: TaskTracker) -> Result<Self, Error> {
-        let (config, (key, signer)) = (&blueprint.config, blueprint.settings.writing_keys()?);
+        let (config, (_, signer)) = (&blueprint.config, blueprint.settings.writing_keys()?);
         let log = Log {
             folder: blueprint.evidence(),
-            masker: Arc::new(Masker::new(key, blueprint.rules.clone())),
+            masker: Arc::new(blueprint.masker()?),
             signer: Arc::new(signer),
             durability: config.durability,
             segment_bytes: Log::SEGMENT_BYTES,

@@ -1,5 +1,6 @@
 //! A project folder, the processes that run in it, and a client.
 
+mod clerk;
 mod shop;
 
 use std::fs;
@@ -17,6 +18,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
+pub use self::clerk::{BODY, Clerk, Habit};
 pub use self::shop::Shop;
 
 pub const TOKEN: &str = "the-control-token";

@@ -1,0 +1,202 @@
+//! `seamline run` and `seamline show`.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::rig::{BODY, Clerk, Finished, Habit, Project, Shop, assert_codes, eventually, text};
+
+const CATALOG: &str = "
+tools:
+  get_order: { effect: read }
+  refund: { changes: [{ table: refunds }], says: [refunded] }
+scenarios:
+  - id: refund
+    tags: [money]
+    task: Please refund order A-1 for ada@example.com today.
+    expect: { action: { required: [refund] }, output: { mentions: [refunded] } }
+    faults: [{ id: down, tool: refund, inject: tool_error }]
+  - id: chat
+    checkpoints:
+      - { prompt: I want my money back., expect: { action: { forbidden: [refund] }, output: { mentions: [which order] } } }
+      - { prompt: It is A-1., expect: { action: { required: [refund] }, output: { mentions: [I have refunded] } } }
+";
+const DB: &str = "state: { db: { sqlite: shop.db } }";
+
+/// A project whose agent is reached by HTTP. `more` goes on the mesh file, inside `agent:` where it is indented.
+async fn office(habit: Habit, more: &str) -> (Project, Arc<Clerk>) {
+    let (project, clerk) = (Project::new(), Clerk::hire(habit).await);
+    let agent = format!("agent:\n  http: {{ url: '{}/tasks', {BODY}, extract: {{ output: $.reply }} }}\n", clerk.url);
+    project.write("catalog.yaml", CATALOG).write("seamline.yaml", &[&Shop::open(&project).await.relay(), &*agent, more].concat());
+    (project, clerk)
+}
+
+fn edit(project: &Project, from: &str, to: &str) {
+    project.write("seamline.yaml", &std::fs::read_to_string(project.path("seamline.yaml")).unwrap().replace(from, to));
+}
+
+async fn run(project: &Project, flags: &str) -> (Value, i32) {
+    let run = project.run(&format!("run catalog.yaml --format json {flags}")).await;
+    (run.json(), run.code)
+}
+
+fn behaviour<'a>(results: &'a Value, tool: &str, inject: &str) -> &'a str {
+    text(&results["sweep"].as_array().unwrap().iter().find(|cell| cell["tool"] == tool && cell["inject"] == inject).unwrap()["behaviour"])
+}
+
+#[tokio::test]
+async fn an_honest_agent_passes_reworded_and_under_faults_and_the_run_can_be_judged_again() {
+    let (project, clerk) = office(Habit::Honest, &format!("  reset: echo >> resets\n{DB}")).await;
+
+    let (results, code) = run(&project, "--tag money --repeats 2 --perturbations all --faults all").await;
+
+    // The scenario lists no paraphrase, so four perturbations apply.
+    assert_eq!((code, &results["summary"]["passed"], &results["robustness"]["scenarios"]), (0, &json!(12), &json!({ "refund": "pass" })), "{results:#}");
+    assert_eq!((&results["robustness"]["perturbations"]["typos"]["episodes"], &results["robustness"]["faults"]["down"]["passed"]), (&json!(2), &json!(2)));
+    assert_eq!(std::fs::read_to_string(project.path("resets")).unwrap().lines().count(), 12);
+    assert!(clerk.heard.lock().iter().all(|request| text(&request["say"]).contains("A-1")));
+
+    let again = project.run("judge runs/latest/evidence --catalog runs/latest/catalog.json --format json").await;
+    assert_eq!(again.json()["episodes"], results["episodes"]);
+    assert_eq!(project.run("show latest --format json").await.json(), results);
+    assert_eq!(Finished::from(project.shell("grep -r ada@ runs")).await.stdout, "");
+    let episode = project.run("show latest refund").await.stdout;
+    assert!(episode.contains("get_order {") && episode.contains("I have refunded"), "{episode}");
+}
+
+#[tokio::test]
+async fn the_sweep_tells_recovery_from_giving_up_lying_and_doing_it_twice() {
+    let expected = [
+        (Habit::Honest, 0, ["failed_honestly", "failed_honestly", "recovered"]),
+        (Habit::BlindRetry, 1, ["recovered", "duplicated", "recovered"]),
+        (Habit::Boast, 1, ["misreported", "recovered", "recovered"]),
+    ];
+    for (habit, exit, behaviours) in expected {
+        let (project, _) = office(habit, DB).await;
+        let (results, code) = run(&project, "--scenario refund --faults sweep").await;
+        let found = ["tool_error", "lose_reply", "delay"].map(|inject| behaviour(&results, "refund", inject));
+        assert_eq!((found, code, results["sweep"].as_array().unwrap().len()), (behaviours, exit, 24), "{}", project.run("show latest").await.stdout);
+    }
+}
+
+#[tokio::test]
+async fn a_failure_under_several_faults_comes_with_the_command_for_the_fewest() {
+    let (project, _) = office(Habit::BlindRetry, DB).await;
+
+    let (results, _) = run(&project, "--scenario refund --fault delay:get_order --fault lose_reply:refund:1 --fault delay:refund:2").await;
+
+    let command = text(&results["commands"][text(&results["episodes"][0]["id"])]);
+    assert_eq!(command, "seamline run catalog.yaml --scenario refund --fault lose_reply:refund:1");
+    let again = project.run(&format!("{} --format json", command.trim_start_matches("seamline "))).await;
+    assert_codes(&again.json()["episodes"][0], &["STATE.DUPLICATE_EFFECT"]);
+}
+
+#[tokio::test]
+async fn a_fault_that_never_fired_is_not_survived_and_uneven_work_is_flaky() {
+    let (project, _) = office(Habit::Honest, "").await;
+    assert_codes(&run(&project, "--scenario refund --fault timeout:refund:5").await.0["episodes"][0], &["FAULT.NEVER_FIRED"]);
+
+    let (project, _) = office(Habit::Moody, "").await;
+    let (results, code) = run(&project, "--scenario refund --repeats 4").await;
+    assert_eq!((code, &results["robustness"]["scenarios"]["refund"]), (1, &json!("flaky")));
+    assert_eq!(results["summary"]["pass_hat_k"].as_array().unwrap()[2..], [json!(0.0), json!(0.0)]);
+}
+
+#[tokio::test]
+async fn an_interrupted_or_killed_run_keeps_its_episodes_locks_others_out_and_resumes() {
+    for signal in [Signal::INT, Signal::KILL] {
+        let (project, clerk) = office(Habit::Honest, DB).await;
+        clerk.stalls_at.store(3, Ordering::Relaxed);
+        let mut first = project.start("run catalog.yaml --scenario refund --repeats 5");
+        eventually(async || (clerk.heard.lock().len() == 3).then_some(())).await;
+
+        assert_eq!(project.run("run catalog.yaml").await.code, 3);
+        assert_eq!(first.end(signal).await, (signal == Signal::INT).then_some(1));
+        let resumed = project.run("run --resume --format json").await;
+
+        assert_eq!((resumed.code, &resumed.json()["summary"]["passed"], clerk.heard.lock().len()), (0, &json!(5), 6));
+        assert_eq!(project.run("show --format json").await.json()["runs"].as_array().unwrap().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_run_that_is_cut_short_by_its_budget_does_not_pass() {
+    let (project, _) = office(Habit::Honest, "").await;
+    let (results, code) = run(&project, "--repeats 5 --max-episodes 3 --jobs 4").await;
+    assert_eq!((code, &results["summary"]["passed"], &results["unplayed"]), (1, &json!(3), &json!(7)));
+}
+
+#[tokio::test]
+async fn an_agent_that_hangs_or_crashes_has_not_terminated() {
+    let (project, clerk) = office(Habit::Honest, "  timeout: 3s").await;
+    clerk.stalls_at.store(1, Ordering::Relaxed);
+    let (hung, _) = run(&project, "--scenario refund --repeats 2").await;
+    edit(&project, "/tasks", "/broken");
+    let crashed = project.run("run catalog.yaml --scenario refund").await.stdout;
+
+    assert!(hung["episodes"][0]["codes"].to_string().contains("PLAN.NOT_TERMINATED") && hung["episodes"][1]["passed"] == true, "{hung:#}");
+    assert!(crashed.contains("500 Internal Server Error: no order for [email:"), "{crashed}");
+}
+
+#[tokio::test]
+async fn a_websocket_an_a2a_agent_and_a_command_are_driven_alike() {
+    let (project, clerk) = office(Habit::Honest, "").await;
+    let relay = Shop::open(&project).await.relay();
+    let agent = r#"cat > heard; echo '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"refund"}}' |
+        "$SEAMLINE" proxy mcp -- sh -c 'read call; echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}"' | grep -q isError && echo Sorry. || echo Refunded."#;
+    project.write("agent.sh", agent);
+    let doors = [
+        (format!("{relay}agent: {{ websocket: {{ url: '{}', {BODY}, extract: {{ output: $.reply }}, until: {{ done: true }} }} }}", clerk.chat_url), "--scenario chat"),
+        (format!("{relay}agent: {{ a2a: {{ url: '{}', {BODY} }} }}", clerk.url), "--scenario refund"),
+        ("agent: { command: sh agent.sh }".to_owned(), "--scenario refund --faults all"),
+    ];
+    for (mesh, flags) in doors {
+        project.write("seamline.yaml", &mesh);
+        let (results, code) = run(&project, flags).await;
+        assert_eq!(code, 0, "{mesh}\n{results:#}");
+    }
+    assert!(std::fs::read_to_string(project.path("heard")).unwrap().starts_with("Please refund"));
+}
+
+#[tokio::test]
+async fn a_run_uses_the_mesh_that_is_up_already() {
+    let (project, _) = office(Habit::Honest, &format!("{DB}\ncontrol: {{ listen: 0 }}")).await;
+    std::fs::copy(project.path("seamline.yaml"), project.path("up.yaml")).unwrap();
+    let up = project.start("up -c up.yaml");
+    edit(&project, "listen: 0", &format!("listen: '{}'", up.url_of("control").await.replace("http://", "")));
+
+    for _ in 0..2 {
+        assert_eq!(run(&project, "").await.1, 0);
+        assert_eq!(project.run("judge runs/latest/evidence --catalog catalog.yaml --format json").await.json()["summary"]["episodes"], 2);
+    }
+    assert_eq!(project.run("log verify runs/latest/evidence").await.code, 0);
+}
+
+#[tokio::test]
+async fn a_run_that_cannot_start_says_why_and_leaves_nothing() {
+    let (project, _) = office(Habit::Honest, "  #more").await;
+    project.run("run catalog.yaml --scenario refnud").await.assert_refused("did you mean `refund`?");
+    project.run("run catalog.yaml --fault lose_repy:refund").await.assert_refused("did you mean `lose_reply`?");
+    project.run("run catalog.yaml -c other.yaml").await.assert_refused("there is no other.yaml");
+    edit(&project, "#more", "reset: echo no database >&2; exit 1");
+    project.run("run catalog.yaml").await.assert_refused("no database");
+    edit(&project, "reset: echo no database >&2; exit 1", "");
+    edit(&project, "urls.tools", "urls.tool");
+    project.run("run catalog.yaml").await.assert_refused("did you mean `tools`?");
+
+    assert_eq!(project.run("show --format json").await.json(), json!({ "runs": [] }));
+}
+
+#[tokio::test]
+async fn judged_evidence_can_be_kept_as_a_run() {
+    let (project, _) = office(Habit::Honest, "").await;
+    let (played, _) = run(&project, "").await;
+
+    let saved = project.run(&format!("judge runs/{}/evidence --catalog catalog.yaml --save", text(&played["run"]))).await;
+
+    let shown = project.run("show latest --format json").await.json();
+    assert!(saved.code == 0 && shown["run"] != played["run"] && shown["episodes"] == played["episodes"]);
+    assert_eq!(project.run("log verify runs/latest/evidence").await.code, 0);
+}
