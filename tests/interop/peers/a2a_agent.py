@@ -80,12 +80,11 @@ def noting_requests(app: ASGIApp, path: Path) -> ASGIApp:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("requests", type=Path, help="the file that requests are appended to")
-    parser.add_argument("--card-url", help="the base URL to put in the card, if not the agent's own")
     options = parser.parse_args()
 
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    own_card = card(options.card_url or url)
+    own_card = card(url)
     handler = DefaultRequestHandler(Echo(), InMemoryTaskStore(), own_card)
     routes = [
         *create_agent_card_routes(own_card),

@@ -1,14 +1,15 @@
-"""Discovers an agent and sends it one message, with whichever a2a-sdk is installed: 1.x or 0.3.
+"""Sends an agent one message for each line of JSON on stdin, with whichever a2a-sdk is installed: 1.x or 0.3.
 
-Prints one line of JSON: the SDK's version, the URLs that it requested, the number of events, the task's id,
-last state and text, and the error if one was raised.
+A line holds an `Errand`. The answer is a line with the URLs that the SDK requested, the number of events, the
+task's last state and text, and the error if one was raised.
 """
 
-import argparse
 import asyncio
 import json
+import sys
 import uuid
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -17,17 +18,25 @@ from a2a import client as sdk
 from a2a import types
 
 SDK = version("a2a-sdk")
-BINDINGS = {"jsonrpc": "JSONRPC", "http+json": "HTTP+JSON"}
 
 Json = dict[str, Any]
 
 
-async def events(http: httpx.AsyncClient, options: argparse.Namespace) -> AsyncIterator[Json]:
+@dataclass
+class Errand:
+    url: str  # The base URL under which the agent card is found.
+    binding: str
+    streaming: bool
+    text: str
+    timeout: float = 30
+
+
+async def events(http: httpx.AsyncClient, errand: Errand) -> AsyncIterator[Json]:
     """Each task, message or update that the SDK yields, as plain JSON."""
-    card = await sdk.A2ACardResolver(http, options.url).get_agent_card()
-    settings: Json = {"httpx_client": http, "streaming": options.mode == "stream"}
-    bindings = [BINDINGS[options.binding]]
-    message: Json = {"message_id": str(uuid.uuid4()), "parts": [{"text": options.text}]}
+    card = await sdk.A2ACardResolver(http, errand.url).get_agent_card()
+    settings: Json = {"httpx_client": http, "streaming": errand.streaming}
+    bindings = [errand.binding]
+    message: Json = {"message_id": str(uuid.uuid4()), "parts": [{"text": errand.text}]}
     agent: Any
     if SDK.startswith("0."):
         agent = sdk.ClientFactory(sdk.ClientConfig(**settings | {"supported_transports": bindings})).create(card)
@@ -48,17 +57,16 @@ def texts(event: Json) -> Iterator[str]:
     return (part.get("text", "") for holder in holders for part in holder.get("parts", []))
 
 
-async def converse(options: argparse.Namespace) -> Json:
-    seen: Json = {"sdk": SDK, "urls": [], "events": 0, "task_id": None, "state": None, "text": "", "error": None}
+async def converse(errand: Errand) -> Json:
+    seen: Json = {"urls": [], "events": 0, "state": None, "text": "", "error": None}
 
     async def note(request: httpx.Request) -> None:
         seen["urls"].append(str(request.url))
 
-    async with httpx.AsyncClient(timeout=options.timeout, trust_env=False, event_hooks={"request": [note]}) as http:
+    async with httpx.AsyncClient(timeout=errand.timeout, trust_env=False, event_hooks={"request": [note]}) as http:
         try:
-            async for event in events(http, options):
+            async for event in events(http, errand):
                 seen["events"] += 1
-                seen["task_id"] = event.get("taskId") or event.get("id") or seen["task_id"]
                 seen["text"] += "".join(texts(event))
                 if state := event.get("status", {}).get("state"):
                     seen["state"] = state.removeprefix("TASK_STATE_").lower().replace("-", "_")
@@ -67,15 +75,6 @@ async def converse(options: argparse.Namespace) -> Json:
     return seen
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("url", help="the base URL under which the agent card is found")
-    parser.add_argument("binding", type=str.lower, choices=BINDINGS)
-    parser.add_argument("mode", choices=["unary", "stream"])
-    parser.add_argument("text")
-    parser.add_argument("--timeout", type=float, default=30, help="in seconds")
-    print(json.dumps(asyncio.run(converse(parser.parse_args()))))
-
-
 if __name__ == "__main__":
-    main()
+    for line in sys.stdin:
+        print(json.dumps(asyncio.run(converse(Errand(**json.loads(line))))), flush=True)
