@@ -15,7 +15,7 @@ use super::answer::Failure;
 use super::transcode;
 use crate::caller::EPISODE_PARAMETER;
 use crate::observer::Labels;
-use crate::relay::media_type;
+use crate::relay::{media_type, unlabelled};
 
 /// Exporters give up after ten seconds unless told otherwise.
 const BODY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -69,7 +69,8 @@ impl Export {
         };
         let header_label = head.headers.get("seamline-episode").map(|id| String::from_utf8_lossy(id.as_bytes()).into());
         let query_label = form_urlencoded::parse(query.as_bytes())
-            .find_map(|(name, value)| (name == EPISODE_PARAMETER).then(|| value.into_owned()));
+            .find_map(|(name, value)| (name == EPISODE_PARAMETER).then(|| value.into_owned()))
+            .or_else(|| unlabelled(head.uri.path()).1);
         Ok(Self { signal, headers: head.headers, body, payload, header_label, query_label })
     }
 

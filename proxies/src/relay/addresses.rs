@@ -180,7 +180,7 @@ fn segment(episode: &str) -> String {
 }
 
 /// `path` less its label, and the label.
-fn unlabelled(path: &str) -> (Cow<'_, str>, Option<String>) {
+pub(crate) fn unlabelled(path: &str) -> (Cow<'_, str>, Option<String>) {
     let found = (path.len() > EPISODE_SEGMENT.len()).then(|| path.split_once(EPISODE_SEGMENT)).flatten();
     let Some((before, after)) = found else { return (Cow::Borrowed(path), None) };
     let (label, after) = after.split_at(after.find(['/', '?', '#']).unwrap_or(after.len()));

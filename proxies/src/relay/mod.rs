@@ -23,8 +23,8 @@ use std::time::Duration;
 use http::HeaderName;
 use http::uri::Scheme;
 
-pub(crate) use self::addresses::Addresses;
 pub use self::addresses::labelled_url;
+pub(crate) use self::addresses::{Addresses, unlabelled};
 pub use self::config::{Config, DEFAULT_CAP, Error, Tls};
 pub(crate) use self::headers::{is_plain_stream, is_stream, media_type};
 pub(crate) use self::plan::{Answer, Held, Plan, Then};

@@ -48,6 +48,7 @@ async fn the_path_is_found_wherever_the_exporter_appended_it() {
         "/?seamline_episode=e%201/v1/traces",
         "/?a=b&seamline_episode=e%201//v1/traces",
         "/otel//v1/traces/?seamline_episode=e%201",
+        "/seamline-episode/e%201/v1/traces",
     ];
     for (number, target) in (1..).zip(targets) {
         assert_eq!(rig.post(target, &[PROTOBUF], batch([span(number)])).await.status(), 200, "{target}");
