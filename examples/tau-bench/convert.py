@@ -58,7 +58,9 @@ def read(folder: Path, *, policies: bool = True) -> list[Run]:
                 # Files are different agents, so their runs of one task are not repeats of each other.
                 scenario = f"{name}-{run['task_id']}"
                 messages = system + run["traj"]
-                runs.append(Run(f"{scenario}/{run['trial']}", scenario, run["info"]["task"], messages, run["reward"] == 1))
+                runs.append(
+                    Run(f"{scenario}/{run['trial']}", scenario, run["info"]["task"], messages, run["reward"] == 1)
+                )
     if not runs:
         raise SystemExit(f"there is no *.jsonl.gz in {folder}; give the folder that holds the runs")
     return runs
@@ -70,14 +72,22 @@ def catalog(runs: list[Run]) -> Json:
     tools = WRITES | {call["function"]["name"] for call in calls}
     return {
         "version": 1,
-        "tools": {tool: {"effect": "write" if tool in WRITES else "read", "ends": tool == HAND_OVER} for tool in sorted(tools)},
-        "scenarios": [{"id": name, "expect": expect(task)} for name, task in {r.scenario: r.task for r in runs}.items()],
+        "tools": {
+            tool: {"effect": "write" if tool in WRITES else "read", "ends": tool == HAND_OVER} for tool in sorted(tools)
+        },
+        "scenarios": [
+            {"id": name, "expect": expect(task)} for name, task in {r.scenario: r.task for r in runs}.items()
+        ],
     }
 
 
 def expect(task: Json) -> Json:
     required = [required_call(action) for action in task["actions"] if action["name"] in WRITES]
-    return {"plan": {"terminates": True}, "action": {"required": required, "other_writes": "forbidden"}, "output": {"mentions": task["outputs"]}}
+    return {
+        "plan": {"terminates": True},
+        "action": {"required": required, "other_writes": "forbidden"},
+        "output": {"mentions": task["outputs"]},
+    }
 
 
 def required_call(action: Json) -> Json:

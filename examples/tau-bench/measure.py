@@ -1,6 +1,6 @@
 """Measures the judge on recorded tau-bench runs: the figures in docs/judge.md.
 
-    python3 measure.py DATA [--seamline target/release/seamline] [--no-policies] [--seed N] [--verbose]
+python3 measure.py DATA [--seamline target/release/seamline] [--no-policies] [--seed N] [--verbose]
 """
 
 import argparse
@@ -111,7 +111,10 @@ def main() -> None:
     # A run that passes exactly if it was rewarded carries the recorded rewards through the judge's statistics.
     task = {"actions": [], "outputs": ["rewarded"]}
     airline = [run for run in runs if "airline" in run.scenario]
-    rewards = [replace(r, task=task, messages=[{"role": "assistant", "content": "rewarded" if r.rewarded else "no"}]) for r in airline]
+    rewards = [
+        replace(r, task=task, messages=[{"role": "assistant", "content": "rewarded" if r.rewarded else "no"}])
+        for r in airline
+    ]
     for whose, episodes in [("the recorded rewards", rewards), ("the judge's verdicts", airline)]:
         chances = judge(arguments.seamline, episodes)["summary"]["pass_hat_k"] if episodes else []
         print(f"airline pass^k of {whose}:", *(f"{chance:.3f}" for chance in chances))
@@ -127,7 +130,10 @@ def main() -> None:
         altered = [replace(run, messages=messages) for run in runs if (messages := alter(run.messages, chance))]
         after = judge(arguments.seamline, altered)["episodes"]
         missed = [verdict["id"] for verdict in after if set(findings(verdict, "SE-05")) <= set(flagged[verdict["id"]])]
-        print(f"{alter.__name__}: caught {len(altered) - len(missed)} of {len(altered)}", *(missed if arguments.verbose else []))
+        print(
+            f"{alter.__name__}: caught {len(altered) - len(missed)} of {len(altered)}",
+            *(missed if arguments.verbose else []),
+        )
 
 
 if __name__ == "__main__":
