@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from operator import itemgetter
 from pathlib import Path
 
 import httpx
@@ -54,6 +55,18 @@ class Seamline:
     def recorded(self, kind: str, *fields: str) -> list[tuple]:
         """These fields of all `calls` or `handoffs`."""
         return [row for episode in self.episodes() for row in pick(episode[kind], *fields)]
+
+    def both_sides(self) -> list[tuple]:
+        """For each call in turn, what the upstream did, and what the client saw if a fault changed that."""
+        self.stop()
+        records = map(json.loads, self.run("log", "cat", self.evidence).stdout.splitlines())
+        results = sorted((record for record in records if record["kind"] == "result"), key=itemgetter("call"))
+        return [(result["outcome"], result.get("seen", {}).get("outcome")) for result in results]
+
+    def faults(self, rules: dict[str, dict]) -> list[str]:
+        """The flags that make the first call suffer the first of these faults, the second the second, and so on."""
+        listed = [{"inject": name, "nth": nth, **settings} for nth, (name, settings) in enumerate(rules.items(), 1)]
+        return ["--faults", self.write("faults.yaml", listed)]
 
     def judge(self, expect: dict) -> tuple[int, list[str]]:
         """The exit status, and the codes of all episodes."""

@@ -27,7 +27,9 @@ def test_a_client_discovers_and_calls_the_agent_only_through_the_relay(seamline,
     assert without_urls(relayed) == without_urls(direct)
 
 
-@pytest.mark.parametrize(("text", "state", "outcome"), [("fail", "failed", "tool_error"), ("ask", "input_required", "ok")])
+@pytest.mark.parametrize(
+    ("text", "state", "outcome"), [("fail", "failed", "tool_error"), ("ask", "input_required", "ok")]
+)
 def test_a_task_that_is_not_completed_is_recorded_as_it_ended(
     seamline, a2a, agent, binding, streaming, text, state, outcome
 ):

@@ -1,5 +1,6 @@
 """OpenTelemetry's own exporters, sending to the receiver."""
 
+import os
 import subprocess
 
 import pytest
@@ -14,8 +15,8 @@ ANSWER = "Order A-1001 has shipped, but the refund failed."
 LOOKS_UP = {"action": {"required": [{"tool": "lookup_order"}]}}
 
 
-def export(*args):
-    subprocess.run(peer("otlp_export", *args), check=True, timeout=60)
+def export(*args, **settings):
+    subprocess.run(peer("otlp_export", *args), env=os.environ | settings, check=True, timeout=60)
 
 
 def story(episode):
@@ -41,13 +42,23 @@ def test_the_url_of_the_only_open_episode_leads_to_it(seamline, over):
     assert {episode["id"]: story(episode) for episode in seamline.episodes()} == {ticket["id"]: (CALLS, ANSWER)}
 
 
-@pytest.mark.parametrize("over", ["http", "grpc"])
-def test_two_open_episodes_are_told_apart_by_their_urls(seamline, over):
+def by_url_over_http(ticket):
+    export("http", ticket["urls"]["spans"])
+
+
+def by_header_over_grpc(ticket):
+    """The exporter keeps only the host and port of its URL."""
+    header = f"seamline-episode={ticket['headers']['Seamline-Episode']}"
+    export("grpc", ticket["urls"]["spans"], OTEL_EXPORTER_OTLP_HEADERS=header)
+
+
+@pytest.mark.parametrize("send", [by_url_over_http, by_header_over_grpc])
+def test_two_open_episodes_are_told_apart(seamline, send):
     control = seamline.up({"spans": {"protocol": "otlp"}}, LOOKS_UP)
     tickets = [control.begin(), control.begin()]
 
     for ticket in tickets:
-        export(over, ticket["urls"]["spans"])
+        send(ticket)
 
     assert [control.end(ticket)["passed"] for ticket in tickets] == [True, True]
     stories = {episode["id"]: story(episode) for episode in seamline.episodes()}

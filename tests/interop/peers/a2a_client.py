@@ -53,7 +53,12 @@ async def events(http: httpx.AsyncClient, errand: Errand) -> AsyncIterator[Json]
 
 
 def texts(event: Json) -> Iterator[str]:
-    holders = [event, *event.get("artifacts", []), event.get("artifact", {}), event.get("status", {}).get("message", {})]
+    holders = [
+        event,
+        *event.get("artifacts", []),
+        event.get("artifact", {}),
+        event.get("status", {}).get("message", {}),
+    ]
     return (part.get("text", "") for holder in holders for part in holder.get("parts", []))
 
 
