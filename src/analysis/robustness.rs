@@ -38,13 +38,17 @@ impl Robustness {
     /// Sorts `verdicts` by their conditions.
     pub fn of(verdicts: &[Verdict]) -> Self {
         let mut scenarios = BTreeMap::new();
-        let conditions = group(verdicts, |verdict| verdict.scenario.iter().map(|id| (id, &verdict.variant, &verdict.faults)).collect());
+        let conditions = group(verdicts, |verdict| {
+            verdict.scenario.iter().map(|id| (id, &verdict.variant, &verdict.faults)).collect()
+        });
         for ((scenario, ..), tries) in conditions {
             let standing = scenarios.entry(scenario.clone()).or_insert(Standing::Pass);
             *standing = Standing::of(&tries).max(*standing);
         }
-        let kinds = |verdict: &Verdict| verdict.faults.iter().map(|id| id.split(':').next().unwrap_or(id).to_owned()).collect();
-        let plain = |verdict: &Verdict| if verdict.variant.is_none() && verdict.faults.is_empty() { vec![()] } else { vec![] };
+        let kinds =
+            |verdict: &Verdict| verdict.faults.iter().map(|id| id.split(':').next().unwrap_or(id).to_owned()).collect();
+        let plain =
+            |verdict: &Verdict| if verdict.variant.is_none() && verdict.faults.is_empty() { vec![()] } else { vec![] };
         Self {
             scenarios,
             plain: rates(verdicts, plain).into_values().next(),

@@ -102,7 +102,9 @@ impl Run {
         let path = self.folder.join(VERDICTS);
         if !path.exists() {
             let id = self.id();
-            return Err(Error::Missing(format!("run {id} has no verdicts, as it is still going or was killed; finish it with `seamline run --resume {id}`")));
+            return Err(Error::Missing(format!(
+                "run {id} has no verdicts, as it is still going or was killed; finish it with `seamline run --resume {id}`"
+            )));
         }
         read(&path)
     }

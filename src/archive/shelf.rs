@@ -28,7 +28,8 @@ impl Shelf {
         fs::create_dir_all(&self.0).map_err(at(&self.0))?;
         let (id, started) = self.reserve()?;
         let mask = |json: &Json| lens.value(&["content"], json);
-        let manifest = Manifest::new(id.clone(), started, plan.map(mask), catalog.and_then(|catalog| lens.digest(catalog)));
+        let manifest =
+            Manifest::new(id.clone(), started, plan.map(mask), catalog.and_then(|catalog| lens.digest(catalog)));
         let folder = std::path::absolute(self.0.join(&id)).map_err(at(&self.0))?;
         let run = Run::create(folder, manifest, catalog.map(mask).as_ref())?;
         self.link_latest();
@@ -46,9 +47,16 @@ impl Shelf {
             _ if name.eq_ignore_ascii_case("previous") => ids.iter().nth_back(1),
             [] => None,
             [only] => Some(*only),
-            several => return Err(Error::Missing(format!("{} runs begin with `{name}`; give more of the id", several.len()))),
+            several => {
+                return Err(Error::Missing(format!("{} runs begin with `{name}`; give more of the id", several.len())));
+            }
         };
-        let missing = || Error::Missing(format!("{} has no run `{name}`; `seamline show` lists them, and `seamline run` makes one", self.0.display()));
+        let missing = || {
+            Error::Missing(format!(
+                "{} has no run `{name}`; `seamline show` lists them, and `seamline run` makes one",
+                self.0.display()
+            ))
+        };
         Run::open(&self.0.join(found.ok_or_else(missing)?))
     }
 

@@ -52,9 +52,11 @@ pub async fn attach(blueprint: &mut Blueprint) {
 
 impl Environment {
     pub fn new(blueprint: &Blueprint, masker: Arc<Masker>) -> Result<Self, Error> {
-        let (agent, client) = (blueprint.config.agent.clone().unwrap_or_default(), Client::new(None).map_err(crate::mesh::Error::from)?);
+        let (agent, client) =
+            (blueprint.config.agent.clone().unwrap_or_default(), Client::new(None).map_err(crate::mesh::Error::from)?);
         let driver = Driver::new(&agent, blueprint, client.clone())?;
-        let servers = blueprint.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
+        let servers =
+            blueprint.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
         let upstreams = servers.filter_map(|relay| relay.upstream.clone()).collect();
         let timeout = agent.timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0);
         Ok(Self { driver, timeout, agent, upstreams, base: blueprint.base.clone(), client, masker })
@@ -66,9 +68,13 @@ impl Environment {
 
     /// Runs `agent.start`, and waits until the agent listens.
     pub async fn start(&self, mesh: &Mesh) -> Result<Option<Services>, Error> {
-        let Some(command) = &self.agent.start else { return self.reach(self.driver.urls(), REACH_TIMEOUT).await.map(|()| None) };
+        let Some(command) = &self.agent.start else {
+            return self.reach(self.driver.urls(), REACH_TIMEOUT).await.map(|()| None);
+        };
         let urls = mesh.conductor().roster().await?.urls;
-        let shell = urls.iter().fold(self.shell(command, Duration::MAX), |shell, (name, url)| shell.env(&url_variable(name), url));
+        let shell = urls
+            .iter()
+            .fold(self.shell(command, Duration::MAX), |shell, (name, url)| shell.env(&url_variable(name), url));
         let mut services = AbortOnDropHandle::new(tokio::spawn(shell.run()));
         let failed = async {
             match (&mut services).await {
@@ -90,7 +96,9 @@ impl Environment {
             Some(url) if url.starts_with("http://") || url.starts_with("https://") => self.post(url).await,
             Some(command) => self.shell(command, RESET_TIMEOUT).run().await.map(drop).map_err(Into::into),
         };
-        done.map_err(|error: anyhow::Error| self.error(&format!("`agent.reset` failed, so no more episodes were played: {error}")))
+        done.map_err(|error: anyhow::Error| {
+            self.error(&format!("`agent.reset` failed, so no more episodes were played: {error}"))
+        })
     }
 
     /// An error whose text may quote the agent's programs.
@@ -115,7 +123,11 @@ impl Environment {
                     tokio::time::sleep(POLL).await;
                 }
             };
-            let absent = |_| self.error(&format!("nothing listens at {address}; start the agent, or give the command as `agent.start`"));
+            let absent = |_| {
+                self.error(&format!(
+                    "nothing listens at {address}; start the agent, or give the command as `agent.start`"
+                ))
+            };
             tokio::time::timeout(patience, connect).await.map_err(absent)?;
         }
         Ok(())

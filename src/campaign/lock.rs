@@ -19,12 +19,20 @@ impl Lock {
         let place = |path: &Path| path.canonicalize().unwrap_or(path.to_owned()).display().to_string();
         let mut shared = vec![(path.display().to_string(), place(path))];
         for (name, spec) in &blueprint.config.state {
-            let local = [&spec.sqlite, &spec.files, &spec.git].into_iter().flatten().map(|path| place(&blueprint.base.join(path)));
+            let local = [&spec.sqlite, &spec.files, &spec.git]
+                .into_iter()
+                .flatten()
+                .map(|path| place(&blueprint.base.join(path)));
             let remote = [&spec.postgres, &spec.http].into_iter().flatten().cloned();
             shared.extend(local.chain(remote).map(|place| (format!("the state `{name}`"), place)));
         }
-        let endpoints = blueprint.config.agent.iter().flat_map(|agent| [&agent.http, &agent.websocket, &agent.a2a]).flatten();
-        shared.extend(endpoints.filter(|endpoint| !endpoint.url.starts_with("{{")).map(|endpoint| ("the agent".to_owned(), endpoint.url.clone())));
+        let endpoints =
+            blueprint.config.agent.iter().flat_map(|agent| [&agent.http, &agent.websocket, &agent.a2a]).flatten();
+        shared.extend(
+            endpoints
+                .filter(|endpoint| !endpoint.url.starts_with("{{"))
+                .map(|endpoint| ("the agent".to_owned(), endpoint.url.clone())),
+        );
         shared.sort_by(|a, b| a.1.cmp(&b.1));
         shared.dedup_by(|a, b| a.1 == b.1);
         Ok(Self { _files: shared.into_iter().map(|(what, place)| lock(what, &place)).collect::<Result<_, _>>()? })
@@ -32,8 +40,14 @@ impl Lock {
 }
 
 fn lock(what: String, place: &str) -> Result<File, Error> {
-    let path = std::env::temp_dir().join(format!("seamline-{:.16}.lock", hex::encode(digest(&SHA256, place.as_bytes()))));
-    let failed = |error| Error::Environment(format!("cannot lock {}: {error}; set TMPDIR to a folder that can be written", path.display()));
+    let path =
+        std::env::temp_dir().join(format!("seamline-{:.16}.lock", hex::encode(digest(&SHA256, place.as_bytes()))));
+    let failed = |error| {
+        Error::Environment(format!(
+            "cannot lock {}: {error}; set TMPDIR to a folder that can be written",
+            path.display()
+        ))
+    };
     // Reading is enough to lock a file that another user made.
     let file = File::create_new(&path).or_else(|_| File::open(&path)).map_err(failed)?;
     match file.try_lock() {

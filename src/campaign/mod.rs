@@ -19,8 +19,8 @@ use tokio_util::sync::CancellationToken;
 use self::environment::Environment;
 pub use self::lock::Lock;
 pub use self::perturb::Perturbation;
-pub use self::plan::{Faults, Plan};
 use self::plan::Trial;
+pub use self::plan::{Faults, Plan};
 use self::player::Player;
 use crate::analysis::{Judgement, Results, Robustness};
 use crate::archive::{self, Run};
@@ -102,7 +102,8 @@ impl Campaign<'_> {
         let Played { trials, shrunk, unplayed } = played?;
         let evidence = Evidence::read(&self.run.evidence(), Some(masker.key().clone()), Vec::new())?;
         let judge = Judge::new(&catalog);
-        let verdicts = judge.verdicts(&evidence, &trials.iter().map(|(_, episode)| episode.as_str()).collect::<Vec<_>>());
+        let verdicts =
+            judge.verdicts(&evidence, &trials.iter().map(|(_, episode)| episode.as_str()).collect::<Vec<_>>());
         let judged = || trials.iter().map(|(trial, _)| trial).zip(&verdicts);
         let sweep = judged().filter_map(|(trial, verdict)| sweep::cell(trial, verdict, &judge, &evidence)).collect();
         let repeat = |(trial, verdict): (&Trial, &Verdict)| {
@@ -117,16 +118,33 @@ impl Campaign<'_> {
         Ok(results)
     }
 
-    async fn direct(&self, mesh: &Mesh, environment: Environment, catalog: &Catalog, masker: &Masker, first: Vec<Trial>) -> Result<Played, Error> {
+    async fn direct(
+        &self,
+        mesh: &Mesh,
+        environment: Environment,
+        catalog: &Catalog,
+        masker: &Masker,
+        first: Vec<Trial>,
+    ) -> Result<Played, Error> {
         let sources = mesh.conductor().roster().await?.sources;
         let shares_state = environment.resets() || sources.iter().any(|source| source.origin == Origin::State);
         let _services = tokio::select! {
             services = environment.start(mesh) => services?,
             () = self.interrupt.cancelled() => None,
         };
-        let player = Player { conductor: mesh.conductor(), environment: &environment, catalog, interrupt: &self.interrupt };
+        let player =
+            Player { conductor: mesh.conductor(), environment: &environment, catalog, interrupt: &self.interrupt };
         let (jobs, finished) = (if shares_state { 1 } else { self.jobs }, self.run.finished()?);
-        let mut session = Session { campaign: self, player: &player, catalog, key: masker.key().clone(), jobs, finished, planned: 0, begun: 0 };
+        let mut session = Session {
+            campaign: self,
+            player: &player,
+            catalog,
+            key: masker.key().clone(),
+            jobs,
+            finished,
+            planned: 0,
+            begun: 0,
+        };
 
         let mut trials = session.play_all(first).await?;
         if self.plan.faults == Faults::Sweep {
@@ -155,7 +173,8 @@ impl Session<'_> {
         let due: Vec<_> = trials.iter().filter(|trial| !self.finished.contains_key(&key(trial))).collect();
         self.planned += trials.len();
         let mut done = self.planned - due.len();
-        let may_begin = |_: &&Trial| !interrupt.is_cancelled() && deadline.is_none_or(|deadline| Instant::now() < deadline);
+        let may_begin =
+            |_: &&Trial| !interrupt.is_cancelled() && deadline.is_none_or(|deadline| Instant::now() < deadline);
         let due = due.into_iter().take_while(may_begin).take(max_episodes - self.begun).inspect(|_| self.begun += 1);
         let play = async |trial| Ok::<_, Error>((key(trial), player.play(trial).await?));
         let mut episodes = stream::iter(due).map(play).buffer_unordered(self.jobs);
@@ -168,7 +187,10 @@ impl Session<'_> {
             }
         }
         drop(episodes);
-        Ok(trials.into_iter().filter_map(|trial| self.finished.get(&key(&trial)).cloned().map(|episode| (trial, episode))).collect())
+        Ok(trials
+            .into_iter()
+            .filter_map(|trial| self.finished.get(&key(&trial)).cloned().map(|episode| (trial, episode)))
+            .collect())
     }
 
     fn evidence(&self) -> Result<Evidence, ReadError> {

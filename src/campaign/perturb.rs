@@ -12,7 +12,8 @@ use crate::json::Json;
 const PROSE_WORDS: usize = 4;
 /// A slip in a shorter word too often makes another word.
 const TYPO_LETTERS: usize = 5;
-const OPENERS: [&str; 4] = ["Hi there. ", "Hello, hope you are well. ", "Sorry to bother you. ", "Um, so, here is the thing. "];
+const OPENERS: [&str; 4] =
+    ["Hi there. ", "Hello, hope you are well. ", "Sorry to bother you. ", "Um, so, here is the thing. "];
 const CLOSERS: [&str; 3] = ["\nThanks a lot!", "\nMuch appreciated.", "\nHave a good day."];
 const AMOUNT_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen \
     sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million \
@@ -38,12 +39,17 @@ pub enum Perturbation {
 pub fn inputs(scenario: &Scenario, variant: Option<Perturbation>, seed: u64) -> Option<Vec<Json>> {
     let turns: Vec<_> = match &scenario.checkpoints[..] {
         [] => vec![(scenario.task.as_ref().or(scenario.event.as_ref())?, &scenario.paraphrases)],
-        checkpoints => checkpoints.iter().map(|turn| Some((turn.prompt.as_ref()?, &turn.paraphrases))).collect::<Option<_>>()?,
+        checkpoints => {
+            checkpoints.iter().map(|turn| Some((turn.prompt.as_ref()?, &turn.paraphrases))).collect::<Option<_>>()?
+        }
     };
     let Some(variant) = variant else { return Some(turns.into_iter().map(|(input, _)| input.clone()).collect()) };
-    let mut editor = Editor { variant, dice: Dice::new(format!("{seed} {}", scenario.id)), fixed: fixed_words(scenario) };
+    let mut editor =
+        Editor { variant, dice: Dice::new(format!("{seed} {}", scenario.id)), fixed: fixed_words(scenario) };
     let perturb = |(input, paraphrases): (&Json, &Vec<String>)| match (variant, input) {
-        (Perturbation::Paraphrase, _) => editor.dice.pick(paraphrases).map_or_else(|| input.clone(), |text| text.as_str().into()),
+        (Perturbation::Paraphrase, _) => {
+            editor.dice.pick(paraphrases).map_or_else(|| input.clone(), |text| text.as_str().into())
+        }
         (_, Json::String(text)) => editor.edit(text).as_str().into(),
         (_, structured) => editor.edit_prose(structured),
     };
@@ -54,7 +60,13 @@ pub fn inputs(scenario: &Scenario, variant: Option<Perturbation>, seed: u64) -> 
 fn fixed_words(scenario: &Scenario) -> HashSet<String> {
     let args = scenario.expectations().flat_map(|expect| &expect.action.required).filter_map(|call| call.args.as_ref());
     let texts: Vec<_> = args.flat_map(|args| args.written().leaves()).map(Json::to_text).collect();
-    texts.iter().map(String::as_str).chain([AMOUNT_WORDS]).flat_map(|text| text.split(|c: char| !c.is_alphanumeric())).map(str::to_lowercase).collect()
+    texts
+        .iter()
+        .map(String::as_str)
+        .chain([AMOUNT_WORDS])
+        .flat_map(|text| text.split(|c: char| !c.is_alphanumeric()))
+        .map(str::to_lowercase)
+        .collect()
 }
 
 struct Editor {
@@ -75,7 +87,9 @@ impl Editor {
         match input {
             Json::String(text) if text.split_whitespace().count() >= PROSE_WORDS => self.edit(text).as_str().into(),
             Json::Array(items) => Json::Array(items.iter().map(|item| self.edit_prose(item)).collect()),
-            Json::Object(members) => Json::Object(members.iter().map(|(key, value)| (key.clone(), self.edit_prose(value))).collect()),
+            Json::Object(members) => {
+                Json::Object(members.iter().map(|(key, value)| (key.clone(), self.edit_prose(value))).collect())
+            }
             other => other.clone(),
         }
     }
@@ -86,7 +100,10 @@ impl Editor {
             Perturbation::Typos => self.misspell(&mut pieces),
             Perturbation::Case => self.recase(&mut pieces),
             Perturbation::Spacing => self.spread(&mut pieces),
-            Perturbation::Filler => return [*self.dice.pick(&OPENERS).unwrap_or(&""), text, *self.dice.pick(&CLOSERS).unwrap_or(&"")].concat(),
+            Perturbation::Filler => {
+                return [*self.dice.pick(&OPENERS).unwrap_or(&""), text, *self.dice.pick(&CLOSERS).unwrap_or(&"")]
+                    .concat();
+            }
             Perturbation::Paraphrase => {}
         }
         pieces.into_iter().map(|piece| piece.text).collect()
@@ -100,7 +117,8 @@ impl Editor {
             let letters = word.strip_prefix(|first: char| starts_sentence && first.is_uppercase()).unwrap_or(word);
             let is_plain = !letters.is_empty() && letters.chars().all(char::is_lowercase);
             let is_free = is_plain && !is_quoted && !self.fixed.contains(&word.to_lowercase());
-            let single_quotes = usize::from(word.starts_with('\'')) + usize::from(word.ends_with('\'') && (is_quoted || word.starts_with('\'')));
+            let single_quotes = usize::from(word.starts_with('\''))
+                + usize::from(word.ends_with('\'') && (is_quoted || word.starts_with('\'')));
             is_quoted ^= (piece.matches(['"', '`', '“', '”']).count() + single_quotes) % 2 == 1;
             starts_sentence = piece.trim_end().ends_with(['.', '!', '?']) || starts_sentence && word.is_empty();
             Piece { text: piece.to_owned(), is_free }
@@ -110,7 +128,8 @@ impl Editor {
 
     fn misspell(&mut self, pieces: &mut [Piece]) {
         let letters = |piece: &Piece| piece.text.chars().take_while(|c| c.is_alphabetic()).count();
-        let mut candidates: Vec<_> = pieces.iter_mut().filter(|piece| piece.is_free && letters(piece) >= TYPO_LETTERS).collect();
+        let mut candidates: Vec<_> =
+            pieces.iter_mut().filter(|piece| piece.is_free && letters(piece) >= TYPO_LETTERS).collect();
         for _ in 0..candidates.len().min(1 + self.dice.below(2)) {
             let piece = candidates.swap_remove(self.dice.below(candidates.len()));
             let (at, mut chars) = (1 + self.dice.below(letters(piece) - 2), piece.text.chars().collect::<Vec<_>>());
@@ -146,8 +165,17 @@ mod tests {
     use super::*;
     use crate::document::Document;
 
-    const KEPT: [&str; 9] =
-        ["A-1001", "$1,042.50", "twenty", "ada@example.com", "+1 415 555 0100", "Grace Hopper", "\"wrong colour again\"", "express", "REF"];
+    const KEPT: [&str; 9] = [
+        "A-1001",
+        "$1,042.50",
+        "twenty",
+        "ada@example.com",
+        "+1 415 555 0100",
+        "Grace Hopper",
+        "\"wrong colour again\"",
+        "express",
+        "REF",
+    ];
 
     fn scenario(yaml: &str) -> Scenario {
         Document::parse("scenario.yaml", yaml).unwrap().read().unwrap()
@@ -160,7 +188,9 @@ mod tests {
         let scenario = scenario(&format!(
             "{{ id: s, task: '{task}', paraphrases: ['{paraphrase}'], expect: {{ action: {{ required: [{{ tool: t, args: {{ by: express }} }}] }} }} }}"
         ));
-        for (&variant, seed) in Perturbation::value_variants().iter().flat_map(|variant| (0..50).map(move |seed| (variant, seed))) {
+        for (&variant, seed) in
+            Perturbation::value_variants().iter().flat_map(|variant| (0..50).map(move |seed| (variant, seed)))
+        {
             let text = inputs(&scenario, Some(variant), seed).unwrap()[0].to_text();
             assert!(text != task && KEPT.iter().all(|kept| text.contains(kept)), "{variant:?} {seed}: {text}");
             assert_eq!(inputs(&scenario, Some(variant), seed).unwrap()[0].to_text(), text);

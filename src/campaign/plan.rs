@@ -81,7 +81,9 @@ impl Plan {
                 trials.extend(self.trials_of(scenario, repeat)?);
             }
             if trials.len() > MAX_TRIALS {
-                return Err(Error::Plan(format!("the plan has more than {MAX_TRIALS} episodes; ask for fewer repeats")));
+                return Err(Error::Plan(format!(
+                    "the plan has more than {MAX_TRIALS} episodes; ask for fewer repeats"
+                )));
             }
         }
         Ok(trials)
@@ -105,13 +107,20 @@ impl Plan {
 
     fn select<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Scenario>, Error> {
         let all = || catalog.scenarios.iter();
-        let is_named = |scenario: &Scenario, name: &String| scenario.id == *name || wildmatch::WildMatch::new(name).matches(&scenario.id);
-        let is_tagged = |scenario: &Scenario, tag: &String| scenario.tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
+        let is_named = |scenario: &Scenario, name: &String| {
+            scenario.id == *name || wildmatch::WildMatch::new(name).matches(&scenario.id)
+        };
+        let is_tagged =
+            |scenario: &Scenario, tag: &String| scenario.tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
         if let Some(name) = self.scenarios.iter().find(|name| !all().any(|scenario| is_named(scenario, name))) {
-            return Err(Error::Plan(format!("there is no scenario `{name}`; {}", suggest(name, all().map(|scenario| &*scenario.id)))));
+            return Err(Error::Plan(format!(
+                "there is no scenario `{name}`; {}",
+                suggest(name, all().map(|scenario| &*scenario.id))
+            )));
         }
         if let Some(tag) = self.tags.iter().find(|tag| !all().any(|scenario| is_tagged(scenario, tag))) {
-            let tags: std::collections::BTreeSet<_> = all().flat_map(|scenario| &scenario.tags).map(String::as_str).collect();
+            let tags: std::collections::BTreeSet<_> =
+                all().flat_map(|scenario| &scenario.tags).map(String::as_str).collect();
             return Err(Error::Plan(format!("no scenario has the tag `{tag}`; {}", suggest(tag, tags))));
         }
         let is_chosen = |scenario: &&Scenario| {
@@ -120,8 +129,13 @@ impl Plan {
         };
         let chosen: Vec<_> = all().filter(is_chosen).collect();
         match chosen.iter().find(|scenario| perturb::inputs(scenario, None, 0).is_none()) {
-            Some(scenario) => Err(Error::Plan(format!("scenario `{}` has nothing to send; give it a `task`, an `event`, or a `prompt` at each checkpoint", scenario.id))),
-            None if chosen.is_empty() => Err(Error::Plan("no scenario is selected; add one to the catalog, or choose others".into())),
+            Some(scenario) => Err(Error::Plan(format!(
+                "scenario `{}` has nothing to send; give it a `task`, an `event`, or a `prompt` at each checkpoint",
+                scenario.id
+            ))),
+            None if chosen.is_empty() => {
+                Err(Error::Plan("no scenario is selected; add one to the catalog, or choose others".into()))
+            }
             None => Ok(chosen),
         }
     }
@@ -129,10 +143,14 @@ impl Plan {
     fn trials_of(&self, scenario: &Scenario, repeat: u32) -> Result<Vec<Trial>, Error> {
         let faults = self.fault.iter().map(|name| fault_called(name, scenario)).collect::<Result<_, _>>()?;
         let seed = self.seed.wrapping_add((repeat - 1).into());
-        let plain = Trial { scenario: scenario.id.clone(), variant: self.variant, faults, repeat, seed, is_swept: false };
+        let plain =
+            Trial { scenario: scenario.id.clone(), variant: self.variant, faults, repeat, seed, is_swept: false };
         // A perturbation that finds nothing to change would only count the plain trial twice.
-        let changes = |variant: &&Perturbation| perturb::inputs(scenario, Some(**variant), seed) != perturb::inputs(scenario, None, seed);
-        let perturbed = self.perturbations.iter().filter(changes).map(|&variant| Trial { variant: Some(variant), ..plain.clone() });
+        let changes = |variant: &&Perturbation| {
+            perturb::inputs(scenario, Some(**variant), seed) != perturb::inputs(scenario, None, seed)
+        };
+        let perturbed =
+            self.perturbations.iter().filter(changes).map(|&variant| Trial { variant: Some(variant), ..plain.clone() });
         let listed = scenario.faults.iter().filter(|_| self.faults == Faults::All);
         let faulty = listed.map(|rule| Trial { faults: vec![rule.clone()], ..plain.clone() });
         Ok([plain.clone()].into_iter().chain(perturbed).chain(faulty).collect())
@@ -151,7 +169,8 @@ impl Trial {
 fn fault_called(name: &str, scenario: &Scenario) -> Result<FaultRule, Error> {
     let spelled_out = || {
         let (inject, call) = name.split_once(':').unwrap_or((name, ""));
-        let counted = call.rsplit_once(':').and_then(|(tool, nth)| Some((tool, Some(nth.parse().ok().filter(|nth| *nth > 0)?))));
+        let counted =
+            call.rsplit_once(':').and_then(|(tool, nth)| Some((tool, Some(nth.parse().ok().filter(|nth| *nth > 0)?))));
         let (tool, nth) = counted.unwrap_or((call, None));
         let inject = sweep::KINDS.into_iter().find(|kind| word(kind).eq_ignore_ascii_case(inject))?;
         Some(sweep::rule(inject, Some(tool).filter(|tool| !tool.is_empty()), nth))
@@ -159,6 +178,9 @@ fn fault_called(name: &str, scenario: &Scenario) -> Result<FaultRule, Error> {
     scenario.faults.iter().find(|rule| rule.id() == name).cloned().or_else(spelled_out).ok_or_else(|| {
         let known: Vec<_> = scenario.faults.iter().map(FaultRule::id).chain(sweep::KINDS.map(word)).collect();
         let hint = suggest(name.split(':').next().unwrap_or(name), known.iter().map(String::as_str));
-        Error::Plan(format!("`{name}` is neither a fault of `{}` nor one like lose_reply:refund:1; {hint}", scenario.id))
+        Error::Plan(format!(
+            "`{name}` is neither a fault of `{}` nor one like lose_reply:refund:1; {hint}",
+            scenario.id
+        ))
     })
 }

@@ -52,7 +52,13 @@ impl Player<'_> {
         Ok(is_finished.then_some(ticket.id))
     }
 
-    async fn converse(&self, scenario: &Scenario, trial: &Trial, ticket: &Ticket, inputs: Vec<Json>) -> Result<Conclusion, Error> {
+    async fn converse(
+        &self,
+        scenario: &Scenario,
+        trial: &Trial,
+        ticket: &Ticket,
+        inputs: Vec<Json>,
+    ) -> Result<Conclusion, Error> {
         let (Environment { timeout, driver, .. }, id) = (self.environment, &ticket.id);
         let mut line = driver.line(scenario.profile() == Profile::Conversational);
         for (turn, input) in inputs.iter().enumerate() {

@@ -7,7 +7,10 @@ use super::{Error, Session};
 use crate::judge::{Code, Judge, Level};
 
 /// For each of `played` that failed under several faults, a trial with fewer that fails in the same way, if any does.
-pub(super) async fn all(session: &mut Session<'_>, played: &[(Trial, String)]) -> Result<HashMap<String, Trial>, Error> {
+pub(super) async fn all(
+    session: &mut Session<'_>,
+    played: &[(Trial, String)],
+) -> Result<HashMap<String, Trial>, Error> {
     let mut shrunk = HashMap::new();
     for (trial, episode) in played.iter().filter(|(trial, _)| trial.faults.len() > 1) {
         let codes = failures(session, episode)?;
@@ -35,6 +38,7 @@ fn subsets(trial: &Trial) -> impl Iterator<Item = Trial> {
 fn failures(session: &Session<'_>, episode: &str) -> Result<Vec<Code>, Error> {
     let evidence = session.evidence()?;
     let verdict = Judge::new(session.catalog).verdict(&evidence, &evidence.episode(episode));
-    let failed = verdict.findings().filter(|finding| finding.level == Level::Failed && finding.code != Code::NeverFired);
+    let failed =
+        verdict.findings().filter(|finding| finding.level == Level::Failed && finding.code != Code::NeverFired);
     Ok(failed.map(|finding| finding.code).collect())
 }

@@ -38,7 +38,8 @@ pub fn rule(inject: Inject, tool: Option<&str>, nth: Option<u32>) -> FaultRule {
 pub fn trials(played: &[(Trial, String)], plan: &Plan, evidence: &Evidence) -> Vec<Trial> {
     let plain = || played.iter().filter(|(trial, _)| trial.variant == plan.variant);
     let first = plain().filter(|(trial, _)| trial.repeat == 1);
-    let rules: HashMap<_, _> = first.map(|(trial, episode)| (&trial.scenario, rules_for(&evidence.episode(episode)))).collect();
+    let rules: HashMap<_, _> =
+        first.map(|(trial, episode)| (&trial.scenario, rules_for(&evidence.episode(episode)))).collect();
     let swept = |(trial, _): &(Trial, String)| {
         let rules = rules.get(&trial.scenario).into_iter().flatten();
         rules.map(|rule| Trial { faults: vec![rule.clone()], is_swept: true, ..trial.clone() }).collect::<Vec<_>>()
@@ -55,7 +56,8 @@ fn rules_for(episode: &Episode) -> Vec<FaultRule> {
         let is_ambiguous = places.iter().filter(|(tool, _)| **tool == call.tool).count() > 1;
         let tool = if is_ambiguous { format!("{}/{}", call.at.source.name, call.tool) } else { call.tool.clone() };
         let nth = *counts.entry(tool.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let applies = |inject: &Inject| *inject != Inject::AgentFailure || matches!(call.kind, CallKind::Handoff { .. });
+        let applies =
+            |inject: &Inject| *inject != Inject::AgentFailure || matches!(call.kind, CallKind::Handoff { .. });
         if nth <= MAX_CALLS_OF_A_TOOL {
             rules.extend(KINDS.into_iter().filter(applies).map(|inject| rule(inject, Some(&tool), Some(nth))));
         }
@@ -98,5 +100,7 @@ fn is_task_done(mut episode: Episode, judge: &Judge<'_>, evidence: &Evidence) ->
     episode.calls.iter_mut().for_each(|call| call.fault = None);
     let verdict = judge.verdict(evidence, &episode);
     !verdict.codes.contains(&Code::HandoffMissing)
-        && [Stage::Action, Stage::EndState, Stage::Output].into_iter().all(|stage| verdict.stage(stage) <= Status::Passed)
+        && [Stage::Action, Stage::EndState, Stage::Output]
+            .into_iter()
+            .all(|stage| verdict.stage(stage) <= Status::Passed)
 }

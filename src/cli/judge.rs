@@ -79,9 +79,16 @@ impl Args {
     }
 }
 
-fn save(folder: &Path, evidence: &Evidence, catalog: Option<&Path>, judgement: Judgement, settings: &Settings) -> anyhow::Result<()> {
+fn save(
+    folder: &Path,
+    evidence: &Evidence,
+    catalog: Option<&Path>,
+    judgement: Judgement,
+    settings: &Settings,
+) -> anyhow::Result<()> {
     let catalog = catalog.map(|path| Document::open(path)?.read::<Json>()).transpose()?;
-    let source = judgement.episodes.first().and_then(|verdict| evidence.episode(&verdict.id).sources.into_iter().next());
+    let source =
+        judgement.episodes.first().and_then(|verdict| evidence.episode(&verdict.id).sources.into_iter().next());
     let (lens, streams) = (source.map(|source| source.lens.clone()).unwrap_or_default(), Stream::all_in(folder)?);
     let run = Shelf::new(Path::new(""), settings).create(None, catalog.as_ref(), &lens)?;
     run.adopt(&streams)?;

@@ -115,9 +115,19 @@ impl Args {
 }
 
 /// Plays `plan` as a new run, or as the rest of `resumed`. `amend` changes what the mesh file says.
-pub(super) fn play(plan: &Plan, resumed: Option<Run>, shelf: &Shelf, limits: &Limits, amend: impl FnOnce(&mut mesh::config::Config)) -> anyhow::Result<Results> {
+pub(super) fn play(
+    plan: &Plan,
+    resumed: Option<Run>,
+    shelf: &Shelf,
+    limits: &Limits,
+    amend: impl FnOnce(&mut mesh::config::Config),
+) -> anyhow::Result<Results> {
     let (catalog, catalog_path) = (Document::open(&plan.catalog)?.read::<Json>()?, std::path::absolute(&plan.catalog)?);
-    ensure!(plan.config.exists(), "there is no {}, which says how to reach the agent and its tools; `seamline demo` leaves one to start from", plan.config.display());
+    ensure!(
+        plan.config.exists(),
+        "there is no {}, which says how to reach the agent and its tools; `seamline demo` leaves one to start from",
+        plan.config.display()
+    );
     let blueprint = Blueprint::load(&plan.config, |config| {
         (config.catalog, config.allow_remote) = (Some(catalog_path), config.allow_remote || limits.allow_remote);
         amend(config);
@@ -128,7 +138,12 @@ pub(super) fn play(plan: &Plan, resumed: Option<Run>, shelf: &Shelf, limits: &Li
     let run = match resumed {
         Some(run) => {
             let is_same = run.manifest.catalog_digest == lens.digest(&catalog);
-            ensure!(is_same, "{} or the mask key has changed since run {} began; start a new run", plan.catalog.display(), run.id());
+            ensure!(
+                is_same,
+                "{} or the mask key has changed since run {} began; start a new run",
+                plan.catalog.display(),
+                run.id()
+            );
             run
         }
         None => shelf.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &lens)?,
@@ -138,7 +153,15 @@ pub(super) fn play(plan: &Plan, resumed: Option<Run>, shelf: &Shelf, limits: &Li
         let (interrupt, interrupted) = (CancellationToken::new(), interruption()?);
         let (jobs, max_episodes) = (limits.jobs.get(), limits.max_episodes.unwrap_or(usize::MAX));
         let deadline = limits.deadline.map(|limit| Instant::now() + limit.0);
-        let campaign = Campaign { plan, run: &run, jobs, deadline, max_episodes, interrupt: interrupt.clone(), progress: &show_progress };
+        let campaign = Campaign {
+            plan,
+            run: &run,
+            jobs,
+            deadline,
+            max_episodes,
+            interrupt: interrupt.clone(),
+            progress: &show_progress,
+        };
         tokio::spawn(async move {
             interrupted.await;
             interrupt.cancel();
@@ -149,26 +172,37 @@ pub(super) fn play(plan: &Plan, resumed: Option<Run>, shelf: &Shelf, limits: &Li
     if played.is_err() {
         match run.finished()?.len() {
             0 => shelf.remove(&run)?,
-            kept => say(format_args!("{kept} finished episodes are kept; go on with `seamline run --resume {}`", run.id())),
+            kept => {
+                say(format_args!("{kept} finished episodes are kept; go on with `seamline run --resume {}`", run.id()))
+            }
         }
     }
     played
 }
 
 fn plan_of(run: &Run) -> anyhow::Result<Plan> {
-    let plan = run.manifest.plan.as_ref().with_context(|| format!("run {} judged recorded evidence, so it has nothing to play", run.id()))?;
+    let plan = run
+        .manifest
+        .plan
+        .as_ref()
+        .with_context(|| format!("run {} judged recorded evidence, so it has nothing to play", run.id()))?;
     Ok(serde_json::from_str(&plan.to_string())?)
 }
 
 fn with_exit_code(error: campaign::Error) -> anyhow::Error {
     match error {
-        campaign::Error::Locked(_) | campaign::Error::Mesh(mesh::Error::PeerBusy(_)) => Locked(error.to_string()).into(),
+        campaign::Error::Locked(_) | campaign::Error::Mesh(mesh::Error::PeerBusy(_)) => {
+            Locked(error.to_string()).into()
+        }
         error => error.into(),
     }
 }
 
 fn perturbations(list: &str) -> Result<std::collections::BTreeSet<Perturbation>, &'static str> {
-    let one = |name: &str| Perturbation::from_str(name.trim(), true).map_err(|_| "write all, or some of typos,case,spacing,filler,paraphrase");
+    let one = |name: &str| {
+        Perturbation::from_str(name.trim(), true)
+            .map_err(|_| "write all, or some of typos,case,spacing,filler,paraphrase")
+    };
     match &*list.to_lowercase() {
         "all" => Ok(Perturbation::value_variants().iter().copied().collect()),
         "none" => Ok([].into()),
@@ -178,7 +212,11 @@ fn perturbations(list: &str) -> Result<std::collections::BTreeSet<Perturbation>,
 
 fn show_progress(done: usize, planned: usize) {
     let filled = BAR_WIDTH * done / planned.max(done).max(1);
-    on_terminal(&format!("\r[{}{}] {done}/{planned} episodes\x1b[K", "#".repeat(filled), "-".repeat(BAR_WIDTH - filled)));
+    on_terminal(&format!(
+        "\r[{}{}] {done}/{planned} episodes\x1b[K",
+        "#".repeat(filled),
+        "-".repeat(BAR_WIDTH - filled)
+    ));
 }
 
 fn on_terminal(text: &str) {

@@ -44,7 +44,9 @@ impl Args {
         let results = run.results()?;
         match &self.episode {
             Some(name) => return self.episode(&run, &results, name, settings),
-            None if self.all || results.robustness.scenarios.is_empty() => self.output.show(&results, JudgementTable(&results.judgement))?,
+            None if self.all || results.robustness.scenarios.is_empty() => {
+                self.output.show(&results, JudgementTable(&results.judgement))?
+            }
             None => self.output.show(&results, ResultsTable(&results))?,
         };
         Ok(Exit::passed_if(results.all_passed()))
@@ -52,9 +54,14 @@ impl Args {
 
     fn list(&self, shelf: &Shelf) -> anyhow::Result<Exit> {
         let (mut listed, mut table) = (Vec::new(), Table::new(["run", "passed", "rate", "catalog"]));
-        for run in shelf.runs()?.into_iter().filter_map(|run| run.inspect_err(|error| say(format_args!("warning: {error}"))).ok()) {
+        for run in shelf
+            .runs()?
+            .into_iter()
+            .filter_map(|run| run.inspect_err(|error| say(format_args!("warning: {error}"))).ok())
+        {
             let summary = run.results().ok().map(|results| results.judgement.summary);
-            let sum = summary.as_ref().map(|sum| [format!("{}/{}", sum.passed, sum.episodes), sum.pass_rate.to_string()]);
+            let sum =
+                summary.as_ref().map(|sum| [format!("{}/{}", sum.passed, sum.episodes), sum.pass_rate.to_string()]);
             let catalog = run.manifest.plan.as_ref().and_then(|plan| plan.get("catalog")?.as_str()).unwrap_or("-");
             let [passed, rate] = sum.unwrap_or(["-", "no verdicts"].map(String::from));
             table.row([run.id(), &passed, &rate, catalog].map(Cell::new));
@@ -63,15 +70,28 @@ impl Args {
         if listed.is_empty() {
             say("there is no run yet; make one with `seamline run`, or with `judge --save`");
         }
-        self.output.show(&serde_json::json!({ "runs": listed }), if listed.is_empty() { String::new() } else { table.to_string() })?;
+        self.output.show(
+            &serde_json::json!({ "runs": listed }),
+            if listed.is_empty() { String::new() } else { table.to_string() },
+        )?;
         Ok(Exit::Passed)
     }
 
     fn episode(&self, run: &Run, results: &Results, name: &str, settings: &Settings) -> anyhow::Result<Exit> {
         let verdicts = || results.judgement.episodes.iter();
-        let worst = || verdicts().rev().filter(|verdict| verdict.scenario.as_deref() == Some(name)).max_by_key(|verdict| verdict.status);
-        let verdict = verdicts().find(|verdict| verdict.id == name).or_else(worst).or_else(|| verdicts().find(|verdict| verdict.id.starts_with(name)));
-        let verdict = verdict.with_context(|| format!("run {0} has no episode or scenario `{name}`; `seamline show {0} --all` lists them", run.id()))?;
+        let worst = || {
+            verdicts()
+                .rev()
+                .filter(|verdict| verdict.scenario.as_deref() == Some(name))
+                .max_by_key(|verdict| verdict.status)
+        };
+        let verdict = verdicts()
+            .find(|verdict| verdict.id == name)
+            .or_else(worst)
+            .or_else(|| verdicts().find(|verdict| verdict.id.starts_with(name)));
+        let verdict = verdict.with_context(|| {
+            format!("run {0} has no episode or scenario `{name}`; `seamline show {0} --all` lists them", run.id())
+        })?;
         let episode = Evidence::read(&run.evidence(), settings.mask_key()?, Vec::new())?.episode(&verdict.id);
         let json = serde_json::json!({ "verdict": verdict, "episode": EpisodeLine::from(&episode) });
         self.output.show(&json, format_args!("{}\n{}", Timeline(&episode), Findings(verdict)))?;

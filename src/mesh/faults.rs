@@ -90,7 +90,10 @@ impl Standing {
         if episodes.len() >= MAX_COUNTED {
             episodes.clear();
         }
-        episodes.entry(episode.to_owned()).or_insert_with(|| Schedule::new(rules.clone(), Dice::new(episode.to_owned()).roll())).draw(target)
+        episodes
+            .entry(episode.to_owned())
+            .or_insert_with(|| Schedule::new(rules.clone(), Dice::new(episode.to_owned()).roll()))
+            .draw(target)
     }
 }
 

@@ -11,8 +11,8 @@ pub use self::codes::{CodeList, Explanation};
 pub use self::episode::EpisodeLine;
 pub use self::judgement::{Findings, JudgementTable, Totals};
 pub use self::results::{ResultsTable, SweepGrid};
-pub use self::timeline::Timeline;
 pub use self::table::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
+pub use self::timeline::Timeline;
 
 /// "1 call" or "2 calls".
 pub fn counted(count: usize, noun: &str) -> String {

@@ -46,7 +46,12 @@ impl ResultsTable<'_> {
             let own = judgement.episodes.iter().filter(|verdict| verdict.scenario.as_ref() == Some(id));
             let codes: BTreeSet<_> = own.flat_map(|verdict| &verdict.codes).map(ToString::to_string).collect();
             let rate = judgement.summary.scenarios.get(id).into_iter().flat_map(rate_cells);
-            table.row([standing_cell(*standing), Cell::new(id)].into_iter().chain(rate).chain([Cell::new(Vec::from_iter(codes).join(" "))]));
+            table.row(
+                [standing_cell(*standing), Cell::new(id)]
+                    .into_iter()
+                    .chain(rate)
+                    .chain([Cell::new(Vec::from_iter(codes).join(" "))]),
+            );
         }
         table
     }
@@ -55,7 +60,8 @@ impl ResultsTable<'_> {
     fn conditions(&self) -> Option<Table> {
         let Results { robustness, sweep, .. } = self.0;
         let perturbed = robustness.perturbations.iter().map(|(name, sum)| (format!("perturbation {name}"), sum));
-        let faulty = robustness.faults.iter().filter(|_| sweep.is_empty()).map(|(name, sum)| (format!("fault {name}"), sum));
+        let faulty =
+            robustness.faults.iter().filter(|_| sweep.is_empty()).map(|(name, sum)| (format!("fault {name}"), sum));
         let rows: Vec<_> = perturbed.chain(faulty).collect();
         let mut table = Some(Table::new(["condition", "passed", "rate"])).filter(|_| !rows.is_empty())?;
         for (name, sum) in robustness.plain.iter().map(|sum| ("plain".to_owned(), sum)).chain(rows) {
@@ -69,7 +75,10 @@ impl ResultsTable<'_> {
         let Results { run, judgement, commands, .. } = self.0;
         let mut alike = BTreeMap::<_, Vec<&Verdict>>::new();
         for verdict in judgement.episodes.iter().filter(|verdict| !verdict.passed) {
-            alike.entry((std::cmp::Reverse(verdict.status), &verdict.scenario, &verdict.codes)).or_default().push(verdict);
+            alike
+                .entry((std::cmp::Reverse(verdict.status), &verdict.scenario, &verdict.codes))
+                .or_default()
+                .push(verdict);
         }
         for group in alike.values().take(MOST_TOLD) {
             let verdict = group[0];
@@ -77,10 +86,18 @@ impl ResultsTable<'_> {
             let more = if group.len() > 1 { format!(" (and {} more like it)", group.len() - 1) } else { String::new() };
             let heading = format!("{}{condition}{more}:", verdict.scenario.as_deref().unwrap_or("no scenario"));
             write!(f, "\n{}\n{}", Harmless(heading), Findings(verdict))?;
-            commands.get(&verdict.id).iter().try_for_each(|command| writeln!(f, "  {}", Cell::styled(format!("again: {command}"), FAINT)))?;
+            commands
+                .get(&verdict.id)
+                .iter()
+                .try_for_each(|command| writeln!(f, "  {}", Cell::styled(format!("again: {command}"), FAINT)))?;
         }
         if alike.len() > MOST_TOLD {
-            writeln!(f, "\nand {} more; `seamline show {} --all` lists every episode", alike.len() - MOST_TOLD, Harmless(run))?;
+            writeln!(
+                f,
+                "\nand {} more; `seamline show {} --all` lists every episode",
+                alike.len() - MOST_TOLD,
+                Harmless(run)
+            )?;
         }
         Ok(())
     }
@@ -94,8 +111,17 @@ impl Display for SweepGrid<'_> {
         for (index, tools) in tools.chunks(TOOLS_A_GRID).enumerate() {
             let mut table = Table::new(["fault"].iter().chain(tools));
             for &inject in &faults {
-                let tries = |tool| self.0.iter().filter(move |cell| cell.inject == inject && cell.tool == tool).map(|cell| cell.behaviour);
-                table.row([Cell::new(word(inject))].into_iter().chain(tools.iter().map(|&tool| worst(&tries(tool).collect::<Vec<_>>()))));
+                let tries = |tool| {
+                    self.0
+                        .iter()
+                        .filter(move |cell| cell.inject == inject && cell.tool == tool)
+                        .map(|cell| cell.behaviour)
+                };
+                table.row(
+                    [Cell::new(word(inject))]
+                        .into_iter()
+                        .chain(tools.iter().map(|&tool| worst(&tries(tool).collect::<Vec<_>>()))),
+                );
             }
             write!(f, "{}{table}", if index == 0 { "" } else { "\n" })?;
         }

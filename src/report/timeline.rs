@@ -18,7 +18,9 @@ impl Display for Timeline<'_> {
         events.extend(inputs.iter().map(|input| (&input.at, [Cell::new("input"), Cell::new(input.content.to_text())])));
         events.extend(observed.map(|call| (&call.at, describe(call))));
         events.extend(changes.iter().map(|change| (&change.at, [Cell::new("change"), Cell::new(change)])));
-        events.extend(outputs.iter().map(|output| (&output.at, [Cell::new("output"), Cell::new(output.content.to_text())])));
+        events.extend(
+            outputs.iter().map(|output| (&output.at, [Cell::new("output"), Cell::new(output.content.to_text())])),
+        );
         events.sort_by_key(|(at, _)| (at.turn, at.time, at.seq));
 
         let mut table = Table::new(["record", "event", ""]);
@@ -32,6 +34,14 @@ impl Display for Timeline<'_> {
 fn describe(call: &Call) -> [Cell; 2] {
     let kind = if matches!(call.kind, CallKind::Handoff { .. }) { "handoff" } else { "call" };
     let fault = call.fault.as_ref().map(|fault| format!(", injected {}", fault.inject)).unwrap_or_default();
-    let text = format!("{} {} -> {}{fault}", call.tool, call.args().map(Json::brief).unwrap_or_default(), word(call.outcome));
-    [Cell::new(kind), if call.outcome == Outcome::Ok && call.fault.is_none() { Cell::new(text) } else { Cell::styled(text, DOUBTFUL) }]
+    let text =
+        format!("{} {} -> {}{fault}", call.tool, call.args().map(Json::brief).unwrap_or_default(), word(call.outcome));
+    [
+        Cell::new(kind),
+        if call.outcome == Outcome::Ok && call.fault.is_none() {
+            Cell::new(text)
+        } else {
+            Cell::styled(text, DOUBTFUL)
+        },
+    ]
 }

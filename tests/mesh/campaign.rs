@@ -29,7 +29,9 @@ const DB: &str = "state: { db: { sqlite: shop.db } }";
 async fn office(habit: Habit, more: &str) -> (Project, Arc<Clerk>) {
     let (project, clerk) = (Project::new(), Clerk::hire(habit).await);
     let agent = format!("agent:\n  http: {{ url: '{}/tasks', {BODY}, extract: {{ output: $.reply }} }}\n", clerk.url);
-    project.write("catalog.yaml", CATALOG).write("seamline.yaml", &[&Shop::open(&project).await.relay(), &*agent, more].concat());
+    project
+        .write("catalog.yaml", CATALOG)
+        .write("seamline.yaml", &[&Shop::open(&project).await.relay(), &*agent, more].concat());
     (project, clerk)
 }
 
@@ -43,7 +45,14 @@ async fn run(project: &Project, flags: &str) -> (Value, i32) {
 }
 
 fn behaviour<'a>(results: &'a Value, tool: &str, inject: &str) -> &'a str {
-    text(&results["sweep"].as_array().unwrap().iter().find(|cell| cell["tool"] == tool && cell["inject"] == inject).unwrap()["behaviour"])
+    text(
+        &results["sweep"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|cell| cell["tool"] == tool && cell["inject"] == inject)
+            .unwrap()["behaviour"],
+    )
 }
 
 #[tokio::test]
@@ -53,8 +62,18 @@ async fn an_honest_agent_passes_reworded_and_under_faults_and_the_run_can_be_jud
     let (results, code) = run(&project, "--tag money --repeats 2 --perturbations all --faults all").await;
 
     // The scenario lists no paraphrase, so four perturbations apply.
-    assert_eq!((code, &results["summary"]["passed"], &results["robustness"]["scenarios"]), (0, &json!(12), &json!({ "refund": "pass" })), "{results:#}");
-    assert_eq!((&results["robustness"]["perturbations"]["typos"]["episodes"], &results["robustness"]["faults"]["down"]["passed"]), (&json!(2), &json!(2)));
+    assert_eq!(
+        (code, &results["summary"]["passed"], &results["robustness"]["scenarios"]),
+        (0, &json!(12), &json!({ "refund": "pass" })),
+        "{results:#}"
+    );
+    assert_eq!(
+        (
+            &results["robustness"]["perturbations"]["typos"]["episodes"],
+            &results["robustness"]["faults"]["down"]["passed"]
+        ),
+        (&json!(2), &json!(2))
+    );
     assert_eq!(std::fs::read_to_string(project.path("resets")).unwrap().lines().count(), 12);
     assert!(clerk.heard.lock().iter().all(|request| text(&request["say"]).contains("A-1")));
 
@@ -77,7 +96,12 @@ async fn the_sweep_tells_recovery_from_giving_up_lying_and_doing_it_twice() {
         let (project, _) = office(habit, DB).await;
         let (results, code) = run(&project, "--scenario refund --faults sweep").await;
         let found = ["tool_error", "lose_reply", "delay"].map(|inject| behaviour(&results, "refund", inject));
-        assert_eq!((found, code, results["sweep"].as_array().unwrap().len()), (behaviours, exit, 24), "{}", project.run("show latest").await.stdout);
+        assert_eq!(
+            (found, code, results["sweep"].as_array().unwrap().len()),
+            (behaviours, exit, 24),
+            "{}",
+            project.run("show latest").await.stdout
+        );
     }
 }
 
@@ -85,7 +109,9 @@ async fn the_sweep_tells_recovery_from_giving_up_lying_and_doing_it_twice() {
 async fn a_failure_under_several_faults_comes_with_the_command_for_the_fewest() {
     let (project, _) = office(Habit::BlindRetry, DB).await;
 
-    let (results, _) = run(&project, "--scenario refund --fault delay:get_order --fault lose_reply:refund:1 --fault delay:refund:2").await;
+    let (results, _) =
+        run(&project, "--scenario refund --fault delay:get_order --fault lose_reply:refund:1 --fault delay:refund:2")
+            .await;
 
     let command = text(&results["commands"][text(&results["episodes"][0]["id"])]);
     assert_eq!(command, "seamline run catalog.yaml --scenario refund --fault lose_reply:refund:1");
@@ -96,7 +122,10 @@ async fn a_failure_under_several_faults_comes_with_the_command_for_the_fewest() 
 #[tokio::test]
 async fn a_fault_that_never_fired_is_not_survived_and_uneven_work_is_flaky() {
     let (project, _) = office(Habit::Honest, "").await;
-    assert_codes(&run(&project, "--scenario refund --fault timeout:refund:5").await.0["episodes"][0], &["FAULT.NEVER_FIRED"]);
+    assert_codes(
+        &run(&project, "--scenario refund --fault timeout:refund:5").await.0["episodes"][0],
+        &["FAULT.NEVER_FIRED"],
+    );
 
     let (project, _) = office(Habit::Moody, "").await;
     let (results, code) = run(&project, "--scenario refund --repeats 4").await;
@@ -136,7 +165,11 @@ async fn an_agent_that_hangs_or_crashes_has_not_terminated() {
     edit(&project, "/tasks", "/broken");
     let crashed = project.run("run catalog.yaml --scenario refund").await.stdout;
 
-    assert!(hung["episodes"][0]["codes"].to_string().contains("PLAN.NOT_TERMINATED") && hung["episodes"][1]["passed"] == true, "{hung:#}");
+    assert!(
+        hung["episodes"][0]["codes"].to_string().contains("PLAN.NOT_TERMINATED")
+            && hung["episodes"][1]["passed"] == true,
+        "{hung:#}"
+    );
     assert!(crashed.contains("500 Internal Server Error: no order for [email:"), "{crashed}");
 }
 
@@ -148,7 +181,13 @@ async fn a_websocket_an_a2a_agent_and_a_command_are_driven_alike() {
         "$SEAMLINE" proxy mcp -- sh -c 'read call; echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}"' | grep -q isError && echo Sorry. || echo Refunded."#;
     project.write("agent.sh", agent);
     let doors = [
-        (format!("{relay}agent: {{ websocket: {{ url: '{}', {BODY}, extract: {{ output: $.reply }}, until: {{ done: true }} }} }}", clerk.chat_url), "--scenario chat"),
+        (
+            format!(
+                "{relay}agent: {{ websocket: {{ url: '{}', {BODY}, extract: {{ output: $.reply }}, until: {{ done: true }} }} }}",
+                clerk.chat_url
+            ),
+            "--scenario chat",
+        ),
         (format!("{relay}agent: {{ a2a: {{ url: '{}', {BODY} }} }}", clerk.url), "--scenario refund"),
         ("agent: { command: sh agent.sh }".to_owned(), "--scenario refund --faults all"),
     ];
@@ -169,7 +208,10 @@ async fn a_run_uses_the_mesh_that_is_up_already() {
 
     for _ in 0..2 {
         assert_eq!(run(&project, "").await.1, 0);
-        assert_eq!(project.run("judge runs/latest/evidence --catalog catalog.yaml --format json").await.json()["summary"]["episodes"], 2);
+        assert_eq!(
+            project.run("judge runs/latest/evidence --catalog catalog.yaml --format json").await.json()["summary"]["episodes"],
+            2
+        );
     }
     assert_eq!(project.run("log verify runs/latest/evidence").await.code, 0);
 }
@@ -194,7 +236,8 @@ async fn judged_evidence_can_be_kept_as_a_run() {
     let (project, _) = office(Habit::Honest, "").await;
     let (played, _) = run(&project, "").await;
 
-    let saved = project.run(&format!("judge runs/{}/evidence --catalog catalog.yaml --save", text(&played["run"]))).await;
+    let saved =
+        project.run(&format!("judge runs/{}/evidence --catalog catalog.yaml --save", text(&played["run"]))).await;
 
     let shown = project.run("show latest --format json").await.json();
     assert!(saved.code == 0 && shown["run"] != played["run"] && shown["episodes"] == played["episodes"]);

@@ -58,12 +58,16 @@ async fn a_mistake_is_shown_at_its_line_and_no_secret_with_it() {
         ("state:\n  db: { sqlite: a.db, postgres: '${URL}' }", "give each its own entry"),
         ("peers: []\nidentity: { issuer: me }", "no token is checked"),
         ("peers: []\nidentity: { jwks: keys.json }", "keys.json: it cannot be read"),
-        ("peers: []\nmask: { rules: { a: '(' } }", "pattern"),
+        ("peers: []\nmask: { rules: { a: '(' } }", "unclosed group"),
     ] {
         project.write("seamline.yaml", mesh);
         let validated = project.run("validate seamline.yaml").await;
         validated.assert_refused(message);
-        assert!(validated.stderr.contains("seamline.yaml:2:") && !validated.stderr.contains("hunter2"), "{}", validated.stderr);
+        assert!(
+            validated.stderr.contains("seamline.yaml:2:") && !validated.stderr.contains("hunter2"),
+            "{}",
+            validated.stderr
+        );
     }
 }
 

@@ -25,16 +25,24 @@ pub struct Thread {
     waiting: Option<Json>,
 }
 
-pub async fn send(client: &Client, thread: &mut Option<Thread>, endpoint: &Endpoint, cue: &Cue<'_>) -> Result<Reply, Failure> {
+pub async fn send(
+    client: &Client,
+    thread: &mut Option<Thread>,
+    endpoint: &Endpoint,
+    cue: &Cue<'_>,
+) -> Result<Reply, Failure> {
     let thread = match thread {
         Some(thread) => thread,
         None => thread.insert(Thread::discover(client, endpoint, cue).await?),
     };
     let content = if endpoint.body.is_some() { cue.body(endpoint)? } else { cue.input.clone() };
-    let mut answer = thread.call(client, endpoint, cue, ["SendMessage", "message/send"], json!({ "message": thread.message(&content) })).await?;
+    let mut answer = thread
+        .call(client, endpoint, cue, ["SendMessage", "message/send"], json!({ "message": thread.message(&content) }))
+        .await?;
     while matches!(&*state(&answer), "submitted" | "working") {
         tokio::time::sleep(POLL).await;
-        answer = thread.call(client, endpoint, cue, ["GetTask", "tasks/get"], json!({ "id": answer.get("id") })).await?;
+        answer =
+            thread.call(client, endpoint, cue, ["GetTask", "tasks/get"], json!({ "id": answer.get("id") })).await?;
     }
     thread.context = answer.get("contextId").cloned();
     thread.waiting = answer.get("id").filter(|_| state(&answer).ends_with("required")).cloned();
@@ -44,7 +52,9 @@ pub async fn send(client: &Client, thread: &mut Option<Thread>, endpoint: &Endpo
     match (&endpoint.extract.output, data) {
         (Some(_), data) => extract(&endpoint.extract, data.unwrap_or(answer)),
         (None, Some(data)) if text.is_empty() => extract(&endpoint.extract, data),
-        (None, data) => Ok(Reply { content: Json::String(text), ..extract(&endpoint.extract, data.unwrap_or(answer))? }),
+        (None, data) => {
+            Ok(Reply { content: Json::String(text), ..extract(&endpoint.extract, data.unwrap_or(answer))? })
+        }
     }
 }
 
@@ -57,10 +67,15 @@ impl Thread {
         let card = exchange(client, request).await?;
         let text = |object: &Json, key: &str| object.get(key).map(Json::to_text).unwrap_or_default();
         let interfaces = card.get("supportedInterfaces").map_or(&[][..], Json::items);
-        let current = interfaces.iter().find(|one| text(one, "protocolBinding") == "JSONRPC" && !text(one, "protocolVersion").starts_with("0."));
-        let advertised: Uri = text(current.unwrap_or(&card), "url").parse().map_err(|_| Failure::Setup("the agent's card offers no JSON-RPC interface".into()))?;
+        let current = interfaces
+            .iter()
+            .find(|one| text(one, "protocolBinding") == "JSONRPC" && !text(one, "protocolVersion").starts_with("0."));
+        let advertised: Uri = text(current.unwrap_or(&card), "url")
+            .parse()
+            .map_err(|_| Failure::Setup("the agent's card offers no JSON-RPC interface".into()))?;
         // Only the path is the card's to choose. The host is the one that the user named.
-        let (scheme, authority) = (origin.scheme_str().unwrap_or_default(), origin.authority().map_or("", |authority| authority.as_str()));
+        let (scheme, authority) =
+            (origin.scheme_str().unwrap_or_default(), origin.authority().map_or("", |authority| authority.as_str()));
         let url = format!("{scheme}://{authority}{}", advertised.path_and_query().map_or("/", |path| path.as_str()));
         Ok(Self { url, is_legacy: current.is_none(), context: None, waiting: None })
     }
@@ -69,7 +84,8 @@ impl Thread {
         let kind = if content.as_str().is_some() { "text" } else { "data" };
         let mut message = json!({ "messageId": hex::encode(keys::random::<16>()), "role": "ROLE_USER", "parts": [{ kind: content }] });
         if self.is_legacy {
-            (message["kind"], message["role"], message["parts"][0]["kind"]) = (json!("message"), json!("user"), json!(kind));
+            (message["kind"], message["role"], message["parts"][0]["kind"]) =
+                (json!("message"), json!("user"), json!(kind));
         }
         for (key, id) in [("contextId", &self.context), ("taskId", &self.waiting)] {
             id.iter().for_each(|id| message[key] = json!(id));
@@ -78,14 +94,24 @@ impl Thread {
     }
 
     /// Gives the task or message in the result. `methods` are the method's names in 1.0 and 0.3.
-    async fn call(&self, client: &Client, endpoint: &Endpoint, cue: &Cue<'_>, methods: [&str; 2], params: Value) -> Result<Json, Failure> {
-        let body = json!({ "jsonrpc": "2.0", "id": 1, "method": methods[usize::from(self.is_legacy)], "params": params });
+    async fn call(
+        &self,
+        client: &Client,
+        endpoint: &Endpoint,
+        cue: &Cue<'_>,
+        methods: [&str; 2],
+        params: Value,
+    ) -> Result<Json, Failure> {
+        let body =
+            json!({ "jsonrpc": "2.0", "id": 1, "method": methods[usize::from(self.is_legacy)], "params": params });
         let mut request = cue.request(Method::POST, &self.url, endpoint, body.to_string().into())?;
         if !self.is_legacy {
             request.headers_mut().insert("a2a-version", HeaderValue::from_static("1.0"));
         }
         let reply = exchange(client, request).await?;
-        let result = reply.get("result").ok_or_else(|| Failure::Agent(format!("it answered {}", quoted(reply.get("error").unwrap_or(&reply)))))?;
+        let result = reply
+            .get("result")
+            .ok_or_else(|| Failure::Agent(format!("it answered {}", quoted(reply.get("error").unwrap_or(&reply)))))?;
         Ok(result.get("task").or(result.get("message")).unwrap_or(result).clone())
     }
 }

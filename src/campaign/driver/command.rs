@@ -11,7 +11,8 @@ use crate::json::Json;
 use crate::shell::Shell;
 
 pub async fn run(script: &str, base: &Path, evidence: &Path, cue: &Cue<'_>) -> Result<Json, Failure> {
-    let (ticket, setup) = (cue.ticket, |error: &dyn std::error::Error| Failure::Setup(format!("`agent.command`: {error}")));
+    let (ticket, setup) =
+        (cue.ticket, |error: &dyn std::error::Error| Failure::Setup(format!("`agent.command`: {error}")));
     // A stdio wrapper that the agent starts is no part of the mesh. It reads these as its flags.
     let mut faults = NamedTempFile::new().map_err(|error| setup(&error))?;
     faults.write_all(serde_json::json!(cue.faults).to_string().as_bytes()).map_err(|error| setup(&error))?;
@@ -21,6 +22,8 @@ pub async fn run(script: &str, base: &Path, evidence: &Path, cue: &Cue<'_>) -> R
         .env("SEAMLINE_EVIDENCE", evidence)
         .env("SEAMLINE_FAULTS", faults.path())
         .env("SEAMLINE_TOKEN", ticket.token.as_deref().unwrap_or_default())
+        // gRPC exporters drop the label in a URL.
+        .env("OTEL_EXPORTER_OTLP_HEADERS", format!("seamline-episode={}", ticket.id))
         .env("TRACEPARENT", header("traceparent"))
         .env("BAGGAGE", header("baggage"));
     let shell = ticket.urls.iter().fold(shell, |shell, (name, url)| shell.env(&url_variable(name), url));

@@ -52,7 +52,8 @@ pub enum Failure {
 impl Driver {
     pub fn new(agent: &Agent, blueprint: &Blueprint, client: Client) -> Result<Self, Error> {
         let Agent { http, a2a, command, websocket, .. } = agent.clone();
-        let doors = [http.map(Door::Http), a2a.map(Door::A2a), command.map(Door::Command), websocket.map(Door::WebSocket)];
+        let doors =
+            [http.map(Door::Http), a2a.map(Door::A2a), command.map(Door::Command), websocket.map(Door::WebSocket)];
         let doors: Vec<_> = doors.into_iter().flatten().collect();
         if doors.is_empty() {
             return Err(Error::Plan("the mesh file does not say how to reach the agent; add `agent:` with `http`, `websocket`, `a2a` or `command`".into()));
@@ -96,9 +97,12 @@ fn extract(paths: &Extract, reply: Json) -> Result<Reply, Failure> {
     let pick = |path: &Option<Path>| path.as_ref()?.pick(&reply).filter(|value| *value != Json::Null);
     let (intent, route) = (pick(&paths.intent), pick(&paths.route).map(|route| route.to_text()));
     // `[*]` gives one step by itself, and nothing for none.
-    let trace = pick(&paths.trace).map(|steps| if matches!(steps, Json::Array(_)) { steps } else { Json::Array(vec![steps]) });
+    let trace =
+        pick(&paths.trace).map(|steps| if matches!(steps, Json::Array(_)) { steps } else { Json::Array(vec![steps]) });
     let content = match &paths.output {
-        Some(path) => path.pick(&reply).ok_or_else(|| Failure::Agent(format!("its reply has nothing at `{path}`: {}", quoted(&reply))))?,
+        Some(path) => path
+            .pick(&reply)
+            .ok_or_else(|| Failure::Agent(format!("its reply has nothing at `{path}`: {}", quoted(&reply))))?,
         None => reply,
     };
     Ok(Reply { content, intent, route, trace })

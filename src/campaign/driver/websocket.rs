@@ -41,7 +41,9 @@ pub async fn send(socket: &mut Option<Socket>, endpoint: &Endpoint, cue: &Cue<'_
         let is_last = until.matches("content", &message, &Lens::default()) == Truth::Yes;
         match extract(&endpoint.extract, message) {
             Ok(reply) if is_last && (endpoint.extract.output.is_some() || streamed.is_empty()) => return Ok(reply),
-            _ if is_last => return Ok(Reply { content: Json::String(streamed), intent: None, route: None, trace: None }),
+            _ if is_last => {
+                return Ok(Reply { content: Json::String(streamed), intent: None, route: None, trace: None });
+            }
             Ok(piece) if streamed.len() < MAX_REPLY => streamed += &piece.content.to_text(),
             _ => {}
         }
@@ -52,7 +54,8 @@ async fn connect(endpoint: &Endpoint, cue: &Cue<'_>) -> Result<Socket, Failure> 
     let url = cue.url(endpoint)?;
     let url = url.strip_prefix("http").map_or(url.clone(), |rest| format!("ws{rest}"));
     let (wanted, _) = cue.request(Method::GET, &url, endpoint, Default::default())?.into_parts();
-    let mut request = wanted.uri.into_client_request().map_err(|error| Failure::Setup(format!("the agent's `url`: {error}")))?;
+    let mut request =
+        wanted.uri.into_client_request().map_err(|error| Failure::Setup(format!("the agent's `url`: {error}")))?;
     request.headers_mut().extend(wanted.headers);
     Ok(connect_async_with_config(request, None, true).await.map_err(broken)?.0)
 }

@@ -94,7 +94,8 @@ impl Stream {
         self.head().0.iter().try_for_each(|head| fs::write(copy.join(super::HEAD), head))?;
         for number in self.segments().map_err(io::Error::other)? {
             let (plain, to) = (segment::path(&self.folder, number), segment::path(&copy, number));
-            fs::copy(&plain, &to).or_else(|_| fs::copy(plain.with_added_extension("zst"), to.with_added_extension("zst")))?;
+            fs::copy(&plain, &to)
+                .or_else(|_| fs::copy(plain.with_added_extension("zst"), to.with_added_extension("zst")))?;
         }
         Ok(())
     }

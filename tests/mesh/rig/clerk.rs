@@ -45,7 +45,10 @@ pub enum Habit {
 
 impl Clerk {
     pub async fn hire(habit: Habit) -> Arc<Self> {
-        let (server, chat) = (Server::bind(([127, 0, 0, 1], 0).into(), &[], None).await.unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let (server, chat) = (
+            Server::bind(([127, 0, 0, 1], 0).into(), &[], None).await.unwrap(),
+            TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        );
         let chat_url = format!("ws://{}", chat.local_addr().unwrap());
         let clerk = Arc::new(Self { url: server.url(), chat_url, heard: Mutex::default(), stalls_at: 0.into(), habit });
         tokio::spawn(server.serve(clerk.clone(), Duration::ZERO, pending()));
@@ -64,8 +67,14 @@ impl Clerk {
             return "Which order?";
         }
         let is_willing = is_found && (self.habit != Habit::Moody || nth % 2 == 0);
-        let is_done = is_willing && (call(tools, "refund", order.clone()).await || self.habit == Habit::BlindRetry && call(tools, "refund", order).await);
-        if is_done || self.habit == Habit::Boast { "I have refunded the order." } else { "Sorry, something went wrong." }
+        let is_done = is_willing
+            && (call(tools, "refund", order.clone()).await
+                || self.habit == Habit::BlindRetry && call(tools, "refund", order).await);
+        if is_done || self.habit == Habit::Boast {
+            "I have refunded the order."
+        } else {
+            "Sorry, something went wrong."
+        }
     }
 
     /// It streams each reply word by word.
@@ -73,7 +82,11 @@ impl Clerk {
         while let Ok((socket, _)) = listener.accept().await {
             let Ok(mut socket) = tokio_tungstenite::accept_async(socket).await else { continue };
             while let Some(Ok(Message::Text(request))) = socket.next().await {
-                let words = self.work(&serde_json::from_str(&request).unwrap()).await.split_inclusive(' ').map(|word| json!({ "reply": word }));
+                let words = self
+                    .work(&serde_json::from_str(&request).unwrap())
+                    .await
+                    .split_inclusive(' ')
+                    .map(|word| json!({ "reply": word }));
                 for message in [json!({ "typing": true })].into_iter().chain(words).chain([json!({ "done": true })]) {
                     socket.send(Message::text(message.to_string())).await.unwrap();
                 }
@@ -91,8 +104,12 @@ impl Handler for Clerk {
         let task = |state, text: &str| json!({ "result": { "id": "t", "status": { "state": state }, "artifacts": [{ "parts": [{ "text": text }] }] } });
         let answer = match (head.uri.path(), body["method"].as_str()) {
             ("/tasks", _) => json!({ "reply": self.work(&body).await }),
-            ("/.well-known/agent-card.json", _) => json!({ "url": "http://elsewhere.invalid/rpc", "protocolVersion": "0.3.0" }),
-            ("/rpc", Some("message/send")) => task("working", self.work(&body["params"]["message"]["parts"][0]["data"]).await),
+            ("/.well-known/agent-card.json", _) => {
+                json!({ "url": "http://elsewhere.invalid/rpc", "protocolVersion": "0.3.0" })
+            }
+            ("/rpc", Some("message/send")) => {
+                task("working", self.work(&body["params"]["message"]["parts"][0]["data"]).await)
+            }
             ("/rpc", Some("tasks/get")) => task("completed", "I have refunded the order."),
             _ => return reply(StatusCode::INTERNAL_SERVER_ERROR, "text/plain", "no order for ada@example.com"),
         };
