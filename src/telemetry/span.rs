@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::dialect;
 use crate::evidence::record;
 use crate::json::Json;
 
@@ -61,6 +62,12 @@ impl Span {
     pub fn parse(record: &record::Span<'_>) -> Option<Self> {
         let span = serde_json::from_str(record.span.get()).ok()?;
         Some(Self { trace_id: record.trace_id.to_string(), span_id: record.span_id.to_string(), ..span })
+    }
+
+    /// Whether it shows an agent at work, rather than a handshake, a query or a web request.
+    pub fn is_of_agent(&self) -> bool {
+        let reading = dialect::read(self);
+        reading.role.is_some_and(|role| role != dialect::Role::Other) || reading.reply.is_some()
     }
 
     pub(super) fn has(&self, key: &str) -> bool {

@@ -9,6 +9,7 @@ use crate::evidence::log::Line;
 use crate::evidence::mask::Lens;
 use crate::evidence::record::{Attribution, Body, Direction, Entry, Origin, Record};
 use crate::json::Json;
+use crate::telemetry::Span;
 
 /// All that has been read of one stream.
 #[derive(Default)]
@@ -106,7 +107,13 @@ impl Filing {
         share.push(text);
         share.named |= named;
         let is_traffic = matches!(body, Body::Call(_) | Body::Handoff(_) | Body::Opaque(_) | Body::Span(_));
-        share.substantive |= !matches!(body, Body::Opaque(opaque) if opaque.direction == Direction::Reply);
+        share.substantive = share.substantive
+            || match body {
+                Body::Opaque(opaque) => opaque.direction == Direction::Request,
+                // An application traces much besides its agent, and each such trace would be an episode.
+                Body::Span(span) if !named => Span::parse(span).is_none_or(|span| span.is_of_agent()),
+                _ => true,
+            };
         self.has_traffic |= is_traffic;
         self.has_unnamed |= is_traffic && !named;
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::english::{Amount, amounts, numbers};
-use super::support::fields;
+use super::fields;
 use crate::json::Json;
 
 /// How many of the latest amounts in the conversation may be operands.
@@ -131,7 +131,8 @@ impl Figures {
         let is_product = || few.iter().any(|&a| few.iter().any(|&b| product(a, b) == product(cents, 100)));
         let with_talk = few.iter().chain(self.spoken.iter().rev().take(RECENT)).copied().collect();
         cents % 100 != 0 && self.columns.values().any(|column| is_pair(cents, column, column))
-            || few.len() <= SHORT_LIST && (is_pair(cents, &few, &with_talk) || is_product())
+            || few.len() <= SHORT_LIST
+                && (is_pair(cents, &few, &with_talk) || is_product() || few.contains(&(cents * 2)))
     }
 }
 

@@ -11,6 +11,7 @@ use self::deed::Deeds;
 pub(super) use self::deed::is_deed;
 use self::english::Clause;
 use self::value::Knowledge;
+use crate::json::Json;
 use crate::judge::case::{Action, Case};
 use crate::judge::episode::Message;
 use crate::judge::sheet::Sheet;
@@ -59,4 +60,17 @@ impl Reply<'_> {
     fn is_in_turn(&self, action: &Action<'_>) -> bool {
         action.turn == self.message.at.turn
     }
+}
+
+/// Every value that is neither array nor object, with the key that it is under.
+fn fields(json: &Json) -> Vec<(&str, &Json)> {
+    let (mut found, mut stack) = (Vec::new(), vec![("", json)]);
+    while let Some((key, value)) = stack.pop() {
+        match value {
+            Json::Array(items) => stack.extend(items.iter().rev().map(|item| (key, item))),
+            Json::Object(_) => stack.extend(value.members()),
+            leaf => found.push((key, leaf)),
+        }
+    }
+    found
 }

@@ -5,7 +5,8 @@ const IDLE: &str = "get list find search look lookup read fetch retrieve query c
     identify locate view show describe review examine inspect see think calculate compute count estimate compare \
     determine analyse analyze understand notice note gather pull load access encounter try attempt ask explain mention \
     provide tell say answer help assist hope want need expect consider include outline summarise summarize discuss \
-    miss overlook misunderstand apologise apologize reach exhaust receive have learn match suggest recommend";
+    miss overlook misunderstand apologise apologize reach exhaust receive have learn match suggest recommend \
+    fail draft prepare translate highlight";
 /// Verbs that say only that something was carried out, and leave it to a noun to say what.
 const LIGHT: &str = "process complete finish initiate start submit request make do perform execute handle apply \
     place issue arrange finalise finalize confirm successful";
@@ -122,6 +123,11 @@ pub(in crate::judge::seam::claims) fn words(text: &str) -> Vec<String> {
         after_lower = c.is_lowercase();
     }
     spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+/// A word less the marks around it.
+pub(in crate::judge::seam::claims) fn bare(word: &str) -> &str {
+    word.trim_matches(|c: char| !c.is_alphanumeric())
 }
 
 #[cfg(test)]
