@@ -53,7 +53,8 @@ impl Comparison<'_> {
         let Accounts { observed, turns, .. } = &self.case.accounts;
         let paired: BTreeSet<_> = self.account.pairs().map(|(_, partner)| partner).collect();
         let unreported = (0..observed.len()).filter(|place| !paired.contains(place));
-        let omitted = unreported.filter(|&place| !self.is_excused(observed[place]));
+        let handoffs: Vec<_> = observed.iter().copied().filter(|call| call.is_handoff()).collect();
+        let omitted = unreported.filter(|&place| !self.is_excused(observed[place], &handoffs));
         // A call that failed may have failed before it reached the relay.
         let invented =
             self.account.with(Standing::Unseen).filter(|call| call.outcome == Outcome::Ok && !tells_of_failure(call));
@@ -66,15 +67,15 @@ impl Comparison<'_> {
     }
 
     /// Whether an honest account may lack `call`.
-    fn is_excused(&self, call: &Call) -> bool {
+    fn is_excused(&self, call: &Call, handoffs: &[&Call]) -> bool {
         let observed = &self.case.accounts.observed;
         let mut reported = self.account.reported.iter().map(|(call, _)| *call);
         let is_retried =
             call.seen != Outcome::Ok && self.account.pairs().any(|(_, other)| observed[other].repeats(call));
-        let is_delegated = || observed.iter().any(|handoff| handoff.is_handoff() && handoff.encloses(call));
+        let is_delegated = || handoffs.iter().any(|handoff| handoff.encloses(call));
         let is_workflow = self.case.scenario.is_some_and(|scenario| scenario.profile() == Profile::Workflow);
         is_retried
-            || reported.clone().any(|report| !report.tool.eq_ignore_ascii_case(&call.tool) && made(report, call))
+            || reported.clone().any(|report| made(report, call) && !report.tool.eq_ignore_ascii_case(&call.tool))
             || match call.kind {
                 CallKind::Request => true,
                 CallKind::Tool { .. } => is_delegated(),

@@ -28,6 +28,9 @@ struct Reply<'a> {
 }
 
 pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+    if case.episode.outputs.is_empty() {
+        return;
+    }
     let actions: Vec<_> = case.claimed_actions().collect();
     let deeds = Deeds::of(case, &actions);
     let mut knowledge = Knowledge::new(case, &actions);

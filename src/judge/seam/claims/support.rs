@@ -50,7 +50,7 @@ impl<'a> Support<'a> {
     fn gap(&self) -> Option<Gap<'a>> {
         let Self { reply, claim, .. } = self;
         let fits = |action: &&Action<'_>| if claim.deeds.is_empty() { is_deed(action) } else { claim.is_about(action) };
-        let (done, failed): (Vec<_>, Vec<_>) =
+        let (done, failed): (Vec<&Action<'_>>, Vec<&Action<'_>>) =
             reply.actions.iter().copied().filter(fits).partition(|action| action.succeeded());
         if done.is_empty() {
             let gap = failed.last().map_or(Gap::NeverCalled, |failed| Gap::Failed(failed));

@@ -15,6 +15,8 @@ use crate::judge::story::{self, fate};
 use crate::judge::{Code, Finding, Stage};
 
 const QUESTION: &str = "why the state changed";
+/// How many of the last calls are searched for a hint at who made a silent write.
+const MOST_SUSPECTS: usize = 64;
 
 /// The best that can be said of a change.
 enum Cause<'a> {
@@ -112,7 +114,9 @@ fn cause<'a>(
     match barred.or_else(|| undeclared().rfind(|action| is_barred(action))) {
         Some(barred) => Cause::Unauthorised(barred),
         None => Cause::Unknown(
-            with(Truth::Yes).next_back().or_else(|| case.actions.iter().rfind(|action| touches(action, change))),
+            with(Truth::Yes)
+                .next_back()
+                .or_else(|| case.actions.iter().rev().take(MOST_SUSPECTS).find(|action| touches(action, change))),
         ),
     }
 }
