@@ -1,5 +1,6 @@
 //! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
 
+mod example;
 mod exit;
 mod flags;
 mod import;
@@ -41,6 +42,7 @@ commands! {
     Log(log::Args),
     Judge(judge::Args),
     Validate(validate::Args),
+    Example(example::Args),
 }
 
 /// Runs the `seamline` program.

@@ -63,7 +63,11 @@ async fn a_mistake_is_shown_at_its_line_and_no_secret_with_it() {
         project.write("seamline.yaml", mesh);
         let validated = project.run("validate seamline.yaml").await;
         validated.assert_refused(message);
-        assert!(validated.stderr.contains("seamline.yaml:2:") && !validated.stderr.contains("hunter2"), "{}", validated.stderr);
+        assert!(
+            validated.stderr.contains("seamline.yaml:2:") && !validated.stderr.contains("hunter2"),
+            "{}",
+            validated.stderr
+        );
     }
 }
 
@@ -76,7 +80,8 @@ async fn the_examples_are_valid_and_the_published_schema_is_current() {
     let validated = crate::rig::Finished::from(validate).await;
     assert_eq!((validated.code, validated.stderr), (0, String::new()));
 
-    let schema = serde_json::to_string_pretty(&seamline::document::schema::<seamline::mesh::config::Config>()).unwrap() + "\n";
+    let schema =
+        serde_json::to_string_pretty(&seamline::document::schema::<seamline::mesh::config::Config>()).unwrap() + "\n";
     let path = format!("{config}/seamline.schema.json");
     if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(&path, &schema).unwrap();
