@@ -30,6 +30,6 @@ agent:
     --listen billing=${BILLING_PORT:-7422} --listen tools=${TOOLS_PORT:-7423}
   a2a:
     url: http://127.0.0.1:${AGENT_PORT:-7420}
-    extract: { output: $.text, intent: $.data.intent, trace: $.data.steps }
+    extract: { intent: $.intent, trace: $.steps } # from the data part; the text part is the reply
   reset: http://127.0.0.1:${TOOLS_PORT:-7423}/reset
   timeout: 30s

@@ -150,7 +150,7 @@ impl Office {
 
     fn decide(&self, id: &str, status: &str) -> Result<Json<Claim>, String> {
         let claim = self.claim(id)?;
-        if claim.status != "open" {
+        if !["open", status].contains(&&*claim.status) {
             return Err("the claim is no longer open".into());
         }
         self.store.execute("update claims set status = ? where id = ?", [status, id])?;
