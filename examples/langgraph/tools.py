@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
-from mcp.server.fastmcp import FastMCP
+from mcp.server.fastmcp import FastMCP  # type: ignore[attr-defined, unused-ignore]  # moved in mcp 2
 from psycopg.rows import dict_row
 from starlette.requests import Request
 from starlette.responses import Response
