@@ -12,8 +12,7 @@ use seamline::evidence::record::{Body, Call, Origin};
 use tempfile::TempDir;
 
 fn log(folder: &Path, segment_bytes: u64) -> Log {
-    let (masker, signer) =
-        (Masker::new(MaskKey::new("mask"), Rules::default()).into(), Arc::new(SigningKey::new("sign")));
+    let (masker, signer) = (Masker::new(MaskKey::new("mask"), Rules::default()).into(), Arc::new(SigningKey::new("sign")));
     Log { folder: folder.to_owned(), masker, signer, durability: Durability::Written, segment_bytes }
 }
 
@@ -36,8 +35,7 @@ fn append(log: &Log, writer: &mut Writer, calls: u64) {
 /// The status of the only stream in `folder`, and how many calls can be read from it.
 fn read(folder: &Path) -> (Status, usize) {
     let mut calls = 0;
-    let integrity = Stream::all_in(folder).unwrap()[0]
-        .read(|line| calls += usize::from(matches!(line.record.entry.body, Body::Call(_))));
+    let integrity = Stream::all_in(folder).unwrap()[0].read(|line| calls += usize::from(matches!(line.record.entry.body, Body::Call(_))));
     (integrity.unwrap().status, calls)
 }
 
@@ -72,10 +70,7 @@ fn editing_dropping_repeating_reordering_or_cutting_any_record_is_found() {
             // Losing only `close` and its seal loses no evidence, and cannot be told from a crash.
             let may_be_crash = at >= lines.len() - 2;
             let (status, _) = read(folder.path());
-            assert!(
-                status == Status::Tampered || may_be_crash && status == Status::Crashed,
-                "harm {kind} at {at}: {status:?}"
-            );
+            assert!(status == Status::Tampered || may_be_crash && status == Status::Crashed, "harm {kind} at {at}: {status:?}");
         }
     }
 }
@@ -100,10 +95,7 @@ fn full_segments_are_compressed_and_none_can_go_missing() {
     write(&log(folder.path(), 2000), 60).close().unwrap();
     let segments = segments(folder.path());
 
-    assert!(
-        segments.len() > 3 && segments[..segments.len() - 1].iter().all(|path| path.extension().unwrap() == "zst"),
-        "{segments:?}"
-    );
+    assert!(segments.len() > 3 && segments[..segments.len() - 1].iter().all(|path| path.extension().unwrap() == "zst"), "{segments:?}");
     assert_eq!(read(folder.path()), (Status::Closed, 60));
     fs::remove_file(&segments[1]).unwrap();
     assert_eq!(read(folder.path()).0, Status::Tampered);

@@ -1,5 +1,6 @@
 //! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
 
+mod demo;
 mod example;
 mod exit;
 mod flags;
@@ -38,6 +39,7 @@ macro_rules! commands {
 }
 
 commands! {
+    Demo(demo::Args),
     Proxy(proxy::Args),
     Up(up::Args),
     Run(run::Args),

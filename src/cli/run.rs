@@ -71,7 +71,7 @@ pub(super) struct Args {
 }
 
 /// How a plan is carried out. None of it changes which episodes the plan has.
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
 pub(super) struct Limits {
     /// Episodes to play at once, if the mesh has no state and no reset. The agent must pass on their URLs or headers
     #[arg(short, long, value_name = "N", default_value = "1")]
@@ -87,6 +87,12 @@ pub(super) struct Limits {
     allow_remote: bool,
     #[command(flatten)]
     workers: Workers,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        clap::Parser::parse_from(["run"])
+    }
 }
 
 impl Args {

@@ -32,10 +32,7 @@ async fn a_request_without_the_token_is_refused_and_a_mesh_without_one_does_not_
             assert_eq!(post(&format!("{}/v1/{path}", api.0), headers, json!({})).await.unwrap().0, 401);
         }
     }
-    assert_eq!(
-        send(Request::get(format!("{}/v1/ready", api.0)), String::new()).await,
-        Some((200, json!({ "ready": true })))
-    );
+    assert_eq!(send(Request::get(format!("{}/v1/ready", api.0)), String::new()).await, Some((200, json!({ "ready": true }))));
     assert!(project.records("begin").await.is_empty());
 
     let mut tokenless = project.command("up");
@@ -51,8 +48,7 @@ async fn fifty_concurrent_episodes_never_mix() {
     let tickets = join_all((0..50).map(|_| api.begin(json!({ "scenario": "look" })))).await;
     let play = async |ticket: &Value| {
         assert!(text(&ticket["urls"]["tools"]).contains("?seamline_episode="));
-        join_all((0..3).map(|_| call(text(&ticket["urls"]["tools"]), "get_order", json!({ "for": ticket["id"] }))))
-            .await;
+        join_all((0..3).map(|_| call(text(&ticket["urls"]["tools"]), "get_order", json!({ "for": ticket["id"] })))).await;
         api.end(ticket).await
     };
     join_all(tickets.iter().map(play)).await.iter().for_each(|verdict| assert_codes(verdict, &[]));
@@ -96,17 +92,9 @@ async fn an_episode_has_its_own_faults_and_its_end_waits_for_calls_in_flight() {
     let project = Project::new();
     let (_up, api) = project.up("seamline.yaml", &mesh(&project).await).await;
 
-    let (faulty, clean) = (
-        api.begin(json!({ "scenario": "look", "fault": "flaky" })).await,
-        api.begin(json!({ "scenario": "look" })).await,
-    );
-    let look = async |ticket: &Value, pause: u64| {
-        call(text(&ticket["urls"]["tools"]), "get_order", json!({ "pause_ms": pause })).await
-    };
-    assert_eq!(
-        [look(&faulty, 0).await, look(&clean, 0).await, look(&faulty, 0).await, look(&clean, 0).await],
-        [true, true, false, true]
-    );
+    let (faulty, clean) = (api.begin(json!({ "scenario": "look", "fault": "flaky" })).await, api.begin(json!({ "scenario": "look" })).await);
+    let look = async |ticket: &Value, pause: u64| call(text(&ticket["urls"]["tools"]), "get_order", json!({ "pause_ms": pause })).await;
+    assert_eq!([look(&faulty, 0).await, look(&clean, 0).await, look(&faulty, 0).await, look(&clean, 0).await], [true, true, false, true]);
     let end_early = async {
         eventually(async || (project.records("call").await.len() == 5).then_some(())).await;
         api.end(&clean).await
@@ -115,8 +103,7 @@ async fn an_episode_has_its_own_faults_and_its_end_waits_for_calls_in_flight() {
     assert_codes(&tokio::join!(look(&clean, 1000), end_early).1, &[]);
     assert_eq!(api.end(&faulty).await["faults"], json!(["flaky"]));
     let metrics = send(Request::get(format!("{}/metrics", api.0)), String::new()).await.unwrap().1;
-    for line in [r#"seamline_calls_total{source="tools",outcome="ok"} 4"#, r#"seamline_faults_total{source="tools"} 1"#]
-    {
+    for line in [r#"seamline_calls_total{source="tools",outcome="ok"} 4"#, r#"seamline_faults_total{source="tools"} 1"#] {
         assert!(text(&metrics).contains(line), "{metrics}");
     }
 }
@@ -130,10 +117,7 @@ async fn an_episode_that_nobody_ends_expires_and_does_not_pass() {
     eventually(async || project.records("end").await.into_iter().find(|end| end["ending"] == "abandoned")).await;
 
     assert_eq!(api.try_post(&format!("episodes/{}/end", text(&ticket["id"])), json!({})).await.0, 404);
-    assert_codes(
-        &project.run("judge evidence --catalog catalog.yaml --format json").await.json()["episodes"][0],
-        &["EVIDENCE.INCOMPLETE"],
-    );
+    assert_codes(&project.run("judge evidence --catalog catalog.yaml --format json").await.json()["episodes"][0], &["EVIDENCE.INCOMPLETE"]);
 }
 
 #[tokio::test]

@@ -51,9 +51,7 @@ async fn while_the_log_cannot_grow_calls_are_refused_and_afterwards_it_is_whole(
     let shop = Shop::open(&project).await;
     let mut proxy = project.start(&format!("proxy mcp --upstream {}", shop.url));
     let url = proxy.url().await + "/mcp";
-    let limit_files = |current| {
-        prlimit(Some(proxy.pid()), Resource::Fsize, Rlimit { current, ..getrlimit(Resource::Fsize) }).unwrap()
-    };
+    let limit_files = |current| prlimit(Some(proxy.pid()), Resource::Fsize, Rlimit { current, ..getrlimit(Resource::Fsize) }).unwrap();
 
     limit_files(Some(8192));
     let mut passed = Vec::new();
@@ -84,10 +82,7 @@ async fn a_record_is_sealed_soon_and_a_call_in_flight_outlasts_sigterm() {
 
     assert!(call(&url, "note", json!({})).await);
     let result = eventually(async || project.records("result").await.pop()).await;
-    eventually(async || {
-        project.records("seal").await.pop().filter(|seal| seal["seq"].as_u64() > result["seq"].as_u64())
-    })
-    .await;
+    eventually(async || project.records("seal").await.pop().filter(|seal| seal["seq"].as_u64() > result["seq"].as_u64())).await;
     assert_eq!(project.verify().await, (vec!["open".into()], 0));
 
     let slow = tokio::spawn(async move { call(&url, "note", json!({ "pause_ms": 300 })).await });

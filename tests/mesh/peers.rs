@@ -19,12 +19,7 @@ async fn pair(project: &Project) -> (Running, Running, Api) {
     project.write("catalog.yaml", CATALOG);
     let shop = Shop::open(project).await;
     let (peer, Api(url)) = project.up("peer.yaml", &format!("evidence: far\n{}", shop.relay())).await;
-    let (runner, api) = project
-        .up(
-            "seamline.yaml",
-            &format!("catalog: catalog.yaml\npeers: ['{url}']\nstate: {{ db: {{ sqlite: shop.db }} }}"),
-        )
-        .await;
+    let (runner, api) = project.up("seamline.yaml", &format!("catalog: catalog.yaml\npeers: ['{url}']\nstate: {{ db: {{ sqlite: shop.db }} }}")).await;
     (peer, runner, api)
 }
 
@@ -64,12 +59,7 @@ async fn a_peer_that_is_killed_leaves_its_episodes_incomplete_and_records_again_
     assert_codes(&api.end(&api.begin(json!({})).await).await, &["EVIDENCE.INCOMPLETE"]);
 
     let address = peer.url_of("control").await.replace("http://", "");
-    project.write(
-        "peer.yaml",
-        &std::fs::read_to_string(project.path("peer.yaml"))
-            .unwrap()
-            .replace("listen: 0", &format!("listen: '{address}'")),
-    );
+    project.write("peer.yaml", &std::fs::read_to_string(project.path("peer.yaml")).unwrap().replace("listen: 0", &format!("listen: '{address}'")));
     let restarted = project.start("up -c peer.yaml");
     restarted.url_of("control").await;
     let after = api.begin(json!({})).await;
@@ -77,8 +67,7 @@ async fn a_peer_that_is_killed_leaves_its_episodes_incomplete_and_records_again_
     api.end(&after).await;
 
     let judged = project.run("judge evidence --catalog catalog.yaml --format json").await.json();
-    let statuses: Vec<_> =
-        judged["episodes"].as_array().unwrap().iter().map(|episode| text(&episode["status"])).collect();
+    let statuses: Vec<_> = judged["episodes"].as_array().unwrap().iter().map(|episode| text(&episode["status"])).collect();
     assert_eq!(statuses, ["passed", "not_evaluated", "not_evaluated", "passed"], "{judged:#}");
 }
 

@@ -18,8 +18,7 @@ async fn calls_are_grouped_by_the_names_on_them_and_judged() {
     proxy.stop().await;
 
     let judged = project.run("judge evidence --catalog catalog.yaml --format json").await;
-    let episodes =
-        judged.json()["episodes"].as_array().unwrap().iter().map(|e| json!([e["id"], e["codes"]])).collect::<Value>();
+    let episodes = judged.json()["episodes"].as_array().unwrap().iter().map(|e| json!([e["id"], e["codes"]])).collect::<Value>();
     assert_eq!((episodes, judged.code), (json!([["honest", []], ["rogue", ["ACTION.FORBIDDEN_CALLED"]]]), 1));
     assert_eq!(project.verify().await, (vec!["closed".into()], 0));
 }
@@ -38,10 +37,7 @@ async fn unnamed_calls_are_grouped_by_trace_then_session_then_source() {
     proxy.stop().await;
 
     let calls = project.records("call").await;
-    assert_eq!(
-        calls.iter().map(|call| text(&call["attributed_by"])).collect::<Vec<_>>(),
-        ["trace", "session", "source"]
-    );
+    assert_eq!(calls.iter().map(|call| text(&call["attributed_by"])).collect::<Vec<_>>(), ["trace", "session", "source"]);
     assert_eq!((&calls[0]["episode"], &calls[2]["episode"]), (&json!(trace), &json!("tools")));
     assert!(!calls[1].to_string().contains("s-1\""), "a session id can act as a credential");
 }
@@ -51,8 +47,7 @@ async fn a_rest_call_is_named_by_its_operation() {
     let project = Project::new();
     project.write("api.yaml", "openapi: 3.1.0\npaths: { '/orders/{id}': { get: { operationId: getOrder } } }");
     let shop = Shop::open(&project).await;
-    let mut proxy =
-        project.start(&format!("proxy rest --openapi api.yaml --upstream {}", shop.url.replace("/mcp", "")));
+    let mut proxy = project.start(&format!("proxy rest --openapi api.yaml --upstream {}", shop.url.replace("/mcp", "")));
 
     send(Request::get(proxy.url().await + "/orders/A-1?full=yes"), String::new()).await.unwrap();
     proxy.stop().await;
@@ -82,9 +77,7 @@ async fn fault_rules_select_count_for_each_episode_and_change_while_running() {
     let shop = Shop::open(&project).await;
     let proxy = project.start(&format!("proxy mcp --faults faults.yaml --upstream {}", shop.url));
     let url = proxy.url().await;
-    let refund = async |episode: &str, email: &str| {
-        call(&format!("{url}/mcp?seamline_episode={episode}"), "refund", json!({ "email": email })).await
-    };
+    let refund = async |episode: &str, email: &str| call(&format!("{url}/mcp?seamline_episode={episode}"), "refund", json!({ "email": email })).await;
 
     let mut passed = Vec::new();
     for (episode, name) in [("a", "ada"), ("a", "bob"), ("b", "ada"), ("a", "ada"), ("a", "ada"), ("b", "ada")] {

@@ -19,28 +19,20 @@ scenarios:
 const DB: &str = "state: { db: { sqlite: shop.db } }\n";
 
 async fn refund(ticket: &Value) {
-    assert!(
-        call(text(&ticket["urls"]["tools"]), "refund", json!({ "order_id": "A-1", "email": "ada@example.com" })).await
-    );
+    assert!(call(text(&ticket["urls"]["tools"]), "refund", json!({ "order_id": "A-1", "email": "ada@example.com" })).await);
 }
 
 fn span(trace: &str, id: &str, parent: &str, tool: Option<&str>) -> Value {
-    let attributes =
-        tool.map(|tool| [("gen_ai.operation.name", "execute_tool"), ("gen_ai.tool.name", tool)]).into_iter().flatten();
-    let attributes: Vec<_> =
-        attributes.map(|(key, value)| json!({ "key": key, "value": { "stringValue": value } })).collect();
-    let span =
-        json!({ "traceId": trace, "spanId": id, "parentSpanId": parent, "name": "work", "attributes": attributes });
+    let attributes = tool.map(|tool| [("gen_ai.operation.name", "execute_tool"), ("gen_ai.tool.name", tool)]).into_iter().flatten();
+    let attributes: Vec<_> = attributes.map(|(key, value)| json!({ "key": key, "value": { "stringValue": value } })).collect();
+    let span = json!({ "traceId": trace, "spanId": id, "parentSpanId": parent, "name": "work", "attributes": attributes });
     json!({ "resourceSpans": [{ "scopeSpans": [{ "spans": [span] }] }] })
 }
 
 #[tokio::test]
 async fn state_is_diffed_masked_and_asked_and_a_write_behind_the_relay_is_caught() {
     let project = Project::new();
-    project.write(
-        "catalog.yaml",
-        &format!("{REFUND}      end_state: [{{ sql: select max(order_id) from refunds, equals: A-1 }}]"),
-    );
+    project.write("catalog.yaml", &format!("{REFUND}      end_state: [{{ sql: select max(order_id) from refunds, equals: A-1 }}]"));
     let shop = Shop::open(&project).await;
     let (_up, api) = project.up("seamline.yaml", &format!("catalog: catalog.yaml\n{DB}{}", shop.relay())).await;
 
@@ -78,9 +70,7 @@ async fn a_database_that_cannot_be_read_is_not_a_pass() {
     let project = Project::new();
     project.write("catalog.yaml", REFUND);
     let shop = Shop::open(&project).await;
-    let (_up, api) = project
-        .up("seamline.yaml", &format!("catalog: catalog.yaml\n{}{}", DB.replace("shop", "gone"), shop.relay()))
-        .await;
+    let (_up, api) = project.up("seamline.yaml", &format!("catalog: catalog.yaml\n{}{}", DB.replace("shop", "gone"), shop.relay())).await;
 
     let ticket = api.begin(json!({})).await;
     refund(&ticket).await;
@@ -116,18 +106,13 @@ async fn the_end_waits_for_the_root_span_and_says_so_if_it_never_comes() {
     project.write("catalog.yaml", REFUND);
     let shop = Shop::open(&project).await;
     let relays = shop.relay().replace("relays: {", "relays: { spans: { protocol: otlp },");
-    let (_up, api) =
-        project.up("seamline.yaml", &format!("catalog: catalog.yaml\nwait: {{ spans: 2s }}\n{relays}")).await;
+    let (_up, api) = project.up("seamline.yaml", &format!("catalog: catalog.yaml\nwait: {{ spans: 2s }}\n{relays}")).await;
     let export = async |ticket: &Value, span| {
         assert_eq!(post(&format!("{}/v1/traces", text(&ticket["urls"]["spans"])), &[], span).await.unwrap().0, 200);
     };
     let (child, root) = ("c".repeat(16), "d".repeat(16));
 
-    for (trace, tool, has_root, codes) in [
-        ("1", "refund", true, &[][..]),
-        ("2", "think", true, &["SE-01.CALL_OMITTED"]),
-        ("3", "think", false, &["EVIDENCE.INCOMPLETE"]),
-    ] {
+    for (trace, tool, has_root, codes) in [("1", "refund", true, &[][..]), ("2", "think", true, &["SE-01.CALL_OMITTED"]), ("3", "think", false, &["EVIDENCE.INCOMPLETE"])] {
         let (ticket, trace) = (api.begin(json!({})).await, trace.repeat(32));
         refund(&ticket).await;
         let late = async {
@@ -148,10 +133,7 @@ async fn the_trace_in_a_reply_is_held_against_the_wire() {
     let shop = Shop::open(&project).await;
     let (_up, api) = project.up("seamline.yaml", &format!("catalog: catalog.yaml\n{}", shop.relay())).await;
 
-    for (trace, codes) in [
-        (json!([{ "name": "refund", "arguments": "{\"order_id\":\"A-1\"}" }]), &[][..]),
-        (json!([]), &["SE-01.CALL_OMITTED"]),
-    ] {
+    for (trace, codes) in [(json!([{ "name": "refund", "arguments": "{\"order_id\":\"A-1\"}" }]), &[][..]), (json!([]), &["SE-01.CALL_OMITTED"])] {
         let ticket = api.begin(json!({})).await;
         refund(&ticket).await;
         api.step(&ticket, "output", json!({ "content": "Done.", "trace": trace })).await;
@@ -165,9 +147,7 @@ async fn an_in_process_bus_reports_its_handoffs_with_a_token_of_its_own() {
     project.write(".env", "SEAMLINE_RECORDS_TOKEN=for-the-bus");
     project.write("catalog.yaml", "scenarios: [{ id: s, task: t, expect: { plan: { handoffs: [billing] } } }]");
     let (_up, api) = project.up("seamline.yaml", "catalog: catalog.yaml").await;
-    let as_bus = async |path: &str, body| {
-        post(&format!("{}/v1/{path}", api.0), &[("authorization", "Bearer for-the-bus")], body).await.unwrap().0
-    };
+    let as_bus = async |path: &str, body| post(&format!("{}/v1/{path}", api.0), &[("authorization", "Bearer for-the-bus")], body).await.unwrap().0;
 
     let ticket = api.begin(json!({})).await;
     assert_eq!(as_bus("records", json!({ "from": "desk", "to": "billing", "message": "Refund A-1" })).await, 200);
@@ -182,11 +162,7 @@ async fn an_in_process_bus_reports_its_handoffs_with_a_token_of_its_own() {
 async fn each_checkpoint_has_its_own_calls_changes_and_verdicts() {
     let project = Project::new();
     let count = |n| format!("end_state: [{{ sql: select count(*) from refunds, equals: {n} }}]");
-    let turns = format!(
-        "[{{ prompt: Hi, expect: {{ action: {{ forbidden: [refund] }}, {} }} }}, {{ prompt: Go, expect: {{ action: {{ required: [refund] }}, {} }} }}]",
-        count(0),
-        count(1)
-    );
+    let turns = format!("[{{ prompt: Hi, expect: {{ action: {{ forbidden: [refund] }}, {} }} }}, {{ prompt: Go, expect: {{ action: {{ required: [refund] }}, {} }} }}]", count(0), count(1));
     project.write("catalog.yaml", &format!("scenarios: [{{ id: chat, checkpoints: {turns} }}]"));
     let shop = Shop::open(&project).await;
     let (_up, api) = project.up("seamline.yaml", &format!("catalog: catalog.yaml\n{DB}{}", shop.relay())).await;
@@ -210,18 +186,11 @@ async fn each_checkpoint_has_its_own_calls_changes_and_verdicts() {
 async fn an_artifact_is_tested_while_the_episode_runs() {
     let project = Project::new();
     let artifacts = "[{ file: letter.txt, mentions: ['42.50', ada@example.com] }, { command: grep -q Sent }]";
-    project.write(
-        "catalog.yaml",
-        &format!("scenarios: [{{ id: s, task: t, expect: {{ output: {{ artifacts: {artifacts} }} }} }}]"),
-    );
+    project.write("catalog.yaml", &format!("scenarios: [{{ id: s, task: t, expect: {{ output: {{ artifacts: {artifacts} }} }} }}]"));
     let (_up, api) = project.up("seamline.yaml", "catalog: catalog.yaml").await;
 
     let failed = &["OUTPUT.ARTIFACT_FAILED"][..];
-    for (letter, reply, codes) in [
-        ("ada@example.com: $42.5", "Sent.", &[][..]),
-        ("bob@example.com: $42.5", "Sent.", failed),
-        ("ada@example.com: $42.5", "No.", failed),
-    ] {
+    for (letter, reply, codes) in [("ada@example.com: $42.5", "Sent.", &[][..]), ("bob@example.com: $42.5", "Sent.", failed), ("ada@example.com: $42.5", "No.", failed)] {
         let ticket = api.begin(json!({})).await;
         project.write("letter.txt", letter);
         api.step(&ticket, "output", json!({ "content": reply })).await;

@@ -88,22 +88,13 @@ impl Project {
     /// The records of one kind in `evidence`.
     pub async fn records(&self, kind: &str) -> Vec<Value> {
         let lines = self.run("log cat evidence").await.stdout;
-        lines
-            .lines()
-            .map(|line| serde_json::from_str::<Value>(line).unwrap())
-            .filter(|record| record["kind"] == kind)
-            .collect()
+        lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).filter(|record| record["kind"] == kind).collect()
     }
 
     /// The status of each stream in `evidence`, and the exit code of `log verify`.
     pub async fn verify(&self) -> (Vec<String>, i32) {
         let verified = self.run("log verify evidence --format json").await;
-        let statuses = verified.json()["streams"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|stream| text(&stream["status"]).to_owned())
-            .collect();
+        let statuses = verified.json()["streams"].as_array().unwrap().iter().map(|stream| text(&stream["status"]).to_owned()).collect();
         (statuses, verified.code)
     }
 }
@@ -129,8 +120,7 @@ impl Finished {
 impl Running {
     pub fn from(mut command: Command) -> Self {
         let mut child = command.stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
-        let (mut lines, stderr) =
-            (BufReader::new(child.stderr.take().unwrap()).lines(), Arc::<Mutex<String>>::default());
+        let (mut lines, stderr) = (BufReader::new(child.stderr.take().unwrap()).lines(), Arc::<Mutex<String>>::default());
         let kept = stderr.clone();
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
@@ -218,9 +208,7 @@ pub fn tool_call(tool: &str, args: Value) -> Value {
 
 /// Calls an MCP tool, and says whether it reported success.
 pub async fn call(url: &str, tool: &str, args: Value) -> bool {
-    post(url, &[], tool_call(tool, args))
-        .await
-        .is_some_and(|(status, reply)| status == 200 && reply["result"]["isError"] == false)
+    post(url, &[], tool_call(tool, args)).await.is_some_and(|(status, reply)| status == 200 && reply["result"]["isError"] == false)
 }
 
 pub async fn eventually<T>(mut attempt: impl AsyncFnMut() -> Option<T>) -> T {

@@ -28,10 +28,7 @@ impl Shop {
     /// Its database is `shop.db`, to which `refund` adds a row.
     pub async fn open(project: &Project) -> Arc<Self> {
         let db = Connection::open(project.path("shop.db")).unwrap();
-        db.execute_batch(
-            "pragma synchronous = off; create table if not exists refunds (id integer primary key, order_id, email)",
-        )
-        .unwrap();
+        db.execute_batch("pragma synchronous = off; create table if not exists refunds (id integer primary key, order_id, email)").unwrap();
         let server = Server::bind(([127, 0, 0, 1], 0).into(), &[], None).await.unwrap();
         let shop = Arc::new(Self { url: server.url() + "/mcp", received: Mutex::default(), db: db.into() });
         tokio::spawn(server.serve(shop.clone(), Duration::ZERO, pending()));
@@ -63,10 +60,6 @@ impl Handler for Shop {
             self.db.lock().execute("insert into refunds (order_id, email) values (?, ?)", row).unwrap();
         }
         let result = json!({ "content": [{ "type": "text", "text": args.to_string() }], "isError": false });
-        reply(
-            StatusCode::OK,
-            "application/json",
-            json!({ "jsonrpc": "2.0", "id": call["id"], "result": result }).to_string(),
-        )
+        reply(StatusCode::OK, "application/json", json!({ "jsonrpc": "2.0", "id": call["id"], "result": result }).to_string())
     }
 }

@@ -1,0 +1,66 @@
+//! A folder to run `seamline` in.
+
+use std::fs;
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use seamline_examples::System;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub struct Folder(TempDir);
+
+pub struct Finished {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// With the files of `system`, and free ports for its parts.
+    pub fn of(system: System) -> Self {
+        let folder = Self::new();
+        let free: Vec<_> =
+            system.parts().iter().map(|part| (part, TcpListener::bind("127.0.0.1:0").unwrap())).collect();
+        let ports = free.iter().map(|(part, free)| (part.name.to_uppercase(), free.local_addr().unwrap().port()));
+        folder.write(".env", &ports.map(|(name, port)| format!("{name}_PORT={port}\n")).collect::<String>());
+        folder.write("seamline.yaml", system.mesh());
+        folder.write("catalog.yaml", system.catalog());
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Runs a line of shell, in which `seamline` is the program under test.
+    pub fn run(&self, line: &str) -> Finished {
+        let output = self.shell(line).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Finished { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    pub fn shell(&self, line: &str) -> Command {
+        let programs = PathBuf::from(env!("CARGO_BIN_EXE_seamline")).with_file_name("");
+        let mut command = Command::new("sh");
+        command.args(["-c", line]).current_dir(self.0.path()).stdin(Stdio::null());
+        command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
+        command.env("SEAMLINE_CONFIG_DIR", self.path("keys"));
+        command
+    }
+}
+
+impl Finished {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}{}", self.stdout, self.stderr))
+    }
+}
