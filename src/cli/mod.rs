@@ -1,5 +1,7 @@
 //! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
 
+mod demo;
+mod example;
 mod exit;
 mod flags;
 mod import;
@@ -37,6 +39,7 @@ macro_rules! commands {
 }
 
 commands! {
+    Demo(demo::Args),
     Proxy(proxy::Args),
     Up(up::Args),
     Run(run::Args),
@@ -45,6 +48,7 @@ commands! {
     Log(log::Args),
     Judge(judge::Args),
     Validate(validate::Args),
+    Example(example::Args),
 }
 
 /// Runs the `seamline` program.
