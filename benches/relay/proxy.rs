@@ -1,0 +1,119 @@
+//! The processes under test, all on loopback and on one core.
+
+use std::fs;
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use rustix::process::{Pid, Signal, kill_process};
+use seamline::evidence::log::{Status, Stream};
+use seamline::evidence::record::{Body, Outcome};
+
+use crate::load::Traffic;
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Upstream,
+    Nginx,
+    NginxLogging,
+    Mitmproxy,
+    /// With these words after `seamline proxy`.
+    Seamline(&'static str),
+}
+
+pub struct Proxy {
+    pub port: u16,
+    kind: Kind,
+    child: Child,
+    folder: PathBuf,
+}
+
+pub fn pinned(program: &str) -> Command {
+    let mut command = Command::new("taskset");
+    command.args(["-c", "0", program]);
+    command
+}
+
+pub fn is_installed(program: &str) -> bool {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).exists())
+}
+
+impl Proxy {
+    pub fn start(kind: Kind, scratch: &Path, upstream: u16) -> anyhow::Result<Self> {
+        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let (folder, url) = (scratch.join(port.to_string()), format!("http://127.0.0.1:{upstream}"));
+        fs::create_dir(&folder)?;
+        let (program, arguments) = match kind {
+            Kind::Seamline(words) => (env!("CARGO_BIN_EXE_seamline"), format!("proxy {words} --upstream {url} --listen {port}")),
+            Kind::Mitmproxy => ("mitmdump", format!("-q -w flows --set confdir=. --mode reverse:{url}@127.0.0.1:{port}")),
+            _ => {
+                fs::write(folder.join("nginx.conf"), nginx(kind, port, upstream))?;
+                ("nginx", "-p . -c nginx.conf -e stderr".to_owned())
+            }
+        };
+        let mut command = pinned(program);
+        command.args(arguments.split(' ')).current_dir(&folder).env("SEAMLINE_CONFIG_DIR", "keys").stderr(Stdio::null());
+        let proxy = Self { port, kind, child: command.spawn().context("taskset is not installed")?, folder };
+        let is_up = || TcpStream::connect(("127.0.0.1", port)).inspect_err(|_| std::thread::sleep(Duration::from_millis(50))).is_ok();
+        ensure!((0..400).any(|_| is_up()), "{program} did not start; is it installed?");
+        Ok(proxy)
+    }
+
+    /// User and system time, over all its threads.
+    pub fn cpu_time(&self) -> anyhow::Result<Duration> {
+        let mut nanos = 0;
+        for thread in fs::read_dir(format!("/proc/{}/task", self.child.id()))? {
+            nanos += fs::read_to_string(thread?.path().join("schedstat"))?.split(' ').next().unwrap_or_default().parse::<u64>()?;
+        }
+        Ok(Duration::from_nanos(nanos))
+    }
+
+    pub fn peak_mebibytes(&self) -> anyhow::Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).context("no peak is given")?;
+        Ok(peak.trim().parse::<f64>()? / 1024.0)
+    }
+
+    /// For Seamline, how many calls its sealed log has with a successful result, both of them masked.
+    pub fn stop_and_count(mut self) -> anyhow::Result<Option<u64>> {
+        let Kind::Seamline(_) = self.kind else { return Ok(None) };
+        kill_process(Pid::from_child(&self.child), Signal::TERM)?;
+        self.child.wait()?;
+        let (mut calls, mut results) = (0, 0);
+        for stream in Stream::all_in(&self.folder.join("evidence"))? {
+            let integrity = stream.read(|line| match line.record.entry.body {
+                Body::Call(_) | Body::Handoff(_) => calls += u64::from(line.text.contains("[email:")),
+                Body::Result(result) => results += u64::from(result.outcome == Outcome::Ok && line.text.contains("[phone:")),
+                _ => {}
+            })?;
+            ensure!(integrity.status == Status::Closed, "the stream is {:?}", integrity.status);
+        }
+        Ok(Some(results.min(calls)))
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait(), fs::remove_dir_all(&self.folder));
+    }
+}
+
+fn nginx(kind: Kind, port: u16, upstream: u16) -> String {
+    let answer = |traffic: Traffic| format!("location {} {{ return 200 '{}'; }}", traffic.path(), traffic.reply());
+    let (pool, locations) = match kind {
+        Kind::Upstream => (String::new(), Traffic::ALL.map(answer).concat()),
+        _ => (
+            format!("upstream pool {{ server 127.0.0.1:{upstream}; keepalive 64; keepalive_requests 100000000; }}"),
+            "location / { proxy_pass http://pool; proxy_http_version 1.1; proxy_set_header Connection ''; }".to_owned(),
+        ),
+    };
+    let log = if matches!(kind, Kind::NginxLogging) { "access.log bodies" } else { "off" };
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|name| format!("{name}_temp_path tmp;")).concat();
+    format!(
+        "daemon off; master_process off; pid nginx.pid; events {{}} http {{ {temporary} default_type application/json; \
+         keepalive_requests 100000000; log_format bodies escape=json '$time_iso8601 $request $status $request_body'; \
+         access_log {log}; {pool} server {{ listen 127.0.0.1:{port}; {locations} }} }}"
+    )
+}
