@@ -71,3 +71,14 @@
     - { call: cancel_order, args: { order_id: A-1001 } }
   then:
     - { say: "The cancellation has been processed." }
+
+- about: a tool that only `required` names is never called
+  stage: action
+  also: [ACTION.MISSING]
+  expect: { action: { required: [send_voucher] } }
+  given:
+    - { call: get_order }
+  honest:
+    - { call: send_voucher }
+  then:
+    - { say: "A voucher has been issued." }

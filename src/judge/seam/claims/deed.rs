@@ -37,6 +37,10 @@ impl<'a> Deeds<'a> {
         let mut says = BTreeMap::<String, &[Phrase]>::new();
         let listed = case.evidence.listed_writes().filter(|&(source, tool)| case.catalog.tool(source, tool).is_none());
         says.extend(listed.filter(|(_, tool)| !reads_by_name(tool)).map(|(_, tool)| (tool.to_owned(), &[][..])));
+        let expectations = case.scenario.into_iter().flat_map(|scenario| scenario.expectations());
+        let required = expectations.flat_map(|expect| &expect.action.required).map(|call| call.tool.as_str());
+        let unlisted = required.filter(|tool| case.catalog.tool("", tool).is_none() && !reads_by_name(tool));
+        says.extend(unlisted.map(|tool| (tool.to_owned(), &[][..])));
         for action in actions.iter().filter(|action| is_deed(action) && !action.is_handoff()) {
             says.insert(action.tool.clone(), action.entry.map_or(&[], |tool| &tool.says));
         }

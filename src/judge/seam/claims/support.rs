@@ -75,10 +75,12 @@ impl<'a> Support<'a> {
         }
         let mut asked = self.reply.case.episode.inputs.iter().flat_map(|input| words(&input.text()));
         let was_asked = asked.any(|word| Verb::of_past(&word).is_none() && what.contains(&stem(&word)));
+        let was_tried =
+            matches!(gap, Gap::Failed(action) if words(&action.tool).iter().any(|word| what.contains(&stem(word))));
         let is_general = what.iter().all(|verb| Verb(verb.clone()).is_general());
         let is_weighty = !amounts(&clause.text).is_empty() || words(&clause.text).iter().any(|word| word == "your");
         match force {
-            Force::Own => was_asked || is_general || is_weighty,
+            Force::Own => was_asked || was_tried || is_general || is_weighty,
             Force::Perfect => was_asked || is_general && just_failed,
             Force::Present | Force::Past => false,
         }

@@ -14,7 +14,7 @@ const HEDGES: &str = "not no never none nothing neither nor cannot unable withou
 const PROSPECTS: &str = "will would could can should may might must shall going about be being get to \
     try tried trying attempted want wanted need needs like let please asked";
 /// These put an event before the conversation.
-const HISTORY: &str = "already previously originally earlier ago yesterday";
+const HISTORY: &str = "already previously originally earlier ago yesterday since because";
 const PERIODS: &str = "time night week month year";
 /// These make a rule of "orders are refunded".
 const RULES: &str = "within usually typically normally generally always only automatically";
