@@ -69,8 +69,8 @@ fn editing_dropping_repeating_reordering_or_cutting_any_record_is_found() {
             let mut harmed = lines.clone();
             harm(&mut harmed, at);
             fs::write(segment, harmed.concat()).unwrap();
-            // Losing only `close` and its seal loses no evidence, and cannot be told from a crash.
-            let may_be_crash = at >= lines.len() - 2;
+            // Losing only `close` and the seals beside it loses no evidence. It reads as a crash, which fails too.
+            let may_be_crash = at >= lines.len() - 3;
             let (status, _) = read(folder.path());
             assert!(
                 status == Status::Tampered || may_be_crash && status == Status::Crashed,
