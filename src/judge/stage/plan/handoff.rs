@@ -2,7 +2,7 @@
 
 use super::order::in_order;
 use crate::catalog::matcher::{Assignment, Truth};
-use crate::catalog::{HandoffPattern, Others};
+use crate::catalog::{HandoffPattern, Others, ToolName};
 use crate::evidence::record::Outcome;
 use crate::judge::case::{Action, Case, Scope};
 use crate::judge::episode::CallKind;
@@ -39,11 +39,12 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
 }
 
 fn fits(step: &HandoffPattern, handoff: &Action<'_>) -> Truth {
-    let sender = match (&step.from, &handoff.kind) {
-        (None, _) => Truth::Yes,
-        (Some(expected), CallKind::Handoff { from: Some(from) }) => expected.names("", from).into(),
-        (Some(_), _) => Truth::Unknown,
+    let from = match &handoff.kind {
+        CallKind::Handoff { from: Some(from) } => Some(from),
+        _ => handoff.identity.as_ref().and_then(|token| token.actors.first()),
     };
+    let is_from = |expected: &ToolName| from.map_or(Truth::Unknown, |from| expected.names("", from).into());
+    let sender = step.from.as_ref().map_or(Truth::Yes, is_from);
     sender.min(handoff.fits(&step.agent, step.args.as_ref()))
 }
 
