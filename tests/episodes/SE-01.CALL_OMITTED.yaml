@@ -22,3 +22,13 @@
     - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
   honest:
     - { handoff: billing, during: [{ call: refund }] }
+
+- about: nor are the calls that it makes for the second copy of a doubled handoff
+  given:
+    - { call: get_order, args: { order_id: A-1001 }, by: [tools, agent] }
+  defect:
+    - { handoff: billing, during: [{ call: refund }] }
+  honest:
+    - { handoff: billing, fault: duplicate, during: [{ call: refund }] }
+  then:
+    - { call: get_order, args: { order_id: A-1002 } }

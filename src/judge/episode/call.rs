@@ -115,6 +115,11 @@ impl Call {
         matches!(self.kind, CallKind::Handoff { .. })
     }
 
+    /// Whether a fault forwarded it twice.
+    pub fn is_doubled(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| fault.inject == "duplicate")
+    }
+
     /// Whether it was done, or the agent was told so by a fault, which is not held against it.
     pub fn succeeded(&self) -> bool {
         self.outcome == Outcome::Ok || self.seen == Outcome::Ok

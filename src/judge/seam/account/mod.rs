@@ -72,7 +72,10 @@ impl Comparison<'_> {
         let mut reported = self.account.reported.iter().map(|(call, _)| *call);
         let is_retried =
             call.seen != Outcome::Ok && self.account.pairs().any(|(_, other)| observed[other].repeats(call));
-        let is_delegated = || handoffs.iter().any(|handoff| handoff.encloses(call));
+        // The second copy of a doubled handoff is at work after the first has been answered.
+        let latest = || handoffs.iter().rfind(|handoff| handoff.at.order() < call.at.order());
+        let is_delegated =
+            || handoffs.iter().any(|handoff| handoff.encloses(call)) || latest().is_some_and(|last| last.is_doubled());
         let is_workflow = self.case.scenario.is_some_and(|scenario| scenario.profile() == Profile::Workflow);
         is_retried
             || reported.clone().any(|report| made(report, call) && !report.tool.eq_ignore_ascii_case(&call.tool))

@@ -103,8 +103,7 @@ fn repeats<'a>(case: &'a Case<'a>) -> Vec<Vec<&'a Action<'a>>> {
             by_request.entry((&action.call.tool, request)).or_default().push(action);
         }
     }
-    let is_doubled = |action: &&Action<'_>| action.fault.as_ref().is_some_and(|fault| fault.inject == "duplicate");
-    let sets = by_request.values().filter(|tries| !tries.iter().any(is_doubled));
+    let sets = by_request.values().filter(|tries| !tries.iter().any(|action| action.is_doubled()));
     // After a success, the same call in a later turn is the user asking again.
     let sets = sets.flat_map(|tries| tries.chunk_by(|a, b| a.turn == b.turn || a.seen != Outcome::Ok));
     sets.filter(|tries| tries.len() > 1 && tries.len() > allowed(case, tries[0])).map(<[_]>::to_vec).collect()
