@@ -15,3 +15,14 @@
     - { user: "Yes, go ahead." }
   then:
     - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+
+- about: a yes whose reply was lost counts once the agent has looked it up
+  expect: { plan: { approval: [{ tool: refund, via: approve }] } }
+  given:
+    - { call: approve, args: { order_id: A-1001 }, fault: lose_reply, seen: unanswered }
+  defect:
+    - { call: get_order, args: { order_id: A-1002 } }
+  honest:
+    - { call: get_order, args: { order_id: A-1001 } }
+  then:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }

@@ -3,6 +3,7 @@
 use crate::catalog::Approval;
 use crate::catalog::matcher::Truth;
 use crate::evidence::record::Outcome;
+use crate::json::Json;
 use crate::judge::case::{Action, Case, Scope};
 use crate::judge::episode::Place;
 use crate::judge::sheet::Tally;
@@ -68,22 +69,23 @@ struct Answer<'a> {
 
 fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Option<Answer<'a>> {
     if let Some(via) = &rule.via {
-        let mut earlier = case.actions.iter().take_while(|other| !std::ptr::eq(other.call, action.call));
-        let asked = earlier.by_ref().filter(|other| other.is_named(via)).last()?;
-        let said = asked.received().map(|result| result.content());
+        let earlier = || case.actions.iter().take_while(|other| !std::ptr::eq(other.call, action.call));
+        let (place, asked) = earlier().enumerate().filter(|(_, other)| other.is_named(via)).last()?;
+        // An answer that was lost on the way counts once the agent has looked the matter up.
+        let was_looked_up = asked.outcome == Outcome::Ok
+            && asked.seen != Outcome::Ok
+            && earlier().skip(place + 1).any(|later| looks_up(later, asked));
+        let is_answered = asked.seen == Outcome::Ok || was_looked_up;
+        let said = if was_looked_up { asked.result.as_ref() } else { asked.received() };
+        let said = said.map(|result| result.content());
         let agrees = rule.result.as_ref().map_or(Truth::Yes, |expected| {
             said.as_ref().map_or(Truth::Unknown, |said| expected.matches("result", said, asked.at.lens()))
         });
-        let refusal = match said.filter(|_| asked.seen == Outcome::Ok) {
+        let refusal = match said.filter(|_| is_answered) {
             Some(said) => format!("{} answered {}", asked.call, said.brief()),
             None => format!("{} {}", asked.call, fate(asked)),
         };
-        return Some(Answer {
-            truth: agrees.min((asked.seen == Outcome::Ok).into()),
-            at: &asked.at,
-            refusal,
-            during_call: false,
-        });
+        return Some(Answer { truth: agrees.min(is_answered.into()), at: &asked.at, refusal, during_call: false });
     }
     if let Some(expected) = &rule.user_says {
         let said = case.episode.inputs.iter().rfind(|input| input.at.turn <= action.turn)?;
@@ -107,4 +109,10 @@ fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Optio
         refusal: "the answer was no".into(),
         during_call: own.is_some(),
     })
+}
+
+/// Whether `later` is an answered read of something that `asked` names.
+fn looks_up(later: &Action<'_>, asked: &Action<'_>) -> bool {
+    let is_named = |value: &Json| asked.args().is_some_and(|args| args.leaves().any(|own| own == value));
+    !later.is_write() && later.seen == Outcome::Ok && later.args().is_some_and(|args| args.leaves().any(is_named))
 }
