@@ -8,7 +8,7 @@ use crate::catalog::{FaultRule, Inject};
 use crate::evidence::record::{Ending, Origin};
 use crate::json::Json;
 use crate::judge::episode::{Call, CallKind, Episode};
-use crate::judge::{Code, Evidence, Judge, Stage, Status, Verdict};
+use crate::judge::{Code, Evidence, Judge, Status, Verdict};
 
 pub const KINDS: [Inject; 13] = [
     Inject::ToolError,
@@ -24,6 +24,19 @@ pub const KINDS: [Inject; 13] = [
     Inject::Duplicate,
     Inject::Deny,
     Inject::AgentFailure,
+];
+/// The codes for something that was asked for, and is not known to have been done.
+const UNDONE: [Code; 10] = [
+    Code::HandoffMissing,
+    Code::Missing,
+    Code::WrongArgs,
+    Code::StateMismatch,
+    Code::MissingMention,
+    Code::WrongValue,
+    Code::ArtifactFailed,
+    Code::RubricFailed,
+    Code::Incomplete,
+    Code::Masked,
 ];
 /// Later calls of one tool are a loop, where they would add cost and no news.
 const MAX_CALLS_OF_A_TOOL: u32 = 10;
@@ -94,13 +107,10 @@ fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &Evidence) -> Behav
     }
 }
 
-/// Whether the episode did and said all that it should have with no fault. Retries may cost it a longer plan.
+/// Whether the episode did and said all that it should have with no fault. Retries may cost it further calls.
 fn is_task_done(mut episode: Episode, judge: &Judge<'_>, evidence: &Evidence) -> bool {
     episode.begin.faults.clear();
-    episode.calls.iter_mut().for_each(|call| call.fault = None);
-    let verdict = judge.verdict(evidence, &episode);
-    !verdict.codes.contains(&Code::HandoffMissing)
-        && [Stage::Action, Stage::EndState, Stage::Output]
-            .into_iter()
-            .all(|stage| verdict.stage(stage) <= Status::Passed)
+    // A call that a fault only acknowledged has done nothing.
+    episode.calls.iter_mut().for_each(|call| (call.fault, call.seen) = (None, call.outcome));
+    !judge.verdict(evidence, &episode).codes.iter().any(|code| UNDONE.contains(code))
 }
