@@ -5,7 +5,7 @@ use rmcp::model::{CallToolRequestParams, ErrorCode};
 use rmcp::service::RunningService;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{RoleClient, ServiceError, ServiceExt};
+use rmcp::{ErrorData, RoleClient, ServiceError, ServiceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -122,9 +122,7 @@ impl Toolbox {
         let request = CallToolRequestParams::new(tool).with_arguments(args.as_object().cloned().unwrap_or_default());
         // A session that has had an error may be dead, so only one that worked is kept.
         let result = session.call_tool(request).await.map_err(|error| match error {
-            ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
-                Failure::Refused(error.message.into())
-            }
+            ServiceError::McpError(error) if is_final(&error) => Failure::Refused(error.message.into()),
             ServiceError::McpError(error) => Failure::Unclear(error.message.into()),
             _ => Failure::Unclear("the connection failed".into()),
         })?;
@@ -143,4 +141,8 @@ impl Toolbox {
         session.list_all_tools().await.ok()?;
         Some(session)
     }
+}
+
+fn is_final(error: &ErrorData) -> bool {
+    error.code == ErrorCode::INVALID_PARAMS || error.message.to_lowercase().contains("denied")
 }
