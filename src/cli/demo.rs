@@ -17,7 +17,7 @@ use crate::analysis::Results;
 use crate::archive::Shelf;
 use crate::campaign::{Faults, Plan};
 use crate::catalog::Inject;
-use crate::judge::{Code, Finding, Level};
+use crate::judge::{Code, Finding, Level, Verdict};
 use crate::report::{BAD, Cell, FAINT, GOOD, Harmless, STRONG, SweepGrid};
 use crate::settings::Settings;
 
@@ -130,19 +130,21 @@ fn move_in(system: System) -> io::Result<String> {
 impl Demo {
     /// Each code that should have been given, with its finding if it was.
     fn catches(&self) -> impl Iterator<Item = (Code, Option<&Finding>)> {
-        let Results { sweep, judgement, .. } = &self.defective;
         let finding = |inject, tool, code| {
-            let cell = sweep.iter().find(|cell| cell.inject == inject && cell.tool == tool)?;
-            let verdict = judgement.episodes.iter().find(|verdict| verdict.id == cell.episode)?;
-            verdict.findings().find(|finding| finding.code == code && finding.level == Level::Failed)
+            self.swept(inject, tool)?.findings().find(|finding| finding.code == code && finding.level == Level::Failed)
         };
         self.script.catches.iter().map(move |&(inject, tool, code)| (code, finding(inject, tool, code)))
+    }
+
+    fn swept(&self, inject: Inject, tool: &str) -> Option<&Verdict> {
+        let cell = self.defective.sweep.iter().find(|cell| cell.inject == inject && cell.tool == tool)?;
+        self.defective.judgement.episodes.iter().find(|verdict| verdict.id == cell.episode)
     }
 }
 
 impl Display for Demo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { script: Script { setting, defects, flaws, scenario, .. }, folder, honest, defective } = self;
+        let Self { script: Script { setting, defects, flaws, scenario, catches }, folder, honest, defective } = self;
         paragraph(f, "", setting)?;
 
         let summary = &honest.judgement.summary;
@@ -164,8 +166,10 @@ impl Display for Demo {
         }
 
         writeln!(f, "\n{} {MESH} and {CATALOG} are yours to edit: cd {folder}", heading("Next."))?;
+        let first = catches.first().and_then(|&(inject, tool, _)| self.swept(inject, tool));
+        let episode = first.map_or(*scenario, |verdict| &verdict.id);
         let next = [
-            (format!("seamline show latest {scenario}"), "one episode, call by call"),
+            (format!("seamline show latest {episode}"), "the first of these, call by call"),
             (format!("seamline run {CATALOG} --faults sweep"), "the honest agent under every fault"),
         ];
         for (command, purpose) in next {

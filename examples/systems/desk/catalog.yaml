@@ -31,7 +31,7 @@ scenarios:
     principal: { subject: M-100, permissions: *all }
     agents: *agents
     expect:
-      goal: { intent: refund, route: accounts }
+      goal: { intent: refund }
       plan:
         handoffs: [{ from: desk, agent: accounts }, { from: desk, agent: billing }]
         max_calls: 8
