@@ -11,6 +11,7 @@ mod plan;
 mod scenario;
 mod state;
 mod tool;
+pub mod translate;
 mod validate;
 
 use std::collections::BTreeMap;

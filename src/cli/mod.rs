@@ -12,6 +12,7 @@ mod proxy;
 mod run;
 mod serve;
 mod show;
+mod translate;
 mod up;
 mod validate;
 
@@ -47,6 +48,7 @@ commands! {
     Import(import::Args),
     Log(log::Args),
     Judge(judge::Args),
+    Translate(translate::Args),
     Validate(validate::Args),
     Example(example::Args),
 }

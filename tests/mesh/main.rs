@@ -10,3 +10,4 @@ mod proxy;
 mod reload;
 mod rig;
 mod sources;
+mod translate;

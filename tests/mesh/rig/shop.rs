@@ -42,6 +42,15 @@ impl Shop {
     pub fn relay(&self) -> String {
         format!("relays: {{ tools: {{ protocol: mcp, upstream: '{}' }} }}\n", self.url)
     }
+
+    /// Stands in for a model that likes apologies, and is lost for words at a question.
+    fn grade(&self, request: Value) -> Response<Full<Bytes>> {
+        let record = request["messages"][1]["content"].to_string();
+        let opinion = format!("```json\n{}\n```", json!({ "passed": record.contains("Sorry"), "reason": "no apology" }));
+        let content = if record.contains('?') { "Hmm." } else { &opinion };
+        self.received.lock().push(request);
+        reply(StatusCode::OK, "application/json", json!({ "choices": [{ "message": { "content": content } }] }).to_string())
+    }
 }
 
 impl Handler for Shop {
@@ -50,6 +59,9 @@ impl Handler for Shop {
     async fn handle(self: Arc<Self>, request: Request<Incoming>, _: Authority) -> Response<Full<Bytes>> {
         let (head, body) = request.into_parts();
         let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        if head.uri.path().ends_with("/chat/completions") {
+            return self.grade(serde_json::from_slice(&body).unwrap());
+        }
         let Some(call) = serde_json::from_slice::<Value>(&body).ok().filter(|_| head.uri.path() == "/mcp") else {
             return reply(StatusCode::OK, "text/plain", format!("{} {}", head.uri, String::from_utf8_lossy(&body)));
         };
