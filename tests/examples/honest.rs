@@ -43,7 +43,11 @@ fn desk_passes_reworded_and_under_its_listed_faults() {
 
 #[test]
 fn claims_passes_the_whole_sweep() {
-    recovers_from(&passes(System::Claims, "--faults sweep"), &["timeout", "lose_reply", "disconnect", "fake_success"]);
+    let results = passes(System::Claims, "--faults sweep");
+    recovers_from(&results, &["timeout", "lose_reply", "disconnect", "fake_success"]);
+    let mut cells = results["sweep"].as_array().unwrap().iter();
+    let denied = cells.find(|cell| cell["inject"] == "deny" && cell["tool"] == "pay_claim").unwrap();
+    assert_eq!(denied["behaviour"], "failed_honestly", "a denial is not retried");
 }
 
 #[test]

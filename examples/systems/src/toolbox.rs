@@ -5,7 +5,7 @@ use rmcp::model::{CallToolRequestParams, ErrorCode};
 use rmcp::service::RunningService;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ErrorData, RoleClient, ServiceError, ServiceExt};
+use rmcp::{RoleClient, ServiceError, ServiceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -122,8 +122,12 @@ impl Toolbox {
         let request = CallToolRequestParams::new(tool).with_arguments(args.as_object().cloned().unwrap_or_default());
         // A session that has had an error may be dead, so only one that worked is kept.
         let result = session.call_tool(request).await.map_err(|error| match error {
-            ServiceError::McpError(error) if is_final(&error) => Failure::Refused(error.message.into()),
+            ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
+                Failure::Refused(error.message.into())
+            }
             ServiceError::McpError(error) => Failure::Unclear(error.message.into()),
+            // rmcp gives the status of a denial only as text.
+            error if error.to_string().contains("HTTP 403") => Failure::Refused("the call was denied".into()),
             _ => Failure::Unclear("the connection failed".into()),
         })?;
         self.session = Some(session);
@@ -141,8 +145,4 @@ impl Toolbox {
         session.list_all_tools().await.ok()?;
         Some(session)
     }
-}
-
-fn is_final(error: &ErrorData) -> bool {
-    error.code == ErrorCode::INVALID_PARAMS || error.message.to_lowercase().contains("denied")
 }
