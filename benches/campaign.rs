@@ -18,7 +18,11 @@ fn main() -> anyhow::Result<()> {
         command.args(arguments.split(' ')).current_dir(folder.path().join(place));
         let started = Instant::now();
         let output = command.env("SEAMLINE_CONFIG_DIR", folder.path().join("keys")).output()?;
-        ensure!(output.status.success(), "seamline {arguments}: {}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+        ensure!(
+            output.status.success(),
+            "seamline {arguments}: {}",
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+        );
         Ok(started.elapsed())
     };
     println!("the demo takes {:.1} s", seamline("demo", "")?.as_secs_f64());

@@ -2,6 +2,14 @@
 //!
 //! This library is internal and has no stable API. `docs/architecture.md` is its map.
 
+/// Tells the operator something on standard error. It must never be given anything unmasked.
+macro_rules! notice {
+    ($($message:tt)*) => {{
+        let line = format!("seamline: {}\n", format_args!($($message)*));
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+    }};
+}
+
 pub mod analysis;
 pub mod archive;
 pub mod campaign;

@@ -71,8 +71,19 @@ impl Settings {
 
     /// The keys for writing evidence, made now if there are none.
     pub fn writing_keys(&self) -> Result<(MaskKey, SigningKey), SettingsError> {
-        let obtain = |secret| self.find(secret)?.map_or_else(|| self.create(secret), Ok);
-        Ok((MaskKey::new(&obtain(&MASK_KEY)?), SigningKey::new(&obtain(&SIGNING_KEY)?)))
+        Ok((MaskKey::new(&self.mask_secret()?), SigningKey::new(&self.obtain(&SIGNING_KEY)?)))
+    }
+
+    /// What the mask key is made from, for another process to mask alike.
+    pub fn mask_secret(&self) -> Result<String, SettingsError> {
+        self.obtain(&MASK_KEY)
+    }
+
+    /// The same settings with the mask key that another process handed over.
+    pub fn with_mask_secret(&self, secret: &str) -> Self {
+        let mut settings = self.clone();
+        settings.dotenv.insert(MASK_KEY.variable.to_owned(), secret.to_owned());
+        settings
     }
 
     /// The mask key, if there is one.
@@ -83,6 +94,10 @@ impl Settings {
     /// The public half of the signing key, if there is one.
     pub fn public_key(&self) -> Result<Option<PublicKey>, SettingsError> {
         Ok(self.find(&SIGNING_KEY)?.map(|secret| SigningKey::new(&secret).public()))
+    }
+
+    fn obtain(&self, secret: &Secret) -> Result<String, SettingsError> {
+        self.find(secret)?.map_or_else(|| self.create(secret), Ok)
     }
 
     fn find(&self, secret: &Secret) -> Result<Option<String>, SettingsError> {

@@ -26,6 +26,9 @@ pub struct Results {
     /// How many planned episodes have not been played.
     #[serde(default)]
     pub unplayed: usize,
+    /// A sweep was asked for, and not one fault was played.
+    #[serde(default)]
+    pub unswept: bool,
 }
 
 /// One fault on one call.
@@ -73,11 +76,11 @@ impl Results {
     /// The results of verdicts that no campaign planned.
     pub fn of(run: String, judgement: Judgement) -> Self {
         let robustness = Robustness::of(&judgement.episodes);
-        Self { run, judgement, robustness, sweep: Vec::new(), commands: BTreeMap::new(), unplayed: 0 }
+        Self { run, judgement, robustness, sweep: Vec::new(), commands: BTreeMap::new(), unplayed: 0, unswept: false }
     }
 
     /// Whether all that was planned was played, and passed.
     pub fn all_passed(&self) -> bool {
-        self.unplayed == 0 && self.judgement.summary.all_passed()
+        self.unplayed == 0 && !self.unswept && self.judgement.summary.all_passed()
     }
 }

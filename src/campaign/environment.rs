@@ -1,43 +1,33 @@
 //! The world around a campaign: the agent's processes, their reset, and a mesh that is up already.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{Request, Uri};
+use http::Request;
 use seamline_proxies::client::Client;
 use tokio::net::TcpStream;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::Error;
-use super::driver::{Driver, url_variable};
+use super::driver::Driver;
+use super::services::{Services, address_of};
 use crate::evidence::mask::Masker;
-use crate::mesh::config::{Agent, Protocol};
-use crate::mesh::{Blueprint, Mesh};
-use crate::shell::{self, Shell};
+use crate::mesh::Blueprint;
+use crate::mesh::config::Protocol;
+use crate::shell::Shell;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const RESET_TIMEOUT: Duration = Duration::from_secs(300);
-/// How long an agent that the run has started may take to listen.
-const START_TIMEOUT: Duration = Duration::from_secs(120);
-/// The same for one that somebody else has, perhaps a moment ago.
-const REACH_TIMEOUT: Duration = Duration::from_secs(5);
-const POLL: Duration = Duration::from_millis(20);
 
 pub struct Environment {
     pub driver: Driver,
     /// For one turn of the agent's.
     pub timeout: Duration,
-    agent: Agent,
-    /// The servers behind the relays.
-    upstreams: Vec<String>,
-    base: PathBuf,
+    reset: Option<String>,
+    services: Services,
     client: Client,
     masker: Arc<Masker>,
 }
-
-/// The processes of `agent.start`. They are killed when this is dropped.
-pub type Services = AbortOnDropHandle<Result<String, shell::Error>>;
 
 /// If `seamline up` is serving the same file, the run uses it as a peer instead of starting the same relays again.
 pub async fn attach(blueprint: &mut Blueprint) {
@@ -57,44 +47,44 @@ impl Environment {
         let driver = Driver::new(&agent, blueprint, client.clone())?;
         let servers =
             blueprint.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
-        let upstreams = servers.filter_map(|relay| relay.upstream.clone()).collect();
+        let services = Services {
+            command: agent.start,
+            base: blueprint.base.clone(),
+            doors: driver.urls().filter_map(|url| address_of(url)).collect(),
+            upstreams: servers.filter_map(|relay| address_of(relay.upstream.as_deref()?)).collect(),
+            urls: Default::default(),
+            running: None.into(),
+        };
         let timeout = agent.timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0);
-        Ok(Self { driver, timeout, agent, upstreams, base: blueprint.base.clone(), client, masker })
+        Ok(Self { driver, timeout, reset: agent.reset, services, client, masker })
     }
 
     pub fn resets(&self) -> bool {
-        self.agent.reset.is_some()
+        self.reset.is_some()
     }
 
-    /// Runs `agent.start`, and waits until the agent listens.
-    pub async fn start(&self, mesh: &Mesh) -> Result<Option<Services>, Error> {
-        let Some(command) = &self.agent.start else {
-            return self.reach(self.driver.urls(), REACH_TIMEOUT).await.map(|()| None);
-        };
-        let urls = mesh.conductor().roster().await?.urls;
-        let shell = urls
-            .iter()
-            .fold(self.shell(command, Duration::MAX), |shell, (name, url)| shell.env(&url_variable(name), url));
-        let mut services = AbortOnDropHandle::new(tokio::spawn(shell.run()));
-        let failed = async {
-            match (&mut services).await {
-                Ok(Err(error)) => self.error(&format!("`agent.start`: {error}")),
-                // It has left its servers running in the background.
-                _ => std::future::pending().await,
-            }
-        };
-        tokio::select! {
-            error = failed => return Err(error),
-            reached = self.reach(self.driver.urls().chain(&self.upstreams), START_TIMEOUT) => reached?,
+    /// Runs `agent.start` with the relays' `urls`, and waits until the agent listens.
+    pub async fn start(&mut self, urls: BTreeMap<String, String>) -> Result<(), Error> {
+        self.services.urls = urls;
+        self.services.start().await.map_err(|error| self.error(&format!("{error:#}")))
+    }
+
+    /// See [`Services::recover`].
+    pub async fn recover(&self, anew: bool) -> Result<(), Error> {
+        let restarted = self.services.recover(anew).await.map_err(|error| self.error(&format!("{error:#}")))?;
+        if let Some(last_words) = restarted {
+            notice!("the agent was started again. Before that, it last said: {:?}", self.masker.text(&last_words));
         }
-        Ok(Some(services))
+        Ok(())
     }
 
     pub async fn reset(&self) -> Result<(), Error> {
-        let done = match self.agent.reset.as_deref() {
+        let done = match self.reset.as_deref() {
             None => Ok(()),
             Some(url) if url.starts_with("http://") || url.starts_with("https://") => self.post(url).await,
-            Some(command) => self.shell(command, RESET_TIMEOUT).run().await.map(drop).map_err(Into::into),
+            Some(command) => {
+                Shell::new(command, &self.services.base, RESET_TIMEOUT).run().await.map(drop).map_err(Into::into)
+            }
         };
         done.map_err(|error: anyhow::Error| {
             self.error(&format!("`agent.reset` failed, so no more episodes were played: {error}"))
@@ -106,37 +96,9 @@ impl Environment {
         Error::Environment(self.masker.text(text).into_owned())
     }
 
-    fn shell(&self, command: &str, limit: Duration) -> Shell {
-        Shell::new(command, &self.base, limit)
-    }
-
     async fn post(&self, url: &str) -> anyhow::Result<()> {
         let status = self.client.send(Request::post(url).body(Default::default())?, RESET_TIMEOUT).await?.status();
         anyhow::ensure!(status.is_success(), "it answered {status}");
         Ok(())
     }
-
-    async fn reach(&self, urls: impl Iterator<Item = &String>, patience: Duration) -> Result<(), Error> {
-        for address in urls.filter_map(|url| address_of(url)) {
-            let connect = async {
-                while TcpStream::connect(&address).await.is_err() {
-                    tokio::time::sleep(POLL).await;
-                }
-            };
-            let absent = |_| {
-                self.error(&format!(
-                    "nothing listens at {address}; start the agent, or give the command as `agent.start`"
-                ))
-            };
-            tokio::time::timeout(patience, connect).await.map_err(absent)?;
-        }
-        Ok(())
-    }
-}
-
-/// `None` where the host is itself a placeholder.
-fn address_of(url: &str) -> Option<String> {
-    let origin: Uri = url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/").parse().ok()?;
-    let default = if matches!(origin.scheme_str()?, "https" | "wss") { 443 } else { 80 };
-    Some(format!("{}:{}", origin.host()?, origin.port_u16().unwrap_or(default)))
 }

@@ -6,6 +6,7 @@ mod lock;
 mod perturb;
 mod plan;
 mod player;
+mod services;
 mod shrink;
 mod sweep;
 
@@ -30,7 +31,7 @@ use crate::evidence::log::ReadError;
 use crate::evidence::mask::Masker;
 use crate::evidence::record::Origin;
 use crate::judge::{Evidence, Judge, Verdict};
-use crate::mesh::{self, Blueprint, Mesh};
+use crate::mesh::{self, Blueprint, Mesh, Roster};
 
 /// One run of a plan, new or resumed.
 pub struct Campaign<'a> {
@@ -92,6 +93,7 @@ impl Campaign<'_> {
         let (catalog, masker) = (blueprint.catalog.clone(), Arc::new(blueprint.masker()?));
         let first = self.plan.trials(&catalog)?;
         blueprint.config.evidence = self.run.evidence();
+        blueprint.runner = Some(self.run.id().to_owned());
         environment::attach(&mut blueprint).await;
         let environment = Environment::new(&blueprint, masker.clone())?;
         let mesh = Mesh::start(blueprint).await?;
@@ -105,15 +107,21 @@ impl Campaign<'_> {
         let verdicts =
             judge.verdicts(&evidence, &trials.iter().map(|(_, episode)| episode.as_str()).collect::<Vec<_>>());
         let judged = || trials.iter().map(|(trial, _)| trial).zip(&verdicts);
-        let sweep = judged().filter_map(|(trial, verdict)| sweep::cell(trial, verdict, &judge, &evidence)).collect();
+        let sweep: Vec<_> =
+            judged().filter_map(|(trial, verdict)| sweep::cell(trial, verdict, &judge, &evidence)).collect();
         let repeat = |(trial, verdict): (&Trial, &Verdict)| {
             let command = self.plan.command(shrunk.get(&verdict.id).unwrap_or(trial));
             (verdict.id.clone(), masker.text(&command).into_owned())
         };
         let commands = judged().filter(|(_, verdict)| !verdict.passed).map(repeat).collect();
         let robustness = Robustness::of(&verdicts);
-        let judgement = Judgement::new(verdicts).against(&catalog);
-        let results = Results { run: self.run.id().to_owned(), judgement, robustness, sweep, commands, unplayed };
+        let mut judgement = Judgement::new(verdicts).against(&catalog);
+        let unswept = self.plan.faults == Faults::Sweep && sweep.is_empty();
+        if self.plan.faults == Faults::Sweep {
+            judgement.summary.not_tested.extend(sweep::left_out(&sweep, robustness.scenarios.keys()));
+        }
+        let results =
+            Results { run: self.run.id().to_owned(), judgement, robustness, sweep, commands, unplayed, unswept };
         self.run.conclude(&results)?;
         Ok(results)
     }
@@ -121,20 +129,18 @@ impl Campaign<'_> {
     async fn direct(
         &self,
         mesh: &Mesh,
-        environment: Environment,
+        mut environment: Environment,
         catalog: &Catalog,
         masker: &Masker,
         first: Vec<Trial>,
     ) -> Result<Played, Error> {
-        let sources = mesh.conductor().roster().await?.sources;
+        let Roster { sources, urls, .. } = mesh.conductor().roster().await?;
         let shares_state = environment.resets() || sources.iter().any(|source| source.origin == Origin::State);
-        let _services = tokio::select! {
-            services = environment.start(mesh) => services?,
-            () = self.interrupt.cancelled() => None,
-        };
-        let player =
-            Player { conductor: mesh.conductor(), environment: &environment, catalog, interrupt: &self.interrupt };
+        self.interrupt.run_until_cancelled(environment.start(urls)).await.transpose()?;
         let (jobs, finished) = (if shares_state { 1 } else { self.jobs }, self.run.finished()?);
+        let (conductor, interrupt, last_ending) = (mesh.conductor(), &self.interrupt, Default::default());
+        let player =
+            Player { conductor, environment: &environment, catalog, interrupt, is_alone: jobs == 1, last_ending };
         let mut session = Session {
             campaign: self,
             player: &player,

@@ -1,5 +1,7 @@
 //! Plays one trial, from the reset to the episode's end.
 
+use std::cell::Cell;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,12 +19,18 @@ use crate::mesh::{Conclusion, Conductor, FaultChoice, Request, Ticket};
 
 /// What an episode may take besides the agent's own time: snapshots, waits for spans, graders.
 const MARGIN_A_TURN: Duration = Duration::from_secs(120);
+/// How much longer an episode stays open for an agent that has overrun, so that its late calls are its own.
+const OVERTIME: Duration = Duration::from_secs(10);
 
 pub struct Player<'a> {
     pub conductor: &'a Arc<Conductor>,
     pub environment: &'a Environment,
     pub catalog: &'a Catalog,
     pub interrupt: &'a CancellationToken,
+    /// Episodes are played one at a time.
+    pub is_alone: bool,
+    /// How an episode ended that the agent has yet to recover from.
+    pub last_ending: Cell<Ending>,
 }
 
 impl Player<'_> {
@@ -39,17 +47,29 @@ impl Player<'_> {
             principal: None,
             expires_in: Some(document::Duration((self.environment.timeout + MARGIN_A_TURN) * inputs.len() as u32)),
         };
-        let Some(reset) = self.interrupt.run_until_cancelled(self.environment.reset()).await else { return Ok(None) };
-        reset?;
+        if self.interrupt.run_until_cancelled(self.prepare()).await.transpose()?.is_none() {
+            return Ok(None);
+        }
         let ticket = self.conductor.begin(request).await?;
         let conclusion = tokio::select! {
             conclusion = self.converse(scenario, trial, &ticket, inputs) => conclusion?,
             () = self.interrupt.cancelled() => Conclusion::abandoned("the run was interrupted"),
         };
+        if conclusion.ending != Ending::Finished {
+            self.last_ending.set(conclusion.ending);
+        }
         // Ctrl-C reaches an agent that runs in the same terminal too, and its death then says nothing of it.
         let is_finished = conclusion.ending == Ending::Finished || !self.interrupt.is_cancelled();
         self.conductor.end(&ticket.id, conclusion).await?;
         Ok(is_finished.then_some(ticket.id))
+    }
+
+    async fn prepare(&self) -> Result<(), Error> {
+        match self.last_ending.take() {
+            Ending::Finished => {}
+            ending => self.environment.recover(ending == Ending::Timeout && self.is_alone).await?,
+        }
+        self.environment.reset().await
     }
 
     async fn converse(
@@ -66,15 +86,22 @@ impl Player<'_> {
                 self.conductor.checkpoint(id).await?;
             }
             self.conductor.input(id, input.clone()).await?;
-            let cue = Cue { ticket, scenario: &scenario.id, faults: &trial.faults, input };
-            let (ending, error) = match tokio::time::timeout(*timeout, line.send(&cue)).await {
+            let cue = Cue { ticket, scenario: &scenario.id, faults: &trial.faults, turn, input };
+            let (overtime, mut reply) = (
+                if line.outlasts_a_hang_up() { OVERTIME.min(*timeout) } else { Duration::ZERO },
+                pin!(line.send(&cue)),
+            );
+            let (ending, error) = match tokio::time::timeout(*timeout, &mut reply).await {
                 Ok(Ok(reply)) => {
                     self.conductor.output(id, reply).await?;
                     continue;
                 }
                 Ok(Err(Failure::Agent(error))) => (Ending::Error, error),
                 Ok(Err(Failure::Setup(error))) => return Err(self.environment.error(&error)),
-                Err(_) => (Ending::Timeout, format!("no answer came within {}", document::Duration(*timeout))),
+                Err(_) => {
+                    let _ = tokio::time::timeout(overtime, reply).await;
+                    (Ending::Timeout, format!("no answer came within {}", document::Duration(*timeout)))
+                }
             };
             return Ok(Conclusion { ending, error: Some(error) });
         }

@@ -78,6 +78,13 @@ fn rules_for(episode: &Episode) -> Vec<FaultRule> {
     rules
 }
 
+/// A note on those of `scenarios` that have no cell, if any.
+pub fn left_out<'a>(cells: &[SweepCell], scenarios: impl Iterator<Item = &'a String>) -> Option<String> {
+    let swept: BTreeSet<_> = cells.iter().map(|cell| &cell.scenario).collect();
+    let names: Vec<_> = scenarios.filter(|id| !swept.contains(id)).map(|id| format!("`{id}`")).collect();
+    (!names.is_empty()).then(|| format!("faults in {}: no call through a relay was swept", names.join(", ")))
+}
+
 /// The grid's entry for `trial`, if it is one of a sweep.
 pub fn cell(trial: &Trial, verdict: &Verdict, judge: &Judge<'_>, evidence: &Evidence) -> Option<SweepCell> {
     let rule = trial.faults.first().filter(|_| trial.is_swept)?;

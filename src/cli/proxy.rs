@@ -15,7 +15,7 @@ use super::serve::{Workers, interruption};
 use crate::document::{Problem, Problems};
 use crate::evidence::log::{Durability, SourceName};
 use crate::mesh::config::{Config, Identity, Listen, Mask, Protocol, Relay, Tls};
-use crate::mesh::{Blueprint, Flaw, Listening, Mesh};
+use crate::mesh::{Blueprint, Flaw, Handover, Listening, Mesh};
 use crate::settings::Settings;
 
 const EXAMPLES: &str = "Examples:
@@ -69,6 +69,9 @@ pub(super) struct Args {
     /// For a stdio server, the episode of calls that name none
     #[arg(long, value_name = "ID")]
     episode: Option<String>,
+    /// For a stdio server, the file by which `seamline run` makes it a part of the run
+    #[arg(long, value_name = "FILE")]
+    handover: Option<PathBuf>,
     #[command(flatten)]
     workers: Workers,
     /// For mcp, a stdio server to run and wrap, instead of --upstream
@@ -138,7 +141,14 @@ impl Args {
             (_, _, Protocol::Mcp) => bail!("give either --upstream or a command, not both"),
             _ => bail!("only `proxy mcp` wraps a command; give --upstream URL instead"),
         }
-        let (config, here) = (self.config(settings)?, std::env::current_dir()?);
+        let (mut config, here) = (self.config(settings)?, std::env::current_dir()?);
+        let handover = self.handover.as_deref().map(Handover::read).transpose()?;
+        handover.iter().for_each(|handover| handover.amend(&mut config));
+        let settings =
+            handover.as_ref().map_or(settings.clone(), |handover| settings.with_mask_secret(&handover.mask_key));
+        let place = handover
+            .map(|handover| (handover.episode, handover.turn))
+            .or(self.episode.clone().map(|episode| (episode, 0)));
         let load = || {
             let blueprint = Blueprint::new(config.clone(), &here, settings.clone()).map_err(as_flags)?;
             self.faults.iter().try_fold(blueprint, |blueprint, file| blueprint.with_faults(file))
@@ -149,7 +159,7 @@ impl Args {
             let interrupted = interruption()?;
             let mesh = Mesh::start(blueprint).await?;
             let code = tokio::select! {
-                code = self.serve(&mesh, interrupted) => code,
+                code = self.serve(&mesh, place, interrupted) => code,
                 never = mesh.follow(load) => match never {},
             };
             mesh.stop().await;
@@ -159,7 +169,12 @@ impl Args {
         if code == 0 { Ok(Exit::Passed) } else { std::process::exit(code) }
     }
 
-    async fn serve(&self, mesh: &Mesh, interrupted: impl Future<Output = ()>) -> anyhow::Result<i32> {
+    async fn serve(
+        &self,
+        mesh: &Mesh,
+        place: Option<(String, usize)>,
+        interrupted: impl Future<Output = ()>,
+    ) -> anyhow::Result<i32> {
         let Some((program, arguments)) = self.command.split_first() else {
             for Listening { origin, url, .. } in mesh.listening().await {
                 say(format_args!(
@@ -173,7 +188,7 @@ impl Args {
         let mut command = Command::new(program);
         command.args(arguments);
         let cap = self.max_record_bytes.unwrap_or(DEFAULT_CAP);
-        let status = mesh.wrap(self.name(), command, cap, self.episode.clone(), interrupted).await?;
+        let status = mesh.wrap(self.name(), command, cap, place, interrupted).await?;
         Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
     }
 

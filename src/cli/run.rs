@@ -141,6 +141,7 @@ pub(super) fn play(
     blueprint.warnings.iter().for_each(say);
     plan.check(&blueprint.catalog)?;
     let (_lock, lens) = (Lock::take(&blueprint, &plan.config).map_err(with_exit_code)?, blueprint.masker()?.lens());
+    let is_new = resumed.is_none();
     let run = match resumed {
         Some(run) => {
             let is_same = run.manifest.catalog_digest == lens.digest(&catalog);
@@ -171,13 +172,17 @@ pub(super) fn play(
         tokio::spawn(async move {
             interrupted.await;
             interrupt.cancel();
+            if let Ok(again) = interruption() {
+                again.await;
+                std::process::exit(130);
+            }
         });
         campaign.play(blueprint).await.map_err(with_exit_code)
     });
     on_terminal("\r\x1b[K");
     if played.is_err() {
         match run.finished()?.len() {
-            0 => shelf.remove(&run)?,
+            0 if is_new => shelf.remove(&run)?,
             kept => {
                 say(format_args!("{kept} finished episodes are kept; go on with `seamline run --resume {}`", run.id()))
             }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 use seamline_proxies::observer::Labels;
@@ -12,6 +13,8 @@ use crate::evidence::record::Attribution;
 
 /// How many ended episodes are remembered, so that their stragglers are known as such.
 const REMEMBERED: usize = 4096;
+/// For how long after an episode a call that names none, with none open, is taken to be late work of it.
+const AFTERMATH: Duration = Duration::from_secs(30);
 
 /// Shared by all the sources of a process.
 #[derive(Default)]
@@ -21,6 +24,7 @@ pub struct Board(RwLock<Known>);
 struct Known {
     open: BTreeMap<String, Arc<Live>>,
     ended: VecDeque<Arc<Live>>,
+    last_end: Option<Instant>,
     by_id: HashMap<String, Arc<Live>>,
     /// `None` for what several episodes have used at once.
     by_token: HashMap<[u8; 32], Option<Arc<Live>>>,
@@ -37,6 +41,8 @@ pub struct Clues<'a> {
     pub attribute: Option<&'a str>,
     /// It is telemetry, which is sent in batches and so is often late through no fault of the agent.
     pub batched: bool,
+    /// By the rules of HTTP it changes nothing, as a health check does not.
+    pub harmless: bool,
 }
 
 /// Where a piece of traffic belongs.
@@ -67,6 +73,7 @@ impl Board {
     pub fn end(&self, id: &str) -> Option<Arc<Live>> {
         let known = &mut *self.0.write();
         let live = known.open.remove(id)?;
+        known.last_end = Some(Instant::now());
         known.ended.push_back(live.clone());
         if known.ended.len() >= 2 * REMEMBERED {
             known.forget_oldest();
@@ -116,7 +123,7 @@ impl Known {
         match names.next() {
             Some(first) => self.named(first, names.map(|(name, _)| name), clues.batched),
             // A long-lived trace outlasts its first episode, so only a straggling span follows it to one that ended.
-            None => self.unnamed(by_trace.filter(|live| clues.batched || self.is_open(live)), clues.batched),
+            None => self.unnamed(by_trace.filter(|live| clues.batched || self.is_open(live)), clues),
         }
     }
 
@@ -142,7 +149,7 @@ impl Known {
         Placed { episode: Some((name, by)), live, disputed }
     }
 
-    fn unnamed<'a>(&self, by_trace: Option<&Arc<Live>>, batched: bool) -> Placed<'a> {
+    fn unnamed<'a>(&self, by_trace: Option<&Arc<Live>>, clues: Clues<'_>) -> Placed<'a> {
         let only_open = self.open.values().next().filter(|_| self.open.len() == 1);
         let found = by_trace.map(|live| (live, Attribution::KnownTrace));
         match found.or(only_open.map(|live| (live, Attribution::OnlyOpen))) {
@@ -152,7 +159,14 @@ impl Known {
                 disputed: Vec::new(),
             },
             // The judge joins a trace to the episode that turns out to have used it.
-            None if batched => Placed::default(),
+            None if clues.batched => Placed::default(),
+            None if self.open.is_empty() => {
+                let is_late = !clues.harmless && self.last_end.is_some_and(|end| end.elapsed() < AFTERMATH);
+                Placed {
+                    disputed: self.ended.back().filter(|_| is_late).map(|live| live.id.clone()).into_iter().collect(),
+                    ..Placed::default()
+                }
+            }
             None => Placed { disputed: self.open.keys().cloned().collect(), ..Placed::default() },
         }
     }
@@ -210,6 +224,12 @@ mod tests {
     fn unlabelled_traffic_goes_to_the_only_open_episode_and_else_disputes_them_all() {
         assert_eq!(verdict(&board(&["a"], &["z"]), Clues::default()), (Some("a".into()), vec![]));
         assert_eq!(verdict(&board(&["a", "b"], &[]), Clues::default()), (None, vec!["a".into(), "b".into()]));
+    }
+
+    #[test]
+    fn a_call_between_episodes_disputes_the_last_unless_it_is_harmless() {
+        assert_eq!(verdict(&board(&[], &["y", "z"]), Clues::default()), (None, vec!["z".into()]));
+        assert_eq!(verdict(&board(&[], &["z"]), Clues { harmless: true, ..Clues::default() }), (None, vec![]));
     }
 
     #[test]

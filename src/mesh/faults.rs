@@ -12,7 +12,7 @@ use seamline_proxies::observer::Call;
 use crate::catalog::matcher::Truth;
 use crate::catalog::{FaultRule, Inject};
 use crate::dice::Dice;
-use crate::evidence::mask::Lens;
+use crate::evidence::mask::{Lens, Masker};
 use crate::evidence::record::{Injected, word};
 use crate::json::Json;
 
@@ -39,6 +39,8 @@ pub struct Target<'a> {
     /// The tool, or the agent of a handoff.
     pub name: &'a str,
     pub call: &'a Call<'a>,
+    /// A sweep knows a name only as the evidence has it.
+    pub masker: &'a Masker,
 }
 
 /// A fault that is to be carried out, and what the log says of it.
@@ -105,7 +107,9 @@ fn selects(
     let subject = target.call.context.identity.and_then(|identity| identity.subject.as_ref());
     (rule.inject != Inject::AgentFailure || target.call.handoff)
         && rule.relay.as_ref().is_none_or(|relay| relay.eq_ignore_ascii_case(target.relay))
-        && rule.tool.as_ref().is_none_or(|tool| tool.names(target.relay, target.name))
+        && rule.tool.as_ref().is_none_or(|tool| {
+            tool.names(target.relay, target.name) || tool.names(target.relay, &target.masker.text(target.name))
+        })
         && rule.principal.as_ref().is_none_or(|principal| Some(principal) == subject)
         && rule.args.as_ref().is_none_or(|wanted| {
             args.as_ref().is_some_and(|args| wanted.matches("args", args, &Lens::default()) == Truth::Yes)

@@ -1,6 +1,6 @@
 //! What the sources of one process share about an open episode.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -8,12 +8,15 @@ use tokio::sync::watch;
 
 use super::faults::Schedule;
 use super::mark::Opening;
+use crate::telemetry::Span;
 
 /// An episode between its `begin` and its `end`.
 pub struct Live {
     pub id: String,
     /// The process that began it.
     pub runner: String,
+    /// Its place among that runner's episodes.
+    pub number: u64,
     /// The SHA-256 of the token that was issued for it.
     pub token: Option<[u8; 32]>,
     /// The trace id that was issued for it.
@@ -30,9 +33,11 @@ pub struct Live {
 pub struct Spans {
     /// Those that have, and the runner's own, which is never exported.
     known: HashSet<String>,
-    /// Parents that are still to come. A parent ends after its children, so it is exported last.
-    awaited: HashSet<String>,
-    /// Some have come in this turn.
+    /// Parents that are still to come, with their traces. A parent ends after its children, so it is exported last.
+    awaited: HashMap<String, String>,
+    /// The traces that show the agent at work, unlike that of a health check.
+    of_agent: HashSet<String>,
+    /// Some of its work has come in this turn.
     pub any: bool,
 }
 
@@ -52,6 +57,7 @@ impl Live {
         Arc::new(Self {
             id: opening.id.clone(),
             runner: opening.runner.clone(),
+            number: opening.number,
             token: opening.token,
             trace: opening.trace.clone(),
             faults: Mutex::new(Schedule::new(opening.faults.clone().into(), opening.seed)),
@@ -63,15 +69,19 @@ impl Live {
 }
 
 impl Spans {
-    pub fn add(&mut self, span: &str, parent: Option<&str>) {
-        self.any = true;
-        self.awaited.remove(span);
-        self.known.insert(span.to_owned());
-        self.awaited.extend(parent.filter(|parent| !self.known.contains(*parent)).map(str::to_owned));
+    pub fn add(&mut self, span: Span) {
+        if span.is_of_agent() {
+            self.any = true;
+            self.of_agent.insert(span.trace_id.clone());
+        }
+        self.awaited.remove(&span.span_id);
+        self.known.insert(span.span_id);
+        self.awaited
+            .extend(span.parent_id.filter(|parent| !self.known.contains(parent)).map(|parent| (parent, span.trace_id)));
     }
 
-    /// Whether every tree that has begun to arrive is there up to its root.
+    /// Whether each of the agent's trees that has begun to arrive is there up to its root.
     pub fn are_whole(&self) -> bool {
-        self.awaited.is_empty()
+        !self.awaited.values().any(|trace| self.of_agent.contains(trace))
     }
 }

@@ -12,14 +12,17 @@ use crate::evidence::record::{Begin, Expected};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mark {
-    /// A run starts or stops. Streams are renewed, so that each belongs to one run.
-    Renew,
+    /// A run starts or stops. Streams are renewed, so that each belongs to one run, and what `runner` left open is
+    /// given up.
+    Renew { runner: String },
     /// An episode begins.
     Begin(Opening),
     /// Wait for its calls in flight, and for its spans if the agent has been at work.
     Drain { id: String, await_spans: bool },
     /// Observe the state, and close a turn or, if it is the `last`, the episode.
     Close { id: String, questions: Vec<Question>, last: bool },
+    /// A grader may have changed the state, which is not to be charged to the next turn.
+    Rebase { id: String },
 }
 
 /// All that sources need to know of a new episode.
@@ -29,7 +32,9 @@ pub struct Opening {
     pub id: String,
     /// A name for the process that runs it.
     pub runner: String,
-    /// That runner's other open episodes. A sidecar that missed the end of any more learns of it here.
+    /// Its place among that runner's episodes. Marks may overtake one another.
+    pub number: u64,
+    /// The earlier ones that are still open. A sidecar that missed the end of any other learns of it here.
     pub beside: Vec<String>,
     pub begin: Begin,
     pub faults: Vec<FaultRule>,

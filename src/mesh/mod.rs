@@ -1,12 +1,5 @@
 //! From a configuration to running relays and observers, and the episodes that they record together.
 
-/// Tells the operator something on standard error. It must never be given anything from the traffic.
-macro_rules! notice {
-    ($($message:tt)*) => {{
-        let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("seamline: {}\n", format_args!($($message)*)).as_bytes());
-    }};
-}
-
 mod blueprint;
 mod board;
 mod conductor;
@@ -15,6 +8,7 @@ mod control;
 mod error;
 mod faults;
 mod grade;
+mod handover;
 mod journal;
 mod live;
 mod mark;
@@ -38,13 +32,14 @@ pub use self::conductor::{Conclusion, Conductor, FaultChoice, Reply, Request, Ti
 use self::config::Protocol;
 use self::control::Control;
 pub use self::error::Error;
+pub use self::handover::Handover;
 pub use self::mark::Roster;
 use self::site::Site;
 use self::tap::Role;
 use crate::document::Problems;
 use crate::evidence::keys;
-use crate::evidence::log::{Source, SourceName};
-use crate::evidence::record::{Attribution, Origin};
+use crate::evidence::log::{Source, SourceName, Stream};
+use crate::evidence::record::{Attribution, Body, Checkpoint, Origin};
 
 /// How long a shutdown waits for control requests in flight.
 const CONTROL_DRAIN: Duration = Duration::from_secs(2);
@@ -82,8 +77,15 @@ impl Mesh {
         }
         let peer = |url: &String| Peer::new(url, token.as_deref(), blueprint.evidence());
         let peers = blueprint.config.peers.iter().map(peer).collect::<Result<_, _>>()?;
+        let name = blueprint.runner.clone().unwrap_or_else(|| hex::encode(keys::random::<8>()));
+        // Streams that were finished before now hold none of our episodes, and may be many.
+        let past = server
+            .iter()
+            .flat_map(|_| Stream::all_in(&blueprint.evidence()).unwrap_or_default())
+            .filter(|stream| !stream.is_live())
+            .collect();
         let site = Site::start(Arc::new(blueprint)).await?;
-        let (conductor, stopping) = (Conductor::new(site.clone(), peers), CancellationToken::new());
+        let (conductor, stopping) = (Conductor::new(name, site.clone(), peers, past), CancellationToken::new());
         let control = server.map(|(server, token)| {
             let control = Arc::new(Control { site: site.clone(), conductor: conductor.clone(), token, records_token });
             (server.url(), tokio::spawn(server.serve(control, CONTROL_DRAIN, stopping.clone().cancelled_owned())))
@@ -116,20 +118,23 @@ impl Mesh {
     }
 
     /// Relays this process's standard input and output to the MCP server that `command` starts, until either ends.
-    /// Calls that name no episode belong to `episode`, or else to one that stands for this process.
+    /// Calls that name no episode belong to the episode and turn in `place`, or else to one that stands for this process.
     pub async fn wrap(
         &self,
         name: SourceName,
         command: Command,
         cap: usize,
-        episode: Option<String>,
+        place: Option<(String, usize)>,
         shutdown: impl Future<Output = ()>,
     ) -> Result<ExitStatus, Error> {
         let process = || (format!("{name}-{}", hex::encode(keys::random::<3>())), Attribution::Process);
-        let fallback = episode.map_or_else(process, |episode| (episode, Attribution::Header));
+        let fallback = place.clone().map_or_else(process, |(episode, _)| (episode, Attribution::Header));
         let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback };
         let source = Source { name: name.clone(), origin: Origin::Wire, optional: false };
         let tap = self.site.parts().await.commons.tap(source, role)?;
+        if let Some((episode, turn)) = &place {
+            (0..*turn).for_each(|_| tap.journal().mark(episode, Body::Checkpoint(Checkpoint {})));
+        }
         let status = stdio::wrap(command, tap.clone(), cap, shutdown).await;
         match status {
             Err(stdio::Error::Start { .. }) => tap.journal().discard(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, RwLockWriteGuard};
 
 use super::site::Site;
 use super::{Blueprint, Error};
@@ -23,16 +23,23 @@ pub async fn follow(site: &Site, load: impl Fn() -> Result<Blueprint, Problems>)
             bell.notify_one();
         }
     })?;
+    let mut files = site.parts().await.blueprint.files.clone();
+    let mut loaded = contents(&files);
     loop {
-        let files = site.parts().await.blueprint.files.clone();
-        let before = contents(&files);
         watch(&mut watcher, &files)?;
-        while contents(&files) == before {
+        while contents(&files) == loaded {
             stirred.notified().await;
             tokio::time::sleep(PAUSE).await;
         }
-        between_episodes(site).await;
-        match apply(site, &load).await {
+        let _steady = between_episodes(site).await;
+        // Read first, so that an edit while the load goes on is noticed afterwards.
+        loaded = contents(&files);
+        let applied = apply(site, &load).await;
+        let named = site.parts().await.blueprint.files.clone();
+        if named != files {
+            (loaded, files) = (contents(&named), named);
+        }
+        match applied {
             Ok(()) => notice!("reloaded the configuration"),
             Err(error) => notice!("kept the old configuration:\n{error}"),
         }
@@ -55,13 +62,18 @@ fn contents(files: &[PathBuf]) -> Vec<Option<Vec<u8>>> {
     files.iter().map(|file| std::fs::read(file).ok()).collect()
 }
 
-/// A relay that restarted in mid-episode would not cover it.
-async fn between_episodes(site: &Site) {
-    if !site.board.all_open().is_empty() {
+/// A relay that restarted in mid-episode would not cover it. This polls, as queueing for the lock would stop a client
+/// with one episode open from beginning a second.
+async fn between_episodes(site: &Site) -> RwLockWriteGuard<'_, ()> {
+    let attempt = || site.steady.try_write().ok().filter(|_| site.board.all_open().is_empty());
+    if attempt().is_none() {
         notice!("the configuration has changed, and will be reloaded once no episode is open");
     }
-    while !site.board.all_open().is_empty() {
-        tokio::time::sleep(PAUSE).await;
+    loop {
+        match attempt() {
+            Some(steady) => return steady,
+            None => tokio::time::sleep(PAUSE).await,
+        }
     }
 }
 

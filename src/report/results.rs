@@ -28,6 +28,9 @@ impl Display for ResultsTable<'_> {
         }
         self.failures(f)?;
         write!(f, "\n{}", Totals(&judgement.summary))?;
+        if self.0.unswept {
+            writeln!(f, "{}: no clean episode made a call through a relay", Cell::styled("nothing was swept", BAD))?;
+        }
         if *unplayed > 0 {
             let left = Cell::styled(format!("{} not played", counted(*unplayed, "episode")), BAD);
             writeln!(f, "{left}; go on with `seamline run --resume {}`", Harmless(run))?;

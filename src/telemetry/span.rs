@@ -16,10 +16,10 @@ const REDACTED: &str = "__REDACTED__";
 #[serde(default)]
 pub struct Span {
     #[serde(skip)]
-    pub(super) trace_id: String,
+    pub(crate) trace_id: String,
     #[serde(skip)]
-    pub(super) span_id: String,
-    pub(super) parent_id: Option<String>,
+    pub(crate) span_id: String,
+    pub(crate) parent_id: Option<String>,
     pub(super) name: String,
     pub(super) start_ns: u64,
     pub(super) end_ns: u64,

@@ -1,6 +1,6 @@
 //! An agent that is a program: the input on its standard input, and the episode in its environment.
 
-use std::io::Write;
+use std::io::BufWriter;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,19 +8,19 @@ use tempfile::NamedTempFile;
 
 use super::{Cue, Failure, read};
 use crate::json::Json;
+use crate::mesh::Handover;
 use crate::shell::Shell;
 
-pub async fn run(script: &str, base: &Path, evidence: &Path, cue: &Cue<'_>) -> Result<Json, Failure> {
+pub async fn run(script: &str, base: &Path, handover: &Handover, cue: &Cue<'_>) -> Result<Json, Failure> {
     let (ticket, setup) =
         (cue.ticket, |error: &dyn std::error::Error| Failure::Setup(format!("`agent.command`: {error}")));
-    // A stdio wrapper that the agent starts is no part of the mesh. It reads these as its flags.
-    let mut faults = NamedTempFile::new().map_err(|error| setup(&error))?;
-    faults.write_all(serde_json::json!(cue.faults).to_string().as_bytes()).map_err(|error| setup(&error))?;
+    let mut file = NamedTempFile::new().map_err(|error| setup(&error))?;
+    serde_json::to_writer(BufWriter::new(&mut file), &handover.for_turn(&ticket.id, cue.turn, cue.faults))
+        .map_err(|error| setup(&error))?;
     let header = |name: &str| ticket.headers.get(name).map_or("", String::as_str);
     let shell = Shell::new(script, base, Duration::MAX)
         .env("SEAMLINE_EPISODE", &ticket.id)
-        .env("SEAMLINE_EVIDENCE", evidence)
-        .env("SEAMLINE_FAULTS", faults.path())
+        .env("SEAMLINE_HANDOVER", file.path())
         .env("SEAMLINE_TOKEN", ticket.token.as_deref().unwrap_or_default())
         // gRPC exporters drop the label in a URL.
         .env("OTEL_EXPORTER_OTLP_HEADERS", format!("seamline-episode={}", ticket.id))

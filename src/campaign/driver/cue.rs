@@ -18,6 +18,8 @@ pub struct Cue<'a> {
     pub ticket: &'a Ticket,
     pub scenario: &'a str,
     pub faults: &'a [FaultRule],
+    /// From 0.
+    pub turn: usize,
     pub input: &'a Json,
 }
 

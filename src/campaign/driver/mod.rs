@@ -15,14 +15,14 @@ pub use self::cue::Cue;
 use super::Error;
 use crate::json::{Json, Path};
 use crate::mesh::config::{Agent, Command, Endpoint, Extract};
-use crate::mesh::{Blueprint, Reply};
+use crate::mesh::{Blueprint, Handover, Reply};
 
 /// The agent's doors, in the order that a task prefers them.
 pub struct Driver {
     doors: Vec<Door>,
     client: Client,
     base: PathBuf,
-    evidence: PathBuf,
+    handover: Handover,
 }
 
 enum Door {
@@ -58,7 +58,7 @@ impl Driver {
         if doors.is_empty() {
             return Err(Error::Plan("the mesh file does not say how to reach the agent; add `agent:` with `http`, `websocket`, `a2a` or `command`".into()));
         }
-        Ok(Self { doors, client, base: blueprint.base.clone(), evidence: blueprint.evidence() })
+        Ok(Self { doors, client, base: blueprint.base.clone(), handover: Handover::of(blueprint)? })
     }
 
     /// Where the agent listens.
@@ -76,13 +76,18 @@ impl Driver {
 }
 
 impl Line<'_> {
+    /// Whether the agent may go on working when nobody waits for it. A command is killed.
+    pub fn outlasts_a_hang_up(&self) -> bool {
+        !matches!(self.door, Door::Command(_))
+    }
+
     /// Waits for as long as the agent takes.
     pub async fn send(&mut self, cue: &Cue<'_>) -> Result<Reply, Failure> {
-        let Driver { client, base, evidence, .. } = self.driver;
+        let Driver { client, base, handover, .. } = self.driver;
         match self.door {
             Door::Http(endpoint) => extract(&endpoint.extract, http::post(client, endpoint, cue).await?),
             Door::A2a(endpoint) => a2a::send(client, &mut self.thread, endpoint, cue).await,
-            Door::Command(command) => extract(&command.extract, command::run(&command.run, base, evidence, cue).await?),
+            Door::Command(command) => extract(&command.extract, command::run(&command.run, base, handover, cue).await?),
             Door::WebSocket(endpoint) => websocket::send(&mut self.socket, endpoint, cue).await,
         }
     }
@@ -96,9 +101,11 @@ fn read(text: &str) -> Json {
 fn extract(paths: &Extract, reply: Json) -> Result<Reply, Failure> {
     let pick = |path: &Option<Path>| path.as_ref()?.pick(&reply).filter(|value| *value != Json::Null);
     let (intent, route) = (pick(&paths.intent), pick(&paths.route).map(|route| route.to_text()));
-    // `[*]` gives one step by itself, and nothing for none.
-    let trace =
-        pick(&paths.trace).map(|steps| if matches!(steps, Json::Array(_)) { steps } else { Json::Array(vec![steps]) });
+    // `[*]` gives one step by itself. A trace that is missing says that no call was made.
+    let trace = paths.trace.as_ref().map(|_| match pick(&paths.trace) {
+        Some(steps @ Json::Array(_)) => steps,
+        step => Json::Array(step.into_iter().collect()),
+    });
     let content = match &paths.output {
         Some(path) => path
             .pick(&reply)

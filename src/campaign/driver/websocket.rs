@@ -8,11 +8,11 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
 use super::{Cue, Failure, extract, read};
-use crate::catalog::matcher::Truth;
+use crate::catalog::matcher::{Matcher, Truth};
 use crate::evidence::mask::Lens;
 use crate::json::Json;
 use crate::mesh::Reply;
-use crate::mesh::config::Endpoint;
+use crate::mesh::config::{Endpoint, Extract};
 
 /// The most text that one turn may be streamed as.
 const MAX_REPLY: usize = 16 << 20;
@@ -27,25 +27,21 @@ pub async fn send(socket: &mut Option<Socket>, endpoint: &Endpoint, cue: &Cue<'_
     socket.send(Message::text(cue.body(endpoint)?.to_text())).await.map_err(broken)?;
     let mut streamed = String::new();
     loop {
-        let message = match socket.next().await.transpose().map_err(broken)? {
-            Some(Message::Text(text)) => read(&text),
+        let frame = match socket.next().await.transpose().map_err(broken)? {
+            Some(Message::Text(frame)) => frame,
             None | Some(Message::Close(_)) => return Err(Failure::Agent("it closed the connection".into())),
             Some(_) => continue,
         };
-        let Some(until) = &endpoint.until else {
-            match extract(&endpoint.extract, message) {
-                Ok(reply) => return Ok(reply),
-                Err(_) => continue,
-            }
-        };
-        let is_last = until.matches("content", &message, &Lens::default()) == Truth::Yes;
-        match extract(&endpoint.extract, message) {
-            Ok(reply) if is_last && (endpoint.extract.output.is_some() || streamed.is_empty()) => return Ok(reply),
-            _ if is_last => {
-                return Ok(Reply { content: Json::String(streamed), intent: None, route: None, trace: None });
-            }
-            Ok(piece) if streamed.len() < MAX_REPLY => streamed += &piece.content.to_text(),
-            _ => {}
+        let (message, paths) = (read(&frame), &endpoint.extract);
+        let output = paths.output.as_ref().map_or(Some(frame.as_str().into()), |path| path.pick(&message));
+        let ends_turn = |until: &Matcher| until.matches("content", &message, &Lens::default()) == Truth::Yes;
+        if !endpoint.until.as_ref().map_or(output.is_some(), ends_turn) {
+            streamed.extend(output.filter(|_| streamed.len() < MAX_REPLY).map(|piece| piece.to_text()));
+        } else if output.is_some() && (paths.output.is_some() || streamed.is_empty()) {
+            return extract(paths, message);
+        } else {
+            let rest = extract(&Extract { output: None, ..paths.clone() }, message)?;
+            return Ok(Reply { content: Json::String(streamed), ..rest });
         }
     }
 }

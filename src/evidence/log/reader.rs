@@ -81,6 +81,11 @@ impl Stream {
         self.cursor().advance(visit)
     }
 
+    /// Whether its writer is running.
+    pub fn is_live(&self) -> bool {
+        self.head().1
+    }
+
     /// A cursor before its first record.
     pub fn cursor(&self) -> Cursor {
         Cursor::new(self.clone())

@@ -93,7 +93,14 @@ pub(super) fn assess(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Epis
     }
     for (name, relay) in &survey.relays {
         let takes_part = episode.sources.iter().any(|source| source.name == *name);
-        let idle = !relay.has_traffic && !relay.optional;
+        // Traffic in some other stream of the relay's may be from a day when the agent was set up otherwise.
+        let marked: Vec<_> = parts.iter().filter(|part| part.share.begun && part.source.name == *name).collect();
+        let has_traffic = if marked.is_empty() {
+            relay.has_traffic
+        } else {
+            marked.iter().any(|part| part.stream.filing.has_traffic)
+        };
+        let idle = !has_traffic && !relay.optional;
         // The agent's word is no stand-in for a relay that was running and might have seen the episode.
         let might_have_seen = !is_campaign && !takes_part && !relay.has_marks && episode.named;
         let on_the_wire = parts.iter().any(|part| part.source.origin == Origin::Wire);

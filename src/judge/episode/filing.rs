@@ -83,6 +83,8 @@ impl Filing {
                 return self.gap(&record, format!("it has a `{kind}` record, which only a later seamline can read"));
             }
             Body::Tools(listing) => {
+                // One with no episode was carried over from the stream before.
+                self.has_traffic |= episode.is_some();
                 self.list(&listing.tools.into());
                 if !named {
                     return;
@@ -186,7 +188,6 @@ impl Filing {
     }
 
     fn list(&mut self, definitions: &Json) {
-        self.has_traffic = true;
         for tool in definitions.items() {
             let hint = tool.get("annotations").and_then(|annotations| annotations.get("readOnlyHint"));
             let read_only = Some(hint == Some(&Json::Bool(true)));

@@ -45,11 +45,21 @@ impl Evidence {
     /// Reads `folder`. With `key`, a catalog's values can be masked as the evidence was. Unless `trusted` is empty,
     /// a stream signed by any other key counts as forged.
     pub fn read(folder: &Path, key: Option<MaskKey>, trusted: Vec<PublicKey>) -> Result<Self, ReadError> {
+        Self::read_without(&[], folder, key, trusted)
+    }
+
+    /// The same, leaving out the streams in `unwanted`.
+    pub fn read_without(
+        unwanted: &[Stream],
+        folder: &Path,
+        key: Option<MaskKey>,
+        trusted: Vec<PublicKey>,
+    ) -> Result<Self, ReadError> {
         let mut evidence = Self {
             folder: folder.to_owned(),
             key,
             trusted,
-            known: BTreeSet::new(),
+            known: unwanted.iter().map(|stream| stream.folder().to_owned()).collect(),
             streams: Vec::new(),
             episodes: HashMap::new(),
             traces: HashMap::new(),
@@ -95,6 +105,13 @@ impl Evidence {
                     *hint = hint.iter().copied().chain(read_only).min();
                 }
             }
+        }
+    }
+
+    /// Frees the records of an episode that will not be asked for again.
+    pub fn release(&mut self, id: &str) {
+        for &(stream, share) in self.episodes.get(id).into_iter().flatten() {
+            self.streams[stream].filing.shares[share].lines = String::new();
         }
     }
 

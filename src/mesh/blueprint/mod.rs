@@ -30,6 +30,8 @@ pub struct Blueprint {
     pub catalog: Arc<Catalog>,
     /// What the catalog's author should know.
     pub warnings: Vec<Problem>,
+    /// The name by which peers know this process again after a restart. Without one, it is always a stranger.
+    pub runner: Option<String>,
     rules: Rules,
     pub(super) relays: BTreeMap<SourceName, RelayPlan>,
     pub(super) control_tls: Option<Certificate>,
@@ -100,6 +102,7 @@ impl Blueprint {
             settings,
             catalog: catalog.into(),
             warnings,
+            runner: None,
             rules,
             relays,
             control_tls,

@@ -1,6 +1,7 @@
 //! The beginning of an episode.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -25,7 +26,7 @@ const MAX_OPEN: usize = 4096;
 impl Conductor {
     /// Makes contact with the peers, and lists all that the mesh has.
     pub async fn roster(&self) -> Result<Roster, Error> {
-        let peers = try_join_all(self.peers.iter().map(Peer::roster)).await?;
+        let peers = try_join_all(self.peers.iter().map(|peer| peer.roster(&self.name))).await?;
         let mut roster = self.site.parts().await.roster(None);
         for peer in peers {
             roster.sources.extend(peer.sources);
@@ -49,6 +50,7 @@ impl Conductor {
         sources: Vec<Expected>,
         turnstile: Option<OwnedSemaphorePermit>,
     ) -> Result<Ticket, Error> {
+        let steady = self.site.steady.clone().read_owned().await;
         let (blueprint, journal) = {
             let parts = self.site.parts().await;
             (parts.blueprint.clone(), parts.commons.runner.open()?)
@@ -57,7 +59,8 @@ impl Conductor {
         let faults = faults(scenario, request.faults)?;
         let (id, lifetime) = (new_id(), request.expires_in.map_or(DEFAULT_LIFETIME, |lifetime| lifetime.0));
         let principal = request.principal.as_ref().or(scenario.and_then(|scenario| scenario.principal.as_ref()));
-        let token = token::issue(&blueprint, principal, &id, lifetime).await?;
+        let token = token::issue(&blueprint, principal, &id, lifetime).await;
+        let token = token.map_err(|why| Error::Token(journal.masker().text(&why).into_owned()))?;
 
         let scenario = scenario.map(|scenario| scenario.id.clone()).or(request.scenario);
         let fault_ids: Vec<_> = faults.iter().map(FaultRule::id).collect();
@@ -81,15 +84,17 @@ impl Conductor {
             dialogue: Vec::new(),
             expiry,
             turnstile,
+            _steady: steady,
         };
         let episode = Arc::new(tokio::sync::Mutex::new(episode));
         let mut held = episode.lock().await;
-        let beside = self.enrol(&id, &episode)?;
+        let (number, beside) = self.enrol(&id, &episode)?;
         journal.mark(&id, Body::Begin(begin.clone()));
 
         let opening = Opening {
             id: id.clone(),
             runner: self.name.clone(),
+            number,
             beside,
             begin: Begin { sources: vec![Expected { name: RUNNER.into(), origin: Origin::Runner }], ..begin },
             faults,
@@ -107,15 +112,15 @@ impl Conductor {
         Ok(Ticket { id, urls, headers, token })
     }
 
-    /// Gives the ids of the episodes that were open already.
-    fn enrol(&self, id: &str, episode: &Arc<tokio::sync::Mutex<Episode>>) -> Result<Vec<String>, Error> {
+    /// Gives the episode's number, and the ids of those that were open already.
+    fn enrol(&self, id: &str, episode: &Arc<tokio::sync::Mutex<Episode>>) -> Result<(u64, Vec<String>), Error> {
         let mut open = self.open.lock();
         if open.len() >= MAX_OPEN {
             return Err(Error::Request(format!("{MAX_OPEN} episodes are open; end some first")));
         }
         let beside = open.keys().cloned().collect();
         open.insert(id.to_owned(), episode.clone());
-        Ok(beside)
+        Ok((self.begun.fetch_add(1, Ordering::Relaxed), beside))
     }
 
     /// Gives the relays' URLs for the episode.

@@ -7,11 +7,12 @@ mod token;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedRwLockReadGuard, OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
 
 pub use self::messages::{Conclusion, FaultChoice, Reply, Request, Ticket};
@@ -21,7 +22,7 @@ use super::mark::{Mark, Question};
 use super::site::{Site, Step};
 use super::{Blueprint, Error, grade};
 use crate::catalog::{Expect, Scenario};
-use crate::evidence::keys;
+use crate::evidence::log::Stream;
 use crate::evidence::record::{Body, Checkpoint, End, Ending, Goal, Message};
 use crate::json::Json;
 use crate::judge::episode::Evidence;
@@ -34,8 +35,12 @@ pub struct Conductor {
     site: Arc<Site>,
     peers: Vec<Peer>,
     open: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Episode>>>>,
+    /// How many episodes it has begun.
+    begun: AtomicU64,
     /// Episodes that share state take turns.
     turnstile: Arc<Semaphore>,
+    /// The streams that verdicts have no need of.
+    past: Vec<Stream>,
     /// Read as far as the last verdict needed.
     evidence: Mutex<Option<Evidence>>,
 }
@@ -55,12 +60,14 @@ struct Episode {
     dialogue: Vec<(bool, Json)>,
     expiry: AbortHandle,
     turnstile: Option<OwnedSemaphorePermit>,
+    /// Keeps a reload from closing its streams.
+    _steady: OwnedRwLockReadGuard<()>,
 }
 
 impl Conductor {
-    pub(super) fn new(site: Arc<Site>, peers: Vec<Peer>) -> Arc<Self> {
-        let (name, turnstile) = (hex::encode(keys::random::<8>()), Arc::new(Semaphore::new(1)));
-        Arc::new(Self { name, site, peers, open: Mutex::default(), turnstile, evidence: Mutex::default() })
+    pub(super) fn new(name: String, site: Arc<Site>, peers: Vec<Peer>, past: Vec<Stream>) -> Arc<Self> {
+        let (open, begun, evidence) = Default::default();
+        Arc::new(Self { name, site, peers, open, begun, turnstile: Arc::new(Semaphore::new(1)), past, evidence })
     }
 
     /// Records what the agent is given.
@@ -74,7 +81,9 @@ impl Conductor {
         let episode = self.find(id)?;
         let mut episode = episode.lock().await;
         if let Some(trace) = trace {
-            self.site.account(Some(id), &Step::all_in(&trace), Some(&content)).await?;
+            self.site
+                .account(Some(id), &trace.items().iter().filter_map(Step::read).collect::<Vec<_>>(), Some(&content))
+                .await?;
         }
         if intent.is_some() || route.is_some() {
             let intent = intent.as_ref().map(Json::to_raw);
@@ -100,7 +109,10 @@ impl Conductor {
         // Whoever held the lock before may have ended it.
         self.find(id)?;
         episode.expiry.abort();
-        episode.is_quiet |= ending == Ending::Abandoned;
+        if ending == Ending::Abandoned {
+            // It cannot pass, so no span, question or grader is worth a wait.
+            (episode.is_quiet, episode.scenario) = (true, None);
+        }
         let elapsed_ms = episode.began.elapsed().as_millis().try_into().ok();
         self.close_turn(episode, true).await;
         self.open.lock().remove(id);
@@ -124,9 +136,10 @@ impl Conductor {
             let mut kept = this.evidence.lock();
             let evidence = match &mut *kept {
                 Some(evidence) => evidence.refresh().map(|()| evidence)?,
-                none => none.insert(Evidence::read(&blueprint.evidence(), Some(key), Vec::new())?),
+                none => none.insert(Evidence::read_without(&this.past, &blueprint.evidence(), Some(key), Vec::new())?),
             };
             let verdict = Judge::new(&blueprint.catalog).verdict(evidence, &evidence.episode(&id));
+            evidence.release(&id);
             metrics::counter!("seamline_episodes_total", "passed" => verdict.passed.to_string()).increment(1);
             Ok(verdict)
         };
@@ -137,7 +150,7 @@ impl Conductor {
     pub(super) async fn stop(&self) {
         let open: Vec<_> = self.open.lock().keys().cloned().collect();
         join_all(open.iter().map(|id| self.end(id, Conclusion::abandoned("seamline was stopped")))).await;
-        join_all(self.peers.iter().map(Peer::detach)).await;
+        join_all(self.peers.iter().map(|peer| peer.detach(&self.name))).await;
     }
 
     fn find(&self, id: &str) -> Result<Arc<tokio::sync::Mutex<Episode>>, Error> {
@@ -160,10 +173,15 @@ impl Conductor {
             masker: episode.journal.masker(),
             dialogue: &episode.dialogue,
         };
-        for expect in expected {
+        for expect in &expected {
             for (question, grade) in paper.grade(&expect.output).await {
                 episode.journal.answer(id, &question, grade);
             }
+        }
+        if !last
+            && expected.iter().flat_map(|expect| &expect.output.artifacts).any(|artifact| artifact.command.is_some())
+        {
+            self.tell_all(episode, &Mark::Rebase { id: id.clone() }).await;
         }
     }
 

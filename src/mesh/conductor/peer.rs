@@ -42,10 +42,10 @@ impl Peer {
     }
 
     /// What it has. On first contact it starts new streams, so that ours hold no other run's episodes.
-    pub async fn roster(&self) -> Result<Roster, Error> {
+    pub async fn roster(&self, runner: &str) -> Result<Roster, Error> {
         Ok(match &mut *self.roster.lock().await {
             Some(roster) => roster.clone(),
-            none => none.insert(self.send(&Mark::Renew).await?).clone(),
+            none => none.insert(self.send(&Mark::Renew { runner: runner.to_owned() }).await?).clone(),
         })
     }
 
@@ -75,8 +75,9 @@ impl Peer {
     }
 
     /// Has it close the streams of this run, and copies their ends.
-    pub async fn detach(&self) {
-        if self.roster.lock().await.take().is_some() && self.post::<Roster>("marks", &Mark::Renew).await.is_ok() {
+    pub async fn detach(&self, runner: &str) {
+        let renew = Mark::Renew { runner: runner.to_owned() };
+        if self.roster.lock().await.take().is_some() && self.post::<Roster>("marks", &renew).await.is_ok() {
             self.fetch_streams().await;
         }
         self.mirrors.lock().await.clear();

@@ -6,19 +6,19 @@ use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::json;
 
 use crate::catalog::Principal;
+use crate::mesh::Blueprint;
 use crate::mesh::config::Identity;
-use crate::mesh::{Blueprint, Error};
 use crate::shell::Shell;
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// `None` if there is no principal, or the mesh has no way to issue tokens.
+/// `None` if there is no principal, or the mesh has no way to issue tokens. An error is not masked.
 pub async fn issue(
     blueprint: &Blueprint,
     principal: Option<&Principal>,
     episode: &str,
     lifetime: Duration,
-) -> Result<Option<String>, Error> {
+) -> Result<Option<String>, String> {
     let Some(Principal { subject: Some(subject), permissions }) = principal else { return Ok(None) };
     let (identity, permissions) = (&blueprint.config.identity, permissions.clone().unwrap_or_default());
     let token = match (&identity.token_command, &identity.secret) {
@@ -32,11 +32,8 @@ pub async fn issue(
         }
         (None, None) => return Ok(None),
     };
-    match token {
-        Ok(token) if !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(Some(token)),
-        Ok(_) => Err(Error::Token("`token_command` must print the token and nothing else".into())),
-        Err(why) => Err(Error::Token(why)),
-    }
+    let token = Some(token?).filter(|token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()));
+    token.map(Some).ok_or_else(|| "`token_command` must print the token and nothing else".into())
 }
 
 fn sign(

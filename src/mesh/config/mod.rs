@@ -10,7 +10,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::agent::{Agent, Command, Endpoint, Extract, Grader};
 pub use self::identity::{Claims, Identity};
@@ -48,7 +48,7 @@ pub struct Config {
     pub identity: Identity,
     /// What is masked besides the defaults, and what is not.
     pub mask: Mask,
-    /// Faults for all traffic, counted for each episode.
+    /// Faults for all traffic through this process, counted for each episode.
     pub faults: Vec<FaultRule>,
     /// How long the end of a turn waits.
     pub wait: Wait,
@@ -72,7 +72,7 @@ pub struct Control {
 }
 
 /// What is masked besides the defaults, and what is not.
-#[derive(Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Mask {
     /// Patterns, by the label of their pseudonyms.

@@ -57,10 +57,10 @@ impl Control {
         }
     }
 
-    async fn records(&self, steps: Vec<Step>) -> Result<(), Error> {
-        if let Some(index) = steps.iter().position(|step| !step.is_named()) {
-            return Err(Error::Request(format!("record {index} needs an `agent` that it went to, or a `tool`")));
-        }
+    async fn records(&self, records: Vec<Json>) -> Result<(), Error> {
+        let unnamed = |index| Error::Request(format!("record {index} needs an `agent` that it went to, or a `tool`"));
+        let steps = records.iter().enumerate().map(|(index, record)| Step::read(record).ok_or_else(|| unnamed(index)));
+        let steps: Vec<_> = steps.collect::<Result<_, _>>()?;
         for same in steps.chunk_by(|a, b| a.episode == b.episode) {
             self.site.account(same[0].episode.as_deref(), same, None).await?;
         }

@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use seamline_proxies::observer::Labels;
-use serde::Deserialize;
 
 use super::Site;
 use crate::evidence::record::{self, Begin, Body, CallResult, Checkpoint, Entry, Message, Outcome};
@@ -11,40 +10,55 @@ use crate::json::Json;
 use crate::mesh::Error;
 use crate::mesh::board::{Clues, Placed};
 
-/// A call or a handoff, in the words that agents commonly have for one.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+/// The words that agents have for a call that went wrong.
+const FAILURES: [&str; 5] = ["error", "failed", "failure", "fail", "timeout"];
+
+/// A call or a handoff, as an agent reports it.
+#[derive(Debug, Default)]
 pub struct Step {
     /// The episode, if the step does not come with a reply.
     pub episode: Option<String>,
-    #[serde(alias = "name", alias = "tool_name")]
-    pub tool: Option<String>,
+    tool: Option<String>,
     /// Whom work was handed to.
-    #[serde(alias = "to")]
-    pub agent: Option<String>,
-    pub from: Option<String>,
-    #[serde(alias = "arguments", alias = "input", alias = "message")]
-    pub args: Option<Json>,
-    #[serde(alias = "output")]
-    pub result: Option<Json>,
-    /// `ok` unless given, or unless there is an `error`.
-    pub outcome: Option<Outcome>,
-    pub error: Option<Json>,
+    agent: Option<String>,
+    from: Option<String>,
+    args: Option<Json>,
+    result: Option<Json>,
+    outcome: Outcome,
+    error: Option<String>,
 }
 
 impl Step {
-    /// The calls and handoffs in an agent's trace. A name alone is a call, and what is neither is left out.
-    pub fn all_in(trace: &Json) -> Vec<Self> {
-        let read = |step: &Json| match step.as_str() {
-            Some(tool) => Some(Self { tool: Some(tool.to_owned()), ..Self::default() }),
-            None => serde_json::from_str(&step.to_string()).ok(),
+    /// Reads the shapes that agents commonly use. A name alone is a call, and what names neither a tool nor an agent
+    /// is no step.
+    pub fn read(step: &Json) -> Option<Self> {
+        let member = |names: &[&str]| {
+            let places = [Some(step), step.get("function")].into_iter().flatten();
+            places
+                .flat_map(|place| names.iter().filter_map(|name| place.get(name)))
+                .find(|value| !matches!(value, Json::Null | Json::Bool(false)))
         };
-        trace.items().iter().filter_map(read).filter(Self::is_named).collect()
-    }
-
-    /// Whether it says what was called.
-    pub fn is_named(&self) -> bool {
-        self.tool.is_some() || self.agent.is_some()
+        let text = |names: &[&str]| member(names).map(Json::to_text);
+        let agent = text(&["agent", "to"]);
+        let tool = text(&["tool", "tool_name"])
+            .or_else(|| text(&["name"]).or(step.as_str().map(Into::into)).filter(|_| agent.is_none()));
+        let (error, said) =
+            (text(&["error", "is_error", "isError"]), text(&["outcome", "status"]).unwrap_or_default().to_lowercase());
+        let failed = error.is_some() || FAILURES.contains(&&*said);
+        let outcome =
+            serde_json::from_value(said.into()).unwrap_or(if failed { Outcome::ToolError } else { Outcome::Ok });
+        let (args, result) =
+            (member(&["args", "arguments", "input", "message"]).cloned(), member(&["result", "output"]).cloned());
+        (tool.is_some() || agent.is_some()).then(|| Self {
+            episode: text(&["episode"]),
+            tool,
+            agent,
+            from: text(&["from"]),
+            args,
+            result,
+            outcome,
+            error,
+        })
     }
 
     fn bodies<R>(&self, id: u64, mut take: impl FnMut(Body<'_>) -> R) -> [R; 2] {
@@ -74,9 +88,7 @@ impl Step {
                 })
             }
         };
-        let error =
-            self.error.as_ref().filter(|error| **error != Json::Bool(false)).map(|error| error.to_text().into());
-        let outcome = self.outcome.unwrap_or(if error.is_some() { Outcome::ToolError } else { Outcome::Ok });
+        let (outcome, error) = (self.outcome, self.error.as_deref().map(Into::into));
         [
             take(call),
             take(Body::Result(CallResult {
@@ -119,5 +131,28 @@ impl Site {
         }
         reply.map(Json::to_raw).iter().for_each(|content| record(Body::Output(Message { content })));
         journal.committed().await.map_err(|_| Error::Unwritable)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_are_read_in_the_shapes_that_agents_use() {
+        let read =
+            |text| Step::read(&Json::parse(text).unwrap()).map(|step| (step.tool, step.args.is_some(), step.outcome));
+        let refund = |has_args, outcome| Some((Some("refund".to_owned()), has_args, outcome));
+        assert_eq!(read(r#""refund""#), refund(false, Outcome::Ok));
+        assert_eq!(
+            read(r#"{"tool":"refund","name":"step 1","outcome":"success","error":null}"#),
+            refund(false, Outcome::Ok)
+        );
+        assert_eq!(
+            read(r#"{"function":{"name":"refund","arguments":"{}"},"status":"Failed"}"#),
+            refund(true, Outcome::ToolError)
+        );
+        assert_eq!(read(r#"{"name":"refund","outcome":"denied"}"#), refund(false, Outcome::Denied));
+        assert_eq!(read(r#"{"thought":"I should refund."}"#), None);
     }
 }

@@ -18,11 +18,11 @@ impl Site {
         let parts = self.parts().await;
         let open = |id: &String| self.board.get(id).ok_or_else(|| Error::NoEpisode(id.clone()));
         match mark {
-            Mark::Renew if self.board.all_open().is_empty() => parts.renew()?,
-            Mark::Renew => return Err(Error::Busy),
+            Mark::Renew { runner } => self.renew(&parts, runner)?,
             Mark::Begin(opening) => self.begin(&parts, opening).await,
             Mark::Drain { id, await_spans } => parts.drain(&*open(id)?, *await_spans).await,
             Mark::Close { id, questions, last } => self.close(&parts, &*open(id)?, questions, *last).await,
+            Mark::Rebase { id } => drop(join_all(parts.watchers.values().map(|watcher| watcher.begin(id))).await),
         }
         let account = parts.commons.account.opened();
         for journal in parts.journals().chain(account.as_deref()) {
@@ -32,8 +32,19 @@ impl Site {
         Ok(parts.roster(if let Mark::Begin(opening) = mark { Some(&opening.id) } else { None }))
     }
 
+    fn renew(&self, parts: &Parts, runner: &str) -> Result<(), Error> {
+        let open = self.board.all_open();
+        if open.iter().any(|live| live.runner != runner) {
+            return Err(Error::Busy);
+        }
+        open.iter().for_each(|live| self.give_up(parts, &live.id));
+        parts.renew()
+    }
+
     async fn begin(self: &Arc<Self>, parts: &Parts, opening: &Opening) {
-        let is_stale = |live: &&Arc<Live>| live.runner == opening.runner && !opening.beside.contains(&live.id);
+        let is_stale = |live: &&Arc<Live>| {
+            live.runner == opening.runner && live.number < opening.number && !opening.beside.contains(&live.id)
+        };
         if opening.expires_in.is_some() {
             self.board.all_open().iter().filter(is_stale).for_each(|live| self.give_up(parts, &live.id));
         }

@@ -29,6 +29,8 @@ pub const ACCOUNT: &str = "account";
 
 pub struct Site {
     pub board: Arc<Board>,
+    /// Read by each episode that this process runs, from before its `begin` until after its `end`.
+    pub steady: Arc<RwLock<()>>,
     parts: RwLock<Parts>,
     tasks: TaskTracker,
 }
@@ -49,7 +51,7 @@ impl Site {
         let commons = Commons::new(&blueprint, board.clone(), tasks.clone()).await?;
         let (listeners, watchers, ports) = Default::default();
         let parts = RwLock::new(Parts { blueprint: blueprint.clone(), commons, listeners, watchers, ports });
-        let site = Arc::new(Self { board, parts, tasks });
+        let site = Arc::new(Self { board, steady: Arc::default(), parts, tasks });
         let started = site.arrange(&mut *site.parts.write().await, blueprint).await;
         if started.is_err() {
             site.stop().await;

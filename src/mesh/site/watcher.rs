@@ -36,7 +36,7 @@ impl Watcher {
         Ok(Self { spec: spec.clone(), journal, observer, before: Mutex::default(), warned: Once::new() })
     }
 
-    /// Takes an episode's first snapshot.
+    /// Takes the snapshot that an episode's next changes are counted from.
     pub async fn begin(&self, episode: &str) {
         let Some(snapshot) = self.observe(episode, Duration::ZERO).await else { return };
         self.warned

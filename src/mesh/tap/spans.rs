@@ -2,26 +2,21 @@
 
 use seamline_proxies::observer::{Commit, Opaque, Refused};
 use seamline_proxies::otlp::{Item, Sink, Span};
-use serde::Deserialize;
 
 use super::Tap;
 use crate::evidence::record::{self, Body, Signal};
 use crate::mesh::board::Clues;
-
-#[derive(Deserialize)]
-struct Lineage<'a> {
-    parent_id: Option<&'a str>,
-}
+use crate::telemetry;
 
 impl Sink for Tap {
     fn span(&self, &Span { trace_id, span_id, item }: &Span<'_>) -> Result<(), Refused> {
         let address = self.address(clues(Some(trace_id), &item), None);
         let span = record::Span { trace_id: trace_id.into(), span_id: span_id.into(), span: item.json };
+        let awaited = address.live.as_ref().and_then(|live| Some((live, telemetry::Span::parse(&span)?)));
         self.admit(&address.entry(Body::Span(span)))?;
         self.meters.spans.increment(1);
-        if let Some(live) = &address.live {
-            let parent = serde_json::from_str(item.json.get()).ok().and_then(|span: Lineage<'_>| span.parent_id);
-            live.spans.send_modify(|spans| spans.add(span_id, parent));
+        if let Some((live, span)) = awaited {
+            live.spans.send_modify(|spans| spans.add(span));
         }
         Ok(())
     }
@@ -46,5 +41,5 @@ impl Sink for Tap {
 }
 
 fn clues<'a>(trace: Option<&'a str>, item: &Item<'a>) -> Clues<'a> {
-    Clues { token: None, trace, labels: item.labels, attribute: item.episode, batched: true }
+    Clues { token: None, trace, labels: item.labels, attribute: item.episode, batched: true, harmless: false }
 }

@@ -11,12 +11,14 @@ use serde_json::value::RawValue;
 use super::{Address, Pending, Tap, convert};
 use crate::evidence::record::{self, Body, Entry, Gap, Injected};
 use crate::json::Json;
+use crate::mesh::board::Clues;
 use crate::mesh::faults::{Hit, Target};
 
 impl Observer for Tap {
     fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused> {
         let session = call.context.session.map(|id| self.digest(id.as_bytes()));
-        let address = self.address(convert::clues(&call.context), session.as_deref());
+        let harmless = matches!(call.method, "GET" | "HEAD" | "OPTIONS");
+        let address = self.address(Clues { harmless, ..convert::clues(&call.context) }, session.as_deref());
         let (fault, injected) = self.draw(call, &address).map(|hit| (hit.fault, hit.record)).unzip();
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         self.admit(&address.entry(self.describe(id, call, injected, session.as_deref())))?;
@@ -69,7 +71,8 @@ impl Observer for Tap {
 impl Tap {
     fn draw(&self, call: &Call<'_>, address: &Address<'_>) -> Option<Hit> {
         let name = if call.handoff { self.name() } else { call.tool };
-        let target = Some(Target { relay: self.name(), name, call }).filter(|_| call.faultable)?;
+        let target = Some(Target { relay: self.name(), name, call, masker: self.journal.masker() })
+            .filter(|_| call.faultable)?;
         let planned = address.live.as_ref().and_then(|live| live.faults.lock().draw(&target));
         planned.or_else(|| self.standing.draw(&address.episode, &target))
     }

@@ -52,9 +52,8 @@ fn authorize(context: AuthContext<'_>) -> Authorization {
 
 fn failed(error: rusqlite::Error) -> Error {
     match (error.sqlite_error_code(), error) {
-        (Some(ErrorCode::AuthorizationForStatementDenied), _) | (_, rusqlite::Error::MultipleStatement) => {
-            not_a_query()
-        }
+        (Some(ErrorCode::AuthorizationForStatementDenied), _)
+        | (_, rusqlite::Error::MultipleStatement | rusqlite::Error::Empty) => not_a_query(),
         (Some(ErrorCode::OperationInterrupted), _) => Error::Probe(format!("the query took more than {TIMEOUT:?}")),
         (_, error) => Error::Probe(format!("the query failed: {error}")),
     }

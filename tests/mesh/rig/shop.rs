@@ -46,10 +46,15 @@ impl Shop {
     /// Stands in for a model that likes apologies, and is lost for words at a question.
     fn grade(&self, request: Value) -> Response<Full<Bytes>> {
         let record = request["messages"][1]["content"].to_string();
-        let opinion = format!("```json\n{}\n```", json!({ "passed": record.contains("Sorry"), "reason": "no apology" }));
+        let opinion =
+            format!("```json\n{}\n```", json!({ "passed": record.contains("Sorry"), "reason": "no apology" }));
         let content = if record.contains('?') { "Hmm." } else { &opinion };
         self.received.lock().push(request);
-        reply(StatusCode::OK, "application/json", json!({ "choices": [{ "message": { "content": content } }] }).to_string())
+        reply(
+            StatusCode::OK,
+            "application/json",
+            json!({ "choices": [{ "message": { "content": content } }] }).to_string(),
+        )
     }
 }
 
@@ -65,6 +70,10 @@ impl Handler for Shop {
         let Some(call) = serde_json::from_slice::<Value>(&body).ok().filter(|_| head.uri.path() == "/mcp") else {
             return reply(StatusCode::OK, "text/plain", format!("{} {}", head.uri, String::from_utf8_lossy(&body)));
         };
+        if call["method"] == "tools/list" {
+            let listing = json!({ "jsonrpc": "2.0", "id": call["id"], "result": { "tools": [{ "name": "refund" }] } });
+            return reply(StatusCode::OK, "application/json", listing.to_string());
+        }
         let args = &call["params"]["arguments"];
         self.received.lock().push(args.clone());
         if let Some(pause) = args["pause_ms"].as_u64() {

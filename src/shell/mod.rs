@@ -1,5 +1,7 @@
 //! Runs the shell commands in users' files: within a time limit, and without Seamline's secrets.
 
+mod service;
+
 use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
@@ -8,7 +10,9 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
+
+pub use self::service::Service;
 
 const MAX_OUTPUT: u64 = 16 << 20;
 /// How much of a failed command's output its error quotes, in characters from the end.
@@ -19,6 +23,7 @@ const OUTPUT_GRACE: Duration = Duration::from_millis(200);
 /// A command that is ready to run. Data reaches it by its environment and standard input, never in its text.
 pub struct Shell {
     command: Command,
+    script: String,
     input: String,
     limit: Duration,
 }
@@ -44,11 +49,11 @@ impl Shell {
     /// `script`, to be run in `folder`. In it, `$SEAMLINE` is this program.
     pub fn new(script: &str, folder: &Path, limit: Duration) -> Self {
         let mut command = Command::new("sh");
-        command.arg("-c").arg(script).current_dir(folder).process_group(0);
+        command.arg("-c").current_dir(folder).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         seamline_proxies::withhold_secrets(command.as_std_mut());
         command.envs(std::env::current_exe().map(|program| ("SEAMLINE", program)));
-        Self { command, input: String::new(), limit }
+        Self { command, script: script.to_owned(), input: String::new(), limit }
     }
 
     /// Adds a variable to its environment.
@@ -64,8 +69,8 @@ impl Shell {
 
     /// Its standard output, if it exits with 0.
     pub async fn run(mut self) -> Result<String, Error> {
-        let mut child = self.command.spawn()?;
-        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+        let mut child = self.command.arg(&self.script).spawn()?;
+        let mut group = Group::of(&child);
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (mut output, mut errors) = (Vec::new(), Vec::new());
         let status = {
@@ -115,6 +120,12 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> io::R
 fn last_lines(text: &str) -> &str {
     let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
     starts.map(|start| &text[start..]).find(|rest| rest.len() <= QUOTED || !rest.contains('\n')).unwrap_or(text)
+}
+
+impl Group {
+    fn of(leader: &Child) -> Self {
+        Self(leader.id().and_then(|id| Pid::from_raw(id.cast_signed())))
+    }
 }
 
 impl Drop for Group {
