@@ -16,7 +16,7 @@ pub enum Mark {
     /// given up.
     Renew { runner: String },
     /// An episode begins.
-    Begin(Opening),
+    Begin(Box<Opening>),
     /// Wait for its calls in flight, and for its spans if the agent has been at work.
     Drain { id: String, await_spans: bool },
     /// Observe the state, and close a turn or, if it is the `last`, the episode.

@@ -9,7 +9,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use futures_util::future::{join_all, try_join_all};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Conclusion, Conductor, Episode, FaultChoice, Peer, Request, Ticket, token};
+use super::{Conclusion, Conductor, Episode, FaultChoice, Request, Ticket, token};
 use crate::catalog::{Catalog, FaultRule, Scenario};
 use crate::document::{self, suggest};
 use crate::evidence::keys;
@@ -126,8 +126,8 @@ impl Conductor {
     /// Gives the relays' URLs for the episode.
     async fn announce(&self, episode: &Episode, opening: Opening, lifetime: Duration) -> BTreeMap<String, String> {
         let leased =
-            Mark::Begin(Opening { expires_in: Some(document::Duration(lifetime + PEER_GRACE)), ..opening.clone() });
-        let own = Mark::Begin(opening);
+            Mark::Begin(Box::new(Opening { expires_in: Some(document::Duration(lifetime + PEER_GRACE)), ..opening.clone() }));
+        let own = Mark::Begin(opening.into());
         let (own, peers) =
             tokio::join!(self.site.take(&own), join_all(self.peers.iter().map(|peer| peer.tell(&leased))));
         let note = |error: &Error| episode.journal.gap(&episode.id, &error.to_string());
