@@ -11,6 +11,7 @@ use crate::json::Json;
 
 /// Selects calls and says what to do to them. Calls are counted for each episode.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("patternProperties" = {"^agent$": {"description": "Another name for `tool`.", "type": "string"}}))]
 pub struct FaultRule {
     /// What to do.
     pub inject: Inject,

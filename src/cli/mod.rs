@@ -28,7 +28,7 @@ macro_rules! commands {
         /// Records what an AI agent really did, and judges it offline
         #[derive(Parser)]
         #[command(name = "seamline", version, after_help = flags::HELP)]
-        enum Command { $($variant($args),)* }
+        enum Command { $($variant(Box<$args>),)* }
 
         impl Command {
             fn run(self, settings: &Settings) -> anyhow::Result<Exit> {

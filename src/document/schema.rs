@@ -18,7 +18,7 @@ fn as_read(schema: &mut Schema) {
     let Some(keywords) = schema.as_object_mut() else { return };
     keywords.retain(|keyword, value| keyword != "format" && (keyword != "default" || !value.is_null()));
     if keywords.contains_key("properties") {
-        keywords.insert("patternProperties".into(), json!({"^x-": {}}));
+        keywords.entry("patternProperties").or_insert(json!({}))["^x-"] = json!({});
         keywords.insert("additionalProperties".into(), false.into());
     }
     if SHORTHAND.iter().any(|key| keywords.get("required") == Some(&json!([key]))) {

@@ -84,7 +84,8 @@ fn block(block: &Json, steps: &mut Vec<Step>) -> Result<(), String> {
 
 fn call(call: &Json) -> Result<Step, String> {
     let function = call.get("function").or(call.get("custom")).unwrap_or(call);
-    let tool = text_of(function, &["name"]).ok_or("has a tool call with no `name`; add it")?;
+    let tool = text_of(function, &["name"]).filter(|name| !name.is_empty());
+    let tool = tool.ok_or("has a tool call with no `name`; add it")?;
     Ok(Step::Call { id: text_of(call, &["call_id", "id"]), tool, args: arguments(function) })
 }
 

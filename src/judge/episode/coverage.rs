@@ -69,7 +69,7 @@ pub(super) fn is_over(evidence: &Evidence, parts: &[Part<'_>]) -> bool {
         parts.iter().all(|part| part.share.ended || !is_live(part.stream))
     } else {
         // Any relay that still runs may add to a named episode.
-        parts.iter().all(|part| !is_live(part.stream) && !(part.share.named && evidence.streams.iter().any(is_live)))
+        parts.iter().all(|part| !(is_live(part.stream) || part.share.named && evidence.streams.iter().any(is_live)))
     }
 }
 

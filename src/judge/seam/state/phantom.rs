@@ -18,47 +18,54 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Sheet) 
     let mut makers = HashMap::new();
     // What `fake_success` acknowledged never reached the upstream, and is not among these.
     for writer in writers.iter().filter(|writer| writer.action.outcome == Outcome::Ok) {
-        let action = writer.action;
+        let (action, asked) = (writer.action, request(writer.action));
+        let untested = |why: &str| format!("whether `{}` had its effect (SE-04): {why}", action.tool);
         if writer.is_undeclared() && !action.is_handoff() {
-            sheet.note(format!("whether `{}` had its effect (SE-04): give it `changes`", action.tool));
+            sheet.note(untested("give it `changes`"));
         }
-        for effect @ Effect { rule, changes } in
-            writer.effects.iter().filter(|_| action.entry.is_some_and(|tool| !tool.idempotent))
-        {
-            let question = format!("whether {} had its effect", action.call);
-            let own = (&action.call.tool, request(action));
+        for effect in writer.effects.iter().filter(|_| action.entry.is_some_and(|tool| !tool.idempotent)) {
+            let may_share = effect.rule.op != Some(ChangeKind::Insert) || asked.is_none();
             let mut is_own = |place| {
-                rule.op != Some(ChangeKind::Insert)
-                    || own.1.is_none()
-                    || *makers.entry((place, &action.call.tool)).or_insert_with(|| own.clone()) == own
+                may_share || *makers.entry((place, &action.call.tool)).or_insert_with(|| asked.clone()) == asked
             };
-            let is_about = |name: &str| rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));
-            let hole = case.episode.holes.iter().find(|hole| hole.origin == Origin::State && is_about(&hole.source));
-
-            let finding = if changes.iter().any(|&(place, truth)| truth == Truth::Yes && is_own(place)) {
-                None
-            } else if let Some(hole) = hole {
-                Some(Finding::blinded(&question, hole))
-            } else if !case.episode.sources_of(Origin::State).any(|source| is_about(&source.name)) {
-                sheet.note(format!("whether `{}` had its effect (SE-04): its state is not observed", action.tool));
+            if effect.changes.iter().any(|&(place, truth)| truth == Truth::Yes && is_own(place)) {
+                sheet.at(action.turn).pass(Stage::EndState);
                 continue;
-            } else if changes.iter().any(|&(_, truth)| truth == Truth::Unknown) {
-                sheet.note(format!(
-                    "whether `{}` had its effect (SE-04): its arguments are masked or missing",
-                    action.tool
-                ));
-                continue;
-            } else if let Some(other) = overwriter(case, writers, action, effect) {
-                sheet.note(format!(
-                    "whether `{}` had its effect (SE-04): `{}` wrote the same row",
-                    action.tool, other.tool
-                ));
-                continue;
-            } else {
-                Some(phantom(case, action, rule))
-            };
-            sheet.at(action.turn).check(Stage::EndState, finding);
+            }
+            match absence(case, writers, action, effect) {
+                Absence::Found(finding) => sheet.at(action.turn).check(Stage::EndState, [finding]),
+                Absence::Untestable(why) => sheet.note(untested(&why)),
+            }
         }
+    }
+}
+
+/// What it means that no change shows an effect.
+enum Absence {
+    Found(Finding),
+    Untestable(String),
+}
+
+fn absence(case: &Case<'_>, writers: &[Writer<'_>], action: &Action<'_>, effect: &Effect<'_>) -> Absence {
+    let question = format!("whether {} had its effect", action.call);
+    let is_about = |name: &str| effect.rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));
+    if let Some(hole) = case.episode.holes.iter().find(|hole| hole.origin == Origin::State && is_about(&hole.source)) {
+        return Absence::Found(Finding::blinded(&question, hole));
+    }
+    if !case.episode.sources_of(Origin::State).any(|source| is_about(&source.name)) {
+        return Absence::Untestable("its state is not observed".to_owned());
+    }
+    if effect.changes.iter().any(|&(_, truth)| truth == Truth::Unknown) {
+        return match action.args() {
+            Some(_) => {
+                Absence::Found(Finding::undecided(Code::Masked, &question, "a value is masked").on([action.call]))
+            }
+            None => Absence::Untestable("its arguments were not recorded".to_owned()),
+        };
+    }
+    match overwriter(case, writers, action, effect) {
+        Some(other) => Absence::Untestable(format!("`{}` wrote the same row", other.tool)),
+        None => Absence::Found(phantom(case, action, effect.rule)),
     }
 }
 
