@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use crate::proxy::pinned;
 
 const SECONDS: u32 = 2;
-/// So many different requests are sent in turn, for so many users, so that no cache makes the relay look good.
+/// So many different requests are sent in turn, with the tokens of so many users.
 const REQUESTS: usize = 4096;
 const USERS: usize = 16;
 const PROSE: &str = "The parcel was collected from the depot on 2026-03-14 and the customer confirmed that the second item \

@@ -79,14 +79,13 @@ impl Journal {
     }
 
     /// Appends something that will happen only if [`committed`](Self::committed) succeeds.
-    pub fn admit(&self, entry: &Entry<'_>) -> Result<(), Refused> {
-        let masked = self.log.masker.mask(entry);
+    pub fn admit(&self, masked: &Masked) -> Result<(), Refused> {
         let mut state = self.state.lock();
         if state.outage.is_some() || state.writer.is_none() {
             state.turn_away();
             return Err(Refused);
         }
-        state.append(&masked);
+        state.append(masked);
         Ok(())
     }
 

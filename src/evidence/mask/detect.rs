@@ -71,7 +71,7 @@ pub(super) fn find(decoded: &Decoded<'_>, hits: &mut Vec<Hit<'_>>) {
     let text = decoded.text();
     let bytes = text.as_bytes();
     let mut at = 0;
-    while let Some(skipped) = bytes[at..].iter().position(|&byte| CLASS[usize::from(byte)] & (CLUE | DIGIT) != 0) {
+    while let Some(skipped) = next_clue(&bytes[at..]) {
         at += skipped;
         let hit = match bytes[at] {
             b'@' => email(text, at).map(|range| Hit { label: pseudonym::EMAIL, range }),
@@ -90,6 +90,14 @@ pub(super) fn find(decoded: &Decoded<'_>, hits: &mut Vec<Hit<'_>>) {
         hits.extend(hit);
     }
     hits.extend(TOKEN.find_iter(text).filter_map(|found| token(found.as_str(), found.end())));
+}
+
+/// Whole blocks are tested without a branch, which the compiler turns into vector instructions.
+fn next_clue(bytes: &[u8]) -> Option<usize> {
+    let is_clue = |byte: u8| byte.is_ascii_digit() | (byte == b':') | (byte == b'=') | (byte == b'@') | (byte == b'[');
+    let is_clear = |block: &&[u8; 16]| !block.iter().fold(false, |seen, &byte| seen | is_clue(byte));
+    let clear = 16 * bytes.as_chunks().0.iter().take_while(is_clear).count();
+    bytes[clear..].iter().position(|&byte| is_clue(byte)).map(|at| clear + at)
 }
 
 /// Orders hits and joins those that overlap, so that no part of either is left in the clear.

@@ -20,7 +20,7 @@ pub use self::lens::Lens;
 pub use self::rules::{Rule, RuleError, Rules, StoredRules};
 use self::walk::Walk;
 use super::keys::MaskKey;
-use super::record::{Body, Entry};
+use super::record::{Body, Entry, Identity};
 use crate::json::Json;
 
 /// Replaces personal data and secrets by keyed pseudonyms.
@@ -36,7 +36,17 @@ pub struct Masked {
     ends_episode: bool,
 }
 
+/// An `identity` member that has been masked, to be put in many entries.
+pub struct MaskedIdentity(String);
+
 impl Masked {
+    /// The same call or handoff, made for `identity`.
+    pub fn with(mut self, identity: &MaskedIdentity) -> Self {
+        self.json.pop();
+        self.json.extend([",", &identity.0[1..]]);
+        self
+    }
+
     /// The entry as one line of JSON.
     pub fn as_str(&self) -> &str {
         &self.json
@@ -78,12 +88,18 @@ impl Masker {
         let mut json = Vec::with_capacity(2048);
         serde_json::to_writer(&mut json, entry).expect("only readers make entries of unknown kind");
         let json = String::from_utf8(json).expect("JSON is UTF-8");
-        let mut json = Walk::new(self, &json, Vec::new()).run(Field::Record).unwrap_or(json);
+        let mut json = Walk::new(self, &json, Vec::with_capacity(8)).run(Field::Record).unwrap_or(json);
         // Bodies are kept as they were written, and JSON has raw line ends only between its values.
         if memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some() {
             json = json.split(['\n', '\r']).map(str::trim_ascii).collect();
         }
         Masked { json, ends_episode: matches!(entry.body, Body::End(_)) }
+    }
+
+    /// Masks `identity` as [`mask`](Self::mask) would in an entry.
+    pub fn identity(&self, identity: &Identity) -> MaskedIdentity {
+        let json = format!(r#"{{"identity":{}}}"#, serde_json::to_string(identity).expect("it has only text for keys"));
+        MaskedIdentity(Walk::new(self, &json, Vec::new()).run(Field::Record).unwrap_or(json))
     }
 
     /// What `value` would have become at `path` in a record, such as `["args", "email"]`.

@@ -120,7 +120,7 @@ impl<'a> Walk<'a> {
 
     /// Puts the string `text` in the place of `token`.
     fn replace(&mut self, token: Token<'_>, text: &str) {
-        self.masked.reserve(self.json.len() - self.copied + 64);
+        self.masked.reserve(self.json.len() - self.copied + 512);
         self.masked.push_str(&self.json[self.copied..token.start]);
         self.masked.push_str(&serde_json::to_string(text).expect("any text is a JSON string"));
         self.copied = token.start + token.text.len();

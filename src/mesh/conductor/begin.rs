@@ -125,8 +125,10 @@ impl Conductor {
 
     /// Gives the relays' URLs for the episode.
     async fn announce(&self, episode: &Episode, opening: Opening, lifetime: Duration) -> BTreeMap<String, String> {
-        let leased =
-            Mark::Begin(Box::new(Opening { expires_in: Some(document::Duration(lifetime + PEER_GRACE)), ..opening.clone() }));
+        let leased = Mark::Begin(Box::new(Opening {
+            expires_in: Some(document::Duration(lifetime + PEER_GRACE)),
+            ..opening.clone()
+        }));
         let own = Mark::Begin(opening.into());
         let (own, peers) =
             tokio::join!(self.site.take(&own), join_all(self.peers.iter().map(|peer| peer.tell(&leased))));

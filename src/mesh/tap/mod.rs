@@ -1,6 +1,7 @@
 //! Where a relay's observations become evidence: attributed, given their faults, masked and appended.
 
 mod convert;
+mod identities;
 mod spans;
 mod wire;
 
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use seamline_proxies::observer::{CallId, Opaque, Refused};
 use serde_json::value::RawValue;
 
+use self::identities::Identities;
 use super::board::{Board, Clues, Placed};
 use super::config::Protocol;
 use super::faults::Standing;
@@ -20,6 +22,7 @@ use super::journal::Journal;
 use super::live::Live;
 use super::meters::Meters;
 use crate::evidence::log::WriteError;
+use crate::evidence::mask::Masked;
 use crate::evidence::record::{self, Attribution, Body, Entry, TokenPolicy};
 
 /// The observer of one relay.
@@ -29,6 +32,7 @@ pub struct Tap {
     standing: Arc<Standing>,
     role: Role,
     meters: Meters,
+    identities: Identities,
     next_id: AtomicU64,
     /// The calls that have no result yet.
     pending: Mutex<HashMap<u64, Pending>>,
@@ -64,7 +68,17 @@ impl Tap {
     pub fn new(journal: Arc<Journal>, board: Arc<Board>, standing: Arc<Standing>, role: Role) -> Arc<Self> {
         let meters = Meters::new(journal.source().name.as_str());
         let (next_id, pending, listing) = (AtomicU64::new(1), Mutex::default(), Mutex::default());
-        Arc::new(Self { journal, board, standing, role, meters, next_id, pending, listing })
+        Arc::new(Self {
+            journal,
+            board,
+            standing,
+            role,
+            meters,
+            identities: Identities::default(),
+            next_id,
+            pending,
+            listing,
+        })
     }
 
     pub fn journal(&self) -> &Journal {
@@ -109,6 +123,10 @@ impl Tap {
     }
 
     fn admit(&self, entry: &Entry<'_>) -> Result<(), Refused> {
+        self.admit_masked(&self.journal.masker().mask(entry))
+    }
+
+    fn admit_masked(&self, entry: &Masked) -> Result<(), Refused> {
         self.journal.admit(entry).inspect_err(|_| self.meters.refused.increment(1))
     }
 

@@ -1,6 +1,5 @@
 //! A tap as the observer of an MCP, REST or A2A relay.
 
-use std::borrow::Cow;
 use std::sync::atomic::Ordering;
 
 use seamline_proxies::Observer;
@@ -9,6 +8,7 @@ use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, 
 use serde_json::value::RawValue;
 
 use super::{Address, Pending, Tap, convert};
+use crate::evidence::mask::Masked;
 use crate::evidence::record::{self, Body, Entry, Gap, Injected};
 use crate::json::Json;
 use crate::mesh::board::Clues;
@@ -21,7 +21,10 @@ impl Observer for Tap {
         let address = self.address(Clues { harmless, ..convert::clues(&call.context) }, session.as_deref());
         let (fault, injected) = self.draw(call, &address).map(|hit| (hit.fault, hit.record)).unzip();
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        self.admit(&address.entry(self.describe(id, call, injected, session.as_deref())))?;
+        let masker = self.journal.masker();
+        let identity = call.context.identity.map(|identity| self.identities.masked(identity, self.role.tokens, masker));
+        let entry = masker.mask(&address.entry(self.describe(id, call, injected, session.as_deref())));
+        self.admit_masked(&identity.as_deref().into_iter().fold(entry, Masked::with))?;
 
         let Address { episode, by, live, .. } = address;
         live.iter().for_each(|live| live.in_flight.send_modify(|count| *count += 1));
@@ -77,13 +80,11 @@ impl Tap {
         planned.or_else(|| self.standing.draw(&address.episode, &target))
     }
 
+    /// All but the identity.
     fn describe<'a>(&'a self, id: u64, call: &Call<'a>, fault: Option<Injected>, session: Option<&'a str>) -> Body<'a> {
         let &Call { args, truncated, ref context, .. } = call;
         let (protocol, method) = (self.role.protocol.name().into(), Some(call.method.into()));
         let (trace_id, span_id) = convert::trace(context).map(|(trace, span)| (trace.into(), span.into())).unzip();
-        let identity = context.identity.map(|identity| {
-            Cow::Owned(convert::identity(identity, self.role.tokens, identity.digest.map(|hash| self.digest(&hash))))
-        });
         if call.handoff {
             let (from, agent) = (self.role.from.as_deref().map(Into::into), self.name().into());
             Body::Handoff(record::Handoff {
@@ -94,7 +95,7 @@ impl Tap {
                 agent,
                 args,
                 truncated,
-                identity,
+                identity: None,
                 trace_id,
                 span_id,
                 fault,
@@ -108,7 +109,7 @@ impl Tap {
                 tool,
                 args,
                 truncated,
-                identity,
+                identity: None,
                 trace_id,
                 span_id,
                 fault,
