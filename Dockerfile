@@ -7,7 +7,7 @@ FROM ${RUST_IMAGE} AS outline
 WORKDIR /src
 COPY . .
 RUN find . -type f \( -name lib.rs -o -name main.rs -o -name build.rs -o -path '*/benches/*.rs' \) \
-        -exec sh -c 'echo "fn main() {}" > "$1"' sh {} \; \
+        -exec sh -c 'echo "fn main() { }" > "$1"' sh {} \; \
         -o -type f ! -name 'Cargo.*' -delete \
     && find . -type d -empty -delete
 

@@ -3,6 +3,7 @@
 version: 1
 evidence: evidence
 durability: written                      # or synced: on the disk before a call is forwarded
+# ship: { to: s3://evidence/nightly, every: 1m }   # copies it to object storage; see docs/deploy.md
 # catalog: catalog.yaml                  # what the control API judges by
 
 control: { listen: 127.0.0.1:7400 }

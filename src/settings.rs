@@ -12,6 +12,7 @@ use crate::evidence::keys::{self, MaskKey, PublicKey, SigningKey};
 const MAX_BYTES: u64 = 1 << 20;
 const MASK_KEY: Secret = Secret { variable: "SEAMLINE_MASK_KEY", file: "mask.key" };
 const SIGNING_KEY: Secret = Secret { variable: "SEAMLINE_SIGNING_KEY", file: "signing.key" };
+const CONTROL_TOKEN: Secret = Secret { variable: "SEAMLINE_CONTROL_TOKEN", file: "control.token" };
 
 /// Named values. The process's own environment is never changed, so a child sees nothing from `.env`.
 #[derive(Clone, Default)]
@@ -83,6 +84,16 @@ impl Settings {
     /// The public half of the signing key, if there is one.
     pub fn public_key(&self) -> Result<Option<PublicKey>, SettingsError> {
         Ok(self.find(&SIGNING_KEY)?.map(|secret| SigningKey::new(&secret).public()))
+    }
+
+    /// The control token, if there is one.
+    pub fn control_token(&self) -> Result<Option<String>, SettingsError> {
+        self.find(&CONTROL_TOKEN)
+    }
+
+    /// Makes a control token beside the keys, unless there is one.
+    pub fn make_control_token(&self) -> Result<(), SettingsError> {
+        self.control_token()?.map_or_else(|| self.create(&CONTROL_TOKEN), Ok).map(drop)
     }
 
     fn find(&self, secret: &Secret) -> Result<Option<String>, SettingsError> {

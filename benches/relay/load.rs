@@ -48,7 +48,9 @@ impl Traffic {
         match self {
             Self::Mcp => rpc(json!({ "content": [{ "type": "text", "text": text }], "isError": false })),
             Self::Rest => json!({ "id": 7031, "status": "refunded", "amount": 42.5, "currency": "USD", "note": text }),
-            Self::A2a => rpc(json!({ "message": { "messageId": "m-1", "role": "ROLE_AGENT", "parts": [{ "text": text }] } })),
+            Self::A2a => {
+                rpc(json!({ "message": { "messageId": "m-1", "role": "ROLE_AGENT", "parts": [{ "text": text }] } }))
+            }
         }
     }
 
@@ -64,7 +66,10 @@ impl Traffic {
         match self {
             Self::Mcp => rpc("tools/call", json!({ "name": "refund", "arguments": args })),
             Self::Rest => args,
-            Self::A2a => rpc("SendMessage", json!({ "message": { "messageId": format!("m-{n}"), "role": "ROLE_USER", "parts": [{ "data": args }] } })),
+            Self::A2a => rpc(
+                "SendMessage",
+                json!({ "message": { "messageId": format!("m-{n}"), "role": "ROLE_USER", "parts": [{ "data": args }] } }),
+            ),
         }
     }
 }
@@ -81,14 +86,17 @@ fn token(user: usize) -> String {
 
 pub fn run(traffic: Traffic, port: u16, connections: u32) -> anyhow::Result<Load> {
     let mut script = NamedTempFile::new()?;
-    let requests: String = (0..REQUESTS).map(|n| format!("{{'{}', [==[{}]==]}},\n", token(n % USERS), traffic.request(n))).collect();
+    let requests: String =
+        (0..REQUESTS).map(|n| format!("{{'{}', [==[{}]==]}},\n", token(n % USERS), traffic.request(n))).collect();
     write!(script, "local given = {{{requests}}}\n{}", include_str!("load.lua"))?;
 
     let mut wrk = pinned("wrk");
-    wrk.args(["-t1", &format!("-c{connections}"), &format!("-d{SECONDS}s"), "--timeout", "10s", "-s"]).arg(script.path());
+    wrk.args(["-t1", &format!("-c{connections}"), &format!("-d{SECONDS}s"), "--timeout", "10s", "-s"])
+        .arg(script.path());
     let output = wrk.arg(format!("http://127.0.0.1:{port}{}", traffic.path())).output()?;
     let said = String::from_utf8([output.stdout, output.stderr].concat())?;
-    let figures = said.lines().find_map(|line| line.strip_prefix("figures ")).with_context(|| format!("wrk failed: {said}"))?;
+    let figures =
+        said.lines().find_map(|line| line.strip_prefix("figures ")).with_context(|| format!("wrk failed: {said}"))?;
     let [requests, errors, p50, p99]: [f64; 4] = serde_json::from_str(figures)?;
     ensure!(errors == 0.0 && requests > 0.0, "some requests failed: {said}");
     Ok(Load { requests: requests as u64, p50, p99 })

@@ -46,7 +46,10 @@ fn main() -> anyhow::Result<()> {
     let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?;
     let upstream = Proxy::start(Kind::Upstream, folder.path(), 0)?;
     let plain = Proxy::start(Kind::Nginx, folder.path(), upstream.port)?;
-    println!("{:14} {:>9} {:>9} {:>8} {:>13} {:>6} {:>6} {:>8} {:>9}", "", "µs/call", "nginx µs", "× CPU", "range", "× p50", "× p99", "peak MiB", "recorded");
+    println!(
+        "{:14} {:>9} {:>9} {:>8} {:>13} {:>6} {:>6} {:>8} {:>9}",
+        "", "µs/call", "nginx µs", "× CPU", "range", "× p50", "× p99", "peak MiB", "recorded"
+    );
     for case in CASES.iter().filter(|case| wanted.is_empty() || wanted.iter().any(|name| name == case.name)) {
         if matches!(case.kind, Kind::Mitmproxy) && !proxy::is_installed("mitmdump") {
             println!("{:14} skipped: mitmdump is not installed", case.name);
@@ -61,7 +64,10 @@ fn compare(case: &Case, plain: &Proxy, proxy: Proxy) -> anyhow::Result<()> {
     let round = |proxy: &Proxy| {
         let before = proxy.cpu_time()?;
         let load = load::run(case.traffic, proxy.port, case.connections)?;
-        anyhow::Ok(Round { micros_a_request: (proxy.cpu_time()? - before).as_secs_f64() * 1e6 / load.requests as f64, load })
+        anyhow::Ok(Round {
+            micros_a_request: (proxy.cpu_time()? - before).as_secs_f64() * 1e6 / load.requests as f64,
+            load,
+        })
     };
     let rounds = (0..ROUNDS).map(|_| Ok((round(plain)?, round(&proxy)?))).collect::<anyhow::Result<Vec<_>>>()?;
     let sorted = |figure: &dyn Fn(&(Round, Round)) -> f64| {

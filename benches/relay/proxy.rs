@@ -46,17 +46,29 @@ impl Proxy {
         let (folder, url) = (scratch.join(port.to_string()), format!("http://127.0.0.1:{upstream}"));
         fs::create_dir(&folder)?;
         let (program, arguments) = match kind {
-            Kind::Seamline(words) => (env!("CARGO_BIN_EXE_seamline"), format!("proxy {words} --upstream {url} --listen {port}")),
-            Kind::Mitmproxy => ("mitmdump", format!("-q -w flows --set confdir=. --mode reverse:{url}@127.0.0.1:{port}")),
+            Kind::Seamline(words) => {
+                (env!("CARGO_BIN_EXE_seamline"), format!("proxy {words} --upstream {url} --listen {port}"))
+            }
+            Kind::Mitmproxy => {
+                ("mitmdump", format!("-q -w flows --set confdir=. --mode reverse:{url}@127.0.0.1:{port}"))
+            }
             _ => {
                 fs::write(folder.join("nginx.conf"), nginx(kind, port, upstream))?;
                 ("nginx", "-p . -c nginx.conf -e stderr".to_owned())
             }
         };
         let mut command = pinned(program);
-        command.args(arguments.split(' ')).current_dir(&folder).env("SEAMLINE_CONFIG_DIR", "keys").stderr(Stdio::null());
+        command
+            .args(arguments.split(' '))
+            .current_dir(&folder)
+            .env("SEAMLINE_CONFIG_DIR", "keys")
+            .stderr(Stdio::null());
         let proxy = Self { port, kind, child: command.spawn().context("taskset is not installed")?, folder };
-        let is_up = || TcpStream::connect(("127.0.0.1", port)).inspect_err(|_| std::thread::sleep(Duration::from_millis(50))).is_ok();
+        let is_up = || {
+            TcpStream::connect(("127.0.0.1", port))
+                .inspect_err(|_| std::thread::sleep(Duration::from_millis(50)))
+                .is_ok()
+        };
         ensure!((0..400).any(|_| is_up()), "{program} did not start; is it installed?");
         Ok(proxy)
     }
@@ -65,14 +77,21 @@ impl Proxy {
     pub fn cpu_time(&self) -> anyhow::Result<Duration> {
         let mut nanos = 0;
         for thread in fs::read_dir(format!("/proc/{}/task", self.child.id()))? {
-            nanos += fs::read_to_string(thread?.path().join("schedstat"))?.split(' ').next().unwrap_or_default().parse::<u64>()?;
+            nanos += fs::read_to_string(thread?.path().join("schedstat"))?
+                .split(' ')
+                .next()
+                .unwrap_or_default()
+                .parse::<u64>()?;
         }
         Ok(Duration::from_nanos(nanos))
     }
 
     pub fn peak_mebibytes(&self) -> anyhow::Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).context("no peak is given")?;
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))
+            .context("no peak is given")?;
         Ok(peak.trim().parse::<f64>()? / 1024.0)
     }
 
@@ -85,7 +104,9 @@ impl Proxy {
         for stream in Stream::all_in(&self.folder.join("evidence"))? {
             let integrity = stream.read(|line| match line.record.entry.body {
                 Body::Call(_) | Body::Handoff(_) => calls += u64::from(line.text.contains("[email:")),
-                Body::Result(result) => results += u64::from(result.outcome == Outcome::Ok && line.text.contains("[phone:")),
+                Body::Result(result) => {
+                    results += u64::from(result.outcome == Outcome::Ok && line.text.contains("[phone:"))
+                }
                 _ => {}
             })?;
             ensure!(integrity.status == Status::Closed, "the stream is {:?}", integrity.status);
@@ -110,7 +131,8 @@ fn nginx(kind: Kind, port: u16, upstream: u16) -> String {
         ),
     };
     let log = if matches!(kind, Kind::NginxLogging) { "access.log bodies" } else { "off" };
-    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|name| format!("{name}_temp_path tmp;")).concat();
+    let temporary =
+        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|name| format!("{name}_temp_path tmp;")).concat();
     format!(
         "daemon off; master_process off; pid nginx.pid; events {{}} http {{ {temporary} default_type application/json; \
          keepalive_requests 100000000; log_format bodies escape=json '$time_iso8601 $request $status $request_body'; \

@@ -61,11 +61,16 @@ impl Judgement {
     }
 
     /// Adds to what was not tested the scenarios of `catalog` that no episode played.
-    pub fn against(mut self, catalog: &Catalog) -> Self {
+    pub fn against(self, catalog: &Catalog) -> Self {
+        self.among(catalog.scenarios.iter().map(|scenario| &*scenario.id))
+    }
+
+    /// The same, given the scenarios' ids.
+    pub fn among<'a>(mut self, scenarios: impl Iterator<Item = &'a str>) -> Self {
         // An id may hold personal data, and results are masked like the evidence.
         let (lens, played) = (Lens::default(), &self.summary.scenarios);
-        let unplayed = catalog.scenarios.iter().filter(|scenario| !played.contains_key(&scenario.id));
-        let mut names = unplayed.map(|scenario| format!("`{}`", lens.text(&scenario.id)));
+        let unplayed = scenarios.filter(|id| !played.contains_key(*id));
+        let mut names = unplayed.map(|id| format!("`{}`", lens.text(id)));
         let named: Vec<_> = names.by_ref().take(MOST_NAMED).collect();
         let more = Some(names.count()).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
         if !named.is_empty() {

@@ -1,15 +1,30 @@
-//! Where results are kept.
+//! Where evidence and results are kept, and how they travel.
 
+#[cfg(feature = "parquet")]
+mod export;
+mod fetch;
+mod location;
 mod run;
+mod shard;
 mod shelf;
+mod ship;
+mod store;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "parquet")]
+pub use self::export::export;
+pub use self::fetch::fetch;
+pub use self::location::{Folder, Location};
 pub use self::run::{JudgeBuild, Manifest, Run};
+pub use self::shard::{MergeError, Part, Shard, Whole};
 pub use self::shelf::Shelf;
+pub use self::ship::{Afterwards, Shipment, Shipper};
+pub use self::store::{Address, Store, StoreError};
+use crate::evidence::log::ReadError;
 
-/// Why a run could not be stored or opened.
+/// Why something could not be stored or opened.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A file could not be read or written.
@@ -34,6 +49,35 @@ pub enum Error {
     /// There is no such run, or it has no verdicts.
     #[error("{0}")]
     Missing(String),
+    /// A store cannot be used.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// Evidence cannot be read.
+    #[error(transparent)]
+    Evidence(#[from] ReadError),
+    /// A file and its copy in the store are not the same.
+    #[error("{} is not what the store has, so both are kept; `seamline log verify` shows which is damaged", .0.display())]
+    Differs(PathBuf),
+    /// An object has a segment's name, and cannot be one.
+    #[error("the object {0} is over 1 GiB, which no segment is; move it out of the prefix")]
+    Oversized(String),
+    /// The feature is off.
+    #[error("this seamline was built without Parquet; use the image, or build with `--features parquet`")]
+    NoParquet,
+}
+
+/// How many rows each table of an export has.
+#[derive(Debug, Clone, Copy, serde::Serialize)]
+#[allow(missing_docs)]
+pub struct Exported {
+    pub calls: i64,
+    pub verdicts: i64,
+}
+
+/// Says which build can export.
+#[cfg(not(feature = "parquet"))]
+pub fn export(_: &crate::judge::Evidence, _: &crate::judge::Judge<'_>, _: &Path) -> Result<Exported, Error> {
+    Err(Error::NoParquet)
 }
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {

@@ -45,7 +45,7 @@ pub async fn attach(blueprint: &mut Blueprint) {
     let (address, scheme) = (control.listen.0, if control.tls.is_some() { "https" } else { "http" });
     if address.port() != 0 && TcpStream::connect(address).await.is_ok() {
         blueprint.defer_to(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"));
-    } else if matches!(blueprint.settings.secret("SEAMLINE_CONTROL_TOKEN"), Ok(None)) {
+    } else if matches!(blueprint.settings.control_token(), Ok(None)) {
         blueprint.config.control = None;
     }
 }

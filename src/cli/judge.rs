@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::ensure;
+
 use super::output::{Format, Output, Reader, say};
 use super::serve::interruption;
-use super::{Exit, flags, validate};
+use super::{Exit, flags, log, merge, validate};
 use crate::analysis::{Judgement, Results, Summary};
-use crate::archive::Shelf;
+use crate::archive::{Location, Shard, Shelf, Whole};
 use crate::catalog::Catalog;
 use crate::document::Document;
 use crate::evidence::keys::PublicKey;
@@ -25,9 +27,9 @@ const POLL: Duration = Duration::from_millis(200);
 #[derive(clap::Parser)]
 #[command(name = "judge", version, after_help = flags::HELP)]
 pub(super) struct Args {
-    /// The evidence folder
+    /// The evidence folder, or s3://BUCKET/PREFIX
     #[arg(value_name = "DIR", required_unless_present = "explain")]
-    folder: Option<PathBuf>,
+    location: Option<Location>,
     /// What should have happened. Without it, only what needs no expectation is checked
     #[arg(long, value_name = "FILE")]
     catalog: Option<PathBuf>,
@@ -40,6 +42,9 @@ pub(super) struct Args {
     /// Keep the verdicts, with a copy of the evidence and the masked catalog, as a run
     #[arg(long, conflicts_with = "follow")]
     save: bool,
+    /// Judge only share I of N, counted from 0 or from 1. `seamline merge` puts their JSON together
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["follow", "save"])]
+    shard: Option<Shard>,
     /// Say what a code means, and what to do about it
     #[arg(long, value_name = "CODE")]
     explain: Option<Code>,
@@ -54,9 +59,17 @@ impl Args {
             return Ok(Exit::Passed);
         }
         let catalog = self.catalog.as_deref().map(validate::catalog).transpose()?.unwrap_or_else(Catalog::default);
-        let folder = self.folder.unwrap_or_default();
-        let mut evidence = Evidence::read(&folder, settings.mask_key()?, self.keys)?;
+        let location = self.location.unwrap_or_default();
+        ensure!(!(self.follow && location.is_remote()), "--follow needs a folder; run it beside the sidecar");
+        let folder = location.open(settings)?;
+        let mut evidence = Evidence::read(&folder, settings.mask_key()?, self.keys.clone())?;
+        log::warn_of_unshipped(&location, &evidence);
         let judge = Judge::new(&catalog);
+        if let Some(shard) = self.shard {
+            let written = self.catalog.as_deref().map(|path| Document::open(path)?.read::<Json>()).transpose()?;
+            let whole = Whole::of(&evidence, (&catalog, written.as_ref()), settings.mask_key()?, &self.keys);
+            return merge::judge_shard(shard, whole, &judge, &evidence, self.output);
+        }
 
         let summary = if self.follow {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -73,7 +86,7 @@ impl Args {
         };
         if summary.episodes == 0 {
             let remedy = "record some with `seamline proxy`, or add transcripts with `seamline import`";
-            say(format_args!("there is no episode to judge in {}; {remedy}", folder.display()));
+            say(format_args!("there is no episode to judge in {location}; {remedy}"));
         }
         Ok(Exit::passed_if(summary.all_passed()))
     }

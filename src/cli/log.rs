@@ -1,12 +1,11 @@
 //! `seamline log`.
 
-use std::path::{Path, PathBuf};
-
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
 
-use super::Exit;
 use super::output::{Output, Reader, print_line, say};
+use super::{Exit, export, ship};
+use crate::archive::Location;
 use crate::evidence::keys::PublicKey;
 use crate::evidence::log::{Integrity, Status, Stream};
 use crate::evidence::record::word;
@@ -14,7 +13,7 @@ use crate::judge::Evidence;
 use crate::report::{BAD, Cell, EpisodeLine, GOOD, Table};
 use crate::settings::Settings;
 
-/// Read and verify evidence
+/// Read, verify, ship and export evidence
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
@@ -35,13 +34,15 @@ enum Action {
         #[arg(long = "key", value_name = "HEX", value_delimiter = ',')]
         keys: Vec<PublicKey>,
     },
+    Ship(ship::Args),
+    Export(export::Args),
 }
 
 #[derive(clap::Args)]
 struct Folder {
-    /// The evidence folder
+    /// The evidence folder, or s3://BUCKET/PREFIX
     #[arg(value_name = "DIR")]
-    folder: PathBuf,
+    location: Location,
     #[command(flatten)]
     output: Output,
 }
@@ -63,17 +64,20 @@ struct Verified {
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         match self.action {
-            Action::Cat(of) => cat(&of.folder),
-            Action::Episodes(of) => episodes(&of.folder),
-            Action::Verify { of, keys } if keys.is_empty() => verify(&of, settings.public_key()?.as_slice()),
-            Action::Verify { of, keys } => verify(&of, &keys),
+            Action::Cat(of) => cat(&of.location, settings),
+            Action::Episodes(of) => episodes(&of.location, settings),
+            Action::Verify { of, keys } if keys.is_empty() => verify(&of, settings.public_key()?.as_slice(), settings),
+            Action::Verify { of, keys } => verify(&of, &keys, settings),
+            Action::Ship(args) => args.run(settings),
+            Action::Export(args) => args.run(settings),
         }
     }
 }
 
-fn cat(folder: &Path) -> anyhow::Result<Exit> {
+fn cat(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
+    let folder = location.open(settings)?;
     let (mut found, mut reader) = (Vec::new(), Ok(Reader::Present));
-    for stream in Stream::all_in(folder)? {
+    for stream in Stream::all_in(&folder)? {
         found.push(stream.read(|line| {
             if matches!(reader, Ok(Reader::Present)) {
                 reader = print_line(line.text);
@@ -83,21 +87,21 @@ fn cat(folder: &Path) -> anyhow::Result<Exit> {
             break;
         }
     }
-    reader.map(|_| warn_of_damage(folder, found.iter()))
+    reader.map(|_| warn_of_damage(location, found.iter()))
 }
 
-fn episodes(folder: &Path) -> anyhow::Result<Exit> {
-    let evidence = Evidence::read(folder, None, Vec::new())?;
+fn episodes(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
+    let evidence = Evidence::read(&location.open(settings)?, None, Vec::new())?;
     for id in evidence.ids() {
         if print_line(&serde_json::to_string(&EpisodeLine::from(&evidence.episode(id)))?)? == Reader::Gone {
             break;
         }
     }
-    Ok(warn_of_damage(folder, evidence.integrity()))
+    Ok(warn_of_damage(location, evidence.integrity()))
 }
 
 /// What was printed may be the last word on a crash, and is not to be relied on after tampering.
-fn warn_of_damage<'a>(folder: &Path, streams: impl Iterator<Item = &'a Integrity>) -> Exit {
+pub(super) fn warn_of_damage<'a>(location: &Location, streams: impl Iterator<Item = &'a Integrity>) -> Exit {
     let (mut any, mut intact) = (false, true);
     for Integrity { stream, problem, torn, .. } in streams {
         problem.iter().for_each(|problem| say(format_args!("warning: {stream} was tampered with: {problem}")));
@@ -107,13 +111,24 @@ fn warn_of_damage<'a>(folder: &Path, streams: impl Iterator<Item = &'a Integrity
         (any, intact) = (true, intact && problem.is_none());
     }
     if !any {
-        say_empty(folder);
+        say_empty(location);
     }
     Exit::passed_if(intact)
 }
 
-fn verify(Folder { folder, output }: &Folder, trusted: &[PublicKey]) -> anyhow::Result<Exit> {
-    let read: Vec<_> = Stream::all_in(folder)?.par_iter().map(|stream| stream.read(|_| {})).collect();
+/// A store cannot tell a writer that died from one that has more to ship.
+pub(super) fn warn_of_unshipped(location: &Location, evidence: &Evidence) {
+    let mut unclosed = evidence.integrity().filter(|read| location.is_remote() && read.status == Status::Crashed);
+    if let Some(Integrity { stream, .. }) = unclosed.next() {
+        let others = Some(unclosed.count()).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
+        let streams = format!("{stream}{}", others.unwrap_or_default());
+        say(format_args!("warning: the store has no end for {streams}; a sidecar was killed, or has more to ship"));
+    }
+}
+
+fn verify(Folder { location, output }: &Folder, trusted: &[PublicKey], settings: &Settings) -> anyhow::Result<Exit> {
+    let folder = location.open(settings)?;
+    let read: Vec<_> = Stream::all_in(&folder)?.par_iter().map(|stream| stream.read(|_| {})).collect();
     let verified = |integrity: Integrity| Verified {
         signer: integrity.signer.map(|key| key.to_string()),
         authenticated: integrity.signer.is_some_and(|key| trusted.contains(&key)),
@@ -123,7 +138,7 @@ fn verify(Folder { folder, output }: &Folder, trusted: &[PublicKey]) -> anyhow::
     let mut table = Table::new(["status", "stream", "records", "note"]);
     streams.iter().for_each(|stream| table.row(stream.row()));
     if streams.is_empty() {
-        say_empty(folder);
+        say_empty(location);
     }
     let ok = !streams.is_empty() && streams.iter().all(Verified::is_good);
     output.show(&Verification { ok, streams }, table)?;
@@ -150,6 +165,6 @@ impl Verified {
     }
 }
 
-fn say_empty(folder: &Path) {
-    say(format_args!("there is no evidence in {}; give the folder that `--evidence` named", folder.display()));
+fn say_empty(location: &Location) {
+    say(format_args!("there is no evidence in {location}; give the folder that `--evidence` named"));
 }

@@ -3,14 +3,19 @@
 mod demo;
 mod example;
 mod exit;
+mod export;
 mod flags;
+mod health;
 mod import;
 mod judge;
+mod keys;
 mod log;
+mod merge;
 mod output;
 mod proxy;
 mod run;
 mod serve;
+mod ship;
 mod show;
 mod up;
 mod validate;
@@ -42,11 +47,14 @@ commands! {
     Demo(demo::Args),
     Proxy(proxy::Args),
     Up(up::Args),
+    Health(health::Args),
+    Keys(keys::Args),
     Run(run::Args),
     Show(show::Args),
     Import(import::Args),
     Log(log::Args),
     Judge(judge::Args),
+    Merge(merge::Args),
     Validate(validate::Args),
     Example(example::Args),
 }

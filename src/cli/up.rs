@@ -26,6 +26,9 @@ pub(super) struct Args {
     /// Let listeners bind addresses that other hosts can reach
     #[arg(long)]
     allow_remote: bool,
+    /// If there is no control token, make one beside the keys
+    #[arg(long)]
+    make_token: bool,
     #[command(flatten)]
     workers: Workers,
 }
@@ -42,6 +45,9 @@ impl Args {
         };
         let blueprint = load()?;
         blueprint.warnings.iter().for_each(say);
+        if self.make_token {
+            blueprint.settings.make_control_token()?;
+        }
         let (file, config) = (self.config.display(), &blueprint.config);
         ensure!(config.addresses().next().is_some(), "{file}: nothing listens; add `relays` or `control`");
         if config.control.is_none() && !config.state.is_empty() {

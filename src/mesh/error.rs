@@ -21,6 +21,9 @@ pub enum Error {
         "SEAMLINE_CONTROL_TOKEN is not set; put a long random value in .env, the same for every sidecar, and keep it from agents"
     )]
     NoToken,
+    /// The store to ship to cannot be used.
+    #[error(transparent)]
+    Store(#[from] crate::archive::StoreError),
     /// The control API could not start.
     #[error("the control API: {0}")]
     Control(#[from] relay::Error),

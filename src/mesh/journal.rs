@@ -120,6 +120,12 @@ impl Journal {
         }
     }
 
+    /// Goes on in a new segment, so that what has been written can be shipped.
+    pub fn finish_segment(&self) {
+        // A disk that takes nothing is met by the next flush.
+        let _ = self.state.lock().writer.as_mut().map(Writer::finish_segment);
+    }
+
     /// Closes the stream and goes on in a new one.
     pub fn renew(&self) -> Result<(), WriteError> {
         let next = self.log.open(&self.source)?;

@@ -12,6 +12,7 @@ mod board;
 mod conductor;
 pub mod config;
 mod control;
+mod courier;
 mod error;
 mod faults;
 mod grade;
@@ -31,12 +32,14 @@ use seamline_proxies::mcp::stdio;
 use seamline_proxies::server::Server;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 pub use self::blueprint::{Blueprint, Flaw};
 use self::conductor::Peer;
 pub use self::conductor::{Conclusion, Conductor, FaultChoice, Reply, Request, Ticket};
 use self::config::Protocol;
 use self::control::Control;
+use self::courier::Courier;
 pub use self::error::Error;
 pub use self::mark::Roster;
 use self::site::Site;
@@ -55,6 +58,8 @@ pub struct Mesh {
     conductor: Arc<Conductor>,
     /// The control API's URL and task.
     control: Option<(String, JoinHandle<()>)>,
+    /// What ships the evidence, and its rounds.
+    shipping: Option<(Courier, AbortOnDropHandle<()>)>,
     stopping: CancellationToken,
 }
 
@@ -71,7 +76,7 @@ pub struct Listening {
 impl Mesh {
     /// Opens every stream and binds every listener.
     pub async fn start(blueprint: Blueprint) -> Result<Self, Error> {
-        let token = blueprint.settings.secret("SEAMLINE_CONTROL_TOKEN")?;
+        let token = blueprint.settings.control_token()?;
         let records_token = blueprint.settings.secret("SEAMLINE_RECORDS_TOKEN")?;
         let mut server = None;
         if let Some(control) = &blueprint.config.control {
@@ -82,13 +87,18 @@ impl Mesh {
         }
         let peer = |url: &String| Peer::new(url, token.as_deref(), blueprint.evidence());
         let peers = blueprint.config.peers.iter().map(peer).collect::<Result<_, _>>()?;
+        let courier = match &blueprint.config.ship {
+            Some(ship) => Some(Courier::new(ship, &blueprint).await?),
+            None => None,
+        };
         let site = Site::start(Arc::new(blueprint)).await?;
+        let shipping = courier.map(|courier| (courier.clone(), courier.make_rounds(site.clone())));
         let (conductor, stopping) = (Conductor::new(site.clone(), peers), CancellationToken::new());
         let control = server.map(|(server, token)| {
             let control = Arc::new(Control { site: site.clone(), conductor: conductor.clone(), token, records_token });
             (server.url(), tokio::spawn(server.serve(control, CONTROL_DRAIN, stopping.clone().cancelled_owned())))
         });
-        Ok(Self { site, conductor, control, stopping })
+        Ok(Self { site, conductor, control, shipping, stopping })
     }
 
     /// The relays by name, and then the control API.
@@ -138,7 +148,7 @@ impl Mesh {
         status.map_err(|cause| Error::Relay { name: name.to_string(), cause: cause.into() })
     }
 
-    /// Abandons open episodes, lets calls in flight finish, and closes every stream.
+    /// Abandons open episodes, lets calls in flight finish, closes every stream, and ships the rest.
     pub async fn stop(self) {
         self.stopping.cancel();
         if let Some((_, task)) = self.control {
@@ -146,5 +156,9 @@ impl Mesh {
         }
         self.conductor.stop().await;
         self.site.stop().await;
+        if let Some((courier, rounds)) = self.shipping {
+            drop(rounds);
+            courier.finish().await;
+        }
     }
 }

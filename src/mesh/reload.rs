@@ -71,6 +71,7 @@ async fn apply(site: &Site, load: impl Fn() -> Result<Blueprint, Problems>) -> R
         ("evidence", old.evidence() == new.evidence()),
         ("control", old.config.control == new.config.control && old.control_tls == new.control_tls),
         ("peers", old.config.peers == new.config.peers),
+        ("ship", old.config.ship == new.config.ship),
     ];
     if let Some((key, _)) = fixed.into_iter().find(|(_, is_same)| !is_same) {
         return Err(Error::Request(format!("`{key}` cannot change while seamline runs; restart it")));

@@ -2,8 +2,11 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod deploy;
 mod import;
 mod judge;
 mod log;
 mod rig;
+mod shards;
+mod shipping;
 mod validate;

@@ -1,6 +1,7 @@
 //! Streams on disk: one folder for each source and process start, holding numbered segments and a `head`.
 
 mod cursor;
+mod finished;
 mod mirror;
 mod reader;
 mod seal;
@@ -10,6 +11,7 @@ mod verify;
 mod writer;
 
 pub use self::cursor::Cursor;
+pub use self::finished::{Finished, Progress, is_segment};
 pub use self::mirror::{Excerpt, Mirror, Position, StreamId};
 pub use self::reader::{Line, ReadError, Stream};
 pub use self::source::{Source, SourceName};
@@ -17,4 +19,4 @@ pub use self::verify::{Integrity, Status};
 pub use self::writer::{Durability, Log, WriteError, Writer};
 
 /// A copy of the newest seal, which shows a cut stream from a crashed one. A live writer holds its lock.
-const HEAD: &str = "head";
+pub const HEAD: &str = "head";

@@ -182,6 +182,13 @@ impl Writer {
         Ok(())
     }
 
+    /// Seals the segment and goes on in a new one, unless it is empty.
+    pub fn finish_segment(&mut self) -> Result<(), WriteError> {
+        self.seal();
+        self.flush()?;
+        if self.segment.length == 0 { Ok(()) } else { self.rotate().map_err(|cause| self.error(cause)) }
+    }
+
     /// A job that puts all that has been flushed on the disk. It can run while the writer goes on.
     pub fn sync_job(&self) -> impl FnOnce() -> Result<(), WriteError> + use<> {
         let (file, path) = (Arc::clone(&self.segment.file), self.folder.clone());

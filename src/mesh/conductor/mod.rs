@@ -122,8 +122,10 @@ impl Conductor {
         let (this, id) = (self.clone(), id.to_owned());
         let judge = move || {
             let mut kept = this.evidence.lock();
+            // A stream that it has read may since have been shipped and deleted.
+            kept.take_if(|evidence| evidence.refresh().is_err());
             let evidence = match &mut *kept {
-                Some(evidence) => evidence.refresh().map(|()| evidence)?,
+                Some(evidence) => evidence,
                 none => none.insert(Evidence::read(&blueprint.evidence(), Some(key), Vec::new())?),
             };
             let verdict = Judge::new(&blueprint.catalog).verdict(evidence, &evidence.episode(&id));

@@ -3,6 +3,7 @@
 mod agent;
 mod identity;
 mod relay;
+mod ship;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 pub use self::agent::{Agent, Command, Endpoint, Extract, Grader};
 pub use self::identity::{Claims, Identity};
 pub use self::relay::{Listen, Protocol, Relay, Tls};
+pub use self::ship::Ship;
 pub(super) use self::variables::expand;
 use crate::catalog::FaultRule;
 use crate::document::Duration;
@@ -32,6 +34,8 @@ pub struct Config {
     pub evidence: PathBuf,
     /// What a call waits for before it is forwarded.
     pub durability: Durability,
+    /// Where to copy the evidence to, as it is written.
+    pub ship: Option<Ship>,
     /// Lets listeners bind addresses that other hosts can reach.
     pub allow_remote: bool,
     /// The control API. It needs `SEAMLINE_CONTROL_TOKEN`.
@@ -99,6 +103,7 @@ impl Default for Config {
             version: 1,
             evidence: "evidence".into(),
             durability: Durability::default(),
+            ship: None,
             allow_remote: false,
             control: None,
             catalog: None,

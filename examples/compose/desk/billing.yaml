@@ -1,0 +1,14 @@
+# The billing agent's sidecar.
+version: 1
+control: { listen: 0.0.0.0:7400, allowed_hosts: [billing-sidecar] }
+identity: { secret: for-this-example-only-and-known-to-all, issuer: quillon, audience: desk, required: true }
+
+relays:
+  billing-tools:
+    protocol: mcp
+    listen: 0.0.0.0:7401
+    allowed_hosts: [billing-sidecar]
+    upstream: http://desk-tools:8000/mcp
+
+state: # one witness is enough for the whole desk
+  db: { sqlite: /data/desk.db }

@@ -1,0 +1,151 @@
+//! Copies the finished segments of an evidence folder to a store, under the same names.
+//!
+//! The store itself says what has been shipped, so there is no ledger to lose. Wherever shipping breaks off, what the
+//! store holds of a stream verifies, as one that has not been closed: the first head goes before any segment, the
+//! segments in order, and the last head after them.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use serde::Serialize;
+
+use super::{Error, Store, at};
+use crate::evidence::log::{Finished, HEAD, Progress, Stream};
+
+/// Ships one folder to one store, again and again.
+pub struct Shipper {
+    folder: PathBuf,
+    store: Box<dyn Store>,
+    /// What the store has of each stream that it does not have whole.
+    held: HashMap<String, BTreeMap<String, u64>>,
+    whole: HashSet<String>,
+}
+
+/// What becomes of a stream that the store has whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Afterwards {
+    /// It stays in the folder too.
+    Keep,
+    /// It is deleted from the folder, once the store has given the same bytes back.
+    Delete,
+}
+
+/// What one pass did.
+#[derive(Debug, Default, Serialize)]
+pub struct Shipment {
+    /// How many segments were sent.
+    pub segments: usize,
+    /// Their size.
+    pub bytes: u64,
+    /// How many streams the store has whole.
+    pub whole: usize,
+    /// How many are still being written.
+    pub live: usize,
+    /// Why any others were passed over.
+    pub problems: Vec<String>,
+}
+
+impl Shipper {
+    /// A shipper that knows nothing yet of what `store` has.
+    pub fn new(folder: PathBuf, store: Box<dyn Store>) -> Self {
+        Self { folder, store, held: HashMap::new(), whole: HashSet::new() }
+    }
+
+    /// Sends all that is finished and that the store lacks. After an error, the next pass goes on from there.
+    pub fn ship(&mut self, afterwards: Afterwards) -> Result<Shipment, Error> {
+        let mut shipment = Shipment::default();
+        for stream in Stream::all_in(&self.folder)? {
+            match self.ship_stream(&stream, afterwards, &mut shipment) {
+                Ok(()) => {}
+                Err(outage @ Error::Store(_)) => return Err(outage),
+                // One stream's trouble must not hold up those after it for ever.
+                Err(error) => shipment.problems.push(error.to_string()),
+            }
+        }
+        Ok(shipment)
+    }
+
+    fn ship_stream(&mut self, stream: &Stream, afterwards: Afterwards, shipment: &mut Shipment) -> Result<(), Error> {
+        let name = self.name_of(stream);
+        if afterwards == Afterwards::Keep && self.whole.contains(&name) {
+            shipment.whole += 1;
+            return Ok(());
+        }
+        let finished = stream.finished()?;
+        if !finished.segments.is_empty() {
+            self.send(&name, stream, &finished, shipment)?;
+        }
+        let Progress::Ended { head } = &finished.progress else {
+            shipment.live += 1;
+            return Ok(());
+        };
+        if afterwards == Afterwards::Delete {
+            let head = head.iter().map(|_| stream.folder().join(HEAD));
+            self.delete(&name, stream, &finished.segments.into_iter().chain(head).collect::<Vec<_>>())?;
+        }
+        shipment.whole += 1;
+        self.held.remove(&name);
+        self.whole.insert(name);
+        Ok(())
+    }
+
+    fn send(&mut self, name: &str, stream: &Stream, finished: &Finished, shipment: &mut Shipment) -> Result<(), Error> {
+        let mut held = self.held.remove(name).map_or_else(|| self.store.list(name), Ok)?;
+        let head_key = format!("{name}/{HEAD}");
+        // A stream that has lost its head must not look any better in the store.
+        let has_head = !matches!(finished.progress, Progress::Ended { head: None });
+        if has_head && !held.contains_key(&head_key) {
+            self.store.put(&head_key, stream.first_head().unwrap_or_default().into())?;
+            held.insert(head_key.clone(), 0);
+        }
+        for path in &finished.segments {
+            let (key, size) = (key_of(name, path), fs::metadata(path).map_err(at(path))?.len());
+            match held.get(&key) {
+                Some(&stored) if stored == size => {}
+                Some(&stored) if stored > size => return Err(Error::Differs(path.clone())),
+                // A smaller one is from a copy of the folder that was taken while the stream grew.
+                _ => {
+                    self.store.put(&key, read(path)?)?;
+                    held.insert(key, size);
+                    (shipment.segments, shipment.bytes) = (shipment.segments + 1, shipment.bytes + size);
+                }
+            }
+        }
+        if let Progress::Ended { head: Some(head) } = &finished.progress
+            && self.store.get(&head_key)? != head
+        {
+            self.store.put(&head_key, head.clone().into())?;
+        }
+        self.held.insert(name.to_owned(), held);
+        Ok(())
+    }
+
+    fn delete(&self, name: &str, stream: &Stream, files: &[PathBuf]) -> Result<(), Error> {
+        for path in files {
+            if self.store.get(&key_of(name, path))? != read(path)? {
+                return Err(Error::Differs(path.clone()));
+            }
+        }
+        files.iter().try_for_each(|path| fs::remove_file(path).map_err(at(path)))?;
+        // Anything else in the folder is not ours, and keeps it.
+        let _ = fs::remove_dir(stream.folder());
+        Ok(())
+    }
+
+    /// Its path from the folder, so that a sidecar's stream and a runner's copy of it never share a key.
+    fn name_of(&self, stream: &Stream) -> String {
+        let below = stream.folder().strip_prefix(&self.folder).ok().map(Path::as_os_str);
+        let name = below.filter(|path| !path.is_empty()).or(stream.folder().file_name());
+        name.unwrap_or("stream".as_ref()).to_string_lossy().into_owned()
+    }
+}
+
+fn key_of(name: &str, file: &Path) -> String {
+    format!("{name}/{}", file.file_name().unwrap_or_default().display())
+}
+
+fn read(path: &Path) -> Result<Bytes, Error> {
+    fs::read(path).map(Bytes::from).map_err(at(path))
+}

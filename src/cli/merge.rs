@@ -1,0 +1,60 @@
+//! `seamline merge`, and the shards that it puts together.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::anyhow;
+
+use super::Exit;
+use super::output::{Output, say};
+use crate::analysis::Judgement;
+use crate::archive::{Part, Shard, Whole};
+use crate::document::read_text;
+use crate::judge::{Evidence, Judge};
+use crate::report::JudgementTable;
+use crate::settings::Settings;
+
+const MAX_BYTES: u64 = 2 << 30;
+
+/// Put the results of `judge --shard` together, as one judge would have given them
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  for i in 1 2 3; do judge evidence --shard $i/3 --format json > $i.json; done\n  \
+    seamline merge 1.json 2.json 3.json")]
+pub(super) struct Args {
+    /// The JSON result of every shard, in any order
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Args {
+    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+        let judgement = Part::merge(self.files.iter().map(|path| read(path)).collect::<Result<_, _>>()?)?;
+        self.output.show(&judgement, JudgementTable(&judgement))?;
+        Ok(Exit::passed_if(judgement.summary.all_passed()))
+    }
+}
+
+/// Judges one shard, and shows it. A shard can be empty and have nothing to fail, as long as the whole is not.
+pub(super) fn judge_shard(
+    shard: Shard,
+    whole: Whole,
+    judge: &Judge<'_>,
+    evidence: &Evidence,
+    output: Output,
+) -> anyhow::Result<Exit> {
+    let ids: Vec<_> = shard.share(evidence.ids()).collect();
+    say(format_args!("shard {shard} has {} of the {} episodes", ids.len(), whole.episodes));
+    let part = Part { judgement: Judgement::new(judge.verdicts(evidence, &ids)), shard, whole };
+    output.show(&part, JudgementTable(&part.judgement))?;
+    Ok(Exit::passed_if(part.whole.episodes > 0 && part.judgement.summary.passed == ids.len()))
+}
+
+fn read(path: &Path) -> anyhow::Result<(String, Part)> {
+    let name = path.display().to_string();
+    let text = read_text(path, MAX_BYTES).map_err(|why| anyhow!("{name}: {why}"))?;
+    let part = serde_json::from_str(&text).map_err(|error| {
+        anyhow!("{name}: it is not a shard's result ({error}); give what `judge --shard I/N --format json` printed")
+    })?;
+    Ok((name, part))
+}

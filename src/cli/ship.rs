@@ -1,0 +1,41 @@
+//! `seamline log ship`.
+
+use std::path::PathBuf;
+
+use super::Exit;
+use super::output::{Output, say};
+use crate::archive::{Address, Afterwards, Shipment, Shipper};
+use crate::settings::Settings;
+
+/// Copy finished segments to S3-compatible storage. What the store has already is not sent again
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The evidence folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Such as s3://evidence/nightly
+    #[arg(value_name = "URL")]
+    to: Address,
+    /// Delete each stream that has ended from the folder, once the store has given the same bytes back
+    #[arg(long)]
+    delete_shipped: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let afterwards = if self.delete_shipped { Afterwards::Delete } else { Afterwards::Keep };
+        let shipment = Shipper::new(self.folder, self.to.open(settings)?).ship(afterwards)?;
+        let Shipment { segments, bytes, whole, live, problems } = &shipment;
+        problems.iter().for_each(say);
+        let deleted = if self.delete_shipped { ", and deleted here" } else { "" };
+        let table = format!(
+            "segments sent: {segments} ({bytes} bytes)\nstreams whole in {}{deleted}: {whole}\n\
+             streams still being written: {live}\n",
+            self.to
+        );
+        self.output.show(&shipment, table)?;
+        Ok(Exit::passed_if(problems.is_empty()))
+    }
+}
