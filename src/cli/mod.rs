@@ -17,6 +17,7 @@ mod run;
 mod serve;
 mod ship;
 mod show;
+mod translate;
 mod up;
 mod validate;
 
@@ -33,7 +34,7 @@ macro_rules! commands {
         /// Records what an AI agent really did, and judges it offline
         #[derive(Parser)]
         #[command(name = "seamline", version, after_help = flags::HELP)]
-        enum Command { $($variant($args),)* }
+        enum Command { $($variant(Box<$args>),)* }
 
         impl Command {
             fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
@@ -55,6 +56,7 @@ commands! {
     Log(log::Args),
     Judge(judge::Args),
     Merge(merge::Args),
+    Translate(translate::Args),
     Validate(validate::Args),
     Example(example::Args),
 }
