@@ -66,7 +66,7 @@ fn parts_that_are_not_one_judgement_are_refused() {
     desk.write("cut.json", &cut.to_string());
     with_first("cut.json").is_refused_with("does not hold the episodes of its shard");
 
-    desk.run(&["import", TRANSCRIPTS]);
+    desk.run(&["import", TRANSCRIPTS, "--evidence", "evidence/later"]);
     with_first(&shard(&desk, 2, 2)).is_refused_with("different evidence");
     for bad in ["3/2", "1/0", "2", "one/two"] {
         judge(&desk, &["--shard", bad]).is_refused_with("write I/N");

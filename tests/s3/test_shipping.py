@@ -88,12 +88,12 @@ def test_three_sidecars_ship_through_an_outage_and_three_shards_agree_with_the_f
 
 
 def test_a_folder_is_deleted_only_where_the_store_gives_the_same_bytes_back(seamline, store):
-    for _ in range(2):
-        seamline.run("import", RECORDED).check_returncode()
+    for host in "ab":
+        seamline.run("import", RECORDED, "--evidence", f"evidence/{host}").check_returncode()
     assert [seamline.json("log", "ship", "evidence", seamline.url)["segments"] for _ in range(2)] == [2, 0]
 
-    spoiled, _ = sorted((seamline.folder / "evidence").iterdir())
-    key = f"{seamline.url.removeprefix('s3://')}/{spoiled.name}/000000.jsonl"
+    [spoiled] = (seamline.folder / "evidence/a").iterdir()
+    key = f"{seamline.url.removeprefix('s3://')}/a/{spoiled.name}/000000.jsonl"
     assert store.request("PUT", key, (spoiled / "000000.jsonl").read_text().replace("refund", "REFUND")) == 200
 
     assert seamline.run("log", "ship", "evidence", seamline.url, "--delete-shipped").returncode == 1
