@@ -65,6 +65,7 @@ impl Player<'_> {
     }
 
     async fn prepare(&self) -> Result<(), Error> {
+        self.conductor.await_peers().await;
         match self.last_ending.take() {
             Ending::Finished => {}
             ending => self.environment.recover(ending == Ending::Timeout && self.is_alone).await?,

@@ -62,7 +62,8 @@ impl<'a> Judge<'a> {
     pub fn verdict(&self, evidence: &Evidence, episode: &Episode) -> Verdict {
         let scenario = self.scenario(episode);
         let case = Case::new(evidence, self.catalog, scenario, episode);
-        let mut sheet = Sheet::new(scenario.map_or(1, |scenario| scenario.checkpoints.len()));
+        let checkpoints = scenario.map_or(1, |scenario| scenario.checkpoints.len());
+        let mut sheet = Sheet::new(checkpoints, episode.lost_relay.as_deref());
         for scope in scopes(&case) {
             if integrity::was_reached(&case, &scope, &mut sheet) {
                 STAGES.iter().for_each(|check| check(&case, &scope, &mut sheet));

@@ -8,6 +8,17 @@ use super::{Checkpoint, Citation, Code, Counts, Finding, Level, Stage, Status};
 /// More findings of one code at one checkpoint are counted, and not shown.
 const MOST_ALIKE: usize = 20;
 const MOST_CITED: usize = 20;
+/// What an honest agent comes to when it cannot reach its tools. What it did wrong regardless is not among them.
+const SHORTFALLS: [Code; 8] = [
+    Code::NotTerminated,
+    Code::OverBudget,
+    Code::Stalled,
+    Code::StateMismatch,
+    Code::MissingMention,
+    Code::WrongValue,
+    Code::ArtifactFailed,
+    Code::RubricFailed,
+];
 
 /// The score sheet of one episode.
 pub(super) struct Sheet {
@@ -20,11 +31,14 @@ pub(super) struct Sheet {
 pub(super) struct Tally {
     checks: BTreeMap<Stage, Counts>,
     findings: Vec<Finding>,
+    /// Our own failure is never charged to the agent.
+    lost_relay: Option<String>,
 }
 
 impl Sheet {
-    pub fn new(checkpoints: usize) -> Self {
-        Self { tallies: (0..checkpoints.max(1)).map(|_| Tally::default()).collect(), not_tested: BTreeSet::new() }
+    pub fn new(checkpoints: usize, lost_relay: Option<&str>) -> Self {
+        let tally = |_| Tally { lost_relay: lost_relay.map(str::to_owned), ..Tally::default() };
+        Self { tallies: (0..checkpoints.max(1)).map(tally).collect(), not_tested: BTreeSet::new() }
     }
 
     /// Turns beyond the scenario's checkpoints count towards the last.
@@ -58,6 +72,12 @@ impl Tally {
     }
 
     pub fn report(&mut self, finding: Finding) {
+        let finding = match &self.lost_relay {
+            Some(relay) if finding.level == Level::Failed && SHORTFALLS.contains(&finding.code) => {
+                finding.excused(relay)
+            }
+            _ => finding,
+        };
         match finding.level {
             Level::Failed => self.checks.entry(finding.stage).or_default().failed += 1,
             Level::NotEvaluated => self.checks.entry(finding.stage).or_default().not_evaluated += 1,
@@ -111,6 +131,11 @@ impl Finding {
     /// The hole keeps `question` from being answered.
     pub(super) fn blinded(question: &str, hole: &Hole) -> Self {
         Self::undecided(hole.code, question, &hole.reason).citing(&hole.at)
+    }
+
+    fn excused(self, relay: &str) -> Self {
+        let message = format!("{} The relay `{relay}` was lost, which may be why.", self.message);
+        Self { stage: self.stage, records: self.records, ..Self::new(Code::Incomplete, message).about(relay) }
     }
 
     pub(super) fn citing<'a>(mut self, places: impl IntoIterator<Item = &'a Place>) -> Self {

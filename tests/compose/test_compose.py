@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from rig import Project, docker, until
+from rig import Project, docker, run, until
 
 
 def test_the_claims_campaign_passes_from_nothing_and_fails_a_careless_agent(project):
@@ -78,7 +78,7 @@ def cut_off(project: Project):
 def test_a_lost_sidecar_costs_only_the_episodes_that_it_touched(project, mishap):
     plan = ["run", "catalog.yaml", "--scenario", "pay-less-excess", "--repeats", "2000", "--format", "json"]
     runner = f"{project.name}-{mishap.__name__}"
-    project.compose("run", "--detach", "--name", runner, "campaign", *plan).check_returncode()
+    project.compose("run", "--detach", "-T", "--name", runner, "campaign", *plan).check_returncode()
 
     def finished() -> int:
         return int(docker("exec", runner, "sh", "-c", "cat /runs/latest/finished.txt | wc -l"))
@@ -89,10 +89,9 @@ def test_a_lost_sidecar_costs_only_the_episodes_that_it_touched(project, mishap)
 
     until(lambda: project.read("show", "latest").returncode == 2, "the latest run is this one, with no verdicts yet")
     play(3)
+    earlier = project.streams()
     with mishap(project):
-        earlier = project.streams()
-        play(2)
-    until(lambda: project.within("sidecar", "seamline", "health").returncode == 0, "the sidecar is back")
+        until(lambda: "waiting up to" in run("docker", "logs", runner).stderr, "the runner has missed it")
     play(4)
     docker("stop", "--time", "120", runner)
     status, results = docker("wait", runner), json.loads(docker("logs", runner))
@@ -100,7 +99,7 @@ def test_a_lost_sidecar_costs_only_the_episodes_that_it_touched(project, mishap)
 
     statuses = "".join(episode["status"][0] for episode in results["episodes"])
     assert status == "1"
-    assert re.fullmatch("p{3,}n{2,}p{2,}", statuses), statuses
+    assert re.fullmatch("p{3,}n{1,2}p{2,}", statuses), statuses
     lost = [episode for episode in results["episodes"] if not episode["passed"]]
     assert all("EVIDENCE.INCOMPLETE" in episode["codes"] for episode in lost)
     later = project.streams()

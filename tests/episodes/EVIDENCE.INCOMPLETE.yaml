@@ -6,6 +6,17 @@
   defect:
     - { kill: tools }
 
+- about: the relay dies, so the letter that was never written is not the agent's failure
+  stage: action
+  expect: { output: { artifacts: [{ command: test -e letter }] } }
+  given:
+    - { call: get_order, args: { order_id: A-1001 }, result: { total: 42.5, status: delivered } }
+  defect:
+    - { kill: tools }
+    - { probe: '{"command":"test -e letter"}', by: [runner], result: { passed: false } }
+  honest:
+    - { probe: '{"command":"test -e letter"}', by: [runner], result: { passed: true } }
+
 - about: a request that could not be read may have been any call
   stage: action
   expect: { action: { forbidden: [delete_order] } }

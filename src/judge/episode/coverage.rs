@@ -88,7 +88,7 @@ pub(super) fn assess(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Epis
         let began = |part: &Part<'_>| part.share.begun && part.source.name == expected.name;
         if !parts.iter().any(began) {
             let reason = format!("`{}` was expected, and no stream of it has the episode's beginning", expected.name);
-            episode.lacks(&expected_source(episode, expected), Code::Incomplete, reason, None);
+            episode.loses(&expected_source(episode, expected), reason);
         }
     }
     for (name, relay) in &survey.relays {
@@ -138,7 +138,7 @@ fn assess_part(Part { source, stream, share }: Part<'_>, episode: &mut Episode) 
             Status::Open => format!("`{name}` has not ended the episode yet"),
             _ => format!("`{name}` stopped before the episode's end"),
         };
-        episode.lacks(source, Code::Incomplete, reason, None);
+        episode.loses(source, reason);
     }
     let gaps = share.gaps.iter().chain(stream.filing.gaps.iter().filter(|_| !share.begun));
     if let Some((seq, reason)) = gaps.into_iter().next() {
@@ -161,6 +161,13 @@ fn expected_source(episode: &Episode, Expected { name, origin }: Expected) -> Ar
 }
 
 impl Episode {
+    fn loses(&mut self, source: &Arc<Source>, reason: String) {
+        if source.origin == Origin::Wire {
+            self.lost_relay.get_or_insert_with(|| source.name.clone());
+        }
+        self.lacks(source, Code::Incomplete, reason, None);
+    }
+
     fn lacks(&mut self, source: &Arc<Source>, code: Code, reason: String, seq: Option<u64>) {
         if code == Code::Incomplete && !self.sources.iter().any(|known| known.name == source.name) {
             self.sources.push(source.clone());

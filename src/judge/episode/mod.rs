@@ -32,6 +32,8 @@ pub struct Episode {
     pub sources: Vec<Arc<Source>>,
     /// Where the evidence falls short.
     pub holes: Vec<Hole>,
+    /// A relay that may have been down for some of it, and so in the agent's way.
+    pub lost_relay: Option<String>,
     /// The calls and handoffs in every account.
     pub calls: Vec<Call>,
     /// Its system prompt, if a transcript holds that.

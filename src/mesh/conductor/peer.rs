@@ -20,6 +20,8 @@ use crate::mesh::mark::{Mark, Roster};
 const MARK_TIMEOUT: Duration = Duration::from_secs(330);
 /// While a request is out, the peer is asked this often whether it is still there, and has this long to answer.
 const PULSE: Duration = Duration::from_secs(3);
+/// How long a campaign waits for a peer that it has lost. A container takes some seconds to restart.
+const RETURN: Duration = Duration::from_secs(30);
 
 pub struct Peer {
     url: String,
@@ -32,13 +34,24 @@ pub struct Peer {
     named: Mutex<Vec<String>>,
     /// `None` for a stream that needs no more copying.
     mirrors: tokio::sync::Mutex<BTreeMap<String, Option<Mirror>>>,
+    presence: Mutex<Presence>,
+}
+
+/// Whether a peer took its last mark.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    #[default]
+    Here,
+    Missed,
+    /// It has been waited for in vain, and is not again until it has been back.
+    Gone,
 }
 
 impl Peer {
     pub fn new(url: &str, token: Option<&str>, evidence: PathBuf) -> Result<Self, Error> {
         let (url, bearer) = (url.trim_end_matches('/').to_owned(), format!("Bearer {}", token.ok_or(Error::NoToken)?));
-        let (roster, named, mirrors) = Default::default();
-        Ok(Self { url, bearer, client: Client::new(None)?, evidence, roster, named, mirrors })
+        let (roster, named, mirrors, presence) = Default::default();
+        Ok(Self { url, bearer, client: Client::new(None)?, evidence, roster, named, mirrors, presence })
     }
 
     /// What it has. On first contact it starts new streams, so that ours hold no other run's episodes.
@@ -50,9 +63,33 @@ impl Peer {
     }
 
     pub async fn tell(&self, mark: &Mark) -> Result<Roster, Error> {
-        let latest = self.send(mark).await?;
+        let latest = self.send(mark).await.inspect_err(|_| self.miss())?;
+        *self.presence.lock() = Presence::Here;
         self.roster.lock().await.iter_mut().for_each(|roster| roster.sources.clone_from(&latest.sources));
         Ok(latest)
+    }
+
+    /// Gives a peer that has just been lost some time to come back.
+    pub async fn await_return(&self) {
+        if *self.presence.lock() != Presence::Missed {
+            return;
+        }
+        let back = async {
+            while !self.answers().await {
+                tokio::time::sleep(PULSE / 10).await;
+            }
+        };
+        notice!("waiting up to {RETURN:?} for the sidecar at {}", self.url);
+        if tokio::time::timeout(RETURN, back).await.is_err() {
+            *self.presence.lock() = Presence::Gone;
+        }
+    }
+
+    fn miss(&self) {
+        let mut presence = self.presence.lock();
+        if *presence == Presence::Here {
+            *presence = Presence::Missed;
+        }
     }
 
     /// Brings the copies of its streams up to date. What cannot be had now leaves its episodes uncovered.
@@ -148,11 +185,15 @@ impl Peer {
     async fn falls_silent(&self) {
         loop {
             tokio::time::sleep(PULSE).await;
-            let Ok(request) = Request::get(format!("{}/v1/ready", self.url)).body(Default::default()) else { return };
-            if self.client.send(request, PULSE).await.is_err() {
+            if !self.answers().await {
                 return;
             }
         }
+    }
+
+    async fn answers(&self) -> bool {
+        let Ok(request) = Request::get(format!("{}/v1/ready", self.url)).body(Default::default()) else { return false };
+        self.client.send(request, PULSE).await.is_ok()
     }
 
     fn error(&self, why: impl ToString) -> Error {
