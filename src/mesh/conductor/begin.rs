@@ -37,7 +37,7 @@ impl Conductor {
 
     /// Waits a while for any peer that has just been lost, so that a restart does not cost every episode after it.
     pub async fn await_peers(&self) {
-        join_all(self.peers.iter().map(Peer::await_return)).await;
+        join_all(self.peers.iter().map(|peer| peer.await_return())).await;
     }
 
     /// Begins an episode. If the mesh observes state, that is once the one before has ended.
