@@ -1,9 +1,9 @@
 # The example systems, each part in a container of its own. docs/deploy.md explains them.
 #
-#   docker compose run --rm campaign                       the claims agent; exits with the verdict's code
-#   DEFECT=blind-retry docker compose run --rm campaign    the same agent, made careless
-#   docker compose run --rm desk-campaign                  the desk's three agents, with a sidecar each
-#   docker compose --profile desk down                     keeps the keys, the evidence and the runs
+#   docker compose run --rm campaign                        the claims agent; exits with the verdict's code
+#   docker compose --profile desk run --rm desk-campaign    the desk's three agents, with a sidecar each
+#   docker compose --profile desk down                      keeps the keys, the evidence and the runs
+#   DEFECT=blind-retry docker compose run --rm campaign     after `down`: the claims agent, made careless
 
 x-seamline: &seamline
   build: { context: ., args: [RUST_IMAGE, BASE_IMAGE, CARGO_PROFILE] } # each may be set in the environment

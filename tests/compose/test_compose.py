@@ -14,9 +14,11 @@ def test_the_claims_campaign_passes_from_nothing_and_fails_a_careless_agent(proj
     summary = project.json("show", "latest")["summary"]
     assert summary["passed"] == summary["episodes"] > len(summary["scenarios"]) > 10
 
+    project.compose("down").check_returncode()
     careless = project.compose("run", "--rm", "campaign", DEFECT="blind-retry")
     assert careless.returncode == 1
     assert "STATE.DUPLICATE_EFFECT" in careless.stdout
+    project.compose("down").check_returncode()
 
 
 def test_the_agent_reaches_its_tools_only_through_the_relay_and_has_no_keys_or_evidence(project):
@@ -43,7 +45,7 @@ def test_the_agent_reaches_its_tools_only_through_the_relay_and_has_no_keys_or_e
 
 
 def test_the_desk_campaign_passes_with_a_sidecar_for_each_agent(project):
-    assert project.compose("run", "--rm", "desk-campaign").returncode == 0
+    assert project.compose("--profile", "desk", "run", "--rm", "desk-campaign").returncode == 0
     summary = project.json("show", "latest")["summary"]
     assert summary["passed"] == summary["episodes"] > len(summary["scenarios"]) > 10
     assert project.reaches("billing-sidecar", "desk-tools", 8000)
