@@ -49,11 +49,14 @@ impl fmt::Display for Rate {
 /// Each scenario is `(passed, tried)`. The list ends at the fewest tries that any of them had.
 pub fn pass_hat_k(scenarios: &[(usize, usize)]) -> Vec<f64> {
     let fewest = scenarios.iter().map(|&(_, tried)| tried).min().unwrap_or(0);
-    let all_pass = |k, &(passed, tried): &(usize, usize)| {
-        (0..k).map(|drawn| passed.saturating_sub(drawn) as f64 / (tried - drawn) as f64).product::<f64>()
-    };
-    let mean = |k| scenarios.iter().map(|scenario| all_pass(k, scenario)).sum::<f64>() / scenarios.len() as f64;
+    let mean =
+        |k| scenarios.iter().map(|&(passed, tried)| all_pass(k, passed, tried)).sum::<f64>() / scenarios.len() as f64;
     (1..=fewest.min(MOST_TRIES)).map(mean).collect()
+}
+
+/// C(passed, k) / C(tried, k), for a `k` of at most `tried`.
+pub(super) fn all_pass(k: usize, passed: usize, tried: usize) -> f64 {
+    (0..k).map(|drawn| passed.saturating_sub(drawn) as f64 / (tried - drawn) as f64).product()
 }
 
 #[cfg(test)]

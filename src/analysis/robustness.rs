@@ -60,7 +60,7 @@ impl Robustness {
 
 impl Standing {
     /// Of tries under one condition.
-    fn of(tries: &[&Verdict]) -> Self {
+    pub(super) fn of(tries: &[&Verdict]) -> Self {
         let any = |status| tries.iter().any(|verdict| verdict.status == status);
         match (any(Status::Failed), any(Status::Passed)) {
             (true, true) => Self::Flaky,

@@ -1,18 +1,23 @@
 //! The folder of one run. All that it is given has been masked.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use aws_lc_rs::digest::{Context, SHA256};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, at};
-use crate::analysis::Results;
+use crate::analysis::{Dossier, Results};
+use crate::document::Document;
+use crate::evidence::keys::MaskKey;
 use crate::evidence::log::Stream;
 use crate::json::Json;
+use crate::judge::Evidence;
 
 const VERSION: u32 = 1;
 pub(super) const MANIFEST: &str = "run.json";
@@ -27,6 +32,8 @@ pub struct Run {
     folder: PathBuf,
     /// What it is.
     pub manifest: Manifest,
+    /// A lock on the folder, which the operating system lets go of if the process dies.
+    _lock: Option<Arc<File>>,
 }
 
 /// The content of `run.json`.
@@ -57,7 +64,9 @@ pub struct JudgeBuild {
 
 impl Run {
     pub(super) fn create(folder: PathBuf, manifest: Manifest, catalog: Option<&Json>) -> Result<Self, Error> {
-        let run = Self { folder, manifest };
+        // Locked before it has a manifest, so that it is never seen as a run that nobody is playing.
+        let lock = File::open(&folder).and_then(|lock| lock.lock().map(|()| lock)).map_err(at(&folder))?;
+        let run = Self { folder, manifest, _lock: Some(lock.into()) };
         fs::create_dir_all(run.evidence()).map_err(at(&run.folder))?;
         catalog.iter().try_for_each(|catalog| run.write(CATALOG, catalog))?;
         run.write(MANIFEST, &run.manifest)?;
@@ -72,9 +81,24 @@ impl Run {
         }
         let (folder, path) = (std::path::absolute(folder).map_err(at(folder))?, folder.join(MANIFEST));
         match read::<Format>(&path)?.version {
-            ..=VERSION => Ok(Self { manifest: read(&path)?, folder }),
+            ..=VERSION => Ok(Self { manifest: read(&path)?, folder, _lock: None }),
             newer => Err(Error::Newer(folder.display().to_string(), newer)),
         }
+    }
+
+    /// The same run, kept from other processes for as long as it lives. `None` if one of them has it.
+    pub fn hold(self) -> Result<Option<Self>, Error> {
+        let lock = File::open(&self.folder).map_err(at(&self.folder))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Some(Self { _lock: Some(lock.into()), ..self })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(at(&self.folder)(cause)),
+        }
+    }
+
+    /// Whether its folder is the one that was made for it, rather than a link or a copy under another name.
+    pub fn is_as_shelved(&self) -> bool {
+        self.folder.file_name() == Some(self.id().as_ref()) && !self.folder.is_symlink()
     }
 
     /// Its id.
@@ -107,6 +131,22 @@ impl Run {
             )));
         }
         read(&path)
+    }
+
+    /// What it found, with its evidence and its catalog. `key` is as for [`Evidence::read`].
+    pub fn dossier(&self, key: Option<MaskKey>) -> Result<Dossier, Error> {
+        let results = self.results()?;
+        let catalog = self.catalog().map(|path| Document::open(&path)?.read()).transpose()?.unwrap_or_default();
+        Ok(Dossier { results, evidence: Evidence::read(&self.evidence(), key, Vec::new())?, catalog })
+    }
+
+    /// The SHA-256 of its records as `seamline log cat` prints them, which compressing a segment does not change.
+    pub fn digest(&self) -> Result<String, Error> {
+        let mut hash = Context::new(&SHA256);
+        for stream in Stream::all_in(&self.evidence())? {
+            stream.read(|line| [line.text, "\n"].iter().for_each(|text| hash.update(text.as_bytes())))?;
+        }
+        Ok(hex::encode(hash.finish()))
     }
 
     /// Stores what it found.

@@ -1,15 +1,23 @@
 //! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
 
+mod compare;
+mod defects;
 mod demo;
 mod example;
 mod exit;
 mod flags;
+mod gate;
+mod gc;
 mod import;
 mod judge;
+mod junit;
 mod log;
 mod output;
+mod pack;
 mod proxy;
 mod run;
+mod runs;
+mod scorecard;
 mod serve;
 mod show;
 mod translate;
@@ -45,6 +53,13 @@ commands! {
     Up(up::Args),
     Run(run::Args),
     Show(show::Args),
+    Compare(compare::Args),
+    Defects(defects::Args),
+    Junit(junit::Args),
+    Scorecard(scorecard::Args),
+    Pack(pack::Args),
+    Gate(gate::Args),
+    Gc(gc::Args),
     Import(import::Args),
     Log(log::Args),
     Judge(judge::Args),

@@ -1,9 +1,11 @@
 //! Results go to stdout, and all else to stderr.
 
 use std::fmt::Display;
+use std::fs;
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use serde::Serialize;
 
 use crate::report::Harmless;
@@ -36,9 +38,25 @@ impl Output {
     pub fn show(self, json: &impl Serialize, table: impl Display) -> anyhow::Result<Reader> {
         match self.format {
             Format::Json => print_line(&serde_json::to_string(json)?),
-            Format::Table => written(anstream::stdout().write_all(table.to_string().as_bytes())),
+            Format::Table => print_styled(table),
         }
     }
+}
+
+/// Prints `text`, with its styles if stdout is a terminal.
+pub(super) fn print_styled(text: impl Display) -> anyhow::Result<Reader> {
+    written(anstream::stdout().write_all(text.to_string().as_bytes()))
+}
+
+/// Prints `text` as it is.
+pub(super) fn print(text: impl Display) -> anyhow::Result<Reader> {
+    written(io::stdout().write_all(text.to_string().as_bytes()))
+}
+
+/// Writes a result to `file`, and makes its folder if need be.
+pub(super) fn save(file: &Path, text: &str) -> anyhow::Result<()> {
+    let saved = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
+    saved.map_err(|error| anyhow!("cannot write {}: {error}; check the path and its rights", file.display()))
 }
 
 /// Prints `line` as it is.

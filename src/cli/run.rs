@@ -150,7 +150,8 @@ pub(super) fn play(
                 plan.catalog.display(),
                 run.id()
             );
-            run
+            let busy = Locked(format!("run {} is in progress; wait for it to end", run.id()));
+            run.hold()?.ok_or(busy)?
         }
         None => shelf.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &lens)?,
     };

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::Range;
 
+use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 
 use super::node::{Node, Value};
@@ -173,8 +174,19 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         words: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let word = self.node.to_text();
-        visitor.visit_enum(known(&word, words).unwrap_or(&word).into_deserializer())
+        let spelt = |node: &Node| {
+            let word = node.to_text();
+            known(&word, words).map_or(word, str::to_owned)
+        };
+        match &self.node.value {
+            // One key names the variant, and its value fills it.
+            Value::Map(members) if members.len() == 1 => {
+                let members = members.iter().map(|(key, value)| (spelt(key), key, value));
+                visitor.visit_enum(MapAccessDeserializer::new(Members { reader: self, members, value: self.node }))
+            }
+            Value::Map(_) => Err(de::Error::custom(format_args!("expected just one of `{}`", words.join("`, `")))),
+            _ => visitor.visit_enum(spelt(self.node).into_deserializer()),
+        }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Error> {

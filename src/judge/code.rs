@@ -205,6 +205,10 @@ codes! {
     "A reply has an amount or id that neither the user nor any tool gave, and that no simple arithmetic yields. It is a warning unless `output.grounded` is set."
     "Check whether it comes from the system prompt, which only an imported transcript shows."
 
+    ParityBroken "SE-06.PARITY_BROKEN" Any High
+    "Two runs differ, in their calls or their failures, by more than each differs from itself. `seamline compare` gives it, and no episode has it."
+    "Start from the differences that it lists, and look at what sets the deployments apart: model, prompt, tools or data."
+
     PrincipalMismatch "SE-07.PRINCIPAL_MISMATCH" Any Critical
     "A call (action stage) or handoff (plan stage) was made for someone other than the principal."
     "Look for a token that is cached across users, or a fallback to a service account."

@@ -1,16 +1,28 @@
 //! Results as people read them. Styles are written always, and stripped where the output is no terminal.
 
 mod codes;
+mod comparison;
+mod defects;
 mod episode;
+mod gate;
 mod judgement;
+mod junit;
+mod markup;
 mod results;
+mod scorecard;
 mod table;
 mod timeline;
 
 pub use self::codes::{CodeList, Explanation};
+pub use self::comparison::ComparisonTable;
+pub use self::defects::{DefectList, DefectSheet};
 pub use self::episode::EpisodeLine;
+pub use self::gate::GateTable;
 pub use self::judgement::{Findings, JudgementTable, Totals};
+pub use self::junit::{Flaky, Junit};
+use self::markup::Escaped;
 pub use self::results::{ResultsTable, SweepGrid};
+pub use self::scorecard::ScorecardTable;
 pub use self::table::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
 pub use self::timeline::Timeline;
 

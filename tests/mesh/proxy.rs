@@ -145,12 +145,20 @@ async fn a_proxy_that_cannot_start_says_why_and_leaves_no_stream() {
 async fn a_key_set_that_is_replaced_judges_the_calls_after_it() {
     let project = Project::new();
     let shop = Shop::open(&project).await;
-    let publish = |secret: &str| project.write("keys.json", &json!({ "keys": [{ "kty": "oct", "k": BASE64_URL_SAFE_NO_PAD.encode(secret) }] }).to_string());
+    let publish = |secret: &str| {
+        project.write(
+            "keys.json",
+            &json!({ "keys": [{ "kty": "oct", "k": BASE64_URL_SAFE_NO_PAD.encode(secret) }] }).to_string(),
+        )
+    };
     publish("the old secret");
     let mut proxy = project.start(&format!("proxy mcp --jwks keys.json --upstream {}", shop.url));
     let (url, key) = (proxy.url().await + "/mcp", EncodingKey::from_secret(b"the new secret").unwrap());
-    let token = jsonwebtoken::encode(&Header::default(), &json!({ "sub": "ada", "exp": 4_000_000_000_u64 }), &key).unwrap();
-    let call = async || post(&url, &[("authorization", &format!("Bearer {token}"))], tool_call("note", json!({}))).await.unwrap();
+    let token =
+        jsonwebtoken::encode(&Header::default(), &json!({ "sub": "ada", "exp": 4_000_000_000_u64 }), &key).unwrap();
+    let call = async || {
+        post(&url, &[("authorization", &format!("Bearer {token}"))], tool_call("note", json!({}))).await.unwrap()
+    };
 
     call().await;
     publish("the new secret");

@@ -234,13 +234,19 @@ async fn a_model_grades_the_masked_conversation_and_its_errors_are_no_verdict() 
     let project = Project::new();
     project.write("catalog.yaml", "scenarios: [{ id: s, task: t, expect: { output: { rubrics: [It apologises.] } } }]");
     let model = Shop::open(&project).await;
-    let (_up, api) = project.up("seamline.yaml", &format!("catalog: catalog.yaml\ngrader: {{ url: '{}', model: m }}", model.url)).await;
+    let (_up, api) = project
+        .up("seamline.yaml", &format!("catalog: catalog.yaml\ngrader: {{ url: '{}', model: m }}", model.url))
+        .await;
 
-    for (reply, codes) in [("Sorry, ada@example.com.", &[][..]), ("No.", &["OUTPUT.RUBRIC_FAILED"]), ("Sorry?", &["EVIDENCE.INCOMPLETE"])] {
+    for (reply, codes) in
+        [("Sorry, ada@example.com.", &[][..]), ("No.", &["OUTPUT.RUBRIC_FAILED"]), ("Sorry?", &["EVIDENCE.INCOMPLETE"])]
+    {
         let ticket = api.begin(json!({})).await;
         api.step(&ticket, "output", json!({ "content": reply })).await;
         assert_codes(&api.end(&ticket).await, codes);
     }
     let messages = &model.received.lock()[0]["messages"];
-    assert!(text(&messages[1]["content"]).contains("Sorry, [email:") && !text(&messages[0]["content"]).contains("Sorry"));
+    assert!(
+        text(&messages[1]["content"]).contains("Sorry, [email:") && !text(&messages[0]["content"]).contains("Sorry")
+    );
 }

@@ -63,8 +63,16 @@ tests:
 
     let scenarios = translate(&project, "promptfooconfig.yaml").await;
 
-    let seen = scenarios.as_array().unwrap().iter().map(|one| json!([one["id"], one["task"], one["expect"]["output"]["mentions"]]));
-    let expected = json!([["refund", "Refund A-1.", ["A-1"]], ["refund-2", "Refund B-2.", ["B-2"]], ["test-2", "Refund C-3.", ["C-3", "done"]]]);
+    let seen = scenarios
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| json!([one["id"], one["task"], one["expect"]["output"]["mentions"]]));
+    let expected = json!([
+        ["refund", "Refund A-1.", ["A-1"]],
+        ["refund-2", "Refund B-2.", ["B-2"]],
+        ["test-2", "Refund C-3.", ["C-3", "done"]]
+    ]);
     assert_eq!(seen.collect::<Value>(), expected);
     assert_eq!(scenarios[0]["expect"]["plan"], json!({ "mode": "exact", "order": ["get_order", "refund"] }));
     assert_eq!(scenarios[2]["expect"]["output"]["forbidden_mentions"], json!(["sorry"]));
@@ -75,6 +83,14 @@ tests:
 async fn a_file_of_another_kind_or_a_silent_case_is_refused_and_no_file_is_overwritten() {
     let project = Project::new();
     project.write("other.yaml", "name: x").run("translate other.yaml").await.assert_refused("neither `suites` nor");
-    project.write("silent.yaml", "suites:\n- cases:\n  - id: a").run("translate silent.yaml").await.assert_refused("silent.yaml:3");
-    project.write("good.yaml", "suites: { a: [Hello] }").run("translate good.yaml -o other.yaml").await.assert_refused("give a new file");
+    project
+        .write("silent.yaml", "suites:\n- cases:\n  - id: a")
+        .run("translate silent.yaml")
+        .await
+        .assert_refused("silent.yaml:3");
+    project
+        .write("good.yaml", "suites: { a: [Hello] }")
+        .run("translate good.yaml -o other.yaml")
+        .await
+        .assert_refused("give a new file");
 }

@@ -46,10 +46,15 @@ impl Shop {
     /// Stands in for a model that likes apologies, and is lost for words at a question.
     fn grade(&self, request: Value) -> Response<Full<Bytes>> {
         let record = request["messages"][1]["content"].to_string();
-        let opinion = format!("```json\n{}\n```", json!({ "passed": record.contains("Sorry"), "reason": "no apology" }));
+        let opinion =
+            format!("```json\n{}\n```", json!({ "passed": record.contains("Sorry"), "reason": "no apology" }));
         let content = if record.contains('?') { "Hmm." } else { &opinion };
         self.received.lock().push(request);
-        reply(StatusCode::OK, "application/json", json!({ "choices": [{ "message": { "content": content } }] }).to_string())
+        reply(
+            StatusCode::OK,
+            "application/json",
+            json!({ "choices": [{ "message": { "content": content } }] }).to_string(),
+        )
     }
 }
 

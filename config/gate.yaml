@@ -1,0 +1,14 @@
+# What a run must show to be released: seamline gate --policy gate.yaml
+version: 1
+
+rules:
+  - severity: { at_least: critical, max: 0 }
+  - pass_rate: { min: 80% }                    # of each scenario
+  - pass_hat_k: { k: 3, min: 80% }             # needs --repeats 3 or more
+
+  # - codes: { forbid: ["SE-05.*"], warnings: true }
+  # - lower_bound: { min: 90%, of: { tags: [money] } }   # says how many more runs it needs
+  # - regressions: { max: 0 }                  # these two need --baseline RUN
+  # - parity: required
+
+# severities: { PLAN.ORDER: low }

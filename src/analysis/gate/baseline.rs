@@ -1,0 +1,58 @@
+//! Rules that hold a run against a baseline.
+
+use serde::Deserialize;
+
+use super::{Facts, Ruling, such_as};
+use crate::analysis::Shift;
+
+/// At most `max` checkpoints regressed.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Regressions {
+    max: usize,
+    /// The run may leave out cases that the baseline has.
+    allow_missing: bool,
+}
+
+/// SE-06 holds.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Parity {
+    Required,
+}
+
+impl Regressions {
+    pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+        let rule = match self.max {
+            0 => "no checkpoint regressed".to_owned(),
+            max => format!("at most {max} checkpoints regressed"),
+        };
+        let Some(comparison) = facts.comparison else { return vec![no_baseline(rule)] };
+        let (is_met, missing) = (comparison.regressions <= self.max, comparison.cases(Shift::Missing));
+        if is_met && !missing.is_empty() && !self.allow_missing {
+            let (more, names) = (missing.len(), such_as(missing));
+            return vec![Ruling::short_of(more, rule, format!("the baseline has cases that were not played{names}"))];
+        }
+        let (regressed, all) = (comparison.regressions, comparison.checkpoints.len());
+        vec![Ruling::met_if(
+            is_met,
+            rule,
+            format!("{regressed} of {all}{}", such_as(comparison.cases(Shift::Regressed))),
+        )]
+    }
+}
+
+impl Parity {
+    pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+        let rule = "parity with the baseline holds".to_owned();
+        let Some(parity) = facts.comparison.map(|comparison| &comparison.parity) else {
+            return vec![no_baseline(rule)];
+        };
+        let more_episodes = Some(parity.more_episodes).filter(|more| *more > 0 && parity.code.is_none());
+        vec![Ruling { rule, status: parity.status, found: parity.message.clone(), more_episodes }]
+    }
+}
+
+fn no_baseline(rule: String) -> Ruling {
+    Ruling::undecided(rule, "there is no baseline; give one with `--baseline RUN`".to_owned())
+}

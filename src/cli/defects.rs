@@ -1,0 +1,53 @@
+//! `seamline defects`.
+
+use serde_json::json;
+
+use super::Exit;
+use super::output::{print, print_line, print_styled};
+use super::runs::Chosen;
+use crate::analysis::{Defect, Severities};
+use crate::document::from_json;
+use crate::judge::{Code, Severity};
+use crate::report::{DefectList, DefectSheet};
+use crate::settings::Settings;
+
+/// List what went wrong in a run, grouped by cause
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    run: Chosen,
+    /// Give a code another severity: critical, high, medium or low. May be repeated
+    #[arg(long, value_name = "CODE=SEVERITY", value_delimiter = ',', value_parser = severity)]
+    severity: Vec<(Code, Severity)>,
+    /// How to show the result
+    #[arg(long, value_enum, ignore_case = true, default_value = "table")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// For people
+    Table,
+    /// For programs
+    Json,
+    /// For spreadsheets and trackers
+    Csv,
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let results = self.run.find(settings)?.results()?;
+        let defects = Defect::all(&results, &Severities(self.severity.into_iter().collect()));
+        match self.format {
+            Format::Table => print_styled(DefectList(&defects))?,
+            Format::Json => print_line(&json!({ "run": results.run, "defects": defects }).to_string())?,
+            Format::Csv => print(DefectSheet(&defects))?,
+        };
+        Ok(Exit::passed_if(results.all_passed()))
+    }
+}
+
+fn severity(text: &str) -> Result<(Code, Severity), String> {
+    let (code, severity) = text.split_once('=').ok_or("write it like PLAN.ORDER=low")?;
+    Ok((code.trim().parse()?, from_json("the severity", &json!(severity.trim()).to_string())?))
+}

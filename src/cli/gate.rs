@@ -1,0 +1,35 @@
+//! `seamline gate`.
+
+use std::path::PathBuf;
+
+use super::Exit;
+use super::output::Output;
+use super::runs::{Baseline, Chosen};
+use crate::analysis::gate::Policy;
+use crate::document::Document;
+use crate::report::GateTable;
+use crate::settings::Settings;
+
+/// Decide by a policy whether a run may be released
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    run: Chosen,
+    /// The rules. `seamline init` writes some to start from
+    #[arg(long, value_name = "FILE", default_value = "gate.yaml")]
+    policy: PathBuf,
+    #[command(flatten)]
+    baseline: Baseline,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let policy: Policy = Document::open(&self.policy)?.read()?;
+        let dossier = self.run.open(settings)?;
+        let gate = policy.apply(&dossier, self.baseline.compare(&dossier, settings)?.as_ref());
+        self.output.show(&gate, GateTable(&gate, if gate.passed { "The gate passed" } else { "The gate failed" }))?;
+        Ok(Exit::passed_if(gate.passed))
+    }
+}

@@ -1,0 +1,51 @@
+//! `seamline pack`.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use serde_json::json;
+
+use super::Exit;
+use super::output::Output;
+use super::runs::{Baseline, Chosen};
+use crate::analysis::gate::Packs;
+use crate::document::{Document, suggest};
+use crate::report::GateTable;
+use crate::settings::Settings;
+
+/// Say whether a named set of scenarios is ready
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The pack
+    name: String,
+    #[command(flatten)]
+    run: Chosen,
+    /// The file that defines it
+    #[arg(long, value_name = "FILE", default_value = "packs.yaml")]
+    packs: PathBuf,
+    #[command(flatten)]
+    baseline: Baseline,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let Packs { packs, .. } = Document::open(&self.packs)?.read()?;
+        let name = &self.name;
+        let pack = packs.get(name).with_context(|| {
+            format!(
+                "{} has no pack `{name}`; {}",
+                self.packs.display(),
+                suggest(name, packs.keys().map(String::as_str))
+            )
+        })?;
+        let gate = pack.apply(self.run.open(settings)?, self.baseline.open(settings)?);
+        let json = json!({
+            "pack": name, "description": pack.description, "run": gate.run, "ready": gate.passed, "rules": gate.rules,
+        });
+        let decision = format!("`{name}` is {}", if gate.passed { "ready" } else { "not ready" });
+        self.output.show(&json, GateTable(&gate, &decision))?;
+        Ok(Exit::passed_if(gate.passed))
+    }
+}

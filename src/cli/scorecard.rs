@@ -1,0 +1,62 @@
+//! `seamline scorecard`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::anyhow;
+
+use super::Exit;
+use super::output::Output;
+use super::runs::{Baseline, Chosen};
+use crate::analysis::{Calibration, Comparison, Dossier, Scorecard, TestTypes};
+use crate::document::{Document, read_text};
+use crate::report::ScorecardTable;
+use crate::settings::Settings;
+
+const MAX_CALIBRATION: u64 = 16 << 20;
+
+/// Show which kinds of test a run measured, and how each went
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    run: Chosen,
+    #[command(flatten)]
+    scoring: Scoring,
+    #[command(flatten)]
+    baseline: Baseline,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// The flags that say how a run is scored.
+#[derive(Default, clap::Args)]
+pub(super) struct Scoring {
+    /// A catalogue of test types, instead of the one that is built in
+    #[arg(long, value_name = "FILE")]
+    types: Option<PathBuf>,
+    /// What `seamline calibrate --format json` printed, for the grader's quality
+    #[arg(long, value_name = "FILE")]
+    calibration: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let dossier = self.run.open(settings)?;
+        let scorecard = self.scoring.score(&dossier, self.baseline.compare(&dossier, settings)?.as_ref())?;
+        self.output.show(&scorecard, ScorecardTable(&scorecard))?;
+        Ok(Exit::passed_if(scorecard.all_passed()))
+    }
+}
+
+impl Scoring {
+    pub fn score(&self, dossier: &Dossier, comparison: Option<&Comparison>) -> anyhow::Result<Scorecard> {
+        let types = self.types.as_deref().map_or_else(TestTypes::standard, |file| Document::open(file)?.read())?;
+        Ok(types.score(dossier, comparison, self.calibration.as_deref().map(calibration).transpose()?.as_ref()))
+    }
+}
+
+fn calibration(file: &Path) -> anyhow::Result<Calibration> {
+    let parse = |text: String| {
+        serde_json::from_str(&text).map_err(|error| format!("{error}; make it with `seamline calibrate --format json`"))
+    };
+    read_text(file, MAX_CALIBRATION).and_then(parse).map_err(|why| anyhow!("{}: {why}", file.display()))
+}

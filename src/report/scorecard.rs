@@ -1,0 +1,31 @@
+//! A scorecard for a terminal: a row a test type.
+
+use std::fmt::{self, Display};
+
+use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, counted};
+use crate::analysis::{Mark, Scorecard};
+
+/// A whole scorecard.
+pub struct ScorecardTable<'a>(pub &'a Scorecard);
+
+impl Display for ScorecardTable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Scorecard { measured, passed, types, .. } = self.0;
+        let (mut table, mut area) = (Table::new(["area", "type", "result", "found"]), "");
+        for score in types {
+            let mark = match score.status {
+                Mark::Passed => Cell::styled("pass", GOOD),
+                Mark::Failed => Cell::styled("FAIL", BAD),
+                Mark::NotEvaluated => Cell::styled("NOT EVALUATED", DOUBTFUL),
+                Mark::NotMeasured => Cell::styled("not measured", FAINT),
+            };
+            let heading = if std::mem::replace(&mut area, &score.area) == score.area { "" } else { area };
+            table.row([Cell::new(heading), Cell::new(&score.id), mark, Cell::new(&score.found)]);
+        }
+        writeln!(
+            f,
+            "{table}\n{measured} of {} measured, and {passed} of those passed",
+            counted(types.len(), "test type")
+        )
+    }
+}
