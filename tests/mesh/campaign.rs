@@ -1,12 +1,13 @@
 //! `seamline run` and `seamline show`.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{BODY, Clerk, Finished, Habit, Project, Shop, assert_codes, eventually, text};
+use crate::rig::{BODY, Clerk, Finished, Habit, Project, Shop, assert_codes, eventually, post, text};
 
 const CATALOG: &str = "
 tools:
@@ -214,6 +215,63 @@ async fn a_run_uses_the_mesh_that_is_up_already() {
         );
     }
     assert_eq!(project.run("log verify runs/latest/evidence").await.code, 0);
+
+    let list = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" });
+    post(&(up.url_of("tools").await + "/mcp"), &[], list).await.unwrap();
+    edit(&project, "{{urls.tools}}", &Shop::open(&project).await.url);
+    let (bypassed, _) = run(&project, "--scenario chat").await;
+    assert_eq!(bypassed["episodes"][0]["status"], "not_evaluated", "{bypassed:#}");
+}
+
+#[tokio::test]
+async fn a_wrapper_that_the_agent_starts_knows_the_turn_and_masks_as_the_mesh_does() {
+    let project = Project::new();
+    let agent = r#"grep -q A-1 || { echo Which order?; exit; }
+        echo '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"refund","arguments":{"on":"POL-7"}}}' |
+        "$SEAMLINE" proxy mcp -- sh -c 'read call; echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}"' >&2; echo I have refunded it."#;
+    project.write("agent.sh", agent).write("catalog.yaml", CATALOG);
+    project.write("seamline.yaml", "agent: { command: sh agent.sh }\nmask: { rules: { policy: 'POL-.' } }");
+    let mut command = project.command("run catalog.yaml --scenario chat --format json");
+    command.env("SEAMLINE_MASK_KEY", "a key from the environment");
+
+    assert_codes(&Finished::from(command).await.json()["episodes"][0], &[]);
+
+    let stored = Finished::from(project.shell("cat runs/latest/evidence/*/*.jsonl")).await.stdout;
+    let keys: HashSet<_> = stored
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap()["mask"]["key"].take())
+        .filter(Value::is_string)
+        .collect();
+    assert!(stored.contains("[policy:") && !stored.contains("POL-7") && keys.len() == 1, "{stored}");
+}
+
+#[tokio::test]
+async fn a_sweep_that_finds_no_call_does_not_pass() {
+    let project = Project::new();
+    project.write("catalog.yaml", "scenarios: [{ id: s, task: Hello, expect: { output: { mentions: [hello] } } }]");
+    project.write("seamline.yaml", "agent: { command: cat }");
+    assert_eq!((run(&project, "").await.1, run(&project, "--faults sweep").await.1), (0, 1));
+}
+
+#[tokio::test]
+async fn what_a_run_started_dies_with_it_even_in_the_background_and_after_a_kill() {
+    let project = Project::new();
+    project.write("catalog.yaml", CATALOG);
+    project.write(
+        "seamline.yaml",
+        "agent: { start: '\"$SEAMLINE\" proxy otlp --evidence inner 2> said &', command: sleep 20 }",
+    );
+    let mut running = project.start("run catalog.yaml");
+    let said = async || {
+        Some(
+            std::fs::read_to_string(project.path("said")).ok()?.split_once('\n')?.0.replace("listening on http://", ""),
+        )
+    };
+    let address = eventually(said).await;
+
+    running.end(Signal::KILL).await;
+
+    eventually(async || std::net::TcpStream::connect(&address).err()).await;
 }
 
 #[tokio::test]
@@ -222,7 +280,9 @@ async fn a_run_that_cannot_start_says_why_and_leaves_nothing() {
     project.run("run catalog.yaml --scenario refnud").await.assert_refused("did you mean `refund`?");
     project.run("run catalog.yaml --fault lose_repy:refund").await.assert_refused("did you mean `lose_reply`?");
     project.run("run catalog.yaml -c other.yaml").await.assert_refused("there is no other.yaml");
-    edit(&project, "#more", "reset: echo no database >&2; exit 1");
+    edit(&project, "#more", "start: exit 0");
+    project.run("run catalog.yaml").await.assert_refused("something listens");
+    edit(&project, "start: exit 0", "reset: echo no database >&2; exit 1");
     project.run("run catalog.yaml").await.assert_refused("no database");
     edit(&project, "reset: echo no database >&2; exit 1", "");
     edit(&project, "urls.tools", "urls.tool");

@@ -83,7 +83,11 @@ async fn an_agent_that_is_not_pointed_at_the_relay_does_not_pass() {
     let project = Project::new();
     project.write("catalog.yaml", CATALOG);
     let shop = Shop::open(&project).await;
-    let (_up, api) = project.up("seamline.yaml", &format!("catalog: catalog.yaml\n{}", shop.relay())).await;
+    let mesh = format!("catalog: catalog.yaml\n{}", shop.relay());
+    let (mut yesterday, _) = project.up("seamline.yaml", &mesh).await;
+    assert!(call(&(yesterday.url_of("tools").await + "/mcp"), "get_order", json!({})).await);
+    yesterday.stop().await;
+    let (_up, api) = project.up("seamline.yaml", &mesh).await;
 
     let ticket = api.begin(json!({ "scenario": "idle" })).await;
     assert!(call(&shop.url, "refund", json!({})).await);

@@ -131,6 +131,7 @@ async fn the_end_waits_for_the_root_span_and_says_so_if_it_never_comes() {
         let (ticket, trace) = (api.begin(json!({})).await, trace.repeat(32));
         refund(&ticket).await;
         let late = async {
+            export(&ticket, span(&"e".repeat(32), &trace[..16], "", None)).await;
             tokio::time::sleep(Duration::from_millis(50)).await;
             export(&ticket, span(&trace, &child, &root, Some(tool))).await;
             if has_root {

@@ -70,6 +70,10 @@ impl Handler for Shop {
         let Some(call) = serde_json::from_slice::<Value>(&body).ok().filter(|_| head.uri.path() == "/mcp") else {
             return reply(StatusCode::OK, "text/plain", format!("{} {}", head.uri, String::from_utf8_lossy(&body)));
         };
+        if call["method"] == "tools/list" {
+            let listing = json!({ "jsonrpc": "2.0", "id": call["id"], "result": { "tools": [{ "name": "refund" }] } });
+            return reply(StatusCode::OK, "application/json", listing.to_string());
+        }
         let args = &call["params"]["arguments"];
         self.received.lock().push(args.clone());
         if let Some(pause) = args["pause_ms"].as_u64() {
