@@ -2,6 +2,7 @@
 
 mod driver;
 mod environment;
+mod exam;
 mod lock;
 mod perturb;
 mod plan;
@@ -18,6 +19,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use self::environment::Environment;
+pub use self::exam::Exam;
 pub use self::lock::Lock;
 pub use self::perturb::Perturbation;
 use self::plan::Trial;

@@ -8,7 +8,7 @@ use super::runs::Chosen;
 use crate::analysis::{Defect, Severities};
 use crate::document::from_json;
 use crate::judge::{Code, Severity};
-use crate::report::{DefectList, DefectSheet};
+use crate::report::{DefectList, defect_sheet};
 use crate::settings::Settings;
 
 /// List what went wrong in a run, grouped by cause
@@ -41,7 +41,7 @@ impl Args {
         match self.format {
             Format::Table => print_styled(DefectList(&defects))?,
             Format::Json => print_line(&json!({ "run": results.run, "defects": defects }).to_string())?,
-            Format::Csv => print(DefectSheet(&defects))?,
+            Format::Csv => print(defect_sheet(&defects)?)?,
         };
         Ok(Exit::passed_if(results.all_passed()))
     }

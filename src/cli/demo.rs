@@ -11,7 +11,8 @@ use seamline_examples::System;
 use serde::Serialize;
 
 use super::Exit;
-use super::output::Output;
+use super::output::{Output, save};
+use super::report::Options;
 use super::run::{Limits, play};
 use crate::analysis::Results;
 use crate::archive::Shelf;
@@ -23,6 +24,7 @@ use crate::settings::Settings;
 
 const MESH: &str = "seamline.yaml";
 const CATALOG: &str = "catalog.yaml";
+const REPORT: &str = "report.html";
 const WIDTH: usize = 96;
 
 /// See the whole loop on a built-in example. It needs no keys, network or Docker
@@ -96,6 +98,7 @@ impl Args {
         };
         let honest = run("", Faults::All, Vec::new())?;
         let defective = run(script.defects, Faults::Sweep, vec![script.scenario.into()])?;
+        save(REPORT.as_ref(), &Options::default().render(&shelf.find(&defective.run)?, None, settings)?.html)?;
         let demo = Demo { script, folder, honest, defective };
         self.output.show(&demo, &demo)?;
         Ok(Exit::passed_if(demo.honest.all_passed() && demo.catches().all(|(_, finding)| finding.is_some())))
@@ -170,6 +173,7 @@ impl Display for Demo {
         let episode = first.map_or(*scenario, |verdict| &verdict.id);
         let next = [
             (format!("seamline show latest {episode}"), "the first of these, call by call"),
+            (format!("open {REPORT}"), "all of this, in a browser"),
             (format!("seamline run {CATALOG} --faults sweep"), "the honest agent under every fault"),
         ];
         for (command, purpose) in next {

@@ -1,6 +1,8 @@
 //! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
 
+mod calibrate;
 mod compare;
+mod console;
 mod defects;
 mod demo;
 mod example;
@@ -9,12 +11,15 @@ mod flags;
 mod gate;
 mod gc;
 mod import;
+mod init;
 mod judge;
 mod junit;
 mod log;
+mod mcp;
 mod output;
 mod pack;
 mod proxy;
+mod report;
 mod run;
 mod runs;
 mod scorecard;
@@ -49,16 +54,21 @@ macro_rules! commands {
 
 commands! {
     Demo(demo::Args),
+    Init(init::Args),
     Proxy(proxy::Args),
     Up(up::Args),
     Run(run::Args),
     Show(show::Args),
+    Report(report::Args),
     Compare(compare::Args),
     Defects(defects::Args),
     Junit(junit::Args),
     Scorecard(scorecard::Args),
     Pack(pack::Args),
     Gate(gate::Args),
+    Calibrate(calibrate::Args),
+    Console(console::Args),
+    Mcp(mcp::Args),
     Gc(gc::Args),
     Import(import::Args),
     Log(log::Args),

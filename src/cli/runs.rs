@@ -33,6 +33,10 @@ impl Chosen {
 }
 
 impl Baseline {
+    pub fn find(&self, settings: &Settings) -> anyhow::Result<Option<Run>> {
+        self.baseline.as_deref().map(|name| find(name, settings)).transpose()
+    }
+
     pub fn open(&self, settings: &Settings) -> anyhow::Result<Option<Dossier>> {
         self.baseline.as_deref().map(|name| open(name, settings)).transpose()
     }

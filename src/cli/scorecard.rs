@@ -32,10 +32,10 @@ pub(super) struct Args {
 pub(super) struct Scoring {
     /// A catalogue of test types, instead of the one that is built in
     #[arg(long, value_name = "FILE")]
-    types: Option<PathBuf>,
+    pub types: Option<PathBuf>,
     /// What `seamline calibrate --format json` printed, for the grader's quality
     #[arg(long, value_name = "FILE")]
-    calibration: Option<PathBuf>,
+    pub calibration: Option<PathBuf>,
 }
 
 impl Args {

@@ -18,8 +18,8 @@ use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
 use self::case::{Case, Scope};
 pub use self::code::{About, Code, Severity};
-use self::episode::Episode;
 pub use self::episode::Evidence;
+use self::episode::{Call, Episode};
 use self::sheet::Sheet;
 pub use self::verdict::{Checkpoint, Citation, Counts, Finding, Level, Stage, Status, Verdict};
 use crate::catalog::{Catalog, Expect, Scenario};
@@ -71,6 +71,11 @@ impl<'a> Judge<'a> {
         INVARIANTS.iter().for_each(|check| check(&case, &mut sheet));
         integrity::check(&case, &mut sheet);
         conclude(&case, sheet)
+    }
+
+    /// Each call in the agent's own accounts that SE-01 takes for an observed one, with that one.
+    pub fn pairs<'e>(&self, evidence: &Evidence, episode: &'e Episode) -> Vec<(&'e Call, &'e Call)> {
+        seam::account::Accounts::pair(evidence, self.catalog, episode).pairs()
     }
 
     /// The one that the episode names, else the only one, else the one that the episode is named after.

@@ -32,6 +32,7 @@ pub use self::conductor::{Conclusion, Conductor, FaultChoice, Reply, Request, Ti
 use self::config::Protocol;
 use self::control::Control;
 pub use self::error::Error;
+pub(crate) use self::grade::Paper;
 pub use self::handover::Handover;
 pub use self::mark::Roster;
 use self::site::Site;

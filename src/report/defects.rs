@@ -1,6 +1,7 @@
 //! Defects for a terminal, and for a spreadsheet or a tracker's import.
 
 use std::fmt::{self, Display};
+use std::io;
 
 use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, counted};
 use crate::analysis::Defect;
@@ -28,9 +29,6 @@ const COLUMNS: [Column; 13] = [
 /// A paragraph a defect.
 pub struct DefectList<'a>(pub &'a [Defect<'a>]);
 
-/// A row a defect, by RFC 4180.
-pub struct DefectSheet<'a>(pub &'a [Defect<'a>]);
-
 impl Display for DefectList<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for defect in self.0 {
@@ -51,16 +49,16 @@ impl Display for DefectList<'_> {
     }
 }
 
-impl Display for DefectSheet<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\r\n", COLUMNS.map(|(heading, _)| heading).join(","))?;
-        self.0.iter().try_for_each(|defect| write!(f, "{}\r\n", COLUMNS.map(|(_, of)| field(&of(defect))).join(",")))
-    }
+/// A row a defect, as CSV.
+pub fn defect_sheet(defects: &[Defect<'_>]) -> io::Result<String> {
+    let mut sheet = csv::Writer::from_writer(Vec::new());
+    sheet.write_record(COLUMNS.map(|(heading, _)| heading))?;
+    defects.iter().try_for_each(|defect| sheet.write_record(COLUMNS.map(|(_, of)| inert(&of(defect)))))?;
+    String::from_utf8(sheet.into_inner().map_err(csv::IntoInnerError::into_error)?).map_err(io::Error::other)
 }
 
 /// A spreadsheet runs what begins like a formula, quoted or not, unless an apostrophe stands before it.
-fn field(text: &str) -> String {
-    let text = Harmless(text).to_string();
+fn inert(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    format!("\"{guard}{}\"", text.replace('"', "\"\""))
+    format!("{guard}{}", Harmless(text))
 }

@@ -1,10 +1,13 @@
 //! Results as people read them. Styles are written always, and stripped where the output is no terminal.
 
+mod calibration;
 mod codes;
 mod comparison;
 mod defects;
+mod draft;
 mod episode;
 mod gate;
+mod html;
 mod judgement;
 mod junit;
 mod markup;
@@ -13,11 +16,14 @@ mod scorecard;
 mod table;
 mod timeline;
 
+pub use self::calibration::CalibrationTable;
 pub use self::codes::{CodeList, Explanation};
 pub use self::comparison::ComparisonTable;
-pub use self::defects::{DefectList, DefectSheet};
+pub use self::defects::{DefectList, defect_sheet};
+pub use self::draft::Draft;
 pub use self::episode::EpisodeLine;
 pub use self::gate::GateTable;
+pub use self::html::{Listed, Report, index};
 pub use self::judgement::{Findings, JudgementTable, Totals};
 pub use self::junit::{Flaky, Junit};
 use self::markup::Escaped;

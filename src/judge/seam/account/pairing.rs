@@ -69,6 +69,11 @@ impl<'a> Accounts<'a> {
         Self { turns: turns(&observed, unmarked), local, observed, accounts }
     }
 
+    /// Each reported call that was observed, with the observed one.
+    pub fn pairs(&self) -> Vec<(&'a Call, &'a Call)> {
+        self.accounts.iter().flat_map(Account::pairs).map(|(call, place)| (call, self.observed[place])).collect()
+    }
+
     /// The observed call that, in the agent's account, comes last before `local`.
     pub fn preceding(&self, local: &Call) -> Option<&'a Call> {
         let account = self.accounts.iter().find(|account| account.origin == local.at.source.origin)?;

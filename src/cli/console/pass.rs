@@ -1,0 +1,38 @@
+//! Who may use the console. Other users of this machine can reach loopback too, and so can any web page.
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use http::header::COOKIE;
+use http::{HeaderMap, HeaderValue};
+use parking_lot::Mutex;
+
+use crate::evidence::keys::random;
+
+/// A token that is good once, and the cookie that it buys.
+pub(super) struct Pass {
+    token: Mutex<Option<String>>,
+    /// Its name and value. The name has the port, since a browser shares cookies among all ports of a host.
+    cookie: String,
+}
+
+impl Pass {
+    /// A new pass, and its token.
+    pub fn new(port: u16) -> (Self, String) {
+        let [token, secret] = [(); 2].map(|()| hex::encode(random::<24>()));
+        (Self { token: Mutex::new(Some(token.clone())), cookie: format!("seamline-{port}={secret}") }, token)
+    }
+
+    /// The `Set-Cookie` header, the first time that the right token is offered.
+    pub fn trade(&self, offered: &str) -> Option<HeaderValue> {
+        self.token.lock().take_if(|token| is_same(token, offered))?;
+        HeaderValue::try_from(format!("{}; HttpOnly; SameSite=Strict; Path=/", self.cookie)).ok()
+    }
+
+    pub fn admits(&self, headers: &HeaderMap) -> bool {
+        let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
+        lines.flat_map(|line| line.split(';')).any(|cookie| is_same(&self.cookie, cookie.trim()))
+    }
+}
+
+fn is_same(secret: &str, offered: &str) -> bool {
+    verify_slices_are_equal(secret.as_bytes(), offered.as_bytes()).is_ok()
+}
