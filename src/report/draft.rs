@@ -146,7 +146,7 @@ fn is_literal(key: &str, value: &Json) -> bool {
     matches!(value, Json::String(_) | Json::Number(_) | Json::Bool(_))
         && !key.starts_with('$')
         && text.len() <= 80
-        && pseudonym::find(&text).into_iter().next().is_none()
+        && pseudonym::find(&text).next().is_none()
 }
 
 /// A name in YAML, quoted unless it is a plain word.
