@@ -1,19 +1,32 @@
 //! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
 
+mod calibrate;
+mod compare;
+mod console;
+mod defects;
 mod demo;
 mod example;
 mod exit;
 mod export;
 mod flags;
 mod health;
+mod gate;
+mod gc;
 mod import;
+mod init;
 mod judge;
 mod keys;
 mod log;
 mod merge;
+mod junit;
+mod mcp;
 mod output;
+mod pack;
 mod proxy;
+mod report;
 mod run;
+mod runs;
+mod scorecard;
 mod serve;
 mod ship;
 mod show;
@@ -46,12 +59,24 @@ macro_rules! commands {
 
 commands! {
     Demo(demo::Args),
+    Init(init::Args),
     Proxy(proxy::Args),
     Up(up::Args),
     Health(health::Args),
     Keys(keys::Args),
     Run(run::Args),
     Show(show::Args),
+    Report(report::Args),
+    Compare(compare::Args),
+    Defects(defects::Args),
+    Junit(junit::Args),
+    Scorecard(scorecard::Args),
+    Pack(pack::Args),
+    Gate(gate::Args),
+    Calibrate(calibrate::Args),
+    Console(console::Args),
+    Mcp(mcp::Args),
+    Gc(gc::Args),
     Import(import::Args),
     Log(log::Args),
     Judge(judge::Args),

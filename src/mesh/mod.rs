@@ -35,6 +35,7 @@ use self::config::Protocol;
 use self::control::Control;
 use self::courier::Courier;
 pub use self::error::Error;
+pub(crate) use self::grade::Paper;
 pub use self::handover::Handover;
 pub use self::mark::Roster;
 use self::site::Site;
