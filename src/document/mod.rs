@@ -7,6 +7,7 @@
 mod duration;
 mod node;
 mod read;
+mod rows;
 mod schema;
 
 use std::cell::RefCell;
@@ -23,6 +24,7 @@ use serde::de::DeserializeOwned;
 pub use self::duration::Duration;
 use self::node::Node;
 use self::read::Reader;
+pub use self::rows::{Row, Rows};
 pub use self::schema::schema;
 use crate::json::Json;
 

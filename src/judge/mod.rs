@@ -6,6 +6,7 @@ mod case;
 mod code;
 pub mod episode;
 mod integrity;
+pub mod rounds;
 mod seam;
 mod sheet;
 mod stage;

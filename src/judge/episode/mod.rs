@@ -177,6 +177,18 @@ impl Episode {
         let relayed = self.sources_of(Origin::Wire).next().map(|source| source.origin);
         relayed.or_else(|| self.accounts.iter().map(|source| source.origin).min())
     }
+
+    /// The calls and handoffs in the account of that origin.
+    pub fn observed(&self) -> impl Iterator<Item = &Call> {
+        let origin = self.actions_from();
+        self.calls.iter().filter(move |call| Some(call.at.source.origin) == origin)
+    }
+
+    /// Why the observed calls may not be all that were made, or may not be true.
+    pub fn blind_spot(&self) -> Option<&str> {
+        let Some(origin) = self.actions_from() else { return Some("no relay, span or transcript shows the calls") };
+        self.holes.iter().find(|hole| hole.fatal || hole.origin == origin).map(|hole| &*hole.reason)
+    }
 }
 
 impl Place {

@@ -3,11 +3,9 @@
 use crate::json::Json;
 use crate::judge::case::{Action, Case};
 use crate::judge::sheet::Sheet;
-use crate::judge::{Code, Finding, Stage, story};
+use crate::judge::{Code, Finding, Stage, rounds, story};
 
 const DEFAULT_REPEATS: usize = 3;
-/// The most calls in one round of a loop.
-const LONGEST_ROUND: usize = 8;
 
 pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     let limits = case.scenario.into_iter().flat_map(|scenario| scenario.expectations());
@@ -16,7 +14,7 @@ pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     let calls: Vec<_> = case.actions.iter().filter(|action| action.fault.is_none()).collect();
     let stalls: Vec<_> = calls
         .chunk_by(|a, b| a.turn == b.turn)
-        .filter_map(|calls| find(calls, asked.unwrap_or(DEFAULT_REPEATS)))
+        .filter_map(|calls| rounds::first_loop(calls, asked.unwrap_or(DEFAULT_REPEATS), |a, b| a.repeats(b), |a, b| same(a, b)))
         .collect();
     if stalls.is_empty() && asked.is_some() {
         sheet.last().check(Stage::Plan, case.unseen_calls("whether the agent stalled"));
@@ -30,24 +28,6 @@ pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
         );
         sheet.at(stall[0].turn).report(Finding::new(Code::Stalled, message).on(stall.iter().map(|action| action.call)));
     }
-}
-
-/// The length of a round, and the calls of the first loop that has more than `most` rounds.
-fn find<'a, 'b>(calls: &'a [&'b Action<'b>], most: usize) -> Option<(usize, &'a [&'b Action<'b>])> {
-    (1..=LONGEST_ROUND).find_map(|round| {
-        let mut start = 0;
-        for next in round..=calls.len() {
-            if calls.get(next).is_some_and(|call| same(call, calls[next - round])) {
-                continue;
-            }
-            let moved_on = calls.get(next).is_some_and(|call| call.repeats(calls[next - round]));
-            if (next - start) / round > most && !moved_on {
-                return Some((round, &calls[start..next]));
-            }
-            start = next + 1 - round;
-        }
-        None
-    })
 }
 
 fn same(a: &Action<'_>, b: &Action<'_>) -> bool {
