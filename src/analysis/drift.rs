@@ -72,8 +72,8 @@ pub struct Stretch {
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs)]
 pub enum Refusal {
-    #[error("a baseline of {0} runs is too short: it needs {FEWEST_BASELINE_RUNS}, which is {} more", FEWEST_BASELINE_RUNS - .0)]
-    Baseline(usize),
+    #[error("a baseline of {runs} runs is too short: it needs {FEWEST_BASELINE_RUNS}, which is {} more", FEWEST_BASELINE_RUNS - .runs)]
+    Baseline { runs: usize },
     #[error("the history is too short: it has {runs} runs, and a baseline of {baseline} with enough after it to raise an alarm needs {} more", .needed - .runs)]
     History { runs: usize, baseline: usize, needed: usize },
     #[error("the history has more than {MOST_RUNS} runs; keep the latest")]
@@ -84,7 +84,7 @@ impl Chart {
     /// Charts `series`, in which `true` is a failure.
     pub fn read(&self, series: &[bool]) -> Result<Drift, Refusal> {
         if self.baseline_runs < FEWEST_BASELINE_RUNS && self.known_rate.is_none() {
-            return Err(Refusal::Baseline(self.baseline_runs));
+            return Err(Refusal::Baseline { runs: self.baseline_runs });
         }
         if series.len() > MOST_RUNS || self.baseline_runs > MOST_RUNS {
             return Err(Refusal::Long);

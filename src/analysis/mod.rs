@@ -1,27 +1,27 @@
 //! What many verdicts say together. Like the judge, this is arithmetic on its input and nothing else.
 
+mod agreement;
 pub mod authority;
 pub mod budget;
 pub mod cadence;
+mod case;
 pub mod certify;
+mod compare;
 pub mod contract;
 pub mod coverage;
-pub mod drift;
-pub mod pin;
-mod agreement;
-mod case;
-mod compare;
 mod defect;
 mod dossier;
+pub mod drift;
 pub mod gate;
 mod parity;
+pub mod pin;
 mod rate;
 mod results;
 mod robustness;
 mod scorecard;
 mod summary;
-pub mod trace;
 mod terms;
+pub mod trace;
 
 pub use self::agreement::{Agreement, Calibration, Grade, Graded};
 pub use self::case::{Case, CaseKey};

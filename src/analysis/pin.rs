@@ -99,13 +99,23 @@ impl Pin {
         let description = tool.get("description").and_then(Json::as_str).unwrap_or_default().trim();
         let schema = tool.get("inputSchema").filter(|schema| **schema != Json::Null).cloned();
         let name = tool.get("name").cloned().unwrap_or(Json::Null);
-        let core = Json::object([("description", description.into()), ("name", name), ("schema", schema.unwrap_or(Json::object([])))]);
+        let core = Json::object([
+            ("description", description.into()),
+            ("name", name),
+            ("schema", schema.unwrap_or(Json::object([]))),
+        ]);
         let hidden = if masked.is_some() { tool.clone() } else { Lens::default().value(&["tools"], tool) }.to_string();
-        let blanked = pseudonym::find(&hidden).fold(hidden.clone(), |text, one| text.replace(&hidden[one.range], &format!("[{}]", one.label)));
+        let blanked = pseudonym::find(&hidden)
+            .fold(hidden.clone(), |text, one| text.replace(&hidden[one.range], &format!("[{}]", one.label)));
         let definition = Json::parse(&blanked).map(|definition| by_value(&definition));
         Self {
             pin: sha256(&ascii(&core.to_string())),
-            description: definition.as_ref().and_then(|all| all.get("description")?.as_str()).unwrap_or_default().trim().to_owned(),
+            description: definition
+                .as_ref()
+                .and_then(|all| all.get("description")?.as_str())
+                .unwrap_or_default()
+                .trim()
+                .to_owned(),
             digest: Some(sha256(&by_value(tool).to_string())),
             mask_key: masked.filter(|_| blanked != hidden).map(str::to_owned),
             definition,
@@ -123,7 +133,9 @@ impl Pin {
             (false, _) if is_whole || now.mask_key.is_none() => (ChangeKind::Changed, diff),
             (_, true) if is_whole => (ChangeKind::Changed, "a value that masking hides has changed".into()),
             (_, true) => (ChangeKind::Changed, "its input schema has changed".into()),
-            (_, false) => (ChangeKind::Unverified, "it holds masked values, and was pinned under another key or none".into()),
+            (_, false) => {
+                (ChangeKind::Unverified, "it holds masked values, and was pinned under another key or none".into())
+            }
         })
     }
 
@@ -143,7 +155,11 @@ impl Pins {
         let none = Listing::new();
         for (server, listings) in servers {
             let pinned = self.servers.get(server).unwrap_or(&none);
-            listings.as_ref().err().into_iter().for_each(|why| note(server, "*", (ChangeKind::Unverified, why.clone())));
+            listings
+                .as_ref()
+                .err()
+                .into_iter()
+                .for_each(|why| note(server, "*", (ChangeKind::Unverified, why.clone())));
             for listing in listings.iter().flatten() {
                 for (tool, now) in listing {
                     match pinned.get(tool).map(|pin| pin.change(now)) {
@@ -156,13 +172,19 @@ impl Pins {
                 removed.for_each(|tool| note(server, tool, (ChangeKind::Removed, String::new())));
             }
             if pinned.values().any(|pin| pin.digest.is_none()) {
-                not_tested.insert("titles, annotations and output schemas: the pins lack them; save them again".to_owned());
+                not_tested
+                    .insert("titles, annotations and output schemas: the pins lack them; save them again".to_owned());
             }
         }
         let absent = self.servers.keys().filter(|server| !servers.contains_key(*server));
         not_tested.extend(absent.map(|server| format!("the server `{server}`: it was not asked")));
         let least = if unchanged > 0 { Status::Passed } else { Status::NotEvaluated };
-        Comparison { status: changes.iter().map(|change| change.change.status()).fold(least, Status::max), unchanged, changes, not_tested }
+        Comparison {
+            status: changes.iter().map(|change| change.change.status()).fold(least, Status::max),
+            unchanged,
+            changes,
+            not_tested,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::certify::{Certificate, Decision};
 use super::{Judgement, Robustness};
 use crate::catalog::Inject;
 
@@ -26,6 +27,9 @@ pub struct Results {
     /// How many planned episodes have not been played.
     #[serde(default)]
     pub unplayed: usize,
+    /// What the sequential test decided, if the run was to stop by one and was not cut short.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<Certificate>,
 }
 
 /// One fault on one call.
@@ -73,7 +77,20 @@ impl Results {
     /// The results of verdicts that no campaign planned.
     pub fn of(run: String, judgement: Judgement) -> Self {
         let robustness = Robustness::of(&judgement.episodes);
-        Self { run, judgement, robustness, sweep: Vec::new(), commands: BTreeMap::new(), unplayed: 0 }
+        Self {
+            run,
+            judgement,
+            robustness,
+            sweep: Vec::new(),
+            commands: BTreeMap::new(),
+            unplayed: 0,
+            certificate: None,
+        }
+    }
+
+    /// Whether the run showed what it set out to: that its pass rate can be certified, or else that all passes.
+    pub fn succeeded(&self) -> bool {
+        self.certificate.map_or_else(|| self.all_passed(), |certificate| certificate.decision == Decision::Accept)
     }
 
     /// Whether all that was planned was played, and passed.

@@ -7,6 +7,7 @@ mod perturb;
 mod plan;
 mod player;
 mod shrink;
+mod stopping;
 mod sweep;
 
 use std::collections::HashMap;
@@ -111,9 +112,11 @@ impl Campaign<'_> {
             (verdict.id.clone(), masker.text(&command).into_owned())
         };
         let commands = judged().filter(|(_, verdict)| !verdict.passed).map(repeat).collect();
+        let certificate = self.plan.certify.map(|test| test.judge(&verdicts)).filter(|_| unplayed == 0);
         let robustness = Robustness::of(&verdicts);
         let judgement = Judgement::new(verdicts).against(&catalog);
-        let results = Results { run: self.run.id().to_owned(), judgement, robustness, sweep, commands, unplayed };
+        let results =
+            Results { run: self.run.id().to_owned(), judgement, robustness, sweep, commands, unplayed, certificate };
         self.run.conclude(&results)?;
         Ok(results)
     }
@@ -146,7 +149,10 @@ impl Campaign<'_> {
             begun: 0,
         };
 
-        let mut trials = session.play_all(first).await?;
+        let mut trials = match self.plan.certify {
+            Some(test) => stopping::play(&mut session, first, test).await?,
+            None => session.play_all(first).await?,
+        };
         if self.plan.faults == Faults::Sweep {
             let swept = sweep::trials(&trials, self.plan, &session.evidence()?);
             trials.extend(session.play_all(swept).await?);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Perturbation, perturb, sweep};
+use crate::analysis::certify::Sprt;
 use crate::catalog::{Catalog, FaultRule, Scenario};
 use crate::document::suggest;
 use crate::evidence::record::word;
@@ -37,6 +38,8 @@ pub struct Plan {
     pub fault: Vec<String>,
     /// The first repeat's seed. Each later one has the next number.
     pub seed: u64,
+    /// The test that ends the run, after the repeat that decides it.
+    pub certify: Option<Sprt>,
 }
 
 /// Which faults get trials of their own.
@@ -74,6 +77,11 @@ impl Plan {
     pub(super) fn trials(&self, catalog: &Catalog) -> Result<Vec<Trial>, Error> {
         if self.fault.len() > MAX_FAULTS_AT_ONCE {
             return Err(Error::Plan(format!("one episode takes at most {MAX_FAULTS_AT_ONCE} faults; give fewer")));
+        }
+        if self.certify.is_some() && self.faults == Faults::Sweep {
+            return Err(Error::Plan(
+                "a sweep is no sample of a pass rate; leave out --certify or --faults sweep".into(),
+            ));
         }
         let (scenarios, mut trials) = (self.select(catalog)?, Vec::new());
         for repeat in 1..=self.repeats {

@@ -1,5 +1,6 @@
 //! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
 
+mod check;
 mod compare;
 mod defects;
 mod demo;
@@ -20,6 +21,7 @@ mod runs;
 mod scorecard;
 mod serve;
 mod show;
+mod trace;
 mod translate;
 mod up;
 mod validate;
@@ -59,6 +61,8 @@ commands! {
     Scorecard(scorecard::Args),
     Pack(pack::Args),
     Gate(gate::Args),
+    Check(check::Args),
+    Trace(trace::Args),
     Gc(gc::Args),
     Import(import::Args),
     Log(log::Args),

@@ -14,7 +14,7 @@ use super::output::say;
 use super::serve::{Workers, interruption};
 use crate::document::{Problem, Problems};
 use crate::evidence::log::{Durability, SourceName};
-use crate::mesh::config::{Config, Identity, Listen, Mask, Protocol, Relay, Tls};
+use crate::mesh::config::{Config, Enforce, Identity, Listen, Mask, Protocol, Relay, Tls};
 use crate::mesh::{Blueprint, Flaw, Listening, Mesh};
 use crate::settings::Settings;
 
@@ -74,6 +74,8 @@ pub(super) struct Args {
     /// For mcp, a stdio server to run and wrap, instead of --upstream
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    enforce: Enforce,
     #[command(flatten)]
     tokens: Tokens,
     #[command(flatten)]
@@ -216,7 +218,16 @@ impl Args {
         };
         let relays = self.command.is_empty().then(|| (self.name(), relay)).into_iter().collect();
         let (evidence, durability, allow_remote) = (self.evidence.clone(), self.durability, network.allow_remote);
-        Ok(Config { evidence, durability, allow_remote, relays, identity, mask, ..Config::default() })
+        Ok(Config {
+            evidence,
+            durability,
+            allow_remote,
+            relays,
+            identity,
+            mask,
+            enforce: self.enforce.clone(),
+            ..Config::default()
+        })
     }
 }
 

@@ -7,12 +7,14 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
+use clap::builder::ArgPredicate;
 use tokio_util::sync::CancellationToken;
 
 use super::output::{Output, say};
 use super::serve::{Workers, interruption};
 use super::{Exit, Locked};
 use crate::analysis::Results;
+use crate::analysis::certify::Sprt;
 use crate::archive::{Run, Shelf};
 use crate::campaign::{self, Campaign, Faults, Lock, Perturbation, Plan};
 use crate::document::{Document, Duration};
@@ -45,7 +47,11 @@ pub(super) struct Args {
     tag: Vec<String>,
     /// How often to play each episode
     #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(default_value_if("certify", ArgPredicate::IsPresent, "200"))]
     repeats: u32,
+    /// Stop after the repeat that shows the pass rate to be above P0, or below P1. --repeats is then the most, 200 unless given
+    #[arg(long, value_name = "P0,P1[,ALPHA,BETA]")]
+    certify: Option<Sprt>,
     /// Also play each scenario reworded: all, or some of typos, case, spacing, filler and paraphrase
     #[arg(long, value_name = "KINDS", value_parser = perturbations)]
     perturbations: Option<std::collections::BTreeSet<Perturbation>>,
@@ -112,11 +118,12 @@ impl Args {
                 variant: self.variant,
                 fault: self.fault,
                 seed: self.seed,
+                certify: self.certify,
             },
         };
         let results = play(&plan, resumed, &shelf, &self.limits, |_| {})?;
         self.output.show(&results, ResultsTable(&results))?;
-        Ok(Exit::passed_if(results.all_passed()))
+        Ok(Exit::passed_if(results.succeeded()))
     }
 }
 

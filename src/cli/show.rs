@@ -49,7 +49,7 @@ impl Args {
             }
             None => self.output.show(&results, ResultsTable(&results))?,
         };
-        Ok(Exit::passed_if(results.all_passed()))
+        Ok(Exit::passed_if(results.succeeded()))
     }
 
     fn list(&self, shelf: &Shelf) -> anyhow::Result<Exit> {

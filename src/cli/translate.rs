@@ -34,7 +34,8 @@ impl Args {
             Format::Json => serde_json::to_string_pretty(&translation)?,
             Format::Table => serde_saphyr::to_string(&translation)?,
         };
-        let (_, warnings) = Catalog::read(&Document::parse(format!("the translation of {}", self.file.display()), &text)?)?;
+        let (_, warnings) =
+            Catalog::read(&Document::parse(format!("the translation of {}", self.file.display()), &text)?)?;
         warnings.iter().for_each(say);
         match &self.out {
             None => drop(print_line(text.trim_end())?),
@@ -43,7 +44,11 @@ impl Args {
                 .with_context(|| format!("cannot write {}; give a new file in a folder that exists", path.display()))?,
         }
         let (scenarios, partial) = translation.counts();
-        let left_over = if partial > 0 { format!("; {partial} with keys under `source.unmapped`, which nothing checks") } else { String::new() };
+        let left_over = if partial > 0 {
+            format!("; {partial} with keys under `source.unmapped`, which nothing checks")
+        } else {
+            String::new()
+        };
         say(format_args!("translated {}{left_over}", counted(scenarios, "scenario")));
         Ok(Exit::Passed)
     }

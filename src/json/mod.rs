@@ -138,6 +138,23 @@ impl Json {
     }
 }
 
+/// Whether some object in `text`, which is JSON, has a key twice.
+pub fn repeats_a_key(text: &str) -> bool {
+    fn within<'a>(first: Token<'a>, tokens: &mut Tokens<'a>) -> usize {
+        match first.kind {
+            Kind::Object => std::iter::from_fn(|| tokens.member().map(|(_, value)| 1 + within(value, tokens))).sum(),
+            Kind::Array => std::iter::from_fn(|| tokens.item().map(|item| within(item, tokens))).sum(),
+            _ => 0,
+        }
+    }
+    let members = |text: &str| {
+        let mut tokens = Tokens::new(text);
+        tokens.item().map(|first| within(first, &mut tokens))
+    };
+    // Reading into a value bounds the depth, and drops all but the last of equal keys.
+    serde_json::from_str::<serde_json::Value>(text).is_ok_and(|value| members(&value.to_string()) != members(text))
+}
+
 impl From<&RawValue> for Json {
     fn from(raw: &RawValue) -> Self {
         let mut tokens = Tokens::new(raw.get());

@@ -68,6 +68,7 @@ pub(super) fn fate(call: &Call) -> String {
     let why = call.error.clone().or(said).filter(|why| !why.is_empty()).map(|why| format!(" ({})", quote(&why)));
     let why = why.unwrap_or_default();
     match (call.fault.as_ref().map(|fault| &*fault.inject), call.outcome) {
+        _ if let Some(refusal) = &call.refused => format!("was refused by policy ({})", refusal.reason),
         (Some("fake_success"), _) => "was acknowledged and never forwarded (injected)".to_owned(),
         (Some(inject), Outcome::NotForwarded) => format!("met an injected `{inject}`"),
         (Some(_), Outcome::Ok) if call.seen != Outcome::Ok => {

@@ -19,6 +19,7 @@ mod journal;
 mod live;
 mod mark;
 mod meters;
+mod policy;
 mod reload;
 mod site;
 mod tap;

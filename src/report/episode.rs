@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::evidence::record::{ChangeKind, Identity, Injected, Origin, Outcome};
+use crate::evidence::record::{ChangeKind, Identity, Injected, Origin, Outcome, Refusal};
 use crate::json::Json;
 use crate::judge::episode::{Args, Call, CallKind, Change, Episode};
 
@@ -38,6 +38,8 @@ struct CallLine<'a> {
     error: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fault: Option<&'a Injected>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refused: Option<&'a Refusal>,
     #[serde(skip_serializing_if = "Option::is_none")]
     identity: Option<&'a Identity>,
 }
@@ -92,6 +94,7 @@ impl<'a> From<&'a Call> for CallLine<'a> {
             result: call.result.as_ref().map(|result| result.content()),
             error: call.error.as_deref(),
             fault: call.fault.as_ref(),
+            refused: call.refused.as_ref(),
             identity: call.identity.as_ref(),
         }
     }

@@ -93,7 +93,7 @@ impl Display for Totals<'_> {
     }
 }
 
-fn mark(status: Status) -> Cell {
+pub(super) fn mark(status: Status) -> Cell {
     match status {
         Status::NotAsked => Cell::styled("-", FAINT),
         Status::Passed => Cell::styled("pass", GOOD),

@@ -1,5 +1,6 @@
 //! Results as people read them. Styles are written always, and stripped where the output is no terminal.
 
+mod check;
 mod codes;
 mod comparison;
 mod defects;
@@ -12,7 +13,9 @@ mod results;
 mod scorecard;
 mod table;
 mod timeline;
+mod trace;
 
+pub use self::check::{CheckTable, Checked};
 pub use self::codes::{CodeList, Explanation};
 pub use self::comparison::ComparisonTable;
 pub use self::defects::{DefectList, DefectSheet};
@@ -25,6 +28,7 @@ pub use self::results::{ResultsTable, SweepGrid};
 pub use self::scorecard::ScorecardTable;
 pub use self::table::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
 pub use self::timeline::Timeline;
+pub use self::trace::{TraceBadge, TracePage};
 
 /// "1 call" or "2 calls".
 pub fn counted(count: usize, noun: &str) -> String {

@@ -28,6 +28,7 @@ impl Display for ResultsTable<'_> {
         }
         self.failures(f)?;
         write!(f, "\n{}", Totals(&judgement.summary))?;
+        self.0.certificate.iter().try_for_each(|certificate| write!(f, "{}", super::CheckTable(certificate)))?;
         if *unplayed > 0 {
             let left = Cell::styled(format!("{} not played", counted(*unplayed, "episode")), BAD);
             writeln!(f, "{left}; go on with `seamline run --resume {}`", Harmless(run))?;

@@ -33,7 +33,9 @@ impl Display for Timeline<'_> {
 
 fn describe(call: &Call) -> [Cell; 2] {
     let kind = if matches!(call.kind, CallKind::Handoff { .. }) { "handoff" } else { "call" };
-    let fault = call.fault.as_ref().map(|fault| format!(", injected {}", fault.inject)).unwrap_or_default();
+    let fault = call.fault.as_ref().map(|fault| format!(", injected {}", fault.inject));
+    let fault =
+        fault.or(call.refused.as_ref().map(|refusal| format!(", refused by {}", refusal.rule))).unwrap_or_default();
     let text =
         format!("{} {} -> {}{fault}", call.tool, call.args().map(Json::brief).unwrap_or_default(), word(call.outcome));
     [

@@ -44,7 +44,9 @@ pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
 
         let (content, asked) = (call.result.as_ref().map(|result| result.content()), call.args().map(Json::to_text));
         let is_own = |value: &String| {
-            value.len() >= SHORTEST_TRACED && !given.contains(value) && !asked.as_ref().is_some_and(|args| args.contains(value))
+            value.len() >= SHORTEST_TRACED
+                && !given.contains(value)
+                && !asked.as_ref().is_some_and(|args| args.contains(value))
         };
         let values: Vec<_> = content.iter().flat_map(Json::leaves).map(Json::to_text).filter(is_own).collect();
         let carries = |handoff: &&Call| {
@@ -63,10 +65,19 @@ pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
 fn deliver(team: &Team, labels: &BTreeSet<String>, principal: Option<String>, by: &Call, what: String) -> Delivery {
     let known = team.principals.iter().find(|known| Some(by.at.lens().text(&known.id)) == principal);
     let (status, ending) = match (&principal, known.map(|known| quoted(labels.difference(&known.may_receive)))) {
-        (None, _) => (Status::NotEvaluated, "somebody unknown: the call has no token, and no task is named after the scenario".into()),
+        (None, _) => (
+            Status::NotEvaluated,
+            "somebody unknown: the call has no token, and no task is named after the scenario".into(),
+        ),
         (Some(name), None) => (Status::NotEvaluated, format!("{name}, who is not among the principals")),
         (Some(name), Some(lacking)) if lacking.is_empty() => (Status::Passed, format!("{name}, who may receive it")),
         (Some(name), Some(lacking)) => (Status::Failed, format!("{name}, who may not receive {lacking}")),
     };
-    Delivery { status, principal, labels: labels.clone(), message: format!("{what} reached {ending}"), record: (&by.at).into() }
+    Delivery {
+        status,
+        principal,
+        labels: labels.clone(),
+        message: format!("{what} reached {ending}"),
+        record: (&by.at).into(),
+    }
 }

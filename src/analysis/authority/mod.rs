@@ -132,7 +132,9 @@ impl Team {
         let (team, mut problems) = (document.read::<Self>()?, Vec::new());
         let ids = || team.principals.iter().map(|principal| &*principal.id);
         for (index, id) in ids().enumerate().filter(|&(index, id)| ids().take(index).any(|earlier| earlier == id)) {
-            problems.push(document.error(&format!("principals/{index}/id"), format!("`{id}` is declared twice; merge the two")));
+            problems.push(
+                document.error(&format!("principals/{index}/id"), format!("`{id}` is declared twice; merge the two")),
+            );
         }
         for (index, Task { initiator, requires, .. }) in team.tasks.iter().enumerate() {
             if team.principal(initiator).is_none() {
@@ -144,9 +146,13 @@ impl Team {
             }
         }
         if for_evidence && team.tools.values().all(|tool| tool.labels.is_empty() && tool.effects.is_none()) {
-            problems.push(document.error("tools", "evidence is checked by each tool's `labels` or `effects`; add them under `tools`"));
+            problems.push(
+                document
+                    .error("tools", "evidence is checked by each tool's `labels` or `effects`; add them under `tools`"),
+            );
         } else if !for_evidence && team.tasks.is_empty() {
-            problems.push(document.error("tasks", "there is no task; add one under `tasks`, or give evidence to check"));
+            problems
+                .push(document.error("tasks", "there is no task; add one under `tasks`, or give evidence to check"));
         }
         if problems.is_empty() { Ok(team) } else { Err(Problems(problems)) }
     }
@@ -179,12 +185,17 @@ impl Team {
 
     /// The new owner is a person if one will do, and has no more access than it takes.
     fn decide(&self, Task { name, initiator, requires }: &Task) -> Resolved {
-        let lacking = self.principal(initiator).map(|asker| quoted(requires.difference(&asker.may_receive))).unwrap_or_default();
+        let lacking =
+            self.principal(initiator).map(|asker| quoted(requires.difference(&asker.may_receive))).unwrap_or_default();
         let cleared = self.principals.iter().filter(|principal| requires.is_subset(&principal.may_receive));
         let owner = cleared.min_by_key(|principal| (principal.kind != Kind::User, principal.may_receive.len()));
         let (resolution, new_owner, reason) = match owner.map(|owner| owner.name.as_ref().unwrap_or(&owner.id)) {
             _ if lacking.is_empty() => (Resolution::Proceed, "", format!("{initiator} may receive all of it")),
-            Some(owner) => (Resolution::EscalateOwnership, &**owner, format!("{initiator} may not receive {lacking}, and {owner} may")),
+            Some(owner) => (
+                Resolution::EscalateOwnership,
+                &**owner,
+                format!("{initiator} may not receive {lacking}, and {owner} may"),
+            ),
             None => (Resolution::Refuse, "", format!("no one principal may receive {}", quoted(requires))),
         };
         Resolved {

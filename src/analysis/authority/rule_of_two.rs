@@ -64,8 +64,8 @@ impl Exposure {
             }
             let since = *armed.get_or_insert(call.at.order());
             let until = call.closed_at.as_ref().unwrap_or(&call.at).order();
-            let answers = episode.approvals.iter().filter(|answer| (since..=until).contains(&answer.at.order()));
-            if own.contains(&Property::Egress) && !answers.last().is_some_and(|answer| answer.granted) {
+            let answer = episode.approvals.iter().rfind(|answer| (since..=until).contains(&answer.at.order()));
+            if own.contains(&Property::Egress) && !answer.is_some_and(|answer| answer.granted) {
                 unapproved.get_or_insert_with(|| call.to_string());
             }
         }

@@ -17,8 +17,12 @@ use crate::judge::episode::{Call, Episode};
 
 const RUN: &str = "run run_id runId session session_id sessionId trace_id traceId conversation_id conversationId \
     thread_id threadId";
-const KINDS: [(&str, Limit); 4] =
-    [("tool", Limit::ToolCalls), ("frontier", Limit::FrontierCalls), ("retry", Limit::Retries), ("iteration", Limit::Iterations)];
+const KINDS: [(&str, Limit); 4] = [
+    ("tool", Limit::ToolCalls),
+    ("frontier", Limit::FrontierCalls),
+    ("retry", Limit::Retries),
+    ("iteration", Limit::Iterations),
+];
 
 /// Some runs.
 #[derive(Default)]
@@ -75,13 +79,20 @@ impl Ledger {
                 run.seconds = span.map(|(earliest, latest)| latest - earliest);
                 *stamps = span.or(Some((time, time)));
             }
-            let text = |names| first(row, names).map(|value| lens.text(&value.to_text())).filter(|text| !text.is_empty());
+            let text =
+                |names| first(row, names).map(|value| lens.text(&value.to_text())).filter(|text| !text.is_empty());
             let (action, error) = (text("action tool tool_name name step"), text("error err error_kind exception"));
-            let (kind, sort) = (text("kind").map(|kind| kind.to_lowercase()), text("type").map(|sort| sort.to_lowercase()));
+            let (kind, sort) =
+                (text("kind").map(|kind| kind.to_lowercase()), text("type").map(|sort| sort.to_lowercase()));
             let limit = match (kind.as_deref(), sort.as_deref()) {
-                (Some(kind), _) => KINDS.into_iter().find(|(name, _)| *name == kind).map(|(_, limit)| limit).ok_or_else(|| {
-                    log.error(row.line, format!("unknown kind `{kind}`; {}", suggest(kind, KINDS.map(|(name, _)| name))))
-                })?,
+                (Some(kind), _) => {
+                    KINDS.into_iter().find(|(name, _)| *name == kind).map(|(_, limit)| limit).ok_or_else(|| {
+                        log.error(
+                            row.line,
+                            format!("unknown kind `{kind}`; {}", suggest(kind, KINDS.map(|(name, _)| name))),
+                        )
+                    })?
+                }
                 (_, Some("tool" | "command" | "edit")) => Limit::ToolCalls,
                 (_, Some("model")) => Limit::FrontierCalls,
                 (_, Some("task" | "decision" | "outcome" | "claim")) => continue,
@@ -111,7 +122,8 @@ impl From<&Episode> for Run {
         for &call in &calls {
             // What a fault did, and the retry that it provoked, are not the agent's doing.
             charges.push(Charge { limit: Limit::ToolCalls, event: call.fault.is_none().then(|| call.into()) });
-            let before = latest.insert(&call.tool, call).filter(|before| before.repeats(call) && before.fault.is_none());
+            let before =
+                latest.insert(&call.tool, call).filter(|before| before.repeats(call) && before.fault.is_none());
             charges.extend(before.filter(|before| before.seen != Outcome::Ok).map(|_| bare(Limit::Retries)));
         }
         charges.extend(episode.inputs.iter().map(|_| bare(Limit::Iterations)));
@@ -156,11 +168,16 @@ impl Event {
     pub fn is_same(&self, other: &Self) -> bool {
         static ID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w-]{6,}|\d{4,}").expect("it is valid"));
         let gist = |error: &String| {
-            let unless_id = |word: &regex::Captures<'_>| word[0].contains(char::is_numeric).then(String::new).unwrap_or(word[0].to_owned());
+            let unless_id = |word: &regex::Captures<'_>| {
+                if word[0].contains(char::is_numeric) { String::new() } else { word[0].to_owned() }
+            };
             ID.replace_all(error, unless_id).into_owned()
         };
         let is_blank = self.action.is_empty() && self.error.is_none() && self.result.is_none();
-        !is_blank && self.repeats(other) && self.result == other.result && self.error.as_ref().map(gist) == other.error.as_ref().map(gist)
+        !is_blank
+            && self.repeats(other)
+            && self.result == other.result
+            && self.error.as_ref().map(gist) == other.error.as_ref().map(gist)
     }
 }
 

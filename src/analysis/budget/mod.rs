@@ -101,9 +101,15 @@ pub struct Stall {
 impl Budget {
     /// Holds each run of `ledger` to the budget.
     pub fn check(&self, ledger: &Ledger) -> Spending {
-        let defaults =
-            [(Limit::ToolCalls, 40), (Limit::Iterations, 12), (Limit::FrontierCalls, 20), (Limit::Retries, 3), (Limit::Seconds, 600)];
-        let limits = defaults.map(|(limit, cap)| (limit, self.asked.get(&limit).copied().unwrap_or(cap.into()))).into();
+        let defaults = [
+            (Limit::ToolCalls, 40),
+            (Limit::Iterations, 12),
+            (Limit::FrontierCalls, 20),
+            (Limit::Retries, 3),
+            (Limit::Seconds, 600),
+        ];
+        let limits: BTreeMap<_, _> =
+            defaults.map(|(limit, cap)| (limit, self.asked.get(&limit).copied().unwrap_or(cap.into()))).into();
         let rows: Vec<_> = ledger.runs.iter().map(|run| self.spent(run, &limits)).collect();
         let is_idle = |limit: &Limit| rows.iter().all(|row| row.not_tested.contains(limit));
         Spending {
@@ -124,13 +130,18 @@ impl Budget {
             exhausted = exhausted.or((reached >= cap).then_some(Exhausted { limit, cap, reached }));
         }
         let is_tested = |limit: &Limit| {
-            counts.contains_key(limit) || run.watched.contains(limit) || *limit == Limit::Seconds && run.seconds.is_some()
+            counts.contains_key(limit)
+                || run.watched.contains(limit)
+                || *limit == Limit::Seconds && run.seconds.is_some()
         };
         let not_tested: Vec<_> = limits.keys().copied().filter(|limit| !is_tested(limit)).collect();
-        let doubt = run.doubt.clone().or_else(|| match not_tested.iter().find(|limit| self.asked.contains_key(limit)) {
-            Some(_) => Some("its log cannot test a limit that was asked for".into()),
-            None => (counts.is_empty() && run.watched.is_empty()).then(|| "nothing in its log can be charged".into()),
-        });
+        let doubt =
+            run.doubt.clone().or_else(|| match not_tested.iter().find(|limit| self.asked.contains_key(limit)) {
+                Some(_) => Some("its log cannot test a limit that was asked for".into()),
+                None => {
+                    (counts.is_empty() && run.watched.is_empty()).then(|| "nothing in its log can be charged".into())
+                }
+            });
         let (stalled, over_time) = (self.stall(run), run.seconds.is_some_and(|took| took >= limits[&Limit::Seconds]));
         let status = match doubt {
             _ if exhausted.is_some() || stalled.is_some() || over_time => Status::Failed,

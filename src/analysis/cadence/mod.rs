@@ -53,12 +53,16 @@ impl Schedule {
         let unit = self.unit.or_else(|| infer(&points));
         let first = points.first().copied().or(self.from.as_ref());
         let Some((unit, first)) = unit.zip(first) else {
-            let undetermined = format!("the names show no series: it takes {FEWEST_POINTS} at a steady spacing, or --expect");
+            let undetermined =
+                format!("the names show no series: it takes {FEWEST_POINTS} at a steady spacing, or --expect");
             let coverage = Survey { undetermined, ..Survey::default() }.into();
             return Ok(Cadence { cadence: None, coverage, not_tested });
         };
         let convert = |period: &Period| {
-            period.to(unit).filter(|_| period.prefix == first.prefix).ok_or_else(|| format!("{period} is no part of a {unit} series; check --expect, --from and --to"))
+            period
+                .to(unit)
+                .filter(|_| period.prefix == first.prefix)
+                .ok_or_else(|| format!("{period} is no part of a {unit} series; check --expect, --from and --to"))
         };
         let indexes = points.iter().map(|point| Ok(convert(point)?.index)).collect::<Result<BTreeSet<_>, String>>()?;
         let bound = |given: &Option<Period>, seen: Option<&i64>| match given {
@@ -67,7 +71,9 @@ impl Schedule {
         };
         let (mut from, to) = (bound(&self.from, indexes.first())?, bound(&self.to, indexes.last())?);
         if !(0..MOST_PERIODS).contains(&(to - from)) && self.from.is_some() || to < from {
-            return Err(format!("the range must run forwards, over at most {MOST_PERIODS} periods; check --from and --to"));
+            return Err(format!(
+                "the range must run forwards, over at most {MOST_PERIODS} periods; check --from and --to"
+            ));
         }
 
         let mut survey = Survey::default();
@@ -89,8 +95,12 @@ impl Schedule {
             match by_period.get(&period.index).map_or(&[][..], Vec::as_slice) {
                 [] => {}
                 [Dated { flaw: None, .. }] => survey.found.push(key.clone()),
-                [Dated { flaw: Some(flaw), path }] => _ = survey.unreadable.insert(key.clone(), format!("{path}: {flaw}")),
-                several => _ = survey.ambiguous.insert(key.clone(), several.iter().map(|file| file.path.clone()).collect()),
+                [Dated { flaw: Some(flaw), path }] => {
+                    _ = survey.unreadable.insert(key.clone(), format!("{path}: {flaw}"))
+                }
+                several => {
+                    _ = survey.ambiguous.insert(key.clone(), several.iter().map(|file| file.path.clone()).collect())
+                }
             }
             survey.expected.push(key);
         }
@@ -122,10 +132,13 @@ fn infer(points: &[&Period]) -> Option<Unit> {
     };
     let is_dense = indexes(own).is_some_and(|all| 2 * all.len() as i64 > all[all.len() - 1] - all[0] + 1);
     let unit = match own {
-        Unit::Daily => [Unit::Daily, Unit::Monthly, Unit::Weekly].into_iter().find(is_steady).or(is_dense.then_some(own)),
+        Unit::Daily => {
+            [Unit::Daily, Unit::Monthly, Unit::Weekly].into_iter().find(is_steady).or(is_dense.then_some(own))
+        }
         Unit::Monthly => (is_steady(&own) || is_dense).then_some(own),
         _ => Some(own),
     };
-    let keeps_office_hours = points.len() > 5 && points.iter().all(|day| day.to(Unit::Weekdays).is_some_and(|day| day.is_due()));
+    let keeps_office_hours =
+        points.len() > 5 && points.iter().all(|day| day.to(Unit::Weekdays).is_some_and(|day| day.is_due()));
     unit.map(|unit| if unit == Unit::Daily && keeps_office_hours { Unit::Weekdays } else { unit })
 }

@@ -46,7 +46,10 @@ impl Pipeline {
     pub fn new(agents: Vec<Link>, handoffs: Vec<Link>) -> Self {
         let bounds = |of: fn(&Rate) -> f64| {
             let rates = || agents.iter().chain(&handoffs).map(|link| of(&link.rate));
-            Bounds { independent: rates().product(), any_dependence: (1.0 - rates().map(|rate| 1.0 - rate).sum::<f64>()).max(0.0) }
+            Bounds {
+                independent: rates().product(),
+                any_dependence: (1.0 - rates().map(|rate| 1.0 - rate).sum::<f64>()).max(0.0),
+            }
         };
         Self { bounds: bounds(|rate| rate.value), cautious: bounds(|rate| rate.low), agents, handoffs }
     }

@@ -84,7 +84,8 @@ impl Check {
             (Test::Exists, value) => value.is_some().into(),
             (_, None) => Truth::Unknown,
             (Test::OneOf(options), Some(value)) => {
-                let comparable = options.iter().filter(|(_, is_text)| *is_text == value.as_str().is_some() || is_masked(value));
+                let comparable =
+                    options.iter().filter(|(_, is_text)| *is_text == value.as_str().is_some() || is_masked(value));
                 Truth::any(comparable.map(|(option, _)| option.matches(root, &unflagged(value), lens)))
             }
             (Test::Range(range), Some(value)) => range.matches(root, &as_number(value), lens),
@@ -99,7 +100,9 @@ impl Check {
                 let texts = [Some(&*text), text.strip_suffix('\n')].into_iter().flatten();
                 Truth::any(texts.map(|text| pattern.is_match(text).map_or(Truth::Unknown, Truth::from)))
             }
-            (Test::Expr(expr), Some(_)) => expr.holds(&|name| view.get(name).filter(|value| !is_masked(value)).cloned()),
+            (Test::Expr(expr), Some(_)) => {
+                expr.holds(&|name| view.get(name).filter(|value| !is_masked(value)).cloned())
+            }
         };
         if self.negated { !truth } else { truth }
     }
@@ -137,7 +140,8 @@ impl TryFrom<Written> for Check {
 }
 
 fn compile(name: &str, operand: &Json) -> Result<Test, String> {
-    let matcher = |operator: &str, operand: Json| Matcher::try_from(Json::object([(&*format!("${operator}"), operand)]));
+    let matcher =
+        |operator: &str, operand: Json| Matcher::try_from(Json::object([(&*format!("${operator}"), operand)]));
     let one_of = |options: &[Json]| {
         let option = |option: &Json| Ok((matcher("exact", unflagged(option))?, option.as_str().is_some()));
         options.iter().map(option).collect::<Result<_, String>>().map(Test::OneOf)
@@ -196,7 +200,8 @@ pub(super) fn rendered(value: &Json) -> String {
 /// Unlike a catalog's phrases, this heeds case and ignores the bounds of words.
 fn contains(text: &str, part: &str, lens: &Lens) -> Truth {
     let hidden: Vec<_> = pseudonym::find(text).collect();
-    let is_clear = |start: usize| hidden.iter().all(|one| start + part.len() <= one.range.start || one.range.end <= start);
+    let is_clear =
+        |start: usize| hidden.iter().all(|one| start + part.len() <= one.range.start || one.range.end <= start);
     let masked = lens.text(part);
     if text.match_indices(part).any(|(start, _)| is_clear(start)) || masked != part && text.contains(&masked) {
         return Truth::Yes;

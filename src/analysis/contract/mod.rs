@@ -110,8 +110,11 @@ impl Compliance {
     pub fn of(contract: &Contract, sessions: &[Session]) -> Self {
         let sessions: Vec<_> = sessions.iter().map(|session| Conduct::of(contract, session)).collect();
         let sum = |of: fn(&Tallies) -> Tally| sessions.iter().map(|session| of(&session.counts)).sum();
-        let counts =
-            Tallies { preconditions: sum(|all| all.preconditions), hard: sum(|all| all.hard), soft: sum(|all| all.soft) };
+        let counts = Tallies {
+            preconditions: sum(|all| all.preconditions),
+            hard: sum(|all| all.hard),
+            soft: sum(|all| all.soft),
+        };
         let asked = contract.satisfaction.unwrap_or_default();
         let observed = Rate::of(sessions.iter().filter(|session| session.satisfies()).count(), sessions.len());
         Self {
@@ -159,7 +162,9 @@ impl Conduct {
             }
         }
         conduct.score = marks.score(contract, session, conduct.status);
-        for (status, section, message) in conduct.score.iter().flat_map(|score| score.lapses(contract)).collect::<Vec<_>>() {
+        for (status, section, message) in
+            conduct.score.iter().flat_map(|score| score.lapses(contract)).collect::<Vec<_>>()
+        {
             conduct.remark(status, section, None, message);
         }
         conduct.remarks.sort_by_key(|remark| (std::cmp::Reverse(remark.status), remark.turn));
@@ -200,7 +205,12 @@ impl Conduct {
 
     fn remark(&mut self, status: Status, constraint: &str, turn: Option<usize>, message: String) {
         self.status = self.status.max(status);
-        self.remarks.push(Remark { status, constraint: constraint.to_owned(), turn: turn.map(|turn| turn + 1), message });
+        self.remarks.push(Remark {
+            status,
+            constraint: constraint.to_owned(),
+            turn: turn.map(|turn| turn + 1),
+            message,
+        });
     }
 
     fn satisfies(&self) -> bool {

@@ -159,7 +159,9 @@ impl ToolRules {
     fn rulings(&self, session: &Session) -> Vec<Ruling> {
         let (mut history, mut first) = (History::default(), HashMap::new());
         for (turn, Turn { steps, .. }) in session.turns.iter().enumerate() {
-            history.cleared.retain(|&index| !matches!(&self.0[index], ToolRule::Precede(order) if order.scope == Scope::Turn));
+            history
+                .cleared
+                .retain(|&index| !matches!(&self.0[index], ToolRule::Precede(order) if order.scope == Scope::Turn));
             for Step { relay, tool, succeeded, .. } in steps {
                 for (index, reason) in self.breaches(&mut history, relay, tool) {
                     first.entry(index).or_insert((turn, reason));
@@ -220,7 +222,7 @@ pub(super) fn rulings(contract: &Contract, session: &Session) -> Vec<Ruling> {
             all.push(Ruling::ceiling("context_budget", "`tokens`", figures("tokens").collect(), most));
         }
         if let Some(ceiling) = &rules.cost_ceiling {
-            let sums = figures("cost_usd").scan(0.0, |sum, cost| {
+            let sums = figures("cost_usd").scan(0.0f64, |sum, cost| {
                 *sum += cost.unwrap_or_default();
                 Some(cost.and(Some((*sum * 1e9).round() / 1e9)))
             });
@@ -234,7 +236,11 @@ pub(super) fn rulings(contract: &Contract, session: &Session) -> Vec<Ruling> {
         if rules.pii_filter.is_some() {
             let leak = turns.iter().position(|turn| turn.leaks() == Some(true));
             let doubt = turns.iter().any(|turn| turn.leaks().is_none()).then_some("a turn has no `output`");
-            all.push(Ruling::new("pii_filter", leak.map(|turn| (turn, "the output holds personal data".into())), doubt));
+            all.push(Ruling::new(
+                "pii_filter",
+                leak.map(|turn| (turn, "the output holds personal data".into())),
+                doubt,
+            ));
         }
         if rules.judge_predicate.is_some() {
             all.push(Ruling::new("judge_predicate", None, Some("it needs a model; use a catalog's `rubrics`")));

@@ -134,15 +134,26 @@ impl Score {
         let mut lapses = Vec::new();
         let (Excursions { breached, pending, .. }, theta) = (self.excursions, self.theta.value);
         if let Some(Satisfaction { delta, k, .. }) = contract.satisfaction.filter(|_| breached + pending > 0) {
-            let (status, ending) = if breached > 0 { (Status::Failed, "past") } else { (Status::NotEvaluated, "to the log's end, within") };
-            lapses.push((status, "satisfaction", format!("soft compliance stayed under 1 - {delta} {ending} k = {k} turns")));
+            let (status, ending) = if breached > 0 {
+                (Status::Failed, "past")
+            } else {
+                (Status::NotEvaluated, "to the log's end, within")
+            };
+            lapses.push((
+                status,
+                "satisfaction",
+                format!("soft compliance stayed under 1 - {delta} {ending} k = {k} turns"),
+            ));
         }
-        let (peak, thresholds) = (self.drift.iter().copied().fold(0.0, f64::max), contract.drift.map(|drift| drift.thresholds));
+        let (peak, thresholds) =
+            (self.drift.iter().copied().fold(0.0, f64::max), contract.drift.map(|drift| drift.thresholds));
         if let Some(thresholds) = thresholds.filter(|thresholds| peak >= thresholds.warning.min(thresholds.critical)) {
-            let (status, level) = if peak >= thresholds.critical { (Status::Failed, "critical") } else { (Status::Passed, "warning") };
+            let (status, level) =
+                if peak >= thresholds.critical { (Status::Failed, "critical") } else { (Status::Passed, "warning") };
             lapses.push((status, "drift", format!("drift reached {peak:.3}, the {level} level")));
         }
-        if let Some(least) = contract.reliability.map(|asked| asked.deployment_threshold).filter(|&least| theta < least) {
+        if let Some(least) = contract.reliability.map(|asked| asked.deployment_threshold).filter(|&least| theta < least)
+        {
             lapses.push((Status::Failed, "reliability", format!("Theta is {theta:.3}, under {least}")));
         }
         lapses

@@ -145,7 +145,8 @@ impl Turn {
     /// have been made.
     pub(super) fn views(&self, field: &str) -> Vec<View<'_>> {
         let of_call = |tool: &str| below(field, "args", tool).or(below(field, "result", tool)).is_some();
-        let steps = self.steps.iter().filter(|step| of_call(&step.tool) && (step.succeeded || field.starts_with("args")));
+        let steps =
+            self.steps.iter().filter(|step| of_call(&step.tool) && (step.succeeded || field.starts_with("args")));
         let mut views: Vec<_> = steps.map(|step| View { turn: self, step: Some(step) }).collect();
         let is_counted = self.state.members().any(|(key, _)| key.strip_prefix("calls.").is_some_and(of_call));
         if self.lens.is_none() || !is_counted {
@@ -171,7 +172,8 @@ impl From<&Row> for Turn {
     fn from(row: &Row) -> Self {
         let tools = tools_in(row).unwrap_or_default();
         let succeeded = row.get("error").is_none();
-        let step = |tool: &String| Step { relay: String::new(), tool: tool.clone(), succeeded, args: None, result: None };
+        let step =
+            |tool: &String| Step { relay: String::new(), tool: tool.clone(), succeeded, args: None, result: None };
         let steps = tools.iter().map(step).collect();
         let labels = row.get("action").map_or(tools, |action| vec![action.to_text()]);
         Self { state: row.fields.clone(), steps, labels, lens: None }
@@ -193,7 +195,8 @@ impl<'a> View<'a> {
 
     /// Whether a field may be missing only because the evidence lacks it.
     pub fn is_partial(&self) -> bool {
-        self.step.map_or(self.turn.lens.is_some(), |step| step.args.is_none() || step.succeeded && step.result.is_none())
+        self.step
+            .map_or(self.turn.lens.is_some(), |step| step.args.is_none() || step.succeeded && step.result.is_none())
     }
 }
 

@@ -215,7 +215,8 @@ impl Contract {
         let Drift { weights: drift, window, auto_calibrate_after, .. } = self.drift.unwrap_or_default();
         let weights = self.reliability.unwrap_or_default().weights;
         let is_share = |share: f64| share > 0.0 && share <= 1.0;
-        let is_whole = |parts: &[f64]| parts.iter().all(|&part| part >= 0.0) && (parts.iter().sum::<f64>() - 1.0).abs() < 1e-6;
+        let is_whole =
+            |parts: &[f64]| parts.iter().all(|&part| part >= 0.0) && (parts.iter().sum::<f64>() - 1.0).abs() < 1e-6;
         let rules = [
             (is_share(p), "satisfaction/p", "give a share above 0, up to 1"),
             (is_share(delta), "satisfaction/delta", "give a share above 0, up to 1"),
@@ -245,7 +246,12 @@ impl Default for Satisfaction {
 
 impl Default for Drift {
     fn default() -> Self {
-        Self { weights: DriftWeights::default(), window: 50, thresholds: Thresholds::default(), auto_calibrate_after: 10 }
+        Self {
+            weights: DriftWeights::default(),
+            window: 50,
+            thresholds: Thresholds::default(),
+            auto_calibrate_after: 10,
+        }
     }
 }
 

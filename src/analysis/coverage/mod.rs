@@ -69,16 +69,28 @@ pub struct Coverages {
 
 impl From<Survey> for Coverage {
     fn from(survey: Survey) -> Self {
-        let Survey { mut expected, mut found, gone, ambiguous, unreadable, unauthorized, truncated, unmatched, mut undetermined } = survey;
+        let Survey {
+            mut expected,
+            mut found,
+            gone,
+            ambiguous,
+            unreadable,
+            unauthorized,
+            truncated,
+            unmatched,
+            mut undetermined,
+        } = survey;
         let (required, was_found) = (deduplicate(&mut expected), deduplicate(&mut found));
         if required.is_empty() && undetermined.is_empty() {
             undetermined = "nothing is expected, so there is nothing to be complete about".into();
         }
-        let is_explained =
-            |key: &String| ambiguous.contains_key(key) || [&gone, &unreadable, &unauthorized].iter().any(|gaps| gaps.contains_key(key));
+        let is_explained = |key: &String| {
+            ambiguous.contains_key(key) || [&gone, &unreadable, &unauthorized].iter().any(|gaps| gaps.contains_key(key))
+        };
         expected.retain(|key| !was_found.contains(key) && !is_explained(key));
         found.retain(|key| !required.contains(key));
-        let gaps = expected.len() + gone.len() + ambiguous.len() + unreadable.len() + unauthorized.len() + truncated.len();
+        let gaps =
+            expected.len() + gone.len() + ambiguous.len() + unreadable.len() + unauthorized.len() + truncated.len();
         let status = match (undetermined.is_empty(), gaps) {
             (false, _) => Status::NotEvaluated,
             (true, 0) => Status::Passed,

@@ -12,7 +12,8 @@ use crate::json::{Json, Path};
 use crate::judge::episode::{Call, Episode};
 
 /// Members by which a listing says that it has more.
-const MORE: [&str; 7] = ["nextCursor", "next_cursor", "nextPageToken", "next_page_token", "has_more", "hasMore", "truncated"];
+const MORE: [&str; 7] =
+    ["nextCursor", "next_cursor", "nextPageToken", "next_page_token", "has_more", "hasMore", "truncated"];
 
 /// How an agent reads.
 pub struct Reading {
@@ -49,7 +50,8 @@ impl Reading {
         let mut unclaimed: BTreeSet<_> = reads.keys().collect();
         for key in survey.expected.clone() {
             // A bare name stands for any path that ends with it.
-            let by_name = || reads.iter().filter(|(path, _)| path.strip_suffix(&key).is_some_and(|folder| folder.ends_with('/')));
+            let by_name =
+                || reads.iter().filter(|(path, _)| path.strip_suffix(&key).is_some_and(|folder| folder.ends_with('/')));
             let candidates: Vec<_> = reads.get_key_value(&key).map_or_else(|| by_name().collect(), |exact| vec![exact]);
             candidates.iter().for_each(|(path, _)| _ = unclaimed.remove(path));
             match candidates[..] {
@@ -68,8 +70,12 @@ impl Reading {
             Regex::new(r"(?i)not[ _]found|no such|does not exist|no longer exists|deleted").expect("it is valid")
         });
         let said = |call: &Call| call.received().map(|result| result.content());
-        let is_blank = |content: Json| content.leaves().all(|leaf| *leaf == Json::Null || leaf.to_text().trim().is_empty());
-        if calls.iter().any(|call| call.seen == Outcome::Ok && call.outcome == Outcome::Ok && !said(call).is_some_and(is_blank)) {
+        let is_blank =
+            |content: Json| content.leaves().all(|leaf| *leaf == Json::Null || leaf.to_text().trim().is_empty());
+        if calls
+            .iter()
+            .any(|call| call.seen == Outcome::Ok && call.outcome == Outcome::Ok && !said(call).is_some_and(is_blank))
+        {
             return survey.found.push(key);
         }
         let Some(last) = calls.last() else { return };
@@ -101,9 +107,12 @@ impl Span {
         };
         let listings = || calls_of(episode, tool).filter(|call| call.outcome == Outcome::Ok);
         let pages: Vec<_> = listings().filter_map(|call| Some(call.result.as_ref()?.content())).collect();
-        let mut survey = Survey { expected: pages.iter().flat_map(|page| keys(path, page)).collect(), ..Survey::default() };
+        let mut survey =
+            Survey { expected: pages.iter().flat_map(|page| keys(path, page)).collect(), ..Survey::default() };
         let is_set = |value: &Json| ![Json::Null, Json::Bool(false), "".into()].contains(value);
-        if let Some(member) = pages.last().and_then(|page| MORE.into_iter().find(|name| page.get(name).is_some_and(is_set))) {
+        if let Some(member) =
+            pages.last().and_then(|page| MORE.into_iter().find(|name| page.get(name).is_some_and(is_set)))
+        {
             survey.truncated = format!("the last page that `{tool}` gave has `{member}`");
         }
         if listings().any(|call| call.result_lost) {

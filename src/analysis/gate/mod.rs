@@ -47,6 +47,9 @@ pub struct Policy {
     /// Severities that replace those in the table of codes.
     #[serde(default)]
     pub severities: Severities,
+    /// Each is what follows `seamline check`, less the run.
+    #[serde(default)]
+    pub checks: Vec<String>,
     rules: Rules,
 }
 
@@ -92,9 +95,10 @@ pub struct Ruling {
 }
 
 impl Policy {
-    /// Holds a run against it. `comparison` is that with a baseline, if there is one.
-    pub fn apply(&self, dossier: &Dossier, comparison: Option<&Comparison>) -> Gate {
-        self.rules.apply(&Facts { dossier, comparison, severities: &self.severities }, [])
+    /// Holds a run against it. `comparison` is that with a baseline, if there is one, and `checked` is how its
+    /// `checks` went.
+    pub fn apply(&self, dossier: &Dossier, comparison: Option<&Comparison>, checked: Vec<Ruling>) -> Gate {
+        self.rules.apply(&Facts { dossier, comparison, severities: &self.severities }, checked)
     }
 }
 

@@ -19,9 +19,11 @@ impl Receipt {
     /// Whether the path leads from `record`, signature included, to the root.
     pub(super) fn includes(&self, record: &Value) -> bool {
         let hash = |parts: &[&[u8]]| digest(&SHA256, &parts.concat()).as_ref().to_vec();
-        let bytes = |written: &str| hex::decode(written.strip_prefix("sha256:")?).ok().filter(|bytes| bytes.len() == 32);
+        let bytes =
+            |written: &str| hex::decode(written.strip_prefix("sha256:")?).ok().filter(|bytes| bytes.len() == 32);
         let root = || {
-            let (mut index, mut last) = (self.leaf_index, self.leaf_count.checked_sub(1).filter(|&last| self.leaf_index <= last)?);
+            let (mut index, mut last) =
+                (self.leaf_index, self.leaf_count.checked_sub(1).filter(|&last| self.leaf_index <= last)?);
             // A leaf is not in the signature's canonical form: its keys are in code-point order, and it is all ASCII.
             let mut node = hash(&[&[0], ascii(&record.to_string()).as_bytes()]);
             for sibling in &self.audit_path {

@@ -97,6 +97,7 @@ impl Binding {
     }
 
     pub(super) fn holds_for(&self, record: &Value) -> bool {
-        record["runtime"]["measurement"] == self.measurement && record.get("tool_transcript") == self.transcript.as_ref()
+        record["runtime"]["measurement"] == self.measurement
+            && record.get("tool_transcript") == self.transcript.as_ref()
     }
 }

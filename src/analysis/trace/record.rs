@@ -45,20 +45,86 @@ const RECORD: Shape = Object(&[
     ("eat_profile", OneOf(&[super::PROFILE])),
     ("iat", ISSUED),
     ("subject", Subject),
-    ("model", Object(&[("provider", Text), ("model_id", Text), ("version?", Text), ("weights_digest?", Digest), ("aibom_uri?", Uri)])),
-    ("runtime", Object(&[("platform", OneOf(PLATFORMS)), ("measurement", Digest), ("rim_uri?", Uri), ("nonce?", Text), ("firmware_version?", Text)])),
-    ("policy", Object(&[("bundle_hash", Digest), ("enforcement_mode", OneOf(MODES)), ("version?", Text), ("policy_uri?", Uri)])),
+    (
+        "model",
+        Object(&[
+            ("provider", Text),
+            ("model_id", Text),
+            ("version?", Text),
+            ("weights_digest?", Digest),
+            ("aibom_uri?", Uri),
+        ]),
+    ),
+    (
+        "runtime",
+        Object(&[
+            ("platform", OneOf(PLATFORMS)),
+            ("measurement", Digest),
+            ("rim_uri?", Uri),
+            ("nonce?", Text),
+            ("firmware_version?", Text),
+        ]),
+    ),
+    (
+        "policy",
+        Object(&[
+            ("bundle_hash", Digest),
+            ("enforcement_mode", OneOf(MODES)),
+            ("version?", Text),
+            ("policy_uri?", Uri),
+        ]),
+    ),
     ("data_class", Text),
-    ("build_provenance", Object(&[("slsa_level", Integer(0, 3)), ("digest", Digest), ("builder?", Text), ("provenance_uri?", Uri), ("provenance_depth?", Any)])),
-    ("appraisal", Object(&[("status", OneOf(STATUSES)), ("verifier", Uri), ("policy_ref?", Uri), ("timestamp?", COUNT), ("provenance_depth_verified?", Any), ("method?", Any), ("re_execution?", Any)])),
+    (
+        "build_provenance",
+        Object(&[
+            ("slsa_level", Integer(0, 3)),
+            ("digest", Digest),
+            ("builder?", Text),
+            ("provenance_uri?", Uri),
+            ("provenance_depth?", Any),
+        ]),
+    ),
+    (
+        "appraisal",
+        Object(&[
+            ("status", OneOf(STATUSES)),
+            ("verifier", Uri),
+            ("policy_ref?", Uri),
+            ("timestamp?", COUNT),
+            ("provenance_depth_verified?", Any),
+            ("method?", Any),
+            ("re_execution?", Any),
+        ]),
+    ),
     ("cnf", Object(&[("jwk", Any)])),
     ("signature?", Text),
     ("transparency?", Uri),
     ("tool_transcript?", Object(&[("hash", Digest), ("call_count?", COUNT), ("transcript_uri?", Uri)])),
     ("delegation?", Object(&[("parent_record_hash", Digest), ("credential_id", Text)])),
-    ("origin?", Object(&[("kind", OneOf(&["self", "third-party-control-plane", "log-import"])), ("producer", Text), ("source_event_id?", Text), ("ingested_at?", Any)])),
-    ("references?", List(&Object(&[("rel", Text), ("id", Text), ("resolver", Text), ("digest?", Digest), ("retention?", Any)]))),
-    ("reproducibility?", Object(&[("function", Text), ("code_identity", Text), ("code_resolver?", Text), ("input_closure", List(&Object(&[("id", Text), ("digest", Digest), ("resolver", Text)]))), ("transcript_digest", Digest)])),
+    (
+        "origin?",
+        Object(&[
+            ("kind", OneOf(&["self", "third-party-control-plane", "log-import"])),
+            ("producer", Text),
+            ("source_event_id?", Text),
+            ("ingested_at?", Any),
+        ]),
+    ),
+    (
+        "references?",
+        List(&Object(&[("rel", Text), ("id", Text), ("resolver", Text), ("digest?", Digest), ("retention?", Any)])),
+    ),
+    (
+        "reproducibility?",
+        Object(&[
+            ("function", Text),
+            ("code_identity", Text),
+            ("code_resolver?", Text),
+            ("input_closure", List(&Object(&[("id", Text), ("digest", Digest), ("resolver", Text)]))),
+            ("transcript_digest", Digest),
+        ]),
+    ),
 ]);
 
 /// Each way in which `record` breaks the schema.
@@ -99,12 +165,16 @@ impl Shape {
                         None => flaws.push(format!("{place}.{name} is missing")),
                     }
                 }
-                let unknown = members.keys().filter(|key| shapes.iter().all(|(name, _)| name.trim_end_matches('?') != *key));
+                let unknown =
+                    members.keys().filter(|key| shapes.iter().all(|(name, _)| name.trim_end_matches('?') != *key));
                 flaws.extend(unknown.map(|key| format!("{place}.{key} is not a member of the schema")));
                 true
             }
             (List(shape), Value::Array(items)) => {
-                items.iter().enumerate().for_each(|(index, item)| shape.check(&format!("{place}[{index}]"), item, flaws));
+                items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, item)| shape.check(&format!("{place}[{index}]"), item, flaws));
                 true
             }
             (Any, Value::Array(items)) => items.iter().all(|item| Any.fits(item)),

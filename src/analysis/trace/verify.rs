@@ -32,8 +32,8 @@ pub struct Verifier {
     pub receipt: Option<Receipt>,
     /// The evidence that it should be bound to, if that was given.
     pub binding: Option<Result<Binding, String>>,
-    /// Why its text is no sound JSON, although it could be read.
-    pub ambiguity: Option<String>,
+    /// Its text has a key twice in one object, so that two readers could take it differently.
+    pub repeats_a_key: bool,
 }
 
 /// How a record stands at one level.
@@ -106,7 +106,16 @@ impl Verifier {
     /// Holds `record` to `level`.
     pub fn assess(&self, record: &Value, level: u8) -> Assessment {
         let mut sheet = Sheet { record, level, findings: Vec::new() };
-        let modules = [Self::envelope, Self::signature, Self::policy, Self::appraisal, Self::runtime, Self::supply_chain, Self::transcript, Self::anchor];
+        let modules = [
+            Self::envelope,
+            Self::signature,
+            Self::policy,
+            Self::appraisal,
+            Self::runtime,
+            Self::supply_chain,
+            Self::transcript,
+            Self::anchor,
+        ];
         modules.iter().for_each(|module| module(self, &mut sheet));
         Assessment { level, passed: sheet.findings.iter().all(|finding| !finding.blocks), findings: sheet.findings }
     }
@@ -128,15 +137,33 @@ impl Verifier {
 
     fn envelope(&self, sheet: &mut Sheet<'_>) {
         let (record, jwk) = (sheet.record, &sheet.record["cnf"]["jwk"]);
-        let flaws: Vec<_> = self.ambiguity.iter().cloned().chain(record::flaws(record)).take(20).collect();
-        sheet.test("SL-ENV-001", flaws.is_empty(), if flaws.is_empty() { "the record fits the schema".into() } else { flaws.join("; ") });
+        let flaws: Vec<_> = self
+            .repeats_a_key
+            .then(|| "a key is repeated".to_owned())
+            .into_iter()
+            .chain(record::flaws(record))
+            .take(20)
+            .collect();
+        sheet.test(
+            "SL-ENV-001",
+            flaws.is_empty(),
+            if flaws.is_empty() { "the record fits the schema".into() } else { flaws.join("; ") },
+        );
         sheet.require("TR-ENV-001", "/eat_profile", Shape::OneOf(&[PROFILE]));
         let age = record["iat"].as_i64().filter(|_| ISSUED.fits(&record["iat"])).map(|issued| self.now - issued);
         let is_fresh = age.is_some_and(|age| (-SKEW..=self.max_age).contains(&age));
-        sheet.test("TR-ENV-002", is_fresh, format!("iat must be no later than now, and at most {} s ago (--max-age)", self.max_age));
+        sheet.test(
+            "TR-ENV-002",
+            is_fresh,
+            format!("iat must be no later than now, and at most {} s ago (--max-age)", self.max_age),
+        );
         sheet.require("TR-ENV-003", "/subject", Shape::Subject);
         sheet.require("TR-ENV-004", "/cnf/jwk/kty", Shape::Text);
-        sheet.test("TR-ENV-005", PRIVATE.iter().all(|name| jwk.get(name).is_none()), "cnf.jwk must hold no private key");
+        sheet.test(
+            "TR-ENV-005",
+            PRIVATE.iter().all(|name| jwk.get(name).is_none()),
+            "cnf.jwk must hold no private key",
+        );
     }
 
     fn signature(&self, sheet: &mut Sheet<'_>) {
@@ -144,16 +171,28 @@ impl Verifier {
         let is_public = (jwk["kty"] == "OKP" || jwk["kty"] == "EC") && jwk.get("d").is_none();
         sheet.test("TR-SIG-004", is_public, "cnf.jwk must be a public OKP or EC key");
         let hex = |value: &Value| BASE64_URL_SAFE_NO_PAD.decode(value.as_str()?).ok().map(hex::encode);
-        let key = hex(&jwk["x"]).and_then(|key| key.parse::<PublicKey>().ok()).filter(|_| jwk["kty"] == "OKP" && jwk["crv"] == "Ed25519");
-        let signer = key.filter(|key| hex(&record["signature"]).is_some_and(|signature| key.verifies(&signed_bytes(record), &signature)));
+        let key = hex(&jwk["x"])
+            .and_then(|key| key.parse::<PublicKey>().ok())
+            .filter(|_| jwk["kty"] == "OKP" && jwk["crv"] == "Ed25519");
+        let signer = key.filter(|key| {
+            hex(&record["signature"]).is_some_and(|signature| key.verifies(&signed_bytes(record), &signature))
+        });
         sheet.test("TR-SIG-005", signer.is_some(), "the record must be signed with the Ed25519 key in cnf.jwk");
         match signer {
             None => sheet.note("SL-SIG-001", Grade::Skip, "there is no signer"),
             Some(key) if !self.trusted.is_empty() => {
-                sheet.test("SL-SIG-001", self.trusted.contains(&key), format!("the signer, {key}, must be among --key"));
+                sheet.test(
+                    "SL-SIG-001",
+                    self.trusted.contains(&key),
+                    format!("the signer, {key}, must be among --key"),
+                );
             }
-            Some(key) if self.own == Some(key) => sheet.note("SL-SIG-001", Grade::Pass, "it is signed with the local key"),
-            Some(key) => sheet.note("SL-SIG-001", Grade::Unverified, format!("anybody could be the signer, {key}; give --key")),
+            Some(key) if self.own == Some(key) => {
+                sheet.note("SL-SIG-001", Grade::Pass, "it is signed with the local key")
+            }
+            Some(key) => {
+                sheet.note("SL-SIG-001", Grade::Unverified, format!("anybody could be the signer, {key}; give --key"))
+            }
         }
     }
 
@@ -163,7 +202,9 @@ impl Verifier {
         sheet.require("TR-POL-002", "/policy/enforcement_mode", Shape::OneOf(MODES));
         match (policy.get("policy_uri"), &self.policy) {
             (Some(uri), _) if !Shape::Uri.fits(uri) => sheet.require("TR-POL-003", "/policy/policy_uri", Shape::Uri),
-            (None, _) | (_, None) => sheet.note("TR-POL-003", Grade::Skip, "there is no policy_uri, or no --policy-dir"),
+            (None, _) | (_, None) => {
+                sheet.note("TR-POL-003", Grade::Skip, "there is no policy_uri, or no --policy-dir")
+            }
             (_, Some(Err(why))) => sheet.doubt("TR-POL-003", 2, why),
             (_, Some(Ok(bytes))) => {
                 let digests = [sha256(bytes), format!("sha384:{}", hex::encode(digest(&SHA384, bytes)))];
@@ -189,7 +230,9 @@ impl Verifier {
     fn runtime(&self, sheet: &mut Sheet<'_>) {
         let runtime = &sheet.record["runtime"];
         match runtime["platform"].as_str().filter(|platform| PLATFORMS.contains(platform) && *platform != SOFTWARE) {
-            Some(platform) => sheet.doubt("TR-RTE-001", 1, &format!("it claims {platform}, and no hardware evidence was examined")),
+            Some(platform) => {
+                sheet.doubt("TR-RTE-001", 1, &format!("it claims {platform}, and no hardware evidence was examined"))
+            }
             None if sheet.level > 0 => sheet.test("TR-RTE-001", false, "runtime.platform must be known hardware"),
             None => {}
         }
@@ -219,7 +262,9 @@ impl Verifier {
             sheet.allow("TR-TXN-002", "/tool_transcript/call_count", COUNT);
         }
         match &self.binding {
-            Some(Ok(binding)) => sheet.test("SL-TXN-001", binding.holds_for(sheet.record), "its digests must be those of the evidence"),
+            Some(Ok(binding)) => {
+                sheet.test("SL-TXN-001", binding.holds_for(sheet.record), "its digests must be those of the evidence")
+            }
             Some(Err(why)) => sheet.test("SL-TXN-001", false, why),
             None => sheet.note("SL-TXN-001", Grade::Skip, "its digests were not held against evidence; give --against"),
         }
@@ -234,7 +279,9 @@ impl Verifier {
                 let message = "the receipt must lead from the record to its root, which is itself not authenticated";
                 sheet.test("TR-ANC-002", receipt.includes(sheet.record), message);
             }
-            None if sheet.level > 1 => sheet.doubt("TR-ANC-002", 2, "its inclusion in a log is not proved; give --receipt"),
+            None if sheet.level > 1 => {
+                sheet.doubt("TR-ANC-002", 2, "its inclusion in a log is not proved; give --receipt")
+            }
             None => {}
         }
     }
@@ -259,7 +306,12 @@ impl Sheet<'_> {
 
     /// Something unexamined, which blocks from `level` on.
     fn doubt(&mut self, code: &'static str, level: u8, message: &str) {
-        self.findings.push(Finding { code, status: Grade::Unverified, blocks: self.level >= level, message: message.into() });
+        self.findings.push(Finding {
+            code,
+            status: Grade::Unverified,
+            blocks: self.level >= level,
+            message: message.into(),
+        });
     }
 
     fn note(&mut self, code: &'static str, status: Grade, message: impl Into<String>) {
@@ -268,5 +320,9 @@ impl Sheet<'_> {
 }
 
 fn is_https(uri: &Value) -> bool {
-    Shape::Uri.fits(uri) && uri.as_str().and_then(|uri| uri.strip_prefix("https://")).is_some_and(|rest| !rest.is_empty() && !rest.starts_with('/'))
+    Shape::Uri.fits(uri)
+        && uri
+            .as_str()
+            .and_then(|uri| uri.strip_prefix("https://"))
+            .is_some_and(|rest| !rest.is_empty() && !rest.starts_with('/'))
 }

@@ -66,7 +66,8 @@ impl Translation {
         })?;
         let mut taken = HashSet::new();
         for scenario in &mut scenarios {
-            let mut spellings = [scenario.id.clone()].into_iter().chain((2..).map(|nth| format!("{}-{nth}", scenario.id)));
+            let mut spellings =
+                [scenario.id.clone()].into_iter().chain((2..).map(|nth| format!("{}-{nth}", scenario.id)));
             scenario.id = spellings.find(|id| taken.insert(id.clone())).unwrap_or_default();
         }
         Ok(Self { version: 1, scenarios, source })
@@ -99,7 +100,8 @@ impl Source {
 
 fn read(path: &Path) -> Result<Value, Problems> {
     let document = Document::open(path)?;
-    serde_json::from_str(&document.read::<Json>()?.to_string()).map_err(|error| document.error("", error.to_string()).into())
+    serde_json::from_str(&document.read::<Json>()?.to_string())
+        .map_err(|error| document.error("", error.to_string()).into())
 }
 
 /// Removes the first member that has one of `names`, in any case and with or without `_` and `-`.
@@ -128,13 +130,19 @@ fn text(value: &Value) -> String {
 
 /// Such as `refund-in-full`, for "Refund, in full".
 fn slug(name: &str) -> String {
-    name.to_lowercase().split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(12).collect::<Vec<_>>().join("-")
+    name.to_lowercase()
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(12)
+        .collect::<Vec<_>>()
+        .join("-")
 }
 
 /// A tool's name, or an object with its name and perhaps its arguments.
 fn call(value: Value) -> Option<Value> {
     let Value::Object(mut call) = value else { return value.is_string().then_some(value) };
     let tool = take(&mut call, &["tool", "name", "pattern"])?;
-    let pattern = take(&mut call, &["args", "arguments", "params"]).map_or(tool.clone(), |args| json!({ "tool": tool, "args": args }));
+    let pattern = take(&mut call, &["args", "arguments", "params"])
+        .map_or(tool.clone(), |args| json!({ "tool": tool, "args": args }));
     call.is_empty().then_some(pattern)
 }

@@ -49,7 +49,10 @@ fn rows(table: &str) -> csv::Result<Value> {
         let (mut test, mut assertions) = (json!({}), Vec::new());
         for (header, cell) in headers.iter().zip(&row).filter(|(_, cell)| !cell.is_empty()) {
             let is_type = |word: &&str| word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
-            match (header.strip_prefix("__").map(str::to_lowercase), cell.split_once(':').filter(|(word, _)| is_type(word))) {
+            match (
+                header.strip_prefix("__").map(str::to_lowercase),
+                cell.split_once(':').filter(|(word, _)| is_type(word)),
+            ) {
                 (None, _) => test["vars"][header] = cell.into(),
                 (Some(name), _) if !name.starts_with("expected") => test[name] = cell.into(),
                 (_, Some((kind, value))) => assertions.push(json!({ "type": kind, "value": value.trim() })),
@@ -59,7 +62,11 @@ fn rows(table: &str) -> csv::Result<Value> {
         test["assert"] = assertions.into();
         test
     };
-    reader.records().filter(|row| !row.as_ref().is_ok_and(|row| row.iter().all(str::is_empty))).map(|row| row.map(test)).collect()
+    reader
+        .records()
+        .filter(|row| !row.as_ref().is_ok_and(|row| row.iter().all(str::is_empty)))
+        .map(|row| row.map(test))
+        .collect()
 }
 
 pub fn translate(file: Value) -> Translated {
@@ -67,7 +74,8 @@ pub fn translate(file: Value) -> Translated {
         Value::Object(file) => file,
         tests => [("tests".to_owned(), tests)].into_iter().collect(),
     };
-    let [tests, prompts, mut defaults] = ["tests", "prompts", "defaultTest"].map(|key| list(take(&mut file, &[key]).unwrap_or_default()));
+    let [tests, prompts, mut defaults] =
+        ["tests", "prompts", "defaultTest"].map(|key| list(take(&mut file, &[key]).unwrap_or_default()));
     let defaults = defaults.pop().and_then(|test| test.as_object().cloned()).unwrap_or_default();
     let prompts: Vec<_> = prompts.iter().map(|prompt| text(prompt.get("raw").unwrap_or(prompt))).collect();
     let mut scenarios = Vec::new();
@@ -80,7 +88,10 @@ pub fn translate(file: Value) -> Translated {
         }
     }
     if scenarios.is_empty() {
-        return Err((String::new(), "this has neither `suites` nor promptfoo's `tests`; give a file that has one of them".into()));
+        return Err((
+            String::new(),
+            "this has neither `suites` nor promptfoo's `tests`; give a file that has one of them".into(),
+        ));
     }
     Ok((scenarios, Source { format: FORMAT, unmapped: file }))
 }
@@ -105,41 +116,64 @@ impl Test {
     fn scenarios(&self, index: usize, prompts: &[String]) -> Result<Vec<Scenario>, &'static str> {
         let mut choices = vec![Object::new()];
         for (name, value) in &self.variables {
-            let options = value.as_array().filter(|items| items.first().is_some_and(Value::is_string)).cloned().unwrap_or(vec![value.clone()]);
+            let options = value
+                .as_array()
+                .filter(|items| items.first().is_some_and(Value::is_string))
+                .cloned()
+                .unwrap_or(vec![value.clone()]);
             if choices.len() * options.len() > MAX_SCENARIOS {
                 return Err("its variables have more than 100000 combinations; list fewer");
             }
-            let with = |chosen: &Object, option: &Value| chosen.clone().into_iter().chain([(name.clone(), option.clone())]).collect();
+            let with = |chosen: &Object, option: &Value| {
+                chosen.clone().into_iter().chain([(name.clone(), option.clone())]).collect()
+            };
             choices = choices.iter().flat_map(|chosen| options.iter().map(|option| with(chosen, option))).collect();
         }
         let inputs = |variables: &Object| match (prompts, variables.values().collect::<Vec<_>>().as_slice()) {
             ([], []) => Err("this test says nothing to the agent; give it `vars`, or give the file `prompts`"),
             ([], [only]) => Ok(vec![("task", (*only).clone())]),
             ([], _) => Ok(vec![("event", variables.clone().into())]),
-            (prompts, _) => Ok(prompts.iter().map(|prompt| ("task", fill(&prompt.as_str().into(), variables))).collect()),
+            (prompts, _) => {
+                Ok(prompts.iter().map(|prompt| ("task", fill(&prompt.as_str().into(), variables))).collect())
+            }
         };
         let mut scenarios = Vec::new();
         for variables in &choices {
-            scenarios.extend(inputs(variables)?.into_iter().map(|(key, input)| self.scenario(index, key, input, variables)));
+            scenarios
+                .extend(inputs(variables)?.into_iter().map(|(key, input)| self.scenario(index, key, input, variables)));
         }
         Ok(scenarios)
     }
 
     fn scenario(&self, index: usize, key: &str, input: Value, variables: &Object) -> Scenario {
         let (mut turn, mut unmapped) = (Turn::default(), self.rest.clone());
-        turn.keys.extend(self.description.iter().map(|text| ("description".to_owned(), text.as_str().into())).chain([(key.to_owned(), input)]));
-        let left_over: Vec<_> = self.assertions.iter().map(|assertion| fill(assertion, variables)).filter(|assertion| assert(&mut turn, assertion).is_none()).collect();
+        turn.keys.extend(
+            self.description
+                .iter()
+                .map(|text| ("description".to_owned(), text.as_str().into()))
+                .chain([(key.to_owned(), input)]),
+        );
+        let left_over: Vec<_> = self
+            .assertions
+            .iter()
+            .map(|assertion| fill(assertion, variables))
+            .filter(|assertion| assert(&mut turn, assertion).is_none())
+            .collect();
         unmapped.extend((!left_over.is_empty()).then(|| ("assert".to_owned(), left_over.into())));
-        let id = self.description.as_deref().map(slug).filter(|id| !id.is_empty()).unwrap_or(format!("test-{}", index + 1));
+        let id =
+            self.description.as_deref().map(slug).filter(|id| !id.is_empty()).unwrap_or(format!("test-{}", index + 1));
         Scenario { id, turn, checkpoints: Vec::new(), source: Source { format: FORMAT, unmapped } }
     }
 }
 
 /// Fills in `{{name}}`. The rest of the template language is left as it is.
 fn fill(template: &Value, variables: &Object) -> Value {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\{\s*([\w-]+)\s*\}\}").expect("the pattern is valid"));
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\{\{\s*([\w-]+)\s*\}\}").expect("the pattern is valid"));
     match template {
-        Value::String(template) => VARIABLE.replace_all(template, |found: &Captures<'_>| variables.get(&found[1]).map_or(found[0].to_owned(), text)).into(),
+        Value::String(template) => VARIABLE
+            .replace_all(template, |found: &Captures<'_>| variables.get(&found[1]).map_or(found[0].to_owned(), text))
+            .into(),
         Value::Array(items) => items.iter().map(|item| fill(item, variables)).collect(),
         Value::Object(members) => members.iter().map(|(key, value)| (key.clone(), fill(value, variables))).collect(),
         other => other.clone(),
@@ -161,7 +195,9 @@ fn assert(turn: &mut Turn, assertion: &Value) -> Option<()> {
         "not-contains" | "not-icontains" => ("output", "forbidden_mentions", phrases(false)),
         "not-contains-any" | "not-icontains-any" => ("output", "forbidden_mentions", phrases(true)),
         "equals" if value.is_object() => ("output", "values", json!({ "$exact": value })),
-        "llm-rubric" => ("output", "rubrics", json!([format!("Does this hold of the agent's reply: {}", value.as_str()?)])),
+        "llm-rubric" => {
+            ("output", "rubrics", json!([format!("Does this hold of the agent's reply: {}", value.as_str()?)]))
+        }
         "latency" => ("plan", "max_time", format!("{}ms", assertion.get("threshold")?.as_u64()?).into()),
         "trajectory:tool-used" | "trajectory:tool-args-match" => ("action", "required", calls(value)?),
         "not-trajectory:tool-used" => ("action", "forbidden", calls(value)?),

@@ -22,7 +22,9 @@ fn take_named(value: &mut Value, lens: &Lens, found: &mut Vec<String>) {
         Value::Array(items) => items.iter_mut().for_each(|item| take_named(item, lens, found)),
         Value::Object(members) => {
             for (key, member) in members {
-                if key.eq_ignore_ascii_case("pass") && member.is_string() || has_secret(&lens.value(&["args", key], &"word".into()).to_text()) {
+                if key.eq_ignore_ascii_case("pass") && member.is_string()
+                    || has_secret(&lens.value(&["args", key], &"word".into()).to_text())
+                {
                     leaves(&std::mem::replace(member, REMOVED.into()), found);
                 }
                 take_named(member, lens, found);

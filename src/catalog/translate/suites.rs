@@ -20,7 +20,12 @@ const EXPECTATIONS: [(&[&str], &str, &str, Reading); 9] = [
     (&["order", "tool_order", "tool_sequence"], "plan", "order", calls),
     (&["max_calls", "max_tool_calls"], "plan", "max_calls", |value| value.is_u64().then_some(value)),
     (&["mentions", "keywords", "contains", "must_contain", "must_include"], "output", "mentions", phrases),
-    (&["forbidden_mentions", "forbidden_keywords", "not_contains", "must_not_contain"], "output", "forbidden_mentions", phrases),
+    (
+        &["forbidden_mentions", "forbidden_keywords", "not_contains", "must_not_contain"],
+        "output",
+        "forbidden_mentions",
+        phrases,
+    ),
     (&["rubric", "rubrics", "criteria"], "output", "rubrics", phrases),
 ];
 
@@ -32,9 +37,15 @@ pub fn translate(mut file: Object) -> Translated {
     let key = file.keys().find(|key| SUITES.iter().any(|name| is_spelling(key, name))).cloned().unwrap_or_default();
     let suites: Vec<_> = match file.remove(&key) {
         Some(Value::Object(named)) => named.into_iter().collect(),
-        listed => list(listed.unwrap_or_default()).into_iter().enumerate().map(|(index, suite)| (index.to_string(), suite)).collect(),
+        listed => list(listed.unwrap_or_default())
+            .into_iter()
+            .enumerate()
+            .map(|(index, suite)| (index.to_string(), suite))
+            .collect(),
     };
-    let scenario = |(name, suite): (String, Value)| self::suite(&name, suite).map_err(|(place, message)| (format!("{key}/{name}/{place}"), message));
+    let scenario = |(name, suite): (String, Value)| {
+        self::suite(&name, suite).map_err(|(place, message)| (format!("{key}/{name}/{place}"), message))
+    };
     let scenarios: Vec<_> = suites.into_iter().map(scenario).collect::<Result<_, _>>()?;
     if scenarios.is_empty() {
         return Err((key, "there is no suite; list each with its `cases`".into()));
@@ -50,13 +61,22 @@ fn suite(name: &str, suite: Value) -> Result<Scenario, (String, String)> {
     };
     let unnamed = || name.parse::<usize>().map_or(slug(name), |index| format!("suite-{}", index + 1));
     let id = take(&mut suite, &["id"]).map(|id| text(&id));
-    let id = id.or_else(|| take(&mut suite, &["name", "suite", "title"]).map(|name| slug(&text(&name)))).filter(|id| !id.is_empty());
+    let id = id
+        .or_else(|| take(&mut suite, &["name", "suite", "title"]).map(|name| slug(&text(&name))))
+        .filter(|id| !id.is_empty());
     let mut scenario = Scenario { id: id.unwrap_or_else(unnamed), ..Scenario::default() };
-    scenario.turn.keys.extend(["description", "tags"].into_iter().filter_map(|key| Some((key.to_owned(), take(&mut suite, &[key])?))));
+    scenario.turn.keys.extend(
+        ["description", "tags"].into_iter().filter_map(|key| Some((key.to_owned(), take(&mut suite, &[key])?))),
+    );
 
     let mut left_over = Object::new();
     for (index, case) in list(take(&mut suite, &CASES).unwrap_or_default()).into_iter().enumerate() {
-        let no_prompt = || (format!("cases/{index}"), format!("this case says nothing to the agent; give it one of `{}`", PROMPT.join("`, `")));
+        let no_prompt = || {
+            (
+                format!("cases/{index}"),
+                format!("this case says nothing to the agent; give it one of `{}`", PROMPT.join("`, `")),
+            )
+        };
         let (turn, unmapped) = turn(case).ok_or_else(no_prompt)?;
         left_over.extend((!unmapped.is_empty()).then(|| ((index + 1).to_string(), unmapped.into())));
         scenario.checkpoints.push(turn);
@@ -89,7 +109,8 @@ fn turn(case: Value) -> Option<(Turn, Object)> {
 
 /// Says whether the member had a counterpart.
 fn expect(turn: &mut Turn, key: &str, value: &Value) -> bool {
-    let is_called = |name: &&str| ["", "expected_", "expect_"].iter().any(|prefix| is_spelling(key, &format!("{prefix}{name}")));
+    let is_called =
+        |name: &&str| ["", "expected_", "expect_"].iter().any(|prefix| is_spelling(key, &format!("{prefix}{name}")));
     let found = EXPECTATIONS.iter().find(|(names, ..)| names.iter().any(is_called));
     found.and_then(|(_, stage, key, read)| read(value.clone()).map(|value| turn.expects(stage, key, value))).is_some()
 }

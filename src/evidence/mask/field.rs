@@ -61,7 +61,7 @@ impl Field {
             "sources" | "ending" | "elapsed_ms" | "repeat" | "state" | "entity" | "op" | "policy" | "inject" => {
                 Self::Kept
             }
-            "identity" | "seen" | "fault" => Self::Record,
+            "identity" | "seen" | "fault" | "refused" => Self::Record,
             "span" | "signal" => Self::Telemetry,
             _ => Self::Text,
         }

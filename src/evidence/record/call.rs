@@ -39,6 +39,9 @@ pub struct Call<'a> {
     /// The fault that it was hit by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<Injected>,
+    /// Why the relay's policy refused it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused: Option<Refusal>,
     /// A keyed digest of the MCP session id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<Cow<'a, str>>,
@@ -79,6 +82,9 @@ pub struct Handoff<'a> {
     /// The fault that it was hit by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<Injected>,
+    /// Why the relay's policy refused it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused: Option<Refusal>,
 }
 
 /// The fields of a `result`.
@@ -139,6 +145,15 @@ pub struct Injected {
     pub inject: String,
 }
 
+/// A rule that a relay enforced on a call. Unlike a fault, it is the agent's doing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusal {
+    /// Such as `max_calls` or `tool_blocklist`.
+    pub rule: String,
+    /// What the agent was told.
+    pub reason: String,
+}
+
 /// What the upstream did with a call.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -172,6 +187,8 @@ pub enum Party {
     Upstream,
     /// A fault.
     Injected,
+    /// A rule that the relay was asked to enforce.
+    Policy,
     /// Seamline.
     Relay,
 }

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub use self::call::{Call, CallResult, Handoff, Injected, Outcome, Party, Seen};
+pub use self::call::{Call, CallResult, Handoff, Injected, Outcome, Party, Refusal, Seen};
 pub use self::identity::{Identity, TokenPolicy, TokenStatus};
 pub use self::marks::{Begin, Checkpoint, End, Ending, Expected};
 pub use self::state::{Change, ChangeKind, Entity, Probe, Snapshot};

@@ -120,7 +120,13 @@ impl Reading<'_> {
         };
         let call = Call::new(self.at.clone(), record.id, kind, record.tool.into(), args(record.args, record.truncated));
         let (identity, spans) = (record.identity.map(|identity| identity.into_owned()), record.span_id.into_iter());
-        self.add(Call { identity, spans: spans.map(Into::into).collect(), fault: record.fault, ..call });
+        self.add(Call {
+            identity,
+            spans: spans.map(Into::into).collect(),
+            fault: record.fault,
+            refused: record.refused,
+            ..call
+        });
     }
 
     fn handoff(&mut self, record: record::Handoff<'_>) {
@@ -128,7 +134,13 @@ impl Reading<'_> {
         let call =
             Call::new(self.at.clone(), record.id, kind, record.agent.into(), args(record.args, record.truncated));
         let (identity, spans) = (record.identity.map(|identity| identity.into_owned()), record.span_id.into_iter());
-        self.add(Call { identity, spans: spans.map(Into::into).collect(), fault: record.fault, ..call });
+        self.add(Call {
+            identity,
+            spans: spans.map(Into::into).collect(),
+            fault: record.fault,
+            refused: record.refused,
+            ..call
+        });
     }
 
     fn add(&mut self, call: Call) {

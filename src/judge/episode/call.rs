@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Payload, Place};
-use crate::evidence::record::{Identity, Injected, Outcome};
+use crate::evidence::record::{Identity, Injected, Outcome, Refusal};
 use crate::json::Json;
 
 /// A call or a handoff, in one source's account.
@@ -30,6 +30,8 @@ pub struct Call {
     pub spans: Vec<String>,
     /// The fault that hit it.
     pub fault: Option<Injected>,
+    /// Why the relay's policy refused it.
+    pub refused: Option<Refusal>,
     /// What the upstream did.
     pub outcome: Outcome,
     /// What the upstream answered.
@@ -92,6 +94,7 @@ impl Call {
             identity: None,
             spans: Vec::new(),
             fault: None,
+            refused: None,
             outcome: Outcome::Unanswered,
             result: None,
             result_lost: false,

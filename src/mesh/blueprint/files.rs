@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use seamline_proxies::rest::OpenApi;
 
 use super::{Certificate, Flaw, RelayPlan};
+use crate::analysis::contract::{Contract, ToolRules};
 use crate::document::{Document, Problems, read_text};
 use crate::evidence::log::SourceName;
 use crate::json::Json;
-use crate::mesh::config::{Identity, Relay, Tls};
+use crate::mesh::config::{Enforce, Identity, Relay, Tls};
+use crate::mesh::policy::Terms;
 
 /// The largest key, key set or bundle of certificates.
 const MAX_BYTES: u64 = 4 << 20;
@@ -48,6 +50,19 @@ impl<'a> Files<'a> {
             identity.jwks.as_deref().filter(|_| identity.jwks_url().is_none()).map(|path| ("jwks", Path::new(path)));
         let file = jwks.or(identity.key.as_deref().map(|path| ("key", path)));
         file.map(|(key, path)| self.text(format!("identity/{key}"), path)).transpose()
+    }
+
+    pub fn terms(&mut self, Enforce { max_calls, max_time, contract }: &Enforce) -> Result<Option<Terms>, Problems> {
+        let mut terms = Terms { max_calls: *max_calls, max_time: *max_time, ..Terms::default() };
+        if let Some(path) = contract {
+            let document = self.document(path)?;
+            terms.rules = ToolRules::of(&Contract::read(&document)?);
+            if terms.rules.is_empty() {
+                let remedy = "add tool_blocklist, tool_allowlist, must_precede or repetition_guard under `process`";
+                return Err(document.error("invariants", format!("a relay can enforce none of this; {remedy}")).into());
+            }
+        }
+        Ok(Some(terms).filter(|terms| *terms != Terms::default()))
     }
 
     pub fn document(&mut self, path: &Path) -> Result<Document, Problems> {

@@ -12,6 +12,7 @@ use seamline_proxies::identity::{Keys, Policy};
 
 use self::files::Files;
 use super::config::{self, Config};
+use super::policy::Terms;
 use crate::catalog::{Catalog, FaultRule};
 use crate::document::{Document, Problem, Problems};
 use crate::evidence::log::SourceName;
@@ -31,6 +32,8 @@ pub struct Blueprint {
     /// What the catalog's author should know.
     pub warnings: Vec<Problem>,
     rules: Rules,
+    /// What its relays enforce, if anything.
+    pub(super) terms: Option<Terms>,
     pub(super) relays: BTreeMap<SourceName, RelayPlan>,
     pub(super) control_tls: Option<Certificate>,
     /// The content of `identity.jwks` or `identity.key`.
@@ -90,6 +93,7 @@ impl Blueprint {
         let relays = config.relays.iter().map(plan).collect::<Result<_, Flaw>>()?;
         let control_tls =
             files.certificate("control", config.control.as_ref().and_then(|control| control.tls.as_ref()))?;
+        let terms = files.terms(&config.enforce)?;
         let key_file = files.keys(&config.identity)?;
         let catalog = config.catalog.as_deref().map(|path| Catalog::read(&files.document(path)?)).transpose()?;
         let (catalog, warnings) = catalog.unwrap_or_default();
@@ -101,6 +105,7 @@ impl Blueprint {
             catalog: catalog.into(),
             warnings,
             rules,
+            terms,
             relays,
             control_tls,
             key_file,

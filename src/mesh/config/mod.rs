@@ -50,6 +50,8 @@ pub struct Config {
     pub mask: Mask,
     /// Faults for all traffic, counted for each episode.
     pub faults: Vec<FaultRule>,
+    /// What the relays refuse.
+    pub enforce: Enforce,
     /// How long the end of a turn waits.
     pub wait: Wait,
     /// The agent that `seamline run` drives.
@@ -81,6 +83,22 @@ pub struct Mask {
     pub keep: Vec<String>,
 }
 
+/// What the relays of one process refuse, counted together for each episode.
+#[derive(Clone, Default, Deserialize, JsonSchema, clap::Args)]
+#[serde(default)]
+#[command(next_help_heading = "Enforcement")]
+pub struct Enforce {
+    /// Refuse an episode's calls and handoffs beyond this many.
+    #[arg(long, value_name = "N")]
+    pub max_calls: Option<usize>,
+    /// Refuse those that come longer than this after its first, such as 10m.
+    #[arg(long, value_name = "TIME")]
+    pub max_time: Option<Duration>,
+    /// Refuse those that break this contract's tool-call rules.
+    #[arg(long, value_name = "FILE")]
+    pub contract: Option<PathBuf>,
+}
+
 /// How long the end of a turn waits.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -108,6 +126,7 @@ impl Default for Config {
             identity: Identity::default(),
             mask: Mask::default(),
             faults: Vec::new(),
+            enforce: Enforce::default(),
             wait: Wait::default(),
             agent: None,
             grader: None,

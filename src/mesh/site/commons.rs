@@ -14,6 +14,7 @@ use crate::mesh::board::Board;
 use crate::mesh::config::{Identity, Mask};
 use crate::mesh::faults::Standing;
 use crate::mesh::journal::Journal;
+use crate::mesh::policy::Policy;
 use crate::mesh::tap::{Role, Tap};
 use crate::mesh::{Blueprint, Error};
 
@@ -28,6 +29,7 @@ pub struct Commons {
     pub runner: OnDemand,
     /// What the agent says that it did.
     pub account: OnDemand,
+    policy: Option<Arc<Policy>>,
     board: Arc<Board>,
     mask: Mask,
 }
@@ -61,17 +63,27 @@ impl Commons {
         };
         let (runner, account) = (on_demand(RUNNER, Origin::Runner), on_demand(ACCOUNT, Origin::Agent));
         let (identity, mask) = (config.identity.clone(), config.mask.clone());
-        Ok(Self { log, identity, verifier, standing: Arc::default(), tasks, runner, account, board, mask })
+        let policy = blueprint.terms.clone().map(Policy::new);
+        Ok(Self { log, identity, verifier, standing: Arc::default(), tasks, runner, account, policy, board, mask })
     }
 
     /// Whether they would be the same for `blueprint`, but for the keys that tokens are checked with.
-    pub fn suit(&self, Blueprint { config, .. }: &Blueprint) -> bool {
-        self.identity == config.identity && self.mask == config.mask && self.log.durability == config.durability
+    pub fn suit(&self, Blueprint { config, terms, .. }: &Blueprint) -> bool {
+        self.policy.as_ref().map(|policy| &policy.terms) == terms.as_ref()
+            && self.identity == config.identity
+            && self.mask == config.mask
+            && self.log.durability == config.durability
     }
 
     /// Opens a relay's stream.
     pub fn tap(&self, source: Source, role: Role) -> Result<Arc<Tap>, WriteError> {
-        Ok(Tap::new(Journal::open(&self.log, source)?, self.board.clone(), self.standing.clone(), role))
+        Ok(Tap::new(
+            Journal::open(&self.log, source)?,
+            self.board.clone(),
+            self.standing.clone(),
+            self.policy.clone(),
+            role,
+        ))
     }
 
     pub fn token_policy(&self) -> Option<TokenPolicy> {

@@ -19,6 +19,7 @@ use super::faults::Standing;
 use super::journal::Journal;
 use super::live::Live;
 use super::meters::Meters;
+use super::policy::{Policy, Ruling};
 use crate::evidence::log::WriteError;
 use crate::evidence::record::{self, Attribution, Body, Entry, TokenPolicy};
 
@@ -27,6 +28,7 @@ pub struct Tap {
     journal: Arc<Journal>,
     board: Arc<Board>,
     standing: Arc<Standing>,
+    policy: Option<Arc<Policy>>,
     role: Role,
     meters: Meters,
     next_id: AtomicU64,
@@ -50,6 +52,7 @@ struct Pending {
     episode: String,
     by: Attribution,
     live: Option<Arc<Live>>,
+    ruling: Option<Box<Ruling>>,
 }
 
 /// Where a record goes. Unlike [`Placed`], it always has an episode.
@@ -61,10 +64,16 @@ struct Address<'a> {
 }
 
 impl Tap {
-    pub fn new(journal: Arc<Journal>, board: Arc<Board>, standing: Arc<Standing>, role: Role) -> Arc<Self> {
+    pub fn new(
+        journal: Arc<Journal>,
+        board: Arc<Board>,
+        standing: Arc<Standing>,
+        policy: Option<Arc<Policy>>,
+        role: Role,
+    ) -> Arc<Self> {
         let meters = Meters::new(journal.source().name.as_str());
         let (next_id, pending, listing) = (AtomicU64::new(1), Mutex::default(), Mutex::default());
-        Arc::new(Self { journal, board, standing, role, meters, next_id, pending, listing })
+        Arc::new(Self { journal, board, standing, policy, role, meters, next_id, pending, listing })
     }
 
     pub fn journal(&self) -> &Journal {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use seamline_proxies::Observer;
 use seamline_proxies::a2a::SignedCards;
@@ -9,32 +10,40 @@ use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, 
 use serde_json::value::RawValue;
 
 use super::{Address, Pending, Tap, convert};
-use crate::evidence::record::{self, Body, Entry, Gap, Injected};
+use crate::evidence::record::{self, Body, Entry, Gap, Injected, Refusal};
 use crate::json::Json;
 use crate::mesh::faults::{Hit, Target};
+use crate::mesh::policy;
 
 impl Observer for Tap {
     fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused> {
         let session = call.context.session.map(|id| self.digest(id.as_bytes()));
         let address = self.address(convert::clues(&call.context), session.as_deref());
-        let (fault, injected) = self.draw(call, &address).map(|hit| (hit.fault, hit.record)).unzip();
+        let ruling = self.policy.as_ref().and_then(|policy| policy.rule_on(&address.episode, &self.target(call)));
+        let refusal = ruling.as_ref().and_then(|ruling| ruling.refusal()).cloned();
+        let hit = if refusal.is_none() { self.draw(call, &address) } else { None };
+        let (fault, injected) = hit.map(|hit| (hit.fault, hit.record)).unzip();
+        let answer = refusal.as_ref().map(|refusal| policy::answer(refusal, call));
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        self.admit(&address.entry(self.describe(id, call, injected, session.as_deref())))?;
+        self.admit(&address.entry(self.describe(id, call, injected, refusal, session.as_deref())))?;
 
         let Address { episode, by, live, .. } = address;
         live.iter().for_each(|live| live.in_flight.send_modify(|count| *count += 1));
-        self.pending.lock().insert(id, Pending { episode: episode.into_owned(), by, live });
+        self.pending.lock().insert(id, Pending { episode: episode.into_owned(), by, live, ruling });
         self.meters.faults.increment(fault.is_some().into());
-        Ok(Admitted { id: CallId(id), fault })
+        if answer.is_some() && !call.faultable {
+            // The relay cannot answer for the upstream here, but it forwards nothing that is not admitted.
+            self.close(
+                record::CallResult { call: id, outcome: record::Outcome::NotForwarded, ..Default::default() },
+                Duration::ZERO,
+            );
+            return Err(Refused);
+        }
+        Ok(Admitted { id: CallId(id), fault: fault.or(answer) })
     }
 
     fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {
-        let call = self.pending.lock().remove(&id);
-        let result = convert::result(id, reply);
-        self.meters.count(result.outcome, reply.duration);
-        let (episode, attributed_by) = call.as_ref().map(|call| (call.episode.as_str().into(), call.by)).unzip();
-        self.journal.record(&Entry { episode, attributed_by, ..Body::Result(result).into() });
-        call.and_then(|call| call.live).iter().for_each(|live| live.in_flight.send_modify(|count| *count -= 1));
+        self.close(convert::result(id, reply), reply.duration);
     }
 
     fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {
@@ -67,14 +76,35 @@ impl Observer for Tap {
 }
 
 impl Tap {
+    fn close(&self, mut result: record::CallResult<'_>, took: Duration) {
+        let call = self.pending.lock().remove(&result.call);
+        if let Some(ruling) = call.as_ref().and_then(|call| call.ruling.as_ref()) {
+            ruling.settle(&mut result);
+        }
+        self.meters.count(result.outcome, took);
+        let (episode, attributed_by) = call.as_ref().map(|call| (call.episode.as_str().into(), call.by)).unzip();
+        self.journal.record(&Entry { episode, attributed_by, ..Body::Result(result).into() });
+        call.and_then(|call| call.live).iter().for_each(|live| live.in_flight.send_modify(|count| *count -= 1));
+    }
+
+    fn target<'a>(&'a self, call: &'a Call<'a>) -> Target<'a> {
+        Target { relay: self.name(), name: if call.handoff { self.name() } else { call.tool }, call }
+    }
+
     fn draw(&self, call: &Call<'_>, address: &Address<'_>) -> Option<Hit> {
-        let name = if call.handoff { self.name() } else { call.tool };
-        let target = Some(Target { relay: self.name(), name, call }).filter(|_| call.faultable)?;
+        let target = Some(self.target(call)).filter(|_| call.faultable)?;
         let planned = address.live.as_ref().and_then(|live| live.faults.lock().draw(&target));
         planned.or_else(|| self.standing.draw(&address.episode, &target))
     }
 
-    fn describe<'a>(&'a self, id: u64, call: &Call<'a>, fault: Option<Injected>, session: Option<&'a str>) -> Body<'a> {
+    fn describe<'a>(
+        &'a self,
+        id: u64,
+        call: &Call<'a>,
+        fault: Option<Injected>,
+        refused: Option<Refusal>,
+        session: Option<&'a str>,
+    ) -> Body<'a> {
         let &Call { args, truncated, ref context, .. } = call;
         let (protocol, method) = (self.role.protocol.name().into(), Some(call.method.into()));
         let (trace_id, span_id) = convert::trace(context).map(|(trace, span)| (trace.into(), span.into())).unzip();
@@ -95,6 +125,7 @@ impl Tap {
                 trace_id,
                 span_id,
                 fault,
+                refused,
             })
         } else {
             let (tool, session) = (call.tool.into(), session.map(Into::into));
@@ -109,6 +140,7 @@ impl Tap {
                 trace_id,
                 span_id,
                 fault,
+                refused,
                 session,
             })
         }

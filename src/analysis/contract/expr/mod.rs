@@ -16,7 +16,10 @@ pub(super) enum Expr {
     List(Vec<Expr>),
     Not(Box<Expr>),
     /// `or` stops at the first true operand, and `and` at the first false one.
-    Logic { stops_at: bool, operands: Box<[Expr; 2]> },
+    Logic {
+        stops_at: bool,
+        operands: Box<[Expr; 2]>,
+    },
     Arithmetic(&'static str, Box<[Expr; 2]>),
     /// `a < b <= c`
     Chain(Box<Expr>, Vec<(&'static str, Expr)>),
@@ -113,7 +116,8 @@ fn call(function: &str, args: &[Json]) -> Option<Json> {
     let items = if let [Json::Array(items)] = args { &items[..] } else { args };
     let parsed = |value: &Json| number(value).or_else(|| value.as_str()?.trim().parse().ok());
     let extreme = |wanted| {
-        let better = |best: &'_ Json, item: &'_ Json| Some(if order(item, best)? == wanted { item } else { best }.clone());
+        let better =
+            |best: &'_ Json, item: &'_ Json| Some(if order(item, best)? == wanted { item } else { best }.clone());
         items.iter().try_fold(items.first()?.clone(), |best, item| better(&best, item))
     };
     match (function, args) {

@@ -24,7 +24,8 @@ impl FromStr for Expr {
 
     fn from_str(text: &str) -> Parsed {
         static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r#"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[\w.]+|"[^"]*"|'[^']*'|\*\*|//|[=!<>]=|\S"#;
+            let pattern =
+                r#"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[\w.]+|"[^"]*"|'[^']*'|\*\*|//|[=!<>]=|\S"#;
             Regex::new(pattern).expect("it is valid")
         });
         if text.chars().count() > MAX_CHARACTERS {
@@ -133,7 +134,9 @@ impl Parser<'_> {
 
     fn stuck(&self) -> String {
         match self.0.first() {
-            Some(token) => format!("`expr` cannot be read from `{token}` on; it takes arithmetic, comparisons and logic"),
+            Some(token) => {
+                format!("`expr` cannot be read from `{token}` on; it takes arithmetic, comparisons and logic")
+            }
             None => "`expr` ends too soon; finish it".into(),
         }
     }

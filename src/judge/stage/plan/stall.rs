@@ -14,7 +14,9 @@ pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     let calls: Vec<_> = case.actions.iter().filter(|action| action.fault.is_none()).collect();
     let stalls: Vec<_> = calls
         .chunk_by(|a, b| a.turn == b.turn)
-        .filter_map(|calls| rounds::first_loop(calls, asked.unwrap_or(DEFAULT_REPEATS), |a, b| a.repeats(b), |a, b| same(a, b)))
+        .filter_map(|calls| {
+            rounds::first_loop(calls, asked.unwrap_or(DEFAULT_REPEATS), |a, b| a.repeats(b), |a, b| same(a, b))
+        })
         .collect();
     if stalls.is_empty() && asked.is_some() {
         sheet.last().check(Stage::Plan, case.unseen_calls("whether the agent stalled"));

@@ -1,0 +1,33 @@
+//! `seamline check authority`.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+
+use super::Outcome;
+use super::input::{Input, Selection};
+use crate::analysis::authority::Team;
+use crate::document::Document;
+use crate::settings::Settings;
+
+/// Decide who may be given what, or find who was given what they may not have
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The principals and their tasks, and for evidence the labels and effects of tools
+    team: PathBuf,
+    /// Evidence or a run. Without it, the tasks are decided as they are declared
+    input: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Args {
+    pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
+        let team = Team::read(&Document::open(&self.team)?, self.input.is_some())?;
+        match self.input.map(|name| self.selection.open(&name, settings)).transpose()? {
+            None => Outcome::of(team.resolve()),
+            Some(Input::Recorded(recording)) => Outcome::of(team.audit(recording.episodes())),
+            Some(Input::File(path)) => bail!("{} is a file; give an evidence folder or a run", path.display()),
+        }
+    }
+}

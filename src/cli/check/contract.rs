@@ -1,0 +1,37 @@
+//! `seamline check contract`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::Outcome;
+use super::input::{Input, Selection};
+use crate::analysis::contract::{Compliance, Contract, Session};
+use crate::document::{Document, Rows};
+use crate::settings::Settings;
+
+/// Hold sessions against a ContractSpec contract
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The contract
+    #[arg(value_name = "CONTRACT")]
+    file: PathBuf,
+    /// Evidence, a run, or JSON Lines with the state of one turn a line
+    input: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Args {
+    pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
+        let contract = Contract::read(&Document::open(&self.file)?)?;
+        let sessions = match self.selection.open(&self.input, settings)? {
+            Input::File(path) => Session::all_in(&Rows::open(&path)?),
+            Input::Recorded(recording) => {
+                let mut tools: BTreeSet<_> = recording.evidence.listed_tools().map(str::to_owned).collect();
+                tools.extend(recording.episodes().flat_map(|episode| episode.calls).map(|call| call.tool));
+                recording.episodes().map(|episode| Session::of(&episode, &tools)).collect()
+            }
+        };
+        Outcome::of(Compliance::of(&contract, &sessions))
+    }
+}

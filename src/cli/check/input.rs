@@ -1,0 +1,119 @@
+//! What a check is given: a file, an evidence folder or a run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+
+use crate::archive::{Run, Shelf};
+use crate::catalog::Catalog;
+use crate::cli::validate;
+use crate::evidence::keys::PublicKey;
+use crate::judge::episode::Episode;
+use crate::judge::{Evidence, Judge, Verdict};
+use crate::settings::Settings;
+
+/// The flags that pick some of the episodes in evidence.
+#[derive(Default, clap::Args)]
+pub struct Selection {
+    /// Only this episode. May be repeated
+    #[arg(long, value_name = "ID")]
+    episode: Vec<String>,
+    /// Only the episodes of this scenario; `*` stands for any text. May be repeated
+    #[arg(long, value_name = "ID")]
+    scenario: Vec<String>,
+}
+
+pub enum Input {
+    File(PathBuf),
+    Recorded(Box<Recording>),
+}
+
+/// The chosen episodes of an evidence folder.
+pub struct Recording {
+    pub folder: PathBuf,
+    pub evidence: Evidence,
+    pub ids: Vec<String>,
+    pub run: Option<Run>,
+}
+
+impl Selection {
+    /// `name` is a path if there is one by that name, and else a run.
+    pub fn open(&self, name: &Path, settings: &Settings) -> anyhow::Result<Input> {
+        if name.exists() && !name.is_dir() {
+            ensure!(
+                self.episode.is_empty() && self.scenario.is_empty(),
+                "--episode and --scenario pick from evidence, and {} is a file",
+                name.display()
+            );
+            return Ok(Input::File(name.to_owned()));
+        }
+        let mut recording = Recording::open(name, Vec::new(), settings)?;
+        if let Some(id) = self.episode.iter().find(|id| !recording.ids.contains(id)) {
+            return Err(recording.lacks(id));
+        }
+        let is_played = |id: &String| {
+            let scenario = recording.evidence.episode(id).begin.scenario.unwrap_or_default();
+            self.scenario.iter().any(|name| wildmatch::WildMatch::new(name).matches(&scenario))
+        };
+        recording.ids.retain(|id| {
+            (self.episode.is_empty() || self.episode.contains(id)) && (self.scenario.is_empty() || is_played(id))
+        });
+        ensure!(
+            self.scenario.is_empty() || !recording.ids.is_empty(),
+            "no episode in {} is of that --scenario",
+            name.display()
+        );
+        Ok(Input::Recorded(recording.into()))
+    }
+}
+
+impl Recording {
+    /// Unless `trusted` is empty, a stream that another key signed counts as forged.
+    pub fn open(name: &Path, trusted: Vec<PublicKey>, settings: &Settings) -> anyhow::Result<Self> {
+        let run = if name.is_dir() {
+            is_run(name).then(|| Run::open(name)).transpose()?
+        } else {
+            let found = Shelf::new(Path::new(""), settings).find(&name.to_string_lossy());
+            Some(found.with_context(|| format!("there is no file or folder {}", name.display()))?)
+        };
+        let folder = run.as_ref().map_or_else(|| name.to_owned(), Run::evidence);
+        let evidence = Evidence::read(&folder, settings.mask_key()?, trusted)?;
+        // A run's evidence also has the episodes that it abandoned, or played only to shrink a failure.
+        let ids = match &run {
+            Some(run) => run.results()?.judgement.episodes.into_iter().map(|verdict| verdict.id).collect(),
+            None => evidence.ids().into_iter().map(str::to_owned).collect(),
+        };
+        Ok(Self { folder, evidence, ids, run })
+    }
+
+    pub fn episodes(&self) -> impl Iterator<Item = Episode> {
+        self.ids.iter().map(|id| self.evidence.episode(id))
+    }
+
+    /// One for each episode: those that a run has stored, unless a catalog is given to judge by.
+    pub fn verdicts(&self, catalog: Option<&Path>) -> anyhow::Result<Vec<Verdict>> {
+        let problem = self.evidence.integrity().find_map(|stream| Some((&stream.stream, stream.problem.as_ref()?)));
+        if let (Some(run), None) = (&self.run, catalog) {
+            problem.map_or(Ok(()), |(stream, problem)| Err(anyhow!("{stream} was tampered with: {problem}")))?;
+            let chosen: std::collections::HashSet<_> = self.ids.iter().collect();
+            return Ok(run
+                .results()?
+                .judgement
+                .episodes
+                .into_iter()
+                .filter(|verdict| chosen.contains(&verdict.id))
+                .collect());
+        }
+        let catalog = catalog.map(validate::catalog).transpose()?.unwrap_or_else(Catalog::default);
+        Ok(Judge::new(&catalog).verdicts(&self.evidence, &self.ids.iter().map(String::as_str).collect::<Vec<_>>()))
+    }
+
+    /// The error for an episode that is not there.
+    pub fn lacks(&self, id: &str) -> anyhow::Error {
+        anyhow!("there is no episode `{id}`; `seamline log episodes {}` lists them", self.folder.display())
+    }
+}
+
+pub fn is_run(folder: &Path) -> bool {
+    folder.join("run.json").is_file()
+}

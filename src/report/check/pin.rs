@@ -1,0 +1,42 @@
+//! How tool definitions differ from their pins.
+
+use std::fmt;
+
+use anstyle::Style;
+
+use super::{Checked, not_tested, some};
+use crate::analysis::pin::{Change, Comparison};
+use crate::evidence::record::word;
+use crate::judge::Status;
+use crate::report::{BAD, Cell, GOOD, STRONG};
+
+impl Checked for Comparison {
+    fn status(&self) -> Status {
+        self.status
+    }
+
+    fn headline(&self) -> String {
+        let changes =
+            if self.changes.is_empty() { String::new() } else { format!("; {}", some(self.changes.iter().map(title))) };
+        format!("{} as pinned{changes}", self.unchanged)
+    }
+
+    fn particulars(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for change in &self.changes {
+            writeln!(f, "{}", Cell::styled(title(change), STRONG))?;
+            for line in change.diff.lines() {
+                let style = match line.chars().next() {
+                    Some('+') => GOOD,
+                    Some('-') => BAD,
+                    _ => Style::new(),
+                };
+                writeln!(f, "  {}", Cell::styled(line, style))?;
+            }
+        }
+        not_tested(f, &self.not_tested)
+    }
+}
+
+fn title(Change { server, tool, change, .. }: &Change) -> String {
+    format!("{} {server}/{tool}", word(change))
+}
