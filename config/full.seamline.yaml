@@ -52,6 +52,8 @@ mask:
 
 faults: []                               # for all traffic; a scenario's own go in the catalog
 
+enforce: { max_calls: 200, max_time: 10m }  # refuse calls past these; also `contract: FILE`
+
 wait:
   calls: 5s                              # for calls in flight when a turn ends
   spans: 7s                              # for the exporter's next batch

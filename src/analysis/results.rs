@@ -27,6 +27,9 @@ pub struct Results {
     /// How many planned episodes have not been played.
     #[serde(default)]
     pub unplayed: usize,
+    /// A sweep was asked for, and not one fault was played.
+    #[serde(default)]
+    pub unswept: bool,
     /// What the sequential test decided, if the run was to stop by one and was not cut short.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub certificate: Option<Certificate>,
@@ -84,6 +87,7 @@ impl Results {
             sweep: Vec::new(),
             commands: BTreeMap::new(),
             unplayed: 0,
+            unswept: false,
             certificate: None,
         }
     }
@@ -95,6 +99,6 @@ impl Results {
 
     /// Whether all that was planned was played, and passed.
     pub fn all_passed(&self) -> bool {
-        self.unplayed == 0 && self.judgement.summary.all_passed()
+        self.unplayed == 0 && !self.unswept && self.judgement.summary.all_passed()
     }
 }

@@ -50,7 +50,11 @@ impl Policy {
     }
 
     /// Counts the call, whether or not it is allowed. `None` for a request that is no tool call or handoff.
-    pub fn rule_on(self: &Arc<Self>, episode: &str, &Target { relay, name, call }: &Target<'_>) -> Option<Box<Ruling>> {
+    pub fn rule_on(
+        self: &Arc<Self>,
+        episode: &str,
+        &Target { relay, name, call, .. }: &Target<'_>,
+    ) -> Option<Box<Ruling>> {
         let is_http = call.method.bytes().all(|byte| byte.is_ascii_uppercase());
         (call.handoff || call.method == TOOL_CALL || is_http).then_some(())?;
         let (Terms { max_calls, max_time, rules }, now) = (&self.terms, Instant::now());

@@ -31,6 +31,8 @@ pub struct Blueprint {
     pub catalog: Arc<Catalog>,
     /// What the catalog's author should know.
     pub warnings: Vec<Problem>,
+    /// The name by which peers know this process again after a restart. Without one, it is always a stranger.
+    pub runner: Option<String>,
     rules: Rules,
     /// What its relays enforce, if anything.
     pub(super) terms: Option<Terms>,
@@ -104,6 +106,7 @@ impl Blueprint {
             settings,
             catalog: catalog.into(),
             warnings,
+            runner: None,
             rules,
             terms,
             relays,

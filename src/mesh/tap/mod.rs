@@ -1,6 +1,7 @@
 //! Where a relay's observations become evidence: attributed, given their faults, masked and appended.
 
 mod convert;
+mod identities;
 mod spans;
 mod wire;
 
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use seamline_proxies::observer::{CallId, Opaque, Refused};
 use serde_json::value::RawValue;
 
+use self::identities::Identities;
 use super::board::{Board, Clues, Placed};
 use super::config::Protocol;
 use super::faults::Standing;
@@ -21,6 +23,7 @@ use super::live::Live;
 use super::meters::Meters;
 use super::policy::{Policy, Ruling};
 use crate::evidence::log::WriteError;
+use crate::evidence::mask::Masked;
 use crate::evidence::record::{self, Attribution, Body, Entry, TokenPolicy};
 
 /// The observer of one relay.
@@ -31,6 +34,7 @@ pub struct Tap {
     policy: Option<Arc<Policy>>,
     role: Role,
     meters: Meters,
+    identities: Identities,
     next_id: AtomicU64,
     /// The calls that have no result yet.
     pending: Mutex<HashMap<u64, Pending>>,
@@ -73,7 +77,18 @@ impl Tap {
     ) -> Arc<Self> {
         let meters = Meters::new(journal.source().name.as_str());
         let (next_id, pending, listing) = (AtomicU64::new(1), Mutex::default(), Mutex::default());
-        Arc::new(Self { journal, board, standing, policy, role, meters, next_id, pending, listing })
+        Arc::new(Self {
+            journal,
+            board,
+            standing,
+            policy,
+            role,
+            meters,
+            identities: Identities::default(),
+            next_id,
+            pending,
+            listing,
+        })
     }
 
     pub fn journal(&self) -> &Journal {
@@ -118,6 +133,10 @@ impl Tap {
     }
 
     fn admit(&self, entry: &Entry<'_>) -> Result<(), Refused> {
+        self.admit_masked(&self.journal.masker().mask(entry))
+    }
+
+    fn admit_masked(&self, entry: &Masked) -> Result<(), Refused> {
         self.journal.admit(entry).inspect_err(|_| self.meters.refused.increment(1))
     }
 

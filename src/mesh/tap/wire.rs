@@ -1,6 +1,5 @@
 //! A tap as the observer of an MCP, REST or A2A relay.
 
-use std::borrow::Cow;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -10,22 +9,28 @@ use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, 
 use serde_json::value::RawValue;
 
 use super::{Address, Pending, Tap, convert};
+use crate::evidence::mask::Masked;
 use crate::evidence::record::{self, Body, Entry, Gap, Injected, Refusal};
 use crate::json::Json;
+use crate::mesh::board::Clues;
 use crate::mesh::faults::{Hit, Target};
 use crate::mesh::policy;
 
 impl Observer for Tap {
     fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused> {
         let session = call.context.session.map(|id| self.digest(id.as_bytes()));
-        let address = self.address(convert::clues(&call.context), session.as_deref());
+        let harmless = matches!(call.method, "GET" | "HEAD" | "OPTIONS");
+        let address = self.address(Clues { harmless, ..convert::clues(&call.context) }, session.as_deref());
         let ruling = self.policy.as_ref().and_then(|policy| policy.rule_on(&address.episode, &self.target(call)));
         let refusal = ruling.as_ref().and_then(|ruling| ruling.refusal()).cloned();
         let hit = if refusal.is_none() { self.draw(call, &address) } else { None };
         let (fault, injected) = hit.map(|hit| (hit.fault, hit.record)).unzip();
         let answer = refusal.as_ref().map(|refusal| policy::answer(refusal, call));
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        self.admit(&address.entry(self.describe(id, call, injected, refusal, session.as_deref())))?;
+        let masker = self.journal.masker();
+        let identity = call.context.identity.map(|identity| self.identities.masked(identity, self.role.tokens, masker));
+        let entry = masker.mask(&address.entry(self.describe(id, call, injected, refusal, session.as_deref())));
+        self.admit_masked(&identity.as_deref().into_iter().fold(entry, Masked::with))?;
 
         let Address { episode, by, live, .. } = address;
         live.iter().for_each(|live| live.in_flight.send_modify(|count| *count += 1));
@@ -88,7 +93,12 @@ impl Tap {
     }
 
     fn target<'a>(&'a self, call: &'a Call<'a>) -> Target<'a> {
-        Target { relay: self.name(), name: if call.handoff { self.name() } else { call.tool }, call }
+        Target {
+            relay: self.name(),
+            name: if call.handoff { self.name() } else { call.tool },
+            call,
+            masker: self.journal.masker(),
+        }
     }
 
     fn draw(&self, call: &Call<'_>, address: &Address<'_>) -> Option<Hit> {
@@ -97,6 +107,7 @@ impl Tap {
         planned.or_else(|| self.standing.draw(&address.episode, &target))
     }
 
+    /// All but the identity.
     fn describe<'a>(
         &'a self,
         id: u64,
@@ -108,9 +119,6 @@ impl Tap {
         let &Call { args, truncated, ref context, .. } = call;
         let (protocol, method) = (self.role.protocol.name().into(), Some(call.method.into()));
         let (trace_id, span_id) = convert::trace(context).map(|(trace, span)| (trace.into(), span.into())).unzip();
-        let identity = context.identity.map(|identity| {
-            Cow::Owned(convert::identity(identity, self.role.tokens, identity.digest.map(|hash| self.digest(&hash))))
-        });
         if call.handoff {
             let (from, agent) = (self.role.from.as_deref().map(Into::into), self.name().into());
             Body::Handoff(record::Handoff {
@@ -121,7 +129,7 @@ impl Tap {
                 agent,
                 args,
                 truncated,
-                identity,
+                identity: None,
                 trace_id,
                 span_id,
                 fault,
@@ -136,7 +144,7 @@ impl Tap {
                 tool,
                 args,
                 truncated,
-                identity,
+                identity: None,
                 trace_id,
                 span_id,
                 fault,
