@@ -1,18 +1,27 @@
 //! What many verdicts say together. Like the judge, this is arithmetic on its input and nothing else.
 
 mod agreement;
+pub mod authority;
+pub mod budget;
+pub mod cadence;
 mod case;
+pub mod certify;
 mod compare;
+pub mod contract;
+pub mod coverage;
 mod defect;
 mod dossier;
+pub mod drift;
 pub mod gate;
 mod parity;
+pub mod pin;
 mod rate;
 mod results;
 mod robustness;
 mod scorecard;
 mod summary;
 mod terms;
+pub mod trace;
 
 pub use self::agreement::{Agreement, Calibration, Grade, Graded};
 pub use self::case::{Case, CaseKey};

@@ -9,6 +9,7 @@ mod plan;
 mod player;
 mod services;
 mod shrink;
+mod stopping;
 mod sweep;
 
 use std::collections::HashMap;
@@ -116,14 +117,23 @@ impl Campaign<'_> {
             (verdict.id.clone(), masker.text(&command).into_owned())
         };
         let commands = judged().filter(|(_, verdict)| !verdict.passed).map(repeat).collect();
+        let certificate = self.plan.certify.map(|test| test.judge(&verdicts)).filter(|_| unplayed == 0);
         let robustness = Robustness::of(&verdicts);
         let mut judgement = Judgement::new(verdicts).against(&catalog);
         let unswept = self.plan.faults == Faults::Sweep && sweep.is_empty();
         if self.plan.faults == Faults::Sweep {
             judgement.summary.not_tested.extend(sweep::left_out(&sweep, robustness.scenarios.keys()));
         }
-        let results =
-            Results { run: self.run.id().to_owned(), judgement, robustness, sweep, commands, unplayed, unswept };
+        let results = Results {
+            run: self.run.id().to_owned(),
+            judgement,
+            robustness,
+            sweep,
+            commands,
+            unplayed,
+            unswept,
+            certificate,
+        };
         self.run.conclude(&results)?;
         Ok(results)
     }
@@ -154,7 +164,10 @@ impl Campaign<'_> {
             begun: 0,
         };
 
-        let mut trials = session.play_all(first).await?;
+        let mut trials = match self.plan.certify {
+            Some(test) => stopping::play(&mut session, first, test).await?,
+            None => session.play_all(first).await?,
+        };
         if self.plan.faults == Faults::Sweep {
             let swept = sweep::trials(&trials, self.plan, &session.evidence()?);
             trials.extend(session.play_all(swept).await?);

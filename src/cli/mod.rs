@@ -1,6 +1,7 @@
 //! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
 
 mod calibrate;
+mod check;
 mod compare;
 mod console;
 mod defects;
@@ -30,6 +31,7 @@ mod scorecard;
 mod serve;
 mod ship;
 mod show;
+mod trace;
 mod translate;
 mod up;
 mod validate;
@@ -76,6 +78,8 @@ commands! {
     Calibrate(calibrate::Args),
     Console(console::Args),
     Mcp(mcp::Args),
+    Check(check::Args),
+    Trace(trace::Args),
     Gc(gc::Args),
     Import(import::Args),
     Log(log::Args),
