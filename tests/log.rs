@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use seamline::evidence::keys::{MaskKey, SigningKey};
 use seamline::evidence::log::{Durability, Excerpt, Log, Mirror, Source, Status, Stream, Writer};
 use seamline::evidence::mask::{Masker, Rules};
@@ -78,6 +79,31 @@ fn editing_dropping_repeating_reordering_or_cutting_any_record_is_found() {
             );
         }
     }
+}
+
+#[test]
+fn an_edit_is_found_though_every_later_chain_was_computed_again() {
+    let folder = TempDir::new().unwrap();
+    write(&log(folder.path(), Log::SEGMENT_BYTES), 7).close().unwrap();
+    let segment = &segments(folder.path())[0];
+    let honest = fs::read_to_string(segment).unwrap();
+    let rechained = |text: &str| {
+        let (mut forged, mut link) = (String::new(), 0);
+        for line in text.split_inclusive('\n') {
+            let mut line = line.to_owned();
+            if let Some(at) = line.find(r#""chain":""#).map(|at| at + 9) {
+                line.replace_range(at..at + 64, &hex::encode(digest(&SHA256, &forged.as_bytes()[link..])));
+                link = forged.len();
+            }
+            forged += &line;
+        }
+        forged
+    };
+    assert_eq!(rechained(&honest), honest);
+
+    fs::write(segment, rechained(&honest.replacen("refund", "lookup", 1))).unwrap();
+
+    assert_eq!(read(folder.path()), (Status::Tampered, 7));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
@@ -37,7 +37,11 @@ impl Output {
     /// Prints `json` as one line, or `table`, which ends its own lines.
     pub fn show(self, json: &impl Serialize, table: impl Display) -> anyhow::Result<Reader> {
         match self.format {
-            Format::Json => print_line(&serde_json::to_string(json)?),
+            Format::Json => {
+                let mut out = BufWriter::new(io::stdout().lock());
+                let wrote = serde_json::to_writer(&mut out, json).map_err(io::Error::from);
+                written(wrote.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+            }
             Format::Table => print_styled(table),
         }
     }

@@ -1,5 +1,6 @@
 //! Where checks write down how they went.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::episode::{Call, Hole, Place};
@@ -23,7 +24,7 @@ const SHORTFALLS: [Code; 8] = [
 /// The score sheet of one episode.
 pub(super) struct Sheet {
     tallies: Vec<Tally>,
-    pub not_tested: BTreeSet<String>,
+    pub not_tested: BTreeSet<Cow<'static, str>>,
 }
 
 /// The checks of one checkpoint.
@@ -52,7 +53,7 @@ impl Sheet {
     }
 
     /// Says what the verdict will not cover.
-    pub fn note(&mut self, not_tested: impl Into<String>) {
+    pub fn note(&mut self, not_tested: impl Into<Cow<'static, str>>) {
         self.not_tested.insert(not_tested.into());
     }
 

@@ -1,5 +1,6 @@
 //! What the judge says of an episode. These types are the JSON output.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -38,7 +39,7 @@ pub struct Verdict {
     /// One for each turn of a conversation, and otherwise one.
     pub checkpoints: Vec<Checkpoint>,
     /// What this result says nothing about.
-    pub not_tested: Vec<String>,
+    pub not_tested: Vec<Cow<'static, str>>,
 }
 
 /// The five verdicts on one turn.

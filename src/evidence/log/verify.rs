@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -53,7 +54,14 @@ pub(super) struct Verifier {
     chain: Chain,
     /// A `close` has been met, sealed or not.
     closed: bool,
-    file: String,
+    /// The newest seal, and where it stands. Its chain covers all before it, so no other signature needs checking.
+    newest_seal: Option<(String, Place)>,
+    at: Place,
+}
+
+#[derive(Clone, Default)]
+struct Place {
+    file: Arc<str>,
     line: u64,
 }
 
@@ -68,7 +76,7 @@ impl Verifier {
             problem: None,
             signer: None,
         };
-        Self { found, chain: Chain::new(), closed: false, file: String::new(), line: 0 }
+        Self { found, chain: Chain::new(), closed: false, newest_seal: None, at: Place::default() }
     }
 
     /// `torn` is whether the segment before ended within a line.
@@ -76,13 +84,12 @@ impl Verifier {
         if torn {
             self.damage("the last line is cut short, and the stream goes on");
         }
-        self.file = segment.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        self.line = 0;
+        self.at = Place { file: segment.file_name().unwrap_or_default().to_string_lossy().into(), line: 0 };
     }
 
     /// Takes the next line with its line end. It fails, with the line's number, only on a later format.
     pub fn line<'a>(&mut self, stored: &'a [u8]) -> Result<Option<Line<'a>>, (u64, ParseError)> {
-        self.line += 1;
+        self.at.line += 1;
         if self.is_closed() {
             self.damage(ADDED);
         }
@@ -99,7 +106,7 @@ impl Verifier {
                 self.chain.update(stored);
                 return Ok(Some(Line { text: bare, record }));
             }
-            Err(newer @ ParseError::Newer(_)) => return Err((self.line, newer)),
+            Err(newer @ ParseError::Newer(_)) => return Err((self.at.line, newer)),
             Err(_) if bytes.trim_ascii().is_empty() => self.damage("a blank line was added"),
             Err(malformed) => self.damage(malformed),
         }
@@ -121,9 +128,7 @@ impl Verifier {
             (Body::Open(_), _) | (_, 0) => self.damage("a stream has one `open`, and it comes first"),
             (Body::Seal(seal), _) => {
                 let first = expected - (self.found.unsealed - 1);
-                if !self.is_signed(text) {
-                    self.damage("the seal's signature is wrong");
-                }
+                self.newest_seal = Some((text.to_owned(), self.at.clone()));
                 if seal.chain != self.chain.finish() {
                     self.damage(format_args!("one of records {first} to {} was changed", expected - 1));
                 }
@@ -136,6 +141,10 @@ impl Verifier {
 
     /// `live` is whether a writer holds the lock on `head`, and `torn` whether the stream ends within a line.
     pub fn finish(mut self, head: Option<String>, live: bool, torn: bool) -> Integrity {
+        if let Some((_, at)) = self.newest_seal.take().filter(|(seal, _)| !self.is_signed(seal)) {
+            self.at = at;
+            self.damage("the seal's signature is wrong, so it or something before it was changed");
+        }
         let status = match (self.is_closed(), live) {
             (true, _) => Status::Closed,
             (false, true) => Status::Open,
@@ -181,7 +190,8 @@ impl Verifier {
     }
 
     pub fn damage(&mut self, what: impl Display) {
-        let place = if self.file.is_empty() { String::new() } else { format!("{}:{}: ", self.file, self.line) };
+        let Place { file, line } = &self.at;
+        let place = if file.is_empty() { String::new() } else { format!("{file}:{line}: ") };
         self.found.problem.get_or_insert_with(|| format!("{place}{what}"));
     }
 }

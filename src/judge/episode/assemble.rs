@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use jiff::Timestamp;
 use serde_json::value::RawValue;
 
 use super::index::Part;
 use super::spans::Spans;
-use super::{Approval, Args, Call, CallKind, Change, End, Episode, Goal, Hole, Message, Place, Probe};
+use super::{Approval, Args, Call, CallKind, Change, End, Episode, Goal, Hole, Message, Place, Probe, microseconds};
 use crate::evidence::record::{self, Begin, Body, CallResult, Direction, Origin, Outcome, Record};
 use crate::json::Json;
 use crate::judge::Code;
@@ -17,7 +16,13 @@ pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
     let mut episode = Episode { id: id.to_owned(), named, turns: 1, ..Episode::default() };
     let mut spans = Spans::default();
     for part in parts {
-        let records: Vec<_> = part.share.lines.lines().filter_map(|line| Record::parse(line).ok()).collect();
+        let stretches = part.share.lines.read().unwrap_or_else(|error| {
+            let reason = format!("the records of `{}` could not be read back ({error})", part.source.name);
+            episode.lacks(part.source, Code::Incomplete, reason, None);
+            Vec::new()
+        });
+        let lines = stretches.iter().flat_map(|stretch| stretch.lines());
+        let records: Vec<_> = lines.filter_map(|line| Record::parse(line).ok()).collect();
         // A transcript has no marks between its turns, but each begins with what the user said.
         let turns_by_input = !records.iter().any(|record| matches!(record.entry.body, Body::Checkpoint(_)));
         let at = Place { source: part.source.clone(), seq: 0, time: 0, turn: 0 };
@@ -49,8 +54,7 @@ struct Reading<'a> {
 
 impl Reading<'_> {
     fn take(&mut self, record: Record<'_>) {
-        let time = record.time.parse().map_or(0, Timestamp::as_microsecond);
-        (self.at.seq, self.at.time) = (record.seq, self.at.time.max(time));
+        (self.at.seq, self.at.time) = (record.seq, self.at.time.max(microseconds(&record)));
         let body = record.entry.body;
         match body {
             Body::Input(_) if self.turns_by_input => self.at.turn += usize::from(std::mem::take(&mut self.answered)),

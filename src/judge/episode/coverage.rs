@@ -50,7 +50,7 @@ impl Survey {
                 relay.has_traffic |= filing.has_traffic;
                 relay.has_unnamed |= filing.has_unnamed;
                 relay.has_marks |= filing.has_marks;
-                relay.gap = relay.gap.take().or_else(|| filing.gaps.first().map(|(_, reason)| reason.clone()));
+                relay.gap = relay.gap.take().or_else(|| filing.gap.as_deref().map(|(_, reason)| reason.clone()));
             }
         }
         survey
@@ -140,11 +140,10 @@ fn assess_part(Part { source, stream, share }: Part<'_>, episode: &mut Episode) 
         };
         episode.loses(source, reason);
     }
-    let gaps = share.gaps.iter().chain(stream.filing.gaps.iter().filter(|_| !share.begun));
-    if let Some((seq, reason)) = gaps.into_iter().next() {
+    if let Some((seq, reason)) = share.gap.as_deref().or(stream.filing.gap.as_deref().filter(|_| !share.begun)) {
         episode.lacks(source, Code::Incomplete, format!("`{name}` has a gap: {reason}"), Some(*seq));
     }
-    if let [first, ..] = share.disputed[..] {
+    if let Some(first) = share.disputed {
         let reason = format!(
             "`{name}` saw traffic that may belong to this episode or another: its labels conflict, name no open \
              episode, or are missing while several are open; give each episode's traffic the URLs or headers issued for it"
@@ -168,7 +167,7 @@ impl Episode {
         self.lacks(source, Code::Incomplete, reason, None);
     }
 
-    fn lacks(&mut self, source: &Arc<Source>, code: Code, reason: String, seq: Option<u64>) {
+    pub(super) fn lacks(&mut self, source: &Arc<Source>, code: Code, reason: String, seq: Option<u64>) {
         if code == Code::Incomplete && !self.sources.iter().any(|known| known.name == source.name) {
             self.sources.push(source.clone());
         }

@@ -1,13 +1,14 @@
 //! Sorts the records of one stream by episode as they are read, and notes how far the stream covers each.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Source;
+use super::spool::{Lines, Spooler};
+use super::{Source, microseconds};
 use crate::evidence::keys::MaskKey;
 use crate::evidence::log::Line;
 use crate::evidence::mask::Lens;
-use crate::evidence::record::{Attribution, Body, Direction, Entry, Origin, Record};
+use crate::evidence::record::{Attribution, Body, Direction, Entry, Origin, Outcome, Record};
 use crate::json::Json;
 use crate::telemetry::Span;
 
@@ -18,13 +19,15 @@ pub(super) struct Filing {
     pub source: Option<Arc<Source>>,
     pub optional: bool,
     pub shares: Vec<Share>,
-    by_episode: HashMap<String, usize>,
+    by_episode: HashMap<Arc<str>, usize>,
+    /// The calls for which a result could still count.
     by_call: HashMap<u64, usize>,
+    called: HashSet<String>,
     /// Begun, and not ended by a sealed mark.
     open: BTreeSet<usize>,
     unsealed_ends: Vec<usize>,
-    /// What is missing from the stream's lifetime, and at which record.
-    pub gaps: Vec<(u64, String)>,
+    /// The first thing that is missing from the stream's lifetime, and at which record.
+    pub gap: Option<Arc<(u64, String)>>,
     /// It has seen the agent.
     pub has_traffic: bool,
     /// It has calls that nobody put an episode's name on.
@@ -33,36 +36,33 @@ pub(super) struct Filing {
     pub has_marks: bool,
     /// What the index has not been told yet.
     pub news: Vec<News>,
+    /// How many of the shares it knows.
+    pub indexed: usize,
 }
 
 /// One stream's part of an episode.
 #[derive(Default)]
 pub(super) struct Share {
-    /// The stored lines.
-    pub lines: String,
+    pub episode: Arc<str>,
+    pub lines: Lines,
     /// The time and number of the first.
-    pub start: (String, u64),
+    pub start: (i64, u64),
     pub named: bool,
     /// It holds something that the agent did or said.
     pub substantive: bool,
     pub begun: bool,
     pub ended: bool,
-    pub gaps: Vec<(u64, String)>,
-    /// Records that may or may not be its own.
-    pub disputed: Vec<u64>,
-    pub traces: BTreeSet<String>,
+    /// The first gap in it.
+    pub gap: Option<Arc<(u64, String)>>,
+    /// The first record that may or may not be its own.
+    pub disputed: Option<u64>,
+    /// One that is returned to is here again.
+    pub traces: Vec<Arc<str>>,
 }
 
 pub(super) enum News {
-    Share {
-        episode: String,
-        share: usize,
-    },
     /// A named episode has used a trace.
-    Trace {
-        trace: String,
-        episode: String,
-    },
+    Trace { trace: Arc<str>, share: usize },
     /// A relay fronts a tool. It was listed, and said to be read-only or not, or else merely called.
     Tool {
         name: String,
@@ -71,7 +71,7 @@ pub(super) enum News {
 }
 
 impl Filing {
-    pub fn file(&mut self, Line { text, record }: Line<'_>, key: Option<&MaskKey>) {
+    pub fn file(&mut self, Line { text, record }: Line<'_>, spooler: &mut Spooler, key: Option<&MaskKey>) {
         let Entry { body, episode, attributed_by, disputed } = &record.entry;
         let named = attributed_by.is_none_or(Attribution::is_named) && episode.is_some();
         self.introduce(&record, key);
@@ -92,7 +92,10 @@ impl Filing {
             }
             Body::Result(result) => {
                 if let Some(&share) = self.by_call.get(&result.call) {
-                    self.shares[share].push(text);
+                    spooler.push(text, &mut self.shares[share].lines);
+                }
+                if result.outcome == Outcome::Ok {
+                    self.by_call.remove(&result.call);
                 }
                 return;
             }
@@ -101,12 +104,12 @@ impl Filing {
 
         for episode in disputed {
             let share = self.share(episode, &record);
-            self.shares[share].disputed.push(record.seq);
+            self.shares[share].disputed.get_or_insert(record.seq);
         }
         let episode = episode.as_deref().unwrap_or(&record.source);
         let index = self.share(episode, &record);
         let share = &mut self.shares[index];
-        share.push(text);
+        spooler.push(text, &mut share.lines);
         share.named |= named;
         let is_traffic = matches!(body, Body::Call(_) | Body::Handoff(_) | Body::Opaque(_) | Body::Span(_));
         share.substantive = share.substantive
@@ -126,9 +129,10 @@ impl Filing {
             _ => (None, None),
         };
         self.by_call.extend(id.map(|id| (id, index)));
-        if let Some(trace) = trace.filter(|trace| named && !share.traces.contains(*trace)) {
-            share.traces.insert(trace.to_owned());
-            self.news.push(News::Trace { trace: trace.to_owned(), episode: episode.to_owned() });
+        if let Some(trace) = trace.filter(|trace| named && share.traces.last().is_none_or(|last| **last != **trace)) {
+            let trace = Arc::<str>::from(trace);
+            share.traces.push(trace.clone());
+            self.news.push(News::Trace { trace, share: index });
         }
         match body {
             Body::Begin(_) => {
@@ -136,7 +140,8 @@ impl Filing {
                 self.open.insert(index);
             }
             Body::End(_) => self.unsealed_ends.push(index),
-            Body::Call(call) if record.origin == Origin::Wire => {
+            Body::Call(call) if record.origin == Origin::Wire && !self.called.contains(&*call.tool) => {
+                self.called.insert(call.tool.to_string());
                 self.news.push(News::Tool { name: call.tool.to_string(), read_only: None });
             }
             _ => {}
@@ -162,10 +167,9 @@ impl Filing {
         if let Some(&share) = self.by_episode.get(episode) {
             return share;
         }
-        let share = self.shares.len();
-        self.shares.push(Share { start: (record.time.to_string(), record.seq), ..Share::default() });
-        self.by_episode.insert(episode.to_owned(), share);
-        self.news.push(News::Share { episode: episode.to_owned(), share });
+        let (share, episode) = (self.shares.len(), Arc::<str>::from(episode));
+        self.by_episode.insert(episode.clone(), share);
+        self.shares.push(Share { episode, start: (microseconds(record), record.seq), ..Share::default() });
         share
     }
 
@@ -178,13 +182,17 @@ impl Filing {
 
     /// A gap that names no episode is in all that are open, and in all traffic that has no marks.
     fn gap(&mut self, record: &Record<'_>, reason: String) {
-        let gap = (record.seq, reason);
-        if let Some(episode) = &record.entry.episode {
-            let share = self.share(episode, record);
-            return self.shares[share].gaps.push(gap);
+        let gap = Arc::new((record.seq, reason));
+        let hit = match &record.entry.episode {
+            Some(episode) => [self.share(episode, record)].into(),
+            None => {
+                self.gap.get_or_insert_with(|| gap.clone());
+                self.open.clone()
+            }
+        };
+        for share in hit {
+            self.shares[share].gap.get_or_insert_with(|| gap.clone());
         }
-        self.open.iter().for_each(|&share| self.shares[share].gaps.push(gap.clone()));
-        self.gaps.push(gap);
     }
 
     fn list(&mut self, definitions: &Json) {
@@ -193,11 +201,5 @@ impl Filing {
             let read_only = Some(hint == Some(&Json::Bool(true)));
             self.news.extend(tool.get("name").map(|name| News::Tool { name: name.to_text(), read_only }));
         }
-    }
-}
-
-impl Share {
-    fn push(&mut self, line: &str) {
-        self.lines.extend([line, "\n"]);
     }
 }

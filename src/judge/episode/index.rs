@@ -7,9 +7,13 @@ use std::sync::Arc;
 use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
 
 use super::filing::{Filing, News, Share};
+use super::spool::{Lines, Spool, Spooler};
 use super::{Episode, Source, assemble, coverage};
 use crate::evidence::keys::{MaskKey, PublicKey};
 use crate::evidence::log::{Cursor, Integrity, ReadError, Stream};
+
+/// Records beyond this wait for the judge in a temporary file.
+const MOST_HELD: usize = 16 << 20;
 
 /// An evidence folder. It can be brought up to date while its streams grow.
 pub struct Evidence {
@@ -17,11 +21,12 @@ pub struct Evidence {
     key: Option<MaskKey>,
     pub(super) trusted: Vec<PublicKey>,
     known: BTreeSet<PathBuf>,
+    spool: Arc<Spool>,
     pub(super) streams: Vec<Filed>,
     /// For each episode, its streams and its share in each.
-    episodes: HashMap<String, Vec<(usize, usize)>>,
+    episodes: HashMap<Arc<str>, Vec<(usize, usize)>>,
     /// The named episode that used each trace, or `None` if several did.
-    traces: HashMap<String, Option<String>>,
+    traces: HashMap<Arc<str>, Option<Arc<str>>>,
     /// For each relay, the tools that it fronts, and whether their listing calls them read-only.
     tools: BTreeMap<String, HashMap<String, Option<bool>>>,
     pub(super) survey: coverage::Survey,
@@ -60,6 +65,7 @@ impl Evidence {
             key,
             trusted,
             known: unwanted.iter().map(|stream| stream.folder().to_owned()).collect(),
+            spool: Spool::new(MOST_HELD),
             streams: Vec::new(),
             episodes: HashMap::new(),
             traces: HashMap::new(),
@@ -79,8 +85,10 @@ impl Evidence {
             }
         }
         let advance = |stream: &mut Filed| {
-            stream.integrity = stream.cursor.advance(|line| stream.filing.file(line, self.key.as_ref()))?;
-            Ok(())
+            let mut spooler = Spooler::new(&self.spool);
+            let read = stream.cursor.advance(|line| stream.filing.file(line, &mut spooler, self.key.as_ref()));
+            spooler.flush();
+            read.map(|integrity| stream.integrity = integrity)
         };
         // Collected first, so that the error that is shown does not depend on the threads.
         self.streams.par_iter_mut().map(advance).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?;
@@ -92,12 +100,15 @@ impl Evidence {
     fn take_news(&mut self, stream: usize) {
         let filing = &mut self.streams[stream].filing;
         let Some(source) = &filing.source else { return };
-        for news in filing.news.drain(..) {
+        for share in std::mem::replace(&mut filing.indexed, filing.shares.len())..filing.shares.len() {
+            self.episodes.entry(filing.shares[share].episode.clone()).or_default().push((stream, share));
+        }
+        for news in std::mem::take(&mut filing.news) {
             match news {
-                News::Share { episode, share } => self.episodes.entry(episode).or_default().push((stream, share)),
-                News::Trace { trace, episode } => {
+                News::Trace { trace, share } => {
+                    let episode = &filing.shares[share].episode;
                     let owner = self.traces.entry(trace).or_insert_with(|| Some(episode.clone()));
-                    owner.take_if(|owner| *owner != episode);
+                    owner.take_if(|owner| owner != episode);
                 }
                 News::Tool { name, read_only } => {
                     let hint = self.tools.entry(source.name.clone()).or_default().entry(name).or_default();
@@ -111,7 +122,7 @@ impl Evidence {
     /// Frees the records of an episode that will not be asked for again.
     pub fn release(&mut self, id: &str) {
         for &(stream, share) in self.episodes.get(id).into_iter().flatten() {
-            self.streams[stream].filing.shares[share].lines = String::new();
+            self.streams[stream].filing.shares[share].lines = Lines::default();
         }
     }
 
@@ -125,7 +136,7 @@ impl Evidence {
         let mut ids: Vec<_> = (self.episodes.keys().filter(|id| !self.is_absorbed(id)))
             .filter_map(|id| {
                 Some((
-                    self.own_parts(id).filter(|part| part.share.substantive).map(|part| &part.share.start).min()?,
+                    self.own_parts(id).filter(|part| part.share.substantive).map(|part| part.share.start).min()?,
                     &**id,
                 ))
             })
@@ -170,7 +181,7 @@ impl Evidence {
 
     /// Spans seldom carry an episode's name, so a trace belongs to the one named episode that used it.
     fn is_absorbed(&self, trace: &str) -> bool {
-        self.traces.get(trace).is_some_and(|owner| owner.as_ref().is_some_and(|owner| owner != trace))
+        self.traces.get(trace).is_some_and(|owner| owner.as_ref().is_some_and(|owner| **owner != *trace))
     }
 
     fn parts(&self, id: &str) -> Vec<Part<'_>> {

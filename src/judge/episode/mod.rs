@@ -6,9 +6,11 @@ mod coverage;
 mod filing;
 mod index;
 mod spans;
+mod spool;
 
 use std::sync::{Arc, OnceLock};
 
+use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -16,7 +18,7 @@ pub use self::call::{Args, Call, CallKind};
 pub use self::index::Evidence;
 use super::Code;
 use crate::evidence::mask::Lens;
-use crate::evidence::record::{Begin, ChangeKind, Ending, Entity, Origin};
+use crate::evidence::record::{Begin, ChangeKind, Ending, Entity, Origin, Record};
 use crate::json::Json;
 
 /// One piece of an agent's work, as the judge sees it. Each list is in the order of events.
@@ -191,6 +193,11 @@ impl Episode {
         let Some(origin) = self.actions_from() else { return Some("no relay, span or transcript shows the calls") };
         self.holes.iter().find(|hole| hole.fatal || hole.origin == origin).map(|hole| &*hole.reason)
     }
+}
+
+/// When a record was written, for [`Place::time`].
+fn microseconds(record: &Record<'_>) -> i64 {
+    record.time.parse().map_or(0, Timestamp::as_microsecond)
 }
 
 impl Place {
