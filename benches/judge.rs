@@ -57,7 +57,10 @@ struct Summary {
 fn main() -> anyhow::Result<()> {
     let scratch = TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?;
     fs::write(scratch.path().join("catalog.yaml"), CATALOG)?;
-    println!("{:>9} {:>7} {:>8} {:>8} {:>7} {:>7} {:>9}", "episodes", "calls", "MB", "judge s", "jq s", "× jq", "peak MiB");
+    println!(
+        "{:>9} {:>7} {:>8} {:>8} {:>7} {:>7} {:>9}",
+        "episodes", "calls", "MB", "judge s", "jq s", "× jq", "peak MiB"
+    );
     for (episodes, orders) in [(10_000, 1), (100_000, 1), (1, 5_000)] {
         let folder = record(scratch.path(), episodes, orders)?;
         let mut tries = (0..TRIES).map(|_| judge(&folder)).collect::<anyhow::Result<Vec<_>>>()?;

@@ -108,7 +108,10 @@ impl Summary {
             scenarios: scenarios.into_iter().map(|(id, counts)| (id, summed(counts))).collect(),
             first_failing_stages: count(verdicts.iter().filter_map(|verdict| verdict.first_failing_stage)),
             codes: count(verdicts.iter().flat_map(|verdict| verdict.codes.iter().copied())),
-            not_tested: verdicts.iter().flat_map(|verdict| verdict.not_tested.iter().map(|note| note.to_string())).collect(),
+            not_tested: verdicts
+                .iter()
+                .flat_map(|verdict| verdict.not_tested.iter().map(|note| note.to_string()))
+                .collect(),
         }
     }
 

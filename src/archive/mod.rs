@@ -46,9 +46,6 @@ pub enum Error {
     /// A run is in a later format.
     #[error("run {0} is in format {1}, which only a later seamline can read; upgrade it")]
     Newer(String, u32),
-    /// Its evidence cannot be read.
-    #[error(transparent)]
-    Evidence(#[from] crate::evidence::log::ReadError),
     /// Its catalog cannot be read.
     #[error(transparent)]
     Catalog(#[from] crate::document::Problems),

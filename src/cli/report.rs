@@ -67,11 +67,15 @@ impl Options {
             Some(baseline) => Some(Comparison::of(&baseline.dossier(settings.mask_key()?)?, &dossier)),
             None => None,
         };
+        let gate = policy.as_ref().map(|policy| {
+            let checked = super::check::rulings(&policy.checks, run.folder(), settings);
+            checked.map(|checked| policy.apply(&dossier, comparison.as_ref(), checked))
+        });
         let report = Report {
             dossier: &dossier,
             severities: &policy.as_ref().map_or_else(Severities::default, |policy| policy.severities.clone()),
             scorecard: self.scoring.score(&dossier, comparison.as_ref())?,
-            gate: policy.as_ref().map(|policy| policy.apply(&dossier, comparison.as_ref())),
+            gate: gate.transpose()?,
             comparison,
             digest: &digest,
             command: &self.command(run, baseline),

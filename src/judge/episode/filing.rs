@@ -64,10 +64,7 @@ pub(super) enum News {
     /// A named episode has used a trace.
     Trace { trace: Arc<str>, share: usize },
     /// A relay fronts a tool. It was listed, and said to be read-only or not, or else merely called.
-    Tool {
-        name: String,
-        read_only: Option<bool>,
-    },
+    Tool { name: String, read_only: Option<bool> },
 }
 
 impl Filing {
