@@ -10,11 +10,10 @@ use tempfile::NamedTempFile;
 
 use crate::proxy::pinned;
 
-const SECONDS: u32 = 2;
 /// So many different requests are sent in turn, with the tokens of so many users.
 const REQUESTS: usize = 4096;
 const USERS: usize = 16;
-const PROSE: &str = "The parcel was collected from the depot on 2026-03-14 and the customer confirmed that the second item \
+pub const PROSE: &str = "The parcel was collected from the depot on 2026-03-14 and the customer confirmed that the second item \
     arrived damaged. A refund of 42.50 was approved under the returns policy, and no replacement is needed. ";
 
 #[derive(Clone, Copy)]
@@ -84,14 +83,14 @@ fn token(user: usize) -> String {
     parts.map(|part: Vec<u8>| BASE64_URL_SAFE_NO_PAD.encode(part)).join(".")
 }
 
-pub fn run(traffic: Traffic, port: u16, connections: u32) -> anyhow::Result<Load> {
+pub fn run(traffic: Traffic, port: u16, connections: u32, seconds: u32) -> anyhow::Result<Load> {
     let mut script = NamedTempFile::new()?;
     let requests: String =
         (0..REQUESTS).map(|n| format!("{{'{}', [==[{}]==]}},\n", token(n % USERS), traffic.request(n))).collect();
     write!(script, "local given = {{{requests}}}\n{}", include_str!("load.lua"))?;
 
     let mut wrk = pinned("wrk");
-    wrk.args(["-t1", &format!("-c{connections}"), &format!("-d{SECONDS}s"), "--timeout", "10s", "-s"])
+    wrk.args(["-t1", &format!("-c{connections}"), &format!("-d{seconds}s"), "--timeout", "10s", "-s"])
         .arg(script.path());
     let output = wrk.arg(format!("http://127.0.0.1:{port}{}", traffic.path())).output()?;
     let said = String::from_utf8([output.stdout, output.stderr].concat())?;

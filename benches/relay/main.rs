@@ -3,8 +3,12 @@
 //! Load, proxy and upstream share one core. Each proxy's round follows one of plain nginx, and the figure is the median
 //! of their ratios, as a shared machine's speed drifts too much for anything else to mean something.
 
+mod endurance;
 mod load;
 mod proxy;
+mod spans;
+
+use std::path::Path;
 
 use anyhow::ensure;
 use tempfile::TempDir;
@@ -12,7 +16,8 @@ use tempfile::TempDir;
 use self::load::{Load, Traffic};
 use self::proxy::{Kind, Proxy};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 7;
+const SECONDS: u32 = 3;
 
 struct Case {
     name: &'static str,
@@ -33,6 +38,17 @@ const CASES: [Case; 7] = [
     case("a2a", Kind::Seamline("a2a"), Traffic::A2a, 32),
     case("nginx-logging", Kind::NginxLogging, Traffic::Mcp, 32),
     case("mitmproxy", Kind::Mitmproxy, Traffic::Mcp, 32),
+];
+
+/// What has no nginx beside it. Each is given a folder and the upstream's port, and says what it found.
+type Trial = fn(&Path, u16) -> anyhow::Result<String>;
+
+/// `soak` takes over ten minutes, and runs only when it is named.
+const TRIALS: [(&str, Trial); 4] = [
+    ("otlp", spans::export),
+    ("idle-streams", endurance::idle_streams),
+    ("gibibyte", endurance::gibibyte),
+    ("soak", endurance::soak),
 ];
 
 /// One proxy under one round of load.
@@ -57,13 +73,18 @@ fn main() -> anyhow::Result<()> {
         }
         compare(case, &plain, Proxy::start(case.kind, folder.path(), upstream.port)?)?;
     }
+    for (name, trial) in TRIALS {
+        if wanted.iter().any(|wanted| wanted == name) || wanted.is_empty() && name != "soak" {
+            println!("{name:14} {}", trial(folder.path(), upstream.port)?);
+        }
+    }
     Ok(())
 }
 
 fn compare(case: &Case, plain: &Proxy, proxy: Proxy) -> anyhow::Result<()> {
     let round = |proxy: &Proxy| {
         let before = proxy.cpu_time()?;
-        let load = load::run(case.traffic, proxy.port, case.connections)?;
+        let load = load::run(case.traffic, proxy.port, case.connections, SECONDS)?;
         anyhow::Ok(Round {
             micros_a_request: (proxy.cpu_time()? - before).as_secs_f64() * 1e6 / load.requests as f64,
             load,
@@ -78,8 +99,8 @@ fn compare(case: &Case, plain: &Proxy, proxy: Proxy) -> anyhow::Result<()> {
     let median = |figure: &dyn Fn(&(Round, Round)) -> f64| sorted(figure)[ROUNDS / 2];
     let ratios = sorted(&|(plain, own)| own.micros_a_request / plain.micros_a_request);
 
-    let (sent, peak) = (rounds.iter().map(|(_, own)| own.load.requests).sum::<u64>(), proxy.peak_mebibytes()?);
-    let recorded = proxy.stop_and_count()?;
+    let (sent, peak) = (rounds.iter().map(|(_, own)| own.load.requests).sum::<u64>(), proxy.mebibytes("VmHWM")?);
+    let recorded = matches!(case.kind, Kind::Seamline(_)).then(|| proxy.stop_and_count_calls()).transpose()?;
     ensure!(recorded.is_none_or(|recorded| recorded >= sent), "{sent} calls were answered, and {recorded:?} recorded");
     println!(
         "{:14} {:9.1} {:9.1} {:8.2} {:>13} {:6.2} {:6.2} {peak:8.1} {:>9}",

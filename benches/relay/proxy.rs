@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, kill_process};
-use seamline::evidence::log::{Status, Stream};
+use seamline::evidence::log::{Line, Status, Stream};
 use seamline::evidence::record::{Body, Outcome};
 
 use crate::load::Traffic;
@@ -46,6 +46,7 @@ impl Proxy {
         let (folder, url) = (scratch.join(port.to_string()), format!("http://127.0.0.1:{upstream}"));
         fs::create_dir(&folder)?;
         let (program, arguments) = match kind {
+            Kind::Seamline("otlp") => (env!("CARGO_BIN_EXE_seamline"), format!("proxy otlp --listen {port}")),
             Kind::Seamline(words) => {
                 (env!("CARGO_BIN_EXE_seamline"), format!("proxy {words} --upstream {url} --listen {port}"))
             }
@@ -86,32 +87,33 @@ impl Proxy {
         Ok(Duration::from_nanos(nanos))
     }
 
-    pub fn peak_mebibytes(&self) -> anyhow::Result<f64> {
+    /// `measure` is `VmRSS` for what it holds now, or `VmHWM` for the peak of that.
+    pub fn mebibytes(&self, measure: &str) -> anyhow::Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let peak = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))
-            .context("no peak is given")?;
-        Ok(peak.trim().parse::<f64>()? / 1024.0)
+        let kib = status.lines().find_map(|line| line.strip_prefix(measure)?.split_whitespace().nth(1));
+        Ok(kib.context("the kernel does not say")?.parse::<f64>()? / 1024.0)
     }
 
-    /// For Seamline, how many calls its sealed log has with a successful result, both of them masked.
-    pub fn stop_and_count(mut self) -> anyhow::Result<Option<u64>> {
-        let Kind::Seamline(_) = self.kind else { return Ok(None) };
+    /// Stops Seamline, and shows `visit` each line of its log, which must be whole and sealed.
+    pub fn stop(mut self, mut visit: impl FnMut(Line<'_>)) -> anyhow::Result<()> {
         kill_process(Pid::from_child(&self.child), Signal::TERM)?;
         self.child.wait()?;
-        let (mut calls, mut results) = (0, 0);
         for stream in Stream::all_in(&self.folder.join("evidence"))? {
-            let integrity = stream.read(|line| match line.record.entry.body {
-                Body::Call(_) | Body::Handoff(_) => calls += u64::from(line.text.contains("[email:")),
-                Body::Result(result) => {
-                    results += u64::from(result.outcome == Outcome::Ok && line.text.contains("[phone:"))
-                }
-                _ => {}
-            })?;
-            ensure!(integrity.status == Status::Closed, "the stream is {:?}", integrity.status);
+            let status = stream.read(&mut visit)?.status;
+            ensure!(status == Status::Closed, "the stream is {status:?}");
         }
-        Ok(Some(results.min(calls)))
+        Ok(())
+    }
+
+    /// How many calls its log has with a successful result, both of them masked.
+    pub fn stop_and_count_calls(self) -> anyhow::Result<u64> {
+        let (mut calls, mut results) = (0, 0);
+        self.stop(|Line { text, record }| match record.entry.body {
+            Body::Call(_) | Body::Handoff(_) => calls += u64::from(text.contains("[email:")),
+            Body::Result(result) => results += u64::from(result.outcome == Outcome::Ok && text.contains("[phone:")),
+            _ => {}
+        })?;
+        Ok(results.min(calls))
     }
 }
 

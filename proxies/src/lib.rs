@@ -5,6 +5,8 @@
 pub mod a2a;
 pub mod client;
 pub mod fault;
+#[doc(hidden)]
+pub mod fuzz;
 pub mod identity;
 pub mod mcp;
 pub mod observer;

@@ -17,6 +17,7 @@ const BUILT_IN: &str = include_str!("../../config/calibration.yaml");
 
 /// Measure a grader against labelled replies
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  seamline calibrate\n  seamline calibrate labelled.yaml --grader model")]
 pub(super) struct Args {
     /// The labelled set. Without it, the model-labelled one that is built in
     set: Option<PathBuf>,

@@ -13,6 +13,7 @@ use crate::settings::Settings;
 
 /// List what went wrong in a run, grouped by cause
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline defects latest --severity PLAN.ORDER=low --format csv")]
 pub(super) struct Args {
     #[command(flatten)]
     run: Chosen,

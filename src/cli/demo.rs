@@ -29,6 +29,7 @@ const WIDTH: usize = 96;
 
 /// See the whole loop on a built-in example. It needs no keys, network or Docker
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  seamline demo\n  seamline demo desk")]
 pub(super) struct Args {
     /// The example
     #[arg(ignore_case = true, default_value = "claims")]

@@ -11,6 +11,7 @@ use crate::settings::Settings;
 
 /// Write the calls and the verdicts as Parquet, for DuckDB, Spark or ClickHouse
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline log export evidence --catalog catalog.yaml -o tables")]
 pub(super) struct Args {
     /// The evidence folder, or s3://BUCKET/PREFIX
     #[arg(value_name = "DIR")]

@@ -12,6 +12,7 @@ use crate::settings::Settings;
 
 /// Decide by a policy whether a run may be released
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline gate latest --policy gate.yaml --baseline previous")]
 pub(super) struct Args {
     #[command(flatten)]
     run: Chosen,

@@ -15,7 +15,10 @@ const SECONDS_A_DAY: i64 = 24 * 60 * 60;
 
 /// Delete old runs
 #[derive(clap::Args)]
-#[command(after_help = "It leaves alone a run in progress, a run that was renamed or linked here, and all else.")]
+#[command(after_help = "Example:
+  seamline gc --days 30 --dry-run
+
+It leaves alone a run in progress, a run that was renamed or linked here, and all else.")]
 pub(super) struct Args {
     /// Delete the runs that began more than this many days ago
     #[arg(long, value_name = "N")]

@@ -15,6 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Ask a sidecar whether it is ready and can write its evidence. For a container's health check
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline health http://127.0.0.1:7400")]
 pub(super) struct Args {
     /// Its control API. For any other listener, tcp://HOST:PORT only tries to connect
     #[arg(default_value = "http://127.0.0.1:7400")]

@@ -19,6 +19,7 @@ use crate::settings::Settings;
 
 /// Add recorded transcripts to the evidence, as the agent's own account
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline import transcripts.jsonl --error-pattern '^Error'")]
 pub(super) struct Args {
     /// JSON Lines of {"id", "scenario", "messages"}, with OpenAI or Anthropic messages
     file: PathBuf,

@@ -13,6 +13,7 @@ use crate::settings::Settings;
 
 /// Write a mesh file, a catalog and a gate to start from. A file that exists is kept
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  seamline init\n  seamline init --evidence evidence --ci github")]
 pub(super) struct Args {
     /// Draft them from the tools and calls in this evidence folder
     #[arg(long, value_name = "DIR")]

@@ -23,9 +23,13 @@ use crate::settings::Settings;
 /// How often `--follow` looks for new records.
 const POLL: Duration = Duration::from_millis(200);
 
+const EXAMPLES: &str = "Examples:
+  seamline judge evidence --catalog catalog.yaml
+  seamline judge --explain SE-03.SILENT_WRITE";
+
 /// Judge recorded episodes, offline
 #[derive(clap::Parser)]
-#[command(name = "judge", version, after_help = flags::HELP)]
+#[command(name = "judge", version, after_help = format!("{EXAMPLES}\n\n{}", flags::HELP))]
 pub(super) struct Args {
     /// The evidence folder, or s3://BUCKET/PREFIX
     #[arg(value_name = "DIR", required_unless_present = "explain")]

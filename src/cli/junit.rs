@@ -10,8 +10,11 @@ use crate::settings::Settings;
 
 /// Write a run as JUnit XML
 #[derive(clap::Args)]
-#[command(after_help = "What failed is a <failure>, and what was not evaluated is an <error>. \
-    With --baseline only regressions are either, and known failures are skipped.")]
+#[command(after_help = "Example:
+  seamline junit latest --baseline previous -o junit.xml
+
+What failed is a <failure>, and what was not evaluated is an <error>. \
+With --baseline only regressions are either, and known failures are skipped.")]
 pub(super) struct Args {
     #[command(flatten)]
     run: Chosen,

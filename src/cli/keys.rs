@@ -8,7 +8,10 @@ use crate::settings::Settings;
 
 /// Print the public key that verifies evidence. Keys and a control token are made first, if there are none
 #[derive(clap::Args)]
-#[command(after_help = "They are kept in SEAMLINE_CONFIG_DIR, or else in ~/.config/seamline.")]
+#[command(after_help = "Example:
+  seamline keys
+
+They are kept in SEAMLINE_CONFIG_DIR, or else in ~/.config/seamline.")]
 pub(super) struct Args {
     #[command(flatten)]
     output: Output,

@@ -23,10 +23,13 @@ pub(super) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Print every record, as JSON Lines
+    #[command(after_help = "Example:\n  seamline log cat evidence")]
     Cat(Folder),
     /// Print each episode as the judge sees it, as JSON Lines
+    #[command(after_help = "Example:\n  seamline log episodes evidence")]
     Episodes(Folder),
     /// Check that every stream is as its writer left it
+    #[command(after_help = "Example:\n  seamline log verify evidence")]
     Verify {
         #[command(flatten)]
         of: Folder,

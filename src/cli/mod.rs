@@ -3,6 +3,7 @@
 mod calibrate;
 mod check;
 mod compare;
+mod completions;
 mod console;
 mod defects;
 mod demo;
@@ -48,7 +49,7 @@ macro_rules! commands {
     ($($variant:ident($args:ty),)*) => {
         /// Records what an AI agent really did, and judges it offline
         #[derive(Parser)]
-        #[command(name = "seamline", version, after_help = flags::HELP)]
+        #[command(name = "seamline", version, after_help = format!("Example:\n  seamline demo\n\n{}", flags::HELP))]
         enum Command { $($variant(Box<$args>),)* }
 
         impl Command {
@@ -88,6 +89,7 @@ commands! {
     Translate(translate::Args),
     Validate(validate::Args),
     Example(example::Args),
+    Completions(completions::Args),
 }
 
 /// Runs the `seamline` program.
@@ -106,4 +108,26 @@ fn start<A: Parser>(run: fn(A, &Settings) -> anyhow::Result<Exit>) -> ExitCode {
         run(flags::parse(&settings), &settings)
     };
     attempt().unwrap_or_else(|error| Exit::after(&error)).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_command_has_an_example_that_can_be_typed() {
+        let mut commands = vec![Command::command()];
+        while let Some(command) = commands.pop() {
+            commands.extend(command.get_subcommands().cloned());
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples: Vec<_> = help.lines().filter(|line| line.starts_with("  seamline ")).collect();
+            assert!(command.has_subcommands() || !examples.is_empty(), "{} has none", command.get_name());
+            for example in examples {
+                let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != ">");
+                Command::try_parse_from(words).map(drop).unwrap_or_else(|error| panic!("{example}: {error}"));
+            }
+        }
+    }
 }

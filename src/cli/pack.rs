@@ -15,6 +15,7 @@ use crate::settings::Settings;
 
 /// Say whether a named set of scenarios is ready
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline pack smoke latest --packs packs.yaml")]
 pub(super) struct Args {
     /// The pack
     name: String,

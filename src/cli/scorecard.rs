@@ -16,6 +16,7 @@ const MAX_CALIBRATION: u64 = 16 << 20;
 
 /// Show which kinds of test a run measured, and how each went
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline scorecard latest --baseline previous")]
 pub(super) struct Args {
     #[command(flatten)]
     run: Chosen,

@@ -9,6 +9,7 @@ use crate::settings::Settings;
 
 /// Copy finished segments to S3-compatible storage. What the store has already is not sent again
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline log ship evidence s3://bucket/prefix")]
 pub(super) struct Args {
     /// The evidence folder
     #[arg(value_name = "DIR")]

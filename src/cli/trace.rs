@@ -32,8 +32,10 @@ pub(super) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Print a signed Level 0 record of one episode
+    #[command(after_help = "Example:\n  seamline trace export evidence --episode e1 > record.json")]
     Export(Export),
     /// Hold a record to one level
+    #[command(after_help = "Example:\n  seamline trace verify record.json --against evidence")]
     Verify {
         #[command(flatten)]
         record: Record,
@@ -42,6 +44,7 @@ enum Command {
         level: u8,
     },
     /// Find the highest level that a record passes
+    #[command(after_help = "Example:\n  seamline trace report record.json --html trust.html")]
     Report {
         #[command(flatten)]
         record: Record,

@@ -18,6 +18,7 @@ const MESH_KEYS: [&str; 6] = ["relays", "state", "control", "peers", "agent", "e
 
 /// Check catalogs and mesh files for mistakes
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline validate seamline.yaml catalog.yaml")]
 pub(super) struct Args {
     /// The files to check
     #[arg(value_name = "FILE", required = true)]

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod deploy;
+mod formats;
 mod import;
 mod judge;
 mod log;

@@ -49,8 +49,8 @@ pub enum Twin {
 impl Pair {
     /// Every pair, with the code that its file is named after.
     pub fn all() -> Vec<(Code, Self)> {
-        Code::ALL
-            .iter()
+        // Parity is a matter of two runs, and is tried both ways in tests/reports.
+        (Code::ALL.iter().filter(|code| **code != Code::ParityBroken))
             .flat_map(|&code| Self::of(code, str::to_owned).into_iter().map(move |pair| (code, pair)))
             .collect()
     }

@@ -9,7 +9,6 @@ use crate::play::played;
 #[test]
 fn every_code_has_a_pair() {
     let pairs = Pair::all();
-    // Parity is a matter of two runs, and is tried both ways in tests/reports.
     let mut of_episodes = Code::ALL.iter().filter(|code| **code != Code::ParityBroken);
     assert!(of_episodes.all(|code| pairs.iter().any(|(of, pair)| of == code && !pair.warns)));
 }

@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 use serde_json::{Value, json};
 
-use crate::rig::{Project, Shop, assert_codes, call, eventually};
+use crate::rig::{Finished, Project, Shop, assert_codes, call, eventually};
+
+const KILLS: usize = 200;
 
 async fn assert_all_received_are_recorded(project: &Project, shop: &Shop) {
     let recorded: HashSet<Value> = project.records("call").await.into_iter().map(|call| call["args"].clone()).collect();
@@ -14,35 +17,42 @@ async fn assert_all_received_are_recorded(project: &Project, shop: &Shop) {
     assert_eq!(missing, Vec::<Value>::new());
 }
 
+/// Segments are tiny, so that many kills come during a rotation or a compression.
 #[tokio::test]
-async fn after_a_kill_under_load_every_call_that_the_upstream_got_is_in_the_log() {
-    for durability in ["written", "synced"] {
-        let project = Project::new();
-        let shop = Shop::open(&project).await;
-        let mut proxy = project.start(&format!("proxy mcp --durability {durability} --upstream {}", shop.url));
-        let url: Arc<str> = (proxy.url().await + "/mcp").into();
+async fn after_two_hundred_kills_under_load_every_call_that_the_upstream_got_is_in_the_log() {
+    let (project, mut dice) = (Project::new(), fastrand::Rng::with_seed(1));
+    let shop = Shop::open(&project).await;
+    for life in 0..KILLS {
+        let durability = ["written", "synced"][life % 2];
+        project.write("seamline.yaml", &format!("durability: {durability}\nsegment_bytes: 4096\n{}", shop.relay()));
+        let mut proxy = project.start("up");
+        let (url, before) = (Arc::<str>::from(proxy.url_of("tools").await + "/mcp"), shop.received.lock().len());
         let client = |client| {
             let url = url.clone();
             tokio::spawn(async move {
-                for n in 0..2000 {
-                    if !call(&url, "note", json!({ "client": client, "n": n })).await {
+                for n in 0..10_000 {
+                    if !call(&url, "note", json!([life, client, n])).await {
                         return true;
                     }
                 }
                 false
             })
         };
-        let clients: Vec<_> = (0..16).map(client).collect();
+        let clients: Vec<_> = (0..8).map(client).collect();
 
-        eventually(async || (shop.received.lock().len() > 500).then_some(())).await;
+        eventually(async || (shop.received.lock().len() > before).then_some(())).await;
+        tokio::time::sleep(Duration::from_micros(dice.u64(..40_000))).await;
         proxy.end(Signal::KILL).await;
 
         for client in clients {
             assert!(client.await.unwrap(), "the kill came while every client was calling");
         }
-        assert_all_received_are_recorded(&project, &shop).await;
-        assert_eq!(project.verify().await, (vec!["crashed".into()], 1));
     }
+    assert_all_received_are_recorded(&project, &shop).await;
+    assert_eq!(project.verify().await, (vec!["crashed".into(); KILLS], 1));
+    let files = Finished::from(project.shell("ls evidence/*")).await.stdout;
+    println!("{} kills cut a compression short", files.matches(".partial").count());
+    assert!(files.contains(".zst"));
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@
 mod campaign;
 mod control;
 mod durability;
+mod hardship;
 mod peers;
 mod privacy;
 mod proxy;

@@ -4,6 +4,7 @@ mod answer;
 mod batch;
 mod collector;
 mod export;
+pub(crate) mod fuzz;
 mod intake;
 mod render;
 mod schema;

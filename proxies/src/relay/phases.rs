@@ -42,8 +42,8 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
     addresses.map_path(&mut head);
 
     // Buffer.
-    let Ok(body) = Buffered::read(body, engine.recorder.cap).await else {
-        return text(StatusCode::BAD_REQUEST, "the request body broke off");
+    let Some(body) = Buffered::read(body, engine.recorder.cap).await else {
+        return text(StatusCode::BAD_REQUEST, "the request body broke off, or stalled");
     };
 
     // Read, report and commit. Record first: if we die while forwarding, the call may still have been carried out.

@@ -3,14 +3,19 @@
 use std::ops::ControlFlow;
 use std::pin::Pin;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use http::HeaderMap;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
+use tokio::time::timeout;
 
 use super::coding::Decoder;
 use crate::content::{Capture, Content};
+
+/// How long a client may send nothing in the middle of a body.
+const STALL_TIMEOUT: Duration = Duration::from_secs(75);
 
 /// The start of a body, and whatever follows it. As a [`Body`] it gives all of that again.
 pub(super) struct Buffered {
@@ -25,8 +30,8 @@ enum Rest {
 }
 
 impl Buffered {
-    /// Reads until the body ends or has passed `cap`.
-    pub(super) async fn read(mut body: Incoming, cap: usize) -> hyper::Result<Self> {
+    /// Reads until the body ends or has passed `cap`. `None` if it broke off or stalled.
+    pub(super) async fn read(mut body: Incoming, cap: usize) -> Option<Self> {
         let mut start = BytesMut::new();
         let rest = loop {
             if body.is_end_stream() {
@@ -35,9 +40,9 @@ impl Buffered {
             if start.len() > cap {
                 break Rest::Unread(body);
             }
-            match body.frame().await.transpose()?.map(Frame::into_data) {
+            match timeout(STALL_TIMEOUT, body.frame()).await.ok()?.transpose().ok()?.map(Frame::into_data) {
                 Some(Ok(data)) if start.is_empty() && body.is_end_stream() => {
-                    return Ok(Self { start: data, rest: Rest::Nothing });
+                    return Some(Self { start: data, rest: Rest::Nothing });
                 }
                 Some(Ok(data)) => start.extend_from_slice(&data),
                 Some(Err(frame)) => {
@@ -46,7 +51,7 @@ impl Buffered {
                 None => break Rest::Nothing,
             }
         };
-        Ok(Self { start: start.freeze(), rest })
+        Some(Self { start: start.freeze(), rest })
     }
 
     pub(super) fn whole(bytes: Bytes) -> Self {

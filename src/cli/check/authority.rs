@@ -12,6 +12,7 @@ use crate::settings::Settings;
 
 /// Decide who may be given what, or find who was given what they may not have
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline check authority team.yaml latest")]
 pub(super) struct Args {
     /// The principals and their tasks, and for evidence the labels and effects of tools
     team: PathBuf,

@@ -11,9 +11,10 @@ use crate::settings::Settings;
 
 /// Find runs that used up a limit or went round in a loop
 #[derive(clap::Args)]
-#[command(
-    after_help = "A limit is used up when it is reached. A run whose log cannot test one that is given is not evaluated."
-)]
+#[command(after_help = "Example:
+  seamline check budget latest --tool-calls 10
+
+A limit is used up when it is reached. A run whose log cannot test one that is given is not evaluated.")]
 pub(super) struct Args {
     /// Evidence, a run, or JSON Lines with one event a line
     input: PathBuf,

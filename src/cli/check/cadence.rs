@@ -20,6 +20,7 @@ const HEAD_BYTES: u64 = 1 << 20;
 
 /// Find the periods that a folder of dated files lacks
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline check cadence sales --from 2025-01 --to 2025-06")]
 pub(super) struct Args {
     /// The folder; with --state, evidence or a run
     #[arg(value_name = "DIR")]

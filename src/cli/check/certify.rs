@@ -12,6 +12,9 @@ use crate::settings::Settings;
 
 /// Test a pass rate sequentially, and bound that of a pipeline
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  seamline check certify latest --p0 0.85 --p1 0.95
+  seamline check certify --agents 95/100,0.98 --handoffs 0.99 --at-least 0.85")]
 pub(super) struct Args {
     /// Evidence, a run, or JSON Lines or CSV with one session a line
     #[arg(required_unless_present = "agents")]

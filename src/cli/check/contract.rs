@@ -11,6 +11,9 @@ use crate::settings::Settings;
 
 /// Hold sessions against a ContractSpec contract
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  seamline check contract contract.yaml latest
+  seamline check contract contract.yaml turns.jsonl")]
 pub(super) struct Args {
     /// The contract
     #[arg(value_name = "CONTRACT")]

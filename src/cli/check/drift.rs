@@ -15,6 +15,8 @@ use crate::settings::Settings;
 
 /// Find where a failure rate changed
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  seamline check drift history.jsonl --field status --failure error --baseline-runs 30")]
 pub(super) struct Args {
     /// Evidence, a run, a folder of runs, or JSON Lines or CSV with one run a line, the earliest first
     input: PathBuf,

@@ -36,6 +36,7 @@ const HEADERS: [(HeaderName, &str); 4] = [
 
 /// Browse runs, and compare any two. It only reads, and only this machine can reach it
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline console --policy gate.yaml")]
 pub(super) struct Args {
     /// A port, or a loopback address with one
     #[arg(long, value_name = "ADDR", default_value = "0")]

@@ -29,6 +29,7 @@ const MAX_OUTPUT: usize = 1 << 20;
 
 /// Serve these commands as MCP tools, on stdio
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline mcp\n\nGive that as the command of a stdio server to an MCP client.")]
 pub(super) struct Args {}
 
 struct Server(Vec<Tool>);

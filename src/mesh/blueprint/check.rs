@@ -17,6 +17,7 @@ const NOT_HTTP: &str = "this is not an http or https URL; write it like http://1
 
 pub fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
     demand(config.version == 1, "version", "this build reads version 1; write `version: 1`, or upgrade seamline")?;
+    demand((4 << 10..=256 << 20).contains(&config.segment_bytes), "segment_bytes", "give 4096 to 268435456 bytes")?;
     addresses(config)?;
     names(config)?;
     config.relays.iter().try_for_each(|(name, spec)| relay(&format!("relays/{name}"), spec))?;

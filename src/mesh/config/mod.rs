@@ -20,7 +20,7 @@ pub use self::ship::Ship;
 pub(super) use self::variables::expand;
 use crate::catalog::FaultRule;
 use crate::document::Duration;
-use crate::evidence::log::{Durability, SourceName};
+use crate::evidence::log::{Durability, Log, SourceName};
 use crate::state;
 
 /// The relays and observers of one process. Paths start from this file's folder.
@@ -34,6 +34,8 @@ pub struct Config {
     pub evidence: PathBuf,
     /// What a call waits for before it is forwarded.
     pub durability: Durability,
+    /// The size at which a segment of the log is full, and is compressed.
+    pub segment_bytes: u64,
     /// Where to copy the evidence to, as it is written.
     pub ship: Option<Ship>,
     /// Lets listeners bind addresses that other hosts can reach.
@@ -121,6 +123,7 @@ impl Default for Config {
             version: 1,
             evidence: "evidence".into(),
             durability: Durability::default(),
+            segment_bytes: Log::SEGMENT_BYTES,
             ship: None,
             allow_remote: false,
             control: None,

@@ -49,7 +49,7 @@ impl Commons {
             masker: Arc::new(blueprint.masker()?),
             signer: Arc::new(signer),
             durability: config.durability,
-            segment_bytes: Log::SEGMENT_BYTES,
+            segment_bytes: config.segment_bytes,
         };
         let verifier = match config.identity.jwks_url() {
             Some(url) => Some(Verifier::fetching(blueprint.policy(), url, Client::new(None)?).await?),
@@ -72,7 +72,7 @@ impl Commons {
         self.policy.as_ref().map(|policy| &policy.terms) == terms.as_ref()
             && self.identity == config.identity
             && self.mask == config.mask
-            && self.log.durability == config.durability
+            && (self.log.durability, self.log.segment_bytes) == (config.durability, config.segment_bytes)
     }
 
     /// Opens a relay's stream.

@@ -1,0 +1,29 @@
+//! Any bytes can be read and judged as evidence, and nothing passes beside a damaged stream. NUL parts the streams.
+#![no_main]
+
+use std::fs;
+use std::sync::LazyLock;
+
+use seamline::catalog::Catalog;
+use seamline::document::Document;
+use seamline::evidence::keys::MaskKey;
+use seamline::evidence::log::Status;
+use seamline::judge::{Evidence, Judge};
+
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+    let document = Document::parse("catalog.yaml", include_str!("../../examples/systems/claims/catalog.yaml"));
+    document.and_then(|document| document.read()).expect("it is valid")
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    for (segment, number) in bytes.split(|&byte| byte == 0).zip(0..6) {
+        let stream = folder.path().join(number.to_string());
+        fs::create_dir(&stream).and_then(|()| fs::write(stream.join("000000.jsonl"), segment)).expect("it has room");
+    }
+    let Ok(evidence) = Evidence::read(folder.path(), Some(MaskKey::new("fixture")), Vec::new()) else { return };
+    let is_damaged = evidence.integrity().any(|stream| stream.status == Status::Tampered);
+    for id in evidence.ids() {
+        assert!(!(Judge::new(&CATALOG).verdict(&evidence, &evidence.episode(id)).passed && is_damaged));
+    }
+});

@@ -1,0 +1,28 @@
+//! `seamline completions`.
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::output::print;
+use super::{Command, Exit};
+use crate::settings::Settings;
+
+/// Print the script with which a shell completes commands and flags
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  seamline completions bash > ~/.local/share/bash-completion/completions/seamline
+  seamline completions fish > ~/.config/fish/completions/seamline.fish")]
+pub(super) struct Args {
+    /// The shell
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+impl Args {
+    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Command::command(), "seamline", &mut script);
+        print(String::from_utf8(script)?)?;
+        Ok(Exit::Passed)
+    }
+}
