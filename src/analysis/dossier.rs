@@ -15,6 +15,19 @@ pub struct Dossier {
     pub evidence: Evidence,
     /// What it expected, masked. It is empty if there was none.
     pub catalog: Catalog,
+    /// Why its verdicts no longer stand, if they do not.
+    pub damage: Option<Damage>,
+}
+
+/// What has become of a run since it was judged.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Damage {
+    /// This stream is not what its writer wrote.
+    #[error("its evidence was changed: `{0}`; see `seamline log verify`")]
+    Changed(String),
+    /// Something that the verdicts rest on is not there.
+    #[error("{0} is gone; restore it, or judge what is left with `seamline judge --save`")]
+    Lost(String),
 }
 
 /// Picks scenarios, as `seamline run` does. With neither list, it picks all.

@@ -15,7 +15,7 @@ const MOST_RUNS: usize = 100_000;
 const FALSE_ALARMS: f64 = 0.02;
 const SIMULATIONS: usize = 2000;
 const LOWEST_THRESHOLD: f64 = 2.0;
-/// With this many runs to monitor, no baseline keeps a chart from being able to alarm.
+/// With this many runs to monitor, only a baseline that nearly always failed keeps a chart from being able to alarm.
 const AMPLE_RUNS: usize = 40;
 
 /// How a series is to be read.
@@ -154,13 +154,11 @@ impl Chart {
         }
     }
 
-    /// Whether `runs` that all failed, or all passed, would raise an alarm after the baseline of `series`.
+    /// Whether `runs` that all failed would raise an alarm after the baseline of `series`.
     fn can_alarm(&self, series: &[bool], runs: usize) -> bool {
-        [true, false].into_iter().any(|failed| {
-            let mut extreme = series.to_vec();
-            extreme.resize(self.baseline_runs, false);
-            extreme.resize(self.baseline_runs + runs, failed);
-            self.against(&extreme, self.threshold(&extreme)).alarm
-        })
+        let mut worst = series.to_vec();
+        worst.resize(self.baseline_runs, false);
+        worst.resize(self.baseline_runs + runs, true);
+        self.against(&worst, self.threshold(&worst)).alarm
     }
 }

@@ -43,6 +43,9 @@ pub enum Error {
         /// Where, and how.
         cause: serde_json::Error,
     },
+    /// A run's verdicts no longer stand.
+    #[error("run {0}: {1}")]
+    Unsound(String, crate::analysis::Damage),
     /// A run is in a later format.
     #[error("run {0} is in format {1}, which only a later seamline can read; upgrade it")]
     Newer(String, u32),

@@ -1,6 +1,6 @@
 //! The folder of one run. All that it is given has been masked.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -12,10 +12,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, at};
-use crate::analysis::{Dossier, Results};
+use crate::analysis::{Damage, Dossier, Judgement, Results};
 use crate::document::Document;
 use crate::evidence::keys::MaskKey;
-use crate::evidence::log::Stream;
+use crate::evidence::log::{Status, Stream};
 use crate::json::Json;
 use crate::judge::Evidence;
 
@@ -51,6 +51,16 @@ pub struct Manifest {
     pub catalog_digest: Option<String>,
     /// What judged it.
     pub judge: JudgeBuild,
+}
+
+/// The content of `verdicts.json`.
+#[derive(Serialize, Deserialize)]
+struct Concluded<R> {
+    #[serde(flatten)]
+    results: R,
+    /// The streams that there were, since one that is deleted whole leaves no other trace.
+    #[serde(default)]
+    streams: Vec<String>,
 }
 
 /// A build of the judge.
@@ -123,6 +133,10 @@ impl Run {
 
     /// What it found.
     pub fn results(&self) -> Result<Results, Error> {
+        Ok(self.concluded()?.results)
+    }
+
+    fn concluded(&self) -> Result<Concluded<Results>, Error> {
         let path = self.folder.join(VERDICTS);
         if !path.exists() {
             let id = self.id();
@@ -130,14 +144,41 @@ impl Run {
                 "run {id} has no verdicts, as it is still going or was killed; finish it with `seamline run --resume {id}`"
             )));
         }
-        read(&path)
+        let concluded: Concluded<Results> = read(&path)?;
+        let Judgement { episodes, summary } = &concluded.results.judgement;
+        if (summary.episodes, summary.passed) != (episodes.len(), episodes.iter().filter(|one| one.passed).count()) {
+            return Err(Error::Damaged { path, cause: serde::de::Error::custom("its episodes do not make its sum") });
+        }
+        Ok(concluded)
     }
 
     /// What it found, with its evidence and its catalog. `key` is as for [`Evidence::read`].
     pub fn dossier(&self, key: Option<MaskKey>) -> Result<Dossier, Error> {
-        let results = self.results()?;
+        let (concluded, evidence) = (self.concluded()?, Evidence::read(&self.evidence(), key, Vec::new())?);
         let catalog = self.catalog().map(|path| Document::open(&path)?.read()).transpose()?.unwrap_or_default();
-        Ok(Dossier { results, evidence: Evidence::read(&self.evidence(), key, Vec::new())?, catalog })
+        Ok(Dossier { damage: self.damage(&concluded, &evidence), results: concluded.results, evidence, catalog })
+    }
+
+    /// What it found, unless `evidence`, which is its own, no longer bears that out.
+    pub fn results_given(&self, evidence: &Evidence) -> Result<Results, Error> {
+        let concluded = self.concluded()?;
+        self.damage(&concluded, evidence).map_or(Ok(concluded.results), |damage| Err(self.unsound(damage)))
+    }
+
+    /// The error for a command that can say nothing of a damaged run.
+    pub fn unsound(&self, damage: Damage) -> Error {
+        Error::Unsound(self.id().to_owned(), damage)
+    }
+
+    fn damage(&self, Concluded { results, streams }: &Concluded<Results>, evidence: &Evidence) -> Option<Damage> {
+        if let Some(changed) = evidence.integrity().find(|read| read.status == Status::Tampered) {
+            return Some(Damage::Changed(changed.stream.clone()));
+        }
+        let present: HashSet<_> = evidence.folders().chain(evidence.ids()).collect();
+        let episodes = results.judgement.episodes.iter().map(|verdict| &verdict.id);
+        let lost = streams.iter().chain(episodes).find(|name| !present.contains(name.as_str()));
+        let catalog = (self.manifest.catalog_digest.is_some() && self.catalog().is_none()).then(|| CATALOG.to_owned());
+        lost.map(|name| format!("the evidence of `{name}`")).or(catalog).map(Damage::Lost)
     }
 
     /// The SHA-256 of its records as `seamline log cat` prints them, which compressing a segment does not change.
@@ -151,7 +192,8 @@ impl Run {
 
     /// Stores what it found.
     pub fn conclude(&self, results: &Results) -> Result<(), Error> {
-        self.write(VERDICTS, results)
+        let streams = Stream::all_in(&self.evidence())?.iter().map(Stream::name).collect();
+        self.write(VERDICTS, &Concluded { results, streams })
     }
 
     /// The episode of each trial that has finished, by the trial's key.

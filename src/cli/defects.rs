@@ -37,7 +37,7 @@ enum Format {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let results = self.run.find(settings)?.results()?;
+        let results = self.run.open(settings)?.results;
         let defects = Defect::all(&results, &Severities(self.severity.into_iter().collect()));
         match self.format {
             Format::Table => print_styled(DefectList(&defects))?,

@@ -41,7 +41,7 @@ impl Args {
                 suggest(name, packs.keys().map(String::as_str))
             )
         })?;
-        let gate = pack.apply(self.run.open(settings)?, self.baseline.open(settings)?);
+        let gate = pack.apply(self.run.open_as_it_is(settings)?, self.baseline.open(settings)?);
         let json = json!({
             "pack": name, "description": pack.description, "run": gate.run, "ready": gate.passed, "rules": gate.rules,
         });

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Exit;
 use super::output::{Output, save};
-use super::runs::{Baseline, Chosen};
+use super::runs::{self, Baseline, Chosen};
 use super::scorecard::Scoring;
 use crate::analysis::gate::Policy;
 use crate::analysis::{Comparison, Severities};
@@ -64,7 +64,7 @@ impl Options {
         let policy: Option<Policy> = self.policy.as_deref().map(|file| Document::open(file)?.read()).transpose()?;
         let (dossier, digest) = (run.dossier(settings.mask_key()?)?, run.digest()?);
         let comparison = match baseline {
-            Some(baseline) => Some(Comparison::of(&baseline.dossier(settings.mask_key()?)?, &dossier)),
+            Some(baseline) => Some(Comparison::of(&runs::sound(baseline, settings)?, &dossier)),
             None => None,
         };
         let gate = policy.as_ref().map(|policy| {

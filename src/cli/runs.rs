@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use crate::analysis::{Comparison, Dossier};
+use super::output::say;
+use crate::analysis::{Comparison, Dossier, Results};
 use crate::archive::{Run, Shelf};
+use crate::report::counted;
 use crate::settings::Settings;
 
 /// The run that a command is about.
@@ -30,6 +32,11 @@ impl Chosen {
     pub fn open(&self, settings: &Settings) -> anyhow::Result<Dossier> {
         open(&self.run, settings)
     }
+
+    /// For a command that reports damage itself.
+    pub fn open_as_it_is(&self, settings: &Settings) -> anyhow::Result<Dossier> {
+        Ok(self.find(settings)?.dossier(settings.mask_key()?)?)
+    }
 }
 
 impl Baseline {
@@ -47,7 +54,21 @@ impl Baseline {
 }
 
 pub(super) fn open(name: &str, settings: &Settings) -> anyhow::Result<Dossier> {
-    Ok(find(name, settings)?.dossier(settings.mask_key()?)?)
+    sound(&find(name, settings)?, settings)
+}
+
+/// Opens a run, and refuses one whose evidence no longer bears out its verdicts.
+pub(super) fn sound(run: &Run, settings: &Settings) -> anyhow::Result<Dossier> {
+    let dossier = run.dossier(settings.mask_key()?)?;
+    dossier.damage.clone().map_or(Ok(dossier), |damage| Err(run.unsound(damage).into()))
+}
+
+/// Whether all that was planned was played. If not, the user is told.
+pub(super) fn was_played_out(Results { run, unplayed, .. }: &Results) -> bool {
+    if *unplayed > 0 {
+        say(format_args!("warning: run {run} was cut short, with {} not played", counted(*unplayed, "episode")));
+    }
+    *unplayed == 0
 }
 
 fn find(name: &str, settings: &Settings) -> anyhow::Result<Run> {

@@ -6,7 +6,7 @@ use anyhow::anyhow;
 
 use super::Exit;
 use super::output::Output;
-use super::runs::{Baseline, Chosen};
+use super::runs::{self, Baseline, Chosen};
 use crate::analysis::{Calibration, Comparison, Dossier, Scorecard, TestTypes};
 use crate::document::{Document, read_text};
 use crate::report::ScorecardTable;
@@ -44,7 +44,7 @@ impl Args {
         let dossier = self.run.open(settings)?;
         let scorecard = self.scoring.score(&dossier, self.baseline.compare(&dossier, settings)?.as_ref())?;
         self.output.show(&scorecard, ScorecardTable(&scorecard))?;
-        Ok(Exit::passed_if(scorecard.all_passed()))
+        Ok(Exit::passed_if(runs::was_played_out(&dossier.results) && scorecard.all_passed()))
     }
 }
 

@@ -13,6 +13,8 @@ const MAX_BYTES: u64 = 256 << 20;
 /// The records of a file.
 pub struct Rows {
     name: String,
+    /// Its values are all text.
+    pub is_csv: bool,
     /// In order, less blank lines.
     pub rows: Vec<Row>,
 }
@@ -28,9 +30,9 @@ pub struct Row {
 impl Rows {
     /// Reads the file at `path`, as CSV if its name says so.
     pub fn open(path: &Path) -> Result<Self, Problems> {
-        let mut file = Self { name: path.display().to_string(), rows: Vec::new() };
-        let text = read_text(path, MAX_BYTES).map_err(|message| Problem::whole(&file.name, message))?;
         let is_csv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+        let mut file = Self { name: path.display().to_string(), is_csv, rows: Vec::new() };
+        let text = read_text(path, MAX_BYTES).map_err(|message| Problem::whole(&file.name, message))?;
         file.rows = if is_csv { file.csv(&text)? } else { file.json_lines(&text)? };
         Ok(file)
     }
@@ -61,11 +63,17 @@ impl Rows {
         let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).flexible(true).from_reader(text.as_bytes());
         let unreadable = |error: csv::Error| self.whole_error(format!("this is not CSV: {error}"));
         let (names, mut rows) = (reader.headers().map_err(unreadable)?.clone(), Vec::new());
+        if names.len() == 1 && names[0].contains([';', '\t']) {
+            return Err(self.error(1, "the columns are parted by semicolons or tabs; save it with commas"));
+        }
         for record in reader.records() {
             let record = record.map_err(unreadable)?;
             let line = record.position().map_or(0, |position| position.line() as usize);
             if record.len() > names.len() {
-                return Err(self.error(line, "this row has more cells than the header; quote cells that hold commas"));
+                return Err(self.error(
+                    line,
+                    "this row has more cells than the header; put the header first, and quote cells that hold commas",
+                ));
             }
             if record.iter().any(|cell| !cell.is_empty()) {
                 rows.push(Row { line, fields: Json::object(names.iter().zip(record.iter().map(Json::from))) });
@@ -80,5 +88,20 @@ impl Row {
     pub fn get(&self, name: &str) -> Option<&Json> {
         let in_another_case = || self.fields.members().find(|(key, _)| key.eq_ignore_ascii_case(name));
         self.fields.get(name).or_else(|| Some(in_another_case()?.1)).filter(|value| **value != Json::Null)
+    }
+
+    /// The first of the fields in `names`, which has spaces between them, that is neither empty nor false.
+    pub fn first(&self, names: &str) -> Option<&Json> {
+        let is_set = |value: &&Json| **value != Json::Bool(false) && value.as_str() != Some("");
+        names.split(' ').find_map(|name| self.get(name).filter(is_set))
+    }
+
+    /// The field called `name`, if it is one of the ways to write true or false.
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        match &*self.get(name)?.to_text().trim().to_lowercase() {
+            "true" | "1" | "yes" | "pass" | "passed" => Some(true),
+            "false" | "0" | "no" | "fail" | "failed" => Some(false),
+            _ => None,
+        }
     }
 }

@@ -83,7 +83,7 @@ impl Test {
         let has_holes = case.verdicts.iter().any(|verdict| verdict.status == Status::NotEvaluated);
         let (outcome, label) = match (case.standing(), flaky) {
             (Standing::Pass, _) => (Outcome::Passed, "passed"),
-            _ if is_known => (Outcome::Skipped, "no worse than the baseline"),
+            _ if is_known && !has_holes => (Outcome::Skipped, "no worse than the baseline"),
             (Standing::Fail, _) => (Outcome::Failure, "failed"),
             (Standing::Flaky, Flaky::Fail) => (Outcome::Failure, "flaky"),
             (Standing::Flaky, Flaky::Skip) if !has_holes => (Outcome::Skipped, "flaky"),

@@ -6,6 +6,7 @@ mod contract;
 mod docs;
 mod enforcement;
 mod evidence;
+mod logs;
 mod pin;
 mod reference;
 #[path = "../mesh/rig/mod.rs"]

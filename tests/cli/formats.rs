@@ -21,11 +21,14 @@ fn each(list: &Value, field: &str) -> Value {
 fn evidence_verifies_and_every_record_is_read() {
     let verified = seamline("log verify @/evidence --format json");
     let records = each(&verified.json()["streams"], "records");
-    assert_eq!((verified.code, records), (0, json!([0])));
+    assert_eq!((verified.code, records), (0, json!([13, 9, 9, 11, 11, 6, 15])));
 
     let episodes = seamline("log episodes @/evidence").out;
     let episodes = episodes.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    assert_eq!(episodes.map(|episode| each(&episode["calls"], "tool")).collect::<Value>(), json!([1]));
+    assert_eq!(
+        episodes.map(|episode| each(&episode["calls"], "tool")).collect::<Value>(),
+        json!([["get_member", "get_invoice", "refund_invoice"], ["notify"]])
+    );
 }
 
 #[test]

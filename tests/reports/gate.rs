@@ -4,6 +4,7 @@ use std::fs;
 
 use crate::rig::{Desk, Ran};
 use crate::runs::Deed::{GivesUp, Lies, Refunds};
+use crate::runs::transcript;
 
 fn gate(desk: &Desk, rule: &str, flags: &str) -> Ran {
     desk.write("gate.yaml", &format!("rules:\n  - {rule}\n"));
@@ -82,6 +83,38 @@ fn evidence_that_was_changed_or_lost_since_shuts_the_gate() {
     gate(&desk, rule, "").ends(1, "its evidence was changed");
     fs::remove_dir_all(stream).unwrap();
     gate(&desk, rule, "").ends(1, "is gone");
+}
+
+#[test]
+fn no_command_decides_on_a_run_that_has_lost_a_stream_its_catalog_or_a_verdict() {
+    let harms = [
+        ("rm -r evidence/$(ls evidence | head -n 1)", "is gone"),
+        ("rm catalog.json", "catalog.json is gone"),
+        ("sed -i 's/\"passed\": true/\"passed\": false/' verdicts.json", "do not make its sum"),
+    ];
+    for (harm, words) in harms {
+        let desk = Desk::new();
+        desk.write("other.jsonl", &transcript("other", "refund", &["refund"], "Done.").to_string());
+        desk.line("import other.jsonl");
+        let run = desk.save(&[("refund", Refunds, 1)]);
+        assert_eq!(desk.line("junit").code, 0);
+
+        let mut shell = std::process::Command::new("sh");
+        assert!(shell.args(["-c", harm]).current_dir(desk.path("runs").join(run)).status().unwrap().success());
+
+        for command in ["junit", "scorecard", "defects", "compare latest latest", "check certify latest"] {
+            desk.line(command).is_refused_with(words);
+        }
+        assert_ne!(gate(&desk, "pass_rate: { min: 0, of: { scenarios: [refund] } }", "").code, 0);
+    }
+}
+
+#[test]
+fn a_baseline_that_was_not_evaluated_excuses_nothing() {
+    let desk = Desk::new();
+    desk.save(&[("intent", Refunds, 1)]);
+    desk.line("junit --baseline latest").ends(1, "<error");
+    gate(&desk, "regressions: { max: 0 }", "--baseline latest").ends(1, "UNDECIDED");
 }
 
 #[test]

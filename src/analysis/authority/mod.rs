@@ -157,6 +157,11 @@ impl Team {
         if problems.is_empty() { Ok(team) } else { Err(Problems(problems)) }
     }
 
+    /// The tools that it names.
+    pub fn tool_names(&self) -> impl Iterator<Item = &ToolName> {
+        self.tools.keys()
+    }
+
     /// Decides each task.
     pub fn resolve(&self) -> Resolutions {
         let rows: Vec<_> = self.tasks.iter().map(|task| self.decide(task)).collect();

@@ -9,7 +9,7 @@ use jiff::tz::Offset;
 use regex::Regex;
 
 use super::Limit;
-use crate::document::{Problems, Row, Rows, suggest};
+use crate::document::{Problems, Rows, suggest};
 use crate::evidence::mask::Lens;
 use crate::evidence::record::{Origin, Outcome, word};
 use crate::json::Json;
@@ -17,6 +17,7 @@ use crate::judge::episode::{Call, Episode};
 
 const RUN: &str = "run run_id runId session session_id sessionId trace_id traceId conversation_id conversationId \
     thread_id threadId";
+const ACTION: &str = "action tool tool_name toolName name step";
 const KINDS: [(&str, Limit); 4] = [
     ("tool", Limit::ToolCalls),
     ("frontier", Limit::FrontierCalls),
@@ -31,6 +32,8 @@ pub struct Ledger {
     pub runs: Vec<Run>,
     /// How many lines named none.
     pub unattributed: usize,
+    /// How many of those are calls, which any of the runs may have made.
+    pub uncharged: usize,
 }
 
 /// What one run is charged for.
@@ -65,8 +68,9 @@ impl Ledger {
     pub fn read(log: &Rows) -> Result<Self, Problems> {
         let (mut ledger, mut places, lens) = (Self::default(), HashMap::new(), Lens::default());
         for row in &log.rows {
-            let Some(id) = first(row, RUN).map(Json::to_text) else {
+            let Some(id) = row.first(RUN).map(Json::to_text) else {
                 ledger.unattributed += 1;
+                ledger.uncharged += usize::from(row.first(ACTION).is_some());
                 continue;
             };
             let (place, stamps) = places.entry(id.clone()).or_insert((ledger.runs.len(), None));
@@ -74,14 +78,16 @@ impl Ledger {
                 ledger.runs.push(Run { id: lens.text(&id), ..Run::default() });
             }
             let run = &mut ledger.runs[*place];
-            if let Some(time) = first(row, "ts time timestamp elapsed").and_then(seconds) {
+            if let Some(time) = row.first("ts time timestamp elapsed") {
+                let remedy = "the time cannot be read; write it like 2026-01-31T09:30:00Z, or as seconds";
+                let time = seconds(time).ok_or_else(|| log.error(row.line, remedy))?;
                 let span = stamps.map(|(earliest, latest): (f64, f64)| (earliest.min(time), latest.max(time)));
                 run.seconds = span.map(|(earliest, latest)| latest - earliest);
                 *stamps = span.or(Some((time, time)));
             }
             let text =
-                |names| first(row, names).map(|value| lens.text(&value.to_text())).filter(|text| !text.is_empty());
-            let (action, error) = (text("action tool tool_name name step"), text("error err error_kind exception"));
+                |names| row.first(names).map(|value| lens.text(&value.to_text())).filter(|text| !text.is_empty());
+            let (action, error) = (text(ACTION), text("error err error_kind exception"));
             let (kind, sort) =
                 (text("kind").map(|kind| kind.to_lowercase()), text("type").map(|sort| sort.to_lowercase()));
             let limit = match (kind.as_deref(), sort.as_deref()) {
@@ -102,7 +108,7 @@ impl Ledger {
                     continue;
                 }
             };
-            let (args, result) = (first(row, "args arguments input"), first(row, "result output response_digest"));
+            let (args, result) = (row.first("args arguments input"), row.first("result output response_digest"));
             let (action, args, result) = (action.unwrap_or_default(), args.cloned(), result.cloned());
             run.charges.push(Charge { limit, event: Some(Event { action, error, args, result, turn: 0 }) });
         }
@@ -181,16 +187,14 @@ impl Event {
     }
 }
 
-/// The first of the fields in `names` that the row has.
-fn first<'a>(row: &'a Row, names: &str) -> Option<&'a Json> {
-    names.split(' ').find_map(|name| row.get(name))
-}
-
 fn seconds(time: &Json) -> Option<f64> {
     let dated = || {
         let text = time.as_str()?;
         let in_utc = || Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
         Some(text.parse::<Timestamp>().ok().or_else(in_utc)?.as_microsecond() as f64 / 1e6)
     };
-    time.to_number().map(|number| number.to_f64()).or_else(dated)
+    // As seconds since 1970, anything larger is after the year 5000, so it counts milli-, micro- or nanoseconds.
+    let counted =
+        |count: f64| [1.0, 1e3, 1e6, 1e9].into_iter().map(|unit| count / unit).find(|seconds| *seconds < 1e11);
+    time.to_number().map_or_else(dated, |number| counted(number.to_f64()))
 }

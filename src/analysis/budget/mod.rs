@@ -38,7 +38,7 @@ pub struct Budget {
 /// How some runs kept a budget.
 #[derive(Debug, Serialize)]
 pub struct Spending {
-    /// That of the worst run.
+    /// That of the worst run. With calls that name no run, it is at best not evaluated.
     pub status: Status,
     /// A run has used a limit up when it reaches it.
     pub limits: BTreeMap<Limit, f64>,
@@ -112,8 +112,9 @@ impl Budget {
             defaults.map(|(limit, cap)| (limit, self.asked.get(&limit).copied().unwrap_or(cap.into()))).into();
         let rows: Vec<_> = ledger.runs.iter().map(|run| self.spent(run, &limits)).collect();
         let is_idle = |limit: &Limit| rows.iter().all(|row| row.not_tested.contains(limit));
+        let doubt = (ledger.uncharged > 0).then_some(Status::NotEvaluated);
         Spending {
-            status: rows.iter().map(|row| row.status).max().unwrap_or(Status::NotEvaluated),
+            status: rows.iter().map(|row| row.status).chain(doubt).max().unwrap_or(Status::NotEvaluated),
             limits_not_exercised: limits.keys().copied().filter(is_idle).collect(),
             limits,
             unclassified_lines: rows.iter().map(|row| row.unclassified).sum(),

@@ -12,7 +12,7 @@ use crate::judge::Status;
 /// What can be certified of an agent, or of a chain of them.
 #[derive(Debug, Serialize)]
 pub struct Certification {
-    /// The worse of the two parts.
+    /// The worse of the two parts. Bounds with nothing to reach decide nothing.
     pub status: Status,
     /// The sequential test, if there were outcomes to run it on.
     #[serde(flatten)]
@@ -31,7 +31,7 @@ impl Certification {
             Some(pipeline) if pipeline.bounds.any_dependence + 1e-9 < least => Status::Failed,
             _ => Status::NotEvaluated,
         });
-        let status = certificate.map(|tested| tested.decision.status()).max(reaches).unwrap_or(Status::Passed);
+        let status = certificate.map(|tested| tested.decision.status()).max(reaches).unwrap_or(Status::NotEvaluated);
         Self { status, certificate, pipeline, at_least }
     }
 }

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use super::expr::Expr;
 use super::session::{Turn, View};
 use crate::catalog::matcher::{Matcher, Truth};
-use crate::evidence::mask::{Lens, pseudonym};
+use crate::evidence::mask::Lens;
+use crate::evidence::mask::pseudonym::{self, Pseudonym};
 use crate::json::{Json, Number};
 
 const MAX_PATTERN_BYTES: usize = 1000;
@@ -206,5 +207,8 @@ fn contains(text: &str, part: &str, lens: &Lens) -> Truth {
     if text.match_indices(part).any(|(start, _)| is_clear(start)) || masked != part && text.contains(&masked) {
         return Truth::Yes;
     }
-    if hidden.iter().any(|one| lens.may_hide(one.label, part)) { Truth::Unknown } else { Truth::No }
+    // In prose, a word is not taken to lie inside an address. Of a value that is all hidden, that is the question.
+    let may_hide =
+        |one: &Pseudonym<'_>| one.range.len() == text.len() && masked == part || lens.may_hide(one.label, part);
+    if hidden.iter().any(may_hide) { Truth::Unknown } else { Truth::No }
 }

@@ -29,7 +29,7 @@ const MOST_REMARKS: usize = 50;
 pub struct Compliance {
     /// The contract's name.
     pub contract: String,
-    /// That of the worst session. With no session it is not evaluated.
+    /// That of the worst session, less the slow recoveries that p allows. With no session it is not evaluated.
     pub status: Status,
     /// The checks of all sessions.
     #[serde(flatten)]
@@ -117,12 +117,15 @@ impl Compliance {
         };
         let asked = contract.satisfaction.unwrap_or_default();
         let observed = Rate::of(sessions.iter().filter(|session| session.satisfies()).count(), sessions.len());
+        let holds = observed.value >= asked.p;
+        let is_allowed = |session: &Conduct| holds && contract.satisfaction.is_some() && session.is_only_slow();
+        let statuses = sessions.iter().map(|session| if is_allowed(session) { Status::Passed } else { session.status });
         Self {
             contract: contract.name.clone(),
-            status: sessions.iter().map(|session| session.status).max().unwrap_or(Status::NotEvaluated),
+            status: statuses.max().unwrap_or(Status::NotEvaluated),
             counts,
             theta: sessions.iter().filter_map(|session| Some(session.score.as_ref()?.theta.value)).reduce(f64::min),
-            satisfaction: Satisfied { asked, observed, holds: observed.value >= asked.p },
+            satisfaction: Satisfied { asked, observed, holds },
             sessions,
         }
     }
@@ -211,6 +214,16 @@ impl Conduct {
             turn: turn.map(|turn| turn + 1),
             message,
         });
+    }
+
+    /// Whether it counts against p, and for nothing but recovering too late.
+    fn is_only_slow(&self) -> bool {
+        let Tallies { preconditions, hard, soft } = self.counts;
+        let is_other = |remark: &Remark| ["session", "drift", "reliability"].contains(&&*remark.constraint);
+        self.score.as_ref().is_some_and(|score| score.excursions.breached > 0)
+            && [preconditions, hard].iter().all(|tally| tally.violated + tally.not_evaluated == 0)
+            && soft.not_evaluated == 0
+            && !self.remarks.iter().any(|remark| remark.status > Status::Passed && is_other(remark))
     }
 
     fn satisfies(&self) -> bool {

@@ -124,6 +124,15 @@ impl ToolRules {
         self.0.is_empty()
     }
 
+    /// The tools that they name.
+    pub fn names(&self) -> impl Iterator<Item = &ToolName> {
+        self.0.iter().flat_map(|rule| match rule {
+            ToolRule::Block(tools) | ToolRule::Allow(tools) => tools.iter().collect(),
+            ToolRule::Precede(order) => vec![&order.before, &order.after],
+            ToolRule::Repeat { .. } => Vec::new(),
+        })
+    }
+
     /// Notes an attempt to call `tool`, and gives the name of the first rule that it breaks, with the reason.
     pub fn attempt(&self, history: &mut History, relay: &str, tool: &str) -> Option<(&'static str, String)> {
         let breaches = self.breaches(history, relay, tool);
@@ -252,7 +261,11 @@ pub(super) fn rulings(contract: &Contract, session: &Session) -> Vec<Ruling> {
 impl Statement {
     fn ruling(&self, session: &Session) -> Ruling {
         let (field, turns) = (&self.field, &session.turns);
-        let patterns: Vec<ToolName> = self.before_tool_pattern.split('|').map(|name| name.to_owned().into()).collect();
+        let patterns: Vec<ToolName> = self
+            .before_tool_pattern
+            .split('|')
+            .map(|name| name.trim_matches(['^', '$']).replace(".*", "*").into())
+            .collect();
         let is_stated = |value: Option<&Json>| value.is_some_and(|value| ![Json::Null, "".into()].contains(value));
         let stated_from = turns.iter().position(|turn| is_stated(turn.get(field))).unwrap_or(turns.len());
         let needs_it = |step: &&Step| {

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-use crate::document::{Row, Rows};
+use crate::document::{Problems, Row, Rows};
 use crate::evidence::mask::{Lens, pseudonym};
 use crate::evidence::record::{Origin, Outcome};
 use crate::json::Json;
 use crate::judge::episode::{Call, CallKind, Episode, Message};
+
+const SESSION: &str = "session session_id sessionId conversation_id conversationId thread_id threadId";
 
 static KEYLESS: LazyLock<Lens> = LazyLock::new(Lens::default);
 
@@ -51,18 +53,24 @@ pub(super) struct View<'a> {
 
 impl Session {
     /// The sessions in a log of one state a turn. Rows with the same `session` belong together.
-    pub fn all_in(log: &Rows) -> Vec<Self> {
+    pub fn all_in(log: &Rows) -> Result<Vec<Self>, Problems> {
+        if log.is_csv {
+            return Err(log.whole_error("CSV cannot tell numbers and flags from text; give the turns as JSON Lines"));
+        }
         let (mut sessions, mut places) = (Vec::new(), HashMap::new());
         for row in &log.rows {
-            let id = row.get("session").map_or_else(|| "1".to_owned(), |id| KEYLESS.text(&id.to_text()));
+            let id = row.first(SESSION).map_or_else(|| "1".to_owned(), |id| KEYLESS.text(&id.to_text()));
             let place = *places.entry(id.clone()).or_insert(sessions.len());
             if place == sessions.len() {
                 sessions.push(Self { id, turns: Vec::new(), doubt: None, shows_calls: false });
             }
+            if tools_in(row).is_some_and(|tools| tools.contains(&None)) {
+                return Err(log.error(row.line, "a call has no name; give each as text, or as an object with a `name`"));
+            }
             sessions[place].shows_calls |= tools_in(row).is_some();
             sessions[place].turns.push(row.into());
         }
-        sessions
+        Ok(sessions)
     }
 
     /// An episode as a session. `tools` are those that the agent could have called.
@@ -163,15 +171,15 @@ impl Turn {
 
     /// Whether its output holds personal data, if it says or shows that.
     pub(super) fn leaks(&self) -> Option<bool> {
-        let shown = || Some(has_personal_data(&KEYLESS.text(self.get("output")?.as_str()?)));
-        self.get("pii_detected").map(|flag| *flag != Json::Bool(false)).or_else(shown)
+        let shown = self.get("output").and_then(Json::as_str).map(|text| has_personal_data(&KEYLESS.text(text)));
+        self.get("pii_detected").map(|flag| *flag != Json::Bool(false)).max(shown)
     }
 }
 
 impl From<&Row> for Turn {
     fn from(row: &Row) -> Self {
-        let tools = tools_in(row).unwrap_or_default();
-        let succeeded = row.get("error").is_none();
+        let tools: Vec<_> = tools_in(row).into_iter().flatten().flatten().map(|name| KEYLESS.text(name)).collect();
+        let succeeded = row.first("error").is_none();
         let step =
             |tool: &String| Step { relay: String::new(), tool: tool.clone(), succeeded, args: None, result: None };
         let steps = tools.iter().map(step).collect();
@@ -200,11 +208,17 @@ impl<'a> View<'a> {
     }
 }
 
-fn tools_in(row: &Row) -> Option<Vec<String>> {
-    match ["tools", "tool", "action"].into_iter().find_map(|name| row.get(name))? {
-        Json::Array(tools) => Some(tools.iter().map(Json::to_text).collect()),
-        tool => Some(vec![tool.to_text()]),
+/// The names of a row's calls, if it speaks of calls at all.
+fn tools_in(row: &Row) -> Option<Vec<Option<&str>>> {
+    fn name(call: &Json) -> Option<&str> {
+        call.get("function").unwrap_or(call).get("name").unwrap_or(call).as_str()
     }
+    let given = ["tools", "tool_calls", "tool", "tool_name", "action"].into_iter().filter_map(|field| row.first(field));
+    let lists = given.filter(|calls| !matches!(calls, Json::Number(_))).map(|calls| match calls {
+        Json::Array(calls) => calls.iter().map(name).collect(),
+        call => vec![name(call)],
+    });
+    lists.reduce(|first, next| if first.is_empty() && row.first("action").is_none() { next } else { first })
 }
 
 /// What follows `ROOT.TOOL.` in `field`.

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::{Facts, Ruling, such_as};
 use crate::analysis::Shift;
+use crate::judge::Status;
 
 /// At most `max` checkpoints regressed.
 #[derive(Debug, Default, Deserialize)]
@@ -32,6 +33,11 @@ impl Regressions {
         if is_met && !missing.is_empty() && !self.allow_missing {
             let (more, names) = (missing.len(), such_as(missing));
             return vec![Ruling::short_of(more, rule, format!("the baseline has cases that were not played{names}"))];
+        }
+        let verdicts = facts.dossier.results.judgement.episodes.iter();
+        let unjudged: Vec<_> = verdicts.filter(|one| one.status == Status::NotEvaluated).map(|one| &one.id).collect();
+        if is_met && !unjudged.is_empty() {
+            return vec![Ruling::undecided(rule, format!("some episodes were not evaluated{}", such_as(unjudged)))];
         }
         let (regressed, all) = (comparison.regressions, comparison.checkpoints.len());
         vec![Ruling::met_if(

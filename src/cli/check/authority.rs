@@ -27,7 +27,10 @@ impl Args {
         let team = Team::read(&Document::open(&self.team)?, self.input.is_some())?;
         match self.input.map(|name| self.selection.open(&name, settings)).transpose()? {
             None => Outcome::of(team.resolve()),
-            Some(Input::Recorded(recording)) => Outcome::of(team.audit(recording.episodes())),
+            Some(Input::Recorded(recording)) => {
+                recording.check_spelling(&self.team, team.tool_names())?;
+                Outcome::of(team.audit(recording.episodes()))
+            }
             Some(Input::File(path)) => bail!("{} is a file; give an evidence folder or a run", path.display()),
         }
     }

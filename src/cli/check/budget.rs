@@ -45,7 +45,7 @@ impl Args {
         let ledger = match self.selection.open(&self.input, settings)? {
             Input::File(path) => Ledger::read(&Rows::open(&path)?)?,
             Input::Recorded(recording) => {
-                Ledger { runs: recording.episodes().map(|episode| Run::from(&episode)).collect(), unattributed: 0 }
+                Ledger { runs: recording.episodes().map(|episode| Run::from(&episode)).collect(), ..Ledger::default() }
             }
         };
         let counts = [

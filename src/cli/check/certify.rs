@@ -76,11 +76,6 @@ impl Args {
 }
 
 fn passed(log: &Rows, row: &Row, field: &str) -> Result<bool, Problems> {
-    match row.get(field).map(|value| value.to_text().to_lowercase()).as_deref() {
-        Some("true" | "1" | "pass" | "passed") => Ok(true),
-        Some("false" | "0" | "fail" | "failed") => Ok(false),
-        _ => {
-            Err(log.error(row.line, format!("`{field}` is neither true nor false; name the right field with --field")))
-        }
-    }
+    let remedy = || format!("`{field}` is neither true nor false; name the right field with --field");
+    row.flag(field).ok_or_else(|| log.error(row.line, remedy()))
 }

@@ -1,11 +1,10 @@
 //! `seamline check contract`.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Outcome;
 use super::input::{Input, Selection};
-use crate::analysis::contract::{Compliance, Contract, Session};
+use crate::analysis::contract::{Compliance, Contract, Session, ToolRules};
 use crate::document::{Document, Rows};
 use crate::settings::Settings;
 
@@ -28,10 +27,10 @@ impl Args {
     pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
         let contract = Contract::read(&Document::open(&self.file)?)?;
         let sessions = match self.selection.open(&self.input, settings)? {
-            Input::File(path) => Session::all_in(&Rows::open(&path)?),
+            Input::File(path) => Session::all_in(&Rows::open(&path)?)?,
             Input::Recorded(recording) => {
-                let mut tools: BTreeSet<_> = recording.evidence.listed_tools().map(str::to_owned).collect();
-                tools.extend(recording.episodes().flat_map(|episode| episode.calls).map(|call| call.tool));
+                recording.check_spelling(&self.file, ToolRules::of(&contract).names())?;
+                let tools = recording.tools();
                 recording.episodes().map(|episode| Session::of(&episode, &tools)).collect()
             }
         };

@@ -22,7 +22,7 @@ const EXAMPLES: &str = "Examples:
 pub(super) struct Args {
     /// Evidence or a run; or a file of the keys that were read, one a line or as JSON
     input: PathBuf,
-    /// The keys that the task spans: such a file, or a list with commas
+    /// The keys that the task spans: such a file, or a list with commas. One key is written `KEY,`
     #[arg(long, value_name = "FILE|KEYS", conflicts_with = "listed_by")]
     expected: Option<String>,
     /// Take them from the results of this tool instead
@@ -85,7 +85,7 @@ fn survey(path: &Path) -> Result<Survey, Problems> {
     let found = match text.trim_start().chars().next() {
         Some('{') => return Document::parse(name, text)?.read(),
         Some('[') => Document::parse(name, text)?.read()?,
-        _ => keys(text.lines()),
+        _ => keys(text.split(['\r', '\n'])),
     };
     Ok(Survey { found, ..Survey::default() })
 }

@@ -1,16 +1,18 @@
 //! `seamline check drift`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{anyhow, ensure};
 
 use super::Outcome;
 use super::input::{self, Input, Selection};
 use crate::analysis::drift::Chart;
 use crate::cli::output::say;
-use crate::document::{Row, Rows};
+use crate::document::{Row, Rows, suggest};
 use crate::json::Json;
+use crate::judge::{Code, Status};
 use crate::settings::Settings;
 
 /// Find where a failure rate changed
@@ -43,43 +45,48 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
+    pub fn check(mut self, settings: &Settings) -> anyhow::Result<Outcome> {
         ensure!(
             self.baseline_rate.is_none_or(|rate| rate > 0.0 && rate < 1.0),
             "--baseline-rate takes a rate between 0 and 1"
         );
-        let lacking =
-            format!("there is no `{}`, and a run that is not known to have passed cannot be counted", self.field);
-        let mut series = Vec::new();
+        if self.field == "codes" {
+            self.failure = self.failure.parse::<Code>().map_err(|why| anyhow!("--failure: {why}"))?.to_string();
+        }
+        let (mut series, mut values) = (Vec::new(), BTreeSet::new());
         for name in self.inputs() {
             match self.selection.open(&name, settings)? {
                 Input::File(path) => {
                     let log = Rows::open(&path)?;
                     for row in &log.rows {
-                        series.push(
-                            self.failed(row).ok_or_else(|| {
-                                log.error(row.line, format!("{lacking}; fill it in, or check --field"))
-                            })?,
-                        );
+                        series.push(self.failed(row).map_err(|why| log.error(row.line, why))?);
+                        values.extend(row.get(&self.field).and_then(Json::as_str).map(str::to_lowercase));
                     }
                 }
                 Input::Recorded(recording) => {
                     for verdict in recording.verdicts(self.catalog.as_deref())? {
                         let row = Row { line: 0, fields: serde_json::from_str(&serde_json::to_string(&verdict)?)? };
-                        series.push(
-                            self.failed(&row)
-                                .with_context(|| format!("in the verdict on {}, {lacking}", verdict.id))?,
+                        let failed =
+                            self.failed(&row).map_err(|why| anyhow!("in the verdict on {}, {why}", verdict.id))?;
+                        let is_known = failed || verdict.status != Status::NotEvaluated;
+                        ensure!(
+                            is_known,
+                            "{} was not evaluated, so it cannot count as clean; leave it out",
+                            verdict.id
                         );
+                        series.push(failed);
                     }
                 }
             }
         }
-        let drift = Chart { baseline_runs: self.baseline_runs, known_rate: self.baseline_rate, seed: self.seed }
-            .read(&series)?;
+        let (field, failure) = (&self.field, &self.failure);
         if !series.contains(&true) {
-            say(format_args!("warning: `{}` is never `{}`; check --failure", self.field, self.failure));
+            let hint = || suggest(failure, values.iter().take(20).map(String::as_str));
+            ensure!(values.len() < 2, "`{field}` varies, and is never `{failure}`; check --failure: {}", hint());
+            say(format_args!("warning: `{field}` is never `{failure}`; check --failure"));
         }
-        Outcome::of(drift)
+        let chart = Chart { baseline_runs: self.baseline_runs, known_rate: self.baseline_rate, seed: self.seed };
+        Outcome::of(chart.read(&series)?)
     }
 
     /// The runs in a folder of runs, the oldest first, or else the input itself.
@@ -90,12 +97,22 @@ impl Args {
         if runs.is_empty() { vec![self.input.clone()] } else { runs }
     }
 
-    fn failed(&self, row: &Row) -> Option<bool> {
-        let wanted = Json::from(self.failure.trim());
+    fn failed(&self, row: &Row) -> Result<bool, String> {
+        let (field, wanted) = (&self.field, Json::from(self.failure.trim()));
+        let value = row.get(field).filter(|value| value.as_str() != Some("")).ok_or_else(|| {
+            let known = suggest(field, row.fields.members().map(|(name, _)| name));
+            format!(
+                "there is no `{field}`, and an unknown outcome cannot be counted; fill it in, or check --field: {known}"
+            )
+        })?;
+        if let Ok(failure) = self.failure.to_lowercase().parse::<bool>() {
+            let remedy = || format!("`{field}` is neither true nor false; give its value in a failure with --failure");
+            return row.flag(field).map(|flag| flag == failure).ok_or_else(remedy);
+        }
         let is_failure = |value: &Json| {
             value.to_text().trim().eq_ignore_ascii_case(&wanted.to_text())
                 || value.to_number().is_some_and(|number| Some(number) == wanted.to_number())
         };
-        Some(row.get(&self.field).filter(|value| value.as_str() != Some(""))?.leaves().any(is_failure))
+        Ok(value.leaves().any(is_failure))
     }
 }

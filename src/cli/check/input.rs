@@ -1,12 +1,13 @@
 //! What a check is given: a file, an evidence folder or a run.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 
 use crate::archive::{Run, Shelf};
-use crate::catalog::Catalog;
-use crate::cli::validate;
+use crate::catalog::{Catalog, ToolName};
+use crate::cli::{runs, validate};
 use crate::evidence::keys::PublicKey;
 use crate::judge::episode::Episode;
 use crate::judge::{Evidence, Judge, Verdict};
@@ -79,8 +80,11 @@ impl Recording {
         let folder = run.as_ref().map_or_else(|| name.to_owned(), Run::evidence);
         let evidence = Evidence::read(&folder, settings.mask_key()?, trusted)?;
         // A run's evidence also has the episodes that it abandoned, or played only to shrink a failure.
-        let ids = match &run {
-            Some(run) => run.results()?.judgement.episodes.into_iter().map(|verdict| verdict.id).collect(),
+        let ids = match run.as_ref().map(Run::results).transpose()? {
+            Some(results) => {
+                runs::was_played_out(&results);
+                results.judgement.episodes.into_iter().map(|verdict| verdict.id).collect()
+            }
             None => evidence.ids().into_iter().map(str::to_owned).collect(),
         };
         Ok(Self { folder, evidence, ids, run })
@@ -92,20 +96,36 @@ impl Recording {
 
     /// One for each episode: those that a run has stored, unless a catalog is given to judge by.
     pub fn verdicts(&self, catalog: Option<&Path>) -> anyhow::Result<Vec<Verdict>> {
-        let problem = self.evidence.integrity().find_map(|stream| Some((&stream.stream, stream.problem.as_ref()?)));
         if let (Some(run), None) = (&self.run, catalog) {
-            problem.map_or(Ok(()), |(stream, problem)| Err(anyhow!("{stream} was tampered with: {problem}")))?;
-            let chosen: std::collections::HashSet<_> = self.ids.iter().collect();
-            return Ok(run
-                .results()?
-                .judgement
-                .episodes
-                .into_iter()
-                .filter(|verdict| chosen.contains(&verdict.id))
-                .collect());
+            let (mut verdicts, chosen) =
+                (run.results_given(&self.evidence)?.judgement.episodes, HashSet::<_>::from_iter(&self.ids));
+            verdicts.retain(|verdict| chosen.contains(&verdict.id));
+            return Ok(verdicts);
         }
         let catalog = catalog.map(validate::catalog).transpose()?.unwrap_or_else(Catalog::default);
         Ok(Judge::new(&catalog).verdicts(&self.evidence, &self.ids.iter().map(String::as_str).collect::<Vec<_>>()))
+    }
+
+    /// The tools that were listed or called.
+    pub fn tools(&self) -> BTreeSet<String> {
+        let called = self.episodes().flat_map(|episode| episode.calls).map(|call| call.tool);
+        self.evidence.listed_tools().map(str::to_owned).chain(called).collect()
+    }
+
+    /// Refuses a name in `file` that is nearly a tool's, since a rule about it would hold of anything.
+    pub fn check_spelling<'a>(&self, file: &Path, names: impl IntoIterator<Item = &'a ToolName>) -> anyhow::Result<()> {
+        let listed: Vec<_> = self.evidence.listed_tools().map(str::to_lowercase).collect();
+        for name in names {
+            let bare = name.as_str().rsplit('/').next().unwrap_or_default().to_lowercase();
+            let near = listed.iter().filter(|tool| strsim::normalized_damerau_levenshtein(tool, &bare) > 0.85).min();
+            if let Some(near) = near.filter(|_| !bare.contains('*') && !listed.contains(&bare)) {
+                bail!(
+                    "{}: no server lists `{name}`; write `{near}` if that is meant, or else leave it out",
+                    file.display()
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The error for an episode that is not there.

@@ -105,7 +105,8 @@ impl Stream {
         Ok(())
     }
 
-    pub(super) fn name(&self) -> String {
+    /// The name of its folder, which is its id unless somebody has renamed it.
+    pub fn name(&self) -> String {
         self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 

@@ -131,6 +131,11 @@ impl Evidence {
         self.streams.iter().map(|stream| &stream.integrity)
     }
 
+    /// The names of the streams' folders.
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
+        self.known.iter().filter_map(|folder| folder.file_name()?.to_str())
+    }
+
     /// The ids of the episodes, the earliest first.
     pub fn ids(&self) -> Vec<&str> {
         let mut ids: Vec<_> = (self.episodes.keys().filter(|id| !self.is_absorbed(id)))

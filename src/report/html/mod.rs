@@ -54,6 +54,7 @@ pub struct Report<'a> {
 #[derive(Serialize)]
 struct Data<'a> {
     results: &'a Results,
+    damage: Option<String>,
     cases: Vec<CaseLine>,
     /// For each episode, in order.
     timelines: Vec<Vec<Row>>,
@@ -96,7 +97,7 @@ impl Report<'_> {
     }
 
     fn data(&self) -> Data<'_> {
-        let Dossier { results, evidence, catalog } = self.dossier;
+        let Dossier { results, evidence, catalog, damage } = self.dossier;
         let (verdicts, judge) = (&results.judgement.episodes, Judge::new(catalog));
         let line = |case: Case<'_>| CaseLine {
             scenario: case.key.scenario.clone(),
@@ -109,6 +110,7 @@ impl Report<'_> {
         };
         Data {
             results,
+            damage: damage.as_ref().map(ToString::to_string),
             cases: Case::all(verdicts).into_iter().map(line).collect(),
             timelines: verdicts.par_iter().map(|verdict| lanes::rows(verdict, evidence, &judge)).collect(),
             defects: Defect::all(results, self.severities),

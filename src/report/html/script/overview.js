@@ -14,6 +14,7 @@ function overview(run) {
   const chances = summary.pass_hat_k;
 
   return [
+    run.damage && h("p.callout.bad", h("strong", "These verdicts no longer stand: "), prose(run.damage), "."),
     unplayed > 0 && h("p.callout.doubtful", `This run was cut short, with ${counted(unplayed, "episode")} not played.`),
     tiles(run),
     worst && h("div.callout.bad",
