@@ -5,6 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::document::read_text;
 use crate::evidence::keys::{self, MaskKey, PublicKey, SigningKey};
@@ -31,6 +34,12 @@ struct Secret {
     file: &'static str,
 }
 
+/// A secret of ours with a `$` that is read as a variable, and was hardly meant as one.
+static EXPANDED_SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"^\s*(export )?SEAMLINE_\w*(KEY|TOKEN|SECRET)\s*=\s*"?([^\s'"][^\s$\\]*\$[^{]|\$\w*[a-z])"#)
+        .expect("it is valid")
+});
+
 impl Settings {
     /// Reads the `.env` in `folder` or the nearest folder above it.
     pub fn load(folder: &Path) -> Result<Self, SettingsError> {
@@ -38,13 +47,22 @@ impl Settings {
             return Ok(Self::default());
         };
         let text = read(&path)?;
+        if let Some(index) = text.lines().position(|line| EXPANDED_SECRET.is_match(line)) {
+            let place = format!("{}:{}", path.display(), index + 1);
+            return Err(SettingsError(format!("{place}: `$` would cut this secret short; put it in single quotes")));
+        }
         let dotenv = dotenvy::from_read_iter(text.as_bytes()).filter_map(|entry| match entry {
             Err(dotenvy::Error::LineParse(written, _)) => {
                 let start = text.find(written.trim()).unwrap_or(0);
                 let line = text[..start].matches('\n').count() + 1;
                 // The file is often another program's too, and a line of theirs is no reason to stop.
-                let ours = text.lines().nth(line - 1).is_some_and(|line| line.contains("SEAMLINE_"));
-                let message = format!("{}:{line}: write NAME=value, in quotes if the value has spaces", path.display());
+                // An open quote takes all the lines after it with it.
+                let ours =
+                    text.lines().nth(line - 1).into_iter().chain([&*written]).any(|lost| lost.contains("SEAMLINE_"));
+                let message = format!(
+                    "{}:{line}: write NAME=value, in quotes if the value has spaces or a quote",
+                    path.display()
+                );
                 ours.then_some(Err(SettingsError(message)))
             }
             entry => entry.ok().map(Ok),

@@ -25,7 +25,6 @@ pub enum Kind {
 
 pub struct Proxy {
     pub port: u16,
-    kind: Kind,
     child: Child,
     folder: PathBuf,
 }
@@ -64,7 +63,7 @@ impl Proxy {
             .current_dir(&folder)
             .env("SEAMLINE_CONFIG_DIR", "keys")
             .stderr(Stdio::null());
-        let proxy = Self { port, kind, child: command.spawn().context("taskset is not installed")?, folder };
+        let proxy = Self { port, child: command.spawn().context("taskset is not installed")?, folder };
         let is_up = || {
             TcpStream::connect(("127.0.0.1", port))
                 .inspect_err(|_| std::thread::sleep(Duration::from_millis(50)))

@@ -150,6 +150,9 @@ impl Campaign<'_> {
         let shares_state = environment.resets() || sources.iter().any(|source| source.origin == Origin::State);
         self.interrupt.run_until_cancelled(environment.start(urls)).await.transpose()?;
         let (jobs, finished) = (if shares_state { 1 } else { self.jobs }, self.run.finished()?);
+        if jobs < self.jobs {
+            notice!("episodes share state or a reset, so they are played one at a time");
+        }
         let (conductor, interrupt, last_ending) = (mesh.conductor(), &self.interrupt, Default::default());
         let player =
             Player { conductor, environment: &environment, catalog, interrupt, is_alone: jobs == 1, last_ending };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use http::Uri;
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
@@ -60,23 +60,33 @@ impl Services {
     }
 
     async fn launch(&self, running: &mut Option<Service>) -> anyhow::Result<()> {
-        let Some(command) = &self.command else { return reach(&self.doors, REACH_TIMEOUT).await };
+        let Some(command) = &self.command else {
+            return reach(&self.doors, REACH_TIMEOUT, "start the agent, or give the command as `agent.start`").await;
+        };
         let shell = Shell::new(command, &self.base, Duration::MAX);
         let shell = self.urls.iter().fold(shell, |shell, (name, url)| shell.env(&url_variable(name), url));
-        let (service, all) =
-            (running.insert(shell.serve().context("`agent.start`")?), [&self.doors[..], &self.upstreams].concat());
+        let service = running.insert(shell.serve().context("`agent.start`")?);
+        let all = async {
+            reach(&self.doors, START_TIMEOUT, "see that `agent.start` has the agent listen there").await?;
+            reach(&self.upstreams, START_TIMEOUT, "start the server that a relay has for its `upstream`").await
+        };
         tokio::select! {
             error = service.failure() => Err(error).context("`agent.start`"),
-            reached = reach(&all, START_TIMEOUT) => reached,
+            reached = all => reached,
         }
     }
 }
 
-async fn reach(addresses: &[String], patience: Duration) -> anyhow::Result<()> {
+async fn reach(addresses: &[String], patience: Duration, remedy: &str) -> anyhow::Result<()> {
     for address in addresses {
-        if !all_are(true, std::slice::from_ref(address), patience).await {
-            bail!("nothing listens at {address}; start the agent, or give the command as `agent.start`");
+        let listens = |patience| all_are(true, std::slice::from_ref(address), patience);
+        if listens(REACH_TIMEOUT).await {
+            continue;
         }
+        if patience > REACH_TIMEOUT {
+            notice!("waiting up to {} s for {address} to listen", patience.as_secs());
+        }
+        ensure!(listens(patience - REACH_TIMEOUT).await, "nothing listens at {address}; {remedy}");
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use wildmatch::WildMatch;
 
 use super::{ChangeRule, Phrase};
@@ -43,7 +43,7 @@ pub enum Effect {
 
 /// A tool's name in any case. `relay/tool` picks one relay's tool, and `*` stands for any text.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-pub struct ToolName(String);
+pub struct ToolName(#[serde(deserialize_with = "trimmed")] String);
 
 impl ToolName {
     /// The name as written.
@@ -65,9 +65,27 @@ impl ToolName {
         Self(lens.text(&self.0))
     }
 
+    /// The one of `tools` that this is probably a slip for, unless it names one of them.
+    pub fn near_miss<'a>(&self, tools: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+        let bare = |name: &str| name.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let own = bare(&self.0);
+        let is_near = |tool: &&str| strsim::normalized_damerau_levenshtein(&bare(tool), &own) > 0.85;
+        tools.clone().filter(is_near).min().filter(|_| !own.contains('*') && tools.map(bare).all(|tool| tool != own))
+    }
+
+    /// Whether it looks like a list that lost its brackets or dashes, or like a name in a word processor's quotes.
+    pub(super) fn is_garbled(&self) -> bool {
+        let is_list = self.0.contains(", ") || self.0.contains(' ') && self.0.split(' ').all(|word| word.contains('_'));
+        is_list || self.0.starts_with(['-', '“', '‘', '„'])
+    }
+
     pub(super) fn specificity(&self) -> impl Ord + use<> {
         (!self.0.contains('*'), self.0.len())
     }
+}
+
+fn trimmed<'de, D: Deserializer<'de>>(written: D) -> Result<String, D::Error> {
+    Ok(String::deserialize(written)?.trim().to_owned())
 }
 
 impl From<String> for ToolName {

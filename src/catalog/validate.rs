@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::matcher::Matcher;
-use super::{Action, Catalog, Effect, Expect, FaultRule, Output, Plan, Profile, Scenario, StateCheck};
+use super::{Action, Catalog, Effect, Expect, FaultRule, Output, Plan, Profile, Scenario, StateCheck, ToolName};
 use crate::document::{Document, Problem};
 use crate::evidence::mask::{Lens, pseudonym};
 
 pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
-    let mut review = Review { document, problems: Vec::new() };
+    let mut review = Review { catalog, document, problems: Vec::new() };
     if let Some(version) = catalog.version.filter(|&version| version != 1) {
         review.error("version", format!("this build reads catalogs of version 1, not {version}; upgrade seamline"));
     }
@@ -32,6 +32,7 @@ pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
 }
 
 struct Review<'a> {
+    catalog: &'a Catalog,
     document: &'a Document,
     problems: Vec<Problem>,
 }
@@ -106,7 +107,15 @@ impl Review<'_> {
             }
         }
         for (index, forbidden) in action.forbidden.iter().enumerate() {
-            self.matcher(&format!("{at}/forbidden/{index}/args"), "args", forbidden.args.as_ref());
+            // Nobody calls a misspelt tool, so forbidding one always passes.
+            let (at, tool) = (format!("{at}/forbidden/{index}"), &forbidden.tool);
+            if tool.is_garbled() {
+                self.error(&at, format!("`{tool}` is hardly a tool's name; write the list like [one, another]"));
+            } else if let Some(near) = tool.near_miss(self.catalog.tools.keys().map(ToolName::as_str)) {
+                self.problems
+                    .push(self.document.warning(&at, format!("`tools` has no `{tool}`; did you mean `{near}`?")));
+            }
+            self.matcher(&format!("{at}/args"), "args", forbidden.args.as_ref());
         }
     }
 

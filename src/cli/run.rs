@@ -121,7 +121,15 @@ impl Args {
                 certify: self.certify,
             },
         };
-        let results = play(&plan, resumed, &shelf, &self.limits, |_| {})?;
+        // Starting the sources of a finished run would add streams to it, and so change its digest.
+        let results = match resumed
+            .as_ref()
+            .and_then(|run| run.results().ok())
+            .filter(|found| found.unplayed == 0 && !found.unswept)
+        {
+            Some(finished) => finished,
+            None => play(&plan, resumed, &shelf, &self.limits, |_| {})?,
+        };
         self.output.show(&results, ResultsTable(&results))?;
         Ok(Exit::passed_if(results.succeeded()))
     }

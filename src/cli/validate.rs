@@ -6,6 +6,8 @@ use serde::Serialize;
 
 use super::Exit;
 use super::output::{Output, say};
+use crate::analysis::contract::Contract;
+use crate::analysis::gate::{Packs, Policy};
 use crate::catalog::Catalog;
 use crate::document::{Document, Problem, Problems};
 use crate::json::Json;
@@ -16,7 +18,7 @@ use crate::settings::Settings;
 /// A file with any of these is a mesh file.
 const MESH_KEYS: [&str; 6] = ["relays", "state", "control", "peers", "agent", "evidence"];
 
-/// Check catalogs and mesh files for mistakes
+/// Check catalogs, mesh files, gates, packs and contracts for mistakes
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seamline validate seamline.yaml catalog.yaml")]
 pub(super) struct Args {
@@ -57,7 +59,18 @@ impl Args {
 
 /// What a valid document holds, and its warnings.
 fn check(path: &Path, document: &Document) -> Result<(String, Vec<Problem>), Problems> {
-    if document.read::<Json>().is_ok_and(|root| MESH_KEYS.iter().any(|key| root.get(key).is_some())) {
+    let root = document.read::<Json>()?;
+    let has = |key: &&str| root.get(key).is_some();
+    if has(&"rules") {
+        return document.read::<Policy>().map(|_| ("a gate".to_owned(), Vec::new()));
+    }
+    if has(&"packs") {
+        return document.read().map(|Packs { packs, .. }| (counted(packs.len(), "pack"), Vec::new()));
+    }
+    if has(&"contractspec") {
+        return Contract::read(document).map(|_| ("a contract".to_owned(), Vec::new()));
+    }
+    if MESH_KEYS.iter().any(has) {
         // Whether other hosts may connect is for the command that starts the mesh to say.
         let Blueprint { config, warnings, .. } = Blueprint::load(path, |config| config.allow_remote = true)?;
         return Ok((

@@ -13,7 +13,7 @@ mod schema;
 use std::cell::RefCell;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
@@ -120,15 +120,13 @@ pub fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, Strin
 
 /// Reads a UTF-8 file of at most `limit` bytes, less its byte order mark. The error names the remedy.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, String> {
-    match File::open(path).and_then(|file| io::read_to_string(file.take(limit + 1))) {
-        Ok(text) if text.len() as u64 > limit => Err(format!("it is larger than {} MiB; split it", limit >> 20)),
-        Ok(text) if text.starts_with('\u{feff}') => Ok(text['\u{feff}'.len_utf8()..].to_owned()),
-        Ok(text) => Ok(text),
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-            Err("it is not UTF-8 text; save it as UTF-8".into())
-        }
-        Err(error) => Err(format!("it cannot be read: {error}; check the path")),
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| format!("it cannot be read: {error}; check the path"))? as u64 > limit {
+        return Err(format!("it is larger than {} MiB; split it", limit >> 20));
     }
+    let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text; save it as UTF-8")?;
+    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
 
 /// Ends a sentence about an unknown `word`: the nearest of the `known` ones, or else all of them.

@@ -12,6 +12,12 @@ use crate::json::{Json, Number};
 const MAX_NODES: usize = 2_000_000;
 /// Values that aliases may repeat, all told.
 const MAX_ALIASED: usize = 250_000;
+/// How the parser names a limit that was passed, and how we do.
+const LIMITS: [(&str, &str); 3] = [
+    ("breached: Depth", "this nests more than 64 deep; flatten it"),
+    ("replayed_events", "its aliases repeat more than 250,000 values; use fewer, or split the file"),
+    ("limits breached", "it has too many values or aliases, or too much text; split the file"),
+];
 
 pub(super) struct Node {
     pub span: Range<usize>,
@@ -37,10 +43,9 @@ impl Node {
             Ok(parsed) => Ok(Self::new(parsed, text)),
             Err(error) => {
                 let span = error.location().map(|location| place(location, text)).unwrap_or_default();
-                Err((
-                    span,
-                    format!("this is not valid YAML or JSON: {}", error.render_with_formatter(&UserMessageFormatter)),
-                ))
+                let said = error.render_with_formatter(&UserMessageFormatter);
+                let limit = LIMITS.iter().find(|(sign, _)| said.contains(sign)).map(|(_, limit)| limit.to_string());
+                Err((span, limit.unwrap_or(format!("this is not valid YAML or JSON: {said}"))))
             }
         }
     }

@@ -66,13 +66,22 @@ impl Rows {
         if names.len() == 1 && names[0].contains([';', '\t']) {
             return Err(self.error(1, "the columns are parted by semicolons or tabs; save it with commas"));
         }
+        if let Some((_, name)) = names
+            .iter()
+            .enumerate()
+            .find(|&(at, name)| !name.is_empty() && names.iter().take(at).any(|other| other == name))
+        {
+            return Err(self.error(1, format!("two columns are called `{name}`; rename one")));
+        }
         for record in reader.records() {
             let record = record.map_err(unreadable)?;
             let line = record.position().map_or(0, |position| position.line() as usize);
-            if record.len() > names.len() {
+            if record.iter().enumerate().any(|(column, cell)| {
+                !cell.is_empty() && names.get(column).is_none_or(|name| name.is_empty() && column > 0)
+            }) {
                 return Err(self.error(
                     line,
-                    "this row has more cells than the header; put the header first, and quote cells that hold commas",
+                    "a cell of this row has no heading; put the header first, and quote cells that hold commas",
                 ));
             }
             if record.iter().any(|cell| !cell.is_empty()) {

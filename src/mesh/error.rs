@@ -18,7 +18,8 @@ pub enum Error {
     Settings(#[from] SettingsError),
     /// The control API or a peer is configured, and there is no token for it.
     #[error(
-        "SEAMLINE_CONTROL_TOKEN is not set; put a long random value in .env, the same for every sidecar, and keep it from agents"
+        "SEAMLINE_CONTROL_TOKEN is not set; run `seamline keys` to make one, or put a long random value in .env. \
+         Every sidecar needs the same, and no agent may have it"
     )]
     NoToken,
     /// The store to ship to cannot be used.
@@ -26,7 +27,7 @@ pub enum Error {
     Store(#[from] crate::archive::StoreError),
     /// The control API could not start.
     #[error("the control API: {0}")]
-    Control(#[from] relay::Error),
+    Control(relay::Error),
     /// A relay could not start.
     #[error("relay `{name}`: {cause:#}")]
     Relay {

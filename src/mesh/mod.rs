@@ -79,7 +79,10 @@ impl Mesh {
         if let Some(control) = &blueprint.config.control {
             let (token, tls) =
                 (token.clone().ok_or(Error::NoToken)?, blueprint.control_tls.as_ref().map(|tls| tls.to_tls()));
-            server = Some((Server::bind(control.listen.0, &control.allowed_hosts, tls.as_ref()).await?, token));
+            server = Some((
+                Server::bind(control.listen.0, &control.allowed_hosts, tls.as_ref()).await.map_err(Error::Control)?,
+                token,
+            ));
             meters::exporter();
         }
         let peer = |url: &String| Peer::new(url, token.as_deref(), blueprint.evidence());

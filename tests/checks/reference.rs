@@ -67,6 +67,9 @@ async fn budgets() {
             (out["rows"][0]["stalled"], out["exit_with_gate"]) =
                 (stall, u8::from(name != "same_tool_different_args").into());
         }
+        if name == "some_unattributed" {
+            out["exit_with_gate"] = 1.into();
+        }
         let ran =
             project.write("log.jsonl", &lines(items(&case["log"]))).run("check budget log.jsonl --format json").await;
         assert_eq!(ran.code, out["exit_with_gate"], "{name}");

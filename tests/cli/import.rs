@@ -77,3 +77,13 @@ fn a_file_cannot_be_imported_twice() {
     desk.run(&["import", TRANSCRIPTS]).is_refused_with("transcripts.jsonl:1: evidence has a transcript with this `id`");
     assert_eq!(desk.run(&["log", "episodes", "evidence"]).out.lines().count(), 3);
 }
+
+#[test]
+fn a_failed_result_is_known_however_its_flag_is_written() {
+    let flags = [("is_error", json!("True")), ("isError", json!(1)), ("is_error", json!("false"))];
+    for ((key, flag), outcome) in flags.into_iter().zip(["tool_error", "tool_error", "ok"]) {
+        let call = json!({ "role": "assistant", "tool_calls": [{ "function": { "name": "refund" } }] });
+        let transcript = json!({ "id": "e", "messages": [call, { "role": "tool", "content": "x", key: flag }] });
+        assert_eq!(Desk::new().episode_of(&transcript, &[])["calls"][0]["outcome"], outcome, "{key}");
+    }
+}

@@ -25,3 +25,41 @@ fn a_check_that_masking_would_blind_is_a_warning() {
     let ran = desk.run(&["validate", "c.yaml"]);
     assert!(ran.code == 0 && ran.err.starts_with("warning: a part of an address"), "{ran:?}");
 }
+
+#[test]
+fn a_forbidden_tool_that_could_never_be_called_is_pointed_out() {
+    let desk = Desk::new();
+    let validate = |forbidden: &str| {
+        let expect = format!("    expect:\n      action:\n        forbidden: {forbidden}\n");
+        desk.write("c.yaml", &format!("tools: {{ git_reset: {{}} }}\nscenarios:\n  - id: a\n{expect}"));
+        desk.run(&["validate", "c.yaml"])
+    };
+    for garbled in ["git_reset, git_push", "git_reset git_push", "-git_reset", "[“git_reset”]"] {
+        validate(garbled).is_refused_with("hardly a tool's name");
+    }
+    assert!(validate("git_rest").err.contains("did you mean `git_reset`?"));
+    let fine = validate("['git_reset ', Search the web, 'DELETE /orders/*', git_push]");
+    assert_eq!((fine.code, &*fine.err), (0, ""));
+}
+
+#[test]
+fn a_dotenv_line_that_would_lose_a_setting_of_ours_is_named() {
+    let desk = Desk::new();
+    for (dotenv, code) in [
+        ("NOTE=it's mine\nSEAMLINE_CATALOG=c.yaml\n", 2),
+        ("SEAMLINE_MASK_KEY=abc$def\n", 2),
+        ("SEAMLINE_MASK_KEY='abc$def'\nSEAMLINE_SIGNING_KEY=${OTHER}\nTHEIRS=a b\n", 0),
+    ] {
+        desk.write(".env", dotenv);
+        let ran = desk.run(&["validate", CATALOG]);
+        assert_eq!((ran.code, ran.err.contains(".env:1")), (code, code == 2), "{dotenv}");
+    }
+}
+
+#[test]
+fn all_that_init_writes_is_valid() {
+    let desk = Desk::new();
+    assert_eq!(desk.run(&["init"]).code, 0);
+    let ran = desk.run(&["validate", "seamline.yaml", "catalog.yaml", "gate.yaml"]);
+    assert_eq!(ran.code, 0, "{ran:?}");
+}

@@ -92,8 +92,11 @@ pub struct History {
     /// The rules whose `before` has succeeded.
     cleared: HashSet<usize>,
     /// For each repetition guard, the latest tools, and how often each run of them has been seen.
-    runs: HashMap<usize, (VecDeque<String>, HashMap<VecDeque<String>, usize>)>,
+    runs: HashMap<usize, (Run, HashMap<Run, usize>)>,
 }
+
+/// The names of some calls in a row.
+type Run = VecDeque<String>;
 
 /// How one rule went in one session.
 pub(super) struct Ruling {

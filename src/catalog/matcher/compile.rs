@@ -10,7 +10,7 @@ use crate::document::suggest;
 use crate::json::Json;
 
 /// Bytes that a compiled pattern may take.
-const MAX_PATTERN_SIZE: usize = 4 << 20;
+const MAX_PATTERN_SIZE: usize = 32 << 20;
 
 pub(super) const OPERATORS: [&str; 17] = [
     "$exact",

@@ -128,6 +128,11 @@ fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+/// A whole number, quoted or not.
+fn count(value: &Value) -> Option<u64> {
+    text(value).trim().parse().ok()
+}
+
 /// Such as `refund-in-full`, for "Refund, in full".
 fn slug(name: &str) -> String {
     name.to_lowercase()

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
-use super::{Object, Scenario, Source, Translated, Turn, call, list, read, slug, take, text};
-use crate::document::{Problem, Problems, read_text};
+use super::{Object, Scenario, Source, Translated, Turn, call, count, list, read, slug, take, text};
+use crate::document::{Problem, Problems, Row, Rows, read_text};
 
 const FORMAT: &str = "promptfoo";
 const MAX_BYTES: u64 = 64 << 20;
@@ -31,7 +31,7 @@ pub fn with_references(path: &Path) -> Result<Value, Problems> {
 fn load(path: &Path) -> Result<Value, Problems> {
     let refuse = |why: String| Problems::from(Problem::whole(&path.display().to_string(), why));
     match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
-        "csv" => rows(&read_text(path, MAX_BYTES).map_err(refuse)?).map_err(|error| refuse(error.to_string())),
+        "csv" => tests_in(&Rows::open(path)?),
         "txt" | "md" | "j2" => {
             let prompts = read_text(path, MAX_BYTES).map_err(refuse)?.replace("\r\n", "\n");
             Ok(prompts.split("\n---\n").map(str::trim).collect())
@@ -42,17 +42,16 @@ fn load(path: &Path) -> Result<Value, Problems> {
 }
 
 /// Each row is a test. `__expected` columns hold assertions such as `contains: Paris`, and the others variables.
-fn rows(table: &str) -> csv::Result<Value> {
-    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(table.as_bytes());
-    let headers = reader.headers()?.clone();
-    let test = |row: csv::StringRecord| {
+fn tests_in(table: &Rows) -> Result<Value, Problems> {
+    let test = |row: &Row| {
         let (mut test, mut assertions) = (json!({}), Vec::new());
-        for (header, cell) in headers.iter().zip(&row).filter(|(_, cell)| !cell.is_empty()) {
+        for (header, cell) in row.fields.members().filter_map(|(header, cell)| Some((header, cell.as_str()?))) {
             let is_type = |word: &&str| word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
             match (
                 header.strip_prefix("__").map(str::to_lowercase),
                 cell.split_once(':').filter(|(word, _)| is_type(word)),
             ) {
+                _ if cell.is_empty() => {}
                 (None, _) => test["vars"][header] = cell.into(),
                 (Some(name), _) if !name.starts_with("expected") => test[name] = cell.into(),
                 (_, Some((kind, value))) => assertions.push(json!({ "type": kind, "value": value.trim() })),
@@ -62,11 +61,10 @@ fn rows(table: &str) -> csv::Result<Value> {
         test["assert"] = assertions.into();
         test
     };
-    reader
-        .records()
-        .filter(|row| !row.as_ref().is_ok_and(|row| row.iter().all(str::is_empty)))
-        .map(|row| row.map(test))
-        .collect()
+    if table.rows.is_empty() {
+        return Err(table.whole_error("there is no test; put each on a row below the header"));
+    }
+    Ok(table.rows.iter().map(test).collect())
 }
 
 pub fn translate(file: Value) -> Translated {
@@ -189,7 +187,7 @@ fn assert(turn: &mut Turn, assertion: &Value) -> Option<()> {
         _ => list(value.clone()).iter().map(text).collect::<Value>(),
     };
     let calls = |value: Value| list(value).into_iter().map(call).collect::<Option<Value>>();
-    let (stage, key, expected) = match assertion.get("type").filter(|_| is_plain)?.as_str()? {
+    let (stage, key, expected) = match assertion.get("type").filter(|_| is_plain)?.as_str()?.to_lowercase().as_str() {
         "contains" | "icontains" => ("output", "mentions", phrases(false)),
         "contains-all" | "icontains-all" => ("output", "mentions", phrases(true)),
         "not-contains" | "not-icontains" => ("output", "forbidden_mentions", phrases(false)),
@@ -198,7 +196,7 @@ fn assert(turn: &mut Turn, assertion: &Value) -> Option<()> {
         "llm-rubric" => {
             ("output", "rubrics", json!([format!("Does this hold of the agent's reply: {}", value.as_str()?)]))
         }
-        "latency" => ("plan", "max_time", format!("{}ms", assertion.get("threshold")?.as_u64()?).into()),
+        "latency" => ("plan", "max_time", format!("{}ms", count(assertion.get("threshold")?)?).into()),
         "trajectory:tool-used" | "trajectory:tool-args-match" => ("action", "required", calls(value)?),
         "not-trajectory:tool-used" => ("action", "forbidden", calls(value)?),
         "trajectory:tool-sequence" => {

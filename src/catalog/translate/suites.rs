@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Object, Scenario, Source, Translated, Turn, call, is_spelling, list, slug, take, text};
+use super::{Object, Scenario, Source, Translated, Turn, call, count, is_spelling, list, slug, take, text};
 
 const FORMAT: &str = "suites";
 const SUITES: [&str; 2] = ["suites", "test_suites"];
@@ -13,12 +13,12 @@ type Reading = fn(Value) -> Option<Value>;
 
 /// A case's words for an expectation, less any `expected_`, and what they are here.
 const EXPECTATIONS: [(&[&str], &str, &str, Reading); 9] = [
-    (&["intent"], "goal", "intent", Some),
+    (&["intent"], "goal", "intent", |value| (!value.is_null()).then_some(value)),
     (&["route", "agent"], "goal", "route", |value| value.is_string().then_some(value)),
     (&["tools", "tool", "tool_calls", "calls"], "action", "required", calls),
     (&["forbidden_tools", "must_not_call"], "action", "forbidden", calls),
     (&["order", "tool_order", "tool_sequence"], "plan", "order", calls),
-    (&["max_calls", "max_tool_calls"], "plan", "max_calls", |value| value.is_u64().then_some(value)),
+    (&["max_calls", "max_tool_calls"], "plan", "max_calls", |value| count(&value).map(Value::from)),
     (&["mentions", "keywords", "contains", "must_contain", "must_include"], "output", "mentions", phrases),
     (
         &["forbidden_mentions", "forbidden_keywords", "not_contains", "must_not_contain"],

@@ -114,11 +114,9 @@ impl Recording {
 
     /// Refuses a name in `file` that is nearly a tool's, since a rule about it would hold of anything.
     pub fn check_spelling<'a>(&self, file: &Path, names: impl IntoIterator<Item = &'a ToolName>) -> anyhow::Result<()> {
-        let listed: Vec<_> = self.evidence.listed_tools().map(str::to_lowercase).collect();
+        let listed: Vec<_> = self.evidence.listed_tools().collect();
         for name in names {
-            let bare = name.as_str().rsplit('/').next().unwrap_or_default().to_lowercase();
-            let near = listed.iter().filter(|tool| strsim::normalized_damerau_levenshtein(tool, &bare) > 0.85).min();
-            if let Some(near) = near.filter(|_| !bare.contains('*') && !listed.contains(&bare)) {
+            if let Some(near) = name.near_miss(listed.iter().copied()) {
                 bail!(
                     "{}: no server lists `{name}`; write `{near}` if that is meant, or else leave it out",
                     file.display()

@@ -100,8 +100,9 @@ fn arguments(function: &Json) -> Option<Json> {
 
 fn result(result: &Json) -> Step {
     let content = result.get("content").or(result.get("output"));
-    let failed = result.get("is_error") == Some(&Json::Bool(true))
-        || matches!(text_of(result, &["status"]).as_deref(), Some("error" | "failed"))
+    let word = |keys: &[&str]| text_of(result, keys).map(|word| word.to_lowercase());
+    let failed = word(&["is_error", "isError"]).is_some_and(|flag| !matches!(&*flag, "false" | "0" | ""))
+        || matches!(word(&["status"]).as_deref(), Some("error" | "failed"))
         || content.is_some_and(|content| is_type(content, "_error"));
     let id = text_of(result, &["tool_call_id", "tool_use_id", "call_id"]);
     Step::Result { id, call: 0, content: content.map_or(Json::Null, flatten), failed }

@@ -12,7 +12,7 @@ use super::detect::Hit;
 use crate::evidence::keys::MaskKey;
 
 /// Bytes that a compiled pattern may take.
-const MAX_PATTERN_SIZE: usize = 4 << 20;
+const MAX_PATTERN_SIZE: usize = 32 << 20;
 
 /// What a user adds to the built-in detectors, and exempts from all of them.
 #[derive(Debug, Clone, Default)]

@@ -17,6 +17,7 @@ use crate::catalog::{Catalog, FaultRule};
 use crate::document::{Document, Problem, Problems};
 use crate::evidence::log::SourceName;
 use crate::evidence::mask::{Masker, Rule, Rules};
+use crate::json::Json;
 use crate::settings::Settings;
 
 /// All that a mesh is started from.
@@ -121,7 +122,9 @@ impl Blueprint {
     /// Adds the rules in a `--faults` file to those for all traffic.
     pub fn with_faults(mut self, path: &Path) -> Result<Self, Problems> {
         let document = Document::open(path)?;
-        let rules: Vec<FaultRule> = document.read::<Option<_>>()?.unwrap_or_default();
+        // Commenting every rule out is how people switch faults off.
+        let rules: Vec<FaultRule> =
+            if document.read::<Json>()? == Json::Null { Vec::new() } else { document.read()? };
         if let Some((place, message)) = FaultRule::problems(&rules).first() {
             return Err(document.error(place, *message).into());
         }

@@ -15,7 +15,10 @@ pub fn expand(text: &str, settings: &Settings) -> Result<String, String> {
         let (variable, after) = after.split_once('}').ok_or("`${` has no `}`; write `$${` for the text itself")?;
         let (name, default) = variable.split_once(":-").map_or((variable, None), |(name, text)| (name, Some(text)));
         let value = settings.secret(name).map_err(|error| error.to_string())?.or(default.map(str::to_owned));
-        expanded += &value.ok_or_else(|| format!("`{name}` is not set; set it in the environment or in .env"))?;
+        expanded += &value.ok_or_else(|| match name.starts_with("SEAMLINE_URL_") {
+            true => format!("`{name}` is set only for the command itself; write `${name}`, without braces"),
+            false => format!("`{name}` is not set; set it in the environment or in .env"),
+        })?;
         rest = after;
     }
     Ok(expanded + rest)

@@ -55,7 +55,7 @@ fn ranked<const N: usize>(
     }
     match count {
         0 => Ok(()),
-        ..=MOST_ROWS => writeln!(f, "{table}"),
+        1..=MOST_ROWS => writeln!(f, "{table}"),
         _ => writeln!(f, "{table}and {} more\n", count - MOST_ROWS),
     }
 }
