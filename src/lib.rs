@@ -10,6 +10,9 @@ macro_rules! notice {
     }};
 }
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pub mod analysis;
 pub mod archive;
 pub mod campaign;

@@ -9,6 +9,8 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::skim;
+
 /// The values of some members of an object. Of duplicate keys the last wins.
 pub(crate) struct Picked<'a, const N: usize> {
     pub(crate) values: [Option<&'a RawValue>; N],
@@ -23,9 +25,18 @@ pub(crate) fn pick<'a, const N: usize>(text: &'a str, names: [&str; N]) -> Optio
     parser.end().ok().map(|()| picked)
 }
 
-/// Like [`pick`], where a null, a missing member and a missing object are all the same.
+/// The same of a value that has been checked already. Only the members that are picked are read.
+pub(crate) fn pick_in<'a, const N: usize>(object: Option<&'a RawValue>, names: [&str; N]) -> Picked<'a, N> {
+    let mut picked = Picked { values: [None; N], ambiguous: false };
+    for (key, value) in skim::members(object.map_or("", RawValue::get)) {
+        picked.note(&names, &key, || serde_json::from_str(value).ok());
+    }
+    picked
+}
+
+/// Like [`pick_in`], where a null, a missing member and a missing object are all the same.
 pub(crate) fn fields<'a, const N: usize>(object: Option<&'a RawValue>, names: [&str; N]) -> [Option<&'a RawValue>; N] {
-    object.and_then(|object| pick(object.get(), names)).map_or([None; N], |picked| picked.values.map(non_null))
+    pick_in(object, names).values.map(non_null)
 }
 
 /// All the members of an object.
@@ -39,7 +50,11 @@ pub(crate) fn non_null(value: Option<&RawValue>) -> Option<&RawValue> {
 
 /// The text of a JSON string, borrowed unless it has escapes.
 pub(crate) fn string(value: Option<&RawValue>) -> Option<Cow<'_, str>> {
-    let quoted = value?.get();
+    unquoted(value?.get())
+}
+
+/// The same, from the JSON text of a value.
+pub(crate) fn unquoted(quoted: &str) -> Option<Cow<'_, str>> {
     let text = quoted.strip_prefix('"')?.strip_suffix('"')?;
     if text.contains('\\') { serde_json::from_str(quoted).ok().map(Cow::Owned) } else { Some(Cow::Borrowed(text)) }
 }
@@ -91,6 +106,15 @@ pub(crate) fn unpadded(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii()
 }
 
+impl<'a, const N: usize> Picked<'a, N> {
+    fn note(&mut self, names: &[&str; N], key: &str, value: impl FnOnce() -> Option<&'a RawValue>) {
+        match names.iter().position(|name| *name == key) {
+            Some(index) => self.values[index] = value(),
+            None => self.ambiguous |= names.iter().any(|name| folds_to(key, name)),
+        }
+    }
+}
+
 struct Picker<'n, const N: usize>([&'n str; N]);
 
 #[derive(Deserialize)]
@@ -106,10 +130,7 @@ impl<'a, const N: usize> Visitor<'a> for Picker<'_, N> {
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut picked = Picked { values: [None; N], ambiguous: false };
         while let Some((Key(key), value)) = map.next_entry()? {
-            match self.0.iter().position(|name| *name == key) {
-                Some(index) => picked.values[index] = Some(value),
-                None => picked.ambiguous |= self.0.iter().any(|name| folds_to(&key, name)),
-            }
+            picked.note(&self.0, &key, || Some(value));
         }
         Ok(picked)
     }
@@ -122,5 +143,5 @@ fn folds_to(key: &str, name: &str) -> bool {
         '\u{212a}' => 'k',
         _ => letter.to_ascii_lowercase(),
     };
-    key.chars().map(fold).eq(name.chars().map(fold))
+    key.len() >= name.len() && key.chars().map(fold).eq(name.chars().map(fold))
 }

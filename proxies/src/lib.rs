@@ -22,8 +22,11 @@ mod json;
 mod jsonrpc;
 mod outline;
 mod recorder;
+mod skim;
 mod table;
 mod tls;
+mod turn;
 
 pub use environment::withhold_secrets;
 pub use observer::Observer;
+pub use turn::let_others_run;

@@ -4,36 +4,38 @@ use std::fmt;
 use std::str::FromStr;
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use aws_lc_rs::hmac;
 use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
 
 /// Makes pseudonyms and digests. Whoever holds it can test a guess against the evidence.
 #[derive(Clone)]
-pub struct MaskKey(hmac::Key);
+pub struct MaskKey(Hmac<Sha256>);
 
 impl MaskKey {
     /// The key for a secret of any length.
     pub fn new(secret: &str) -> Self {
-        Self(hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()))
+        // Each pseudonym copies the keyed state twice, and that of aws-lc is ten times the size.
+        Self(Hmac::new_from_slice(secret.as_bytes()).expect("HMAC takes a key of any length"))
     }
 
     /// Tells two keys apart, and gives neither away.
     pub fn fingerprint(&self) -> String {
-        hex::encode(&self.mac("fingerprint", &[]).as_ref()[..8])
+        hex::encode(&self.mac("fingerprint", &[])[..8])
     }
 
     /// A digest of content that only a holder of the key can repeat.
     pub fn digest(&self, content: &[u8]) -> String {
-        hex::encode(&self.mac("digest", content).as_ref()[..16])
+        hex::encode(&self.mac("digest", content)[..16])
     }
 
     /// `purpose` keeps the uses of the key apart.
-    pub(super) fn mac(&self, purpose: &str, content: &[u8]) -> hmac::Tag {
-        let mut mac = hmac::Context::with_key(&self.0);
+    pub(super) fn mac(&self, purpose: &str, content: &[u8]) -> [u8; 32] {
+        let mut mac = self.0.clone();
         mac.update(purpose.as_bytes());
         mac.update(&[0]);
         mac.update(content);
-        mac.sign()
+        mac.finalize().into_bytes().into()
     }
 
     pub(super) fn encrypt(&self, text: &str) -> String {
@@ -53,7 +55,7 @@ impl MaskKey {
     }
 
     fn cipher(&self) -> LessSafeKey {
-        let key = UnboundKey::new(&AES_256_GCM, self.mac("rules", &[]).as_ref());
+        let key = UnboundKey::new(&AES_256_GCM, &self.mac("rules", &[]));
         LessSafeKey::new(key.expect("a SHA-256 tag is as long as an AES-256 key"))
     }
 }
@@ -65,7 +67,7 @@ impl SigningKey {
     /// The key for a secret of any length.
     pub fn new(secret: &str) -> Self {
         let seed = MaskKey::new(secret).mac("signing", &[]);
-        Self(Ed25519KeyPair::from_seed_unchecked(seed.as_ref()).expect("any 32 bytes are a seed"))
+        Self(Ed25519KeyPair::from_seed_unchecked(&seed).expect("any 32 bytes are a seed"))
     }
 
     /// The half that verifiers need.

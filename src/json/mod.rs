@@ -4,6 +4,7 @@
 
 mod number;
 mod path;
+pub(crate) mod scan;
 pub(crate) mod token;
 
 use std::borrow::Cow;

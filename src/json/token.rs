@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::scan;
+
 /// The values of a JSON text in order. Text that is not JSON gives nonsense, but never a panic.
 pub(crate) struct Tokens<'a> {
     text: &'a str,
@@ -77,9 +79,7 @@ impl<'a> Tokens<'a> {
         let mut escaped = false;
         loop {
             let rest = self.text.as_bytes().get(self.at..)?;
-            // Most strings end within a few bytes, sooner than a vector search pays off.
-            let near = rest.iter().take(16).position(|&byte| byte == b'"' || byte == b'\\');
-            let found = near.or_else(|| memchr::memchr2(b'"', b'\\', rest))?;
+            let found = scan::position(rest, |block| scan::is(block, b'"') | scan::is(block, b'\\'))?;
             if rest[found] == b'"' {
                 self.at += found + 1;
                 return Some(Kind::String { escaped });
@@ -104,7 +104,7 @@ impl<'a> Token<'a> {
             return Cow::Borrowed(rest);
         }
         let mut text = String::with_capacity(rest.len());
-        while let Some(at) = rest.find('\\') {
+        while let Some(at) = scan::position(rest.as_bytes(), |block| scan::is(block, b'\\')) {
             let (meant, width) = escape(&rest[at..]).unwrap_or(('\\', 1));
             text.push_str(&rest[..at]);
             text.push(meant);

@@ -1,11 +1,10 @@
 //! A stream that many tasks append to, and that calls wait for before they are forwarded.
 
-use std::future::poll_fn;
 use std::sync::{Arc, Weak};
-use std::task::Poll;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use seamline_proxies::let_others_run;
 use seamline_proxies::observer::Refused;
 use tokio::sync::Notify;
 
@@ -111,6 +110,7 @@ impl Journal {
 
     /// Resolves once all that was appended so far is as durable as the log demands.
     pub async fn committed(&self) -> Result<(), Refused> {
+        // So that one write serves every call that is ready.
         let_others_run().await;
         let appends = self.flush()?;
         match self.log.durability {
@@ -212,18 +212,4 @@ async fn keep(journal: Weak<Journal>, unflushed: Arc<Notify>) {
         // A failure is in the journal's state, where the next call meets it.
         let _ = journal.flush();
     }
-}
-
-/// Goes to the back of the run queue, so that one write serves every call that is ready. Tokio's own `yield_now`
-/// would poll the sockets first, which costs more than the write.
-async fn let_others_run() {
-    let mut waited = false;
-    let wait_once = |context: &mut std::task::Context<'_>| {
-        if std::mem::replace(&mut waited, true) {
-            return Poll::Ready(());
-        }
-        context.waker().wake_by_ref();
-        Poll::Pending
-    };
-    poll_fn(wait_once).await;
 }

@@ -18,7 +18,7 @@ struct Database {
 
 fn setting(name: &str) -> Option<String> {
     // Not `eprintln!`, which the test harness would swallow.
-    std::env::var(name).inspect_err(|_| writeln!(std::io::stderr(), "skipped: {name} is not set").unwrap()).ok()
+    std::env::var(name).inspect_err(|_| drop(writeln!(std::io::stderr(), "skipped: {name} is not set"))).ok()
 }
 
 async fn connect(url: &str) -> Client {

@@ -56,11 +56,10 @@ impl Parts {
     /// Reads a message, whose texts are each a line, or an artifact.
     pub(super) fn of(holder: &Object<'_>, dialect: Dialect) -> Self {
         // A server stores each streamed chunk of an artifact as a part, and a chunk may end in mid-word.
-        let separator = if holder.get("artifactId").is_some() { "" } else { "\n" };
+        let separator = if holder.has("artifactId") { "" } else { "\n" };
         let mut parts = Self::default();
         // The HTTP+JSON of 0.3 keeps a message's parts in `content`, and wraps data in a second `data`.
-        for part in holder.items("parts").into_iter().chain(holder.items("content")) {
-            let part = Object::new(Some(part));
+        for part in holder.objects("parts").chain(holder.objects("content")) {
             if let Some(text) = part.text("text") {
                 parts.add_text(&text, separator);
             }
@@ -106,7 +105,7 @@ impl Parts {
 
 fn file(part: &Object<'_>) -> Option<String> {
     let (nested, names) = (part.object("file"), ["filename", "name", "url", "uri", "fileWithUri"]);
-    let is_file = ["file", "raw", "url"].iter().any(|kind| part.get(kind).is_some());
+    let is_file = ["file", "raw", "url"].iter().any(|kind| part.has(kind));
     is_file
         .then(|| names.iter().find_map(|name| part.text(name).or_else(|| nested.text(name))).unwrap_or_default().into())
 }

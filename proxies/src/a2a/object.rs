@@ -1,48 +1,75 @@
 //! A JSON object, under any of the spellings that A2A servers accept.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
-use crate::json;
+use crate::{json, skim};
 
 /// Finds members whatever their case and underscores, so `contextId` is also `context_id`.
 #[derive(Default)]
-pub(super) struct Object<'a> {
-    members: BTreeMap<String, &'a RawValue>,
-    /// One name was spelt in two ways. Servers differ in which they read.
-    pub(super) ambiguous: bool,
-}
+pub(super) struct Object<'a>(Vec<(Cow<'a, str>, &'a str)>);
 
 impl<'a> Object<'a> {
     /// Anything but an object reads as an empty one.
     pub(super) fn new(value: Option<&'a RawValue>) -> Self {
-        let mut object = Self::default();
-        for (name, value) in value.and_then(json::members).unwrap_or_default() {
-            object.ambiguous |= object.members.insert(fold(&name), value).is_some();
-        }
-        object
+        Self::read(value.map(RawValue::get))
+    }
+
+    /// Whether one name is spelt in two ways. Servers differ in which they read.
+    pub(super) fn is_ambiguous(&self) -> bool {
+        let mut names: Vec<&str> = self.0.iter().map(|(name, _)| &**name).collect();
+        names.sort_by(|a, b| folded(a).cmp(folded(b)));
+        names.windows(2).any(|pair| pair[0] != pair[1] && is_same(pair[0], pair[1]))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&'a RawValue> {
-        json::non_null(self.members.get(&fold(name)).copied())
+        json::parse(self.written(name)?.as_bytes())
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.written(name).is_some()
+    }
+
+    pub(super) fn has_object(&self, name: &str) -> bool {
+        self.written(name).is_some_and(|value| value.starts_with('{'))
     }
 
     pub(super) fn object(&self, name: &str) -> Self {
-        Self::new(self.get(name))
+        Self::read(self.written(name))
+    }
+
+    /// The items of a list.
+    pub(super) fn objects(&self, name: &str) -> impl Iterator<Item = Self> + use<'a> {
+        skim::items(self.written(name).unwrap_or_default()).map(|item| Self::read(Some(item)))
     }
 
     /// Protobuf writes an empty string for none.
     pub(super) fn text(&self, name: &str) -> Option<Cow<'a, str>> {
-        json::string(self.get(name)).filter(|text| !text.is_empty())
+        json::unquoted(self.written(name)?).filter(|text| !text.is_empty())
     }
 
     pub(super) fn items(&self, name: &str) -> Vec<&'a RawValue> {
-        self.get(name).and_then(|items| serde_json::from_str(items.get()).ok()).unwrap_or_default()
+        self.written(name).and_then(|items| serde_json::from_str(items).ok()).unwrap_or_default()
+    }
+
+    fn read(json: Option<&'a str>) -> Self {
+        Self(skim::members(json.unwrap_or_default()).collect())
+    }
+
+    fn written(&self, name: &str) -> Option<&'a str> {
+        self.0.iter().rfind(|(own, _)| is_same(own, name)).map(|(_, value)| *value).filter(|value| *value != "null")
     }
 }
 
 pub(super) fn fold(name: &str) -> String {
     name.replace(['_', '-'], "").to_ascii_lowercase()
+}
+
+fn is_same(one: &str, other: &str) -> bool {
+    folded(one).eq(folded(other))
+}
+
+fn folded(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().filter(|byte| !matches!(byte, b'_' | b'-')).map(|byte| byte.to_ascii_lowercase())
 }

@@ -155,7 +155,7 @@ fn classify(result: Object<'_>) -> Option<(Update, Object<'_>)> {
         ("message", Update::Message),
         ("msg", Update::Message),
     ];
-    let is_object = |name| result.get(name).is_some_and(|value| value.get().starts_with('{'));
+    let is_object = |name| result.has_object(name);
     if let Some((name, update)) = wrappers.into_iter().find(|(name, _)| is_object(name)) {
         return Some((update, result.object(name)));
     }
@@ -163,7 +163,7 @@ fn classify(result: Object<'_>) -> Option<(Update, Object<'_>)> {
         (true, Some(_)) => Update::Task,
         (true, None) => Update::Status,
         _ if is_object("artifact") => Update::Artifact,
-        _ => result.get("parts").map(|_| Update::Message)?,
+        _ => result.has("parts").then_some(Update::Message)?,
     };
     Some((update, result))
 }

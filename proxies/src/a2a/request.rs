@@ -93,7 +93,9 @@ fn rpc<'a>(id: Option<&'a RawValue>, method: Cow<'a, str>, params: Option<&'a Ra
     let known = METHODS.iter().find(|(new, old, _)| method == *new || method == *old);
     let (method, operation) =
         known.map_or((method, Operation::Unknown), |&(name, _, operation)| (name.into(), operation));
-    Request { operation, dialect, method, id, params, task: Object::new(params).text("id") }
+    let is_send = matches!(operation, Operation::Send | Operation::Stream);
+    let task = Object::new(params.filter(|_| !is_send)).text("id");
+    Request { operation, dialect, method, id, params, task }
 }
 
 /// Goes by the end of the path, since a mount point, a tenant and a version may come before.

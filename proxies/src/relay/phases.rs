@@ -19,7 +19,7 @@ use crate::client::explain;
 use crate::content::Content;
 use crate::observer::Refused;
 use crate::recorder::Reported;
-use crate::server;
+use crate::{let_others_run, server};
 
 pub(super) type Reply = Response<Either<Tee, Canned>>;
 
@@ -56,7 +56,12 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
         return Box::pin(intervene::relay(head, body, flight, addresses)).await;
     }
     match forward(Request::from_parts(head, body), flight, addresses, upgrade, &engine).await {
-        Ok(reply) => reply.map(Either::Left),
+        Ok(mut reply) => {
+            // A write may hand the core to the client, and the next reply would be read with cold caches.
+            reply.body_mut().read_ahead().await;
+            let_others_run().await;
+            reply.map(Either::Left)
+        }
         Err(reason) => text(StatusCode::BAD_GATEWAY, &reason),
     }
 }

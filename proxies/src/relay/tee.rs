@@ -1,5 +1,6 @@
 //! A reply's body: passed on as it comes, while the exchange reads a copy.
 
+use std::future::poll_fn;
 use std::io;
 use std::ops::ControlFlow;
 use std::pin::Pin;
@@ -34,6 +35,8 @@ pub(super) struct Tee {
     splice: Splice,
     /// Forgeries may change the length of the stream, and outlast it.
     has_outbox: bool,
+    /// What [`read_ahead`](Self::read_ahead) got.
+    ahead: Option<io::Result<Frame<Bytes>>>,
     /// Set for event streams, which would otherwise keep a shutdown waiting.
     draining: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
 }
@@ -86,6 +89,7 @@ impl Tee {
             held,
             splice: Splice::default(),
             has_outbox,
+            ahead: None,
             draining,
         };
         // hyper does not poll such a body.
@@ -94,6 +98,13 @@ impl Tee {
             tee.source = Source::Ended(None);
         }
         tee
+    }
+
+    /// Has the exchange read the first piece, if that is here already.
+    pub(super) async fn read_ahead(&mut self) {
+        if let Poll::Ready(first) = poll_fn(|cx| Poll::Ready(Pin::new(&mut *self).poll_frame(cx))).await {
+            self.ahead = first;
+        }
     }
 
     /// Shows a piece to the exchange, and gives what the client may have now.
@@ -192,6 +203,9 @@ impl Body for Tee {
 
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let tee = self.get_mut();
+        if tee.ahead.is_some() {
+            return Poll::Ready(tee.ahead.take());
+        }
         loop {
             tee.heed_shutdown(cx);
             if tee.draining.is_some() && tee.is_at_boundary() {
@@ -238,15 +252,18 @@ impl Body for Tee {
 
     fn is_end_stream(&self) -> bool {
         match &self.source {
-            _ if self.has_outbox => false,
+            _ if self.has_outbox || self.ahead.is_some() => false,
             Source::Open(body) => self.held.is_none() && body.is_end_stream(),
             Source::Ended(trailers) => trailers.is_none(),
         }
     }
 
     fn size_hint(&self) -> SizeHint {
+        let ahead = self.ahead.iter().flatten().filter_map(Frame::data_ref).map(|data| data.len() as u64).sum::<u64>();
         match &self.source {
-            Source::Open(body) if self.held.is_none() && !self.has_outbox => body.size_hint(),
+            Source::Open(body) if self.held.is_none() && !self.has_outbox => {
+                body.size_hint().exact().map(|rest| SizeHint::with_exact(rest + ahead)).unwrap_or_default()
+            }
             _ => SizeHint::default(),
         }
     }

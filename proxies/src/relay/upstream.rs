@@ -133,7 +133,7 @@ impl Upstream {
             self.pool.lock().multiplexed = Some(sender.clone());
             Ok(Connection::Http2(sender))
         } else {
-            let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
+            let (sender, connection) = http1::Builder::new().writev(false).handshake(TokioIo::new(stream)).await?;
             tokio::spawn(connection.with_upgrades());
             Ok(Connection::Http1(Lease(sender)))
         }

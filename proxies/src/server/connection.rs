@@ -49,6 +49,8 @@ async fn speak_http(
 ) {
     let mut builder = auto::Builder::new(door.tasks.clone());
     builder.http1().timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).auto_date_header(false);
+    // Copying a small body behind its head is cheaper than a vectored write.
+    builder.http1().writev(false);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(HEAD_TIMEOUT).max_concurrent_streams(HTTP2_STREAMS);
 
     let used = AtomicBool::new(false);

@@ -10,6 +10,7 @@ use regex::Regex;
 use super::decode::Decoded;
 use super::field::Field;
 use super::{number, pseudonym};
+use crate::json::scan::{self, is, within};
 
 /// A part of the text to mask.
 pub(super) struct Hit<'a> {
@@ -89,15 +90,25 @@ pub(super) fn find(decoded: &Decoded<'_>, hits: &mut Vec<Hit<'_>>) {
         at = hidden.map_or(0, |hit| hit.range.end).max(at + 1);
         hits.extend(hit);
     }
-    hits.extend(TOKEN.find_iter(text).filter_map(|found| token(found.as_str(), found.end())));
+    if may_hold_token(bytes) {
+        hits.extend(TOKEN.find_iter(text).filter_map(|found| token(found.as_str(), found.end())));
+    }
 }
 
-/// Whole blocks are tested without a branch, which the compiler turns into vector instructions.
+/// Starting the pattern costs more than reading a short text, such as a key, for the letters that each token has.
+fn may_hold_token(bytes: &[u8]) -> bool {
+    let is_sign = |pair: &[u8; 2]| {
+        matches!(
+            pair,
+            b"yJ" | b"r " | b"R " | b"P " | b"k-" | b"k_" | b"gh" | b"b_" | b"t-" | b"ox" | b"Iz" | b"IA" | b"--"
+        )
+    };
+    bytes.len() > 32 || bytes.array_windows().any(is_sign)
+}
+
+/// A digit, `:`, `=`, `@` or `[`.
 fn next_clue(bytes: &[u8]) -> Option<usize> {
-    let is_clue = |byte: u8| byte.is_ascii_digit() | (byte == b':') | (byte == b'=') | (byte == b'@') | (byte == b'[');
-    let is_clear = |block: &&[u8; 16]| !block.iter().fold(false, |seen, &byte| seen | is_clue(byte));
-    let clear = 16 * bytes.as_chunks().0.iter().take_while(is_clear).count();
-    bytes[clear..].iter().position(|&byte| is_clue(byte)).map(|at| clear + at)
+    scan::position(bytes, |block| within(block, b'0', b':') | is(block, b'=') | is(block, b'@') | is(block, b'['))
 }
 
 /// Orders hits and joins those that overlap, so that no part of either is left in the clear.

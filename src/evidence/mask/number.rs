@@ -3,6 +3,7 @@
 //! A phone number is known by its punctuation, and a card by its issuer, length and check digit. Bare digits that
 //! are no card are taken for an id.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,6 +13,8 @@ use super::pseudonym;
 
 /// Digits in the shortest international number.
 pub(super) const SHORTEST_PHONE: usize = 8;
+/// Digits in a number without a country code.
+const NATIONAL: RangeInclusive<usize> = 10..=11;
 /// Digits in the shortest card number.
 pub(super) const SHORTEST_CARD: usize = 13;
 
@@ -35,11 +38,15 @@ static PHONE: LazyLock<Regex> = LazyLock::new(|| {
 /// Looks at the digits and punctuation that start with the digit at `first`, and returns where they end.
 pub(super) fn find(text: &str, first: usize, hits: &mut Vec<Hit<'_>>) -> usize {
     let bytes = text.as_bytes();
-    let length = bytes[first..].iter().take_while(|&&byte| byte.is_ascii_digit() || is_punctuation(byte)).count();
-    let end = first + length;
-    if length < SHORTEST_PHONE || digits(&text[first..end]).count() < SHORTEST_PHONE {
+    let (mut end, mut count, mut has_plus) = (first, 0, first > 0 && bytes[first - 1] == b'+');
+    while let Some(&byte) = bytes.get(end).filter(|&&byte| byte.is_ascii_digit() || is_punctuation(byte)) {
+        (end, count, has_plus) = (end + 1, count + usize::from(byte.is_ascii_digit()), has_plus || byte == b'+');
+    }
+    // Dates and amounts stop here.
+    if count < if has_plus { SHORTEST_PHONE } else { *NATIONAL.start() } {
         return end;
     }
+    let card = |text, at| (count >= SHORTEST_CARD).then(|| card(text, at)).flatten();
     let mut at = first - usize::from(first > 0 && matches!(bytes[first - 1], b'+' | b'('));
     while at < end {
         let found = starts_value(bytes, at).then(|| card(text, at).or_else(|| phone(text, at))).flatten();
@@ -78,7 +85,7 @@ fn phone(text: &str, start: usize) -> Option<Hit<'static>> {
     }
     let mut number = PHONE.find(&text[start..])?.as_str();
     let international = number.starts_with('+');
-    let allowed = if international { SHORTEST_PHONE..=15 } else { 10..=11 };
+    let allowed = if international { SHORTEST_PHONE..=15 } else { NATIONAL };
     // The pattern may have run on into a date or an amount: give back groups until the rest stands alone.
     loop {
         let end = start + number.len();

@@ -63,7 +63,7 @@ pub(super) fn write(out: &mut String, key: &MaskKey, label: &str, value: &str) {
     let (of_value, of_spelling) = digits.split_at_mut(VALUE_DIGITS);
     for (part, purpose, text) in [(of_value, "value", &*canonical(label, value)), (of_spelling, "spelling", value)] {
         let tag = key.mac(purpose, text.as_bytes());
-        hex::encode_to_slice(&tag.as_ref()[..part.len() / 2], part).expect("two digits a byte");
+        hex::encode_to_slice(&tag[..part.len() / 2], part).expect("two digits a byte");
     }
     out.extend(["[", label, ":", str::from_utf8(&digits).expect("hex is ASCII"), "]"]);
 }

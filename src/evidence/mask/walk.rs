@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use super::field::Field;
 use super::{Masker, number, pseudonym};
 use crate::json::token::{Kind, Token, Tokens};
-use crate::json::{MAX_DEPTH, Number};
+use crate::json::{MAX_DEPTH, Number, scan};
 
 /// Each string that holds JSON is read again, so it spends this much of the depth limit.
 const EMBEDDING_DEPTH: usize = 8;
@@ -122,7 +122,7 @@ impl<'a> Walk<'a> {
     fn replace(&mut self, token: Token<'_>, text: &str) {
         self.masked.reserve(self.json.len() - self.copied + 512);
         self.masked.push_str(&self.json[self.copied..token.start]);
-        self.masked.push_str(&serde_json::to_string(text).expect("any text is a JSON string"));
+        scan::push_quoted(&mut self.masked, text);
         self.copied = token.start + token.text.len();
     }
 }

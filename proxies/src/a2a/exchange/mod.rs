@@ -102,7 +102,7 @@ impl A2aExchange {
         let sent = message::sent(&params).filter(|_| body.is_whole());
         let args = sent.and_then(|sent| message::args(&params, sent, self.dialect));
         self.open(&request.method, args.as_deref())?;
-        if params.ambiguous || Object::new(sent).ambiguous {
+        if params.is_ambiguous() || Object::new(sent).is_ambiguous() {
             self.recorder.opaque_request("a key is spelt in two ways", body, self.caller.context())?;
         } else if sent.is_none() && body.is_whole() {
             self.recorder.opaque_request("a handoff has no readable message", body, self.caller.context())?;
@@ -162,12 +162,12 @@ impl A2aExchange {
             Extent::Truncated { .. } => return Err(Content::TOO_LARGE),
             Extent::Undecodable => return Err(Content::UNDECODABLE),
         }
-        let whole = json::parse(content.bytes).ok_or("not valid JSON")?;
+        let whole = || json::parse(content.bytes).ok_or("not valid JSON");
         match jsonrpc::read(content).next() {
             Some(Ok(Message::Response { answer, .. })) if self.dialect.is_rpc() || answer.is_err() => Ok(answer),
-            _ if is_error => Ok(Err(whole)),
-            _ if self.dialect.is_rpc() => Err("not a JSON-RPC response"),
-            _ => Ok(Ok(whole)),
+            _ if is_error => whole().map(Err),
+            _ if self.dialect.is_rpc() => whole().and(Err("not a JSON-RPC response")),
+            _ => whole().map(Ok),
         }
     }
 

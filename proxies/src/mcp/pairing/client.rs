@@ -111,10 +111,8 @@ impl Pairing {
     /// Reports a call, unless this is a further round of one.
     fn call(&self, method: &str, has_id: bool, params: Option<&RawValue>, truncated: bool) -> Result<Tracked, Problem> {
         let names = ["name", "arguments", "_meta", "task", "requestState", "inputResponses"];
-        let picked = params.and_then(|params| json::pick(params.get(), names));
-        let ambiguous = picked.as_ref().is_some_and(|picked| picked.ambiguous);
-        let [name, arguments, meta, task, state, responses] =
-            picked.map(|picked| picked.values.map(json::non_null)).unwrap_or_default();
+        let json::Picked { values, ambiguous } = json::pick_in(params, names);
+        let [name, arguments, meta, task, state, responses] = values.map(json::non_null);
 
         let (tool, args, essence) = match method {
             "tools/call" if ambiguous => return Err(Problem::Unreadable(AMBIGUOUS)),
