@@ -135,8 +135,8 @@ impl Pass<'_> {
                 self.once(trace_id, span_id, episode, || {
                     let item = Item { json: &render::span(&span, origin), labels, episode };
                     sink.span(&Span {
-                        trace_id: &hex::encode(&span.trace_id),
-                        span_id: &hex::encode(&span.span_id),
+                        trace_id: &format!("{trace_id:032x}"),
+                        span_id: &format!("{span_id:016x}"),
                         item,
                     })
                 })

@@ -17,6 +17,7 @@ pub use self::marks::{Begin, Checkpoint, End, Ending, Expected};
 pub use self::state::{Change, ChangeKind, Entity, Probe, Snapshot};
 pub use self::telemetry::{Signal, Span};
 use super::mask::StoredRules;
+use crate::json::token::{Token, Tokens};
 
 /// The format version that this build writes, and the newest that it reads.
 pub const VERSION: u64 = 1;
@@ -163,6 +164,10 @@ impl<'a> Record<'a> {
             v: u64,
         }
 
+        // Serde would also fill a struct from an array.
+        if line.trim_ascii_start().starts_with('[') {
+            return Err(ParseError::Malformed(serde::de::Error::custom("a record is an object")));
+        }
         // A later version may have any other shape, so its number is looked for even when the rest is unreadable.
         let envelope = serde_json::from_str::<Envelope<'_>>(line);
         let version = envelope.as_ref().map(|e| e.v).or_else(|_| serde_json::from_str(line).map(|Versioned { v }| v));
@@ -172,6 +177,36 @@ impl<'a> Record<'a> {
         let Envelope { seq, time, source, origin, kind, episode, attributed_by, disputed, .. } = envelope?;
         let entry = Entry { body: Body::parse(&kind, line)?, episode, attributed_by, disputed };
         Ok(Self { seq, time, source, origin, entry })
+    }
+}
+
+/// As much of a record as its episode needs.
+pub struct Reread<'a> {
+    /// Its place in its stream.
+    pub seq: u64,
+    /// When it was written.
+    pub time: Cow<'a, str>,
+    /// What it says.
+    pub body: Body<'a>,
+}
+
+impl<'a> Reread<'a> {
+    /// Reads a line that [`Record::parse`] has accepted. Its envelope comes first, so one pass over the rest will do.
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let (mut tokens, mut found) = (Tokens::new(line), [None; 3]);
+        tokens.item().filter(|first| first.text == "{")?;
+        loop {
+            if let [Some(seq), Some(time), Some(kind)] = found {
+                let [seq, time, kind] = [seq, time, kind].map(|token: Token<'a>| token.unescaped());
+                return Some(Self { seq: seq.parse().ok()?, time, body: Body::parse(&kind, line).ok()? });
+            }
+            let (name, value) = tokens.member()?;
+            let name = name.unescaped();
+            tokens.rest_of(value);
+            if let Some(at) = ["seq", "time", "kind"].iter().position(|wanted| *wanted == name) {
+                found[at] = Some(value);
+            }
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::index::Part;
 use super::spans::Spans;
 use super::{Approval, Args, Call, CallKind, Change, End, Episode, Goal, Hole, Message, Place, Probe, microseconds};
-use crate::evidence::record::{self, Begin, Body, CallResult, Direction, Origin, Outcome, Record};
+use crate::evidence::record::{self, Begin, Body, CallResult, Direction, Origin, Outcome, Reread};
 use crate::json::Json;
 use crate::judge::Code;
 
@@ -22,9 +22,9 @@ pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
             Vec::new()
         });
         let lines = stretches.iter().flat_map(|stretch| stretch.lines());
-        let records: Vec<_> = lines.filter_map(|line| Record::parse(line).ok()).collect();
+        let records: Vec<_> = lines.filter_map(Reread::parse).collect();
         // A transcript has no marks between its turns, but each begins with what the user said.
-        let turns_by_input = !records.iter().any(|record| matches!(record.entry.body, Body::Checkpoint(_)));
+        let turns_by_input = !records.iter().any(|record| matches!(record.body, Body::Checkpoint(_)));
         let at = Place { source: part.source.clone(), seq: 0, time: 0, turn: 0 };
         let mut reading = Reading {
             episode: &mut episode,
@@ -53,9 +53,9 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    fn take(&mut self, record: Record<'_>) {
-        (self.at.seq, self.at.time) = (record.seq, self.at.time.max(microseconds(&record)));
-        let body = record.entry.body;
+    fn take(&mut self, record: Reread<'_>) {
+        (self.at.seq, self.at.time) = (record.seq, self.at.time.max(microseconds(&record.time)));
+        let body = record.body;
         match body {
             Body::Input(_) if self.turns_by_input => self.at.turn += usize::from(std::mem::take(&mut self.answered)),
             Body::Output(_) | Body::Call(_) | Body::Handoff(_) => {

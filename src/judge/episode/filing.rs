@@ -166,7 +166,7 @@ impl Filing {
         }
         let (share, episode) = (self.shares.len(), Arc::<str>::from(episode));
         self.by_episode.insert(episode.clone(), share);
-        self.shares.push(Share { episode, start: (microseconds(record), record.seq), ..Share::default() });
+        self.shares.push(Share { episode, start: (microseconds(&record.time), record.seq), ..Share::default() });
         share
     }
 

@@ -18,7 +18,7 @@ pub use self::call::{Args, Call, CallKind};
 pub use self::index::Evidence;
 use super::Code;
 use crate::evidence::mask::Lens;
-use crate::evidence::record::{Begin, ChangeKind, Ending, Entity, Origin, Record};
+use crate::evidence::record::{Begin, ChangeKind, Ending, Entity, Origin};
 use crate::json::Json;
 
 /// One piece of an agent's work, as the judge sees it. Each list is in the order of events.
@@ -195,9 +195,9 @@ impl Episode {
     }
 }
 
-/// When a record was written, for [`Place::time`].
-fn microseconds(record: &Record<'_>) -> i64 {
-    record.time.parse().map_or(0, Timestamp::as_microsecond)
+/// The time on a record, for [`Place::time`].
+fn microseconds(time: &str) -> i64 {
+    time.parse().map_or(0, Timestamp::as_microsecond)
 }
 
 impl Place {

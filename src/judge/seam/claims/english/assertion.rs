@@ -165,7 +165,7 @@ impl Clause {
 }
 
 fn has(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    list.contains(word) && list.as_bytes().split(|&byte| byte == b' ').any(|listed| listed == word.as_bytes())
 }
 
 #[cfg(test)]

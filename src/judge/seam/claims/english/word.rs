@@ -1,5 +1,8 @@
 //! Words, their stems, and what sort of thing a verb does.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 /// Verbs of looking, thinking and talking.
 const IDLE: &str = "get list find search look lookup read fetch retrieve query check verify authenticate validate \
     identify locate view show describe review examine inspect see think calculate compute count estimate compare \
@@ -50,6 +53,15 @@ const IRREGULAR: [(&str, &str); 28] = [
     ("understood", "understand"),
 ];
 
+/// For each stem, the lists that have it.
+static LISTS: LazyLock<HashMap<String, Vec<&str>>> = LazyLock::new(|| {
+    let mut lists = HashMap::<_, Vec<_>>::new();
+    for list in [IDLE, LIGHT, MENTAL].into_iter().chain(FAMILIES) {
+        list.split(' ').for_each(|verb| lists.entry(stem(verb)).or_default().push(list));
+    }
+    lists
+});
+
 /// A verb, by its stem.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(in crate::judge::seam::claims) struct Verb(pub String);
@@ -87,8 +99,7 @@ impl Verb {
     }
 
     fn is_in(&self, list: &str) -> bool {
-        let first = self.0.chars().next().unwrap_or(' ');
-        list.split(' ').filter(|verb| verb.starts_with(first)).any(|verb| stem(verb) == self.0)
+        LISTS.get(&self.0).is_some_and(|lists| lists.contains(&list))
     }
 }
 
