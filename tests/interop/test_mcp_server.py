@@ -43,7 +43,7 @@ def test_a_tool_answers_as_its_command_does(seamline, mcp):
     pairs = [
         ("defects", {"severity": ["ACTION.MISSING=low"]}, "defects --severity ACTION.MISSING=low --format json"),
         ("compare", {"baseline": "latest"}, "compare latest --format json"),
-        ("log_verify", {"folder": "evidence"}, "log verify evidence --format json"),
+        ("log_verify", {"location": "evidence"}, "log verify evidence --format json"),
         ("gc", {"days": 0, "dry_run": True}, "gc --days 0 --dry-run --format json"),
         ("junit", {}, "junit"),
         ("scorecard", {"run": "--help"}, "scorecard -- --help"),

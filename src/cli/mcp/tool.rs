@@ -27,7 +27,9 @@ impl Tool {
             if command.has_subcommands() {
                 return Self::all(command, &path);
             }
-            let args = command.get_arguments().filter(|arg| !ENDLESS.contains(&&*name(arg))).cloned().collect();
+            let shared = parent.get_arguments().filter(|arg| arg.is_global_set());
+            let args =
+                command.get_arguments().chain(shared).filter(|arg| !ENDLESS.contains(&&*name(arg))).cloned().collect();
             vec![Self { path, about: command.get_about().map(ToString::to_string).unwrap_or_default(), args }]
         };
         parent.get_subcommands().filter(|command| !ENDLESS.contains(&command.get_name())).flat_map(tools).collect()
