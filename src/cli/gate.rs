@@ -27,7 +27,7 @@ pub(super) struct Args {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let policy: Policy = Document::open(&self.policy)?.read()?;
+        let policy = Policy::read(&Document::open(&self.policy)?)?;
         let dossier = self.run.open_as_it_is(settings)?;
         let checked = super::check::rulings(&policy.checks, self.run.find(settings)?.folder(), settings)?;
         let gate = policy.apply(&dossier, self.baseline.compare(&dossier, settings)?.as_ref(), checked);

@@ -61,7 +61,7 @@ impl Args {
 
 impl Options {
     pub fn render(&self, run: &Run, baseline: Option<&Run>, settings: &Settings) -> anyhow::Result<Rendered> {
-        let policy: Option<Policy> = self.policy.as_deref().map(|file| Document::open(file)?.read()).transpose()?;
+        let policy = self.policy.as_deref().map(|file| Policy::read(&Document::open(file)?)).transpose()?;
         let (dossier, digest) = (run.dossier(settings.mask_key()?)?, run.digest()?);
         let comparison = match baseline {
             Some(baseline) => Some(Comparison::of(&runs::sound(baseline, settings)?, &dossier)),

@@ -61,8 +61,8 @@ impl Args {
 fn check(path: &Path, document: &Document) -> Result<(String, Vec<Problem>), Problems> {
     let root = document.read::<Json>()?;
     let has = |key: &&str| root.get(key).is_some();
-    if has(&"rules") {
-        return document.read::<Policy>().map(|_| ("a gate".to_owned(), Vec::new()));
+    if has(&"rules") || has(&"checks") && !has(&"scenarios") {
+        return Policy::read(document).map(|_| ("a gate".to_owned(), Vec::new()));
     }
     if has(&"packs") {
         return document.read().map(|Packs { packs, .. }| (counted(packs.len(), "pack"), Vec::new()));

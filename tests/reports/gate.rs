@@ -131,8 +131,20 @@ fn a_mistake_in_a_policy_is_named_with_its_line() {
     ] {
         gate(&desk, rule, "").is_refused_with(words);
     }
-    desk.write("gate.yaml", "rules: []");
-    desk.line("gate").is_refused_with("there is no rule");
+    for empty in ["rules: []", "version: 1", "checks: []"] {
+        desk.write("gate.yaml", empty);
+        desk.line("gate").is_refused_with("there is no rule");
+    }
+}
+
+#[test]
+fn a_policy_may_have_checks_alone() {
+    let desk = Desk::new();
+    desk.save(&[("refund", Refunds, 2)]);
+    desk.write("gate.yaml", "checks: [budget --tool-calls 9]");
+    desk.line("gate").ends(0, "The gate passed");
+    desk.write("gate.yaml", "checks: [certify]");
+    desk.line("gate").ends(1, "The gate failed");
 }
 
 #[test]

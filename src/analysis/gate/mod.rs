@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::pack::{Pack, Packs};
 use super::{Comparison, Dossier, Severities};
+use crate::document::{Document, Problems};
 use crate::judge::Status;
+
+const NO_RULE: &str = "there is no rule; add one, such as `rules: [pass_rate: { min: 1 }]`";
 
 /// Declares each kind of rule once. Its key in a policy is the variant's name in snake case.
 macro_rules! rules {
@@ -50,6 +53,7 @@ pub struct Policy {
     /// Each is what follows `seamline check`, less the run.
     #[serde(default)]
     pub checks: Vec<String>,
+    #[serde(default)]
     rules: Rules,
 }
 
@@ -58,8 +62,8 @@ pub struct Policy {
 #[serde(try_from = "u32")]
 pub struct Version;
 
-/// At least one rule, since a gate with none would let anything through.
-#[derive(Debug, Deserialize)]
+/// Where they are written there is at least one, since a gate with none would let anything through.
+#[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<Rule>")]
 struct Rules(Vec<Rule>);
 
@@ -95,6 +99,15 @@ pub struct Ruling {
 }
 
 impl Policy {
+    /// Reads a policy, which must ask for something.
+    pub fn read(document: &Document) -> Result<Self, Problems> {
+        let policy: Self = document.read()?;
+        if policy.rules.0.is_empty() && policy.checks.is_empty() {
+            return Err(document.error("rules", NO_RULE).into());
+        }
+        Ok(policy)
+    }
+
     /// Holds a run against it. `comparison` is that with a baseline, if there is one, and `checked` is how its
     /// `checks` went.
     pub fn apply(&self, dossier: &Dossier, comparison: Option<&Comparison>, checked: Vec<Ruling>) -> Gate {
@@ -133,11 +146,7 @@ impl TryFrom<Vec<Rule>> for Rules {
     type Error = &'static str;
 
     fn try_from(rules: Vec<Rule>) -> Result<Self, Self::Error> {
-        if rules.is_empty() {
-            Err("there is no rule; add one, such as `pass_rate: { min: 1 }`")
-        } else {
-            Ok(Self(rules))
-        }
+        if rules.is_empty() { Err(NO_RULE) } else { Ok(Self(rules)) }
     }
 }
 
