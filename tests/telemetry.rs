@@ -82,7 +82,9 @@ async fn tokens_are_counted_once() {
 #[tokio::test]
 async fn the_traceparent_that_a_server_saw_leads_to_its_call() {
     let calls = Account::read(receive("pydantic-ai-mcp.pb").await).calls;
-    let owners = |span_id| calls.iter().filter(|call| call.owns(span_id)).map(|call| &*call.tool).collect::<Vec<_>>();
+    let owners = |span_id: &str| -> Vec<_> {
+        calls.iter().filter(|call| call.descendants.iter().any(|id| id == span_id)).map(|call| &*call.tool).collect()
+    };
     assert_eq!((owners("e88ecd81479a8ac9"), owners("efccac69fe1735f6")), (vec!["lookup_order"], vec!["refund_order"]));
     assert_eq!(calls[0].source.trace_id, "4cc87ae772e90b2d886c0364b313ebb7");
 }

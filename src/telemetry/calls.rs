@@ -43,11 +43,6 @@ pub enum Args {
 }
 
 impl Call {
-    /// Whether a request whose `traceparent` names `span_id` was made for this call.
-    pub fn owns(&self, span_id: &str) -> bool {
-        self.source.span_id == span_id || self.descendants.iter().any(|id| id == span_id)
-    }
-
     fn new(node: &Node) -> Self {
         let (result, marked) = node.reading.result.as_ref().map(messages::tool_result).unzip();
         let failed = node.span.failed() || marked == Some(true);

@@ -97,7 +97,7 @@ fn an_mcp_span_in_a_trace_of_its_own_joins_the_call_that_was_running() {
     stray.trace_id = "other".into();
     let spans = vec![until(5, tool(1, 0, "pay")), stray, mcp(6, 0, "pay", None)];
     assert_eq!(calls(spans.clone()), ["pay!", "pay"]);
-    assert!(Account::read(spans).calls[0].owns("2"));
+    assert_eq!(Account::read(spans).calls[0].descendants, ["2"]);
 }
 
 #[test]
