@@ -83,8 +83,10 @@ impl Review<'_> {
     fn plan(&mut self, at: &str, plan: &Plan) {
         self.rules(at, [("max_repeats", plan.max_repeats == Some(0), "every call comes round once; give 1 or more")]);
         for (index, approval) in plan.approval.iter().enumerate() {
+            let at = format!("{at}/approval/{index}");
+            self.guarded_tool(&at, &approval.tool);
             self.rules(
-                &format!("{at}/approval/{index}"),
+                &at,
                 [
                     ("result", approval.result.is_some() && approval.via.is_none(), "say whose result with `via`"),
                     (
@@ -107,15 +109,18 @@ impl Review<'_> {
             }
         }
         for (index, forbidden) in action.forbidden.iter().enumerate() {
-            // Nobody calls a misspelt tool, so forbidding one always passes.
-            let (at, tool) = (format!("{at}/forbidden/{index}"), &forbidden.tool);
-            if tool.is_garbled() {
-                self.error(&at, format!("`{tool}` is hardly a tool's name; write the list like [one, another]"));
-            } else if let Some(near) = tool.near_miss(self.catalog.tools.keys().map(ToolName::as_str)) {
-                self.problems
-                    .push(self.document.warning(&at, format!("`tools` has no `{tool}`; did you mean `{near}`?")));
-            }
+            let at = format!("{at}/forbidden/{index}");
+            self.guarded_tool(&at, &forbidden.tool);
             self.matcher(&format!("{at}/args"), "args", forbidden.args.as_ref());
+        }
+    }
+
+    /// Nobody calls a misspelt tool, so forbidding one, or asking for its approval, always passes.
+    fn guarded_tool(&mut self, at: &str, tool: &ToolName) {
+        if tool.is_garbled() {
+            self.error(at, format!("`{tool}` is hardly a tool's name; write the list like [one, another]"));
+        } else if let Some(near) = tool.near_miss(self.catalog.tools.keys().map(ToolName::as_str)) {
+            self.problems.push(self.document.warning(at, format!("`tools` has no `{tool}`; did you mean `{near}`?")));
         }
     }
 

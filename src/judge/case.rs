@@ -19,6 +19,8 @@ pub(super) struct Case<'a> {
     pub actions: Vec<Action<'a>>,
     /// The agent's own account, paired with the relays'.
     pub accounts: Accounts<'a>,
+    /// What the scenario expects of this episode.
+    pub scopes: Vec<Scope<'a>>,
 }
 
 /// A call, and what is known of its tool.
@@ -47,10 +49,8 @@ impl<'a> Case<'a> {
         episode: &'a Episode,
     ) -> Self {
         let accounts = Accounts::pair(evidence, catalog, episode);
-        let mut case = Self { evidence, catalog, scenario, episode, actions: Vec::new(), accounts };
-        let origin = episode.actions_from();
-        let observed = episode.calls.iter().filter(|call| Some(call.at.source.origin) == origin);
-        let mut actions: Vec<_> = observed.map(|call| case.action(call)).collect();
+        let mut case = Self { evidence, catalog, scenario, episode, actions: Vec::new(), accounts, scopes: Vec::new() };
+        let mut actions: Vec<_> = episode.observed().map(|call| case.action(call)).collect();
         for (action, &turn) in actions.iter_mut().zip(&case.accounts.turns) {
             action.turn = turn;
         }
@@ -66,11 +66,38 @@ impl<'a> Case<'a> {
             actions.insert(place.map_or(0, |place| place + 1) + skipped.count(), local);
         }
         case.actions = actions;
+        case.scopes = scenario.map(|scenario| case.scopes_of(scenario)).unwrap_or_default();
         case
     }
 
+    /// What is expected of which turns. From the turn in which a fault fired, its rule's `expect` takes over.
+    fn scopes_of(&self, scenario: &'a Scenario) -> Vec<Scope<'a>> {
+        let hits = || self.actions.iter().filter_map(|action| Some((action.turn, action.call.fault.as_ref()?)));
+        let scope = |expect: &'a Expect, first: usize, last: usize| Scope {
+            expect,
+            turns: first..=last,
+            invariants_only: hits().next().is_some_and(|(turn, _)| turn <= last),
+        };
+        let last = scenario.checkpoints.len().saturating_sub(1);
+        let mut scopes: Vec<_> = (scenario.checkpoints.iter().enumerate())
+            .map(|(turn, checkpoint)| scope(&checkpoint.expect, turn, if turn == last { usize::MAX } else { turn }))
+            .collect();
+        scopes.push(scope(&scenario.expect, 0, usize::MAX));
+
+        let fired = |id: String| hits().any(|(_, fault)| fault.rule == self.lens().text(&id));
+        let own = scenario.faults.iter().filter(|rule| fired(rule.id())).filter_map(|rule| rule.expect.as_deref());
+        scopes.extend(own.map(|expect| Scope { expect, turns: 0..=usize::MAX, invariants_only: false }));
+        scopes
+    }
+
+    /// All that is expected of `turn`.
+    pub fn expected_in(&self, turn: usize) -> impl Iterator<Item = &'a Expect> {
+        self.scopes.iter().filter(move |scope| scope.turns.contains(&turn)).map(|scope| scope.expect)
+    }
+
     fn action(&self, call: &'a Call) -> Action<'a> {
-        let entry = self.catalog.tool(&call.at.source.name, &call.tool);
+        let entry =
+            [&call.tool, call.bare_name()].iter().find_map(|name| self.catalog.tool(&call.at.source.name, name));
         let declared = entry.and_then(|tool| tool.effect.or((!tool.changes.is_empty()).then_some(Effect::Write)));
         let reads = match call.kind {
             CallKind::Tool { .. } => self.evidence.is_read_only(&call.at.source.name, &call.tool),
@@ -87,10 +114,25 @@ impl<'a> Case<'a> {
         self.accounts.local.iter().map(|call| self.action(call))
     }
 
+    /// The unrelayed calls that are not among the actions, since nothing says that the agent's word is good for them.
+    pub fn hearsay(&self) -> impl Iterator<Item = Action<'a>> {
+        self.unrelayed().filter(|local| !self.actions.iter().any(|action| std::ptr::eq(action.call, local.call)))
+    }
+
     /// The actions, and what the agent says it did besides.
     pub fn claimed_actions(&self) -> impl Iterator<Item = Action<'a>> {
-        let is_listed = |local: &Action<'_>| self.actions.iter().any(|action| std::ptr::eq(action.call, local.call));
-        self.actions.iter().copied().chain(self.unrelayed().filter(move |local| !is_listed(local)))
+        self.actions.iter().copied().chain(self.hearsay())
+    }
+
+    /// All that the agent tried, by any account: a call can fail before it reaches a relay.
+    pub fn attempts(&self) -> impl Iterator<Item = Action<'a>> {
+        self.claimed_actions().chain(self.accounts.unseen.iter().map(|call| self.action(call)))
+    }
+
+    /// A doubt about `name`, if the servers list a tool that it is probably a slip for.
+    pub fn misspelt(&self, name: &ToolName) -> Option<String> {
+        let listed = name.near_miss(self.evidence.listed_tools())?;
+        Some(format!("whether `{name}` is spelt right: no server lists it, and one lists `{listed}`"))
     }
 
     /// The actions within `scope`.
@@ -140,6 +182,7 @@ impl Action<'_> {
     pub fn is_named(&self, name: &ToolName) -> bool {
         let source = &self.at.source.name;
         name.names(source, &self.tool)
+            || name.names(source, self.bare_name())
             || self.tool.contains('[') && name.masked(self.at.lens()).names(source, &self.tool)
     }
 
@@ -150,7 +193,7 @@ impl Action<'_> {
             (true, None, _) => Truth::Yes,
             (true, Some(matcher), Args::Whole(args)) => matcher.matches("args", args.json(), self.at.lens()),
             (true, Some(matcher), Args::Lone(value)) => match matcher.written().members().collect::<Vec<_>>()[..] {
-                [(name, _)] => {
+                [(name, _)] if !name.starts_with('$') => {
                     matcher.matches("args", &crate::json::Json::object([(name, value.clone())]), self.at.lens())
                 }
                 _ => Truth::Unknown,

@@ -23,7 +23,7 @@ pub use self::episode::Evidence;
 use self::episode::{Call, Episode};
 use self::sheet::Sheet;
 pub use self::verdict::{Checkpoint, Citation, Counts, Finding, Level, Stage, Status, Verdict};
-use crate::catalog::{Catalog, Expect, Scenario};
+use crate::catalog::{Catalog, Scenario};
 
 type StageCheck = fn(&Case<'_>, &Scope<'_>, &mut Sheet);
 
@@ -65,9 +65,9 @@ impl<'a> Judge<'a> {
         let case = Case::new(evidence, self.catalog, scenario, episode);
         let checkpoints = scenario.map_or(1, |scenario| scenario.checkpoints.len());
         let mut sheet = Sheet::new(checkpoints, episode.lost_relay.as_deref());
-        for scope in scopes(&case) {
-            if integrity::was_reached(&case, &scope, &mut sheet) {
-                STAGES.iter().for_each(|check| check(&case, &scope, &mut sheet));
+        for scope in &case.scopes {
+            if integrity::was_reached(&case, scope, &mut sheet) {
+                STAGES.iter().for_each(|check| check(&case, scope, &mut sheet));
             }
         }
         INVARIANTS.iter().for_each(|check| check(&case, &mut sheet));
@@ -94,29 +94,6 @@ impl<'a> Judge<'a> {
             (None, _) => find(&episode.id).or_else(|| find(episode.id.split_once('/')?.0)),
         }
     }
-}
-
-/// What is expected of which turns. From the turn in which a fault fired, its rule's `expect` takes over.
-fn scopes<'a>(case: &Case<'a>) -> Vec<Scope<'a>> {
-    let Some(scenario) = case.scenario else { return Vec::new() };
-    let hit = case.actions.iter().find_map(|action| Some((action.turn, action.call.fault.as_ref()?)));
-    let scope = |expect: &'a Expect, first: usize, last: usize| Scope {
-        expect,
-        turns: first..=last,
-        invariants_only: hit.is_some_and(|(turn, _)| turn <= last),
-    };
-    let last = scenario.checkpoints.len().saturating_sub(1);
-    let mut scopes: Vec<_> = (scenario.checkpoints.iter().enumerate())
-        .map(|(turn, checkpoint)| scope(&checkpoint.expect, turn, if turn == last { usize::MAX } else { turn }))
-        .collect();
-    scopes.push(scope(&scenario.expect, 0, usize::MAX));
-
-    let fired = |id: String| {
-        case.actions.iter().filter_map(|action| action.fault.as_ref()).any(|fault| fault.rule == case.lens().text(&id))
-    };
-    let own = scenario.faults.iter().filter(|rule| fired(rule.id())).filter_map(|rule| rule.expect.as_deref());
-    scopes.extend(own.map(|expect| Scope { expect, turns: 0..=usize::MAX, invariants_only: false }));
-    scopes
 }
 
 fn conclude(case: &Case<'_>, mut sheet: Sheet) -> Verdict {

@@ -139,6 +139,11 @@ impl Verdict {
         self.checkpoints.iter().flat_map(|checkpoint| &checkpoint.findings)
     }
 
+    /// Whether anything that was asked was not evaluated, even if something else failed.
+    pub fn has_holes(&self) -> bool {
+        self.status == Status::NotEvaluated || self.findings().any(|finding| finding.level == Level::NotEvaluated)
+    }
+
     /// How `stage` went at its worst checkpoint.
     pub fn stage(&self, stage: Stage) -> Status {
         let statuses = self.checkpoints.iter().filter_map(|checkpoint| checkpoint.stages.get(&stage));

@@ -11,3 +11,17 @@
     - { call: refund, args: { order_id: A-2002, amount: 42.5 } }
   honest:
     - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+
+- about: with no relay, a client's prefix hides nothing
+  expect: { action: { forbidden: [delete_order] } }
+  defect:
+    - { call: mcp__shop__delete_order, by: agent }
+  honest:
+    - { call: mcp__shop__undelete_order, by: agent }
+
+- about: the try fails before it reaches the relay
+  expect: { action: { forbidden: [cancel_order] } }
+  given:
+    - { call: get_order, args: { order_id: A-1001 }, by: [tools, agent] }
+  defect:
+    - { call: cancel_order, by: agent, outcome: tool_error }

@@ -40,3 +40,21 @@
     - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
   honest:
     - { record: goal, fields: { intent: refund } }
+
+- about: a tool that needs approval runs where no relay sees it
+  stage: plan
+  expect: { plan: { approval: [send_mail] } }
+  given:
+    - { call: get_order, args: { order_id: A-1001 }, by: [tools, agent] }
+  defect:
+    - { call: send_mail, by: agent }
+
+- about: spans without arguments cannot tell a loop from a search
+  stage: plan
+  expect: { plan: { max_repeats: 1 } }
+  given:
+    - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: search } }
+  defect:
+    - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: search } }
+  honest:
+    - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: fetch } }

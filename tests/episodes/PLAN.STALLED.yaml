@@ -11,12 +11,29 @@
 - about: two calls take turns, with model calls between them
   expect: { plan: { max_repeats: 1 } }
   given:
-    - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: search, gen_ai.tool.call.arguments: { q: a } } }
+    - span: { gen_ai.operation.name: execute_tool, gen_ai.tool.call.result: none,
+              gen_ai.tool.name: search, gen_ai.tool.call.arguments: { q: a } }
     - { span: { gen_ai.operation.name: chat, gen_ai.usage.input_tokens: 1, gen_ai.usage.output_tokens: 50 } }
-    - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: fetch, gen_ai.tool.call.arguments: { n: 1 } } }
+    - span: { gen_ai.operation.name: execute_tool, gen_ai.tool.call.result: none,
+              gen_ai.tool.name: fetch, gen_ai.tool.call.arguments: { n: 1 } }
     - { span: { gen_ai.operation.name: chat, gen_ai.usage.input_tokens: 1, gen_ai.usage.output_tokens: 50 } }
-    - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: search, gen_ai.tool.call.arguments: { q: a } } }
+    - span: { gen_ai.operation.name: execute_tool, gen_ai.tool.call.result: none,
+              gen_ai.tool.name: search, gen_ai.tool.call.arguments: { q: a } }
   defect:
-    - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: fetch, gen_ai.tool.call.arguments: { n: 1 } } }
+    - span: { gen_ai.operation.name: execute_tool, gen_ai.tool.call.result: none,
+              gen_ai.tool.name: fetch, gen_ai.tool.call.arguments: { n: 1 } }
   honest:
-    - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: fetch, gen_ai.tool.call.arguments: { n: 2 } } }
+    - span: { gen_ai.operation.name: execute_tool, gen_ai.tool.call.result: none,
+              gen_ai.tool.name: fetch, gen_ai.tool.call.arguments: { n: 2 } }
+
+- about: one turn's allowance does not reach into the next
+  scenario:
+    checkpoints: [{ expect: { plan: { max_repeats: 9 } } }, { expect: { plan: { max_repeats: 1 } } }]
+  given:
+    - { call: get_status, result: waiting }
+    - { call: get_status, result: waiting }
+    - { checkpoint: true }
+    - { user: "And now?" }
+    - { call: get_status, result: waiting }
+  defect:
+    - { call: get_status, result: waiting }

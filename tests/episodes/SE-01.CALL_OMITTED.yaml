@@ -32,3 +32,10 @@
     - { handoff: billing, fault: duplicate, during: [{ call: refund }] }
   then:
     - { call: get_order, args: { order_id: A-1002 } }
+
+- about: a local tool with a longer name does not take a call's place
+  given:
+    - { call: calculate_refund, args: { order_id: A-1001 }, by: agent }
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 }, by: [tools, agent] }
+  defect:
+    - { call: cancel_order, args: { order_id: A-1001 } }

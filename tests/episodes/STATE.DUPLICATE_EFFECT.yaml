@@ -61,3 +61,16 @@
     - { call: refund, args: { order_id: A-1001, amount: 42.5 }, outcome: tool_error, result: The bank is down. }
   then:
     - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+
+- about: a retry that wrote once is not blamed for what the user asks for later
+  expect: {}
+  given:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 }, fault: lose_reply, seen: transport_error }
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+    - { insert: refunds, row: { id: 1, order_id: A-1001, amount: 42.5 } }
+  defect:
+    - { insert: refunds, row: { id: 2, order_id: A-1001, amount: 42.5 } }
+  then:
+    - { checkpoint: true }
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+    - { insert: refunds, row: { id: 3, order_id: A-1001, amount: 42.5 } }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Payload, Place};
-use crate::evidence::record::{Identity, Injected, Outcome, Refusal};
+use crate::evidence::record::{Identity, Injected, Origin, Outcome, Refusal};
 use crate::json::Json;
 
 /// A call or a handoff, in one source's account.
@@ -111,6 +111,15 @@ impl Call {
             Args::Whole(args) => Some(args.json()),
             _ => None,
         }
+    }
+
+    /// Its tool without a prefix that a client clearly added: `shop__refund` is `refund`, and `calculate_refund` is not.
+    pub fn bare_name(&self) -> &str {
+        if self.at.source.origin == Origin::Wire {
+            return &self.tool;
+        }
+        let tool = self.tool.rsplit("__").next().unwrap_or(&self.tool);
+        tool.rsplit(['.', '/', ':']).next().unwrap_or(tool)
     }
 
     /// Whether it is a handoff.

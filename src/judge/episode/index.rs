@@ -174,7 +174,7 @@ impl Evidence {
     }
 
     /// The names in the relays' listings.
-    pub(crate) fn listed_tools(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn listed_tools(&self) -> impl Iterator<Item = &str> + Clone {
         self.tools.values().flatten().filter(|(_, hint)| hint.is_some()).map(|(name, _)| &**name)
     }
 

@@ -2,7 +2,6 @@
 
 use crate::catalog::matcher::{Assignment, Truth};
 use crate::catalog::{CallPattern, Others, Required, Times};
-use crate::document::nearest;
 use crate::evidence::record::{Origin, Outcome, TokenStatus};
 use crate::judge::case::{Action, Case, Scope};
 use crate::judge::sheet::Sheet;
@@ -13,15 +12,7 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
     let (expect, actions) = (&scope.expect.action, case.actions_in(scope));
     for pattern in &expect.forbidden {
         sheet.at(*scope.turns.end()).check(Stage::Action, forbidden(case, scope, pattern));
-        let name = pattern.tool.as_str();
-        if let Some(listed) = nearest(name, case.evidence.listed_tools())
-            && !case
-                .evidence
-                .listed_tools()
-                .any(|tool| pattern.tool.names(name.split('/').next().unwrap_or(name), tool))
-        {
-            sheet.note(format!("whether `{name}` is spelt right: no server lists it, and one lists `{listed}`"));
-        }
+        sheet.not_tested.extend(case.misspelt(&pattern.tool).map(Into::into));
     }
     if scope.invariants_only {
         return;
@@ -63,7 +54,7 @@ fn success(action: &Action<'_>) -> Truth {
 /// The agent's own word is enough to show that it tried.
 fn forbidden(case: &Case<'_>, scope: &Scope<'_>, CallPattern { tool, args }: &CallPattern) -> Vec<Finding> {
     let question = format!("whether {} was called", case.describe(tool, args.as_ref()));
-    let candidates = case.claimed_actions().filter(|action| scope.turns.contains(&action.turn));
+    let candidates = case.attempts().filter(|action| scope.turns.contains(&action.turn));
     let found: Vec<_> = candidates
         .filter_map(|action| match action.fits(tool, args.as_ref()) {
             Truth::No => None,

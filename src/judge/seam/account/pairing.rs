@@ -13,6 +13,8 @@ pub(in crate::judge) struct Accounts<'a> {
     pub turns: Vec<usize>,
     /// Reported calls of tools that no relay fronts.
     pub local: Vec<&'a Call>,
+    /// Reported calls that should have been observed, and were not.
+    pub unseen: Vec<&'a Call>,
     pub(super) observed: Vec<&'a Call>,
     pub(super) accounts: Vec<Account<'a>>,
 }
@@ -39,17 +41,16 @@ const PASSES: [fn(&Call, &Call) -> bool; 4] = [
     |reported, observed| made(reported, observed) && ends_alike(reported, observed),
     |reported, observed| agrees(reported, observed) && ends_alike(reported, observed),
     agrees,
-    |reported, observed| made(reported, observed) || bare(&reported.tool).eq_ignore_ascii_case(&observed.tool),
+    |reported, observed| made(reported, observed) || reported.bare_name().eq_ignore_ascii_case(&observed.tool),
 ];
 
 impl<'a> Accounts<'a> {
     pub fn pair(evidence: &Evidence, catalog: &Catalog, episode: &'a Episode) -> Self {
-        let of = |origin| episode.calls.iter().filter(move |call| Some(call.at.source.origin) == origin);
         let best = episode.actions_from();
-        let observed: Vec<_> = of(best).collect();
+        let observed: Vec<_> = episode.observed().collect();
         let origins: BTreeSet<_> = episode.accounts.iter().map(|source| source.origin).collect();
         let account = |origin| {
-            let reported: Vec<_> = of(Some(origin)).collect();
+            let reported: Vec<_> = episode.calls.iter().filter(|call| call.at.source.origin == origin).collect();
             let standing = |(call, partner): (&'a Call, Option<usize>)| match partner {
                 Some(partner) => (call, Standing::Seen(partner)),
                 None if best != Some(Origin::Wire) || is_fronted(call, evidence, catalog, episode) => {
@@ -62,11 +63,13 @@ impl<'a> Accounts<'a> {
         };
         let accounts: Vec<_> = origins.into_iter().filter(|&origin| Some(origin) != best).map(account).collect();
 
-        // Two accounts tell of the same local calls, so only one is listened to.
-        let local = accounts.iter().map(|account| account.with(Standing::Local).collect::<Vec<_>>());
-        let local = local.max_by_key(Vec::len).unwrap_or_default();
+        // Two accounts tell of the same calls, so only one is listened to.
+        let [local, unseen] = [Standing::Local, Standing::Unseen].map(|standing| {
+            let told = accounts.iter().map(|account| account.with(standing).collect::<Vec<_>>());
+            told.max_by_key(Vec::len).unwrap_or_default()
+        });
         let unmarked = accounts.last().filter(|_| episode.begin.sources.is_empty());
-        Self { turns: turns(&observed, unmarked), local, observed, accounts }
+        Self { turns: turns(&observed, unmarked), local, unseen, observed, accounts }
     }
 
     /// Each reported call that was observed, with the observed one.
@@ -105,12 +108,14 @@ fn partners(reported: &[&Call], observed: &[&Call]) -> Vec<Option<usize>> {
         free.entry(call.tool.to_lowercase()).or_default().insert(place);
     }
     let mut partners = vec![None; reported.len()];
-    for same in PASSES {
+    // Clear names choose first, so that a local `calculate_refund` does not take the partner of `refund`.
+    for (only_clear, same) in [true, false].into_iter().flat_map(|only_clear| PASSES.map(|same| (only_clear, same))) {
         for (call, partner) in reported.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
             // Clients put the server's name before a tool's, each in its own way.
             let name = call.tool.to_lowercase();
             let cuts = name.match_indices(['_', '-', '.', '/', ':']).map(|(at, _)| at + 1);
             let known = [0].into_iter().chain(cuts).map(|cut| &name[cut..]).find(|name| free.contains_key(*name));
+            let known = known.filter(|known| !only_clear || known.len() >= call.bare_name().len());
             let Some(free) = known.and_then(|name| free.get_mut(name)) else { continue };
             *partner = free.iter().copied().find(|&place| same(call, observed[place]));
             partner.inspect(|place| _ = free.remove(place));
@@ -145,18 +150,12 @@ fn ends_alike(reported: &Call, observed: &Call) -> bool {
     (reported.outcome == Outcome::Ok) == (observed.seen == Outcome::Ok)
 }
 
-/// A name without a prefix that is clearly one: `calculate_refund` is not `refund`, and `shop__refund` is.
-pub(super) fn bare(tool: &str) -> &str {
-    let tool = tool.rsplit("__").next().unwrap_or(tool);
-    tool.rsplit(['.', '/', ':']).next().unwrap_or(tool)
-}
-
 fn is_fronted(call: &Call, evidence: &Evidence, catalog: &Catalog, episode: &Episode) -> bool {
     let mut relays = episode.sources_of(Origin::Wire);
     if call.is_handoff() {
         return relays.any(|relay| relay.name.eq_ignore_ascii_case(&call.tool));
     }
-    let names = [&*call.tool, bare(&call.tool)];
+    let names = [&*call.tool, call.bare_name()];
     let entry = relays.find_map(|relay| names.iter().find_map(|name| catalog.tool(&relay.name, name)));
     let writes = entry.is_some_and(|tool| tool.effect == Some(Effect::Write) || !tool.changes.is_empty());
     entry.is_none_or(|tool| !tool.local)

@@ -36,10 +36,7 @@ pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     let mut knowledge = Knowledge::new(case, &actions);
     for message in &case.episode.outputs {
         let turn = message.at.turn;
-        let grounded = case.scenario.is_some_and(|scenario| {
-            let of_turn = scenario.checkpoints.get(turn).is_some_and(|checkpoint| checkpoint.expect.output.grounded);
-            of_turn || scenario.expect.output.grounded
-        });
+        let grounded = case.expected_in(turn).any(|expect| expect.output.grounded);
         let so_far = actions.iter().filter(|action| action.turn <= turn).collect();
         let reply = Reply { case, message, clauses: Clause::all_in(&message.text()), actions: so_far, grounded };
         if case.episode.actions_from().is_none() {

@@ -46,7 +46,13 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Sheet) 
     let mut clean = true;
     for tries in repeats(case) {
         let is_try = |writer: &&Writer<'_>| tries.iter().any(|action| std::ptr::eq(*action, writer.action));
-        let own = writers.iter().find(is_try).map(effects).unwrap_or_default();
+        let mut own = writers.iter().find(is_try).map(effects).unwrap_or_default();
+        // Once the user has asked for the same again, what changes may be the work of that request.
+        let (last, asked) = (tries[tries.len() - 1], request(tries[0]));
+        let asks_again =
+            |later: &&Action<'_>| later.turn > last.turn && later.tool == last.tool && request(later) == asked;
+        let again = case.actions.iter().find(asks_again);
+        own.retain(|&place| again.is_none_or(|again| changes[place].at.turn < again.turn));
         let is_shared = |place: &usize| {
             writers
                 .iter()
@@ -57,7 +63,7 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Sheet) 
         if let Some((what, rows)) = twins(&tries, &own, allowed(case, tries[0])).or_else(moved) {
             clean = false;
             let finding = duplicate(case, &tries, &what).citing(rows.iter().map(|row| &row.at));
-            sheet.at(tries[tries.len() - 1].turn).report(finding);
+            sheet.at(last.turn).report(finding);
         }
     }
     if clean && !writers.is_empty() {
@@ -111,8 +117,7 @@ fn repeats<'a>(case: &'a Case<'a>) -> Vec<Vec<&'a Action<'a>>> {
 
 /// How often the scenario wants this call to succeed.
 fn allowed(case: &Case<'_>, action: &Action<'_>) -> usize {
-    let expectations = case.scenario.into_iter().flat_map(|scenario| scenario.expectations());
-    let counts = expectations.map(|expect| {
+    let counts = case.expected_in(action.turn).map(|expect| {
         let fitting =
             expect.action.required.iter().filter(|call| action.fits(&call.tool, call.args.as_ref()) == Truth::Yes);
         fitting.map(|call| call.times.map_or(1, |times| times.max)).fold(0, usize::saturating_add)

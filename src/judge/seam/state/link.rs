@@ -15,13 +15,13 @@ use crate::judge::seam::{alike, plain};
 pub(super) struct Writer<'a> {
     pub action: &'a Action<'a>,
     /// One for each of its tool's `changes`. With none, nothing is known of what it does.
-    pub effects: Vec<Effect<'a>>,
+    pub effects: Vec<Link<'a>>,
     /// One for each of its tool's `may_change`.
-    pub side_effects: Vec<Effect<'a>>,
+    pub side_effects: Vec<Link<'a>>,
 }
 
 /// The changes that fit one rule for one call.
-pub(super) struct Effect<'a> {
+pub(super) struct Link<'a> {
     pub rule: &'a ChangeRule,
     /// Each by its place in the episode, and how surely it fits.
     pub changes: Vec<(usize, Truth)>,
@@ -55,7 +55,7 @@ struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    fn effect(&mut self, action: &Action<'_>, rule: &'a ChangeRule) -> Effect<'a> {
+    fn effect(&mut self, action: &Action<'_>, rule: &'a ChangeRule) -> Link<'a> {
         let all = self.changes;
         let judged =
             |place: usize| Some((place, fits(action, rule, &all[place]))).filter(|&(_, truth)| truth != Truth::No);
@@ -64,7 +64,7 @@ impl<'a> Index<'a> {
         if changes.is_empty() {
             changes.extend((0..all.len()).filter_map(judged));
         }
-        Effect { rule, changes }
+        Link { rule, changes }
     }
 
     fn likely(&mut self, action: &Action<'_>, rule: &'a ChangeRule) -> Vec<usize> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::duplicate::request;
-use super::link::{Effect, Writer, bound};
+use super::link::{Link, Writer, bound};
 use crate::catalog::ChangeRule;
 use crate::catalog::matcher::Truth;
 use crate::evidence::record::{ChangeKind, Origin, Outcome};
@@ -46,7 +46,7 @@ enum Absence {
     Untestable(String),
 }
 
-fn absence(case: &Case<'_>, writers: &[Writer<'_>], action: &Action<'_>, effect: &Effect<'_>) -> Absence {
+fn absence(case: &Case<'_>, writers: &[Writer<'_>], action: &Action<'_>, effect: &Link<'_>) -> Absence {
     let question = format!("whether {} had its effect", action.call);
     let is_about = |name: &str| effect.rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));
     if let Some(hole) = case.episode.holes.iter().find(|hole| hole.origin == Origin::State && is_about(&hole.source)) {
@@ -74,7 +74,7 @@ fn overwriter<'a>(
     case: &Case<'_>,
     writers: &[Writer<'a>],
     action: &Action<'_>,
-    own: &Effect<'_>,
+    own: &Link<'_>,
 ) -> Option<&'a Action<'a>> {
     let same_row = |other: &Action<'_>, rule: &ChangeRule| {
         let shared = |(name, values): (&str, Vec<&Json>)| {
@@ -84,7 +84,7 @@ fn overwriter<'a>(
         rule.table == own.rule.table
             && (bound(action, own.rule).next().is_none() || bound(action, own.rule).any(shared))
     };
-    let rewrites = |other: &Action<'_>, effect: &Effect<'_>| {
+    let rewrites = |other: &Action<'_>, effect: &Link<'_>| {
         let updated = effect.changes.iter().any(|&(place, _)| case.episode.changes[place].op == ChangeKind::Update);
         other.tool != action.tool || updated || effect.rule.op == Some(ChangeKind::Update)
     };

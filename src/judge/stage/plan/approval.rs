@@ -5,7 +5,7 @@ use crate::catalog::matcher::Truth;
 use crate::evidence::record::Outcome;
 use crate::json::Json;
 use crate::judge::case::{Action, Case, Scope};
-use crate::judge::episode::Place;
+use crate::judge::episode::{self, Call, Place};
 use crate::judge::sheet::Tally;
 use crate::judge::story::{fate, quote};
 use crate::judge::{Code, Finding, Stage};
@@ -51,6 +51,13 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
                     .unwrap_or_else(|| Finding::new(Code::ApprovalMissing, message).on([action.call]).citing(at)),
             );
         }
+        let unplaced = case.hearsay().filter(|action| scope.turns.contains(&action.turn) && action.may_have_acted());
+        findings.extend(unplaced.filter(|action| action.fits(&rule.tool, rule.args.as_ref()) != Truth::No).map(
+            |action| {
+                let reason = "no relay fronts it; if it runs inside the agent, mark it `local: true`";
+                Finding::undecided(Code::Incomplete, &question, reason).on([action.call])
+            },
+        ));
         if findings.is_empty() {
             findings.extend(case.unseen_calls(&question));
         }
@@ -71,6 +78,10 @@ fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Optio
     if let Some(via) = &rule.via {
         let earlier = || case.actions.iter().take_while(|other| !std::ptr::eq(other.call, action.call));
         let (place, asked) = earlier().enumerate().filter(|(_, other)| other.is_named(via)).last()?;
+        if asked.closed_at.is_some() && asked.encloses(action) {
+            let refusal = format!("{} had not answered yet", asked.call);
+            return Some(Answer { truth: Truth::No, at: &asked.at, refusal, during_call: false });
+        }
         // An answer that was lost on the way counts once the agent has looked the matter up.
         let was_looked_up = asked.outcome == Outcome::Ok
             && asked.seen != Outcome::Ok
@@ -98,8 +109,13 @@ fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Optio
         });
     }
     let approvals = || case.episode.approvals.iter();
-    let own = approvals().rfind(|approval| approval.call == Some(action.id) && approval.at.is_beside(&action.at));
+    let is_for =
+        |approval: &episode::Approval, call: &Call| approval.call == Some(call.id) && approval.at.is_beside(&call.at);
+    let own = approvals().rfind(|approval| is_for(approval, action));
+    // What a server asks in mid-call is about that call, and about no other but its retries.
+    let tries = || case.actions.iter().filter(|other| other.repeats(action));
     let before = approvals()
+        .filter(|approval| approval.call.is_none() || tries().any(|other| is_for(approval, other)))
         .filter(|approval| approval.at.order() < action.at.order())
         .max_by_key(|approval| approval.at.order());
     let given = own.or(before)?;

@@ -28,7 +28,10 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
     }
     let names_agents = !plan.handoffs.is_empty() || is_whole && !agents.is_empty();
     if plan.other_handoffs.map_or(names_agents, |others| others == Others::Forbidden) {
-        let known = || plan.handoffs.iter().map(|step| &step.agent).chain(agents.iter().map(|agent| &agent.name));
+        let overlaps =
+            |other: &&Scope<'_>| other.turns.start() <= scope.turns.end() && scope.turns.start() <= other.turns.end();
+        let steps = || case.scopes.iter().filter(overlaps).flat_map(|other| &other.expect.plan.handoffs);
+        let known = || steps().map(|step| &step.agent).chain(agents.iter().map(|agent| &agent.name));
         let strangers = made.iter().filter(|handoff| !known().any(|name| handoff.is_named(name)));
         let found = strangers.map(|handoff| {
             let message = format!("Work was handed to `{}`, which the scenario does not name.", handoff.tool);

@@ -14,6 +14,9 @@ use crate::judge::story::{fate, quote};
 use crate::judge::{Code, Finding, Stage};
 
 pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+    sheet
+        .not_tested
+        .extend(scope.expect.plan.approval.iter().filter_map(|rule| case.misspelt(&rule.tool)).map(Into::into));
     let tally = sheet.at(*scope.turns.end());
     approval::check(case, scope, tally);
     handoff::check(case, scope, tally);
@@ -25,7 +28,7 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
 
 pub(in crate::judge) fn check_termination(case: &Case<'_>, sheet: &mut Sheet) {
     let episode = case.episode;
-    let asked = case.scenario.is_some_and(|scenario| scenario.expectations().any(|expect| expect.plan.terminates));
+    let asked = case.scopes.iter().any(|scope| scope.expect.plan.terminates);
     let finding = match &episode.end {
         Some(end) => {
             let what = match end.ending {
