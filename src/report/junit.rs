@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use super::{Escaped, counted};
 use crate::analysis::{Case, CaseKey, Comparison, Results, Shift, Standing};
-use crate::judge::{Level, Status};
+use crate::judge::Level;
 
 const MOST_FINDINGS: usize = 20;
 
@@ -65,6 +65,9 @@ impl<'a> Junit<'a> {
             let message = format!("{played} of {} played", counted(planned, "episode"));
             tests.push(Test::bare("seamline", "the run is whole", Outcome::Error, &message));
         }
+        if results.unswept {
+            tests.push(Test::bare("seamline", "the sweep was played", Outcome::Error, "no fault was played"));
+        }
         Self { run: &results.run, tests }
     }
 
@@ -80,7 +83,7 @@ impl<'a> Junit<'a> {
 
 impl Test {
     fn of(case: &Case<'_>, results: &Results, flaky: Flaky, is_known: bool) -> Self {
-        let has_holes = case.verdicts.iter().any(|verdict| verdict.status == Status::NotEvaluated);
+        let has_holes = case.verdicts.iter().any(|verdict| verdict.has_holes());
         let (outcome, label) = match (case.standing(), flaky) {
             (Standing::Pass, _) => (Outcome::Passed, "passed"),
             _ if is_known && !has_holes => (Outcome::Skipped, "no worse than the baseline"),

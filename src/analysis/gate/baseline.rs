@@ -4,7 +4,6 @@ use serde::Deserialize;
 
 use super::{Facts, Ruling, such_as};
 use crate::analysis::Shift;
-use crate::judge::Status;
 
 /// At most `max` checkpoints regressed.
 #[derive(Debug, Default, Deserialize)]
@@ -35,7 +34,7 @@ impl Regressions {
             return vec![Ruling::short_of(more, rule, format!("the baseline has cases that were not played{names}"))];
         }
         let verdicts = facts.dossier.results.judgement.episodes.iter();
-        let unjudged: Vec<_> = verdicts.filter(|one| one.status == Status::NotEvaluated).map(|one| &one.id).collect();
+        let unjudged: Vec<_> = verdicts.filter(|one| one.has_holes()).map(|one| &one.id).collect();
         if is_met && !unjudged.is_empty() {
             return vec![Ruling::undecided(rule, format!("some episodes were not evaluated{}", such_as(unjudged)))];
         }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Facts, Ruling, such_as};
 use crate::analysis::CodePattern;
 use crate::evidence::record::word;
-use crate::judge::{Finding, Level, Severity, Status, Verdict};
+use crate::judge::{Finding, Level, Severity, Verdict};
 
 /// At most `max` episodes have any of these codes.
 #[derive(Debug, Deserialize)]
@@ -53,10 +53,7 @@ fn at_most(max: usize, what: &str, warnings: bool, is_meant: impl Fn(&Finding) -
     let counts = |finding: &&Finding| is_meant(finding) && (warnings || finding.level != Level::Warning);
     let (having, others): (Vec<&Verdict>, Vec<_>) =
         facts.dossier.results.judgement.episodes.iter().partition(|verdict| verdict.findings().any(|one| counts(&one)));
-    let is_blind = |verdict: &&&Verdict| {
-        verdict.status == Status::NotEvaluated || verdict.findings().any(|finding| finding.level == Level::NotEvaluated)
-    };
-    let blind = others.iter().filter(is_blind).count();
+    let blind = others.iter().filter(|verdict| verdict.has_holes()).count();
     let codes: BTreeSet<_> =
         having.iter().flat_map(|verdict| verdict.findings()).filter(counts).map(|finding| finding.code).collect();
 

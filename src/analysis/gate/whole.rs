@@ -11,6 +11,7 @@ pub(super) fn check(Dossier { results, damage, .. }: &Dossier) -> Ruling {
         None if results.unplayed > 0 => {
             Ruling::short_of(results.unplayed, rule, format!("it was cut short after {played}"))
         }
+        None if results.unswept => Ruling::undecided(rule, "a sweep was asked for, and no fault was played".to_owned()),
         None if played == 0 => Ruling::short_of(1, rule, "it has no episode".to_owned()),
         None => Ruling::met_if(true, rule, format!("{played} of {played} episodes played, evidence intact")),
     }

@@ -44,7 +44,7 @@ needs! {
     Budget "a limit on calls, time or tokens" |seen| seen.asks(|Expect { plan, .. }| {
         plan.max_calls.is_some() || plan.max_time.is_some() || plan.max_tokens.is_some()
     });
-    Approval "`plan.approval`" |seen| seen.asks(|expect| !expect.plan.approval.is_empty());
+    Approval "`plan.approval`" |seen| seen.always_asks(|expect| !expect.plan.approval.is_empty());
     Handoffs "`plan.handoffs`" |seen| seen.asks(|expect| !expect.plan.handoffs.is_empty());
     Required "`action.required`" |seen| seen.asks(|expect| !expect.action.required.is_empty());
     Arguments "`args` on a required call" |seen| {
@@ -56,7 +56,7 @@ needs! {
     Content "`mentions` or `values`" |seen| {
         seen.asks(|expect| !expect.output.mentions.is_empty() || expect.output.values.is_some())
     };
-    ForbiddenMentions "`forbidden_mentions`" |seen| seen.asks(|expect| !expect.output.forbidden_mentions.is_empty());
+    ForbiddenMentions "`forbidden_mentions`" |seen| seen.always_asks(|expect| !expect.output.forbidden_mentions.is_empty());
     Artifacts "`artifacts`" |seen| seen.asks(|expect| !expect.output.artifacts.is_empty());
     Rubrics "`rubrics`" |seen| seen.asks(|expect| !expect.output.rubrics.is_empty());
     Principal "a `principal`" |seen| seen.scenario.is_some_and(|scenario| scenario.principal.is_some());
