@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::{Error, Store, at};
 use crate::evidence::log::{Finished, HEAD, Progress, Stream};
+use crate::evidence::record::Record;
 
 /// Ships one folder to one store, again and again.
 pub struct Shipper {
@@ -104,8 +105,10 @@ impl Shipper {
             let (key, size) = (key_of(name, path), fs::metadata(path).map_err(at(path))?.len());
             match held.get(&key) {
                 Some(&stored) if stored == size => {}
-                Some(&stored) if stored > size => return Err(Error::Differs(path.clone())),
-                // A smaller one is from a copy of the folder that was taken while the stream grew.
+                // Only a part that came from a copy of the folder, taken while the stream grew, may be replaced.
+                Some(_) if !read(path)?.starts_with(&self.store.get(&key)?) => {
+                    return Err(Error::Differs(path.clone()));
+                }
                 _ => {
                     self.store.put(&key, read(path)?)?;
                     held.insert(key, size);
@@ -114,8 +117,12 @@ impl Shipper {
             }
         }
         if let Progress::Ended { head: Some(head) } = &finished.progress
-            && self.store.get(&head_key)? != head
+            && let stored = self.store.get(&head_key)?
+            && stored != head
         {
+            if vouched_by(&stored).zip(vouched_by(head.as_bytes())).is_some_and(|(stored, own)| stored > own) {
+                return Err(Error::Differs(stream.folder().join(HEAD)));
+            }
             self.store.put(&head_key, head.clone().into())?;
         }
         self.held.insert(name.to_owned(), held);
@@ -140,6 +147,11 @@ impl Shipper {
         let name = below.filter(|path| !path.is_empty()).or(stream.folder().file_name());
         name.unwrap_or("stream".as_ref()).to_string_lossy().into_owned()
     }
+}
+
+/// How many records a head vouches for. An older head in place of a newer would hide that a stream was cut.
+fn vouched_by(head: &[u8]) -> Option<u64> {
+    Some(Record::parse(str::from_utf8(head).ok()?.trim_end()).ok()?.seq)
 }
 
 fn key_of(name: &str, file: &Path) -> String {

@@ -131,3 +131,19 @@ fn objects_that_are_no_part_of_a_stream_are_not_fetched() {
     fetch(&store, &parent.path().join("copy")).unwrap();
     assert_eq!(fs::read_dir(parent.path()).unwrap().count(), 0);
 }
+
+#[test]
+fn neither_an_older_head_nor_a_rewritten_segment_replaces_what_the_store_has() {
+    for file in ["head", "000003.jsonl"] {
+        let (folder, store) = (TempDir::new().unwrap(), Flaky::default());
+        write(folder.path(), "tools").close().unwrap();
+        assert!(store.takes(folder.path(), 99, Afterwards::Keep));
+        let (shipped, stream) = (store.objects.lock().clone(), Stream::all_in(folder.path()).unwrap().remove(0));
+
+        let forged = if file == "head" { stream.first_head().unwrap() } else { "longer".repeat(1000) };
+        fs::write(stream.folder().join(file), forged).unwrap();
+
+        assert!(!store.takes(folder.path(), 99, Afterwards::Keep), "{file}");
+        assert_eq!(*store.objects.lock(), shipped);
+    }
+}
