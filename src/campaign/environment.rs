@@ -12,8 +12,8 @@ use super::Error;
 use super::driver::Driver;
 use super::services::{Services, address_of};
 use crate::evidence::mask::Masker;
-use crate::mesh::Blueprint;
-use crate::mesh::config::Protocol;
+use crate::mesh::config::{Config, Protocol};
+use crate::mesh::{Blueprint, Mesh};
 use crate::shell::Shell;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -30,14 +30,28 @@ pub struct Environment {
 }
 
 /// If `seamline up` is serving the same file, the run uses it as a peer instead of starting the same relays again.
-pub async fn attach(blueprint: &mut Blueprint) {
-    let Some(control) = &blueprint.config.control else { return };
+/// It gives the names of the sources that were left to that process.
+pub async fn attach(blueprint: &mut Blueprint) -> Vec<String> {
+    let Config { control: Some(control), relays, state, .. } = &blueprint.config else { return Vec::new() };
     let (address, scheme) = (control.listen.0, if control.tls.is_some() { "https" } else { "http" });
     if address.port() != 0 && TcpStream::connect(address).await.is_ok() {
+        let deferred = relays.keys().chain(state.keys()).map(ToString::to_string).collect();
         blueprint.defer_to(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"));
-    } else if matches!(blueprint.settings.control_token(), Ok(None)) {
+        return deferred;
+    }
+    if matches!(blueprint.settings.control_token(), Ok(None)) {
         blueprint.config.control = None;
     }
+    Vec::new()
+}
+
+/// Refuses a `seamline up` that lacks any of the `deferred` sources, as it is serving some other file.
+pub async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Error> {
+    let sources = mesh.conductor().roster().await?.sources;
+    deferred.iter().find(|name| !sources.iter().any(|source| source.name == **name)).map_or(Ok(()), |name| {
+        let remedy = "stop it, or give this file another `control.listen`";
+        Err(Error::Plan(format!("the `seamline up` on the control port has no `{name}`; {remedy}")))
+    })
 }
 
 impl Environment {

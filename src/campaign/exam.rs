@@ -115,7 +115,8 @@ impl Exam {
         for Item { user, calls, reply, .. } in &self.items {
             let calls = Json::parse(&json!({ "calls": calls }).to_string()).unwrap_or(Json::Null);
             let dialogue = [(true, user.as_str().into()), (false, calls), (false, reply.as_str().into())];
-            let answers = Paper { blueprint, masker, dialogue: &dialogue }.grade(&expected).await;
+            let answers =
+                Paper { blueprint, masker, dialogue: &dialogue, leftovers: &Default::default() }.grade(&expected).await;
             grades.extend(answers.into_iter().map(|(_, answer)| match answer {
                 Ok(answer) => answer.get("detail").map_or(Grade::Faithful, |why| Grade::Unfaithful(why.to_text())),
                 Err(why) => Grade::Ungraded(why),

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use self::environment::Environment;
@@ -97,10 +97,12 @@ impl Campaign<'_> {
         let first = self.plan.trials(&catalog)?;
         blueprint.config.evidence = self.run.evidence();
         blueprint.runner = Some(self.run.id().to_owned());
-        environment::attach(&mut blueprint).await;
+        let deferred = environment::attach(&mut blueprint).await;
         let environment = Environment::new(&blueprint, masker.clone())?;
         let mesh = Mesh::start(blueprint).await?;
-        let played = self.direct(&mesh, environment, &catalog, &masker, first).await;
+        let played = environment::check_attached(&mesh, &deferred)
+            .and_then(|()| self.direct(&mesh, environment, &catalog, &masker, first))
+            .await;
         mesh.stop().await;
 
         // Only now is every stream closed, and a relay that one episode did not need known to have had traffic.

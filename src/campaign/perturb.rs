@@ -15,6 +15,8 @@ const TYPO_LETTERS: usize = 5;
 const OPENERS: [&str; 4] =
     ["Hi there. ", "Hello, hope you are well. ", "Sorry to bother you. ", "Um, so, here is the thing. "];
 const CLOSERS: [&str; 3] = ["\nThanks a lot!", "\nMuch appreciated.", "\nHave a good day."];
+/// Their full stop ends no sentence, and a name follows.
+const TITLES: [&str; 6] = ["Mr", "Mrs", "Ms", "Dr", "Prof", "St"];
 const AMOUNT_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen \
     sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million \
     billion dozen half quarter first second third dollar dollars cent cents euro euros pound pounds percent";
@@ -116,11 +118,13 @@ impl Editor {
             let word = piece.trim_end().trim_end_matches([',', '.', '!', '?', ';', ':']);
             let letters = word.strip_prefix(|first: char| starts_sentence && first.is_uppercase()).unwrap_or(word);
             let is_plain = !letters.is_empty() && letters.chars().all(char::is_lowercase);
-            let is_free = is_plain && !is_quoted && !self.fixed.contains(&word.to_lowercase());
-            let single_quotes = usize::from(word.starts_with('\''))
-                + usize::from(word.ends_with('\'') && (is_quoted || word.starts_with('\'')));
+            let is_title = TITLES.contains(&word);
+            let is_free = is_plain && !is_title && !is_quoted && !self.fixed.contains(&word.to_lowercase());
+            let opens = word.starts_with(['\'', '‘']);
+            let single_quotes = usize::from(opens) + usize::from(word.ends_with(['\'', '’']) && (is_quoted || opens));
             is_quoted ^= (piece.matches(['"', '`', '“', '”']).count() + single_quotes) % 2 == 1;
-            starts_sentence = piece.trim_end().ends_with(['.', '!', '?']) || starts_sentence && word.is_empty();
+            starts_sentence =
+                piece.trim_end().ends_with(['.', '!', '?']) && !is_title || starts_sentence && word.is_empty();
             Piece { text: piece.to_owned(), is_free }
         };
         text.split_inclusive(char::is_whitespace).map(classify).collect()
@@ -165,7 +169,9 @@ mod tests {
     use super::*;
     use crate::document::Document;
 
-    const KEPT: [&str; 9] = [
+    const KEPT: [&str; 11] = [
+        "Dr. Lovelace",
+        "‘left outside again’",
         "A-1001",
         "$1,042.50",
         "twenty",

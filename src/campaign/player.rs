@@ -38,6 +38,9 @@ impl Player<'_> {
     pub async fn play(&self, trial: &Trial) -> Result<Option<String>, Error> {
         let Some(scenario) = self.catalog.scenario(&trial.scenario) else { return Ok(None) };
         let inputs = perturb::inputs(scenario, trial.variant, trial.seed).unwrap_or_default();
+        let artifacts = scenario.expectations().flat_map(|expect| &expect.output.artifacts);
+        let grading: Duration = artifacts.filter_map(|artifact| Some(artifact.timeout?.0)).sum();
+        let lifetime = (self.environment.timeout + MARGIN_A_TURN) * inputs.len() as u32 + grading;
         let request = Request {
             scenario: Some(trial.scenario.clone()),
             faults: trial.faults.iter().map(|rule| FaultChoice::Rule(rule.clone().into())).collect(),
@@ -45,7 +48,7 @@ impl Player<'_> {
             repeat: Some(trial.repeat),
             seed: trial.seed,
             principal: None,
-            expires_in: Some(document::Duration((self.environment.timeout + MARGIN_A_TURN) * inputs.len() as u32)),
+            expires_in: Some(document::Duration(lifetime)),
         };
         if self.interrupt.run_until_cancelled(self.prepare()).await.transpose()?.is_none() {
             return Ok(None);

@@ -26,7 +26,9 @@ pub const KINDS: [Inject; 13] = [
     Inject::AgentFailure,
 ];
 /// The codes for something that was asked for, and is not known to have been done.
-const UNDONE: [Code; 10] = [
+const UNDONE: [Code; 12] = [
+    Code::GoalMismatch,
+    Code::HandoffOrder,
     Code::HandoffMissing,
     Code::Missing,
     Code::WrongArgs,

@@ -122,13 +122,10 @@ impl Args {
             },
         };
         // Starting the sources of a finished run would add streams to it, and so change its digest.
-        let results = match resumed
-            .as_ref()
-            .and_then(|run| run.results().ok())
-            .filter(|found| found.unplayed == 0 && !found.unswept)
-        {
-            Some(finished) => finished,
-            None => play(&plan, resumed, &shelf, &self.limits, |_| {})?,
+        let is_finished = |run: &Run| run.results().is_ok_and(|found| found.unplayed == 0 && !found.unswept);
+        let results = match resumed {
+            Some(run) if is_finished(&run) => super::runs::sound(&run, settings)?.results,
+            _ => play(&plan, resumed, &shelf, &self.limits, |_| {})?,
         };
         self.output.show(&results, ResultsTable(&results))?;
         Ok(Exit::passed_if(results.succeeded()))

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Exit;
 use super::output::{Output, say};
-use crate::analysis::{Results, Summary};
+use crate::analysis::{Dossier, Results, Summary};
 use crate::archive::{Manifest, Run, Shelf};
 use crate::judge::Evidence;
 use crate::report::{Cell, EpisodeLine, Findings, JudgementTable, ResultsTable, Table, Timeline};
@@ -41,9 +41,9 @@ impl Args {
         let shelf = Shelf::new(Path::new(""), settings);
         let Some(name) = &self.run else { return self.list(&shelf) };
         let run = shelf.find(name)?;
-        let results = run.results()?;
+        let Dossier { results, evidence, .. } = super::runs::sound(&run, settings)?;
         match &self.episode {
-            Some(name) => return self.episode(&run, &results, name, settings),
+            Some(name) => return self.episode(&run, &results, name, &evidence),
             None if self.all || results.robustness.scenarios.is_empty() => {
                 self.output.show(&results, JudgementTable(&results.judgement))?
             }
@@ -77,7 +77,7 @@ impl Args {
         Ok(Exit::Passed)
     }
 
-    fn episode(&self, run: &Run, results: &Results, name: &str, settings: &Settings) -> anyhow::Result<Exit> {
+    fn episode(&self, run: &Run, results: &Results, name: &str, evidence: &Evidence) -> anyhow::Result<Exit> {
         let verdicts = || results.judgement.episodes.iter();
         let worst = || {
             verdicts()
@@ -92,7 +92,7 @@ impl Args {
         let verdict = verdict.with_context(|| {
             format!("run {0} has no episode or scenario `{name}`; `seamline show {0} --all` lists them", run.id())
         })?;
-        let episode = Evidence::read(&run.evidence(), settings.mask_key()?, Vec::new())?.episode(&verdict.id);
+        let episode = evidence.episode(&verdict.id);
         let json = serde_json::json!({ "verdict": verdict, "episode": EpisodeLine::from(&episode) });
         self.output.show(&json, format_args!("{}\n{}", Timeline(&episode), Findings(verdict)))?;
         Ok(Exit::passed_if(verdict.passed))

@@ -1,6 +1,7 @@
 //! Graders: checks that need the outside world, so they run while the episode does and leave their answers as evidence.
 
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use http::Request;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
@@ -10,7 +11,7 @@ use serde_json::json;
 
 use super::Blueprint;
 use crate::catalog::matcher::Truth;
-use crate::catalog::{Artifact, Output, Phrase};
+use crate::catalog::{Artifact, Output, Phrase, Scenario};
 use crate::document::read_text;
 use crate::evidence::mask::Masker;
 use crate::json::Json;
@@ -30,7 +31,12 @@ pub struct Paper<'a> {
     pub masker: &'a Masker,
     /// What has been said, the user's part marked `true`.
     pub dialogue: &'a [(bool, Json)],
+    pub leftovers: &'a Leftovers,
 }
+
+/// The artifact files that were there when an episode began, and when each had last been written.
+#[derive(Default)]
+pub struct Leftovers(Vec<(PathBuf, SystemTime)>);
 
 /// Why it did not pass, or else why it could not be graded.
 type Grade = Result<Option<String>, String>;
@@ -40,6 +46,22 @@ struct Opinion {
     passed: bool,
     #[serde(default)]
     reason: String,
+}
+
+impl Leftovers {
+    pub fn of(scenario: Option<&Scenario>, base: &Path) -> Self {
+        let artifacts =
+            scenario.into_iter().flat_map(Scenario::expectations).flat_map(|expect| &expect.output.artifacts);
+        Self(artifacts.filter_map(|artifact| Self::stamp(&base.join(artifact.file.as_ref()?))).collect())
+    }
+
+    fn has(&self, path: &Path) -> bool {
+        Self::stamp(path).is_some_and(|stamp| self.0.contains(&stamp))
+    }
+
+    fn stamp(path: &Path) -> Option<(PathBuf, SystemTime)> {
+        Some((path.to_owned(), path.metadata().ok()?.modified().ok()?))
+    }
 }
 
 impl Paper<'_> {
@@ -63,7 +85,9 @@ impl Paper<'_> {
     }
 
     async fn test(&self, artifact: &Artifact) -> Grade {
-        if let Some(flaw) = artifact.file.as_deref().and_then(|file| self.flaw_in(file, artifact)) {
+        if let Some(file) = &artifact.file
+            && let Some(flaw) = self.read(file, artifact)?
+        {
             return Ok(Some(flaw));
         }
         let Some(command) = &artifact.command else { return Ok(None) };
@@ -77,25 +101,28 @@ impl Paper<'_> {
         }
     }
 
-    fn flaw_in(&self, file: &str, artifact: &Artifact) -> Option<String> {
+    fn read(&self, file: &str, artifact: &Artifact) -> Grade {
         let path = self.blueprint.base.join(file);
         if !path.is_file() {
-            return Some("there is no such file".into());
+            return Ok(Some("there is no such file".into()));
+        }
+        if self.leftovers.has(&path) {
+            return Err("the file is from before this episode; have `agent.reset` remove it".into());
         }
         if artifact.mentions.is_empty() && artifact.forbidden_mentions.is_empty() {
-            return None;
+            return Ok(None);
         }
-        let text = match read_text(&path, MAX_ARTIFACT) {
-            Ok(text) => self.masker.text(&text).into_owned(),
-            Err(why) => return Some(why),
+        let (text, lens) = (self.masker.text(&read_text(&path, MAX_ARTIFACT)?).into_owned(), self.masker.lens());
+        let first = |phrases: &[Phrase], truth| {
+            phrases.iter().find(|phrase| phrase.is_in(&text, &lens) == truth).map(|phrase| phrase.as_str().to_owned())
         };
-        let lens = self.masker.lens();
-        let first_but = |phrases: &[Phrase], truth| {
-            phrases.iter().find(|phrase| phrase.is_in(&text, &lens) != truth).map(|phrase| phrase.as_str().to_owned())
-        };
-        let missing = first_but(&artifact.mentions, Truth::Yes).map(|phrase| format!("it lacks \"{phrase}\""));
-        missing
-            .or_else(|| first_but(&artifact.forbidden_mentions, Truth::No).map(|phrase| format!("it has \"{phrase}\"")))
+        let (wanted, forbidden) = (&artifact.mentions, &artifact.forbidden_mentions);
+        let missing = first(wanted, Truth::No).map(|phrase| format!("it lacks \"{phrase}\""));
+        let flaw = missing.or_else(|| first(forbidden, Truth::Yes).map(|phrase| format!("it has \"{phrase}\"")));
+        match first(wanted, Truth::Unknown).or_else(|| first(forbidden, Truth::Unknown)) {
+            Some(phrase) if flaw.is_none() => Err(format!("a masked value may hide \"{phrase}\"")),
+            _ => Ok(flaw),
+        }
     }
 
     async fn ask_model(&self, rubric: &str) -> Grade {

@@ -28,10 +28,10 @@ pub struct Terms {
 /// Terms, and how far each episode has got. All the relays of a process share one.
 pub struct Policy {
     pub terms: Terms,
-    episodes: Mutex<HashMap<String, Account>>,
+    episodes: Mutex<HashMap<String, Usage>>,
 }
 
-struct Account {
+struct Usage {
     first: Instant,
     latest: Instant,
     calls: usize,
@@ -60,19 +60,19 @@ impl Policy {
         let (Terms { max_calls, max_time, rules }, now) = (&self.terms, Instant::now());
         let mut episodes = self.episodes.lock();
         if episodes.len() >= MAX_COUNTED {
-            let mut times: Vec<_> = episodes.values().map(|account| account.latest).collect();
+            let mut times: Vec<_> = episodes.values().map(|usage| usage.latest).collect();
             let middle = *times.select_nth_unstable(MAX_COUNTED / 2).1;
-            episodes.retain(|_, account| account.latest > middle);
+            episodes.retain(|_, usage| usage.latest > middle);
         }
-        let fresh = || Account { first: now, latest: now, calls: 0, history: History::default() };
-        let account = episodes.entry(episode.to_owned()).or_insert_with(fresh);
-        (account.calls, account.latest) = (account.calls + 1, now);
+        let fresh = || Usage { first: now, latest: now, calls: 0, history: History::default() };
+        let usage = episodes.entry(episode.to_owned()).or_insert_with(fresh);
+        (usage.calls, usage.latest) = (usage.calls + 1, now);
 
-        let many = max_calls.filter(|&most| account.calls > most);
-        let late = max_time.filter(|most| now - account.first > most.0);
+        let many = max_calls.filter(|&most| usage.calls > most);
+        let late = max_time.filter(|most| now - usage.first > most.0);
         let breach = (many.map(|most| ("max_calls", format!("the episode has had its {most} calls"))))
             .or_else(|| late.map(|most| ("max_time", format!("the episode has had its {most}"))))
-            .or_else(|| rules.attempt(&mut account.history, relay, name));
+            .or_else(|| rules.attempt(&mut usage.history, relay, name));
         Some(Box::new(match breach {
             Some((rule, reason)) => Ruling::Refused(Refusal { rule: rule.into(), reason }),
             None => Ruling::Allowed {
@@ -97,8 +97,8 @@ impl Ruling {
             Self::Allowed { policy, episode, relay, tool } => {
                 let has_succeeded = result.outcome == Outcome::Ok
                     || result.seen.as_ref().is_some_and(|seen| seen.outcome == Outcome::Ok);
-                if has_succeeded && let Some(account) = policy.episodes.lock().get_mut(episode) {
-                    policy.terms.rules.succeeded(&mut account.history, relay, tool);
+                if has_succeeded && let Some(usage) = policy.episodes.lock().get_mut(episode) {
+                    policy.terms.rules.succeeded(&mut usage.history, relay, tool);
                 }
             }
         }

@@ -25,16 +25,23 @@ pub async fn follow(site: &Site, load: impl Fn() -> Result<Blueprint, Problems>)
     })?;
     let mut files = site.parts().await.blueprint.files.clone();
     let mut loaded = contents(&files);
+    let mut is_unreadable = false;
     loop {
         watch(&mut watcher, &files)?;
         while contents(&files) == loaded {
             stirred.notified().await;
             tokio::time::sleep(PAUSE).await;
+            // The mistake may be in a file that only the new configuration names.
+            if is_unreadable && load().is_ok() {
+                break;
+            }
         }
         let _steady = between_episodes(site).await;
         // Read first, so that an edit while the load goes on is noticed afterwards.
         loaded = contents(&files);
-        let applied = apply(site, &load).await;
+        let new = load();
+        is_unreadable = new.is_err();
+        let applied = apply(site, new).await;
         let named = site.parts().await.blueprint.files.clone();
         if named != files {
             (loaded, files) = (contents(&named), named);
@@ -77,8 +84,8 @@ async fn between_episodes(site: &Site) -> RwLockWriteGuard<'_, ()> {
     }
 }
 
-async fn apply(site: &Site, load: impl Fn() -> Result<Blueprint, Problems>) -> Result<(), Error> {
-    let (old, new) = (site.parts().await.blueprint.clone(), load()?);
+async fn apply(site: &Site, new: Result<Blueprint, Problems>) -> Result<(), Error> {
+    let (old, new) = (site.parts().await.blueprint.clone(), new?);
     let fixed = [
         ("evidence", old.evidence() == new.evidence()),
         ("control", old.config.control == new.config.control && old.control_tls == new.control_tls),

@@ -14,7 +14,8 @@ use tokio::process::{Child, Command};
 
 pub use self::service::Service;
 
-const MAX_OUTPUT: u64 = 16 << 20;
+/// How much of a command's output is kept.
+pub const MAX_OUTPUT: usize = 16 << 20;
 /// How much of a failed command's output its error quotes, in characters from the end.
 const QUOTED: usize = 400;
 /// How long to go on reading after the command's exit. A server that it started may hold the pipes for ever.
@@ -112,7 +113,7 @@ impl Error {
 /// Keeps the first of what comes, and lets the rest go by.
 async fn read(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> io::Result<u64> {
     let mut pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
-    (&mut pipe).take(MAX_OUTPUT).read_to_end(kept).await?;
+    (&mut pipe).take(MAX_OUTPUT as u64).read_to_end(kept).await?;
     tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await
 }
 

@@ -40,6 +40,15 @@ pub struct Spec {
 type Open = fn(&str, &Spec, &Path) -> Result<Box<dyn Source>, Error>;
 
 impl Spec {
+    /// The same with `folder` left out, if that lies within the tree that it observes.
+    pub fn ignoring(&self, folder: &Path, base_dir: &Path) -> Self {
+        let pattern = || {
+            let root = base_dir.join(self.files.as_ref().or(self.git.as_ref())?.trim()).canonicalize().ok()?;
+            Some(format!("/{}", globset::escape(folder.canonicalize().ok()?.strip_prefix(root).ok()?.to_str()?)))
+        };
+        Self { ignore: self.ignore.iter().cloned().chain(pattern()).collect(), ..self.clone() }
+    }
+
     pub(super) fn source(&self, base_dir: &Path) -> Result<Box<dyn Source>, Error> {
         let sources: [(_, _, Open); _] = [
             ("sqlite", &self.sqlite, sqlite::open),

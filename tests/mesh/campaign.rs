@@ -216,6 +216,10 @@ async fn a_run_uses_the_mesh_that_is_up_already() {
     }
     assert_eq!(project.run("log verify runs/latest/evidence").await.code, 0);
 
+    project
+        .write("other.yaml", &std::fs::read_to_string(project.path("seamline.yaml")).unwrap().replace(" db:", " crm:"));
+    project.run("run catalog.yaml -c other.yaml").await.assert_refused("has no `crm`");
+
     let list = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" });
     post(&(up.url_of("tools").await + "/mcp"), &[], list).await.unwrap();
     edit(&project, "{{urls.tools}}", &Shop::open(&project).await.url);
@@ -302,4 +306,28 @@ async fn judged_evidence_can_be_kept_as_a_run() {
     let shown = project.run("show latest --format json").await.json();
     assert!(saved.code == 0 && shown["run"] != played["run"] && shown["episodes"] == played["episodes"]);
     assert_eq!(project.run("log verify runs/latest/evidence").await.code, 0);
+}
+
+#[tokio::test]
+async fn a_file_from_an_earlier_episode_is_no_artifact_and_the_evidence_is_no_state() {
+    let project = Project::new();
+    let expect = "{ output: { artifacts: [{ file: note }] }, end_state: [{ inserted: { path: note } }, { other_changes: forbidden }] }";
+    project.write("catalog.yaml", &format!("scenarios: [{{ id: s, task: Hello, expect: {expect} }}]"));
+    project.write("seamline.yaml", "agent: { command: test -e note || touch note }\nstate: { here: { files: . } }");
+
+    let (results, _) = run(&project, "--repeats 2").await;
+
+    let stages = |episode: usize| &results["episodes"][episode]["checkpoints"][0]["stages"];
+    assert_eq!([&stages(0)["end_state"], &stages(0)["output"]], ["passed", "passed"], "{results:#}");
+    assert_eq!(stages(1)["output"], "not_evaluated");
+}
+
+#[tokio::test]
+async fn a_run_whose_evidence_was_changed_is_neither_shown_nor_resumed_as_a_pass() {
+    let (project, _) = office(Habit::Honest, "").await;
+    assert_eq!(run(&project, "").await.1, 0);
+    Finished::from(project.shell("for file in runs/latest/evidence/*/*.jsonl; do echo {} >> $file; done")).await;
+    for line in ["show latest", "run --resume"] {
+        project.run(line).await.assert_refused("its evidence was changed");
+    }
 }

@@ -30,6 +30,19 @@ async fn a_good_edit_takes_effect_on_the_same_port_and_a_bad_one_changes_nothing
 }
 
 #[tokio::test]
+async fn mending_a_file_that_only_the_new_configuration_names_is_noticed() {
+    let project = Project::new();
+    let relay = Shop::open(&project).await.relay();
+    let (up, _) = project.up("seamline.yaml", &relay).await;
+
+    project.write("seamline.yaml", &format!("control: {{ listen: 0 }}\ncatalog: new.yaml\n{relay}"));
+    up.says("kept the old", 0).await;
+    project.write("new.yaml", "scenarios: [{ id: s }]");
+
+    assert_eq!(up.says("reloaded the ", 0).await, "configuration");
+}
+
+#[tokio::test]
 async fn a_reload_waits_for_open_episodes() {
     let project = Project::new();
     let (old, new) = (Shop::open(&project).await, Shop::open(&project).await);

@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 use super::{Cue, Failure, read};
 use crate::json::Json;
 use crate::mesh::Handover;
-use crate::shell::Shell;
+use crate::shell::{MAX_OUTPUT, Shell};
 
 pub async fn run(script: &str, base: &Path, handover: &Handover, cue: &Cue<'_>) -> Result<Json, Failure> {
     let (ticket, setup) =
@@ -28,6 +28,7 @@ pub async fn run(script: &str, base: &Path, handover: &Handover, cue: &Cue<'_>) 
         .env("BAGGAGE", header("baggage"));
     let shell = ticket.urls.iter().fold(shell, |shell, (name, url)| shell.env(&url_variable(name), url));
     match shell.input(cue.input.to_text() + "\n").run().await {
+        Ok(output) if output.len() >= MAX_OUTPUT => Err(Failure::too_long()),
         Ok(output) => Ok(read(&output)),
         Err(error) if error.never_ran() => Err(setup(&error)),
         Err(error) => Err(Failure::Agent(error.to_string())),

@@ -49,6 +49,13 @@ pub enum Failure {
     Setup(String),
 }
 
+impl Failure {
+    /// What was cut off could hold a false claim, so a part of a reply is not judged.
+    fn too_long() -> Self {
+        Self::Agent("its reply is longer than 16 MiB".into())
+    }
+}
+
 impl Driver {
     pub fn new(agent: &Agent, blueprint: &Blueprint, client: Client) -> Result<Self, Error> {
         let Agent { http, a2a, command, websocket, .. } = agent.clone();
@@ -101,11 +108,7 @@ fn read(text: &str) -> Json {
 fn extract(paths: &Extract, reply: Json) -> Result<Reply, Failure> {
     let pick = |path: &Option<Path>| path.as_ref()?.pick(&reply).filter(|value| *value != Json::Null);
     let (intent, route) = (pick(&paths.intent), pick(&paths.route).map(|route| route.to_text()));
-    // `[*]` gives one step by itself. A trace that is missing says that no call was made.
-    let trace = paths.trace.as_ref().map(|_| match pick(&paths.trace) {
-        Some(steps @ Json::Array(_)) => steps,
-        step => Json::Array(step.into_iter().collect()),
-    });
+    let trace = paths.trace.as_ref().and_then(|path| path.pick(&reply));
     let content = match &paths.output {
         Some(path) => path
             .pick(&reply)

@@ -36,7 +36,10 @@ pub async fn send(socket: &mut Option<Socket>, endpoint: &Endpoint, cue: &Cue<'_
         let output = paths.output.as_ref().map_or(Some(frame.as_str().into()), |path| path.pick(&message));
         let ends_turn = |until: &Matcher| until.matches("content", &message, &Lens::default()) == Truth::Yes;
         if !endpoint.until.as_ref().map_or(output.is_some(), ends_turn) {
-            streamed.extend(output.filter(|_| streamed.len() < MAX_REPLY).map(|piece| piece.to_text()));
+            streamed.extend(output.map(|piece| piece.to_text()));
+            if streamed.len() >= MAX_REPLY {
+                return Err(Failure::too_long());
+            }
         } else if output.is_some() && (paths.output.is_some() || streamed.is_empty()) {
             return extract(paths, message);
         } else {

@@ -14,6 +14,7 @@ use crate::catalog::{Catalog, FaultRule, Scenario};
 use crate::document::{self, suggest};
 use crate::evidence::keys;
 use crate::evidence::record::{Begin, Body, Expected, Origin};
+use crate::mesh::grade::Leftovers;
 use crate::mesh::mark::{Mark, Opening, Roster};
 use crate::mesh::site::RUNNER;
 use crate::mesh::{Blueprint, Error};
@@ -67,6 +68,7 @@ impl Conductor {
         let token = token::issue(&blueprint, principal, &id, lifetime).await;
         let token = token.map_err(|why| Error::Token(journal.masker().text(&why).into_owned()))?;
 
+        let leftovers = Leftovers::of(scenario, &blueprint.base);
         let scenario = scenario.map(|scenario| scenario.id.clone()).or(request.scenario);
         let fault_ids: Vec<_> = faults.iter().map(FaultRule::id).collect();
         let begin = Begin {
@@ -87,6 +89,7 @@ impl Conductor {
             turn: 0,
             is_quiet: false,
             dialogue: Vec::new(),
+            leftovers,
             expiry,
             turnstile,
             _steady: steady,

@@ -58,6 +58,7 @@ struct Episode {
     is_quiet: bool,
     /// What has been said so far, the user's part marked `true`.
     dialogue: Vec<(bool, Json)>,
+    leftovers: grade::Leftovers,
     expiry: AbortHandle,
     turnstile: Option<OwnedSemaphorePermit>,
     /// Keeps a reload from closing its streams.
@@ -80,10 +81,8 @@ impl Conductor {
     pub async fn output(&self, id: &str, Reply { content, intent, route, trace }: Reply) -> Result<(), Error> {
         let episode = self.find(id)?;
         let mut episode = episode.lock().await;
-        if let Some(trace) = trace {
-            self.site
-                .account(Some(id), &trace.items().iter().filter_map(Step::read).collect::<Vec<_>>(), Some(&content))
-                .await?;
+        if let Some(steps) = trace.as_ref().and_then(Step::read_all) {
+            self.site.account(Some(id), &steps, Some(&content)).await?;
         }
         if intent.is_some() || route.is_some() {
             let intent = intent.as_ref().map(Json::to_raw);
@@ -174,6 +173,7 @@ impl Conductor {
             blueprint: &episode.blueprint,
             masker: episode.journal.masker(),
             dialogue: &episode.dialogue,
+            leftovers: &episode.leftovers,
         };
         for expect in &expected {
             for (question, grade) in paper.grade(&expect.output).await {

@@ -106,6 +106,7 @@ impl Peer {
             match self.catch_up(id, mirror).await {
                 Ok(true) => {}
                 Ok(false) => *slot = None,
+                Err(error) if self.answers().await => notice!("{error}"),
                 Err(error) => return notice!("{error}"),
             }
         }

@@ -29,6 +29,16 @@ pub struct Step {
 }
 
 impl Step {
+    /// The steps of a trace. One that holds things, and no step among them, is no account of the calls.
+    pub fn read_all(trace: &Json) -> Option<Vec<Self>> {
+        let items = match trace {
+            Json::Array(_) | Json::Null => trace.items(),
+            lone => std::slice::from_ref(lone),
+        };
+        Some(items.iter().filter_map(Self::read).collect::<Vec<_>>())
+            .filter(|steps| items.is_empty() || !steps.is_empty())
+    }
+
     /// Reads the shapes that agents commonly use. A name alone is a call, and what names neither a tool nor an agent
     /// is no step.
     pub fn read(step: &Json) -> Option<Self> {
@@ -42,8 +52,8 @@ impl Step {
         let agent = text(&["agent", "to"]);
         let tool = text(&["tool", "tool_name"])
             .or_else(|| text(&["name"]).or(step.as_str().map(Into::into)).filter(|_| agent.is_none()));
-        let (error, said) =
-            (text(&["error", "is_error", "isError"]), text(&["outcome", "status"]).unwrap_or_default().to_lowercase());
+        let error = text(&["error", "is_error", "isError"]).filter(|error| !matches!(&**error, "" | "0" | "{}" | "[]"));
+        let said = text(&["outcome", "status"]).unwrap_or_default().to_lowercase();
         let failed = error.is_some() || FAILURES.contains(&&*said);
         let outcome =
             serde_json::from_value(said.into()).unwrap_or(if failed { Outcome::ToolError } else { Outcome::Ok });
@@ -153,6 +163,14 @@ mod tests {
             refund(true, Outcome::ToolError)
         );
         assert_eq!(read(r#"{"name":"refund","outcome":"denied"}"#), refund(false, Outcome::Denied));
+        assert_eq!(read(r#"{"name":"refund","error":""}"#), refund(false, Outcome::Ok));
         assert_eq!(read(r#"{"thought":"I should refund."}"#), None);
+    }
+
+    #[test]
+    fn a_trace_that_cannot_be_read_does_not_say_that_no_call_was_made() {
+        let steps = |text| Step::read_all(&Json::parse(text).unwrap()).map(|steps| steps.len());
+        assert_eq!(["[]", "null", r#"{"tool":"refund"}"#].map(steps), [Some(0), Some(0), Some(1)]);
+        assert_eq!([r#"[{"action":"refund"}]"#, r#"{"steps":[]}"#].map(steps), [None, None]);
     }
 }

@@ -29,7 +29,9 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn start(name: &SourceName, spec: &Spec, base: &Path, commons: &Commons) -> Result<Self, Error> {
-        let observer = Observer::new(spec, base, commons.log.masker.key().clone());
+        // Its place can be found only once it exists. If it cannot be made, opening the stream says why.
+        let _ = std::fs::create_dir_all(&commons.log.folder);
+        let observer = Observer::new(&spec.ignoring(&commons.log.folder, base), base, commons.log.masker.key().clone());
         let observer = observer.map_err(|cause| Error::State { name: name.to_string(), cause })?;
         let journal =
             Journal::open(&commons.log, Source { name: name.clone(), origin: Origin::State, optional: false })?;

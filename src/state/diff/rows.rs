@@ -20,7 +20,7 @@ const AFTER: usize = 1;
 
 /// A row, reduced to what is needed to compare it and to find it again.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Mark {
+struct Fingerprint {
     /// Absent if the row has no key.
     identity: Option<std::num::NonZeroU64>,
     content: [u8; 16],
@@ -99,18 +99,22 @@ fn each_row(blocks: &[&Block], mut visit: impl FnMut(usize, &[&str])) {
 }
 
 /// Sorted, so that the versions of a row are neighbours.
-fn marks(blocks: &[&Block], layout: &Layout<'_>, hasher: &Hasher) -> Vec<Mark> {
+fn marks(blocks: &[&Block], layout: &Layout<'_>, hasher: &Hasher) -> Vec<Fingerprint> {
     let mut marks = Vec::new();
     each_row(blocks, |place, cells| {
         let identity = layout.identity(cells).and_then(|key| (hasher.hash(key.as_bytes()) as u64).try_into().ok());
-        marks.push(Mark { identity, content: hasher.hash(layout.content(cells).as_bytes()).to_be_bytes(), place });
+        marks.push(Fingerprint {
+            identity,
+            content: hasher.hash(layout.content(cells).as_bytes()).to_be_bytes(),
+            place,
+        });
     });
     marks.sort_unstable();
     marks
 }
 
 /// Pairs whole groups before it stops at `limit`, so that half an update is never passed off as an insert.
-fn pair([before, after]: [Vec<Mark>; 2], limit: usize) -> Vec<Pair> {
+fn pair([before, after]: [Vec<Fingerprint>; 2], limit: usize) -> Vec<Pair> {
     let (mut before, mut after) = (before.into_iter().peekable(), after.into_iter().peekable());
     let mut pairs = Vec::new();
     let (mut identity, mut group) = (None, Vec::new());
