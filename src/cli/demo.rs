@@ -3,7 +3,8 @@
 use std::fmt::{self, Display};
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Context;
@@ -18,6 +19,7 @@ use crate::analysis::Results;
 use crate::archive::Shelf;
 use crate::campaign::{Faults, Plan};
 use crate::catalog::Inject;
+use crate::evidence::keys::random;
 use crate::judge::{Code, Finding, Level, Verdict};
 use crate::report::{BAD, Cell, FAINT, GOOD, Harmless, STRONG, SweepGrid};
 use crate::settings::Settings;
@@ -26,6 +28,8 @@ const MESH: &str = "seamline.yaml";
 const CATALOG: &str = "catalog.yaml";
 const REPORT: &str = "report.html";
 const WIDTH: usize = 96;
+/// Below those that Linux hands out by itself.
+const PORTS: Range<u16> = 20_000..30_000;
 
 /// See the whole loop on a built-in example. It needs no keys, network or Docker
 #[derive(clap::Args)]
@@ -121,7 +125,7 @@ fn move_in(system: System) -> io::Result<String> {
     // Each port is held until all are chosen, so that no two are the same.
     let (mut mesh, mut held) = (system.mesh().to_owned(), Vec::new());
     for part in system.parts() {
-        let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let free = free_port()?;
         let variable = format!("${{{}_PORT:-{}}}", part.name.to_uppercase(), part.port);
         mesh = mesh.replace(&variable, &free.local_addr()?.port().to_string());
         held.push(free);
@@ -129,6 +133,13 @@ fn move_in(system: System) -> io::Result<String> {
     fs::write(MESH, mesh)?;
     fs::write(CATALOG, system.catalog())?;
     Ok(folder)
+}
+
+/// Not port 0: the kernel could hand the port that it gave to a relay or a connection before the agent starts.
+fn free_port() -> io::Result<TcpListener> {
+    let draw =
+        |()| (Ipv4Addr::LOCALHOST, PORTS.start + u16::from_le_bytes(random()) % (PORTS.end - PORTS.start)).into();
+    TcpListener::bind(&[(); 32].map::<_, SocketAddr>(draw)[..])
 }
 
 impl Demo {

@@ -1,15 +1,19 @@
 //! A folder to run `seamline` in.
 
 use std::fs;
-use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use seamline_examples::System;
 use serde_json::Value;
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 
-pub struct Folder(TempDir);
+pub struct Folder {
+    root: TempDir,
+    /// Bound and not listening, so that the kernel gives these ports to nobody who does not ask for them by number.
+    reserved: Vec<TcpSocket>,
+}
 
 pub struct Finished {
     pub code: i32,
@@ -19,23 +23,26 @@ pub struct Finished {
 
 impl Folder {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self { root: TempDir::new().unwrap(), reserved: Vec::new() }
     }
 
     /// With the files of `system`, and free ports for its parts.
     pub fn of(system: System) -> Self {
-        let folder = Self::new();
-        let free: Vec<_> =
-            system.parts().iter().map(|part| (part, TcpListener::bind("127.0.0.1:0").unwrap())).collect();
-        let ports = free.iter().map(|(part, free)| (part.name.to_uppercase(), free.local_addr().unwrap().port()));
-        folder.write(".env", &ports.map(|(name, port)| format!("{name}_PORT={port}\n")).collect::<String>());
+        let (mut folder, mut ports) = (Self::new(), String::new());
+        for part in system.parts() {
+            let socket = TcpSocket::new_v4().unwrap();
+            socket.set_reuseaddr(true).and_then(|()| socket.bind(([127, 0, 0, 1], 0).into())).unwrap();
+            ports += &format!("{}_PORT={}\n", part.name.to_uppercase(), socket.local_addr().unwrap().port());
+            folder.reserved.push(socket);
+        }
+        folder.write(".env", &ports);
         folder.write("seamline.yaml", system.mesh());
         folder.write("catalog.yaml", system.catalog());
         folder
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.root.path().join(name)
     }
 
     pub fn write(&self, name: &str, text: &str) {
@@ -52,7 +59,7 @@ impl Folder {
     pub fn shell(&self, line: &str) -> Command {
         let programs = PathBuf::from(env!("CARGO_BIN_EXE_seamline")).with_file_name("");
         let mut command = Command::new("sh");
-        command.args(["-c", line]).current_dir(self.0.path()).stdin(Stdio::null());
+        command.args(["-c", line]).current_dir(self.root.path()).stdin(Stdio::null());
         command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
         command.env("SEAMLINE_CONFIG_DIR", self.path("keys"));
         command
