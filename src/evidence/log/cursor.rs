@@ -1,14 +1,22 @@
 //! A place in a stream, from which reading can go on as the stream grows.
 
 use std::io::{BufRead, Read};
+use std::ops::Range;
 use std::path::PathBuf;
+
+use rayon::prelude::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
 use super::reader::{Line, ReadError, Stream};
 use super::segment;
-use super::verify::{Integrity, Verifier};
+use super::verify::{Integrity, Parsed, Verifier};
 
 /// The longest line. A record of the largest body that a relay keeps stays well below it.
 const MAX_LINE: u64 = 256 << 20;
+/// Lines are parsed on all cores, in batches that stay in their caches.
+const BATCH_LINES: usize = 1024;
+const BATCH_BYTES: usize = 512 << 10;
+/// Fewer are not worth handing to another thread.
+const LINES_A_THREAD: usize = 64;
 
 /// Reads and verifies a stream, a stretch at a time.
 pub struct Cursor {
@@ -56,25 +64,54 @@ impl Cursor {
     }
 
     fn drain(&mut self, visit: &mut impl FnMut(Line<'_>)) -> Result<(), ReadError> {
+        let text = &mut self.partial;
         while let Some((path, reader)) = &mut self.open {
-            let room = MAX_LINE.saturating_sub(self.partial.len() as u64);
-            match reader.take(room).read_until(b'\n', &mut self.partial) {
-                Ok(_) if self.partial.ends_with(b"\n") => {
-                    let line = self.verifier.line(&self.partial);
-                    let line = line.map_err(|(line, cause)| ReadError::Newer { path: path.clone(), line, cause })?;
-                    line.into_iter().for_each(&mut *visit);
-                    self.partial.clear();
+            let (lines, stop) = read_batch(reader, text);
+            let whole = lines.last().map_or(0, |line| line.end);
+            let parse = |line| Parsed::new(&text[line]);
+            for parsed in lines.into_par_iter().with_min_len(LINES_A_THREAD).map(parse).collect::<Vec<_>>() {
+                let line = self.verifier.line(parsed);
+                let line = line.map_err(|(line, cause)| ReadError::Newer { path: path.clone(), line, cause })?;
+                line.into_iter().for_each(&mut *visit);
+            }
+            text.drain(..whole);
+            match stop {
+                Stop::Full => {}
+                Stop::End => break,
+                Stop::Damage(why) => {
+                    self.verifier.damage(why);
+                    self.open = None;
+                    text.clear();
                 }
-                Ok(_) if (self.partial.len() as u64) < MAX_LINE => break,
-                Ok(_) => self.give_up("a line is longer than any record"),
-                Err(error) => self.give_up(&format!("the segment cannot be read from here on ({error})")),
             }
         }
+        text.shrink_to_fit();
         Ok(())
     }
+}
 
-    fn give_up(&mut self, why: &str) {
-        self.verifier.damage(why);
-        (self.open, self.partial) = (None, Vec::new());
+/// Why a batch has no more lines.
+enum Stop {
+    Full,
+    End,
+    Damage(String),
+}
+
+/// Adds to `text`, which may hold the start of a line, and says where its whole lines lie.
+fn read_batch(reader: &mut impl BufRead, text: &mut Vec<u8>) -> (Vec<Range<usize>>, Stop) {
+    let (mut lines, mut start) = (Vec::new(), 0);
+    while lines.len() < BATCH_LINES && start < BATCH_BYTES {
+        let room = MAX_LINE.saturating_sub((text.len() - start) as u64);
+        let stop = match reader.take(room).read_until(b'\n', text) {
+            Ok(_) if text[start..].ends_with(b"\n") => {
+                lines.push(std::mem::replace(&mut start, text.len())..text.len());
+                continue;
+            }
+            Ok(read) if (read as u64) < room => Stop::End,
+            Ok(_) => Stop::Damage("a line is longer than any record".into()),
+            Err(error) => Stop::Damage(format!("the segment cannot be read from here on ({error})")),
+        };
+        return (lines, stop);
     }
+    (lines, Stop::Full)
 }

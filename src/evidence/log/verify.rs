@@ -48,6 +48,25 @@ pub enum Status {
     Tampered,
 }
 
+/// As much of a line as can be read without the lines before it.
+pub(super) struct Parsed<'a> {
+    stored: &'a [u8],
+    /// Without its line end.
+    text: &'a str,
+    /// Also without what an editor adds.
+    bare: &'a str,
+    record: Result<Record<'a>, ParseError>,
+}
+
+impl<'a> Parsed<'a> {
+    /// `stored` has its line end.
+    pub fn new(stored: &'a [u8]) -> Self {
+        let text = str::from_utf8(&stored[..stored.len() - 1]).unwrap_or_default();
+        let bare = text.trim_start_matches('\u{feff}').trim_end_matches('\r');
+        Self { stored, text, bare, record: Record::parse(bare) }
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Verifier {
     found: Integrity,
@@ -87,27 +106,25 @@ impl Verifier {
         self.at = Place { file: segment.file_name().unwrap_or_default().to_string_lossy().into(), line: 0 };
     }
 
-    /// Takes the next line with its line end. It fails, with the line's number, only on a later format.
-    pub fn line<'a>(&mut self, stored: &'a [u8]) -> Result<Option<Line<'a>>, (u64, ParseError)> {
+    /// Takes the next line. It fails, with the line's number, only on a later format.
+    pub fn line<'a>(&mut self, line: Parsed<'a>) -> Result<Option<Line<'a>>, (u64, ParseError)> {
+        let Parsed { stored, text, bare, record } = line;
         self.at.line += 1;
         if self.is_closed() {
             self.damage(ADDED);
         }
-        let bytes = &stored[..stored.len() - 1];
-        let text = str::from_utf8(bytes).unwrap_or_default();
         // An editor's changes are named, and the records are still shown.
-        let bare = text.trim_start_matches('\u{feff}').trim_end_matches('\r');
         if bare.len() < text.len() {
             self.damage("it was saved with CRLF line ends or a byte order mark; restore the bytes as written");
         }
-        match Record::parse(bare) {
+        match record {
             Ok(record) => {
                 self.record(&record, text);
                 self.chain.update(stored);
                 return Ok(Some(Line { text: bare, record }));
             }
             Err(newer @ ParseError::Newer(_)) => return Err((self.at.line, newer)),
-            Err(_) if bytes.trim_ascii().is_empty() => self.damage("a blank line was added"),
+            Err(_) if stored.trim_ascii().is_empty() => self.damage("a blank line was added"),
             Err(malformed) => self.damage(malformed),
         }
         Ok(None)
