@@ -6,7 +6,7 @@ ARG BASE_IMAGE=debian:bookworm-slim
 FROM ${RUST_IMAGE} AS outline
 WORKDIR /src
 COPY . .
-RUN find . -type f \( -name lib.rs -o -name main.rs -o -name build.rs -o -path '*/benches/*.rs' \) \
+RUN find . -type f \( -name lib.rs -o -name main.rs -o -name build.rs -o -path '*/bin/*' -o -path '*/benches/*.rs' \) \
         -exec sh -c 'echo "fn main() { }" > "$1"' sh {} \; \
         -o -type f ! -name 'Cargo.*' -delete \
     && find . -type d -empty -delete
