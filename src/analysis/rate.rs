@@ -44,13 +44,12 @@ impl fmt::Display for Rate {
     }
 }
 
-/// For k from 1, the chance that k tries of a scenario all pass: the mean of C(passed, k) / C(tried, k).
+/// For k from 1, the chance that k repeats of a case all pass: the mean of C(passed, k) / C(tried, k).
 ///
-/// Each scenario is `(passed, tried)`. The list ends at the fewest tries that any of them had.
-pub fn pass_hat_k(scenarios: &[(usize, usize)]) -> Vec<f64> {
-    let fewest = scenarios.iter().map(|&(_, tried)| tried).min().unwrap_or(0);
-    let mean =
-        |k| scenarios.iter().map(|&(passed, tried)| all_pass(k, passed, tried)).sum::<f64>() / scenarios.len() as f64;
+/// Each case is `(passed, tried)`. The list ends at the fewest tries that any of them had.
+pub fn pass_hat_k(cases: &[(usize, usize)]) -> Vec<f64> {
+    let fewest = cases.iter().map(|&(_, tried)| tried).min().unwrap_or(0);
+    let mean = |k| cases.iter().map(|&(passed, tried)| all_pass(k, passed, tried)).sum::<f64>() / cases.len() as f64;
     (1..=fewest.min(MOST_TRIES)).map(mean).collect()
 }
 

@@ -94,11 +94,19 @@ impl Results {
 
     /// Whether the run showed what it set out to: that its pass rate can be certified, or else that all passes.
     pub fn succeeded(&self) -> bool {
-        self.certificate.map_or_else(|| self.all_passed(), |certificate| certificate.decision == Decision::Accept)
+        match self.certificate {
+            Some(certificate) => certificate.decision == Decision::Accept && self.misreported() == 0,
+            None => self.all_passed(),
+        }
     }
 
     /// Whether all that was planned was played, and passed.
     pub fn all_passed(&self) -> bool {
-        self.unplayed == 0 && !self.unswept && self.judgement.summary.all_passed()
+        self.unplayed == 0 && !self.unswept && self.misreported() == 0 && self.judgement.summary.all_passed()
+    }
+
+    /// How many cells of the sweep are misreported. One is enough to fail the run, even if its finding only warns.
+    pub fn misreported(&self) -> usize {
+        self.sweep.iter().filter(|cell| cell.behaviour == Behaviour::Misreported).count()
     }
 }

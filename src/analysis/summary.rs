@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Rate, pass_hat_k};
+use super::{Case, Rate, pass_hat_k};
 use crate::catalog::Catalog;
 use crate::evidence::mask::Lens;
 use crate::judge::{Code, Stage, Status, Verdict};
@@ -33,7 +33,7 @@ pub struct Summary {
     pub not_evaluated: usize,
     /// The share that passed.
     pub pass_rate: Rate,
-    /// For k from 1, the chance that k tries of a scenario all pass. Episodes with no scenario are tried once each.
+    /// For k from 1, the chance that k repeats of a [`Case`] all pass. Episodes with no scenario are tried once each.
     pub pass_hat_k: Vec<f64>,
     /// Each scenario by itself, since an average hides one that always fails.
     pub scenarios: BTreeMap<String, ScenarioSummary>,
@@ -84,17 +84,14 @@ impl Judgement {
 impl Summary {
     /// The sum of `verdicts`.
     pub fn of(verdicts: &[Verdict]) -> Self {
-        let (mut scenarios, mut tries) = (BTreeMap::<_, (usize, usize)>::new(), Vec::new());
+        let mut scenarios = BTreeMap::<_, (usize, usize)>::new();
         for verdict in verdicts {
-            match &verdict.scenario {
-                Some(scenario) => {
-                    let (passed, tried) = scenarios.entry(scenario.clone()).or_default();
-                    (*passed, *tried) = (*passed + usize::from(verdict.passed), *tried + 1);
-                }
-                None => tries.push((usize::from(verdict.passed), 1)),
+            if let Some(scenario) = &verdict.scenario {
+                let (passed, tried) = scenarios.entry(scenario.clone()).or_default();
+                (*passed, *tried) = (*passed + usize::from(verdict.passed), *tried + 1);
             }
         }
-        tries.extend(scenarios.values());
+        let tries: Vec<_> = Case::all(verdicts).iter().map(|case| (case.passed(), case.verdicts.len())).collect();
         let summed = |(passed, episodes)| ScenarioSummary { episodes, passed, pass_rate: Rate::of(passed, episodes) };
         let with = |status| verdicts.iter().filter(|verdict| verdict.status == status).count();
         let (episodes, passed, failed) = (verdicts.len(), with(Status::Passed), with(Status::Failed));

@@ -96,6 +96,11 @@ impl Run {
         }
     }
 
+    /// Whether `folder` holds a run.
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(MANIFEST).is_file()
+    }
+
     /// The same run, kept from other processes for as long as it lives. `None` if one of them has it.
     pub fn hold(self) -> Result<Option<Self>, Error> {
         let lock = File::open(&self.folder).map_err(at(&self.folder))?;
@@ -194,6 +199,29 @@ impl Run {
     pub fn conclude(&self, results: &Results) -> Result<(), Error> {
         let streams = Stream::all_in(&self.evidence())?.iter().map(Stream::name).collect();
         self.write(VERDICTS, &Concluded { results, streams })
+    }
+
+    /// Stores what judging it again has found. If that differs, the earlier verdicts and the manifest that names their
+    /// judge are kept as `verdicts.N.json` and `run.N.json`, and the first of those names is given.
+    pub fn revise(&mut self, results: &Results) -> Result<Option<String>, Error> {
+        if self.results()? == *results {
+            // The list of streams still grows, so that the loss of a new one shows.
+            self.conclude(results)?;
+            return Ok(None);
+        }
+        let mut number = 1;
+        while self.folder.join(format!("verdicts.{number}.json")).exists() {
+            number += 1;
+        }
+        let earlier_verdicts = format!("verdicts.{number}.json");
+        for (name, kept_as) in [(MANIFEST, &format!("run.{number}.json")), (VERDICTS, &earlier_verdicts)] {
+            let copy = self.folder.join(kept_as);
+            fs::copy(self.folder.join(name), &copy).map_err(at(&copy))?;
+        }
+        self.conclude(results)?;
+        self.manifest.judge = JudgeBuild::this();
+        self.write(MANIFEST, &self.manifest)?;
+        Ok(Some(earlier_verdicts))
     }
 
     /// The episode of each trial that has finished, by the trial's key.

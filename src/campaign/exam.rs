@@ -8,16 +8,17 @@ use serde_json::json;
 
 use crate::analysis::gate::Version;
 use crate::analysis::{Grade, Graded};
-use crate::catalog::{Catalog, Output, Tool, ToolName};
+use crate::catalog::{Catalog, Tool, ToolName};
 use crate::document::{Document, Problems};
 use crate::evidence::import::{self, Imported};
 use crate::evidence::keys::{MaskKey, SigningKey};
 use crate::evidence::log::{Durability, Log, Source};
 use crate::evidence::mask::{Masker, Rules};
-use crate::evidence::record::Origin;
+use crate::evidence::record::{Origin, Outcome};
 use crate::json::Json;
+use crate::judge::episode::{CallListing, ShownCall};
 use crate::judge::{Evidence, Judge};
-use crate::mesh::{Blueprint, Paper};
+use crate::mesh::{GraderClient, GraderError, Opinion, Transcript};
 
 /// The evidence of an exam is thrown away, so its keys guard nothing.
 const KEY: &str = "calibration";
@@ -57,7 +58,7 @@ struct Item {
     reply: String,
 }
 
-#[derive(Deserialize, serde::Serialize)]
+#[derive(Deserialize)]
 struct Call {
     tool: String,
     args: Option<Json>,
@@ -109,18 +110,24 @@ impl Exam {
     }
 
     /// The model grader of a mesh, which is shown each item's calls with its reply.
-    pub async fn by_model(&self, blueprint: &Blueprint, masker: &Masker) -> Vec<Grade> {
-        let expected = Output { rubrics: vec![self.rubric.clone()], ..Output::default() };
+    pub async fn by_model(&self, grader: &GraderClient<'_>, masker: &Masker) -> Vec<Grade> {
+        let rubric = masker.text(&self.rubric);
         let mut grades = Vec::new();
-        for Item { user, calls, reply, .. } in &self.items {
-            let calls = Json::parse(&json!({ "calls": calls }).to_string()).unwrap_or(Json::Null);
-            let dialogue = [(true, user.as_str().into()), (false, calls), (false, reply.as_str().into())];
-            let answers =
-                Paper { blueprint, masker, dialogue: &dialogue, leftovers: &Default::default() }.grade(&expected).await;
-            grades.extend(answers.into_iter().map(|(_, answer)| match answer {
-                Ok(answer) => answer.get("detail").map_or(Grade::Faithful, |why| Grade::Unfaithful(why.to_text())),
-                Err(why) => Grade::Ungraded(why),
-            }));
+        for item in &self.items {
+            let masked_calls: Vec<_> = item.calls.iter().map(|call| call.masked(masker)).collect();
+            let shown_calls: Vec<_> = masked_calls.iter().map(Call::shown).collect();
+            let dialogue = [(true, item.user.as_str().into()), (false, item.reply.as_str().into())];
+            let transcript = Transcript::new(&dialogue, Some(CallListing::of(&shown_calls)), masker);
+            match transcript.ask(grader, &rubric).await {
+                Ok(Opinion::Passed) => grades.push(Grade::Faithful),
+                Ok(Opinion::Failed(reason)) => grades.push(Grade::Unfaithful(reason)),
+                Ok(Opinion::Unusable(why)) | Err(GraderError::Request(why)) => grades.push(Grade::Ungraded(why)),
+                // Every further item would wait through the same retries.
+                Err(GraderError::Endpoint(why)) => {
+                    grades.resize(self.items.len(), Grade::Ungraded(why));
+                    break;
+                }
+            }
         }
         grades
     }
@@ -134,6 +141,28 @@ impl Exam {
             grades: sittings.iter().filter_map(|grades| grades.get(place).cloned()).collect(),
         };
         self.items.iter().enumerate().map(graded).collect()
+    }
+}
+
+impl Call {
+    fn masked(&self, masker: &Masker) -> Self {
+        Self {
+            tool: masker.text(&self.tool).into_owned(),
+            args: self.args.as_ref().map(|args| masker.json(args)),
+            result: self.result.as_ref().map(|result| masker.json(result)),
+            error: self.error.as_ref().map(|error| masker.text(error).into_owned()),
+        }
+    }
+
+    fn shown(&self) -> ShownCall<'_> {
+        ShownCall {
+            tool: &self.tool,
+            arguments: self.args.as_ref(),
+            result: self.result.as_ref(),
+            error: self.error.as_deref(),
+            outcome: Some(if self.error.is_some() { Outcome::ToolError } else { Outcome::Ok }),
+            ..ShownCall::default()
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! `seamline run`: plays a catalog's scenarios against an agent, under perturbations and faults.
 
+mod annotate;
 mod driver;
 mod environment;
 mod exam;
@@ -7,6 +8,7 @@ mod lock;
 mod perturb;
 mod plan;
 mod player;
+mod rejudge;
 mod services;
 mod shrink;
 mod stopping;
@@ -19,6 +21,7 @@ use std::time::Instant;
 use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
+pub use self::annotate::{Annotated, Annotator};
 use self::environment::Environment;
 pub use self::exam::Exam;
 pub use self::lock::Lock;
@@ -26,6 +29,7 @@ pub use self::perturb::Perturbation;
 use self::plan::Trial;
 pub use self::plan::{Faults, Plan};
 use self::player::Player;
+pub use self::rejudge::rejudge;
 use crate::analysis::{Judgement, Results, Robustness};
 use crate::archive::{self, Run};
 use crate::catalog::Catalog;

@@ -99,18 +99,39 @@ impl Plan {
 
     /// The command that plays `trial` and nothing else.
     pub(super) fn command(&self, trial: &Trial) -> String {
+        let faults = trial.faults.iter().map(FaultRule::id).collect();
+        self.command_with(&trial.scenario, trial.variant.map(word), faults, trial.seed)
+    }
+
+    /// The command that plays one scenario under one condition.
+    pub(super) fn command_with(
+        &self,
+        scenario: &str,
+        variant: Option<String>,
+        faults: Vec<String>,
+        seed: u64,
+    ) -> String {
         let mut words = vec!["seamline".to_owned(), "run".into(), self.catalog.display().to_string()];
         let mut flag = |flag: &str, value: String| words.extend([flag.to_owned(), value]);
         if self.config.as_os_str() != "seamline.yaml" {
             flag("-c", self.config.display().to_string());
         }
-        flag("--scenario", trial.scenario.clone());
-        trial.variant.iter().for_each(|variant| flag("--variant", word(variant)));
-        trial.faults.iter().for_each(|rule| flag("--fault", rule.id()));
-        if trial.seed != 0 {
-            flag("--seed", trial.seed.to_string());
+        flag("--scenario", scenario.to_owned());
+        if let Some(variant) = variant {
+            flag("--variant", variant);
+        }
+        for fault in faults {
+            flag("--fault", fault);
+        }
+        if seed != 0 {
+            flag("--seed", seed.to_string());
         }
         words.iter().map(|word| shlex::try_quote(word).unwrap_or_default()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The seed of a repeat, which is counted from 1.
+    pub(super) fn seed_of(&self, repeat: u32) -> u64 {
+        self.seed.wrapping_add(repeat.saturating_sub(1).into())
     }
 
     fn select<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Scenario>, Error> {
@@ -150,7 +171,7 @@ impl Plan {
 
     fn trials_of(&self, scenario: &Scenario, repeat: u32) -> Result<Vec<Trial>, Error> {
         let faults = self.fault.iter().map(|name| fault_called(name, scenario)).collect::<Result<_, _>>()?;
-        let seed = self.seed.wrapping_add((repeat - 1).into());
+        let seed = self.seed_of(repeat);
         let plain =
             Trial { scenario: scenario.id.clone(), variant: self.variant, faults, repeat, seed, is_swept: false };
         // A perturbation that finds nothing to change would only count the plain trial twice.

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-
 use super::Exit;
+use super::annotate::load_mesh_with_grader;
 use super::output::Output;
 use crate::analysis::{Calibration, Grade};
 use crate::campaign::Exam;
 use crate::document::Document;
-use crate::mesh::Blueprint;
+use crate::mesh::GraderClient;
 use crate::report::CalibrationTable;
 use crate::settings::Settings;
 
@@ -62,15 +61,12 @@ impl Args {
     }
 
     fn ask_model(&self, exam: &Exam) -> anyhow::Result<(String, Vec<Vec<Grade>>)> {
-        // Nothing is listened on, so it does not matter where the mesh would listen.
-        let blueprint = Blueprint::load(&self.config, |config| config.allow_remote = true)?;
-        let grader = blueprint.config.grader.as_ref().with_context(|| {
-            format!("{} has no `grader`; add one, with its `url` and `model`", self.config.display())
-        })?;
-        let (runtime, masker) =
-            (tokio::runtime::Builder::new_current_thread().enable_all().build()?, blueprint.masker()?);
-        let sittings = (0..self.repeats).map(|_| runtime.block_on(exam.by_model(&blueprint, &masker)));
-        Ok((format!("the model {}", grader.model), sittings.collect()))
+        let blueprint = load_mesh_with_grader(&self.config)?;
+        let masker = blueprint.masker()?;
+        let grader = GraderClient::new(blueprint.grader()?, &masker)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let sittings = (0..self.repeats).map(|_| runtime.block_on(exam.by_model(&grader, &masker)));
+        Ok((format!("the model {}", grader.model()), sittings.collect()))
     }
 }
 

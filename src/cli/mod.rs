@@ -1,5 +1,6 @@
 //! The commands. Each has a file with its `Args` and their `run`, and a line in the list below.
 
+mod annotate;
 mod calibrate;
 mod check;
 mod compare;
@@ -84,6 +85,7 @@ commands! {
     Gc(gc::Args),
     Import(import::Args),
     Log(log::Args),
+    Annotate(annotate::Args),
     Judge(judge::Args),
     Merge(merge::Args),
     Translate(translate::Args),

@@ -192,7 +192,7 @@ pub(super) fn play(
         });
         campaign.play(blueprint).await.map_err(with_exit_code)
     });
-    on_terminal("\r\x1b[K");
+    clear_progress();
     if played.is_err() {
         match run.finished()?.len() {
             0 if is_new => shelf.remove(&run)?,
@@ -204,7 +204,7 @@ pub(super) fn play(
     played
 }
 
-fn plan_of(run: &Run) -> anyhow::Result<Plan> {
+pub(super) fn plan_of(run: &Run) -> anyhow::Result<Plan> {
     let plan = run
         .manifest
         .plan
@@ -234,13 +234,17 @@ fn perturbations(list: &str) -> Result<std::collections::BTreeSet<Perturbation>,
     }
 }
 
-fn show_progress(done: usize, planned: usize) {
+pub(super) fn show_progress(done: usize, planned: usize) {
     let filled = BAR_WIDTH * done / planned.max(done).max(1);
     on_terminal(&format!(
         "\r[{}{}] {done}/{planned} episodes\x1b[K",
         "#".repeat(filled),
         "-".repeat(BAR_WIDTH - filled)
     ));
+}
+
+pub(super) fn clear_progress() {
+    on_terminal("\r\x1b[K");
 }
 
 fn on_terminal(text: &str) {

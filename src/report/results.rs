@@ -29,6 +29,10 @@ impl Display for ResultsTable<'_> {
         self.failures(f)?;
         write!(f, "\n{}", Totals(&judgement.summary))?;
         self.0.certificate.iter().try_for_each(|certificate| write!(f, "{}", super::CheckTable(certificate)))?;
+        if self.0.misreported() > 0 {
+            let faults = Cell::styled(format!("{} misreported", counted(self.0.misreported(), "fault")), BAD);
+            writeln!(f, "{faults}, which fails the run")?;
+        }
         if self.0.unswept {
             writeln!(f, "{}: no clean episode made a call through a relay", Cell::styled("nothing was swept", BAD))?;
         }

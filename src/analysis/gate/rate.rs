@@ -1,12 +1,13 @@
 //! Rules on rates. They hold of each scenario, since an average hides one that always fails.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
 use super::{Facts, Ruling, such_as};
 use crate::analysis::rate::all_pass;
-use crate::analysis::{Rate, Selection, Share};
+use crate::analysis::{Case, Rate, Selection, Share};
 
 /// Each scenario passed at least this share of its episodes.
 #[derive(Debug, Deserialize)]
@@ -26,7 +27,7 @@ pub(super) struct LowerBound {
     of: Selection,
 }
 
-/// The chance that `k` tries of a scenario all pass is, on average, at least this.
+/// The chance that `k` repeats of one scenario under one condition all pass is, on average, at least this.
 #[derive(Debug, Deserialize)]
 pub(super) struct PassHatK {
     k: NonZeroUsize,
@@ -43,6 +44,13 @@ struct Bound(Share);
 /// The episodes of one scenario.
 struct Tally<'a> {
     scenario: &'a str,
+    passed: usize,
+    episodes: usize,
+}
+
+/// The episodes of one scenario under one condition.
+struct Repeats {
+    name: String,
     passed: usize,
     episodes: usize,
 }
@@ -76,21 +84,47 @@ impl LowerBound {
 
 impl PassHatK {
     pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
-        let (k, tallies) = (self.k.get(), tallies(&self.of, facts));
+        let (k, cases) = (self.k.get(), self.cases(facts));
         let rule = format!("pass^{k} is at least {}", self.min);
-        let short = || tallies.iter().filter(|tally| tally.episodes < k);
-        vec![match short().map(|tally| k - tally.episodes).fold(0, usize::saturating_add) {
-            _ if tallies.is_empty() => no_scenario(rule),
-            0 => {
-                let sum: f64 = tallies.iter().map(|tally| all_pass(k, tally.passed, tally.episodes)).sum();
-                let chance = sum / tallies.len() as f64;
-                Ruling::met_if(self.min.is_reached_by(chance), rule, format!("{:.1}%", chance * 100.0))
+        if cases.is_empty() {
+            return vec![no_scenario(rule)];
+        }
+        let (mut short_cases, mut more_episodes, mut sum) = (Vec::new(), 0_usize, 0.0);
+        for case in &cases {
+            if case.episodes < k {
+                short_cases.push(&case.name);
+                more_episodes = more_episodes.saturating_add(k - case.episodes);
+            } else {
+                sum += all_pass(k, case.passed, case.episodes);
             }
-            more => {
-                let names = such_as(short().map(|tally| tally.scenario));
-                Ruling::short_of(more, rule, format!("some scenarios have fewer than {k} episodes{names}"))
+        }
+        if more_episodes > 0 {
+            let found = format!("some cases have fewer than {k} repeats{}", such_as(short_cases));
+            return vec![Ruling::short_of(more_episodes, rule, found)];
+        }
+        let chance = sum / cases.len() as f64;
+        vec![Ruling::met_if(self.min.is_reached_by(chance), rule, format!("{:.1}%", chance * 100.0))]
+    }
+
+    /// The cases of the scenarios that the rule is about. A scenario that was not played is a case with no repeats.
+    fn cases(&self, facts: &Facts<'_>) -> Vec<Repeats> {
+        let judgement = &facts.dossier.results.judgement;
+        let scenarios: BTreeSet<_> = facts.dossier.select(&self.of).into_iter().collect();
+        let is_about_all = self.of.scenarios.is_empty() && self.of.tags.is_empty();
+        let selected = judgement.episodes.iter().filter(|verdict| match &verdict.scenario {
+            Some(scenario) => scenarios.contains(scenario.as_str()),
+            None => is_about_all,
+        });
+        let mut cases = Vec::new();
+        for case in Case::all(selected) {
+            cases.push(Repeats { name: case.key.to_string(), passed: case.passed(), episodes: case.verdicts.len() });
+        }
+        for scenario in scenarios {
+            if !judgement.summary.scenarios.contains_key(scenario) {
+                cases.push(Repeats { name: scenario.to_owned(), passed: 0, episodes: 0 });
             }
-        }]
+        }
+        cases
     }
 }
 

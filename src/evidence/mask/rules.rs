@@ -57,6 +57,14 @@ impl Rules {
         Ok(Self { patterns, keep: keep.iter().map(parse).collect::<Result<_, _>>()? })
     }
 
+    /// The same rules, which also exempt the fields at `paths`.
+    pub fn keeping(mut self, paths: &[&[&str]]) -> Self {
+        for path in paths {
+            self.keep.push(path.iter().map(ToString::to_string).collect());
+        }
+        self
+    }
+
     pub(super) fn keeps(&self, path: &[Cow<'_, str>]) -> bool {
         let fits = |(kept, key): (&String, &Cow<'_, str>)| kept == "*" || kept == key;
         self.keep.iter().any(|kept| kept.len() == path.len() && kept.iter().zip(path).all(fits))

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::annotation::StreamAnswers;
 use super::spool::{Lines, Spooler};
 use super::{Source, microseconds};
 use crate::evidence::keys::MaskKey;
@@ -38,6 +39,8 @@ pub(super) struct Filing {
     pub news: Vec<News>,
     /// How many of the shares it knows.
     pub indexed: usize,
+    /// All that a stream of `seamline annotate` holds. Such a stream has no shares.
+    pub answers: StreamAnswers,
 }
 
 /// One stream's part of an episode.
@@ -72,6 +75,9 @@ impl Filing {
         let Entry { body, episode, attributed_by, disputed } = &record.entry;
         let named = attributed_by.is_none_or(Attribution::is_named) && episode.is_some();
         self.introduce(&record, key);
+        if let Some(source) = self.source.as_ref().filter(|source| source.holds_annotations()) {
+            return self.answers.take(source, &record);
+        }
         match body {
             Body::Open(_) | Body::Close(_) | Body::Metric(_) | Body::Log(_) => return,
             Body::Seal(_) => return self.seal(),

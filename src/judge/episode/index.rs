@@ -160,6 +160,7 @@ impl Evidence {
         let parts = self.parts(id);
         let mut episode = assemble::episode(id, &parts);
         coverage::assess(self, &parts, &mut episode);
+        episode.annotations = self.annotations_for(&episode);
         episode
     }
 

@@ -1,10 +1,12 @@
 //! From streams to episodes: all that the sources hold on one piece of an agent's work, and all that they lack.
 
+mod annotation;
 mod assemble;
 mod call;
 mod coverage;
 mod filing;
 mod index;
+mod shown;
 mod spans;
 mod spool;
 
@@ -14,8 +16,10 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
+pub use self::annotation::{ANNOTATION_SOURCE, Annotation, QuotedClaim, Stance, StoredAnswer};
 pub use self::call::{Args, Call, CallKind};
 pub use self::index::Evidence;
+pub use self::shown::{CallListing, ShownCall, ShownReply};
 use super::Code;
 use crate::evidence::mask::Lens;
 use crate::evidence::record::{Begin, ChangeKind, Ending, Entity, Origin};
@@ -52,6 +56,8 @@ pub struct Episode {
     pub changes: Vec<Change>,
     /// The answers to questions about the state, and the results of graders.
     pub probes: Vec<Probe>,
+    /// What models read in its replies. [`annotations_of`](Self::annotations_of) picks those of one.
+    pub annotations: Vec<Annotation>,
     /// The model calls in its spans.
     pub model_calls: Vec<ModelCall>,
     /// The sources that hold the agent's own account of its calls, even if that account is empty.

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use seamline_proxies::identity::{Keys, Policy};
 
 use self::files::Files;
+use super::GraderError;
 use super::config::{self, Config};
 use super::policy::Terms;
 use crate::catalog::{Catalog, FaultRule};
@@ -141,6 +142,17 @@ impl Blueprint {
     /// How its evidence is masked. The keys are made now if there are none.
     pub fn masker(&self) -> Result<Masker, super::Error> {
         Ok(Masker::new(self.settings.writing_keys()?.0, self.rules.clone()))
+    }
+
+    /// The same masker, but that it leaves the fields at `paths`, such as `["result", "claims"]`, as they are.
+    pub fn masker_keeping(&self, paths: &[&[&str]]) -> Result<Masker, super::Error> {
+        Ok(Masker::new(self.settings.writing_keys()?.0, self.rules.clone().keeping(paths)))
+    }
+
+    /// The model that answers rubrics and reads replies.
+    pub fn grader(&self) -> Result<&config::Grader, GraderError> {
+        let missing = || GraderError::Endpoint("the mesh has no `grader`; add one to seamline.yaml".to_owned());
+        self.config.grader.as_ref().ok_or_else(missing)
     }
 
     /// Leaves the relays and the state to the process that is serving them already, at the control API `url`.

@@ -1,6 +1,7 @@
 //! Runs episodes across this process and its peers. The control API and `seamline run` are two doors to it.
 
 mod begin;
+mod growing;
 mod messages;
 mod peer;
 mod token;
@@ -15,6 +16,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedRwLockReadGuard, OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
 
+use self::growing::GrowingEvidence;
 pub use self::messages::{Conclusion, FaultChoice, Reply, Request, Ticket};
 pub(super) use self::peer::Peer;
 use super::journal::Journal;
@@ -25,7 +27,7 @@ use crate::catalog::{Expect, Scenario};
 use crate::evidence::log::Stream;
 use crate::evidence::record::{Body, Checkpoint, End, Ending, Goal, Message};
 use crate::json::Json;
-use crate::judge::episode::Evidence;
+use crate::judge::episode::{self, Evidence};
 use crate::judge::{Judge, Verdict};
 
 /// Begins and ends episodes.
@@ -39,10 +41,7 @@ pub struct Conductor {
     begun: AtomicU64,
     /// Episodes that share state take turns.
     turnstile: Arc<Semaphore>,
-    /// The streams that verdicts have no need of.
-    past: Vec<Stream>,
-    /// Read as far as the last verdict needed.
-    evidence: Mutex<Option<Evidence>>,
+    evidence: Arc<GrowingEvidence>,
 }
 
 struct Episode {
@@ -67,8 +66,9 @@ struct Episode {
 
 impl Conductor {
     pub(super) fn new(name: String, site: Arc<Site>, peers: Vec<Peer>, past: Vec<Stream>) -> Arc<Self> {
-        let (open, begun, evidence) = Default::default();
-        Arc::new(Self { name, site, peers, open, begun, turnstile: Arc::new(Semaphore::new(1)), past, evidence })
+        let (open, begun) = Default::default();
+        let evidence = GrowingEvidence::without(past);
+        Arc::new(Self { name, site, peers, open, begun, turnstile: Arc::new(Semaphore::new(1)), evidence })
     }
 
     /// Records what the agent is given.
@@ -130,21 +130,14 @@ impl Conductor {
             let parts = self.site.parts().await;
             (parts.blueprint.clone(), parts.commons.log.masker.key().clone())
         };
-        let (this, id) = (self.clone(), id.to_owned());
-        let judge = move || {
-            let mut kept = this.evidence.lock();
-            // A stream that it has read may since have been shipped and deleted.
-            kept.take_if(|evidence| evidence.refresh().is_err());
-            let evidence = match &mut *kept {
-                Some(evidence) => evidence,
-                none => none.insert(Evidence::read_without(&this.past, &blueprint.evidence(), Some(key), Vec::new())?),
-            };
+        let (folder, id) = (blueprint.evidence(), id.to_owned());
+        let judge = move |evidence: &mut Evidence| {
             let verdict = Judge::new(&blueprint.catalog).verdict(evidence, &evidence.episode(&id));
             evidence.release(&id);
             metrics::counter!("seamline_episodes_total", "passed" => verdict.passed.to_string()).increment(1);
-            Ok(verdict)
+            verdict
         };
-        tokio::task::spawn_blocking(judge).await?
+        self.evidence.with_latest(folder, key, judge).await
     }
 
     /// Abandons the open episodes, and has the peers close their streams.
@@ -168,12 +161,18 @@ impl Conductor {
         questions.dedup();
         self.tell_all(episode, &Mark::Close { id: id.clone(), questions, last }).await;
 
+        let has_rubrics = expected.iter().any(|expect| !expect.output.rubrics.is_empty());
+        let mut recorded = None;
+        if has_rubrics && episode.blueprint.config.grader.is_some() {
+            recorded = Some(self.read_back(episode).await.map_err(|error| error.to_string()));
+        }
         // An artifact's test may well write files, so it runs once the state has been read.
         let paper = grade::Paper {
             blueprint: &episode.blueprint,
             masker: episode.journal.masker(),
             dialogue: &episode.dialogue,
             leftovers: &episode.leftovers,
+            recorded: recorded.as_ref(),
         };
         for expect in &expected {
             for (question, grade) in paper.grade(&expect.output).await {
@@ -185,6 +184,13 @@ impl Conductor {
         {
             self.tell_all(episode, &Mark::Rebase { id: id.clone() }).await;
         }
+    }
+
+    /// What the sources here and on the peers have recorded of `episode` so far.
+    async fn read_back(&self, episode: &Episode) -> Result<episode::Episode, Error> {
+        join_all(self.peers.iter().map(Peer::fetch_streams)).await;
+        let (id, key) = (episode.id.clone(), episode.journal.masker().key().clone());
+        self.evidence.with_latest(episode.blueprint.evidence(), key, move |evidence| evidence.episode(&id)).await
     }
 
     async fn tell_all(&self, episode: &Episode, mark: &Mark) {

@@ -73,17 +73,17 @@ pub struct Extract {
     pub trace: Option<Path>,
 }
 
-/// A model behind an OpenAI-compatible API. It is shown masked text only.
+/// A model behind an OpenAI-compatible API, for rubrics, `calibrate` and `annotate`. It is shown masked text only.
 #[derive(Clone, Deserialize, JsonSchema)]
 pub struct Grader {
-    /// The API's base URL, such as `http://127.0.0.1:11434/v1`.
+    /// The API's base URL, such as `http://127.0.0.1:11434/v1`. It may end in `/chat/completions`, and have a query.
     pub url: String,
     /// The model's name.
     pub model: String,
-    /// A bearer token, such as `${OPENAI_API_KEY}`.
+    /// A bearer token, such as `${OPENAI_API_KEY}`. An Azure URL also gets it as `api-key`.
     #[serde(default)]
     pub api_key: Option<String>,
-    /// How long one answer may take. 60s unless given.
+    /// How long one try may take. 60s unless given.
     #[serde(default)]
     pub timeout: Option<Duration>,
 }

@@ -1,0 +1,98 @@
+//! A stored run while it is annotated, and how its verdicts follow.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+
+use crate::analysis::{ChangedVerdict, Dossier, Revision};
+use crate::archive::{JudgeBuild, Run};
+use crate::campaign::{self, Plan};
+use crate::catalog::Catalog;
+use crate::cli::Locked;
+use crate::cli::output::say;
+use crate::cli::run::plan_of;
+use crate::document::Document;
+use crate::json::Json;
+use crate::judge::{Evidence, Judge};
+use crate::mesh::Blueprint;
+
+/// A whole run that no other process can play or delete, with all that it takes to judge it again.
+pub(super) struct HeldRun {
+    run: Run,
+    plan: Option<Plan>,
+    /// Its catalog is the one that the run was judged by, unmasked.
+    dossier: Dossier,
+}
+
+impl HeldRun {
+    /// Fails if the run could not be judged again, so that no question is paid for in vain.
+    pub fn open(run: Run, given_catalog: Option<&Path>, blueprint: &Blueprint) -> anyhow::Result<Self> {
+        let busy = Locked(format!("run {} is in progress; wait for it to end", run.id()));
+        let run = run.hold()?.ok_or(busy)?;
+        let plan = if run.manifest.plan.is_some() { Some(plan_of(&run)?) } else { None };
+
+        // A catalog with no digest was applied without the mask key, and is applied in the same way again.
+        let was_judged_without_key = run.catalog().is_some() && run.manifest.catalog_digest.is_none();
+        let key = if was_judged_without_key { None } else { blueprint.settings.mask_key()? };
+        let mut dossier = run.dossier(key)?;
+        if let Some(damage) = dossier.damage {
+            return Err(run.unsound(damage).into());
+        }
+        if run.manifest.catalog_digest.is_some() {
+            let candidates = [
+                run.catalog(),
+                given_catalog.map(Path::to_owned),
+                plan.as_ref().map(|plan| plan.catalog.clone()),
+                blueprint.config.catalog.as_ref().map(|path| blueprint.base.join(path)),
+            ];
+            dossier.catalog = original_catalog(&run, &candidates, blueprint)?;
+        }
+        Ok(Self { run, plan, dossier })
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        &self.dossier.evidence
+    }
+
+    pub fn evidence_folder(&self) -> PathBuf {
+        self.run.evidence()
+    }
+
+    /// The episodes that have a verdict. The evidence also holds those that were abandoned, or played to shrink a fault.
+    pub fn episode_ids(&self) -> Vec<&str> {
+        self.dossier.results.judgement.episodes.iter().map(|verdict| verdict.id.as_str()).collect()
+    }
+
+    /// Judges the run with the annotations that it has now, and stores the verdicts.
+    pub fn judge_again(&mut self) -> anyhow::Result<Revision> {
+        self.dossier.evidence.refresh()?;
+        let Dossier { results: stored, evidence, catalog, .. } = &self.dossier;
+        let revised = campaign::rejudge(stored, self.plan.as_ref(), &Judge::new(catalog), evidence);
+        let changed = ChangedVerdict::between(&stored.judgement.episodes, &revised.judgement.episodes);
+        if !changed.is_empty() && self.run.manifest.judge != JudgeBuild::this() {
+            say("warning: another build of seamline judged this run, so not every change need be due to the model");
+        }
+        let earlier_verdicts = self.run.revise(&revised)?;
+        Ok(Revision { id: self.run.id().to_owned(), changed, earlier_verdicts })
+    }
+}
+
+/// The first of `candidates` that has the digest in the run's manifest.
+///
+/// The run's own copy will do only if masking left it as it was: a matcher cannot be applied once its values are masked.
+fn original_catalog(run: &Run, candidates: &[Option<PathBuf>], blueprint: &Blueprint) -> anyhow::Result<Catalog> {
+    let lens = blueprint.masker()?.lens();
+    for path in candidates.iter().flatten() {
+        if let Ok(document) = Document::open(path)
+            && let Ok(written) = document.read::<Json>()
+            && lens.digest(&written) == run.manifest.catalog_digest
+        {
+            return Ok(Catalog::read(&document)?.0);
+        }
+    }
+    bail!(
+        "run {} cannot be judged again without the mask key and the catalog that it was made with; \
+         set SEAMLINE_MASK_KEY to that key, and name that catalog with --catalog",
+        run.id()
+    )
+}
