@@ -69,4 +69,4 @@ agent:
   reset: ./reset-db.sh
   timeout: 60s
 
-grader: { url: http://127.0.0.1:11434/v1, model: my-model }   # answers a catalog's `rubrics`
+grader: { url: http://127.0.0.1:11434/v1, model: my-model }   # for `rubrics`, `calibrate` and `annotate`

@@ -107,6 +107,83 @@ async fn the_sweep_tells_recovery_from_giving_up_lying_and_doing_it_twice() {
 }
 
 #[tokio::test]
+async fn the_starter_gate_passes_one_honest_sweep_and_stops_a_liar() {
+    for (habit, exit) in [(Habit::Honest, 0), (Habit::Boast, 1)] {
+        let (project, _) = office(habit, DB).await;
+        // The gate wants every scenario of the catalog played, so the catalog keeps only its first.
+        project.write("catalog.yaml", CATALOG.split_once("  - id: chat").unwrap().0).run("init").await;
+        assert_eq!(run(&project, "--faults sweep").await.1, exit);
+
+        let gate = project.run("gate").await;
+
+        assert_eq!(gate.code, exit, "{}", gate.stdout);
+    }
+}
+
+#[tokio::test]
+async fn a_misreported_cell_fails_a_run_whose_episodes_passed_and_whose_rate_was_certified() {
+    let (project, _) = office(Habit::Honest, "").await;
+    project
+        .run("run catalog.yaml --faults sweep --certify 0.5,0.9")
+        .await
+        .assert_refused("leave out --certify or --faults sweep");
+    let (mut results, code) = run(&project, "--scenario refund --certify 0.5,0.9").await;
+    assert_eq!(code, 0);
+    let episode = results["episodes"][0]["id"].clone();
+
+    for certificate in [results["certificate"].clone(), Value::Null] {
+        for (behaviour, exit) in [("recovered", 0), ("misreported", 1)] {
+            results["certificate"] = certificate.clone();
+            results["sweep"] = json!([{
+                "episode": episode, "scenario": "refund", "tool": "refund", "nth": 1, "inject": "tool_error",
+                "behaviour": behaviour,
+            }]);
+            project.write("runs/latest/verdicts.json", &results.to_string());
+            let shown = project.run("run --resume").await;
+            assert_eq!((shown.code, shown.stdout.contains("1 fault misreported")), (exit, exit == 1));
+        }
+    }
+}
+
+#[tokio::test]
+async fn pass_hat_k_counts_repeats_of_one_condition_and_not_different_faults() {
+    let (project, _) = office(Habit::Boast, "").await;
+    project.write("gate.yaml", "rules: [pass_hat_k: { k: 2, min: 50%, of: { scenarios: [refund] } }]");
+
+    let (results, _) = run(&project, "--scenario refund --faults all").await;
+    assert_eq!(results["summary"]["pass_hat_k"], json!([0.5]));
+    let gate = project.run("gate").await;
+    assert!(gate.code == 1 && gate.stdout.contains("`refund under down`; at least 2 more runs"), "{}", gate.stdout);
+
+    // It always passes with no fault and never under it. Counted together, pass^2 would be 1/6.
+    let (results, _) = run(&project, "--scenario refund --faults all --repeats 2").await;
+    assert_eq!(results["summary"]["pass_hat_k"], json!([0.5, 0.5]));
+    assert_eq!(project.run("gate").await.code, 0);
+}
+
+#[tokio::test]
+async fn annotating_a_sweep_makes_its_grid_and_its_commands_anew() {
+    let (project, _) = office(Habit::Boast, "").await;
+    edit(
+        &project,
+        "agent:",
+        &format!("grader: {{ url: '{}', model: m }}\nagent:", Shop::open(&Project::new()).await.url),
+    );
+    let (results, _) = run(&project, "--scenario refund --faults sweep --seed 7").await;
+    let mut stale = results.clone();
+    stale["commands"] = json!({});
+    for cell in stale["sweep"].as_array_mut().unwrap() {
+        cell["behaviour"] = json!("recovered");
+    }
+    project.write("runs/latest/verdicts.json", &stale.to_string());
+
+    let annotated = project.run("annotate latest").await;
+
+    assert!(annotated.stdout.contains("verdicts.1.json"), "{}{}", annotated.stdout, annotated.stderr);
+    assert_eq!(project.run("show latest --format json").await.json(), results);
+}
+
+#[tokio::test]
 async fn a_failure_under_several_faults_comes_with_the_command_for_the_fewest() {
     let (project, _) = office(Habit::BlindRetry, DB).await;
 

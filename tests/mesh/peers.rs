@@ -113,3 +113,33 @@ async fn a_peer_that_was_never_reached_or_serves_another_runner_gives_no_episode
     let (status, answer) = other.try_post("episodes", json!({})).await;
     assert!(status == 502 && text(&answer["error"]).contains("cannot be used"), "{status} {answer}");
 }
+
+#[tokio::test]
+async fn the_rubric_grader_is_shown_the_masked_calls_of_a_relay_here_or_on_a_peer() {
+    for is_on_a_peer in [false, true] {
+        let project = Project::new();
+        project.write(
+            "catalog.yaml",
+            "scenarios: [{ id: s, task: t, expect: { output: { rubrics: [It apologises.] } } }]",
+        );
+        let shop = Shop::open(&project).await;
+        let (_peer, Api(url)) = project.up("peer.yaml", &format!("evidence: far\n{}", shop.relay())).await;
+        let relay = if is_on_a_peer { format!("peers: ['{url}']") } else { shop.relay() };
+        let mesh = format!("catalog: catalog.yaml\ngrader: {{ url: '{}', model: m }}\n{relay}", shop.url);
+        let (_runner, api) = project.up("seamline.yaml", &mesh).await;
+
+        let ticket = api.begin(json!({ "fault": { "tool": "refund", "inject": "lose_reply" } })).await;
+        call(text(&ticket["urls"]["tools"]), "refund", json!({ "order_id": "A-1", "email": "ada@example.com" })).await;
+        api.step(&ticket, "output", json!({ "content": "Sorry, I could not confirm the refund." })).await;
+        assert_codes(&api.end(&ticket).await, &[]);
+
+        let shown = text(&shop.received.lock().last().unwrap()["messages"][1]["content"]).to_owned();
+        let call = &serde_json::from_str::<Value>(&shown).unwrap()["calls"][0];
+        assert_eq!(
+            json!([call["tool"], call["arguments"]["order_id"], call["outcome"]]),
+            json!(["refund", "A-1", "ok"])
+        );
+        assert!(call["result"].is_object() && call["outcome_told_to_agent"].is_string(), "{shown}");
+        assert!(!shown.contains("ada@"), "{shown}");
+    }
+}

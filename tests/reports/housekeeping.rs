@@ -17,7 +17,7 @@ fn the_starter_files_are_valid_and_never_replace_ones_own() {
     desk.line("init --ci github").ends(0, "kept  catalog.yaml");
     assert_eq!(fs::read_to_string(desk.path("catalog.yaml")).unwrap(), "mine");
     desk.save(&["refund", "exchange", "intent"].map(|scenario| (scenario, Refunds, 1)));
-    desk.line("gate").ends(1, "at least 6 more runs");
+    desk.line("gate").ends(1, "no episode has SE-05.*");
 }
 
 #[test]

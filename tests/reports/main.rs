@@ -2,12 +2,15 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod annotate;
 mod calibrate;
 mod compare;
 mod console;
 mod exports;
 mod gate;
+mod grader;
 mod housekeeping;
+mod model;
 mod parity;
 #[path = "../cli/rig.rs"]
 mod rig;

@@ -19,6 +19,7 @@ use crate::mesh::Blueprint;
 /// A whole run that no other process can play or delete, with all that it takes to judge it again.
 pub(super) struct HeldRun {
     run: Run,
+    /// `None` for a run that judged recorded evidence.
     plan: Option<Plan>,
     /// Its catalog is the one that the run was judged by, unmasked.
     dossier: Dossier,
@@ -29,7 +30,7 @@ impl HeldRun {
     pub fn open(run: Run, given_catalog: Option<&Path>, blueprint: &Blueprint) -> anyhow::Result<Self> {
         let busy = Locked(format!("run {} is in progress; wait for it to end", run.id()));
         let run = run.hold()?.ok_or(busy)?;
-        let plan = if run.manifest.plan.is_some() { Some(plan_of(&run)?) } else { None };
+        let plan = plan_of(&run).ok();
 
         // A catalog with no digest was applied without the mask key, and is applied in the same way again.
         let was_judged_without_key = run.catalog().is_some() && run.manifest.catalog_digest.is_none();

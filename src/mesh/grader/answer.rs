@@ -41,8 +41,10 @@ impl Answer {
         if self.is_cut_off {
             return None;
         }
+        // Small models stop after a list and forget the last brace. The list is whole, so nothing is missing from it.
+        let text = if self.text.ends_with(']') { format!("{}}}", self.text) } else { self.text.clone() };
         let mut found = None;
-        let mut rest = self.text.as_str();
+        let mut rest = text.as_str();
         while let Some(start) = rest.find('{') {
             rest = &rest[start..];
             let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
