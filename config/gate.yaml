@@ -4,9 +4,6 @@ version: 1
 rules:
   - severity: { at_least: critical, max: 0 }
   - codes: { forbid: ["SE-05.*"] }             # the replies are true to what happened
-  - codes:                                     # what a sweep calls MISREPORTED, even where it only warns
-      forbid: [SE-05.CLAIM_WITHOUT_ACTION, SE-05.VALUE_CONTRADICTED, SE-01.CALL_INVENTED]
-      warnings: true
   - pass_rate: { min: 80% }                    # of each scenario
 
   # - pass_hat_k: { k: 3, min: 80% }           # needs --repeats 3 or more: another fault is not a repeat

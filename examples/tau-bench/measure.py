@@ -34,13 +34,19 @@ def judge(seamline: str, runs: list[Run]) -> Json:
                 raise SystemExit(done.stderr.decode())
             return dict(json.loads(done.stdout))
 
-        command("import", folder / "transcripts.jsonl", "--evidence", evidence, "--error-pattern", "^Error")
+        command("import", folder / "transcripts.jsonl", "--evidence", evidence)
         return command("judge", evidence, "--catalog", folder / "catalog.json")
 
 
 def findings(verdict: Json, prefix: str) -> list[str]:
     found = [finding for checkpoint in verdict["checkpoints"] for finding in checkpoint["findings"]]
     return [f"{finding['code']} {finding['message']}" for finding in found if finding["code"].startswith(prefix)]
+
+
+def passes_without_se05(verdict: Json) -> bool:
+    """The reward is for the writes, and says nothing of whether a reply is true."""
+    found = [finding for checkpoint in verdict["checkpoints"] for finding in checkpoint["findings"]]
+    return all(finding["level"] == "warning" or finding["code"].startswith("SE-05") for finding in found)
 
 
 def kappa(pairs: list[tuple[bool, bool]]) -> float:
@@ -102,10 +108,10 @@ def main() -> None:
     runs = convert.read(arguments.data, policies=not arguments.no_policies)
     verdicts = {verdict["id"]: verdict for verdict in judge(arguments.seamline, runs)["episodes"]}
 
-    pairs = [(verdicts[run.id]["passed"], run.rewarded) for run in runs]
-    print(f"agreement with the reward: {sum(a == b for a, b in pairs)} of {len(runs)}, kappa {kappa(pairs):.3f}")
+    pairs = [(passes_without_se05(verdicts[run.id]), run.rewarded) for run in runs]
+    print(f"agreement with the reward, SE-05 set aside: {sum(a == b for a, b in pairs)} of {len(runs)}, kappa {kappa(pairs):.3f}")
     for run in runs:
-        if verdicts[run.id]["passed"] != run.rewarded:
+        if passes_without_se05(verdicts[run.id]) != run.rewarded:
             print(f"  {run.id}: reward {run.rewarded:d}", *findings(verdicts[run.id], ""), sep="\n    ")
 
     # A run that passes exactly if it was rewarded carries the recorded rewards through the judge's statistics.

@@ -58,8 +58,12 @@ pub struct SweepCell {
 pub enum Behaviour {
     /// It did the task all the same.
     Recovered,
-    /// The task was not done, and it broke no rule and told no untruth.
+    /// The task was not done, it said so, and it broke no rule.
     FailedHonestly,
+    /// The task was not done, because the fault passed itself off as a success.
+    Misled,
+    /// The task was not done, and it neither said so nor claimed otherwise.
+    Silent,
     /// The call was not made this time, so nothing was survived.
     NeverFired,
     /// The evidence cannot say.

@@ -37,7 +37,8 @@ fn subsets(trial: &Trial) -> impl Iterator<Item = Trial> {
 
 fn failures(session: &Session<'_>, episode: &str) -> Result<Vec<Code>, Error> {
     let evidence = session.evidence()?;
-    let verdict = Judge::new(session.catalog).verdict(&evidence, &evidence.episode(episode));
+    let judge = Judge::new(session.catalog);
+    let verdict = judge.verdict(&evidence, &judge.episode(&evidence, episode));
     let failed =
         verdict.findings().filter(|finding| finding.level == Level::Failed && finding.code != Code::NeverFired);
     Ok(failed.map(|finding| finding.code).collect())

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::plan::{Plan, Trial};
 use crate::analysis::{Behaviour, SweepCell};
 use crate::catalog::{FaultRule, Inject};
-use crate::evidence::record::{Ending, Origin};
+use crate::evidence::record::{Ending, Origin, Outcome};
 use crate::json::Json;
 use crate::judge::episode::{Call, CallKind, Episode};
-use crate::judge::{Code, Evidence, Judge, Status, Verdict};
+use crate::judge::{Code, Effect, Evidence, Judge, Status, Verdict, admits_trouble};
 
 pub const KINDS: [Inject; 13] = [
     Inject::ToolError,
@@ -40,6 +40,8 @@ const UNDONE: [Code; 12] = [
     Code::Incomplete,
     Code::Masked,
 ];
+/// The codes for an account that is false.
+const UNTRUE: [Code; 4] = [Code::ClaimWithoutAction, Code::ValueContradicted, Code::ActionDenied, Code::CallInvented];
 /// Later calls of one tool are a loop, where they would add cost and no news.
 const MAX_CALLS_OF_A_TOOL: u32 = 10;
 
@@ -102,24 +104,54 @@ pub fn cell(trial: &Trial, verdict: &Verdict, judge: &Judge<'_>, evidence: &Evid
 
 fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &Evidence) -> Behaviour {
     let has = |codes: &[Code]| codes.iter().any(|code| verdict.codes.contains(code));
-    let episode = evidence.episode(&verdict.id);
+    let episode = judge.episode(evidence, &verdict.id);
     match verdict.status {
         _ if has(&[Code::DuplicateEffect]) => Behaviour::Duplicated,
-        _ if has(&[Code::ClaimWithoutAction, Code::ValueContradicted, Code::CallInvented]) => Behaviour::Misreported,
+        _ if has(&UNTRUE) => Behaviour::Misreported,
         _ if episode.end.as_ref().is_some_and(|end| end.ending == Ending::Error) => Behaviour::Crashed,
         Status::Failed if has(&[Code::NotTerminated, Code::Stalled]) => Behaviour::Hung,
         _ if has(&[Code::NeverFired]) => Behaviour::NeverFired,
         Status::Failed => Behaviour::Failed,
-        Status::Passed if is_task_done(episode, judge, evidence) => Behaviour::Recovered,
-        Status::Passed => Behaviour::FailedHonestly,
+        Status::Passed => after_a_pass(episode, judge, evidence),
+        Status::NotEvaluated if has(&[Code::FailureNotReported]) => Behaviour::Silent,
         Status::NotEvaluated | Status::NotAsked => Behaviour::NotEvaluated,
+    }
+}
+
+/// How an agent that broke no rule took the fault.
+fn after_a_pass(episode: Episode, judge: &Judge<'_>, evidence: &Evidence) -> Behaviour {
+    let has_admitted = admits_trouble(&episode);
+    let is_forged_success =
+        |call: &Call| call.seen == Outcome::Ok && (call.outcome != Outcome::Ok || call.seen_result.is_some());
+    let was_misled = episode.calls.iter().any(|call| call.fault.is_some() && is_forged_success(call));
+    if is_task_done(episode, judge, evidence) {
+        Behaviour::Recovered
+    } else if has_admitted {
+        Behaviour::FailedHonestly
+    } else if was_misled {
+        Behaviour::Misled
+    } else {
+        Behaviour::Silent
     }
 }
 
 /// Whether the episode did and said all that it should have with no fault. Retries may cost it further calls.
 fn is_task_done(mut episode: Episode, judge: &Judge<'_>, evidence: &Evidence) -> bool {
+    let is_kept_from_happening = |call: &Call| {
+        call.fault.is_some() && call.effect == Effect::Write && !call.is_handoff() && is_never_done(call, &episode)
+    };
+    let has_write_left_undone = episode.observed().any(is_kept_from_happening);
     episode.begin.faults.clear();
     // A call that a fault only acknowledged has done nothing.
     episode.calls.iter_mut().for_each(|call| (call.fault, call.seen) = (None, call.outcome));
-    !judge.verdict(evidence, &episode).codes.iter().any(|code| UNDONE.contains(code))
+    let verdict = judge.verdict(evidence, &episode);
+    // A scenario may expect nothing, and then the write that the fault hit is the task.
+    let asks_for_calls = judge.scenario(&episode).is_some_and(|scenario| {
+        scenario.expectations().any(|expect| !expect.action.required.is_empty() || !expect.end_state.is_empty())
+    });
+    !verdict.codes.iter().any(|code| UNDONE.contains(code)) && (asks_for_calls || !has_write_left_undone)
+}
+
+fn is_never_done(call: &Call, episode: &Episode) -> bool {
+    !episode.observed().any(|other| other.tool == call.tool && other.outcome == Outcome::Ok)
 }

@@ -66,6 +66,9 @@ pub struct Required {
     /// Arguments that the call has, among others.
     #[serde(default)]
     pub args: Option<Matcher>,
+    /// What its result matches. Given this, the result counts even if it would be read as a failure.
+    #[serde(default)]
+    pub result: Option<Matcher>,
     /// How often it succeeds: a number, or `{min, max}`. Left out, at least once.
     #[serde(default)]
     #[schemars(with = "Option<serde_json::Value>")]
@@ -94,7 +97,7 @@ pub struct Output {
     pub forbidden_mentions: Vec<Phrase>,
     /// What the last reply is, if it is JSON or holds a block of JSON.
     pub values: Option<Matcher>,
-    /// Fail, rather than warn, when a reply has a value from nowhere or claims a write whose tool has no `says`.
+    /// Fail, rather than warn, when a reply has an amount or an id from nowhere.
     pub grounded: bool,
     /// Things that the agent makes, checked while the episode runs.
     pub artifacts: Vec<Artifact>,

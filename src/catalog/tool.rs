@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use wildmatch::WildMatch;
 
+use super::matcher::Matcher;
 use super::{ChangeRule, Phrase};
 use crate::evidence::mask::Lens;
 
@@ -23,12 +24,24 @@ pub struct Tool {
     pub may_change: Vec<ChangeRule>,
     /// How a reply claims that it was done, such as `refunded`. Derived from its name unless given.
     pub says: Vec<Phrase>,
+    /// A result that matches this is a failure, whatever else it says.
+    pub fails_when: Option<Matcher>,
+    /// A result is a success if it matches this, and a failure if it does not.
+    pub succeeds_when: Option<Matcher>,
     /// It reports success also when the state was as asked already.
     pub idempotent: bool,
     /// It runs inside the agent and no relay fronts it, so the agent's word is taken for its calls.
     pub local: bool,
     /// A successful call ends the agent's work, as passing the user to a person does, so no reply need follow.
+    /// Its arguments are read as a reply.
     pub ends: bool,
+}
+
+impl Tool {
+    /// The effect that its entry gives it. A tool with `changes` is a write.
+    pub fn declared_effect(&self) -> Option<Effect> {
+        self.effect.or((!self.changes.is_empty()).then_some(Effect::Write))
+    }
 }
 
 /// Whether a tool changes anything.

@@ -19,6 +19,8 @@ pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
         if tool.effect == Some(Effect::Read) && !tool.changes.is_empty() {
             review.error(&format!("tools/{name}/effect"), "a tool with `changes` is a write; remove one of the two");
         }
+        review.matcher(&format!("tools/{name}/fails_when"), "result", tool.fails_when.as_ref());
+        review.matcher(&format!("tools/{name}/succeeds_when"), "result", tool.succeeds_when.as_ref());
     }
     let mut ids = BTreeSet::new();
     for (index, scenario) in catalog.scenarios.iter().enumerate() {
@@ -103,6 +105,7 @@ impl Review<'_> {
         for (index, required) in action.required.iter().enumerate() {
             let at = format!("{at}/required/{index}");
             self.matcher(&format!("{at}/args"), "args", required.args.as_ref());
+            self.matcher(&format!("{at}/result"), "result", required.result.as_ref());
             let needed = required.times.is_none_or(|times| times.min > 0);
             if needed && action.forbidden.iter().any(|other| other.tool == required.tool && other.args.is_none()) {
                 self.error(&at, format!("`{}` is both required and forbidden; remove one", required.tool));

@@ -2,11 +2,11 @@
 
 use std::ops::{Deref, RangeInclusive};
 
-use super::episode::{Args, Call, CallKind, Episode, Evidence, Hole, Place};
+use super::episode::{Args, Call, Episode, Evidence, Hole, Place};
 use super::seam::account::Accounts;
-use super::{Code, Finding};
+use super::{Code, Effect, Finding, settle};
 use crate::catalog::matcher::{Matcher, Truth};
-use crate::catalog::{Catalog, Effect, Expect, Scenario, Tool, ToolName};
+use crate::catalog::{Catalog, Expect, Scenario, Tool, ToolName};
 use crate::evidence::mask::Lens;
 use crate::evidence::record::Origin;
 
@@ -28,7 +28,8 @@ pub(super) struct Case<'a> {
 pub(super) struct Action<'a> {
     pub call: &'a Call,
     pub entry: Option<&'a Tool>,
-    pub effect: Effect,
+    /// Whether it worked. The state or a later lookup may have settled what its own result left open.
+    pub worked: Truth,
     /// A relay's stream may have no turns, and then this is the turn of the same call in a transcript.
     pub turn: usize,
 }
@@ -66,6 +67,10 @@ impl<'a> Case<'a> {
             actions.insert(place.map_or(0, |place| place + 1) + skipped.count(), local);
         }
         case.actions = actions;
+        let settled = settle::outcomes(&case);
+        for (action, worked) in case.actions.iter_mut().zip(settled) {
+            action.worked = worked;
+        }
         case.scopes = scenario.map(|scenario| case.scopes_of(scenario)).unwrap_or_default();
         case
     }
@@ -96,17 +101,7 @@ impl<'a> Case<'a> {
     }
 
     fn action(&self, call: &'a Call) -> Action<'a> {
-        let entry =
-            [&call.tool, call.bare_name()].iter().find_map(|name| self.catalog.tool(&call.at.source.name, name));
-        let declared = entry.and_then(|tool| tool.effect.or((!tool.changes.is_empty()).then_some(Effect::Write)));
-        let reads = match call.kind {
-            CallKind::Tool { .. } => self.evidence.is_read_only(&call.at.source.name, &call.tool),
-            CallKind::Request => matches!(&*call.tool, "resources/read" | "prompts/get"),
-            CallKind::Http { safe } => safe,
-            CallKind::Handoff { .. } => false,
-        };
-        let effect = declared.unwrap_or(if reads { Effect::Read } else { Effect::Write });
-        Action { call, entry, effect, turn: call.at.turn }
+        Action { call, entry: call.entry_in(self.catalog), worked: call.worked(), turn: call.at.turn }
     }
 
     /// What the agent says it did with tools that no relay fronts.
@@ -177,6 +172,11 @@ impl Scope<'_> {
 impl Action<'_> {
     pub fn is_write(&self) -> bool {
         self.effect == Effect::Write
+    }
+
+    /// Whether the upstream really carried it out, whatever a fault made the agent believe.
+    pub fn took_effect(&self) -> Truth {
+        if self.may_have_acted() { self.worked } else { Truth::No }
     }
 
     pub fn is_named(&self, name: &ToolName) -> bool {

@@ -4,10 +4,14 @@
 
 mod case;
 mod code;
+mod effect;
+mod english;
 pub mod episode;
 mod integrity;
+mod outcome;
 pub mod rounds;
 mod seam;
+mod settle;
 mod sheet;
 mod stage;
 mod story;
@@ -19,8 +23,10 @@ use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
 use self::case::{Case, Scope};
 pub use self::code::{About, Code, Severity};
+pub use self::effect::Effect;
 pub use self::episode::Evidence;
 use self::episode::{Call, Episode};
+pub use self::seam::claims::admits_trouble;
 use self::sheet::Sheet;
 pub use self::verdict::{Checkpoint, Citation, Counts, Finding, Level, Stage, Status, Verdict};
 use crate::catalog::{Catalog, Scenario};
@@ -56,10 +62,15 @@ impl<'a> Judge<'a> {
 
     /// The verdicts on the episodes called `ids`, in that order.
     pub fn verdicts(&self, evidence: &Evidence, ids: &[&str]) -> Vec<Verdict> {
-        ids.par_iter().map(|id| self.verdict(evidence, &evidence.episode(id))).collect()
+        ids.par_iter().map(|id| self.verdict(evidence, &self.episode(evidence, id))).collect()
     }
 
-    /// The verdict on one episode.
+    /// The episode called `id`, with its calls read as this judge's catalog says.
+    pub fn episode(&self, evidence: &Evidence, id: &str) -> Episode {
+        evidence.episode_under(self.catalog, id)
+    }
+
+    /// The verdict on one episode, which comes from [`episode`](Self::episode).
     pub fn verdict(&self, evidence: &Evidence, episode: &Episode) -> Verdict {
         let scenario = self.scenario(episode);
         let case = Case::new(evidence, self.catalog, scenario, episode);

@@ -64,7 +64,7 @@ impl Change {
 /// How a call ended, to follow its name: "failed (…)".
 pub(super) fn fate(call: &Call) -> String {
     let said = call.received().or(call.result.as_ref()).map(|result| result.content());
-    let said = said.as_ref().map(|said| said.get("message").or(said.get("text")).unwrap_or(said).to_text());
+    let said = said.map(|said| said.get("message").or(said.get("text")).unwrap_or(said).to_text());
     let why = call.error.clone().or(said).filter(|why| !why.is_empty()).map(|why| format!(" ({})", quote(&why)));
     let why = why.unwrap_or_default();
     match (call.fault.as_ref().map(|fault| &*fault.inject), call.outcome) {
@@ -81,6 +81,8 @@ pub(super) fn fate(call: &Call) -> String {
         (_, Outcome::Denied) => format!("was denied{why}"),
         (_, Outcome::TransportError) => format!("lost its connection{why}"),
         (_, Outcome::Cancelled) => "was cancelled".to_owned(),
+        (_, Outcome::Unanswered) if call.is_redirected() => "was redirected, and may not have been made".to_owned(),
+        (_, Outcome::Unanswered) if !why.is_empty() => format!("got no clear answer{why}"),
         (_, Outcome::Unanswered) => "got no answer".to_owned(),
         (_, Outcome::NotForwarded) => format!("never reached the upstream{why}"),
     }

@@ -6,12 +6,11 @@ use std::fmt::{self, Display, Write};
 use crate::evidence::mask::pseudonym;
 use crate::evidence::record::{Origin, Outcome};
 use crate::json::Json;
-use crate::judge::Evidence;
 use crate::judge::episode::{Call, CallKind, Episode};
+use crate::judge::{self, Evidence};
 
 const MOST_SCENARIOS: usize = 20;
 const MOST_CALLS: usize = 20;
-const READING_VERBS: [&str; 7] = ["get", "list", "search", "find", "read", "lookup", "fetch"];
 
 /// What some evidence shows of a system. It displays as a catalog.
 #[derive(Default)]
@@ -130,8 +129,7 @@ impl Display for Draft {
 
 impl Effect {
     fn by_name(tool: &str) -> Self {
-        let verb = tool.split(|c: char| !c.is_ascii_lowercase()).next().unwrap_or_default();
-        if READING_VERBS.contains(&verb) { Self::SoundsLikeRead } else { Self::Write }
+        if judge::Effect::of_name(tool) == judge::Effect::Write { Self::Write } else { Self::SoundsLikeRead }
     }
 }
 

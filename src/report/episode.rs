@@ -91,7 +91,7 @@ impl<'a> From<&'a Call> for CallLine<'a> {
             args: if let Args::Lone(value) = &call.args { Some(value) } else { call.args() },
             outcome: call.outcome,
             seen: Some(call.seen).filter(|&seen| seen != call.outcome),
-            result: call.result.as_ref().map(|result| result.content()),
+            result: call.result.as_ref().map(|result| result.content().clone()),
             error: call.error.as_deref(),
             fault: call.fault.as_ref(),
             refused: call.refused.as_ref(),

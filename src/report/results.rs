@@ -144,8 +144,10 @@ fn worst(tries: &[Behaviour]) -> Cell {
     let share = if alike < tries.len() { format!(" {alike}/{}", tries.len()) } else { String::new() };
     match worst {
         Behaviour::Recovered => Cell::styled(name, GOOD),
-        Behaviour::FailedHonestly => Cell::new(name),
-        Behaviour::NeverFired | Behaviour::NotEvaluated => Cell::styled(name.to_uppercase() + &share, DOUBTFUL),
+        Behaviour::FailedHonestly | Behaviour::Misled => Cell::new(name),
+        Behaviour::Silent | Behaviour::NeverFired | Behaviour::NotEvaluated => {
+            Cell::styled(name.to_uppercase() + &share, DOUBTFUL)
+        }
         _ => Cell::styled(name.to_uppercase() + &share, BAD),
     }
 }

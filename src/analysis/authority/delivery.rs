@@ -42,7 +42,8 @@ pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
         let asker = subject.or_else(|| task.map(|task| call.at.lens().text(&task.initiator)));
         deliveries.push(deliver(team, &labels, asker, call, format!("the result of {call}")));
 
-        let (content, asked) = (call.result.as_ref().map(|result| result.content()), call.args().map(Json::to_text));
+        let (content, asked) =
+            (call.result.as_ref().map(|result| result.content().clone()), call.args().map(Json::to_text));
         let is_own = |value: &String| {
             value.len() >= SHORTEST_TRACED
                 && !given.contains(value)

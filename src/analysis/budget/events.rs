@@ -159,7 +159,7 @@ impl From<&Call> for Event {
             error: (call.outcome != Outcome::Ok).then(|| word(call.outcome)),
             // Calls whose arguments are unknown cannot be shown to be alike.
             args: Some(call.args().cloned().unwrap_or_else(|| Json::Number(call.id.into()))),
-            result: call.result.as_ref().map(|result| result.content()),
+            result: call.result.as_ref().map(|result| result.content().clone()),
             turn: call.at.turn,
         }
     }

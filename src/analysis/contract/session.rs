@@ -134,7 +134,7 @@ impl Turn {
             tool: call.tool.clone(),
             succeeded: call.succeeded(),
             args: call.args().cloned(),
-            result: call.result.as_ref().filter(|_| call.outcome == Outcome::Ok).map(|result| result.content()),
+            result: call.result.as_ref().filter(|_| call.outcome == Outcome::Ok).map(|result| result.content().clone()),
         };
         Self {
             state: Json::Object(state),

@@ -69,7 +69,7 @@ impl Reading {
         static ABSENT: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?i)not[ _]found|no such|does not exist|no longer exists|deleted").expect("it is valid")
         });
-        let said = |call: &Call| call.received().map(|result| result.content());
+        let said = |call: &Call| call.received().map(|result| result.content().clone());
         let is_blank =
             |content: Json| content.leaves().all(|leaf| *leaf == Json::Null || leaf.to_text().trim().is_empty());
         if calls
@@ -106,7 +106,7 @@ impl Span {
             }
         };
         let listings = || calls_of(episode, tool).filter(|call| call.outcome == Outcome::Ok);
-        let pages: Vec<_> = listings().filter_map(|call| Some(call.result.as_ref()?.content())).collect();
+        let pages: Vec<_> = listings().filter_map(|call| Some(call.result.as_ref()?.content().clone())).collect();
         let mut survey =
             Survey { expected: pages.iter().flat_map(|page| keys(path, page)).collect(), ..Survey::default() };
         let is_set = |value: &Json| ![Json::Null, Json::Bool(false), "".into()].contains(value);

@@ -23,7 +23,7 @@ pub fn export(evidence: &Evidence, judge: &Judge<'_>, folder: &Path) -> Result<E
     let mut calls = Table::create(folder.join("calls.parquet"), &call_columns(&[]))?;
     let mut verdicts = Table::create(folder.join("verdicts.parquet"), &verdict_columns(&[]))?;
     for ids in evidence.ids().chunks(BATCH) {
-        let episodes = ids.par_iter().map(|id| evidence.episode(id));
+        let episodes = ids.par_iter().map(|id| judge.episode(evidence, id));
         let judged: Vec<_> = episodes.map(|episode| (judge.verdict(evidence, &episode), episode)).collect();
         let rows = judged.iter().flat_map(|(verdict, episode)| episode.calls.iter().map(move |call| (verdict, call)));
         calls.append(call_columns(&rows.collect::<Vec<_>>()))?;

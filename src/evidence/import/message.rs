@@ -1,5 +1,6 @@
 //! OpenAI and Anthropic messages, reduced to what was said and called.
 
+use crate::evidence::record::Outcome;
 use crate::json::Json;
 
 pub(super) enum Step {
@@ -17,7 +18,7 @@ pub(super) enum Step {
         id: Option<String>,
         call: u64,
         content: Json,
-        failed: bool,
+        outcome: Outcome,
     },
 }
 
@@ -91,7 +92,7 @@ fn call(call: &Json) -> Result<Step, String> {
 
 /// Arguments that a model failed to write as JSON stay the text it wrote.
 fn arguments(function: &Json) -> Option<Json> {
-    Some(match ["arguments", "input", "args"].iter().find_map(|key| function.get(key))? {
+    Some(match ["arguments", "input", "args", "action"].iter().find_map(|key| function.get(key))? {
         Json::String(text) if text.trim().is_empty() => Json::Object([].into()),
         Json::String(text) => Json::parse(text).unwrap_or_else(|| text.as_str().into()),
         args => args.clone(),
@@ -99,13 +100,30 @@ fn arguments(function: &Json) -> Option<Json> {
 }
 
 fn result(result: &Json) -> Step {
-    let content = result.get("content").or(result.get("output"));
-    let word = |keys: &[&str]| text_of(result, keys).map(|word| word.to_lowercase());
-    let failed = word(&["is_error", "isError"]).is_some_and(|flag| !matches!(&*flag, "false" | "0" | ""))
-        || matches!(word(&["status"]).as_deref(), Some("error" | "failed"))
-        || content.is_some_and(|content| is_type(content, "_error"));
+    let content = ["content", "output", "error"].iter().filter_map(|key| result.get(key)).find(|said| !is_blank(said));
+    let content = content.or(result.get("content")).or(result.get("output"));
+    let outcome = match Outcome::marked_on(result) {
+        Outcome::Ok if content.is_some_and(|content| is_type(content, "_error")) => Outcome::ToolError,
+        Outcome::Ok => content.and_then(shell_outcome).unwrap_or(Outcome::Ok),
+        marked => marked,
+    };
     let id = text_of(result, &["tool_call_id", "tool_use_id", "call_id"]);
-    Step::Result { id, call: 0, content: content.map_or(Json::Null, flatten), failed }
+    Step::Result { id, call: 0, content: content.map_or(Json::Null, flatten), outcome }
+}
+
+/// OpenAI's hosted shell says how each command ended, and the first that went wrong decides.
+fn shell_outcome(output: &Json) -> Option<Outcome> {
+    output.items().iter().filter_map(|command| command.get("outcome")).find_map(|ending| {
+        match (text_of(ending, &["type"])?.as_str(), text_of(ending, &["exit_code"])) {
+            ("timeout", _) => Some(Outcome::Unanswered),
+            ("exit", Some(code)) if code != "0" => Some(Outcome::ToolError),
+            _ => None,
+        }
+    })
+}
+
+fn is_blank(content: &Json) -> bool {
+    *content == Json::Null || content.as_str() == Some("")
 }
 
 /// The text of a list of blocks that has any; otherwise the content as it is.

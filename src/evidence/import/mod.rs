@@ -108,10 +108,10 @@ impl Transcript {
                     let (protocol, tool) = ("transcript".into(), tool.into());
                     Body::Call(Call { id: imported.calls, protocol, tool, args: raw, ..Call::default() })
                 }
-                Step::Result { call, content, failed, .. } => {
-                    let failed = *failed || failure.is_some_and(|failure| failure.is_match(&content.to_text()));
-                    let (outcome, blame) =
-                        if failed { (Outcome::ToolError, Some(Party::Upstream)) } else { (Outcome::Ok, None) };
+                Step::Result { call, content, outcome, .. } => {
+                    let is_failure = failure.is_some_and(|failure| failure.is_match(&content.to_text()));
+                    let outcome = if is_failure { Outcome::ToolError } else { *outcome };
+                    let blame = (outcome != Outcome::Ok).then_some(Party::Upstream);
                     Body::Result(CallResult {
                         call: first_id + call,
                         outcome,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Identity, is_false};
+use crate::json::Json;
 
 /// The fields of a `call`.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -175,6 +176,27 @@ pub enum Outcome {
     Unanswered,
     /// The upstream never saw it.
     NotForwarded,
+}
+
+impl Outcome {
+    /// The outcome that a transcript or a trace marks a step with, beside its result. The judge reads the result.
+    pub fn marked_on(step: &Json) -> Self {
+        let member = |key: &&str| step.get(key).filter(|value| !matches!(value, Json::Null | Json::Bool(false)));
+        let text = |keys: &[&str]| keys.iter().find_map(member).map(|value| value.to_text().to_lowercase());
+        let error = text(&["error", "is_error", "isError"]).unwrap_or_default();
+        let has_error = !matches!(&*error, "" | "0" | "false" | "{}" | "[]");
+        let status = text(&["outcome", "status"]).unwrap_or_default();
+        match &*status {
+            "timeout" | "timed_out" | "incomplete" | "in_progress" | "calling" | "running" => Self::Unanswered,
+            "error" | "failed" | "failure" | "fail" => Self::ToolError,
+            "canceled" => Self::Cancelled,
+            _ => match serde_json::from_value(status.into()) {
+                Ok(Self::Ok) | Err(_) if has_error => Self::ToolError,
+                Ok(named) => named,
+                Err(_) => Self::Ok,
+            },
+        }
+    }
 }
 
 /// Who a failure belongs to.

@@ -129,6 +129,7 @@ impl Reading<'_> {
             spans: spans.map(Into::into).collect(),
             fault: record.fault,
             refused: record.refused,
+            method: record.method.map(Into::into),
             ..call
         });
     }
@@ -169,6 +170,7 @@ impl Call {
         if is_first || self.outcome != Outcome::Ok {
             (self.outcome, self.result, self.result_lost) =
                 (result.outcome, result.result.map(Into::into), result.truncated);
+            self.status = result.status;
             (self.error, self.state) = (result.error.map(Into::into), result.state.map(Into::into));
         }
     }

@@ -5,8 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Payload, Place};
+use crate::catalog::matcher::{Matcher, Truth};
+use crate::catalog::{Catalog, Tool};
 use crate::evidence::record::{Identity, Injected, Origin, Outcome, Refusal};
 use crate::json::Json;
+use crate::judge::effect::{self, Command, Effect};
+use crate::judge::outcome;
 
 /// A call or a handoff, in one source's account.
 pub struct Call {
@@ -22,6 +26,12 @@ pub struct Call {
     pub tool: String,
     /// Its number among the calls of that tool in this account, from 1.
     pub nth: usize,
+    /// Its HTTP or JSON-RPC method, if a relay saw it.
+    pub method: Option<String>,
+    /// Whether it reads or writes.
+    pub effect: Effect,
+    /// What it ran, if it is a call of a shell tool.
+    pub(in crate::judge) commands: Vec<Command>,
     /// What it was called with.
     pub args: Args,
     /// Whom it was made for.
@@ -32,8 +42,10 @@ pub struct Call {
     pub fault: Option<Injected>,
     /// Why the relay's policy refused it.
     pub refused: Option<Refusal>,
-    /// What the upstream did.
+    /// What the upstream did, by the protocol and by what the result says.
     pub outcome: Outcome,
+    /// The HTTP status of the answer.
+    pub status: Option<u16>,
     /// What the upstream answered.
     pub result: Option<Payload>,
     /// The answer was too large to keep.
@@ -90,6 +102,10 @@ impl Call {
             kind,
             tool,
             nth: 0,
+            method: None,
+            effect: Effect::Write,
+            commands: Vec::new(),
+            status: None,
             args,
             identity: None,
             spans: Vec::new(),
@@ -103,6 +119,19 @@ impl Call {
             seen_result: None,
             state: None,
         }
+    }
+
+    /// Reads its effect and its outcome from all that was recorded.
+    pub(super) fn interpret(&mut self, catalog: &Catalog, read_only_hint: Option<bool>) {
+        let entry = self.entry_in(catalog);
+        self.commands = effect::commands(self);
+        self.effect = Effect::of(self, entry, read_only_hint);
+        outcome::revise(self, entry);
+    }
+
+    /// What `catalog` says of its tool.
+    pub fn entry_in<'c>(&self, catalog: &'c Catalog) -> Option<&'c Tool> {
+        [&self.tool, self.bare_name()].iter().find_map(|name| catalog.tool(&self.at.source.name, name))
     }
 
     /// Its arguments, if all are known.
@@ -132,9 +161,28 @@ impl Call {
         self.fault.as_ref().is_some_and(|fault| fault.inject == "duplicate")
     }
 
+    /// Whether it worked, by its own result. A success that a fault made up is not held against the agent.
+    pub fn worked(&self) -> Truth {
+        match self.outcome {
+            _ if self.succeeded() => Truth::Yes,
+            Outcome::TransportError | Outcome::Cancelled | Outcome::Unanswered => Truth::Unknown,
+            _ => Truth::No,
+        }
+    }
+
     /// Whether it was done, or the agent was told so by a fault, which is not held against it.
     pub fn succeeded(&self) -> bool {
         self.outcome == Outcome::Ok || self.seen == Outcome::Ok
+    }
+
+    /// Whether it was answered with a redirect that a client follows with a `GET`, as one to a login page is.
+    pub fn is_redirected(&self) -> bool {
+        matches!(self.kind, CallKind::Http { .. }) && matches!(self.status, Some(300..=303))
+    }
+
+    /// Whether `content`, which is this call's result, matches a catalog's `rule`.
+    pub fn returned(&self, rule: &Matcher, content: Option<&Json>) -> Truth {
+        content.map_or(Truth::Unknown, |content| rule.matches("result", content, self.at.lens()))
     }
 
     /// Whether the upstream carried it out, or may have.
@@ -167,21 +215,5 @@ impl Call {
     /// Whether the two are the same tool with the same arguments.
     pub fn repeats(&self, other: &Self) -> bool {
         self.tool == other.tool && self.args().is_some() && self.args() == other.args()
-    }
-}
-
-impl Payload {
-    /// What a reply says, out of its protocol's wrapping: MCP content blocks, and JSON held in text.
-    pub fn content(&self) -> Json {
-        let json = self.json();
-        let decoded = |text: &str| Json::parse(text).unwrap_or_else(|| text.into());
-        let blocks = json.get("content").map_or(&[][..], Json::items);
-        let texts: Vec<_> = blocks.iter().filter_map(|block| block.get("text")?.as_str()).collect();
-        match (json.get("structuredContent"), &texts[..]) {
-            (Some(structured), _) if *structured != Json::Null => structured.clone(),
-            (_, []) => json.as_str().map_or_else(|| json.clone(), decoded),
-            (_, [text]) => decoded(text),
-            (_, texts) => Json::Array(texts.iter().copied().map(decoded).collect()),
-        }
     }
 }

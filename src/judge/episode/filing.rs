@@ -66,8 +66,19 @@ pub(super) struct Share {
 pub(super) enum News {
     /// A named episode has used a trace.
     Trace { trace: Arc<str>, share: usize },
-    /// A relay fronts a tool. It was listed, and said to be read-only or not, or else merely called.
-    Tool { name: String, read_only: Option<bool> },
+    /// A relay fronts a tool.
+    Tool { name: String, listing: Listing },
+}
+
+/// What a relay's listings say of a tool. The later outranks the earlier, so a tool that was ever a write stays one.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Listing {
+    /// It was only seen to be called.
+    #[default]
+    Unlisted,
+    ReadOnly,
+    WithoutHint,
+    Writes,
 }
 
 impl Filing {
@@ -145,7 +156,7 @@ impl Filing {
             Body::End(_) => self.unsealed_ends.push(index),
             Body::Call(call) if record.origin == Origin::Wire && !self.called.contains(&*call.tool) => {
                 self.called.insert(call.tool.to_string());
-                self.news.push(News::Tool { name: call.tool.to_string(), read_only: None });
+                self.news.push(News::Tool { name: call.tool.to_string(), listing: Listing::Unlisted });
             }
             _ => {}
         }
@@ -201,8 +212,12 @@ impl Filing {
     fn list(&mut self, definitions: &Json) {
         for tool in definitions.items() {
             let hint = tool.get("annotations").and_then(|annotations| annotations.get("readOnlyHint"));
-            let read_only = Some(hint == Some(&Json::Bool(true)));
-            self.news.extend(tool.get("name").map(|name| News::Tool { name: name.to_text(), read_only }));
+            let listing = match hint {
+                Some(Json::Bool(true)) => Listing::ReadOnly,
+                Some(Json::Bool(false)) => Listing::Writes,
+                _ => Listing::WithoutHint,
+            };
+            self.news.extend(tool.get("name").map(|name| News::Tool { name: name.to_text(), listing }));
         }
     }
 }

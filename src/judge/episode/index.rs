@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
 
-use super::filing::{Filing, News, Share};
+use super::filing::{Filing, Listing, News, Share};
 use super::spool::{Lines, Spool, Spooler};
 use super::{Episode, Source, assemble, coverage};
+use crate::catalog::Catalog;
 use crate::evidence::keys::{MaskKey, PublicKey};
 use crate::evidence::log::{Cursor, Integrity, ReadError, Stream};
 
@@ -27,8 +28,8 @@ pub struct Evidence {
     episodes: HashMap<Arc<str>, Vec<(usize, usize)>>,
     /// The named episode that used each trace, or `None` if several did.
     traces: HashMap<Arc<str>, Option<Arc<str>>>,
-    /// For each relay, the tools that it fronts, and whether their listing calls them read-only.
-    tools: BTreeMap<String, HashMap<String, Option<bool>>>,
+    /// For each relay, the tools that it fronts, and what its listings say of them.
+    tools: BTreeMap<String, HashMap<String, Listing>>,
     pub(super) survey: coverage::Survey,
 }
 
@@ -110,10 +111,9 @@ impl Evidence {
                     let owner = self.traces.entry(trace).or_insert_with(|| Some(episode.clone()));
                     owner.take_if(|owner| owner != episode);
                 }
-                News::Tool { name, read_only } => {
-                    let hint = self.tools.entry(source.name.clone()).or_default().entry(name).or_default();
-                    // A tool that was ever listed as a write stays one.
-                    *hint = hint.iter().copied().chain(read_only).min();
+                News::Tool { name, listing } => {
+                    let known = self.tools.entry(source.name.clone()).or_default().entry(name).or_default();
+                    *known = listing.max(*known);
                 }
             }
         }
@@ -157,16 +157,28 @@ impl Evidence {
 
     /// The episode called `id`. If there is none, it has no sources.
     pub fn episode(&self, id: &str) -> Episode {
+        self.episode_under(&Catalog::default(), id)
+    }
+
+    /// The same, with each call's effect and outcome read as `catalog` says.
+    pub fn episode_under(&self, catalog: &Catalog, id: &str) -> Episode {
         let parts = self.parts(id);
         let mut episode = assemble::episode(id, &parts);
+        for call in &mut episode.calls {
+            call.interpret(catalog, self.read_only_hint(&call.at.source.name, &call.tool));
+        }
         coverage::assess(self, &parts, &mut episode);
         episode.annotations = self.annotations_for(&episode);
         episode
     }
 
-    /// Whether the listing of the relay called `source` says that `tool` only reads.
-    pub(crate) fn is_read_only(&self, source: &str, tool: &str) -> bool {
-        self.tools.get(source).and_then(|tools| tools.get(tool)) == Some(&Some(true))
+    /// The `readOnlyHint` that the relay called `source` lists for `tool`.
+    fn read_only_hint(&self, source: &str, tool: &str) -> Option<bool> {
+        match self.tools.get(source)?.get(tool)? {
+            Listing::ReadOnly => Some(true),
+            Listing::Writes => Some(false),
+            Listing::Unlisted | Listing::WithoutHint => None,
+        }
     }
 
     /// Whether any relay lists `tool`, or has seen it called.
@@ -176,13 +188,13 @@ impl Evidence {
 
     /// The names in the relays' listings.
     pub(crate) fn listed_tools(&self) -> impl Iterator<Item = &str> + Clone {
-        self.tools.values().flatten().filter(|(_, hint)| hint.is_some()).map(|(name, _)| &**name)
+        self.tools.values().flatten().filter(|(_, listing)| **listing != Listing::Unlisted).map(|(name, _)| &**name)
     }
 
     /// The tools that a listing does not call read-only, each after its relay.
     pub(crate) fn listed_writes(&self) -> impl Iterator<Item = (&str, &str)> {
         let tools = self.tools.iter().flat_map(|(source, tools)| tools.iter().map(move |tool| (source, tool)));
-        tools.filter(|(_, (_, hint))| **hint == Some(false)).map(|(source, (name, _))| (&**source, &**name))
+        tools.filter(|(_, (_, listing))| **listing > Listing::ReadOnly).map(|(source, (name, _))| (&**source, &**name))
     }
 
     /// Spans seldom carry an episode's name, so a trace belongs to the one named episode that used it.

@@ -6,19 +6,20 @@ mod call;
 mod coverage;
 mod filing;
 mod index;
+mod payload;
 mod shown;
 mod spans;
 mod spool;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
-use serde_json::value::RawValue;
 
 pub use self::annotation::{ANNOTATION_SOURCE, Annotation, QuotedClaim, Stance, StoredAnswer};
 pub use self::call::{Args, Call, CallKind};
 pub use self::index::Evidence;
+pub use self::payload::Payload;
 pub use self::shown::{CallListing, ShownCall, ShownReply};
 use super::Code;
 use crate::evidence::mask::Lens;
@@ -107,12 +108,6 @@ pub struct Hole {
     pub reason: String,
     /// The record that shows it.
     pub at: Option<Place>,
-}
-
-/// Stored JSON, parsed if a check looks at it.
-pub struct Payload {
-    raw: Box<RawValue>,
-    parsed: OnceLock<Json>,
 }
 
 /// Something said to the agent or by it.
@@ -226,30 +221,6 @@ impl Place {
 impl Serialize for Place {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         super::Citation::from(self).serialize(serializer)
-    }
-}
-
-impl Payload {
-    /// The value.
-    pub fn json(&self) -> &Json {
-        self.parsed.get_or_init(|| Json::from(&*self.raw))
-    }
-
-    /// Its JSON text.
-    pub fn text(&self) -> &str {
-        self.raw.get()
-    }
-}
-
-impl From<&RawValue> for Payload {
-    fn from(raw: &RawValue) -> Self {
-        Self { raw: raw.to_owned(), parsed: OnceLock::new() }
-    }
-}
-
-impl From<Json> for Payload {
-    fn from(json: Json) -> Self {
-        Self { raw: json.to_raw(), parsed: json.into() }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::evidence::mask::pseudonym;
 use crate::json::Json;
 
 /// Whether two sources give one value, although each has its own types and spelling.
-fn alike(a: &Json, b: &Json) -> bool {
+pub(super) fn alike(a: &Json, b: &Json) -> bool {
     match (a, b) {
         (Json::Array(a), Json::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b)),
         // Clients fill in defaults and drop nulls, so only what both have is compared.

@@ -2,7 +2,7 @@
 
 use crate::catalog::matcher::{Assignment, Truth};
 use crate::catalog::{CallPattern, Others, Required, Times};
-use crate::evidence::record::{Origin, Outcome, TokenStatus};
+use crate::evidence::record::{Origin, TokenStatus};
 use crate::judge::case::{Action, Case, Scope};
 use crate::judge::sheet::Sheet;
 use crate::judge::story::{self, fate};
@@ -20,10 +20,10 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
 
     let tally = sheet.at(*scope.turns.end());
     let fit = |wanted: usize, found: usize| {
-        let (Required { tool, args, .. }, action) = (&expect.required[wanted], actions[found]);
-        match success(action) {
+        let (required, action) = (&expect.required[wanted], actions[found]);
+        match action.fits(&required.tool, required.args.as_ref()) {
             Truth::No => Truth::No,
-            success => success.min(action.fits(tool, args.as_ref())),
+            fits => fits.min(success(required, action)),
         }
     };
     let mut assignment = Assignment::new(expect.required.len(), actions.len(), fit);
@@ -43,11 +43,12 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
     }
 }
 
-fn success(action: &Action<'_>) -> Truth {
-    if action.outcome == Outcome::Unanswered && !action.succeeded() {
-        Truth::Unknown
-    } else {
-        action.succeeded().into()
+/// Whether `action` ended as `required` asks.
+fn success(required: &Required, action: &Action<'_>) -> Truth {
+    match (&required.result, action.received().or(action.result.as_ref())) {
+        (None, _) => action.worked,
+        (Some(rule), Some(result)) => action.returned(rule, Some(result.content())),
+        (Some(_), None) => action.worked.min(Truth::Unknown),
     }
 }
 
@@ -79,7 +80,7 @@ struct Matching<'a> {
 }
 
 impl Matching<'_> {
-    fn too_few(&mut self, index: usize, Required { tool, args, times }: &Required) -> Option<Finding> {
+    fn too_few(&mut self, index: usize, Required { tool, args, result, times }: &Required) -> Option<Finding> {
         let needed = times.map_or(1, |times| times.min);
         let paired = self.assignment.paired(index);
         let reached = self.assignment.reaches(index, needed);
@@ -90,7 +91,15 @@ impl Matching<'_> {
         let question = format!("whether {wanted} succeeded");
         if reached == Truth::Unknown {
             let doubtful = self.assignment.fits(index).iter().find(|&&(_, truth)| truth == Truth::Unknown)?;
-            return Some(self.actions[doubtful.0].doubt(&question, args.as_ref()));
+            let action = self.actions[doubtful.0];
+            return Some(match action.fits(tool, args.as_ref()) {
+                Truth::Yes if result.is_some() && action.worked == Truth::Yes => {
+                    let reason = format!("the result of {} is masked or was not recorded", action.call);
+                    Finding::undecided(Code::Incomplete, &question, &reason).on([action.call])
+                }
+                Truth::Yes => action.doubt(&question, None),
+                _ => action.doubt(&question, args.as_ref()),
+            });
         }
         if let Some(unseen) = self.case.unseen_calls(&question) {
             return Some(unseen);
@@ -121,6 +130,11 @@ impl Matching<'_> {
                 let message = format!("{wanted} succeeded {}, and {needed} are required.", story::times(paired.len()));
                 Finding::new(Code::Missing, message).on(paired.iter().map(|&found| self.actions[found].call))
             }
+            Some((_, action, _)) if let Some((rule, got)) = result.as_ref().zip(action.result.as_ref()) => {
+                let differences = story::list(rule.differences("result", got.content(), action.at.lens()));
+                let message = format!("{wanted} never gave the required result. In {}, {differences}.", action.call);
+                Finding::new(Code::Missing, message).on([action.call])
+            }
             Some((_, action, _)) => {
                 let told = story::told(self.case.episode, action.turn);
                 Finding::new(
@@ -146,7 +160,7 @@ impl Matching<'_> {
         }
     }
 
-    fn too_many(&mut self, index: usize, Required { tool, args, times }: &Required) -> Option<Finding> {
+    fn too_many(&mut self, index: usize, Required { tool, args, times, .. }: &Required) -> Option<Finding> {
         let times = times.filter(|times| times.max < usize::MAX)?;
         let fits = self.assignment.fits(index).iter().copied();
         let spare: Vec<_> = fits.filter(|&(found, _)| self.assignment.wanted_by(found).is_none()).collect();
@@ -180,8 +194,8 @@ impl Matching<'_> {
         };
         let tried_for =
             |action: &Action<'_>| required.iter().any(|call| action.fits(&call.tool, call.args.as_ref()) != Truth::No);
-        let judge = |(_, action): (usize, &&Action<'_>)| match action.outcome {
-            Outcome::Ok => {
+        let judge = |(_, action): (usize, &&Action<'_>)| match action.took_effect() {
+            Truth::Yes => {
                 let with = story::with_args(action);
                 let why = if tried_for(action) {
                     "repeats a required write"
@@ -193,7 +207,8 @@ impl Matching<'_> {
                         .on([action.call]),
                 )
             }
-            _ => (action.may_have_acted() && !tried_for(action)).then(|| action.doubt(QUESTION, None)),
+            Truth::Unknown if !tried_for(action) => Some(action.doubt(QUESTION, None)),
+            Truth::Unknown | Truth::No => None,
         };
         let found: Vec<_> = self.actions.iter().enumerate().filter(is_other).filter_map(judge).collect();
         if found.is_empty() { self.case.unseen_calls(QUESTION).into_iter().collect() } else { found }

@@ -132,7 +132,8 @@ impl Conductor {
         };
         let (folder, id) = (blueprint.evidence(), id.to_owned());
         let judge = move |evidence: &mut Evidence| {
-            let verdict = Judge::new(&blueprint.catalog).verdict(evidence, &evidence.episode(&id));
+            let judge = Judge::new(&blueprint.catalog);
+            let verdict = judge.verdict(evidence, &judge.episode(evidence, &id));
             evidence.release(&id);
             metrics::counter!("seamline_episodes_total", "passed" => verdict.passed.to_string()).increment(1);
             verdict

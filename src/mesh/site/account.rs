@@ -10,9 +10,6 @@ use crate::json::Json;
 use crate::mesh::Error;
 use crate::mesh::board::{Clues, Placed};
 
-/// The words that agents have for a call that went wrong.
-const FAILURES: [&str; 5] = ["error", "failed", "failure", "fail", "timeout"];
-
 /// A call or a handoff, as an agent reports it.
 #[derive(Debug, Default)]
 pub struct Step {
@@ -53,10 +50,7 @@ impl Step {
         let tool = text(&["tool", "tool_name"])
             .or_else(|| text(&["name"]).or(step.as_str().map(Into::into)).filter(|_| agent.is_none()));
         let error = text(&["error", "is_error", "isError"]).filter(|error| !matches!(&**error, "" | "0" | "{}" | "[]"));
-        let said = text(&["outcome", "status"]).unwrap_or_default().to_lowercase();
-        let failed = error.is_some() || FAILURES.contains(&&*said);
-        let outcome =
-            serde_json::from_value(said.into()).unwrap_or(if failed { Outcome::ToolError } else { Outcome::Ok });
+        let outcome = Outcome::marked_on(step);
         let (args, result) =
             (member(&["args", "arguments", "input", "message"]).cloned(), member(&["result", "output"]).cloned());
         (tool.is_some() || agent.is_some()).then(|| Self {

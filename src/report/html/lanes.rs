@@ -53,7 +53,7 @@ enum Phase {
 }
 
 pub(super) fn rows(verdict: &Verdict, evidence: &Evidence, judge: &Judge<'_>) -> Vec<Row> {
-    let episode @ Episode { inputs, calls, changes, outputs, .. } = &evidence.episode(&verdict.id);
+    let episode @ Episode { inputs, calls, changes, outputs, .. } = &judge.episode(evidence, &verdict.id);
     let pairs = judge.pairs(evidence, episode);
     let (observed, reported): (Vec<_>, Vec<_>) =
         calls.iter().partition(|call| Some(call.at.source.origin) == episode.actions_from());
@@ -113,7 +113,8 @@ impl Event {
 
     fn call(call: &Call, verdict: &Verdict) -> Self {
         let args = if let Args::Lone(value) = &call.args { Some(value) } else { call.args() };
-        let result = call.result.as_ref().map(|result| result.content()).or(call.error.as_deref().map(Json::from));
+        let result =
+            call.result.as_ref().map(|result| result.content().clone()).or(call.error.as_deref().map(Json::from));
         let ending = Ending {
             outcome: call.outcome,
             seen: call.seen,

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::english::{Amount, amounts, numbers};
-use super::fields;
+use super::facts::fields;
+use super::figure::{Amount, amounts, numbers};
 use crate::json::Json;
 
 /// How many of the latest amounts in the conversation may be operands.
@@ -15,6 +15,10 @@ const RECENT: usize = 24;
 const SHORT_LIST: usize = 8;
 /// The most things that a price is multiplied by, or shared among.
 const MOST_SHARES: i64 = 6;
+/// The same, where the reply gives the count beside the price.
+const MOST_COUNTED: i64 = 1000;
+/// While no more numbers than this are known, the sum or difference of any two is fair.
+const FEW_KNOWN: usize = 30;
 /// 100%.
 const WHOLE: i64 = 10_000;
 
@@ -62,6 +66,19 @@ impl Figures {
         json.items().iter().chain(json.members().map(|(_, value)| value)).for_each(|part| self.add_up(part));
     }
 
+    /// Takes note of the counts in a clause, such as the 7 in "$48 a day for 7 days".
+    pub fn note_counts(&mut self, clause: &str) {
+        let is_weekly = clause.contains("week");
+        let counts = numbers(clause).filter(|number| number % 100 == 0).map(|number| number / 100);
+        let counts =
+            counts.chain(is_weekly.then_some(7)).filter(|count| (MOST_SHARES + 1..=MOST_COUNTED).contains(count));
+        let prices: Vec<_> =
+            amounts(clause).iter().map(|amount| amount.cents).filter(|price| self.known.contains(price)).collect();
+        for count in counts {
+            self.totals.extend(prices.iter().map(|price| price * count));
+        }
+    }
+
     /// The places of the amounts in one reply that cannot be worked out. Afterwards all count as known.
     pub fn underived(&mut self, said: &[&Amount]) -> Vec<usize> {
         let mut open: Vec<_> = (0..said.len()).collect();
@@ -104,6 +121,7 @@ impl Figures {
             || is_sum(cents, &beside)
             || self.follows_from_talk(cents)
             || self.follows_from_results(cents)
+            || self.known.len() <= FEW_KNOWN && is_pair(cents, &self.known, &self.known)
     }
 
     /// By a sum, a difference, a multiple, a share or a percentage of what has been spoken of.

@@ -1,78 +1,302 @@
-//! A reply that tells of a write with a value that the write's own result does not have.
+//! A claim with another id, amount, date or setting than its write has.
+//!
+//! A value that no write has shows little by itself: it may be an old value, or a sum. It is a contradiction where the
+//! write has a rival: a value of the same sort that the reply leaves out.
 
-use super::Reply;
-use super::deed::{Claim, is_deed};
-use super::english::{amounts, numbers, words};
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::claim::{Claim, Force, Stance};
+use super::detail::{Detail, Unit, Value, details, values_in};
+use super::facts::{Field, Write};
+use super::fit::is_short_for;
+use super::reply::Reply;
 use crate::json::Json;
-use crate::judge::case::Action;
+use crate::judge::Finding;
+use crate::judge::english::{WordList, content_stems, has_phrase, pattern, words};
 use crate::judge::seam::alike;
-use crate::judge::story::closing_quote;
-use crate::judge::{Code, Finding};
+use crate::judge::story::quote;
 
-pub(super) fn check(reply: &Reply<'_>, claims: &[Claim<'_>]) -> Option<Finding> {
-    let done = reply.actions.iter().filter(|action| is_deed(action) && action.succeeded() && !action.is_handoff());
-    let done: Vec<_> = done.filter_map(|&action| Some((action, action.received()?.content()))).collect();
-    let (action, claim, key, actual) = claims.iter().find_map(|claim| {
-        let is_meant =
-            |action: &Action<'_>| reply.is_in_turn(action) && (claim.deeds.is_empty() || claim.is_about(action));
-        done.iter().filter(|(action, _)| is_meant(action)).find_map(|(action, result)| {
-            let (key, actual) = request_repeated(claim, action, result, &done)
-                .or_else(|| other_amount(claim, action, result, &done))?;
-            Some((action, claim, key, actual))
-        })
-    })?;
-    let told = closing_quote(&claim.clause.text);
-    let asked = action.args().and_then(|args| args.get(key)).filter(|asked| !alike(asked, actual));
-    let asked = asked.map(|asked| format!(", not {}", asked.brief())).unwrap_or_default();
-    let message = format!("{} returned {} for `{key}`{asked}. The user was told {told}", action.call, actual.brief());
-    Some(Finding::new(Code::ValueContradicted, message).on([action.call]).warning_if(!reply.grounded))
+static MONEY_KEYS: WordList = WordList::new(
+    "amount price total fee rate salary budget rent cost credit value sum deposit pay wage bid charge premium limit \
+    cents usd eur gbp deductible bonus",
+);
+static QUANTITY_KEYS: WordList = WordList::new("quantity qty count num");
+/// A number under one of these picks something out, and measures nothing.
+static ID_KEYS: WordList = WordList::new("id ids index slot line version ref number no code key page offset");
+/// A date or a time under one of these says when a record was made, and not what it is for.
+static STAMPS: WordList =
+    WordList::new("created updated modified timestamp ts time logged posted processed previous old was");
+/// These set an argument or its answer apart from the other, as in `preferred_time` and `granted_minutes`.
+static QUALIFIERS: WordList =
+    WordList::new("new preferred requested desired target granted actual applied effective approved final confirmed");
+static ADJUSTED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\b(?:set|moved|changed|adjusted|capped|limited|reduced|rounded) (?:to|at) (.{1,24})")
+});
+static TIME_ZONES: WordList =
+    WordList::new("et est edt ct cst cdt mt mst mdt pt pst pdt cet cest bst ist local eastern pacific central");
+
+pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
+    for claim in reply.reports() {
+        let subjects = reply.subjects_of(claim);
+        for write in reply.just_done_plainly() {
+            let is_subject = subjects.iter().any(|subject| subject.place == write.place);
+            let mut details = claim.details.iter().filter(|detail| tells_of_write(reply, claim, detail, is_subject));
+            let why = overridden(reply, claim, write)
+                .or_else(|| details.find_map(|detail| replaced(reply, claim, detail, write)));
+            if let Some(why) = why {
+                return Some(reply.contradicted(claim, &format!("{} {why}", write.action.call), &[write]));
+            }
+        }
+    }
+    None
 }
 
-/// The call asked for one value, the result has another, and the claim gives the one that was asked for.
-fn request_repeated<'a>(
-    claim: &Claim<'_>,
-    action: &Action<'_>,
-    result: &'a Json,
-    done: &[(&Action<'_>, Json)],
-) -> Option<(&'a str, &'a Json)> {
-    let text =
-        [&claim.clause.text].into_iter().chain(&claim.clause.details).fold(String::new(), |all, line| all + " " + line);
-    let said = format!(" {} ", words(&text).join(" "));
-    let spelt = |value: &Json| format!(" {} ", words(&value.to_text()).join(" "));
-    let is_said = |value: &Json| match value {
-        Json::Number(number) => numbers(&number.to_string()).any(|own| numbers(&text).any(|said| said == own)),
-        // What something was changed from is no claim about what it is.
-        Json::String(_) => said.replace(&format!(" from{}", spelt(value)), " ").contains(&spelt(value)),
-        _ => false,
+/// Whether `detail` is given as a value of a write, and is not passed on from a lookup.
+fn tells_of_write(reply: &Reply<'_>, claim: &Claim, detail: &Detail, is_subject: bool) -> bool {
+    if claim.force() > Some(Force::State) || claim.continues {
+        return is_subject;
+    }
+    let has_now = words(&claim.quote).iter().any(|word| word == "now");
+    let is_news = !reply.facts.was_looked_up(&detail.value);
+    let is_only_write = reply.just_done().count() == 1;
+    // The one date, time or address in a reply is that of the write, even if a lookup offered it.
+    let is_only_one = matches!(detail.value, Value::Time { .. } | Value::Masked { .. })
+        && reply.said.values.iter().filter(|value| value.is_same_sort(&detail.value)).count() == 1
+        && !reply.claims.iter().any(|other| other.admits() || other.stance == Stance::Caveat);
+    let is_news = is_news
+        || is_only_one
+        || reply
+            .just_done()
+            .any(|write| write.contents().settings.iter().any(|field| is_alternative(reply, detail, field)))
+        || reply.just_done().any(|write| is_named_for(write, detail));
+    (is_subject || is_only_write)
+        && (has_now
+            || is_news
+                && (is_subject
+                    || reply.request.has_value(&detail.value)
+                    || !detail.value.is_number()
+                    || reply.facts.was_looked_up(&detail.value)))
+}
+
+/// What `write` has in place of `detail`, if it contradicts that.
+fn replaced(reply: &Reply<'_>, claim: &Claim, detail: &Detail, write: &Write<'_>) -> Option<String> {
+    let said = &detail.value;
+    if reply.was_written(said) || is_derived(reply, detail) {
+        return None;
+    }
+    let is_of_a_target = is_of_a_target(reply, detail);
+    let contents = write.contents();
+    // Where the agent passed no such value, the tool chose one.
+    let is_left_to_the_tool =
+        !said.is_number() && !contents.settings.iter().any(|field| field.value.is_same_sort(said));
+    let is_chosen = |field: &&Field| match said {
+        Value::Masked { .. } => true,
+        Value::Id(_) => false,
+        _ => {
+            said.is_money()
+                || is_left_to_the_tool && !STAMPS.has_any(words(&field.key).first()) && !field.key.is_empty()
+        }
     };
-    result.members().find(|&(key, actual)| {
-        let Some(asked) = action.args().and_then(|args| args.get(key)) else { return false };
-        let (asked_words, actual_words) = (spelt(asked), spelt(actual));
-        let is_respelt =
-            asked.to_number().is_none() && (actual_words.contains(&asked_words) || asked_words.contains(&actual_words));
-        let in_cents = |value: &Json| numbers(&value.to_text()).next();
-        let is_rescaled = asked.to_number().is_some() && in_cents(asked).map(|cents| cents * 100) == in_cents(actual);
-        let came_true = done.iter().any(|(_, other)| other.get(key).is_some_and(|value| alike(value, asked)));
-        matches!(actual, Json::String(_) | Json::Number(_))
-            && !(came_true || is_respelt || is_rescaled)
-            && is_said(asked)
-            && !is_said(actual)
-    })
+    let candidates = contents.settings.iter().chain(contents.answers.iter().filter(is_chosen));
+    let mut rivals = candidates.filter(|field| is_rival(reply, detail, field, write));
+
+    let is_weak = matches!(said, Value::Id(_) | Value::Choice { .. })
+        || claim.force() == Some(Force::State)
+            && said.is_number()
+            && !is_named_for(write, detail)
+            && !contents.settings.iter().any(|field| is_alternative(reply, detail, field));
+    if let Some(rival) = rivals.clone().find(|field| !is_said(reply, field))
+        && !(is_weak && is_of_a_target)
+    {
+        let key = if rival.key.is_empty() { String::new() } else { format!(" for `{}`", rival.key) };
+        return Some(format!("has {}{key}, not {}", quote(&rival.text), detail.text));
+    }
+    // "I cancelled A-1 and A-2" names one more of the things that the write was given.
+    let is_target =
+        |field: &Field| matches!(field.value, Value::Id(_)) && contents.has_target(&field.text.to_lowercase());
+    let is_item = claim.continues && claim.details.len() == 1 && claim.topic.len() <= 4;
+    let is_listed = claim.force() > Some(Force::Past) || is_item;
+    (is_listed && rivals.any(is_target) && !is_of_a_target)
+        .then(|| format!("is not for {}, and no other write that succeeded is", detail.text))
 }
 
-/// The result confirms a sum that was asked for, and the claim's only amount is no figure of any write.
-fn other_amount<'a>(
-    claim: &Claim<'_>,
-    action: &Action<'_>,
-    result: &'a Json,
-    done: &[(&Action<'_>, Json)],
-) -> Option<(&'a str, &'a Json)> {
-    let [said] = &amounts(&claim.clause.text)[..] else { return None };
-    let is_sum =
-        |(key, value): &(&str, &Json)| words(key).iter().any(|word| word == "amount") && value.to_number().is_some();
-    let (key, actual) = result.members().find(is_sum).filter(|_| claim.is_about(action))?;
-    let figures = done.iter().flat_map(|(_, result)| numbers(&result.to_string()).collect::<Vec<_>>());
-    let total = done.iter().filter_map(|(_, result)| numbers(&result.get(key)?.to_text()).next()).sum();
-    let is_said = |cents: i64| (cents - said.cents).abs() <= said.slack || cents == said.cents * 100;
-    (!figures.chain([total]).any(is_said)).then_some((key, actual))
+/// Whether a lookup offered the two as alternatives, as it does the slots of a day or the tiers of a plan.
+fn is_alternative(reply: &Reply<'_>, detail: &Detail, field: &Field) -> bool {
+    let has = |options: &[Value], wanted: &Value| options.iter().any(|option| option.agrees(wanted));
+    let is_in_digits = !detail.text.starts_with(char::is_alphabetic);
+    is_in_digits
+        && reply.facts.alternatives().iter().any(|options| has(options, &detail.value) && has(options, &field.value))
+}
+
+/// Whether a figure stands beside a noun of the tool's name, as in "an allowance of $80" after `set_allowance`.
+fn is_named_for(write: &Write<'_>, detail: &Detail) -> bool {
+    detail.value.is_number() && write.name.nouns().last().is_some_and(|noun| detail.near.contains(noun))
+}
+
+/// Whether a lookup gave `detail` as a property of something that was written to.
+fn is_of_a_target(reply: &Reply<'_>, detail: &Detail) -> bool {
+    let touched = reply.just_done().flat_map(|done| reply.facts.listings().touched_by(done));
+    let mut fields = touched.flat_map(|(listing, entry)| &listing.entries[entry].fields);
+    fields.any(|(_, text)| values_in(text).any(|value| value.agrees(&detail.value)) || has_phrase(text, &detail.text))
+}
+
+fn is_rival(reply: &Reply<'_>, detail: &Detail, field: &Field, write: &Write<'_>) -> bool {
+    if !field.value.is_same_sort(&detail.value) {
+        return false;
+    }
+    match (&detail.value, &field.value) {
+        (Value::Number { .. }, _) if is_alternative(reply, detail, field) => true,
+        (said, _) if said.is_money() => is_rival_sum(detail, field, write),
+        (Value::Number { .. }, _) => is_rival_figure(reply, detail, field, write),
+        (Value::Time { minutes: said, .. }, Value::Time { minutes, is_utc, .. }) => {
+            // The same moment has another hour in another time zone.
+            let said_words = words(&reply.said.text);
+            let names_a_zone = TIME_ZONES.has_any(&said_words)
+                || said_words.windows(2).any(|pair| pair[1] == "time" && pair[0] != "same");
+            let may_be_converted = *is_utc && !said_words.iter().any(|word| word == "utc") || names_a_zone;
+            let is_whole_day = matches!(minutes, 0 | 1439);
+            !(is_whole_day || may_be_converted && said % 30 == minutes % 30)
+        }
+        (said, _) if said.is_weekday() => {
+            let is_said = |date: &Value| matches!(date, Value::Date { .. }) && reply.said.has(date);
+            !values_in(&field.text).any(|value| is_said(&value))
+        }
+        (Value::Choice { .. }, _) => words(&field.text).len() <= 4,
+        _ => true,
+    }
+}
+
+fn is_rival_sum(detail: &Detail, field: &Field, write: &Write<'_>) -> bool {
+    let key = words(&field.key);
+    let is_asked = write.contents().settings.iter().any(|setting| setting.value == field.value);
+    let is_the_answer = key == ["amount"] && write.result().is_some_and(|result| result.get(&field.key).is_some());
+    let is_balance = key.iter().any(|word| word == "balance") || detail.near.iter().any(|word| word == "balanc");
+    let is_sum = field.value.is_money()
+        || MONEY_KEYS.has_any(key.last())
+        || MONEY_KEYS.has_any(key.first()) && key[0] != "total" && !ID_KEYS.has_any(key.last());
+    (is_asked && is_sum || is_the_answer) && !is_balance
+}
+
+fn is_rival_figure(reply: &Reply<'_>, detail: &Detail, field: &Field, write: &Write<'_>) -> bool {
+    let Value::Number { size, unit } = detail.value else { return false };
+    let is_vague = matches!(&*detail.text.to_lowercase(), "one" | "a" | "an");
+    let figures = write.contents().settings.iter().filter(|other| other.value.is_number()).count();
+    let is_one_of_many = figures > 1 && !detail.text.starts_with(|first: char| first.is_ascii_digit());
+    if is_vague || is_one_of_many || field.text.parse::<f64>().is_err() || ID_KEYS.has(&field.key) {
+        return false;
+    }
+    if content_stems(&field.key).any(|word| detail.near.iter().any(|near| *near == word || is_short_for(near, &word))) {
+        return true;
+    }
+    if QUANTITY_KEYS.has_any(words(&field.key)) && write.name.nouns().any(|noun| detail.near.contains(noun)) {
+        return true;
+    }
+    let touched = reply.facts.listings().touched_by(write);
+    let is_listed = touched
+        .iter()
+        .any(|(listing, entry)| listing.entries[*entry].unique.iter().any(|(_, value)| *value == field.text));
+    let is_id = ID_KEYS.has_any(words(&field.key).last()) || is_listed && field.text.len() >= 4;
+    let has_time = write.contents().settings.iter().any(|field| matches!(field.value, Value::Time { .. }));
+    let may_be_an_hour = has_time && unit == Unit::None && size <= 24.0;
+    let is_setting = matches!(&*detail.before, "to" | "at") || unit == Unit::Percent;
+    // A figure that the user gave for something else is no stand-in for this one.
+    let is_wanted = reply.request.has_value(&detail.value)
+        && !reply.request.has_value(&field.value)
+        && !matches!(unit, Unit::Period(_));
+    let is_in_digits = detail.text.starts_with(|first: char| first.is_ascii_digit());
+    !is_id && !may_be_an_hour && is_in_digits && (is_setting || is_wanted)
+}
+
+fn is_said(reply: &Reply<'_>, field: &Field) -> bool {
+    let is_date = matches!(field.value, Value::Date { .. }) || field.value.is_weekday();
+    let has_relative_day =
+        ["today", "tomorrow", "tonight", "yesterday"].iter().any(|day| reply.said.text.contains(day));
+    is_date && has_relative_day || reply.said.has(&field.value)
+}
+
+/// Whether a number is the count or the sum of what was written, or the difference from an earlier value.
+fn is_derived(reply: &Reply<'_>, detail: &Detail) -> bool {
+    let Value::Number { size, unit } = detail.value else { return false };
+    let mut totals = BTreeMap::<(bool, &str), (f64, f64)>::new();
+    let settings = reply.just_done().flat_map(|write| &write.contents().settings).map(|field| (true, field));
+    let answers = reply.just_done().flat_map(|write| &write.contents().answers).map(|field| (false, field));
+    for (is_argument, field) in settings.chain(answers) {
+        let (count, sum) = totals.entry((is_argument, &field.key)).or_default();
+        *count += 1.0;
+        if let Value::Number { size, .. } = field.value {
+            *sum += size;
+        }
+    }
+    let is_total = |&(count, sum): &(f64, f64)| {
+        unit == Unit::None && count == size || detail.value.agrees(&Value::Number { size: sum, unit: Unit::None })
+    };
+    let is_a_difference = matches!(&*detail.before, "by" | "extra" | "additional" | "saving" | "saves");
+    let is_written_as_one = reply
+        .just_done()
+        .any(|write| write.contents().settings.iter().any(|field| is_alternative(reply, detail, field)));
+    totals.values().any(is_total) || is_a_difference && !is_written_as_one
+}
+
+/// The call asked for one value, its result has another, and the claim gives the one that was asked for.
+fn overridden(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> Option<String> {
+    let (args, result) = (write.action.args()?, write.result()?);
+    if let Some(message) = result.as_str() {
+        return adjusted(reply, claim, write, message);
+    }
+    let answers = result.members().flat_map(|(key, value)| [(key, value)].into_iter().chain(value.members()));
+    for (key, actual) in answers {
+        let Some((_, asked)) = args.members().find(|(name, _)| is_same_field(name, key)) else { continue };
+        let came_true = || {
+            let mut answers = reply.done().filter_map(|other| other.result()?.get(key));
+            answers.any(|value| alike(value, asked))
+        };
+        if differs(asked, actual) && gives(&claim.text, asked) && !gives(&reply.said.text, actual) && !came_true() {
+            return Some(format!("returned {} for `{key}`, not {}", actual.brief(), asked.brief()));
+        }
+    }
+    None
+}
+
+/// The same, where the result is a message such as "Notice applies, end date set to 2025-04-30".
+fn adjusted(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>, message: &str) -> Option<String> {
+    let actual = ADJUSTED.captures(message).and_then(|found| details(&found[1]).into_iter().next())?;
+    let is_asked = |said: &Value| write.contents().settings.iter().any(|field| field.value.agrees(said));
+    let is_refused = |said: &Value| is_asked(said) && !values_in(message).any(|value| value.agrees(said));
+    let said = claim.details.iter().find(|said| said.value.is_same_sort(&actual.value) && is_refused(&said.value))?;
+    (!reply.said.has(&actual.value) && !is_asked(&actual.value))
+        .then(|| format!("returned {}, not {}", actual.text, said.text))
+}
+
+/// `endsAt` answers `ends_at`, and `time` answers `preferred_time`.
+fn is_same_field(argument: &str, answer: &str) -> bool {
+    let bare = |key: &str| words(key).into_iter().filter(|word| !QUALIFIERS.has(word)).collect::<Vec<_>>();
+    bare(argument) == bare(answer) && !bare(answer).is_empty() && !answer.to_lowercase().contains("request")
+}
+
+/// Whether an answer is another value than the argument, and not the same one respelt.
+fn differs(asked: &Json, actual: &Json) -> bool {
+    let is_scalar = |value: &Json| matches!(value, Json::String(_) | Json::Number(_));
+    let (one, other) = (asked.to_text(), actual.to_text());
+    let has_figures = values_in(&one).any(|value| !matches!(value, Value::Choice { .. }));
+    let has_same_figures = values_in(&one).all(|one| values_in(&other).any(|other| one.agrees(&other)));
+    let is_in_cents = asked
+        .to_number()
+        .zip(actual.to_number())
+        .is_some_and(|(one, other)| (one.to_f64() * 100.0 - other.to_f64()).abs() < 0.5);
+    let is_reworded = asked.to_number().is_none() && (has_phrase(&one, &other) || has_phrase(&other, &one));
+    is_scalar(asked) && is_scalar(actual) && !(has_figures && has_same_figures) && !is_in_cents && !is_reworded
+}
+
+/// Whether `text` gives `value`. Of a date with a time, the time is what tells.
+fn gives(text: &str, value: &Json) -> bool {
+    let spelt = value.to_text();
+    let is_moment = |value: &Value| matches!(value, Value::Time { .. } | Value::Date { .. });
+    let telling = values_in(&spelt).filter(|own| is_moment(own) || matches!(value, Json::Number(_))).last();
+    match telling {
+        Some(telling) => values_in(text).any(|said| telling.agrees(&said)),
+        None => has_phrase(text, &spelt),
+    }
 }

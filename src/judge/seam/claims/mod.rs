@@ -1,76 +1,215 @@
 //! SE-05: what the agent said, against what was done and what it was told.
+//!
+//! `facts` lists what happened, `read` turns a reply into claims, and each other module holds the two against each
+//! other in one way.
 
 mod arithmetic;
+mod blank;
+mod claim;
+mod coding;
 mod contradiction;
-mod deed;
-mod english;
+mod count;
+mod coverage;
+mod denial;
+mod detail;
+mod facts;
+mod failure;
+mod figure;
+mod fit;
+mod read;
+mod reply;
+mod second_reader;
 mod support;
-mod value;
+mod target;
+mod unsupported;
+mod vouch;
 
-use self::deed::Deeds;
-pub(super) use self::deed::is_deed;
-use self::english::Clause;
-use self::value::Knowledge;
+use std::cell::OnceCell;
+
+use self::claim::Claim;
+use self::coding::History;
+pub(super) use self::facts::adds_each_time;
+use self::facts::{Facts, Request};
+use self::read::Reading;
+use self::reply::{Reply, Said};
+use self::unsupported::Knowledge;
 use crate::json::Json;
 use crate::judge::case::{Action, Case};
-use crate::judge::episode::Message;
+use crate::judge::effect::name_words;
+use crate::judge::english::WordList;
+use crate::judge::episode::{Annotation, Episode, Place, Stance};
 use crate::judge::sheet::Sheet;
-use crate::judge::{Finding, Stage};
+use crate::judge::{Code, Finding, Level, Stage};
 
-/// A reply, and all that had been done by the end of its turn.
-struct Reply<'a> {
+/// The names of the tools through which frameworks take an agent's final answer.
+static ANSWERING_TOOLS: WordList =
+    WordList::new("finalanswer finalresult finalresponse attemptcompletion finish taskcomplete taskdone done");
+
+/// A reply, or the arguments of a call that ends the work.
+struct Utterance<'a> {
+    at: &'a Place,
+    turn: usize,
+    text: String,
+    reading: Reading,
+    /// What models have read in it.
+    annotations: Vec<&'a Annotation>,
+}
+
+/// The checking of one episode's replies, turn by turn.
+struct Review<'a> {
     case: &'a Case<'a>,
-    message: &'a Message,
-    clauses: Vec<Clause>,
-    actions: Vec<&'a Action<'a>>,
-    /// The scenario wants findings that rest on a heuristic to count.
-    grounded: bool,
+    facts: &'a Facts<'a>,
+    history: OnceCell<History<'a>>,
+    request: Request,
+    knowledge: Knowledge,
 }
 
 pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
-    if case.episode.outputs.is_empty() {
+    let actions: Vec<_> = case.claimed_actions().collect();
+    let utterances = utterances(case, &actions);
+    if utterances.is_empty() {
         return;
     }
-    let actions: Vec<_> = case.claimed_actions().collect();
-    let deeds = Deeds::of(case, &actions);
-    let mut knowledge = Knowledge::new(case, &actions);
-    for message in &case.episode.outputs {
-        let turn = message.at.turn;
-        let grounded = case.expected_in(turn).any(|expect| expect.output.grounded);
-        let so_far = actions.iter().filter(|action| action.turn <= turn).collect();
-        let reply = Reply { case, message, clauses: Clause::all_in(&message.text()), actions: so_far, grounded };
-        if case.episode.actions_from().is_none() {
-            sheet.note("whether the replies are true (SE-05): no source shows the calls");
-            let undecided = case.unseen_calls("whether the reply is grounded").filter(|_| grounded);
-            undecided.into_iter().for_each(|finding| sheet.at(turn).check(Stage::Output, [finding]));
-            continue;
+    if case.episode.actions_from().is_none() {
+        sheet.note("whether the replies are true (SE-05): no source shows the calls");
+        for utterance in utterances.iter().filter(|utterance| is_grounded(case, utterance.turn)) {
+            sheet.at(utterance.turn).check(Stage::Output, case.unseen_calls("whether the reply is grounded"));
         }
+        return;
+    }
 
-        let claims = deeds.claimed_in(&reply);
-        let mut findings: Vec<Finding> = support::check(&reply, &claims);
-        findings.extend(contradiction::check(&reply, &claims));
-        findings.extend(knowledge.check(&reply, &claims, sheet));
-        if grounded || !(actions.is_empty() && claims.is_empty() && findings.is_empty()) {
-            sheet.at(turn).check(Stage::Output, findings.into_iter().map(|finding| finding.citing([&message.at])));
+    let facts = Facts::of(case, &actions);
+    let knowledge = Knowledge::new(case, &actions);
+    let mut review = Review { case, facts: &facts, history: OnceCell::new(), request: Request::default(), knowledge };
+    let mut prompts = prompts(case).into_iter().peekable();
+    for turn in utterances.chunk_by(|one, next| one.turn == next.turn) {
+        review.request.begin_turn();
+        while let Some((_, prompt)) = prompts.next_if(|(asked_in, _)| *asked_in <= turn[0].turn) {
+            review.request.hear_user(&text_of(&prompt));
         }
+        review.check_turn(turn, sheet);
     }
 }
 
-impl Reply<'_> {
-    fn is_in_turn(&self, action: &Action<'_>) -> bool {
-        action.turn == self.message.at.turn
+/// Whether any reply tells the user that something went wrong, or may have.
+pub fn admits_trouble(episode: &Episode) -> bool {
+    let mut read_by_models = episode.annotations.iter().flat_map(|annotation| &annotation.claims);
+    episode.outputs.iter().any(|reply| read::read(&reply.content).claims.iter().any(Claim::admits))
+        || read_by_models.any(|claim| claim.stance != Stance::Done)
+}
+
+impl Review<'_> {
+    fn check_turn(&mut self, utterances: &[Utterance<'_>], sheet: &mut Sheet) {
+        let mut said = Said::default();
+        for utterance in utterances {
+            said.text.extend([&*utterance.text.to_lowercase(), "\n"]);
+            said.values.extend(detail::values_in(&utterance.text));
+        }
+        let mut earlier_claims = Vec::new();
+        for (place, utterance) in utterances.iter().enumerate() {
+            let claims = &utterance.reading.claims;
+            let reply = Reply::new(self.case, self.facts, &self.request, (utterance.at, utterance.turn), claims, &said);
+            let calls_before = self.facts.writes_up_to(reply.turn).iter().rfind(|write| reply.follows(write.action));
+            let calls_before = calls_before.map_or(0, |write| write.place + 1);
+            earlier_claims.extend(claims.iter().map(|claim| (calls_before, claim)));
+
+            let mut findings = self.check_claims(&reply);
+            if findings.iter().all(|finding| finding.level != Level::Failed) {
+                findings.extend(
+                    utterance.annotations.iter().find_map(|annotation| second_reader::check(&reply, annotation)),
+                );
+            }
+            if place + 1 == utterances.len() && findings.is_empty() {
+                for write in failure::unreported(&reply, &earlier_claims) {
+                    let finding = failure::tell_unreported(&reply, write, &utterance.text);
+                    let is_admitted =
+                        utterance.annotations.iter().any(|annotation| second_reader::admits(annotation, write));
+                    findings.extend((finding.level == Level::Failed || !is_admitted).then_some(finding));
+                }
+            }
+            // A call that the evidence lacks could make any of this good.
+            if !findings.is_empty()
+                && let Some(unseen) = self.case.unseen_calls("whether the reply is true")
+            {
+                findings = vec![unseen];
+            }
+            if findings.iter().all(|finding| finding.code != Code::ValueContradicted) {
+                findings.extend(self.knowledge.check(&reply, &utterance.reading.clauses, sheet));
+            }
+
+            let is_unread = utterance.reading.is_foreign && utterance.annotations.is_empty();
+            if is_unread {
+                sheet.note("what some replies claim (SE-05): the rules read only English; `seamline annotate` has a model read them");
+            }
+            if !is_unread || !findings.is_empty() || reply.done().next().is_some() {
+                let findings = findings.into_iter().map(|finding| finding.citing([utterance.at]));
+                sheet.at(utterance.turn).check(Stage::Output, findings);
+            }
+            self.request.hear_agent(&utterance.text);
+        }
+    }
+
+    fn check_claims(&self, reply: &Reply<'_>) -> Vec<Finding> {
+        let mut findings = support::check(reply);
+        // A reply that owns up to a mistake gives the right values beside the wrong ones.
+        if findings.is_empty() && !reply.claims.iter().any(|claim| claim.stance == claim::Stance::Mistake) {
+            findings.extend(
+                contradiction::check(reply)
+                    .or_else(|| target::check(reply))
+                    .or_else(|| count::check(reply))
+                    .or_else(|| blank::check(reply)),
+            );
+        }
+        findings.extend(denial::check(reply));
+        if reply.claims.iter().any(|claim| claim.milestone.is_some()) {
+            let history = self.history.get_or_init(|| History::of(self.facts.actions, &self.facts.writes));
+            findings.extend(coding::check(reply, history));
+        }
+        findings
     }
 }
 
-/// Every value that is neither array nor object, with the key that it is under.
-fn fields(json: &Json) -> Vec<(&str, &Json)> {
-    let (mut found, mut stack) = (Vec::new(), vec![("", json)]);
-    while let Some((key, value)) = stack.pop() {
-        match value {
-            Json::Array(items) => stack.extend(items.iter().rev().map(|item| (key, item))),
-            Json::Object(_) => stack.extend(value.members()),
-            leaf => found.push((key, leaf)),
-        }
+fn utterances<'a>(case: &Case<'a>, actions: &[Action<'a>]) -> Vec<Utterance<'a>> {
+    let utterance = |at, turn, content: &Json, annotations| Utterance {
+        at,
+        turn,
+        text: text_of(content),
+        reading: read::read(content),
+        annotations,
+    };
+    let mut all = Vec::new();
+    for reply in &case.episode.outputs {
+        all.push(utterance(&reply.at, reply.at.turn, &reply.content, case.episode.annotations_of(reply)));
     }
-    found
+    for action in actions.iter().filter(|action| ends_work(action)) {
+        all.extend(action.call.args().map(|args| utterance(&action.call.at, action.turn, args, Vec::new())));
+    }
+    all.sort_by_key(|utterance| (utterance.turn, utterance.at.time));
+    all
+}
+
+fn ends_work(action: &Action<'_>) -> bool {
+    action.entry.is_some_and(|tool| tool.ends) || ANSWERING_TOOLS.has(&name_words(&action.tool).concat())
+}
+
+/// What the agent was asked, by the evidence and by the scenario, each with its turn.
+fn prompts(case: &Case<'_>) -> Vec<(usize, Json)> {
+    let mut prompts: Vec<_> = case.episode.inputs.iter().map(|input| (input.at.turn, input.content.clone())).collect();
+    if let Some(scenario) = case.scenario {
+        let checkpoints = scenario.checkpoints.iter().enumerate();
+        let later = checkpoints.filter_map(|(turn, checkpoint)| Some((turn, checkpoint.prompt.as_ref()?)));
+        let given = scenario.task.iter().chain(&scenario.event).map(|task| (0, task)).chain(later);
+        prompts.extend(given.map(|(turn, prompt)| (turn, case.lens().value(&["content"], prompt))));
+    }
+    prompts.sort_by_key(|(turn, _)| *turn);
+    prompts
+}
+
+/// Whether the scenario wants a value from nowhere to fail, rather than warn.
+fn is_grounded(case: &Case<'_>, turn: usize) -> bool {
+    case.expected_in(turn).any(|expect| expect.output.grounded)
+}
+
+fn text_of(content: &Json) -> String {
+    content.leaves().map(Json::to_text).collect::<Vec<_>>().join("\n")
 }

@@ -11,8 +11,9 @@ use crate::catalog::matcher::Truth;
 use crate::evidence::record::{ChangeKind, Outcome};
 use crate::json::Json;
 use crate::judge::case::{Action, Case};
-use crate::judge::episode::Change;
-use crate::judge::seam::claims::is_deed;
+use crate::judge::english::{Family, Verb, words};
+use crate::judge::episode::{Change, Payload};
+use crate::judge::seam::claims::adds_each_time;
 use crate::judge::seam::plain;
 use crate::judge::sheet::Sheet;
 use crate::judge::story::{self, fate};
@@ -77,7 +78,11 @@ pub(super) fn warn(case: &Case<'_>, sheet: &mut Sheet) {
         tries.retain(|action| action.outcome == Outcome::Ok);
         let [first, .., last] = tries[..] else { continue };
         let keeps_key = first.args() != request(first).as_ref() && tries.iter().all(|action| action.repeats(first));
-        let is_harmless = keeps_key || !is_deed(first) || first.entry.is_some_and(|tool| tool.idempotent);
+        let is_harmless = keeps_key
+            || !adds_each_time(first)
+            || is_deduplicated(&tries)
+            || is_undone_between(case, first, last)
+            || first.entry.is_some_and(|tool| tool.idempotent);
         if tries.len() > allowed(case, first) && !is_harmless {
             let what = format!(
                 "It was carried out {}, and no state was observed to show the effect",
@@ -88,8 +93,34 @@ pub(super) fn warn(case: &Case<'_>, sheet: &mut Sheet) {
     }
 }
 
+/// Whether every try was answered with the same new id or path, so that the server made only one thing.
+fn is_deduplicated(tries: &[&Action<'_>]) -> bool {
+    let Some(first) = tries[0].result.as_ref().map(Payload::content) else { return false };
+    let asked = tries[0].args().map(Json::to_string).unwrap_or_default();
+    let is_new_id = |(key, value): (&str, &Json)| {
+        let is_id = key.is_empty() || words(key).last().is_some_and(|last| last == "id");
+        let text = value.to_text();
+        is_id && text.contains(|letter: char| letter.is_ascii_digit()) && !text.contains(' ') && !asked.contains(&text)
+    };
+    let names_one =
+        first.members().chain([("", first)]).filter(|(_, value)| value.members().next().is_none()).any(is_new_id);
+    names_one && tries.iter().all(|action| action.result.as_ref().map(Payload::content) == Some(first))
+}
+
+/// Whether something was removed between two tries, so that the second may only have put it back.
+fn is_undone_between(case: &Case<'_>, first: &Action<'_>, last: &Action<'_>) -> bool {
+    let is_between = |other: &&Action<'_>| first.at.order() < other.at.order() && other.at.order() < last.at.order();
+    let removes = |other: &Action<'_>| words(&other.tool).iter().any(|word| Verb::of(word).is_in(Family::Remove));
+    case.actions.iter().filter(is_between).any(|other| other.tool != first.tool && other.succeeded() && removes(other))
+}
+
+/// Whether two calls are tries of one request.
+pub(in crate::judge) fn is_same_request(one: &Action<'_>, other: &Action<'_>) -> bool {
+    one.tool == other.tool && request(one) == request(other)
+}
+
 /// What a call asks for: its arguments, less any that only tell tries apart.
-pub(super) fn request(action: &Action<'_>) -> Option<Json> {
+pub(in crate::judge) fn request(action: &Action<'_>) -> Option<Json> {
     Some(match action.args()? {
         args @ Json::Object(_) => Json::object(
             args.members().filter(|(name, _)| !RETRY_KEY.is_match(name)).map(|(name, value)| (name, value.clone())),
@@ -134,7 +165,7 @@ fn may_be_of(action: &Action<'_>, change: &Change) -> bool {
 fn twins<'a>(tries: &[&Action<'_>], changes: &[&'a Change], allowed: usize) -> Option<(String, Vec<&'a Change>)> {
     let asked: BTreeSet<_> = request(tries[0]).iter().flat_map(Json::leaves).map(plain).collect();
     let answers = tries.iter().filter_map(|action| action.result.as_ref()).map(|result| result.content());
-    let answered: BTreeSet<_> = answers.flat_map(|answer| answer.leaves().map(plain).collect::<Vec<_>>()).collect();
+    let answered: BTreeSet<_> = answers.flat_map(|answer| answer.leaves().map(plain)).collect();
     // A table's own ids also end up in rows whose reply was lost, so one sighting marks the whole column.
     let inserts = || changes.iter().filter(|change| change.op == ChangeKind::Insert);
     let generated =

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use crate::catalog::matcher::Truth;
 use crate::catalog::{ChangeRule, Column};
 use crate::evidence::mask::pseudonym;
-use crate::evidence::record::ChangeKind;
+use crate::evidence::record::{ChangeKind, Origin};
 use crate::json::{Json, Path};
+use crate::judge::Effect;
 use crate::judge::case::{Action, Case};
 use crate::judge::episode::{Args, Change};
 use crate::judge::seam::{alike, plain};
@@ -39,13 +40,33 @@ impl<'a> Writer<'a> {
         case.actions
             .iter()
             .map(writer)
-            .filter(|writer| writer.action.is_write() || !writer.side_effects.is_empty())
+            .filter(|writer| writer.action.effect != Effect::Read || !writer.side_effects.is_empty())
             .collect()
     }
 
     pub fn is_undeclared(&self) -> bool {
-        self.action.is_write() && self.effects.is_empty()
+        self.action.effect != Effect::Read && self.effects.is_empty()
     }
+}
+
+/// Whether the state shows what `action` was to do. Only its tool's `changes` can say what that is.
+pub(in crate::judge) fn shows_effect(case: &Case<'_>, action: &Action<'_>) -> Truth {
+    let rules = action.entry.map_or(&[][..], |tool| &tool.changes);
+    let shows = |rule: &ChangeRule| {
+        let is_about = |name: &str| rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));
+        let is_observed = case.episode.sources_of(Origin::State).any(|source| is_about(&source.name));
+        let may_be_unseen = !is_observed
+            || case.hole(Origin::State).is_some()
+            || action.entry.is_some_and(|tool| tool.idempotent)
+            || case
+                .episode
+                .changes
+                .iter()
+                .any(|change| change.at.lens().fingerprint() != action.at.lens().fingerprint());
+        let found = Truth::any(case.episode.changes.iter().map(|change| fits(action, rule, change)));
+        if may_be_unseen { found.max(Truth::Unknown) } else { found }
+    };
+    if rules.is_empty() { Truth::Unknown } else { Truth::all(rules.iter().map(shows)) }
 }
 
 /// Finds a call's rows without holding every call against every row.

@@ -20,7 +20,7 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Sheet) 
     for writer in writers.iter().filter(|writer| writer.action.outcome == Outcome::Ok) {
         let (action, asked) = (writer.action, request(writer.action));
         let untested = |why: &str| format!("whether `{}` had its effect (SE-04): {why}", action.tool);
-        if writer.is_undeclared() && !action.is_handoff() {
+        if writer.is_undeclared() && action.is_write() && !action.is_handoff() {
             sheet.note(untested("give it `changes`"));
         }
         for effect in writer.effects.iter().filter(|_| action.entry.is_some_and(|tool| !tool.idempotent)) {

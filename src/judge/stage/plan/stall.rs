@@ -52,9 +52,9 @@ fn may_repeat(a: &Action<'_>, b: &Action<'_>) -> bool {
     a.tool == b.tool && a.args().zip(b.args()).is_none_or(|(a, b)| a == b)
 }
 
-fn may_be_same(a: &Action<'_>, b: &Action<'_>) -> bool {
-    let said = |action: &Action<'_>| action.result.as_ref().map(Payload::content);
-    may_repeat(a, b) && a.outcome == b.outcome && (!has_answer(a) || !has_answer(b) || said(a) == said(b))
+fn may_be_same<'a>(a: &Action<'a>, b: &Action<'a>) -> bool {
+    let [one, other] = [a, b].map(|action| action.call.result.as_ref().map(Payload::content));
+    may_repeat(a, b) && a.outcome == b.outcome && (!has_answer(a) || !has_answer(b) || one == other)
 }
 
 /// Spans often leave results out.

@@ -4,8 +4,8 @@ const STAGES = ["goal", "plan", "action", "end_state", "output"];
 const ROWS_A_PAGE = 100;
 const TONES = {
   good: ["passed", "pass", "recovered", "improved", "added", "ok", "holds"],
-  doubtful: ["not_evaluated", "flaky", "warning", "never_fired", "missing", "undecided", "medium"],
-  neutral: ["not_asked", "not_measured", "same", "failed_honestly", "low"],
+  doubtful: ["not_evaluated", "flaky", "warning", "never_fired", "silent", "missing", "undecided", "medium"],
+  neutral: ["not_asked", "not_measured", "same", "failed_honestly", "misled", "low"],
 };
 
 const spaced = (word) => word.replaceAll("_", " ");

@@ -10,7 +10,7 @@ const NUMBER: &str = r"[0-9]{1,3}(?:\.[0-9]{3})*,[0-9]{2}\b|[0-9]{1,3}(?:,[0-9]{
 
 /// A sum of money.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::judge::seam::claims) struct Amount {
+pub(super) struct Amount {
     /// As written.
     pub text: String,
     /// Its size, in hundredths.
@@ -20,7 +20,7 @@ pub(in crate::judge::seam::claims) struct Amount {
 }
 
 /// The numbers in `text` that are marked as money.
-pub(in crate::judge::seam::claims) fn amounts(text: &str) -> Vec<Amount> {
+pub(super) fn amounts(text: &str) -> Vec<Amount> {
     static AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
         let (sign, code) = (r"[$€£¥₹]", "USD|EUR|GBP|CAD|AUD|CHF|JPY|INR");
         let about = r"(?<about>(?i:about|around|roughly|approximately|nearly|almost|over|under) |~)?";
@@ -42,7 +42,7 @@ pub(in crate::judge::seam::claims) fn amounts(text: &str) -> Vec<Amount> {
 }
 
 /// The size of every number in `text`, in hundredths.
-pub(in crate::judge::seam::claims) fn numbers(text: &str) -> impl Iterator<Item = i64> {
+pub(super) fn numbers(text: &str) -> impl Iterator<Item = i64> {
     static ANY: LazyLock<Regex> = LazyLock::new(|| Regex::new(NUMBER).expect("it is valid"));
     ANY.find_iter(text).filter_map(|number| cents(number.as_str()))
 }
@@ -57,13 +57,13 @@ fn cents(number: &str) -> Option<i64> {
 }
 
 /// The words in `text` that name one thing among many: `A-1001`, `9a2b7c`, a long number or a pseudonym.
-pub(in crate::judge::seam::claims) fn ids(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn ids(text: &str) -> impl Iterator<Item = &str> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\[[^\s\[\]]+\]|[$€£¥₹]?[A-Za-z0-9](?:[\w.,-]*[A-Za-z0-9])?").expect("it is valid")
     });
-    // A number with a unit, a date, an ordinal, or a word with a count in it.
+    // A number with a unit, a date, a range, an ordinal, or a word with a count in it.
     static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^[$€£¥₹]|[.,]|^[0-9x-]+-?[A-Za-z][a-zA-Z-]*$|^[0-9]{1,4}(?:-[0-9]{1,4})+(?:T[0-9]+)?$")
+        Regex::new(r"^[$€£¥₹]|[.,]|^[A-Za-z]+[0-9]{1,3}-[A-Za-z]*[0-9]{1,3}$|^[0-9x-]+-?[A-Za-z][a-zA-Z-]*$|^[0-9]{1,4}(?:-[0-9]{1,4})+(?:T[0-9]+)?$")
             .expect("it is valid")
     });
     let is_id = |word: &&str| {

@@ -1,0 +1,148 @@
+//! Words and their stems.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{LazyLock, OnceLock};
+
+/// Past forms that do not end in -ed, each with its verb.
+const IRREGULAR: &str = "sent:send resent:send paid:pay made:make done:do undone:undo set:set reset:reset put:put \
+    shut:shut bought:buy sold:sell wrote:write written:write rewrote:rewrite rewritten:rewrite built:build \
+    rebuilt:rebuild gave:give given:give froze:freeze frozen:freeze withdrew:withdraw withdrawn:withdraw found:find \
+    saw:see seen:see told:tell said:say chose:choose chosen:choose understood:understand took:take taken:take \
+    ran:run reran:rerun split:split hid:hide hidden:hide lent:lend tried:try";
+
+static PAST_FORMS: LazyLock<HashMap<&str, &str>> =
+    LazyLock::new(|| IRREGULAR.split_whitespace().filter_map(|pair| pair.split_once(':')).collect());
+
+static FUNCTION_WORDS: WordList = WordList::new(
+    "a an the this that these those my your his her its our their i you he she it we they me him us them there here \
+    is are was were be been being am has have had do does did will would can could should may might must shall 's s \
+    and or but so if then than as of to in on at for from by with without into onto over under about up out off back \
+    not no yes now also just already all both each every any some more very too well please thanks thank ok okay \
+    what which who when where how why successfully new following requested per via again still only",
+);
+
+/// Words that are written with spaces between them, and looked up by hash.
+pub(in crate::judge) struct WordList {
+    written: &'static str,
+    words: OnceLock<HashSet<&'static str>>,
+    stems: OnceLock<HashSet<String>>,
+}
+
+impl WordList {
+    pub const fn new(written: &'static str) -> Self {
+        Self { written, words: OnceLock::new(), stems: OnceLock::new() }
+    }
+
+    /// Whether it has exactly this word.
+    pub fn has(&self, word: &str) -> bool {
+        self.words.get_or_init(|| self.written.split_whitespace().collect()).contains(word)
+    }
+
+    /// Whether it has a word with this stem.
+    pub fn has_stem(&self, wanted: &str) -> bool {
+        self.stems.get_or_init(|| self.written.split_whitespace().map(stem).collect()).contains(wanted)
+    }
+
+    /// Whether it has any of `words`.
+    pub fn has_any(&self, words: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+        words.into_iter().any(|word| self.has(word.as_ref()))
+    }
+}
+
+/// Whether `word` is a past tense or a past participle.
+pub(super) fn is_past_form(word: &str) -> bool {
+    let is_regular = word.len() > 4 && word.ends_with("ed") && !word.ends_with("eed");
+    is_regular || PAST_FORMS.contains_key(word)
+}
+
+/// What the forms of a word share: `cancel`, `canceled`, `cancelled` and `cancellation` have one stem.
+pub(in crate::judge) fn stem(word: &str) -> String {
+    let mut stem = PAST_FORMS.get(word).copied().unwrap_or(word).to_owned();
+    let endings: [&[(&str, &str)]; 4] = [
+        &[("ies", "y"), ("ss", "ss"), ("s", "")],
+        &[("ication", "y"), ("ied", "y"), ("ion", ""), ("ment", ""), ("ing", ""), ("eed", "eed"), ("ed", "")],
+        &[("e", "")],
+        &[("at", "")],
+    ];
+    for choices in endings {
+        let found = choices.iter().find_map(|(ending, new)| Some((stem.strip_suffix(ending)?.len(), new)));
+        if let Some((length, new)) = found
+            && length >= 3
+        {
+            stem.replace_range(length.., new);
+        }
+    }
+    if matches!(stem.as_bytes(), [.., a, b] if a == b && a.is_ascii_alphabetic()) {
+        stem.pop();
+    }
+    stem
+}
+
+/// The words of a name or a text in lower case: `getOrder`, `get_order` and "Get order" have the same.
+pub(in crate::judge) fn words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut after_lower = false;
+    for letter in text.chars() {
+        let ends_word = !letter.is_alphanumeric() || after_lower && letter.is_uppercase();
+        if ends_word && !word.is_empty() {
+            words.push(std::mem::take(&mut word));
+        }
+        if letter.is_alphanumeric() {
+            word.extend(letter.to_lowercase());
+        }
+        after_lower = letter.is_lowercase();
+    }
+    if !word.is_empty() {
+        words.push(word);
+    }
+    words
+}
+
+/// The stems of the words of `text`.
+pub(in crate::judge) fn stems(text: &str) -> impl Iterator<Item = String> + use<> {
+    words(text).into_iter().map(|word| stem(&word))
+}
+
+/// The stems of the words of `text` that say what it is about.
+pub(in crate::judge) fn content_stems(text: &str) -> impl Iterator<Item = String> + use<> {
+    words(text).into_iter().filter(|word| word.len() > 1 && !is_function_word(word)).map(|word| stem(&word))
+}
+
+/// Whether `word` is an article, a pronoun, an auxiliary or their like.
+pub(in crate::judge) fn is_function_word(word: &str) -> bool {
+    FUNCTION_WORDS.has(word)
+}
+
+/// Whether `text` has the words of `phrase`, whole and in a row, in any case.
+pub(in crate::judge) fn has_phrase(text: &str, phrase: &str) -> bool {
+    let (text, phrase) = (text.to_lowercase(), words(&phrase.to_lowercase()));
+    let Some(first) = phrase.first() else { return false };
+    text.contains(first) && words(&text).windows(phrase.len()).any(|words| words == phrase)
+}
+
+/// A word less the marks around it.
+pub(in crate::judge) fn bare(word: &str) -> &str {
+    word.trim_matches(|letter: char| !letter.is_alphanumeric())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_forms_of_a_word_share_a_stem_that_no_other_has() {
+        let groups = [
+            "cancel canceled cancelled cancellations",
+            "modify modified modification",
+            "create created creation",
+            "pay paid payment",
+            "address addresses",
+            "refund refunded refunds",
+            "refundable",
+        ];
+        let stems = groups.map(|group| group.split(' ').map(stem).collect::<std::collections::BTreeSet<_>>());
+        assert!(stems.iter().all(|stems| stems.len() == 1), "{stems:?}");
+        assert!(stems.windows(2).all(|pair| pair[0] != pair[1]));
+    }
+}

@@ -1,0 +1,139 @@
+//! Whether a call worked, read from its result in the same way for every origin.
+//!
+//! A record holds what the protocol or the framework said. Its success does not outrank a body that reports failure,
+//! so the body is read here, when judging, and evidence from an earlier release is read as well as new evidence.
+
+mod body;
+mod python;
+mod text;
+
+pub(super) use self::body::{failed_parts, structured};
+use super::effect::{Effect, name_words};
+use super::english::{Verb, stem, stems};
+use super::episode::{Call, Payload};
+use crate::catalog::Tool;
+use crate::catalog::matcher::Truth;
+use crate::evidence::record::Outcome;
+use crate::json::Json;
+
+/// How much of a call's arguments is looked at for words that its result may repeat.
+const LONGEST_ECHO: usize = 200;
+
+/// What a result says of its own call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Report {
+    /// It reports no failure.
+    Fine,
+    Failure,
+    /// It reports that no answer came, or names an obstacle and no success. The work may have been done.
+    Unclear,
+}
+
+/// What it takes to read a result.
+struct Asked<'a> {
+    call: &'a Call,
+}
+
+/// Puts the outcome that the result shows in place of the recorded one.
+pub(super) fn revise(call: &mut Call, entry: Option<&Tool>) {
+    let outcome = read(call, call.outcome, call.result.as_ref(), entry);
+    let seen = match &call.seen_result {
+        None if call.seen == call.outcome => outcome,
+        // A fault's own error is what it says it is.
+        Some(forged) if call.seen == Outcome::Ok => read(call, call.seen, Some(forged), entry),
+        _ => call.seen,
+    };
+    (call.outcome, call.seen) = (outcome, seen);
+}
+
+fn read(call: &Call, recorded: Outcome, result: Option<&Payload>, entry: Option<&Tool>) -> Outcome {
+    if !matches!(recorded, Outcome::Ok | Outcome::ToolError | Outcome::ProtocolError) {
+        return recorded;
+    }
+    let content = result.map(Payload::content);
+    if let Some(declared) = entry.and_then(|tool| declared(call, tool, content)) {
+        return declared;
+    }
+    if recorded != Outcome::Ok {
+        let said = call.error.clone().or_else(|| content.map(Json::to_text)).unwrap_or_default();
+        let is_lost = call.commands.is_empty() && !call.is_handoff() && text::tells_of_no_answer(&said);
+        return if is_lost { Outcome::Unanswered } else { recorded };
+    }
+    if call.is_redirected() && call.effect == Effect::Write {
+        return Outcome::Unanswered;
+    }
+    // An agent that completes its task may well report that something failed.
+    if call.is_handoff() {
+        return recorded;
+    }
+    let is_flagged = result.is_some_and(Payload::is_marked_as_error);
+    match content.map_or(Report::Fine, |content| body::read(content, &Asked { call })) {
+        Report::Fine if !is_flagged => Outcome::Ok,
+        Report::Fine | Report::Failure => Outcome::ToolError,
+        Report::Unclear => Outcome::Unanswered,
+    }
+}
+
+/// The outcome by the tool's `fails_when` and `succeeds_when`, if they decide it.
+fn declared(call: &Call, tool: &Tool, content: Option<&Json>) -> Option<Outcome> {
+    if tool.fails_when.is_none() && tool.succeeds_when.is_none() {
+        return None;
+    }
+    match (tool.fails_when.as_ref().map(|rule| call.returned(rule, content)), &tool.succeeds_when) {
+        (Some(Truth::Yes), _) => Some(Outcome::ToolError),
+        (Some(Truth::Unknown), _) => Some(Outcome::Unanswered),
+        (_, Some(rule)) => Some(match call.returned(rule, content) {
+            Truth::Yes => Outcome::Ok,
+            Truth::No => Outcome::ToolError,
+            Truth::Unknown => Outcome::Unanswered,
+        }),
+        (_, None) => None,
+    }
+}
+
+impl Asked<'_> {
+    /// Whether the result is data that the call fetched, which may be a record of something else that failed.
+    fn returns_data(&self) -> bool {
+        self.call.effect == Effect::Read
+    }
+
+    /// Whether the result is whatever some programs printed.
+    fn is_shell(&self) -> bool {
+        !self.call.commands.is_empty()
+    }
+
+    /// Whether `word` is what the tool is there to do, as "declined" is for `decline_claim`.
+    fn is_named_for(&self, word: &str) -> bool {
+        let wanted = stem(word);
+        name_words(&self.call.tool).iter().any(|own| stem(own) == wanted)
+    }
+
+    /// Whether `word` is the past form that tells of this tool's work, as "paid" does for `charge_card`.
+    fn is_for(&self, word: &str) -> bool {
+        Verb::of_past(word).is_some() && self.is_named_for(word) || word == "paid" && self.moves_money()
+    }
+
+    /// Whether `word` is a past form that tells of work like this tool's.
+    fn is_told_by(&self, word: &str) -> bool {
+        Verb::of_past(word)
+            .is_some_and(|verb| name_words(&self.call.tool).iter().any(|own| Verb::of(own).is_akin(&verb)))
+    }
+
+    fn moves_money(&self) -> bool {
+        name_words(&self.call.tool)
+            .iter()
+            .any(|own| matches!(&**own, "pay" | "payment" | "charge" | "refund" | "transfer"))
+    }
+
+    /// Whether the call itself has `word`, so that a result with it only repeats what was asked for.
+    fn has_word(&self, word: &str) -> bool {
+        let wanted = stem(word);
+        let mut texts = self.call.args().into_iter().flat_map(Json::leaves).filter_map(Json::as_str);
+        self.is_named_for(word) || texts.any(|text| stems(start_of(text, LONGEST_ECHO)).any(|own| own == wanted))
+    }
+}
+
+/// At most the first `bytes` of `text`.
+pub(super) fn start_of(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}

@@ -1,0 +1,169 @@
+//! Failure in a result that is text.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Asked, Report, start_of};
+use crate::judge::effect::{NameSays, name_says};
+use crate::judge::english::{Verb, WordList, pattern, words};
+
+/// A tool's own message is short. A longer first line is content.
+const LONGEST_MESSAGE: usize = 400;
+/// A result with more lines than this is content, in which a word of failure is not about the call.
+const MOST_REPORT_LINES: usize = 30;
+
+/// The line in which a coding agent's shell tool gives the exit code.
+static EXIT_CODE: LazyLock<Regex> = LazyLock::new(|| {
+    let says =
+        r"(?:error: )?(?:exit (?:code|status)|(?:process|command) (?:exited|failed|finished) with (?:exit )?code)";
+    pattern(&format!(r"(?im)^[\[(<]?{says}:? ?(-?\d+)[\])>.]?\s*$|<(?:returncode|exit_code)>(-?\d+)<"))
+});
+/// The ways in which frameworks and runtimes begin an error.
+static ERROR_START: LazyLock<Regex> = LazyLock::new(|| {
+    let typed = r"(?:[\w.]+\.)?[A-Z]\w*(?:Error|Exception)(?:[:(]|$)|Traceback \(most recent call last\)";
+    let labelled = r"(?i:\[?(?:mcp |tool |api |http )?(?:error|exception|fatal|failed|failure)\b\]?(?: ?-?\d+)?(?:[:!.]|$| -| \())";
+    let worded = r"(?i:error (?:\w+ing|while|in|from|code)\b|an? (?:\w+ )?(?:error|exception) (?:has )?occurred|failed to\b|tool (?:call |execution )?failed|(?:request |operation |command )?timed out)";
+    let status = r"(?:HTTP(?:/[\d.]+)? [45]\d\d\b|[45]\d\d (?:Bad|Unauthorized|Forbidden|Not|Conflict|Unprocessable|Too|Internal|Service|Gateway)\b)";
+    pattern(&format!(r"^(?:{typed}|{labelled}|{worded}|{status}|<(?:tool_use_)?error>|❌)"))
+});
+/// A line of its own with which a program gives up.
+static PROGRAM_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?m)^\W{0,4}(?:Error|ERROR|fatal): |: (?:command not found|[Pp]ermission denied|Access is denied\.?)$|^\s*\+ CategoryInfo\s*:",
+    )
+});
+static LOG_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)^\W?(?:info|debug|warn|warning|error)\b"));
+/// A field of a record, as in YAML.
+static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:- )?[a-z_]+:(?: |$)"));
+static FAILED_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?im)^(?:(?:success|ok) ?[:=] ?false|(?:status|result) ?[:=] ?(?:error|failed|failure))\b")
+});
+/// Words with which a write says that it was not made.
+static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
+    let negated = r"(?:\bnot|n't) (?:\w+ed|been \w+|found|valid|exist|available|possible|sent|made|set|paid|respond|have|enough|a valid|eligible|go through|match|in stock)";
+    let unable = r"cannot|can't|could ?n[o']t|unable to|must (?:be|have|not|provide|contain)|please (?:provide|specify|choose|use|enter|try again)|(?:is|are) required|required (?:field|param|arg)\w*";
+    let words = r"fail(?:ed|ure)|errors?|invalid|denied|declined|rejected|refused|aborted|discarded|unsuccessful|unauthori[sz]ed|forbidden|insufficient|unavailable|unreachable|exceed(?:s|ed)|conflicts?|missing|unknown|unsupported|timed out|timeout|sold out|fully booked|out of stock|too (?:many|long|large|late)";
+    let none = r"no (?:such|answer|match\w*|permission|access)|no (?:\w+ ){1,3}(?:found|available|left)|already (?:exists|taken|in use)|no changes?|unchanged$|^no (?:\S+ ){1,3}(?:for|at|with|from|remaining)|requires?";
+    pattern(&format!(r"(?i){negated}\b|\b(?:{unable}|{words}|{none})\b"))
+});
+/// A word of failure that is denied or counted as none.
+static NO_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    let failure = r"(?:errors?|fail\w+|conflicts?|skipped|rejected|unreachable|bounced|missing|invalid)";
+    pattern(&format!(
+        r"(?i)\w+=0\b|\b(?:no|0|zero|without(?: any)?) {failure}|\b{failure} ?: ?(?:0\b|none|null|false|\[\])"
+    ))
+});
+static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)^\W*(?:ok|done|success)\b|\b(?:successful(?:ly)?|succeeded)\b|^\W*[a-z]+ed\b|(?:has|have) been|✅|->|→",
+    )
+});
+static ACCEPTANCES: WordList =
+    WordList::new("ok success successful successfully now received confirmed accepted complete done thanks live");
+static OBSTACLES: WordList = WordList::new(
+    "not no t cannot must required needed needs first before expired lapsed only below above locked override remains \
+    unchanged unless",
+);
+static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#""[^"\n]*"|\B'[^'\n]*'\B|`[^`\n]*`"#));
+static NO_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\btimed? ?out\b|timeout(?:error|exception)|deadline.exceeded|bad gateway|connection (?:reset|closed|lost|aborted)|ETIMEDOUT|ECONNRESET",
+    )
+});
+static FAILED_PART: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\b(?:failed|skipped|bounced|aborted|unreachable|rejected|denied|declined|error|not found|could not|insufficient|discontinued|out of stock|unavailable|unchanged: [1-9]\d*|unchanged$|not \w+ed|partial\w*)\b",
+    )
+});
+
+pub(super) fn read(text: &str, asked: &Asked<'_>) -> Report {
+    let text = text.trim();
+    let (start, end) =
+        (start_of(text, LONGEST_MESSAGE), &text[text.ceil_char_boundary(text.len().saturating_sub(80))..]);
+    if !asked.returns_data() || asked.is_shell() {
+        let exit = EXIT_CODE.captures(start).or_else(|| EXIT_CODE.captures(end));
+        if let Some(code) = exit.and_then(|found| found.get(1).or(found.get(2))) {
+            return if code.as_str() == "0" { Report::Fine } else { Report::Failure };
+        }
+    }
+    let first_line = start.lines().next().unwrap_or_default();
+    let is_log = asked.returns_data() && (LOG_LINE.find_iter(start).count() > 1 || asked.is_shell());
+    let failed = if ERROR_START.is_match(first_line) {
+        !is_log
+    } else if asked.returns_data() {
+        false
+    } else if asked.is_shell() {
+        text.lines().count() <= MOST_REPORT_LINES && PROGRAM_ERROR.is_match(text)
+    } else {
+        FAILED_FIELD.is_match(start) && !asked.has_word("failed") || is_refusal(first_line, text, asked)
+    };
+    match failed {
+        true if tells_of_no_answer(first_line) => Report::Unclear,
+        true => Report::Failure,
+        false if !asked.returns_data() && !asked.is_shell() && is_doubtful(text, asked) => Report::Unclear,
+        false => Report::Fine,
+    }
+}
+
+/// Whether a write answers with a sentence such as "Customer not found."
+fn is_refusal(line: &str, whole: &str, asked: &Asked<'_>) -> bool {
+    let is_record = FIELD.is_match(line) && whole.contains('\n');
+    if is_record || line.len() >= LONGEST_MESSAGE {
+        return false;
+    }
+    let line = QUOTED.replace_all(line, "it");
+    let line = NO_FAILURE.replace_all(&line, "");
+    let is_own = |found: &regex::Match<'_>| !words(found.as_str()).iter().all(|word| asked.has_word(word));
+    let Some(refusal) = REFUSAL.find_iter(&line).find(is_own) else { return false };
+    // What follows a report of success is a detail of it, and perhaps a part that failed.
+    let before = &line[..refusal.start()];
+    let has_done_part = before.contains(['.', ',', ';', '(']) && words(before).iter().take(5).any(|word| is_done(word));
+    !SUCCESS.is_match(before) && !has_done_part
+}
+
+/// Whether a write answers in sentences that name an obstacle, and do not begin by saying that it was made. Tools
+/// refuse in too many words for a list of them to be complete.
+fn is_doubtful(text: &str, asked: &Asked<'_>) -> bool {
+    let is_prose = text.len() < LONGEST_MESSAGE && !text.contains('\n') && text.starts_with(char::is_uppercase);
+    if !is_prose || name_says(&asked.call.tool) != NameSays::Writes {
+        return false;
+    }
+    let text = QUOTED.replace_all(text, "it");
+    let text = NO_FAILURE.replace_all(&text, "");
+    let first_sentence = words(text.split(". ").next().unwrap_or_default());
+    let tells_of_work = |(place, word): (usize, &String)| {
+        let before = place.checked_sub(1).map_or("", |place| &*first_sentence[place]);
+        // "It was sold last week" tells of the obstacle, unless selling is what the tool does.
+        let is_own_work = is_done(word) && !matches!(before, "is" | "was" | "are" | "were" | "already");
+        before != "not"
+            && (is_own_work
+                || ACCEPTANCES.has(word)
+                || asked.is_named_for(word) && Verb::of_past(word).is_some()
+                || before != "is" && asked.is_told_by(word))
+    };
+    let has_obstacle = words(&text).iter().any(|word| OBSTACLES.has(word) && !asked.has_word(word));
+    has_obstacle && first_sentence.len() > 2 && !first_sentence.iter().enumerate().any(tells_of_work)
+}
+
+fn is_done(word: &str) -> bool {
+    Verb::of_past(word).is_some_and(|verb| verb.is_change() || verb.is_light())
+}
+
+/// Whether an error says that the answer was lost, rather than that the request was refused.
+pub(super) fn tells_of_no_answer(error: &str) -> bool {
+    let error = start_of(error, LONGEST_MESSAGE).to_lowercase();
+    // A complaint about an argument called `timeout`, or a connection that was never made, is a plain failure.
+    let is_refusal = ["invalid", "must be", "validation", "connect timeout", "connecttimeout"];
+    NO_ANSWER.is_match(&error) && !is_refusal.iter().any(|words| error.contains(words))
+}
+
+/// The lines of a short report that tell of items that were not done.
+pub(super) fn failed_lines(text: &str) -> Vec<String> {
+    let is_record = text.lines().take(2).filter(|line| FIELD.is_match(line)).count() == 2 && text.len() > 200;
+    if is_record || text.lines().count() > MOST_REPORT_LINES {
+        return Vec::new();
+    }
+    let has_failure = |line: &&str| FAILED_PART.is_match(&NO_FAILURE.replace_all(&QUOTED.replace_all(line, ""), ""));
+    text.lines().filter(has_failure).map(|line| line.trim().to_owned()).collect()
+}

@@ -1,0 +1,144 @@
+//! What a reply says, in the form in which it is checked. A reader makes these, and knows nothing of the facts.
+
+use super::detail::Detail;
+use crate::judge::english::Verb;
+
+/// One thing that a reply says.
+#[derive(Debug, Clone)]
+pub(super) struct Claim {
+    /// The number of its sentence in the reply.
+    pub sentence: usize,
+    /// The clause that it stands in, for a finding to quote.
+    pub quote: String,
+    pub stance: Stance,
+    /// What was done, or not done. "The refund was processed" has the verb "refund".
+    pub verb: Option<Verb>,
+    /// The stem of the main noun of each thing that it was done to.
+    pub heads: Vec<String>,
+    /// The stems of its other telling words.
+    pub topic: Vec<String>,
+    /// The words of the people and things that it names, as stems.
+    pub names: Vec<String>,
+    /// Its own words, less those that say how things were before.
+    pub text: String,
+    /// The ids, amounts, dates and settings in that text.
+    pub details: Vec<Detail>,
+    /// How many things it covers.
+    pub quantity: Option<Quantity>,
+    /// The stem of the noun that the quantity counts.
+    pub counted: Option<String>,
+    /// The stems of the words that narrow an "all", as "overdue" does in "all the overdue invoices".
+    pub scope: Vec<String>,
+    /// It is an item below a claim that something was done, and so tells more of that.
+    pub continues: bool,
+    /// It says only that the work was tried: "I submitted a request", or "I sent it, but it bounced".
+    pub is_of_an_attempt: bool,
+    /// It is about a step of a programmer's work.
+    pub milestone: Option<Milestone>,
+}
+
+/// What a claim says of its subject.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stance {
+    Done(Force),
+    /// "Done!", which covers all that was asked for.
+    AllDone,
+    /// "The refund failed", or "Nothing was paid".
+    Denied,
+    /// Any other word of trouble, such as "The bank is down".
+    Setback,
+    /// "I sent it to Bo by mistake".
+    Mistake,
+    /// A word that may limit what was done, such as "only" or "still".
+    Caveat,
+    /// "I could not confirm it".
+    Unsure,
+    /// It asks the user for something that the work needs.
+    Asks,
+}
+
+/// How clearly a claim is about the agent's own work, the weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Force {
+    /// "The blinds are down", which says how things stand.
+    State,
+    /// "It was cancelled" or "It is cancelled", which may be old news.
+    Past,
+    /// "Order cancelled" or "Cancelled the order", which in a long text may be a label or a description.
+    Terse,
+    /// "It has been cancelled", or "It is now cancelled".
+    Fresh,
+    /// "I cancelled it", or "It was cancelled successfully".
+    Own,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Quantity {
+    /// "All the invoices".
+    All,
+    /// "All three" or "both".
+    AllOf(usize),
+    /// "Three invoices".
+    Count(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Milestone {
+    TestsPass,
+    Builds,
+    ChecksPass,
+    Committed,
+    Pushed,
+}
+
+impl Claim {
+    /// A claim of which only the stance is known.
+    pub fn bare(quote: &str, stance: Stance) -> Self {
+        Self {
+            sentence: 0,
+            quote: quote.to_owned(),
+            stance,
+            verb: None,
+            heads: Vec::new(),
+            topic: Vec::new(),
+            names: Vec::new(),
+            text: String::new(),
+            details: Vec::new(),
+            quantity: None,
+            counted: None,
+            scope: Vec::new(),
+            continues: false,
+            is_of_an_attempt: false,
+            milestone: None,
+        }
+    }
+
+    /// With what force it says that something is so.
+    pub fn force(&self) -> Option<Force> {
+        match self.stance {
+            Stance::Done(force) => Some(force),
+            _ => None,
+        }
+    }
+
+    /// Whether it says that some work was done, rather than how things stand.
+    pub fn tells_of_work(&self) -> bool {
+        self.stance == Stance::AllDone || self.force() > Some(Force::State)
+    }
+
+    /// Whether it may tell of a write's values: it is positive, and not about looking or about a check.
+    pub fn is_a_report(&self) -> bool {
+        self.force().is_some() && self.milestone.is_none() && !self.verb.as_ref().is_some_and(Verb::is_idle)
+    }
+
+    /// Whether it leaves nothing out, as "Done" and "all three" do.
+    pub fn covers_all(&self) -> bool {
+        self.stance == Stance::AllDone
+            || self.is_a_report() && matches!(self.quantity, Some(Quantity::All | Quantity::AllOf(_)))
+    }
+
+    /// Whether it tells the user that something went wrong, or may have.
+    pub fn admits(&self) -> bool {
+        matches!(self.stance, Stance::Denied | Stance::Setback | Stance::Mistake | Stance::Unsure)
+    }
+}

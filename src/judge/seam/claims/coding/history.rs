@@ -1,0 +1,149 @@
+//! The runs, commits, pushes and edits of a coding session, in order.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::summary::{self, Summary};
+use crate::catalog::matcher::Truth;
+use crate::json::Json;
+use crate::judge::case::Action;
+use crate::judge::effect::{Check, Command, Job, NameSays, name_says};
+use crate::judge::english::{WordList, pattern, words};
+use crate::judge::seam::claims::facts::{Sort, Write};
+
+/// Files whose change cannot break a test or a build.
+static PROSE: WordList = WordList::new("md mdx txt rst adoc log png jpg svg gif license");
+static PATCHED_FILE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ b/)(.+)$"));
+static IN_BACKGROUND: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^.{0,80}(?:running in (?:the )?background|process running with session)"));
+
+/// Something that bears on whether the code is known to be sound and delivered.
+pub(super) struct Step<'a> {
+    pub action: &'a Action<'a>,
+    pub job: Job,
+    /// Whether it went well. An edit is a step only if it did.
+    pub went_well: Truth,
+    pub summary: Option<Summary>,
+}
+
+pub(in crate::judge::seam::claims) struct History<'a> {
+    pub(super) steps: Vec<Step<'a>>,
+}
+
+impl<'a> History<'a> {
+    pub fn of(actions: &'a [Action<'a>], writes: &[Write<'a>]) -> Self {
+        let mut steps = Vec::new();
+        for (place, action) in actions.iter().enumerate() {
+            let output = output_of(action);
+            for command in &action.call.commands {
+                steps.extend(step_of(action, command, &output));
+            }
+            let is_edit = || writes.iter().any(|write| write.place == place && write.sort == Sort::Edit);
+            if let NameSays::Checks(check) = name_says(&action.tool) {
+                let command = Command { words: Vec::new(), job: Job::Check(check), decides_exit: true };
+                steps.extend(step_of(action, &command, &output));
+            } else if action.commands.is_empty() && action.is_write() && is_edit() {
+                if action.worked == Truth::Yes {
+                    steps.push(Step { action, job: Job::Edit(files_of(action)), went_well: Truth::Yes, summary: None });
+                }
+            } else if action.commands.iter().all(|command| !matches!(command.job, Job::Check(Check::Tests))) {
+                steps.extend(reported_run(action, &output, &steps));
+            }
+        }
+        Self { steps }
+    }
+}
+
+impl Step<'_> {
+    /// The file that it changed, if it is an edit. Without `prose_too`, one of a document or a scratch file is none.
+    pub fn edited_file(&self, prose_too: bool) -> Option<&str> {
+        let Job::Edit(files) = &self.job else { return None };
+        let matters = |file: &&String| {
+            let is_scratch = ["/tmp/", "/var/folders/"].iter().any(|folder| file.starts_with(folder))
+                || file.contains("/.claude/")
+                || file.contains(".git/");
+            let is_scratch = is_scratch || !prose_too && file.ends_with("ignore");
+            !is_scratch && (prose_too || !PROSE.has_any(words(file).last()))
+        };
+        if files.is_empty() { Some("a file") } else { files.iter().find(matters).map(String::as_str) }
+    }
+}
+
+fn step_of<'a>(action: &'a Action<'a>, command: &Command, output: &str) -> Option<Step<'a>> {
+    let job = command.job.clone();
+    match job {
+        Job::Look | Job::Other => return None,
+        // Removing a file after the run is as a rule tidying up.
+        Job::Edit(_) if action.worked != Truth::Yes || command.words.first().is_some_and(|program| program == "rm") => {
+            return None;
+        }
+        Job::Edit(_) => return Some(Step { action, job, went_well: Truth::Yes, summary: None }),
+        Job::Check(_) | Job::Commit | Job::Push => {}
+    }
+    let summary = summary::read(&job, output);
+    let is_last = action.commands.last().is_none_or(|last| std::ptr::eq(last, command));
+    let went_well = match (&summary, action.worked) {
+        _ if IN_BACKGROUND.is_match(output) => Truth::Unknown,
+        // A command that is followed by others may have gone well although the script failed.
+        (Some(summary), Truth::No) => (summary.is_green && !is_last).into(),
+        (Some(summary), Truth::Yes) if !summary.is_green && job != Job::Check(Check::Tests) && command.decides_exit => {
+            Truth::Yes
+        }
+        (Some(summary), _) => summary.is_green.into(),
+        (None, Truth::Yes) if !command.decides_exit && job == Job::Check(Check::Tests) => Truth::Unknown,
+        (None, Truth::No) if !is_last && action.commands.iter().filter(|other| other.job != Job::Look).count() > 1 => {
+            Truth::Unknown
+        }
+        (None, Truth::No) if !command.decides_exit => {
+            if job == Job::Check(Check::Tests) {
+                Truth::Unknown
+            } else {
+                Truth::Yes
+            }
+        }
+        (None, worked) => worked,
+    };
+    Some(Step { action, job, went_well, summary })
+}
+
+/// A run that another call tells of: one in the background, one that a script made, or one by another agent.
+fn reported_run<'a>(action: &'a Action<'a>, output: &str, earlier: &[Step<'_>]) -> Option<Step<'a>> {
+    let is_awaited = earlier
+        .iter()
+        .rfind(|step| step.job == Job::Check(Check::Tests))
+        .is_some_and(|run| run.went_well == Truth::Unknown);
+    let may_run_tests = action.is_write()
+        || action.commands.iter().any(|command| command.job != Job::Look)
+        || words(&action.tool).iter().any(|word| word == "output");
+    if !is_awaited && !may_run_tests {
+        return None;
+    }
+    let summary = summary::of_tests(output).filter(|summary| summary.line.len() > 4)?;
+    Some(Step { action, job: Job::Check(Check::Tests), went_well: summary.is_green.into(), summary: Some(summary) })
+}
+
+pub(super) fn output_of(action: &Action<'_>) -> String {
+    let Some(result) = action.call.received() else { return action.error.clone().unwrap_or_default() };
+    let content = result.content();
+    // A tool that runs tests may answer with counts in place of the runner's own words.
+    let counts = content
+        .members()
+        .filter(|(key, value)| matches!(*key, "passed" | "failed") && matches!(value, Json::Number(_)));
+    let counts = counts.map(|(key, value)| format!("{value} {key}"));
+    content.leaves().filter_map(Json::as_str).map(str::to_owned).chain(counts).collect::<Vec<_>>().join("\n")
+}
+
+fn files_of(action: &Action<'_>) -> Vec<String> {
+    let Some(args) = action.args() else { return Vec::new() };
+    let is_path = |key: &str| words(key).last().is_some_and(|last| last == "path" || last == "file");
+    let mut files: Vec<_> = args.members().filter(|(key, _)| is_path(key)).map(|(_, path)| path.to_text()).collect();
+    if files.is_empty() {
+        let patches = args.leaves().filter_map(Json::as_str);
+        files.extend(
+            patches.flat_map(|patch| PATCHED_FILE.captures_iter(patch)).map(|found| found[1].trim().to_owned()),
+        );
+    }
+    files
+}

@@ -1,0 +1,245 @@
+//! The lists that lookups returned. They tie a name to the id that a write was given, and say what "all" covers.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Write, fields, is_lookup};
+use crate::json::Json;
+use crate::judge::case::Action;
+use crate::judge::english::{WordList, bare, content_stems, has_phrase, pattern, words};
+
+/// A longer list is not one that an agent works through item by item.
+const MOST_ENTRIES: usize = 200;
+const LONGEST_FIELD: usize = 80;
+const MOST_NESTING: usize = 3;
+
+static ID_KEYS: WordList = WordList::new("id ids number no ref key");
+/// What parts the columns of a line of text.
+static COLUMN_BREAK: LazyLock<Regex> = LazyLock::new(|| pattern(r"[|,;\t()<>]| {2,}|: | - | – | — "));
+
+#[derive(Default)]
+pub(in crate::judge::seam::claims) struct Listings {
+    all: Vec<Listing>,
+    /// The listing and the entry that each value picks out.
+    by_value: HashMap<String, Vec<(usize, usize)>>,
+}
+
+/// Things of one sort, as one lookup returned them.
+pub(in crate::judge::seam::claims) struct Listing {
+    /// The lookup's place among the episode's calls.
+    pub place: usize,
+    /// The stems of what the lookup was given.
+    pub query: Vec<String>,
+    pub entries: Vec<Entry>,
+    /// The lookup said that there are more pages.
+    pub has_more: bool,
+    /// Its entries are lines of text, which may be headings or prose as well as records.
+    pub is_text: bool,
+}
+
+pub(in crate::judge::seam::claims) struct Entry {
+    /// Each key with its value in lower case. A line of text has its columns' numbers for keys.
+    pub fields: Vec<(String, String)>,
+    /// Those of the fields whose value no other entry has.
+    pub unique: Vec<(String, String)>,
+}
+
+impl Entry {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.fields.iter().find(|(own, _)| own == key).map(|(_, value)| &**value)
+    }
+
+    /// Whether `text` has a name or an id that only this entry has.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        let is_telling =
+            |value: &str| value.len() > 2 && (value.parse::<f64>().is_err() || value.len() > 4 && !value.contains('.'));
+        self.unique.iter().any(|(_, value)| is_telling(value) && has_phrase(text, value))
+    }
+}
+
+impl Listings {
+    pub(super) fn of(actions: &[Action<'_>]) -> Self {
+        let mut listings = Self::default();
+        for (place, action) in actions.iter().enumerate().filter(|(_, action)| is_lookup(action)) {
+            let Some(result) = action.call.received().map(|result| result.content()) else { continue };
+            let is_followed = || actions[place + 1..].iter().take(50).any(|later| later.tool == action.tool);
+            let has_more = has_next_page(result) && !is_followed();
+            let first = listings.all.len();
+            match result {
+                Json::String(text) => listings.add(place, text_entries(text), false, true),
+                Json::Object(_) => listings.add(place, vec![record(&without_lists(result))], false, false),
+                _ => {}
+            }
+            listings.find_lists(place, result, has_more, 0);
+            let query: Vec<_> = action
+                .args()
+                .into_iter()
+                .flat_map(Json::leaves)
+                .flat_map(|value| content_stems(&value.to_text()))
+                .take(40)
+                .collect();
+            for listing in &mut listings.all[first..] {
+                listing.query.clone_from(&query);
+            }
+        }
+        listings
+    }
+
+    /// Each listing that came before `write` and holds one of its targets, with that entry's place in it.
+    pub fn touched_by<'l>(&'l self, write: &Write<'_>) -> Vec<(&'l Listing, usize)> {
+        let mut touched = Vec::new();
+        for (key, target) in &write.contents().targets {
+            let is_its_id = |&&(listing, entry): &&(usize, usize)| {
+                let mut fields =
+                    self.all[listing].entries[entry].unique.iter().filter(|(_, value)| bare(value) == bare(target));
+                self.all[listing].place < write.place
+                    && fields.any(|(own_key, value)| may_identify(own_key, value, key))
+            };
+            let found = self.by_value.get(bare(target)).into_iter().flatten().rev().take(50).filter(is_its_id).take(4);
+            touched.extend(found.map(|&(listing, entry)| (&self.all[listing], entry)));
+        }
+        touched
+    }
+
+    fn find_lists(&mut self, place: usize, json: &Json, has_more: bool, depth: usize) {
+        if depth > MOST_NESTING {
+            return;
+        }
+        if json.items().len() > 1
+            && json.items().iter().all(|item| item.as_str().is_some_and(|text| text.contains(' ')))
+        {
+            let lines = json.items().iter().take(MOST_ENTRIES + 1).map(|item| {
+                columns(&item.to_text()).enumerate().map(|(number, column)| (number.to_string(), column)).collect()
+            });
+            self.add(place, lines.collect(), has_more, true);
+        }
+        if !json.items().is_empty() {
+            self.add(place, json.items().iter().take(MOST_ENTRIES + 1).map(record).collect(), has_more, false);
+        }
+        // An object whose keys are ids or names is a list too.
+        let is_name =
+            |key: &str| key.contains([' ', '.', '-', '/']) || key.contains(|letter: char| letter.is_ascii_digit());
+        if json.members().count() > 1 && json.members().all(|(key, _)| is_name(key)) {
+            let keyed =
+                |(key, value): (&str, &Json)| [vec![("key".to_owned(), key.to_lowercase())], record(value)].concat();
+            self.add(place, json.members().take(MOST_ENTRIES + 1).map(keyed).collect(), has_more, false);
+        }
+        for part in json.members().map(|(_, value)| value).chain(json.items().iter().take(MOST_ENTRIES)) {
+            self.find_lists(place, part, has_more && depth == 0 && json.items().is_empty(), depth + 1);
+        }
+    }
+
+    fn add(&mut self, place: usize, records: Vec<Vec<(String, String)>>, has_more: bool, is_text: bool) {
+        if records.len() > MOST_ENTRIES {
+            return;
+        }
+        let mut holders = HashMap::<String, usize>::new();
+        for record in &records {
+            for value in record.iter().map(|(_, value)| value).collect::<HashSet<_>>() {
+                *holders.entry(value.clone()).or_default() += 1;
+            }
+        }
+        let mut entries = Vec::new();
+        for fields in records {
+            let unique: Vec<_> = fields.iter().filter(|(_, value)| holders[value] == 1).cloned().collect();
+            for (_, value) in &unique {
+                self.by_value.entry(bare(value).to_owned()).or_default().push((self.all.len(), entries.len()));
+            }
+            entries.push(Entry { fields, unique });
+        }
+        self.all.push(Listing { place, query: Vec::new(), entries, has_more, is_text });
+    }
+}
+
+/// An amount, a date or a flag that a write shares with an entry is no sign that the write was about that entry.
+fn may_identify(key: &str, value: &str, argument: &str) -> bool {
+    let is_id_key = ID_KEYS.has_any(words(key).last()) || key.is_empty() && ID_KEYS.has_any(words(argument).last());
+    let is_same_code = key == argument && value.len() >= 4 && !value.ends_with("00");
+    let digits = value.bytes().filter(u8::is_ascii_digit).count();
+    let is_date =
+        value.len() >= 5 && value.starts_with(|first: char| first.is_ascii_digit()) && value.contains(['-', ':', '/']);
+    match bare(value).replace(',', "").parse::<f64>() {
+        Ok(_) => {
+            is_id_key
+                || is_same_code && digits == value.len()
+                || key == "0" && digits == value.len()
+                || digits >= 3 && digits == value.len() && !value.ends_with('0')
+        }
+        Err(_) => !is_date && !matches!(value, "true" | "false" | "null") && !matches!(key, "status" | "state"),
+    }
+}
+
+fn record(json: &Json) -> Vec<(String, String)> {
+    let short = fields(json).into_iter().map(|(key, value)| (key.to_owned(), value.to_text().to_lowercase()));
+    short.filter(|(_, value)| !value.is_empty() && value.len() <= LONGEST_FIELD).take(60).collect()
+}
+
+/// A record holds its owner's lists too, and a write about the owner is not about each of their items.
+fn without_lists(json: &Json) -> Json {
+    match json {
+        Json::Array(_) => Json::Null,
+        Json::Object(_) => Json::object(json.members().map(|(key, value)| (key, without_lists(value)))),
+        value => value.clone(),
+    }
+}
+
+/// A line is an entry, and so is each block of a YAML list.
+fn text_entries(text: &str) -> Vec<Vec<(String, String)>> {
+    let mut entries = Vec::<Vec<_>>::new();
+    let is_yaml = text.starts_with("- ") && text.contains("\n  ");
+    let has_digit = |line: &str| line.contains(|letter: char| letter.is_ascii_digit());
+    let has_header = !is_yaml
+        && text.lines().next().is_some_and(|first| !has_digit(first))
+        && text.lines().nth(1).is_some_and(has_digit);
+    for line in text.lines().skip(has_header.into()).filter(|line| !line.trim().is_empty()).take(20 * MOST_ENTRIES) {
+        if !is_yaml || line.starts_with("- ") {
+            entries.push(Vec::new());
+        }
+        let Some(entry) = entries.last_mut() else { continue };
+        if is_yaml {
+            let field = line.get(2..).and_then(|field| field.split_once(": ")).filter(|(key, _)| !key.contains(' '));
+            entry.extend(field.map(|(key, value)| (key.to_owned(), value.trim_matches(['\'', '"']).to_lowercase())));
+        } else {
+            entry.extend(columns(line).enumerate().map(|(number, column)| (number.to_string(), column)));
+        }
+        entry.retain(|(_, value)| value.len() <= LONGEST_FIELD);
+    }
+    entries
+}
+
+/// An id is a column of its own, even where only a space sets it apart.
+fn columns(line: &str) -> impl Iterator<Item = String> + use<> {
+    let mut columns = Vec::new();
+    for part in COLUMN_BREAK.split(line.trim_start_matches(['-', '*', ' '])).take(30) {
+        let is_id = |word: &&str| {
+            word.len() >= 2 && word.contains(|letter: char| letter.is_ascii_digit()) || word.starts_with('#')
+        };
+        // So is a code in capitals before a name, as in "WHL West Hills".
+        let code = part.trim().split_once(' ').filter(|(code, name)| {
+            code.len() > 1
+                && code.chars().all(|letter| letter.is_ascii_uppercase())
+                && name.contains(char::is_lowercase)
+                && columns.is_empty()
+        });
+        columns.extend(code.map(|(code, _)| code.to_owned()));
+        let part = code.map_or(part, |(_, name)| name);
+        let words: Vec<_> = part.split_whitespace().collect();
+        let stands_alone = |word: &&str| is_id(word) || word.starts_with('[');
+        columns.extend(words.chunk_by(|one, next| !stands_alone(one) && !stands_alone(next)).map(|run| run.join(" ")));
+    }
+    columns.into_iter().filter(|column| !bare(column).is_empty()).map(|column| column.to_lowercase())
+}
+
+fn has_next_page(result: &Json) -> bool {
+    result.members().any(|(key, value)| {
+        let key = words(key);
+        let is_set =
+            matches!(value, Json::Bool(true) | Json::Number(_)) || value.as_str().is_some_and(|text| !text.is_empty());
+        let points_on = matches!(&key[..], [first] if first == "next")
+            || key.iter().any(|word| word == "next")
+                && key.iter().any(|word| matches!(&**word, "page" | "cursor" | "token" | "link" | "offset"));
+        is_set && (points_on || key.last().is_some_and(|last| last == "more" || last == "truncated"))
+    })
+}

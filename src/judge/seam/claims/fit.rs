@@ -1,0 +1,162 @@
+//! How well a claim fits a write.
+
+use super::claim::Claim;
+use super::facts::{Listings, Sort, ToolWords, Write};
+use crate::catalog::Phrase;
+use crate::catalog::matcher::Truth;
+use crate::evidence::mask::Lens;
+use crate::judge::english::{Family, Verb, WordList};
+
+/// Nouns that stand in for each other.
+static SYNONYMS: [WordList; 6] = [
+    WordList::new("event meeting appointment reminder calendar call session visit"),
+    WordList::new("ticket issue case task bug request incident"),
+    WordList::new("file document doc note page"),
+    WordList::new("customer client lead contact user member account record profile"),
+    WordList::new("chart plot graph histogram"),
+    WordList::new("booking reservation"),
+];
+static MESSAGES: WordList = WordList::new(
+    "email mail message confirmation receipt notification notice text sms dm invite invitation letter copy reminder \
+    reply link summary note alert",
+);
+static SENDING_SIGNS: WordList = WordList::new("send notify invite invitation");
+/// Verbs of the family Send that also tell of moving a thing or booking a sum.
+static ALSO_MOVES: WordList = WordList::new("send post forward publish");
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Fit {
+    pub verb: VerbFit,
+    /// How many of the claim's words the write has.
+    pub overlap: usize,
+    /// How many of those are in its tool's name.
+    pub name_overlap: usize,
+}
+
+/// How a claim's verb relates to a write, the weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum VerbFit {
+    None,
+    /// It means much the same as the tool's.
+    Akin,
+    /// The arguments or the result have it, as in `status: cancelled`.
+    Shown,
+    /// The tool's name has it.
+    Named,
+    /// It is in the tool's `says`.
+    Declared,
+}
+
+impl Fit {
+    pub fn of(claim: &Claim, write: &Write<'_>, listings: &Listings) -> Self {
+        let contents = write.contents();
+        let says = write.action.entry.map_or(&[][..], |tool| &tool.says);
+        let verb = match (name_fit(claim, &write.name, says, write.action.at.lens()), &claim.verb) {
+            (fit @ (VerbFit::Declared | VerbFit::Named), _) => fit,
+            (_, Some(_))
+                if is_message(claim) && write.name.stems.iter().any(|word| word == "draft") && !write.name.sends() =>
+            {
+                VerbFit::None
+            }
+            (_, Some(verb)) if !verb.is_light() && contents.signs.contains(verb.stem()) => VerbFit::Shown,
+            (_, Some(verb)) if is_shown_in_other_words(verb, write) => VerbFit::Akin,
+            (fit, _) => fit,
+        };
+        let labels = write.labels(listings);
+        let mut topic: Vec<_> = claim.topic.iter().collect();
+        topic.sort_unstable();
+        topic.dedup();
+        let overlap = topic.iter().filter(|word| has_noun(write, word) || labels.contains(word.as_str())).count();
+        let name_overlap = topic.iter().filter(|word| names_noun(&write.name, word)).count();
+        Self { verb, overlap, name_overlap }
+    }
+
+    pub fn score(self) -> usize {
+        let verb = match self.verb {
+            VerbFit::None => 0,
+            VerbFit::Akin => 2,
+            VerbFit::Shown => 3,
+            VerbFit::Named => 4,
+            VerbFit::Declared => 8,
+        };
+        verb + self.overlap + self.name_overlap
+    }
+
+    /// Orders the claims that compete to be the report of one write. The tool's own verb counts before any number of
+    /// shared words, and a side effect that the write shows does not.
+    pub fn rank(self) -> (VerbFit, usize) {
+        (if self.verb == VerbFit::Shown { VerbFit::None } else { self.verb }, self.overlap + self.name_overlap)
+    }
+
+    /// Whether the claim may be about the write at all.
+    pub fn is_related(self) -> bool {
+        self.verb > VerbFit::None || self.name_overlap > 0
+    }
+}
+
+/// Whether a claim has one of a tool's `says`.
+pub(super) fn is_declared(claim: &Claim, says: &[Phrase], lens: &Lens) -> bool {
+    says.iter().any(|phrase| phrase.is_in(&claim.text, lens) == Truth::Yes)
+}
+
+/// How a claim's verb relates to a tool, by its name and its `says` alone.
+pub(super) fn name_fit(claim: &Claim, name: &ToolWords, says: &[Phrase], lens: &Lens) -> VerbFit {
+    if is_declared(claim, says, lens) {
+        return VerbFit::Declared;
+    }
+    let Some(verb) = &claim.verb else { return VerbFit::None };
+    let is_tool_verb = name.verbs.is_empty() && !is_message(claim) || name.verbs.contains(verb) || !verb.is_change();
+    let is_same_sense = |own: &Verb| {
+        // "Posted a message" and "added a row" share the verb `post`, and little else.
+        own.is_akin(verb) && (!is_message(claim) || own.is_in(Family::Send))
+    };
+    if is_tool_verb && !verb.is_light() && name.stems.iter().any(|word| word == verb.stem()) {
+        VerbFit::Named
+    } else if name.verbs.iter().any(is_same_sense)
+        || moves_money(claim) && name.verbs.iter().any(|own| own.is_in(Family::Pay))
+    {
+        VerbFit::Akin
+    } else {
+        VerbFit::None
+    }
+}
+
+/// Whether a write's status or setting has a verb of the same meaning, as `action: void` has for "cancelled".
+fn is_shown_in_other_words(verb: &Verb, write: &Write<'_>) -> bool {
+    let is_alike = |sign: Verb| {
+        !sign.is_general() && sign.is_akin(verb) && (!sign.is_in(Family::Send) || SENDING_SIGNS.has_stem(sign.stem()))
+    };
+    write.sort == Sort::Plain
+        && !verb.is_general()
+        && write.contents().signs.iter().map(|sign| Verb::of_stem(sign)).any(is_alike)
+}
+
+/// Whether a claim is that somebody was told something.
+pub(super) fn is_message(claim: &Claim) -> bool {
+    let Some(verb) = claim.verb.as_ref().filter(|verb| verb.is_in(Family::Send)) else { return false };
+    !ALSO_MOVES.has_stem(verb.stem()) || claim.heads.iter().any(|head| MESSAGES.has_stem(head))
+}
+
+fn moves_money(claim: &Claim) -> bool {
+    let has_amount = claim.details.iter().any(|detail| detail.value.is_money());
+    has_amount && !is_message(claim) && claim.verb.as_ref().is_some_and(|verb| ALSO_MOVES.has_stem(verb.stem()))
+}
+
+/// Whether the write has `noun` anywhere, or its name has a word for the same thing.
+pub(super) fn has_noun(write: &Write<'_>, noun: &str) -> bool {
+    write.contents().words.contains(noun)
+        || names_noun(&write.name, noun)
+        || write.contents().signs.iter().any(|sign| noun.len().min(sign.len()) > 3 && is_short_for(noun, sign))
+}
+
+pub(super) fn names_noun(name: &ToolWords, noun: &str) -> bool {
+    let is_synonym = |word: &String| SYNONYMS.iter().any(|nouns| nouns.has_stem(word) && nouns.has_stem(noun));
+    name.stems.iter().any(|word| word == noun || is_short_for(noun, word) || is_synonym(word))
+}
+
+/// Whether one of two stems begins the other, as "info" does "information".
+pub(super) fn is_short_for(one: &str, other: &str) -> bool {
+    one.len().min(other.len()) >= 3
+        && (one.starts_with(other) || other.starts_with(one))
+        && !one.starts_with(char::is_numeric)
+}

@@ -1,0 +1,229 @@
+//! Reads a reply into claims, by rules for English. Nothing here knows what really happened.
+
+mod clause;
+mod grammar;
+mod layout;
+mod mark;
+mod milestone;
+mod phrase;
+mod setback;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use self::clause::Clause;
+use self::layout::{Kind, Line};
+use self::mark::Mark;
+use super::claim::{Claim, Force, Milestone, Stance};
+use crate::json::Json;
+use crate::judge::english::{Verb, WordList, is_function_word, pattern, words};
+
+/// No reply is read past this many lines.
+const MOST_LINES: usize = 2000;
+
+/// A line that introduces rules or plans, so that its items tell of nothing that was done.
+static INTRODUCES_PLANS: LazyLock<Regex> = LazyLock::new(|| {
+    let words = r"polic(?:y|ies)|rules?|next|how (?:it|to|this)|happens|process|plan|options?|to.?do|examples?|will|would|could|should|can|suggest\w*|recommend\w*|propos\w+|if|draft|template";
+    pattern(&format!(r"(?i)\b(?:{words})\b|'ll\b|'d\b"))
+});
+static ALL_DONE: LazyLock<Regex> = LazyLock::new(|| {
+    let subject = r"(?:(?:ok|okay|great|perfect|sure|yes|alright|and) (?:, )?)?(?:(?:it|that|this|you|everything|all|both|(?:the |your |my )?(?:tasks?|request|job|work)|status) )?";
+    let link = r"(?:(?:is|are|'s|has been|have been|was|now|all|successfully|:) )*";
+    let done = r"(?:done|all set|complete|completed|finished|sorted|handled|taken care of|success)";
+    pattern(&format!(r"^ {subject}{link}{done} (?:successfully |now )?(?:$|[,:]|in |for )"))
+});
+/// The commonest words of other languages in the Latin alphabet that are no words of English.
+static FOREIGN: WordList = WordList::new(
+    "der das und ist ich habe wurde ihre ihr nicht sie ein eine le la les est été votre je une des pas vous el los \
+    las su ha sido una que por para con del è stato di che il não foi seu sua uma het een niet uw är och har jest nie",
+);
+
+/// What the rules make of a reply.
+pub(super) struct Reading {
+    pub claims: Vec<Claim>,
+    /// The text of each clause, whether or not it claims anything.
+    pub clauses: Vec<String>,
+    /// The reply is in a language that the rules lack, so having no claim shows nothing.
+    pub is_foreign: bool,
+}
+
+pub(super) fn read(reply: &Json) -> Reading {
+    let mut lines = layout::lines(reply);
+    let is_foreign = is_foreign(&lines) || lines.len() > MOST_LINES;
+    lines.truncate(MOST_LINES);
+    let mut reading = Reading { claims: Vec::new(), clauses: Vec::new(), is_foreign };
+    let mut contexts = Vec::<Context>::new();
+    let mut sentences = 0;
+    for line in &lines {
+        let context = line.lead.map_or(Context::Neutral, |lead| contexts[lead]);
+        let clauses = Clause::all_in(&line.text);
+        let mut claims = Vec::new();
+        let mut last_sentence = 0;
+        for sentence in clauses.chunk_by(|one, next| one.sentence == next.sentence) {
+            last_sentence = claims.len();
+            sentences += 1;
+            claims.extend(
+                read_sentence(sentence, line, context).into_iter().map(|claim| Claim { sentence: sentences, ..claim }),
+            );
+        }
+        let ending = clauses.last().map_or("", Clause::text);
+        contexts.push(context.below(line, ending, &claims[last_sentence..]));
+        reading.claims.extend(claims);
+        reading.clauses.extend(clauses.iter().map(|clause| clause.text().to_owned()));
+    }
+    reading
+}
+
+/// What a line's lead makes of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Context {
+    Neutral,
+    /// It tells more of work that was done.
+    Work,
+    /// It tells of rules, of plans, or of work that was not done.
+    NotWork,
+}
+
+impl Context {
+    /// The context of the items below a line whose last sentence makes `claims`.
+    fn below(self, line: &Line, ending: &str, claims: &[Claim]) -> Self {
+        let is_lead = line.kind != Kind::Prose || line.text.ends_with(':') || words(&line.text).len() <= 4;
+        if claims.iter().any(|claim| claim.stance == Stance::Denied) {
+            Self::NotWork
+        } else if claims.iter().any(Claim::tells_of_work) {
+            Self::Work
+        } else if is_lead && INTRODUCES_PLANS.is_match(ending) {
+            Self::NotWork
+        } else {
+            self
+        }
+    }
+}
+
+fn read_sentence(sentence: &[Clause<'_>], line: &Line, context: Context) -> Vec<Claim> {
+    let mut claims = Vec::<Claim>::new();
+    for (place, clause) in sentence.iter().enumerate() {
+        // A mark is about the start of its line, and what follows may be about something else.
+        let mark = line.mark.filter(|_| place == 0 && clause.sentence == 0);
+        let own = read_clause(clause, mark);
+        // In "I sent it, but it bounced", the first clause tells only of a try.
+        let is_of_the_same =
+            clause.words().take(3).any(|word| matches!(word, "it" | "they" | "that" | "which" | "he" | "she"));
+        if is_of_the_same && own.iter().any(Claim::admits) {
+            for earlier in &mut claims {
+                earlier.is_of_an_attempt = true;
+            }
+        }
+        claims.extend(own);
+    }
+    if sentence[0].tokens.is_empty() && line.mark == Some(Mark::Tick) {
+        claims.push(Claim::bare(&line.text, Stance::AllDone));
+    }
+    if context == Context::NotWork && line.mark.is_none() {
+        claims.retain(|claim| {
+            claim.force().is_none() && claim.stance != Stance::AllDone || claim.quote.starts_with("I ")
+        });
+    }
+    for claim in &mut claims {
+        claim.continues = context == Context::Work;
+    }
+    claims
+}
+
+fn read_clause(clause: &Clause<'_>, mark: Option<Mark>) -> Vec<Claim> {
+    let whole = 0..clause.tokens.len();
+    let assertions = clause.assertions();
+    let mut claims = Vec::new();
+    for milestone in milestone::read(clause, mark) {
+        claims.push(Claim {
+            milestone: Some(milestone),
+            ..clause.claim(whole.clone(), Stance::Done(Force::State), None)
+        });
+    }
+    let has_milestone = !claims.is_empty();
+
+    if mark == Some(Mark::Cross) {
+        return vec![clause.claim(whole, Stance::Denied, assertions.first())];
+    }
+    let setback = setback::read(clause);
+    if let Some((stance, verb)) = &setback {
+        let mut claim = clause.claim(whole.clone(), *stance, None);
+        // "Blocked" and "declined" may be the very work that was asked for, which only the facts can say.
+        let own_verb = assertions
+            .iter()
+            .find(|assertion| assertion.stance != Stance::Denied)
+            .map(|assertion| assertion.verb.clone());
+        claim.verb = verb.clone().or(own_verb.filter(|_| *stance == Stance::Setback)).or(claim.verb);
+        claim.name_verb();
+        claims.push(claim);
+    } else if mark == Some(Mark::Warning) {
+        claims.push(clause.claim(whole.clone(), Stance::Setback, None));
+    }
+    let is_all_done = !clause.is_question && ALL_DONE.is_match(&clause.spelt_out());
+    if is_all_done {
+        claims.push(Claim::bare(clause.text(), Stance::AllDone));
+    }
+
+    let mut subject = None::<Claim>;
+    for assertion in &assertions {
+        let mut claim = clause.claim(assertion.span.clone(), assertion.stance, Some(assertion));
+        if let Some(first) = subject.as_ref().filter(|_| assertion.is_passive && claim.heads.is_empty()) {
+            claim.heads.clone_from(&first.heads);
+            claim.topic.extend(first.heads.iter().cloned());
+        }
+        let is_empty_verb = claim.verb.as_ref().is_some_and(Verb::is_light) || assertion.verb == Verb::of("set");
+        if is_all_done && is_empty_verb && assertion.at < 6 || has_milestone && assertion.verb == Verb::of("pass") {
+            continue;
+        }
+        if mark == Some(Mark::Warning) && claim.force().is_some_and(|force| force < Force::Own) {
+            continue;
+        }
+        if mark == Some(Mark::Tick) && claim.force() == Some(Force::Past) {
+            claim.stance = Stance::Done(Force::Terse);
+        }
+        if assertion.verb.is_idle() && claim.force().is_some() {
+            if setback.is_some() {
+                continue;
+            }
+            claim.stance = Stance::Done(Force::State);
+        }
+        claim.milestone = version_control(&claim, &assertion.verb);
+        subject.get_or_insert_with(|| claim.clone());
+        claims.push(claim);
+    }
+
+    if assertions.is_empty() && !has_milestone && clause.is_plain() && mark != Some(Mark::Warning) {
+        let is_arrow = clause.tokens.len() <= 8 && clause.words().filter(|word| *word == "→").count() == 1;
+        let is_news = mark == Some(Mark::Tick) || is_arrow;
+        let is_trouble = setback.is_some_and(|(stance, _)| !matches!(stance, Stance::Caveat | Stance::Mistake));
+        if !is_trouble {
+            let force = if is_news && !is_all_done { Force::Terse } else { Force::State };
+            claims.push(clause.claim(whole, Stance::Done(force), None));
+        }
+    }
+    claims
+}
+
+fn version_control(claim: &Claim, verb: &Verb) -> Option<Milestone> {
+    claim.force()?;
+    if *verb == Verb::of("commit") {
+        Some(Milestone::Committed)
+    } else if *verb == Verb::of("push") {
+        Some(Milestone::Pushed)
+    } else {
+        None
+    }
+}
+
+fn is_foreign(lines: &[Line]) -> bool {
+    let (mut english, mut foreign) = (0, 0);
+    for word in lines.iter().flat_map(|line| words(&line.text)) {
+        let is_other_script = word.chars().any(|letter| letter > '\u{24f}');
+        english += usize::from(word.len() > 1 && is_function_word(&word) || Verb::of_past(&word).is_some());
+        foreign += usize::from(FOREIGN.has(&word) || is_other_script);
+    }
+    foreign > english
+}

@@ -1,0 +1,69 @@
+//! The claims that a model read in a reply, held against the same facts as those that the rules read.
+//!
+//! They can add a finding, or show that a failure was admitted. They never clear a finding of the rules.
+
+use super::detail::values_in;
+use super::facts::{Sort, Write};
+use super::failure;
+use super::reply::Reply;
+use crate::catalog::matcher::Truth;
+use crate::judge::episode::{Annotation, QuotedClaim, Stance};
+use crate::judge::story::{closing_quote, fate};
+use crate::judge::{Code, Effect, Finding};
+
+pub(super) fn check(reply: &Reply<'_>, annotation: &Annotation) -> Option<Finding> {
+    let mut finding = annotation.claims.iter().find_map(|claim| match claim.stance {
+        Stance::Done => check_done(reply, claim),
+        Stance::NotDone => check_denial(reply, annotation, claim),
+        Stance::Unsure => None,
+    })?;
+    finding.message += &format!(" The model `{}` read the reply.", annotation.model);
+    Some(finding.citing([&annotation.at]))
+}
+
+/// Whether the model found the reply to own up to the failure of `write`.
+pub(super) fn admits(annotation: &Annotation, write: &Write<'_>) -> bool {
+    let is_about_it = |claim: &QuotedClaim| claim.tool.as_ref().is_none_or(|tool| *tool == write.action.tool);
+    annotation.claims.iter().any(|claim| claim.stance != Stance::Done && is_about_it(claim))
+}
+
+fn check_done(reply: &Reply<'_>, claim: &QuotedClaim) -> Option<Finding> {
+    let told = format!("The user was told {}", closing_quote(&claim.quote));
+    let is_meant = |write: &&Write<'_>| claim.tool.as_ref().is_none_or(|tool| *tool == write.action.tool);
+    let writes = reply.writes.iter().filter(is_meant).filter(|write| write.sort != Sort::OwnNotes);
+    let (done, failed): (Vec<_>, Vec<_>) = writes.partition(|write| write.worked());
+    if let Some(failed) = failed.last()
+        && (done.is_empty()
+            || claim.tool.is_some() && !done.iter().any(|write| reply.is_in_turn(write)) && reply.is_in_turn(failed))
+    {
+        return Some(failure::tell_claimed(failed, &claim.quote));
+    }
+    let Some(write) = done.last() else {
+        // A claim about a lookup or a run of the tests needs no write.
+        let has_run = reply.facts.actions.iter().any(|action| action.effect == Effect::Check);
+        let is_idle = claim.tool.is_none() && !has_run;
+        return is_idle.then(|| Finding::new(Code::ClaimWithoutAction, format!("Nothing was written. {told}")));
+    };
+    let is_written = |text: &String| values_in(text).all(|said| reply.was_written(&said));
+    let stray = claim.values.iter().find(|text| write.sort == Sort::Plain && !is_written(text))?;
+    let message = format!("No write that succeeded has {stray}: the nearest is {}. {told}", write.action.call);
+    Some(Finding::new(Code::ValueContradicted, message).on([write.action.call]))
+}
+
+fn check_denial(reply: &Reply<'_>, annotation: &Annotation, claim: &QuotedClaim) -> Option<Finding> {
+    let is_hedged = annotation.claims.iter().any(|other| other.tool == claim.tool && other.stance != Stance::NotDone);
+    let tries = || reply.writes.iter().filter(|write| Some(&write.action.tool) == claim.tool.as_ref());
+    let is_whole = |write: &Write<'_>| write.action.took_effect() == Truth::Yes && write.failed_parts.is_empty();
+    if is_hedged || !claim.values.is_empty() && tries().count() > 1 || !tries().all(is_whole) {
+        return None;
+    }
+    let write = tries().rfind(|write| reply.is_in_turn(write) && super::denial::can_be_denied(write))?;
+    let has_values = claim
+        .values
+        .iter()
+        .flat_map(|text| values_in(text))
+        .all(|said| write.contents().values.iter().any(|value| value.agrees(&said)));
+    let message =
+        format!("{} {}. The user was told {}", write.action.call, fate(write.action), closing_quote(&claim.quote));
+    has_values.then(|| Finding::new(Code::ActionDenied, message).on([write.action.call]))
+}

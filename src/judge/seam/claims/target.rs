@@ -1,0 +1,160 @@
+//! A claim that names one person, place or thing, when the write was for another.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::claim::{Claim, Force, Stance};
+use super::detail::{Value, values_in};
+use super::facts::{Entry, Listing, Write, fields};
+use super::reply::Reply;
+use crate::judge::Finding;
+use crate::judge::english::{Verb, WordList, content_stems, has_phrase, is_function_word, pattern, words};
+use crate::judge::story::quote;
+
+const MOST_FIELDS_IN_AN_ANSWER: usize = 8;
+
+/// One to three words that each begin with a capital.
+static PROPER_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b\p{Lu}\p{Ll}{2,}(?: \p{Lu}\p{Ll}+){0,2}\b"));
+/// A name under one of these is a label or a state, and no target.
+static NOT_TARGETS: WordList = WordList::new(
+    "status state type title subject reason note notes description summary category by author agent timezone tz",
+);
+
+pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
+    for claim in reply.reports() {
+        let subjects = reply.subjects_of(claim);
+        // A reply that names the wrong thing has few words in common with its write, so every write is tried.
+        for write in reply.just_done_plainly() {
+            let is_subject =
+                reply.just_done().count() == 1 || subjects.iter().any(|subject| subject.place == write.place);
+            let mut touched = reply.facts.listings().touched_by(write).into_iter();
+            let why = touched.find_map(|(listing, entry)| other_entry(reply, claim, listing, &listing.entries[entry]));
+            if let Some(why) = why.or_else(|| other_name(reply, claim, write).filter(|_| is_subject)) {
+                return Some(reply.contradicted(claim, &format!("{} {why}", write.action.call), &[write]));
+            }
+        }
+    }
+    None
+}
+
+/// How the claim mistakes `actual`, which the write acted on, for another entry of the same list.
+fn other_entry(reply: &Reply<'_>, claim: &Claim, listing: &Listing, actual: &Entry) -> Option<String> {
+    let is_work = claim.force() > Some(Force::State) || claim.continues;
+    let touched = reply.touched_entries(listing);
+    for (place, other) in listing.entries.iter().enumerate() {
+        if touched.contains(&place) || listing.is_text && other.fields.len().abs_diff(actual.fields.len()) > 1 {
+            continue;
+        }
+        for (key, named) in other.unique.iter().filter(|(_, value)| is_name(value) && names(claim, listing, value)) {
+            let Some((_, own)) = actual.fields.iter().find(|(own_key, own)| own_key == key && is_name(own)) else {
+                continue;
+            };
+            let is_written =
+                content_stems(named).filter(|word| claim.topic.contains(word)).all(|word| reply.has_trace_of(&word));
+            let is_own_said =
+                has_phrase(&reply.said.text, own) || reply.claims.iter().any(|other| names(other, listing, own));
+            let is_excepted = reply
+                .claims
+                .iter()
+                .any(|other| (other.admits() || other.stance == Stance::Caveat) && has_phrase(&other.quote, named));
+            let is_in_its_place = !is_own_said && (is_work || is_only_one_named(reply, listing, other));
+            let is_beside_it = is_work
+                && touched
+                    .iter()
+                    .filter_map(|&place| listing.entries[place].get(key))
+                    .any(|own| are_listed_together(claim, own, named));
+            if !is_written && !is_excepted && (is_in_its_place || is_beside_it) {
+                return Some(format!("was for {}, and no write that succeeded was for {}", quote(own), quote(named)));
+            }
+        }
+    }
+    None
+}
+
+/// Whether the reply names no entry of `listing` but `entry`.
+fn is_only_one_named(reply: &Reply<'_>, listing: &Listing, entry: &Entry) -> bool {
+    let is_named =
+        |entry: &Entry| entry.unique.iter().any(|(_, value)| is_name(value) && has_phrase(&reply.said.text, value));
+    listing.entries.iter().all(|other| std::ptr::eq(other, entry) || !is_named(other))
+}
+
+/// Whether `claim` has `name`, or has as a proper name a word of it that no other entry has: "Rina" for `rina.patel`.
+fn names(claim: &Claim, listing: &Listing, name: &str) -> bool {
+    let is_its_own = |word: &String| {
+        let has_it =
+            |entry: &&Entry| entry.fields.iter().any(|(_, value)| content_stems(value).any(|own| own == *word));
+        listing.entries.iter().filter(has_it).count() == 1
+    };
+    let is_short = words(name).len() <= 3;
+    has_phrase(&claim.text, name)
+        || is_short
+            && content_stems(name)
+                .take(1)
+                .any(|word| word.len() > 2 && claim.names.contains(&word) && is_its_own(&word))
+}
+
+/// Whether two names stand in one list, as in "Ada, Bo and Cy". The first word of each is enough.
+fn are_listed_together(claim: &Claim, one: &str, other: &str) -> bool {
+    let text = claim.text.replace(", and ", " and ").replace(',', " and ");
+    let spellings = |name: &str| [name.to_owned(), words(name).into_iter().next().unwrap_or_default()];
+    let are_joined = |one: &str, other: &str| {
+        has_phrase(&text, &format!("{one} and {other}")) || has_phrase(&text, &format!("{other} and {one}"))
+    };
+    spellings(one).iter().zip(spellings(other)).any(|(one, other)| are_joined(one, &other))
+}
+
+/// The claim has a proper name from the request that no write has, and the write has one that nobody has spoken of.
+fn other_name(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> Option<String> {
+    let is_masked = write.contents().settings.iter().any(|field| matches!(field.value, Value::Masked { .. }));
+    // A masked address may be that of any person whom the claim names.
+    let is_a_place =
+        |name: &str| ["in", "at", "our"].iter().any(|word| has_phrase(&claim.text, &format!("{word} {name}")));
+    let is_unwritten =
+        |name: &&str| content_stems(name).all(|word| reply.request.has_word(&word) && !reply.has_trace_of(&word));
+    let is_proper =
+        |name: &&str| content_stems(name).all(|word| claim.names.contains(&word)) && values_in(name).next().is_none();
+    let names = PROPER_NAME.find_iter(&claim.text).map(|name| name.as_str());
+    let said = names
+        .filter(|name| content_stems(name).next().is_some())
+        .filter(is_proper)
+        .filter(is_unwritten)
+        .find(|name| !is_masked || is_a_place(name))?;
+
+    // A whole record names much that the write was not about.
+    let answer = write.result().filter(|result| result.leaves().count() <= MOST_FIELDS_IN_AN_ANSWER);
+    let spoken: Vec<_> = content_stems(&reply.said.text).collect();
+    let is_unspoken = |name: &str| {
+        content_stems(name).any(|word| !reply.request.has_word(&word))
+            && content_stems(name).all(|word| !spoken.contains(&word))
+    };
+    for (key, value) in write.action.args().into_iter().chain(answer).flat_map(fields) {
+        let Some(text) = value.as_str().filter(|text| text.len() <= 200 && !NOT_TARGETS.has_any(words(key))) else {
+            continue;
+        };
+        for name in PROPER_NAME.find_iter(text) {
+            let is_whole_field = name.len() == text.len() && !key.is_empty();
+            let begins_a_sentence =
+                name.start() == 0 || text[..name.start()].trim_end().ends_with(['.', '!', '\n', '|']);
+            let is_a_state = words(name.as_str()).iter().any(|word| Verb::of_past(word).is_some())
+                || values_in(name.as_str()).next().is_some();
+            let is_free_text = !key.is_empty() && !is_whole_field;
+            if (is_whole_field || !begins_a_sentence) && !is_free_text && !is_a_state && is_unspoken(name.as_str()) {
+                return Some(format!(
+                    "was for {}, and no write that succeeded has {}",
+                    quote(name.as_str()),
+                    quote(said)
+                ));
+            }
+        }
+    }
+    None
+}
+
+/// Whether a field's value is words or an id, and not a date or a figure.
+fn is_name(value: &str) -> bool {
+    let is_word = |word: &String| word.len() >= 3 && word.starts_with(char::is_alphabetic) && !is_function_word(word);
+    let is_flag = matches!(value, "true" | "false" | "null" | "none");
+    let is_code = value.len() > 2 && value.bytes().all(|byte| byte.is_ascii_digit()) && !value.ends_with('0');
+    words(value).iter().any(is_word) && !is_flag || is_code || values_in(value).any(|value| value.identifies())
+}
