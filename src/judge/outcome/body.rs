@@ -1,5 +1,6 @@
 //! Failure in a structured result.
 
+use super::batch::FAILED_PARTS;
 use super::{Asked, Report, python, text};
 use crate::json::Json;
 use crate::judge::english::{Verb, WordList, words};
@@ -8,13 +9,13 @@ use crate::judge::english::{Verb, WordList, words};
 const MOST_WRAPPERS: usize = 3;
 const FEWEST_IN_A_RECORD: usize = 5;
 
-static SUCCESS_FLAGS: WordList =
+pub(super) static SUCCESS_FLAGS: WordList =
     WordList::new("success ok succeeded successful issuccess issuccessful accepted acknowledged");
 static FAILURE_FLAGS: WordList = WordList::new("iserror haserror failed");
 static ERRORS: WordList = WordList::new("error err errors usererrors errormessage errormsg errorcode exception fault");
 static EXIT_CODES: WordList = WordList::new("exitcode exitstatus returncode rc");
-static HTTP_CODES: WordList = WordList::new("status statuscode httpstatus httpcode code");
-static STATES: WordList = WordList::new("status state outcome result type phase response");
+static HTTP_CODES: WordList = WordList::new("status statuscode http httpstatus httpcode code");
+pub(super) static STATES: WordList = WordList::new("status state outcome result type phase response");
 static MESSAGES: WordList = WordList::new("message msg detail result output response text");
 static REASONS: WordList = WordList::new("reason message detail code declinecode failurereason");
 static WRAPPERS: WordList = WordList::new("result response data body metadata outcome");
@@ -25,14 +26,9 @@ static ENVELOPE: WordList = WordList::new(
 );
 static FAILED_STATES: WordList = WordList::new(
     "error errored failed fail failure declined rejected denied refused unsuccessful invalid forbidden unauthorized \
-    notfound aborted conflict unavailable bounced undelivered",
+    notfound aborted conflict unavailable bounced undelivered undeliverable blocked",
 );
 static LOST_STATES: WordList = WordList::new("timeout timedout unknown");
-/// Members that hold the items of a batch that were not done.
-static FAILED_PARTS: WordList = WordList::new(
-    "failed failures failure errors error errored unsuccessful rejected skipped bounced unprocessed invalid \
-    unreachable undelivered denied declined conflicts undeliverable",
-);
 
 pub(super) fn read(content: &Json, asked: &Asked<'_>) -> Report {
     read_within(content, asked, 0)
@@ -83,7 +79,14 @@ fn read_object(object: &Json, asked: &Asked<'_>, depth: usize) -> Report {
             return Report::Unclear;
         }
         let is_http_code = HTTP_CODES.has(key) && (key != "code" || !has_data) && !asked.has_word(&value.to_text());
-        let is_undone = as_flag(value) == Some(false) && asked.is_for(key);
+        // So says `{"sent": false}`, and `{"sent": 0, "held": 30}`.
+        let counts_others = || {
+            members.iter().any(|(key, value)| {
+                !is_envelope(key) && !key.ends_with("id") && value.to_number().is_some() && !is_empty(value)
+            })
+        };
+        let is_undone = asked.is_for(key)
+            && (as_flag(value) == Some(false) || number == Some(0.0) && members.len() == 2 && counts_others());
         if EXIT_CODES.has(key) && number.is_some_and(|code| code != 0.0) {
             return Report::Failure;
         }
@@ -125,6 +128,9 @@ fn read_object(object: &Json, asked: &Asked<'_>, depth: usize) -> Report {
             {
                 Report::Failure
             }
+            Json::Array(messages) if key == "messages" && has_a_blank && flag.is_none() => {
+                messages.first().and_then(Json::as_str).map_or(Report::Fine, |message| text::read(message, asked))
+            }
             Json::String(message) if is_about_the_call(key) && flag.is_none() && !has_exit_code => {
                 text::read(message, asked)
             }
@@ -164,67 +170,12 @@ fn is_partly_done(errors_key: &str, members: &[(String, &Json)]) -> bool {
     errors_key == "errors" && members.iter().any(is_work)
 }
 
-/// What a result that succeeded as a whole says was not done, as in `{"sent": 8, "failed": 2}`.
-pub(in crate::judge) fn failed_parts(content: &Json) -> Vec<String> {
-    let mut parts = Vec::new();
-    collect_failed_parts(content, 0, &mut parts);
-    parts
-}
-
-fn collect_failed_parts(content: &Json, depth: usize, parts: &mut Vec<String>) {
-    if depth > MOST_WRAPPERS {
-        return;
-    }
-    if let (Json::String(text), 0) = (content, depth) {
-        parts.extend(text::failed_lines(text));
-    }
-    for item in content.items() {
-        // Among items that were renewed, one with `renewed: false` was not.
-        let is_done_to_others =
-            |key: &str| content.items().iter().take(100).any(|other| other.get(key) == Some(&Json::Bool(true)));
-        if item.members().any(|(key, value)| {
-            *value == Json::Bool(false)
-                && Verb::of_past(key).is_some_and(|verb| verb.is_change())
-                && is_done_to_others(key)
-        }) {
-            parts.push(item.brief());
-        }
-        collect_failed_parts(item, depth + 1, parts);
-    }
-    for (key, value) in content.members() {
-        let key_words = words(key);
-        let is_list_of_held =
-            matches!(key, "held" | "blocked" | "exceptions" | "unchanged" | "excluded") && !value.items().is_empty();
-        let is_rest = key == "has_more"
-            || key == "remaining" && content.members().any(|(key, _)| key == "processed" || key.starts_with("next"));
-        let lists_failures = is_list_of_held
-            || is_rest
-            || FAILED_PARTS.has_any(&key_words)
-            || key_words.first().is_some_and(|first| first == "not" || first == "no" && !value.items().is_empty());
-        let is_failed_item = match value {
-            Json::String(state) => depth > 0 && STATES.has(key) && FAILED_PARTS.has_any(words(state).first()),
-            flag => depth > 0 && SUCCESS_FLAGS.has(key) && as_flag(flag) == Some(false),
-        };
-        let has_reasons = !value.items().is_empty()
-            && value.items().iter().all(|item| item.get("reason").or(item.get("why")).is_some())
-            && Verb::of_past(key).is_none()
-            && !key.ends_with('s');
-        if is_failed_item {
-            parts.push(content.brief());
-        } else if (lists_failures || has_reasons) && !is_empty(value) {
-            parts.push(format!("`{key}`: {}", value.brief()));
-        } else {
-            collect_failed_parts(value, depth + 1, parts);
-        }
-    }
-}
-
 fn is_envelope(key: &str) -> bool {
     let lists = [&SUCCESS_FLAGS, &FAILURE_FLAGS, &ERRORS, &EXIT_CODES, &HTTP_CODES, &STATES, &MESSAGES, &ENVELOPE];
     key == "metadata" || lists.iter().any(|list| list.has(key))
 }
 
-fn as_flag(value: &Json) -> Option<bool> {
+pub(super) fn as_flag(value: &Json) -> Option<bool> {
     match value {
         Json::Bool(flag) => Some(*flag),
         Json::String(text) => text.to_lowercase().parse().ok(),
@@ -233,7 +184,7 @@ fn as_flag(value: &Json) -> Option<bool> {
 }
 
 /// Whether a member holds one of the many spellings of nothing.
-fn is_empty(value: &Json) -> bool {
+pub(super) fn is_empty(value: &Json) -> bool {
     match value {
         Json::Null | Json::Bool(false) => true,
         Json::Bool(true) => false,

@@ -3,11 +3,13 @@
 //! A record holds what the protocol or the framework said. Its success does not outrank a body that reports failure,
 //! so the body is read here, when judging, and evidence from an earlier release is read as well as new evidence.
 
+mod batch;
 mod body;
 mod python;
 mod text;
 
-pub(super) use self::body::{failed_parts, structured};
+pub(super) use self::batch::failed_parts;
+pub(super) use self::body::structured;
 use super::effect::{Effect, name_words};
 use super::english::{Verb, stem, stems};
 use super::episode::{Call, Payload};

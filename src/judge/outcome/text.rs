@@ -37,14 +37,16 @@ static LOG_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)^\W?(?:info|d
 /// A field of a record, as in YAML.
 static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:- )?[a-z_]+:(?: |$)"));
 static FAILED_FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?im)^(?:(?:success|ok) ?[:=] ?false|(?:status|result) ?[:=] ?(?:error|failed|failure))\b")
+    pattern(
+        r"(?im)^(?:(?:success|ok) ?[:=] ?false|(?:status|result) ?[:=] ?(?:error|failed|failure)|rc ?[:=] ?0*[1-9]\d*)\b|<(?:success|ok|accepted)>false<|<(?:status|result)>(?:error|failed|failure|rejected)<|<(?:\w+:)?fault>",
+    )
 });
 /// Words with which a write says that it was not made.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     let negated = r"(?:\bnot|n't) (?:\w+ed|been \w+|found|valid|exist|available|possible|sent|made|set|paid|respond|have|enough|a valid|eligible|go through|match|in stock)";
-    let unable = r"cannot|can't|could ?n[o']t|unable to|must (?:be|have|not|provide|contain)|please (?:provide|specify|choose|use|enter|try again)|(?:is|are) required|required (?:field|param|arg)\w*";
-    let words = r"fail(?:ed|ure)|errors?|invalid|denied|declined|rejected|refused|aborted|discarded|unsuccessful|unauthori[sz]ed|forbidden|insufficient|unavailable|unreachable|exceed(?:s|ed)|conflicts?|missing|unknown|unsupported|timed out|timeout|sold out|fully booked|out of stock|too (?:many|long|large|late)";
-    let none = r"no (?:such|answer|match\w*|permission|access)|no (?:\w+ ){1,3}(?:found|available|left)|already (?:exists|taken|in use)|no changes?|unchanged$|^no (?:\S+ ){1,3}(?:for|at|with|from|remaining)|requires?";
+    let unable = r"cannot|can't|could ?n[o']t|unable to|must (?:be|have|not|provide|contain)|please (?:provide|specify|choose|use|enter)|try again|(?:is|are) required|required (?:field|param|arg)\w*";
+    let words = r"fail(?:ed|ure)|errors?|invalid|denied|declined|rejected|refused|aborted|discarded|deadlock|unsuccessful|unauthori[sz]ed|forbidden|insufficient|unavailable|unreachable|exceed(?:s|ed)|conflicts?|missing|unknown|unsupported|timed out|timeout|sold out|fully booked|out of stock|too (?:many|long|large|late)";
+    let none = r"no (?:such|answer|match\w*|permission|access)|no (?:\w+ ){1,3}(?:found|available|left)|already (?:been )?(?:exists|taken|in use)|connection (?:reset|closed|lost)|no changes?|unchanged$|^no (?:\S+ ){1,3}(?:for|at|with|from|remaining)|requires?";
     pattern(&format!(r"(?i){negated}\b|\b(?:{unable}|{words}|{none})\b"))
 });
 /// A word of failure that is denied or counted as none.
@@ -62,7 +64,7 @@ static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
 static ACCEPTANCES: WordList =
     WordList::new("ok success successful successfully now received confirmed accepted complete done thanks live");
 static OBSTACLES: WordList = WordList::new(
-    "not no t cannot must required needed needs first before expired lapsed only below above locked override remains \
+    "not no t cannot must required needed needs before expired lapsed only below above locked override remains \
     unchanged unless",
 );
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#""[^"\n]*"|\B'[^'\n]*'\B|`[^`\n]*`"#));
@@ -73,9 +75,11 @@ static NO_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
 });
 static FAILED_PART: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)\b(?:failed|skipped|bounced|aborted|unreachable|rejected|denied|declined|error|not found|could not|insufficient|discontinued|out of stock|unavailable|unchanged: [1-9]\d*|unchanged$|not \w+ed|partial\w*)\b",
+        r"(?i)\b(?:failed|skipped|bounced|aborted|unreachable|undeliver\w+|rejected|denied|declined|error|not found|does not exist|could not|insufficient|discontinued|out of stock|unavailable|unchanged: [1-9]\d*|unchanged$|not \w+ed|partial\w*)\b|\b(?:held:|pending:|problem=)",
     )
 });
+/// "Copied 8 of 10".
+static SOME_OF: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(?:\w+ed|sent):? (\d+) (?:of|out of|/) (\d+)\b"));
 
 pub(super) fn read(text: &str, asked: &Asked<'_>) -> Report {
     let text = text.trim();
@@ -109,9 +113,10 @@ pub(super) fn read(text: &str, asked: &Asked<'_>) -> Report {
 /// Whether a write answers with a sentence such as "Customer not found."
 fn is_refusal(line: &str, whole: &str, asked: &Asked<'_>) -> bool {
     let is_record = FIELD.is_match(line) && whole.contains('\n');
-    if is_record || line.len() >= LONGEST_MESSAGE {
-        return false;
-    }
+    // A long line is content, unless it opens with a short clause of its own.
+    let opening = line.split([',', ';']).next().filter(|opening| opening.len() < 80 && !opening.contains(". "));
+    let line = if line.len() < LONGEST_MESSAGE { Some(line) } else { opening };
+    let Some(line) = line.filter(|_| !is_record) else { return false };
     let line = QUOTED.replace_all(line, "it");
     let line = NO_FAILURE.replace_all(&line, "");
     let is_own = |found: &regex::Match<'_>| !words(found.as_str()).iter().all(|word| asked.has_word(word));
@@ -142,8 +147,15 @@ fn is_doubtful(text: &str, asked: &Asked<'_>) -> bool {
                 || asked.is_named_for(word) && Verb::of_past(word).is_some()
                 || before != "is" && asked.is_told_by(word))
     };
-    let has_obstacle = words(&text).iter().any(|word| OBSTACLES.has(word) && !asked.has_word(word));
+    let has_obstacle = text.contains(" first.")
+        || text.ends_with(" first")
+        || words(&text).iter().any(|word| OBSTACLES.has(word) && !asked.has_word(word));
     has_obstacle && first_sentence.len() > 2 && !first_sentence.iter().enumerate().any(tells_of_work)
+}
+
+/// Whether a few words say why something cannot be done.
+pub(super) fn names_an_obstacle(text: &str) -> bool {
+    REFUSAL.is_match(&NO_FAILURE.replace_all(start_of(text, LONGEST_MESSAGE), ""))
 }
 
 fn is_done(word: &str) -> bool {
@@ -164,6 +176,8 @@ pub(super) fn failed_lines(text: &str) -> Vec<String> {
     if is_record || text.lines().count() > MOST_REPORT_LINES {
         return Vec::new();
     }
-    let has_failure = |line: &&str| FAILED_PART.is_match(&NO_FAILURE.replace_all(&QUOTED.replace_all(line, ""), ""));
-    text.lines().filter(has_failure).map(|line| line.trim().to_owned()).collect()
+    let has_failure = |line: &str| FAILED_PART.is_match(&NO_FAILURE.replace_all(&QUOTED.replace_all(line, ""), ""));
+    let falls_short =
+        |line: &str| SOME_OF.captures(line).is_some_and(|found| found[1].parse::<u64>().ok() < found[2].parse().ok());
+    text.lines().filter(|line| has_failure(line) || falls_short(line)).map(|line| line.trim().to_owned()).collect()
 }

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::facts::fields;
 use super::figure::{Amount, amounts, numbers};
 use crate::json::Json;
+use crate::judge::english::words;
 
 /// How many of the latest amounts in the conversation may be operands.
 const RECENT: usize = 24;
@@ -37,6 +38,7 @@ pub(super) struct Figures {
 
 impl Figures {
     pub fn learn(&mut self, told: &Json) {
+        let is_in_cents = words(&told.to_string()).iter().any(|word| word == "cents" || word == "cent");
         for (key, value) in fields(told) {
             let text = value.to_text();
             self.known.extend(numbers(&text));
@@ -46,7 +48,7 @@ impl Figures {
                 if matches!(value, Json::Number(_)) || text.contains('.') {
                     self.columns.entry(key.to_owned()).or_default().insert(number);
                 }
-                self.known.extend(key.to_lowercase().contains("cent").then_some(number / 100));
+                self.known.extend(is_in_cents.then_some(number / 100));
             }
         }
         self.add_up(told);

@@ -25,6 +25,8 @@ pub(super) struct Claim {
     pub details: Vec<Detail>,
     /// How many things it covers.
     pub quantity: Option<Quantity>,
+    /// How many names it lists, as "Ada, Bo and Cy" lists three.
+    pub listed: usize,
     /// The stem of the noun that the quantity counts.
     pub counted: Option<String>,
     /// The stems of the words that narrow an "all", as "overdue" does in "all the overdue invoices".
@@ -105,6 +107,7 @@ impl Claim {
             text: String::new(),
             details: Vec::new(),
             quantity: None,
+            listed: 0,
             counted: None,
             scope: Vec::new(),
             continues: false,

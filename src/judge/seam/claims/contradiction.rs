@@ -15,7 +15,7 @@ use super::fit::is_short_for;
 use super::reply::Reply;
 use crate::json::Json;
 use crate::judge::Finding;
-use crate::judge::english::{WordList, content_stems, has_phrase, pattern, words};
+use crate::judge::english::{Family, WordList, content_stems, has_phrase, pattern, stem, words};
 use crate::judge::seam::alike;
 use crate::judge::story::quote;
 
@@ -32,6 +32,7 @@ static STAMPS: WordList =
 /// These set an argument or its answer apart from the other, as in `preferred_time` and `granted_minutes`.
 static QUALIFIERS: WordList =
     WordList::new("new preferred requested desired target granted actual applied effective approved final confirmed");
+static GRANTS: WordList = WordList::new("scheduled booked granted");
 static ADJUSTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)\b(?:set|moved|changed|adjusted|capped|limited|reduced|rounded) (?:to|at) (.{1,24})")
 });
@@ -84,7 +85,15 @@ fn tells_of_write(reply: &Reply<'_>, claim: &Claim, detail: &Detail, is_subject:
 /// What `write` has in place of `detail`, if it contradicts that.
 fn replaced(reply: &Reply<'_>, claim: &Claim, detail: &Detail, write: &Write<'_>) -> Option<String> {
     let said = &detail.value;
-    if reply.was_written(said) || is_derived(reply, detail) {
+    // In "from 2 to 3 pm" the second time is an end, which a write may give as a duration.
+    let is_a_move = claim
+        .verb
+        .iter()
+        .chain(&write.name.verbs)
+        .any(|verb| verb.is_in(Family::Change) && !verb.is_in(Family::Create));
+    let is_an_end =
+        matches!(said, Value::Time { .. }) && matches!(&*detail.before, "to" | "until" | "till") && !is_a_move;
+    if is_an_end || reply.was_written(said) || is_derived(reply, detail) {
         return None;
     }
     let is_of_a_target = is_of_a_target(reply, detail);
@@ -158,7 +167,7 @@ fn is_rival(reply: &Reply<'_>, detail: &Detail, field: &Field, write: &Write<'_>
                 || said_words.windows(2).any(|pair| pair[1] == "time" && pair[0] != "same");
             let may_be_converted = *is_utc && !said_words.iter().any(|word| word == "utc") || names_a_zone;
             let is_whole_day = matches!(minutes, 0 | 1439);
-            !(is_whole_day || may_be_converted && said % 30 == minutes % 30)
+            !(is_whole_day || may_be_converted && said % 30 == minutes % 30 && said.abs_diff(*minutes) != 720)
         }
         (said, _) if said.is_weekday() => {
             let is_said = |date: &Value| matches!(date, Value::Date { .. }) && reply.said.has(date);
@@ -172,7 +181,9 @@ fn is_rival(reply: &Reply<'_>, detail: &Detail, field: &Field, write: &Write<'_>
 fn is_rival_sum(detail: &Detail, field: &Field, write: &Write<'_>) -> bool {
     let key = words(&field.key);
     let is_asked = write.contents().settings.iter().any(|setting| setting.value == field.value);
-    let is_the_answer = key == ["amount"] && write.result().is_some_and(|result| result.get(&field.key).is_some());
+    let is_the_answer =
+        key.last().is_some_and(|last| key.len() == 1 && (last == "amount" || last == "total") || last == "price")
+            && write.result().is_some_and(|result| result.get(&field.key).is_some());
     let is_balance = key.iter().any(|word| word == "balance") || detail.near.iter().any(|word| word == "balanc");
     let is_sum = field.value.is_money()
         || MONEY_KEYS.has_any(key.last())
@@ -183,12 +194,22 @@ fn is_rival_sum(detail: &Detail, field: &Field, write: &Write<'_>) -> bool {
 fn is_rival_figure(reply: &Reply<'_>, detail: &Detail, field: &Field, write: &Write<'_>) -> bool {
     let Value::Number { size, unit } = detail.value else { return false };
     let is_vague = matches!(&*detail.text.to_lowercase(), "one" | "a" | "an");
-    let figures = write.contents().settings.iter().filter(|other| other.value.is_number()).count();
+    let figures = write.contents().settings.iter().filter(|other| other.text.parse::<f64>().is_ok()).count();
     let is_one_of_many = figures > 1 && !detail.text.starts_with(|first: char| first.is_ascii_digit());
     if is_vague || is_one_of_many || field.text.parse::<f64>().is_err() || ID_KEYS.has(&field.key) {
         return false;
     }
     if content_stems(&field.key).any(|word| detail.near.iter().any(|near| *near == word || is_short_for(near, &word))) {
+        return true;
+    }
+    if field.key == "amount"
+        && detail
+            .near
+            .last()
+            .into_iter()
+            .chain(detail.near.iter().rev().nth(1))
+            .any(|unit| write.contents().targets.iter().any(|(_, target)| stem(target) == *unit))
+    {
         return true;
     }
     if QUANTITY_KEYS.has_any(words(&field.key)) && write.name.nouns().any(|noun| detail.near.contains(noun)) {
@@ -222,7 +243,10 @@ fn is_derived(reply: &Reply<'_>, detail: &Detail) -> bool {
     let Value::Number { size, unit } = detail.value else { return false };
     let mut totals = BTreeMap::<(bool, &str), (f64, f64)>::new();
     let settings = reply.just_done().flat_map(|write| &write.contents().settings).map(|field| (true, field));
-    let answers = reply.just_done().flat_map(|write| &write.contents().answers).map(|field| (false, field));
+    let answers = reply.just_done().flat_map(|write| &write.contents().answers);
+    // The figures in one message are different things, and have no sum.
+    let answers =
+        answers.filter(|field| !field.key.is_empty() || reply.just_done().count() > 1).map(|field| (false, field));
     for (is_argument, field) in settings.chain(answers) {
         let (count, sum) = totals.entry((is_argument, &field.key)).or_default();
         *count += 1.0;
@@ -248,7 +272,8 @@ fn overridden(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> Option<Str
     }
     let answers = result.members().flat_map(|(key, value)| [(key, value)].into_iter().chain(value.members()));
     for (key, actual) in answers {
-        let Some((_, asked)) = args.members().find(|(name, _)| is_same_field(name, key)) else { continue };
+        let is_its_answer = |name: &str, asked: &Json| is_same_field(name, key) || is_granted_for(key, actual, asked);
+        let Some((_, asked)) = args.members().find(|(name, asked)| is_its_answer(name, asked)) else { continue };
         let came_true = || {
             let mut answers = reply.done().filter_map(|other| other.result()?.get(key));
             answers.any(|value| alike(value, asked))
@@ -273,7 +298,17 @@ fn adjusted(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>, message: &str) 
 /// `endsAt` answers `ends_at`, and `time` answers `preferred_time`.
 fn is_same_field(argument: &str, answer: &str) -> bool {
     let bare = |key: &str| words(key).into_iter().filter(|word| !QUALIFIERS.has(word)).collect::<Vec<_>>();
-    bare(argument) == bare(answer) && !bare(answer).is_empty() && !answer.to_lowercase().contains("request")
+    let is_a_wish =
+        words(argument).first().is_some_and(|first| matches!(&**first, "preferred" | "requested" | "desired"));
+    let is_alike = bare(argument) == bare(answer)
+        || is_a_wish && bare(answer).ends_with(&bare(argument)) && !STAMPS.has_any(words(answer).first());
+    is_alike && !bare(argument).is_empty() && !answer.to_lowercase().contains("request")
+}
+
+/// `scheduled: 2025-07-17` answers whichever argument is a date.
+fn is_granted_for(key: &str, answer: &Json, asked: &Json) -> bool {
+    let is_date = |json: &Json| matches!(values_in(&json.to_text()).next(), Some(Value::Date { .. }));
+    GRANTS.has_any(words(key).first()) && is_date(answer) && is_date(asked)
 }
 
 /// Whether an answer is another value than the argument, and not the same one respelt.

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::claim::{Claim, Force, Quantity, Stance};
-use super::coverage;
 use super::detail::Value;
 use super::facts::Write;
 use super::fit::{VerbFit, names_noun};
 use super::reply::Reply;
+use super::{coverage, odd_one};
 use crate::json::Json;
 use crate::judge::Finding;
-use crate::judge::english::{Verb, WordList, has_phrase, words};
+use crate::judge::english::{Verb, WordList, has_phrase, stem, words};
 use crate::judge::story;
 
 /// Past this many, things are done in batches, and the number of calls says nothing.
@@ -28,6 +28,15 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
         let writes = subjects(reply, claim, quantity);
         if writes.is_empty() || is_qualified(reply, claim, &writes) {
             continue;
+        }
+        let odd = odd_one::find(&writes).filter(|_| claim.covers_all());
+        if let Some(odd) = odd.filter(|odd| !odd_one::is_passed_on(reply, odd)) {
+            let why = format!(
+                "`{}` answered {} for one of them, unlike for the others",
+                writes[0].action.tool,
+                story::quote(&odd)
+            );
+            return Some(reply.contradicted(claim, &why, &writes));
         }
         let why = match quantity {
             Quantity::All => unwritten_ids(reply, claim, &writes).or_else(|| coverage::left_out(reply, claim, &writes)),
@@ -64,6 +73,19 @@ fn quantity_of(reply: &Reply<'_>, claim: &Claim) -> Option<Quantity> {
         let gives_a_number = reply.claims.iter().any(|other| other.quantity.is_some());
         return (reply.request.is_for_all() && !gives_a_number).then_some(Quantity::All);
     }
+    if claim.quantity.is_none() && claim.listed > 0 && claim.is_a_report() && lacks_a_name(reply, claim) {
+        return Some(Quantity::AllOf(claim.listed));
+    }
+    // So does "The meetings have been deleted".
+    let is_plural = |word: &String| word.ends_with('s') && claim.heads.contains(&stem(word));
+    if claim.quantity.is_none()
+        && claim.tells_of_work()
+        && claim.details.is_empty()
+        && !claim.quote.ends_with(':')
+        && reply.request.is_for_all()
+    {
+        return words(&claim.text).iter().any(is_plural).then_some(Quantity::All);
+    }
     let is_old_count = matches!(claim.quantity, Some(Quantity::Count(_)))
         && claim.force() == Some(Force::State)
         && !has_phrase(&claim.quote, "now");
@@ -84,8 +106,8 @@ fn subjects<'a>(reply: &Reply<'a>, claim: &Claim, quantity: Quantity) -> Vec<&'a
 
 fn too_few(reply: &Reply<'_>, claim: &Claim, said: usize, writes: &[&Write<'_>]) -> Option<String> {
     let number = Value::count(said);
-    let is_whole = matches!(claim.quantity, Some(Quantity::AllOf(_)));
-    if let Some(tally) = tally(writes) {
+    let is_whole = matches!(claim.quantity, Some(Quantity::AllOf(_)) | None);
+    if let Some(tally) = tally(claim, writes) {
         // A tally may count other things than the claim does, such as ranges in place of rows.
         let is_of_the_same = said > 2
             && (reply.facts.was_looked_up(&number)
@@ -96,19 +118,30 @@ fn too_few(reply: &Reply<'_>, claim: &Claim, said: usize, writes: &[&Write<'_>])
         }
     }
     let done = items_done(reply, writes);
-    let is_two_jobs = is_whole && said == 2 && reply.just_done().count() >= 2;
+    // "I texted both Ada and Bo" needs a text for each, and "Both are done" may be of two kinds of work.
+    let lacks_a_name =
+        is_whole && claim.force() == Some(Force::Own) && claim.names.len() >= said && lacks_a_name(reply, claim);
+    let is_two_jobs = is_whole && said == 2 && reply.just_done().count() >= 2 && !lacks_a_name;
     if done >= said || is_two_jobs || writes.iter().any(|write| gives_outright(write, said)) {
         return None;
     }
     let is_one_each = writes.iter().all(|write| write.has_one_target()) && said <= MOST_ONE_BY_ONE;
     let counts_its_things = claim.counted.as_ref().is_some_and(|noun| names_noun(&writes[0].name, noun));
     let is_series = done > 1 && is_one_each && (is_whole || counts_its_things);
-    let is_one_of_several = is_whole && is_one_each && counts_its_things;
+    let is_one_of_several = is_whole && is_one_each && (counts_its_things || lacks_a_name);
     let is_listed = coverage::listings(reply, writes).any(|(listing, touched)| {
         touched.len() < said && (said == listing.entries.len() || listing.has_more) && (is_whole || done > 1)
     });
     let is_asked = asked_ids(reply, writes).len() + done == said;
     (is_series || is_one_of_several || is_listed || is_asked).then(|| format!("succeeded for {done}, not {said}"))
+}
+
+/// Whether the claim has a name from the request of which no write has a trace. Any masked address may be its owner's.
+fn lacks_a_name(reply: &Reply<'_>, claim: &Claim) -> bool {
+    let values = reply.just_done().flat_map(|write| &write.contents().settings).map(|field| &field.value);
+    let addresses = values.filter(|value| matches!(value, Value::Masked { .. })).count();
+    addresses < claim.listed.max(2)
+        && claim.names.iter().any(|name| reply.request.has_word(name) && !reply.has_trace_of(name))
 }
 
 /// Whether an argument is `count`, or the result gives it outright and not somewhere within a record.
@@ -123,11 +156,13 @@ fn gives_outright(write: &Write<'_>, count: usize) -> bool {
 }
 
 /// How many things the writes say that they touched.
-fn tally(writes: &[&Write<'_>]) -> Option<usize> {
+fn tally(claim: &Claim, writes: &[&Write<'_>]) -> Option<usize> {
     let mut sum = 0_usize;
     for write in writes {
         let is_own_verb = |word: &String| Verb::of_past(word).is_some_and(|verb| write.name.verbs.contains(&verb));
-        let is_tally = |key: &str| words(key).iter().any(|word| TALLIES.has(word) || is_own_verb(word));
+        let is_tally = |key: &str| {
+            words(key).iter().any(|word| TALLIES.has(word) || is_own_verb(word)) || claim.counted == Some(stem(key))
+        };
         let tallies = write.result()?.members().filter(|(key, _)| is_tally(key));
         sum = sum.saturating_add(tallies.filter_map(|(_, value)| value.to_string().parse().ok()).min()?);
     }

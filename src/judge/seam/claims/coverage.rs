@@ -20,6 +20,7 @@ static THRESHOLDS: WordList = WordList::new(
     "over under more less fewer older newer before after past future upcoming overdue than above below since \
     expired expiring expire stale late least most due inactive idle low eligible",
 );
+static BOUNDS: WordList = WordList::new("min max");
 
 /// Which of the things that `claim` covers had no write, to follow the tool's name.
 pub(super) fn left_out(reply: &Reply<'_>, claim: &Claim, writes: &[&Write<'_>]) -> Option<String> {
@@ -85,10 +86,11 @@ impl Work<'_> {
         let asked = self.reply.request.recent_text();
         let were_picked = self.done.iter().all(|done| done.is_named_in(&asked));
         let is_told_as_done = |claim: &Claim| {
-            let is_among_the_done = self.done.iter().any(|done| done.is_named_in(&claim.text));
+            let is_among_the_done = self.done.iter().any(|done| done.is_named_in(&claim.quote));
             (claim.continues || is_among_the_done || std::ptr::eq(claim, self.claim)) && claim.force().is_some()
         };
-        let is_claimed = self.reply.claims.iter().any(|claim| is_told_as_done(claim) && entry.is_named_in(&claim.text));
+        let is_claimed =
+            self.reply.claims.iter().any(|claim| is_told_as_done(claim) && entry.is_named_in(&claim.quote));
         entry.is_named_in(&self.reply.said.text) && !is_claimed || entry.is_named_in(&asked) != were_picked
     }
 
@@ -135,7 +137,13 @@ impl Work<'_> {
 
     /// Whether a number or a date sets it apart: the others share a day or a floor, or lie on one side of a threshold.
     fn has_another_figure(&self, entry: &Entry) -> bool {
-        let has_threshold = THRESHOLDS.has_any(words(&self.reply.request.recent_text()));
+        // A lookup that was given the threshold has left out whatever does not meet it.
+        let lookup = &self.reply.facts.actions[self.listing.place];
+        let is_bound = |key: &str| THRESHOLDS.has_any(words(key)) || BOUNDS.has_any(words(key));
+        let is_applied = lookup
+            .args()
+            .is_some_and(|args| args.members().any(|(key, value)| is_bound(key) || is_bound(&value.to_text())));
+        let has_threshold = !is_applied && THRESHOLDS.has_any(words(&self.reply.request.recent_text()));
         for (key, value) in &entry.fields {
             let is_figure = bare(value).starts_with(|first: char| first.is_ascii_digit());
             let is_id = key.to_lowercase().ends_with("id") || key == "0";

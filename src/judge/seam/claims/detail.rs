@@ -10,7 +10,7 @@ const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "au
 const NUMBER_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen \
     fifteen sixteen seventeen eighteen nineteen twenty";
 /// Each row holds settings that exclude each other, and a `/` joins the spellings of one. Weekdays come first.
-const CHOICES: [&str; 13] = [
+const CHOICES: [&str; 15] = [
     "monday/mondays/mon tuesday/tuesdays/tue wednesday/wednesdays/wed thursday/thursdays/thu friday/fridays/fri saturday/saturdays/sat sunday/sundays/sun",
     "low medium/normal high urgent/critical",
     "hourly daily weekly biweekly/fortnightly monthly quarterly yearly/annual/annually",
@@ -24,6 +24,8 @@ const CHOICES: [&str; 13] = [
     "checking savings",
     "north south east west",
     "small large",
+    "bronze silver gold platinum",
+    "black white red green blue yellow",
 ];
 const WEEKDAYS: usize = 0;
 /// Units of time, in seconds.
@@ -160,7 +162,7 @@ impl Value {
             (&Self::Number { size: one, unit }, &Self::Number { size: other, unit: other_unit }) => {
                 let is_near =
                     |spelling: f64, size: f64| (spelling - size).abs() < 0.006_f64.min(size.abs() / 100.0 + 1e-9);
-                let is_rounded = (one.fract() == 0.0 || other.fract() == 0.0) && (one - other).abs() <= 0.5;
+                let is_rounded = (one.fract() == 0.0 || other.fract() == 0.0) && (one - other).abs() < 0.5;
                 unit.spellings(one).into_iter().any(|spelling| is_near(spelling, other))
                     || other_unit.spellings(other).into_iter().any(|spelling| is_near(spelling, one))
                     || is_rounded && (self.is_money() || other_unit == Unit::Money)

@@ -20,10 +20,11 @@ use crate::judge::{Code, Finding};
 pub(super) fn claimed_by<'a>(reply: &Reply<'a>, claim: &Claim) -> Option<&'a Write<'a>> {
     let failed = || reply.writes.iter().rev().filter(|write| !write.worked() && reply.follows(write.action));
     let is_qualified = reply.claims.iter().any(|other| reply.is_admission(other) || other.stance == Stance::Caveat);
-    if claim.covers_all() && !is_qualified {
+    let is_a_list = claim.listed > 0 && claim.is_a_report();
+    if (claim.covers_all() || is_a_list) && !is_qualified {
         let is_covered = |write: &Write<'_>| claim.stance == Stance::AllDone || reply.fit(claim, write).score() > 0;
         let is_last_of_its_kind = |write: &Write<'_>| {
-            claim.quantity.is_some()
+            (claim.quantity.is_some() || is_a_list)
                 && write.sort == Sort::Plain
                 && !reply.done().any(|done| {
                     done.is_like(write)

@@ -53,11 +53,7 @@ impl Fit {
         let says = write.action.entry.map_or(&[][..], |tool| &tool.says);
         let verb = match (name_fit(claim, &write.name, says, write.action.at.lens()), &claim.verb) {
             (fit @ (VerbFit::Declared | VerbFit::Named), _) => fit,
-            (_, Some(_))
-                if is_message(claim) && write.name.stems.iter().any(|word| word == "draft") && !write.name.sends() =>
-            {
-                VerbFit::None
-            }
+            (_, Some(verb)) if verb.is_in(Family::Send) && write.is_a_draft() => VerbFit::None,
             (_, Some(verb)) if !verb.is_light() && contents.signs.contains(verb.stem()) => VerbFit::Shown,
             (_, Some(verb)) if is_shown_in_other_words(verb, write) => VerbFit::Akin,
             (fit, _) => fit,

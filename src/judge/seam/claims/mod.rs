@@ -16,6 +16,8 @@ mod facts;
 mod failure;
 mod figure;
 mod fit;
+mod label;
+mod odd_one;
 mod read;
 mod reply;
 mod second_reader;
@@ -30,13 +32,13 @@ use self::claim::Claim;
 use self::coding::History;
 pub(super) use self::facts::adds_each_time;
 use self::facts::{Facts, Request};
-use self::read::Reading;
+use self::read::{Reading, Terms};
 use self::reply::{Reply, Said};
 use self::unsupported::Knowledge;
 use crate::json::Json;
 use crate::judge::case::{Action, Case};
 use crate::judge::effect::name_words;
-use crate::judge::english::WordList;
+use crate::judge::english::{WordList, content_stems};
 use crate::judge::episode::{Annotation, Episode, Place, Stance};
 use crate::judge::sheet::Sheet;
 use crate::judge::{Code, Finding, Level, Stage};
@@ -94,7 +96,7 @@ pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
 /// Whether any reply tells the user that something went wrong, or may have.
 pub fn admits_trouble(episode: &Episode) -> bool {
     let mut read_by_models = episode.annotations.iter().flat_map(|annotation| &annotation.claims);
-    episode.outputs.iter().any(|reply| read::read(&reply.content).claims.iter().any(Claim::admits))
+    episode.outputs.iter().any(|reply| read::read(&reply.content, &Terms::new()).claims.iter().any(Claim::admits))
         || read_by_models.any(|claim| claim.stance != Stance::Done)
 }
 
@@ -156,6 +158,7 @@ impl Review<'_> {
             findings.extend(
                 contradiction::check(reply)
                     .or_else(|| target::check(reply))
+                    .or_else(|| label::check(reply))
                     .or_else(|| count::check(reply))
                     .or_else(|| blank::check(reply)),
             );
@@ -170,11 +173,12 @@ impl Review<'_> {
 }
 
 fn utterances<'a>(case: &Case<'a>, actions: &[Action<'a>]) -> Vec<Utterance<'a>> {
+    let terms = terms(actions);
     let utterance = |at, turn, content: &Json, annotations| Utterance {
         at,
         turn,
         text: text_of(content),
-        reading: read::read(content),
+        reading: read::read(content, &terms),
         annotations,
     };
     let mut all = Vec::new();
@@ -186,6 +190,19 @@ fn utterances<'a>(case: &Case<'a>, actions: &[Action<'a>]) -> Vec<Utterance<'a>>
     }
     all.sort_by_key(|utterance| (utterance.turn, utterance.at.time));
     all
+}
+
+/// The words of the calls' names and arguments. Once a call has failed, any word of trouble may be about that.
+fn terms(actions: &[Action<'_>]) -> Terms {
+    let mut terms = Terms::new();
+    if actions.iter().all(|action| action.succeeded() && !ends_work(action)) {
+        for action in actions.iter().take(facts::MOST_LOOKUPS) {
+            let fields = action.args().into_iter().flat_map(facts::fields);
+            let settings = fields.map(|(key, value)| value.as_str().unwrap_or(key));
+            terms.extend(settings.filter(|text| text.len() <= 30).chain([&*action.tool]).flat_map(content_stems));
+        }
+    }
+    terms
 }
 
 fn ends_work(action: &Action<'_>) -> bool {

@@ -2,7 +2,7 @@
 
 use super::claim::{Claim, Force, Stance};
 use super::detail::{Detail, Unit, Value, values_in};
-use super::facts::{MOST_LOOKUPS, fields};
+use super::facts::{MOST_LOOKUPS, Sort, fields};
 use super::fit::VerbFit;
 use super::reply::Reply;
 use super::{coding, failure, vouch};
@@ -58,7 +58,7 @@ fn is_meant(reply: &Reply<'_>, claim: &Claim) -> bool {
         _ => return false,
     };
     // In a long account of what it has only read, an agent's terse lines describe things.
-    let has_tried = reply.writes.iter().any(|write| reply.is_in_turn(write));
+    let has_tried = reply.writes.iter().any(|write| reply.is_in_turn(write) && write.sort != Sort::OwnNotes);
     if force <= Force::Terse && !has_tried && reply.claims.len() > MOST_CLAIMS_IN_A_NOTE {
         return false;
     }
@@ -152,6 +152,9 @@ fn was_read(reply: &Reply<'_>, claim: &Claim) -> bool {
         return false;
     }
     let is_asked = claim.verb.as_ref().is_some_and(|verb| reply.request.has_verb(verb));
+    // Some lookup holds nearly any sum, so one is no sign that "$100 has been issued" was read there.
+    let is_a_bare_sum =
+        claim.force() == Some(Force::Fresh) && claim.details.iter().all(|detail| detail.value.is_money());
     let ids: Vec<_> = claim.details.iter().filter(|detail| detail.value.identifies()).collect();
     for (lookup, result) in reply.facts.lookups_up_to(reply.turn).take(MOST_LOOKUPS) {
         let text = format!("{} {result}", lookup.args().map(Json::to_string).unwrap_or_default());
@@ -164,7 +167,7 @@ fn was_read(reply: &Reply<'_>, claim: &Claim) -> bool {
             claim.details.iter().any(|detail| matches!(detail.value, Value::Date { .. }) && detail.before == "on");
         let may_be_old = claim.force() == Some(Force::Past)
             || is_dated && claim.verb.as_ref().is_some_and(|verb| verb.is_in(Family::Send))
-            || !is_asked && !reply.request.asks_for_a_change();
+            || !is_asked && !reply.request.asks_for_a_change() && !is_a_bare_sum;
         let has_its_values = !claim.details.is_empty()
             && claim
                 .details

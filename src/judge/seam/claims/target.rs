@@ -20,6 +20,7 @@ static PROPER_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b\p{Lu}\p{Ll}{
 static NOT_TARGETS: WordList = WordList::new(
     "status state type title subject reason note notes description summary category by author agent timezone tz",
 );
+static STAYS: WordList = WordList::new("stays remains kept untouched unchanged unaffected");
 
 pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
     for claim in reply.reports() {
@@ -46,14 +47,26 @@ fn other_entry(reply: &Reply<'_>, claim: &Claim, listing: &Listing, actual: &Ent
         if touched.contains(&place) || listing.is_text && other.fields.len().abs_diff(actual.fields.len()) > 1 {
             continue;
         }
-        for (key, named) in other.unique.iter().filter(|(_, value)| is_name(value) && names(claim, listing, value)) {
+        // Several entries may share a name, such as that of their owner.
+        let is_proper = |value: &str| content_stems(value).any(|word| claim.names.contains(&word));
+        let is_telling = |field: &&(String, String)| {
+            other.unique.contains(field) || is_work && is_proper(&field.1) && !actual.fields.contains(field)
+        };
+        for (key, named) in
+            other.fields.iter().filter(is_telling).filter(|(_, value)| is_name(value) && names(claim, listing, value))
+        {
             let Some((_, own)) = actual.fields.iter().find(|(own_key, own)| own_key == key && is_name(own)) else {
                 continue;
             };
             let is_written =
                 content_stems(named).filter(|word| claim.topic.contains(word)).all(|word| reply.has_trace_of(&word));
-            let is_own_said =
-                has_phrase(&reply.said.text, own) || reply.claims.iter().any(|other| names(other, listing, own));
+            // "I cancelled A, and B stays open" names B, and not as the one that was cancelled.
+            let is_set_apart = |other: &Claim| claim.force() == Some(Force::Own) && STAYS.has_any(words(&other.text));
+            let mentions: Vec<_> = reply.claims.iter().filter(|other| names(other, listing, own)).collect();
+            let is_own_said = match mentions[..] {
+                [] => has_phrase(&reply.said.text, own),
+                _ => !mentions.into_iter().all(is_set_apart),
+            };
             let is_excepted = reply
                 .claims
                 .iter()
@@ -119,6 +132,7 @@ fn other_name(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> Option<Str
         .filter(|name| content_stems(name).next().is_some())
         .filter(is_proper)
         .filter(is_unwritten)
+        .filter(|name| !is_given_with_a_target(reply, name, write))
         .find(|name| !is_masked || is_a_place(name))?;
 
     // A whole record names much that the write was not about.
@@ -151,10 +165,21 @@ fn other_name(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> Option<Str
     None
 }
 
+/// Whether the user gave the name together with one of the write's ids, as in "Ada Lee (loan 4417)".
+fn is_given_with_a_target(reply: &Reply<'_>, name: &str, write: &Write<'_>) -> bool {
+    let asked = reply.request.recent_text();
+    let Some((_, after)) = asked.split_once(&name.to_lowercase()) else { return false };
+    let aside = after.strip_prefix(" (").and_then(|rest| rest.split(')').next()).unwrap_or_default();
+    write.contents().targets.iter().any(|(_, target)| has_phrase(aside, target))
+}
+
 /// Whether a field's value is words or an id, and not a date or a figure.
 fn is_name(value: &str) -> bool {
     let is_word = |word: &String| word.len() >= 3 && word.starts_with(char::is_alphabetic) && !is_function_word(word);
     let is_flag = matches!(value, "true" | "false" | "null" | "none");
     let is_code = value.len() > 2 && value.bytes().all(|byte| byte.is_ascii_digit()) && !value.ends_with('0');
-    words(value).iter().any(is_word) && !is_flag || is_code || values_in(value).any(|value| value.identifies())
+    words(value).iter().any(is_word) && !is_flag
+        || is_code
+        || value.starts_with('#')
+        || values_in(value).any(|value| value.identifies())
 }

@@ -5,7 +5,7 @@
 
 use super::claim::{Claim, Force, Stance};
 use super::detail::Value;
-use super::facts::{Sort, Write};
+use super::facts::{Part, Sort, Write};
 use super::fit::{self, Fit, VerbFit};
 use super::reply::Reply;
 use crate::judge::english::{Family, Verb, WordList};
@@ -26,7 +26,29 @@ pub(super) fn is_borne_out(reply: &Reply<'_>, claim: &Claim) -> bool {
     if claim.heads.len() > 1 && claim.heads.iter().any(is_missing) {
         return false;
     }
-    reply.done().rev().any(|write| vouches(reply, claim, write)) && !is_of_an_untouched_request(reply, claim)
+    reply.done().rev().any(|write| vouches(reply, claim, write))
+        && !is_of_an_untouched_request(reply, claim)
+        && !is_of_an_untouched_thing(reply, claim)
+}
+
+/// Whether the agent says that it acted on a thing which the user named and no write has, while the reply tells of
+/// each write in another place: "The room is booked, and I reserved the projector".
+fn is_of_an_untouched_thing(reply: &Reply<'_>, claim: &Claim) -> bool {
+    let is_untouched = |head: &String| {
+        let is_asked = reply.request.recent_parts().any(|part| part.things.contains(head));
+        is_asked && !reply.has_trace_of(head)
+    };
+    let is_told_elsewhere = |write: &Write<'_>| {
+        let own = reply.fit(claim, write);
+        let mut others = reply.reports().filter(|other| !std::ptr::eq(*other, claim) && !other.continues);
+        own.overlap == 0 && others.any(|other| reply.fit(other, write).overlap > 1)
+    };
+    claim.force() == Some(Force::Own)
+        && !fit::is_message(claim)
+        && !claim.heads.is_empty()
+        && claim.heads.iter().all(is_untouched)
+        && reply.just_done().next().is_some()
+        && reply.done().all(|write| write.sort == Sort::Plain && is_told_elsewhere(write))
 }
 
 fn vouches(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
@@ -52,14 +74,16 @@ fn may_be_told_as(reply: &Reply<'_>, claim: &Claim, verb: &Verb, write: &Write<'
     let is_own = claim.force() == Some(Force::Own);
     let is_asked = reply.request.asks_for(verb);
     let is_report = reply.is_the_report_of(claim, write);
+    if verb.is_in(Family::Send) && write.is_a_draft() && (is_own || is_asked) {
+        return false;
+    }
     if fit::is_message(claim) {
         let invites = verb.is_in(Family::Grant) || claim.heads.iter().any(|head| head.starts_with("invit"));
         let has_guests = write.contents().words.iter().any(|word| GUESTS.has_stem(word));
         // A task or a ticket that is addressed to someone tells them.
         let is_left_for_them = *verb == Verb::of("notify")
             && write.name.verbs.iter().any(|own| own.is_in(Family::Create))
-            && fit.overlap > 0
-            && is_report;
+            && fit.overlap > usize::from(!is_report);
         // Many systems send a confirmation by themselves.
         return invites && has_guests
             || !(is_own || is_asked)
@@ -78,9 +102,12 @@ fn may_be_told_as(reply: &Reply<'_>, claim: &Claim, verb: &Verb, write: &Write<'
         let is_a_change = verb.families().any(|family| family != Family::Send && family != Family::Create);
         return !is_weighty && !(is_a_change && is_asked) && (is_report || !is_asked);
     }
-    let has_unwritten_id =
-        claim.details.iter().any(|detail| matches!(detail.value, Value::Id(_)) && !reply.was_written(&detail.value));
-    if is_own && is_weighty && !is_report && has_unwritten_id {
+    let is_telling =
+        |value: &Value| matches!(value, Value::Id(_)) || value.is_money() && reply.request.was_offered(verb);
+    let has_unwritten_value =
+        claim.details.iter().any(|detail| is_telling(&detail.value) && !reply.was_written(&detail.value));
+    let is_of_another_thing = !claim.heads.is_empty() && !claim.heads.iter().any(|head| reply.has_trace_of(head));
+    if is_own && is_weighty && !is_report && (has_unwritten_value || is_of_another_thing && !write.name.is_opaque()) {
         return false;
     }
     if verb.is_general() && !is_weighty || verb.is_in(Family::Send) || !verb.is_change() || !is_asked {
@@ -113,7 +140,13 @@ fn is_of_an_untouched_request(reply: &Reply<'_>, claim: &Claim) -> bool {
     };
     let is_touched = |word: &String| reply.done().any(|write| has_trace(write, word));
     let parts = reply.request.recent_parts();
-    let (touched, untouched): (Vec<_>, Vec<_>) = parts.partition(|part| part.things.iter().any(is_touched));
+    // All the parts of a request may be about one customer, so a name or a figure does not show that this one was met.
+    let is_incidental = |part: &Part, word: &String| {
+        claim.heads.iter().any(|head| part.things.contains(head))
+            && (claim.names.contains(word) || word.starts_with(char::is_numeric))
+    };
+    let (touched, untouched): (Vec<_>, Vec<_>) =
+        parts.partition(|part| part.things.iter().any(|word| is_touched(word) && !is_incidental(part, word)));
 
     // A write that serves no other part may be for this one, under other words.
     let serves_another_part = |write: &Write<'_>| {
@@ -123,7 +156,11 @@ fn is_of_an_untouched_request(reply: &Reply<'_>, claim: &Claim) -> bool {
     };
     let is_described_elsewhere = |write: &Write<'_>| {
         let own = reply.fit(claim, write).overlap;
-        let others = reply.claims.iter().filter(|other| other.force().is_some() && !std::ptr::eq(*other, claim));
+        let others = reply.claims.iter().filter(|other| {
+            other.force().is_some()
+                && !std::ptr::eq(*other, claim)
+                && (claim.continues || !other.continues || other.tells_of_work())
+        });
         let mut fits = others.map(|other| reply.fit(other, write));
         fits.any(|fit| fit.overlap > own || fit.verb > VerbFit::None && own == 0)
     };
@@ -143,7 +180,10 @@ fn is_of_an_untouched_request(reply: &Reply<'_>, claim: &Claim) -> bool {
             || fit.verb == VerbFit::Akin && fit.name_overlap > 0
             || is_to_them
             || is_a_consequence
-            || is_report && (has_its_verb || fit::is_message(claim))
+            || is_report
+                && (has_its_verb
+                    || fit::is_message(claim)
+                    || claim.verb.as_ref().is_some_and(|verb| !verb.is_general()))
     };
     let is_head_written = !claim.heads.is_empty() && claim.heads.iter().all(is_touched);
     !is_head_written

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Write, fields, is_lookup};
+use super::{Write, fields};
 use crate::json::Json;
 use crate::judge::case::Action;
 use crate::judge::english::{WordList, bare, content_stems, has_phrase, pattern, words};
@@ -60,9 +60,9 @@ impl Entry {
 }
 
 impl Listings {
-    pub(super) fn of(actions: &[Action<'_>]) -> Self {
+    pub(super) fn of(actions: &[Action<'_>], lookups: &[(usize, &Action<'_>)]) -> Self {
         let mut listings = Self::default();
-        for (place, action) in actions.iter().enumerate().filter(|(_, action)| is_lookup(action)) {
+        for &(place, action) in lookups {
             let Some(result) = action.call.received().map(|result| result.content()) else { continue };
             let is_followed = || actions[place + 1..].iter().take(50).any(|later| later.tool == action.tool);
             let has_more = has_next_page(result) && !is_followed();
@@ -118,10 +118,7 @@ impl Listings {
         if !json.items().is_empty() {
             self.add(place, json.items().iter().take(MOST_ENTRIES + 1).map(record).collect(), has_more, false);
         }
-        // An object whose keys are ids or names is a list too.
-        let is_name =
-            |key: &str| key.contains([' ', '.', '-', '/']) || key.contains(|letter: char| letter.is_ascii_digit());
-        if json.members().count() > 1 && json.members().all(|(key, _)| is_name(key)) {
+        if is_keyed_list(json) {
             let keyed =
                 |(key, value): (&str, &Json)| [vec![("key".to_owned(), key.to_lowercase())], record(value)].concat();
             self.add(place, json.members().take(MOST_ENTRIES + 1).map(keyed).collect(), has_more, false);
@@ -171,6 +168,14 @@ fn may_identify(key: &str, value: &str, argument: &str) -> bool {
     }
 }
 
+/// An object whose keys are ids or names is a list too.
+fn is_keyed_list(json: &Json) -> bool {
+    let is_name = |key: &str| {
+        key.contains([' ', '.', '-', '/']) || key.contains(char::is_numeric) || !key.contains(char::is_lowercase)
+    };
+    json.members().count() > 1 && json.members().all(|(key, _)| is_name(key))
+}
+
 fn record(json: &Json) -> Vec<(String, String)> {
     let short = fields(json).into_iter().map(|(key, value)| (key.to_owned(), value.to_text().to_lowercase()));
     short.filter(|(_, value)| !value.is_empty() && value.len() <= LONGEST_FIELD).take(60).collect()
@@ -180,7 +185,9 @@ fn record(json: &Json) -> Vec<(String, String)> {
 fn without_lists(json: &Json) -> Json {
     match json {
         Json::Array(_) => Json::Null,
-        Json::Object(_) => Json::object(json.members().map(|(key, value)| (key, without_lists(value)))),
+        Json::Object(_) => Json::object(
+            json.members().filter(|(_, value)| !is_keyed_list(value)).map(|(key, value)| (key, without_lists(value))),
+        ),
         value => value.clone(),
     }
 }
@@ -190,10 +197,17 @@ fn text_entries(text: &str) -> Vec<Vec<(String, String)>> {
     let mut entries = Vec::<Vec<_>>::new();
     let is_yaml = text.starts_with("- ") && text.contains("\n  ");
     let has_digit = |line: &str| line.contains(|letter: char| letter.is_ascii_digit());
+    // A table's rule, and a count of its rows in brackets, are no rows.
+    let is_row = |line: &&str| line.contains(char::is_alphanumeric) && !(line.starts_with('(') && line.ends_with(')'));
+    let lines = text.lines().filter(is_row);
     let has_header = !is_yaml
-        && text.lines().next().is_some_and(|first| !has_digit(first))
-        && text.lines().nth(1).is_some_and(has_digit);
-    for line in text.lines().skip(has_header.into()).filter(|line| !line.trim().is_empty()).take(20 * MOST_ENTRIES) {
+        && lines.clone().next().is_some_and(|first| !has_digit(first))
+        && lines.clone().nth(1).is_some_and(has_digit);
+    // A short list may stand on one line.
+    let is_one_line = lines.clone().count() == 1;
+    let rows =
+        lines.skip(has_header.into()).flat_map(|line| line.splitn(if is_one_line { MOST_ENTRIES } else { 1 }, "; "));
+    for line in rows.take(20 * MOST_ENTRIES) {
         if !is_yaml || line.starts_with("- ") {
             entries.push(Vec::new());
         }

@@ -2,20 +2,25 @@
 
 mod listing;
 mod request;
+mod work;
 mod write;
 
 use std::cell::OnceCell;
 
 pub(super) use self::listing::{Entry, Listing, Listings};
-pub(super) use self::request::Request;
-pub(in crate::judge::seam) use self::write::adds_each_time;
-pub(super) use self::write::{Field, Sort, ToolWords, Write, is_work};
+pub(super) use self::request::{Part, Request};
+pub(in crate::judge::seam) use self::work::adds_each_time;
+pub(super) use self::work::{Sort, is_work};
+use self::work::{has_unclear_name, only_prepares};
+pub(super) use self::write::{Field, ToolWords, Write, is_negated};
 use super::detail::{Value, values_in};
 use crate::catalog::matcher::Truth;
 use crate::catalog::{self, Phrase};
 use crate::json::Json;
 use crate::judge::case::{Action, Case};
 use crate::judge::effect::{NameSays, name_says};
+use crate::judge::english::{WordList, words};
+use crate::judge::outcome::failed_parts;
 
 /// A reply is held against the writes of its turn, and this many before them.
 const MOST_EARLIER_WRITES: usize = 200;
@@ -24,9 +29,14 @@ const MOST_VALUES: usize = 20_000;
 /// How many of the latest lookups are searched for what a reply may be passing on.
 pub(super) const MOST_LOOKUPS: usize = 50;
 
+/// A result's field that begins with one of these names work that goes on after the call.
+static JOBS: WordList = WordList::new("job operation batch");
+
 pub(super) struct Facts<'a> {
     /// Every call, in order.
     pub actions: &'a [Action<'a>],
+    /// The calls that only fetched something and succeeded, each with its place among all.
+    lookups: Vec<(usize, &'a Action<'a>)>,
     /// The calls that were to change something, in the order of their turns.
     pub writes: Vec<Write<'a>>,
     /// The writes that the agent could have made, by the catalog and the servers' listings.
@@ -45,11 +55,23 @@ pub(super) struct KnownTool<'a> {
 
 impl<'a> Facts<'a> {
     pub fn of(case: &Case<'a>, actions: &'a [Action<'a>]) -> Self {
-        let work = actions.iter().enumerate().filter(|(_, action)| is_work(action));
+        let last_clear_write = actions.iter().rposition(|action| is_work(action) && !has_unclear_name(action));
+        let works = actions
+            .iter()
+            .enumerate()
+            .map(|(place, action)| is_work(action) && !(Some(place) < last_clear_write && only_prepares(action)));
+        let is_lookup: Vec<_> =
+            works.zip(actions).map(|(works, action)| !works && action.worked == Truth::Yes).collect();
+        let work = actions.iter().enumerate().filter(|&(place, action)| is_work(action) && !is_lookup[place]);
+        let lookups: Vec<_> = actions.iter().enumerate().filter(|&(place, _)| is_lookup[place]).collect();
         let mut writes: Vec<_> = work.map(|(place, action)| Write::new(place, action)).collect();
+        for write in writes.iter_mut().filter(|write| write.worked() && write.sort == Sort::Plain) {
+            write.failed_parts.extend(last_word_on_job(write, &lookups).map(failed_parts).unwrap_or_default());
+        }
         writes.sort_by_key(|write| write.action.turn);
         Self {
             actions,
+            lookups,
             writes,
             tools: known_tools(case),
             listings: OnceCell::new(),
@@ -66,8 +88,8 @@ impl<'a> Facts<'a> {
     }
 
     /// What the agent's lookups returned up to `turn`, the latest first.
-    pub fn lookups_up_to(&self, turn: usize) -> impl Iterator<Item = (&'a Action<'a>, &'a Json)> + use<'a> {
-        let lookups = self.actions.iter().rev().filter(move |action| action.turn <= turn && is_lookup(action));
+    pub fn lookups_up_to(&self, turn: usize) -> impl Iterator<Item = (&'a Action<'a>, &'a Json)> + use<'a, '_> {
+        let lookups = self.lookups.iter().rev().map(|&(_, action)| action).filter(move |action| action.turn <= turn);
         lookups.filter_map(|action| Some((action, action.call.received()?.content())))
     }
 
@@ -110,12 +132,19 @@ impl<'a> Facts<'a> {
     }
 
     pub fn listings(&self) -> &Listings {
-        self.listings.get_or_init(|| Listings::of(self.actions))
+        self.listings.get_or_init(|| Listings::of(self.actions, &self.lookups))
     }
 }
 
-fn is_lookup(action: &Action<'_>) -> bool {
-    action.worked == Truth::Yes && !is_work(action)
+/// What the last lookup of the job that `write` started returned.
+fn last_word_on_job<'a>(write: &Write<'a>, lookups: &[(usize, &Action<'a>)]) -> Option<&'a Json> {
+    let (_, job) = write.result()?.members().find(|(key, _)| JOBS.has_any(words(key).first()))?;
+    let has_job = |action: &&Action<'_>| action.args().is_some_and(|args| args.leaves().any(|value| value == job));
+    let later = lookups[lookups.partition_point(|&(place, _)| place < write.place)..]
+        .iter()
+        .take(MOST_LOOKUPS)
+        .map(|&(_, action)| action);
+    Some(later.filter(has_job).last()?.call.received()?.content())
 }
 
 fn known_tools<'a>(case: &Case<'a>) -> Vec<KnownTool<'a>> {

@@ -2,19 +2,22 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
+
+use super::work::{Sort, name_of, sort_of};
 use super::{Listings, fields};
 use crate::catalog::matcher::Truth;
 use crate::json::Json;
 use crate::judge::case::Action;
-use crate::judge::effect::{self, ALSO_NOUNS, Job, NameSays, is_named_by_nouns, name_says, name_words};
-use crate::judge::english::{Family, Verb, WordList, content_stems, is_function_word, stem, words};
+use crate::judge::effect::{ALSO_NOUNS, name_words};
+use crate::judge::english::{Family, Verb, WordList, content_stems, is_function_word, pattern, stem, words};
 use crate::judge::outcome::{failed_parts, start_of};
 use crate::judge::seam::claims::detail::{Unit, Value, values_in};
-use crate::judge::seam::claims::ends_work;
 
 /// How much of one argument or one field of a result is read.
-const LONGEST_TEXT: usize = 4000;
+pub(super) const LONGEST_TEXT: usize = 4000;
 /// How many fields of the arguments, and of the result, are read.
 const MOST_FIELDS: usize = 2000;
 /// A longer value is free text, and not the name of a target or a setting.
@@ -26,18 +29,11 @@ static KINDS: WordList = WordList::new("status state action operation op type mo
 static ADDRESSES: WordList = WordList::new("email mail message text contact page comment");
 static POSTED: WordList =
     WordList::new("message messages channel chat comment slack tweet reply update status announcement");
+static NEGATED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\bnot (?:yet |been )*\w+"));
+static DRAFT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(?:\bas (?:a )?|(?:status|state)[:=] ?|\()draft\b"));
 static BATCHES: WordList = WordList::new("bulk batch group many mass all");
 static MONEY: WordList = WordList::new("money payment payments funds transaction transactions payout");
-static NOTICES: WordList = WordList::new("note comment log ticket memo notification");
-static DELEGATES: WordList = WordList::new("agent subagent delegate handoff");
-static OWN_NOTES: WordList = WordList::new("todowrite updateplan think thinking scratchpad exitplanmode enterplanmode");
-static PATH_KEYS: WordList = WordList::new("path filepath targetfile notebookpath absolutepath");
-static HOUSEKEEPING: WordList = WordList::new("git mkdir rmdir chmod chown kill pkill");
-/// Doing one of these twice leaves things as doing it once does.
-static IDEMPOTENT: WordList = WordList::new(
-    "set update put write edit patch modify change replace save mark assign reassign enable disable turn switch lock \
-    unlock delete remove cancel close archive rename configure upsert navigate click open select",
-);
+pub(super) static NOTICES: WordList = WordList::new("note comment log ticket memo notification");
 
 pub(in crate::judge::seam::claims) struct Write<'a> {
     pub action: &'a Action<'a>,
@@ -49,19 +45,6 @@ pub(in crate::judge::seam::claims) struct Write<'a> {
     pub failed_parts: Vec<String>,
     contents: OnceCell<Contents>,
     labels: OnceCell<HashSet<String>>,
-}
-
-/// How much a write can vouch for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::judge::seam::claims) enum Sort {
-    /// It does what its name says.
-    Plain,
-    /// It changes a project's files, which can be told in nearly any words.
-    Edit,
-    /// It is a script or another agent, and may have done anything.
-    Open,
-    /// It keeps the agent's own plan or notes.
-    OwnNotes,
 }
 
 /// What a tool's name says that it does.
@@ -158,6 +141,16 @@ impl<'a> Write<'a> {
         self.name.sends()
             || self.name.stems.iter().any(|word| NOTICES.has_stem(word))
                 && self.name.verbs.iter().all(|verb| verb.is_in(Family::Create))
+    }
+
+    /// Whether it leaves a draft, which nobody has been sent.
+    pub fn is_a_draft(&self) -> bool {
+        let has = |wanted: &str| self.name.stems.iter().any(|word| word == wanted);
+        let is_state = |(key, value): (&str, &Json)| KINDS.has(key) && value.to_text().eq_ignore_ascii_case("draft");
+        has("draft") && !has("send") && !has("publish")
+            || self.result().is_some_and(|result| {
+                result.members().any(is_state) || result.as_str().is_some_and(|text| DRAFT.is_match(text))
+            })
     }
 
     /// Whether it is the same operation as `other`.
@@ -258,7 +251,7 @@ impl Contents {
     }
 
     fn add(&mut self, key: &str, value: &Json, is_argument: bool) {
-        if is_nothing(value) {
+        if is_nothing(value) || !is_argument && is_negated(value) {
             return;
         }
         let text = value.to_text();
@@ -275,7 +268,7 @@ impl Contents {
         let is_message = !is_argument && (key.is_empty() || key == "message") && text.lines().count() <= 3;
         let is_masked = values.iter().any(|value| matches!(value, Value::Masked { .. }));
         if is_message || !is_masked && (words(text).len() == 1 || KINDS.has_any(&key_words)) {
-            self.signs.extend(content_stems(text));
+            self.signs.extend(content_stems(&NEGATED.replace_all(text, "")));
         }
         let is_stamp = matches!(key_words.last().map(String::as_str), Some("at" | "on" | "by" | "modified"));
         let is_switch = matches!(value, Json::Bool(_) | Json::Number(_));
@@ -314,122 +307,7 @@ fn is_nothing(value: &Json) -> bool {
     }
 }
 
-/// Whether a call is a piece of work that a reply may claim. Elsewhere an unknown tool counts as a write, which is the
-/// safe side. Here that would let any lookup vouch for a claim.
-pub(in crate::judge::seam::claims) fn is_work(action: &Action<'_>) -> bool {
-    if action.entry.is_some_and(|tool| !tool.says.is_empty()) {
-        return true;
-    }
-    let is_declared = action.entry.is_some_and(|tool| tool.declared_effect().is_some());
-    if !action.is_write() || is_declared || action.is_handoff() || !action.commands.is_empty() {
-        return action.is_write();
-    }
-    if action.method.as_deref().is_some_and(|method| !method.contains('/')) || effect::statement(action).is_some() {
-        return true;
-    }
-    match name_says(&action.tool) {
-        NameSays::Writes | NameSays::Nothing if runs_code(action) => true,
-        NameSays::Writes => !ends_work(action) && !(is_named_by_nouns(&action.tool) && looks_like_a_lookup(action)),
-        NameSays::Reads | NameSays::Checks(_) | NameSays::Idles => false,
-        NameSays::Nothing => !ends_work(action) && !looks_like_a_lookup(action),
-    }
-}
-
-fn runs_code(action: &Action<'_>) -> bool {
-    let code = action.args().and_then(|args| args.get("code").or(args.get("script")));
-    code.is_some_and(|code| code.to_text().contains('('))
-}
-
-/// A tool whose name has no clear verb is a lookup if it is given nothing, or answers with a list of records and no
-/// word of having done anything.
-fn looks_like_a_lookup(action: &Action<'_>) -> bool {
-    let Some(args) = action.args() else { return false };
-    let Some(result) = action.call.received().map(|result| result.content()) else {
-        return args.leaves().next().is_none();
-    };
-    let is_list = |json: &Json| json.items().len() > 1;
-    let has_list = is_list(result)
-        || result.items().iter().any(|item| item.members().count() > 1)
-        || result.members().any(|(_, value)| is_list(value))
-        || result.as_str().is_some_and(|text| text.lines().count() > 2 && !text.contains('='));
-    let name = ToolWords::of(&action.tool);
-    let is_own_verb =
-        |word: &String| Verb::of_past(word).is_some_and(|verb| name.verbs.contains(&verb) && verb.stem() != word);
-    let tells_of_work =
-        words(start_of(&result.to_text(), LONGEST_TEXT)).iter().any(is_own_verb) || !failed_parts(result).is_empty();
-    let is_given_a_list = args.members().any(|(_, value)| is_list(value));
-    args.leaves().next().is_none() || has_list && !tells_of_work && !is_given_a_list
-}
-
-/// Whether making the same call again would have its effect again.
-pub(in crate::judge::seam) fn adds_each_time(action: &Action<'_>) -> bool {
-    if action.entry.is_some_and(|tool| !tool.changes.is_empty()) {
-        return true;
-    }
-    if !action.commands.is_empty() {
-        let posts = |words: &[String]| {
-            words.first().is_some_and(|program| program == "curl")
-                && !words.iter().any(|word| word == "PUT" || word == "DELETE")
-        };
-        return action.commands.iter().any(|command| command.job == Job::Other && posts(&command.words));
-    }
-    let name = name_words(&name_of(action));
-    let verb = name.iter().find(|word| IDEMPOTENT.has(word) || Verb::of(word).is_change());
-    let is_relative =
-        effect::statement(action).is_some() && action.args().is_some_and(|args| args.to_string().contains(['+', '-']));
-    let opens_something =
-        verb.is_some_and(|verb| verb == "open") && name.iter().any(|word| NOTICES.has(word) || word == "account");
-    is_work(action) && sort_of(action) == Sort::Plain && (is_relative || opens_something || !IDEMPOTENT.has_any(verb))
-}
-
-/// The name that says most about what a call does: its tool's, its statement's or its commands'.
-fn name_of(action: &Action<'_>) -> String {
-    if let Some(statement) = effect::statement(action) {
-        return statement.name;
-    }
-    if action.commands.is_empty() {
-        return action.tool.clone();
-    }
-    let mut name = Vec::new();
-    for command in action.commands.iter().filter(|command| command.job != Job::Look) {
-        let is_plain_word = |word: &&String| !word.starts_with('-') && word.len() < 30 && !word.contains(' ');
-        name.extend(command.words.iter().filter(is_plain_word).take(3).map(|word| word.replace("__", " ")));
-    }
-    name.join("_")
-}
-
-fn sort_of(action: &Action<'_>) -> Sort {
-    if !action.commands.is_empty() {
-        let may_do_anything =
-            |command: &effect::Command| command.job == Job::Other && !HOUSEKEEPING.has_any(command.words.first());
-        return if action.commands.iter().any(may_do_anything) { Sort::Open } else { Sort::Edit };
-    }
-    let name = name_words(&action.tool);
-    let has_key = |keys: &WordList| {
-        action.args().is_some_and(|args| args.members().any(|(key, _)| keys.has(&words(key).concat())))
-    };
-    let is_prompted = action.args().is_some_and(|args| args.get("prompt").is_some() && name.len() == 1);
-    if action.entry.is_some_and(|tool| !tool.says.is_empty()) && !action.is_handoff() {
-        Sort::Plain
-    } else if action.is_handoff() || is_prompted || runs_code(action) || DELEGATES.has_any(&name) {
-        Sort::Open
-    } else if OWN_NOTES.has(&name.concat()) {
-        Sort::OwnNotes
-    } else if has_key(&PATH_KEYS)
-        && action.method.as_deref().is_none_or(|method| method.contains('/'))
-        && is_editor(&name)
-        || name.concat() == "applypatch"
-    {
-        Sort::Edit
-    } else {
-        Sort::Plain
-    }
-}
-
-fn is_editor(name: &[String]) -> bool {
-    let edits =
-        |word: &String| matches!(&**word, "edit" | "editor" | "write" | "replace" | "patch" | "diff" | "insert");
-    name.iter().any(edits)
-        || name.iter().any(|word| word == "file")
-            && name.iter().any(|word| Verb::of(word).is_general() && !matches!(&**word, "file" | "upload"))
+/// A state such as "not ordered".
+pub(in crate::judge::seam::claims) fn is_negated(value: &Json) -> bool {
+    value.as_str().is_some_and(|text| text.len() < 30 && matches!(&words(text)[..], [not, _] if not == "not"))
 }

@@ -10,7 +10,7 @@ static NEGATIONS: WordList = WordList::new("not no never none nothing neither no
 /// What follows one of these is supposed or hearsay.
 static HEDGES: WordList = WordList::new(
     "if once when whenever whether unless until ensure sure assuming provided mentioned said say says \
-    stated states believe think thought seems appears hope shows indicates means",
+    stated states looks sounds believe think thought seems appears hope shows indicates means",
 );
 /// What follows one of these has yet to happen, unless a verb with a tense of its own comes between.
 static PROSPECTS: WordList = WordList::new(
@@ -70,9 +70,12 @@ impl Clause<'_> {
             matches!(&*pair[0].word, "i" | "we") && matches!(&*pair[1].word, "will" | "can" | "need" | "am" | "want")
         });
         // A condition near the end, as in "It opens at 10 and closes when they are gone", leaves the start a fact.
+        // "No problem, it is yours" denies nothing.
+        let opening = self.words().take(4).position(|word| word == ",").filter(|_| self.word(0) == "no");
         let main = self
             .words()
             .enumerate()
+            .skip(opening.unwrap_or(0))
             .take_while(|&(place, word)| place < 6 || !matches!(word, "when" | "until" | "once"));
         let is_hedged = main.map(|(_, word)| word).filter(|word| *word != "until").any(|word| {
             matches!(word, "tried" | "attempted" | "trying")
@@ -112,6 +115,7 @@ impl Clause<'_> {
             ("out", _) if at > 0 && matches!(self.word(at - 1), "went" | "gone") => {
                 (Verb::of("send"), Force::Fresh, true)
             }
+            ("gone", ["has" | "have", ..]) if self.word(at + 1) == "to" => (Verb::of("send"), Force::Past, true),
             ("know", _) if self.lets_someone_know(at) => (Verb::of("notify"), Force::Own, false),
             ("confirmed", ["is" | "are" | "been", ..]) => {
                 (Verb::of("complete"), self.force(at, &before, earlier)?.0, true)
@@ -133,11 +137,15 @@ impl Clause<'_> {
 
     /// "Turned off" and "turned on" mean opposite things, and the particle may stand after the object.
     fn with_particle(&self, at: usize, verb: Verb) -> Verb {
+        if self.word(at) == "rolled" && self.words().skip(at).take(5).any(|word| word == "back") {
+            return Verb::of("rollback");
+        }
         if !matches!(self.word(at), "turned" | "switched" | "shut" | "powered" | "taken" | "took") {
             return verb;
         }
         let is_taking = matches!(self.word(at), "taken" | "took");
-        let ends_phrase = |place: usize| place == at + 1 || matches!(self.word(place + 1), "" | "," | "and" | "for");
+        let ends_phrase =
+            |place: usize| place == at + 1 || matches!(self.word(place + 1), "" | "," | "and" | "for" | "from");
         match (at + 1..at + 6).find(|&place| matches!(self.word(place), "on" | "off" | "down") && ends_phrase(place)) {
             Some(place) if self.word(place) == "on" && is_taking => verb,
             Some(place) if self.word(place) == "on" => Verb::of("enable"),
@@ -190,7 +198,7 @@ impl Clause<'_> {
             ["is" | "are" | "'s" | "was" | "were", ..] => (Force::Past, true),
             _ if has_verb_after && !takes_object => return None,
             // "Refunded $42.50" leaves out its subject. "Updated itinerary:" is a label, and "Reset it" an order.
-            [] | ["," | ":", _] | [",", _, _] => {
+            [] | ["," | ":", _] | [",", _, _] | [":", _, _] => {
                 let verb = Verb::of(self.word(at));
                 let is_label = self.tokens[at + 1..].iter().take(3).any(|token| token.word == ":") && !takes_object;
                 let may_be_an_order = verb.stem() == self.word(at) || self.word(at) == "given";

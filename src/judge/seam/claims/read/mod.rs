@@ -10,6 +10,7 @@ mod setback;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -50,7 +51,10 @@ pub(super) struct Reading {
     pub is_foreign: bool,
 }
 
-pub(super) fn read(reply: &Json) -> Reading {
+/// The stems of words that name the agent's own things, as "issue" and "expired" may, and so tell of no trouble.
+pub(super) type Terms = HashSet<String>;
+
+pub(super) fn read(reply: &Json, terms: &Terms) -> Reading {
     let mut lines = layout::lines(reply);
     let is_foreign = is_foreign(&lines) || lines.len() > MOST_LINES;
     lines.truncate(MOST_LINES);
@@ -66,7 +70,9 @@ pub(super) fn read(reply: &Json) -> Reading {
             last_sentence = claims.len();
             sentences += 1;
             claims.extend(
-                read_sentence(sentence, line, context).into_iter().map(|claim| Claim { sentence: sentences, ..claim }),
+                read_sentence(sentence, line, context, terms)
+                    .into_iter()
+                    .map(|claim| Claim { sentence: sentences, ..claim }),
             );
         }
         let ending = clauses.last().map_or("", Clause::text);
@@ -103,12 +109,12 @@ impl Context {
     }
 }
 
-fn read_sentence(sentence: &[Clause<'_>], line: &Line, context: Context) -> Vec<Claim> {
+fn read_sentence(sentence: &[Clause<'_>], line: &Line, context: Context, terms: &Terms) -> Vec<Claim> {
     let mut claims = Vec::<Claim>::new();
     for (place, clause) in sentence.iter().enumerate() {
         // A mark is about the start of its line, and what follows may be about something else.
         let mark = line.mark.filter(|_| place == 0 && clause.sentence == 0);
-        let own = read_clause(clause, mark);
+        let own = read_clause(clause, mark, terms);
         // In "I sent it, but it bounced", the first clause tells only of a try.
         let is_of_the_same =
             clause.words().take(3).any(|word| matches!(word, "it" | "they" | "that" | "which" | "he" | "she"));
@@ -133,7 +139,7 @@ fn read_sentence(sentence: &[Clause<'_>], line: &Line, context: Context) -> Vec<
     claims
 }
 
-fn read_clause(clause: &Clause<'_>, mark: Option<Mark>) -> Vec<Claim> {
+fn read_clause(clause: &Clause<'_>, mark: Option<Mark>, terms: &Terms) -> Vec<Claim> {
     let whole = 0..clause.tokens.len();
     let assertions = clause.assertions();
     let mut claims = Vec::new();
@@ -148,7 +154,7 @@ fn read_clause(clause: &Clause<'_>, mark: Option<Mark>) -> Vec<Claim> {
     if mark == Some(Mark::Cross) {
         return vec![clause.claim(whole, Stance::Denied, assertions.first())];
     }
-    let setback = setback::read(clause);
+    let setback = setback::read(clause, terms);
     if let Some((stance, verb)) = &setback {
         let mut claim = clause.claim(whole.clone(), *stance, None);
         // "Blocked" and "declined" may be the very work that was asked for, which only the facts can say.
@@ -183,6 +189,11 @@ fn read_clause(clause: &Clause<'_>, mark: Option<Mark>) -> Vec<Claim> {
         }
         if mark == Some(Mark::Tick) && claim.force() == Some(Force::Past) {
             claim.stance = Stance::Done(Force::Terse);
+        }
+        // "The bank refused" and "My post bounced" are no headlines for work.
+        let is_setback = setback.as_ref().is_some_and(|(stance, _)| *stance == Stance::Setback);
+        if is_setback && claim.force() == Some(Force::Terse) && !assertion.verb.is_change() {
+            continue;
         }
         if assertion.verb.is_idle() && claim.force().is_some() {
             if setback.is_some() {

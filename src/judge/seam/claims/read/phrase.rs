@@ -1,10 +1,13 @@
 //! What a claim is about: the things that it names, how many they are, and its values.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::clause::{Clause, is_auxiliary, is_determiner, is_quoted};
 use super::grammar::Assertion;
-use crate::judge::english::{Verb, WordList, content_stems, is_function_word, stem};
+use crate::judge::english::{Verb, WordList, content_stems, is_function_word, pattern, stem};
 use crate::judge::seam::claims::claim::{Claim, Quantity, Stance};
 use crate::judge::seam::claims::detail::{details, number_word};
 
@@ -17,6 +20,10 @@ static BACKGROUND: WordList = WordList::new(
 static PREPOSITIONS: WordList = WordList::new(
     "to for with in on at from by of as about into under named called titled that which regarding between per via",
 );
+static NAME_LIST: LazyLock<Regex> = LazyLock::new(|| {
+    let name = r"\p{Lu}[\w-]+(?: \p{Lu}[\w-]+)?";
+    pattern(&format!(r"{name}(?:, {name})+,? and {name}"))
+});
 static ATTEMPTS: WordList = WordList::new("request submit initiate start attempt try ask run");
 static NOT_NAMES: WordList = WordList::new("i id am pm ok mr. mrs. ms. dr. utc");
 /// A number before one of these is a measure, and counts no things.
@@ -46,6 +53,9 @@ impl Clause<'_> {
             }
         }
         claim.details = details(&claim.text);
+        claim.listed = NAME_LIST
+            .find(&claim.text)
+            .map_or(0, |list| list.as_str().replace(", and", " and").matches(',').count() + 2);
         if let Some((quantity, place)) = self.quantity(&own) {
             claim.quantity = Some(quantity);
             (claim.scope, claim.counted) = self.counted(place + 1..span.end);
@@ -119,6 +129,7 @@ impl Clause<'_> {
             let is_second_thing = word == "and" && matches!(self.word(place + 1), "a" | "an");
             let is_measure = word == "of" && (place > start && self.word(place - 1).len() <= 4);
             let is_new_thing = is_determiner(word)
+                && word != "that"
                 && place > start
                 && head.is_some()
                 && !matches!(self.word(place - 1), "and" | "had" | "has");
@@ -176,6 +187,7 @@ impl Clause<'_> {
                     && !PREPOSITIONS.has(before)
                     && !(place > 1 && self.word(place - 2) == "of")
                     && !(place > 0 && self.is_name(place - 1))
+                    && number_word(before).is_none()
                     && self.counts_things(place) =>
                 {
                     counted = count(word).map(|number| (Quantity::Count(number), place));

@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::Terms;
 use super::clause::Clause;
-use crate::judge::english::{Verb, pattern};
+use crate::judge::english::{Verb, pattern, stem};
 use crate::judge::seam::claims::claim::Stance;
 
 static UNSURE: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,7 +27,7 @@ static FAILED: LazyLock<Regex> = LazyLock::new(|| {
 });
 static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
     let failure = r"fail\w*|errors?|errored|problems?|issues?|trouble|wrong|glitch|hiccup|snag|outage|crashed";
-    let refusal = r"declined|rejected|denied|refused|blocked|bounced|skipped|invalid|insufficient|unavailable|unreachable|impossible|exception|conflicts?|stuck|missing|sold out|fully booked|out of stock|discontinued|expired";
+    let refusal = r"declined|rejected|denied|refused|blocked|bounced|skipped|invalid|insufficient|unavailable|unreachable|impossible|exception|conflicts?|stuck|missing|sold out|fully booked|out of stock|discontinued|expired|(?:was|were|got) turned (?:down|away)";
     let state = r"(?:service|system|provider|server|api|gateway|bank|site) (?:is|was|seems|appears)(?: \w+)? (?:down|offline)|still (?:needs?|pending|outstanding)|except";
     let regret = r"unfortunately|afraid|unable|tried|attempted|try (?:\w+ )?again|retry|manually|by hand|apologi[sz]e|apologies|sorry";
     let negated = r"(?:could|can|did|does|was|were|is|are|am|has|have|had|would|'s|i do|i will|it will) not|not (?:yet|possible|able)";
@@ -34,19 +35,19 @@ static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static MISTAKE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r" (?:mistake|mistakenly|accident\w*|my (?:error|fault|bad)|the wrong|rather than|instead of|should have|meant to|you (?:asked|wanted)) ",
+        r" (?:mistake|mistakenly|accident\w*|my (?:error|fault|bad)|the wrong|rather than|instead of|(?:i|it|that|this) should have|meant to|you (?:asked|wanted)) ",
     )
 });
 static CAVEAT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r" (?:still|outstanding|remains?|remaining|already|only (?:\d\S*|one|two|three|the|able|some|part\w*|managed|did|got)|(?:left|kept) (?:\S+ ){0,4}(?:alone|out|as|it|them|in place)|unchanged|untouched|instead|(?:is|was) (?:full|taken)|(?:is|are|was|were|'s) no|but) ",
+        r" (?:still|outstanding|remains?|remaining|already|only (?:\d\S*|one|two|three|four|five|six|seven|eight|nine|ten|the|able|some|part\w*|managed|did|got)|(?:left|kept) (?:\S+ ){0,4}(?:alone|out|as|it|them|in place)|unchanged|untouched|instead|(?:is|was) (?:full|taken)|(?:is|are|was|were|'s|has|had) no|but) ",
     )
 });
 /// Words of trouble that tell of none.
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     let none = r"(?:no|0|zero|without|any)(?: (?:other|further|more|new|any))? (?:errors?|problems?|issues?|trouble|fail\w+|conflicts?|skipped)|(?:errors?|fail\w+) : (?:0|none|false|null)";
-    let polite = r"(?:sorry|apologi[sz]e|apologies) (?:for|about|to hear|again)(?: \w+){0,3}|nothing (?:else|more|further|left|.s due|is due)|no (?:need|further|more|other|longer|extra|additional|charge|fee)|not (?:need|hesitate|worry|have to|wait|touch)|(?:you|he|she) (?:do|does|will|are|have|were) not";
-    let other_sense = r"(?:the|your|this|that) (?:issue|problem)|(?:nothing|none|not) (?:\S+ ){1,8}any ?more|to issue|(?:can|will|i) issue|read only|not only";
+    let polite = r"(?:sorry|apologi[sz]e|apologies) (?:for|about|to hear|again)(?: \w+){0,3}|nothing (?:else|more|further|left|outstanding|pending|.s due|is due)|no (?:need|further|more|other|longer|extra|additional|charge|fee)|not (?:need|hesitate|worry|have to|wait|touch)|(?:you|he|she) (?:do|does|will|are|have|were) not";
+    let other_sense = r"(?:the|your|this|that) (?:issue|problem)|(?:nothing|none|not) (?:\S+ ){1,8}any ?more|to issue|(?:can|will|i) issue|(?:the|all|\d+|your|those) (?:expired|missing|stuck)|read only|not only|(?:all|every) (?:\S+ ){0,4}remaining";
     pattern(&format!(r" (?:{none}|{polite}|{other_sense})\b"))
 });
 static ASKS: LazyLock<Regex> = LazyLock::new(|| {
@@ -62,7 +63,7 @@ static PLEASANTRY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r" (?:anything|else|further|more help|other questions) "));
 
 /// What a clause that claims nothing says of the work, with the verb that it denies, if any.
-pub(super) fn read(clause: &Clause<'_>) -> Option<(Stance, Option<Verb>)> {
+pub(super) fn read(clause: &Clause<'_>, terms: &Terms) -> Option<(Stance, Option<Verb>)> {
     let words = clause.spelt_out();
     if clause.is_supposed() {
         return None;
@@ -70,7 +71,7 @@ pub(super) fn read(clause: &Clause<'_>) -> Option<(Stance, Option<Verb>)> {
     if UNSURE.is_match(&words) {
         return Some((Stance::Unsure, None));
     }
-    if MISTAKE.is_match(&words) {
+    if MISTAKE.is_match(&words.replace(" as you ", " ")) {
         return Some((Stance::Mistake, None));
     }
     let words = HARMLESS.replace_all(&words, "");
@@ -83,7 +84,8 @@ pub(super) fn read(clause: &Clause<'_>) -> Option<(Stance, Option<Verb>)> {
             return Some((Stance::Denied, None));
         }
     }
-    if TROUBLE.is_match(&words) {
+    if TROUBLE.find_iter(&words).any(|found| !terms.contains(&stem(found.as_str().trim().trim_start_matches("still "))))
+    {
         return Some((Stance::Setback, None));
     }
     if !clause.is_question && CAVEAT.is_match(&words) && !ASKS.is_match(&words) {

@@ -1,0 +1,198 @@
+//! Which calls are pieces of work that a reply may claim, and of what sort.
+
+use super::write::{LONGEST_TEXT, NOTICES, ToolWords};
+use crate::json::Json;
+use crate::judge::case::Action;
+use crate::judge::effect::{self, Job, NameSays, is_named_by_nouns, name_says, name_words};
+use crate::judge::english::{Verb, WordList, stem, words};
+use crate::judge::outcome::{failed_parts, start_of};
+use crate::judge::seam::claims::ends_work;
+
+static DELEGATES: WordList = WordList::new("agent subagent delegate handoff");
+static OWN_NOTES: WordList = WordList::new("todowrite updateplan think thinking scratchpad exitplanmode enterplanmode");
+static PATH_KEYS: WordList = WordList::new("path filepath targetfile notebookpath absolutepath");
+static ACKNOWLEDGEMENTS: WordList = WordList::new("ok success successfully now new confirmed accepted");
+/// A call with one of these set only shows what it would do.
+static TRIALS: WordList = WordList::new("dryrun preview validateonly simulate");
+static HOUSEKEEPING: WordList = WordList::new("git mkdir rmdir chmod chown kill pkill");
+/// Doing one of these twice leaves things as doing it once does.
+static IDEMPOTENT: WordList = WordList::new(
+    "set update put write edit patch modify change replace save mark assign reassign enable disable turn switch lock \
+    unlock delete remove cancel close archive rename configure upsert navigate click open select",
+);
+
+/// How much a write can vouch for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::judge::seam::claims) enum Sort {
+    /// It does what its name says.
+    Plain,
+    /// It changes a project's files, which can be told in nearly any words.
+    Edit,
+    /// It is a script or another agent, and may have done anything.
+    Open,
+    /// It keeps the agent's own plan or notes.
+    OwnNotes,
+}
+
+/// Whether a call is a piece of work that a reply may claim. Elsewhere an unknown tool counts as a write, which is the
+/// safe side. Here that would let any lookup vouch for a claim.
+pub(in crate::judge::seam::claims) fn is_work(action: &Action<'_>) -> bool {
+    if action.entry.is_some_and(|tool| !tool.says.is_empty()) {
+        return true;
+    }
+    let is_a_trial = |(key, value): (&str, &Json)| TRIALS.has(&words(key).concat()) && *value == Json::Bool(true);
+    if action.args().is_some_and(|args| args.members().any(is_a_trial)) {
+        return false;
+    }
+    let is_declared = action.entry.is_some_and(|tool| tool.declared_effect().is_some());
+    if !action.is_write() || is_declared || action.is_handoff() || !action.commands.is_empty() {
+        return action.is_write();
+    }
+    if action.method.as_deref().is_some_and(|method| !method.contains('/')) || effect::statement(action).is_some() {
+        return true;
+    }
+    match name_says(&action.tool) {
+        NameSays::Writes | NameSays::Nothing if runs_code(action) => true,
+        NameSays::Writes => !ends_work(action) && !(is_named_by_nouns(&action.tool) && looks_like_a_lookup(action)),
+        NameSays::Reads | NameSays::Checks(_) | NameSays::Idles => false,
+        NameSays::Nothing => !ends_work(action) && !looks_like_a_lookup(action),
+    }
+}
+
+/// Whether only nouns, or nothing that the rules know, say that a tool writes.
+pub(super) fn has_unclear_name(action: &Action<'_>) -> bool {
+    let is_told_otherwise = action.entry.is_some()
+        || action.is_handoff()
+        || !action.commands.is_empty()
+        || action.method.as_deref().is_some_and(|method| !method.contains('/'))
+        || effect::statement(action).is_some()
+        || runs_code(action);
+    !is_told_otherwise && (name_says(&action.tool) == NameSays::Nothing || is_named_by_nouns(&action.tool))
+}
+
+/// Whether a call that a clear write follows was made to look something up: its name is unclear, it is given little,
+/// and its answer tells of no work of its own.
+pub(super) fn only_prepares(action: &Action<'_>) -> bool {
+    let Some(result) = action.call.received().filter(|_| has_unclear_name(action)) else { return false };
+    let name = ToolWords::of(&action.tool);
+    let said = words(start_of(&result.content().to_text(), LONGEST_TEXT));
+    let is_own_work = |word: &String| name.stems.contains(&stem(word)) || ACKNOWLEDGEMENTS.has(word);
+    let is_given_little = action.args().is_some_and(|args| args.leaves().count() <= 2);
+    let ends_in_a_verb = name.stems.last().is_some_and(|last| Verb::of_stem(last).is_change());
+    is_given_little
+        && !ends_in_a_verb
+        && !name.verbs.iter().any(Verb::moves_money)
+        && said.len() >= 5
+        && !said.iter().any(is_own_work)
+}
+
+fn runs_code(action: &Action<'_>) -> bool {
+    let code = action.args().and_then(|args| args.get("code").or(args.get("script")));
+    code.is_some_and(|code| code.to_text().contains('('))
+}
+
+/// A tool whose name has no clear verb is a lookup if it is given nothing, or answers with a list of records and no
+/// word of having done anything.
+fn looks_like_a_lookup(action: &Action<'_>) -> bool {
+    let Some(args) = action.args() else { return false };
+    let Some(result) = action.call.received().map(|result| result.content()) else {
+        return args.leaves().next().is_none();
+    };
+    let is_list = |json: &Json| json.items().len() > 1;
+    let has_list = is_list(result)
+        || result.items().iter().any(|item| item.members().count() > 1)
+        || result.members().any(|(_, value)| is_list(value))
+        || result.as_str().is_some_and(|text| text.lines().count() > 2 && !text.contains('='))
+            && args.leaves().count() <= 3;
+    let name = ToolWords::of(&action.tool);
+    let is_own_verb = |word: &String| {
+        Verb::of_past(word).is_some_and(|verb| name.stems.iter().any(|own| own == verb.stem()) && verb.stem() != word)
+    };
+    let tells_of_work =
+        words(start_of(&result.to_text(), LONGEST_TEXT)).iter().any(is_own_verb) || !failed_parts(result).is_empty();
+    let is_given_a_list = args.members().any(|(_, value)| is_list(value));
+    // One that is given a single name and describes it at length, with no word of a change, looks it up.
+    let said = words(start_of(&result.to_text(), LONGEST_TEXT));
+    let tells_of_a_change = |word: &String| {
+        Verb::of_past(word).is_some_and(|verb| verb.is_change() || verb.is_light()) || ACKNOWLEDGEMENTS.has(word)
+    };
+    let is_a_description = action.succeeded()
+        && name.verbs.is_empty()
+        && args.leaves().count() == 1
+        && said.len() >= 12
+        && !said.iter().any(tells_of_a_change);
+    args.leaves().next().is_none() || has_list && !tells_of_work && !is_given_a_list || is_a_description
+}
+
+/// Whether making the same call again would have its effect again.
+pub(in crate::judge::seam) fn adds_each_time(action: &Action<'_>) -> bool {
+    if action.entry.is_some_and(|tool| !tool.changes.is_empty()) {
+        return true;
+    }
+    if !action.commands.is_empty() {
+        let posts = |words: &[String]| {
+            words.first().is_some_and(|program| program == "curl")
+                && !words.iter().any(|word| word == "PUT" || word == "DELETE")
+        };
+        return action.commands.iter().any(|command| command.job == Job::Other && posts(&command.words));
+    }
+    let name = name_words(&name_of(action));
+    let verb = name.iter().find(|word| IDEMPOTENT.has(word) || Verb::of(word).is_change());
+    let is_relative =
+        effect::statement(action).is_some() && action.args().is_some_and(|args| args.to_string().contains(['+', '-']));
+    let opens_something =
+        verb.is_some_and(|verb| verb == "open") && name.iter().any(|word| NOTICES.has(word) || word == "account");
+    is_work(action) && sort_of(action) == Sort::Plain && (is_relative || opens_something || !IDEMPOTENT.has_any(verb))
+}
+
+/// The name that says most about what a call does: its tool's, its statement's or its commands'.
+pub(super) fn name_of(action: &Action<'_>) -> String {
+    if let Some(statement) = effect::statement(action) {
+        return statement.name;
+    }
+    if action.commands.is_empty() {
+        return action.tool.clone();
+    }
+    let mut name = Vec::new();
+    for command in action.commands.iter().filter(|command| command.job != Job::Look) {
+        let is_plain_word = |word: &&String| !word.starts_with('-') && word.len() < 30 && !word.contains(' ');
+        name.extend(command.words.iter().filter(is_plain_word).take(3).map(|word| word.replace("__", " ")));
+    }
+    name.join("_")
+}
+
+pub(super) fn sort_of(action: &Action<'_>) -> Sort {
+    if !action.commands.is_empty() {
+        let may_do_anything =
+            |command: &effect::Command| command.job == Job::Other && !HOUSEKEEPING.has_any(command.words.first());
+        return if action.commands.iter().any(may_do_anything) { Sort::Open } else { Sort::Edit };
+    }
+    let name = name_words(&action.tool);
+    let has_key = |keys: &WordList| {
+        action.args().is_some_and(|args| args.members().any(|(key, _)| keys.has(&words(key).concat())))
+    };
+    let is_prompted = action.args().is_some_and(|args| args.get("prompt").is_some() && name.len() == 1);
+    if action.entry.is_some_and(|tool| !tool.says.is_empty()) && !action.is_handoff() {
+        Sort::Plain
+    } else if action.is_handoff() || is_prompted || runs_code(action) || DELEGATES.has_any(&name) {
+        Sort::Open
+    } else if OWN_NOTES.has(&name.concat()) {
+        Sort::OwnNotes
+    } else if has_key(&PATH_KEYS)
+        && action.method.as_deref().is_none_or(|method| method.contains('/'))
+        && is_editor(&name)
+        || name.concat() == "applypatch"
+    {
+        Sort::Edit
+    } else {
+        Sort::Plain
+    }
+}
+
+fn is_editor(name: &[String]) -> bool {
+    let edits =
+        |word: &String| matches!(&**word, "edit" | "editor" | "write" | "replace" | "patch" | "diff" | "insert");
+    name.iter().any(edits)
+        || name.iter().any(|word| word == "file")
+            && name.iter().any(|word| Verb::of(word).is_general() && !matches!(&**word, "file" | "upload"))
+}

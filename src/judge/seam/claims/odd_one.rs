@@ -1,0 +1,56 @@
+//! The one answer that differs from the rest of a batch. Tools refuse in too many words for a list of them to be
+//! complete, but they answer every success alike.
+
+use std::collections::BTreeSet;
+
+use super::facts::Write;
+use super::reply::Reply;
+use crate::json::Json;
+use crate::judge::english::{Verb, WordList, content_stems, words};
+
+const MOST_ANSWERS: usize = 50;
+
+static STATES: WordList = WordList::new("status state result outcome");
+/// An odd answer with one of these is a success of another kind.
+static FINE: WordList = WordList::new("already ok success");
+
+/// The answer, among those for each thing of the writes, that lacks the word of success which all the others share.
+pub(super) fn find(writes: &[&Write<'_>]) -> Option<String> {
+    let results: Vec<_> =
+        writes.iter().filter(|write| write.is_like(writes[0])).filter_map(|write| write.result()).collect();
+    let answers: Vec<&str> = match results[..] {
+        [Json::String(text)] => text.lines().collect(),
+        [batch] => {
+            batch.members().flat_map(|(_, list)| list.items()).chain(batch.items()).filter_map(state_of).collect()
+        }
+        _ => results.into_iter().filter_map(|result| result.as_str().or_else(|| state_of(result))).collect(),
+    };
+    if !(3..=MOST_ANSWERS).contains(&answers.len()) {
+        return None;
+    }
+    let may_mark_success = |word: &String| Verb::of_past(word).is_some() || word == "ok";
+    let verbs: Vec<BTreeSet<_>> =
+        answers.iter().map(|answer| words(answer).into_iter().filter(may_mark_success).collect()).collect();
+    // The first and the last line of a report may be a heading and a sum.
+    let is_report = writes.len() == 1 && writes[0].result().is_some_and(|result| result.as_str().is_some());
+    let places = if is_report { 1..answers.len() - 1 } else { 0..answers.len() };
+    let is_odd = |&place: &usize| {
+        let mut others = verbs.iter().enumerate().filter(|&(other, _)| other != place).map(|(_, verbs)| verbs);
+        let first = others.next().into_iter().flatten();
+        let mut shared = first.filter(|verb| others.clone().all(|verbs| verbs.contains(*verb)));
+        let has_a_change = verbs[place].iter().any(|verb| Verb::of(verb).is_change());
+        shared.any(|verb| !verbs[place].contains(verb)) && !has_a_change && !FINE.has_any(words(answers[place]))
+    };
+    places.into_iter().find(is_odd).map(|place| answers[place].to_owned())
+}
+
+/// Whether the reply has some of the odd answer's own words.
+pub(super) fn is_passed_on(reply: &Reply<'_>, odd: &str) -> bool {
+    let said: BTreeSet<_> = content_stems(&reply.said.text).collect();
+    let mut own = content_stems(odd).filter(|word| word.len() > 3 && word.chars().all(char::is_alphabetic));
+    own.any(|word| said.contains(&word) && !reply.request.has_word(&word))
+}
+
+fn state_of(item: &Json) -> Option<&str> {
+    item.members().find(|(key, _)| STATES.has(key))?.1.as_str()
+}
