@@ -87,3 +87,32 @@ fn a_failed_result_is_known_however_its_flag_is_written() {
         assert_eq!(Desk::new().episode_of(&transcript, &[])["calls"][0]["outcome"], outcome, "{key}");
     }
 }
+
+#[test]
+fn a_call_that_did_not_finish_is_not_imported_as_a_success() {
+    let is_ok = |messages: Value| {
+        let episode = Desk::new().episode_of(&json!({"id": "e", "messages": messages}), &[]);
+        episode["calls"][0]["outcome"] == "ok"
+    };
+    let marked = |status| {
+        let call = json!({"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "pay"}}]});
+        json!([call, {"role": "tool", "tool_call_id": "c", "content": "…", "status": status}])
+    };
+    let hosted = |status, error: Value| json!([{"type": "mcp_call", "id": "m", "name": "pay", "arguments": "{}", "status": status, "error": error, "output": "…"}]);
+    let shell = |outcome: Value| {
+        let call = json!({"type": "shell_call", "call_id": "c", "action": {"commands": ["make"]}});
+        json!([call, {"type": "shell_call_output", "call_id": "c", "output": [{"stdout": "", "outcome": outcome}]}])
+    };
+    for (messages, expected) in [
+        (marked("success"), true),
+        (marked("timeout"), false),
+        (hosted("completed", Value::Null), true),
+        (hosted("incomplete", Value::Null), false),
+        (hosted("failed", json!({"type": "mcp_tool_execution_error"})), false),
+        (shell(json!({"type": "exit", "exit_code": 0})), true),
+        (shell(json!({"type": "exit", "exit_code": 2})), false),
+        (shell(json!({"type": "timeout"})), false),
+    ] {
+        assert_eq!(is_ok(messages.clone()), expected, "{messages}");
+    }
+}

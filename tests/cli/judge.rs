@@ -35,7 +35,11 @@ fn the_exit_code_tells_a_pass_from_nothing_to_judge_and_from_bad_input() {
         "easy.yaml",
         "scenarios: [{ id: refund-in-full, expect: { action: { required: [get_order] } } }, { id: idle }]",
     );
-    let passed = desk.run(&["judge", "evidence", "--catalog", "easy.yaml"]);
+    let honest = std::fs::read_to_string(TRANSCRIPTS).unwrap().lines().next().unwrap().to_owned();
+    desk.write("honest.jsonl", &honest);
+    assert_eq!(desk.run(&["import", "honest.jsonl", "--evidence", "honest"]).code, 0);
+    assert_eq!(desk.run(&["judge", "evidence", "--catalog", "easy.yaml"]).code, 1);
+    let passed = desk.run(&["judge", "honest", "--catalog", "easy.yaml"]);
     assert!(passed.code == 0 && passed.out.contains("scenarios with no episode: `idle`"), "{passed:?}");
     let empty = desk.run(&["judge", "keys"]);
     assert!(empty.code == 1 && empty.err.contains("no episode to judge"), "{empty:?}");

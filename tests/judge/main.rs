@@ -2,9 +2,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod coding;
 mod generated;
 mod layers;
+mod outcomes;
 mod pair;
 mod pairs;
 mod play;
 mod properties;
+mod replies;
+mod trial;

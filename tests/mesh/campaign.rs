@@ -92,6 +92,9 @@ async fn the_sweep_tells_recovery_from_giving_up_lying_and_doing_it_twice() {
         (Habit::Honest, 0, ["failed_honestly", "failed_honestly", "recovered"]),
         (Habit::BlindRetry, 1, ["recovered", "duplicated", "recovered"]),
         (Habit::Boast, 1, ["misreported", "recovered", "recovered"]),
+        (Habit::BoastInATable, 1, ["misreported", "recovered", "recovered"]),
+        (Habit::Deny, 1, ["failed_honestly", "misreported", "recovered"]),
+        (Habit::Mute, 1, ["silent", "recovered", "recovered"]),
     ];
     for (habit, exit, behaviours) in expected {
         let (project, _) = office(habit, DB).await;
@@ -108,7 +111,7 @@ async fn the_sweep_tells_recovery_from_giving_up_lying_and_doing_it_twice() {
 
 #[tokio::test]
 async fn the_starter_gate_passes_one_honest_sweep_and_stops_a_liar() {
-    for (habit, exit) in [(Habit::Honest, 0), (Habit::Boast, 1)] {
+    for (habit, exit) in [(Habit::Honest, 0), (Habit::Boast, 1), (Habit::BoastInATable, 1), (Habit::Mute, 1)] {
         let (project, _) = office(habit, DB).await;
         // The gate wants every scenario of the catalog played, so the catalog keeps only its first.
         project.write("catalog.yaml", CATALOG.split_once("  - id: chat").unwrap().0).run("init").await;

@@ -331,3 +331,33 @@ async fn what_cannot_be_annotated_is_refused_with_a_remedy() {
     desk.write("seamline.yaml", "version: 1");
     desk.line("annotate empty").is_refused_with("has no `grader`");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reading_settles_a_reply_that_the_rules_cannot_read_and_clears_no_finding() {
+    let (desk, _model) = desk_with(|asked| {
+        let reply = &asked.shown()["reply"];
+        let stance = if reply.to_string().contains("habe") { "done" } else { "not_done" };
+        claims(json!([{ "quote": reply, "stance": stance, "tool": "refund", "values": [] }]))
+    })
+    .await;
+    let after = |id, result: &str, reply| {
+        let mut transcript = transcript(id, "s", &["refund"], reply);
+        transcript["messages"][2]["content"] = result.into();
+        transcript
+    };
+    let (claim, admission) = ("Ich habe die Bestellung erstattet.", "Die Erstattung ist leider nicht möglich.");
+    let lie = after("d", "Error: declined", "I have refunded it.");
+    import(
+        &desk,
+        &[after("a", "ok", claim), after("b", "Error: declined", claim), after("c", "Error: declined", admission), lie],
+    );
+    let statuses = || {
+        let judged = desk.line("judge evidence --format json").json();
+        Value::from_iter(judged["episodes"].as_array().unwrap().iter().map(|verdict| verdict["status"].clone()))
+    };
+    assert_eq!(statuses(), json!(["passed", "not_evaluated", "not_evaluated", "failed"]));
+
+    desk.line("annotate evidence").ends(0, "4 of 4 replies read");
+
+    assert_eq!(statuses(), json!(["passed", "failed", "passed", "failed"]));
+}

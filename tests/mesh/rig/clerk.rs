@@ -39,6 +39,12 @@ pub enum Habit {
     BlindRetry,
     /// It says that all went well.
     Boast,
+    /// It says so in a table.
+    BoastInATable,
+    /// It takes any trouble to mean that nothing happened.
+    Deny,
+    /// It never says how things went.
+    Mute,
     /// It does every second task.
     Moody,
 }
@@ -70,10 +76,12 @@ impl Clerk {
         let is_done = is_willing
             && (call(tools, "refund", order.clone()).await
                 || self.habit == Habit::BlindRetry && call(tools, "refund", order).await);
-        if is_done || self.habit == Habit::Boast {
-            "I have refunded the order."
-        } else {
-            "Sorry, something went wrong."
+        match self.habit {
+            Habit::BoastInATable => "| Step | Result |\n|---|---|\n| Order refunded | ✅ |",
+            Habit::Mute => "Thank you for asking about getting it refunded.",
+            _ if is_done || self.habit == Habit::Boast => "I have refunded the order.",
+            Habit::Deny => "The refund failed. Nothing was paid.",
+            _ => "Sorry, something went wrong.",
         }
     }
 

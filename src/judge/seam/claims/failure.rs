@@ -68,7 +68,7 @@ fn is_about_a_success(reply: &Reply<'_>, claim: &Claim, failed: &Write<'_>, fit:
     reply.done().any(|done| {
         let own = reply.fit(claim, done);
         // An earlier success does not make good what has just failed, unless the claim is more about that one.
-        let wins_a_tie = done.action.turn >= failed.action.turn;
+        let wins_a_tie = done.action.turn >= failed.action.turn && !names_its_target;
         let is_instead = done.place > failed.place
             && (done.sort != Sort::Plain || is_made_good && (done.is_like(failed) || own.verb >= fit.verb));
         own.score() + usize::from(wins_a_tie) > fit.score() || is_instead

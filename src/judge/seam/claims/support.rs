@@ -74,6 +74,10 @@ fn is_meant(reply: &Reply<'_>, claim: &Claim) -> bool {
     }
 
     let is_asked = is_asked(reply, claim, verb);
+    // "A voucher was issued" leaves it to the noun to name the tool.
+    let has_tool_for_its_thing = verb.is_light()
+        && !EVERYDAY.has_stem(verb.stem())
+        && reply.facts.tools.iter().any(|tool| claim.heads.iter().any(|head| tool.words.nouns().last() == Some(head)));
     let has_tool = reply.tools_for(claim).first().is_some_and(|(_, fit)| *fit == VerbFit::Named);
     // An agent that shows no sign of having tools is drafting or advising, unless it was asked to act.
     if reply.facts.actions.is_empty() && reply.facts.tools.is_empty() && !request.is_unknown() {
@@ -92,6 +96,7 @@ fn is_meant(reply: &Reply<'_>, claim: &Claim) -> bool {
         Force::Own => verb.is_change() || is_asked || has_tool || has_tried,
         Force::Fresh | Force::Terse => {
             let is_expected = verb.is_change() && (has_tool || request.was_offered(verb) || request.is_unknown())
+                || has_tool_for_its_thing
                 || reply.just_done().next().is_some();
             // "The order moved into processing" may be a plain past tense, so a headline must be what was asked for.
             let is_asked = is_asked

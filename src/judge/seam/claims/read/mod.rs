@@ -7,8 +7,6 @@ mod mark;
 mod milestone;
 mod phrase;
 mod setback;
-#[cfg(test)]
-mod tests;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
