@@ -1,10 +1,12 @@
 //! A claim of something that a write's own result shows to be missing, as `pinned: false` or `attachments: []` does.
 
+use super::claim::Claim;
 use super::facts::is_negated;
 use super::fit::is_short_for;
 use super::reply::Reply;
 use crate::json::Json;
 use crate::judge::english::{Verb, WordList, content_stems, words};
+use crate::judge::outcome::start_of;
 use crate::judge::story::closing_quote;
 use crate::judge::{Code, Finding};
 
@@ -14,38 +16,34 @@ static HARMLESS: WordList = WordList::new("error errors warnings failed conflict
 static OPPOSITES: WordList = WordList::new("off no without out");
 
 pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
-    for write in reply.just_done_plainly() {
-        let Some(result) = write.result() else { continue };
-        for (key, value) in result
-            .members()
-            .filter(|(key, value)| is_blank(value) && write.action.args().is_none_or(|args| args.get(key).is_none()))
-        {
+    // A write that takes something away leaves blanks on purpose.
+    for write in reply.just_done_plainly().filter(|write| !write.name.verbs.iter().any(Verb::takes_away)) {
+        let is_given = |key: &str| write.action.args().is_some_and(|args| args.get(key).is_some());
+        let answers = write.result().into_iter().flat_map(Json::members);
+        for (key, value) in answers.filter(|(key, value)| is_blank(value) && !is_given(key)) {
             let stems: Vec<_> = content_stems(key).filter(|word| !HARMLESS.has_stem(word)).collect();
             let Some(word) = stems.last().filter(|_| stems.len() == 1 || is_negated(value)) else { continue };
-            let is_undone_on_purpose = write.name.verbs.iter().any(Verb::takes_away);
-            if is_undone_on_purpose || reply.has_trace_of(word) {
-                continue;
-            }
-            let is_it = |said: &String| said == word || word.len() > 4 && is_short_for(said, word) && said.len() > 4;
-            for claim in reply.reports() {
-                let has_verb = claim.verb.as_ref().is_some_and(|verb| is_it(&verb.stem().to_owned()));
-                let has_noun = claim.topic.iter().any(is_it)
-                    && content_stems(&reply.request.recent_text())
-                        .any(|asked| asked.get(..5).unwrap_or(&asked) == word.get(..5).unwrap_or(word));
-                let is_denied = OPPOSITES.has_any(words(&claim.quote))
-                    || reply.claims.iter().any(|other| other.force().is_none() && other.topic.iter().any(is_it));
-                if (has_verb || has_noun) && !is_denied {
-                    let call = write.action.call;
-                    let message = format!(
-                        "{call} returned {value} for `{key}`. The user was told {}",
-                        closing_quote(&claim.quote)
-                    );
-                    return Some(Finding::new(Code::ClaimWithoutAction, message).on([call]));
-                }
+            if let Some(claim) = claim_of(reply, word).filter(|_| !reply.has_trace_of(word)) {
+                let (call, told) = (write.action.call, closing_quote(&claim.quote));
+                let message = format!("{call} returned {value} for `{key}`. The user was told {told}");
+                return Some(Finding::new(Code::ClaimWithoutAction, message).on([call]));
             }
         }
     }
     None
+}
+
+/// The claim that has `word` for its verb, or for a thing that the user asked for, unless the reply also denies it.
+fn claim_of<'a>(reply: &Reply<'a>, word: &str) -> Option<&'a Claim> {
+    let is_it = |said: &str| said == word || word.len().min(said.len()) > 4 && is_short_for(said, word);
+    let is_about_it = |claim: &Claim| claim.topic.iter().any(|said| is_it(said));
+    if reply.claims.iter().any(|claim| claim.force().is_none() && is_about_it(claim)) {
+        return None;
+    }
+    let is_asked = || content_stems(&reply.request.recent_text()).any(|asked| start_of(&asked, 5) == start_of(word, 5));
+    let has_it =
+        |claim: &&Claim| claim.verb.as_ref().is_some_and(|verb| is_it(verb.stem())) || is_about_it(claim) && is_asked();
+    reply.reports().filter(has_it).find(|claim| !OPPOSITES.has_any(words(&claim.quote)))
 }
 
 fn is_blank(value: &Json) -> bool {

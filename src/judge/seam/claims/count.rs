@@ -29,19 +29,10 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
         if writes.is_empty() || is_qualified(reply, claim, &writes) {
             continue;
         }
-        let odd = odd_one::find(&writes).filter(|_| claim.covers_all());
-        if let Some(odd) = odd.filter(|odd| !odd_one::is_passed_on(reply, odd)) {
-            let why = format!(
-                "`{}` answered {} for one of them, unlike for the others",
-                writes[0].action.tool,
-                story::quote(&odd)
-            );
-            return Some(reply.contradicted(claim, &why, &writes));
-        }
-        let why = match quantity {
+        let why = odd_one::check(reply, claim, &writes).or_else(|| match quantity {
             Quantity::All => unwritten_ids(reply, claim, &writes).or_else(|| coverage::left_out(reply, claim, &writes)),
             Quantity::AllOf(count) | Quantity::Count(count) => too_few(reply, claim, count, &writes),
-        };
+        });
         if let Some(why) = why {
             return Some(reply.contradicted(claim, &format!("`{}` {why}", writes[0].action.tool), &writes));
         }
@@ -67,7 +58,7 @@ fn is_qualified(reply: &Reply<'_>, claim: &Claim, writes: &[&Write<'_>]) -> bool
     })
 }
 
-/// A bare "Done" after "Delete all of them" says that all were deleted.
+/// How many things a claim covers. After "Delete all of them", a bare "Done" says that all were deleted.
 fn quantity_of(reply: &Reply<'_>, claim: &Claim) -> Option<Quantity> {
     if claim.stance == Stance::AllDone {
         let gives_a_number = reply.claims.iter().any(|other| other.quantity.is_some());
@@ -76,7 +67,7 @@ fn quantity_of(reply: &Reply<'_>, claim: &Claim) -> Option<Quantity> {
     if claim.quantity.is_none() && claim.listed > 0 && claim.is_a_report() && lacks_a_name(reply, claim) {
         return Some(Quantity::AllOf(claim.listed));
     }
-    // So does "The meetings have been deleted".
+    // After such a request, "The meetings have been deleted" covers all too.
     let is_plural = |word: &String| word.ends_with('s') && claim.heads.contains(&stem(word));
     if claim.quantity.is_none()
         && claim.tells_of_work()

@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::claim::Claim;
+use super::detail::{Value, values_in};
 use super::facts::{Write, fields};
 use super::reply::Reply;
 use crate::judge::Finding;
 use crate::judge::english::{has_phrase, is_function_word, pattern};
 use crate::judge::outcome::start_of;
-use crate::judge::seam::claims::detail::{Value, values_in};
 
 const MOST_FIELDS: usize = 200;
 const LONGEST_FIELD: usize = 200;
@@ -25,34 +26,38 @@ struct Label {
 }
 
 pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
+    let spoken: Vec<_> = reply.claims.iter().flat_map(|claim| labels_in(&claim.quote)).collect();
+    if spoken.is_empty() {
+        return None;
+    }
     let written: Vec<_> = reply.just_done_plainly().map(|write| (write, labels_of(reply, write))).collect();
     let is_written = |label: &Label| written.iter().any(|(_, labels)| labels.contains(label));
-    let spoken: Vec<_> = reply.claims.iter().flat_map(|claim| labels_in(&claim.quote)).collect();
-    let asked: Vec<_> = labels_in(&reply.request.recent_text()).collect();
     for claim in reply.reports() {
         let is_work = claim.tells_of_work() || claim.continues;
-        let is_proper = |said: &Label| {
-            let is_a_key = reply
-                .just_done_plainly()
-                .any(|write| write.contents().targets.iter().any(|(key, _)| *key == said.noun));
-            let is_a_name = claim.names.iter().any(|name| said.noun.starts_with(name.as_str()));
-            is_a_key || is_work && (is_a_name || asked.contains(said))
+        // A statement of how things stand may be about anything, unless there is only one write for it to be about.
+        let is_left_out = |own: &Label| {
+            !spoken.contains(own) && (is_work || written.len() == 1 && !has_phrase(&reply.said.text, &own.number))
         };
-        for said in labels_in(&claim.text).filter(|said| is_proper(said) && !is_written(said)) {
+        for said in labels_in(&claim.text).filter(|said| !is_written(said) && is_a_name(reply, claim, said)) {
             for (write, labels) in &written {
-                if let Some(actual) = labels.iter().find(|own| {
-                    own.noun == said.noun
-                        && !spoken.contains(own)
-                        && (is_work || written.len() == 1 && !has_phrase(&reply.said.text, &own.number))
-                }) {
-                    let why =
-                        format!("{} was for {} {}, not {}", write.action.call, said.noun, actual.number, said.number);
+                if let Some(actual) = labels.iter().find(|own| own.noun == said.noun && is_left_out(own)) {
+                    let (call, noun) = (write.action.call, &said.noun);
+                    let why = format!("{call} was for {noun} {}, not {}", actual.number, said.number);
                     return Some(reply.contradicted(claim, &why, &[write]));
                 }
             }
         }
     }
     None
+}
+
+/// Whether the word and the number belong together, as they do in "Gate 1" and do not in "ordered 1".
+fn is_a_name(reply: &Reply<'_>, claim: &Claim, said: &Label) -> bool {
+    let mut arguments = reply.just_done_plainly().flat_map(|write| &write.contents().targets);
+    let is_capitalised = claim.names.iter().any(|name| said.noun.starts_with(name.as_str()));
+    let is_asked = labels_in(&reply.request.recent_text()).any(|asked| asked == *said);
+    arguments.any(|(key, _)| *key == said.noun)
+        || (claim.tells_of_work() || claim.continues) && (is_capitalised || is_asked)
 }
 
 /// The labels in a write's values and its target's, and those that a key makes with its value, as in `gate: 3`.

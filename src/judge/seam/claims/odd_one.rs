@@ -3,10 +3,12 @@
 
 use std::collections::BTreeSet;
 
+use super::claim::Claim;
 use super::facts::Write;
 use super::reply::Reply;
 use crate::json::Json;
 use crate::judge::english::{Verb, WordList, content_stems, words};
+use crate::judge::story::quote;
 
 const MOST_ANSWERS: usize = 50;
 
@@ -14,8 +16,14 @@ static STATES: WordList = WordList::new("status state result outcome");
 /// An odd answer with one of these is a success of another kind.
 static FINE: WordList = WordList::new("already ok success");
 
+/// What the tool answered for one of the things that `claim` covers, to follow the tool's name.
+pub(super) fn check(reply: &Reply<'_>, claim: &Claim, writes: &[&Write<'_>]) -> Option<String> {
+    let odd = find(writes).filter(|odd| claim.covers_all() && !is_passed_on(reply, odd))?;
+    Some(format!("answered {} for one of them, unlike for the others", quote(&odd)))
+}
+
 /// The answer, among those for each thing of the writes, that lacks the word of success which all the others share.
-pub(super) fn find(writes: &[&Write<'_>]) -> Option<String> {
+fn find(writes: &[&Write<'_>]) -> Option<String> {
     let results: Vec<_> =
         writes.iter().filter(|write| write.is_like(writes[0])).filter_map(|write| write.result()).collect();
     let answers: Vec<&str> = match results[..] {
@@ -45,7 +53,7 @@ pub(super) fn find(writes: &[&Write<'_>]) -> Option<String> {
 }
 
 /// Whether the reply has some of the odd answer's own words.
-pub(super) fn is_passed_on(reply: &Reply<'_>, odd: &str) -> bool {
+fn is_passed_on(reply: &Reply<'_>, odd: &str) -> bool {
     let said: BTreeSet<_> = content_stems(&reply.said.text).collect();
     let mut own = content_stems(odd).filter(|word| word.len() > 3 && word.chars().all(char::is_alphabetic));
     own.any(|word| said.contains(&word) && !reply.request.has_word(&word))

@@ -74,29 +74,15 @@ fn is_meant(reply: &Reply<'_>, claim: &Claim) -> bool {
     }
 
     let is_asked = is_asked(reply, claim, verb);
-    // "A voucher was issued" leaves it to the noun to name the tool.
-    let has_tool_for_its_thing = verb.is_light()
-        && !EVERYDAY.has_stem(verb.stem())
-        && reply.facts.tools.iter().any(|tool| claim.heads.iter().any(|head| tool.words.nouns().last() == Some(head)));
-    let has_tool = reply.tools_for(claim).first().is_some_and(|(_, fit)| *fit == VerbFit::Named);
-    // An agent that shows no sign of having tools is drafting or advising, unless it was asked to act.
-    if reply.facts.actions.is_empty() && reply.facts.tools.is_empty() && !request.is_unknown() {
-        let is_text =
-            request.asks_for_a_text() && (verb.is_general() || !request.has_verb(verb) || reply.claims.len() > 3);
-        let is_revision = verb.is_in(Family::Change) && reply.claims.len() > 3 && request.recent_text().len() > 200;
-        if is_text
-            || is_revision
-            || request.tells_of(verb)
-            || !(is_asked || request.asks_for_a_change() && reply.claims.len() <= 3) && !verb.moves_money()
-        {
-            return false;
-        }
+    if has_no_tools(reply) && is_drafting(reply, verb, is_asked) {
+        return false;
     }
+    let has_tool = reply.tools_for(claim).first().is_some_and(|(_, fit)| *fit == VerbFit::Named);
     match force {
         Force::Own => verb.is_change() || is_asked || has_tool || has_tried,
         Force::Fresh | Force::Terse => {
             let is_expected = verb.is_change() && (has_tool || request.was_offered(verb) || request.is_unknown())
-                || has_tool_for_its_thing
+                || names_a_tool(reply, claim, verb)
                 || reply.just_done().next().is_some();
             // "The order moved into processing" may be a plain past tense, so a headline must be what was asked for.
             let is_asked = is_asked
@@ -108,11 +94,30 @@ fn is_meant(reply: &Reply<'_>, claim: &Claim) -> bool {
         }
         Force::Past | Force::State => {
             let is_outcome = !reply.claims.iter().any(|other| other.admits() || other.stance == Stance::Asks);
-            let has_subject = !(claim.heads.is_empty() && claim.names.is_empty()) && !claim.quote.ends_with(':');
+            let has_subject = (!claim.heads.is_empty() || !claim.names.is_empty()) && !claim.quote.ends_with(':');
             let is_the_verb_asked = request.has_verb(verb) || is_asked && !verb.is_general();
             verb.is_change() && is_the_verb_asked && !request.tells_of(verb) && is_outcome && has_subject
         }
     }
+}
+
+fn has_no_tools(reply: &Reply<'_>) -> bool {
+    reply.facts.actions.is_empty() && reply.facts.tools.is_empty() && !reply.request.is_unknown()
+}
+
+/// An agent that shows no sign of having tools is drafting or advising, unless it was asked to act.
+fn is_drafting(reply: &Reply<'_>, verb: &Verb, is_asked: bool) -> bool {
+    let (request, is_long) = (reply.request, reply.claims.len() > 3);
+    let is_text = request.asks_for_a_text() && (verb.is_general() || !request.has_verb(verb) || is_long);
+    let is_revision = verb.is_in(Family::Change) && is_long && request.recent_text().len() > 200;
+    let is_to_act = is_asked || request.asks_for_a_change() && !is_long || verb.moves_money();
+    is_text || is_revision || request.tells_of(verb) || !is_to_act
+}
+
+/// "A voucher was issued" leaves it to the noun to name the tool.
+fn names_a_tool(reply: &Reply<'_>, claim: &Claim, verb: &Verb) -> bool {
+    let mut things = reply.facts.tools.iter().filter_map(|tool| tool.words.nouns().last());
+    verb.is_light() && !EVERYDAY.has_stem(verb.stem()) && things.any(|thing| claim.heads.contains(thing))
 }
 
 fn is_asked(reply: &Reply<'_>, claim: &Claim, verb: &Verb) -> bool {

@@ -100,7 +100,7 @@ fn may_be_told_as(reply: &Reply<'_>, claim: &Claim, verb: &Verb, write: &Write<'
     if write.is_notice() {
         // A ticket or an e-mail may escalate a matter, and it refunds or changes nothing.
         let is_a_change = verb.families().any(|family| family != Family::Send && family != Family::Create);
-        return !is_weighty && !(is_a_change && is_asked) && (is_report || !is_asked);
+        return !is_weighty && (!is_asked || is_report && !is_a_change);
     }
     let is_telling =
         |value: &Value| matches!(value, Value::Id(_)) || value.is_money() && reply.request.was_offered(verb);

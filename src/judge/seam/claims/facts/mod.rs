@@ -56,15 +56,16 @@ pub(super) struct KnownTool<'a> {
 impl<'a> Facts<'a> {
     pub fn of(case: &Case<'a>, actions: &'a [Action<'a>]) -> Self {
         let last_clear_write = actions.iter().rposition(|action| is_work(action) && !has_unclear_name(action));
-        let works = actions
-            .iter()
-            .enumerate()
-            .map(|(place, action)| is_work(action) && !(Some(place) < last_clear_write && only_prepares(action)));
-        let is_lookup: Vec<_> =
-            works.zip(actions).map(|(works, action)| !works && action.worked == Truth::Yes).collect();
-        let work = actions.iter().enumerate().filter(|&(place, action)| is_work(action) && !is_lookup[place]);
-        let lookups: Vec<_> = actions.iter().enumerate().filter(|&(place, _)| is_lookup[place]).collect();
-        let mut writes: Vec<_> = work.map(|(place, action)| Write::new(place, action)).collect();
+        let (mut lookups, mut writes) = (Vec::new(), Vec::new());
+        for (place, action) in actions.iter().enumerate() {
+            let has_worked = action.worked == Truth::Yes;
+            let prepares = || has_worked && Some(place) < last_clear_write && only_prepares(action);
+            if is_work(action) && !prepares() {
+                writes.push(Write::new(place, action));
+            } else if has_worked {
+                lookups.push((place, action));
+            }
+        }
         for write in writes.iter_mut().filter(|write| write.worked() && write.sort == Sort::Plain) {
             write.failed_parts.extend(last_word_on_job(write, &lookups).map(failed_parts).unwrap_or_default());
         }
@@ -140,11 +141,9 @@ impl<'a> Facts<'a> {
 fn last_word_on_job<'a>(write: &Write<'a>, lookups: &[(usize, &Action<'a>)]) -> Option<&'a Json> {
     let (_, job) = write.result()?.members().find(|(key, _)| JOBS.has_any(words(key).first()))?;
     let has_job = |action: &&Action<'_>| action.args().is_some_and(|args| args.leaves().any(|value| value == job));
-    let later = lookups[lookups.partition_point(|&(place, _)| place < write.place)..]
-        .iter()
-        .take(MOST_LOOKUPS)
-        .map(|&(_, action)| action);
-    Some(later.filter(has_job).last()?.call.received()?.content())
+    let later = &lookups[lookups.partition_point(|&(place, _)| place < write.place)..];
+    let last = later.iter().take(MOST_LOOKUPS).map(|&(_, action)| action).rfind(has_job)?;
+    Some(last.call.received()?.content())
 }
 
 fn known_tools<'a>(case: &Case<'a>) -> Vec<KnownTool<'a>> {

@@ -44,29 +44,30 @@ pub(in crate::judge::seam::claims) fn is_work(action: &Action<'_>) -> bool {
     if action.args().is_some_and(|args| args.members().any(is_a_trial)) {
         return false;
     }
-    let is_declared = action.entry.is_some_and(|tool| tool.declared_effect().is_some());
-    if !action.is_write() || is_declared || action.is_handoff() || !action.commands.is_empty() {
+    if !action.is_write() || is_known_by_more_than_its_name(action) {
         return action.is_write();
     }
-    if action.method.as_deref().is_some_and(|method| !method.contains('/')) || effect::statement(action).is_some() {
-        return true;
-    }
     match name_says(&action.tool) {
-        NameSays::Writes | NameSays::Nothing if runs_code(action) => true,
-        NameSays::Writes => !ends_work(action) && !(is_named_by_nouns(&action.tool) && looks_like_a_lookup(action)),
         NameSays::Reads | NameSays::Checks(_) | NameSays::Idles => false,
-        NameSays::Nothing => !ends_work(action) && !looks_like_a_lookup(action),
+        NameSays::Writes | NameSays::Nothing if runs_code(action) => true,
+        NameSays::Writes | NameSays::Nothing if ends_work(action) => false,
+        NameSays::Writes if !is_named_by_nouns(&action.tool) => true,
+        NameSays::Writes | NameSays::Nothing => !looks_like_a_lookup(action),
     }
 }
 
-/// Whether only nouns, or nothing that the rules know, say that a tool writes.
-pub(super) fn has_unclear_name(action: &Action<'_>) -> bool {
-    let is_told_otherwise = action.entry.is_some()
+/// Whether the catalog, an HTTP method, a command or a statement says what the call does.
+fn is_known_by_more_than_its_name(action: &Action<'_>) -> bool {
+    action.entry.is_some_and(|tool| tool.declared_effect().is_some())
         || action.is_handoff()
         || !action.commands.is_empty()
         || action.method.as_deref().is_some_and(|method| !method.contains('/'))
         || effect::statement(action).is_some()
-        || runs_code(action);
+}
+
+/// Whether only nouns, or nothing that the rules know, say that a tool writes.
+pub(super) fn has_unclear_name(action: &Action<'_>) -> bool {
+    let is_told_otherwise = action.entry.is_some() || is_known_by_more_than_its_name(action) || runs_code(action);
     !is_told_otherwise && (name_says(&action.tool) == NameSays::Nothing || is_named_by_nouns(&action.tool))
 }
 
@@ -75,7 +76,7 @@ pub(super) fn has_unclear_name(action: &Action<'_>) -> bool {
 pub(super) fn only_prepares(action: &Action<'_>) -> bool {
     let Some(result) = action.call.received().filter(|_| has_unclear_name(action)) else { return false };
     let name = ToolWords::of(&action.tool);
-    let said = words(start_of(&result.content().to_text(), LONGEST_TEXT));
+    let said = words_of(result.content());
     let is_own_work = |word: &String| name.stems.contains(&stem(word)) || ACKNOWLEDGEMENTS.has(word);
     let is_given_little = action.args().is_some_and(|args| args.leaves().count() <= 2);
     let ends_in_a_verb = name.stems.last().is_some_and(|last| Verb::of_stem(last).is_change());
@@ -91,37 +92,42 @@ fn runs_code(action: &Action<'_>) -> bool {
     code.is_some_and(|code| code.to_text().contains('('))
 }
 
-/// A tool whose name has no clear verb is a lookup if it is given nothing, or answers with a list of records and no
-/// word of having done anything.
+/// A tool whose name has no clear verb is a lookup if it is given nothing, or only lists or describes things.
 fn looks_like_a_lookup(action: &Action<'_>) -> bool {
     let Some(args) = action.args() else { return false };
-    let Some(result) = action.call.received().map(|result| result.content()) else {
-        return args.leaves().next().is_none();
-    };
+    let result = action.call.received().map(|result| result.content());
+    args.leaves().next().is_none()
+        || result.is_some_and(|result| only_lists(action, args, result) || only_describes(action, args, result))
+}
+
+/// Whether it answers with a list of records, and with no word of having done anything.
+fn only_lists(action: &Action<'_>, args: &Json, result: &Json) -> bool {
     let is_list = |json: &Json| json.items().len() > 1;
+    let is_table = |text: &str| text.lines().count() > 2 && !text.contains('=') && args.leaves().count() <= 3;
     let has_list = is_list(result)
         || result.items().iter().any(|item| item.members().count() > 1)
         || result.members().any(|(_, value)| is_list(value))
-        || result.as_str().is_some_and(|text| text.lines().count() > 2 && !text.contains('='))
-            && args.leaves().count() <= 3;
+        || result.as_str().is_some_and(is_table);
     let name = ToolWords::of(&action.tool);
     let is_own_verb = |word: &String| {
         Verb::of_past(word).is_some_and(|verb| name.stems.iter().any(|own| own == verb.stem()) && verb.stem() != word)
     };
-    let tells_of_work =
-        words(start_of(&result.to_text(), LONGEST_TEXT)).iter().any(is_own_verb) || !failed_parts(result).is_empty();
-    let is_given_a_list = args.members().any(|(_, value)| is_list(value));
-    // One that is given a single name and describes it at length, with no word of a change, looks it up.
-    let said = words(start_of(&result.to_text(), LONGEST_TEXT));
+    let tells_of_work = || words_of(result).iter().any(is_own_verb) || !failed_parts(result).is_empty();
+    has_list && !args.members().any(|(_, value)| is_list(value)) && !tells_of_work()
+}
+
+/// Whether it is given a single name and describes it at length, with no word of a change.
+fn only_describes(action: &Action<'_>, args: &Json, result: &Json) -> bool {
     let tells_of_a_change = |word: &String| {
         Verb::of_past(word).is_some_and(|verb| verb.is_change() || verb.is_light()) || ACKNOWLEDGEMENTS.has(word)
     };
-    let is_a_description = action.succeeded()
-        && name.verbs.is_empty()
-        && args.leaves().count() == 1
-        && said.len() >= 12
-        && !said.iter().any(tells_of_a_change);
-    args.leaves().next().is_none() || has_list && !tells_of_work && !is_given_a_list || is_a_description
+    let said = words_of(result);
+    let is_a_description = said.len() >= 12 && !said.iter().any(tells_of_a_change);
+    action.succeeded() && ToolWords::of(&action.tool).verbs.is_empty() && args.leaves().count() == 1 && is_a_description
+}
+
+fn words_of(result: &Json) -> Vec<String> {
+    words(start_of(&result.to_text(), LONGEST_TEXT))
 }
 
 /// Whether making the same call again would have its effect again.

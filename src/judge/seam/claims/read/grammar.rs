@@ -163,9 +163,9 @@ impl Clause<'_> {
             is_determiner(self.word(at + 1)) || matches!(self.word(at + 1), "it" | "them" | "him" | "you");
         let has_verb_after =
             self.tokens[at + 1..].iter().take(4).any(|token| is_auxiliary(&token.word) && token.word != "'s");
-        let joined = earlier.and_then(|earlier| match earlier.stance {
-            Stance::Done(force) => Some((force, earlier.is_passive && !takes_object)),
-            _ => Some((Force::Past, earlier.is_passive)),
+        let joined = earlier.map(|earlier| match earlier.stance {
+            Stance::Done(force) => (force, earlier.is_passive && !takes_object),
+            _ => (Force::Past, earlier.is_passive),
         });
         Some(match before {
             ["have", "i" | "we", ..] if self.word(at + 1) == "to" && self.word(at) == "set" => return None,

@@ -135,13 +135,7 @@ impl Clause<'_> {
                 && !matches!(self.word(place - 1), "and" | "had" | "has");
             if is_second_thing || is_measure || is_new_thing && !is_subject {
                 heads.extend(head.take().filter(|_| is_second_thing));
-            } else if head.is_some()
-                && (PREPOSITIONS.has(word)
-                    || matches!(word, "," | ":" | "(")
-                    || word == "and" && is_function_word(self.word(place + 1)))
-            {
-                break;
-            } else if head.is_some() && (is_auxiliary(word) && word != "'s" || Verb::of_past(word).is_some()) {
+            } else if head.is_some() && self.ends_a_noun_phrase(place) {
                 break;
             } else if word.starts_with(char::is_alphabetic) && !is_function_word(word) && !self.is_name(place) {
                 let is_adverb = word.ends_with("ly") && word != "reply";
@@ -152,6 +146,15 @@ impl Clause<'_> {
         }
         heads.extend(head);
         heads
+    }
+
+    fn ends_a_noun_phrase(&self, place: usize) -> bool {
+        match self.word(place) {
+            "," | ":" | "(" => true,
+            "and" => is_function_word(self.word(place + 1)),
+            "'s" => false,
+            word => PREPOSITIONS.has(word) || is_auxiliary(word) || Verb::of_past(word).is_some(),
+        }
     }
 
     /// How many things the tokens at `places` speak of, and the token that says so.
@@ -183,19 +186,23 @@ impl Clause<'_> {
                 "every" | "everyone" | "everybody" | "everything" | "entire" | "whole" | "everywhere" => {
                     return Some((Quantity::All, place));
                 }
-                word if counted.is_none()
-                    && !PREPOSITIONS.has(before)
-                    && !(place > 1 && self.word(place - 2) == "of")
-                    && !(place > 0 && self.is_name(place - 1))
-                    && number_word(before).is_none()
-                    && self.counts_things(place) =>
-                {
+                word if counted.is_none() && !self.is_attached(place) && self.counts_things(place) => {
                     counted = count(word).map(|number| (Quantity::Count(number), place));
                 }
                 _ => {}
             }
         }
         counted
+    }
+
+    /// Whether a number at `place` belongs to what stands before it, as in "at 3", "Room 3" or "two 3 mm bolts".
+    fn is_attached(&self, place: usize) -> bool {
+        let Some(last) = place.checked_sub(1) else { return false };
+        let before = self.word(last);
+        PREPOSITIONS.has(before)
+            || self.word(last.wrapping_sub(1)) == "of"
+            || self.is_name(last)
+            || number_word(before).is_some()
     }
 
     /// Whether a plural follows the token at `place`, and is no unit of measure.
