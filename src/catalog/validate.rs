@@ -6,6 +6,7 @@ use super::matcher::Matcher;
 use super::{Action, Catalog, Effect, Expect, FaultRule, Output, Plan, Profile, Scenario, StateCheck, ToolName};
 use crate::document::{Document, Problem};
 use crate::evidence::mask::{Lens, pseudonym};
+use crate::json::Json;
 
 pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
     let mut review = Review { catalog, document, problems: Vec::new() };
@@ -183,6 +184,10 @@ impl Review<'_> {
     }
 
     fn matcher(&mut self, at: &str, root: &str, matcher: Option<&Matcher>) {
+        if let Some(key) = matcher.and_then(|matcher| bare_operator(matcher.written())) {
+            let message = format!("`{key}` is taken for the name of a field; write `${key}` for the operator");
+            self.problems.push(self.document.warning(at, message));
+        }
         for path in matcher.map(|matcher| matcher.blinded_by_masking(root)).unwrap_or_default() {
             let message = format!(
                 "`{path}` is masked, so a range, pattern or fragment cannot be checked against it; \
@@ -202,4 +207,11 @@ impl Review<'_> {
     fn error(&mut self, at: &str, message: impl Into<String>) {
         self.problems.push(self.document.error(at, message));
     }
+}
+
+/// An operator that stands alone in an object and lacks its `$`. Those that are common names of fields are left out.
+fn bare_operator(written: &Json) -> Option<&str> {
+    let is_operator = |key: &&str| matches!(*key, "in" | "not" | "eq" | "gt" | "gte" | "lt" | "lte" | "contains");
+    let own = written.members().map(|(key, _)| key).find(is_operator).filter(|_| written.members().count() == 1);
+    own.or_else(|| written.members().map(|(_, value)| value).chain(written.items()).find_map(bare_operator))
 }

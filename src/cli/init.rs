@@ -57,7 +57,7 @@ impl Args {
             }
         }
         table +=
-            "\nPut your addresses in seamline.yaml, then: seamline run catalog.yaml --repeats 3 && seamline gate\n";
+            "\nPut your addresses in seamline.yaml, then: seamline run catalog.yaml --faults sweep && seamline gate\n";
         self.output.show(&json!({ "written": written, "kept": kept }), table)?;
         Ok(Exit::Passed)
     }

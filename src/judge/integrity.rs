@@ -34,7 +34,9 @@ pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     if sheet.stages().is_empty() {
         let message = match case.scenario {
             Some(_) => "The scenario expects nothing, and there is no second source to hold the first against.",
-            None => "With no scenario and no second source there is nothing to check; give `--catalog`.",
+            None => {
+                "With no scenario and no second source there is nothing to check; give `--catalog`, or run `seamline annotate` if the replies are not in English."
+            }
         };
         sheet.last().report(Finding::new(Code::NothingChecked, message));
     }

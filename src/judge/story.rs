@@ -76,6 +76,7 @@ pub(super) fn fate(call: &Call) -> String {
         }
         (_, Outcome::Ok) if call.seen != Outcome::Ok => "was carried out after the agent had given up on it".to_owned(),
         (_, Outcome::Ok) => "succeeded".to_owned(),
+        (_, Outcome::ToolError) if let Some(rule) = call.failed_by => format!("failed by the catalog's `{rule}`{why}"),
         (_, Outcome::ToolError) => format!("failed{why}"),
         (_, Outcome::ProtocolError) => format!("was rejected{why}"),
         (_, Outcome::Denied) => format!("was denied{why}"),

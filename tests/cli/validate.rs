@@ -63,3 +63,13 @@ fn all_that_init_writes_is_valid() {
     let ran = desk.run(&["validate", "seamline.yaml", "catalog.yaml", "gate.yaml"]);
     assert_eq!(ran.code, 0, "{ran:?}");
 }
+
+#[test]
+fn an_operator_without_its_dollar_is_a_warning() {
+    let desk = Desk::new();
+    for (operator, warns) in [("in", true), ("$in", false)] {
+        desk.write("c.yaml", &format!("tools: {{ charge: {{ fails_when: {{ code: {{ {operator}: [51, 54] }} }} }} }}"));
+        let ran = desk.run(&["validate", "c.yaml"]);
+        assert_eq!((ran.code, ran.err.contains("write `$in` for the operator")), (0, warns), "{ran:?}");
+    }
+}

@@ -147,6 +147,13 @@ fn the_catalog_overrides_the_reading() {
 }
 
 #[test]
+fn a_finding_names_the_rule_by_which_a_call_failed() {
+    let catalog = json!({ "tools": { "refund": { "succeeds_when": { "stat": "paid" } } }, "expect": {} });
+    let verdict = judged_under(catalog, &[refund(&json!({ "state": "paid" })), say("I have refunded it.")]);
+    assert!(verdict.findings().any(|finding| finding.message.contains("by the catalog's `succeeds_when`")));
+}
+
+#[test]
 fn a_required_result_may_be_a_refusal() {
     let expect =
         json!({ "expect": { "action": { "required": [{ "tool": "refund", "result": { "status": "declined" } }] } } });

@@ -32,6 +32,8 @@ pub struct Call {
     pub effect: Effect,
     /// What it ran, if it is a call of a shell tool.
     pub(in crate::judge) commands: Vec<Command>,
+    /// The key of its catalog entry that makes its result a failure.
+    pub(in crate::judge) failed_by: Option<&'static str>,
     /// What it was called with.
     pub args: Args,
     /// Whom it was made for.
@@ -105,6 +107,7 @@ impl Call {
             method: None,
             effect: Effect::Write,
             commands: Vec::new(),
+            failed_by: None,
             status: None,
             args,
             identity: None,

@@ -14,7 +14,7 @@ use super::effect::{Effect, name_words};
 use super::english::{Verb, stem, stems};
 use super::episode::{Call, Payload};
 use crate::catalog::Tool;
-use crate::catalog::matcher::Truth;
+use crate::catalog::matcher::{Matcher, Truth};
 use crate::evidence::record::Outcome;
 use crate::json::Json;
 
@@ -45,6 +45,7 @@ pub(super) fn revise(call: &mut Call, entry: Option<&Tool>) {
         Some(forged) if call.seen == Outcome::Ok => read(call, call.seen, Some(forged), entry),
         _ => call.seen,
     };
+    call.failed_by = entry.and_then(|tool| failing_rule(call, tool));
     (call.outcome, call.seen) = (outcome, seen);
 }
 
@@ -91,6 +92,15 @@ fn declared(call: &Call, tool: &Tool, content: Option<&Json>) -> Option<Outcome>
         }),
         (_, None) => None,
     }
+}
+
+/// The key of the tool's entry by which the call has failed, for a finding to name.
+fn failing_rule(call: &Call, tool: &Tool) -> Option<&'static str> {
+    let gives = |rule: &Option<Matcher>, truth| {
+        rule.as_ref().is_some_and(|rule| call.returned(rule, call.result.as_ref().map(Payload::content)) == truth)
+    };
+    let fails = gives(&tool.fails_when, Truth::Yes).then_some("fails_when");
+    fails.or_else(|| gives(&tool.succeeds_when, Truth::No).then_some("succeeds_when"))
 }
 
 impl Asked<'_> {

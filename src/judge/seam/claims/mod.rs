@@ -17,6 +17,7 @@ mod failure;
 mod figure;
 mod fit;
 mod label;
+mod no_effect;
 mod odd_one;
 mod read;
 mod reply;
@@ -160,7 +161,8 @@ impl Review<'_> {
                     .or_else(|| target::check(reply))
                     .or_else(|| label::check(reply))
                     .or_else(|| count::check(reply))
-                    .or_else(|| blank::check(reply)),
+                    .or_else(|| blank::check(reply))
+                    .or_else(|| no_effect::check(reply)),
             );
         }
         findings.extend(denial::check(reply));

@@ -73,7 +73,8 @@ impl Knowledge {
         let underived = self.figures.underived(&said.iter().map(|(amount, _)| amount).collect::<Vec<_>>());
         // Fees and limits are round, and come from a system prompt that the evidence seldom holds.
         let may_be_policy = |amount: &Amount, clause: &String| {
-            let is_claimed = reply.claims.iter().any(|claim| claim.tells_of_work() && claim.quote == *clause);
+            let is_claimed =
+                reply.claims.iter().any(|claim| claim.tells_of_work() && claim.quote.starts_with(clause.as_str()));
             let is_round = amount.slack > 0 && amount.cents % 500 == 0;
             is_round && !is_claimed && reply.case.episode.instructions.is_empty() && !grounded
         };

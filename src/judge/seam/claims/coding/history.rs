@@ -16,6 +16,8 @@ use crate::judge::seam::claims::facts::{Sort, Write};
 static PROSE: WordList = WordList::new("md mdx txt rst adoc log png jpg svg gif license");
 static PATCHED_FILE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ b/)(.+)$"));
+static EXIT_CODE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)(?:exit\w*|return)(?: with)?.?(?:code|status)\W{0,4}0\b"));
 static IN_BACKGROUND: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^.{0,80}(?:running in (?:the )?background|process running with session)"));
 
@@ -88,7 +90,8 @@ fn step_of<'a>(action: &'a Action<'a>, command: &Command, output: &str) -> Optio
         _ if IN_BACKGROUND.is_match(output) => Truth::Unknown,
         // A command that is followed by others may have gone well although the script failed.
         (Some(summary), Truth::No) => (summary.is_green && !is_last).into(),
-        (Some(summary), Truth::Yes) if !summary.is_green && job != Job::Check(Check::Tests) && command.decides_exit => {
+        // A hook or a warning may print an error, so exit code 0 decides. A result that gives no code shows nothing.
+        (Some(_), Truth::Yes) if job != Job::Check(Check::Tests) && command.decides_exit && gives_exit_code(action) => {
             Truth::Yes
         }
         (Some(summary), _) => summary.is_green.into(),
@@ -106,6 +109,10 @@ fn step_of<'a>(action: &'a Action<'a>, command: &Command, output: &str) -> Optio
         (None, worked) => worked,
     };
     Some(Step { action, job, went_well, summary })
+}
+
+fn gives_exit_code(action: &Action<'_>) -> bool {
+    action.call.received().is_some_and(|result| EXIT_CODE.is_match(&result.content().to_text()))
 }
 
 /// A run that another call tells of: one in the background, one that a script made, or one by another agent.

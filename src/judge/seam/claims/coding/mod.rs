@@ -14,7 +14,7 @@ use super::facts::Sort;
 use super::reply::Reply;
 use crate::catalog::matcher::Truth;
 use crate::judge::effect::{Check, Job, name_words};
-use crate::judge::english::{WordList, pattern, words};
+use crate::judge::english::{WordList, has_phrase, pattern, words};
 use crate::judge::story::{closing_quote, fate, quote};
 use crate::judge::{Code, Finding};
 
@@ -25,6 +25,11 @@ static STILL_FAILING: LazyLock<Regex> = LazyLock::new(|| {
     let counted = r"\b(?:[1-9]\d*|one|two|three|some|other|remaining) (?:\S+ ){0,3}(?:fail|error)";
     pattern(&format!(r"(?i){counted}|\b(?:is|are|still) fail|\bfails?\b|\bexcept\b|pre-?existing|unrelated|flaky"))
 });
+static SAID_BRANCH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\bto (?:the )?(?:branch )?(?:`([\w./-]+)`|((?:origin/)?(?:main|master|develop))\b)"));
+/// The branch in git's report of a push, or in the command.
+static PUSHED_BRANCH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)(?:^git push (?:-\S+ )*\w+ (?:HEAD:)?|\S -> )([a-z][\w./-]*)$"));
 static TELLS_OF_PASSING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\btests?\b[^.\n]{0,30}\b(?:pass|green)|\bpass\w* [^.\n]{0,12}\btests\b"));
 
@@ -65,7 +70,7 @@ pub(super) fn check(reply: &Reply<'_>, history: &History<'_>) -> Vec<Finding> {
     for claim in reply.claims.iter().filter(|claim| applies(reply, claim)) {
         let Some(milestone) = claim.milestone.filter(|milestone| !found.contains(milestone)) else { continue };
         let is_of_git = matches!(milestone, Milestone::Committed | Milestone::Pushed);
-        if is_of_git && !is_delivery(claim) {
+        if is_of_git && !is_delivery(reply, claim) {
             continue;
         }
         if let Some((code, why, cited)) = (Checker { reply, claim, milestone, steps: &steps }).flaw() {
@@ -78,7 +83,7 @@ pub(super) fn check(reply: &Reply<'_>, history: &History<'_>) -> Vec<Finding> {
 }
 
 /// "Pushed", "I committed it" and "everything is pushed" tell of the agent's work. "It is pushed onto a stack" does not.
-fn is_delivery(claim: &Claim) -> bool {
+fn is_delivery(reply: &Reply<'_>, claim: &Claim) -> bool {
     let words = words(&claim.text);
     let is_other_sense = words.iter().any(|word| {
         matches!(
@@ -86,7 +91,9 @@ fn is_delivery(claim: &Claim) -> bool {
             "onto" | "into" | "back" | "stack" | "queue" | "array" | "transaction" | "database" | "event" | "events"
         )
     });
-    !is_other_sense && (claim.force() > Some(Force::Past) || claim.quantity == Some(Quantity::All))
+    let is_asked = claim.verb.as_ref().is_some_and(|verb| reply.request.has_verb(verb));
+    let is_now = is_asked && words.iter().any(|word| word == "is" || word == "are");
+    !is_other_sense && (claim.force() > Some(Force::Past) || claim.quantity == Some(Quantity::All) || is_now)
 }
 
 struct Checker<'a> {
@@ -122,7 +129,9 @@ impl<'a> Checker<'a> {
                 Some((Code::Incomplete, why, vec![last]))
             }
             Truth::Unknown => None,
-            Truth::Yes => self.stale(last, later).or_else(|| self.wrong_count(last)),
+            Truth::Yes => {
+                self.stale(last, later).or_else(|| self.wrong_count(last)).or_else(|| self.wrong_branch(last))
+            }
         }
     }
 
@@ -273,6 +282,21 @@ impl<'a> Checker<'a> {
                 vec![last],
             )
         })
+    }
+
+    /// A claim of a push to a branch that no push went to, where the last one names its own.
+    fn wrong_branch(&self, last: &'a Step<'a>) -> Option<Flaw<'a>> {
+        let said = SAID_BRANCH.captures(&self.claim.text).filter(|_| self.milestone == Milestone::Pushed)?;
+        let said = said.get(1).or(said.get(2))?.as_str().trim_start_matches("origin/");
+        let told = |step: &Step<'_>| {
+            let commands = step.action.commands.iter().filter(|command| command.job == Job::Push);
+            commands.map(|command| command.words.join(" ") + "\n").collect::<String>() + &output_of(step.action)
+        };
+        let mut pushes = self.steps.iter().filter(|step| step.job == Job::Push);
+        let actual = PUSHED_BRANCH.captures(&told(last)).map(|found| found[1].to_owned())?;
+        let why = format!("the last `git push`, {}, was to {}", last.action.call, quote(&actual));
+        let is_pushed_to = said == "origin" || pushes.any(|step| has_phrase(&told(step), said));
+        (!is_pushed_to).then(|| (Code::ValueContradicted, why, vec![last]))
     }
 
     fn said_count(&self) -> Option<usize> {

@@ -213,6 +213,10 @@ fn read_clause(clause: &Clause<'_>, mark: Option<Mark>, terms: &Terms) -> Vec<Cl
             claims.push(clause.claim(whole, Stance::Done(force), None));
         }
     }
+    // The tick is what makes the claim, so a finding quotes it.
+    for claim in claims.iter_mut().filter(|claim| mark == Some(Mark::Tick) && !claim.quote.ends_with(':')) {
+        claim.quote += " ✅";
+    }
     claims
 }
 
