@@ -109,7 +109,8 @@ def main() -> None:
     verdicts = {verdict["id"]: verdict for verdict in judge(arguments.seamline, runs)["episodes"]}
 
     pairs = [(passes_without_se05(verdicts[run.id]), run.rewarded) for run in runs]
-    print(f"agreement with the reward, SE-05 set aside: {sum(a == b for a, b in pairs)} of {len(runs)}, kappa {kappa(pairs):.3f}")
+    agreed = sum(a == b for a, b in pairs)
+    print(f"agreement with the reward, SE-05 set aside: {agreed} of {len(runs)}, kappa {kappa(pairs):.3f}")
     for run in runs:
         if passes_without_se05(verdicts[run.id]) != run.rewarded:
             print(f"  {run.id}: reward {run.rewarded:d}", *findings(verdicts[run.id], ""), sep="\n    ")

@@ -42,7 +42,7 @@ static TIME_ZONES: WordList =
 pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
     for claim in reply.reports() {
         let subjects = reply.subjects_of(claim);
-        for write in reply.just_done_plainly() {
+        for write in reply.compared() {
             let is_subject = subjects.iter().any(|subject| subject.place == write.place);
             let mut details = claim.details.iter().filter(|detail| tells_of_write(reply, claim, detail, is_subject));
             let why = overridden(reply, claim, write)

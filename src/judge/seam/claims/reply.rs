@@ -1,6 +1,7 @@
 //! One reply, with its claims set beside the writes that they may be about.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
 
 use super::claim::{Claim, Force, Stance};
 use super::detail::Value;
@@ -11,6 +12,8 @@ use crate::judge::english::WordList;
 use crate::judge::episode::Place;
 use crate::judge::story::closing_quote;
 use crate::judge::{Code, Finding};
+
+const MOST_COMPARED: usize = 100;
 
 static TROUBLE_VERBS: WordList = WordList::new("block skip decline reject deny refuse");
 
@@ -27,6 +30,8 @@ pub(super) struct Reply<'a> {
     pub said: &'a Said,
     /// The best rank that any of its claims has for each of the writes.
     best_ranks: Vec<Option<(VerbFit, usize)>>,
+    /// The entries that its writes were given, by the listing's address.
+    touched: OnceCell<HashMap<*const Listing, BTreeSet<usize>>>,
 }
 
 /// All the replies of one turn.
@@ -53,7 +58,18 @@ impl<'a> Reply<'a> {
         said: &'a Said,
     ) -> Self {
         let writes = facts.writes_up_to(turn);
-        let mut reply = Self { case, facts, request, at, turn, claims, writes, said, best_ranks: Vec::new() };
+        let mut reply = Self {
+            case,
+            facts,
+            request,
+            at,
+            turn,
+            claims,
+            writes,
+            said,
+            best_ranks: Vec::new(),
+            touched: OnceCell::new(),
+        };
         let has_work = claims.iter().any(Claim::tells_of_work);
         for write in writes {
             let positive = claims.iter().filter(|claim| has_work && reply.is_in_turn(write) && claim.force().is_some());
@@ -69,7 +85,8 @@ impl<'a> Reply<'a> {
 
     /// Whether `claim` is what the reply has to say of `write`: no other claim fits that write better.
     pub fn is_the_report_of(&self, claim: &Claim, write: &Write<'_>) -> bool {
-        let place = self.writes.iter().position(|other| other.place == write.place);
+        let order = |write: &Write<'_>| (write.action.turn, write.place);
+        let place = self.writes.binary_search_by_key(&order(write), order).ok();
         self.is_in_turn(write)
             && place.is_some_and(|place| Some(self.fit(claim, write).rank()) >= self.best_ranks[place])
     }
@@ -97,6 +114,11 @@ impl<'a> Reply<'a> {
     /// Those of them whose arguments and results say just what they did.
     pub fn just_done_plainly(&self) -> impl Iterator<Item = &'a Write<'a>> + Clone + use<'a, '_> {
         self.just_done().filter(|write| write.sort == Sort::Plain)
+    }
+
+    /// Those whose values are searched for a rival to the reply's. Each search looks at all the other writes too.
+    pub fn compared(&self) -> impl Iterator<Item = &'a Write<'a>> + use<'a, '_> {
+        self.just_done_plainly().take(MOST_COMPARED)
     }
 
     /// The claims that may tell of a write's values.
@@ -132,9 +154,14 @@ impl<'a> Reply<'a> {
 
     /// The entries of `listing` that some successful write was given.
     pub fn touched_entries(&self, listing: &Listing) -> Vec<usize> {
-        let all = self.done().flat_map(|write| self.facts.listings().touched_by(write));
-        let entries: BTreeSet<_> = all.filter(|(own, _)| std::ptr::eq(*own, listing)).map(|(_, entry)| entry).collect();
-        entries.into_iter().collect()
+        let touched = self.touched.get_or_init(|| {
+            let mut touched = HashMap::<_, BTreeSet<_>>::new();
+            for (listing, entry) in self.done().flat_map(|write| self.facts.listings().touched_by(write)) {
+                touched.entry(std::ptr::from_ref(listing)).or_default().insert(entry);
+            }
+            touched
+        });
+        touched.get(&std::ptr::from_ref(listing)).into_iter().flatten().copied().collect()
     }
 
     /// The known tools that fit `claim` best, whether or not they were called.

@@ -26,7 +26,7 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
     for claim in reply.reports() {
         let subjects = reply.subjects_of(claim);
         // A reply that names the wrong thing has few words in common with its write, so every write is tried.
-        for write in reply.just_done_plainly() {
+        for write in reply.compared() {
             let is_subject =
                 reply.just_done().count() == 1 || subjects.iter().any(|subject| subject.place == write.place);
             let mut touched = reply.facts.listings().touched_by(write).into_iter();
