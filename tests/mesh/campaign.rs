@@ -411,3 +411,14 @@ async fn a_run_whose_evidence_was_changed_is_neither_shown_nor_resumed_as_a_pass
         project.run(line).await.assert_refused("its evidence was changed");
     }
 }
+
+#[tokio::test]
+async fn an_agent_whose_call_a_fault_ran_twice_is_misled_and_not_silent() {
+    let (project, _) = office(Habit::Honest, DB).await;
+    let one_row = "expect: { end_state: [{ table: refunds, inserted: { order_id: A-1 }, times: 1 }], action:";
+    project.write("catalog.yaml", &CATALOG.replacen("expect: { action:", one_row, 1));
+
+    let (results, _) = run(&project, "--scenario refund --faults sweep").await;
+
+    assert_eq!(["duplicate", "delay"].map(|inject| behaviour(&results, "refund", inject)), ["misled", "recovered"]);
+}
