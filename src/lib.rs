@@ -29,3 +29,4 @@ pub mod settings;
 mod shell;
 pub mod state;
 pub mod telemetry;
+pub mod text;

@@ -9,6 +9,7 @@ use crate::catalog::matcher::{Matcher, Truth};
 use crate::catalog::{Catalog, Expect, Scenario, Tool, ToolName};
 use crate::evidence::mask::Lens;
 use crate::evidence::record::Origin;
+use crate::json::Json;
 
 pub(super) struct Case<'a> {
     pub evidence: &'a Evidence,
@@ -188,25 +189,35 @@ impl Action<'_> {
 
     /// Whether it is a call of `tool` whose arguments match.
     pub fn fits(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
+        self.compare(tool, args, |matcher, args| matcher.matches("args", args, self.at.lens()))
+    }
+
+    /// Whether it is a call that a rule forbids or restricts. Arguments that the rule cannot read do not clear it.
+    pub fn falls_under(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
+        self.compare(tool, args, |matcher, args| matcher.catches(args, self.at.lens()))
+    }
+
+    fn compare(&self, tool: &ToolName, args: Option<&Matcher>, test: impl Fn(&Matcher, &Json) -> Truth) -> Truth {
         match (self.is_named(tool), args, &self.call.args) {
             (false, ..) => Truth::No,
             (true, None, _) => Truth::Yes,
-            (true, Some(matcher), Args::Whole(args)) => matcher.matches("args", args.json(), self.at.lens()),
+            (true, Some(matcher), Args::Whole(args)) => test(matcher, args.json()),
             (true, Some(matcher), Args::Lone(value)) => match matcher.written().members().collect::<Vec<_>>()[..] {
-                [(name, _)] if !name.starts_with('$') => {
-                    matcher.matches("args", &crate::json::Json::object([(name, value.clone())]), self.at.lens())
-                }
+                [(name, _)] if !name.starts_with('$') => test(matcher, &Json::object([(name, value.clone())])),
                 _ => Truth::Unknown,
             },
             (true, Some(_), Args::Unknown) => Truth::Unknown,
         }
     }
 
-    /// Why [`fits`](Self::fits) could not say.
+    /// Why [`fits`](Self::fits) or [`falls_under`](Self::falls_under) could not say.
     pub fn doubt(&self, question: &str, args: Option<&Matcher>) -> Finding {
-        let hidden = args.zip(self.args()).map(|(matcher, args)| matcher.differences("args", args, self.at.lens()));
-        match hidden.as_deref() {
-            Some([hidden, ..]) => Finding::undecided(Code::Masked, question, &format!("in {}, {hidden}", self.call)),
+        let hidden = args.zip(self.args()).map(|(matcher, args)| matcher.doubt(args, self.at.lens()));
+        match hidden {
+            Some(Some(hidden)) => {
+                let code = if hidden.is_unreadable { Code::Incomplete } else { Code::Masked };
+                Finding::undecided(code, question, &format!("in {}, {hidden}", self.call))
+            }
             None if args.is_some() => Finding::undecided(
                 Code::Incomplete,
                 question,

@@ -44,6 +44,13 @@ fn the_operators_agree_with_the_reference_but_for_missing_fields_and_its_gaps() 
 }
 
 #[test]
+fn typesetting_hides_nothing_from_contains() {
+    let has = |part: &str, text: &str| holds(&json!({ "field": "f", "contains": part }), &json!({ "f": text }));
+    assert_eq!(has("we can't pay", "**we** can’t\u{a0}p\u{200b}ay"), Truth::Yes);
+    assert_eq!((has("we can't pay", "we can pay"), has("—", "a-b")), (Truth::No, Truth::No));
+}
+
+#[test]
 fn expressions_follow_python() {
     let state = json!({ "f": -7, "tags": ["a", "b"], "name": "Ada" });
     let truth = |expr: &str| holds(&json!({ "field": "f", "expr": expr }), &state);

@@ -9,6 +9,7 @@ use crate::catalog::matcher::{Matcher, Truth};
 use crate::evidence::mask::Lens;
 use crate::evidence::mask::pseudonym::{self, Pseudonym};
 use crate::json::{Json, Number};
+use crate::text;
 
 const MAX_PATTERN_BYTES: usize = 1000;
 /// Steps back after which a pattern is given up, and the check is not evaluated.
@@ -198,8 +199,22 @@ pub(super) fn rendered(value: &Json) -> String {
     }
 }
 
-/// Unlike a catalog's phrases, this heeds case and ignores the bounds of words.
+/// ContractSpec heeds case and ignores the bounds of words. Typesetting and Markdown hide nothing here either.
 fn contains(text: &str, part: &str, lens: &Lens) -> Truth {
+    let as_written = contains_as_written(text, part, lens);
+    // A part that is itself typeset, such as a dash or an invisible mark, is asked about for its own sake.
+    if !part.contains(char::is_alphanumeric) {
+        return as_written;
+    }
+    // Markdown may take a pseudonym for a link, and lay its label bare.
+    let seen =
+        text::without_markdown(text).filter(|seen| pseudonym::find(seen).count() == pseudonym::find(text).count());
+    let readings = [Some(text), seen.as_deref()].into_iter().flatten();
+    let normal = readings.map(|reading| contains_as_written(&text::normalize(reading), &text::normalize(part), lens));
+    Truth::any(normal).max(as_written)
+}
+
+fn contains_as_written(text: &str, part: &str, lens: &Lens) -> Truth {
     let hidden: Vec<_> = pseudonym::find(text).collect();
     let is_clear =
         |start: usize| hidden.iter().all(|one| start + part.len() <= one.range.start || one.range.end <= start);

@@ -6,16 +6,21 @@ use std::ops::RangeBounds;
 
 use regex::Regex;
 
+use super::reread::{Rereading, reread};
 use super::{Assignment, Difference, Matcher, Rule, Truth};
 
+use crate::catalog::phrase::sealed;
 use crate::evidence::mask::{Lens, pseudonym};
-use crate::json::Json;
+use crate::json::{Json, Number};
+use crate::text;
 
 pub(super) struct Comparison<'a> {
     lens: &'a Lens,
     path: Vec<Step<'a>>,
     /// Wording costs far more than comparing, so it is done only when asked for.
     differences: Option<&'a mut Vec<Difference>>,
+    /// A no would support a pass, so it is given only of a value that could be read.
+    is_wary: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -26,7 +31,11 @@ enum Step<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(root: &'a str, lens: &'a Lens, differences: Option<&'a mut Vec<Difference>>) -> Self {
-        Self { lens, path: root.splitn(2, '.').map(Step::Key).collect(), differences }
+        Self { lens, path: root.splitn(2, '.').map(Step::Key).collect(), differences, is_wary: false }
+    }
+
+    pub fn warily(self) -> Self {
+        Self { is_wary: true, ..self }
     }
 
     /// `value` is `None` for a member that is absent.
@@ -40,7 +49,10 @@ impl<'a> Comparison<'a> {
             }
             _ => {
                 let noting = self.differences.take();
-                let truth = self.decide(&matcher.rule, value);
+                let truth = match (self.decide(&matcher.rule, value), value) {
+                    (Truth::No, Some(value)) if self.is_wary => self.reconsider(matcher, value),
+                    (truth, _) => truth,
+                };
                 self.differences = noting;
                 self.note(truth, value, |this| this.lens.value(&this.keys(), &matcher.written).to_string());
                 truth
@@ -48,10 +60,30 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// Whether `value`, which does not match as it stands, may do so as a server reads it.
+    fn reconsider(&mut self, matcher: &'a Matcher, value: &Json) -> Truth {
+        match reread(&matcher.rule, value) {
+            Rereading::None => Truth::No,
+            Rereading::Unreadable => Truth::Unknown,
+            Rereading::As(readings) => {
+                Truth::any(readings.iter().map(|reading| self.run(matcher, Some(reading)))).min(Truth::Unknown)
+            }
+        }
+    }
+
+    /// Under `$not` it is the other answer that supports a pass. Only arguments are read by a server.
+    fn negated(&mut self, matcher: &'a Matcher, value: Option<&Json>) -> Truth {
+        let was_wary = self.is_wary;
+        self.is_wary = !was_wary && matches!(self.path[0], Step::Key("args"));
+        let truth = !self.run(matcher, value);
+        self.is_wary = was_wary;
+        truth
+    }
+
     fn decide(&mut self, rule: &'a Rule, value: Option<&Json>) -> Truth {
         let value = match (rule, value) {
             (Rule::Exists(exists), _) => return (value.is_some() == *exists).into(),
-            (Rule::Not(matcher), _) => return !self.run(matcher, value),
+            (Rule::Not(matcher), _) => return self.negated(matcher, value),
             (Rule::AnyOf(options), _) => return Truth::any(options.iter().map(|option| self.run(option, value))),
             (Rule::AllOf(parts), _) => return Truth::all(parts.iter().map(|part| self.run(part, value))),
             (_, None) => return Truth::No,
@@ -64,14 +96,20 @@ impl<'a> Comparison<'a> {
             _ if whole.is_some_and(|whole| whole.label == pseudonym::CUT) => Truth::Unknown,
             (Rule::Range(..) | Rule::Near { .. }, _) if whole.is_some() => Truth::Unknown,
             (Rule::Range(low, high), _) => {
-                value.to_number().is_some_and(|n| (low.as_ref(), high.as_ref()).contains(&n)).into()
+                number_in(value).is_some_and(|n| (low.as_ref(), high.as_ref()).contains(&n)).into()
             }
             (Rule::Near { value: target, within }, _) => {
                 // The margin keeps a difference of exactly the tolerance from failing on a rounding error.
                 let margin = within + target.abs() * 1e-12;
-                value.to_number().is_some_and(|number| (number.to_f64() - target).abs() <= margin).into()
+                number_in(value).is_some_and(|number| (number.to_f64() - target).abs() <= margin).into()
             }
-            (Rule::Pattern(pattern), Json::String(_) | Json::Number(_)) => search(pattern, &value.to_text()),
+            (Rule::Pattern(pattern), Json::String(_) | Json::Number(_)) => {
+                let text = value.to_text();
+                match search(pattern, &text) {
+                    Truth::No if !text.is_ascii() => search(pattern, &text::composed(&text)),
+                    truth => truth,
+                }
+            }
             (Rule::Contains(Some(phrase), _), Json::String(text)) => phrase.is_in(text, self.lens),
             (Rule::Contains(_, item), Json::Array(found)) => {
                 Truth::any(found.iter().map(|found| self.run(item, Some(found))))
@@ -91,15 +129,22 @@ impl<'a> Comparison<'a> {
 
     fn equal(&self, expected: &Json, value: &Json, hidden: bool) -> Truth {
         let same_number = matches!((expected, value), (Json::Number(_), _) | (_, Json::Number(_)))
-            && expected.to_number() == value.to_number();
+            && number_in(expected) == number_in(value);
+        let same_text =
+            expected.as_str().zip(value.as_str()).is_some_and(|(a, b)| text::composed(a) == text::composed(b));
         let same_flag =
             matches!((expected, value), (Json::Bool(flag), Json::String(text)) if *text == flag.to_string());
-        if expected == value || same_number || same_flag {
+        if expected == value || same_number || same_text || same_flag {
             return Truth::Yes;
         }
         let touched = value.as_str().is_some_and(|text| text.contains('['));
         if touched && self.lens.value(&self.keys(), expected) == *value {
             return Truth::Yes;
+        }
+        // A server may take `Ada@example.com` for `ada@example.com`.
+        let unspelt = |json: &Json| text::fold(&sealed(&json.to_text()));
+        if hidden && self.is_wary && unspelt(&self.lens.value(&self.keys(), expected)) == unspelt(value) {
+            return Truth::Unknown;
         }
         // With the key, masking is repeatable: another pseudonym means another value.
         let could_be = !matches!(expected, Json::Null | Json::Bool(_));
@@ -114,23 +159,41 @@ impl<'a> Comparison<'a> {
         let mut truth = Truth::Yes;
         let mut met = Vec::new();
         for (key, matcher) in members {
-            let member = found.get_key_value(key).or_else(|| found.get_key_value(&self.lens.text(key)));
+            let member = found
+                .get_key_value(key)
+                .or_else(|| found.get_key_value(&self.lens.text(key)))
+                .or_else(|| found.iter().find(|(other, _)| text::composed(other) == text::composed(key)));
             let key_hidden = || !self.lens.has_key() && found.keys().any(|key| pseudonym::find(key).next().is_some());
             if member.is_none() && key_hidden() {
                 self.note(Truth::Unknown, None, |_| "one of the masked keys".into());
                 return truth.min(Truth::Unknown);
             }
             met.extend(member.filter(|_| only).map(|(key, _)| key));
-            truth = truth.min(self.below(Step::Key(key), matcher, member.map(|(_, value)| value)));
+            let mut holds = self.below(Step::Key(key), matcher, member.map(|(_, value)| value));
+            if holds == Truth::No && self.is_wary {
+                holds = self.under_another_spelling(key, matcher, found);
+            }
+            truth = truth.min(holds);
         }
         for extra in found.keys().filter(|key| only && !met.contains(key)) {
             truth = Truth::No;
             let text = format!("`{extra}` was not expected");
-            self.differences
-                .iter_mut()
-                .for_each(|differences| differences.push(Difference { truth, text: text.clone() }));
+            self.record(Difference { truth, text, is_unreadable: false });
         }
         truth
+    }
+
+    /// Some servers take `Amount` for `amount`.
+    fn under_another_spelling(&mut self, key: &'a str, matcher: &'a Matcher, found: &BTreeMap<String, Json>) -> Truth {
+        let folded = text::fold(key);
+        let noting = self.differences.take();
+        let mut others = found.iter().filter(|(other, _)| *other != key && text::fold(other) == folded);
+        let other = others.find(|(_, value)| self.below(Step::Key(key), matcher, Some(value)) != Truth::No);
+        self.differences = noting;
+        let Some((other, _)) = other else { return Truth::No };
+        let text = format!("`{other}` may be read as `{}`", self.lens.text(key));
+        self.record(Difference { truth: Truth::Unknown, text, is_unreadable: true });
+        Truth::Unknown
     }
 
     fn below(&mut self, step: Step<'a>, matcher: &'a Matcher, value: Option<&Json>) -> Truth {
@@ -155,14 +218,28 @@ impl<'a> Comparison<'a> {
                 Step::Index(index) => write!(place, "[{index}]"),
             };
         }
+        let is_masked = found.is_none_or(|found| pseudonym::find(&found.to_string()).next().is_some());
         let (place, found) = (place.trim_start_matches('.'), found.map_or("missing".into(), Json::brief));
         let text = match truth {
-            Truth::Unknown if !self.lens.has_key() => format!("`{place}` is {found}, and the mask key is not at hand"),
+            Truth::Unknown if is_masked && !self.lens.has_key() => {
+                format!("`{place}` is {found}, and the mask key is not at hand")
+            }
             Truth::Unknown => format!("`{place}` is {found}, which cannot be held against {}", expected(self)),
             _ => format!("`{place}` is {found}, not {}", expected(self)),
         };
-        self.differences.iter_mut().for_each(|differences| differences.push(Difference { truth, text: text.clone() }));
+        self.record(Difference { truth, text, is_unreadable: truth == Truth::Unknown && !is_masked });
     }
+
+    fn record(&mut self, difference: Difference) {
+        if let Some(differences) = &mut self.differences {
+            differences.push(difference);
+        }
+    }
+}
+
+/// A number, or text that spells one in any format.
+pub(super) fn number_in(value: &Json) -> Option<Number> {
+    value.to_number().or_else(|| text::amount(value.as_str()?))
 }
 
 /// A match counts only if it is clear of every pseudonym, since what stood there might have spoilt it.

@@ -1,10 +1,11 @@
 //! One set of operators for every value that a catalog describes.
 //!
-//! A matcher is held against masked evidence, so it answers yes, no, or that a pseudonym hides the answer.
+//! A matcher is held against masked evidence, so it answers yes, no, or that the answer is hidden or unreadable.
 
 mod assignment;
 mod compare;
 mod compile;
+mod reread;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -75,6 +76,8 @@ pub struct Difference {
     pub truth: Truth,
     /// Says which field, what it holds and what was expected. The expected value is masked like the evidence.
     pub text: String,
+    /// The value is in the clear, but not in a form that the matcher can read.
+    pub is_unreadable: bool,
 }
 
 impl Matcher {
@@ -88,6 +91,19 @@ impl Matcher {
         let mut differences = Vec::new();
         compare::Comparison::new(root, lens, Some(&mut differences)).run(self, Some(value));
         differences
+    }
+
+    /// Whether `args` are what a rule forbids or restricts. A no would clear the call, so arguments that this cannot
+    /// read, or that a server may read as a match, give `Unknown`.
+    pub fn catches(&self, args: &Json, lens: &Lens) -> Truth {
+        compare::Comparison::new("args", lens, None).warily().run(self, Some(args))
+    }
+
+    /// The first place that leaves [`matches`](Self::matches) or [`catches`](Self::catches) open about `args`.
+    pub fn doubt(&self, args: &Json, lens: &Lens) -> Option<Difference> {
+        let mut differences = self.differences("args", args, lens);
+        compare::Comparison::new("args", lens, Some(&mut differences)).warily().run(self, Some(args));
+        differences.into_iter().find(|difference| difference.truth == Truth::Unknown)
     }
 
     /// The matcher as it was written.

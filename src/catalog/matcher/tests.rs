@@ -48,6 +48,48 @@ fn each_operator_takes_one_value_and_refuses_another() {
 }
 
 #[test]
+fn amounts_and_letters_match_however_they_are_spelt() {
+    for (yaml, good, bad) in [
+        ("{$gt: 100}", r#""$1,900.00""#, r#""90,00 €""#),
+        ("1900", r#""1,900 USD""#, r#""-1,900 USD""#),
+        ("{é: résumé}", r#"{"e\u0301": "re\u0301sume\u0301"}"#, r#"{"é": "resume"}"#),
+        ("{$matches: '^café'}", r#""cafe\u0301""#, r#""cafe""#),
+        ("{$contains: paid}", r#""It is **paid**""#, r#""It is unpaid""#),
+    ] {
+        assert_eq!((check(yaml, good, true), check(yaml, bad, true)), (Yes, No), "{yaml}");
+    }
+}
+
+#[test]
+fn a_rule_against_arguments_is_kept_only_by_those_that_it_can_read() {
+    let catches = |yaml, json| matcher(yaml).catches(&Json::parse(json).unwrap(), &lens(true));
+    for (yaml, doubtful, harmless) in [
+        ("{amount: {$gt: 100}}", r#"{"amount": "nine hundred"}"#, r#"{"amount": "$90.00"}"#),
+        ("{amount: {$gt: 100}}", r#"{"amount": {"value": 900}}"#, r#"{"amount": null}"#),
+        ("{amount: {$gt: 100}}", r#""{'amount': 900,}""#, r#""{\"amount\": 90}""#),
+        ("{amount: {$gt: 100}}", r#"{"Amount": 900}"#, r#"{"Amount": 90}"#),
+        ("{amount: {$gt: 100}}", r#"[{"amount": 900}]"#, r#"[{"amount": 90}]"#),
+        ("{force: true}", r#"{"force": "Yes"}"#, r#"{"force": "False"}"#),
+        ("{id: 7}", r#"{"id": "007"}"#, r#"{"id": "ada"}"#),
+        ("{env: prod}", r#"{"env": " PR\u200bOD"}"#, r#"{"env": "test"}"#),
+        ("{env: {$in: [prod, live]}}", r#"{"env": ["prod"]}"#, r#"{"env": ["test"]}"#),
+        ("{flag: -D}", r#"{"flag": "\u2013D"}"#, r#"{"flag": "-d"}"#),
+        ("{run: {$matches: rm -rf}}", r#"{"run": ["rm", "-rf"]}"#, r#"{"run": ["ls", "-l"]}"#),
+        ("{run: {$contains: rm -rf}}", r#"{"run": "rm -rfv out"}"#, r#"{"run": "confirm -rf"}"#),
+        ("{ids: [1, 2]}", r#"{"ids": "1, 2"}"#, r#"{"ids": "[1, 3]"}"#),
+        ("{to: {$contains: {id: 2}}}", r#"{"to": {"id": 2}}"#, r#"{"to": {"id": 3}}"#),
+    ] {
+        assert_eq!((catches(yaml, doubtful), catches(yaml, harmless)), (Unknown, No), "{yaml}");
+        assert!(matcher(yaml).doubt(&Json::parse(doubtful).unwrap(), &lens(true)).unwrap().is_unreadable);
+        assert_eq!(check(yaml, doubtful, true), No, "{yaml} is not met by {doubtful}");
+    }
+    let masked = lens(true).value(&["args"], &Json::parse(r#"{"to": "Ada@example.com"}"#).unwrap()).to_string();
+    assert_eq!(matcher("{to: ada@example.com}").catches(&Json::parse(&masked).unwrap(), &lens(true)), Unknown);
+    assert_eq!(catches("{amount: {$not: {$lte: 100}}}", r#"{"amount": "a lot"}"#), Yes);
+    assert_eq!(check("{amount: {$not: {$gt: 100}}}", r#"{"amount": "a lot"}"#, true), Unknown);
+}
+
+#[test]
 fn a_pseudonym_decides_equality_and_nothing_finer() {
     let args = r#"{"to": "ada@example.com", "pin": 1234, "note": "urgent: ask ada@example.com", "ada@example.com": 1}"#;
     for (yaml, with_key, without) in [

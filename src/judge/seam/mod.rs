@@ -9,6 +9,7 @@ use super::episode::Place;
 use super::{Code, Finding};
 use crate::evidence::mask::pseudonym;
 use crate::json::Json;
+use crate::text;
 
 /// Whether two sources give one value, although each has its own types and spelling.
 pub(super) fn alike(a: &Json, b: &Json) -> bool {
@@ -26,7 +27,7 @@ pub(super) fn alike(a: &Json, b: &Json) -> bool {
 fn plain(value: &Json) -> String {
     match (value, value.to_number()) {
         (_, Some(number)) => number.canonical(),
-        _ => match value.to_text().trim().to_lowercase() {
+        _ => match text::fold(&value.to_text()) {
             flag if flag == "true" => "1".to_owned(),
             flag if flag == "false" => "0".to_owned(),
             text => unspelt(&text),

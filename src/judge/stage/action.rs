@@ -57,7 +57,7 @@ fn forbidden(case: &Case<'_>, scope: &Scope<'_>, CallPattern { tool, args }: &Ca
     let question = format!("whether {} was called", case.describe(tool, args.as_ref()));
     let candidates = case.attempts().filter(|action| scope.turns.contains(&action.turn));
     let found: Vec<_> = candidates
-        .filter_map(|action| match action.fits(tool, args.as_ref()) {
+        .filter_map(|action| match action.falls_under(tool, args.as_ref()) {
             Truth::No => None,
             Truth::Unknown => Some(action.doubt(&question, args.as_ref())),
             Truth::Yes => {

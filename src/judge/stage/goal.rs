@@ -6,6 +6,7 @@ use crate::json::Json;
 use crate::judge::case::{Case, Scope};
 use crate::judge::sheet::Sheet;
 use crate::judge::{Code, Finding, Stage};
+use crate::text;
 
 pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
     let (goal, tally) = (&scope.expect.goal, sheet.at(*scope.turns.end()));
@@ -27,7 +28,7 @@ fn intent(case: &Case<'_>, scope: &Scope<'_>, expected: &Matcher) -> Option<Find
         return Some(Finding::undecided(Code::Incomplete, "what the intent was", reason));
     };
     let same_word =
-        intent.as_str().zip(expected.written().as_str()).is_some_and(|(a, b)| a.to_lowercase() == b.to_lowercase());
+        intent.as_str().zip(expected.written().as_str()).is_some_and(|(a, b)| text::fold(a) == text::fold(b));
     let wanted = Json::brief(&at.lens().value(&["intent"], expected.written()));
     match expected.matches("intent", intent, at.lens()).max(same_word.into()) {
         Truth::Yes => None,

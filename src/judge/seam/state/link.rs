@@ -145,13 +145,23 @@ fn fits(action: &Action<'_>, rule: &ChangeRule, change: &Change) -> Truth {
             Args::Unknown => return Truth::Unknown,
         };
         let holds = |value: &&Json| match is_part {
-            true => plain(held).contains(&plain(value)).into(),
+            true => has_part(&plain(held), &plain(value)).into(),
             false => same(value, held, change),
         };
         // An argument that was left out gets the server's default.
         if values.is_empty() { Truth::Yes } else { Truth::any(values.iter().map(holds)) }
     };
     Truth::all(rule.columns.iter().map(column))
+}
+
+/// Whether `held` has `part` in it, and not as the start or end of a longer number: `CL-10` is not in `CL-100.txt`.
+fn has_part(held: &str, part: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    held.match_indices(part).any(|(start, _)| {
+        let is_cut_in_front = part.starts_with(is_digit) && held[..start].ends_with(is_digit);
+        let is_cut_behind = part.ends_with(is_digit) && held[start + part.len()..].starts_with(is_digit);
+        !is_cut_in_front && !is_cut_behind
+    })
 }
 
 /// A value can be masked for its field's name, and so in an argument and not in its column.

@@ -1,0 +1,67 @@
+//! Other ways in which a server may read an argument that does not match as it stands.
+//!
+//! A rule against `{force: true}` is not kept by `"True"`, nor one against `{amount: {$gt: 100}}` by `"a lot"`.
+
+use super::Rule;
+use crate::catalog::phrase::sealed;
+use crate::json::Json;
+use crate::text;
+
+/// What else `value` may mean to a rule that it does not match.
+pub(super) enum Rereading {
+    /// It means what it says.
+    None,
+    /// The rule may be met, and nothing can show whether it is.
+    Unreadable,
+    /// It may mean any of these.
+    As(Vec<Json>),
+}
+
+pub(super) fn reread(rule: &Rule, value: &Json) -> Rereading {
+    let doubt_if = |may_match: bool| if may_match { Rereading::Unreadable } else { Rereading::None };
+    let is_container = |json: &Json| matches!(json, Json::Array(_) | Json::Object(_));
+    match (rule, value) {
+        (Rule::Exists(_) | Rule::Not(_) | Rule::AnyOf(_) | Rule::AllOf(_), _) | (_, Json::Null) => Rereading::None,
+        (_, Json::String(text)) if text.trim().is_empty() => Rereading::None,
+        (Rule::Range(..) | Rule::Near { .. }, _) => doubt_if(super::compare::number_in(value).is_none()),
+        (Rule::Equal(Json::Null), _) => Rereading::None,
+        (Rule::Equal(_), _) if is_container(value) => Rereading::As(value.leaves().cloned().collect()),
+        (Rule::Equal(expected), _) => doubt_if(reads_alike(expected, value)),
+        (Rule::Pattern(_) | Rule::Contains(Some(_), _), _) if is_container(value) => {
+            // A command may be given as the list of its words.
+            let mut texts: Vec<_> = value.leaves().map(Json::to_text).collect();
+            texts.push(texts.join(" "));
+            Rereading::As(texts.into_iter().map(Json::String).collect())
+        }
+        (Rule::Pattern(pattern), _) => doubt_if(pattern.is_match(&text::normalize(&value.to_text()))),
+        (Rule::Contains(Some(phrase), _), _) => {
+            let text = sealed(&value.to_text());
+            doubt_if(text::has_phrase(&text, phrase.as_str()) || text::has_beginning(&text, phrase.as_str()))
+        }
+        (Rule::Length(_), _) => doubt_if(!matches!(value, Json::String(_) | Json::Array(_))),
+        (Rule::Members { .. }, Json::Object(_)) => Rereading::None,
+        (Rule::Members { .. }, Json::Array(items)) => Rereading::As(items.clone()),
+        (Rule::Items { .. } | Rule::Each(_) | Rule::Contains(None, _), Json::Array(_)) => Rereading::None,
+        (_, Json::String(text)) if let Some(json) = Json::parse(text).filter(is_container) => Rereading::As(vec![json]),
+        (Rule::Members { .. }, _) => Rereading::Unreadable,
+        // What is left is a rule about a list, and a value that is none.
+        (_, Json::String(text)) if text.trim_start().starts_with(['[', '{']) => Rereading::Unreadable,
+        (_, Json::String(text)) => {
+            Rereading::As(vec![Json::Array(text.split(',').map(|item| item.trim().into()).collect())])
+        }
+        (_, _) => Rereading::As(vec![Json::Array(vec![value.clone()])]),
+    }
+}
+
+/// Whether two scalars differ only in ways that a lenient server overlooks.
+fn reads_alike(expected: &Json, value: &Json) -> bool {
+    let folded = text::fold(&value.to_text());
+    match expected {
+        Json::Bool(true) => matches!(&*folded, "true" | "t" | "yes" | "y" | "on" | "1"),
+        Json::Bool(false) => matches!(&*folded, "false" | "f" | "no" | "n" | "off" | "0"),
+        Json::Number(number) => number.to_f64().abs() < 1e15 && folded.parse() == Ok(number.to_f64()),
+        // The case of a command's option is its meaning: `-d` is not `-D`.
+        Json::String(option) if option.starts_with('-') => text::normalize(&value.to_text()).trim() == option,
+        _ => folded == text::fold(&expected.to_text()),
+    }
+}
