@@ -1,9 +1,8 @@
 //! Settings and secrets that do not come from flags: the environment, then the nearest `.env`.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -11,6 +10,7 @@ use regex::Regex;
 
 use crate::document::read_text;
 use crate::evidence::keys::{self, MaskKey, PublicKey, SigningKey};
+use crate::evidence::private;
 
 const MAX_BYTES: u64 = 1 << 20;
 const MASK_KEY: Secret = Secret { variable: "SEAMLINE_MASK_KEY", file: "mask.key" };
@@ -154,9 +154,9 @@ impl Settings {
 
 /// Puts a new secret at `path` in one step, so that sidecars that start together all get the winner's.
 fn publish(folder: &Path, path: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    private::create_folders(folder)?;
     let draft = path.with_added_extension(hex::encode(keys::random::<4>()));
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+    let mut file = private::create_new(&draft)?;
     let linked = writeln!(file, "{}", hex::encode(keys::random::<32>()))
         .and_then(|()| file.sync_data())
         .and_then(|()| fs::hard_link(&draft, path));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use seamline::evidence::keys::{MaskKey, SigningKey};
-use seamline::evidence::log::{Durability, Excerpt, Log, Mirror, Source, Status, Stream, Writer};
+use seamline::evidence::log::{Durability, Excerpt, Log, Mirror, Missing, Source, Status, Stream, Writer};
 use seamline::evidence::mask::{Masker, Rules};
 use seamline::evidence::record::{Body, Call, Origin};
 use tempfile::TempDir;
@@ -141,7 +141,7 @@ fn a_mirror_follows_a_stream_through_rotation_to_its_close() {
     let log = log(far.path(), 2000);
     let mut writer = write(&log, 3);
     let id = writer.id().parse().unwrap();
-    let mut mirror = Mirror::open(near.path(), &id).unwrap();
+    let mut mirror = Mirror::open(near.path(), &id, &log.signer).unwrap();
     let mut catch_up = || loop {
         let excerpt = Excerpt::take(far.path(), &id, mirror.position()).unwrap();
         mirror.append(&excerpt).unwrap();
@@ -166,4 +166,40 @@ fn a_later_format_is_refused_by_name() {
     let error = Stream::all_in(folder.path()).unwrap()[0].read(|_| {}).unwrap_err().to_string();
 
     assert!(error.contains("000000.jsonl:1") && error.contains("format 2"), "{error}");
+}
+
+fn missing(folder: &Path) -> Vec<String> {
+    let read: Vec<_> = Stream::all_in(folder).unwrap().iter().map(|stream| stream.read(|_| {}).unwrap()).collect();
+    Missing::among(read.iter(), &[]).into_iter().map(|missing| missing.stream).collect()
+}
+
+#[test]
+fn any_of_many_streams_that_ran_together_is_missed() {
+    let (folder, aside) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let log = log(folder.path(), Log::SEGMENT_BYTES);
+    let mut writers: Vec<_> = (0..20).map(|_| write(&log, 0)).collect();
+    writers.iter_mut().for_each(|writer| append(&log, writer, 1));
+    writers.into_iter().for_each(|writer| writer.close().unwrap());
+
+    for stream in Stream::all_in(folder.path()).unwrap() {
+        let moved = aside.path().join("stream");
+        fs::rename(stream.folder(), &moved).unwrap();
+        assert_eq!(missing(folder.path()), [stream.name()]);
+        fs::rename(&moved, stream.folder()).unwrap();
+    }
+}
+
+#[test]
+fn a_stream_that_never_got_going_is_not_missed_and_neither_are_the_neighbours_of_a_mirror() {
+    let (far, near) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let log = log(far.path(), Log::SEGMENT_BYTES);
+    write(&log, 1).close().unwrap();
+    let (unused, writer) = (write(&log, 0), write(&log, 1));
+    let id = writer.id().parse().unwrap();
+    writer.close().unwrap();
+    unused.discard();
+    let mut mirror = Mirror::open(near.path(), &id, &log.signer).unwrap();
+    mirror.append(&Excerpt::take(far.path(), &id, mirror.position()).unwrap()).unwrap();
+
+    assert!(missing(far.path()).is_empty() && missing(near.path()).is_empty());
 }

@@ -1,14 +1,15 @@
 //! Copies the streams in a store into a folder, where they are read and verified like any others.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
 use super::store::is_plain;
 use super::{Error, Store, at};
-use crate::evidence::log::{HEAD, is_segment};
+use crate::evidence::log::{ELSEWHERE, HEAD, is_segment};
+use crate::evidence::private;
 
 /// Most segments are small, so the time goes in waiting.
 const AT_ONCE: usize = 8;
@@ -27,7 +28,7 @@ pub fn fetch(store: &dyn Store, folder: &Path) -> Result<(), Error> {
     let segments = before.keys().map(|key| split(key)).filter(|(_, file)| is_segment(file));
     let streams: BTreeSet<_> = segments.map(|(stream, _)| stream).collect();
     let is_wanted = |key: &str| is_plain(key) && streams.contains(split(key).0);
-    copy_all(before.iter().filter(|(key, _)| is_wanted(key) && split(key).1 == HEAD).collect())?;
+    copy_all(before.iter().filter(|(key, _)| is_wanted(key) && matches!(split(key).1, HEAD | ELSEWHERE)).collect())?;
 
     // Listed after the heads were read, the segments hold all that those promise.
     let after = store.list("")?;
@@ -49,5 +50,5 @@ fn copy(store: &dyn Store, key: &str, size: u64, folder: &Path) -> Result<(), Er
         return Err(Error::Oversized(key.to_owned()));
     }
     let (content, path) = (store.get(key)?, folder.join(key));
-    fs::create_dir_all(folder.join(split(key).0)).and_then(|()| fs::write(&path, content)).map_err(at(&path))
+    private::create_folders(&folder.join(split(key).0)).and_then(|()| private::write(&path, content)).map_err(at(&path))
 }

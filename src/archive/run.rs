@@ -16,6 +16,7 @@ use crate::analysis::{Damage, Dossier, Judgement, Results};
 use crate::document::Document;
 use crate::evidence::keys::MaskKey;
 use crate::evidence::log::{Status, Stream};
+use crate::evidence::private;
 use crate::json::Json;
 use crate::judge::Evidence;
 
@@ -77,7 +78,7 @@ impl Run {
         // Locked before it has a manifest, so that it is never seen as a run that nobody is playing.
         let lock = File::open(&folder).and_then(|lock| lock.lock().map(|()| lock)).map_err(at(&folder))?;
         let run = Self { folder, manifest, _lock: Some(lock.into()) };
-        fs::create_dir_all(run.evidence()).map_err(at(&run.folder))?;
+        private::create_folders(&run.evidence()).map_err(at(&run.folder))?;
         catalog.iter().try_for_each(|catalog| run.write(CATALOG, catalog))?;
         run.write(MANIFEST, &run.manifest)?;
         Ok(run)
@@ -216,7 +217,7 @@ impl Run {
         let earlier_verdicts = format!("verdicts.{number}.json");
         for (name, kept_as) in [(MANIFEST, &format!("run.{number}.json")), (VERDICTS, &earlier_verdicts)] {
             let copy = self.folder.join(kept_as);
-            fs::copy(self.folder.join(name), &copy).map_err(at(&copy))?;
+            private::copy(&self.folder.join(name), &copy).map_err(at(&copy))?;
         }
         self.conclude(results)?;
         self.manifest.judge = JudgeBuild::this();
@@ -240,7 +241,7 @@ impl Run {
         let path = self.folder.join(FINISHED);
         // An entry that a crash cut short has no `;`, and the next begins on a line of its own.
         let append = |mut file: File| file.write_all(format!("\n{key} {episode};").as_bytes());
-        File::options().create(true).append(true).open(&path).and_then(append).map_err(at(&path))
+        private::append_to(&path).and_then(append).map_err(at(&path))
     }
 
     /// Copies `streams` into its evidence.
@@ -252,7 +253,9 @@ impl Run {
     fn write(&self, name: &str, content: &impl Serialize) -> Result<(), Error> {
         let (path, draft) = (self.folder.join(name), self.folder.join(name).with_added_extension("partial"));
         let text = serde_json::to_string_pretty(content).map_err(io::Error::from);
-        text.and_then(|text| fs::write(&draft, text + "\n")).and_then(|()| fs::rename(&draft, &path)).map_err(at(&path))
+        text.and_then(|text| private::write(&draft, text + "\n"))
+            .and_then(|()| fs::rename(&draft, &path))
+            .map_err(at(&path))
     }
 }
 

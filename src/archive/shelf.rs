@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::run::MANIFEST;
 use super::{Error, Manifest, Run, at};
 use crate::evidence::mask::Lens;
+use crate::evidence::private;
 use crate::json::Json;
 use crate::settings::Settings;
 
@@ -25,7 +26,7 @@ impl Shelf {
 
     /// Starts a run, and makes it the latest. `lens` masks the plan and the catalog as the evidence is masked.
     pub fn create(&self, plan: Option<&Json>, catalog: Option<&Json>, lens: &Lens) -> Result<Run, Error> {
-        fs::create_dir_all(&self.0).map_err(at(&self.0))?;
+        private::create_folders(&self.0).map_err(at(&self.0))?;
         let (id, started) = self.reserve()?;
         let mask = |json: &Json| lens.value(&["content"], json);
         let manifest =
@@ -96,7 +97,7 @@ impl Shelf {
         loop {
             let now = Timestamp::now();
             let id = now.strftime("%Y%m%d-%H%M%S-%3f").to_string();
-            match fs::create_dir(self.0.join(&id)) {
+            match private::create_new_folder(&self.0.join(&id)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 made => return made.map(|()| (id, now)).map_err(at(&self.0)),
             }

@@ -12,7 +12,7 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use super::{Error, Store, at};
-use crate::evidence::log::{Finished, HEAD, Progress, Stream};
+use crate::evidence::log::{ELSEWHERE, Finished, HEAD, Note, Progress, Stream};
 use crate::evidence::record::Record;
 
 /// Ships one folder to one store, again and again.
@@ -22,6 +22,8 @@ pub struct Shipper {
     /// What the store has of each stream that it does not have whole.
     held: HashMap<String, BTreeMap<String, u64>>,
     whole: HashSet<String>,
+    /// The ids of the streams that it has deleted.
+    deleted: HashSet<String>,
 }
 
 /// What becomes of a stream that the store has whole.
@@ -51,7 +53,12 @@ pub struct Shipment {
 impl Shipper {
     /// A shipper that knows nothing yet of what `store` has.
     pub fn new(folder: PathBuf, store: Box<dyn Store>) -> Self {
-        Self { folder, store, held: HashMap::new(), whole: HashSet::new() }
+        Self { folder, store, held: HashMap::new(), whole: HashSet::new(), deleted: HashSet::new() }
+    }
+
+    /// The ids of the streams that it has deleted, which those that are left may still name.
+    pub fn deleted(&self) -> &HashSet<String> {
+        &self.deleted
     }
 
     /// Sends all that is finished and that the store lacks. After an error, the next pass goes on from there.
@@ -84,7 +91,9 @@ impl Shipper {
         };
         if afterwards == Afterwards::Delete {
             let head = head.iter().map(|_| stream.folder().join(HEAD));
+            let id = stream.id();
             self.delete(&name, stream, &finished.segments.into_iter().chain(head).collect::<Vec<_>>())?;
+            self.deleted.extend(id);
         }
         shipment.whole += 1;
         self.held.remove(&name);
@@ -101,6 +110,7 @@ impl Shipper {
             self.store.put(&head_key, stream.first_head().unwrap_or_default().into())?;
             held.insert(head_key.clone(), 0);
         }
+        self.send_notes(name, stream, &mut held)?;
         for path in &finished.segments {
             let (key, size) = (key_of(name, path), fs::metadata(path).map_err(at(path))?.len());
             match held.get(&key) {
@@ -129,6 +139,28 @@ impl Shipper {
         Ok(())
     }
 
+    /// A note goes along only if the store lacks what it excuses. Otherwise it would excuse a loss from the store.
+    fn send_notes(&self, name: &str, stream: &Stream, held: &mut BTreeMap<String, u64>) -> Result<(), Error> {
+        let (notes, path) = (stream.notes(), stream.folder().join(ELSEWHERE));
+        if notes.is_empty() {
+            return Ok(());
+        }
+        let (key, content) = (key_of(name, &path), read(&path)?);
+        if held.get(&key) >= Some(&(content.len() as u64)) {
+            return Ok(());
+        }
+        let mut is_needed = notes.iter().any(Note::is_of_a_copy);
+        for absent in notes.iter().flat_map(Note::absent) {
+            let neighbour = Path::new(name).with_file_name(absent);
+            is_needed = is_needed || self.store.list(&neighbour.to_string_lossy())?.is_empty();
+        }
+        if is_needed {
+            self.store.put(&key, content.clone())?;
+        }
+        held.insert(key, content.len() as u64);
+        Ok(())
+    }
+
     fn delete(&self, name: &str, stream: &Stream, files: &[PathBuf]) -> Result<(), Error> {
         for path in files {
             if self.store.get(&key_of(name, path))? != read(path)? {
@@ -136,6 +168,7 @@ impl Shipper {
             }
         }
         files.iter().try_for_each(|path| fs::remove_file(path).map_err(at(path)))?;
+        let _ = fs::remove_file(stream.folder().join(ELSEWHERE));
         // Anything else in the folder is not ours, and keeps it.
         let _ = fs::remove_dir(stream.folder());
         Ok(())

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use regex::Regex;
 
 use super::Exit;
 use super::output::Output;
+use super::serve::interruption_flag;
 use crate::document::read_text;
 use crate::evidence::import::{self, Imported};
-use crate::evidence::log::{Durability, Log, ReadError, Source, Stream};
+use crate::evidence::log::{DraftLock, Durability, Log, ReadError, Source, Stream};
 use crate::evidence::mask::{Masker, Rule, Rules};
 use crate::evidence::record::{Body, Origin};
 use crate::report::{Harmless, counted};
@@ -44,29 +45,35 @@ impl Args {
         let (mask_key, signer) = settings.writing_keys()?;
         let masker = Arc::new(Masker::new(mask_key, Rules::new(self.mask, &[])?));
 
-        // The log cannot take anything back, so the file is read twice: nothing is written unless all of it is good.
+        // The file is read twice, so that a bad one leaves no trace and holds up no other import.
         let transcripts = || import::transcripts(&text).map(|read| read.map_err(|error| anyhow!("{file}:{error}")));
-        let present = imported_before(&self.evidence)?;
+        let mut ids = Vec::new();
         for transcript in transcripts() {
             let transcript = transcript?;
-            if present.contains(&*masker.text(&transcript.id)) {
-                let line = transcript.line;
-                bail!("{file}:{line}: {folder} has a transcript with this `id` already; use another id or folder");
-            }
+            ids.push((transcript.line, masker.text(&transcript.id).into_owned()));
         }
 
-        let log = Log {
+        let lock = DraftLock::take(Log {
             folder: self.evidence.clone(),
             masker: masker.clone(),
             signer: Arc::new(signer),
             durability: Durability::Written,
             segment_bytes: Log::SEGMENT_BYTES,
-        };
-        let (mut writer, mut imported) = (log.open(&Source::fixed("import", Origin::Agent))?, Imported::default());
-        for transcript in transcripts() {
-            transcript?.write(&mut writer, &masker, self.error_pattern.as_ref(), &mut imported)?;
+        })?;
+        let present = imported_before(&self.evidence)?;
+        if let Some((line, _)) = ids.iter().find(|(_, id)| present.contains(id)) {
+            bail!("{file}:{line}: {folder} has a transcript with this `id` already; use another id or folder");
         }
-        writer.close()?;
+
+        let (interrupted, mut imported) = (interruption_flag()?, Imported::default());
+        let written = lock.write_whole(&Source::fixed("import", Origin::Agent), |writer| {
+            for transcript in transcripts() {
+                ensure!(!interrupted.is_cancelled(), "it was interrupted");
+                transcript?.write(writer, &masker, self.error_pattern.as_ref(), &mut imported)?;
+            }
+            Ok(())
+        });
+        written.context("nothing was imported")?;
         let (episodes, calls) =
             (counted(imported.episodes as usize, "episode"), counted(imported.calls as usize, "call"));
         self.output.show(&imported, format_args!("imported {episodes} with {calls} into {}\n", Harmless(folder)))?;
@@ -77,7 +84,7 @@ impl Args {
 /// The episodes of which `folder` has the agent's own account.
 fn imported_before(folder: &Path) -> Result<HashSet<String>, ReadError> {
     let mut ids = HashSet::new();
-    for stream in if folder.is_dir() { Stream::all_in(folder)? } else { Vec::new() } {
+    for stream in Stream::all_in(folder)? {
         stream.read(|line| {
             if line.record.origin == Origin::Agent && matches!(line.record.entry.body, Body::Begin(_)) {
                 ids.extend(line.record.entry.episode.map(String::from));

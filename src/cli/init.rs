@@ -6,7 +6,7 @@ use anyhow::Context;
 use serde_json::json;
 
 use super::Exit;
-use super::output::{Output, save};
+use super::output::{Output, save_to_share};
 use crate::judge::Evidence;
 use crate::report::Draft;
 use crate::settings::Settings;
@@ -51,7 +51,7 @@ impl Args {
                 table += &format!("kept  {name}, which exists; move it away for a new one\n");
                 kept.push(name);
             } else {
-                save(name.as_ref(), text)?;
+                save_to_share(name.as_ref(), text)?;
                 table += &format!("wrote {name}\n");
                 written.push(name);
             }

@@ -4,10 +4,10 @@ use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
 
 use super::output::{Output, Reader, print_line, say};
-use super::{Exit, export, ship};
+use super::{Exit, export, forget, ship};
 use crate::archive::Location;
 use crate::evidence::keys::PublicKey;
-use crate::evidence::log::{Integrity, Status, Stream};
+use crate::evidence::log::{Integrity, Missing, Status, Stream};
 use crate::evidence::record::word;
 use crate::judge::Evidence;
 use crate::report::{BAD, Cell, EpisodeLine, GOOD, Table};
@@ -28,7 +28,7 @@ enum Action {
     /// Print each episode as the judge sees it, as JSON Lines
     #[command(after_help = "Example:\n  seamline log episodes evidence")]
     Episodes(Folder),
-    /// Check that every stream is as its writer left it
+    /// Check that every stream is as its writer left it, and that none is missing
     #[command(after_help = "Example:\n  seamline log verify evidence")]
     Verify {
         #[command(flatten)]
@@ -37,6 +37,7 @@ enum Action {
         #[arg(long = "key", value_name = "HEX", value_delimiter = ',')]
         keys: Vec<PublicKey>,
     },
+    Forget(forget::Args),
     Ship(ship::Args),
     Export(export::Args),
 }
@@ -54,6 +55,7 @@ struct Folder {
 struct Verification {
     ok: bool,
     streams: Vec<Verified>,
+    missing: Vec<Missing>,
 }
 
 #[derive(Serialize)]
@@ -71,6 +73,7 @@ impl Args {
             Action::Episodes(of) => episodes(&of.location, settings),
             Action::Verify { of, keys } if keys.is_empty() => verify(&of, settings.public_key()?.as_slice(), settings),
             Action::Verify { of, keys } => verify(&of, &keys, settings),
+            Action::Forget(args) => args.run(settings),
             Action::Ship(args) => args.run(settings),
             Action::Export(args) => args.run(settings),
         }
@@ -140,26 +143,32 @@ fn verify(Folder { location, output }: &Folder, trusted: &[PublicKey], settings:
     let streams = read.into_iter().map(|read| read.map(verified)).collect::<Result<Vec<_>, _>>()?;
     let mut table = Table::new(["status", "stream", "records", "note"]);
     streams.iter().for_each(|stream| table.row(stream.row()));
+    let mut missing = Missing::among(streams.iter().map(|stream| &stream.integrity), trusted);
+    missing.retain(|missing| !missing.excused);
+    for lost in &missing {
+        table.row([Cell::styled("missing", BAD), Cell::new(&lost.stream), Cell::new(""), Cell::new(lost)]);
+    }
     if streams.is_empty() {
         say_empty(location);
     }
-    let ok = !streams.is_empty() && streams.iter().all(Verified::is_good);
-    output.show(&Verification { ok, streams }, table)?;
+    let ok = !streams.is_empty() && streams.iter().all(Verified::is_good) && missing.is_empty();
+    output.show(&Verification { ok, streams, missing }, table)?;
     Ok(Exit::passed_if(ok))
 }
 
 impl Verified {
     fn is_good(&self) -> bool {
-        self.authenticated && matches!(self.integrity.status, Status::Closed | Status::Open)
+        self.authenticated && !self.integrity.stalled && matches!(self.integrity.status, Status::Closed | Status::Open)
     }
 
     fn row(&self) -> impl Iterator<Item = Cell> {
-        let Integrity { stream, status, records, unsealed, torn, problem, .. } = &self.integrity;
+        let Integrity { stream, status, records, unsealed, torn, problem, stalled, .. } = &self.integrity;
         let foreign = self.signer.as_ref().filter(|_| !self.authenticated);
         let notes = [
             problem.clone(),
             foreign.map(|key| format!("unauthenticated: if you trust its signer, give --key {key}")),
             (*unsealed > 0).then(|| format!("{unsealed} not sealed")),
+            stalled.then(|| "its writer cannot write".to_owned()),
             torn.then(|| "its last line is torn".to_owned()),
         ];
         let note = notes.into_iter().flatten().reduce(|all, note| format!("{all}; {note}"));

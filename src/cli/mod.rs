@@ -12,6 +12,7 @@ mod example;
 mod exit;
 mod export;
 mod flags;
+mod forget;
 mod gate;
 mod gc;
 mod health;

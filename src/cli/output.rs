@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context, anyhow};
 use serde::Serialize;
 
+use crate::evidence::private;
 use crate::report::Harmless;
 
 /// The `--format` flag.
@@ -57,10 +58,20 @@ pub(super) fn print(text: impl Display) -> anyhow::Result<Reader> {
     written(io::stdout().write_all(text.to_string().as_bytes()))
 }
 
-/// Writes a result to `file`, and makes its folder if need be.
+/// Writes a result to `file` for its owner alone, and makes its folder if need be.
 pub(super) fn save(file: &Path, text: &str) -> anyhow::Result<()> {
+    let saved = file.parent().map_or(Ok(()), private::create_folders).and_then(|()| private::write(file, text));
+    saved.map_err(|error| cannot_write(file, &error))
+}
+
+/// The same for a file of the project's, which is committed and which a container may have to read.
+pub(super) fn save_to_share(file: &Path, text: &str) -> anyhow::Result<()> {
     let saved = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
-    saved.map_err(|error| anyhow!("cannot write {}: {error}; check the path and its rights", file.display()))
+    saved.map_err(|error| cannot_write(file, &error))
+}
+
+fn cannot_write(file: &Path, error: &io::Error) -> anyhow::Error {
+    anyhow!("cannot write {}: {error}; check the path and its rights", file.display())
 }
 
 /// Prints `line` as it is.

@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 /// The `--workers` flag.
 #[derive(Clone, Copy, clap::Args)]
@@ -38,4 +39,15 @@ pub(super) fn interruption() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// The same for a command that has no runtime, and looks at the token as it works.
+pub(super) fn interruption_flag() -> io::Result<CancellationToken> {
+    let (runtime, flag) = (Builder::new_current_thread().enable_all().build()?, CancellationToken::new());
+    let (interrupted, raised) = (runtime.block_on(async { interruption() })?, flag.clone());
+    std::thread::Builder::new().name("signals".into()).spawn(move || {
+        runtime.block_on(interrupted);
+        raised.cancel();
+    })?;
+    Ok(flag)
 }

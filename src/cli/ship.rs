@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
+use super::forget::forget;
 use super::output::{Output, say};
 use crate::archive::{Address, Afterwards, Shipment, Shipper};
 use crate::settings::Settings;
@@ -27,7 +28,13 @@ pub(super) struct Args {
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let afterwards = if self.delete_shipped { Afterwards::Delete } else { Afterwards::Keep };
-        let shipment = Shipper::new(self.folder, self.to.open(settings)?).ship(afterwards)?;
+        let mut shipper = Shipper::new(self.folder.clone(), self.to.open(settings)?);
+        let shipment = shipper.ship(afterwards);
+        // Also after an error, as some streams may have gone before it.
+        if !shipper.deleted().is_empty() && self.folder.exists() {
+            forget(&self.folder, settings, |id| shipper.deleted().contains(id))?;
+        }
+        let shipment = shipment?;
         let Shipment { segments, bytes, whole, live, problems } = &shipment;
         problems.iter().for_each(say);
         let deleted = if self.delete_shipped { ", and deleted here" } else { "" };

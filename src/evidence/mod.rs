@@ -6,4 +6,5 @@ pub mod import;
 pub mod keys;
 pub mod log;
 pub mod mask;
+pub mod private;
 pub mod record;

@@ -87,6 +87,7 @@ fn disclose(case: &Case<'_>, sheet: &mut Sheet) {
         (episode.outputs.is_empty(), "what the agent said (SE-05): no reply was recorded"),
     ];
     notes.into_iter().filter(|&(applies, _)| applies).for_each(|(_, note)| sheet.note(note));
+    episode.unseen.iter().for_each(|unseen| sheet.note(unseen.clone()));
     let unread: Vec<_> = episode.holes.iter().filter(|hole| !hole.fatal).map(|hole| &hole.reason).collect();
     if !unread.is_empty() {
         sheet.note(format!(

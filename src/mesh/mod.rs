@@ -88,7 +88,8 @@ impl Mesh {
             ));
             meters::exporter();
         }
-        let peer = |url: &String| Peer::new(url, token.as_deref(), blueprint.evidence());
+        let signer = Arc::new(blueprint.settings.writing_keys()?.1);
+        let peer = |url: &String| Peer::new(url, token.as_deref(), blueprint.evidence(), signer.clone());
         let peers = blueprint.config.peers.iter().map(peer).collect::<Result<_, _>>()?;
         let name = blueprint.runner.clone().unwrap_or_else(|| hex::encode(keys::random::<8>()));
         // Streams that were finished before now hold none of our episodes, and may be many.

@@ -5,6 +5,7 @@
 mod deploy;
 mod formats;
 mod import;
+mod integrity;
 mod judge;
 mod log;
 mod rig;

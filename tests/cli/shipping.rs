@@ -9,7 +9,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use seamline::archive::{Afterwards, Shipper, Store, StoreError, fetch};
 use seamline::evidence::keys::{MaskKey, SigningKey};
-use seamline::evidence::log::{Durability, Log, Source, Status, Stream, Writer};
+use seamline::evidence::log::{Durability, Gaps, Log, Missing, Source, Status, Stream, Writer};
 use seamline::evidence::mask::{Masker, Rules};
 use seamline::evidence::record::{Body, Call, Origin};
 use tempfile::TempDir;
@@ -146,4 +146,33 @@ fn neither_an_older_head_nor_a_rewritten_segment_replaces_what_the_store_has() {
         assert!(!store.takes(folder.path(), 99, Afterwards::Keep), "{file}");
         assert_eq!(*store.objects.lock(), shipped);
     }
+}
+
+#[test]
+fn a_stream_that_was_shipped_and_deleted_is_missed_only_in_the_store_that_had_it() {
+    let missing = |folder: &Path| {
+        let read: Vec<_> = Stream::all_in(folder).unwrap().iter().map(|stream| stream.read(|_| {}).unwrap()).collect();
+        Missing::among(read.iter(), &[]).iter().filter(|missing| !missing.excused).count()
+    };
+    let missing_in = |store: &Flaky| {
+        let copy = TempDir::new().unwrap();
+        fetch(store, copy.path()).unwrap();
+        missing(copy.path())
+    };
+    let (folder, today, tomorrow) = (TempDir::new().unwrap(), Flaky::default(), Flaky::default());
+    write(folder.path(), "first").close().unwrap();
+    let live = write(folder.path(), "second");
+    *today.puts_left.lock() = 99;
+    let mut shipper = Shipper::new(folder.path().to_owned(), Box::new(today.clone()));
+    shipper.ship(Afterwards::Delete).unwrap();
+    assert_eq!(missing(folder.path()), 1);
+
+    let gaps = Gaps::find(folder.path(), &[], |id| shipper.deleted().contains(id)).unwrap();
+    gaps.excuse(&SigningKey::new("sign")).unwrap();
+    live.close().unwrap();
+    assert!(today.takes(folder.path(), 99, Afterwards::Keep) && tomorrow.takes(folder.path(), 99, Afterwards::Keep));
+
+    assert_eq!([missing(folder.path()), missing_in(&today), missing_in(&tomorrow)], [0, 0, 0]);
+    today.objects.lock().retain(|key, _| !key.starts_with("first"));
+    assert_eq!(missing_in(&today), 1);
 }

@@ -11,4 +11,5 @@ mod pairs;
 mod play;
 mod properties;
 mod replies;
+mod tampering;
 mod trial;

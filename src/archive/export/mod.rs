@@ -2,13 +2,13 @@
 
 mod table;
 
-use std::fs;
 use std::path::Path;
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
 use self::table::{Column, Table};
 use super::{Error, Exported, at};
+use crate::evidence::private;
 use crate::evidence::record::word;
 use crate::json::Json;
 use crate::judge::episode::Call;
@@ -19,7 +19,7 @@ const BATCH: usize = 4096;
 
 /// Writes `calls.parquet` and `verdicts.parquet` into `folder`. Each replaces an earlier one only once it is whole.
 pub fn export(evidence: &Evidence, judge: &Judge<'_>, folder: &Path) -> Result<Exported, Error> {
-    fs::create_dir_all(folder).map_err(at(folder))?;
+    private::create_folders(folder).map_err(at(folder))?;
     let mut calls = Table::create(folder.join("calls.parquet"), &call_columns(&[]))?;
     let mut verdicts = Table::create(folder.join("verdicts.parquet"), &verdict_columns(&[]))?;
     for ids in evidence.ids().chunks(BATCH) {

@@ -12,6 +12,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::parser::parse_message_type;
 
 use crate::archive::{Error, at};
+use crate::evidence::private;
 
 pub struct Table {
     path: PathBuf,
@@ -43,7 +44,7 @@ impl Table {
         let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
         let start = || {
             let schema = parse_message_type(&format!("message row {{ {fields} }}"))?;
-            SerializedFileWriter::new(File::create(&draft)?, schema.into(), properties.into())
+            SerializedFileWriter::new(private::create(&draft)?, schema.into(), properties.into())
         };
         let writer = start().map_err(io::Error::from).map_err(at(&path))?;
         Ok(Self { path, draft, writer })

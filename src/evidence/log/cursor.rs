@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use rayon::prelude::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
 use super::reader::{Line, ReadError, Stream};
-use super::segment;
 use super::verify::{Integrity, Parsed, Verifier};
+use super::{Note, segment};
 
 /// The longest line. A record of the largest body that a relay keeps stays well below it.
 const MAX_LINE: u64 = 256 << 20;
@@ -39,6 +39,7 @@ impl Cursor {
     pub fn advance(&mut self, mut visit: impl FnMut(Line<'_>)) -> Result<Integrity, ReadError> {
         // In this order, whatever a live writer does meanwhile only adds to what has been promised.
         let (head, live) = self.stream.head();
+        let stalled = live && self.stream.is_stalled();
         let segments = self.stream.segments()?;
         self.drain(&mut visit)?;
         for number in segments {
@@ -55,7 +56,17 @@ impl Cursor {
         if !live {
             self.open = None;
         }
-        Ok(self.verifier.clone().finish(head, live, !self.partial.is_empty()))
+        let mut integrity = self.verifier.clone().finish(head, live, !self.partial.is_empty());
+        integrity.stalled = stalled;
+        if !integrity.links.is_empty() {
+            integrity.notes = Note::all_in(self.stream.folder(), &integrity.stream);
+        }
+        Ok(integrity)
+    }
+
+    /// The stream that it reads.
+    pub fn stream(&self) -> &Stream {
+        &self.stream
     }
 
     /// What is known before anything has been read.

@@ -3,7 +3,8 @@
 use std::io::{BufRead, Read};
 use std::path::PathBuf;
 
-use super::{ReadError, Stream, segment};
+use super::{Note, ReadError, Stream, segment};
+use crate::evidence::record::{Body, Link, Record};
 
 /// More than an `open` and its seal take.
 const MAX_OPENING: u64 = 16 << 20;
@@ -50,8 +51,39 @@ impl Stream {
 
     /// The head that it had when it was opened, which holds for a copy of any number of its segments.
     pub fn first_head(&self) -> Option<String> {
+        Some(self.first_lines().nth(1)? + "\n")
+    }
+
+    /// Its id, by its `open`.
+    pub fn id(&self) -> Option<String> {
+        match Record::parse(&self.first_lines().next()?).ok()?.entry.body {
+            Body::Open(open) => Some(open.stream),
+            _ => None,
+        }
+    }
+
+    /// What has been noted of the streams that it names.
+    pub fn notes(&self) -> Vec<Note> {
+        if !self.folder().join(super::ELSEWHERE).exists() {
+            return Vec::new();
+        }
+        self.id().map(|id| Note::all_in(self.folder(), &id)).unwrap_or_default()
+    }
+
+    /// How another stream is to name it. A live one with nothing but its `open` may yet be discarded, and is not named.
+    pub(super) fn link(&self) -> Option<Link> {
+        let (head, live) = self.head();
+        let sealed = Record::parse(head?.trim_end()).ok()?.seq;
+        let is_unused = || self.first_lines().nth(2).is_none() && self.segments().is_ok_and(|all| all.len() < 2);
+        if live && sealed == 1 && is_unused() {
+            return None;
+        }
+        Some(Link { stream: self.id()?, sealed })
+    }
+
+    fn first_lines(&self) -> impl Iterator<Item = String> {
         let (_, reader) = segment::open(segment::path(self.folder(), 0), 0);
-        Some(reader.ok()?.take(MAX_OPENING).lines().nth(1)?.ok()? + "\n")
+        reader.into_iter().flat_map(|reader| reader.take(MAX_OPENING).lines().map_while(Result::ok))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Copies a stream to another host as it grows. The bytes stay the same, so its seals vouch for the copy too.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ReadError, Stream, WriteError, segment};
+use super::{Note, ReadError, Stream, WriteError, segment};
+use crate::evidence::keys::SigningKey;
+use crate::evidence::private;
 
 /// An excerpt ends with the line that passes this many bytes.
 const EXCERPT_BYTES: u64 = 4 << 20;
@@ -44,11 +46,17 @@ pub struct Excerpt {
 pub struct StreamId(String);
 
 impl Mirror {
-    /// Starts a copy of the stream `id` in `folder`, in place of any earlier one.
-    pub fn open(folder: &Path, id: &StreamId) -> Result<Self, WriteError> {
+    /// Starts a copy of the stream `id` in `folder`, in place of any earlier one. `key` signs the note that the
+    /// streams which it names have stayed behind.
+    pub fn open(folder: &Path, id: &StreamId, key: &SigningKey) -> Result<Self, WriteError> {
         let folder = folder.join(id.as_str());
-        let head = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(super::HEAD)));
-        let head = head.and_then(|head| head.lock().map(|()| head)).map_err(|cause| WriteError::new(&folder, cause))?;
+        let create = || {
+            private::create_folders(&folder)?;
+            Note::add(&folder, id.as_str(), None, key)?;
+            let head = private::create(&folder.join(super::HEAD))?;
+            head.lock().map(|()| head)
+        };
+        let head = create().map_err(|cause| WriteError::new(&folder, cause))?;
         Ok(Self { folder, head, position: Position::default() })
     }
 
@@ -61,7 +69,7 @@ impl Mirror {
     pub fn append(&mut self, excerpt: &Excerpt) -> Result<(), WriteError> {
         let Position { segment, offset } = self.position;
         let write = || {
-            let mut file = File::options().create(true).append(true).open(segment::path(&self.folder, segment))?;
+            let mut file = private::append_to(&segment::path(&self.folder, segment))?;
             file.set_len(offset)?;
             file.write_all(excerpt.lines.as_bytes())?;
             // The head promises records, so it is copied only once they are.

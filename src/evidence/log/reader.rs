@@ -4,13 +4,18 @@ use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::verify::Integrity;
-use super::{Cursor, segment};
+use super::{Cursor, ELSEWHERE, draft, segment};
+use crate::evidence::private;
 use crate::evidence::record::{ParseError, Record};
 
 /// How many folders deep streams are looked for.
 const MAX_FOLDER_DEPTH: usize = 8;
+/// Twice the time within which a live writer seals a record.
+const SEAL_PATIENCE: Duration = Duration::from_secs(2);
+const SEAL_POLL: Duration = Duration::from_millis(10);
 
 /// One source's records from one start of its process.
 #[derive(Debug, Clone)]
@@ -86,6 +91,27 @@ impl Stream {
         self.head().1
     }
 
+    /// Gives the writers of live streams a moment to seal so many records each.
+    pub fn await_seals(streams: &[(&Self, u64)]) {
+        let deadline = Instant::now() + SEAL_PATIENCE;
+        for &(stream, records) in streams {
+            while stream.has_yet_to_seal(records) && Instant::now() < deadline {
+                std::thread::sleep(SEAL_POLL);
+            }
+        }
+    }
+
+    fn has_yet_to_seal(&self, records: u64) -> bool {
+        let (head, live) = self.head();
+        let sealed = head.and_then(|head| Some(Record::parse(head.trim_end()).ok()?.seq));
+        live && sealed < Some(records) && !self.is_stalled()
+    }
+
+    /// Whether its writer holds the lock on its folder, as it does while it cannot write.
+    pub(super) fn is_stalled(&self) -> bool {
+        File::open(&self.folder).is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// A cursor before its first record.
     pub fn cursor(&self) -> Cursor {
         Cursor::new(self.clone())
@@ -94,13 +120,16 @@ impl Stream {
     /// Copies the stream as it now stands into the evidence folder `folder`.
     pub fn copy_into(&self, folder: &Path) -> io::Result<()> {
         let copy = folder.join(self.name());
-        fs::create_dir_all(&copy)?;
+        private::create_folders(&copy)?;
         // The head first, so that a live writer's copy promises no more than it holds.
-        self.head().0.iter().try_for_each(|head| fs::write(copy.join(super::HEAD), head))?;
+        self.head().0.iter().try_for_each(|head| private::write(&copy.join(super::HEAD), head))?;
+        if self.folder.join(ELSEWHERE).exists() {
+            private::copy(&self.folder.join(ELSEWHERE), &copy.join(ELSEWHERE))?;
+        }
         for number in self.segments().map_err(io::Error::other)? {
             let (plain, to) = (segment::path(&self.folder, number), segment::path(&copy, number));
-            fs::copy(&plain, &to)
-                .or_else(|_| fs::copy(plain.with_added_extension("zst"), to.with_added_extension("zst")))?;
+            private::copy(&plain, &to)
+                .or_else(|_| private::copy(&plain.with_added_extension("zst"), &to.with_added_extension("zst")))?;
         }
         Ok(())
     }
@@ -136,7 +165,9 @@ impl Listing {
             for entry in fs::read_dir(folder)? {
                 let entry = entry?;
                 if entry.file_type()?.is_dir() {
-                    listing.folders.push(entry.path());
+                    if !entry.file_name().to_string_lossy().starts_with(draft::PREFIX) {
+                        listing.folders.push(entry.path());
+                    }
                 } else if let Some(name) = entry.file_name().to_str() {
                     listing.has_head |= name == super::HEAD;
                     listing.segments.extend(segment::number(name));

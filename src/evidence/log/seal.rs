@@ -28,6 +28,11 @@ impl Chain {
 /// Completes the seal that begins at `start` in `buffer`. The signature covers its envelope too.
 pub(super) fn complete(buffer: &mut Vec<u8>, start: usize, chain: &str, key: &SigningKey) {
     buffer.extend(format!(r#""kind":"seal","chain":"{chain}""#).bytes());
+    sign(buffer, start, key);
+}
+
+/// Ends the unclosed JSON object that begins at `start` in `buffer` with its signature.
+pub(super) fn sign(buffer: &mut Vec<u8>, start: usize, key: &SigningKey) {
     let signature = key.sign(&buffer[start..]);
     buffer.extend(format!("{SIGNATURE}{signature}\"}}\n").bytes());
 }

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
+use crate::evidence::private;
+
 /// Compression is paid for by every request, and the next level up costs half as much again.
 const LEVEL: i32 = 1;
 /// One of zstd's blocks.
@@ -79,7 +81,7 @@ impl Compressor {
 }
 
 fn compress(plain: &Path, partial: &Path, waiting: &AtomicUsize) -> io::Result<()> {
-    let (source, mut packed) = (File::open(plain)?, zstd::Encoder::new(File::create(partial)?, LEVEL)?);
+    let (source, mut packed) = (File::open(plain)?, zstd::Encoder::new(private::create(partial)?, LEVEL)?);
     let mut source = BufReader::with_capacity(PIECE, source);
     while let piece @ [_, ..] = source.fill_buf()? {
         let length = piece.len();

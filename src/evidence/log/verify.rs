@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::Note;
 use super::reader::Line;
 use super::seal::{self, Chain};
 use crate::evidence::keys::PublicKey;
-use crate::evidence::record::{Body, ParseError, Record};
+use crate::evidence::record::{Body, Link, ParseError, Record};
 
 const ADDED: &str = "something was added after the stream was closed";
 
@@ -32,6 +33,22 @@ pub struct Integrity {
     /// The key that the stream says it is signed with. Whether to trust it is the caller's decision.
     #[serde(skip)]
     pub signer: Option<PublicKey>,
+    /// Its writer is running, and holds records that the disk will not take.
+    #[serde(skip)]
+    pub stalled: bool,
+    /// The other streams that it names.
+    #[serde(skip)]
+    pub links: Vec<Link>,
+    /// What has been noted of those.
+    #[serde(skip)]
+    pub notes: Vec<Note>,
+}
+
+impl Integrity {
+    /// How many of its first records are vouched for. Anybody could have added the rest.
+    pub fn sealed(&self) -> u64 {
+        self.records - self.unsealed
+    }
 }
 
 /// How a stream ended.
@@ -94,6 +111,9 @@ impl Verifier {
             torn: false,
             problem: None,
             signer: None,
+            stalled: false,
+            links: Vec::new(),
+            notes: Vec::new(),
         };
         Self { found, chain: Chain::new(), closed: false, newest_seal: None, at: Place::default() }
     }
@@ -141,6 +161,7 @@ impl Verifier {
             (Body::Open(open), 0) => {
                 self.found.signer = open.signer.parse().ok();
                 self.found.stream.clone_from(&open.stream);
+                self.found.links.clone_from(&open.beside);
             }
             (Body::Open(_), _) | (_, 0) => self.damage("a stream has one `open`, and it comes first"),
             (Body::Seal(seal), _) => {
@@ -151,7 +172,10 @@ impl Verifier {
                 }
                 self.found.unsealed = 0;
             }
-            (Body::Close(_), _) => self.closed = true,
+            (Body::Close(close), _) => {
+                self.closed = true;
+                self.found.links.extend_from_slice(&close.beside);
+            }
             _ => {}
         }
     }
@@ -192,7 +216,7 @@ impl Verifier {
             return;
         }
         match Record::parse(head).ok().filter(|_| self.is_signed(head)) {
-            Some(Record { seq, .. }) if seq < self.found.records - self.found.unsealed => {}
+            Some(Record { seq, .. }) if seq < self.found.sealed() => {}
             Some(Record { seq, entry, .. }) => match entry.body {
                 // Only the seal's own line is gone, and the head is a copy of it.
                 Body::Seal(seal) if seal.chain == self.chain.finish() => self.found.unsealed = 0,

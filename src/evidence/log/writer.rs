@@ -10,12 +10,13 @@ use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
 use serde::Deserialize;
 
-use super::Source;
 use super::seal::{self, Chain};
 use super::segment::{self, Compressor};
+use super::{Source, draft, link};
 use crate::evidence::keys::{self, SigningKey};
 use crate::evidence::mask::{Masked, Masker};
-use crate::evidence::record::{self, Body, Close, Open, VERSION};
+use crate::evidence::private;
+use crate::evidence::record::{self, Body, Close, Link, Open, VERSION};
 
 /// An evidence folder and how this process writes to it.
 #[derive(Clone)]
@@ -70,6 +71,11 @@ pub struct Writer {
     next_head: Option<Vec<u8>>,
     segment: Segment,
     compressor: Compressor,
+    /// The streams that its `open` names.
+    named: Vec<Link>,
+    /// Its folder, which is locked while a write has failed. That tells readers, and needs no free space.
+    stall_lock: File,
+    is_stalled: bool,
 }
 
 struct Segment {
@@ -90,12 +96,24 @@ impl Log {
 
     /// Starts a new stream, and writes its `open`.
     pub fn open(&self, source: &Source) -> Result<Writer, WriteError> {
+        // It gets its name once it is locked and has a seal, so that no reader takes it for one that crashed.
+        let mut writer = self.open_draft(source)?;
+        match writer.publish() {
+            Ok(()) => Ok(writer),
+            Err(cause) => {
+                writer.discard();
+                Err(WriteError::new(&self.folder, cause))
+            }
+        }
+    }
+
+    /// Starts a stream that readers do not see yet.
+    pub(super) fn open_draft(&self, source: &Source) -> Result<Writer, WriteError> {
         let started = Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ");
         let id = format!("{}-{started}-{}", source.name, hex::encode(keys::random::<4>()));
-        let folder = self.folder.join(&id);
+        let folder = draft::folder_for(&self.folder, &id);
         let writer = Writer::create(self.clone(), id, folder.clone(), source);
         writer.map_err(|cause| {
-            // No record can be lost with it, and left behind it would pass for a crash.
             let _ = fs::remove_dir_all(&folder);
             WriteError { path: self.folder.clone(), cause }
         })
@@ -105,22 +123,24 @@ impl Log {
 impl Writer {
     fn create(log: Log, id: String, folder: PathBuf, source: &Source) -> io::Result<Self> {
         let envelope = format!(r#"","source":"{}","origin":"{}","#, source.name, record::word(source.origin));
-        fs::create_dir_all(&folder)?;
-        let head = File::create_new(folder.join(super::HEAD))?;
+        private::create_folders(&folder)?;
+        let head = private::create_new(&folder.join(super::HEAD))?;
         head.lock()?;
+        let named = link::neighbours(&log.folder, &id);
         let open = Open {
             stream: id.clone(),
             writer: concat!("seamline ", env!("CARGO_PKG_VERSION")).to_owned(),
             signer: log.signer.public().to_string(),
             mask: log.masker.stored(),
             optional: source.optional,
+            beside: named.clone(),
         };
-        if log.durability == Durability::Synced {
-            segment::sync_folder(&log.folder)?;
-        }
         let mut writer = Self {
             segment: Segment::create(&folder, 0, log.durability)?,
             compressor: Compressor::start()?,
+            named,
+            stall_lock: File::open(&folder)?,
+            is_stalled: false,
             log,
             id,
             folder,
@@ -136,6 +156,16 @@ impl Writer {
         writer.seal();
         writer.write_out()?;
         Ok(writer)
+    }
+
+    fn publish(&mut self) -> io::Result<()> {
+        let folder = self.log.folder.join(&self.id);
+        fs::rename(&self.folder, &folder)?;
+        self.folder = folder;
+        if self.log.durability == Durability::Synced {
+            segment::sync_folder(&self.log.folder)?;
+        }
+        Ok(())
     }
 
     /// The stream's id, which is also the name of its folder.
@@ -174,7 +204,9 @@ impl Writer {
 
     /// Hands all that is buffered to the operating system.
     pub fn flush(&mut self) -> Result<(), WriteError> {
-        self.write_out().map_err(|cause| self.error(cause))?;
+        let written = self.write_out();
+        self.show_stall(written.is_err());
+        written.map_err(|cause| self.error(cause))?;
         if self.segment.length >= self.log.segment_bytes {
             // If no new file can be had, the full one serves until the next flush.
             let _ = self.rotate();
@@ -200,7 +232,9 @@ impl Writer {
         self.seal();
         // The head vouches for evidence. Losing `close` and its seal loses none, and reads as a crash.
         let head = self.next_head.take();
-        self.push(&serde_json::to_string(&Body::Close(Close {})).map_err(|cause| self.error(cause.into()))?);
+        let mut beside = link::neighbours(&self.log.folder, &self.id);
+        beside.retain(|link| !self.named.contains(link));
+        self.push(&serde_json::to_string(&Body::Close(Close { beside })).map_err(|cause| self.error(cause.into()))?);
         self.seal();
         self.next_head = head;
         let written = self.write_out().and_then(|()| self.segment.file.sync_data()).map_err(|cause| self.error(cause));
@@ -249,6 +283,15 @@ impl Writer {
         self.next_head.take().map_or(Ok(()), |seal| self.head.write_all_at(&seal, 0))
     }
 
+    /// If a reader has the lock just then, the next flush tries again.
+    fn show_stall(&mut self, has_failed: bool) {
+        if has_failed && !self.is_stalled {
+            self.is_stalled = self.stall_lock.try_lock().is_ok();
+        } else if !has_failed && self.is_stalled {
+            self.is_stalled = self.stall_lock.unlock().is_err();
+        }
+    }
+
     fn rotate(&mut self) -> io::Result<()> {
         if self.log.durability == Durability::Synced {
             self.segment.file.sync_data()?;
@@ -266,7 +309,7 @@ impl Writer {
 
 impl Segment {
     fn create(stream: &Path, number: u32, durability: Durability) -> io::Result<Self> {
-        let file = File::options().create(true).append(true).open(segment::path(stream, number))?;
+        let file = private::append_to(&segment::path(stream, number))?;
         if durability == Durability::Synced {
             segment::sync_folder(stream)?;
         }

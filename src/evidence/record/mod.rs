@@ -356,6 +356,18 @@ pub struct Open {
     /// It is no sign of a bypass if this source sees no traffic.
     #[serde(default, skip_serializing_if = "is_false")]
     pub optional: bool,
+    /// Other streams that were in the folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<Link>,
+}
+
+/// Another stream, as far as it had got when it was named.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    /// Its id.
+    pub stream: String,
+    /// How many of its records were sealed.
+    pub sealed: u64,
 }
 
 /// The fields of a `seal`.
@@ -376,7 +388,11 @@ pub struct Gap<'a> {
 
 /// The fields of a `close`.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Close {}
+pub struct Close {
+    /// Other streams that were in the folder, unless the `open` says the same of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<Link>,
+}
 
 fn is_false(flag: &bool) -> bool {
     !flag

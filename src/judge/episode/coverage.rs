@@ -1,70 +1,21 @@
 //! Which sources were set up for an episode, and where they fail to cover it. No clock takes part.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::index::{Evidence, Filed, Part};
 use super::{Episode, Hole, Place, Source};
-use crate::evidence::log::Status;
 use crate::evidence::mask::Lens;
 use crate::evidence::record::{Ending, Expected, Origin};
 use crate::judge::Code;
 
-/// What holds for a whole folder.
-#[derive(Default)]
-pub(super) struct Survey {
-    /// Streams that are the same as another, or an earlier copy of it.
-    pub copies: BTreeSet<usize>,
-    /// The first stream that cannot be trusted, and why.
-    forged: Option<String>,
-    relays: BTreeMap<String, Relay>,
-}
-
-/// All the streams of one relay.
-struct Relay {
-    source: Arc<Source>,
-    optional: bool,
-    has_traffic: bool,
-    has_unnamed: bool,
-    has_marks: bool,
-    gap: Option<String>,
-}
-
-impl Survey {
-    pub fn of(evidence: &Evidence) -> Self {
-        let mut survey = Self::default();
-        let mut longest: BTreeMap<&str, usize> = BTreeMap::new();
-        for (index, stream) in evidence.streams.iter().enumerate() {
-            let kept = longest.entry(&stream.integrity.stream).or_insert(index);
-            if *kept != index {
-                let is_longer = stream.integrity.records > evidence.streams[*kept].integrity.records;
-                survey.copies.insert(if is_longer { std::mem::replace(kept, index) } else { index });
-            }
-            survey.forged = survey.forged.or_else(|| forgery(stream, evidence));
-            let filing = &stream.filing;
-            if let Some(source) = filing.source.as_ref().filter(|source| source.origin == Origin::Wire) {
-                let (source, optional) = (source.clone(), filing.optional);
-                let new =
-                    Relay { source, optional, has_traffic: false, has_unnamed: false, has_marks: false, gap: None };
-                let relay = survey.relays.entry(new.source.name.clone()).or_insert(new);
-                relay.has_traffic |= filing.has_traffic;
-                relay.has_unnamed |= filing.has_unnamed;
-                relay.has_marks |= filing.has_marks;
-                relay.gap = relay.gap.take().or_else(|| filing.gap.as_deref().map(|(_, reason)| reason.clone()));
-            }
-        }
-        survey
-    }
-}
-
-fn forgery(Filed { integrity, .. }: &Filed, evidence: &Evidence) -> Option<String> {
-    let foreign = !evidence.trusted.is_empty() && integrity.signer.is_some_and(|key| !evidence.trusted.contains(&key));
-    let problem = integrity.problem.as_deref().or(foreign.then_some("it is signed with a key that was not given"))?;
-    Some(format!("stream {} cannot be trusted ({problem})", integrity.stream))
-}
+/// How many of a folder's broken streams, and of its missing ones, a verdict names.
+const MOST_NAMED: usize = 5;
 
 pub(super) fn is_over(evidence: &Evidence, parts: &[Part<'_>]) -> bool {
-    let is_live = |stream: &Filed| stream.integrity.status == Status::Open;
+    let is_live = Filed::is_live;
+    if parts.iter().any(|part| is_live(part.stream) && !part.is_sealed()) {
+        return false;
+    }
     if parts.iter().any(|part| part.share.begun) {
         parts.iter().all(|part| part.share.ended || !is_live(part.stream))
     } else {
@@ -95,12 +46,11 @@ pub(super) fn assess(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Epis
         let takes_part = episode.sources.iter().any(|source| source.name == *name);
         // Traffic in some other stream of the relay's may be from a day when the agent was set up otherwise.
         let marked: Vec<_> = parts.iter().filter(|part| part.share.begun && part.source.name == *name).collect();
-        let has_traffic = if marked.is_empty() {
-            relay.has_traffic
-        } else {
-            marked.iter().any(|part| part.stream.filing.has_traffic)
-        };
-        let idle = !has_traffic && !relay.optional;
+        let has_traffic =
+            if marked.is_empty() { relay.has_traffic } else { marked.iter().any(|part| part.stream.has_traffic()) };
+        // Unsealed traffic in the episode is a hole already, and a truer account of what is wrong.
+        let has_unsealed = parts.iter().any(|part| part.source.name == *name && !part.is_sealed());
+        let idle = !has_traffic && !has_unsealed && !relay.optional;
         // The agent's word is no stand-in for a relay that was running and might have seen the episode.
         let might_have_seen = !is_campaign && !takes_part && !relay.has_marks && episode.named;
         let on_the_wire = parts.iter().any(|part| part.source.origin == Origin::Wire);
@@ -125,20 +75,64 @@ pub(super) fn assess(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Epis
         let (at, why) = (end.at.clone(), end.error.as_deref().unwrap_or("nobody ended it"));
         episode.lacks(&at.source.clone(), Code::Incomplete, format!("the episode was abandoned: {why}"), Some(at.seq));
     }
+    assess_losses(evidence, parts, episode);
     // An edited stream may have lost the records that tied it to this episode.
     if let (Some(reason), Some(source)) = (&survey.forged, episode.sources.first().cloned()) {
         episode.lacks(&source, Code::Tampered, reason.clone(), None);
     }
 }
 
-fn assess_part(Part { source, stream, share }: Part<'_>, episode: &mut Episode) {
+/// Streams that break off or are missing, and have no part in the episode that shows it.
+fn assess_losses(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Episode) {
+    // A runner lists an episode's sources and has each of them end it. Without one, any stream may have held more.
+    let has_runner = !episode.begin.sources.is_empty()
+        || parts.iter().any(|part| part.share.begun && part.source.origin == Origin::Runner);
+    let observer = episode.actions_from().unwrap_or(Origin::Wire);
+
+    let mut named = 0;
+    for (index, how) in &evidence.survey.broken {
+        let stream = &evidence.streams[*index];
+        let source = stream.filing.source.as_ref();
+        if has_runner || source.is_some_and(|source| source.holds_annotations()) {
+            if episode.unseen.len() < MOST_NAMED {
+                episode.unseen.push(format!("what came after its last seal: {how}"));
+            }
+        } else if !parts.iter().any(|part| std::ptr::eq(part.stream, stream) && !part.is_ended()) {
+            let name = source.map_or(&stream.integrity.stream, |source| &source.name);
+            let origin = source.map_or(observer, |source| source.origin);
+            episode.doubts(name, origin, format!("{how}, so more may have happened than the folder shows"));
+            named += 1;
+        }
+        if named == MOST_NAMED {
+            break;
+        }
+    }
+
+    let missing = &evidence.survey.missing;
+    for lost in missing.iter().filter(|missing| !missing.excused).take(MOST_NAMED) {
+        episode.doubts(&lost.stream, observer, lost.to_string());
+    }
+    if missing.iter().any(|missing| missing.excused) {
+        episode.unseen.push("streams that were shipped or taken out of the folder on purpose".to_owned());
+    }
+}
+
+fn assess_part(part: Part<'_>, episode: &mut Episode) {
+    let Part { source, stream, share } = part;
     let name = &source.name;
-    if share.begun && !share.ended {
-        let reason = match stream.integrity.status {
-            Status::Open => format!("`{name}` has not ended the episode yet"),
-            _ => format!("`{name}` stopped before the episode's end"),
-        };
-        episode.loses(source, reason);
+    if !part.is_ended() {
+        match stream.breaks_off() {
+            Some(how) if share.begun => episode.loses(source, format!("{how} before the episode's end")),
+            Some(how) => episode.loses(source, format!("{how}, so it may lack some of the episode")),
+            None if !share.begun => {}
+            None if stream.is_live() => episode.loses(source, format!("`{name}` has not ended the episode yet")),
+            None => episode.loses(source, format!("`{name}` stopped before the episode's end")),
+        }
+    }
+    // An episode that was begun and not ended has its hole already.
+    if !part.is_sealed() && (share.ended || !share.begun) {
+        let reason = format!("stream {} has records of the episode that no seal covers", stream.integrity.stream);
+        episode.lacks(source, Code::Incomplete, reason, Some(share.last));
     }
     if let Some((seq, reason)) = share.gap.as_deref().or(stream.filing.gap.as_deref().filter(|_| !share.begun)) {
         episode.lacks(source, Code::Incomplete, format!("`{name}` has a gap: {reason}"), Some(*seq));
@@ -146,7 +140,7 @@ fn assess_part(Part { source, stream, share }: Part<'_>, episode: &mut Episode) 
     if let Some(first) = share.disputed {
         let reason = format!(
             "`{name}` saw traffic that may belong to this episode or another: its labels conflict, name no open \
-             episode, or are missing while several are open; give each episode's traffic the URLs or headers issued for it"
+             episode, or are missing while another is open or has overrun; give each episode's traffic the URLs or headers issued for it"
         );
         episode.lacks(source, Code::Misattributed, reason, Some(first));
     }
@@ -159,7 +153,19 @@ fn expected_source(episode: &Episode, Expected { name, origin }: Expected) -> Ar
     known.unwrap_or_else(|| Arc::new(Source { name, origin, stream: String::new(), lens }))
 }
 
+impl Part<'_> {
+    fn is_ended(&self) -> bool {
+        self.share.begun && self.share.ended
+    }
+}
+
 impl Episode {
+    /// Adds a hole that is in none of the episode's own sources.
+    fn doubts(&mut self, source: &str, origin: Origin, reason: String) {
+        let source = source.to_owned();
+        self.holes.push(Hole { code: Code::Incomplete, source, origin, fatal: true, reason, at: None });
+    }
+
     fn loses(&mut self, source: &Arc<Source>, reason: String) {
         if source.origin == Origin::Wire {
             self.lost_relay.get_or_insert_with(|| source.name.clone());

@@ -29,14 +29,15 @@ pub(super) struct Filing {
     unsealed_ends: Vec<usize>,
     /// The first thing that is missing from the stream's lifetime, and at which record.
     pub gap: Option<Arc<(u64, String)>>,
-    /// It has seen the agent.
-    pub has_traffic: bool,
+    /// The first record that shows it to have seen the agent.
+    pub first_traffic: Option<u64>,
     /// It has calls that nobody put an episode's name on.
     pub has_unnamed: bool,
-    /// It takes part in episodes that are begun and ended.
-    pub has_marks: bool,
-    /// What the index has not been told yet.
-    pub news: Vec<News>,
+    /// The first `begin`, which shows that it takes part in episodes that are begun and ended.
+    pub first_mark: Option<u64>,
+    /// What the index has not been told yet, each after its record's number. It bears on other episodes, so it waits
+    /// for a seal.
+    pub news: Vec<(u64, News)>,
     /// How many of the shares it knows.
     pub indexed: usize,
     /// All that a stream of `seamline annotate` holds. Such a stream has no shares.
@@ -50,6 +51,8 @@ pub(super) struct Share {
     pub lines: Lines,
     /// The time and number of the first.
     pub start: (i64, u64),
+    /// The number of the last.
+    pub last: u64,
     pub named: bool,
     /// It holds something that the agent did or said.
     pub substantive: bool,
@@ -98,8 +101,10 @@ impl Filing {
             }
             Body::Tools(listing) => {
                 // One with no episode was carried over from the stream before.
-                self.has_traffic |= episode.is_some();
-                self.list(&listing.tools.into());
+                if episode.is_some() {
+                    self.first_traffic.get_or_insert(record.seq);
+                }
+                self.list(record.seq, &listing.tools.into());
                 if !named {
                     return;
                 }
@@ -107,6 +112,7 @@ impl Filing {
             Body::Result(result) => {
                 if let Some(&share) = self.by_call.get(&result.call) {
                     spooler.push(text, &mut self.shares[share].lines);
+                    self.shares[share].last = record.seq;
                 }
                 if result.outcome == Outcome::Ok {
                     self.by_call.remove(&result.call);
@@ -124,6 +130,7 @@ impl Filing {
         let index = self.share(episode, &record);
         let share = &mut self.shares[index];
         spooler.push(text, &mut share.lines);
+        share.last = record.seq;
         share.named |= named;
         let is_traffic = matches!(body, Body::Call(_) | Body::Handoff(_) | Body::Opaque(_) | Body::Span(_));
         share.substantive = share.substantive
@@ -133,7 +140,9 @@ impl Filing {
                 Body::Span(span) if !named => Span::parse(span).is_none_or(|span| span.is_of_agent()),
                 _ => true,
             };
-        self.has_traffic |= is_traffic;
+        if is_traffic {
+            self.first_traffic.get_or_insert(record.seq);
+        }
         self.has_unnamed |= is_traffic && !named;
 
         let (id, trace) = match body {
@@ -146,17 +155,18 @@ impl Filing {
         if let Some(trace) = trace.filter(|trace| named && share.traces.last().is_none_or(|last| **last != **trace)) {
             let trace = Arc::<str>::from(trace);
             share.traces.push(trace.clone());
-            self.news.push(News::Trace { trace, share: index });
+            self.news.push((record.seq, News::Trace { trace, share: index }));
         }
         match body {
             Body::Begin(_) => {
-                (share.begun, share.ended, self.has_marks) = (true, false, true);
+                (share.begun, share.ended) = (true, false);
+                self.first_mark.get_or_insert(record.seq);
                 self.open.insert(index);
             }
             Body::End(_) => self.unsealed_ends.push(index),
             Body::Call(call) if record.origin == Origin::Wire && !self.called.contains(&*call.tool) => {
                 self.called.insert(call.tool.to_string());
-                self.news.push(News::Tool { name: call.tool.to_string(), listing: Listing::Unlisted });
+                self.news.push((record.seq, News::Tool { name: call.tool.to_string(), listing: Listing::Unlisted }));
             }
             _ => {}
         }
@@ -209,7 +219,7 @@ impl Filing {
         }
     }
 
-    fn list(&mut self, definitions: &Json) {
+    fn list(&mut self, seq: u64, definitions: &Json) {
         for tool in definitions.items() {
             let hint = tool.get("annotations").and_then(|annotations| annotations.get("readOnlyHint"));
             let listing = match hint {
@@ -217,7 +227,7 @@ impl Filing {
                 Some(Json::Bool(false)) => Listing::Writes,
                 _ => Listing::WithoutHint,
             };
-            self.news.extend(tool.get("name").map(|name| News::Tool { name: name.to_text(), listing }));
+            self.news.extend(tool.get("name").map(|name| (seq, News::Tool { name: name.to_text(), listing })));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! An evidence folder, read and sorted by episode.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,13 +8,16 @@ use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
 
 use super::filing::{Filing, Listing, News, Share};
 use super::spool::{Lines, Spool, Spooler};
+use super::survey::Survey;
 use super::{Episode, Source, assemble, coverage};
 use crate::catalog::Catalog;
 use crate::evidence::keys::{MaskKey, PublicKey};
-use crate::evidence::log::{Cursor, Integrity, ReadError, Stream};
+use crate::evidence::log::{Cursor, Integrity, ReadError, Status, Stream};
 
 /// Records beyond this wait for the judge in a temporary file.
 const MOST_HELD: usize = 16 << 20;
+/// How often a folder is read in a row, while its streams name others that were begun since it was listed.
+const MOST_READINGS: usize = 4;
 
 /// An evidence folder. It can be brought up to date while its streams grow.
 pub struct Evidence {
@@ -22,6 +25,8 @@ pub struct Evidence {
     key: Option<MaskKey>,
     pub(super) trusted: Vec<PublicKey>,
     known: BTreeSet<PathBuf>,
+    /// The names of the streams that are there, and are left unread.
+    pub(super) unread: HashSet<String>,
     spool: Arc<Spool>,
     pub(super) streams: Vec<Filed>,
     /// For each episode, its streams and its share in each.
@@ -30,7 +35,7 @@ pub struct Evidence {
     traces: HashMap<Arc<str>, Option<Arc<str>>>,
     /// For each relay, the tools that it fronts, and what its listings say of them.
     tools: BTreeMap<String, HashMap<String, Listing>>,
-    pub(super) survey: coverage::Survey,
+    pub(super) survey: Survey,
 }
 
 pub(super) struct Filed {
@@ -49,12 +54,16 @@ pub(super) struct Part<'a> {
 
 impl Evidence {
     /// Reads `folder`. With `key`, a catalog's values can be masked as the evidence was. Unless `trusted` is empty,
-    /// a stream signed by any other key counts as forged.
+    /// a stream signed by any other key counts as forged. Writers that are running get a moment to seal what they have.
     pub fn read(folder: &Path, key: Option<MaskKey>, trusted: Vec<PublicKey>) -> Result<Self, ReadError> {
-        Self::read_without(&[], folder, key, trusted)
+        let mut evidence = Self::read_without(&[], folder, key, trusted)?;
+        if await_seals(evidence.streams.iter()) {
+            evidence.refresh()?;
+        }
+        Ok(evidence)
     }
 
-    /// The same, leaving out the streams in `unwanted`.
+    /// The same at once, leaving out the streams in `unwanted`.
     pub fn read_without(
         unwanted: &[Stream],
         folder: &Path,
@@ -66,12 +75,13 @@ impl Evidence {
             key,
             trusted,
             known: unwanted.iter().map(|stream| stream.folder().to_owned()).collect(),
+            unread: unwanted.iter().map(Stream::name).collect(),
             spool: Spool::new(MOST_HELD),
             streams: Vec::new(),
             episodes: HashMap::new(),
             traces: HashMap::new(),
             tools: BTreeMap::new(),
-            survey: coverage::Survey::default(),
+            survey: Survey::default(),
         };
         evidence.refresh()?;
         Ok(evidence)
@@ -79,12 +89,39 @@ impl Evidence {
 
     /// Reads what has been written since.
     pub fn refresh(&mut self) -> Result<(), ReadError> {
+        self.find_new_streams()?;
+        self.read_on()?;
+        for _ in 1..MOST_READINGS {
+            if self.survey.missing.iter().all(|missing| missing.excused) || !self.find_new_streams()? {
+                break;
+            }
+            self.read_on()?;
+        }
+        Ok(())
+    }
+
+    /// Gives running writers a moment to seal what they hold of the episode `id`, and reads on.
+    pub fn await_seals_of(&mut self, id: &str) -> Result<(), ReadError> {
+        let parts = self.parts(id);
+        if await_seals(parts.iter().filter(|part| !part.is_sealed()).map(|part| part.stream)) {
+            self.refresh()?;
+        }
+        Ok(())
+    }
+
+    /// Says whether there are any.
+    fn find_new_streams(&mut self) -> Result<bool, ReadError> {
+        let before = self.streams.len();
         for stream in Stream::all_in(&self.folder)? {
             if self.known.insert(stream.folder().to_owned()) {
                 let cursor = stream.cursor();
                 self.streams.push(Filed { integrity: cursor.integrity_so_far(), cursor, filing: Filing::default() });
             }
         }
+        Ok(self.streams.len() > before)
+    }
+
+    fn read_on(&mut self) -> Result<(), ReadError> {
         let advance = |stream: &mut Filed| {
             let mut spooler = Spooler::new(&self.spool);
             let read = stream.cursor.advance(|line| stream.filing.file(line, &mut spooler, self.key.as_ref()));
@@ -94,17 +131,17 @@ impl Evidence {
         // Collected first, so that the error that is shown does not depend on the threads.
         self.streams.par_iter_mut().map(advance).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?;
         (0..self.streams.len()).for_each(|stream| self.take_news(stream));
-        self.survey = coverage::Survey::of(self);
+        self.survey = Survey::of(self);
         Ok(())
     }
 
     fn take_news(&mut self, stream: usize) {
-        let filing = &mut self.streams[stream].filing;
+        let Filed { filing, integrity, .. } = &mut self.streams[stream];
         let Some(source) = &filing.source else { return };
         for share in std::mem::replace(&mut filing.indexed, filing.shares.len())..filing.shares.len() {
             self.episodes.entry(filing.shares[share].episode.clone()).or_default().push((stream, share));
         }
-        for news in std::mem::take(&mut filing.news) {
+        for (_, news) in filing.news.extract_if(.., |(seq, _)| *seq < integrity.sealed()) {
             match news {
                 News::Trace { trace, share } => {
                     let episode = &filing.shares[share].episode;
@@ -217,5 +254,45 @@ impl Evidence {
             let stream = &self.streams[stream];
             Some(Part { source: stream.filing.source.as_ref()?, stream, share: &stream.filing.shares[share] })
         })
+    }
+}
+
+/// Says whether any of `streams` had a seal to wait for.
+fn await_seals<'a>(streams: impl Iterator<Item = &'a Filed>) -> bool {
+    let pending = streams.filter(|stream| stream.is_live() && stream.integrity.unsealed > 0);
+    let pending: Vec<_> = pending.map(|stream| (stream.cursor.stream(), stream.integrity.records)).collect();
+    Stream::await_seals(&pending);
+    !pending.is_empty()
+}
+
+impl Filed {
+    pub fn is_live(&self) -> bool {
+        self.integrity.status == Status::Open
+    }
+
+    /// Whether it has seen the agent, by a sealed record.
+    pub fn has_traffic(&self) -> bool {
+        self.filing.first_traffic.is_some_and(|seq| seq < self.integrity.sealed())
+    }
+
+    /// Whether it takes part in episodes that are begun and ended, by a sealed record.
+    pub fn has_marks(&self) -> bool {
+        self.filing.first_mark.is_some_and(|seq| seq < self.integrity.sealed())
+    }
+
+    /// Why more may have happened after its last record. A stream that was cut back to a seal looks like a crash.
+    pub fn breaks_off(&self) -> Option<String> {
+        let stream = &self.integrity.stream;
+        match self.integrity.status {
+            Status::Crashed => Some(format!("stream {stream} crashed or was cut short")),
+            Status::Open if self.integrity.stalled => Some(format!("stream {stream} cannot be written")),
+            _ => None,
+        }
+    }
+}
+
+impl Part<'_> {
+    pub fn is_sealed(&self) -> bool {
+        self.share.last < self.stream.integrity.sealed()
     }
 }

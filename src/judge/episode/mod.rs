@@ -10,6 +10,7 @@ mod payload;
 mod shown;
 mod spans;
 mod spool;
+mod survey;
 
 use std::sync::Arc;
 
@@ -39,6 +40,8 @@ pub struct Episode {
     pub sources: Vec<Arc<Source>>,
     /// Where the evidence falls short.
     pub holes: Vec<Hole>,
+    /// What the folder lacks that has no bearing on this episode's checks.
+    pub unseen: Vec<String>,
     /// A relay that may have been down for some of it, and so in the agent's way.
     pub lost_relay: Option<String>,
     /// The calls and handoffs in every account.

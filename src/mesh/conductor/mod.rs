@@ -132,13 +132,14 @@ impl Conductor {
         };
         let (folder, id) = (blueprint.evidence(), id.to_owned());
         let judge = move |evidence: &mut Evidence| {
+            evidence.await_seals_of(&id)?;
             let judge = Judge::new(&blueprint.catalog);
             let verdict = judge.verdict(evidence, &judge.episode(evidence, &id));
             evidence.release(&id);
             metrics::counter!("seamline_episodes_total", "passed" => verdict.passed.to_string()).increment(1);
-            verdict
+            Ok(verdict)
         };
-        self.evidence.with_latest(folder, key, judge).await
+        self.evidence.with_latest(folder, key, judge).await?
     }
 
     /// Abandons the open episodes, and has the peers close their streams.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
@@ -11,6 +12,7 @@ use seamline_proxies::client::Client;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::evidence::keys::SigningKey;
 use crate::evidence::log::{Excerpt, Mirror, StreamId};
 use crate::json::Json;
 use crate::mesh::Error;
@@ -28,6 +30,8 @@ pub struct Peer {
     bearer: String,
     client: Client,
     evidence: PathBuf,
+    /// Signs the note that goes with each copy.
+    signer: Arc<SigningKey>,
     /// What it last said that it has. Its sources are expected even while it is away.
     roster: tokio::sync::Mutex<Option<Roster>>,
     /// Streams that it has named since the last fetch.
@@ -48,10 +52,10 @@ enum Presence {
 }
 
 impl Peer {
-    pub fn new(url: &str, token: Option<&str>, evidence: PathBuf) -> Result<Self, Error> {
+    pub fn new(url: &str, token: Option<&str>, evidence: PathBuf, signer: Arc<SigningKey>) -> Result<Self, Error> {
         let (url, bearer) = (url.trim_end_matches('/').to_owned(), format!("Bearer {}", token.ok_or(Error::NoToken)?));
         let (roster, named, mirrors, presence) = Default::default();
-        Ok(Self { url, bearer, client: Client::new(None)?, evidence, roster, named, mirrors, presence })
+        Ok(Self { url, bearer, client: Client::new(None)?, evidence, signer, roster, named, mirrors, presence })
     }
 
     /// What it has. On first contact it starts new streams, so that ours hold no other run's episodes.
@@ -137,7 +141,7 @@ impl Peer {
         Ok(if self.evidence.join(id.as_str()).exists() {
             None
         } else {
-            Some(Mirror::open(&self.evidence.join("peers"), &id)?)
+            Some(Mirror::open(&self.evidence.join("peers"), &id, &self.signer)?)
         })
     }
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::Commons;
 use crate::evidence::log::{Source, SourceName};
+use crate::evidence::private;
 use crate::evidence::record::{Body, Origin};
 use crate::mesh::Error;
 use crate::mesh::journal::Journal;
@@ -30,7 +31,7 @@ pub struct Watcher {
 impl Watcher {
     pub fn start(name: &SourceName, spec: &Spec, base: &Path, commons: &Commons) -> Result<Self, Error> {
         // Its place can be found only once it exists. If it cannot be made, opening the stream says why.
-        let _ = std::fs::create_dir_all(&commons.log.folder);
+        let _ = private::create_folders(&commons.log.folder);
         let observer = Observer::new(&spec.ignoring(&commons.log.folder, base), base, commons.log.masker.key().clone());
         let observer = observer.map_err(|cause| Error::State { name: name.to_string(), cause })?;
         let journal =

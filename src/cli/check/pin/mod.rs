@@ -97,7 +97,7 @@ impl Args {
             tools > 0,
             "no tool was listed, so nothing was saved; evidence has tools only if the agent asked for them"
         );
-        output::save(&self.pins, &(serde_json::to_string_pretty(&pins)? + "\n"))?;
+        output::save_to_share(&self.pins, &(serde_json::to_string_pretty(&pins)? + "\n"))?;
         Outcome::of(Saved { file: self.pins, tools })
     }
 

@@ -1,0 +1,104 @@
+//! The file in which a stream is told that streams which it names are elsewhere on purpose.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ELSEWHERE, Integrity, Missing, ReadError, Stream, WriteError, seal};
+use crate::evidence::keys::{PublicKey, SigningKey};
+use crate::evidence::private;
+
+/// Room for hundreds of notes.
+const MAX_BYTES: u64 = 1 << 20;
+
+/// One signed line of the file.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Note {
+    /// The stream that it is for, so that it cannot be moved to another.
+    stream: String,
+    /// `None` in a copy that was taken from another host, where all the neighbours stay.
+    absent: Option<Vec<String>>,
+    signer: String,
+}
+
+/// The streams of one folder that name others which it lacks.
+pub struct Gaps(Vec<(Stream, String, Vec<String>)>);
+
+impl Note {
+    /// The notes for the stream `id` in its `folder` that are as their signers wrote them.
+    pub(super) fn all_in(folder: &Path, id: &str) -> Vec<Self> {
+        let text = File::open(folder.join(ELSEWHERE)).and_then(|file| io::read_to_string(file.take(MAX_BYTES)));
+        let read = |line: &str| {
+            let note: Self = serde_json::from_str(line).ok()?;
+            (note.stream == id && seal::is_signed(line, &note.signer.parse().ok()?)).then_some(note)
+        };
+        text.unwrap_or_default().lines().filter_map(read).collect()
+    }
+
+    pub(super) fn add(folder: &Path, id: &str, absent: Option<Vec<String>>, key: &SigningKey) -> io::Result<()> {
+        let note = Self { stream: id.to_owned(), absent, signer: key.public().to_string() };
+        let mut line = serde_json::to_vec(&note)?;
+        line.pop();
+        seal::sign(&mut line, 0, key);
+        // A note that a full disk cut short must not spoil this one.
+        line.insert(0, b'\n');
+        private::append_to(&folder.join(ELSEWHERE))?.write_all(&line)
+    }
+
+    pub(super) fn is_trusted(&self, trusted: &[PublicKey]) -> bool {
+        trusted.is_empty() || self.signer.parse().is_ok_and(|signer| trusted.contains(&signer))
+    }
+
+    /// Whether it says that its stream was copied away from all its neighbours.
+    pub fn is_of_a_copy(&self) -> bool {
+        self.absent.is_none()
+    }
+
+    /// The streams that it names.
+    pub fn absent(&self) -> &[String] {
+        self.absent.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn excuses(&self, stream: &str) -> bool {
+        self.absent().iter().any(|absent| absent == stream)
+    }
+}
+
+impl Gaps {
+    /// Reads `folder`, and keeps those of the streams that it lacks which are `chosen`.
+    pub fn find(folder: &Path, trusted: &[PublicKey], chosen: impl Fn(&str) -> bool) -> Result<Self, ReadError> {
+        let streams = Stream::all_in(folder)?;
+        let read: Vec<Integrity> = streams.iter().map(|stream| stream.read(|_| {})).collect::<Result<_, _>>()?;
+        let mut missing = Missing::among(read.iter(), trusted);
+        missing.retain(|missing| !missing.excused && chosen(&missing.stream));
+
+        let mut gaps = Vec::new();
+        for (stream, integrity) in streams.into_iter().zip(read) {
+            let is_named = |missing: &&Missing| integrity.links.iter().any(|link| link.stream == missing.stream);
+            let absent: Vec<_> = missing.iter().filter(is_named).map(|missing| missing.stream.clone()).collect();
+            if !absent.is_empty() {
+                gaps.push((stream, integrity.stream, absent));
+            }
+        }
+        Ok(Self(gaps))
+    }
+
+    /// The ids of the streams that are lacking, in order.
+    pub fn absent(&self) -> Vec<&str> {
+        let mut ids: Vec<_> = self.0.iter().flat_map(|(_, _, absent)| absent).map(String::as_str).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+
+    /// Notes, beside each stream that names them, that they were taken away on purpose.
+    pub fn excuse(&self, key: &SigningKey) -> Result<(), WriteError> {
+        for (stream, id, absent) in &self.0 {
+            let folder = stream.folder();
+            Note::add(folder, id, Some(absent.clone()), key).map_err(|cause| WriteError::new(folder, cause))?;
+        }
+        Ok(())
+    }
+}
