@@ -34,6 +34,8 @@ pub struct Spec {
     pub keys: BTreeMap<String, Vec<String>>,
     /// Headers to send with each request of `http`.
     pub headers: BTreeMap<String, String>,
+    /// `false` says that the first answer of `http` is all that is to be observed, whatever it says of other pages.
+    pub paged: Option<bool>,
 }
 
 /// Makes a source from the value of its key, the whole entry and the folder that paths start from.
@@ -69,6 +71,9 @@ impl Spec {
             (Some((key, "", _)), None) => Err(Error::spec(key, format!("`{key}` is empty; say where the state is"))),
             _ if self.http.is_none() && !self.headers.is_empty() => {
                 Err(Error::spec("headers", "`headers` are sent only by `http`; remove them"))
+            }
+            _ if self.http.is_none() && self.paged.is_some() => {
+                Err(Error::spec("paged", "only `http` has pages; remove `paged`"))
             }
             _ if self.files.is_some() | self.git.is_some() && !self.keys.is_empty() => {
                 Err(Error::spec("keys", "a file is always known by its path; remove `keys`"))

@@ -134,3 +134,62 @@ async fn a_probe_describes_a_revision() {
         assert_fails(repository.observer.probe(revision).await, "give one revision");
     }
 }
+
+#[tokio::test]
+async fn what_is_staged_is_observed_and_looking_changes_nothing() {
+    let repository = Repository::new(&format!("{FIRST_COMMIT}; echo two > a.txt"));
+    assert_eq!(
+        repository.changes("git add a.txt").await,
+        [r#"Insert Row index {"path":"a.txt"} - {"mode":"100644","object":#,"path":"a.txt","status":"modified"}"#]
+    );
+    assert_eq!(repository.changes("touch a.txt; git status; git diff").await, [""; 0]);
+    for (script, expected) in [
+        ("git reset", r#"Delete Row index {"path":"a.txt"}"#),
+        ("git rm --cached .gitignore", r#"Insert Row index {"path":".gitignore"}"#),
+        ("git update-index --assume-unchanged a.txt", r#"Insert Row index {"path":"a.txt"}"#),
+    ] {
+        assert_eq!(heads(&repository.changes(script).await), [expected]);
+    }
+    let without = observer("git: repo\nignore: [.git/index]", &repository.folder);
+    assert_eq!(changes(&without, async || repository.run("git reset")).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn settings_hooks_and_older_stashes_are_observed() {
+    let repository =
+        Repository::new(&format!("{FIRST_COMMIT}; for n in 1 2; do echo $n > a.txt; git stash; done; git branch b"));
+    assert_eq!(
+        repository.changes("git config remote.origin.url https://ada:hunter2@git.example/a").await,
+        [r#"Insert Row settings {"name":"remote.origin.url"} - {"digest":#,"name":"remote.origin.url"}"#]
+    );
+    for (script, expected) in [
+        ("mkdir -p .git/hooks; echo exit > .git/hooks/pre-push", r#"Insert Row settings {"name":"hooks/pre-push"}"#),
+        ("echo hidden >> .git/info/exclude; touch hidden", r#"Update Row settings {"name":"info/exclude"}"#),
+        ("git stash drop 'stash@{1}'", r#"Delete Ref refs {"name":"refs/stash@{1}"}"#),
+    ] {
+        assert_eq!(heads(&repository.changes(script).await), [expected]);
+    }
+    assert_eq!(repository.changes("git branch --set-upstream-to b").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_submodule_and_an_untracked_repository_are_read_like_the_outer_one() {
+    let repository = Repository::new(&format!(
+        "{FIRST_COMMIT}; git clone . ../origin; git -c protocol.file.allow=always submodule add ../origin lib
+        git commit -m Second; git clone ../origin lib/inner; ln -s ../origin link"
+    ));
+    for folder in ["lib", "lib/inner"] {
+        let commit = format!("git -C {folder} -c user.name=Ada -c user.email=a@b commit --allow-empty -m Third");
+        let changes = repository.changes(&commit).await;
+        assert!(changes[0].contains(&format!(r#""repository":"{folder}""#)), "{changes:?}");
+        assert_eq!(heads(&changes[1..]), [format!(r#"Update Ref refs {{"name":"{folder}:refs/heads/main"}}"#)]);
+        assert_eq!(
+            heads(&repository.changes(&format!("git -C {folder} rm --cached a.txt")).await),
+            [format!(r#"Insert Row index {{"path":"{folder}/a.txt"}}"#)]
+        );
+        assert_eq!(repository.changes(&format!("mkdir {folder}/build; touch {folder}/build/out")).await, [""; 0]);
+    }
+    assert_eq!(repository.changes("git -C ../origin tag behind-a-link").await, [""; 0]);
+    let without = observer("git: repo\nignore: [lib]", &repository.folder);
+    assert_eq!(changes(&without, async || repository.run("git -C lib tag v1")).await, [""; 0]);
+}

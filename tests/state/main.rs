@@ -6,6 +6,7 @@ mod diff;
 mod files;
 mod git;
 mod http;
+mod paging;
 mod postgres;
 mod rig;
 mod spec;

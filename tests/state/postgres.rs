@@ -205,9 +205,10 @@ async fn a_probe_reads_and_cannot_write() {
     let attempts = async || {
         for (sql, expected) in [
             ("delete from orders", "only reads"),
-            ("delete from orders returning id", "read-only transaction"),
+            ("delete from orders returning id", "only reads"),
             ("select nextval('numbers')", "read-only transaction"),
-            ("commit; delete from orders", "multiple commands"),
+            ("with gone as (delete from orders returning id) select * from gone", "data-modifying"),
+            ("select 1; commit; delete from orders", "multiple commands"),
             ("select 1) select 2 --", "syntax error"),
             ("select generate_series(1, 10001)", "more than 10000 items"),
             ("select pg_sleep(60)", "statement timeout"),
@@ -216,4 +217,52 @@ async fn a_probe_reads_and_cannot_write() {
         }
     };
     assert_eq!(changes(&observer, attempts).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn foreign_tables_materialized_views_and_large_objects_are_read() {
+    let Some(books) = Database::new("create table ledger(id int)").await else { return };
+    let ((host, port), (user, password)) = books.address.split_once(':').zip(books.superuser.split_once(':')).unwrap();
+    let tables = format!(
+        "create extension postgres_fdw;
+        create server books foreign data wrapper postgres_fdw options (host '{host}', port '{port}', dbname '{}');
+        create user mapping for current_user server books options (user '{user}', password '{password}');
+        create foreign table ledger(id int) server books;
+        create materialized view sums as select sum(id) from ledger;
+        create materialized view unfilled as select 1 with no data;
+        select lo_from_bytea(7, 'a')",
+        books.name
+    );
+    let database = Database::new(&tables).await.unwrap();
+    assert_eq!(database.changes("select * from ledger").await, [""; 0]);
+    assert_eq!(database.changes("insert into ledger values (1)").await, [r#"Insert Row ledger - - {"id":1}"#]);
+    assert_eq!(
+        heads(&database.changes("refresh materialized view sums").await),
+        ["Delete Row sums -", "Insert Row sums -"]
+    );
+    assert_eq!(heads(&database.changes("select lo_put(7, 0, 'b')").await), [r#"Update Row pg_largeobject {"oid":7}"#]);
+
+    books.execute("drop table ledger").await;
+    assert_fails(database.observer("").snapshot().await, "`ledger` cannot be read");
+    database.observer("ignore: ledger").snapshot().await.unwrap();
+}
+
+#[tokio::test]
+async fn behind_a_pooler_no_prepared_statement_is_left_or_clashed_with() {
+    let Some(pooler) = setting("SEAMLINE_TEST_PGBOUNCER") else { return };
+    let tables = "create type mood as enum ('ok'); create domain picture as bytea;
+        create table kinds(e mood, b picture, j json); insert into kinds values ('ok', 'ab', '[1]')";
+    let Some(database) = Database::new(tables).await else { return };
+    let url = format!("postgres://{}@{pooler}/{}", database.superuser, database.name);
+    // The pool has one connection, and another client has left the driver's usual names on it.
+    let other = connect(&url).await;
+    other.batch_execute(&(0..500).map(|nth| format!("prepare s{nth} as select;")).collect::<String>()).await.unwrap();
+
+    let observer = observer(&format!("postgres: {url}?pgbouncer=true"), ".");
+    assert_eq!(changes(&observer, async || database.execute("insert into kinds default values").await).await.len(), 1);
+    assert_eq!(
+        probe(&observer, "select * from kinds where e = 'ok'").await,
+        r#"[{"b":{"digest":#,"size":2},"e":"ok","j":[1]}]"#
+    );
+    assert_eq!(probe(&observer, "select count(*) from pg_prepared_statements").await, r#"[{"count":500}]"#);
 }

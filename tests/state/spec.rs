@@ -12,6 +12,7 @@ fn a_wrong_entry_is_refused_with_its_remedy() {
         ("{files: ., keys: {files: size}}", "known by its path"),
         ("{sqlite: a.db, ignore: '[a'}", "unclosed character class"),
         ("http: ftp://127.0.0.1", "starts with http://"),
+        ("git: .\npaged: false", "only `http` has pages"),
         ("http: http://a:b@127.0.0.1", "in `headers` instead"),
         ("postgres: postgres://127.0.0.1/a?sslmode=verify", "`sslmode` must be"),
         ("postgres: postgres://127.0.0.1/a?sslmode=verify-ca", "needs `sslrootcert"),

@@ -154,3 +154,12 @@ async fn an_endless_probe_is_stopped() {
     let endless = "with recursive n(i) as (select 1 union all select i from n) select count(*) from n";
     assert_fails(Database::new("", ORDERS).observer.probe(endless).await, "took more than 10s");
 }
+
+#[tokio::test]
+async fn a_virtual_table_without_its_module_is_read_by_its_shadows_or_is_an_error() {
+    let table = "pragma writable_schema = on;
+        insert into sqlite_schema values ('table', 'far', 'far', 0, 'create virtual table far using unknown(a)')";
+    assert_fails(Database::new("", table).observer.snapshot().await, "`far` cannot be read: no such module");
+    let shadowed = Database::new("", &format!("create table far_data(n); {table}"));
+    assert_eq!(shadowed.changes("insert into far_data values (1)").await, [r#"Insert Row far_data - - {"n":1}"#]);
+}

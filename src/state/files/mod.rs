@@ -5,6 +5,7 @@ mod watch;
 
 use std::path::{Component, Path, PathBuf};
 
+pub use self::tree::{describe, list};
 pub use self::watch::Trail;
 use self::watch::Watch;
 use super::filter::Pattern;
@@ -57,9 +58,9 @@ impl Source for Files {
 
         // Nothing is opened by the name that was given, so no link in it can lead outside.
         let mut answer = Answer::default();
-        for path in tree::list(&self.root, |path| !folder.starts_with(path) && !path.starts_with(&folder))? {
+        for path in list(&self.root, |path| !folder.starts_with(path) && !path.starts_with(&folder))? {
             if (path.starts_with(&wanted) || pattern.covers(&path))
-                && let Some(file) = tree::describe(&self.root, &path, hasher)?
+                && let Some(file) = describe(&self.root, &path, hasher)?
             {
                 answer.push(Json::Object(file))?;
             }
@@ -96,11 +97,11 @@ impl Files {
 /// Adds the table of the files under `root`, less those that the filter or `skip` leaves out.
 pub fn read_tree(scan: &mut Scan<'_>, root: &Path, skip: impl Fn(&Path) -> bool) -> Result<(), Error> {
     let (filter, hasher) = (scan.filter, scan.hasher);
-    let mut paths = tree::list(root, |path| skip(path) || filter.ignores_path(path))?;
+    let mut paths = list(root, |path| skip(path) || filter.ignores_path(path))?;
     paths.retain(|path| filter.wants_path(path));
     for unused in filter.include.iter().filter(|pattern| !paths.iter().any(|path| pattern.covers(path))) {
         scan.warnings.insert(format!("`include` names `{}`, but there is no such file", unused.text));
     }
-    let files = paths.iter().filter_map(|path| tree::describe(root, path, hasher).transpose());
+    let files = paths.iter().filter_map(|path| describe(root, path, hasher).transpose());
     scan.objects(TABLE, Entity::File, &["path"], files)
 }

@@ -1,32 +1,29 @@
 //! A JSON resource over HTTP, for systems whose database is out of reach.
 
 mod link;
+mod paging;
 mod tables;
+mod walk;
 
 use std::path::Path;
-use std::time::Duration;
 
-use bytes::Bytes;
 use http::header::{ACCEPT, CONNECTION, USER_AGENT};
-use http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode, Uri};
+use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use seamline_proxies::client::Client;
 use serde_json_path::{JsonPath, PathElement};
 
+use self::walk::Walk;
 use super::hash::Hasher;
 use super::probe::Answer;
 use super::scan::Scan;
 use super::{Error, SNAPSHOT_TIMEOUT, Source, Spec, block_on};
 use crate::json::Json;
 
-const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_PAGES: usize = 1000;
-/// The most bytes in all pages together.
-const MAX_BYTES: usize = 128 << 20;
-
 struct Http {
     url: Uri,
     headers: HeaderMap,
     client: Client,
+    is_paged: bool,
 }
 
 pub fn open(url: &str, spec: &Spec, _: &Path) -> Result<Box<dyn Source>, Error> {
@@ -45,18 +42,25 @@ pub fn open(url: &str, spec: &Spec, _: &Path) -> Result<Box<dyn Source>, Error> 
         headers.insert(name, value);
     }
     let client = Client::new(None).map_err(|error| Error::spec("http", error.to_string()))?;
-    Ok(Box::new(Http { url, headers, client }))
+    Ok(Box::new(Http { url, headers, client, is_paged: spec.paged.unwrap_or(true) }))
 }
 
 impl Source for Http {
     fn read(&mut self, scan: &mut Scan<'_>) -> Result<(), Error> {
-        let segment = self.url.path().rsplit('/').find(|segment| !segment.is_empty()).unwrap_or("items");
-        tables::add(scan, segment.trim_end_matches(".json"), self.fetch()?)
+        let (mut document, filter) = (self.fetch()?, scan.filter);
+        self.check_inner_lists(&document, |table, column| {
+            filter.wants_table(table) && filter.wants_column(table, column)
+        })?;
+        if self.is_paged {
+            paging::remove_pointers(&mut document);
+        }
+        tables::add(scan, self.name(), document)
     }
 
     fn probe(&mut self, query: &str, _: &Hasher) -> Result<Json, Error> {
         let path = JsonPath::parse(query).map_err(|error| Error::Probe(format!("this is no JSONPath: {error}")))?;
         let document = self.fetch()?;
+        self.check_inner_lists(&document, |_, column| [column, "..", ".*"].iter().any(|step| query.contains(step)))?;
         // The library's values round long numbers, so it only finds the places, and they are read from ours.
         let rounded = serde_json::from_str(&document.to_string()).map_err(|error| Error::Probe(error.to_string()))?;
         let mut answer = Answer::default();
@@ -74,40 +78,33 @@ impl Source for Http {
 impl Http {
     /// All the pages, as one document.
     fn fetch(&self) -> Result<Json, Error> {
-        let failed = |why: String| Error::Unreadable(format!("the resource cannot be read: {why}"));
+        let mut walk = Walk::new(&self.client, &self.headers);
         block_on(SNAPSHOT_TIMEOUT, async {
-            let (mut url, mut document, mut bytes) = (self.url.clone(), Json::Null, 0);
-            for _ in 0..MAX_PAGES {
-                let mut request = Request::new(Bytes::new());
-                (*request.uri_mut(), *request.headers_mut()) = (url.clone(), self.headers.clone());
-                let reply = self.client.send(request, PAGE_TIMEOUT).await.map_err(|error| failed(error.to_string()))?;
-                if reply.status() != StatusCode::OK {
-                    return Err(failed(format!("the server answered {}; check the URL and `headers`", reply.status())));
-                }
-                bytes += reply.body().len();
-                if bytes > MAX_BYTES {
-                    break;
-                }
-                let text = str::from_utf8(reply.body()).ok().map(|text| text.trim_start_matches('\u{feff}'));
-                append(&mut document, text.and_then(Json::parse).ok_or_else(|| failed("it is not JSON".into()))?);
-                match link::next(reply.headers(), &url).map_err(|why| failed(why.into()))? {
-                    Some(next) => url = next,
-                    None => return Ok(document),
-                }
-            }
-            Err(failed(format!("it has more than {MAX_PAGES} pages or {} MiB; narrow the URL", MAX_BYTES >> 20)))
+            let document =
+                if self.is_paged { walk.all_pages(&self.url).await } else { walk.first_page(&self.url).await };
+            document.map_err(unreadable)
         })
+    }
+
+    /// Fails if an item holds only the start of a list, unless `matters` says no for its table and column.
+    fn check_inner_lists(&self, document: &Json, matters: impl Fn(&str, &str) -> bool) -> Result<(), Error> {
+        let mut cut = paging::cut_columns(self.name(), document).into_iter().filter(|_| self.is_paged);
+        match cut.find(|(table, column)| matters(table, column)) {
+            Some((table, column)) => Err(unreadable(format!(
+                "`{column}` in an item of `{table}` has more pages; observe it at its own URL, and list it under \
+                 `ignore_columns` here"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// What a document that is no object is called.
+    fn name(&self) -> &str {
+        let segment = self.url.path().rsplit('/').find(|segment| !segment.is_empty()).unwrap_or("items");
+        segment.trim_end_matches(".json")
     }
 }
 
-/// Joins the arrays of a `page` to those before it. Other values keep what the first page said.
-fn append(document: &mut Json, page: Json) {
-    match (document, page) {
-        (Json::Array(items), Json::Array(more)) => items.extend(more),
-        (Json::Object(members), Json::Object(more)) => {
-            more.into_iter().for_each(|(name, value)| append(members.entry(name).or_insert(Json::Null), value));
-        }
-        (empty @ Json::Null, page) => *empty = page,
-        _ => {}
-    }
+fn unreadable(why: String) -> Error {
+    Error::Unreadable(format!("the resource cannot be read: {why}"))
 }

@@ -21,7 +21,7 @@ pub fn add(scan: &mut Scan<'_>, name: &str, document: Json) -> Result<(), Error>
         Json::Object(members) => members,
         other => object([(name, other)]),
     };
-    // Each plain value at the top is a table of its own, so that `ignore` can name a total or a cursor.
+    // Each plain value at the top is a table of its own, so that `ignore` can name a total or a time.
     let mut tables = Vec::new();
     for (name, value) in members {
         if let Some(plain) = collect(&name, value, filter, &mut tables).filter(|_| filter.wants_column(&name, &name)) {

@@ -12,6 +12,10 @@ use super::tls::{Roots, Trust};
 const MALFORMED: &str = "this is not a PostgreSQL URL, or it has an unknown parameter; \
     write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, and percent-encode the password";
 
+/// What other clients are told about a pooler, in a URL that is often shared with them.
+const POOL_SETTINGS: [&str; 5] =
+    ["pgbouncer", "connection_limit", "pool_timeout", "statement_cache_size", "prepared_statement_cache_size"];
+
 /// Reads a URL, giving `sslmode` and `sslrootcert` the meaning that libpq does. No error quotes it.
 pub fn parse(url: &str, base_dir: &Path) -> Result<(Config, Trust), String> {
     let (scheme, rest) = url.split_once("://").ok_or(MALFORMED)?;
@@ -25,6 +29,7 @@ pub fn parse(url: &str, base_dir: &Path) -> Result<(Config, Trust), String> {
         match parameter.split_once('=') {
             Some(("sslmode", value)) => mode = Some(value),
             Some(("sslrootcert", value)) => root_file = Some(percent_decode_str(value).decode_utf8_lossy()),
+            Some((name, _)) if POOL_SETTINGS.contains(&name) => {}
             _ => others.push(parameter),
         }
     }

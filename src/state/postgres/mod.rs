@@ -2,6 +2,10 @@
 //!
 //! Each snapshot and probe has a connection of its own. So a restart of the server goes unnoticed, and no idle session
 //! of ours stops a reset script from dropping the database.
+//!
+//! No statement is prepared under a name. Behind a pooler in transaction mode it would stay on the server's connection,
+//! and clash with the next client's. The driver prepares some itself on meeting a type that is not built in, so every
+//! column is cast to one that is.
 
 mod address;
 mod tls;
@@ -12,8 +16,9 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
-use tokio_postgres::{Client, Config};
+use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::hash::Hasher;
@@ -37,6 +42,8 @@ const BEGIN: &str = "
     set local extra_float_digits = 3;
     set local synchronize_seqscans = off;";
 
+/// Plain, partitioned and foreign tables, and the materialized views that have been filled.
+///
 /// The catalog, unlike `information_schema`, also lists what we have no right to read.
 const TABLES: &str = r"
     select n.nspname::text, c.relname::text, c.relkind = 'p', a.names, a.types, a.bases, a.defaults,
@@ -49,9 +56,10 @@ const TABLES: &str = r"
             coalesce(array_agg(atthasdef or attidentity <> '' order by attnum), '{}') defaults
         from pg_attribute join pg_type t on t.oid = atttypid where attrelid = c.oid and attnum > 0 and not attisdropped
     ) a
-    where c.relkind in ('r', 'p') and not c.relispartition
+    where c.relkind in ('r', 'p', 'f', 'm') and c.relispopulated and not c.relispartition
         and n.nspname <> 'information_schema' and n.nspname not like 'pg\_%'
     order by 1, 2";
+const ANY_LARGE_OBJECT: &str = "select 1 from pg_catalog.pg_largeobject_metadata limit 1";
 
 struct Postgres {
     config: Config,
@@ -86,7 +94,10 @@ impl Source for Postgres {
         block_on(CONNECT_TIMEOUT + SNAPSHOT_TIMEOUT, async {
             let client = self.begin(SNAPSHOT_TIMEOUT).await?;
             let listed = client.query_typed(TABLES, &[]).await.map_err(unreachable)?;
-            let tables: Vec<_> = listed.iter().map(Relation::new).collect::<Result<_, _>>().map_err(unreachable)?;
+            let mut tables: Vec<_> = listed.iter().map(Relation::new).collect::<Result<_, _>>().map_err(unreachable)?;
+            if !client.query_typed(ANY_LARGE_OBJECT, &[]).await.map_err(unreachable)?.is_empty() {
+                tables.push(Relation::large_objects());
+            }
             scan.check_names(&tables.iter().map(|table| table.name.as_str()).collect::<Vec<_>>());
 
             let (filter, hasher) = (scan.filter, scan.hasher);
@@ -111,24 +122,15 @@ impl Source for Postgres {
     fn probe(&mut self, query: &str, hasher: &Hasher) -> Result<Json, Error> {
         block_on(CONNECT_TIMEOUT + probe::TIMEOUT, async {
             let client = self.begin(probe::TIMEOUT).await?;
-            let failed = |error| Error::Probe(format!("the query failed: {}", explain(&error)));
-            // Preparing runs nothing, and proves that the text is one whole statement before it is wrapped.
-            let statement = client.prepare(query).await.map_err(failed)?;
-            let columns = statement.columns().iter().map(|column| (column.name(), Fetch::new(column.type_().oid())));
-            let (names, fetches): (Vec<_>, Vec<_>) = columns.unzip();
-            if names.is_empty() {
-                return Err(not_a_query());
-            }
+            let query = query.trim_end_matches([';', ' ', '\t', '\r', '\n']);
+            let names = column_names(&client, query).await?;
             let aliases: Vec<_> = (0..names.len()).map(|at| format!("c{at}")).collect();
-            let wrapped = format!(
-                "with seamline_probe({}) as ({}\n) select {} from seamline_probe limit {}",
-                aliases.join(", "),
-                query.trim_end_matches([';', ' ', '\t', '\r', '\n']),
-                select_list(&aliases, &fetches),
-                probe::MAX_ITEMS + 1,
-            );
+            let with = format!("with seamline_probe({}) as ({query}\n)", aliases.join(", "));
+            let fetches = column_fetches(&client, &with, &aliases).await?;
+            let list = select_list(&aliases, &fetches);
+            let wrapped = format!("{with} select {list} from seamline_probe limit {}", probe::MAX_ITEMS + 1);
             let mut answer = Answer::default();
-            each_row(&client, &wrapped, &fetches, hasher, failed, |row| answer.push_row(&names, row)).await?;
+            each_row(&client, &wrapped, &fetches, hasher, query_failed, |row| answer.push_row(&names, row)).await?;
             client.batch_execute("rollback").await.map_err(unreachable)?;
             Ok(answer.finish())
         })
@@ -163,6 +165,17 @@ impl Relation {
             key: row.try_get(7)?,
         })
     }
+
+    /// Large objects are kept in the catalog, and a row that owns one holds only its number.
+    fn large_objects() -> Self {
+        let column = |name: &str, kind: &str| Column { name: name.into(), kind: kind.into(), has_default: false };
+        Self {
+            name: "pg_largeobject".into(),
+            from: "(select oid, pg_catalog.lo_get(oid) as data from pg_catalog.pg_largeobject_metadata) objects".into(),
+            columns: vec![(column("oid", "oid"), Fetch::Integer), (column("data", "bytea"), Fetch::Blob)],
+            key: vec!["oid".into()],
+        }
+    }
 }
 
 impl Fetch {
@@ -195,6 +208,31 @@ impl Fetch {
     }
 }
 
+/// Declaring a cursor runs nothing, and proves that `query` is one whole statement that reads, before it is wrapped.
+async fn column_names(client: &Client, query: &str) -> Result<Vec<String>, Error> {
+    let declared = client.execute_typed(&format!("declare seamline_cursor cursor for {query}"), &[]).await;
+    declared.map_err(|error| match error.code() {
+        Some(&SqlState::SYNTAX_ERROR) => Error::Probe(format!("{}: {}", not_a_query(), explain(&error))),
+        _ => query_failed(error),
+    })?;
+    let described = client.simple_query("fetch 0 from seamline_cursor").await.map_err(query_failed)?;
+    match described.first() {
+        Some(SimpleQueryMessage::RowDescription(columns)) if !columns.is_empty() => {
+            Ok(columns.iter().map(|column| column.name().to_owned()).collect())
+        }
+        _ => Err(not_a_query()),
+    }
+}
+
+/// Asks for the types in a row of nulls, so that the query in `with` does not run. `coalesce` gives a domain's base.
+async fn column_fetches(client: &Client, with: &str, aliases: &[String]) -> Result<Vec<Fetch>, Error> {
+    let types: Vec<_> = aliases.iter().map(|alias| format!("pg_typeof(coalesce({alias}, null))::oid")).collect();
+    let query =
+        format!("{with} select array[{}] from (select) one left join seamline_probe on false", types.join(", "));
+    let row = client.query_typed_one(&query, &[]).await.map_err(query_failed)?;
+    Ok(row.try_get::<_, Vec<u32>>(0).map_err(query_failed)?.into_iter().map(Fetch::new).collect())
+}
+
 fn select_list<'a>(names: impl IntoIterator<Item = &'a String>, fetches: &[Fetch]) -> String {
     names.into_iter().zip(fetches).map(|(name, fetch)| fetch.expression(&quote(name))).collect::<Vec<_>>().join(", ")
 }
@@ -218,6 +256,10 @@ async fn each_row(
         visit(&row)?;
     }
     Ok(())
+}
+
+fn query_failed(error: tokio_postgres::Error) -> Error {
+    Error::Probe(format!("the query failed: {}", explain(&error)))
 }
 
 fn unreachable(error: tokio_postgres::Error) -> Error {

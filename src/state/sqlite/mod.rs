@@ -81,12 +81,16 @@ impl Sqlite {
         let tables = list().map_err(|error| self.unreadable(error))?;
         scan.check_names(&tables.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>());
         let filter = scan.filter;
+        let has_shadow = |name: &str| {
+            let prefix = format!("{name}_");
+            tables
+                .iter()
+                .any(|(other, is_virtual)| !is_virtual && other.starts_with(&prefix) && filter.wants_table(other))
+        };
         for (name, is_virtual) in tables.iter().filter(|(name, _)| filter.wants_table(name)) {
             match columns(connection, name) {
                 // Without its module, SQLite takes its shadow tables for ordinary ones, and those are observed.
-                Err(error) if *is_virtual && error.to_string().contains("no such module") => {
-                    scan.warnings.insert(format!("the virtual table `{name}` is not observed: {error}"));
-                }
+                Err(error) if *is_virtual && error.to_string().contains("no such module") && has_shadow(name) => {}
                 Err(error) => return Err(unreadable_table(name, error)),
                 Ok((columns, key)) => read_rows(connection, scan, name, columns, &key)?,
             }
