@@ -52,7 +52,8 @@ async fn unnamed_calls_are_grouped_by_trace_then_session_then_source() {
 #[tokio::test]
 async fn a_rest_call_is_named_by_its_operation() {
     let project = Project::new();
-    project.write("api.yaml", "openapi: 3.1.0\npaths: { '/orders/{id}': { get: { operationId: getOrder } } }");
+    project.write("api.yaml", "openapi: 3.1.0\npaths: { '/orders/{id}': { get: { $ref: get.yaml } } }");
+    project.write("get.yaml", "operationId: getOrder");
     let shop = Shop::open(&project).await;
     let mut proxy =
         project.start(&format!("proxy rest --openapi api.yaml --upstream {}", shop.url.replace("/mcp", "")));

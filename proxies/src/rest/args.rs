@@ -3,9 +3,14 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use http::HeaderMap;
+use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::fields::Value;
+use super::multipart;
+use super::openapi::Inputs;
 use super::template::Parameters;
 use crate::caller::EPISODE_PARAMETER;
 use crate::content::Content;
@@ -23,7 +28,7 @@ pub(super) struct Args<'a> {
 enum Body<'a> {
     Empty,
     Object(&'a RawValue),
-    Form,
+    Form(Vec<(String, Value)>),
     /// Other JSON, or text.
     Value(Cow<'a, RawValue>),
     /// Text that claims to be JSON. A laxer parser than ours may find arguments in it.
@@ -32,11 +37,11 @@ enum Body<'a> {
 }
 
 /// Where a name is used twice, the path's value keeps it, then the body's, then the query's.
-pub(super) fn read<'a>(path: &Parameters<'_>, head: &Parts, content: Content<'a>) -> Args<'a> {
-    let mut query = form(head.uri.query().unwrap_or_default().as_bytes());
-    query.remove(EPISODE_PARAMETER);
-    let body = classify(media_type(&head.headers), content);
-    let incomplete = matches!(body, Body::Malformed(_) | Body::Unreadable);
+pub(super) fn read<'a>(inputs: &Inputs, path: Parameters<'_>, head: &Parts, content: Content<'a>) -> Args<'a> {
+    let query = pairs(head.uri.query().unwrap_or_default().as_bytes());
+    let query = inputs.query.read(query.filter(|(name, _)| name != EPISODE_PARAMETER));
+    let body = classify(&head.headers, content);
+    let mut incomplete = matches!(body, Body::Malformed(_) | Body::Unreadable) || inputs.query.may_misread(&query);
     let whole = |value| Members::from([("body".to_owned(), value)]);
     let body = match body {
         Body::Object(object) if path.is_empty() && query.is_empty() => {
@@ -46,20 +51,27 @@ pub(super) fn read<'a>(path: &Parameters<'_>, head: &Parts, content: Content<'a>
             Some(members) => members.into_iter().map(|(name, value)| (name, Cow::Borrowed(value))).collect(),
             None => whole(Cow::Borrowed(object)),
         },
-        Body::Form => form(content.bytes),
+        Body::Form(fields) => {
+            let form = inputs.form.read(fields);
+            incomplete |= inputs.form.may_misread(&form);
+            encoded(form)
+        }
         Body::Value(value) | Body::Malformed(value) => whole(value),
         Body::Empty | Body::Unreadable => Members::new(),
     };
-    let path =
-        path.iter().filter_map(|(name, value)| Some(((*name).to_owned(), Cow::Owned(to_raw_value(value).ok()?))));
-    let merged = merge(path.collect(), [("body", body), ("query", query)]);
+    let path = inputs.path.read(path.into_iter().map(|(name, value)| (name.to_owned(), Value::Text(value))));
+    let merged = merge(encoded(path), [("body", body), ("query", encoded(query))]);
     Args { object: to_raw_value(&merged).ok().map(Cow::Owned), incomplete }
 }
 
-fn classify<'a>(media_type: &str, content: Content<'a>) -> Body<'a> {
-    let media_type = media_type.to_ascii_lowercase();
+fn classify<'a>(headers: &HeaderMap, content: Content<'a>) -> Body<'a> {
+    let media_type = media_type(headers).to_ascii_lowercase();
     if content.is_whole() && content.bytes.is_empty() {
         return Body::Empty;
+    }
+    if content.is_whole() && media_type == "multipart/form-data" {
+        let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        return multipart::read(content_type, content.bytes).map_or(Body::Unreadable, Body::Form);
     }
     if !content.is_whole() || media_type.starts_with("multipart/") {
         return Body::Unreadable;
@@ -68,7 +80,7 @@ fn classify<'a>(media_type: &str, content: Content<'a>) -> Body<'a> {
     let is_form = media_type == "application/x-www-form-urlencoded";
     match json::parse(content.bytes) {
         Some(value) if value.get().starts_with('{') && !(is_form && value.get().contains('=')) => Body::Object(value),
-        _ if is_form && json::text(content.bytes).is_some() => Body::Form,
+        _ if is_form && json::text(content.bytes).is_some() => Body::Form(pairs(content.bytes).collect()),
         Some(value) => Body::Value(Cow::Borrowed(value)),
         None => match json::or_text(content.bytes) {
             Some(text) if media_type.ends_with("json") => Body::Malformed(text),
@@ -78,18 +90,12 @@ fn classify<'a>(media_type: &str, content: Content<'a>) -> Body<'a> {
     }
 }
 
-/// Values stay strings, and those of a repeated name become an array.
-fn form(encoded: &[u8]) -> Members<'static> {
-    let mut lists = BTreeMap::<_, Vec<_>>::new();
-    for (name, value) in form_urlencoded::parse(encoded) {
-        lists.entry(name).or_default().push(value);
-    }
-    let encode =
-        |values: &[Cow<'_, str>]| if let [value] = values { to_raw_value(value) } else { to_raw_value(values) };
-    lists
-        .into_iter()
-        .filter_map(|(name, values)| Some((name.into_owned(), Cow::Owned(encode(&values).ok()?))))
-        .collect()
+fn pairs(encoded: &[u8]) -> impl Iterator<Item = (String, Value)> {
+    form_urlencoded::parse(encoded).map(|(name, value)| (name.into_owned(), Value::Text(value.into_owned())))
+}
+
+fn encoded(values: BTreeMap<String, Value>) -> Members<'static> {
+    values.into_iter().map(|(name, value)| (name, Cow::Owned(json::raw(&value)))).collect()
 }
 
 fn merge<'a>(mut merged: Members<'a>, others: [(&str, Members<'a>); 2]) -> Members<'a> {

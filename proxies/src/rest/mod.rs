@@ -2,6 +2,8 @@
 
 mod args;
 mod fault;
+mod fields;
+mod multipart;
 mod openapi;
 pub(crate) mod template;
 
@@ -11,6 +13,7 @@ use http::header::{ACCEPT, SEC_WEBSOCKET_KEY};
 use http::{Method, StatusCode, request, response};
 use percent_encoding::percent_decode_str;
 
+use self::openapi::Inputs;
 pub use self::openapi::{OpenApi, OpenApiError};
 use crate::caller::Caller;
 use crate::content::{Capture, Content, Extent};
@@ -90,10 +93,14 @@ impl RestExchange {
 impl Exchange for RestExchange {
     fn request(&mut self, head: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
         let (method, path, context) = (head.method.as_str(), head.uri.path(), self.caller.context());
-        let (operation, parameters) = self.api.find(method, path).unwrap_or_default();
+        let (operation, parameters) = self.api.find(method, path).unzip();
         let by_path = || format!("{method} {}", percent_decode_str(path).decode_utf8_lossy());
-        let tool = operation.map_or_else(|| Cow::Owned(by_path()), Cow::Borrowed);
-        let args = args::read(&parameters, head, body);
+        let tool = operation
+            .and_then(|operation| operation.id.as_deref())
+            .map_or_else(|| Cow::Owned(by_path()), Cow::Borrowed);
+        let undeclared = Inputs::default();
+        let inputs = operation.map_or(&undeclared, |operation| &operation.inputs);
+        let args = args::read(inputs, parameters.unwrap_or_default(), head, body);
         let call = Call {
             method,
             tool: &tool,

@@ -1,4 +1,4 @@
-//! Path templates such as `/orders/{id}.json`.
+//! Path templates such as `/orders/{id}.json`. A parameter with no name fits any value, and gives none.
 
 use std::borrow::Cow;
 
@@ -60,7 +60,9 @@ impl Segment {
             if value.is_empty() {
                 return None;
             }
-            found.push((name, value.to_owned()));
+            if !name.is_empty() {
+                found.push((name, value.to_owned()));
+            }
         }
         rest.is_empty().then_some(())
     }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test, in the rig too")]
 
 mod a2a;
+mod arguments;
 mod cards;
 mod engine;
 mod faults;

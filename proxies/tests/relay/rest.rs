@@ -1,5 +1,7 @@
 //! Naming REST calls, and gathering their arguments.
 
+use std::path::Path;
+
 use http::Request;
 use seamline_proxies::rest::{OpenApi, OpenApiError, Rest};
 use serde_json::{Value, json};
@@ -8,7 +10,20 @@ use crate::rig::*;
 
 /// The call that a request is reported as.
 async fn read(document: Option<&Value>, request: Request<Payload>) -> String {
-    let api = document.map(|document| OpenApi::new(document).unwrap());
+    read_with(document.cloned().map(described), request).await
+}
+
+pub fn described(document: Value) -> OpenApi {
+    with_files(document, &json!({})).unwrap()
+}
+
+/// `document` is `spec/api.yaml`, and `files` holds the others by their paths.
+fn with_files(document: Value, files: &Value) -> Result<OpenApi, OpenApiError> {
+    let mut load = |path: &Path| files.get(path.to_str().unwrap()).cloned().ok_or("there is no such file".into());
+    OpenApi::read(Path::new("spec/api.yaml"), document, &mut load)
+}
+
+pub async fn read_with(api: Option<OpenApi>, request: Request<Payload>) -> String {
     let mut rig = Rig::new(Rest::new(api), |config| config.cap = 128).await;
     rig.exchange(request, ok("")).await;
     rig.log.lines()[0].strip_prefix("call 1 ").unwrap().to_owned()
@@ -49,9 +64,44 @@ async fn swagger_2_has_a_base_path() {
 
 #[test]
 fn a_document_that_would_name_nothing_is_refused() {
-    assert_eq!(OpenApi::new(&json!([])).unwrap_err(), OpenApiError::NoOperations);
-    let split = json!({"paths": {"/a": {"$ref": "a.yaml"}}});
-    assert_eq!(OpenApi::new(&split).unwrap_err(), OpenApiError::UnresolvedPath("/a".to_owned()));
+    assert_eq!(with_files(json!([]), &json!({})).unwrap_err(), OpenApiError::NoOperations);
+    for (reference, expected) in [
+        ("a.yaml", "no such file"),
+        ("#/missing", "nothing at that place"),
+        ("#/paths/~1a/get", "circle"),
+        ("https://api.test/a.yaml", "no URL is fetched"),
+    ] {
+        let error = with_files(json!({"paths": {"/a": {"get": {"$ref": reference}}}}), &json!({})).unwrap_err();
+        assert!([reference, "spec/api.yaml", expected].iter().all(|part| error.to_string().contains(part)), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_reference_is_a_uri_from_the_file_that_it_stands_in() {
+    let document = json!({
+        "paths": {"/a/{id}": {"$ref": "paths/a%20b.yaml"}, "/alias/{id}": {"$ref": "#/paths/~1a~1%7Bid%7D"}},
+        "id": {"name": "id", "in": "path", "schema": {"type": "integer"}},
+    });
+    let files = json!({
+        "spec/paths/a b.yaml": {"parameters": [{"$ref": "../api.yaml#/id"}], "get": {"$ref": "./../../all.yaml#/get"}},
+        "all.yaml": {"get": {"operationId": "get_a"}},
+    });
+    let api = with_files(document, &files).unwrap();
+    for target in ["/a/7", "/alias/7"] {
+        assert_eq!(read_with(Some(api.clone()), get(target)).await, r#"get_a {"id":7}"#);
+    }
+}
+
+#[tokio::test]
+async fn a_servers_variable_has_each_of_its_values_or_any() {
+    let variables = json!({"origin": {"default": "https://a.test"}, "v": {"default": 1, "enum": [1, 2]}, "tenant": {"default": "demo"}});
+    let servers = json!([{"url": "{origin}/v{v}/{tenant}", "variables": variables}]);
+    let document = json!({"servers": servers, "paths": {"/pets": {"get": {"operationId": "pets"}}}});
+    for (target, expected) in
+        [("/v1/demo/pets", "pets {}"), ("/v2/acme/pets", "pets {}"), ("/v3/demo/pets", "GET /v3/demo/pets {}")]
+    {
+        assert_eq!(read(Some(&document), get(target)).await, expected);
+    }
 }
 
 #[tokio::test]
@@ -71,7 +121,7 @@ async fn every_kind_of_body_leaves_a_call() {
         ("application/json", b"[1.0]", r#"{"body":[1.0],"q":"1"}"#),
         ("text/plain", b"hello", r#"{"body":"hello","q":"1"}"#),
         ("application/json", b"{n:NaN}", r#"{"body":"{n:NaN}","q":"1"} truncated"#),
-        ("multipart/form-data; boundary=x", b"--x--", r#"{"q":"1"} truncated"#),
+        ("multipart/mixed; boundary=x", b"--x--", r#"{"q":"1"} truncated"#),
         ("image/png", b"\x89PNG", r#"{"q":"1"} truncated"#),
         ("text/plain", &[b'x'; 129], r#"{"q":"1"} truncated"#),
     ] {

@@ -69,12 +69,14 @@ impl<'a> Files<'a> {
         Document::open(self.locate(path))
     }
 
-    fn openapi(&mut self, path: &Path) -> Result<serde_json::Value, Problems> {
+    fn openapi(&mut self, path: &Path) -> Result<OpenApi, Problems> {
         let document = self.document(path)?;
-        let refuse = |error: &dyn std::error::Error| document.error("", error.to_string());
-        let value = serde_json::from_str(&document.read::<Json>()?.to_string()).map_err(|error| refuse(&error))?;
-        OpenApi::new(&value).map_err(|error| refuse(&error))?;
-        Ok(value)
+        let mut load = |other: &Path| {
+            let value = self.document(other).and_then(|other| plain_json(&other));
+            value.map_err(|problems| problems.to_string().trim_start_matches("error: ").to_owned())
+        };
+        let api = OpenApi::read(path, plain_json(&document)?, &mut load);
+        Ok(api.map_err(|error| document.error("", error.to_string()))?)
     }
 
     fn text(&mut self, place: String, path: &Path) -> Result<String, Flaw> {
@@ -84,4 +86,9 @@ impl<'a> Files<'a> {
     fn locate(&mut self, path: &Path) -> &Path {
         self.read.push_mut(self.base.join(path))
     }
+}
+
+fn plain_json(document: &Document) -> Result<serde_json::Value, Problems> {
+    let value = serde_json::from_str(&document.read::<Json>()?.to_string());
+    Ok(value.map_err(|error| document.error("", error.to_string()))?)
 }

@@ -52,7 +52,7 @@ pub(super) struct RelayPlan {
     pub spec: config::Relay,
     pub tls: Option<Certificate>,
     pub upstream_ca: Option<String>,
-    pub openapi: Option<serde_json::Value>,
+    pub openapi: Option<seamline_proxies::rest::OpenApi>,
 }
 
 #[derive(Clone, PartialEq)]

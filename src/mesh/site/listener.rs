@@ -124,8 +124,10 @@ async fn bind(
     let relay = match spec.protocol {
         Protocol::Mcp => Relay::bind(address, config, Mcp::new(), tap.clone()).await?,
         Protocol::Rest => {
-            let api = plan.openapi.as_ref().map(OpenApi::new).transpose()?;
-            Relay::bind(address, config, Rest::new(api), tap.clone()).await?
+            for warning in plan.openapi.iter().flat_map(OpenApi::warnings) {
+                notice!("{warning}. Checks on the arguments that it describes are not evaluated");
+            }
+            Relay::bind(address, config, Rest::new(plan.openapi.clone()), tap.clone()).await?
         }
         Protocol::A2a => {
             let a2a = A2a::new(spec.signed_cards);

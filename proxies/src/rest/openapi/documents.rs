@@ -1,0 +1,116 @@
+//! The files of a description, and the `$ref`s between them. A file is read when a reference first leads to it.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::OpenApiError;
+
+/// The most references that may lead one to another.
+const MAX_HOPS: usize = 32;
+
+pub(super) struct Documents<'a> {
+    files: BTreeMap<PathBuf, Arc<Value>>,
+    load: &'a mut dyn FnMut(&Path) -> Result<Value, String>,
+}
+
+/// A value in one of the files.
+#[derive(Clone)]
+pub(super) struct Place {
+    file: Arc<Path>,
+    document: Arc<Value>,
+    pointer: String,
+}
+
+impl<'a> Documents<'a> {
+    /// Also gives the top of `document`.
+    pub(super) fn new(
+        file: &Path,
+        document: Value,
+        load: &'a mut dyn FnMut(&Path) -> Result<Value, String>,
+    ) -> (Self, Place) {
+        let (file, document) = (normalised(file), Arc::new(document));
+        let root = Place { file: file.as_path().into(), document: document.clone(), pointer: String::new() };
+        (Self { files: [(file, document)].into(), load }, root)
+    }
+
+    /// Where `place` leads if it is a reference, and otherwise itself.
+    pub(super) fn resolve(&mut self, mut place: Place) -> Result<Place, OpenApiError> {
+        let mut hops = 0;
+        while let Some(reference) = place.value()["$ref"].as_str() {
+            hops += 1;
+            let target =
+                if hops > MAX_HOPS { Err("it leads in a circle".into()) } else { self.follow(&place, reference) };
+            let refuse =
+                |why| OpenApiError::Reference { reference: reference.into(), file: place.file.to_path_buf(), why };
+            place = target.map_err(refuse)?;
+        }
+        Ok(place)
+    }
+
+    pub(super) fn into_files(self) -> Vec<(PathBuf, Arc<Value>)> {
+        self.files.into_iter().collect()
+    }
+
+    fn follow(&mut self, from: &Place, reference: &str) -> Result<Place, String> {
+        let (path, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+        if path.contains("://") {
+            return Err("no URL is fetched; save the file beside the description, and refer to it by its path".into());
+        }
+        // A reference is a URI, so both of its parts may be percent-encoded.
+        let [path, pointer] = [path, pointer].map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
+        let folder = from.file.parent().unwrap_or(Path::new(""));
+        let file = if path.is_empty() { from.file.to_path_buf() } else { normalised(&folder.join(path)) };
+        let document = match self.files.get(&file) {
+            Some(document) => document.clone(),
+            None => Arc::new((self.load)(&file)?),
+        };
+        self.files.insert(file.clone(), document.clone());
+        if document.pointer(&pointer).is_none() {
+            return Err("there is nothing at that place; correct it".into());
+        }
+        Ok(Place { file: file.into(), document, pointer })
+    }
+}
+
+impl Place {
+    /// Null if there is nothing here.
+    pub(super) fn value(&self) -> &Value {
+        self.document.pointer(&self.pointer).unwrap_or(&Value::Null)
+    }
+
+    pub(super) fn member(&self, name: &str) -> Self {
+        let pointer = format!("{}/{}", self.pointer, name.replace('~', "~0").replace('/', "~1"));
+        Self { file: self.file.clone(), document: self.document.clone(), pointer }
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
+        self.value().as_object().into_iter().flat_map(|members| members.keys())
+    }
+
+    pub(super) fn items(&self) -> Vec<Self> {
+        let count = self.value().as_array().map_or(0, Vec::len);
+        (0..count).map(|index| self.member(&index.to_string())).collect()
+    }
+
+    /// What tells this place from all others.
+    pub(super) fn address(&self) -> (Arc<Path>, String) {
+        (self.file.clone(), self.pointer.clone())
+    }
+}
+
+/// `path` with each `..` applied, so that a file has one name however it is reached.
+fn normalised(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            _ => normal.push(part),
+        }
+    }
+    normal
+}

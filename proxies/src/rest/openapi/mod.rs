@@ -1,0 +1,115 @@
+//! The operations of an OpenAPI 3 or Swagger 2 description.
+
+mod documents;
+mod inputs;
+mod servers;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use self::documents::Documents;
+pub(super) use self::inputs::Inputs;
+use self::inputs::Schemas;
+use super::template::{Parameters, Template, segments};
+
+const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+
+/// Finds the operation that a request is for. Two are equal if they were read from equal files.
+#[derive(Debug, Clone, Default)]
+pub struct OpenApi(Arc<Description>);
+
+#[derive(Debug, Default)]
+struct Description {
+    /// The most literal first.
+    routes: Vec<Route>,
+    files: Vec<(PathBuf, Arc<Value>)>,
+    warnings: BTreeSet<String>,
+}
+
+#[derive(Debug)]
+struct Route {
+    method: &'static str,
+    template: Template,
+    operation: Arc<Operation>,
+}
+
+#[derive(Debug)]
+pub(super) struct Operation {
+    pub(super) id: Option<String>,
+    pub(super) inputs: Inputs,
+}
+
+/// Why a description could not be used.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum OpenApiError {
+    /// It describes no operation.
+    #[error("the document has no operations under `paths`; give an OpenAPI 3 or Swagger 2 description")]
+    NoOperations,
+    /// A `$ref` leads nowhere.
+    #[error("the `$ref` to {reference} in {} cannot be followed: {why}", file.display())]
+    Reference {
+        /// The `$ref`, as it is written.
+        reference: String,
+        /// The file that it stands in.
+        file: PathBuf,
+        /// The cause, and the remedy.
+        why: String,
+    },
+}
+
+impl OpenApi {
+    /// Reads the operations of `document`, which came from `file`. `load` parses the files that it refers to.
+    pub fn read(
+        file: &Path,
+        document: Value,
+        load: &mut dyn FnMut(&Path) -> Result<Value, String>,
+    ) -> Result<Self, OpenApiError> {
+        let (mut documents, root) = Documents::new(file, document, load);
+        let (mut routes, mut schemas) = (Vec::new(), Schemas::default());
+        let paths = documents.resolve(root.member("paths"))?;
+        for path in paths.names().filter(|path| path.starts_with('/')) {
+            let written = paths.member(path);
+            let item = documents.resolve(written.clone())?;
+            for method in METHODS {
+                // A path may have operations of its own beside its `$ref`.
+                let Some(holder) = [&written, &item].into_iter().find(|holder| holder.value().get(method).is_some())
+                else {
+                    continue;
+                };
+                let place = documents.resolve(holder.member(method))?;
+                let id = place.value()["operationId"].as_str().map(str::to_owned);
+                let operation = Arc::new(Operation { id, inputs: schemas.inputs(&mut documents, &item, &place) });
+                for prefix in servers::prefixes(root.value(), item.value(), place.value()) {
+                    let template = Template::new(&format!("{prefix}{path}"));
+                    routes.push(Route { method, template, operation: operation.clone() });
+                }
+            }
+        }
+        if routes.is_empty() {
+            return Err(OpenApiError::NoOperations);
+        }
+        routes.sort_by_cached_key(|route| route.template.vagueness());
+        Ok(Self(Arc::new(Description { routes, files: documents.into_files(), warnings: schemas.warnings })))
+    }
+
+    /// The `$ref`s of parameters that could not be followed. A request that may use one has incomplete arguments.
+    pub fn warnings(&self) -> impl Iterator<Item = &String> {
+        self.0.warnings.iter()
+    }
+
+    /// The operation, and the path's parameters.
+    pub(super) fn find(&self, method: &str, path: &str) -> Option<(&Operation, Parameters<'_>)> {
+        let mut routes = self.0.routes.iter().filter(|route| route.method.eq_ignore_ascii_case(method)).peekable();
+        let path = routes.peek().map(|_| segments(path))?;
+        routes.find_map(|route| Some((&*route.operation, route.template.capture(&path)?)))
+    }
+}
+
+impl PartialEq for OpenApi {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.files == other.0.files
+    }
+}
