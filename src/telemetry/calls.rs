@@ -82,6 +82,21 @@ impl Args {
             _ => Self::Lone(value),
         }
     }
+
+    /// From the `*args` and `**kwargs` of a Python call. `names` are the tool's parameters in order, if they are known.
+    pub(super) fn of_python_call(positional: &[Json], named: &Json, names: &[String]) -> Self {
+        match positional {
+            [] => Self::new(named.clone()),
+            _ if positional.len() <= names.len() => {
+                let positional = names.iter().map(String::as_str).zip(positional);
+                Self::Captured(Json::object(
+                    positional.chain(named.members()).map(|(name, value)| (name, value.clone())),
+                ))
+            }
+            [only] if named.leaves().next().is_none() => Self::Lone(only.clone()),
+            _ => Self::NotCaptured,
+        }
+    }
 }
 
 /// The calls in the order of their start.

@@ -186,3 +186,26 @@ fn openllmetrys_flat_messages_and_decorated_tools_are_read() {
     assert_eq!(args(r#"{"args":["x"],"kwargs":{}}"#), Args::Lone("x".into()));
     assert_eq!(args(r#"{"args":["x"],"kwargs":{"a":1}}"#), Args::NotCaptured);
 }
+
+#[test]
+fn the_arguments_of_a_smolagents_tool_are_those_of_its_python_call() {
+    let args = |input: Value, parameters: &str| {
+        let input = input.to_string();
+        only_call(json!({ "openinference.span.kind": "TOOL", "input.value": input, "tool.parameters": parameters }))
+            .args
+    };
+    let call = |args: Value, kwargs: Value| json!({ "args": args, "kwargs": kwargs, "sanitize_inputs_outputs": false });
+    let captured = |value: Value| Args::Captured(Json::parse(&value.to_string()).unwrap());
+    let (parameters, named) = (r#"{"to": {"type": "string"}, "amount": {}}"#, json!({ "to": "ada", "amount": 5 }));
+    for input in [
+        call(json!([]), named.clone()),
+        call(json!(["ada", 5]), json!({})),
+        call(json!(["ada"]), json!({ "amount": 5 })),
+        call(json!([named]), json!({})),
+    ] {
+        assert_eq!(args(input, parameters), captured(named.clone()));
+    }
+    assert_eq!(args(call(json!(["ada", 5]), json!({})), ""), Args::NotCaptured);
+    let own = json!({ "args": ["-l"], "kwargs": {} });
+    assert_eq!(args(own.clone(), r#"{"type": "object", "properties": {"args": {}, "kwargs": {}}}"#), captured(own));
+}

@@ -1,6 +1,7 @@
 //! The `seamline` program, run as users run it: real processes, sockets and databases.
 #![allow(clippy::unwrap_used)]
 
+mod a2a_driver;
 mod campaign;
 mod control;
 mod durability;

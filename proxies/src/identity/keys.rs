@@ -1,10 +1,11 @@
 //! The keys that tokens are checked against. They come from the settings, and never from a token.
 
+use jsonwebtoken::DecodingKey;
 use jsonwebtoken::jwk::Jwk;
-use jsonwebtoken::{Algorithm, DecodingKey, crypto};
 use serde_json::Value;
 
 use super::Error;
+use super::algorithm::Algorithm;
 use crate::json;
 
 /// Key material as a user has it. It has no `Debug`, as it can be a secret.
@@ -83,15 +84,15 @@ impl Key {
     fn from_jwk(jwk: &Value) -> Option<Self> {
         let signs = jwk["use"].as_str().is_none_or(|purpose| purpose == "sig")
             && jwk["key_ops"].as_array().is_none_or(|operations| operations.iter().any(|name| name == "verify"));
-        let algorithm = jwk["alg"].as_str().map(str::parse).transpose().ok()?;
+        let algorithm = match jwk["alg"].as_str() {
+            Some(name) => Some(Algorithm::named(name)?),
+            None => None,
+        };
         let material = DecodingKey::from_jwk(&serde_json::from_value::<Jwk>(jwk.clone()).ok()?).ok()?;
         signs.then(|| Self { id: jwk["kid"].as_str().map(str::to_owned), algorithm, material })
     }
 
     fn made(&self, algorithm: Algorithm, signed: &str, signature: &str) -> bool {
-        // A token must not get to use a public key as an HMAC secret.
-        self.material.family() == algorithm.family()
-            && self.algorithm.is_none_or(|only| only == algorithm)
-            && crypto::verify(signature, signed.as_bytes(), &self.material, algorithm).unwrap_or(false)
+        self.algorithm.is_none_or(|only| only == algorithm) && algorithm.verifies(&self.material, signed, signature)
     }
 }

@@ -1,5 +1,6 @@
 //! Who a call was made for, as its token tells it.
 
+mod algorithm;
 mod claims;
 mod keys;
 mod reader;
@@ -81,7 +82,7 @@ pub enum Error {
     #[error("the key set holds no usable signing key; give what the issuer serves at its jwks_uri")]
     NoSigningKey,
     /// An algorithm is not known.
-    #[error("`{0}` is not a supported algorithm; use HS, RS or PS with 256, 384 or 512, or ES256, ES384 or EdDSA")]
+    #[error("`{0}` is not a supported algorithm; use HS, RS, PS or ES with 256, 384 or 512, or EdDSA")]
     Algorithm(String),
     /// The key set's URL is unusable.
     #[error("the key set's URL is not valid; write it like https://id.example/.well-known/jwks.json")]

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use jsonwebtoken::Algorithm;
 use parking_lot::RwLock;
 use serde_json::Value;
 
+use super::algorithm::Algorithm;
 use super::claims::{self, Jwt};
 use super::keys::{KeySet, Keys, Signature};
 use super::remote::Remote;
@@ -92,7 +92,7 @@ impl Verifier {
     fn with(policy: Policy, keys: KeySet, remote: Option<Remote>) -> Result<Arc<Self>, Error> {
         let parse = |name: &String| {
             let canonical = name.to_ascii_uppercase().replace("EDDSA", "EdDSA");
-            canonical.parse().map_err(|_| Error::Algorithm(name.clone()))
+            Algorithm::named(&canonical).ok_or_else(|| Error::Algorithm(name.clone()))
         };
         let algorithms = policy.algorithms.iter().map(parse).collect::<Result<_, _>>()?;
         Ok(Arc::new(Self { policy, algorithms, keys: keys.into(), generation: AtomicU64::new(0), remote }))
@@ -119,7 +119,7 @@ impl Verifier {
 
     /// Checks all that needs neither key nor clock, and gives the token's algorithm and lifetime.
     fn admit(&self, Jwt { header, claims, .. }: &Jwt<'_>) -> Result<(Algorithm, Range<i64>), &'static str> {
-        let algorithm = header["alg"].as_str().and_then(|name| name.parse().ok());
+        let algorithm = header["alg"].as_str().and_then(Algorithm::named);
         let algorithm = algorithm.filter(|used| self.algorithms.is_empty() || self.algorithms.contains(used));
         let algorithm = algorithm.ok_or("algorithm not allowed")?;
         let Policy { issuer, audience, leeway, .. } = &self.policy;

@@ -2,11 +2,12 @@
 
 use serde_json::value::RawValue;
 
+use crate::caller::Caller;
 use crate::fault::forgery::Gate;
 use crate::json;
 use crate::jsonrpc::{self, Answer};
 use crate::observer::{CallId, Outcome, Party, Reply};
-use crate::recorder::OpenCall;
+use crate::recorder::{OpenCall, Recorder};
 use crate::table::{Key, Table};
 
 const CAPACITY: usize = 4096;
@@ -20,8 +21,25 @@ pub(super) struct Ledger {
     pub(super) questions: Table<Question, CAPACITY>,
     /// The definitions listed so far, by the cursor of the next page.
     pub(super) pages: Table<String, 64>,
+    /// The lists whose last page had an empty cursor, by that cursor. Dropping one reports it.
+    pub(super) doubtful_lists: Table<DoubtfulList, 64>,
     /// The last whole list of definitions.
     pub(super) tools: Option<Box<RawValue>>,
+}
+
+/// A list of tools that is whole if its server writes an empty cursor for none. It is reported unless it goes on.
+pub(super) struct DoubtfulList {
+    pub(super) recorder: Recorder,
+    pub(super) caller: Caller,
+    pub(super) definitions: Option<Box<RawValue>>,
+}
+
+impl Drop for DoubtfulList {
+    fn drop(&mut self) {
+        if let Some(definitions) = &self.definitions {
+            self.recorder.observer.tools(&self.caller.context(), definitions);
+        }
+    }
 }
 
 /// A call, and what it takes to know it again.

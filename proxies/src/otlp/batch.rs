@@ -23,6 +23,9 @@ pub(super) struct OfResource {
     pub resource: Option<Resource>,
     #[prost(message, repeated, tag = "2")]
     pub scopes: Vec<OfScope>,
+    /// The scopes under their old name. A sender that gives both gives the same items twice.
+    #[prost(message, repeated, tag = "1000")]
+    libraries: Vec<OfScope>,
 }
 
 #[derive(Message)]
@@ -35,7 +38,10 @@ pub(super) struct OfScope {
 
 impl Batch {
     pub fn read(protobuf: Bytes) -> Result<Self, Failure> {
-        let batch = Self::decode(protobuf).map_err(|_| Failure::malformed("the body is not an OTLP export"))?;
+        let mut batch = Self::decode(protobuf).map_err(|_| Failure::malformed("the body is not an OTLP export"))?;
+        for of_resource in batch.resources.iter_mut().filter(|of_resource| of_resource.scopes.is_empty()) {
+            of_resource.scopes = std::mem::take(&mut of_resource.libraries);
+        }
         let items: usize = batch.resources.iter().flat_map(|of| &of.scopes).map(|of| of.items.len()).sum();
         if items > MAX_ITEMS {
             let reason = format!("the export has over {MAX_ITEMS} items; send smaller batches");

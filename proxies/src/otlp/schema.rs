@@ -32,17 +32,34 @@ pub(super) fn request(signal: Signal) -> &'static Message {
     }
 }
 
+impl Message {
+    /// Whether it only wraps the spans, log records or metrics.
+    pub fn is_envelope(&self) -> bool {
+        self.0.iter().any(|(name, ..)| matches!(*name, "batches" | "resource" | "scope"))
+    }
+}
+
+/// Before OTLP 0.15 a scope was an instrumentation library. `batches` is what Grafana Tempo writes.
 macro_rules! envelope {
-    ($resources:literal, $scopes:literal, $items:literal, $item:ident) => {{
-        static OF_SCOPE: Message = Message(&[("scope", 1, One(&SCOPE)), ($items, 2, List(&One(&$item)))]);
-        static OF_RESOURCE: Message = Message(&[("resource", 1, One(&RESOURCE)), ($scopes, 2, List(&One(&OF_SCOPE)))]);
-        Message(&[($resources, 1, List(&One(&OF_RESOURCE)))])
+    ($resources:literal, $scopes:literal, $libraries:literal, $items:literal, $item:ident) => {{
+        static OF_SCOPE: Message = Message(&[
+            ("scope", 1, One(&SCOPE)),
+            ("instrumentationLibrary", 1, One(&SCOPE)),
+            ($items, 2, List(&One(&$item))),
+        ]);
+        static OF_RESOURCE: Message = Message(&[
+            ("resource", 1, One(&RESOURCE)),
+            ($scopes, 2, List(&One(&OF_SCOPE))),
+            ($libraries, 1000, List(&One(&OF_SCOPE))),
+        ]);
+        Message(&[($resources, 1, List(&One(&OF_RESOURCE))), ("batches", 1, List(&One(&OF_RESOURCE)))])
     }};
 }
 
-static TRACES: Message = envelope!("resourceSpans", "scopeSpans", "spans", SPAN);
-static LOGS: Message = envelope!("resourceLogs", "scopeLogs", "logRecords", LOG);
-static METRICS: Message = envelope!("resourceMetrics", "scopeMetrics", "metrics", METRIC);
+static TRACES: Message = envelope!("resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "spans", SPAN);
+static LOGS: Message = envelope!("resourceLogs", "scopeLogs", "instrumentationLibraryLogs", "logRecords", LOG);
+static METRICS: Message =
+    envelope!("resourceMetrics", "scopeMetrics", "instrumentationLibraryMetrics", "metrics", METRIC);
 
 static RESOURCE: Message = Message(&[("attributes", 1, List(&PAIR))]);
 static SCOPE: Message = Message(&[("name", 1, Text), ("version", 2, Text), ("attributes", 3, List(&PAIR))]);

@@ -53,15 +53,29 @@ impl<'de> Visitor<'de> for Members<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let (mut has_list, mut has_unknown_content) = (false, false);
         while let Some(key) = map.next_key::<&RawValue>()? {
             let key = json::string(Some(key)).unwrap_or_default();
             match self.message.0.iter().find(|(name, ..)| *name == key || is_snake_case_of(&key, name)) {
-                Some(&(_, number, kind)) => map.next_value_seed(Field { number, kind, out: self.out })?,
+                Some(&(_, number, kind)) => {
+                    has_list |= matches!(kind, Type::List(_));
+                    map.next_value_seed(Field { number, kind, out: self.out })?;
+                }
+                None if self.message.is_envelope() => has_unknown_content |= holds_objects(map.next_value()?),
                 None => map.next_value().map(|IgnoredAny| ())?,
             }
         }
+        // OTLP has unknown members ignored. Where they stand in place of the items, that would lose all in silence.
+        if has_unknown_content && !has_list {
+            return Err(de::Error::custom("items under an unknown name"));
+        }
         Ok(())
     }
+}
+
+/// Whether `value` is a list or an object with an object in it.
+fn holds_objects(value: &RawValue) -> bool {
+    value.get().strip_prefix(['[', '{']).is_some_and(|inside| inside.contains('{'))
 }
 
 fn is_snake_case_of(key: &str, name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use http::header::{
-    ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_LOCATION, HeaderMap, HeaderValue, LOCATION, ORIGIN, WWW_AUTHENTICATE,
+    ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_LOCATION, HeaderMap, HeaderValue, LINK, LOCATION, ORIGIN, WWW_AUTHENTICATE,
 };
 use http::request;
 use http::uri::{Authority, PathAndQuery, Scheme};
@@ -76,13 +76,14 @@ impl Addresses {
         for (name, value) in headers {
             let mapped = match *name {
                 LOCATION | CONTENT_LOCATION => value.to_str().ok().and_then(|url| self.public(url)),
+                LINK => str::from_utf8(value.as_bytes()).ok().map(|links| self.public_links(links)),
                 WWW_AUTHENTICATE => value.to_str().ok().and_then(|challenge| self.public_challenge(challenge)),
                 ACCESS_CONTROL_ALLOW_ORIGIN if *value == self.upstream.origin => {
                     self.page.as_ref().and_then(|page| page.to_str().ok()).map(str::to_owned)
                 }
                 _ => None,
             };
-            if let Some(mapped) = mapped.and_then(|mapped| mapped.try_into().ok()) {
+            if let Some(mapped) = mapped.and_then(|mapped| HeaderValue::from_bytes(mapped.as_bytes()).ok()) {
                 *value = mapped;
             }
         }
@@ -143,6 +144,18 @@ impl Addresses {
         [prefix, &self.episode.as_deref().map(segment).unwrap_or_default(), rest].concat()
     }
 
+    /// Maps each target in such as `<URL>; rel="next", <URL>; title="a <b>"`.
+    fn public_links(&self, links: &str) -> String {
+        let (mut mapped, mut rest) = (String::new(), links);
+        while let Some(start) = find_unquoted(rest, '<')
+            && let Some((url, after)) = rest[start + 1..].split_once('>')
+        {
+            mapped.extend([&rest[..start], "<", self.public(url).as_deref().unwrap_or(url), ">"]);
+            rest = after;
+        }
+        mapped + rest
+    }
+
     fn public_challenge(&self, challenge: &str) -> Option<String> {
         const PARAMETER: &str = "resource_metadata=";
         let (_, value) = challenge.split_once(PARAMETER)?;
@@ -168,6 +181,20 @@ fn split_origin(url: &str) -> Option<(&str, &str, &str)> {
     let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let is_web = ["", "http:", "https:"].iter().any(|known| scheme.eq_ignore_ascii_case(known));
     is_web.then_some((scheme, authority, rest))
+}
+
+/// The first `wanted` that is in no quoted string of a header.
+fn find_unquoted(text: &str, wanted: char) -> Option<usize> {
+    let (mut letters, mut is_quoted) = (text.char_indices(), false);
+    while let Some((place, letter)) = letters.next() {
+        match letter {
+            '"' => is_quoted = !is_quoted,
+            '\\' if is_quoted => _ = letters.next(),
+            _ if letter == wanted && !is_quoted => return Some(place),
+            _ => {}
+        }
+    }
+    None
 }
 
 /// What follows `prefix` in `target`, if that is whole segments.

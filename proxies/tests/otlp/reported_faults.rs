@@ -78,3 +78,25 @@ async fn every_gzip_member_is_inflated_within_the_cap() {
     assert_eq!(rig.post("/v1/traces", &[PROTOBUF, ("content-encoding", "br")], batch([span(4)])).await.status(), 415);
     assert_eq!(rig.names(), ["1", "2"]);
 }
+
+#[tokio::test]
+async fn spans_under_old_keys_are_stored_and_under_unknown_ones_refused() {
+    let spans = json!([{"traceId": "ab".repeat(16), "spanId": "cd".repeat(8), "name": "s"}]);
+    let library = json!({"instrumentationLibrary": {"name": "old"}, "spans": spans});
+    for export in [
+        json!({"batches": [{"scopeSpans": [library]}]}),
+        json!({"resource_spans": [{"instrumentation_library_spans": [library]}], "future": [{}]}),
+        json!({"resourceSpans": [{"scopeSpans": [library], "instrumentationLibrarySpans": [library]}]}),
+    ] {
+        let rig = Rig::start().await;
+        assert_eq!(rig.post("/v1/traces", &[JSON], export.to_string()).await.status(), 200);
+        assert_eq!((rig.names(), &rig.last()["scope"]["name"]), (vec!["s".to_owned()], &json!("old")));
+    }
+    for (export, status) in [
+        (json!({"data": [{"spans": spans}]}), 400),
+        (json!({"resourceSpans": [{"spans": spans}]}), 400),
+        (json!({"resourceSpans": [{"resource": {}, "schemaUrl": "{}"}]}), 200),
+    ] {
+        assert_eq!(Rig::start().await.post("/v1/traces", &[JSON], export.to_string()).await.status(), status);
+    }
+}

@@ -210,3 +210,17 @@ async fn bad_settings_are_explained_without_quoting_secrets() {
         assert!(message.contains("write it like") && !message.contains("secret"), "{message}");
     }
 }
+
+#[tokio::test]
+async fn links_to_the_upstream_lead_back_to_the_relay() {
+    let mut rig = Rig::mcp().await;
+    let links = |host: &dyn std::fmt::Display| {
+        let title = format!(r#"title="é \" <http://{}/>""#, rig.upstream);
+        format!("<https://help.test/a>; {title}, <http://{host}/a?n=1,2>; rel=next, <b>; rel=up, <http://{host}/z>")
+    };
+    let (sent, expected) = (links(&rig.upstream), links(&rig.address));
+    let mut reply = ok("");
+    reply.headers_mut().insert("link", http::HeaderValue::from_bytes(sent.as_bytes()).unwrap());
+    let (_, got) = rig.exchange(get("/a"), reply).await;
+    assert_eq!(got.headers()["link"].as_bytes(), expected.as_bytes());
+}

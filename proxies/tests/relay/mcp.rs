@@ -111,3 +111,24 @@ async fn http_sse_pairs_on_the_stream_and_inherits_its_labels() {
         assert_eq!(rig.log.contexts.lock()[0], format!("- e1 - - {target}"));
     }
 }
+
+#[tokio::test]
+async fn an_empty_cursor_is_a_cursor_unless_the_server_means_none() {
+    let first = r#"{"tools":[{"name":"a"}],"nextCursor":""}"#;
+    for (pages, expected) in [
+        (
+            &[("{}", first), (r#"{"cursor":""}"#, r#"{"tools":[{"name":"b"}]}"#)][..],
+            &[r#"[{"name":"a"},{"name":"b"}]"#][..],
+        ),
+        (&[("{}", first)], &[r#"[{"name":"a"}]"#]),
+        (&[(r#"{"cursor":""}"#, first), (r#"{"cursor":""}"#, first)], &[r#"[{"name":"a"}]"#; 2]),
+    ] {
+        let mut rig = Rig::mcp().await;
+        for (params, page) in pages {
+            rig.exchange(post(rpc(1, "tools/list", params)), ok(result(1, page))).await;
+        }
+        rig.exchange(post(call(2, "a")), ok(result(2, "{}"))).await;
+        let lines = rig.log.lines();
+        assert_eq!(lines.iter().map_while(|line| line.strip_prefix("tools ")).collect::<Vec<_>>(), expected);
+    }
+}

@@ -3,7 +3,11 @@
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
+use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::rsa::KeySize;
+use aws_lc_rs::signature::{ECDSA_P521_SHA512_FIXED_SIGNING, EcdsaKeyPair};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header, encode};
 use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256, PKCS_ED25519};
@@ -204,4 +208,27 @@ async fn claim_paths_may_go_through_names_with_dots() {
     rig.exchange(get("/").with("authorization", &token), ok("")).await;
     let identity = rig.log.identities.lock().pop().unwrap().unwrap();
     assert_eq!((identity.subject.unwrap(), identity.permissions.join("+")), ("7".into(), "read+write".into()));
+}
+
+#[tokio::test]
+async fn es512_is_verified_by_a_key_set_and_by_a_pem_key() {
+    let pair = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P521_SHA512).unwrap();
+    let signer = EcdsaKeyPair::from_pkcs8(&ECDSA_P521_SHA512_FIXED_SIGNING, &pair.serialize_der()).unwrap();
+    let signed = |subject| {
+        let claims = json!({"iss": "idp", "aud": "tools", "sub": subject, "exp": now() + 3600});
+        [json!({"alg": "ES512"}), claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".")
+    };
+    let (honest, forged) = (signed("ada"), signed("bob"));
+    let signature = URL_SAFE_NO_PAD.encode(signer.sign(&SystemRandom::new(), honest.as_bytes()).unwrap());
+
+    let (x, y) = pair.public_key_raw()[1..].split_at(66);
+    let [x, y] = [x, y].map(|coordinate| URL_SAFE_NO_PAD.encode(coordinate));
+    let (jwks, pem) =
+        (set(&[json!({"kty": "EC", "crv": "P-521", "alg": "ES512", "x": x, "y": y})]), pair.public_key_pem());
+    for keys in [Keys::Jwks(jwks.as_bytes()), Keys::Pem(pem.as_bytes())] {
+        let mut rig =
+            relay(&Verifier::new(Policy { algorithms: vec!["es512".into()], ..policy() }, keys).unwrap()).await;
+        assert_eq!(judged(&mut rig, &format!("{honest}.{signature}")).await, Verified);
+        assert_eq!(judged(&mut rig, &format!("{forged}.{signature}")).await, Invalid("bad signature"));
+    }
 }

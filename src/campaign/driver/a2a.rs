@@ -20,6 +20,8 @@ pub struct Thread {
     url: String,
     /// It speaks 0.3 rather than 1.0.
     is_legacy: bool,
+    /// What the card's interface wants named in every request.
+    tenant: Option<String>,
     context: Option<Json>,
     /// A task that has asked a question.
     waiting: Option<Json>,
@@ -70,14 +72,21 @@ impl Thread {
         let current = interfaces
             .iter()
             .find(|one| text(one, "protocolBinding") == "JSONRPC" && !text(one, "protocolVersion").starts_with("0."));
-        let advertised: Uri = text(current.unwrap_or(&card), "url")
+        // A card of 0.3 gives the URL of the transport that it prefers, and lists the others apart.
+        let additional = card.get("additionalInterfaces").map_or(&[][..], Json::items);
+        let legacy = (matches!(&*text(&card, "preferredTransport"), "" | "JSONRPC") && card.get("url").is_some())
+            .then_some(&card)
+            .or(additional.iter().find(|one| text(one, "transport") == "JSONRPC"))
+            .or(interfaces.iter().find(|one| text(one, "protocolBinding") == "JSONRPC"));
+        let tenant = current.and_then(|one| one.get("tenant")?.as_str()).filter(|tenant| !tenant.is_empty());
+        let advertised: Uri = text(current.or(legacy).unwrap_or(&card), "url")
             .parse()
             .map_err(|_| Failure::Setup("the agent's card offers no JSON-RPC interface".into()))?;
         // Only the path is the card's to choose. The host is the one that the user named.
         let (scheme, authority) =
             (origin.scheme_str().unwrap_or_default(), origin.authority().map_or("", |authority| authority.as_str()));
         let url = format!("{scheme}://{authority}{}", advertised.path_and_query().map_or("/", |path| path.as_str()));
-        Ok(Self { url, is_legacy: current.is_none(), context: None, waiting: None })
+        Ok(Self { url, is_legacy: current.is_none(), tenant: tenant.map(str::to_owned), context: None, waiting: None })
     }
 
     fn message(&self, content: &Json) -> Value {
@@ -100,8 +109,11 @@ impl Thread {
         endpoint: &Endpoint,
         cue: &Cue<'_>,
         methods: [&str; 2],
-        params: Value,
+        mut params: Value,
     ) -> Result<Json, Failure> {
+        if let Some(tenant) = &self.tenant {
+            params["tenant"] = json!(tenant);
+        }
         let body =
             json!({ "jsonrpc": "2.0", "id": 1, "method": methods[usize::from(self.is_legacy)], "params": params });
         let mut request = cue.request(Method::POST, &self.url, endpoint, body.to_string().into())?;
@@ -122,11 +134,33 @@ fn state(task: &Json) -> String {
     state.to_lowercase().trim_start_matches("task_state_").replace('-', "_")
 }
 
-/// The text parts of a message or of a task's artifacts and status, and the last data part.
+/// The text and the data of a message, or of a task's artifacts and status.
 fn said(answer: &Json) -> (String, Option<Json>) {
     let artifacts = answer.get("artifacts").map_or(&[][..], Json::items);
-    let holders = artifacts.iter().chain(answer.get("status").and_then(|status| status.get("message"))).chain([answer]);
-    let parts: Vec<_> = holders.filter_map(|holder| holder.get("parts")).flat_map(Json::items).collect();
-    let text: Vec<_> = parts.iter().filter_map(|part| part.get("text")?.as_str()).collect();
-    (text.join("\n"), parts.iter().rev().find_map(|part| part.get("data")).cloned())
+    let messages = [answer.get("status").and_then(|status| status.get("message")), Some(answer)];
+    // A server stores each streamed chunk of an artifact as a part, and a chunk may end in mid-word.
+    let is_one_artifact =
+        |one: &Json, next: &Json| one.get("artifactId").is_some_and(|id| Some(id) == next.get("artifactId"));
+    let joined = artifacts.chunk_by(is_one_artifact).map(|chunks| chunks.iter().flat_map(texts).collect::<String>());
+    let lines = joined.chain(messages.into_iter().flatten().flat_map(texts).map(str::to_owned));
+    let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+
+    let parts = artifacts.iter().chain(messages.into_iter().flatten()).flat_map(parts);
+    (lines.join("\n"), parts.filter_map(|part| part.get("data")).cloned().reduce(merged))
+}
+
+fn parts(holder: &Json) -> &[Json] {
+    holder.get("parts").map_or(&[], Json::items)
+}
+
+fn texts(holder: &Json) -> impl Iterator<Item = &str> {
+    parts(holder).iter().filter_map(|part| part.get("text")?.as_str())
+}
+
+/// Data parts add to each other. Where two give the same member, or are no objects, the later is the answer.
+fn merged(earlier: Json, later: Json) -> Json {
+    match (earlier, later) {
+        (Json::Object(earlier), Json::Object(later)) => Json::Object(earlier.into_iter().chain(later).collect()),
+        (_, later) => later,
+    }
 }

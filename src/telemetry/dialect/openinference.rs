@@ -1,5 +1,9 @@
 //! Arize's OpenInference.
 
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
 use super::{Reading, Role, Usage};
 use crate::json::Json;
 use crate::telemetry::{Args, Span, messages};
@@ -38,8 +42,43 @@ fn tool(span: &Span, input: Option<Json>, output: Option<Json>) -> Reading {
     Reading {
         name: span.string("tool.name"),
         call_id: span.string("tool.id").or_else(in_metadata),
-        args: input.map(Args::new),
+        args: input.map(|input| args(span, input)),
         result: output,
         ..Reading::of(Role::Tool)
     }
+}
+
+/// For smolagents the input is the Python call: `args`, `kwargs` and a flag of the framework's own.
+fn args(span: &Span, input: Json) -> Args {
+    let (Some(Json::Array(positional)), Some(named @ Json::Object(_))) = (input.get("args"), input.get("kwargs"))
+    else {
+        return Args::new(input);
+    };
+    let names = span.text("tool.parameters").map(parameter_names).unwrap_or_default();
+    let is_wrapping = |name| matches!(name, "args" | "kwargs" | "sanitize_inputs_outputs");
+    let is_a_parameter = names.iter().any(|name| name == "kwargs") && input.get("sanitize_inputs_outputs").is_none();
+    if is_a_parameter || !input.members().all(|(name, _)| is_wrapping(name)) {
+        return Args::new(input);
+    }
+    let is_declared = |(name, _): (&str, _)| names.is_empty() || names.iter().any(|known| known == name);
+    match &positional[..] {
+        // smolagents takes a lone dictionary of the tool's parameters for its arguments.
+        [only @ Json::Object(_)] if named.members().count() == 0 && only.members().all(is_declared) => {
+            Args::Captured(only.clone())
+        }
+        _ => Args::of_python_call(positional, named, &names),
+    }
+}
+
+/// The names in a map of parameters, or in a JSON Schema's `properties`, in the order that they are written.
+fn parameter_names(parameters: &str) -> Vec<String> {
+    let members: BTreeMap<String, &RawValue> = serde_json::from_str(parameters).unwrap_or_default();
+    let is_schema = members.get("type").is_some_and(|kind| kind.get() == r#""object""#);
+    if is_schema {
+        return members.get("properties").map(|properties| parameter_names(properties.get())).unwrap_or_default();
+    }
+    // Each value is a slice of the text, so its address is its place.
+    let mut members: Vec<_> = members.into_iter().collect();
+    members.sort_by_key(|(_, value)| value.get().as_ptr());
+    members.into_iter().map(|(name, _)| name).collect()
 }

@@ -36,11 +36,7 @@ fn args(input: Json) -> Args {
     match (input.get("input_str"), input.get("args").zip(input.get("kwargs"))) {
         (Some(text), _) => Args::new(opened(input.get("inputs").filter(|named| **named != Json::Null).unwrap_or(text))),
         // The `@tool` decorator, where positional arguments have no names.
-        (None, Some((positional, named))) => match positional.items() {
-            [] => Args::new(named.clone()),
-            [only] if named.leaves().next().is_none() => Args::Lone(only.clone()),
-            _ => Args::NotCaptured,
-        },
+        (None, Some((positional, named))) => Args::of_python_call(positional.items(), named, &[]),
         (None, None) => Args::new(input),
     }
 }

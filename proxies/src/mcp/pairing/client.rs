@@ -85,8 +85,11 @@ impl Pairing {
     ) -> Result<(Reported, Option<Wants>), Problem> {
         let param = |name| json::fields(params, [name])[0];
         let about_task = |question| self.scoped(param("taskId")).map(|task| Wants::Task(task, question));
+        if method == "tools/call" {
+            self.end_listing();
+        }
         let wants = match method {
-            "tools/list" => Some(Wants::Tools { cursor: self.scoped(param("cursor")) }),
+            "tools/list" => Some(Wants::Tools { cursor: self.cursor(param("cursor")) }),
             "tasks/get" => about_task(TaskQuestion::Get),
             "tasks/result" => about_task(TaskQuestion::Result),
             "tasks/cancel" => about_task(TaskQuestion::Cancel),

@@ -2,6 +2,7 @@
 
 mod client;
 mod forge;
+mod listing;
 mod server;
 mod strike;
 
@@ -31,10 +32,18 @@ pub(super) struct Pairing {
 }
 
 impl Pairing {
-    /// The ledger's key for a task id or a cursor, which mean something only within their session.
-    /// Some peers write an empty cursor for none.
+    /// The ledger's key for a task id, which means something only within its session.
     fn scoped(&self, name: Option<&RawValue>) -> Option<Key> {
         Some(Key::of((&self.caller.session, json::string(name).filter(|name| !name.is_empty())?)))
+    }
+
+    /// The same for a cursor, which may be empty.
+    fn cursor(&self, cursor: Option<&RawValue>) -> Option<Key> {
+        Some(self.cursor_key(&json::string(cursor)?))
+    }
+
+    fn cursor_key(&self, cursor: &str) -> Key {
+        Key::of((&self.caller.session, cursor))
     }
 
     /// The ledger's key for a request that the server made.

@@ -9,7 +9,6 @@ use crate::jsonrpc::{self, Answer, Id, Message, Unreadable};
 use crate::mcp::ledger::{Inputs, Question, TaskQuestion, Tracked, finished};
 use crate::mcp::session::{Audience, Route, Wants};
 use crate::observer::{Party, Reply};
-use crate::table::Key;
 
 /// How an answer came.
 #[derive(Clone, Copy)]
@@ -132,30 +131,5 @@ impl Pairing {
             Some(task) => self.ledger.lock().start_task(task, tracked.call, handle),
             None => tracked.call.answer(arrival.mark(finished(result, is_error))),
         }
-    }
-
-    /// Reports a list of tools once its last page has passed. A part of one would look like tools were removed.
-    fn tools(&self, cursor: Option<Key>, page: &RawValue) -> Result<(), Unreadable> {
-        let [tools, next] = json::fields(Some(page), ["tools", "nextCursor"]);
-        let items = tools.and_then(|tools| tools.get().strip_prefix('[')?.strip_suffix(']'));
-        let items = items.ok_or("a tools/list result has no tools")?.trim();
-        let earlier = cursor.map_or(Some(String::new()), |cursor| self.ledger.lock().pages.take(cursor));
-        let Some(mut listed) = earlier else { return Ok(()) };
-        if !listed.is_empty() && !items.is_empty() {
-            listed.push(',');
-        }
-        listed.push_str(items);
-        if listed.len() > self.recorder.cap {
-            return Err(Content::TOO_LARGE);
-        }
-        match self.scoped(next) {
-            Some(next) => self.ledger.lock().pages.push(next, listed),
-            None => {
-                let definitions = RawValue::from_string(format!("[{listed}]")).map_err(|_| "not valid JSON")?;
-                self.recorder.observer.tools(&self.caller.context(), &definitions);
-                self.ledger.lock().tools = Some(definitions);
-            }
-        }
-        Ok(())
     }
 }

@@ -79,7 +79,12 @@ impl Line {
         for id in 1..=MAX_PAGES {
             let answer = self.send(Some(id), "tools/list", params.clone()).await?;
             let page = answer.get("result").context("it did not answer `tools/list` with a result")?;
-            tools.extend_from_slice(page.get("tools").context("its answer has no `tools`")?.items());
+            let listed = page.get("tools").context("its answer has no `tools`")?.items();
+            // A server that writes an empty cursor for none starts again when it is given one.
+            if params["cursor"] == "" && listed.first().is_none_or(|first| tools.contains(first)) {
+                return Ok(tools);
+            }
+            tools.extend_from_slice(listed);
             match page.get("nextCursor").and_then(Json::as_str) {
                 Some(cursor) => params["cursor"] = cursor.into(),
                 None => return Ok(tools),
