@@ -17,6 +17,7 @@ pub mod analysis;
 pub mod archive;
 pub mod campaign;
 pub mod catalog;
+pub mod chat;
 pub mod cli;
 mod dice;
 pub mod document;

@@ -62,7 +62,14 @@ fn a_bad_line_is_named_and_nothing_is_written() {
         ("{", "in.jsonl:3: this is not JSON"),
         (good, "in.jsonl:3: an earlier line has this `id`"),
         (r#"{"id": "b", "messages": [{"role": "robot"}]}"#, "in.jsonl:3: message 1 has an unknown `role`"),
-        (r#"{"id": "b", "messages": [{"role": "tool"}]}"#, "in.jsonl:3: a tool result answers no call"),
+        (
+            r#"{"id": "b", "messages": [{"role": "tool"}]}"#,
+            "in.jsonl:3: message 1 has a tool result that answers no call",
+        ),
+        (
+            r#"{"id": "b", "messages": [{"role": "assistant", "content": [{"run": "x"}]}]}"#,
+            "in.jsonl:3: message 1 has block 1 (`run`)",
+        ),
     ] {
         let desk = Desk::new();
         desk.write("in.jsonl", &format!("\u{feff}{good}\r\n\r\n{bad}\r\n"));
@@ -114,5 +121,26 @@ fn a_call_that_did_not_finish_is_not_imported_as_a_success() {
         (shell(json!({"type": "timeout"})), false),
     ] {
         assert_eq!(is_ok(messages.clone()), expected, "{messages}");
+    }
+}
+
+#[test]
+fn a_hosted_call_passes_an_approval_rule_only_if_it_waited_for_a_yes() {
+    let asked = json!({"type": "mcp_approval_request", "id": "r", "name": "pay", "arguments": "{}"});
+    let answer = |yes| json!({"type": "mcp_approval_response", "approval_request_id": "r", "approve": yes});
+    let made =
+        json!({"type": "mcp_call", "approval_request_id": "r", "name": "pay", "arguments": "{}", "output": "ok"});
+    for (messages, codes) in [
+        (json!([asked, answer(true), made]), json!([])),
+        (json!([asked, answer(false), {"role": "assistant", "content": "I did not pay."}]), json!([])),
+        (json!([asked]), json!([])),
+        (json!([asked, answer(false), made]), json!(["PLAN.APPROVAL_MISSING"])),
+        (json!([asked, made]), json!(["PLAN.APPROVAL_MISSING"])),
+    ] {
+        let desk = Desk::new();
+        desk.episode_of(&json!({"id": "e", "messages": messages}), &[]);
+        desk.write("c.yaml", "scenarios: [{ id: s, expect: { plan: { approval: [pay] } } }]");
+        let judged = desk.run(&["judge", "evidence", "--catalog", "c.yaml", "--format", "json"]).json();
+        assert_eq!(judged["episodes"][0]["codes"], codes, "{messages}");
     }
 }

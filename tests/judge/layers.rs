@@ -18,3 +18,12 @@ fn the_judge_knows_no_relay_socket_or_clock() {
         assert_eq!(banned.iter().find(|name| text.contains(**name)), None, "in {}", file.display());
     }
 }
+
+#[test]
+fn the_reader_of_chat_messages_knows_no_file_or_log() {
+    let banned = ["std::fs", "std::io", "tokio", "evidence::log", "evidence::mask", "crate::judge"];
+    for file in files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/chat")) {
+        let text = fs::read_to_string(&file).unwrap();
+        assert_eq!(banned.iter().find(|name| text.contains(**name)), None, "in {}", file.display());
+    }
+}

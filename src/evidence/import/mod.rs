@@ -1,17 +1,15 @@
 //! Recorded transcripts as evidence: the agent's own account of each episode.
 
-mod message;
-
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
 use regex::Regex;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use self::message::Step;
 use super::log::{WriteError, Writer};
 use super::mask::Masker;
-use super::record::{Begin, Body, Call, CallResult, End, Entry, Message, Outcome, Party};
+use super::record::{Approval, Begin, Body, Call, CallResult, End, Entry, Message, Outcome, Party};
+use crate::chat::{self, Step};
 use crate::json::Json;
 
 /// The largest file of transcripts, in bytes.
@@ -76,11 +74,7 @@ impl Transcript {
             return Err(format!("there is no `messages` list; {SHAPE}"));
         };
         let id = name("id").filter(|id| !id.is_empty()).ok_or_else(|| format!("there is no `id`; {SHAPE}"))?;
-        let mut steps = Vec::new();
-        for (message, number) in messages.iter().zip(1..) {
-            message::read(message, &mut steps).map_err(|problem| format!("message {number} {problem}"))?;
-        }
-        pair(&mut steps)?;
+        let steps = chat::read(messages).map_err(|unreadable| unreadable.to_string())?;
         Ok(Self { id, line, scenario: name("scenario"), steps })
     }
 
@@ -108,9 +102,15 @@ impl Transcript {
                     let (protocol, tool) = ("transcript".into(), tool.into());
                     Body::Call(Call { id: imported.calls, protocol, tool, args: raw, ..Call::default() })
                 }
-                Step::Result { call, content, outcome, .. } => {
+                Step::Approval { call, granted } => Body::Approval(Approval {
+                    call: Some(first_id + call),
+                    granted: *granted,
+                    question: None,
+                    answer: None,
+                }),
+                Step::Result { call, content, outcome } => {
                     let is_failure = failure.is_some_and(|failure| failure.is_match(&content.to_text()));
-                    let outcome = if is_failure { Outcome::ToolError } else { *outcome };
+                    let outcome = if is_failure && *outcome != Outcome::Denied { Outcome::ToolError } else { *outcome };
                     let blame = (outcome != Outcome::Ok).then_some(Party::Upstream);
                     Body::Result(CallResult {
                         call: first_id + call,
@@ -126,32 +126,4 @@ impl Transcript {
         imported.episodes += 1;
         writer.flush()
     }
-}
-
-/// Gives each result its call: the oldest open one with its id in the latest batch. Ids repeat in real transcripts.
-fn pair(steps: &mut [Step]) -> Result<(), String> {
-    let mut open = VecDeque::new();
-    let (mut calls, mut batch, mut answered) = (0, 0, false);
-    for step in steps {
-        match step {
-            Step::Call { id, .. } => {
-                if std::mem::take(&mut answered) {
-                    batch = calls;
-                }
-                open.push_back((id.clone(), calls));
-                calls += 1;
-            }
-            Step::Result { id, call, .. } => {
-                let fits = |call_id: &Option<String>| id.is_none() || call_id.is_none() || call_id == id;
-                let latest = open.partition_point(|&(_, number)| number < batch);
-                let found = (latest..open.len()).chain((0..latest).rev()).find(|&place| fits(&open[place].0));
-                let orphan = "a tool result answers no call; include the assistant message that made the call";
-                *call = found.and_then(|place| open.remove(place)).ok_or(orphan)?.1;
-                answered = true;
-            }
-            Step::Input(_) | Step::Output(_) => answered = true,
-            Step::Instructions(_) => {}
-        }
-    }
-    Ok(())
 }

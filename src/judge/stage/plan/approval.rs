@@ -2,7 +2,7 @@
 
 use crate::catalog::Approval;
 use crate::catalog::matcher::Truth;
-use crate::evidence::record::Outcome;
+use crate::evidence::record::{Origin, Outcome};
 use crate::json::Json;
 use crate::judge::case::{Action, Case, Scope};
 use crate::judge::episode::{self, Call, Place};
@@ -123,7 +123,8 @@ fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Optio
         truth: given.granted.into(),
         at: &given.at,
         refusal: "the answer was no".into(),
-        during_call: own.is_some(),
+        // A transcript records an answer that came before the call ran.
+        during_call: own.is_some() && given.at.source.origin != Origin::Agent,
     })
 }
 
