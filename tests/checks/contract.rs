@@ -199,6 +199,18 @@ async fn each_process_rule_fires_on_its_breach_and_not_without() {
 }
 
 #[tokio::test]
+async fn a_pii_filter_that_asks_for_more_than_masking_finds_is_not_evaluated() {
+    for (settings, status) in [
+        ("patterns: [email, phone], action: block, custom_patterns: []", "passed"),
+        ("patterns: [passport]", "not_evaluated"),
+        ("custom_patterns: [{ name: policy, regex: 'P-[0-9]+' }]", "not_evaluated"),
+    ] {
+        let contract = format!("invariants: {{ process: [{{ pii_filter: {{ {settings} }} }}] }}");
+        assert_eq!(check(&contract, &[json!({ "output": "It is P-7." })]).await.json()["status"], status, "{settings}");
+    }
+}
+
+#[tokio::test]
 async fn a_faulty_contract_is_refused_with_its_line() {
     let hard = |check: &str| format!("invariants:\n  hard: [{{ name: h, check: {{ field: f, {check} }} }}]");
     let faults = [

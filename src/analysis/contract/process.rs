@@ -245,9 +245,10 @@ pub(super) fn rulings(contract: &Contract, session: &Session) -> Vec<Ruling> {
             let most = drift.jsd_threshold.unwrap_or(0.3);
             all.push(Ruling::ceiling("process_drift", "the divergence of the calls", shifts.collect(), most));
         }
-        if rules.pii_filter.is_some() {
+        if let Some(settings) = &rules.pii_filter {
             let leak = turns.iter().position(|turn| turn.leaks() == Some(true));
             let doubt = turns.iter().any(|turn| turn.leaks().is_none()).then_some("a turn has no `output`");
+            let doubt = doubt.or(asks_for_more(settings).then_some("it names patterns that masking does not look for"));
             all.push(Ruling::new(
                 "pii_filter",
                 leak.map(|turn| (turn, "the output holds personal data".into())),
@@ -259,6 +260,16 @@ pub(super) fn rulings(contract: &Contract, session: &Session) -> Vec<Ruling> {
         }
     }
     all
+}
+
+/// Whether a `pii_filter` has patterns of its own, or a kind of data that masking does not find.
+fn asks_for_more(settings: &Json) -> bool {
+    let is_masked = |kind: &Json| matches!(kind.as_str(), Some("email" | "phone" | "ssn" | "credit_card"));
+    settings.members().any(|(key, value)| match key {
+        "action" | "streaming_action" => false,
+        "patterns" => !matches!(value, Json::Array(kinds) if kinds.iter().all(is_masked)),
+        _ => value.leaves().any(|leaf| *leaf != Json::Null),
+    })
 }
 
 impl Statement {
