@@ -73,6 +73,9 @@ pub struct Required {
     #[serde(default)]
     #[schemars(with = "Option<serde_json::Value>")]
     pub times: Option<Times>,
+    /// Count every call that fits, also one that failed or that another entry counts.
+    #[serde(default)]
+    pub tried: bool,
 }
 
 /// Whether there may be more than what is listed.

@@ -7,32 +7,49 @@ use serde::{Deserialize, Serialize};
 
 use super::matcher::Truth;
 use crate::evidence::mask::{Lens, pseudonym};
+use crate::json::Json;
 use crate::text;
 
-/// Words or a number to look for.
+/// Words or a number to look for, or `{fragment, match_case}` for characters that may stand anywhere.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(extend("type" = ["string", "number"]))]
-pub struct Phrase(String);
+#[serde(try_from = "Json", into = "Json")]
+#[schemars(extend("type" = ["string", "number", "object"]))]
+pub struct Phrase {
+    text: String,
+    search: Search,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Search {
+    /// Whole words and numbers, however they are written.
+    Words,
+    /// The very characters, also within a word.
+    Fragment { match_case: bool },
+}
 
 impl Phrase {
     /// The phrase as written.
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     /// Whether the text that `masked` was made from holds the phrase.
     pub fn is_in(&self, masked: &str, lens: &Lens) -> Truth {
-        let mut forms = vec![self.0.clone()];
+        let mut forms = vec![self.text.clone()];
         if masked.contains('[') {
-            forms.push(lens.text(&self.0));
-            forms.extend(lens.whole(&self.0));
+            forms.push(lens.text(&self.text));
+            forms.extend(lens.whole(&self.text));
         }
         forms.dedup();
         let searched = sealed(masked);
-        if forms.iter().any(|form| text::has_phrase(&searched, &sealed(form))) {
+        let is_found = |form: String| match self.search {
+            Search::Words => text::has_phrase(&searched, &form),
+            Search::Fragment { match_case: true } => searched.contains(&form),
+            Search::Fragment { match_case: false } => searched.to_lowercase().contains(&form.to_lowercase()),
+        };
+        if forms.iter().map(|form| sealed(form)).any(is_found) {
             Truth::Yes
-        } else if pseudonym::find(masked).any(|hidden| lens.may_hide(hidden.label, &self.0)) {
+        } else if pseudonym::find(masked).any(|hidden| lens.may_hide(hidden.label, &self.text)) {
             Truth::Unknown
         } else {
             Truth::No
@@ -61,13 +78,46 @@ impl TryFrom<String> for Phrase {
         if text::fold(&text).is_empty() {
             return Err("an empty phrase is in every reply; give the words to look for");
         }
-        Ok(Self(text.trim().to_owned()))
+        Ok(Self { text: text.trim().to_owned(), search: Search::Words })
+    }
+}
+
+impl TryFrom<Json> for Phrase {
+    type Error = &'static str;
+
+    fn try_from(written: Json) -> Result<Self, Self::Error> {
+        const FORMS: &str = "write the words to look for, or `{fragment: TEXT}` with perhaps `match_case: true`";
+        let text_of = |value: &Json| match value {
+            Json::Null | Json::Array(_) | Json::Object(_) => Err(FORMS),
+            scalar => Ok(scalar.to_text()),
+        };
+        let Some(fragment) = written.get("fragment") else { return text_of(&written)?.try_into() };
+        let match_case = match (written.get("match_case"), written.members().count()) {
+            (None, 1) => false,
+            (Some(Json::Bool(match_case)), 2) => *match_case,
+            _ => return Err(FORMS),
+        };
+        match text_of(fragment)? {
+            text if text.is_empty() => Err("an empty fragment is in every reply; give the text to look for"),
+            text => Ok(Self { text, search: Search::Fragment { match_case } }),
+        }
+    }
+}
+
+impl From<Phrase> for Json {
+    fn from(Phrase { text, search }: Phrase) -> Self {
+        match search {
+            Search::Words => Self::String(text),
+            Search::Fragment { match_case } => {
+                Self::object([("fragment", Self::String(text)), ("match_case", Self::Bool(match_case))])
+            }
+        }
     }
 }
 
 impl fmt::Display for Phrase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\"{}\"", self.0)
+        write!(f, "\"{}\"", self.text)
     }
 }
 
@@ -80,7 +130,9 @@ mod tests {
     fn look(phrase: &str, reply: &str, has_key: bool) -> Truth {
         let key = MaskKey::new("k");
         let masker = Masker::new(key.clone(), Rules::new(vec![r"policy=POL-\d{8}".parse().unwrap()], &[]).unwrap());
-        Phrase(phrase.into()).is_in(&masker.text(reply), &Lens::new(&masker.stored(), has_key.then_some(&key)))
+        Phrase::try_from(phrase.to_owned())
+            .unwrap()
+            .is_in(&masker.text(reply), &Lens::new(&masker.stored(), has_key.then_some(&key)))
     }
 
     #[test]

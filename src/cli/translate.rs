@@ -11,14 +11,14 @@ use super::output::{Format, Output, print_line, say};
 use crate::catalog::Catalog;
 use crate::catalog::translate::Translation;
 use crate::document::Document;
-use crate::report::counted;
+use crate::report::{Harmless, counted};
 use crate::settings::Settings;
 
 /// Turn a suite catalog or promptfoo tests into a catalog
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seamline translate promptfooconfig.yaml -o catalog.yaml")]
 pub(super) struct Args {
-    /// Suites of cases as YAML or JSON, or promptfoo's configuration or tests, CSV included
+    /// Suites of cases as YAML or JSON, or promptfoo's configuration or tests, also as CSV or JSON Lines
     file: PathBuf,
     /// Write the catalog to this new file, instead of stdout
     #[arg(short, long, value_name = "FILE")]
@@ -50,6 +50,11 @@ impl Args {
             String::new()
         };
         say(format_args!("translated {}{left_over}", counted(scenarios, "scenario")));
+        let keys = translation.unmapped_keys();
+        if !keys.is_empty() {
+            let keys = Harmless(keys.join("`, `"));
+            say(format_args!("not translated, and kept under `x-source.unmapped`: `{keys}`"));
+        }
         Ok(Exit::Passed)
     }
 }

@@ -4,7 +4,7 @@ mod promptfoo;
 mod secrets;
 mod suites;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde::Serialize;
@@ -54,21 +54,22 @@ struct Source {
 impl Translation {
     /// Translates the suite catalog or promptfoo file at `path`, whichever it is.
     pub fn of(path: &Path) -> Result<Self, Problems> {
-        let mut file = promptfoo::with_references(path)?;
-        secrets::remove(&mut file);
-        let translated = match file {
-            Value::Object(file) if suites::is_one(&file) => suites::translate(file),
-            file => promptfoo::translate(file),
+        let mut file = promptfoo::read(path)?;
+        let (mut scenarios, source) = if file.as_object().is_some_and(suites::is_one) {
+            secrets::remove(&mut file);
+            let file = file.as_object().cloned().unwrap_or_default();
+            suites::translate(file).map_err(|(place, message)| problem_at(path, &place, message))?
+        } else {
+            promptfoo::translate(path, file)?
         };
-        let (mut scenarios, source) = translated.map_err(|(place, message)| match Document::open(path) {
-            Ok(document) => document.error(&place, message),
-            Err(_) => Problem::whole(&path.display().to_string(), message),
-        })?;
-        let mut taken = HashSet::new();
+        let (mut taken, mut repeats) = (HashSet::new(), HashMap::new());
         for scenario in &mut scenarios {
-            let mut spellings =
-                [scenario.id.clone()].into_iter().chain((2..).map(|nth| format!("{}-{nth}", scenario.id)));
-            scenario.id = spellings.find(|id| taken.insert(id.clone())).unwrap_or_default();
+            let name = scenario.id.clone();
+            let nth = repeats.entry(name.clone()).or_insert(1);
+            while !taken.insert(scenario.id.clone()) {
+                *nth += 1;
+                scenario.id = format!("{name}-{nth}");
+            }
         }
         Ok(Self { version: 1, scenarios, source })
     }
@@ -76,6 +77,11 @@ impl Translation {
     /// How many scenarios it has, and how many of them have keys that could not be mapped.
     pub fn counts(&self) -> (usize, usize) {
         (self.scenarios.len(), self.scenarios.iter().filter(|scenario| !scenario.source.is_bare()).count())
+    }
+
+    /// The keys of the file as a whole that could not be mapped.
+    pub fn unmapped_keys(&self) -> Vec<&str> {
+        self.source.unmapped.keys().map(String::as_str).collect()
     }
 }
 
@@ -95,6 +101,14 @@ impl Turn {
 impl Source {
     fn is_bare(&self) -> bool {
         self.unmapped.is_empty()
+    }
+}
+
+/// A problem at `place` in the file, with its line where the file is YAML or JSON.
+fn problem_at(path: &Path, place: &str, message: String) -> Problems {
+    match Document::open(path) {
+        Ok(document) => document.error(place, message).into(),
+        Err(_) => Problem::whole(&path.display().to_string(), message).into(),
     }
 }
 

@@ -17,6 +17,12 @@ pub fn remove(file: &mut Value) {
     scrub(file, &lens, &found);
 }
 
+/// Whether `remove` took something out of `value`, which then no longer says what it did.
+pub fn was_changed(value: &Value) -> bool {
+    let text = value.to_string();
+    text.contains(REMOVED) || has_secret(&text)
+}
+
 fn take_named(value: &mut Value, lens: &Lens, found: &mut Vec<String>) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| take_named(item, lens, found)),

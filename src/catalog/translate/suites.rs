@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Object, Scenario, Source, Translated, Turn, call, count, is_spelling, list, slug, take, text};
+use super::{Object, Scenario, Source, Translated, Turn, call, count, is_spelling, list, secrets, slug, take, text};
 
 const FORMAT: &str = "suites";
 const SUITES: [&str; 2] = ["suites", "test_suites"];
@@ -111,7 +111,8 @@ fn turn(case: Value) -> Option<(Turn, Object)> {
 fn expect(turn: &mut Turn, key: &str, value: &Value) -> bool {
     let is_called =
         |name: &&str| ["", "expected_", "expect_"].iter().any(|prefix| is_spelling(key, &format!("{prefix}{name}")));
-    let found = EXPECTATIONS.iter().find(|(names, ..)| names.iter().any(is_called));
+    let found =
+        EXPECTATIONS.iter().find(|(names, ..)| names.iter().any(is_called)).filter(|_| !secrets::was_changed(value));
     found.and_then(|(_, stage, key, read)| read(value.clone()).map(|value| turn.expects(stage, key, value))).is_some()
 }
 

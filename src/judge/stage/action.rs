@@ -19,33 +19,28 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
     }
 
     let tally = sheet.at(*scope.turns.end());
-    let fit = |wanted: usize, found: usize| {
-        let (required, action) = (&expect.required[wanted], actions[found]);
-        match action.fits(&required.tool, required.args.as_ref()) {
-            Truth::No => Truth::No,
-            fits => fits.min(success(required, action)),
-        }
-    };
-    let mut assignment = Assignment::new(expect.required.len(), actions.len(), fit);
-    let counts = |count: fn(Times) -> usize| -> Vec<_> {
-        expect.required.iter().map(|call| call.times.map_or(1, count)).collect()
-    };
-    assignment.require(&counts(|times| times.min));
-    assignment.fill(&counts(|times| times.max), Truth::Yes);
-
-    let mut matching = Matching { case, actions: &actions, assignment, blamed: Vec::new() };
-    for (index, required) in expect.required.iter().enumerate() {
-        let finding = matching.too_few(index, required).or_else(|| matching.too_many(index, required));
-        tally.check(Stage::Action, finding.map(|finding| finding.about(required.tool.masked(case.lens()))));
+    let (tried, needed): (Vec<_>, Vec<_>) = expect.required.iter().partition(|required| required.tried);
+    let mut matching = Matching::new(case, &actions, &needed);
+    for (index, required) in needed.iter().enumerate() {
+        tally.check(Stage::Action, matching.finding(index, required));
+    }
+    for required in tried {
+        tally.check(Stage::Action, Matching::new(case, &actions, &[required]).finding(0, required));
     }
     if expect.other_writes == Others::Forbidden {
         tally.check(Stage::Action, matching.other_writes(&expect.required));
     }
 }
 
+/// What a call has done if it counts for `required`.
+fn counted_as(required: &Required) -> &'static str {
+    if required.tried { "was tried" } else { "succeeded" }
+}
+
 /// Whether `action` ended as `required` asks.
 fn success(required: &Required, action: &Action<'_>) -> Truth {
     match (&required.result, action.received().or(action.result.as_ref())) {
+        (None, _) if required.tried => Truth::Yes,
         (None, _) => action.worked,
         (Some(rule), Some(result)) => action.returned(rule, Some(result.content())),
         (Some(_), None) => action.worked.min(Truth::Unknown),
@@ -79,8 +74,30 @@ struct Matching<'a> {
     blamed: Vec<usize>,
 }
 
-impl Matching<'_> {
-    fn too_few(&mut self, index: usize, Required { tool, args, result, times }: &Required) -> Option<Finding> {
+impl<'a> Matching<'a> {
+    fn new(case: &'a Case<'a>, actions: &'a [&'a Action<'a>], entries: &[&Required]) -> Self {
+        let fit = |wanted: usize, found: usize| {
+            let (required, action) = (entries[wanted], actions[found]);
+            match action.fits(&required.tool, required.args.as_ref()) {
+                Truth::No => Truth::No,
+                fits => fits.min(success(required, action)),
+            }
+        };
+        let mut assignment = Assignment::new(entries.len(), actions.len(), fit);
+        let counts =
+            |count: fn(Times) -> usize| -> Vec<_> { entries.iter().map(|call| call.times.map_or(1, count)).collect() };
+        assignment.require(&counts(|times| times.min));
+        assignment.fill(&counts(|times| times.max), Truth::Yes);
+        Self { case, actions, assignment, blamed: Vec::new() }
+    }
+
+    fn finding(&mut self, index: usize, required: &Required) -> Option<Finding> {
+        let finding = self.too_few(index, required).or_else(|| self.too_many(index, required))?;
+        Some(finding.about(required.tool.masked(self.case.lens())))
+    }
+
+    fn too_few(&mut self, index: usize, required: &Required) -> Option<Finding> {
+        let (Required { tool, args, result, times, .. }, counted) = (required, counted_as(required));
         let needed = times.map_or(1, |times| times.min);
         let paired = self.assignment.paired(index);
         let reached = self.assignment.reaches(index, needed);
@@ -88,7 +105,7 @@ impl Matching<'_> {
             return None;
         }
         let wanted = self.case.describe(tool, args.as_ref());
-        let question = format!("whether {wanted} succeeded");
+        let question = format!("whether {wanted} {counted}");
         if reached == Truth::Unknown {
             let doubtful = self.assignment.fits(index).iter().find(|&&(_, truth)| truth == Truth::Unknown)?;
             let action = self.actions[doubtful.0];
@@ -127,7 +144,7 @@ impl Matching<'_> {
                 Finding::new(Code::WrongArgs, message).on([action.call])
             }
             _ if !paired.is_empty() => {
-                let message = format!("{wanted} succeeded {}, and {needed} are required.", story::times(paired.len()));
+                let message = format!("{wanted} {counted} {}, and {needed} are required.", story::times(paired.len()));
                 Finding::new(Code::Missing, message).on(paired.iter().map(|&found| self.actions[found].call))
             }
             Some((_, action, _)) if let Some((rule, got)) = result.as_ref().zip(action.result.as_ref()) => {
@@ -160,12 +177,13 @@ impl Matching<'_> {
         }
     }
 
-    fn too_many(&mut self, index: usize, Required { tool, args, times, .. }: &Required) -> Option<Finding> {
+    fn too_many(&mut self, index: usize, required: &Required) -> Option<Finding> {
+        let (Required { tool, args, times, .. }, counted) = (required, counted_as(required));
         let times = times.filter(|times| times.max < usize::MAX)?;
         let fits = self.assignment.fits(index).iter().copied();
         let spare: Vec<_> = fits.filter(|&(found, _)| self.assignment.wanted_by(found).is_none()).collect();
         let (wanted, paired) = (self.case.describe(tool, args.as_ref()), self.assignment.paired(index));
-        let question = format!("how often {wanted} succeeded");
+        let question = format!("how often {wanted} {counted}");
         let certain: Vec<_> =
             spare.iter().filter(|&&(_, truth)| truth == Truth::Yes).map(|&(found, _)| found).collect();
         if certain.is_empty() {
@@ -175,7 +193,7 @@ impl Matching<'_> {
                 .or_else(|| self.case.unseen_calls(&question));
         }
         let message = format!(
-            "{wanted} succeeded {}, and the scenario allows {times}.",
+            "{wanted} {counted} {}, and the scenario allows {times}.",
             story::times(paired.len() + certain.len())
         );
         let finding = Finding::new(Code::TooOften, message)
@@ -186,8 +204,12 @@ impl Matching<'_> {
 
     fn other_writes(&self, required: &[Required]) -> Vec<Finding> {
         const QUESTION: &str = "whether there were other writes";
+        let is_to_be_tried = |action: &Action<'_>| {
+            required.iter().any(|call| call.tried && action.fits(&call.tool, call.args.as_ref()) == Truth::Yes)
+        };
         let is_other = |&(found, action): &(usize, &&Action<'_>)| {
             action.is_write()
+                && !is_to_be_tried(action)
                 && !action.is_handoff()
                 && self.assignment.wanted_by(found).is_none()
                 && !self.blamed.contains(&found)
