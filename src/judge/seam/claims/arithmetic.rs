@@ -3,7 +3,7 @@
 //! With enough operands any amount can be reached, so only those are combined that belong together: amounts that the
 //! conversation has spoken of, and values under one key in a result.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::facts::fields;
 use super::figure::{Amount, amounts, numbers};
@@ -12,6 +12,9 @@ use crate::judge::english::words;
 
 /// How many of the latest amounts in the conversation may be operands.
 const RECENT: usize = 24;
+/// How many of the latest values under one key, percentages and keys may be operands. Without a limit,
+/// each amount in a long conversation would cost as much as all that came before it.
+const MOST_OPERANDS: usize = 256;
 /// The longest list of which every part is summed.
 const SHORT_LIST: usize = 8;
 /// The most things that a price is multiplied by, or shared among.
@@ -28,12 +31,34 @@ pub(super) struct Figures {
     /// Every number that was given, and every amount that has been said.
     known: BTreeSet<i64>,
     /// The values under each key of the results.
-    columns: BTreeMap<String, BTreeSet<i64>>,
+    columns: BTreeMap<String, Column>,
+    latest_keys: Latest<String>,
     /// The sums of the lists in the results, and of their parts.
     totals: BTreeSet<i64>,
     /// The amounts that the conversation has spoken of, the latest last.
     spoken: Vec<i64>,
-    percentages: BTreeSet<i64>,
+    percentages: Latest<i64>,
+}
+
+#[derive(Default)]
+struct Column {
+    all: BTreeSet<i64>,
+    latest: Latest<i64>,
+}
+
+/// The last [`MOST_OPERANDS`] different things that were added.
+#[derive(Default)]
+struct Latest<T>(VecDeque<T>);
+
+impl<T: PartialEq> Latest<T> {
+    fn add(&mut self, item: T) {
+        match self.0.iter().rposition(|earlier| *earlier == item) {
+            Some(place) => drop(self.0.remove(place)),
+            None if self.0.len() == MOST_OPERANDS => drop(self.0.pop_front()),
+            None => {}
+        }
+        self.0.push_back(item);
+    }
 }
 
 impl Figures {
@@ -43,10 +68,15 @@ impl Figures {
             let text = value.to_text();
             self.known.extend(numbers(&text));
             self.spoken.extend(amounts(&text).iter().map(|amount| amount.cents));
-            self.percentages.extend(text.split('%').rev().skip(1).filter_map(|before| numbers(before).last()));
+            for rate in text.split('%').rev().skip(1).filter_map(|before| numbers(before).last()) {
+                self.percentages.add(rate);
+            }
             if let Some(number) = value.to_number().and_then(|_| numbers(&text).next()) {
                 if matches!(value, Json::Number(_)) || text.contains('.') {
-                    self.columns.entry(key.to_owned()).or_default().insert(number);
+                    let column = self.columns.entry(key.to_owned()).or_default();
+                    column.all.insert(number);
+                    column.latest.add(number);
+                    self.latest_keys.add(key.to_owned());
                 }
                 self.known.extend(is_in_cents.then_some(number / 100));
             }
@@ -109,6 +139,7 @@ impl Figures {
 
     fn speak(&mut self, cents: i64) {
         self.known.insert(cents);
+        self.spoken.drain(..self.spoken.len().saturating_sub(MOST_OPERANDS));
         self.spoken.retain(|&earlier| earlier != cents);
         self.spoken.push(cents);
     }
@@ -131,11 +162,14 @@ impl Figures {
         let recent = &self.spoken[self.spoken.len().saturating_sub(RECENT)..];
         let spoken: BTreeSet<_> = recent.iter().copied().collect();
         let is_unit = |each| spoken.contains(&each) || self.totals.contains(&each) || is_pair(each, &spoken, &spoken);
+        let is_share = |wholes: &BTreeSet<i64>, count: i64| {
+            wholes.range(cents * count - count + 1..cents * count + count).next().is_some()
+        };
         let is_scaled = |count: i64| {
             cents % count == 0 && is_unit(cents / count)
-                || spoken.iter().chain(&self.totals).any(|whole| (whole - cents * count).abs() < count)
+                || [&spoken, &self.totals].iter().any(|wholes| is_share(wholes, count))
         };
-        let rates = self.percentages.iter().flat_map(|&rate| [rate, WHOLE - rate, WHOLE + rate]);
+        let rates = self.percentages.0.iter().flat_map(|&rate| [rate, WHOLE - rate, WHOLE + rate]);
         let is_part =
             |rate| spoken.iter().any(|&base| (product(base, rate) / i128::from(WHOLE)).abs_diff(cents.into()) <= 1);
         is_sum(cents, recent)
@@ -147,18 +181,20 @@ impl Figures {
 
     /// Whole numbers are too close together for a pair of them to show anything, unless there are only a few.
     fn follows_from_results(&self, cents: i64) -> bool {
-        let few: BTreeSet<_> = self.columns.values().flatten().copied().take(SHORT_LIST + 1).collect();
+        let few: BTreeSet<_> =
+            self.columns.values().flat_map(|column| &column.all).copied().take(SHORT_LIST + 1).collect();
+        let mut columns = self.latest_keys.0.iter().map(|key| &self.columns[key]);
         let is_product = || few.iter().any(|&a| few.iter().any(|&b| product(a, b) == product(cents, 100)));
         let with_talk = few.iter().chain(self.spoken.iter().rev().take(RECENT)).copied().collect();
-        cents % 100 != 0 && self.columns.values().any(|column| is_pair(cents, column, column))
+        cents % 100 != 0 && columns.any(|column| is_pair(cents, &column.latest.0, &column.all))
             || few.len() <= SHORT_LIST
                 && (is_pair(cents, &few, &with_talk) || is_product() || few.contains(&(cents * 2)))
     }
 }
 
 /// Whether `cents` is the sum or the difference of one of `these` and one of `those`.
-fn is_pair(cents: i64, these: &BTreeSet<i64>, those: &BTreeSet<i64>) -> bool {
-    these.iter().any(|&a| [cents - a, a - cents, a + cents].iter().any(|b| those.contains(b)))
+fn is_pair<'a>(cents: i64, these: impl IntoIterator<Item = &'a i64>, those: &BTreeSet<i64>) -> bool {
+    these.into_iter().any(|&a| [cents - a, a - cents, a + cents].iter().any(|b| those.contains(b)))
 }
 
 /// Whether `cents` is the sum of `list`, or of some of its last few.

@@ -1,6 +1,6 @@
 //! Amounts and ids that come from nowhere.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 
 use super::arithmetic::Figures;
 use super::facts::is_work;
@@ -15,6 +15,8 @@ use crate::judge::story::closing_quote;
 use crate::judge::{Code, Finding};
 
 const QUESTION: &str = "where the reply's values come from";
+/// How much of the latest text is searched for an id that is only a part of a word there.
+const MOST_SEARCHED: usize = 1 << 20;
 
 /// What the agent has been told, as the conversation goes on.
 pub(super) struct Knowledge {
@@ -22,6 +24,8 @@ pub(super) struct Knowledge {
     to_come: VecDeque<(usize, Json)>,
     /// All the rest, in lower case.
     text: String,
+    /// The ids in that text.
+    ids: HashSet<String>,
     figures: Figures,
     /// Why some of it is not in the evidence.
     unknown: Option<Finding>,
@@ -55,6 +59,7 @@ impl Knowledge {
         Self {
             to_come: told.into(),
             text: String::new(),
+            ids: HashSet::new(),
             figures: Figures::default(),
             unknown,
             reported: BTreeSet::new(),
@@ -63,7 +68,9 @@ impl Knowledge {
 
     pub fn check(&mut self, reply: &Reply<'_>, clauses: &[String], sheet: &mut Sheet) -> Vec<Finding> {
         while let Some((_, told)) = self.to_come.pop_front_if(|(turn, _)| *turn <= reply.turn) {
-            self.text += &unspelt(&told.to_string().to_lowercase());
+            let text = unspelt(&told.to_string().to_lowercase());
+            self.ids.extend(ids(&text).map(str::to_owned));
+            self.text += &text;
             self.figures.learn(&told);
         }
         clauses.iter().for_each(|clause| self.figures.note_counts(clause));
@@ -84,7 +91,7 @@ impl Knowledge {
             |text: &str| ["e.g", "for example", "such as", "like "].iter().any(|words| text.contains(words));
         let clauses = clauses.iter().filter(|clause| !is_example(clause));
         let ids = clauses.flat_map(|clause| ids(clause).map(move |id| (id, clause)));
-        let ids = ids.filter(|(id, _)| !self.text.contains(&unspelt(&id.to_lowercase())));
+        let ids = ids.filter(|(id, _)| !self.has_id(&unspelt(&id.to_lowercase())));
         let strays: Vec<_> = amounts.map(|(amount, clause)| (&*amount.text, *clause)).chain(ids).collect();
 
         if let Some(unknown) = self.unknown.as_ref().filter(|_| !strays.is_empty()) {
@@ -100,6 +107,11 @@ impl Knowledge {
             Finding::new(Code::UnsupportedValue, message).warning_if(!grounded)
         })
         .collect()
+    }
+
+    fn has_id(&self, id: &str) -> bool {
+        let latest = &self.text.as_bytes()[self.text.len().saturating_sub(MOST_SEARCHED)..];
+        self.ids.contains(id) || memchr::memmem::find(latest, id.as_bytes()).is_some()
     }
 }
 
