@@ -1,7 +1,9 @@
 //! Keeps two runs on one machine from using one agent or one database at once.
 
-use std::fs::{File, TryLockError};
-use std::path::Path;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use aws_lc_rs::digest::{SHA256, digest};
 
@@ -10,7 +12,13 @@ use crate::mesh::Blueprint;
 
 /// Held for as long as a run lasts. The operating system lets go of it if the process dies.
 pub struct Lock {
-    _files: Vec<File>,
+    _files: Vec<LockFile>,
+}
+
+/// A locked file, which is removed just before it is unlocked. The next run takes over one that a kill left behind.
+struct LockFile {
+    _file: File,
+    path: PathBuf,
 }
 
 impl Lock {
@@ -39,20 +47,42 @@ impl Lock {
     }
 }
 
-fn lock(what: String, place: &str) -> Result<File, Error> {
+fn lock(what: String, place: &str) -> Result<LockFile, Error> {
     let path =
         std::env::temp_dir().join(format!("seamline-{:.16}.lock", hex::encode(digest(&SHA256, place.as_bytes()))));
-    let failed = |error| {
+    let failed = |error: io::Error| {
         Error::Environment(format!(
             "cannot lock {}: {error}; set TMPDIR to a folder that can be written",
             path.display()
         ))
     };
-    // Reading is enough to lock a file that another user made.
-    let file = File::create_new(&path).or_else(|_| File::open(&path)).map_err(failed)?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(Error::Locked(what)),
-        Err(TryLockError::Error(error)) => Err(failed(error)),
+    loop {
+        // Reading is enough to lock a file that another user made.
+        let file = match File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => match File::open(&path) {
+                Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => continue,
+                opened => opened,
+            },
+            created => created,
+        };
+        let file = file.map_err(failed)?;
+        match file.try_lock() {
+            Ok(()) if is_at(&file, &path).map_err(failed)? => return Ok(LockFile { _file: file, path }),
+            // Its last holder removed it as it let go, so this lock keeps nobody out.
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(Error::Locked(what)),
+            Err(TryLockError::Error(error)) => return Err(failed(error)),
+        }
+    }
+}
+
+fn is_at(file: &File, path: &Path) -> io::Result<bool> {
+    let held = file.metadata()?;
+    Ok(fs::metadata(path).is_ok_and(|found| (found.dev(), found.ino()) == (held.dev(), held.ino())))
+}
+
+impl Drop for LockFile {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
     }
 }
