@@ -55,6 +55,9 @@ pub enum Error {
     /// There is no such run, or it has no verdicts.
     #[error("{0}")]
     Missing(String),
+    /// The mask key cannot be had.
+    #[error(transparent)]
+    Settings(#[from] crate::settings::SettingsError),
     /// A store cannot be used.
     #[error(transparent)]
     Store(#[from] StoreError),

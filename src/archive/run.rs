@@ -48,6 +48,9 @@ pub struct Manifest {
     pub started: Timestamp,
     /// What was played, with its seed. `None` if recorded evidence was judged.
     pub plan: Option<Json>,
+    /// The plan as it was given, encrypted with the mask key. It is there only if masking changed the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encrypted_plan: Option<String>,
     /// A keyed digest of the catalog before it was masked.
     pub catalog_digest: Option<String>,
     /// What judged it.
@@ -261,7 +264,7 @@ impl Run {
 
 impl Manifest {
     pub(super) fn new(id: String, started: Timestamp, plan: Option<Json>, catalog_digest: Option<String>) -> Self {
-        Self { version: VERSION, id, started, plan, catalog_digest, judge: JudgeBuild::this() }
+        Self { version: VERSION, id, started, plan, encrypted_plan: None, catalog_digest, judge: JudgeBuild::this() }
     }
 }
 

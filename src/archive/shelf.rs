@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::run::MANIFEST;
 use super::{Error, Manifest, Run, at};
+use crate::evidence::keys::MaskKey;
 use crate::evidence::mask::Lens;
 use crate::evidence::private;
 use crate::json::Json;
@@ -16,22 +17,34 @@ use crate::settings::Settings;
 const LATEST: &str = "latest";
 
 /// `runs`, or what `SEAMLINE_RUNS_DIR` names.
-pub struct Shelf(PathBuf);
+pub struct Shelf {
+    folder: PathBuf,
+    settings: Settings,
+}
 
 impl Shelf {
     /// The shelf for a command that is run in `folder`.
     pub fn new(folder: &Path, settings: &Settings) -> Self {
-        Self(folder.join(settings.get("SEAMLINE_RUNS_DIR").unwrap_or("runs".into())))
+        Self {
+            folder: folder.join(settings.get("SEAMLINE_RUNS_DIR").unwrap_or("runs".into())),
+            settings: settings.clone(),
+        }
     }
 
     /// Starts a run, and makes it the latest. `lens` masks the plan and the catalog as the evidence is masked.
     pub fn create(&self, plan: Option<&Json>, catalog: Option<&Json>, lens: &Lens) -> Result<Run, Error> {
-        private::create_folders(&self.0).map_err(at(&self.0))?;
-        let (id, started) = self.reserve()?;
+        private::create_folders(&self.folder).map_err(at(&self.folder))?;
         let mask = |json: &Json| lens.value(&["content"], json);
+        // A path or a scenario's id can look like personal data, and a pseudonym cannot be played.
+        let encrypted_plan = match plan.filter(|plan| mask(plan) != **plan) {
+            Some(plan) => Some(MaskKey::new(&self.settings.mask_secret()?).encrypt(&plan.to_string())),
+            None => None,
+        };
+        let (id, started) = self.reserve()?;
+        let catalog_digest = catalog.and_then(|catalog| lens.digest(catalog));
         let manifest =
-            Manifest::new(id.clone(), started, plan.map(mask), catalog.and_then(|catalog| lens.digest(catalog)));
-        let folder = std::path::absolute(self.0.join(&id)).map_err(at(&self.0))?;
+            Manifest { encrypted_plan, ..Manifest::new(id.clone(), started, plan.map(mask), catalog_digest) };
+        let folder = std::path::absolute(self.folder.join(&id)).map_err(at(&self.folder))?;
         let run = Run::create(folder, manifest, catalog.map(mask).as_ref())?;
         self.link_latest();
         Ok(run)
@@ -55,10 +68,10 @@ impl Shelf {
         let missing = || {
             Error::Missing(format!(
                 "{} has no run `{name}`; `seamline show` lists them, and `seamline run` makes one",
-                self.0.display()
+                self.folder.display()
             ))
         };
-        Run::open(&self.0.join(found.ok_or_else(missing)?))
+        Run::open(&self.folder.join(found.ok_or_else(missing)?))
     }
 
     /// Deletes a run.
@@ -70,13 +83,13 @@ impl Shelf {
 
     /// Every run, the oldest first.
     pub fn runs(&self) -> Result<Vec<Result<Run, Error>>, Error> {
-        Ok(self.ids()?.iter().map(|id| Run::open(&self.0.join(id))).collect())
+        Ok(self.ids()?.iter().map(|id| Run::open(&self.folder.join(id))).collect())
     }
 
     fn ids(&self) -> Result<Vec<String>, Error> {
-        let entries = match fs::read_dir(&self.0) {
+        let entries = match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.map_err(at(&self.0))?.flatten(),
+            entries => entries.map_err(at(&self.folder))?.flatten(),
         };
         let runs = entries.filter(|entry| entry.file_name() != LATEST && entry.path().join(MANIFEST).is_file());
         let mut ids: Vec<_> = runs.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -86,9 +99,9 @@ impl Shelf {
 
     /// The link is for people and their scripts. Commands find the latest run without it.
     fn link_latest(&self) {
-        let _ = fs::remove_file(self.0.join(LATEST));
+        let _ = fs::remove_file(self.folder.join(LATEST));
         if let Some(id) = self.ids().unwrap_or_default().last() {
-            let _ = std::os::unix::fs::symlink(id, self.0.join(LATEST));
+            let _ = std::os::unix::fs::symlink(id, self.folder.join(LATEST));
         }
     }
 
@@ -97,9 +110,9 @@ impl Shelf {
         loop {
             let now = Timestamp::now();
             let id = now.strftime("%Y%m%d-%H%M%S-%3f").to_string();
-            match private::create_new_folder(&self.0.join(&id)) {
+            match private::create_new_folder(&self.folder.join(&id)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                made => return made.map(|()| (id, now)).map_err(at(&self.0)),
+                made => return made.map(|()| (id, now)).map_err(at(&self.folder)),
             }
         }
     }

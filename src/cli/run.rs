@@ -106,7 +106,7 @@ impl Args {
         let shelf = Shelf::new(Path::new(""), settings);
         let resumed = self.resume.as_deref().map(|name| shelf.find(name)).transpose()?;
         let plan = match &resumed {
-            Some(run) => plan_of(run)?,
+            Some(run) => unmasked_plan_of(run, settings)?,
             None => Plan {
                 catalog: self.catalog_file.unwrap_or_default(),
                 config: self.config,
@@ -204,6 +204,19 @@ pub(super) fn play(
     played
 }
 
+/// The plan as it was given. Without the run's mask key it stays masked, which is enough to show a finished run.
+pub(super) fn unmasked_plan_of(run: &Run, settings: &Settings) -> anyhow::Result<Plan> {
+    let Some(encrypted) = &run.manifest.encrypted_plan else { return plan_of(run) };
+    match settings.mask_key()?.and_then(|key| key.decrypt(encrypted)) {
+        Some(plan) => Ok(serde_json::from_str(&plan)?),
+        None => {
+            say(format_args!("warning: run {} was begun with another mask key, so its plan stays masked", run.id()));
+            plan_of(run)
+        }
+    }
+}
+
+/// The plan as it is stored, which is masked.
 pub(super) fn plan_of(run: &Run) -> anyhow::Result<Plan> {
     let plan = run
         .manifest

@@ -38,7 +38,8 @@ impl MaskKey {
         mac.finalize().into_bytes().into()
     }
 
-    pub(super) fn encrypt(&self, text: &str) -> String {
+    /// Hides `text` from all who lack the key.
+    pub fn encrypt(&self, text: &str) -> String {
         let nonce = random::<NONCE_LEN>();
         let mut bytes = text.as_bytes().to_vec();
         self.cipher()
@@ -47,7 +48,8 @@ impl MaskKey {
         hex::encode([&nonce[..], &bytes].concat())
     }
 
-    pub(super) fn decrypt(&self, stored: &str) -> Option<String> {
+    /// `None` if it was encrypted with another key.
+    pub fn decrypt(&self, stored: &str) -> Option<String> {
         let mut bytes = hex::decode(stored).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk_mut()?;
         let text = self.cipher().open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), sealed).ok()?;

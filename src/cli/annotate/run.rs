@@ -10,7 +10,7 @@ use crate::campaign::{self, Plan};
 use crate::catalog::Catalog;
 use crate::cli::Locked;
 use crate::cli::output::say;
-use crate::cli::run::plan_of;
+use crate::cli::run::{plan_of, unmasked_plan_of};
 use crate::document::Document;
 use crate::json::Json;
 use crate::judge::{Evidence, Judge};
@@ -43,7 +43,7 @@ impl HeldRun {
             let candidates = [
                 run.catalog(),
                 given_catalog.map(Path::to_owned),
-                plan.as_ref().map(|plan| plan.catalog.clone()),
+                unmasked_plan_of(&run, &blueprint.settings).ok().map(|plan| plan.catalog),
                 blueprint.config.catalog.as_ref().map(|path| blueprint.base.join(path)),
             ];
             dossier.catalog = original_catalog(&run, &candidates, blueprint)?;
