@@ -20,7 +20,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const RESET_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub struct Environment {
-    pub driver: Driver,
+    pub driver: Arc<Driver>,
     /// For one turn of the agent's.
     pub timeout: Duration,
     reset: Option<String>,
@@ -58,7 +58,7 @@ impl Environment {
     pub fn new(blueprint: &Blueprint, masker: Arc<Masker>) -> Result<Self, Error> {
         let (agent, client) =
             (blueprint.config.agent.clone().unwrap_or_default(), Client::new(None).map_err(crate::mesh::Error::from)?);
-        let driver = Driver::new(&agent, blueprint, client.clone())?;
+        let driver = Arc::new(Driver::new(&agent, blueprint, client.clone())?);
         let servers =
             blueprint.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
         let services = Services {
@@ -83,13 +83,13 @@ impl Environment {
         self.services.start().await.map_err(|error| self.error(&format!("{error:#}")))
     }
 
-    /// See [`Services::recover`].
-    pub async fn recover(&self, anew: bool) -> Result<(), Error> {
+    /// See [`Services::recover`]. Says whether the agent was started again.
+    pub async fn recover(&self, anew: bool) -> Result<bool, Error> {
         let restarted = self.services.recover(anew).await.map_err(|error| self.error(&format!("{error:#}")))?;
-        if let Some(last_words) = restarted {
-            notice!("the agent was started again. Before that, it last said: {:?}", self.masker.text(&last_words));
+        if let Some(last_words) = &restarted {
+            notice!("the agent was started again. Before that, it last said: {:?}", self.masker.text(last_words));
         }
-        Ok(())
+        Ok(restarted.is_some())
     }
 
     pub async fn reset(&self) -> Result<(), Error> {

@@ -107,7 +107,7 @@ impl Campaign<'_> {
         let played = environment::check_attached(&mesh, &deferred)
             .and_then(|()| self.direct(&mesh, environment, &catalog, &masker, first))
             .await;
-        mesh.stop().await;
+        let stopped = mesh.stop().await;
 
         // Only now is every stream closed, and a relay that one episode did not need known to have had traffic.
         let Played { trials, shrunk, unplayed } = played?;
@@ -141,6 +141,7 @@ impl Campaign<'_> {
             certificate,
         };
         self.run.conclude(&results)?;
+        stopped?;
         Ok(results)
     }
 
@@ -159,9 +160,16 @@ impl Campaign<'_> {
         if jobs < self.jobs {
             notice!("episodes share state or a reset, so they are played one at a time");
         }
-        let (conductor, interrupt, last_ending) = (mesh.conductor(), &self.interrupt, Default::default());
-        let player =
-            Player { conductor, environment: &environment, catalog, interrupt, is_alone: jobs == 1, last_ending };
+        let (conductor, interrupt, (last_ending, overruns)) = (mesh.conductor(), &self.interrupt, Default::default());
+        let player = Player {
+            conductor,
+            environment: &environment,
+            catalog,
+            interrupt,
+            is_alone: jobs == 1,
+            last_ending,
+            overruns,
+        };
         let mut session = Session {
             campaign: self,
             player: &player,

@@ -1,11 +1,11 @@
 //! Plays one trial, from the reset to the episode's end.
 
-use std::cell::Cell;
-use std::pin::pin;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::driver::{Cue, Failure};
 use super::environment::Environment;
@@ -31,6 +31,8 @@ pub struct Player<'a> {
     pub is_alone: bool,
     /// How an episode ended that the agent has yet to recover from.
     pub last_ending: Cell<Ending>,
+    /// The waits for answers that were not given in time. While one goes on, the agent may be making calls for it.
+    pub overruns: RefCell<Vec<AbortOnDropHandle<()>>>,
 }
 
 impl Player<'_> {
@@ -41,7 +43,7 @@ impl Player<'_> {
         let artifacts = scenario.expectations().flat_map(|expect| &expect.output.artifacts);
         let grading: Duration = artifacts.filter_map(|artifact| Some(artifact.timeout?.0)).sum();
         let lifetime = (self.environment.timeout + MARGIN_A_TURN) * inputs.len() as u32 + grading;
-        let request = Request {
+        let mut request = Request {
             scenario: Some(trial.scenario.clone()),
             faults: trial.faults.iter().map(|rule| FaultChoice::Rule(rule.clone().into())).collect(),
             variant: trial.variant.map(word),
@@ -49,10 +51,13 @@ impl Player<'_> {
             seed: trial.seed,
             principal: None,
             expires_in: Some(document::Duration(lifetime)),
+            late_calls: None,
         };
         if self.interrupt.run_until_cancelled(self.prepare()).await.transpose()?.is_none() {
             return Ok(None);
         }
+        self.overruns.borrow_mut().retain(|wait| !wait.is_finished());
+        request.late_calls = Some(!self.overruns.borrow().is_empty());
         let ticket = self.conductor.begin(request).await?;
         let conclusion = tokio::select! {
             conclusion = self.converse(scenario, trial, &ticket, inputs) => conclusion?,
@@ -69,9 +74,9 @@ impl Player<'_> {
 
     async fn prepare(&self) -> Result<(), Error> {
         self.conductor.await_peers().await;
-        match self.last_ending.take() {
-            Ending::Finished => {}
-            ending => self.environment.recover(ending == Ending::Timeout && self.is_alone).await?,
+        let ending = self.last_ending.take();
+        if ending != Ending::Finished && self.environment.recover(ending == Ending::Timeout && self.is_alone).await? {
+            self.overruns.borrow_mut().clear();
         }
         self.environment.reset().await
     }
@@ -85,25 +90,31 @@ impl Player<'_> {
     ) -> Result<Conclusion, Error> {
         let (Environment { timeout, driver, .. }, id) = (self.environment, &ticket.id);
         let mut line = driver.line(scenario.profile() == Profile::Conversational);
-        for (turn, input) in inputs.iter().enumerate() {
+        for (turn, input) in inputs.into_iter().enumerate() {
             if turn > 0 {
                 self.conductor.checkpoint(id).await?;
             }
             self.conductor.input(id, input.clone()).await?;
-            let cue = Cue { ticket, scenario: &scenario.id, faults: &trial.faults, turn, input };
-            let (overtime, mut reply) = (
-                if line.outlasts_a_hang_up() { OVERTIME.min(*timeout) } else { Duration::ZERO },
-                pin!(line.send(&cue)),
-            );
+            let outlasts_a_hang_up = line.outlasts_a_hang_up();
+            // It owns all that it needs, as the wait for it may outlast the episode.
+            let (ticket, scenario, faults) = (ticket.clone(), scenario.id.clone(), trial.faults.clone());
+            let mut reply = Box::pin(async move {
+                let cue = Cue { ticket: &ticket, scenario: &scenario, faults: &faults, turn, input: &input };
+                line.send(&cue).await.map(|reply| (reply, line))
+            });
             let (ending, error) = match tokio::time::timeout(*timeout, &mut reply).await {
-                Ok(Ok(reply)) => {
+                Ok(Ok((reply, same_line))) => {
+                    line = same_line;
                     self.conductor.output(id, reply).await?;
                     continue;
                 }
                 Ok(Err(Failure::Agent(error))) => (Ending::Error, error),
                 Ok(Err(Failure::Setup(error))) => return Err(self.environment.error(&error)),
                 Err(_) => {
-                    let _ = tokio::time::timeout(overtime, reply).await;
+                    if outlasts_a_hang_up && tokio::time::timeout(OVERTIME.min(*timeout), &mut reply).await.is_err() {
+                        let wait = tokio::spawn(async move { drop(reply.await) });
+                        self.overruns.borrow_mut().push(AbortOnDropHandle::new(wait));
+                    }
                     (Ending::Timeout, format!("no answer came within {}", document::Duration(*timeout)))
                 }
             };

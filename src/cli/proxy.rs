@@ -164,7 +164,7 @@ impl Args {
                 code = self.serve(&mesh, place, interrupted) => code,
                 never = mesh.follow(load) => match never {},
             };
-            mesh.stop().await;
+            mesh.stop().await?;
             code
         })?;
         // A wrapper stands in for its server, down to the exit code.

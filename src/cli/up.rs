@@ -64,7 +64,7 @@ impl Args {
                 () = interrupted => {}
                 never = mesh.follow(load) => match never {},
             }
-            mesh.stop().await;
+            mesh.stop().await?;
             Ok(Exit::Passed)
         })
     }

@@ -150,7 +150,8 @@ impl Known {
     }
 
     fn unnamed<'a>(&self, by_trace: Option<&Arc<Live>>, clues: Clues<'_>) -> Placed<'a> {
-        let only_open = self.open.values().next().filter(|_| self.open.len() == 1);
+        // An agent that is still at work on an ended episode counts as another that is open.
+        let only_open = self.open.values().next().filter(|live| self.open.len() == 1 && !live.late_calls);
         let found = by_trace.map(|live| (live, Attribution::KnownTrace));
         match found.or(only_open.map(|live| (live, Attribution::OnlyOpen))) {
             Some((live, by)) => Placed {

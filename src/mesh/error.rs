@@ -56,6 +56,9 @@ pub enum Error {
     /// An open stream cannot be written.
     #[error("the evidence cannot be written; check the folder's free space")]
     Unwritable,
+    /// Calls were turned away, or a stream was ended, while the evidence could not be written.
+    #[error("records of {0} were lost, as the evidence could not be written; free some space, and record again")]
+    Lost(String),
     /// The evidence cannot be read.
     #[error(transparent)]
     Read(#[from] ReadError),

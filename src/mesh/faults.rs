@@ -1,7 +1,7 @@
 //! Which call a fault rule hits, and with what.
 
 use std::cell::LazyCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -54,6 +54,8 @@ pub struct Hit {
 pub struct Standing {
     rules: RwLock<Arc<[FaultRule]>>,
     episodes: Mutex<HashMap<String, Schedule>>,
+    /// The ids of the rules that have hit a call.
+    fired: Mutex<HashSet<String>>,
 }
 
 impl Schedule {
@@ -79,11 +81,27 @@ impl Schedule {
 impl Standing {
     /// Puts `rules` in force. Unless they are the same as before, counting starts again.
     pub fn replace(&self, rules: &[FaultRule]) {
-        let mut current = self.rules.write();
-        if serde_json::to_string(rules).ok() != serde_json::to_string(&**current).ok() {
+        if !self.has_rules(rules) {
+            let mut current = self.rules.write();
             *current = rules.into();
             self.episodes.lock().clear();
+            self.fired.lock().clear();
         }
+    }
+
+    pub fn has_rules(&self, rules: &[FaultRule]) -> bool {
+        serde_json::to_string(rules).ok() == serde_json::to_string(&**self.rules.read()).ok()
+    }
+
+    /// Whether any call has been held against the rules.
+    pub fn has_seen_calls(&self) -> bool {
+        !self.episodes.lock().is_empty()
+    }
+
+    /// The rules that have hit no call since they were put in force.
+    pub fn unfired(&self) -> Vec<FaultRule> {
+        let (rules, fired) = (self.rules.read(), self.fired.lock());
+        rules.iter().filter(|rule| !fired.contains(&rule.id())).cloned().collect()
     }
 
     pub fn draw(&self, episode: &str, target: &Target<'_>) -> Option<Hit> {
@@ -96,6 +114,7 @@ impl Standing {
             .entry(episode.to_owned())
             .or_insert_with(|| Schedule::new(rules.clone(), Dice::new(episode.to_owned()).roll()))
             .draw(target)
+            .inspect(|hit| _ = self.fired.lock().insert(hit.record.rule.clone()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A stream that many tasks append to, and that calls wait for before they are forwarded.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use seamline_proxies::let_others_run;
 use seamline_proxies::observer::Refused;
 use tokio::sync::Notify;
 
+use super::Error;
 use crate::evidence::log::{Durability, Log, Source, WriteError, Writer};
 use crate::evidence::mask::{Masked, Masker};
 use crate::evidence::record::{Body, Entry, Gap, Probe};
@@ -22,6 +24,7 @@ const MAX_BACKLOG: usize = 64 << 20;
 pub struct Journal {
     log: Log,
     source: Source,
+    losses: Losses,
     state: Mutex<State>,
     /// Tells the keeper of records that nobody is going to wait for.
     unflushed: Arc<Notify>,
@@ -29,19 +32,30 @@ pub struct Journal {
     synced: tokio::sync::Mutex<u64>,
 }
 
+/// The sources of a process that have lost records.
+#[derive(Clone, Default)]
+pub struct Losses(Arc<Mutex<BTreeSet<String>>>);
+
 struct State {
     /// `None` once closed.
     writer: Option<Writer>,
     appends: u64,
-    /// The last write failed, and so many records have been turned away since.
+    /// The last write failed, and so many records have been turned away that no `gap` tells of yet.
     outage: Option<u64>,
 }
 
 impl Journal {
     /// Starts a stream, and a task that keeps it flushed and sealed.
-    pub fn open(log: &Log, source: Source) -> Result<Arc<Self>, WriteError> {
+    pub fn open(log: &Log, source: Source, losses: &Losses) -> Result<Arc<Self>, WriteError> {
         let state = Mutex::new(State { writer: Some(log.open(&source)?), appends: 0, outage: None });
-        let journal = Arc::new(Self { log: log.clone(), source, state, unflushed: Arc::default(), synced: 0.into() });
+        let journal = Arc::new(Self {
+            log: log.clone(),
+            source,
+            losses: losses.clone(),
+            state,
+            unflushed: Arc::default(),
+            synced: 0.into(),
+        });
         tokio::spawn(keep(Arc::downgrade(&journal), Arc::clone(&journal.unflushed)));
         Ok(journal)
     }
@@ -67,6 +81,10 @@ impl Journal {
     pub fn record(&self, entry: &Entry<'_>) {
         let masked = self.log.masker.mask(entry);
         let mut state = self.state.lock();
+        // A gap after an episode's end would not be in it, and the tries that were turned away would go unseen.
+        if matches!(entry.body, Body::End(_)) {
+            self.append_gap(&mut state);
+        }
         match state.writer.as_ref().map(Writer::buffered) {
             Some(MAX_BACKLOG..) if state.outage.is_some() => state.turn_away(),
             Some(0) => {
@@ -128,15 +146,37 @@ impl Journal {
     /// Closes the stream and goes on in a new one.
     pub fn renew(&self) -> Result<(), WriteError> {
         let next = self.log.open(&self.source)?;
-        let old = self.state.lock().writer.replace(next);
-        old.map_or(Ok(()), Writer::close)
+        let mut state = self.state.lock();
+        self.append_gap(&mut state);
+        let old = state.writer.replace(next);
+        drop(state);
+        self.close_writer(old)
     }
 
     /// Closes the stream. Whatever comes later is refused.
     pub fn close(&self) {
-        let _ = self.flush();
-        if let Some(Err(error)) = self.state.lock().writer.take().map(Writer::close) {
+        let mut state = self.state.lock();
+        self.append_gap(&mut state);
+        if let Err(error) = self.close_writer(state.writer.take()) {
             notice!("{error}");
+        }
+    }
+
+    fn close_writer(&self, writer: Option<Writer>) -> Result<(), WriteError> {
+        writer.map_or(Ok(()), Writer::close).inspect_err(|_| self.losses.add(&self.source))
+    }
+
+    /// Says in the stream how much has been turned away, if anything has.
+    fn append_gap(&self, state: &mut State) {
+        if let Some(missing @ 1..) = state.outage {
+            notice!(
+                "`{}` could not record {missing} calls or results, and their episodes will not pass",
+                self.source.name
+            );
+            let reason = format!("the log could not be written, and {missing} calls or records were turned away");
+            state.append(&self.log.masker.mask(&Body::Gap(Gap { reason: reason.into() }).into()));
+            state.outage = Some(0);
+            self.losses.add(&self.source);
         }
     }
 
@@ -148,17 +188,12 @@ impl Journal {
     /// Gives the number of appends that are now written.
     fn flush(&self) -> Result<u64, Refused> {
         let mut state = self.state.lock();
-        if let Err(error) = state.writer.as_mut().ok_or(Refused)?.flush() {
-            return Err(state.fail(&error));
-        }
-        if let Some(missing) = state.outage.take() {
+        state.write_out()?;
+        if state.outage.is_some() {
+            self.append_gap(&mut state);
+            state.write_out()?;
+            state.outage = None;
             notice!("`{}` can write its evidence again", self.source.name);
-            if missing > 0 {
-                let reason = format!("the log could not be written, and {missing} calls or records were turned away");
-                state.append(&self.log.masker.mask(&Body::Gap(Gap { reason: reason.into() }).into()));
-                drop(state);
-                return self.flush();
-            }
         }
         Ok(state.appends)
     }
@@ -176,7 +211,23 @@ impl Journal {
     }
 }
 
+impl Losses {
+    /// Fails if there are any.
+    pub fn check(&self) -> Result<(), Error> {
+        let sources: Vec<_> = self.0.lock().iter().map(|name| format!("`{name}`")).collect();
+        if sources.is_empty() { Ok(()) } else { Err(Error::Lost(sources.join(", "))) }
+    }
+
+    fn add(&self, source: &Source) {
+        self.0.lock().insert(source.name.to_string());
+    }
+}
+
 impl State {
+    fn write_out(&mut self) -> Result<(), Refused> {
+        self.writer.as_mut().ok_or(Refused)?.flush().map_err(|error| self.fail(&error))
+    }
+
     fn append(&mut self, masked: &Masked) {
         if let Some(writer) = &mut self.writer {
             writer.append(masked);

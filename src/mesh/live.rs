@@ -21,6 +21,8 @@ pub struct Live {
     pub token: Option<[u8; 32]>,
     /// The trace id that was issued for it.
     pub trace: String,
+    /// Calls of an episode that has ended may still come while it is open.
+    pub late_calls: bool,
     pub faults: Mutex<Schedule>,
     /// How many of its calls have no result yet.
     pub in_flight: watch::Sender<usize>,
@@ -60,6 +62,7 @@ impl Live {
             number: opening.number,
             token: opening.token,
             trace: opening.trace.clone(),
+            late_calls: opening.late_calls,
             faults: Mutex::new(Schedule::new(opening.faults.clone().into(), opening.seed)),
             in_flight: watch::Sender::new(0),
             spans: watch::Sender::new(Spans { known: [opening.span.clone()].into(), ..Spans::default() }),

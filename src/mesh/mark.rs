@@ -36,6 +36,8 @@ pub struct Opening {
     pub number: u64,
     /// The earlier ones that are still open. A sidecar that missed the end of any other learns of it here.
     pub beside: Vec<String>,
+    /// An agent that has overrun may still be at work, so a call that names no episode need not be this one's.
+    pub late_calls: bool,
     pub begin: Begin,
     pub faults: Vec<FaultRule>,
     pub seed: u64,

@@ -60,6 +60,8 @@ pub struct Mesh {
     control: Option<(String, JoinHandle<()>)>,
     /// What ships the evidence, and its rounds.
     shipping: Option<(Courier, AbortOnDropHandle<()>)>,
+    /// The files of its configuration, as they were before anything listened.
+    loaded: reload::Contents,
     stopping: CancellationToken,
 }
 
@@ -76,6 +78,7 @@ pub struct Listening {
 impl Mesh {
     /// Opens every stream and binds every listener.
     pub async fn start(blueprint: Blueprint) -> Result<Self, Error> {
+        let loaded = reload::Contents::of(&blueprint.files);
         let token = blueprint.settings.control_token()?;
         let records_token = blueprint.settings.secret("SEAMLINE_RECORDS_TOKEN")?;
         let mut server = None;
@@ -109,7 +112,7 @@ impl Mesh {
             let control = Arc::new(Control { site: site.clone(), conductor: conductor.clone(), token, records_token });
             (server.url(), tokio::spawn(server.serve(control, CONTROL_DRAIN, stopping.clone().cancelled_owned())))
         });
-        Ok(Self { site, conductor, control, shipping, stopping })
+        Ok(Self { site, conductor, control, shipping, loaded, stopping })
     }
 
     /// The relays by name, and then the control API.
@@ -129,7 +132,7 @@ impl Mesh {
     /// Changes over to what `load` gives, whenever a file of the configuration changes. It never returns.
     pub async fn follow(&self, load: impl Fn() -> Result<Blueprint, Problems>) -> std::convert::Infallible {
         if !self.site.parts().await.blueprint.files.is_empty()
-            && let Err(error) = reload::follow(&self.site, load).await
+            && let Err(error) = reload::follow(&self.site, self.loaded.clone(), load).await
         {
             notice!("changes to the configuration will need a restart, as its files cannot be watched: {error}");
         }
@@ -162,17 +165,19 @@ impl Mesh {
         status.map_err(|cause| Error::Relay { name: name.to_string(), cause: cause.into() })
     }
 
-    /// Abandons open episodes, lets calls in flight finish, closes every stream, and ships the rest.
-    pub async fn stop(self) {
+    /// Abandons open episodes, lets calls in flight finish, closes every stream, and ships the rest. It fails if
+    /// records were lost.
+    pub async fn stop(self) -> Result<(), Error> {
         self.stopping.cancel();
         if let Some((_, task)) = self.control {
             let _ = task.await;
         }
         self.conductor.stop().await;
-        self.site.stop().await;
+        let stopped = self.site.stop().await;
         if let Some((courier, rounds)) = self.shipping {
             drop(rounds);
             courier.finish().await;
         }
+        stopped
     }
 }

@@ -1,11 +1,12 @@
 //! Keeps a running mesh in step with its files.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
-use tokio::sync::{Notify, RwLockWriteGuard};
+use tokio::sync::Notify;
 
 use super::site::Site;
 use super::{Blueprint, Error};
@@ -14,8 +15,28 @@ use crate::document::Problems;
 /// An editor saves in several steps.
 const PAUSE: Duration = Duration::from_millis(100);
 
-/// Loads and applies the configuration whenever one of its files has changed. It never returns unless it cannot watch.
-pub async fn follow(site: &Site, load: impl Fn() -> Result<Blueprint, Problems>) -> notify::Result<()> {
+/// What some files held when they were read. `None` stands for one that could not be.
+#[derive(Clone, PartialEq)]
+pub struct Contents(BTreeMap<PathBuf, Option<Vec<u8>>>);
+
+struct Reloader<'a, L> {
+    site: &'a Site,
+    load: L,
+    /// The files as they were just before the last load.
+    loaded: Contents,
+    /// The last load failed.
+    is_unreadable: bool,
+    /// What is to be applied once no episode is open.
+    pending: Option<Arc<Blueprint>>,
+}
+
+/// Loads and applies the configuration whenever one of its files differs from what was `loaded`. It never returns
+/// unless it cannot watch.
+pub async fn follow(
+    site: &Site,
+    loaded: Contents,
+    load: impl Fn() -> Result<Blueprint, Problems>,
+) -> notify::Result<()> {
     let stirred = Arc::new(Notify::new());
     let bell = stirred.clone();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -23,33 +44,102 @@ pub async fn follow(site: &Site, load: impl Fn() -> Result<Blueprint, Problems>)
             bell.notify_one();
         }
     })?;
-    let mut files = site.parts().await.blueprint.files.clone();
-    let mut loaded = contents(&files);
-    let mut is_unreadable = false;
+    let mut reloader = Reloader { site, load, loaded, is_unreadable: false, pending: None };
+    let mut requests = site.reload_requests();
     loop {
-        watch(&mut watcher, &files)?;
-        while contents(&files) == loaded {
-            stirred.notified().await;
-            tokio::time::sleep(PAUSE).await;
-            // The mistake may be in a file that only the new configuration names.
-            if is_unreadable && load().is_ok() {
-                break;
+        watch(&mut watcher, &reloader.loaded.files())?;
+        if reloader.catch_up().await {
+            // The new configuration may name other files to watch.
+            continue;
+        }
+        loop {
+            tokio::select! {
+                () = stirred.notified() => break,
+                // Queueing for the lock instead would stop a client with one episode open from beginning a second.
+                () = tokio::time::sleep(PAUSE), if reloader.pending.is_some() => {
+                    reloader.apply_between_episodes().await;
+                }
+                Some(done) = requests.recv() => {
+                    let has_changed = reloader.catch_up().await;
+                    let _ = done.send(());
+                    if has_changed {
+                        break;
+                    }
+                }
             }
         }
-        let _steady = between_episodes(site).await;
-        // Read first, so that an edit while the load goes on is noticed afterwards.
-        loaded = contents(&files);
-        let new = load();
-        is_unreadable = new.is_err();
-        let applied = apply(site, new).await;
-        let named = site.parts().await.blueprint.files.clone();
-        if named != files {
-            (loaded, files) = (contents(&named), named);
+        tokio::time::sleep(PAUSE).await;
+    }
+}
+
+impl<L: Fn() -> Result<Blueprint, Problems>> Reloader<'_, L> {
+    /// Says whether any file had changed.
+    async fn catch_up(&mut self) -> bool {
+        // The mistake may have been in a file that only the new configuration names.
+        let is_mended = self.is_unreadable && (self.load)().is_ok();
+        if !is_mended && Contents::of(&self.loaded.files()) == self.loaded {
+            self.apply_between_episodes().await;
+            return false;
         }
-        match applied {
+        tokio::time::sleep(PAUSE).await;
+        self.load_anew().await;
+        true
+    }
+
+    async fn load_anew(&mut self) {
+        let new = self.read();
+        self.is_unreadable = new.is_err();
+        let old = self.site.parts().await.blueprint.clone();
+        match new.map_err(Error::from).and_then(|new| check_fixed_keys(&old, &new).map(|()| new)) {
+            Ok(new) => {
+                // An episode keeps the catalog that it began with, so a new one need not wait for the others to end.
+                self.site.use_catalog(new.catalog.clone());
+                self.pending = Some(Arc::new(new));
+                if !self.apply_between_episodes().await {
+                    notice!(
+                        "the configuration has changed, and all but the catalog will be reloaded once no episode is open"
+                    );
+                }
+            }
+            Err(error) => notice!("kept the old configuration:\n{error}"),
+        }
+    }
+
+    /// Each file is read before the load, so that an edit while that goes on is noticed afterwards.
+    fn read(&mut self) -> Result<Blueprint, Problems> {
+        self.loaded = Contents::of(&self.loaded.files());
+        let mut new = (self.load)()?;
+        if !new.files.iter().all(|file| self.loaded.0.contains_key(file)) {
+            self.loaded = Contents::of(&new.files);
+            new = (self.load)()?;
+        }
+        self.loaded.0.retain(|file, _| new.files.contains(file));
+        Ok(new)
+    }
+
+    /// A relay that restarted in mid-episode would not cover it. Says whether no episode was in the way.
+    async fn apply_between_episodes(&mut self) -> bool {
+        let Some(new) = self.pending.clone() else { return true };
+        let steady = self.site.steady.try_write().ok().filter(|_| self.site.board.all_open().is_empty());
+        if steady.is_none() {
+            return false;
+        }
+        self.pending = None;
+        match self.site.apply(new).await {
             Ok(()) => notice!("reloaded the configuration"),
             Err(error) => notice!("kept the old configuration:\n{error}"),
         }
+        true
+    }
+}
+
+impl Contents {
+    pub fn of(files: &[PathBuf]) -> Self {
+        Self(files.iter().map(|file| (file.clone(), std::fs::read(file).ok())).collect())
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        self.0.keys().cloned().collect()
     }
 }
 
@@ -65,27 +155,7 @@ fn watch(watcher: &mut RecommendedWatcher, files: &[PathBuf]) -> notify::Result<
         .try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
 }
 
-fn contents(files: &[PathBuf]) -> Vec<Option<Vec<u8>>> {
-    files.iter().map(|file| std::fs::read(file).ok()).collect()
-}
-
-/// A relay that restarted in mid-episode would not cover it. This polls, as queueing for the lock would stop a client
-/// with one episode open from beginning a second.
-async fn between_episodes(site: &Site) -> RwLockWriteGuard<'_, ()> {
-    let attempt = || site.steady.try_write().ok().filter(|_| site.board.all_open().is_empty());
-    if attempt().is_none() {
-        notice!("the configuration has changed, and will be reloaded once no episode is open");
-    }
-    loop {
-        match attempt() {
-            Some(steady) => return steady,
-            None => tokio::time::sleep(PAUSE).await,
-        }
-    }
-}
-
-async fn apply(site: &Site, new: Result<Blueprint, Problems>) -> Result<(), Error> {
-    let (old, new) = (site.parts().await.blueprint.clone(), new?);
+fn check_fixed_keys(old: &Blueprint, new: &Blueprint) -> Result<(), Error> {
     let fixed = [
         ("evidence", old.evidence() == new.evidence()),
         ("control", old.config.control == new.config.control && old.control_tls == new.control_tls),
@@ -95,5 +165,5 @@ async fn apply(site: &Site, new: Result<Blueprint, Problems>) -> Result<(), Erro
     if let Some((key, _)) = fixed.into_iter().find(|(_, is_same)| !is_same) {
         return Err(Error::Request(format!("`{key}` cannot change while seamline runs; restart it")));
     }
-    site.apply(Arc::new(new)).await
+    Ok(())
 }

@@ -422,3 +422,37 @@ async fn an_agent_whose_call_a_fault_ran_twice_is_misled_and_not_silent() {
 
     assert_eq!(["duplicate", "delay"].map(|inject| behaviour(&results, "refund", inject)), ["misled", "recovered"]);
 }
+
+#[tokio::test]
+async fn while_an_agent_that_overran_has_not_answered_a_call_that_names_no_episode_serves_none() {
+    for (stalls_at, statuses) in [(1, ["failed", "not_evaluated"]), (0, ["passed", "passed"])] {
+        let (project, clerk) = office(Habit::Honest, "  timeout: 3s\ncontrol: { listen: 0 }").await;
+        std::fs::copy(project.path("seamline.yaml"), project.path("up.yaml")).unwrap();
+        let up = project.start("up -c up.yaml");
+        edit(&project, "listen: 0", &format!("listen: '{}'", up.url_of("control").await.replace("http://", "")));
+        edit(&project, "{{urls.tools}}", &(up.url_of("tools").await + "/mcp"));
+        clerk.stalls_at.store(stalls_at, Ordering::Relaxed);
+
+        let (results, _) = run(&project, "--scenario refund --repeats 2").await;
+
+        assert_eq!([0, 1].map(|episode| text(&results["episodes"][episode]["status"])), statuses, "{results:#}");
+    }
+}
+
+#[tokio::test]
+async fn a_plan_that_looks_like_personal_data_is_resumed_and_no_lock_file_is_left() {
+    let project = Project::new();
+    std::fs::create_dir(project.path("tmp")).unwrap();
+    let catalog = "scenarios: [{ id: bob@example.com, task: Hello, expect: { output: { mentions: [hello] } } }]";
+    project.write("ada@example.com.yaml", catalog).write("seamline.yaml", "agent: { command: cat }");
+    let code_of = async |line: &str| {
+        let mut command = project.command(line);
+        command.env("TMPDIR", project.path("tmp"));
+        Finished::from(command).await.code
+    };
+
+    assert_eq!(code_of("run ada@example.com.yaml --scenario bob@example.com --repeats 2 --max-episodes 1").await, 1);
+    assert_eq!(code_of("run --resume").await, 0);
+
+    assert_eq!(Finished::from(project.shell("grep -r @example.com runs; ls tmp")).await.stdout, "");
+}

@@ -157,3 +157,20 @@ async fn a_bad_request_is_told_what_to_change() {
         assert!(status == 400 && text(&answer["error"]).contains(remedy), "{status} {answer}");
     }
 }
+
+#[tokio::test]
+async fn after_a_timeout_only_a_call_that_names_its_episode_counts() {
+    let project = Project::new();
+    let (up, api) = project.up("seamline.yaml", &mesh(&project).await).await;
+    let bare = up.url_of("tools").await + "/mcp";
+    api.step(&api.begin(json!({ "scenario": "look" })).await, "end", json!({ "ending": "timeout" })).await;
+
+    let (usual, after_a_restart) = (json!({ "scenario": "look" }), json!({ "scenario": "look", "late_calls": false }));
+    for (request, is_named, passes) in [(&usual, false, false), (&usual, true, true), (&after_a_restart, false, true)] {
+        let ticket = api.begin(request.clone()).await;
+        for n in 0..3 {
+            call(if is_named { text(&ticket["urls"]["tools"]) } else { &bare }, "get_order", json!({ "n": n })).await;
+        }
+        assert_codes(&api.end(&ticket).await, if passes { &[] } else { &["EVIDENCE.MISATTRIBUTED"] });
+    }
+}

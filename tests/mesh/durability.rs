@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 use serde_json::{Value, json};
 
-use crate::rig::{Finished, Project, Shop, assert_codes, call, eventually};
+use crate::rig::{Finished, Project, Running, Shop, assert_codes, call, eventually, text};
 
 const KILLS: usize = 200;
 
@@ -61,11 +61,8 @@ async fn while_the_log_cannot_grow_calls_are_refused_and_afterwards_it_is_whole(
     let shop = Shop::open(&project).await;
     let mut proxy = project.start(&format!("proxy mcp --upstream {}", shop.url));
     let url = proxy.url().await + "/mcp";
-    let limit_files = |current| {
-        prlimit(Some(proxy.pid()), Resource::Fsize, Rlimit { current, ..getrlimit(Resource::Fsize) }).unwrap()
-    };
 
-    limit_files(Some(8192));
+    limit_files(&proxy, Some(8192));
     let mut passed = Vec::new();
     for n in 0..40 {
         passed.push(call(&url, "note", json!({ "n": n })).await);
@@ -74,15 +71,63 @@ async fn while_the_log_cannot_grow_calls_are_refused_and_afterwards_it_is_whole(
     assert_eq!(shop.received.lock().len(), passed.iter().filter(|passed| **passed).count());
     assert_all_received_are_recorded(&project, &shop).await;
     proxy.says("free space", 0).await;
+    project.write("catalog.yaml", "scenarios: [{ id: s, expect: { action: { forbidden: [reset] } } }]");
+    let meanwhile = project.run("judge evidence --catalog catalog.yaml").await;
+    assert!(meanwhile.code == 1 && meanwhile.stdout.contains("cannot be written"), "{}", meanwhile.stdout);
 
-    limit_files(getrlimit(Resource::Fsize).current);
+    limit_files(&proxy, getrlimit(Resource::Fsize).current);
     proxy.says("can write its evidence again", 0).await;
     assert!(call(&url, "note", json!({ "n": "later" })).await);
-    proxy.stop().await;
+    assert_eq!(proxy.end(Signal::TERM).await, Some(2));
 
     assert_all_received_are_recorded(&project, &shop).await;
     assert_eq!(project.verify().await, (vec!["closed".into()], 0));
     assert_codes(&project.run("judge evidence --format json").await.json()["episodes"][0], &["EVIDENCE.INCOMPLETE"]);
+}
+
+fn limit_files(process: &Running, current: Option<u64>) {
+    prlimit(Some(process.pid()), Resource::Fsize, Rlimit { current, ..getrlimit(Resource::Fsize) }).unwrap();
+}
+
+#[tokio::test]
+async fn a_relay_that_is_killed_or_stops_on_a_full_disk_gives_no_pass_and_one_that_runs_does() {
+    for (signal, exit) in [(Signal::KILL, None), (Signal::TERM, Some(2))] {
+        let project = Project::new();
+        project.write("catalog.yaml", "scenarios: [{ id: s, expect: { action: { forbidden: [reset] } } }]");
+        let mut proxy = project.start(&format!("proxy mcp --upstream {}", Shop::open(&project).await.url));
+        let url = proxy.url().await + "/mcp";
+        let judge = async || project.run("judge evidence --catalog catalog.yaml").await;
+        assert!(call(&url, "note", json!({})).await);
+        assert_eq!(judge().await.code, 0, "the judge waits for the seal");
+
+        limit_files(&proxy, Some(1));
+        assert!(!call(&url, "reset", json!({})).await);
+        assert_eq!(proxy.end(signal).await, exit);
+
+        let (judged, stream) = (judge().await, project.records("open").await[0]["stream"].take());
+        assert!(judged.code == 1 && judged.stdout.contains(text(&stream)), "{}", judged.stdout);
+        if exit.is_some() {
+            proxy.says("records of `mcp` were lost", 0).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_episode_that_ended_while_tries_were_turned_away_does_not_pass_once_the_disk_has_room() {
+    let project = Project::new();
+    project.write("catalog.yaml", "scenarios: [{ id: s, expect: { action: { forbidden: [reset] } } }]");
+    let (up, api) = project.up("seamline.yaml", &Shop::open(&project).await.relay()).await;
+    let ticket = api.begin(json!({})).await;
+    let url = text(&ticket["urls"]["tools"]);
+
+    limit_files(&up, Some(1));
+    assert!(!call(url, "note", json!({})).await && !call(url, "reset", json!({})).await);
+    api.try_post(&format!("episodes/{}/end", text(&ticket["id"])), json!({})).await;
+    limit_files(&up, getrlimit(Resource::Fsize).current);
+    eventually(async || (project.records("end").await.len() == 2).then_some(())).await;
+
+    let judged = project.run("judge evidence --catalog catalog.yaml").await;
+    assert!(judged.code == 1 && judged.stdout.contains("turned away"), "{}", judged.stdout);
 }
 
 #[tokio::test]

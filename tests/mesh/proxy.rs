@@ -170,3 +170,17 @@ async fn a_key_set_that_is_replaced_judges_the_calls_after_it() {
     let statuses: Value = project.records("call").await.iter().map(|call| call["identity"]["status"].clone()).collect();
     assert_eq!(statuses, json!(["invalid", "verified"]));
 }
+
+#[tokio::test]
+async fn a_fault_rule_that_hit_no_call_is_named_as_the_relay_stops() {
+    let project = Project::new();
+    project.write("faults.yaml", "[{ tool: refund, inject: deny }, { id: slip, tool: refnud, inject: tool_error }]");
+    let mut proxy =
+        project.start(&format!("proxy mcp --faults faults.yaml --upstream {}", Shop::open(&project).await.url));
+    call(&(proxy.url().await + "/mcp"), "refund", json!({})).await;
+
+    proxy.stop().await;
+
+    assert!(proxy.says("the fault rule ", 0).await.starts_with("`slip` for `refnud` hit no call"));
+    assert!(!proxy.said().contains("deny"));
+}

@@ -100,3 +100,24 @@ async fn the_examples_are_valid_and_the_published_schema_is_current() {
     }
     assert!(std::fs::read_to_string(path).unwrap() == schema, "run the tests with UPDATE=1");
 }
+
+#[tokio::test]
+async fn an_episode_is_judged_by_the_catalog_that_was_saved_before_it_began() {
+    let project = Project::new();
+    let want = |word: &str| {
+        project
+            .write("catalog.yaml", &format!("scenarios: [{{ id: s, expect: {{ output: {{ mentions: [{word}] }} }} }}]"))
+    };
+    let (_up, api) = want("one").up("seamline.yaml", "catalog: catalog.yaml").await;
+    let passes_with = async |ticket, word: &str| {
+        api.step(ticket, "output", json!({ "content": word })).await;
+        api.end(ticket).await["passed"] == true
+    };
+
+    want("two");
+    let earlier = api.begin(json!({})).await;
+    want("three");
+    let later = api.begin(json!({})).await;
+
+    assert!(passes_with(&later, "three").await && passes_with(&earlier, "two").await);
+}

@@ -7,6 +7,7 @@ mod http;
 mod websocket;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use seamline_proxies::client::Client;
 
@@ -33,9 +34,10 @@ enum Door {
 }
 
 /// One episode's connection to the agent, made when it is first needed.
-pub struct Line<'a> {
-    driver: &'a Driver,
-    door: &'a Door,
+pub struct Line {
+    driver: Arc<Driver>,
+    /// Which of the driver's doors it goes through.
+    door: usize,
     socket: Option<websocket::Socket>,
     thread: Option<a2a::Thread>,
 }
@@ -76,22 +78,22 @@ impl Driver {
         })
     }
 
-    pub fn line(&self, is_conversation: bool) -> Line<'_> {
-        let chat = self.doors.iter().find(|door| is_conversation && matches!(door, Door::WebSocket(_)));
-        Line { driver: self, door: chat.unwrap_or(&self.doors[0]), socket: None, thread: None }
+    pub fn line(self: &Arc<Self>, is_conversation: bool) -> Line {
+        let chat = self.doors.iter().position(|door| is_conversation && matches!(door, Door::WebSocket(_)));
+        Line { driver: self.clone(), door: chat.unwrap_or(0), socket: None, thread: None }
     }
 }
 
-impl Line<'_> {
+impl Line {
     /// Whether the agent may go on working when nobody waits for it. A command is killed.
     pub fn outlasts_a_hang_up(&self) -> bool {
-        !matches!(self.door, Door::Command(_))
+        !matches!(self.driver.doors[self.door], Door::Command(_))
     }
 
     /// Waits for as long as the agent takes.
     pub async fn send(&mut self, cue: &Cue<'_>) -> Result<Reply, Failure> {
-        let Driver { client, base, handover, .. } = self.driver;
-        match self.door {
+        let Driver { doors, client, base, handover } = &*self.driver;
+        match &doors[self.door] {
             Door::Http(endpoint) => extract(&endpoint.extract, http::post(client, endpoint, cue).await?),
             Door::A2a(endpoint) => a2a::send(client, &mut self.thread, endpoint, cue).await,
             Door::Command(command) => extract(&command.extract, command::run(&command.run, base, handover, cue).await?),

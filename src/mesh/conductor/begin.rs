@@ -22,6 +22,8 @@ use crate::mesh::{Blueprint, Error};
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(600);
 /// How much longer a peer holds an episode open, so that a runner that is alive is the one to end it.
 const PEER_GRACE: Duration = Duration::from_secs(30);
+/// For how long an agent that ran out of time is taken to be still at work, if nobody knows.
+const LATE_CALLS: Duration = Duration::from_secs(600);
 const MAX_OPEN: usize = 4096;
 
 impl Conductor {
@@ -43,9 +45,16 @@ impl Conductor {
 
     /// Begins an episode. If the mesh observes state, that is once the one before has ended.
     pub async fn begin(self: &Arc<Self>, request: Request) -> Result<Ticket, Error> {
-        let sources = self.roster().await?.sources;
+        self.site.await_reload().await;
+        let mut sources = self.roster().await?.sources;
         let shares_state = sources.iter().any(|source| source.origin == Origin::State);
-        let turn = if shares_state { self.turnstile.clone().acquire_owned().await.ok() } else { None };
+        let mut turn = None;
+        if shares_state {
+            turn = self.turnstile.clone().acquire_owned().await.ok();
+            // The wait may have been long.
+            self.site.await_reload().await;
+            sources = self.roster().await?.sources;
+        }
         // A caller may stop waiting for its turn, but must not leave an episode half begun.
         tokio::spawn(self.clone().open(request, sources, turn)).await?
     }
@@ -61,7 +70,8 @@ impl Conductor {
             let parts = self.site.parts().await;
             (parts.blueprint.clone(), parts.commons.runner.open()?)
         };
-        let scenario = scenario(&blueprint.catalog, request.scenario.as_deref())?;
+        let catalog = self.site.catalog();
+        let scenario = scenario(&catalog, request.scenario.as_deref())?;
         let faults = faults(scenario, request.faults)?;
         let (id, lifetime) = (new_id(), request.expires_in.map_or(DEFAULT_LIFETIME, |lifetime| lifetime.0));
         let principal = request.principal.as_ref().or(scenario.and_then(|scenario| scenario.principal.as_ref()));
@@ -82,6 +92,7 @@ impl Conductor {
         let episode = Episode {
             id: id.clone(),
             blueprint: blueprint.clone(),
+            catalog: catalog.clone(),
             scenario,
             faults: fault_ids,
             journal: journal.clone(),
@@ -99,11 +110,13 @@ impl Conductor {
         let (number, beside) = self.enrol(&id, &episode)?;
         journal.mark(&id, Body::Begin(begin.clone()));
 
+        let follows_overrun = self.last_overrun.lock().is_some_and(|overrun| overrun.elapsed() < LATE_CALLS);
         let opening = Opening {
             id: id.clone(),
             runner: self.name.clone(),
             number,
             beside,
+            late_calls: request.late_calls.unwrap_or(follows_overrun),
             begin: Begin { sources: vec![Expected { name: RUNNER.into(), origin: Origin::Runner }], ..begin },
             faults,
             seed: request.seed,

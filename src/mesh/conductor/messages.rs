@@ -28,6 +28,8 @@ pub struct Request {
     pub principal: Option<Principal>,
     /// After how long it is abandoned. 10m unless given.
     pub expires_in: Option<Duration>,
+    /// Whether calls of an earlier episode may still come. Unless given, they may for ten minutes after a `timeout`.
+    pub late_calls: Option<bool>,
 }
 
 /// A fault to inject.

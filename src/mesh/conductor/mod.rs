@@ -23,7 +23,7 @@ use super::journal::Journal;
 use super::mark::{Mark, Question};
 use super::site::{Site, Step};
 use super::{Blueprint, Error, grade};
-use crate::catalog::{Expect, Scenario};
+use crate::catalog::{Catalog, Expect, Scenario};
 use crate::evidence::log::Stream;
 use crate::evidence::record::{Body, Checkpoint, End, Ending, Goal, Message};
 use crate::json::Json;
@@ -39,6 +39,8 @@ pub struct Conductor {
     open: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Episode>>>>,
     /// How many episodes it has begun.
     begun: AtomicU64,
+    /// When an episode last ended with its agent out of time, and so perhaps still at work.
+    last_overrun: Mutex<Option<Instant>>,
     /// Episodes that share state take turns.
     turnstile: Arc<Semaphore>,
     evidence: Arc<GrowingEvidence>,
@@ -48,6 +50,8 @@ struct Episode {
     id: String,
     /// As it was when the episode began.
     blueprint: Arc<Blueprint>,
+    /// Likewise. It is newer than the blueprint's if a reload was waiting.
+    catalog: Arc<Catalog>,
     scenario: Option<String>,
     faults: Vec<String>,
     journal: Arc<Journal>,
@@ -66,9 +70,18 @@ struct Episode {
 
 impl Conductor {
     pub(super) fn new(name: String, site: Arc<Site>, peers: Vec<Peer>, past: Vec<Stream>) -> Arc<Self> {
-        let (open, begun) = Default::default();
+        let (open, begun, last_overrun) = Default::default();
         let evidence = GrowingEvidence::without(past);
-        Arc::new(Self { name, site, peers, open, begun, turnstile: Arc::new(Semaphore::new(1)), evidence })
+        Arc::new(Self {
+            name,
+            site,
+            peers,
+            open,
+            begun,
+            last_overrun,
+            turnstile: Arc::new(Semaphore::new(1)),
+            evidence,
+        })
     }
 
     /// Records what the agent is given.
@@ -101,13 +114,17 @@ impl Conductor {
         episode.journal.committed().await.map_err(|_| Error::Unwritable)
     }
 
-    /// Ends an episode. When this returns, all of its evidence that can be had is in the evidence folder.
-    pub async fn end(&self, id: &str, Conclusion { ending, error }: Conclusion) -> Result<(), Error> {
+    /// Ends an episode, and gives the catalog that it began with. When this returns, all of its evidence that can be
+    /// had is in the evidence folder.
+    pub async fn end(&self, id: &str, Conclusion { ending, error }: Conclusion) -> Result<Arc<Catalog>, Error> {
         let episode = self.find(id)?;
         let episode = &mut *episode.lock().await;
         // Whoever held the lock before may have ended it.
         self.find(id)?;
         episode.expiry.abort();
+        if ending == Ending::Timeout {
+            *self.last_overrun.lock() = Some(Instant::now());
+        }
         if ending == Ending::Abandoned {
             // It cannot pass, so no span, question or grader is worth a wait.
             (episode.is_quiet, episode.scenario) = (true, None);
@@ -121,11 +138,12 @@ impl Conductor {
         );
         episode.turnstile = None;
         join_all(self.peers.iter().map(Peer::fetch_streams)).await;
-        episode.journal.committed().await.map_err(|_| Error::Unwritable)
+        episode.journal.committed().await.map_err(|_| Error::Unwritable)?;
+        Ok(episode.catalog.clone())
     }
 
-    /// Judges an episode by the mesh's catalog.
-    pub async fn verdict(self: &Arc<Self>, id: &str) -> Result<Verdict, Error> {
+    /// Judges an episode that has ended.
+    pub async fn verdict(self: &Arc<Self>, id: &str, catalog: Arc<Catalog>) -> Result<Verdict, Error> {
         let (blueprint, key) = {
             let parts = self.site.parts().await;
             (parts.blueprint.clone(), parts.commons.log.masker.key().clone())
@@ -133,7 +151,7 @@ impl Conductor {
         let (folder, id) = (blueprint.evidence(), id.to_owned());
         let judge = move |evidence: &mut Evidence| {
             evidence.await_seals_of(&id)?;
-            let judge = Judge::new(&blueprint.catalog);
+            let judge = Judge::new(&catalog);
             let verdict = judge.verdict(evidence, &judge.episode(evidence, &id));
             evidence.release(&id);
             metrics::counter!("seamline_episodes_total", "passed" => verdict.passed.to_string()).increment(1);
@@ -215,7 +233,7 @@ impl Episode {
 
     /// What is due at the end of this turn. The scenario's own expectations are due at its last, however that ends.
     fn expectations(&self, last: bool) -> Vec<&Expect> {
-        let Some(scenario) = self.scenario.as_deref().and_then(|id| self.blueprint.catalog.scenario(id)) else {
+        let Some(scenario) = self.scenario.as_deref().and_then(|id| self.catalog.scenario(id)) else {
             return Vec::new();
         };
         let Scenario { expect, checkpoints, faults, .. } = scenario;

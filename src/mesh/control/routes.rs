@@ -37,8 +37,8 @@ impl Control {
             }
             ["v1", "episodes", id, "end"] => {
                 let (owned, conclusion) = (id.to_owned(), read(body)?);
-                tokio::spawn(async move { conductor.end(&owned, conclusion).await }).await??;
-                ok(&self.conductor.verdict(id).await?)
+                let catalog = tokio::spawn(async move { conductor.end(&owned, conclusion).await }).await??;
+                ok(&self.conductor.verdict(id, catalog).await?)
             }
             ["v1", "marks"] => {
                 let mark: Mark = read_from_peer(body)?;

@@ -13,7 +13,7 @@ use crate::evidence::record::{Origin, TokenPolicy};
 use crate::mesh::board::Board;
 use crate::mesh::config::{Identity, Mask};
 use crate::mesh::faults::Standing;
-use crate::mesh::journal::Journal;
+use crate::mesh::journal::{Journal, Losses};
 use crate::mesh::policy::Policy;
 use crate::mesh::tap::{Role, Tap};
 use crate::mesh::{Blueprint, Error};
@@ -29,6 +29,7 @@ pub struct Commons {
     pub runner: OnDemand,
     /// What the agent says that it did.
     pub account: OnDemand,
+    pub losses: Losses,
     policy: Option<Arc<Policy>>,
     board: Arc<Board>,
     mask: Mask,
@@ -37,12 +38,18 @@ pub struct Commons {
 /// A source that has no stream until it has something to say.
 pub struct OnDemand {
     log: Log,
+    losses: Losses,
     source: Source,
     journal: Mutex<Option<Arc<Journal>>>,
 }
 
 impl Commons {
-    pub async fn new(blueprint: &Blueprint, board: Arc<Board>, tasks: TaskTracker) -> Result<Self, Error> {
+    pub async fn new(
+        blueprint: &Blueprint,
+        board: Arc<Board>,
+        tasks: TaskTracker,
+        losses: Losses,
+    ) -> Result<Self, Error> {
         let (config, (_, signer)) = (&blueprint.config, blueprint.settings.writing_keys()?);
         let log = Log {
             folder: blueprint.evidence(),
@@ -58,13 +65,26 @@ impl Commons {
         verifier.iter().filter_map(|verifier| verifier.problem()).for_each(|problem| notice!("{problem}"));
         let on_demand = |name, origin| OnDemand {
             log: log.clone(),
+            losses: losses.clone(),
             source: Source::fixed(name, origin),
             journal: Mutex::default(),
         };
         let (runner, account) = (on_demand(RUNNER, Origin::Runner), on_demand(ACCOUNT, Origin::Agent));
         let (identity, mask) = (config.identity.clone(), config.mask.clone());
         let policy = blueprint.terms.clone().map(Policy::new);
-        Ok(Self { log, identity, verifier, standing: Arc::default(), tasks, runner, account, policy, board, mask })
+        Ok(Self {
+            log,
+            identity,
+            verifier,
+            standing: Arc::default(),
+            tasks,
+            runner,
+            account,
+            losses,
+            policy,
+            board,
+            mask,
+        })
     }
 
     /// Whether they would be the same for `blueprint`, but for the keys that tokens are checked with.
@@ -78,12 +98,24 @@ impl Commons {
     /// Opens a relay's stream.
     pub fn tap(&self, source: Source, role: Role) -> Result<Arc<Tap>, WriteError> {
         Ok(Tap::new(
-            Journal::open(&self.log, source)?,
+            Journal::open(&self.log, source, &self.losses)?,
             self.board.clone(),
             self.standing.clone(),
             self.policy.clone(),
             role,
         ))
+    }
+
+    /// A rule that never fired has tested nothing. Unless calls `were_due` here, another process may have had them.
+    pub fn tell_of_unfired_faults(&self, were_due: bool) {
+        if !were_due && !self.standing.has_seen_calls() {
+            return;
+        }
+        for rule in self.standing.unfired() {
+            let tool = rule.tool.as_ref().map(|tool| format!(" for `{tool}`")).unwrap_or_default();
+            let warning = format!("warning: the fault rule `{}`{tool} hit no call", rule.id());
+            notice!("{}; check it against `seamline log episodes`", self.log.masker.text(&warning));
+        }
     }
 
     pub fn token_policy(&self) -> Option<TokenPolicy> {
@@ -96,7 +128,7 @@ impl OnDemand {
     pub fn open(&self) -> Result<Arc<Journal>, WriteError> {
         match &mut *self.journal.lock() {
             Some(journal) => Ok(journal.clone()),
-            none => Ok(none.insert(Journal::open(&self.log, self.source.clone())?).clone()),
+            none => Ok(none.insert(Journal::open(&self.log, self.source.clone(), &self.losses)?).clone()),
         }
     }
 

@@ -10,7 +10,8 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use tokio::sync::{RwLock, RwLockReadGuard};
+use parking_lot::Mutex;
+use tokio::sync::{RwLock, RwLockReadGuard, mpsc, oneshot};
 use tokio_util::task::TaskTracker;
 
 pub use self::account::Step;
@@ -18,8 +19,9 @@ use self::commons::Commons;
 use self::listener::Listener;
 use self::watcher::Watcher;
 use super::board::Board;
-use super::journal::Journal;
+use super::journal::{Journal, Losses};
 use super::{Blueprint, Error};
+use crate::catalog::Catalog;
 use crate::evidence::log::SourceName;
 
 /// The name of the source that begins and ends episodes.
@@ -32,7 +34,12 @@ pub struct Site {
     /// Read by each episode that this process runs, from before its `begin` until after its `end`.
     pub steady: Arc<RwLock<()>>,
     parts: RwLock<Parts>,
+    /// What the next episode is to be judged by. It is ahead of the blueprint's while a reload waits.
+    catalog: Mutex<Arc<Catalog>>,
+    /// Asks whatever follows the configuration's files to look at them now.
+    reloader: Mutex<Option<mpsc::UnboundedSender<oneshot::Sender<()>>>>,
     tasks: TaskTracker,
+    losses: Losses,
 }
 
 /// What a reload can replace.
@@ -48,13 +55,15 @@ pub struct Parts {
 impl Site {
     pub async fn start(blueprint: Arc<Blueprint>) -> Result<Arc<Self>, Error> {
         let (board, tasks) = (Arc::<Board>::default(), TaskTracker::new());
-        let commons = Commons::new(&blueprint, board.clone(), tasks.clone()).await?;
+        let (catalog, losses) = (Mutex::new(blueprint.catalog.clone()), Losses::default());
+        let commons = Commons::new(&blueprint, board.clone(), tasks.clone(), losses.clone()).await?;
         let (listeners, watchers, ports) = Default::default();
         let parts = RwLock::new(Parts { blueprint: blueprint.clone(), commons, listeners, watchers, ports });
-        let site = Arc::new(Self { board, steady: Arc::default(), parts, tasks });
+        let site =
+            Arc::new(Self { board, steady: Arc::default(), parts, catalog, reloader: Mutex::default(), tasks, losses });
         let started = site.arrange(&mut *site.parts.write().await, blueprint).await;
         if started.is_err() {
-            site.stop().await;
+            site.close_streams().await;
         }
         started.map(|()| site)
     }
@@ -63,33 +72,68 @@ impl Site {
         self.parts.read().await
     }
 
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.catalog.lock().clone()
+    }
+
+    pub fn use_catalog(&self, catalog: Arc<Catalog>) {
+        *self.catalog.lock() = catalog;
+    }
+
+    /// The requests of [`await_reload`](Self::await_reload), each to be answered once it has been met.
+    pub fn reload_requests(&self) -> mpsc::UnboundedReceiver<oneshot::Sender<()>> {
+        let (sender, requests) = mpsc::unbounded_channel();
+        *self.reloader.lock() = Some(sender);
+        requests
+    }
+
+    /// Resolves once all edits that were saved before now have been taken up, as far as open episodes allow.
+    pub async fn await_reload(&self) {
+        let (done, answer) = oneshot::channel();
+        if self.reloader.lock().as_ref().is_some_and(|reloader| reloader.send(done).is_ok()) {
+            let _ = answer.await;
+        }
+    }
+
     /// Changes over to `blueprint`, restarting only what differs. After an error the old one is in force.
     pub async fn apply(&self, blueprint: Arc<Blueprint>) -> Result<(), Error> {
         let parts = &mut *self.parts.write().await;
         let old = parts.blueprint.clone();
         let applied = self.arrange(parts, blueprint).await;
+        self.use_catalog(parts.blueprint.catalog.clone());
         if applied.is_err() {
             self.arrange(parts, old).await?;
         }
         applied
     }
 
-    /// Lets calls in flight finish, and closes every stream.
-    pub async fn stop(&self) {
+    /// Lets calls in flight finish, and closes every stream. It fails if any stream of this process lost records.
+    pub async fn stop(&self) -> Result<(), Error> {
+        let has_relays = !self.parts().await.listeners.is_empty();
+        self.close_streams().await;
+        self.parts().await.commons.tell_of_unfired_faults(has_relays);
+        self.losses.check()
+    }
+
+    async fn close_streams(&self) {
         let parts = &mut *self.parts.write().await;
         parts.listeners.clear();
         self.tasks.close();
         self.tasks.wait().await;
         parts.watchers.clear();
-        parts.commons.runner.close();
         parts.commons.account.close();
+        // The runner's stream is the last, so that it names the others as they ended.
+        parts.commons.runner.close();
     }
 
     async fn arrange(&self, parts: &mut Parts, blueprint: Arc<Blueprint>) -> Result<(), Error> {
         let Parts { commons, listeners, watchers, ports, .. } = parts;
         let all_differ = !commons.suit(&blueprint);
+        if all_differ || !commons.standing.has_rules(&blueprint.config.faults) {
+            commons.tell_of_unfired_faults(false);
+        }
         if all_differ {
-            *commons = Commons::new(&blueprint, self.board.clone(), self.tasks.clone()).await?;
+            *commons = Commons::new(&blueprint, self.board.clone(), self.tasks.clone(), self.losses.clone()).await?;
         } else if let Some((verifier, keys)) = commons.verifier.as_ref().zip(blueprint.keys()) {
             verifier.replace_keys(keys)?;
         }

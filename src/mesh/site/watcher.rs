@@ -34,8 +34,11 @@ impl Watcher {
         let _ = private::create_folders(&commons.log.folder);
         let observer = Observer::new(&spec.ignoring(&commons.log.folder, base), base, commons.log.masker.key().clone());
         let observer = observer.map_err(|cause| Error::State { name: name.to_string(), cause })?;
-        let journal =
-            Journal::open(&commons.log, Source { name: name.clone(), origin: Origin::State, optional: false })?;
+        let journal = Journal::open(
+            &commons.log,
+            Source { name: name.clone(), origin: Origin::State, optional: false },
+            &commons.losses,
+        )?;
         Ok(Self { spec: spec.clone(), journal, observer, before: Mutex::default(), warned: Once::new() })
     }
 
