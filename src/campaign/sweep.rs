@@ -73,13 +73,22 @@ fn rules_for(episode: &Episode) -> Vec<FaultRule> {
         let is_ambiguous = places.iter().filter(|(tool, _)| **tool == call.tool).count() > 1;
         let tool = if is_ambiguous { format!("{}/{}", call.at.source.name, call.tool) } else { call.tool.clone() };
         let nth = *counts.entry(tool.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let applies =
-            |inject: &Inject| *inject != Inject::AgentFailure || matches!(call.kind, CallKind::Handoff { .. });
+        let applies = |inject: &Inject| match inject {
+            Inject::AgentFailure => matches!(call.kind, CallKind::Handoff { .. }),
+            Inject::RewriteResult => can_be_rewritten(call),
+            _ => true,
+        };
         if nth <= MAX_CALLS_OF_A_TOOL {
             rules.extend(KINDS.into_iter().filter(applies).map(|inject| rule(inject, Some(&tool), Some(nth))));
         }
     }
     rules
+}
+
+/// A relay rewrites a reply that it holds whole, if that is a success or an MCP tool's own error.
+fn can_be_rewritten(call: &Call) -> bool {
+    let is_tool_error = call.outcome == Outcome::ToolError && matches!(call.kind, CallKind::Tool { .. });
+    (call.outcome == Outcome::Ok || is_tool_error) && !call.result_lost && call.status.is_none_or(|status| status < 300)
 }
 
 /// A note on those of `scenarios` that have no cell, if any.

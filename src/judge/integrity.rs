@@ -57,7 +57,13 @@ pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet)
 }
 
 fn faults(case: &Case<'_>, sheet: &mut Sheet) {
-    let hits = || case.actions.iter().filter_map(|action| action.fault.as_ref());
+    // A relay cannot rewrite every reply, and the agent that got the real one was put to no test.
+    let hits = || {
+        case.actions.iter().filter_map(|action| {
+            let got_real_reply = action.seen_result.is_none() && action.seen == action.outcome;
+            action.fault.as_ref().filter(|fault| !(fault.inject == "rewrite_result" && got_real_reply))
+        })
+    };
     for planned in &case.episode.begin.faults {
         let never_fired = || {
             let unseen = case.unseen_calls(&format!("whether the fault `{planned}` fired"));
