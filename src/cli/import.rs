@@ -22,7 +22,7 @@ use crate::settings::Settings;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seamline import transcripts.jsonl --error-pattern '^Error'")]
 pub(super) struct Args {
-    /// JSON Lines of {"id", "scenario", "messages"}, with OpenAI or Anthropic messages
+    /// JSON Lines of {"id", "scenario", "messages"}, with OpenAI, Anthropic, Gemini, Bedrock, Vercel or LangChain messages
     file: PathBuf,
     /// The evidence folder
     #[arg(long, value_name = "DIR", default_value = "evidence")]
