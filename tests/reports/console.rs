@@ -53,8 +53,10 @@ fn the_link_works_once_and_its_cookie_only_reads_runs() {
     assert_eq!(console.ask("GET /", &format!("Cookie: {cookie}0\r\n")).0, 403);
 
     let cookie = format!("Cookie: other=1; {cookie}\r\n");
-    assert!(console.ask("GET /", &cookie).1.contains(&run));
-    assert!(console.ask(&report, &cookie).1.contains("not itself evidence"));
+    let home = answer.split("location: ").nth(1).unwrap().lines().next().unwrap();
+    assert!(home.len() > 32 && rules.contains(&format!("Path={home}\r")), "no other server can ask for the cookie");
+    assert!(console.ask(&format!("GET {home}"), &cookie).1.contains(&format!("href=\"report?run={}", &run[..8])));
+    assert!(console.ask(&format!("GET {home}report?run={run}"), &cookie).1.contains("not itself evidence"));
     assert_eq!(console.ask("DELETE /", &cookie).0, 405);
     assert_eq!(console.ask(&format!("GET /report?run=runs/{run}"), &cookie).0, 404);
     assert_eq!(console.ask("GET /", &format!("{cookie}Host: rebound.example\r\n")).0, 421);

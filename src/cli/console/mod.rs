@@ -77,13 +77,11 @@ impl Handler for Console {
                 .unwrap_or_else(|_| text(StatusCode::INTERNAL_SERVER_ERROR, "the page could not be made")),
             (true, false) => text(StatusCode::METHOD_NOT_ALLOWED, "the console only reads"),
             (false, true)
-                if let Some(cookie) = parameter(&head.uri, "token").and_then(|token| self.pass.trade(&token)) =>
+                if let Some(headers) = parameter(&head.uri, "token").and_then(|token| self.pass.trade(&token)) =>
             {
                 // Sent on at once, so that the token does not stay in the address bar.
-                let mut answer = text(StatusCode::SEE_OTHER, "go to /");
-                answer
-                    .headers_mut()
-                    .extend([(header::SET_COOKIE, cookie), (header::LOCATION, HeaderValue::from_static("/"))]);
+                let mut answer = text(StatusCode::SEE_OTHER, "go to the first page");
+                answer.headers_mut().extend(headers);
                 answer
             }
             (false, _) => {
@@ -109,7 +107,7 @@ impl Console {
         let run = |id: String| runs.iter().find(|run| run.id() == id).context("there is no such run");
         let listed =
             |run: &Run| Listed { id: run.id().into(), started: run.manifest.started, results: run.results().ok() };
-        match (uri.path(), parameter(uri, "run")) {
+        match (self.pass.page(uri.path()), parameter(uri, "run")) {
             ("/", _) => Ok(index(&runs.iter().map(listed).collect::<Vec<_>>())),
             ("/report", Some(id)) => {
                 let baseline = parameter(uri, "baseline").map(run).transpose()?;

@@ -1,8 +1,8 @@
 //! Who may use the console. Other users of this machine can reach loopback too, and so can any web page.
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
-use http::header::COOKIE;
-use http::{HeaderMap, HeaderValue};
+use http::header::{COOKIE, LOCATION, SET_COOKIE};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use parking_lot::Mutex;
 
 use crate::evidence::keys::random;
@@ -12,19 +12,28 @@ pub(super) struct Pass {
     token: Mutex<Option<String>>,
     /// Its name and value. The name has the port, since a browser shares cookies among all ports of a host.
     cookie: String,
+    /// The secret folder that the pages are in. The cookie goes only there, so a server on another port never gets it.
+    home: String,
 }
 
 impl Pass {
     /// A new pass, and its token.
     pub fn new(port: u16) -> (Self, String) {
-        let [token, secret] = [(); 2].map(|()| hex::encode(random::<24>()));
-        (Self { token: Mutex::new(Some(token.clone())), cookie: format!("seamline-{port}={secret}") }, token)
+        let [token, secret, home] = [(); 3].map(|()| hex::encode(random::<24>()));
+        let (cookie, home) = (format!("seamline-{port}={secret}"), format!("/{home}"));
+        (Self { token: Mutex::new(Some(token.clone())), cookie, home }, token)
     }
 
-    /// The `Set-Cookie` header, the first time that the right token is offered.
-    pub fn trade(&self, offered: &str) -> Option<HeaderValue> {
+    /// The path of a page, without the secret folder.
+    pub fn page<'a>(&self, path: &'a str) -> &'a str {
+        path.strip_prefix(&self.home).unwrap_or(path)
+    }
+
+    /// The headers that set the cookie and lead to the first page, the first time that the right token is offered.
+    pub fn trade(&self, offered: &str) -> Option<[(HeaderName, HeaderValue); 2]> {
         self.token.lock().take_if(|token| is_same(token, offered))?;
-        HeaderValue::try_from(format!("{}; HttpOnly; SameSite=Strict; Path=/", self.cookie)).ok()
+        let cookie = format!("{}; HttpOnly; SameSite=Strict; Path={}/", self.cookie, self.home);
+        Some([(SET_COOKIE, cookie.try_into().ok()?), (LOCATION, format!("{}/", self.home).try_into().ok()?)])
     }
 
     pub fn admits(&self, headers: &HeaderMap) -> bool {

@@ -44,7 +44,7 @@ fn row(Listed { id, started, results }: &Listed) -> String {
             let summary = &results.judgement.summary;
             [
                 format!(r#"<span class="badge {tone}">{word}</span>"#),
-                format!(r#"<a href="/report?run={}">{name}</a>"#, utf8_percent_encode(id, NON_ALPHANUMERIC)),
+                format!(r#"<a href="report?run={}">{name}</a>"#, utf8_percent_encode(id, NON_ALPHANUMERIC)),
                 began,
                 format!("{} of {}", summary.passed, summary.episodes),
                 summary.pass_rate.to_string(),
