@@ -68,6 +68,9 @@ impl Args {
         let folder = location.open(settings)?;
         let mut evidence = Evidence::read(&folder, settings.mask_key()?, self.keys.clone())?;
         log::warn_of_unshipped(&location, &evidence);
+        if self.keys.is_empty() {
+            log::tell_of_other_signers(&evidence, settings.public_key()?);
+        }
         let judge = Judge::new(&catalog);
         if let Some(shard) = self.shard {
             let written = self.catalog.as_deref().map(|path| Document::open(path)?.read::<Json>()).transpose()?;

@@ -132,6 +132,15 @@ pub(super) fn warn_of_unshipped(location: &Location, evidence: &Evidence) {
     }
 }
 
+/// Anybody can sign a stream anew with a key of their own, and only the user knows whose keys to trust.
+pub(super) fn tell_of_other_signers(evidence: &Evidence, local: Option<PublicKey>) {
+    let mut foreign =
+        evidence.integrity().filter(|read| local.is_some() && read.signer.is_some() && read.signer != local);
+    if let Some(Integrity { stream, .. }) = foreign.next() {
+        say(format_args!("note: {stream} was signed with another key than yours; give --key to say whose you trust"));
+    }
+}
+
 fn verify(Folder { location, output }: &Folder, trusted: &[PublicKey], settings: &Settings) -> anyhow::Result<Exit> {
     let folder = location.open(settings)?;
     let read: Vec<_> = Stream::all_in(&folder)?.par_iter().map(|stream| stream.read(|_| {})).collect();

@@ -109,3 +109,9 @@ fn follow_judges_episodes_that_end_after_it_began() {
     kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
     assert_eq!((passed, verdicts.count(), child.wait().unwrap().code()), (vec![true, false, false], 0, Some(1)));
 }
+
+#[test]
+fn a_signer_other_than_the_local_one_is_pointed_out() {
+    let ran = Ran::of(Desk::with_example().seamline(&["judge", "evidence"]).env("SEAMLINE_SIGNING_KEY", "other"));
+    assert!(ran.err.contains("signed with another key"), "{ran:?}");
+}
