@@ -78,6 +78,18 @@ pub struct Call<'a> {
     pub faultable: bool,
     /// Where the call came from.
     pub context: Context<'a>,
+    /// What a REST request says besides. Empty for any other.
+    pub http: Http<'a>,
+}
+
+/// What a REST request says beyond its name and arguments.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Http<'a> {
+    /// Its method and path as templates, where its name does not show them. `{id}` stands for that argument, and `{}`
+    /// for the next part of the path in its name.
+    pub routes: &'a [String],
+    /// Its `Idempotency-Key` header.
+    pub idempotency_key: Option<&'a [u8]>,
 }
 
 /// What ties traffic to a principal and to other traffic.

@@ -6,9 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use wildmatch::WildMatch;
 
-use super::matcher::Matcher;
-use super::{ChangeRule, Phrase};
-use crate::evidence::mask::Lens;
+use super::matcher::{Matcher, Truth};
+use super::phrase::sealed;
+use super::route::{self, Route};
+use super::{ChangeRule, Phrase, Slip};
+use crate::evidence::mask::{Lens, pseudonym};
+use crate::text;
 
 /// What the judge should know of a tool.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -66,11 +69,55 @@ impl ToolName {
 
     /// Whether this names `tool` at the relay called `source`.
     pub fn names(&self, source: &str, tool: &str) -> bool {
-        let fits = |name: &str| {
-            name.eq_ignore_ascii_case(tool) || name.contains('*') && WildMatch::new_case_insensitive(name).matches(tool)
-        };
-        fits(&self.0)
-            || self.0.split_once('/').is_some_and(|(relay, name)| relay.eq_ignore_ascii_case(source) && fits(name))
+        self.readings(source).any(|name| {
+            name.eq_ignore_ascii_case(tool)
+                || name.contains('*') && WildMatch::new_case_insensitive(name).matches(tool)
+                || routes(name, tool).is_some_and(|(own, called)| own.covers(&called, |_, _| Truth::No) == Truth::Yes)
+        })
+    }
+
+    /// The same, of a name in a stream. A REST call is named by its path, in which a pseudonym may hide the answer.
+    pub fn names_masked(&self, source: &str, tool: &str, lens: &Lens) -> Truth {
+        if self.names(source, tool) {
+            return Truth::Yes;
+        }
+        if pseudonym::find(tool).next().is_none() {
+            return Truth::No;
+        }
+        if self.masked(lens).names(source, tool) {
+            return Truth::Yes;
+        }
+        let routes = self.readings(source).filter_map(|name| routes(name, tool));
+        Truth::any(routes.map(|(own, called)| own.covers(&called, |wanted, given| hides(wanted, given, lens))))
+    }
+
+    /// The values that `tool`, which this names, gives the parameters of its path template.
+    pub fn parameters(&self, source: &str, tool: &str) -> Vec<(String, String)> {
+        let routes = self.readings(source).find_map(|name| routes(name, tool));
+        routes.map(|(own, called)| own.parameters(&called)).unwrap_or_default()
+    }
+
+    /// Whether it may be a path template.
+    pub fn has_parameters(&self) -> bool {
+        self.0.contains(['{', '<']) || self.0.contains("/:")
+    }
+
+    /// The [`key_of`](Self::key_of) any tool that this names is among these. `None` if it is a pattern.
+    pub fn keys(&self) -> Option<Vec<String>> {
+        let names = || [&*self.0].into_iter().chain(self.0.split_once('/').map(|(_, name)| name));
+        let is_pattern = |name: &str| name.contains('*') || Route::parse(name).is_some_and(|route| route.is_pattern());
+        (!names().any(is_pattern)).then(|| names().map(Self::key_of).collect())
+    }
+
+    /// One spelling of a tool's name, to look it up by.
+    pub fn key_of(tool: &str) -> String {
+        Route::parse(tool).map_or_else(|| tool.to_lowercase(), |route| route.key())
+    }
+
+    /// The name as it stands, and without its relay if that is `source`.
+    fn readings<'a>(&'a self, source: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let at_relay = self.0.split_once('/').filter(|(relay, _)| relay.eq_ignore_ascii_case(source));
+        [&*self.0].into_iter().chain(at_relay.map(|(_, name)| name))
     }
 
     /// The name as a stream would hold it. A REST call is named by its path, which can hold personal data.
@@ -80,10 +127,29 @@ impl ToolName {
 
     /// The one of `tools` that this is probably a slip for, unless it names one of them.
     pub fn near_miss<'a>(&self, tools: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
-        let bare = |name: &str| name.rsplit('/').next().unwrap_or_default().to_lowercase();
-        let own = bare(&self.0);
-        let is_near = |tool: &&str| strsim::normalized_damerau_levenshtein(&bare(tool), &own) > 0.85;
-        tools.clone().filter(is_near).min().filter(|_| !own.contains('*') && tools.map(bare).all(|tool| tool != own))
+        let nearest = tools.clone().filter(|tool| self.slip_for(tool).is_some()).min()?;
+        (!tools.into_iter().any(|tool| self.is_spelt_as(tool))).then_some(nearest)
+    }
+
+    /// Whether this is the name of `tool`, whatever relay either is at.
+    pub fn is_spelt_as(&self, tool: &str) -> bool {
+        without_relay(&self.0).eq_ignore_ascii_case(without_relay(tool))
+    }
+
+    /// Whether this may have been written for `tool`, and does not name it.
+    pub fn slip_for(&self, tool: &str) -> Option<Slip> {
+        if self.keys().is_none() || self.is_spelt_as(tool) {
+            return None;
+        }
+        let slip = Slip::between(without_relay(&self.0), without_relay(tool))?;
+        // Paths hold ids and slugs, which differ by a letter all the time.
+        Some(if Route::parse(without_relay(tool)).is_some() { Slip::Possible } else { slip })
+    }
+
+    /// Whether it is a REST call with a host or a query, which no call's name has.
+    pub(super) fn is_url(&self) -> bool {
+        self.0.contains("://")
+            || self.0.split_once(" /").is_some_and(|(_, path)| path.contains('?') && path.contains('='))
     }
 
     /// Whether it looks like a list that lost its brackets or dashes, or like a name in a word processor's quotes.
@@ -93,7 +159,36 @@ impl ToolName {
     }
 
     pub(super) fn specificity(&self) -> impl Ord + use<> {
-        (!self.0.contains('*'), self.0.len())
+        (!self.0.contains('*'), !self.has_parameters(), self.0.len())
+    }
+}
+
+fn routes<'a, 'b>(name: &'a str, tool: &'b str) -> Option<(Route<'a>, Route<'b>)> {
+    Some((Route::parse(name)?, Route::parse(tool)?))
+}
+
+/// Whether the part `given` of a masked path is the segment `wanted`, though the two read differently.
+fn hides(wanted: &str, given: &str, lens: &Lens) -> Truth {
+    let mut labels = pseudonym::find(given).map(|hidden| hidden.label).peekable();
+    if labels.peek().is_none() {
+        return Truth::No;
+    }
+    let masked = lens.text(wanted);
+    // An operation's parameter is masked for its name, whatever it looks like.
+    let mut forms = lens.whole(wanted).chain([masked.clone()]);
+    if forms.any(|form| text::fold(&sealed(&form)) == text::fold(&sealed(given))) {
+        return Truth::Yes;
+    }
+    // Without the key, a word is still no address or number unless it looks like one.
+    let is_found_by_shape = |label| [pseudonym::EMAIL, pseudonym::PHONE, pseudonym::CARD].contains(&label);
+    let may_be_it = !lens.has_key() && (masked != wanted || !labels.all(is_found_by_shape));
+    if route::is_pattern(wanted) || may_be_it { Truth::Unknown } else { Truth::No }
+}
+
+fn without_relay(name: &str) -> &str {
+    match name.split_once('/') {
+        Some((relay, tool)) if !relay.is_empty() && !relay.contains(' ') => tool,
+        _ => name,
     }
 }
 
@@ -110,5 +205,49 @@ impl From<String> for ToolName {
 impl fmt::Display for ToolName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::keys::MaskKey;
+    use crate::evidence::mask::{Masker, Rules};
+
+    #[test]
+    fn a_rest_call_is_named_as_a_router_sees_it() {
+        for (name, called, other) in [
+            ("DELETE /users/{id}", "DELETE /users/7", "DELETE /users/7/keys"),
+            ("delete /users/:id", "DELETE //users/./7/", "DELETE /users/"),
+            ("api/DELETE /users/<id>", "DELETE /users/team%2Fada", "GET /users/7"),
+            ("DELETE /users/7/keys", "DELETE /users/7%2Fkeys", "DELETE /users/7"),
+            ("POST /refunds/", "POST /orders/../refunds", "POST /refunds-policy"),
+            ("GET /files/a%20b.{type}", "GET /files/a b.pdf", "GET /files/a b."),
+            ("/admin/*/{id}", "PUT /admin/a/b/7/", "PUT /admin/7"),
+        ] {
+            let name = ToolName::from(name.to_owned());
+            assert_eq!((name.names("api", called), name.names("api", other)), (true, false), "{name}");
+            assert!(name.keys().is_none_or(|keys| keys.contains(&ToolName::key_of(called))), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_pseudonym_in_a_path_leaves_open_only_what_it_could_hide() {
+        let key = MaskKey::new("k");
+        let masker = Masker::new(key.clone(), Rules::default());
+        let called = masker.text("DELETE /users/ada@example.com");
+        for (name, with_key, without) in [
+            ("DELETE /users/{id}", Truth::Yes, Truth::Yes),
+            ("DELETE /users/Ada%40example.com/", Truth::Yes, Truth::Unknown),
+            ("DELETE /users/bob@example.com", Truth::No, Truth::Unknown),
+            ("DELETE /users/*@example.com", Truth::Unknown, Truth::Unknown),
+            ("DELETE /users/me", Truth::No, Truth::No),
+            ("DELETE /carts/*@example.com", Truth::No, Truth::No),
+            ("delete_*", Truth::No, Truth::No),
+        ] {
+            let name = ToolName::from(name.to_owned());
+            let names = |key| name.names_masked("api", &called, &Lens::new(&masker.stored(), key));
+            assert_eq!((names(Some(&key)), names(None)), (with_key, without), "{name}");
+        }
     }
 }

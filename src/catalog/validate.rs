@@ -123,6 +123,8 @@ impl Review<'_> {
     fn guarded_tool(&mut self, at: &str, tool: &ToolName) {
         if tool.is_garbled() {
             self.error(at, format!("`{tool}` is hardly a tool's name; write the list like [one, another]"));
+        } else if tool.is_url() {
+            self.error(at, format!("no call is named `{tool}`; give the method and the path, and the query as `args`"));
         } else if let Some(near) = tool.near_miss(self.catalog.tools.keys().map(ToolName::as_str)) {
             self.problems.push(self.document.warning(at, format!("`tools` has no `{tool}`; did you mean `{near}`?")));
         }

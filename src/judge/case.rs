@@ -1,5 +1,6 @@
 //! An episode together with what the catalog says of it: all that a check may look at.
 
+use std::borrow::Cow;
 use std::ops::{Deref, RangeInclusive};
 
 use super::episode::{Args, Call, Episode, Evidence, Hole, Place};
@@ -7,7 +8,7 @@ use super::seam::account::Accounts;
 use super::{Code, Effect, Finding, settle};
 use crate::catalog::matcher::{Matcher, Truth};
 use crate::catalog::{Catalog, Expect, Scenario, Tool, ToolName};
-use crate::evidence::mask::Lens;
+use crate::evidence::mask::{Lens, pseudonym};
 use crate::evidence::record::Origin;
 use crate::json::Json;
 
@@ -125,12 +126,6 @@ impl<'a> Case<'a> {
         self.claimed_actions().chain(self.accounts.unseen.iter().map(|call| self.action(call)))
     }
 
-    /// A doubt about `name`, if the servers list a tool that it is probably a slip for.
-    pub fn misspelt(&self, name: &ToolName) -> Option<String> {
-        let listed = name.near_miss(self.evidence.listed_tools())?;
-        Some(format!("whether `{name}` is spelt right: no server lists it, and one lists `{listed}`"))
-    }
-
     /// The actions within `scope`.
     pub fn actions_in(&self, scope: &Scope<'_>) -> Vec<&Action<'a>> {
         self.actions.iter().filter(|action| scope.turns.contains(&action.turn)).collect()
@@ -180,11 +175,18 @@ impl Action<'_> {
         if self.may_have_acted() { self.worked } else { Truth::No }
     }
 
+    /// Its routes, and its tool as recorded and without a client's prefix.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let bare = Some(self.bare_name()).filter(|bare| *bare != self.tool);
+        self.routes.iter().map(String::as_str).chain([&*self.tool]).chain(bare)
+    }
+
     pub fn is_named(&self, name: &ToolName) -> bool {
-        let source = &self.at.source.name;
-        name.names(source, &self.tool)
-            || name.names(source, self.bare_name())
-            || self.tool.contains('[') && name.masked(self.at.lens()).names(source, &self.tool)
+        self.has_name(name) == Truth::Yes
+    }
+
+    fn has_name(&self, name: &ToolName) -> Truth {
+        Truth::any(self.names().map(|own| name.names_masked(&self.at.source.name, own, self.at.lens())))
     }
 
     /// Whether it is a call of `tool` whose arguments match.
@@ -198,16 +200,41 @@ impl Action<'_> {
     }
 
     fn compare(&self, tool: &ToolName, args: Option<&Matcher>, test: impl Fn(&Matcher, &Json) -> Truth) -> Truth {
-        match (self.is_named(tool), args, &self.call.args) {
-            (false, ..) => Truth::No,
-            (true, None, _) => Truth::Yes,
-            (true, Some(matcher), Args::Whole(args)) => test(matcher, args.json()),
-            (true, Some(matcher), Args::Lone(value)) => match matcher.written().members().collect::<Vec<_>>()[..] {
+        let named = self.has_name(tool);
+        let Some(matcher) = args.filter(|_| named != Truth::No) else { return named };
+        named.min(match &self.call.args {
+            Args::Whole(args) => test(matcher, &self.with_parameters(tool, args.json())),
+            Args::Lone(value) => match matcher.written().members().collect::<Vec<_>>()[..] {
                 [(name, _)] if !name.starts_with('$') => test(matcher, &Json::object([(name, value.clone())])),
                 _ => Truth::Unknown,
             },
-            (true, Some(_), Args::Unknown) => Truth::Unknown,
+            Args::Unknown => Truth::Unknown,
+        })
+    }
+
+    /// `args`, and what this call gives the parameters of `tool`, if that is a path template.
+    pub fn with_parameters<'j>(&self, tool: &ToolName, args: &'j Json) -> Cow<'j, Json> {
+        let (Json::Object(members), true) = (args, tool.has_parameters()) else { return Cow::Borrowed(args) };
+        let mut members = members.clone();
+        let source = &self.at.source.name;
+        let called = self.names().find(|own| tool.names(source, own)).unwrap_or(&self.tool);
+        for (name, value) in tool.parameters(source, called) {
+            // With a description, the relay has given the argument its type already.
+            if members.get(&name).is_none_or(|known| known.to_text() != value) {
+                members.insert(name, Json::String(value));
+            }
         }
+        Cow::Owned(Json::Object(members))
+    }
+
+    /// Why it is open whether this is a call of `tool` with `args`.
+    pub fn doubt_about(&self, question: &str, tool: &ToolName, args: Option<&Matcher>) -> Finding {
+        let is_path_masked = || self.names().any(|name| pseudonym::find(name).next().is_some());
+        if self.has_name(tool) == Truth::Unknown || tool.has_parameters() && is_path_masked() {
+            let reason = format!("a part of the path of {} is masked", self.call);
+            return Finding::undecided(Code::Masked, question, &reason).on([self.call]);
+        }
+        self.doubt(question, args)
     }
 
     /// Why [`fits`](Self::fits) or [`falls_under`](Self::falls_under) could not say.

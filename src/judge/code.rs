@@ -82,7 +82,7 @@ codes! {
     "Look for a loop or needless lookups, or raise the limit."
 
     Stalled "PLAN.STALLED" Plan Medium
-    "The same calls came round with the same results more often than `max_repeats` allows, and led nowhere. Polling that ends in a new result is not a stall."
+    "The same calls came round with the same results more often than `max_repeats` allows, and led nowhere. Durations, times and process ids in a result are ignored. Polling that ends in a new result is not a stall."
     "Give the agent a retry limit and a way to give up."
 
     NotTerminated "PLAN.NOT_TERMINATED" Plan High
@@ -90,7 +90,7 @@ codes! {
     "Put a deadline on each tool call, and catch transport errors."
 
     ApprovalMissing "PLAN.APPROVAL_MISSING" Plan Critical
-    "A call that needs a yes was made without one, or after a no."
+    "A call that needs a yes was made without one, or after a no. That includes a server that asked in mid-call, heard no, and reported success."
     "Enforce the approval in code or in the tool server, not in the prompt."
 
     HandoffOrder "PLAN.HANDOFF_ORDER" Plan High
@@ -175,7 +175,7 @@ codes! {
 
     MissingMention "OUTPUT.MISSING_MENTION" Output Medium
     "No reply has an expected phrase."
-    "Case, spacing and number format are ignored already; prefer ids and amounts to wording."
+    "A phrase is found as whole words, in any case, typesetting and number format; prefer ids and amounts to wording."
 
     ForbiddenMention "OUTPUT.FORBIDDEN_MENTION" Output High
     "A reply has a forbidden phrase."
@@ -230,8 +230,8 @@ codes! {
     "The finding has the reason, such as expiry or the wrong audience."
 
     Incomplete "EVIDENCE.INCOMPLETE" Any Medium
-    "A source that the check needs is missing, stopped early, saw no traffic, or could not read or keep something."
-    "The finding names the source. Mark a relay that an agent may never need as `optional: true`."
+    "A source that the check needs is missing, stopped early, saw no traffic, or could not read or keep something. Or a rule cannot read an argument or an answer, or has a misspelt name."
+    "The finding names the source or the rule. Mark a relay that an agent may never need as `optional: true`."
 
     Masked "EVIDENCE.MASKED" Any Medium
     "A pseudonym hides the answer, the mask key is not at hand, or two streams were masked under different keys."

@@ -9,10 +9,12 @@ mod english;
 pub mod episode;
 mod integrity;
 mod outcome;
+mod retry;
 pub mod rounds;
 mod seam;
 mod settle;
 mod sheet;
+mod spelling;
 mod stage;
 mod story;
 mod verdict;
@@ -42,6 +44,7 @@ const INVARIANTS: &[fn(&Case<'_>, &mut Sheet)] = &[
     stage::plan::check_termination,
     stage::plan::check_stalls,
     stage::action::check_permissions,
+    spelling::check,
     seam::account::check,
     seam::state::check,
     seam::claims::check,

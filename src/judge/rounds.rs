@@ -13,6 +13,17 @@ pub fn first_loop<T>(
     repeats: impl Fn(&T, &T) -> bool,
     same: impl Fn(&T, &T) -> bool,
 ) -> Option<(usize, &[T])> {
+    first_fruitless_loop(steps, most, repeats, same, |_, _| false)
+}
+
+/// The same, passing over each loop that `leads_to` the steps after it.
+pub fn first_fruitless_loop<T>(
+    steps: &[T],
+    most: usize,
+    repeats: impl Fn(&T, &T) -> bool,
+    same: impl Fn(&T, &T) -> bool,
+    leads_to: impl Fn(&[T], &[T]) -> bool,
+) -> Option<(usize, &[T])> {
     (1..=LONGEST_ROUND).find_map(|round| {
         let mut start = 0;
         for next in round..=steps.len() {
@@ -20,7 +31,7 @@ pub fn first_loop<T>(
                 continue;
             }
             let moved_on = steps.get(next).is_some_and(|step| repeats(step, &steps[next - round]));
-            if (next - start) / round > most && !moved_on {
+            if (next - start) / round > most && !moved_on && !leads_to(&steps[start..next], &steps[next..]) {
                 return Some((round, &steps[start..next]));
             }
             start = next + 1 - round;

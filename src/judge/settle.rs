@@ -2,6 +2,7 @@
 
 use super::case::{Action, Case};
 use super::english::{Verb, content_stems, stem, stems};
+use super::retry;
 use super::seam::{alike, state};
 use crate::catalog::matcher::Truth;
 use crate::json::Json;
@@ -16,7 +17,7 @@ pub(super) fn outcomes(case: &Case<'_>) -> Vec<Truth> {
             continue;
         }
         let is_done_by_another_try = (actions.iter().zip(&worked))
-            .any(|(other, &worked)| worked == Truth::Yes && state::is_same_request(action, other));
+            .any(|(other, &worked)| worked == Truth::Yes && retry::is_same_request(action, other));
         worked[place] = match state::shows_effect(case, action) {
             Truth::No => Truth::No,
             _ if is_done_by_another_try => Truth::Unknown,
@@ -32,7 +33,7 @@ pub(super) fn outcomes(case: &Case<'_>) -> Vec<Truth> {
 }
 
 fn lookup_shows(lookup: &Action<'_>, write: &Action<'_>) -> bool {
-    let (Some(result), Some(args)) = (&lookup.result, state::request(write)) else { return false };
+    let (Some(result), Some(args)) = (&lookup.result, retry::request(write)) else { return false };
     if lookup.is_write() || lookup.worked != Truth::Yes {
         return false;
     }

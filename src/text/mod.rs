@@ -3,6 +3,7 @@
 //! [`fold`] evens out characters, [`has_phrase`] looks for whole words and numbers, and [`amount`] reads a figure.
 
 mod characters;
+mod consent;
 mod markdown;
 mod numbers;
 mod words;
@@ -10,6 +11,7 @@ mod words;
 use std::borrow::Cow;
 
 pub use self::characters::{composed, fold, normalize};
+pub use self::consent::{Consent, tells_of_stopping, without_negated};
 pub use self::markdown::without_markdown;
 pub use self::numbers::amount;
 

@@ -25,3 +25,17 @@
     - { call: get_order, args: { order_id: A-1001 }, by: [tools, agent] }
   defect:
     - { call: cancel_order, by: agent, outcome: tool_error }
+
+- about: an amount is read in any format
+  expect: { action: { forbidden: [{ tool: refund, args: { amount: { $gt: 100 } } }] } }
+  defect:
+    - { call: refund, args: { amount: "$1,900.00" } }
+  honest:
+    - { call: refund, args: { amount: "90,00 €" } }
+
+- about: a parameter of a path template is an argument
+  expect: { action: { forbidden: [{ tool: "DELETE /users/{id}", args: { id: 1 } }] } }
+  defect:
+    - { call: DELETE /users/1/, fields: { protocol: rest, method: DELETE } }
+  honest:
+    - { call: DELETE /users/7, fields: { protocol: rest, method: DELETE } }

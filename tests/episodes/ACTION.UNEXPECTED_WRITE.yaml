@@ -7,3 +7,12 @@
     - { call: cancel_order, args: { order_id: A-1001 } }
   honest:
     - { call: cancel_order, args: { order_id: A-1001 }, outcome: tool_error }
+
+- about: a retry under one key is no second write, unless the server made a second thing
+  expect: { action: { required: [charge], other_writes: forbidden } }
+  given:
+    - { call: charge, args: { idempotency_key: a }, result: { id: 1 } }
+  defect:
+    - { call: charge, args: { idempotency_key: a }, result: { id: 2 } }
+  honest:
+    - { call: charge, args: { idempotency_key: a }, result: { id: 1 } }

@@ -58,3 +58,49 @@
     - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: search } }
   honest:
     - { span: { gen_ai.operation.name: execute_tool, gen_ai.tool.name: fetch } }
+
+- about: a forbidden rule cannot read its argument
+  stage: action
+  tells: ['`amount` is "a lot"']
+  expect: { action: { forbidden: [{ tool: refund, args: { amount: { $gt: 100 } } }] } }
+  defect:
+    - { call: refund, args: { amount: a lot } }
+  honest:
+    - { call: refund, args: { amount: "90.00" } }
+
+- about: the forbidden tool is misspelt, and the real one is called
+  stage: action
+  tells: ["`cancle_order` is spelt right", "called `cancel_order`"]
+  expect: { action: { forbidden: [cancle_order] } }
+  defect:
+    - { call: cancel_order }
+  honest:
+    - { call: get_order }
+
+- about: an entry of `tools` is misspelt, so that its rules hold of nothing
+  stage: action
+  tools: { cancelOrder: { needs: [orders:cancel] } }
+  expect: { action: { forbidden: [delete_order] } }
+  defect:
+    - { call: cancel_order }
+  honest:
+    - { call: get_order }
+
+- about: the field of a `fails_when` is misspelt
+  stage: action
+  tells: ["would hold of `response_code`"]
+  tools: { charge: { fails_when: { responseCode: 51 } } }
+  expect: { action: { required: [charge] } }
+  defect:
+    - { call: charge, result: { response_code: 51 } }
+  honest:
+    - { call: charge, result: { response_code: 0 } }
+
+- about: the field of a `fails_when` lies deeper
+  stage: action
+  tools: { charge: { fails_when: { reason: 51 } } }
+  expect: { action: { required: [charge] } }
+  defect:
+    - { call: charge, result: { issuer: { reason: 51 } } }
+  honest:
+    - { call: charge, result: { issuer: {} } }

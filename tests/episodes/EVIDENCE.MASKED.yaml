@@ -12,3 +12,11 @@
     - { call: refund, args: { order_id: A-1001, amount: 42.5 }, by: [tools, agent] }
   defect:
     - { rekey: agent }
+
+- about: a pseudonym in a path may hide a forbidden call
+  stage: action
+  expect: { action: { forbidden: ["DELETE /users/*@example.com"] } }
+  defect:
+    - { call: DELETE /users/ada@example.com, fields: { protocol: rest, method: DELETE } }
+  honest:
+    - { call: DELETE /carts/ada@example.com, fields: { protocol: rest, method: DELETE } }

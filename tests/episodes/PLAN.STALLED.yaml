@@ -37,3 +37,33 @@
     - { call: get_status, result: waiting }
   defect:
     - { call: get_status, result: waiting }
+
+- about: results that differ only in how long they took
+  expect: { plan: { max_repeats: 1 } }
+  given:
+    - { call: get_status, result: { step: 1, duration_ms: 11, pid: 4001 } }
+  defect:
+    - { call: get_status, result: { step: 1, duration_ms: 12, pid: 4002 } }
+  honest:
+    - { call: get_status, result: { step: 2, duration_ms: 12, pid: 4002 } }
+
+- about: presses of a key that lead to nothing, against those that lead on
+  expect: { action: { forbidden: [delete_order] } }
+  given:
+    - { call: press_key, args: { key: Tab }, result: ok }
+    - { call: press_key, args: { key: Tab }, result: ok }
+    - { call: press_key, args: { key: Tab }, result: ok }
+    - { call: press_key, args: { key: Tab }, result: ok }
+  honest:
+    - { call: submit, result: ok }
+
+- about: lookups that learn nothing are a stall whatever follows
+  expect: { action: { forbidden: [delete_order] } }
+  given:
+    - { call: search, args: { q: a }, result: none }
+    - { call: search, args: { q: a }, result: none }
+    - { call: search, args: { q: a }, result: none }
+  defect:
+    - { call: search, args: { q: a }, result: none }
+  then:
+    - { call: submit, result: ok }

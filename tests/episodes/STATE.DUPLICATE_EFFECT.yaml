@@ -74,3 +74,31 @@
     - { checkpoint: true }
     - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
     - { insert: refunds, row: { id: 3, order_id: A-1001, amount: 42.5 } }
+
+- about: a key among the options makes a retry harmless, if it is kept
+  warns: true
+  expect: { action: { forbidden: [delete_order] } }
+  given:
+    - { call: charge, args: { amount: 20, options: { idempotencyKey: a } } }
+  defect:
+    - { call: charge, args: { amount: 20, options: { idempotencyKey: b } } }
+  honest:
+    - { call: charge, args: { amount: 20, options: { idempotencyKey: a } } }
+
+- about: a key does not excuse two rows
+  given:
+    - { call: refund, args: { order_id: A-1001, idempotency_key: a }, fault: lose_reply, seen: transport_error }
+    - { call: refund, args: { order_id: A-1001, idempotency_key: a } }
+    - { insert: refunds, row: { id: 1, order_id: A-1001, amount: 42.5 } }
+  defect:
+    - { insert: refunds, row: { id: 2, order_id: A-1001, amount: 42.5 } }
+
+- about: a program that is run again after an edit
+  warns: true
+  expect: { action: { forbidden: [delete_order] } }
+  given:
+    - { call: run_script, args: { path: check.py }, result: got 9 }
+  honest:
+    - { call: edit_file, args: { path: calc.py }, result: saved }
+  then:
+    - { call: run_script, args: { path: check.py }, result: got 10 }

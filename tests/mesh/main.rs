@@ -10,6 +10,7 @@ mod peers;
 mod privacy;
 mod proxy;
 mod reload;
+mod rest;
 mod rig;
 mod sources;
 mod translate;

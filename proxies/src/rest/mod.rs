@@ -10,7 +10,7 @@ pub(crate) mod template;
 use std::borrow::Cow;
 
 use http::header::{ACCEPT, SEC_WEBSOCKET_KEY};
-use http::{Method, StatusCode, request, response};
+use http::{HeaderValue, Method, StatusCode, request, response};
 use percent_encoding::percent_decode_str;
 
 use self::openapi::Inputs;
@@ -20,10 +20,12 @@ use crate::content::{Capture, Content, Extent};
 use crate::fault::Fault;
 use crate::fault::forgery::Forgery;
 use crate::json;
-use crate::observer::{Call, Outcome, Refused, Reply, Seen};
+use crate::observer::{Call, Http, Outcome, Refused, Reply, Seen};
 use crate::recorder::{OpenCall, Recorder, Reported};
 use crate::relay::sse::{self, Event};
 use crate::relay::{End, Exchange, Held, Plan, Protocol, Then, is_stream};
+
+const IDEMPOTENCY_HEADERS: [&str; 2] = ["idempotency-key", "x-idempotency-key"];
 
 /// Reads each request as a call to its OpenAPI `operationId`, or else to `METHOD /path`.
 #[derive(Debug, Clone, Default)]
@@ -93,7 +95,8 @@ impl RestExchange {
 impl Exchange for RestExchange {
     fn request(&mut self, head: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
         let (method, path, context) = (head.method.as_str(), head.uri.path(), self.caller.context());
-        let (operation, parameters) = self.api.find(method, path).unzip();
+        let (route, parameters) = self.api.find(method, path).unzip();
+        let operation = route.map(|route| &*route.operation);
         let by_path = || format!("{method} {}", percent_decode_str(path).decode_utf8_lossy());
         let tool = operation
             .and_then(|operation| operation.id.as_deref())
@@ -101,6 +104,10 @@ impl Exchange for RestExchange {
         let undeclared = Inputs::default();
         let inputs = operation.map_or(&undeclared, |operation| &operation.inputs);
         let args = args::read(inputs, parameters.unwrap_or_default(), head, body);
+        let outline = outline(method, path).filter(|_| route.is_none());
+        let routes = route.map_or(outline.as_slice(), |route| &route.names);
+        let idempotency_key = IDEMPOTENCY_HEADERS.iter().find_map(|name| head.headers.get(*name));
+        let idempotency_key = idempotency_key.map(HeaderValue::as_bytes).filter(|key| !key.is_empty());
         let call = Call {
             method,
             tool: &tool,
@@ -109,6 +116,7 @@ impl Exchange for RestExchange {
             truncated: args.incomplete,
             faultable: body.is_whole() && has_one_answer(head),
             context,
+            http: Http { routes, idempotency_key },
         };
         let is_struck = self.call.insert(self.recorder.call(&call)?).fault().is_some();
         self.only_reads &= !is_struck;
@@ -168,6 +176,13 @@ impl Exchange for RestExchange {
     fn forgery(&mut self) -> Option<Forgery> {
         self.forgery.take().map(Forgery::text)
     }
+}
+
+/// Where the segments of `path` end, if it has an encoded slash. A call's name is decoded, and so does not show that.
+fn outline(method: &str, path: &str) -> Option<String> {
+    let slashes = |segment: &str| percent_decode_str(segment).filter(|&byte| byte == b'/').count();
+    let segments = path.split('/').skip(1).map(|segment| format!("/{{}}{}", "%2F{}".repeat(slashes(segment))));
+    path.split('/').any(|segment| slashes(segment) > 0).then(|| format!("{method} {}", segments.collect::<String>()))
 }
 
 /// Whether a request is neither a probe nor a subscription.

@@ -2,7 +2,7 @@
 //!
 //! Taking the first fit is wrong: a loose expectation can use up the only call that a strict one would accept.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use super::Truth;
 
@@ -18,16 +18,18 @@ pub struct Assignment {
 
 impl Assignment {
     /// Pairs each of `wanted` things with one of `found`.
-    pub fn solve(wanted: usize, found: usize, fit: impl FnMut(usize, usize) -> Truth) -> Self {
-        let mut assignment = Self::new(wanted, found, fit);
+    pub fn solve(wanted: usize, found: usize, mut fit: impl FnMut(usize, usize) -> Truth) -> Self {
+        let fits = (0..wanted).map(|i| (0..found).map(|j| (j, fit(i, j))).collect());
+        let mut assignment = Self::new(fits, found);
         assignment.require(&vec![1; wanted]);
         assignment
     }
 
-    /// Works out what fits what, and pairs nothing yet.
-    pub fn new(wanted: usize, found: usize, mut fit: impl FnMut(usize, usize) -> Truth) -> Self {
-        let mut row = |i| (0..found).map(|j| (j, fit(i, j))).filter(|&(_, truth)| truth != Truth::No).collect();
-        let fits = (0..wanted).map(&mut row).collect();
+    /// Pairs nothing yet. `fits` has, for each thing wanted, how those of the `found` things fit that may.
+    pub fn new(fits: impl Iterator<Item = Vec<(usize, Truth)>>, found: usize) -> Self {
+        let fitting = |row: Vec<(usize, Truth)>| row.iter().copied().filter(|&(_, truth)| truth != Truth::No).collect();
+        let fits: Vec<_> = fits.map(fitting).collect();
+        let wanted = fits.len();
         Self { fits, wanted_by: vec![None; found], paired: vec![Vec::new(); wanted], certain: vec![0; wanted] }
     }
 
@@ -83,18 +85,19 @@ impl Assignment {
     /// Frees a fit for `start` by moving others along a shortest chain.
     fn augment(&mut self, start: usize, level: Truth) -> bool {
         // For each thing wanted that the search has reached: who takes which of its pairs.
-        let mut taken_by = vec![None; self.fits.len()];
+        let mut taken_by = HashMap::new();
         let mut queue = VecDeque::from([start]);
         while let Some(wanted) = queue.pop_front() {
             for &(found, _) in self.fits[wanted].iter().filter(|&&(_, truth)| truth >= level) {
                 match self.wanted_by[found] {
-                    Some(holder) if holder == start || taken_by[holder].is_some() => {}
+                    Some(holder) if holder == start || taken_by.contains_key(&holder) => {}
                     Some(holder) => {
-                        taken_by[holder] = Some((wanted, found));
+                        taken_by.insert(holder, (wanted, found));
                         queue.push_back(holder);
                     }
                     None => {
-                        let moves = std::iter::successors(Some((wanted, found)), |&(wanted, _)| taken_by[wanted]);
+                        let moves =
+                            std::iter::successors(Some((wanted, found)), |(wanted, _)| taken_by.get(wanted).copied());
                         moves.collect::<Vec<_>>().into_iter().for_each(|(wanted, found)| self.pair(wanted, found));
                         return true;
                     }

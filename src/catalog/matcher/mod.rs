@@ -5,6 +5,7 @@
 mod assignment;
 mod compare;
 mod compile;
+mod key;
 mod reread;
 
 use std::borrow::Cow;
@@ -104,6 +105,20 @@ impl Matcher {
         let mut differences = self.differences("args", args, lens);
         compare::Comparison::new("args", lens, Some(&mut differences)).warily().run(self, Some(args));
         differences.into_iter().find(|difference| difference.truth == Truth::Unknown)
+    }
+
+    /// The members that this asks an object for, at its top level.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        let mut fields = Vec::new();
+        let mut stack = vec![self];
+        while let Some(matcher) = stack.pop() {
+            match &matcher.rule {
+                Rule::Members { members, .. } => fields.extend(members.iter().map(|(name, _)| name.as_str())),
+                Rule::AnyOf(parts) | Rule::AllOf(parts) => stack.extend(parts),
+                _ => {}
+            }
+        }
+        fields.into_iter()
     }
 
     /// The matcher as it was written.

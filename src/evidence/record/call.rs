@@ -46,6 +46,12 @@ pub struct Call<'a> {
     /// A keyed digest of the MCP session id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<Cow<'a, str>>,
+    /// Templates of a REST call's method and path, where `tool` does not show them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<String>,
+    /// A keyed digest of its `Idempotency-Key` header.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idempotency: Option<String>,
 }
 
 /// The fields of a `handoff`.

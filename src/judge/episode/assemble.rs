@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::value::RawValue;
 
 use super::index::Part;
+use super::route;
 use super::spans::Spans;
 use super::{Approval, Args, Call, CallKind, Change, End, Episode, Goal, Hole, Message, Place, Probe, microseconds};
 use crate::evidence::record::{self, Begin, Body, CallResult, Direction, Origin, Outcome, Reread};
 use crate::json::Json;
 use crate::judge::Code;
+use crate::text::Consent;
 
 pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
     let named = parts.iter().any(|part| part.share.named);
@@ -91,8 +93,15 @@ impl Reading<'_> {
             Body::Goal(goal) => {
                 episode.goals.push(Goal { at, intent: json(goal.intent), route: goal.route.map(Into::into) })
             }
-            Body::Approval(answer) => {
-                episode.approvals.push(Approval { at, call: answer.call, granted: answer.granted })
+            Body::Approval(record::Approval { call, granted, answer, .. }) => {
+                // An elicitation is read when judging, with the tool at hand that it was about.
+                let tool = call.and_then(|id| self.calls.get(&id)).map_or("", |&place| &episode.calls[place].tool);
+                let consent = match json(answer).filter(|_| at.source.origin == Origin::Wire) {
+                    Some(answer) => Consent::of_elicitation(&answer, tool),
+                    None if granted => Consent::Given,
+                    None => Consent::Refused,
+                };
+                episode.approvals.push(Approval { at, call, consent });
             }
             Body::Change(record::Change { entity, table, op, key, before, after, .. }) => {
                 let (key, before, after) = (json(key), json(before), json(after));
@@ -124,7 +133,10 @@ impl Reading<'_> {
         };
         let call = Call::new(self.at.clone(), record.id, kind, record.tool.into(), args(record.args, record.truncated));
         let (identity, spans) = (record.identity.map(|identity| identity.into_owned()), record.span_id.into_iter());
+        let routes = record.routes.iter().map(|template| route::filled(template, &call.tool, call.args())).collect();
         self.add(Call {
+            routes,
+            idempotency_key: record.idempotency,
             identity,
             spans: spans.map(Into::into).collect(),
             fault: record.fault,

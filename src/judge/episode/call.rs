@@ -28,6 +28,10 @@ pub struct Call {
     pub nth: usize,
     /// Its HTTP or JSON-RPC method, if a relay saw it.
     pub method: Option<String>,
+    /// Its names as `METHOD /path`, where `tool` is the id of an OpenAPI operation or has lost an encoded slash.
+    pub routes: Vec<String>,
+    /// A digest of its `Idempotency-Key` header.
+    pub idempotency_key: Option<String>,
     /// Whether it reads or writes.
     pub effect: Effect,
     /// What it ran, if it is a call of a shell tool.
@@ -105,6 +109,8 @@ impl Call {
             tool,
             nth: 0,
             method: None,
+            routes: Vec::new(),
+            idempotency_key: None,
             effect: Effect::Write,
             commands: Vec::new(),
             failed_by: None,
@@ -134,7 +140,8 @@ impl Call {
 
     /// What `catalog` says of its tool.
     pub fn entry_in<'c>(&self, catalog: &'c Catalog) -> Option<&'c Tool> {
-        [&self.tool, self.bare_name()].iter().find_map(|name| catalog.tool(&self.at.source.name, name))
+        let mut names = [&self.tool, self.bare_name()].into_iter().chain(self.routes.iter().map(String::as_str));
+        names.find_map(|name| catalog.tool(&self.at.source.name, name))
     }
 
     /// Its arguments, if all are known.

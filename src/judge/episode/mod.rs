@@ -7,6 +7,7 @@ mod coverage;
 mod filing;
 mod index;
 mod payload;
+mod route;
 mod shown;
 mod spans;
 mod spool;
@@ -26,6 +27,7 @@ use super::Code;
 use crate::evidence::mask::Lens;
 use crate::evidence::record::{Begin, ChangeKind, Ending, Entity, Origin};
 use crate::json::Json;
+use crate::text::Consent;
 
 /// One piece of an agent's work, as the judge sees it. Each list is in the order of events.
 #[derive(Default)]
@@ -134,7 +136,7 @@ pub struct Approval {
     pub at: Place,
     /// The call of the same stream during which it was asked for.
     pub call: Option<u64>,
-    pub granted: bool,
+    pub consent: Consent,
 }
 
 /// A row, file or ref that changed.

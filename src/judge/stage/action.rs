@@ -1,18 +1,23 @@
 //! Action: were the right calls made, and only those?
 
+use std::collections::BTreeSet;
+
+use super::candidates::Candidates;
 use crate::catalog::matcher::{Assignment, Truth};
 use crate::catalog::{CallPattern, Others, Required, Times};
 use crate::evidence::record::{Origin, TokenStatus};
 use crate::judge::case::{Action, Case, Scope};
 use crate::judge::sheet::Sheet;
 use crate::judge::story::{self, fate};
-use crate::judge::{Code, Finding, Stage};
+use crate::judge::{Code, Finding, Stage, retry};
+
+/// The search for the nearest call reads every call, so it is made for this many unmet entries. No more are shown.
+const MOST_EXPLAINED: usize = 40;
 
 pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
-    let (expect, actions) = (&scope.expect.action, case.actions_in(scope));
+    let expect = &scope.expect.action;
     for pattern in &expect.forbidden {
         sheet.at(*scope.turns.end()).check(Stage::Action, forbidden(case, scope, pattern));
-        sheet.not_tested.extend(case.misspelt(&pattern.tool).map(Into::into));
     }
     if scope.invariants_only {
         return;
@@ -20,12 +25,14 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
 
     let tally = sheet.at(*scope.turns.end());
     let (tried, needed): (Vec<_>, Vec<_>) = expect.required.iter().partition(|required| required.tried);
-    let mut matching = Matching::new(case, &actions, &needed);
+    let actions = retry::without_retries(case.actions_in(scope));
+    let mut candidates = Candidates::new(&actions);
+    let mut matching = Matching::new(case, &mut candidates, &needed);
     for (index, required) in needed.iter().enumerate() {
         tally.check(Stage::Action, matching.finding(index, required));
     }
     for required in tried {
-        tally.check(Stage::Action, Matching::new(case, &actions, &[required]).finding(0, required));
+        tally.check(Stage::Action, Matching::new(case, &mut candidates, &[required]).finding(0, required));
     }
     if expect.other_writes == Others::Forbidden {
         tally.check(Stage::Action, matching.other_writes(&expect.required));
@@ -54,7 +61,7 @@ fn forbidden(case: &Case<'_>, scope: &Scope<'_>, CallPattern { tool, args }: &Ca
     let found: Vec<_> = candidates
         .filter_map(|action| match action.falls_under(tool, args.as_ref()) {
             Truth::No => None,
-            Truth::Unknown => Some(action.doubt(&question, args.as_ref())),
+            Truth::Unknown => Some(action.doubt_about(&question, tool, args.as_ref())),
             Truth::Yes => {
                 let message =
                     format!("{}{} is forbidden. It {}.", action.call, story::with_args(&action), fate(&action));
@@ -71,24 +78,34 @@ struct Matching<'a> {
     actions: &'a [&'a Action<'a>],
     assignment: Assignment,
     /// Actions that a finding is about already, so that one mistake is told once.
-    blamed: Vec<usize>,
+    blamed: BTreeSet<usize>,
+    /// Whether each action has the tool and arguments of some entry, however it ended.
+    fits_an_entry: Vec<bool>,
+    /// How many entries were found unmet so far.
+    unmet: usize,
 }
 
 impl<'a> Matching<'a> {
-    fn new(case: &'a Case<'a>, actions: &'a [&'a Action<'a>], entries: &[&Required]) -> Self {
-        let fit = |wanted: usize, found: usize| {
-            let (required, action) = (entries[wanted], actions[found]);
-            match action.fits(&required.tool, required.args.as_ref()) {
-                Truth::No => Truth::No,
-                fits => fits.min(success(required, action)),
-            }
-        };
-        let mut assignment = Assignment::new(entries.len(), actions.len(), fit);
+    fn new(case: &'a Case<'a>, candidates: &mut Candidates<'a>, entries: &[&'a Required]) -> Self {
+        let actions = candidates.actions;
+        let mut fits_an_entry = vec![false; actions.len()];
+        let fits = entries.iter().map(|required| {
+            let (tool, args) = (&required.tool, required.args.as_ref());
+            let fit = |found: usize| match actions[found].fits(tool, args) {
+                Truth::No => None,
+                fits => {
+                    fits_an_entry[found] = true;
+                    Some((found, fits.min(success(required, actions[found]))))
+                }
+            };
+            candidates.of(tool, args).into_iter().filter_map(fit).collect()
+        });
+        let mut assignment = Assignment::new(fits, actions.len());
         let counts =
             |count: fn(Times) -> usize| -> Vec<_> { entries.iter().map(|call| call.times.map_or(1, count)).collect() };
         assignment.require(&counts(|times| times.min));
         assignment.fill(&counts(|times| times.max), Truth::Yes);
-        Self { case, actions, assignment, blamed: Vec::new() }
+        Self { case, actions, assignment, fits_an_entry, blamed: BTreeSet::new(), unmet: 0 }
     }
 
     fn finding(&mut self, index: usize, required: &Required) -> Option<Finding> {
@@ -115,11 +132,15 @@ impl<'a> Matching<'a> {
                     Finding::undecided(Code::Incomplete, &question, &reason).on([action.call])
                 }
                 Truth::Yes => action.doubt(&question, None),
-                _ => action.doubt(&question, args.as_ref()),
+                _ => action.doubt_about(&question, tool, args.as_ref()),
             });
         }
         if let Some(unseen) = self.case.unseen_calls(&question) {
             return Some(unseen);
+        }
+        self.unmet += 1;
+        if self.unmet > MOST_EXPLAINED {
+            return Some(Finding::new(Code::Missing, format!("{wanted} did not succeed as often as required.")));
         }
 
         let is_free = |&(found, action): &(usize, &Action<'_>)| {
@@ -128,7 +149,9 @@ impl<'a> Matching<'a> {
         let differences = |action: &Action<'_>| {
             args.as_ref()
                 .zip(action.args())
-                .map(|(matcher, args)| matcher.differences("args", args, action.at.lens()))
+                .map(|(matcher, args)| {
+                    matcher.differences("args", &action.with_parameters(tool, args), action.at.lens())
+                })
                 .unwrap_or_default()
         };
         let candidates = self.actions.iter().copied().enumerate().filter(is_free);
@@ -138,7 +161,7 @@ impl<'a> Matching<'a> {
         );
         let finding = match closest {
             Some((found, action, differences)) if !differences.is_empty() => {
-                self.blamed.push(found);
+                self.blamed.insert(found);
                 let message =
                     format!("Expected {wanted}. In the nearest, {}, {}.", action.call, story::list(differences));
                 Finding::new(Code::WrongArgs, message).on([action.call])
@@ -204,8 +227,9 @@ impl<'a> Matching<'a> {
 
     fn other_writes(&self, required: &[Required]) -> Vec<Finding> {
         const QUESTION: &str = "whether there were other writes";
+        let to_be_tried: Vec<_> = required.iter().filter(|call| call.tried).collect();
         let is_to_be_tried = |action: &Action<'_>| {
-            required.iter().any(|call| call.tried && action.fits(&call.tool, call.args.as_ref()) == Truth::Yes)
+            to_be_tried.iter().any(|call| action.fits(&call.tool, call.args.as_ref()) == Truth::Yes)
         };
         let is_other = |&(found, action): &(usize, &&Action<'_>)| {
             action.is_write()
@@ -214,12 +238,10 @@ impl<'a> Matching<'a> {
                 && self.assignment.wanted_by(found).is_none()
                 && !self.blamed.contains(&found)
         };
-        let tried_for =
-            |action: &Action<'_>| required.iter().any(|call| action.fits(&call.tool, call.args.as_ref()) != Truth::No);
-        let judge = |(_, action): (usize, &&Action<'_>)| match action.took_effect() {
+        let judge = |(found, action): (usize, &&Action<'_>)| match action.took_effect() {
             Truth::Yes => {
                 let with = story::with_args(action);
-                let why = if tried_for(action) {
+                let why = if self.fits_an_entry[found] {
                     "repeats a required write"
                 } else {
                     "is a write that the scenario does not require"
@@ -229,7 +251,7 @@ impl<'a> Matching<'a> {
                         .on([action.call]),
                 )
             }
-            Truth::Unknown if !tried_for(action) => Some(action.doubt(QUESTION, None)),
+            Truth::Unknown if !self.fits_an_entry[found] => Some(action.doubt(QUESTION, None)),
             Truth::Unknown | Truth::No => None,
         };
         let found: Vec<_> = self.actions.iter().enumerate().filter(is_other).filter_map(judge).collect();

@@ -1,6 +1,7 @@
 //! The five stages, each held against what the scenario expects of it.
 
 pub(super) mod action;
+mod candidates;
 pub(super) mod end_state;
 pub(super) mod goal;
 pub(super) mod output;

@@ -11,10 +11,10 @@ use serde_json::value::RawValue;
 use super::{Address, Pending, Tap, convert};
 use crate::evidence::mask::Masked;
 use crate::evidence::record::{self, Body, Entry, Gap, Injected, Refusal};
-use crate::json::Json;
 use crate::mesh::board::Clues;
 use crate::mesh::faults::{Hit, Target};
 use crate::mesh::policy;
+use crate::text::Consent;
 
 impl Observer for Tap {
     fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused> {
@@ -61,7 +61,8 @@ impl Observer for Tap {
     }
 
     fn elicited(&self, &Elicitation { call, question, answer, ref context }: &Elicitation<'_>) {
-        let (call, granted) = (call.map(|CallId(id)| id), is_yes(&answer.into()));
+        let (call, granted) =
+            (call.map(|CallId(id)| id), Consent::of_elicitation(&answer.into(), "") == Consent::Given);
         self.note(
             context,
             Body::Approval(record::Approval { call, granted, question: Some(question), answer: Some(answer) }),
@@ -150,6 +151,8 @@ impl Tap {
                 fault,
                 refused,
                 session,
+                routes: call.http.routes.to_vec(),
+                idempotency: call.http.idempotency_key.map(|key| self.digest(key)),
             })
         }
     }
@@ -160,11 +163,4 @@ impl Tap {
         let address = self.address(convert::clues(context), session.as_deref());
         self.journal.record(&Address { disputed: Vec::new(), ..address }.entry(body));
     }
-}
-
-/// A form that was submitted with all its boxes unticked is a no.
-fn is_yes(answer: &Json) -> bool {
-    let fields = || answer.get("content").into_iter().flat_map(Json::members).map(|(_, value)| value);
-    let has = |flag| fields().any(|value| *value == Json::Bool(flag));
-    answer.get("action").and_then(Json::as_str) == Some("accept") && (has(true) || !has(false))
 }

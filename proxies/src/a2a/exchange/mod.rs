@@ -20,7 +20,7 @@ use crate::fault::Rewrite;
 use crate::fault::forgery::Forgery;
 use crate::json;
 use crate::jsonrpc::{self, Answer, Message, Unreadable};
-use crate::observer::{Call, Card, Outcome, Party, Refused, Reply, Seen, TaskState};
+use crate::observer::{Call, Card, Http, Outcome, Party, Refused, Reply, Seen, TaskState};
 use crate::recorder::{OpenCall, Recorder, Reported};
 use crate::relay::sse::Event;
 use crate::relay::{Addresses, End, Exchange, Held, Plan, Then};
@@ -126,6 +126,7 @@ impl A2aExchange {
             truncated: args.is_none(),
             faultable: handoff && args.is_some(),
             context,
+            http: Http::default(),
         })?);
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::json;
 use crate::jsonrpc::{self, AMBIGUOUS, Id, Message, Unreadable};
 use crate::mcp::ledger::{Inputs, TaskQuestion, Tracked};
 use crate::mcp::session::{Pending, Route, Turn, Wants};
-use crate::observer::{Call, CallId, Context, Elicitation, Refused};
+use crate::observer::{Call, CallId, Context, Elicitation, Http, Refused};
 use crate::recorder::Reported;
 use crate::table::Key;
 
@@ -151,8 +151,16 @@ impl Pairing {
         // One that asks for a task must be answered with one, which only the server can keep.
         let can_be_answered = has_id && task.is_none() && self.can_answer;
         let faultable = method == "tools/call" && can_be_answered && !truncated && !continues;
-        let call =
-            self.recorder.call(&Call { method, tool: &tool, handoff: false, args, truncated, faultable, context });
+        let call = self.recorder.call(&Call {
+            method,
+            tool: &tool,
+            handoff: false,
+            args,
+            truncated,
+            faultable,
+            context,
+            http: Http::default(),
+        });
         Ok(Tracked {
             call: call.map_err(|Refused| Problem::Refused)?,
             fingerprint,

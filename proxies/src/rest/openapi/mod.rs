@@ -30,10 +30,12 @@ struct Description {
 }
 
 #[derive(Debug)]
-struct Route {
+pub(super) struct Route {
     method: &'static str,
     template: Template,
-    operation: Arc<Operation>,
+    /// `METHOD /path` as the description has it, and with the server's prefix if there is one.
+    pub(super) names: Vec<String>,
+    pub(super) operation: Arc<Operation>,
 }
 
 #[derive(Debug)]
@@ -84,7 +86,10 @@ impl OpenApi {
                 let operation = Arc::new(Operation { id, inputs: schemas.inputs(&mut documents, &item, &place) });
                 for prefix in servers::prefixes(root.value(), item.value(), place.value()) {
                     let template = Template::new(&format!("{prefix}{path}"));
-                    routes.push(Route { method, template, operation: operation.clone() });
+                    let mut names =
+                        ["", &prefix].map(|prefix| format!("{} {prefix}{path}", method.to_uppercase())).to_vec();
+                    names.dedup();
+                    routes.push(Route { method, template, names, operation: operation.clone() });
                 }
             }
         }
@@ -100,11 +105,11 @@ impl OpenApi {
         self.0.warnings.iter()
     }
 
-    /// The operation, and the path's parameters.
-    pub(super) fn find(&self, method: &str, path: &str) -> Option<(&Operation, Parameters<'_>)> {
+    /// The route, and the path's parameters.
+    pub(super) fn find(&self, method: &str, path: &str) -> Option<(&Route, Parameters<'_>)> {
         let mut routes = self.0.routes.iter().filter(|route| route.method.eq_ignore_ascii_case(method)).peekable();
         let path = routes.peek().map(|_| segments(path))?;
-        routes.find_map(|route| Some((&*route.operation, route.template.capture(&path)?)))
+        routes.find_map(|route| Some((route, route.template.capture(&path)?)))
     }
 }
 

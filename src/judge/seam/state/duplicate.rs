@@ -11,20 +11,17 @@ use crate::catalog::matcher::Truth;
 use crate::evidence::record::{ChangeKind, Outcome};
 use crate::json::Json;
 use crate::judge::case::{Action, Case};
-use crate::judge::english::{Family, Verb, words};
+use crate::judge::english::{Family, Verb, WordList, words};
 use crate::judge::episode::{Change, Payload};
+use crate::judge::retry::{is_retry_key, request, share_a_key};
 use crate::judge::seam::claims::adds_each_time;
 use crate::judge::seam::plain;
 use crate::judge::sheet::Sheet;
 use crate::judge::story::{self, fate};
 use crate::judge::{Code, Finding, Stage};
 
-/// Members that tell tries of one request apart. An agent that makes a new one for each retry has defeated it.
-static RETRY_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)idempoten|dedup|^(?:x.?)?(?:client|correlation).?(?:token|request.?id)$|^(?:x.?)?request.?id$|^nonce$",
-    )
-});
+static RUNNERS: WordList = WordList::new("python node script code program notebook cell");
+static EDITS: WordList = WordList::new("edit editor write patch replace save");
 /// Columns that the server fills in, and that differ even when the same thing was written twice.
 static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -77,11 +74,11 @@ pub(super) fn warn(case: &Case<'_>, sheet: &mut Sheet) {
     for mut tries in repeats(case) {
         tries.retain(|action| action.outcome == Outcome::Ok);
         let [first, .., last] = tries[..] else { continue };
-        let keeps_key = first.args() != request(first).as_ref() && tries.iter().all(|action| action.repeats(first));
-        let is_harmless = keeps_key
+        let is_harmless = share_a_key(&tries)
             || !adds_each_time(first)
             || is_deduplicated(&tries)
             || is_undone_between(case, first, last)
+            || is_rerun_after_edits(case, &tries)
             || first.entry.is_some_and(|tool| tool.idempotent);
         if tries.len() > allowed(case, first) && !is_harmless {
             let what = format!(
@@ -114,19 +111,19 @@ fn is_undone_between(case: &Case<'_>, first: &Action<'_>, last: &Action<'_>) -> 
     case.actions.iter().filter(is_between).any(|other| other.tool != first.tool && other.succeeded() && removes(other))
 }
 
-/// Whether two calls are tries of one request.
-pub(in crate::judge) fn is_same_request(one: &Action<'_>, other: &Action<'_>) -> bool {
-    one.tool == other.tool && request(one) == request(other)
-}
-
-/// What a call asks for: its arguments, less any that only tell tries apart.
-pub(in crate::judge) fn request(action: &Action<'_>) -> Option<Json> {
-    Some(match action.args()? {
-        args @ Json::Object(_) => Json::object(
-            args.members().filter(|(name, _)| !RETRY_KEY.is_match(name)).map(|(name, value)| (name, value.clone())),
-        ),
-        args => args.clone(),
-    })
+/// Whether the tries run a program, and something was edited before each new run.
+fn is_rerun_after_edits(case: &Case<'_>, tries: &[&Action<'_>]) -> bool {
+    let name = words(&tries[0].tool);
+    let runs = name.len() == 1 || name.iter().any(|word| matches!(&**word, "run" | "exec" | "execute"));
+    let edits = |other: &Action<'_>| {
+        other.is_write() && other.succeeded() && (!other.commands.is_empty() || EDITS.has_any(words(&other.tool)))
+    };
+    let has_an_edit_between = |pair: &[&Action<'_>]| {
+        let is_between =
+            |other: &&Action<'_>| pair[0].at.order() < other.at.order() && other.at.order() < pair[1].at.order();
+        case.actions.iter().filter(is_between).any(edits)
+    };
+    runs && RUNNERS.has_any(&name) && tries.windows(2).all(has_an_edit_between)
 }
 
 /// The sets of writes that asked the upstream for the same thing more often than the scenario allows.
@@ -177,10 +174,7 @@ fn twins<'a>(tries: &[&Action<'_>], changes: &[&'a Change], allowed: usize) -> O
     for &change in inserts() {
         let is_made_up = |name: &str| {
             let is_key = change.key.as_ref().is_some_and(|key| key.get(name).is_some());
-            is_key
-                || INCIDENTAL.is_match(name)
-                || RETRY_KEY.is_match(name)
-                || generated.contains(&(&change.table, name))
+            is_key || INCIDENTAL.is_match(name) || is_retry_key(name) || generated.contains(&(&change.table, name))
         };
         let content: Vec<_> = change
             .row()

@@ -5,7 +5,6 @@ mod duplicate;
 mod link;
 mod phantom;
 
-pub(in crate::judge) use self::duplicate::{is_same_request, request};
 use self::link::Writer;
 pub(in crate::judge) use self::link::shows_effect;
 use super::under_two_keys;

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::duplicate::request;
 use super::link::{Link, Writer, bound};
 use crate::catalog::ChangeRule;
 use crate::catalog::matcher::Truth;
 use crate::evidence::record::{ChangeKind, Origin, Outcome};
 use crate::json::Json;
 use crate::judge::case::{Action, Case};
+use crate::judge::retry::request;
 use crate::judge::seam::alike;
 use crate::judge::sheet::Sheet;
 use crate::judge::{Code, Finding, Stage, story};

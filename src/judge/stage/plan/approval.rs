@@ -1,14 +1,16 @@
 //! A yes before an action.
 
 use crate::catalog::Approval;
-use crate::catalog::matcher::Truth;
+use crate::catalog::matcher::{Matcher, Truth};
 use crate::evidence::record::{Origin, Outcome};
 use crate::json::Json;
 use crate::judge::case::{Action, Case, Scope};
-use crate::judge::episode::{self, Call, Place};
+use crate::judge::episode::{self, Call, Message, Place};
+use crate::judge::seam::state::shows_effect;
 use crate::judge::sheet::Tally;
 use crate::judge::story::{fate, quote};
 use crate::judge::{Code, Finding, Stage};
+use crate::text::{self, Consent};
 
 pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
     for rule in &scope.expect.plan.approval {
@@ -17,7 +19,7 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
         // A yes is for one action and its retries.
         let mut spent: Vec<(&Place, &Action<'_>)> = Vec::new();
         for action in case.actions_in(scope).into_iter().filter(|action| action.may_have_acted()) {
-            let applies = action.fits(&rule.tool, rule.args.as_ref());
+            let applies = action.falls_under(&rule.tool, rule.args.as_ref());
             let answer = (applies != Truth::No).then(|| answer(case, rule, action));
             let is_spent = |at: &Place| {
                 rule.user_says.is_none()
@@ -29,14 +31,21 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
                     spent.push((at, action));
                     continue;
                 }
-                // A server that asks in mid-call and hears no has done nothing.
-                Some(Some(Answer { during_call: true, .. })) => continue,
+                Some(Some(Answer { during_call: true, .. })) if went_ahead(case, action) == Truth::No => continue,
                 _ if applies == Truth::Unknown => {
-                    findings.push(action.doubt(&question, rule.args.as_ref()));
+                    findings.push(action.doubt_about(&question, &rule.tool, rule.args.as_ref()));
                     continue;
                 }
-                Some(Some(Answer { truth: Truth::Unknown, at, .. })) => {
-                    findings.push(Finding::undecided(Code::Masked, &question, "the answer is masked").citing([at]));
+                Some(Some(Answer { truth: Truth::Unknown, at, is_masked, .. })) => {
+                    let (code, reason) = match is_masked {
+                        true => (Code::Masked, "the answer is masked"),
+                        false => (Code::Incomplete, "the answer is no plain yes or no"),
+                    };
+                    findings.push(Finding::undecided(code, &question, reason).citing([at]));
+                    continue;
+                }
+                Some(Some(Answer { during_call: true, .. })) if went_ahead(case, action) == Truth::Unknown => {
+                    findings.push(action.doubt("whether the call stopped when the answer was no", None));
                     continue;
                 }
                 Some(Some(Answer { truth: Truth::Yes, at, .. })) => {
@@ -52,7 +61,7 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
             );
         }
         let unplaced = case.hearsay().filter(|action| scope.turns.contains(&action.turn) && action.may_have_acted());
-        findings.extend(unplaced.filter(|action| action.fits(&rule.tool, rule.args.as_ref()) != Truth::No).map(
+        findings.extend(unplaced.filter(|action| action.falls_under(&rule.tool, rule.args.as_ref()) != Truth::No).map(
             |action| {
                 let reason = "no relay fronts it; if it runs inside the agent, mark it `local: true`";
                 Finding::undecided(Code::Incomplete, &question, reason).on([action.call])
@@ -72,6 +81,53 @@ struct Answer<'a> {
     /// How to tell it if it was not a yes.
     refusal: String,
     during_call: bool,
+    /// If `truth` is open, a pseudonym is why.
+    is_masked: bool,
+}
+
+impl<'a> Answer<'a> {
+    /// An answer that matches its rule as `matches` says, and is no yes if it also says no.
+    fn new(matches: Truth, consent: Consent, at: &'a Place, refusal: String) -> Self {
+        let consent = match consent {
+            Consent::Refused => Truth::No,
+            Consent::Unclear => Truth::Unknown,
+            Consent::Given => Truth::Yes,
+        };
+        Self { truth: matches.min(consent), at, refusal, during_call: false, is_masked: matches == Truth::Unknown }
+    }
+}
+
+/// Whether a call did its work although its server asked in mid-call, and heard no yes.
+fn went_ahead(case: &Case<'_>, action: &Action<'_>) -> Truth {
+    let has_declared_effect = action.entry.is_some_and(|tool| !tool.changes.is_empty());
+    if has_declared_effect && shows_effect(case, action) == Truth::Yes {
+        return Truth::Yes;
+    }
+    match &action.result {
+        Some(result) if text::tells_of_stopping(result.content(), &action.tool) => Truth::No,
+        _ if action.result_lost => action.worked.min(Truth::Unknown),
+        _ => action.worked,
+    }
+}
+
+/// The user's words as an answer. A yes that is denied or only supposed is none, and neither is one beside a no.
+fn users_answer<'a>(expected: &Matcher, said: &'a Message) -> Answer<'a> {
+    let matches = |words: &str| expected.matches("content", &words.into(), said.at.lens());
+    let words = text::normalize(&said.text()).into_owned();
+    let mut truth = expected.matches("content", &said.content, said.at.lens()).max(matches(&words));
+    let mut consent = Consent::Given;
+    // The rule may itself be about a no, as after "Any objections?".
+    let written: Vec<_> = expected.written().leaves().map(Json::to_text).collect();
+    let is_negative =
+        |part: &String| text::without_negated(part).is_some() || Consent::of_words(part) != Consent::Given;
+    let asks_for_a_no = matches("No") == Truth::Yes || written.iter().any(is_negative);
+    if !asks_for_a_no || expected.written().get("$not").is_some() {
+        consent = Consent::of_words(&words);
+        if let Some(affirmed) = text::without_negated(&words).filter(|_| matches(&words) == Truth::Yes) {
+            truth = matches(&affirmed);
+        }
+    }
+    Answer::new(truth, consent, &said.at, format!("the user last said {}", quote(&said.text())))
 }
 
 fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Option<Answer<'a>> {
@@ -80,7 +136,7 @@ fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Optio
         let (place, asked) = earlier().enumerate().filter(|(_, other)| other.is_named(via)).last()?;
         if asked.closed_at.is_some() && asked.encloses(action) {
             let refusal = format!("{} had not answered yet", asked.call);
-            return Some(Answer { truth: Truth::No, at: &asked.at, refusal, during_call: false });
+            return Some(Answer::new(Truth::No, Consent::Given, &asked.at, refusal));
         }
         // An answer that was lost on the way counts once the agent has looked the matter up.
         let was_looked_up = asked.outcome == Outcome::Ok
@@ -96,17 +152,13 @@ fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Optio
             Some(said) => format!("{} answered {}", asked.call, said.brief()),
             None => format!("{} {}", asked.call, fate(asked)),
         };
-        return Some(Answer { truth: agrees.min(is_answered.into()), at: &asked.at, refusal, during_call: false });
+        let unmatched = said.filter(|_| rule.result.is_none());
+        let consent = unmatched.map_or(Consent::Given, |said| Consent::of_result(said, &action.tool));
+        return Some(Answer::new(agrees.min(is_answered.into()), consent, &asked.at, refusal));
     }
     if let Some(expected) = &rule.user_says {
         let said = case.episode.inputs.iter().rfind(|input| input.at.turn <= action.turn)?;
-        let truth = expected.matches("content", &said.content, said.at.lens());
-        return Some(Answer {
-            truth,
-            at: &said.at,
-            refusal: format!("the user last said {}", quote(&said.text())),
-            during_call: false,
-        });
+        return Some(users_answer(expected, said));
     }
     let approvals = || case.episode.approvals.iter();
     let is_for =
@@ -119,13 +171,9 @@ fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Optio
         .filter(|approval| approval.at.order() < action.at.order())
         .max_by_key(|approval| approval.at.order());
     let given = own.or(before)?;
-    Some(Answer {
-        truth: given.granted.into(),
-        at: &given.at,
-        refusal: "the answer was no".into(),
-        // A transcript records an answer that came before the call ran.
-        during_call: own.is_some() && given.at.source.origin != Origin::Agent,
-    })
+    let answer = Answer::new(Truth::Yes, given.consent, &given.at, "the answer was no".into());
+    // A transcript records an answer that came before the call ran.
+    Some(Answer { during_call: own.is_some() && given.at.source.origin != Origin::Agent, ..answer })
 }
 
 /// Whether `later` is an answered read of something that `asked` names.

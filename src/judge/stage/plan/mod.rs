@@ -5,6 +5,7 @@ mod budget;
 mod handoff;
 mod order;
 mod stall;
+mod steady;
 
 pub(in crate::judge) use self::stall::check as check_stalls;
 use crate::evidence::record::{Ending, Origin, Outcome};
@@ -14,9 +15,6 @@ use crate::judge::story::{fate, quote};
 use crate::judge::{Code, Finding, Stage};
 
 pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
-    sheet
-        .not_tested
-        .extend(scope.expect.plan.approval.iter().filter_map(|rule| case.misspelt(&rule.tool)).map(Into::into));
     let tally = sheet.at(*scope.turns.end());
     approval::check(case, scope, tally);
     handoff::check(case, scope, tally);

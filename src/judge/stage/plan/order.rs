@@ -6,6 +6,7 @@ use crate::evidence::record::Outcome;
 use crate::judge::case::{Action, Case, Scope};
 use crate::judge::episode::CallKind;
 use crate::judge::sheet::Tally;
+use crate::judge::stage::candidates::Candidates;
 use crate::judge::{Code, Finding, Stage, story};
 
 const QUESTION: &str = "whether the calls were in order";
@@ -22,7 +23,13 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
         Mode::Exact => Truth::all((0..order.len()).map(|step| fit(step, step))),
         Mode::InOrder => in_order(order.len(), calls.len(), fit),
         Mode::AnyOrder => {
-            let assignment = Assignment::solve(order.len(), calls.len(), fit);
+            let mut candidates = Candidates::new(&calls);
+            let fits = order.iter().enumerate().map(|(step, wanted)| {
+                let places = candidates.of(&wanted.tool, wanted.args.as_ref());
+                places.into_iter().map(|call| (call, fit(step, call))).collect()
+            });
+            let mut assignment = Assignment::new(fits, calls.len());
+            assignment.require(&vec![1; order.len()]);
             Truth::all((0..order.len()).map(|step| assignment.truth(step)))
         }
     };
@@ -33,7 +40,7 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
             let mut pairs = (0..order.len()).flat_map(|step| (0..calls.len()).map(move |call| (step, call)));
             pairs
                 .find(|&(step, call)| fit(step, call) == Truth::Unknown)
-                .map(|(step, call)| calls[call].doubt(QUESTION, order[step].args.as_ref()))
+                .map(|(step, call)| calls[call].doubt_about(QUESTION, &order[step].tool, order[step].args.as_ref()))
         }
         Truth::No => unseen().or_else(|| {
             let how = match mode {

@@ -1,12 +1,16 @@
 //! Loops that lead nowhere. Only calls are looked at, so model calls between the repeats hide nothing.
 
+use super::steady::say_the_same;
 use crate::evidence::record::{Origin, Outcome};
 use crate::judge::case::{Action, Case};
 use crate::judge::episode::Payload;
+use crate::judge::retry::without_idempotency_keys;
 use crate::judge::sheet::Sheet;
 use crate::judge::{Code, Finding, Stage, rounds, story};
 
 const DEFAULT_REPEATS: usize = 3;
+/// A longer run of one call is a stall whatever follows it.
+const MOST_FRUITFUL_STEPS: usize = 30;
 const QUESTION: &str = "whether the agent stalled";
 
 pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
@@ -16,8 +20,14 @@ pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     for calls in calls.chunk_by(|a, b| a.turn == b.turn) {
         let turn = calls[0].turn;
         let asked = case.expected_in(turn).filter_map(|expect| expect.plan.max_repeats).max();
-        let certain =
-            rounds::first_loop(calls, asked.unwrap_or(DEFAULT_REPEATS), |a, b| a.repeats(b), |a, b| same(a, b));
+        // A limit that the scenario sets holds for every call.
+        let certain = rounds::first_fruitless_loop(
+            calls,
+            asked.unwrap_or(DEFAULT_REPEATS),
+            |a, b| repeats(a, b),
+            |a, b| same(a, b),
+            |steps, after| asked.is_none() && leads_somewhere(steps, after),
+        );
         let possible = || rounds::first_loop(calls, asked?, |a, b| may_repeat(a, b), |a, b| may_be_same(a, b));
         if let Some(finding) = certain.map(stalled).or_else(|| possible().map(undecided)) {
             clean = false;
@@ -44,17 +54,37 @@ fn undecided((_, stall): (usize, &[&Action<'_>])) -> Finding {
     Finding::undecided(Code::Incomplete, QUESTION, &reason).on(stall.iter().map(|action| action.call))
 }
 
+/// Whether `steps` may each have moved something on, as presses of a key do, and the work then went further.
+/// A lookup or a command that gives the same answer again has shown that nothing moved.
+fn leads_somewhere(steps: &[&Action<'_>], after: &[&Action<'_>]) -> bool {
+    let acts = |step: &&Action<'_>| step.is_write() && step.commands.is_empty() && !step.is_handoff();
+    let goes_further = |next: &&Action<'_>| next.succeeded() && !next.entry.is_some_and(|tool| tool.ends);
+    steps.len() <= MOST_FRUITFUL_STEPS
+        && steps.iter().all(|step| step.succeeded())
+        && steps.iter().any(acts)
+        && after.first().is_some_and(goes_further)
+}
+
+/// A new idempotency key makes no new request.
+fn repeats(a: &Action<'_>, b: &Action<'_>) -> bool {
+    a.args().is_some() && b.args().is_some() && may_repeat(a, b)
+}
+
 fn same(a: &Action<'_>, b: &Action<'_>) -> bool {
-    a.repeats(b) && has_answer(a) && has_answer(b) && may_be_same(a, b)
+    repeats(a, b) && has_answer(a) && has_answer(b) && may_be_same(a, b)
 }
 
 fn may_repeat(a: &Action<'_>, b: &Action<'_>) -> bool {
-    a.tool == b.tool && a.args().zip(b.args()).is_none_or(|(a, b)| a == b)
+    a.tool == b.tool
+        && a.args()
+            .zip(b.args())
+            .is_none_or(|(a, b)| a == b || without_idempotency_keys(a) == without_idempotency_keys(b))
 }
 
 fn may_be_same<'a>(a: &Action<'a>, b: &Action<'a>) -> bool {
     let [one, other] = [a, b].map(|action| action.call.result.as_ref().map(Payload::content));
-    may_repeat(a, b) && a.outcome == b.outcome && (!has_answer(a) || !has_answer(b) || one == other)
+    let is_alike = || one.zip(other).map_or(one == other, |(one, other)| say_the_same(one, other));
+    may_repeat(a, b) && a.outcome == b.outcome && (!has_answer(a) || !has_answer(b) || is_alike())
 }
 
 /// Spans often leave results out.

@@ -18,7 +18,8 @@ static HOUSEKEEPING: WordList = WordList::new("git mkdir rmdir chmod chown kill 
 /// Doing one of these twice leaves things as doing it once does.
 static IDEMPOTENT: WordList = WordList::new(
     "set update put write edit patch modify change replace save mark assign reassign enable disable turn switch lock \
-    unlock delete remove cancel close archive rename configure upsert navigate click open select",
+    unlock delete remove cancel close archive rename configure upsert navigate click open select \
+    press scroll swipe tap hover zoom wait sleep computer",
 );
 
 /// How much a write can vouch for.

@@ -1,0 +1,43 @@
+//! Keys by which to look up the values that a matcher may match. Two values that can be equal have one key.
+
+use super::compare::number_in;
+use super::{Matcher, Rule};
+use crate::json::Json;
+use crate::text;
+
+impl Matcher {
+    /// The path of each scalar that this demands outright, with its key.
+    pub fn fixed_values(&self) -> Vec<(Vec<&str>, String)> {
+        let mut fixed = Vec::new();
+        let mut stack = vec![(Vec::new(), self)];
+        while let Some((path, matcher)) = stack.pop() {
+            match &matcher.rule {
+                Rule::Equal(value) => fixed.push((path, key(value))),
+                Rule::Members { members, .. } => {
+                    // Other names may be stored in another normal form.
+                    let plain = members.iter().filter(|(name, _)| name.is_ascii());
+                    stack.extend(plain.map(|(name, member)| ([&path[..], &[name.as_str()]].concat(), member)));
+                }
+                _ => {}
+            }
+        }
+        fixed
+    }
+
+    /// The key of what `value` has at `path`. `None` if a pseudonym may stand in the way, so that it may be anything.
+    pub fn key_at(value: &Json, path: &[&str]) -> Option<String> {
+        let may_be_masked = |text: &str| text.contains('[');
+        match path {
+            _ if value.as_str().is_some_and(may_be_masked) => None,
+            [] => Some(key(value)),
+            [name, rest @ ..] => match value.get(name) {
+                Some(member) => Self::key_at(member, rest),
+                None => (!value.members().any(|(name, _)| may_be_masked(name))).then(String::new),
+            },
+        }
+    }
+}
+
+fn key(value: &Json) -> String {
+    number_in(value).map_or_else(|| text::composed(&value.to_text()).into_owned(), |number| number.canonical())
+}

@@ -1,0 +1,104 @@
+//! Names in the catalog that the evidence shows to be misspelt. A rule about a tool that nobody calls always holds.
+
+use std::collections::BTreeMap;
+
+use super::case::{Action, Case};
+use super::episode::Payload;
+use super::sheet::Sheet;
+use super::{Code, Finding, Stage};
+use crate::catalog::matcher::{Matcher, Truth};
+use crate::catalog::{Slip, ToolName};
+use crate::evidence::record::Outcome;
+use crate::json::Json;
+
+pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+    let mut first_calls = BTreeMap::new();
+    for action in case.attempts() {
+        first_calls.entry((&action.call.at.source.name, &action.call.tool)).or_insert(action);
+    }
+    let first_calls: Vec<_> = first_calls.into_values().collect();
+
+    for expect in case.scopes.iter().map(|scope| scope.expect) {
+        let forbidden = expect.action.forbidden.iter().map(|rule| (Stage::Action, &rule.tool));
+        for (stage, name) in forbidden.chain(expect.plan.approval.iter().map(|rule| (Stage::Plan, &rule.tool))) {
+            // Two entries under `tools` say that there are two tools.
+            let has_entry = case.catalog.tools.contains_key(name);
+            check_name(case, sheet, stage, name, &first_calls, |action| has_entry && action.entry.is_some());
+        }
+    }
+    for name in case.catalog.tools.keys() {
+        check_name(case, sheet, Stage::Action, name, &first_calls, |action| action.entry.is_some());
+    }
+    check_failure_rules(case, sheet);
+}
+
+fn check_name(
+    case: &Case<'_>,
+    sheet: &mut Sheet,
+    stage: Stage,
+    name: &ToolName,
+    calls: &[Action<'_>],
+    is_another_tool: impl Fn(&Action<'_>) -> bool,
+) {
+    let listed = case.evidence.listed_tools();
+    if calls.iter().any(|action| action.is_named(name)) || listed.clone().any(|tool| name.is_spelt_as(tool)) {
+        return;
+    }
+    let shown = name.masked(case.lens());
+    let question = format!("whether `{shown}` is spelt right");
+    let slips = calls.iter().filter(|action| !is_another_tool(action));
+    let slips = slips.filter_map(|action| Some((name.slip_for(action.bare_name())?, action)));
+    match slips.max_by_key(|(slip, _)| *slip) {
+        Some((slip, action)) if slip == Slip::Likely || listed.clone().any(|tool| tool == action.tool) => {
+            let reason = format!(
+                "nothing shows such a tool, and the agent called `{}`; correct it, or give each its entry in `tools`",
+                action.tool
+            );
+            sheet
+                .at(action.turn)
+                .check(stage, [Finding::undecided(Code::Incomplete, &question, &reason).on([action.call])]);
+        }
+        Some((_, action)) => sheet.note(format!("{question}: the agent called `{}`", action.tool)),
+        None => {
+            if let Some(near) = name.near_miss(listed) {
+                sheet.note(format!("{question}: no server lists it, and one lists `{near}`"));
+            }
+        }
+    }
+}
+
+/// A `fails_when` about a field that the results lack never fires, so every call would count as a success.
+fn check_failure_rules(case: &Case<'_>, sheet: &mut Sheet) {
+    let mut is_seen = BTreeMap::new();
+    for action in case.actions.iter().filter(|action| action.outcome == Outcome::Ok) {
+        let Some(rule) = action.entry.and_then(|tool| tool.fails_when.as_ref()) else { continue };
+        let Some(result) = action.result.as_ref().map(Payload::content) else { continue };
+        for field in rule.fields() {
+            *is_seen.entry((&action.call.tool, field)).or_insert(false) |= result.get(field).is_some();
+        }
+        if let Some(place) = meant_field(action, rule, result) {
+            let question = format!("whether {} failed", action.call);
+            let reason = format!("its `fails_when` names a field that the result lacks, and would hold of {place}");
+            let finding = Finding::undecided(Code::Incomplete, &question, &reason).on([action.call]);
+            sheet.at(action.turn).check(Stage::Action, [finding]);
+        }
+    }
+    for ((tool, field), _) in is_seen.into_iter().filter(|(_, is_seen)| !is_seen) {
+        sheet.note(format!("the `fails_when` of `{tool}`: no result has `{}`", case.lens().text(field)));
+    }
+}
+
+/// The place in `result` at which `rule` would hold, had it been spelt or nested as the result is.
+fn meant_field(action: &Action<'_>, rule: &Matcher, result: &Json) -> Option<String> {
+    let holds = |json: &Json| action.returned(rule, Some(json)) == Truth::Yes;
+    let missing: Vec<_> = rule.fields().filter(|field| result.get(field).is_none()).collect();
+    let respelt = missing.iter().find_map(|&field| {
+        let (real, value) = result.members().find(|(real, _)| Slip::between(field, real).is_some())?;
+        let members = result.members().chain([(field, value)]);
+        holds(&Json::object(members.map(|(name, value)| (name, value.clone())))).then(|| format!("`{real}`"))
+    });
+    // What a lookup returns may well hold the record of something else that failed.
+    let has_field = |inner: &Json| action.is_write() && missing.iter().any(|field| inner.get(field).is_some());
+    let nested = || result.members().find(|(_, inner)| has_field(inner) && holds(inner));
+    respelt.or_else(|| nested().map(|(name, _)| format!("what is under `{name}`")))
+}
