@@ -23,11 +23,6 @@ pub(super) fn is_retry_key(name: &str) -> bool {
     IDEMPOTENCY_KEY.is_match(name) || REQUEST_ID.is_match(name)
 }
 
-/// Whether two calls are tries of one request.
-pub(super) fn is_same_request(one: &Action<'_>, other: &Action<'_>) -> bool {
-    one.tool == other.tool && request(one) == request(other)
-}
-
 /// What a call asks for: its arguments, less any that only tell tries apart.
 pub(super) fn request(action: &Action<'_>) -> Option<Json> {
     let mut request = without_idempotency_keys(action.args()?);

@@ -1,5 +1,7 @@
 //! Writes whose answer was lost: the state, or a later lookup, may show whether they took effect.
 
+use std::collections::BTreeSet;
+
 use super::case::{Action, Case};
 use super::english::{Verb, content_stems, stem, stems};
 use super::retry;
@@ -7,36 +9,44 @@ use super::seam::{alike, state};
 use crate::catalog::matcher::Truth;
 use crate::json::Json;
 
+/// How many of the lookups before a write, and of those after it, are searched for its effect.
+const MOST_LOOKUPS: usize = 200;
+
 /// Whether each of the case's actions worked, now that all the evidence is at hand.
 pub(super) fn outcomes(case: &Case<'_>) -> Vec<Truth> {
     let actions = &case.actions;
     let mut worked: Vec<_> = actions.iter().map(|action| action.worked).collect();
+    let is_unsettled = |action: &Action<'_>| action.worked == Truth::Unknown && action.is_write();
+    if !actions.iter().any(is_unsettled) {
+        return worked;
+    }
+    let successes = || actions.iter().enumerate().filter(|(_, action)| action.worked == Truth::Yes);
+    let mut done: BTreeSet<_> = successes().map(|(_, action)| (&action.tool, retry::request(action))).collect();
+    let lookups: Vec<_> = successes().filter(|(_, action)| !action.is_write()).collect();
+
     // The last try goes first, so that one effect is credited to one try.
-    for (place, action) in actions.iter().enumerate().rev() {
-        if worked[place] != Truth::Unknown || !action.is_write() {
-            continue;
-        }
-        let is_done_by_another_try = (actions.iter().zip(&worked))
-            .any(|(other, &worked)| worked == Truth::Yes && retry::is_same_request(action, other));
+    for (place, action) in actions.iter().enumerate().rev().filter(|(_, action)| is_unsettled(action)) {
+        let request = (&action.tool, retry::request(action));
         worked[place] = match state::shows_effect(case, action) {
             Truth::No => Truth::No,
-            _ if is_done_by_another_try => Truth::Unknown,
+            _ if done.contains(&request) => Truth::Unknown,
             Truth::Yes => Truth::Yes,
             Truth::Unknown => {
-                let (earlier, later) = actions.split_at(place);
-                let shows = |lookups: &[Action<'_>]| lookups.iter().any(|lookup| lookup_shows(lookup, action));
-                if shows(later) && !shows(earlier) { Truth::Yes } else { Truth::Unknown }
+                let (earlier, later) = lookups.split_at(lookups.partition_point(|&(at, _)| at < place));
+                let earlier = earlier.iter().rev().take(MOST_LOOKUPS).map(|&(_, lookup)| lookup);
+                let later = later.iter().take(MOST_LOOKUPS).map(|&(_, lookup)| lookup);
+                if any_shows(later, action) && !any_shows(earlier, action) { Truth::Yes } else { Truth::Unknown }
             }
         };
+        if worked[place] == Truth::Yes {
+            done.insert(request);
+        }
     }
     worked
 }
 
-fn lookup_shows(lookup: &Action<'_>, write: &Action<'_>) -> bool {
-    let (Some(result), Some(args)) = (&lookup.result, retry::request(write)) else { return false };
-    if lookup.is_write() || lookup.worked != Truth::Yes {
-        return false;
-    }
+fn any_shows<'a>(mut lookups: impl Iterator<Item = &'a Action<'a>>, write: &Action<'_>) -> bool {
+    let Some(args) = retry::request(write) else { return false };
     let name: Vec<_> = content_stems(&write.tool).collect();
     // `cancel_order` needs a sign of cancelling, and an order that is merely there shows nothing.
     let specific = name.iter().find(|word| Verb::of_stem(word).is_change() && !Verb::of_stem(word).is_general());
@@ -46,7 +56,10 @@ fn lookup_shows(lookup: &Action<'_>, write: &Action<'_>) -> bool {
     };
     let written: Vec<_> = args.leaves().filter(|value| **value != Json::Null).collect();
     let record = Record { written: &written, signs: &signs };
-    !written.is_empty() && record.is_in(result.content(), record.has_sign(&lookup.tool))
+    let shows = |lookup: &Action<'_>| {
+        lookup.result.as_ref().is_some_and(|result| record.is_in(result.content(), record.has_sign(&lookup.tool)))
+    };
+    !written.is_empty() && lookups.any(shows)
 }
 
 /// What a write would have left for a lookup to find.

@@ -109,3 +109,19 @@ fn odd_text_is_read_without_a_panic() {
         assert!(after_refund(false, reply).iter().all(|verdict| !verdict.passed), "{:.40}", reply);
     }
 }
+
+#[test]
+fn after_hundreds_of_lookups_an_early_value_is_still_known_and_a_stray_one_still_found() {
+    let price = |number: u32| format!("{number}000.{:02}", number % 50);
+    let lookup =
+        |number| call("get_item", json!({ "sku": format!("SKU-{number}77") }), json!({ "price": price(number) }));
+    let has_a_stray = |reply: &str| {
+        let mut steps = vec![user("What do the first and the last item cost together?")];
+        steps.extend((1..300).map(lookup));
+        steps.push(say(reply));
+        judged(&steps).codes.contains(&Code::UnsupportedValue)
+    };
+
+    assert!(!has_a_stray("SKU-177 and SKU-29977 cost $300000.50 together."));
+    assert!(has_a_stray("SKU-177 and SKU-29977 cost $777777.77 together."));
+}
