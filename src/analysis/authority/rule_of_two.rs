@@ -66,7 +66,7 @@ impl Exposure {
             let since = *armed.get_or_insert(call.at.order());
             let until = call.closed_at.as_ref().unwrap_or(&call.at).order();
             let answer = episode.approvals.iter().rfind(|answer| (since..=until).contains(&answer.at.order()));
-            if own.contains(&Property::Egress) && !answer.is_some_and(|answer| answer.consent == Consent::Given) {
+            if own.contains(&Property::Egress) && answer.is_none_or(|answer| answer.consent != Consent::Given) {
                 unapproved.get_or_insert_with(|| call.to_string());
             }
         }
