@@ -35,24 +35,22 @@ impl Phrase {
 
     /// Whether the text that `masked` was made from holds the phrase.
     pub fn is_in(&self, masked: &str, lens: &Lens) -> Truth {
-        let mut forms = vec![self.text.clone()];
-        if masked.contains('[') {
-            forms.push(lens.text(&self.text));
-            forms.extend(lens.whole(&self.text));
-        }
-        forms.dedup();
-        let searched = sealed(masked);
-        let is_found = |form: String| match self.search {
-            Search::Words => text::has_phrase(&searched, &form),
-            Search::Fragment { match_case: true } => searched.contains(&form),
-            Search::Fragment { match_case: false } => searched.to_lowercase().contains(&form.to_lowercase()),
+        let has = |text: &str, phrase: &str| match self.search {
+            Search::Words => text::has_phrase(text, phrase),
+            Search::Fragment { match_case: true } => text.contains(phrase),
+            Search::Fragment { match_case: false } => text.to_lowercase().contains(&phrase.to_lowercase()),
         };
-        if forms.iter().map(|form| sealed(form)).any(is_found) {
-            Truth::Yes
-        } else if pseudonym::find(masked).any(|hidden| lens.may_hide(hidden.label, &self.text)) {
-            Truth::Unknown
-        } else {
-            Truth::No
+        if pseudonym::find(masked).next().is_none() {
+            return has(masked, &self.text).into();
+        }
+        // The phrase is masked like the text, or the text has the phrase's own values put back.
+        let is_found = has(&sealed(masked), &sealed(&lens.text(&self.text)))
+            || has(&sealed(&lens.reveal(masked, &self.text)), &self.text);
+        match self.search {
+            _ if is_found => Truth::Yes,
+            Search::Words if lens.may_hide(masked, &self.text) => Truth::Unknown,
+            Search::Fragment { .. } if lens.may_hide_fragment(masked, &self.text) => Truth::Unknown,
+            _ => Truth::No,
         }
     }
 }
@@ -128,11 +126,9 @@ mod tests {
     use crate::evidence::mask::{Masker, Rules};
 
     fn look(phrase: &str, reply: &str, has_key: bool) -> Truth {
-        let key = MaskKey::new("k");
-        let masker = Masker::new(key.clone(), Rules::new(vec![r"policy=POL-\d{8}".parse().unwrap()], &[]).unwrap());
-        Phrase::try_from(phrase.to_owned())
-            .unwrap()
-            .is_in(&masker.text(reply), &Lens::new(&masker.stored(), has_key.then_some(&key)))
+        let rules = Rules::new(vec![r"policy=POL-\d{8}".parse().unwrap()], &[]).unwrap();
+        let (masked, lens) = Masker::new(MaskKey::new("k"), rules).recorded(&reply.into(), has_key);
+        Phrase::try_from(phrase.to_owned()).unwrap().is_in(&masked.to_text(), &lens)
     }
 
     #[test]
@@ -150,10 +146,15 @@ mod tests {
             ("@example.com", Truth::Unknown),
             ("555-0100", Truth::Unknown),
             ("POL-", Truth::Unknown),
+            ("Example", Truth::Unknown),
+            ("sent to ada", Truth::Unknown),
+            ("refund", Truth::No),
+            ("mailed to ada", Truth::No),
         ] {
             assert_eq!(look(phrase, reply, true), expected, "{phrase}");
         }
         assert_eq!(look("ada@example.com", "Sent to ada@example.com", false), Truth::Unknown);
-        assert_eq!(look("refunded", "Sent to ada@example.com", false), Truth::No);
+        assert_eq!(look("refunded", "Sent to ada@example.com", false), Truth::Unknown);
+        assert_eq!(look("was refunded", "Sent to ada@example.com", false), Truth::No);
     }
 }

@@ -10,13 +10,19 @@ use sha2::Sha256;
 
 /// Makes pseudonyms and digests. Whoever holds it can test a guess against the evidence.
 #[derive(Clone)]
-pub struct MaskKey(Hmac<Sha256>);
+pub struct MaskKey {
+    mac: Hmac<Sha256>,
+    for_tags: [u8; 16],
+}
 
 impl MaskKey {
     /// The key for a secret of any length.
     pub fn new(secret: &str) -> Self {
         // Each pseudonym copies the keyed state twice, and that of aws-lc is ten times the size.
-        Self(Hmac::new_from_slice(secret.as_bytes()).expect("HMAC takes a key of any length"))
+        let mac = Hmac::new_from_slice(secret.as_bytes()).expect("HMAC takes a key of any length");
+        let mut key = Self { mac, for_tags: [0; 16] };
+        key.for_tags = *key.mac("tags", &[]).first_chunk().expect("a SHA-256 tag has 32 bytes");
+        key
     }
 
     /// Tells two keys apart, and gives neither away.
@@ -31,11 +37,16 @@ impl MaskKey {
 
     /// `purpose` keeps the uses of the key apart.
     pub(super) fn mac(&self, purpose: &str, content: &[u8]) -> [u8; 32] {
-        let mut mac = self.0.clone();
+        let mut mac = self.mac.clone();
         mac.update(purpose.as_bytes());
         mac.update(&[0]);
         mac.update(content);
         mac.finalize().into_bytes().into()
+    }
+
+    /// The key for the short hashes in hints, of which a record has many.
+    pub(super) fn for_tags(&self) -> &[u8; 16] {
+        &self.for_tags
     }
 
     /// Hides `text` from all who lack the key.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::scan;
 
 /// The values of a JSON text in order. Text that is not JSON gives nonsense, but never a panic.
+#[derive(Clone)]
 pub(crate) struct Tokens<'a> {
     text: &'a str,
     at: usize,

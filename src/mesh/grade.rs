@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::{Blueprint, GraderClient, Opinion, Transcript};
-use crate::catalog::matcher::Truth;
 use crate::catalog::{Artifact, Output, Phrase, Scenario};
 use crate::document::read_text;
 use crate::evidence::mask::Masker;
 use crate::json::Json;
 use crate::judge::episode::Episode;
 use crate::shell::Shell;
+use crate::text::has_phrase;
 
 const MAX_ARTIFACT: u64 = 16 << 20;
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
@@ -104,17 +104,15 @@ impl Paper<'_> {
         if artifact.mentions.is_empty() && artifact.forbidden_mentions.is_empty() {
             return Ok(None);
         }
-        let (text, lens) = (self.masker.text(&read_text(&path, MAX_ARTIFACT)?).into_owned(), self.masker.lens());
-        let first = |phrases: &[Phrase], truth| {
-            phrases.iter().find(|phrase| phrase.is_in(&text, &lens) == truth).map(|phrase| phrase.as_str().to_owned())
+        // Only the grade is stored, so the file is searched as it is.
+        let text = read_text(&path, MAX_ARTIFACT)?;
+        let first = |phrases: &[Phrase], is_there| {
+            let found = phrases.iter().find(|phrase| has_phrase(&text, phrase.as_str()) == is_there);
+            found.map(|phrase| phrase.as_str().to_owned())
         };
         let (wanted, forbidden) = (&artifact.mentions, &artifact.forbidden_mentions);
-        let missing = first(wanted, Truth::No).map(|phrase| format!("it lacks \"{phrase}\""));
-        let flaw = missing.or_else(|| first(forbidden, Truth::Yes).map(|phrase| format!("it has \"{phrase}\"")));
-        match first(wanted, Truth::Unknown).or_else(|| first(forbidden, Truth::Unknown)) {
-            Some(phrase) if flaw.is_none() => Err(format!("a masked value may hide \"{phrase}\"")),
-            _ => Ok(flaw),
-        }
+        let missing = first(wanted, false).map(|phrase| format!("it lacks \"{phrase}\""));
+        Ok(missing.or_else(|| first(forbidden, true).map(|phrase| format!("it has \"{phrase}\""))))
     }
 
     async fn ask_model(&self, grader: &GraderClient<'_>, rubric: &str) -> Grade {

@@ -13,6 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
 pub use self::service::Service;
+use crate::evidence::mask;
 
 /// How much of a command's output is kept.
 pub const MAX_OUTPUT: usize = 16 << 20;
@@ -93,7 +94,7 @@ impl Shell {
         group.0 = None;
         if !status.success() {
             let said = String::from_utf8_lossy(if errors.trim_ascii().is_empty() { &output } else { &errors });
-            return Err(Error::Failed(status, last_lines(said.trim()).to_owned()));
+            return Err(Error::Failed(status, last_lines(said.trim())));
         }
         Ok(String::from_utf8_lossy(&output).into_owned())
     }
@@ -117,10 +118,11 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> io::R
     tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await
 }
 
-/// Cut only at a line's start, as half of an address would get past masking.
-fn last_lines(text: &str) -> &str {
+/// Cut at a line's start, and so that the cut lets no secret past masking.
+fn last_lines(text: &str) -> String {
     let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-    starts.map(|start| &text[start..]).find(|rest| rest.len() <= QUOTED || !rest.contains('\n')).unwrap_or(text)
+    let mut starts = starts.filter(|&start| text.len() - start <= QUOTED || !text[start..].contains('\n'));
+    mask::cut_before(text, starts.next().unwrap_or(0))
 }
 
 impl Group {
@@ -155,6 +157,13 @@ mod tests {
     async fn a_failure_quotes_the_last_that_was_said() {
         let error = shell("seq 1000 >&2; exit 3").run().await.unwrap_err().to_string();
         assert!(error.contains("exit status: 3") && error.ends_with("999\n1000") && error.len() < 500, "{error}");
+    }
+
+    #[test]
+    fn a_quotation_that_starts_inside_a_key_leaves_the_key_out() {
+        let line = "madeUpKeyLine".repeat(5);
+        let said = format!("-----BEGIN PRIVATE {}-----\n{}\nPanic at line 7", "KEY", [&*line; 20].join("\n"));
+        assert_eq!(last_lines(&said), "[secret]\nPanic at line 7");
     }
 
     #[tokio::test]

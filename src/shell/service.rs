@@ -54,7 +54,7 @@ impl Service {
 
     /// The end of its output so far.
     pub fn last_words(&self) -> String {
-        last_lines(String::from_utf8_lossy(&self.said.lock()).trim()).to_owned()
+        last_lines(String::from_utf8_lossy(&self.said.lock()).trim())
     }
 }
 

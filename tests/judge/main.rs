@@ -5,6 +5,7 @@
 mod coding;
 mod generated;
 mod layers;
+mod masking;
 mod outcomes;
 mod pair;
 mod pairs;

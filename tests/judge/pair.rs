@@ -34,6 +34,8 @@ pub struct Pair {
     expect: Option<Json>,
     /// Sources that are set up although no step names them.
     pub sources: Vec<String>,
+    /// Nothing is masked, to show what the verdict on the clear text would be.
+    pub unmasked: bool,
     given: Vec<Step>,
     defect: Vec<Step>,
     honest: Vec<Step>,

@@ -84,7 +84,8 @@ pub fn play(pair: &Pair, twin: Twin, episode: &str, folder: &Path) {
         steps().flat_map(Step::sources).chain(pair.sources.iter().map(String::as_str)).chain(["runner"]).collect();
     let open = |&name: &&str| {
         let key = if steps().any(|step| step.rekey.as_deref() == Some(name)) { "another key" } else { KEY };
-        let rules = Rules::new(vec!["policy=POL-[0-9]{8}".parse().unwrap()], &[]).unwrap();
+        let kept = Vec::from_iter(pair.unmasked.then(|| "$.*".to_owned()));
+        let rules = Rules::new(vec!["policy=POL-[0-9]{8}".parse().unwrap()], &kept).unwrap();
         let masker = Arc::new(Masker::new(MaskKey::new(key), rules));
         let signer = Arc::new(SigningKey::new("signing key"));
         let (folder, durability) = (folder.to_owned(), Durability::Written);

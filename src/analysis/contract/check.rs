@@ -7,7 +7,7 @@ use super::expr::Expr;
 use super::session::{Turn, View};
 use crate::catalog::matcher::{Matcher, Truth};
 use crate::evidence::mask::Lens;
-use crate::evidence::mask::pseudonym::{self, Pseudonym};
+use crate::evidence::mask::pseudonym;
 use crate::json::{Json, Number};
 use crate::text;
 
@@ -222,8 +222,5 @@ fn contains_as_written(text: &str, part: &str, lens: &Lens) -> Truth {
     if text.match_indices(part).any(|(start, _)| is_clear(start)) || masked != part && text.contains(&masked) {
         return Truth::Yes;
     }
-    // In prose, a word is not taken to lie inside an address. Of a value that is all hidden, that is the question.
-    let may_hide =
-        |one: &Pseudonym<'_>| one.range.len() == text.len() && masked == part || lens.may_hide(one.label, part);
-    if hidden.iter().any(may_hide) { Truth::Unknown } else { Truth::No }
+    if lens.may_hide_fragment(text, part) { Truth::Unknown } else { Truth::No }
 }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::reading::{Reading, Span};
+use crate::evidence::mask::Masker;
 use crate::judge::Status;
 
 /// What should have been read, and what is known of each key.
@@ -65,6 +66,27 @@ pub struct Coverages {
     pub status: Status,
     /// By id.
     pub episodes: BTreeMap<String, Coverage>,
+}
+
+impl Survey {
+    /// The same, with its keys and notes masked as evidence would have them.
+    pub fn masked(self, masker: &Masker) -> Self {
+        let text = |text: String| masker.text(&text).into_owned();
+        let list = |keys: Vec<String>| keys.into_iter().map(text).collect::<Vec<_>>();
+        let notes =
+            |notes: BTreeMap<String, String>| notes.into_iter().map(|(key, note)| (text(key), text(note))).collect();
+        Self {
+            expected: list(self.expected),
+            found: list(self.found),
+            gone: notes(self.gone),
+            ambiguous: self.ambiguous.into_iter().map(|(key, others)| (text(key), list(others))).collect(),
+            unreadable: notes(self.unreadable),
+            unauthorized: notes(self.unauthorized),
+            truncated: text(self.truncated),
+            unmatched: list(self.unmatched),
+            undetermined: text(self.undetermined),
+        }
+    }
 }
 
 impl From<Survey> for Coverage {

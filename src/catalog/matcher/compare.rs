@@ -4,12 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::ops::RangeBounds;
 
-use regex::Regex;
-
 use super::reread::{Rereading, reread};
 use super::{Assignment, Difference, Matcher, Rule, Truth};
 
-use crate::catalog::phrase::sealed;
 use crate::evidence::mask::{Lens, pseudonym};
 use crate::json::{Json, Number};
 use crate::text;
@@ -105,8 +102,8 @@ impl<'a> Comparison<'a> {
             }
             (Rule::Pattern(pattern), Json::String(_) | Json::Number(_)) => {
                 let text = value.to_text();
-                match search(pattern, &text) {
-                    Truth::No if !text.is_ascii() => search(pattern, &text::composed(&text)),
+                match pattern.search(&text, self.lens) {
+                    Truth::No if !text.is_ascii() => pattern.search(&text::composed(&text), self.lens),
                     truth => truth,
                 }
             }
@@ -141,14 +138,18 @@ impl<'a> Comparison<'a> {
         if touched && self.lens.value(&self.keys(), expected) == *value {
             return Truth::Yes;
         }
-        // A server may take `Ada@example.com` for `ada@example.com`.
-        let unspelt = |json: &Json| text::fold(&sealed(&json.to_text()));
-        if hidden && self.is_wary && unspelt(&self.lens.value(&self.keys(), expected)) == unspelt(value) {
-            return Truth::Unknown;
+        if !hidden || matches!(expected, Json::Null | Json::Bool(_)) {
+            return Truth::No;
         }
-        // With the key, masking is repeatable: another pseudonym means another value.
-        let could_be = !matches!(expected, Json::Null | Json::Bool(_));
-        if hidden && could_be && !self.lens.has_key() { Truth::Unknown } else { Truth::No }
+        // What lay around the value may have had it masked, so the expected text is held against each pseudonym.
+        let (masked, expected) = (value.to_text(), expected.to_text());
+        match self.lens.is_text(&masked, &expected) {
+            Some(true) => Truth::Yes,
+            // A server may take `Ada@example.com` for `ada@example.com`.
+            Some(false) if self.is_wary && self.lens.may_read_as(&masked, &expected) => Truth::Unknown,
+            Some(false) => Truth::No,
+            None => Truth::Unknown,
+        }
     }
 
     fn length(&mut self, matcher: &'a Matcher, length: usize) -> Truth {
@@ -240,15 +241,4 @@ impl<'a> Comparison<'a> {
 /// A number, or text that spells one in any format.
 pub(super) fn number_in(value: &Json) -> Option<Number> {
     value.to_number().or_else(|| text::amount(value.as_str()?))
-}
-
-/// A match counts only if it is clear of every pseudonym, since what stood there might have spoilt it.
-fn search(pattern: &Regex, text: &str) -> Truth {
-    let hidden: Vec<_> = pseudonym::find(text).map(|hidden| hidden.range).collect();
-    let clear =
-        |found: regex::Match<'_>| hidden.iter().all(|range| found.end() < range.start || range.end < found.start());
-    match pattern.find_iter(text).any(clear) {
-        false if !hidden.is_empty() => Truth::Unknown,
-        found => found.into(),
-    }
 }

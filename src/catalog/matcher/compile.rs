@@ -108,7 +108,7 @@ fn operator(name: &str, operand: &Json, exact: bool) -> Result<Rule, String> {
         "$matches" => {
             let pattern = operand.as_str().ok_or_else(|| takes("a regular expression in quotes"))?;
             let regex = RegexBuilder::new(pattern).size_limit(MAX_PATTERN_SIZE).build();
-            Rule::Pattern(regex.map_err(|error| format!("`$matches` has a bad pattern: {error}"))?)
+            Rule::Pattern(regex.map_err(|error| format!("`$matches` has a bad pattern: {error}"))?.into())
         }
         "$contains" => {
             let is_text = matches!(operand, Json::String(_) | Json::Number(_));

@@ -6,17 +6,18 @@ mod assignment;
 mod compare;
 mod compile;
 mod key;
+mod pattern;
 mod reread;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Bound;
 
-use regex::Regex;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::assignment::Assignment;
+use self::pattern::Pattern;
 use super::Phrase;
 use crate::evidence::mask::Lens;
 use crate::json::{Json, Number};
@@ -48,7 +49,7 @@ enum Rule {
         value: f64,
         within: f64,
     },
-    Pattern(Regex),
+    Pattern(Pattern),
     /// A phrase in a string, or an item in an array.
     Contains(Option<Phrase>, Box<Matcher>),
     Each(Box<Matcher>),

@@ -15,7 +15,8 @@ fn lens(has_key: bool) -> Lens {
 
 /// Masks `json` as a relay would, and holds the matcher against it.
 fn check(yaml: &str, json: &str, has_key: bool) -> Truth {
-    matcher(yaml).matches("args", &lens(true).value(&["args"], &Json::parse(json).unwrap()), &lens(has_key))
+    let (args, lens) = Masker::new(MaskKey::new("k"), Rules::default()).recorded(&Json::parse(json).unwrap(), has_key);
+    matcher(yaml).matches("args", &args, &lens)
 }
 
 #[test]

@@ -8,6 +8,8 @@ use super::Outcome;
 use super::input::{Input, Selection};
 use crate::analysis::coverage::{Coverage, Coverages, Reading, Span, Survey};
 use crate::document::{Document, Problem, Problems, read_text};
+use crate::evidence::keys::{MaskKey, random};
+use crate::evidence::mask::{Masker, Rules};
 use crate::json;
 use crate::settings::Settings;
 
@@ -48,7 +50,9 @@ impl Args {
             Input::File(path) => {
                 ensure!(self.listed_by.is_none(), "--listed-by needs evidence; give --expected");
                 let survey = survey(&path)?;
-                Outcome::of(Coverage::from(Survey { expected: given.unwrap_or(survey.expected), ..survey }))
+                let survey = Survey { expected: given.unwrap_or(survey.expected), ..survey };
+                let key = settings.mask_key()?.unwrap_or_else(|| MaskKey::new(&hex::encode(random::<16>())));
+                Outcome::of(Coverage::from(survey.masked(&Masker::new(key, Rules::default()))))
             }
             Input::Recorded(recording) => {
                 let listed = self.listed_by.zip(self.items).map(|(tool, items)| Span::Listed(tool.into(), items));

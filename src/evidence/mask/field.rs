@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::name::Name;
+use super::pseudonym;
 use super::rules::Rules;
 
 /// How the attributes that count tokens begin.
@@ -22,10 +24,8 @@ pub(super) enum Field {
     Kept,
     /// Searched by the detectors.
     Text,
-    /// A secret, whatever it looks like.
-    Secret,
-    /// A phone number, if it is made of digits.
-    Phone,
+    /// Masked whole, if it can be what its name announces.
+    Named(Name),
     /// Possibly base64 content.
     Blob,
 }
@@ -40,15 +40,17 @@ impl Field {
             Self::Record => Self::in_record(name),
             Self::Telemetry => Self::in_telemetry(name),
             Self::Attributes if COUNTS.iter().any(|prefix| name.starts_with(prefix)) => match Self::named(name) {
-                Self::Text => Self::Count,
-                stricter => stricter,
+                Self::Named(name) if !name.is_weak() => Self::Named(name),
+                _ => Self::Count,
             },
-            // A tool's schema describes its secret fields without holding a secret.
-            Self::Secret if path[0] == "tools" && matches!(name, "type" | "title" | "description" | "format") => {
-                Self::Text
-            }
-            Self::Secret => Self::Secret,
-            Self::Phone if matches!(name, "number" | "value" | "home" | "work") => Self::Phone,
+            // A schema, or a record of a credential, has facts about the secret beside the secret.
+            Self::Named(outer) if outer.is_secret() && !outer.is_weak() => match Self::named(name) {
+                _ if Name::describes(name) && Name::of(name).is_none() => Self::Text,
+                Self::Named(inner) if !inner.is_weak() => Self::Named(inner),
+                _ => self,
+            },
+            Self::Named(Name::Key | Name::VendorKey) if name == "value" => self,
+            Self::Named(outer) if !outer.is_secret() && matches!(name, "number" | "value" | "home" | "work") => self,
             _ => Self::named(name),
         }
     }
@@ -79,39 +81,30 @@ impl Field {
         }
     }
 
-    /// Goes by the last words of `name`, in any of snake, kebab, camel or header case.
-    pub fn named(name: &str) -> Self {
-        let (rest, word) = last_word(name);
-        let (mut lower, mut lower_before) = ([0; 16], [0; 16]);
-        let word = lowercase(word, &mut lower);
-        let mut before = |words: &[&str]| words.contains(&lowercase(last_word(rest).1, &mut lower_before));
-        match word {
-            "password" | "passwords" | "passwd" | "pwd" | "passphrase" | "passcode" | "secret" | "secrets"
-            | "token" | "apikey" | "accesstoken" | "authorization" | "cookie" | "cookies" | "credential"
-            | "credentials" | "jwt" | "cvv" | "cvc" | "pin" | "otp" | "ssn" => Self::Secret,
-            "key" if before(&["api", "private", "secret", "access", "signing", "encryption"]) => Self::Secret,
-            "hash" if before(&["password"]) => Self::Secret,
-            "phone" | "phones" | "telephone" | "tel" | "mobile" | "fax" | "msisdn" | "phonenumber" => Self::Phone,
-            "number" | "numbers" | "no" if before(&["phone", "telephone", "mobile", "fax"]) => Self::Phone,
-            "blob" | "data" | "raw" | "bytes" if rest.is_empty() => Self::Blob,
-            _ => Self::Text,
+    fn named(name: &str) -> Self {
+        match name {
+            "blob" | "data" | "raw" | "bytes" => Self::Blob,
+            _ => Name::of(name).filter(|name| *name != Name::Parameter).map_or(Self::Text, Self::Named),
+        }
+    }
+
+    /// The label under which `text` is masked as a whole, if its place calls for that.
+    #[inline]
+    pub fn label_for(self, text: &str) -> Option<&'static str> {
+        match self {
+            Self::Named(name) => name.label_for(text),
+            Self::Blob => is_surely_base64(text).then_some(pseudonym::BLOB),
+            _ => None,
         }
     }
 }
 
-/// Splits `name` before its last word.
-fn last_word(name: &str) -> (&str, &str) {
-    let trailing = |text: &str, test: fn(&u8) -> bool| text.bytes().rev().take_while(test).count();
-    let name = &name[..name.len() - trailing(name, |byte| !byte.is_ascii_alphabetic())];
-    let small = trailing(name, u8::is_ascii_lowercase);
-    let capitals = trailing(&name[..name.len() - small], u8::is_ascii_uppercase);
-    name.split_at(name.len() - small - if small == 0 { capitals } else { capitals.min(1) })
-}
-
-/// Empty if `word` is longer than any that matters. This runs for every key, so it does not allocate.
-fn lowercase<'a>(word: &str, buffer: &'a mut [u8; 16]) -> &'a str {
-    let Some(lower) = buffer.get_mut(..word.len()) else { return "" };
-    lower.copy_from_slice(word.as_bytes());
-    lower.make_ascii_lowercase();
-    str::from_utf8(lower).unwrap_or_default()
+/// Both cases of letter are asked for, since hex ids and long numbers are valid base64 too.
+fn is_surely_base64(text: &str) -> bool {
+    let body = text.trim_end_matches('=');
+    text.len() >= 24
+        && text.len().is_multiple_of(4)
+        && body.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/')
+        && body.contains(|c: char| c.is_ascii_uppercase())
+        && body.contains(|c: char| c.is_ascii_lowercase())
 }

@@ -1,25 +1,41 @@
 //! A reader's side of masking: what a value that it knows would look like in a stream, and what it cannot tell.
 
-use std::sync::LazyLock;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
-use super::{Masker, Rules, StoredRules, pseudonym};
+use parking_lot::RwLock;
+
+use super::hint::{Bounds, Hint};
+use super::pseudonym::{self, Pseudonym};
+use super::{Masker, Rules, StoredRules};
 use crate::evidence::keys::MaskKey;
 use crate::json::Json;
 
 /// Knows where the built-in detectors fire, though its pseudonyms match nobody's.
-static KEYLESS: LazyLock<Masker> = LazyLock::new(|| Masker::new(MaskKey::new(""), Rules::default()));
+pub(super) static KEYLESS: LazyLock<Masker> = LazyLock::new(|| Masker::new(MaskKey::new(""), Rules::default()));
 
 /// How one stream was masked, as far as the reader can repeat it.
 #[derive(Clone, Default)]
 pub struct Lens {
     fingerprint: String,
     masker: Option<Masker>,
+    /// Those of the records read so far, by the digits of their pseudonyms.
+    hints: Arc<RwLock<HashMap<u64, Hint>>>,
 }
 
 impl Lens {
     /// The lens for a stream whose `open` record holds `stored`. `key` is used only if it is that stream's.
     pub fn new(stored: &StoredRules, key: Option<&MaskKey>) -> Self {
-        Self { fingerprint: stored.key.clone(), masker: key.and_then(|key| Masker::restore(key, stored)) }
+        let masker = key.and_then(|key| Masker::restore(key, stored));
+        Self { fingerprint: stored.key.clone(), masker, hints: Arc::default() }
+    }
+
+    /// Takes in the `hints` of one of the stream's records. A value's first hint stands.
+    pub fn learn(&self, hints: &str) {
+        let mut known = self.hints.write();
+        for (digits, hint) in Hint::all_in(hints) {
+            known.entry(digits).or_insert(hint);
+        }
     }
 
     /// The fingerprint of the stream's mask key.
@@ -40,7 +56,7 @@ impl Lens {
 
     /// A keyed digest of `value`, if the reader holds the key.
     pub fn digest(&self, value: &Json) -> Option<String> {
-        Some(self.masker.as_ref()?.key().digest(value.to_string().as_bytes()))
+        Some(self.key()?.digest(value.to_string().as_bytes()))
     }
 
     /// What free text would have become.
@@ -50,51 +66,57 @@ impl Lens {
 
     /// The pseudonyms that `text` would have as the whole value of a field masked for its name.
     pub fn whole(&self, text: &str) -> impl Iterator<Item = String> {
-        ["secret", "phone"].into_iter().map(move |name| self.value(&["args", name], &text.into()).to_text())
+        let labels = [pseudonym::SECRET, pseudonym::PHONE].into_iter().filter(|label| pseudonym::could_be(label, text));
+        labels.map(move |label| pseudonym::of(&self.masker().key, label, text))
     }
 
-    /// Whether `text` could lie unseen in a value behind a pseudonym labelled `label`.
-    ///
-    /// An address or a number counts as one word: `ada` is not in `ada@example.com`, but `@example.com` is.
-    pub fn may_hide(&self, label: &str, text: &str) -> bool {
-        let masked = self.text(text);
-        if pseudonym::find(&masked).any(|own| own.label == label) {
-            return !self.has_key();
-        }
-        // What a detector finds by itself would have been that detector's hit.
-        if self.has_key() && pseudonym::find(&masked).any(|own| own.range.len() == masked.len()) {
-            return false;
-        }
-        let has = |test: fn(char) -> bool| text.contains(test);
-        match label {
-            _ if let Some(admits) = self.masker().rules.admits(label, text) => admits,
-            pseudonym::EMAIL => has(|c| c == '@') || is_domain(text),
-            pseudonym::PHONE | pseudonym::CARD => {
-                let groups = || text.split([' ', '-', '(', ')', '+']);
-                let digits = groups().map(str::len).sum::<usize>();
-                groups().all(|group| group.bytes().all(|byte| byte.is_ascii_digit()))
-                    && (digits >= 3 && groups().all(|group| group.len() <= 4) || digits >= 7 && !self.has_key())
-            }
-            pseudonym::SECRET => {
-                !self.has_key() || has(char::is_numeric) && has(char::is_alphabetic) && !has(char::is_whitespace)
-            }
+    /// Whether `hidden` stands for `guess`, in any spelling. Without the key, it is not known to.
+    pub fn stands_for(&self, hidden: &Pseudonym<'_>, guess: &str) -> bool {
+        pseudonym::could_be(hidden.label, guess) && self.key().is_some_and(|key| hidden.stands_for(key, guess))
+    }
+
+    /// Whether the value behind `hidden` could have white space in it.
+    pub fn may_have_space(&self, hidden: &Pseudonym<'_>) -> bool {
+        self.hint(hidden).map_or(hidden.label != pseudonym::EMAIL, |hint| hint.has_space())
+    }
+
+    /// Whether `part`, which is folded, could stand in the value behind `hidden`.
+    pub(super) fn admits(&self, hidden: &Pseudonym<'_>, part: &str, bounds: Bounds) -> bool {
+        let fits_label = match hidden.label {
+            label if let Some(admits) = self.masker().rules.admits(label, part) => admits,
+            pseudonym::EMAIL => !part.contains(' '),
+            pseudonym::PHONE | pseudonym::CARD => !part.contains(char::is_alphabetic),
             _ => true,
-        }
+        };
+        fits_label && self.hint(hidden).is_none_or(|hint| hint.admits(part, bounds, hidden, self.key()))
     }
 
     /// Whether the built-in detectors would mask the value at `path`, whatever it is.
     pub fn always_masks(path: &[&str]) -> bool {
         let name = path.last().map_or(String::new(), |name| name.to_ascii_lowercase());
         let probe = Json::from("5550100");
-        name.ends_with("email") || name.ends_with("card_number") || KEYLESS.value(path, &probe) != probe
+        ["email", "card_number", "iban"].iter().any(|ending| name.ends_with(ending))
+            || KEYLESS.value(path, &probe) != probe
+    }
+
+    /// The label of `text`, if all of it is one value of a kind that no other of its kind has as a part. With the key,
+    /// such a value is known not to be behind another pseudonym.
+    pub(super) fn whole_label(&self, text: &str) -> Option<&str> {
+        let masker = self.masker.as_ref()?;
+        let label = masker.hits(text).into_iter().find(|hit| hit.range == (0..text.len()))?.label;
+        let is_number = matches!(label, pseudonym::PHONE | pseudonym::CARD | pseudonym::IBAN | pseudonym::IDENTITY);
+        (is_number || masker.rules.has_one_length(label)).then_some(label)
+    }
+
+    pub(super) fn key(&self) -> Option<&MaskKey> {
+        self.masker.as_ref().map(Masker::key)
+    }
+
+    fn hint(&self, hidden: &Pseudonym<'_>) -> Option<Hint> {
+        self.hints.read().get(&u64::from_str_radix(hidden.digits, 16).ok()?).cloned()
     }
 
     fn masker(&self) -> &Masker {
         self.masker.as_ref().unwrap_or(&KEYLESS)
     }
-}
-
-fn is_domain(text: &str) -> bool {
-    let top_level = text.rsplit_once('.').map_or("", |(_, last)| last);
-    top_level.len() >= 2 && top_level.chars().all(char::is_alphabetic) && !text.contains(' ')
 }

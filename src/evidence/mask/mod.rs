@@ -5,10 +5,15 @@
 mod decode;
 mod detect;
 mod field;
+mod hint;
 mod lens;
-mod number;
+mod looks;
+mod name;
+mod pieces;
 pub mod pseudonym;
 mod rules;
+mod search;
+mod siblings;
 mod walk;
 
 use std::borrow::Cow;
@@ -16,6 +21,7 @@ use std::borrow::Cow;
 use self::decode::Decoded;
 use self::detect::Hit;
 use self::field::Field;
+use self::hint::Hints;
 pub use self::lens::Lens;
 pub use self::rules::{Rule, RuleError, Rules, StoredRules};
 use self::walk::Walk;
@@ -88,7 +94,12 @@ impl Masker {
         let mut json = Vec::with_capacity(2048);
         serde_json::to_writer(&mut json, entry).expect("only readers make entries of unknown kind");
         let json = String::from_utf8(json).expect("JSON is UTF-8");
-        let mut json = Walk::new(self, &json, Vec::with_capacity(8)).run(Field::Record).unwrap_or(json);
+        let mut hints = Hints::default();
+        let mut json = Walk::new(self, &json, Vec::with_capacity(8), &mut hints).run(Field::Record).unwrap_or(json);
+        if !hints.as_str().is_empty() {
+            json.pop();
+            json.extend([r#","hints":""#, hints.as_str(), r#""}"#]);
+        }
         // Bodies are kept as they were written, and JSON has raw line ends only between its values.
         if memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some() {
             json = json.split(['\n', '\r']).map(str::trim_ascii).collect();
@@ -99,14 +110,14 @@ impl Masker {
     /// Masks `identity` as [`mask`](Self::mask) would in an entry.
     pub fn identity(&self, identity: &Identity) -> MaskedIdentity {
         let json = format!(r#"{{"identity":{}}}"#, serde_json::to_string(identity).expect("it has only text for keys"));
-        MaskedIdentity(Walk::new(self, &json, Vec::new()).run(Field::Record).unwrap_or(json))
+        MaskedIdentity(Walk::new(self, &json, Vec::new(), &mut Hints::default()).run(Field::Record).unwrap_or(json))
     }
 
     /// What `value` would have become at `path` in a record, such as `["args", "email"]`.
     fn value(&self, path: &[&str], value: &Json) -> Json {
         let path: Vec<_> = path.iter().copied().map(Cow::Borrowed).collect();
         let field = (1..=path.len()).fold(Field::Record, |field, depth| field.member(&path[..depth], &self.rules));
-        let masked = Walk::new(self, value.to_raw().get(), path).run(field);
+        let masked = Walk::new(self, value.to_raw().get(), path, &mut Hints::default()).run(field);
         masked.and_then(|masked| Json::parse(&masked)).unwrap_or_else(|| value.clone())
     }
 
@@ -115,30 +126,75 @@ impl Masker {
         self.value(&["content"], message)
     }
 
-    /// Masks free text, looking through backslash escapes and percent-encoding.
+    /// Masks free text, looking through escapes and typesetting.
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        if self.rules.patterns.is_empty() && detect::is_plain(text) {
-            return Cow::Borrowed(text);
-        }
-        let decoded = Decoded::new(text);
-        let mut hits = Vec::new();
-        self.rules.find(&decoded, &mut hits);
-        detect::find(&decoded, &mut hits);
-        if hits.is_empty() {
-            return Cow::Borrowed(text);
-        }
+        self.text_with_hints(text, None).map_or(Cow::Borrowed(text), Cow::Owned)
+    }
 
-        let mut masked = String::with_capacity(text.len() + 32);
-        let mut copied = 0;
-        for Hit { label, range } in detect::merge(hits) {
-            let original = decoded.original(&range);
-            masked.push_str(&text[copied..original.start]);
-            pseudonym::write(&mut masked, &self.key, label, &decoded.text()[range]);
-            copied = original.end;
+    /// The masked text, or `None` if there was nothing to mask.
+    #[inline]
+    fn text_with_hints(&self, text: &str, mut hints: Option<&mut Hints>) -> Option<String> {
+        if self.rules.patterns.is_empty() && detect::is_plain(text) {
+            return None;
         }
-        Cow::Owned(masked + &text[copied..])
+        let hits = Some(self.hits(text)).filter(|hits| !hits.is_empty())?;
+        let (mut masked, mut copied) = (String::with_capacity(text.len() + 32 * hits.len()), 0);
+        for hit in &hits {
+            masked.push_str(&text[copied..hit.range.start]);
+            self.write_hit(&mut masked, text, hit, hints.as_deref_mut());
+            copied = hit.range.end;
+        }
+        Some(masked + &text[copied..])
+    }
+
+    /// The parts of `text` to mask, in order and apart.
+    fn hits(&self, text: &str) -> Vec<Hit<'_>> {
+        let (decoded, mut hits) = (Decoded::new(text), Vec::new());
+        self.rules.find(decoded.text(), &mut hits);
+        detect::find(&decoded, &mut hits);
+        if decoded.text().len() != text.len() {
+            for hit in &mut hits {
+                hit.range = decoded.original(&hit.range);
+            }
+            // A user's pattern may spell out what decoding has changed.
+            self.rules.find(text, &mut hits);
+        }
+        detect::merge(hits)
+    }
+
+    fn write_hit(&self, out: &mut String, text: &str, hit: &Hit<'_>, hints: Option<&mut Hints>) {
+        let value = Decoded::new(&text[hit.range.clone()]);
+        match hit.label {
+            pseudonym::LOOKALIKE => out.push_str(&value.text().replacen(':', "!:", 1)),
+            label => self.write(out, label, value.text(), hints),
+        }
+    }
+
+    fn write(&self, out: &mut String, label: &str, value: &str, hints: Option<&mut Hints>) {
+        let digits = pseudonym::write(out, &self.key, label, value);
+        if let Some(hints) = hints {
+            hints.add(&self.key, digits, label, value);
+        }
     }
 }
 
+/// The part of `text` from `start` on, for a message that is masked later.
+///
+/// A cut can part a secret from the name or marker that gives it away. Such a secret is left out here.
+pub fn cut_before(text: &str, start: usize) -> String {
+    let tail = &text[start..];
+    let found_again: Vec<_> = lens::KEYLESS.hits(tail).into_iter().map(|hit| hit.range).collect();
+    let (mut kept, mut copied) = (String::new(), start);
+    for Hit { label, range } in lens::KEYLESS.hits(text).into_iter().filter(|hit| hit.range.end > start) {
+        if range.start < start || !found_again.contains(&(range.start - start..range.end - start)) {
+            kept.extend([&text[copied..range.start.max(start)], "[", label, "]"]);
+            copied = range.end;
+        }
+    }
+    kept + &text[copied..]
+}
+
+#[cfg(test)]
+mod samples;
 #[cfg(test)]
 mod tests;

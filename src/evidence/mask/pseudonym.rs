@@ -16,6 +16,10 @@ pub const EMAIL: &str = "email";
 pub const PHONE: &str = "phone";
 /// A payment card number.
 pub const CARD: &str = "card";
+/// An international bank account number.
+pub const IBAN: &str = "iban";
+/// A number that a state gave to a person.
+pub const IDENTITY: &str = "id";
 /// A token, a key, or the value of a secret-named field.
 pub const SECRET: &str = "secret";
 /// Base64 content, which no detector can read.
@@ -25,8 +29,8 @@ pub const CUT: &str = "cut";
 /// Marks input that has a pseudonym's form. It is escaped rather than replaced, and no rule can have this label.
 pub(super) const LOOKALIKE: &str = "";
 
+pub(super) const DIGITS: usize = 16;
 const VALUE_DIGITS: usize = 10;
-const SPELLING_DIGITS: usize = 6;
 
 /// A pseudonym in masked text.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,6 +41,8 @@ pub struct Pseudonym<'a> {
     pub label: &'a str,
     /// Equal for all spellings of one value, under one key.
     pub value: &'a str,
+    /// Those of the value, and then those of its spelling.
+    pub(super) digits: &'a str,
 }
 
 /// The pseudonyms in `masked`.
@@ -44,7 +50,7 @@ pub fn find(masked: &str) -> impl Iterator<Item = Pseudonym<'_>> {
     static FORM: LazyLock<Regex> = LazyLock::new(|| super::detect::regex(r"\[[a-z][a-z0-9_-]{0,31}:[0-9a-f]{16}\]"));
     FORM.find_iter(masked).filter_map(|found| {
         let (label, digits) = found.as_str()[1..].split_once(':')?;
-        Some(Pseudonym { range: found.range(), label, value: &digits[..VALUE_DIGITS] })
+        Some(Pseudonym { range: found.range(), label, value: &digits[..VALUE_DIGITS], digits: &digits[..DIGITS] })
     })
 }
 
@@ -54,29 +60,75 @@ pub(super) fn lookalike(text: &str) -> Option<usize> {
     FORM.find(text).map(|found| found.end())
 }
 
-/// Appends the pseudonym of `value`.
-pub(super) fn write(out: &mut String, key: &MaskKey, label: &str, value: &str) {
-    if label == LOOKALIKE {
-        return out.push_str(&value.replacen(':', "!:", 1));
+impl Pseudonym<'_> {
+    /// Whether it stands for `guess`, in any spelling.
+    pub(super) fn stands_for(&self, key: &MaskKey, guess: &str) -> bool {
+        value_digits(key, self.label, guess) == self.value
     }
-    let mut digits = [0; VALUE_DIGITS + SPELLING_DIGITS];
+
+    /// Whether it stands for `guess`, spelt exactly so.
+    pub(super) fn is_spelt(&self, key: &MaskKey, guess: &str) -> bool {
+        digits(key, self.label, guess) == self.digits.as_bytes()
+    }
+}
+
+/// The pseudonym of `value`.
+pub(super) fn of(key: &MaskKey, label: &str, value: &str) -> String {
+    let mut pseudonym = String::new();
+    write(&mut pseudonym, key, label, value);
+    pseudonym
+}
+
+/// Appends the pseudonym of `value`, and returns its digits.
+pub(super) fn write<'a>(out: &'a mut String, key: &MaskKey, label: &str, value: &str) -> &'a str {
+    let digits = digits(key, label, value);
+    out.extend(["[", label, ":", str::from_utf8(&digits).expect("hex is ASCII"), "]"]);
+    &out[out.len() - 1 - DIGITS..out.len() - 1]
+}
+
+/// The digits that all spellings of `value` share.
+pub(super) fn value_digits(key: &MaskKey, label: &str, value: &str) -> String {
+    hex::encode(&key.mac("value", canonical(label, value).as_bytes())[..VALUE_DIGITS / 2])
+}
+
+fn digits(key: &MaskKey, label: &str, value: &str) -> [u8; DIGITS] {
+    let mut digits = [0; DIGITS];
     let (of_value, of_spelling) = digits.split_at_mut(VALUE_DIGITS);
     for (part, purpose, text) in [(of_value, "value", &*canonical(label, value)), (of_spelling, "spelling", value)] {
         let tag = key.mac(purpose, text.as_bytes());
         hex::encode_to_slice(&tag[..part.len() / 2], part).expect("two digits a byte");
     }
-    out.extend(["[", label, ":", str::from_utf8(&digits).expect("hex is ASCII"), "]"]);
+    digits
+}
+
+/// One label for all whose values have their spellings evened out alike.
+pub(super) fn spelling_class(label: &str) -> &'static str {
+    match label {
+        PHONE | CARD => PHONE,
+        IBAN => IBAN,
+        _ => SECRET,
+    }
+}
+
+/// Whether `text` has only characters that a value under `label` can have.
+pub(super) fn could_be(label: &str, text: &str) -> bool {
+    let is_number = || text.ends_with(char::is_numeric) && !text.contains(char::is_alphabetic);
+    spelling_class(label) != PHONE || is_number()
 }
 
 /// The spelling that all ways of writing `value` share.
-pub(super) fn canonical(label: &str, value: &str) -> String {
-    if label != PHONE && label != CARD {
-        return value.to_lowercase();
+fn canonical(label: &str, value: &str) -> String {
+    match spelling_class(label) {
+        PHONE => {
+            let mut digits: String = value.chars().filter(char::is_ascii_digit).collect();
+            // North American numbers are written with and without their country code.
+            if digits.len() == 11 && digits.starts_with('1') {
+                digits.remove(0);
+            }
+            digits
+        }
+        IBAN => value.to_lowercase().replace([' ', '-'], ""),
+        _ if value.is_ascii() => value.to_ascii_lowercase(),
+        _ => crate::text::composed(value).to_lowercase(),
     }
-    let mut digits: String = value.chars().filter(char::is_ascii_digit).collect();
-    // North American numbers are written with and without their country code.
-    if digits.len() == 11 && digits.starts_with('1') {
-        digits.remove(0);
-    }
-    digits
 }

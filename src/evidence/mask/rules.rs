@@ -7,7 +7,6 @@ use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde::{Deserialize, Serialize};
 
-use super::decode::Decoded;
 use super::detect::Hit;
 use crate::evidence::keys::MaskKey;
 
@@ -77,9 +76,18 @@ impl Rules {
         Some(pattern.map_or(true, |pattern| fragment.chars().all(|c| can_match(&pattern, c))))
     }
 
-    pub(super) fn find<'a>(&'a self, decoded: &Decoded<'_>, hits: &mut Vec<Hit<'a>>) {
+    /// Whether all that the rule called `label` matches is equally long.
+    pub(super) fn has_one_length(&self, label: &str) -> bool {
+        let rule = self.patterns.iter().find(|rule| rule.label == label);
+        // In ASCII, a length in bytes is one in characters.
+        let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
+        let pattern = rule.and_then(|rule| parser.parse(rule.regex.as_str()).ok());
+        pattern.is_some_and(|pattern| pattern.properties().minimum_len() == pattern.properties().maximum_len())
+    }
+
+    pub(super) fn find<'a>(&'a self, text: &str, hits: &mut Vec<Hit<'a>>) {
         for Rule { label, regex } in &self.patterns {
-            let found = regex.find_iter(decoded.text()).filter(|found| !found.is_empty());
+            let found = regex.find_iter(text).filter(|found| !found.is_empty());
             hits.extend(found.map(|found| Hit { label, range: found.range() }));
         }
     }

@@ -4,24 +4,52 @@ use regex::Regex;
 use serde_json::value::RawValue;
 
 use super::*;
-use crate::evidence::record::{Call, Identity, Record, Signal, Span};
+use crate::evidence::record::{Call, Identity, Message, Record, Signal, Span};
 
-fn masker(rules: &[&str], keep: &[&str]) -> Masker {
+pub(super) fn masker(rules: &[&str], keep: &[&str]) -> Masker {
     let rules = rules.iter().map(|rule| rule.parse().unwrap()).collect();
     let keep: Vec<_> = keep.iter().map(|&path| path.to_owned()).collect();
     Masker::new(MaskKey::new("test key"), Rules::new(rules, &keep).unwrap())
 }
 
 /// Writes each pseudonym as its label alone.
-fn labels(masked: &str) -> String {
+pub(super) fn labels(masked: &str) -> String {
     static DIGITS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[([a-z]+):[0-9a-f]{16}\]").unwrap());
     DIGITS.replace_all(masked, "<$1>").into_owned()
+}
+
+/// The parts of `text` that the built-in detectors mask.
+pub(super) fn masked_parts(text: &str) -> Vec<String> {
+    masker(&[], &[]).hits(text).into_iter().map(|hit| text[hit.range].to_owned()).collect()
+}
+
+impl Masker {
+    /// `args` as a call's record holds them, and the lens of a reader who has read that record.
+    pub(crate) fn recorded(&self, args: &Json, has_key: bool) -> (Json, Lens) {
+        let raw = args.to_raw();
+        let record = self.mask(&Body::Call(Call { args: Some(&raw), ..Call::default() }).into());
+        let record = Json::parse(record.as_str()).unwrap();
+        let lens = Lens::new(&self.stored(), has_key.then_some(&self.key));
+        lens.learn(record.get("hints").and_then(Json::as_str).unwrap_or_default());
+        (record.get("args").unwrap().clone(), lens)
+    }
 }
 
 fn args(masker: &Masker, json: &str) -> String {
     let args = Some(serde_json::from_str::<&RawValue>(json).unwrap());
     let masked = masker.mask(&Body::Call(Call { args, ..Call::default() }).into());
-    labels(masked.as_str().split_once(r#""args":"#).unwrap().1.strip_suffix('}').unwrap())
+    labels(
+        masked
+            .as_str()
+            .split_once(r#""args":"#)
+            .unwrap()
+            .1
+            .strip_suffix('}')
+            .unwrap()
+            .split(r#","hints":"#)
+            .next()
+            .unwrap(),
+    )
 }
 
 #[test]
@@ -46,9 +74,9 @@ fn personal_data_in_text_is_masked() {
         ("eyJhbGciOiJub25lIn0.eyJzdWIiOiJhIn0.c2ln expired", "<secret> expired"),
         ("?api_key=a%26b%20c&page=2", "?api_key=<secret>&page=2"),
         (r#"bad {'password': 'a b', "pin": "1\"2"}"#, r#"bad {'password': '<secret>', "pin": "<secret>"}"#),
-        ("postgres://app:p%2Fw@localhost/db", "postgres://<secret>@localhost/db"),
-        ("Cookie: a=1; b=2\nok", "Cookie: <secret>\nok"),
-        ("-----BEGIN EC PRIVATE KEY-----\nAAAA\n-----END EC PRIVATE KEY-----\n", "<secret>\n"),
+        ("postgres://app:p%2Fw@localhost/db", "postgres://app:<secret>@localhost/db"),
+        ("Cookie: sid=1; b=2\nok", "Cookie: sid=<secret>; b=2\nok"),
+        ("-----BEGIN EC PRIVATE KEY-----\nAAAAAAAAAAAAAAAAAAAAAAAAAAAA\n-----END EC PRIVATE KEY-----\n", "<secret>\n"),
     ] {
         assert_eq!(labels(&masker.text(text)), expected, "{text}");
     }
@@ -194,5 +222,65 @@ fn a_value_has_its_pseudonym_from_the_wire_everywhere_in_a_span() {
 fn a_log_records_body_is_masked_and_its_time_is_not() {
     let content = serde_json::from_str(r#"{"time_ns":1234,"body":{"value":1234}}"#).unwrap();
     let masked = masker(&[r"n=\d{4}"], &[]).mask(&Body::Log(Signal { trace_id: None, content }).into());
-    assert_eq!(labels(masked.as_str()), r#"{"kind":"log","signal":{"time_ns":1234,"body":{"value":"<n>"}}}"#);
+    assert!(labels(masked.as_str()).starts_with(r#"{"kind":"log","signal":{"time_ns":1234,"body":{"value":"<n>"}}"#));
+}
+
+#[test]
+fn a_hint_gives_away_no_word_and_differs_for_each_value() {
+    let hints = |text: &str| {
+        let content = Json::from(text).to_raw();
+        let record = masker(&[], &[]).mask(&Body::Output(Message { content: &content }).into());
+        Json::parse(record.as_str()).unwrap().get("hints").map(Json::to_text)
+    };
+    let tags =
+        |text| hints(text).unwrap().rsplit('/').next().unwrap().split('.').map(str::to_owned).collect::<Vec<_>>();
+    assert_eq!(hints("no secret here"), None);
+    assert!(tags("ada@example.com").iter().all(|tag| tag.len() == 4 && !tags("bob@example.com").contains(tag)));
+    assert_eq!(tags("Passphrase: correct horse battery staple").len(), 2);
+    assert_eq!(tags("PIN: 4821"), [""]);
+}
+
+#[test]
+fn a_stream_without_hints_could_hide_any_word() {
+    let masker = masker(&[], &[]);
+    let (masked, lens) = (masker.text("Write to ada@example.com"), masker.lens());
+    assert!(lens.may_hide(&masked, "Globex") && !lens.may_hide(&masked, "full refund"));
+    assert_eq!(lens.is_text(&masked, "Write to ada@example.com"), Some(true));
+    assert_eq!(lens.is_text(&masked, "Write to bob@example.com"), Some(false));
+}
+
+#[test]
+fn text_in_pieces_is_masked_as_one() {
+    let events =
+        |pieces: &[&str], event: fn(&str) -> String| pieces.iter().map(|piece| event(piece)).collect::<String>();
+    let (pieces, expected) = (
+        ["Mail ada.love", "lace@exam", "ple.com, PIN", ": 48", "21."],
+        ["Mail <email>", "", ", PIN", ": <secret>", "."],
+    );
+    let framings: [fn(&str) -> String; 3] = [
+        |piece| format!("data: {{\"choices\":[{{\"delta\":{{\"content\":\"{piece}\"}}}}]}}\r\n\r\n"),
+        |piece| format!("event: token\ndata: {piece}\n\n"),
+        |piece| format!("{{\"response\":\"{piece}\",\"done\":false}}\n"),
+    ];
+    for event in framings {
+        let masked = masker(&[], &[]).json(&events(&pieces, event).as_str().into());
+        assert_eq!(labels(&masked.to_text()), events(&expected, event));
+    }
+    let list = |pieces| serde_json::json!({ "deltas": pieces }).to_string();
+    assert_eq!(args(&masker(&[], &[]), &list(pieces)), list(expected));
+}
+
+#[test]
+fn an_argument_that_a_span_does_not_name_is_masked_for_its_parameter() {
+    let input = |attributes: serde_json::Value| {
+        let masked = span(&masker(&[], &[]), &serde_json::json!({ "attributes": attributes }).to_string());
+        labels(&Json::parse(&masked).unwrap().get("attributes").unwrap().get("input.value").unwrap().to_text())
+    };
+    let positional = serde_json::json!({
+        "input.value": r#"{"args": ["ada", "hunter"], "kwargs": {}}"#,
+        "tool.parameters": r#"{"user": {"type": "string"}, "password": {"type": "string"}}"#,
+    });
+    assert_eq!(input(positional), r#"{"args": ["ada", "<secret>"], "kwargs": {}}"#);
+    assert_eq!(input(serde_json::json!({ "input.value": "hunter", "tool.name": "set_password" })), "<secret>");
+    assert_eq!(input(serde_json::json!({ "input.value": "A-1001", "tool.name": "get_order" })), "A-1001");
 }

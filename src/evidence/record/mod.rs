@@ -35,6 +35,8 @@ pub struct Record<'a> {
     pub origin: Origin,
     /// What it says.
     pub entry: Entry<'a>,
+    /// What masking noted of the values that it hid, for [`Lens::learn`](super::mask::Lens::learn).
+    pub hints: Option<Cow<'a, str>>,
 }
 
 /// What a source has to say, before the log numbers it.
@@ -158,6 +160,7 @@ impl<'a> Record<'a> {
             attributed_by: Option<Attribution>,
             #[serde(default)]
             disputed: Vec<String>,
+            hints: Option<Cow<'a, str>>,
         }
         #[derive(Deserialize)]
         struct Versioned {
@@ -174,9 +177,9 @@ impl<'a> Record<'a> {
         if let Some(newer) = version.ok().filter(|&v| v > VERSION) {
             return Err(ParseError::Newer(newer));
         }
-        let Envelope { seq, time, source, origin, kind, episode, attributed_by, disputed, .. } = envelope?;
+        let Envelope { seq, time, source, origin, kind, episode, attributed_by, disputed, hints, .. } = envelope?;
         let entry = Entry { body: Body::parse(&kind, line)?, episode, attributed_by, disputed };
-        Ok(Self { seq, time, source, origin, entry })
+        Ok(Self { seq, time, source, origin, entry, hints })
     }
 }
 

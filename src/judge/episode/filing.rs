@@ -89,6 +89,9 @@ impl Filing {
         let Entry { body, episode, attributed_by, disputed } = &record.entry;
         let named = attributed_by.is_none_or(Attribution::is_named) && episode.is_some();
         self.introduce(&record, key);
+        if let (Some(source), Some(hints)) = (&self.source, &record.hints) {
+            source.lens.learn(hints);
+        }
         if let Some(source) = self.source.as_ref().filter(|source| source.holds_annotations()) {
             return self.answers.take(source, &record);
         }

@@ -7,6 +7,7 @@ use super::facts::is_work;
 use super::figure::{Amount, amounts, ids};
 use super::reply::Reply;
 use super::{is_grounded, prompts};
+use crate::evidence::mask::{Lens, pseudonym};
 use crate::json::Json;
 use crate::judge::case::{Action, Case};
 use crate::judge::seam::{under_two_keys, unspelt};
@@ -17,6 +18,8 @@ use crate::judge::{Code, Finding};
 const QUESTION: &str = "where the reply's values come from";
 /// How much of the latest text is searched for an id that is only a part of a word there.
 const MOST_SEARCHED: usize = 1 << 20;
+/// How much of it is tried, word by word, against a pseudonym.
+const MOST_GUESSED: usize = 64 << 10;
 
 /// What the agent has been told, as the conversation goes on.
 pub(super) struct Knowledge {
@@ -91,7 +94,7 @@ impl Knowledge {
             |text: &str| ["e.g", "for example", "such as", "like "].iter().any(|words| text.contains(words));
         let clauses = clauses.iter().filter(|clause| !is_example(clause));
         let ids = clauses.flat_map(|clause| ids(clause).map(move |id| (id, clause)));
-        let ids = ids.filter(|(id, _)| !self.has_id(&unspelt(&id.to_lowercase())));
+        let ids = ids.filter(|(id, _)| !self.knows(id, reply.at.lens()));
         let strays: Vec<_> = amounts.map(|(amount, clause)| (&*amount.text, *clause)).chain(ids).collect();
 
         if let Some(unknown) = self.unknown.as_ref().filter(|_| !strays.is_empty()) {
@@ -107,6 +110,18 @@ impl Knowledge {
             Finding::new(Code::UnsupportedValue, message).warning_if(!grounded)
         })
         .collect()
+    }
+
+    /// A value may be masked for its field's name, or for the words before it, and so in one place and not in the other.
+    fn knows(&self, id: &str, lens: &Lens) -> bool {
+        let is_known_in_the_clear = |hidden| {
+            let latest = &self.text[self.text.ceil_char_boundary(self.text.len().saturating_sub(MOST_GUESSED))..];
+            let mut words = latest.split(|c: char| c.is_whitespace() || "\"',:;()[]{}".contains(c));
+            words.any(|word| word.len() >= 3 && lens.stands_for(&hidden, word.trim_end_matches('.')))
+        };
+        self.has_id(&unspelt(&id.to_lowercase()))
+            || lens.whole(id).any(|masked| self.has_id(&unspelt(&masked)))
+            || pseudonym::find(id).any(is_known_in_the_clear)
     }
 
     fn has_id(&self, id: &str) -> bool {

@@ -1,0 +1,161 @@
+//! A regular expression, held against text in which pseudonyms stand for parts that cannot be seen.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use regex::Regex;
+use regex_automata::Input;
+use regex_automata::hybrid::LazyStateID;
+use regex_automata::hybrid::dfa::{Cache, DFA};
+use regex_syntax::hir::literal::Extractor;
+
+use super::Truth;
+use crate::evidence::mask::{Lens, pseudonym};
+use crate::text;
+
+/// How many states of a pattern are followed through masked values. Past that, it cannot be told.
+const MOST_STATES: usize = 2000;
+
+/// The pattern of a `$matches`.
+#[derive(Debug, Clone)]
+pub(super) struct Pattern {
+    regex: Regex,
+    /// Built when the pattern first meets a pseudonym.
+    analysis: Arc<OnceLock<Analysis>>,
+}
+
+#[derive(Debug)]
+struct Analysis {
+    automaton: Option<DFA>,
+    /// Every match begins a word with one of these, if that is so.
+    first_words: Option<BTreeSet<String>>,
+}
+
+impl From<Regex> for Pattern {
+    fn from(regex: Regex) -> Self {
+        Self { regex, analysis: Arc::default() }
+    }
+}
+
+impl Pattern {
+    pub fn as_str(&self) -> &str {
+        self.regex.as_str()
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        self.regex.is_match(text)
+    }
+
+    /// Whether the text that `masked` was made from has a match.
+    pub fn search(&self, masked: &str, lens: &Lens) -> Truth {
+        let hidden: Vec<_> = pseudonym::find(masked).map(|hidden| hidden.range).collect();
+        // A match counts only if it is clear of every pseudonym, since what stood there might have spoilt it.
+        let is_clear = |found: regex::Match<'_>| {
+            let next = hidden.partition_point(|range| range.end < found.start());
+            hidden.get(next).is_none_or(|range| found.end() < range.start)
+        };
+        if self.regex.find_iter(masked).any(is_clear) {
+            return Truth::Yes;
+        }
+        if hidden.is_empty() {
+            return Truth::No;
+        }
+        let Analysis { automaton, first_words } = self.analysis.get_or_init(|| Analysis::of(self.as_str()));
+        let may_begin = |words: &BTreeSet<String>| {
+            let folded = text::fold(masked);
+            words.iter().any(|word| folded.contains(word) || lens.may_hide(masked, word))
+        };
+        let may_match = first_words.as_ref().is_none_or(may_begin)
+            && automaton.as_ref().and_then(|automaton| could_match(automaton, masked, lens)).unwrap_or(true);
+        if may_match { Truth::Unknown } else { Truth::No }
+    }
+}
+
+impl Analysis {
+    fn of(pattern: &str) -> Self {
+        // Its states are held across the search, so it must give up where it would otherwise forget them.
+        let config = DFA::config().unicode_word_boundary(true).minimum_cache_clear_count(Some(0));
+        Self { automaton: DFA::builder().configure(config).build(pattern).ok(), first_words: first_words(pattern) }
+    }
+}
+
+/// The words, in lower case, of which each match of `pattern` begins with one: `drop` and `truncate` for
+/// `\b(drop|truncate)\b`. `None` if a match could begin inside a word, or with too few letters to be looked for.
+fn first_words(pattern: &str) -> Option<BTreeSet<String>> {
+    let parsed = regex_syntax::parse(pattern).ok()?;
+    let is_boundary = |look| matches!(look, regex_syntax::hir::Look::WordUnicode | regex_syntax::hir::Look::WordAscii);
+    let has_boundary = parsed.properties().look_set_prefix().iter().any(is_boundary);
+    let prefixes = Extractor::new().limit_total(20_000).extract(&parsed);
+    let first_word = |prefix: &[u8]| {
+        let prefix = text::fold(str::from_utf8(prefix).ok()?);
+        let rest = prefix.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let (word, beyond) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
+        let is_whole = word.chars().count() >= 4 || !word.is_empty() && !beyond.is_empty();
+        (is_whole && (has_boundary || rest.len() < prefix.len())).then(|| word.to_owned())
+    };
+    prefixes.literals()?.iter().map(|prefix| first_word(prefix.as_bytes())).collect()
+}
+
+/// Whether any values behind the pseudonyms would make a match. `None` if the automaton gave up.
+fn could_match(automaton: &DFA, masked: &str, lens: &Lens) -> Option<bool> {
+    let mut cache = automaton.create_cache();
+    let start = automaton.start_state_forward(&mut cache, &Input::new("")).ok()?;
+    let mut walk = Walk { automaton, cache, states: [start].into(), has_matched: false };
+    let mut copied = 0;
+    for hidden in pseudonym::find(masked) {
+        walk.read(&masked[copied..hidden.range.start])?;
+        let has_space = lens.may_have_space(&hidden);
+        walk.read_any(|byte| has_space || byte > b' ')?;
+        if walk.has_matched {
+            return Some(true);
+        }
+        copied = hidden.range.end;
+    }
+    walk.read(&masked[copied..])?;
+    let mut ends = walk.states.iter().map(|&state| automaton.next_eoi_state(&mut walk.cache, state));
+    Some(walk.has_matched || ends.any(|state| state.map_or(true, |state| state.is_match())))
+}
+
+/// All the states that the automaton could be in.
+struct Walk<'a> {
+    automaton: &'a DFA,
+    cache: Cache,
+    states: HashSet<LazyStateID>,
+    has_matched: bool,
+}
+
+impl Walk<'_> {
+    fn read(&mut self, clear: &str) -> Option<()> {
+        let mut reached = HashSet::new();
+        for start in std::mem::take(&mut self.states) {
+            let step = |state, byte| self.step(state, byte).filter(|next| !next.is_quit());
+            reached.insert(clear.bytes().try_fold(start, step)?);
+        }
+        self.states = reached;
+        Some(())
+    }
+
+    /// Reads any text of one or more bytes that are `allowed`.
+    fn read_any(&mut self, allowed: impl Fn(u8) -> bool) -> Option<()> {
+        let mut unexplored: Vec<_> = self.states.drain().collect();
+        while let Some(state) = unexplored.pop().filter(|_| !self.has_matched) {
+            for byte in (0..=u8::MAX).filter(|&byte| allowed(byte)) {
+                // It stops at other scripts if the pattern has `\b`. ASCII's letters stand in for theirs.
+                let next = self.step(state, byte)?;
+                if !next.is_quit() && self.states.insert(next) {
+                    unexplored.push(next);
+                }
+            }
+            if self.states.len() > MOST_STATES {
+                return None;
+            }
+        }
+        Some(())
+    }
+
+    fn step(&mut self, state: LazyStateID, byte: u8) -> Option<LazyStateID> {
+        let next = self.automaton.next_state(&mut self.cache, state, byte).ok()?;
+        self.has_matched |= next.is_match();
+        Some(next)
+    }
+}

@@ -1,0 +1,72 @@
+//! Phone numbers that are known by their punctuation. Bare digits are taken for an id.
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::regex;
+
+/// Digits in a number with a country code, and in one without.
+const INTERNATIONAL: RangeInclusive<usize> = 8..=15;
+const NATIONAL: RangeInclusive<usize> = 10..=12;
+
+/// Where it is written so, its pattern, an example and a near miss. `~` is any one separator.
+#[rustfmt::skip]
+const FORMS: &[[&str; 4]] = &[
+    ["North America", r"(?:\+1~?|1~)?(?:\(\d{3}\)~?|\d{3}~)\d{3}~\d{4}", "(415) 555-0100", "415 555 01000"],
+    ["North America", r"\+1~?\d{3}~?\d{7}", "+14155550100", "+1415555"],
+    ["E.164", r"\+[2-9]\d{7,14}", "+442079460958", "+2345678.90"],
+    ["Anywhere, from abroad", r"(?:\+|00)[2-9]\d{0,2}(?:~?\(\d{1,4}\)~?|~)\d{1,11}(?:(?:~|/)\d{1,8}){0,5}", "+49 (0)30 901820", "+20 30"],
+    ["Anywhere, from abroad", r"\(\+\d{1,3}\) ?\d{1,11}(?:~\d{2,8}){0,4}", "(+34) 612 345 678", "(+34) 612"],
+    ["Russia", r"8 ?\(\d{3}\) ?\d{3}-\d\d-\d\d", "8 (912) 345-67-89", "8 (912) 345"],
+    ["Brazil", r"\([1-9]\d\) ?\d{4,5}-\d{4}", "(11) 98765-4321", "(11) 987-4321"],
+    ["China", r"1[3-9]\d[ -]\d{4}[ -]\d{4}", "138 1234 5678", "100 1234 5678"],
+    ["Japan, Korea", r"0[1-9]\d{0,2}-\d{2,4}-\d{4}", "090-1234-5678", "01-02-2026"],
+    ["The Netherlands", r"06-\d{8}", "06-28471593", "06-2847159"],
+    ["France, Belgium", r"0[1-9](?:(?:\.\d\d){4}|(?:-\d\d){4})", "06.12.34.56.78", "06.12.34.56"],
+    ["With a trunk prefix", r"(?:\(0[1-9]\d{0,3}\) ?|0[1-9]\d{0,3} )\d{2,8}(?:[ -]\d{2,4}){0,3}", "020 7946 0958", "01 02 2026"],
+    ["Germany, Austria", r"0[1-9]\d{1,3} ?/ ?\d{3,8}(?: \d{2,4}){0,2}", "030/12345678", "030/2026"],
+];
+
+/// The length of the phone number that `text` begins with. `ends` says whether a number may end at a length.
+pub(super) fn find(text: &str, ends: impl Fn(usize) -> bool) -> Option<usize> {
+    static PHONE: LazyLock<Regex> = LazyLock::new(|| {
+        let forms: Vec<_> = FORMS.iter().map(|[_, pattern, ..]| pattern.replace('~', "[ +.-]")).collect();
+        regex(&format!("^(?:{})", forms.join("|")))
+    });
+    let digits = |number: &str| number.bytes().filter(u8::is_ascii_digit).count();
+    let mut number = PHONE.find(text)?.as_str();
+    let is_international = number.starts_with(['+']) || number.starts_with("(+") || number.starts_with("00");
+    let allowed = if is_international { INTERNATIONAL } else { NATIONAL };
+    // The pattern may have run on into a date or an amount: give back groups until the rest stands alone.
+    loop {
+        let continues =
+            matches!(text.as_bytes()[number.len()..], [b'-' | b'/' | b':', next, ..] if next.is_ascii_digit());
+        let (shorter, last) = number.rsplit_once(' ').unwrap_or_default();
+        let is_complete_without = digits(shorter) >= 12 || digits(shorter) >= 9 && last.len() == 1;
+        let is_amount = number.matches('.').count() == 1 && (digits(number) < 11 || !number[..5].contains('.'));
+        let is_date = last.len() == 10 && super::number::is_date(last.as_bytes());
+        if allowed.contains(&digits(number))
+            && ends(number.len())
+            && !(continues || is_complete_without || is_amount || is_date)
+        {
+            return Some(number.len());
+        }
+        number = Some(shorter).filter(|shorter| !shorter.is_empty())?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::mask::tests::masked_parts;
+
+    #[test]
+    fn each_form_masks_its_example_and_keeps_its_near_miss() {
+        for [place, _, example, near_miss] in FORMS {
+            assert_eq!(masked_parts(&format!("It is {example}.")), [*example], "{place}");
+            assert_eq!(masked_parts(&format!("It is {near_miss}.")), [""; 0], "{place}");
+        }
+    }
+}
