@@ -12,7 +12,7 @@ use crate::settings::Settings;
 
 /// Sign a note that the streams which a folder lacks were taken away on purpose, so that the rest can be judged
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  mv evidence/tools-202601* archive/ && seamline log forget evidence")]
+#[command(after_help = "Example:\n  mv evidence/tools-202601* archive/\n  seamline log forget evidence")]
 pub(super) struct Args {
     /// The evidence folder
     #[arg(value_name = "DIR")]

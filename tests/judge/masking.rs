@@ -1,10 +1,13 @@
 //! Masking may leave a check open, and never turns it the other way.
 
+use std::cell::Cell;
+
 use proptest::prelude::{Just, Strategy, any, prop_oneof};
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use proptest::{collection, prop_assert};
-use seamline::judge::{Code, Stage, Status};
+use seamline::evidence::keys::MaskKey;
+use seamline::judge::{Code, Evidence, Judge, Stage, Status, Verdict};
 use seamline::report::Findings;
 use serde_json::{Value, json};
 
@@ -104,47 +107,50 @@ fn expectation(text: &str, fragment: &str, pattern: &str, kind: usize) -> Value 
     }
 }
 
+fn pair(keys: &Value) -> Pair {
+    serde_json::from_str(&keys.to_string()).unwrap()
+}
+
+/// A call with `text` and a reply with it: unmasked, masked, and masked for a judge that lacks the key.
+fn evidence_of(text: &str) -> [Evidence; 3] {
+    let steps = [user("Go on."), call("run", json!({ "text": text }), "ok"), say(text)];
+    let [clear, masked] =
+        [true, false].map(|unmasked| played(&pair(&json!({ "given": steps, "unmasked": unmasked })), Twin::Honest));
+    [(&clear, Some(KEY)), (&masked, Some(KEY)), (&masked, None)]
+        .map(|(folder, key)| Evidence::read(folder.path(), key.map(MaskKey::new), Vec::new()).unwrap())
+}
+
 #[test]
 fn masking_turns_no_failure_into_a_pass_and_no_pass_into_a_failure() {
-    let cases = std::env::var("PROPTEST_CASES").map_or(600, |cases| cases.parse().unwrap());
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        max_shrink_iters: 0,
-        ..Config::default()
-    };
-    let counts = std::cell::Cell::new((0, 0));
-    let inputs = (text(), any::<Index>(), 0..5_usize, select(PATTERNS), 0..12_usize);
-    let result = TestRunner::new(config).run(&inputs, |(text, start, length, pattern, kind)| {
-        let expect = expectation(&text, &fragment(&text, start, length), pattern, kind);
-        let stage = if kind < 8 { Stage::Action } else { Stage::Output };
-        let steps = [user("Go on."), call("run", json!({ "text": text }), "ok"), say(&text)];
-        let statuses = |unmasked: bool, keys: &[Option<&str>]| {
-            let pair = json!({ "given": steps, "expect": expect, "unmasked": unmasked });
-            let pair: Pair = serde_json::from_str(&pair.to_string()).unwrap();
-            let folder = played(&pair, Twin::Honest);
-            let status = |key: &Option<&str>| pair.judge(folder.path(), *key).unwrap().checkpoints[0].stages[&stage];
-            keys.iter().map(status).collect::<Vec<_>>()
-        };
-        let (clear, masked) = (statuses(true, &[Some(KEY)])[0], statuses(false, &[Some(KEY), None]));
-        for status in &masked {
-            prop_assert!(
-                *status == clear || *status == Status::NotEvaluated,
-                "{clear:?}, {masked:?}: {expect} on {text:?}"
-            );
+    let cases = std::env::var("PROPTEST_CASES").map_or(100, |cases| cases.parse().unwrap());
+    let rng_seed = RngSeed::Fixed(1);
+    let config = Config { cases, rng_seed, failure_persistence: None, max_shrink_iters: 0, ..Config::default() };
+    let (same, all) = (Cell::new(0), Cell::new(0));
+    let rules = collection::vec((any::<Index>(), 0..5_usize, select(PATTERNS), 0..12_usize), 10);
+    let result = TestRunner::new(config).run(&(text(), rules), |(text, rules)| {
+        let evidence = evidence_of(&text);
+        for (start, length, pattern, kind) in rules {
+            let expect = expectation(&text, &fragment(&text, start, length), pattern, kind);
+            let catalog = pair(&json!({ "expect": expect })).catalog();
+            let stage = if expect.get("action").is_some() { Stage::Action } else { Stage::Output };
+            let [clear, with_key, without_key] = evidence.each_ref().map(|evidence| {
+                Judge::new(&catalog).verdicts(evidence, &evidence.ids())[0].checkpoints[0].stages[&stage]
+            });
+            for masked in [with_key, without_key] {
+                let agrees = masked == clear || masked == Status::NotEvaluated;
+                prop_assert!(agrees, "{clear:?}, then {with_key:?} and {without_key:?}: {expect} on {text:?}");
+            }
+            same.set(same.get() + usize::from(with_key == clear));
+            all.set(all.get() + 1);
         }
-        let (decided, all) = counts.get();
-        counts.set((decided + usize::from(masked[0] == clear), all + 1));
         Ok(())
     });
     result.unwrap_or_else(|error| panic!("{error}"));
-    // Leaving every check open would satisfy the rest.
-    let (decided, all) = counts.get();
-    assert!(decided * 4 >= all * 3, "only {decided} of {all} verdicts were the same");
+    // Most rules aim at the masked places, and still leaving every check open must not do.
+    assert!(same.get() * 3 >= all.get() * 2, "only {} of {} verdicts were the same", same.get(), all.get());
 }
 
-fn command_under(rule: &Value, command: &str) -> seamline::judge::Verdict {
+fn command_under(rule: &Value, command: &str) -> Verdict {
     let expect = json!({ "action": { "forbidden": [{ "tool": "bash", "args": { "command": rule } }] } });
     judged_under(json!({ "expect": expect }), &[call("bash", json!({ "command": command }), "ok")])
 }

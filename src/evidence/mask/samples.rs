@@ -25,6 +25,7 @@ fn a_secret_is_found_by_its_name_wherever_it_stands() {
         "[db]\npassword = «head&tail»\nuser = ada",
         "os.environ[\"API_KEY\"] = \"«Zq7made Up»\"; const token: string = '«t0ps3cret»'",
         "mysqldump --password=«hunter2» shop && vault login --token «Zq7madeUp9Xw» -v",
+        "storePassword \"«juniper.key»\"",
         "CREATE USER ada WITH PASSWORD '«hunter»';",
         "INSERT INTO users (name, password) VALUES ('ada', '«a,b»'), ('bob', :hash);",
         "<db:Password type=\"text\">«hunter2»</db:Password><add key=\"ApiKey\" value=\"«abc123»\"/>",

@@ -89,6 +89,12 @@ struct Mention<'a> {
 }
 
 impl Mention<'_> {
+    /// Whether it is a name in a program or its settings, as `storePassword` is, and no word of a sentence.
+    fn is_identifier(&self) -> bool {
+        self.written.contains('_')
+            || self.written.contains(char::is_lowercase) && self.written.chars().skip(1).any(char::is_uppercase)
+    }
+
     /// Whether it opens an XML element, with a namespace or without.
     fn is_tag(&self) -> bool {
         let lead = before(self.lead, self.lead.len(), 64);
@@ -174,7 +180,11 @@ impl Mention<'_> {
                 }
                 let ends_sentence = !text[place(text, word).end..].starts_with(' ') || value.len() < marked.len();
                 let is_word_given = match name {
-                    Name::Password | Name::Passphrase if is_marked => is_linked || marked.starts_with('\''),
+                    Name::Password | Name::Passphrase if is_marked => {
+                        is_linked
+                            || marked.starts_with('\'')
+                            || is_quoted && (self.is_identifier() || looks::is_like_password(value))
+                    }
                     Name::Password => previous.trim_end_matches(':') == "is" && count <= 5 && ends_sentence,
                     _ => false,
                 };
