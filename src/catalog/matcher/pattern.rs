@@ -104,8 +104,7 @@ fn could_match(automaton: &DFA, masked: &str, lens: &Lens) -> Option<bool> {
     let mut copied = 0;
     for hidden in pseudonym::find(masked) {
         walk.read(&masked[copied..hidden.range.start])?;
-        let has_space = lens.may_have_space(&hidden);
-        walk.read_any(|byte| has_space || byte > b' ')?;
+        walk.read_any(if lens.may_have_space(&hidden) { 0 } else { b' ' + 1 })?;
         if walk.has_matched {
             return Some(true);
         }
@@ -135,11 +134,14 @@ impl Walk<'_> {
         Some(())
     }
 
-    /// Reads any text of one or more bytes that are `allowed`.
-    fn read_any(&mut self, allowed: impl Fn(u8) -> bool) -> Option<()> {
+    /// Reads any text of one or more bytes, none of them below `lowest`.
+    fn read_any(&mut self, lowest: u8) -> Option<()> {
+        // Bytes of one class lead to the same state, so one of each will do.
+        let classes = self.automaton.byte_classes().representatives(lowest..);
+        let bytes: Vec<_> = classes.filter_map(|unit| unit.as_u8()).collect();
         let mut unexplored: Vec<_> = self.states.drain().collect();
         while let Some(state) = unexplored.pop().filter(|_| !self.has_matched) {
-            for byte in (0..=u8::MAX).filter(|&byte| allowed(byte)) {
+            for &byte in &bytes {
                 // It stops at other scripts if the pattern has `\b`. ASCII's letters stand in for theirs.
                 let next = self.step(state, byte)?;
                 if !next.is_quit() && self.states.insert(next) {
