@@ -137,6 +137,8 @@ pub struct Reply<'a> {
     pub late: bool,
     /// The reply's id matched only by its text, as `"2"` does `2`.
     pub loose_id: bool,
+    /// `result` is the data of a stream's events, one a line.
+    pub events: bool,
     /// The time since the call was reported.
     pub duration: Duration,
     /// What the agent got, if a fault made that differ from what the upstream did.

@@ -162,6 +162,7 @@ impl<'a> Reply<'a> {
             truncated: false,
             late: false,
             loose_id: false,
+            events: false,
             duration: Duration::ZERO,
             seen: None,
         }

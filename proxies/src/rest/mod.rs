@@ -88,7 +88,13 @@ impl RestExchange {
                 Some(if self.streams { sse::unnamed(&fault::body(&seen)) } else { fault::body(&seen).into() });
             call.show(Seen { outcome: Outcome::Ok, result: Some(&seen) });
         }
-        call.answer(Reply { result: result.as_deref(), truncated, error: error.or(reply.error), ..reply });
+        call.answer(Reply {
+            result: result.as_deref(),
+            events: self.streams,
+            truncated,
+            error: error.or(reply.error),
+            ..reply
+        });
     }
 }
 

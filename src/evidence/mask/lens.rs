@@ -66,7 +66,9 @@ impl Lens {
 
     /// The pseudonyms that `text` would have as the whole value of a field masked for its name.
     pub fn whole(&self, text: &str) -> impl Iterator<Item = String> {
-        let labels = [pseudonym::SECRET, pseudonym::PHONE].into_iter().filter(|label| pseudonym::could_be(label, text));
+        let labels = [pseudonym::SECRET, pseudonym::PHONE, pseudonym::IDENTITY]
+            .into_iter()
+            .filter(|label| pseudonym::could_be(label, text));
         labels.map(move |label| pseudonym::of(&self.masker().key, label, text))
     }
 

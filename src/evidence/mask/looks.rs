@@ -8,15 +8,17 @@ use rustc_hash::FxHashSet;
 use super::detect::regex;
 use super::name::Name;
 
-/// Words that follow "password" in a sentence or a declaration, and are nobody's password.
-const COMMON_WORDS: &str = "a an the and or not no yes on off is are was be to for of in at as if it its this that my \
-    your our their must should can cannot will may has have does do did please enter use see set unset get new old \
-    same too very now still also only at-least none null nil true false undefined empty blank wrong correct incorrect \
-    valid invalid weak strong short long safe secure insecure secret sent reset lost forgotten unknown hidden bad good \
-    ok okay fine here there below above pass fail error n/a na todo tbd optional string str text int integer number \
-    bool boolean bytes any object varchar char include omit same-origin await async function lambda return self \
-    inherit write read auto prompt ask case-sensitive out up over public private different important simple complex \
-    minimum maximum min max least";
+/// Words that hold a sentence together, and so are not among those of a passphrase.
+const GRAMMAR: &str = "a an the and or not no is are was be to for of in at as if it its this that my your our their \
+    must should can cannot will may has have does do did please too very";
+
+/// Other words that follow "password" in a sentence or a declaration, and are nobody's password.
+const COMMON_WORDS: &str = "yes on off enter use see set unset get new old same now still also only none null nil true \
+    false undefined empty blank wrong correct incorrect valid invalid weak strong short long safe secure insecure \
+    secret sent reset lost forgotten unknown hidden bad good ok okay fine here there below above pass fail error n/a \
+    na todo tbd optional string str text int integer number bool boolean bytes any object varchar char include omit \
+    same-origin await async function lambda return self inherit write read auto prompt ask case-sensitive out up over \
+    public private different important simple complex minimum maximum min max least";
 
 /// Endings of English words that tell of a state: "the password is expired".
 const PREDICATE_ENDINGS: [&str; 7] = ["ed", "ing", "ble", "ory", "ary", "ive", "ly"];
@@ -88,13 +90,20 @@ pub(super) fn app_password_length(text: &str) -> Option<usize> {
 /// Whether `word` is one that a sentence about a password goes on with.
 pub(super) fn is_common_word(word: &str) -> bool {
     let word = word.trim_end_matches(['.', ',', '!', '?', ';', ':']);
-    static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| COMMON_WORDS.split_whitespace().collect());
+    static WORDS: LazyLock<FxHashSet<&str>> =
+        LazyLock::new(|| GRAMMAR.split_whitespace().chain(COMMON_WORDS.split_whitespace()).collect());
     word.len() <= 16 && WORDS.contains(&*word.to_ascii_lowercase())
+}
+
+/// Whether `word`, in small letters, is one that holds a sentence together.
+pub(super) fn is_grammar(word: &str) -> bool {
+    GRAMMAR.split_whitespace().any(|known| known == word)
 }
 
 /// Whether `word` tells of a state, as `expired` does.
 pub(super) fn is_predicate(word: &str) -> bool {
-    word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
+    word.len() >= 6
+        && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
         && PREDICATE_ENDINGS.iter().any(|ending| word.ends_with(ending))
 }
 
@@ -128,14 +137,34 @@ pub(super) fn is_expression(value: &str) -> bool {
     FORM.is_match(value) && !value.starts_with("eyJ") || is_name_of_secret(value)
 }
 
-/// Whether `value` is itself a name such as `DB_PASSWORD` or `db-credentials`, and so refers to a secret.
+/// Whether `value` is a name such as `DB_PASSWORD` or `auth/resetPassword`, and so refers to a secret. One in small
+/// letters may well be the secret, as `my-secret-key` is.
 pub(super) fn is_name_of_secret(value: &str) -> bool {
-    let has_words = value.contains(['_', '-']) || value.chars().skip(1).any(char::is_uppercase);
-    let is_upper = !value.contains(char::is_lowercase);
-    has_words
+    let is_constant = value.contains('_') && !value.contains(char::is_lowercase);
+    (is_constant || value.contains('/'))
         && value.bytes().all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'-' | b'/'))
-        && (!is_upper || value.contains('_'))
-        && Name::of(value).is_some_and(Name::is_secret)
+        && Name::of(value).is_some_and(|name| name.is_secret() && name != Name::Parameter)
+}
+
+/// Whether `value` says that there is no secret, or switches something on or off.
+pub(super) fn is_empty_word(value: &str) -> bool {
+    let words = [
+        "none",
+        "null",
+        "nil",
+        "undefined",
+        "true",
+        "false",
+        "yes",
+        "no",
+        "on",
+        "off",
+        "include",
+        "omit",
+        "same-origin",
+        "string",
+    ];
+    words.iter().any(|word| word.eq_ignore_ascii_case(value))
 }
 
 /// Whether `value` could be a phone number, given that something says it is one.

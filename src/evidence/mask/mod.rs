@@ -95,7 +95,9 @@ impl Masker {
         serde_json::to_writer(&mut json, entry).expect("only readers make entries of unknown kind");
         let json = String::from_utf8(json).expect("JSON is UTF-8");
         let mut hints = Hints::default();
-        let mut json = Walk::new(self, &json, Vec::with_capacity(8), &mut hints).run(Field::Record).unwrap_or(json);
+        let has_events = matches!(&entry.body, Body::Result(result) if result.events);
+        let walk = Walk::new(self, &json, Vec::with_capacity(8), &mut hints).with_events(has_events);
+        let mut json = walk.run(Field::Record).unwrap_or(json);
         if !hints.as_str().is_empty() {
             json.pop();
             json.extend([r#","hints":""#, hints.as_str(), r#""}"#]);

@@ -81,7 +81,7 @@ const HEADS: &[(Name, &str)] = &[
 /// Last words that leave a name's meaning as it is: `SECRET_KEY_BASE`, `password_confirmation`.
 const QUALIFIERS: &str = "value values val string str text plain plaintext raw hash hashed digest base b hex encoded \
     enc encrypted pem data confirmation confirm repeat again new old current prod production dev development staging \
-    test live local default primary secondary admin root ro rw v number numbers no num nr code home work e header";
+    test live local default primary secondary admin root ro rw v number numbers no num nr code home work e";
 
 /// Last words that make a name one of a fact about the secret: `password_file`, `TOKEN_TTL`.
 const DESCRIPTORS: &str = "file files filename path dir url uri endpoint host domain name names id ids uid arn ref \
@@ -92,11 +92,11 @@ const DESCRIPTORS: &str = "file files filename path dir url uri endpoint host do
     address symbol last";
 
 /// Words before a head that make it no secret, with the heads that they do so for. An empty list is all heads.
-const DISCLAIMERS: [(&str, &[&str]); 5] = [
+const DISCLAIMERS: [(&str, &[&str]); 6] = [
     ("has is min max num forgot forgotten show hide", &[]),
     (
         "page next prev continuation pagination cursor sync resume progress cancellation idempotency eos bos pad unk \
-         sep cls stop key design",
+         sep cls stop key design unexpected",
         &["token", "key"],
     ),
     (
@@ -104,6 +104,7 @@ const DISCLAIMERS: [(&str, &[&str]); 5] = [
          lookup issue host gpg recv shard by order customer product",
         &["key", "keys"],
     ),
+    ("existing", &["secret"]),
     ("prior pre payment travel work", &["authorization"]),
     ("boarding day rail annual season monthly guest first second test", &["pass"]),
 ];

@@ -36,15 +36,38 @@ pub(super) fn is_piece(path: &[Cow<'_, str>], text: &str, is_in_stream: bool) ->
         && (is_in_stream || text.len() <= LONGEST_LOOSE_PIECE && path.iter().any(|key| STREAM_KEYS.contains(&&**key)))
 }
 
-/// Whether `text` is a stream of server-sent events, or of JSON lines as model servers send them.
+/// Whether `text`, which stands at `path`, is one word of a command that is given as a list.
+pub(super) fn is_word_of_command(path: &[Cow<'_, str>], text: &str) -> bool {
+    // A record's own `args` are a tool's arguments.
+    path.len() > 1
+        && matches!(&*path[path.len() - 1], "command" | "cmd" | "args" | "argv")
+        && text.len() <= LONGEST_LOOSE_PIECE
+        && !text.contains(char::is_whitespace)
+}
+
+/// Whether `text` is a stream: of server-sent events, of JSON lines as model servers send them, or of Vercel's parts.
 pub(super) fn is_stream(text: &str) -> bool {
     let start = text.trim_ascii_start();
     if start.starts_with('{') {
-        let first = start.lines().next().unwrap_or_default();
-        return first.len() < start.trim_end().len() && (first.contains("\"done\"") || first.contains("elta\""));
+        let is_sign = |line: &str| line.starts_with('{') && (line.contains("\"done\"") || line.contains("elta\""));
+        return start.lines().skip(1).take(8).any(is_sign);
     }
-    let is_field = |line: &str| ["data:", "event:", "id:", "retry:", ":"].iter().any(|field| line.starts_with(field));
-    is_field(start) && start.lines().take(8).all(|line| line.is_empty() || is_field(line)) && start.contains("data:")
+    let is_field = |line: &str| {
+        data_of(line).is_some()
+            || ["event:", "id:", "retry:", ":", "f:{", "e:{", "d:{"].iter().any(|field| line.starts_with(field))
+    };
+    // Most text is told apart by its first bytes, with no search for the end of its first line.
+    if !start.bytes().take(6).any(|byte| byte == b':') {
+        return false;
+    }
+    let first_lines = || start.lines().take(8).filter(|line| !line.is_empty());
+    first_lines().all(is_field) && first_lines().any(|line| data_of(line).is_some())
+}
+
+/// What one line of a stream carries, if it carries data.
+pub(super) fn data_of(line: &str) -> Option<&str> {
+    let event = line.strip_prefix("data:").map(|data| data.strip_prefix(' ').unwrap_or(data));
+    event.or_else(|| line.strip_prefix("0:\"")?.strip_suffix('"'))
 }
 
 /// What each of `pieces` becomes, if it changes. A value's pseudonym stands in the piece where the value began.

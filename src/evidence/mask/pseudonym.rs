@@ -105,7 +105,7 @@ fn digits(key: &MaskKey, label: &str, value: &str) -> [u8; DIGITS] {
 pub(super) fn spelling_class(label: &str) -> &'static str {
     match label {
         PHONE | CARD => PHONE,
-        IBAN => IBAN,
+        IBAN | IDENTITY => IBAN,
         _ => SECRET,
     }
 }
@@ -127,7 +127,7 @@ fn canonical(label: &str, value: &str) -> String {
             }
             digits
         }
-        IBAN => value.to_lowercase().replace([' ', '-'], ""),
+        IBAN => value.to_lowercase().replace([' ', '-', '.'], ""),
         _ if value.is_ascii() => value.to_ascii_lowercase(),
         _ => crate::text::composed(value).to_lowercase(),
     }

@@ -71,15 +71,6 @@ impl Lens {
         (!fits || self.has_key() || hidden.is_empty()).then_some(fits)
     }
 
-    /// Whether the text that `masked` was made from could differ from `expected` only in case or typesetting.
-    pub fn may_read_as(&self, masked: &str, expected: &str) -> bool {
-        let folded = text::fold(expected);
-        match self.has_key() {
-            true => text::fold(&self.reveal(masked, expected)) == folded,
-            false => self.is_text(&text::fold(masked), &folded) != Some(false),
-        }
-    }
-
     fn may_be(&self, hidden: &Pseudonym<'_>, guess: &str) -> bool {
         let Some(key) = self.key() else { return self.admits(hidden, &text::fold(guess), Bounds::of_phrase(guess)) };
         [guess, Decoded::new(guess).text()].iter().any(|guess| hidden.is_spelt(key, guess))

@@ -4,7 +4,7 @@ use regex::Regex;
 use serde_json::value::RawValue;
 
 use super::*;
-use crate::evidence::record::{Call, Identity, Message, Record, Signal, Span};
+use crate::evidence::record::{Call, CallResult, Identity, Message, Record, Signal, Span};
 
 pub(super) fn masker(rules: &[&str], keep: &[&str]) -> Masker {
     let rules = rules.iter().map(|rule| rule.parse().unwrap()).collect();
@@ -257,7 +257,8 @@ fn text_in_pieces_is_masked_as_one() {
         ["Mail ada.love", "lace@exam", "ple.com, PIN", ": 48", "21."],
         ["Mail <email>", "", ", PIN", ": <secret>", "."],
     );
-    let framings: [fn(&str) -> String; 3] = [
+    let framings: [fn(&str) -> String; 4] = [
+        |piece| format!("0:\"{piece}\"\n"),
         |piece| format!("data: {{\"choices\":[{{\"delta\":{{\"content\":\"{piece}\"}}}}]}}\r\n\r\n"),
         |piece| format!("event: token\ndata: {piece}\n\n"),
         |piece| format!("{{\"response\":\"{piece}\",\"done\":false}}\n"),
@@ -266,6 +267,10 @@ fn text_in_pieces_is_masked_as_one() {
         let masked = masker(&[], &[]).json(&events(&pieces, event).as_str().into());
         assert_eq!(labels(&masked.to_text()), events(&expected, event));
     }
+    let lines = Json::from(&*events(&pieces, |piece| format!("{piece}\n"))).to_raw();
+    let result: CallResult<'_> = serde_json::from_str(r#"{"call": 1, "outcome": "ok", "events": true}"#).unwrap();
+    let record = masker(&[], &[]).mask(&Body::Result(CallResult { result: Some(&lines), ..result }).into());
+    assert!(labels(record.as_str()).contains(r"Mail <email>\n\n, PIN\n: <secret>\n.\n"), "{}", record.as_str());
     let list = |pieces| serde_json::json!({ "deltas": pieces }).to_string();
     assert_eq!(args(&masker(&[], &[]), &list(pieces)), list(expected));
 }

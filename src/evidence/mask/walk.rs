@@ -31,6 +31,10 @@ pub(super) struct Walk<'a, 'h> {
     path: Vec<Cow<'a, str>>,
     depth: usize,
     is_in_stream: bool,
+    /// The record's `result` has the data of a stream's events, one a line.
+    has_events: bool,
+    /// Where the innermost object starts.
+    object: usize,
     key_lines: KeyLines,
     /// What the headings in the current object say of the rows that follow them.
     columns: Vec<Option<Name>>,
@@ -66,12 +70,18 @@ impl<'a, 'h> Walk<'a, 'h> {
             path,
             depth,
             is_in_stream: false,
+            has_events: false,
+            object: 0,
             key_lines: KeyLines::default(),
             columns: Vec::new(),
             parameters: Vec::new(),
             pieces,
             edits,
         }
+    }
+
+    pub fn with_events(self, has_events: bool) -> Self {
+        Self { has_events, ..self }
     }
 
     /// The masked text, or `None` if there was nothing to mask.
@@ -85,7 +95,7 @@ impl<'a, 'h> Walk<'a, 'h> {
     fn run_events(mut self) -> Option<String> {
         self.is_in_stream = true;
         for line in self.source.lines() {
-            let data = line.strip_prefix("data:").map(|data| data.strip_prefix(' ').unwrap_or(data));
+            let data = if self.has_events { Some(line) } else { pieces::data_of(line) };
             let content = data.unwrap_or(line);
             self.offset = content.as_ptr().addr() - self.source.as_ptr().addr();
             self.tokens = Tokens::new(content);
@@ -108,7 +118,12 @@ impl<'a, 'h> Walk<'a, 'h> {
             for (text, Piece { range, is_quoted, .. }) in
                 pieces::mask(self.masker, &texts, self.hints).into_iter().zip(&pieces)
             {
-                self.edits.extend(text.map(|text| Edit { range: range.clone(), text, is_quoted: *is_quoted }));
+                // A space between a command's words stands nowhere in the source.
+                self.edits.extend(text.filter(|_| !range.is_empty()).map(|text| Edit {
+                    range: range.clone(),
+                    text,
+                    is_quoted: *is_quoted,
+                }));
             }
         }
         if self.edits.is_empty() {
@@ -137,32 +152,40 @@ impl<'a, 'h> Walk<'a, 'h> {
             Kind::Object => {
                 self.depth += 1;
                 let (members, outer_columns) = (self.tokens.clone(), std::mem::take(&mut self.columns));
+                let outer_object = std::mem::replace(&mut self.object, self.offset + token.start);
                 while let Some((key, value)) = self.tokens.member() {
                     self.member(key, value, field, &members);
                 }
-                self.columns = outer_columns;
+                (self.columns, self.object) = (outer_columns, outer_object);
                 self.depth -= 1;
             }
             Kind::Array => self.array(field, None),
             Kind::Literal => {}
             _ if field == Field::Kept => {}
             Kind::Number => self.number(token, field),
-            Kind::String { escaped } => {
-                let text = token.unescaped();
-                // Many readers refuse a lone surrogate escape, which unescaping has replaced.
-                let is_mended = escaped && text.contains(char::REPLACEMENT_CHARACTER);
-                if field == Field::Text
-                    && !is_mended
-                    && pieces::is_piece(&self.path, &text, self.is_in_stream)
-                    && !holds_json(&text)
-                {
-                    let piece = Piece { text, range: self.range_of(token), is_quoted: true };
-                    self.pieces.entry(self.path.join(".")).or_default().push(piece);
-                } else if let Some(masked) = self.string(&text, field).or_else(|| is_mended.then(|| text.into_owned()))
-                {
-                    self.replace(token, masked);
-                }
-            }
+            Kind::String { escaped } => self.quoted(token, escaped, field),
+        }
+    }
+
+    fn quoted(&mut self, token: Token<'a>, is_escaped: bool, field: Field) {
+        let text = token.unescaped();
+        // Many readers refuse a lone surrogate escape, which unescaping has replaced.
+        let is_mended = is_escaped && text.contains(char::REPLACEMENT_CHARACTER);
+        let can_wait = |text: &str| field == Field::Text && !is_mended && !holds_json(text);
+        let range = self.range_of(token);
+        if pieces::is_piece(&self.path, &text, self.is_in_stream) && can_wait(&text) {
+            self.pieces.entry(self.path.join(".")).or_default().push(Piece { text, range, is_quoted: true });
+        } else if pieces::is_word_of_command(&self.path, &text) && can_wait(&text) {
+            let words = self.pieces.entry(format!("the command at {}", self.object)).or_default();
+            // The program goes first, though its key may come after that of its arguments.
+            let is_program = self.source[..range.start].trim_end().ends_with(':');
+            let at = if is_program { 0 } else { words.len() };
+            words.splice(
+                at..at,
+                [Piece { text, range, is_quoted: true }, Piece { text: " ".into(), range: 0..0, is_quoted: false }],
+            );
+        } else if let Some(masked) = self.string(&text, field).or_else(|| is_mended.then(|| text.into_owned())) {
+            self.replace(token, masked);
         }
     }
 
@@ -253,11 +276,12 @@ impl<'a, 'h> Walk<'a, 'h> {
             return Some(masked);
         }
         let depth = self.depth + EMBEDDING_DEPTH;
+        let has_events = self.has_events && !self.is_in_stream && self.path == ["result"];
         if holds_json(text) {
             let parameters = std::mem::take(&mut self.parameters);
             Walk { depth, parameters, ..Walk::new(self.masker, text, self.path.clone(), self.hints) }.run(Field::Text)
-        } else if depth < MAX_DEPTH && pieces::is_stream(text) {
-            Walk { depth, ..Walk::new(self.masker, text, self.path.clone(), self.hints) }.run_events()
+        } else if depth < MAX_DEPTH && (has_events || pieces::is_stream(text)) {
+            Walk { depth, has_events, ..Walk::new(self.masker, text, self.path.clone(), self.hints) }.run_events()
         } else {
             self.masker.text_with_hints(text, Some(self.hints))
         }

@@ -128,6 +128,9 @@ pub struct CallResult<'a> {
     /// Its JSON-RPC id matched the call's only as text.
     #[serde(default, skip_serializing_if = "is_false")]
     pub loose_id: bool,
+    /// `result` is the data of a stream's events, one a line.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub events: bool,
     /// Microseconds since the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub duration_us: Option<u64>,

@@ -65,6 +65,7 @@ pub fn result<'a>(call: u64, reply: &Reply<'a>) -> record::CallResult<'a> {
         truncated: reply.truncated,
         late: reply.late,
         loose_id: reply.loose_id,
+        events: reply.events,
         duration_us: reply.duration.as_micros().try_into().ok(),
     }
 }

@@ -37,14 +37,17 @@ pub(super) fn is_in_cell(text: &str, word: &Range<usize>) -> bool {
     let is_in_heading = |c: char| c.is_alphabetic() || matches!(c, ' ' | '"' | '`' | '*');
     let left = before(text, word.start, 16).trim_end_matches(is_in_heading);
     let right = after(text, word.end, 16).trim_start_matches(is_in_heading);
-    let delimiters = ['|', '│', '\t', ';', ','];
+    let delimiters = [')', '|', '│', '\t', ';', ','];
     left.ends_with(delimiters) || right.starts_with(delimiters)
 }
 
 /// Adds the values of a table that has a heading at `at`.
 pub(super) fn find_around(text: &str, at: usize, hits: &mut Vec<Hit<'_>>) -> usize {
     let line = line_at(text, at);
-    let end = row_of_two(text, line, hits).or_else(|| insert(text, line, hits)).or_else(|| table(text, line, hits));
+    let end = row_of_two(text, line, hits)
+        .or_else(|| insert(text, line, hits))
+        .or_else(|| copy(text, line, hits))
+        .or_else(|| table(text, line, hits));
     end.unwrap_or(place(text, line).end)
 }
 
@@ -55,11 +58,14 @@ fn line_at(text: &str, at: usize) -> &str {
 
 /// Adds the values under the headings in `line`, and returns where the table ends. `None` if none of them is telling.
 fn table(text: &str, line: &str, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
+    let is_numbered = without_line_number(line).len() < line.len();
+    let line = without_line_number(line);
     let delimiter = delimiter_of_headings(line)?;
     if line.split(delimiter).all(|cell| name_of_column(cell).is_none()) {
         return None;
     }
-    let mut lines = text[place(text, line).end..].lines().skip(1).peekable();
+    let lines = text[place(text, line).end..].lines().skip(1);
+    let mut lines = lines.map(|line| if is_numbered { without_line_number(line) } else { line }).peekable();
     // The rows of a table of settings look like headings too.
     if line.starts_with(delimiter) && lines.peek().is_some_and(|next| !is_rule(next)) {
         return None;
@@ -75,6 +81,12 @@ fn table(text: &str, line: &str, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         end = place(text, line).end;
     }
     Some(end)
+}
+
+/// `line` without what `cat -n`, `grep -n` or a coding agent's reader has put in front.
+fn without_line_number(line: &str) -> &str {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*(?:[\w./-]+[:-])?\d+[:\t→]"));
+    &line[NUMBER.find(line).map_or(0, |number| number.end())..]
 }
 
 /// What sets the cells of `line` apart, if they could be headings. A sentence or a line of code has no such cells.
@@ -136,6 +148,18 @@ fn insert(text: &str, line: &str, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         rest = &rest[row.get(0)?.end()..];
     }
     Some(text.len() - rest.len())
+}
+
+/// `COPY users (name, password) FROM stdin;` and its rows, as a dump has them.
+fn copy(text: &str, line: &str, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
+    let (_, columns) = line.strip_suffix(") FROM stdin;")?.split_once('(')?;
+    let names: Vec<_> = columns.split(',').map(name_of_column).collect();
+    let mut end = place(text, line).end;
+    for row in text[end..].lines().skip(1).take_while(|row| row.split('\t').count() == names.len() && *row != "\\.") {
+        add(text, &names, &row.split('\t').collect::<Vec<_>>(), hits);
+        end = place(text, row).end;
+    }
+    Some(end)
 }
 
 pub(in crate::evidence::mask) fn name_of_column(heading: &str) -> Option<Name> {

@@ -33,7 +33,7 @@ const CLOSE: &str = r"(?:[\s:=#.*_`'\x22()\]>|,/-]|(?i:number|numbers|num|no|nr|
 const LINKED: &str = r"(?:[ ,](?:[^.!?\n]|\.[0-9]){0,64})?(?:[.?]\n[a-zA-Z]*:[a-z ,]{0,16})?(?i::| is| was| it's| ist| lautet| est| es| é| è)(?: el| le| o)?[\s:*`'\x22]+$";
 
 /// Words in that clause that make it one about something else.
-const OTHER_THINGS: &str = r"(?i)\b(?:order|invoice|serial|model|ticket|case|balance|limit|amount|total|fee|price|error|status|id|ref|reference|expir\w+|imei|ending|ends|last|tracking|account|bill|plan|port|zip|postal|count|version|issued|date|year|request)\b";
+const OTHER_THINGS: &str = r"(?i)\b(?:order|invoice|serial|model|ticket|case|balance|limit|amount|total|fee|price|error|status|id|ref|reference|expir\w+|imei|ending|ends|last|tracking|account (?:number|no)|bill|plan|port|zip|postal|count|version|issued|date|year|request)\b";
 
 /// What says that the random text after it is a secret, an example, and a near miss. `~` stands for such text.
 #[rustfmt::skip]

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::assigned::{Site, quoted};
+use super::quoted::quoted;
+use super::site::Site;
 use super::{Hit, after, before, first_line, leading, place, regex, trailing};
 use crate::evidence::mask::decode::Decoded;
 use crate::evidence::mask::looks;
@@ -50,6 +51,7 @@ pub(super) fn find(
         Some('>' | '<') => mention.element(hits),
         Some(' ') if mention.is_tag() => mention.element(hits),
         Some('(' | '"' | '\'') => mention.argument(hits),
+        Some(' ') if text[end..].starts_with(" ||") || text[end..].starts_with(" ??") => mention.argument(hits),
         Some('/') if mention.lead.ends_with('/') => mention.path(hits),
         Some(' ' | '\t') if mention.written.starts_with('-') => mention.flag(hits),
         Some(' ' | '\t' | '*' | '`') => mention.sentence(hits),
@@ -120,9 +122,10 @@ impl Mention<'_> {
     /// `setPassword("value")`, and the pair in `define('DB_PASSWORD', 'value')`.
     fn argument(&self, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         let text = self.decoded.text();
-        let rest = after(text, self.end, 40);
+        let rest = after(text, self.end, 240);
         let is_call = rest.starts_with('(');
-        let argument = if is_call { &rest[1..] } else { after_separator(&rest[1..])? };
+        let argument =
+            if is_call { &rest[1..] } else { after_separator(&rest[1..]).or_else(|| default_in_block(rest))? };
         if !argument.starts_with(['"', '\'']) {
             return None;
         }
@@ -162,8 +165,15 @@ impl Mention<'_> {
         let text = self.decoded.text();
         let name = self.in_prose()?;
         let line = first_line(after(text, self.end, 400)).trim_start_matches(['*', '`']);
+        if line.trim_start().starts_with(['=', ':']) {
+            return None;
+        }
+        // A sentence that ends with a colon may give the value on a line of its own, perhaps in a code block.
+        let below = after(text, place(text, line).end, 200).lines().skip(1).map(str::trim);
+        let below = below.filter(|next| !next.is_empty() && !next.starts_with("```")).take(1);
+        let below = below.filter(|next| line.trim_end().ends_with(':') && !next.contains(' '));
         let mut previous = "";
-        for (count, word) in line.split_ascii_whitespace().take(MOST_WORDS_BETWEEN + 1).enumerate() {
+        for (count, word) in line.split_ascii_whitespace().take(MOST_WORDS_BETWEEN + 1).chain(below).enumerate() {
             let is_linked =
                 LINKS.contains(&previous) || previous.ends_with([':', '=']) && !self.is_other_name(previous);
             if count == 0 || is_linked {
@@ -242,6 +252,12 @@ fn after_separator(text: &str) -> Option<&str> {
         .chain(typing)
         .find_map(|separator| text.strip_prefix(separator))
         .map(str::trim_start)
+}
+
+/// The default of a Terraform variable, in the block that `text` opens.
+fn default_in_block(text: &str) -> Option<&str> {
+    let block = text.strip_prefix("\" {")?.split('}').next()?;
+    Some(block.split_once("default")?.1.trim_start().strip_prefix('=')?.trim_start())
 }
 
 /// `word` without the punctuation of the sentence around it.

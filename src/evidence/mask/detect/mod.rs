@@ -8,12 +8,15 @@ mod assigned;
 mod checked;
 mod column;
 mod command;
+mod cookie;
 mod cue;
 mod key_block;
 mod keyword;
 mod mentioned;
 mod number;
 mod phone;
+mod quoted;
+mod site;
 mod token;
 
 use std::ops::Range;

@@ -11,6 +11,10 @@ const SHORTEST_CODE: usize = 4;
 /// No number is longer, with its punctuation.
 const LONGEST: usize = 48;
 
+/// Things whose numbers can have the shape of a personal one.
+const THINGS: &str = "account barcode booking build case ean gtin imei invoice isbn order part policy ref reference rma \
+    serial sku ticket tracking upc version bestellnummer commande pedido rechnung rechnungsnummer";
+
 /// Looks at the digits, capitals and punctuation around the digit at `first`, and returns where they end.
 pub(super) fn find(text: &str, first: usize, hits: &mut Vec<Hit<'_>>) -> usize {
     let bytes = text.as_bytes();
@@ -53,7 +57,10 @@ pub(super) fn find(text: &str, first: usize, hits: &mut Vec<Hit<'_>>) -> usize {
 
 /// Whether `bytes` begin with a date such as `2026-03-14`.
 pub(super) fn is_date(bytes: &[u8]) -> bool {
-    matches!(bytes, [b'1' | b'2', b'9' | b'0', b'0'..=b'9', b'0'..=b'9', b'-', b'0' | b'1', b'0'..=b'9', b'-', b'0'..=b'3', b'0'..=b'9', rest @ ..] if rest.len() < 2 || !matches!(rest[0], b'0'..=b'9' | b'-'))
+    let Some((date, rest)) = bytes.split_first_chunk::<10>() else { return false };
+    matches!(date, [b'1' | b'2', b'9' | b'0', _, _, b'-', b'0' | b'1', _, b'-', b'0'..=b'3', _])
+        && [2, 3, 6, 9].iter().all(|&at| date[at].is_ascii_digit())
+        && !matches!(rest, [b'0'..=b'9' | b'-', _, ..])
 }
 
 /// A card's code is the one secret of three digits.
@@ -64,10 +71,11 @@ fn speaks_of_card_code(lead: &[u8]) -> bool {
 
 /// An IBAN that was typed in small letters, whose first digit is at `first`.
 fn small_iban(text: &str, first: usize) -> Option<Hit<'static>> {
-    let start = first
-        - Some(trailing(before(text, first, 3), |c| c.is_ascii_alphanumeric()))
-            .filter(|country| country.len() == 2 && !country.contains(char::is_uppercase))?
-            .len();
+    let country = trailing(before(text, first, 3), |c| c.is_ascii_alphanumeric());
+    if country.len() != 2 || country.contains(char::is_uppercase) {
+        return None;
+    }
+    let start = first - 2;
     let capitals = after(text, start, LONGEST).to_ascii_uppercase();
     let (label, length) = checked::find(&capitals, |length| ends_value(text.as_bytes(), start + length))?;
     (label == pseudonym::IBAN).then_some(Hit { label, range: start..start + length })
@@ -98,42 +106,14 @@ fn by_shape(text: &str, start: usize) -> Option<Hit<'static>> {
 
 /// Whether `lead` ends with words that make the next number one of a thing, whatever its shape.
 fn names_a_thing(lead: &str) -> bool {
-    const THINGS: &[&str] = &[
-        "account",
-        "rma",
-        "barcode",
-        "gtin",
-        "upc",
-        "reference",
-        "ref",
-        "booking",
-        "policy",
-        "case",
-        "bestellnummer",
-        "rechnung",
-        "rechnungsnummer",
-        "commande",
-        "pedido",
-        "order",
-        "invoice",
-        "tracking",
-        "serial",
-        "part",
-        "sku",
-        "isbn",
-        "imei",
-        "ean",
-        "ticket",
-        "build",
-        "version",
-    ];
-    let mut words = lead.rsplit(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let is_among = |word: &str, words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
+    let is_among = |word: &str, list: &str| list.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word));
     let is_joined = !trailing(lead, |c| !c.is_ascii_alphanumeric()).contains([',', '\n', ';', '|', '+', '(']);
-    is_joined
-        && words
-            .find(|word| !is_among(word, &["number", "no", "nr", "id", "is", "ist", "lautet"]))
-            .is_some_and(|word| is_among(word, THINGS))
+    let mut words = lead.rsplit(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).peekable();
+    // "The order number is …" gives the order's, and "the number on the order is …" may give a person's.
+    let is_linked = words.next_if(|word| is_among(word, "is ist lautet")).is_some();
+    let is_its_number = words.next_if(|word| is_among(word, "number no nr id")).is_some();
+    let is_thing = |word: &str| is_among(word, THINGS) && (!is_linked || is_its_number || word.ends_with("nummer"));
+    is_joined && words.next().is_some_and(is_thing) && !words.any(|word| is_among(word, "on for with phone call"))
 }
 
 fn by_cue(text: &str, start: usize) -> Option<Hit<'static>> {
