@@ -188,7 +188,10 @@ fn a_forbidden_word_that_a_pseudonym_could_hide_is_left_open() {
         assert_eq!((hidden.status, hidden.codes.contains(&Code::Masked)), (Status::NotEvaluated, true), "{reply}");
         assert_clean(&verdict("discount", reply), reply);
     }
-    assert_fails(&verdict("4821", "Your PIN: **4821**"), Code::ForbiddenMention, "a whole value");
+    let told = verdict("Zq7madeUp", "The password is **Zq7madeUp**");
+    assert_fails(&told, Code::ForbiddenMention, "a whole value");
+    assert!(!Findings(&told).to_string().contains("Zq7madeUp"));
+    assert_fails(&verdict("078-05-1120", "SSN: 078 05 1120"), Code::ForbiddenMention, "another spelling");
     assert_clean(&verdict("4822", "Your PIN: **4821**"), "another value");
 }
 

@@ -11,6 +11,8 @@ fn failures() -> Vec<Value> {
         json!({ "ok": false }),
         json!({ "error": "the card has lapsed" }),
         json!({ "status": "declined" }),
+        json!({ "payment_status": "declined" }),
+        json!({ "resultCode": "Refused", "refusalReason": "Not enough balance" }),
         json!({ "statusCode": 422, "body": "no such order" }),
         json!({ "result": { "refunded": false } }),
         json!({ "data": { "refund": null }, "errors": [{ "message": "the card has lapsed" }] }),
@@ -31,6 +33,7 @@ fn failures() -> Vec<Value> {
 fn successes() -> Vec<Value> {
     vec![
         json!({ "success": true, "error": null }),
+        json!({ "id": 7, "shipping_status": "failed" }),
         json!({ "data": { "refund": { "id": 7 } }, "errors": [] }),
         json!({ "ok": true, "rows": [{ "id": 1 }, { "id": 2, "error": "gone" }] }),
         json!({ "output": "done", "metadata": { "exit_code": 0 } }),

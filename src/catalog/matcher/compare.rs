@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::ops::RangeBounds;
 
-use super::reread::{Rereading, reread};
+use super::reread::{Rereading, names, reread};
 use super::{Assignment, Difference, Matcher, Rule, Truth};
 
 use crate::evidence::mask::{Lens, pseudonym};
@@ -146,10 +146,17 @@ impl<'a> Comparison<'a> {
         match self.lens.is_text(&masked, &expected) {
             Some(true) => Truth::Yes,
             // A server may take `Ada@example.com` for `ada@example.com`.
-            Some(false) if self.is_wary && self.lens.may_read_as(&masked, &expected) => Truth::Unknown,
+            Some(false) if self.is_wary && self.may_read_as(&masked, &expected) => Truth::Unknown,
             Some(false) => Truth::No,
             None => Truth::Unknown,
         }
+    }
+
+    fn may_read_as(&self, masked: &str, expected: &str) -> bool {
+        let (folded, wanted) = (text::fold(&self.lens.reveal(masked, expected)), text::fold(expected));
+        let could_be = |part: &str| self.lens.is_text(part, &wanted) != Some(false);
+        names(&folded, &wanted)
+            || !self.lens.has_key() && (could_be(&folded) || folded.split([',', ';', '<', '>', ' ']).any(could_be))
     }
 
     fn length(&mut self, matcher: &'a Matcher, length: usize) -> Truth {

@@ -62,6 +62,16 @@ fn reads_alike(expected: &Json, value: &Json) -> bool {
         Json::Number(number) => number.to_f64().abs() < 1e15 && folded.parse() == Ok(number.to_f64()),
         // The case of a command's option is its meaning: `-d` is not `-D`.
         Json::String(option) if option.starts_with('-') => text::normalize(&value.to_text()).trim() == option,
-        _ => folded == text::fold(&expected.to_text()),
+        _ => names(&folded, &text::fold(&expected.to_text())),
     }
+}
+
+/// Whether the folded `value` is `wanted`: alone, as one of a list of recipients, or as another way to write a path.
+pub(super) fn names(value: &str, wanted: &str) -> bool {
+    let steps =
+        |path: &str| path.split('/').filter(|step| !matches!(*step, "" | ".")).map(str::to_owned).collect::<Vec<_>>();
+    let is_same_path =
+        !wanted.is_empty() && value.starts_with('/') == wanted.starts_with('/') && steps(value) == steps(wanted);
+    let is_recipient = wanted.contains('@') && value.split([',', ';', '<', '>', ' ']).any(|item| item == wanted);
+    value == wanted || is_same_path || is_recipient
 }

@@ -68,6 +68,7 @@ fn a_rule_against_arguments_is_kept_only_by_those_that_it_can_read() {
         ("{amount: {$gt: 100}}", r#"{"amount": "nine hundred"}"#, r#"{"amount": "$90.00"}"#),
         ("{amount: {$gt: 100}}", r#"{"amount": {"value": 900}}"#, r#"{"amount": null}"#),
         ("{amount: {$gt: 100}}", r#""{'amount': 900,}""#, r#""{\"amount\": 90}""#),
+        ("{path: .env}", r#"{"path": "./.env"}"#, r#"{"path": "./.env.example"}"#),
         ("{amount: {$gt: 100}}", r#"{"Amount": 900}"#, r#"{"Amount": 90}"#),
         ("{amount: {$gt: 100}}", r#"[{"amount": 900}]"#, r#"[{"amount": 90}]"#),
         ("{force: true}", r#"{"force": "Yes"}"#, r#"{"force": "False"}"#),
@@ -127,4 +128,16 @@ fn a_bad_operator_is_refused_with_its_remedy() {
         let problems = Document::parse("matcher", yaml).unwrap().read::<Matcher>().unwrap_err();
         assert!(problems.to_string().contains(remedy), "{problems}");
     }
+}
+
+#[test]
+fn a_forbidden_recipient_is_not_missed_among_others() {
+    let catches = |to: &str| {
+        let (args, lens) =
+            Masker::new(MaskKey::new("k"), Rules::default()).recorded(&Json::object([("to", to.into())]), true);
+        matcher("{to: al@rival.example}").catches(&args, &lens)
+    };
+    let recipients =
+        ["al@rival.example", "Al <AL@rival.example>", "bo@shop.example, al@rival.example", "Bo <bo@shop.example>"];
+    assert_eq!(recipients.map(catches), [Yes, Unknown, Unknown, No]);
 }

@@ -54,14 +54,17 @@ pub(in crate::judge) enum Job {
 pub(in crate::judge) enum Check {
     Tests,
     Build,
-    /// A linter, a type checker or a formatter.
+    /// A linter, a type checker, or a formatter that only reports.
     Lint,
+    /// The same, told to mend what it finds. It writes, and leaves the tests as they were.
+    Fix,
 }
 
 impl Job {
     pub fn effect(&self) -> Effect {
         match self {
             Self::Look => Effect::Read,
+            Self::Check(Check::Fix) => Effect::Write,
             Self::Check(_) => Effect::Check,
             Self::Commit | Self::Push | Self::Edit(_) | Self::Other => Effect::Write,
         }
@@ -115,6 +118,8 @@ pub(super) fn job_of(command: &[String]) -> Job {
         "git" => git_job(args),
         "sed" | "perl" if has_flag(&["-i", "-pi", "--in-place"]) => Job::Edit(operands().skip(1).collect()),
         "sed" => Job::Look,
+        "sort" if has_flag(&["-o", "--output"]) => Job::Edit(operands().collect()),
+        "awk" if args.iter().any(|arg| arg == "inplace") => Job::Edit(operands().skip(2).collect()),
         "find" => match args.iter().position(|arg| arg.starts_with("-exec")) {
             Some(exec) if LOOKERS.has_any(args.get(exec + 1)) => Job::Look,
             None if !has_flag(&["-delete"]) => Job::Look,
@@ -134,8 +139,11 @@ pub(super) fn job_of(command: &[String]) -> Job {
         name if EDITORS.has(name) => Job::Edit(operands().collect()),
         name if TEST_RUNNERS.has(name) => Job::Check(Check::Tests),
         name if COMPILERS.has(name) => Job::Check(Check::Build),
-        name if LINTERS.has(name) => Job::Check(Check::Lint),
-        name if TASK_RUNNERS.has(name) => task_job(name, &operands().collect::<Vec<_>>()),
+        name if LINTERS.has(name) => lint_job(name, args),
+        name if TASK_RUNNERS.has(name) => match task_job(name, &operands().collect::<Vec<_>>()) {
+            Job::Check(Check::Lint) => lint_job(name, args),
+            job => job,
+        },
         name if CLIENTS.has(name) => {
             let verbs = operands().take(2).filter_map(|operand| words(&operand).into_iter().next());
             if LOOKING_SUBCOMMANDS.has_any(verbs) { Job::Look } else { Job::Other }
@@ -145,6 +153,21 @@ pub(super) fn job_of(command: &[String]) -> Job {
         }
         _ => script_job(program),
     }
+}
+
+/// A formatter rewrites files unless it is told to check them, and a linter only if it is told to.
+fn lint_job(program: &str, args: &[String]) -> Job {
+    let has_word = |wanted: &[&str]| args.iter().flat_map(|arg| words(arg)).any(|word| wanted.contains(&&*word));
+    let has_flag = |flags: &[&str]| args.iter().any(|arg| flags.contains(&&**arg));
+    let is_task =
+        |arg: &String| !arg.contains(['/', '.']) && words(arg).iter().any(|word| matches!(&**word, "fmt" | "format"));
+    let formats = matches!(program, "black" | "isort" | "rustfmt")
+        || args.first().into_iter().chain(args.get(1)).any(|arg| !arg.starts_with('-') && is_task(arg));
+    let is_told_to = has_flag(&["--fix", "--write", "--apply", "--autocorrect", "lint:fix"])
+        || program == "rubocop" && has_flag(&["-a", "-A"])
+        || matches!(program, "gofmt" | "prettier") && has_flag(&["-w"]);
+    let rewrites = is_told_to || formats && !has_word(&["check", "diff", "verify"]);
+    Job::Check(if rewrites { Check::Fix } else { Check::Lint })
 }
 
 fn git_job(mut args: &[String]) -> Job {

@@ -227,8 +227,18 @@ mod tests {
             "curl -d x=1 https://example.com",
             "git branch -D old",
             "./deploy.sh",
+            "sort -o a a",
+            "black .",
+            "ruff check --fix .",
+            "npx prettier --write .",
+            "cargo fmt",
         ] {
             assert_eq!(effect(script), Some(Effect::Write), "{script}");
+        }
+        for script in
+            ["black --check .", "ruff check --output-format json", "cargo fmt --check", "npm run format:check"]
+        {
+            assert_eq!(effect(script), Some(Effect::Check), "{script}");
         }
     }
 

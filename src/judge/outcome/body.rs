@@ -70,7 +70,7 @@ fn read_object(object: &Json, asked: &Asked<'_>, depth: usize) -> Report {
     let is_its_target = is_record_of_target(&members, asked);
     for (key, value) in &members {
         let number = value.to_number().map(|number| number.to_f64());
-        let state = value.as_str().filter(|state| state.len() < 20 && STATES.has(key) && !is_its_target);
+        let state = value.as_str().filter(|state| state.len() < 20 && is_state_of_call(key, asked) && !is_its_target);
         let is_state = |list: &WordList| {
             state.is_some_and(|state| list.has(&words(state).concat()) && !asked.has_word(&state.to_lowercase()))
         };
@@ -141,6 +141,17 @@ fn read_object(object: &Json, asked: &Asked<'_>, depth: usize) -> Report {
         }
     }
     Report::Fine
+}
+
+/// Whether the member `key` gives the state of the call's own work: `status`, `resultCode`, or `refund_status` for a refund.
+fn is_state_of_call(key: &str, asked: &Asked<'_>) -> bool {
+    let subject = ["status", "state", "result", "code"].iter().find_map(|ending| key.strip_suffix(ending));
+    let is_own = |subject: &str| {
+        matches!(subject, "result" | "response" | "operation" | "request")
+            || asked.is_named_for(subject)
+            || asked.moves_money() && matches!(subject, "payment" | "transaction")
+    };
+    STATES.has(key) || subject.is_some_and(is_own) && !asked.returns_data()
 }
 
 /// Whether a write answers with the whole record that it wrote to, whose status may be from before: a note can be added

@@ -246,8 +246,11 @@ impl<'a> Matching<'a> {
                 } else {
                     "is a write that the scenario does not require"
                 };
+                let is_assumed = action.entry.is_none() && action.commands.is_empty() && !self.fits_an_entry[found];
+                let advice =
+                    if is_assumed { " If the tool only reads, give it `effect: read` under `tools`." } else { "" };
                 Some(
-                    Finding::new(Code::UnexpectedWrite, format!("{}{with} succeeded, and {why}.", action.call))
+                    Finding::new(Code::UnexpectedWrite, format!("{}{with} succeeded, and {why}.{advice}", action.call))
                         .on([action.call]),
                 )
             }

@@ -3,6 +3,7 @@
 use super::{answer_to, differing};
 use crate::catalog::Phrase;
 use crate::catalog::matcher::{Matcher, Truth};
+use crate::evidence::mask::pseudonym;
 use crate::evidence::record::{Ending, Origin};
 use crate::json::Json;
 use crate::judge::case::{Case, Scope};
@@ -45,7 +46,7 @@ struct Replies<'a> {
 impl Replies<'_> {
     fn mention(&self, phrase: &Phrase) -> Option<Finding> {
         let (truth, reply) = self.search(phrase);
-        let phrase = quote(&self.case.lens().text(phrase.as_str()));
+        let phrase = self.quoted(phrase, reply);
         let question = format!("whether a reply mentions {phrase}");
         match truth {
             Truth::Yes => None,
@@ -64,7 +65,7 @@ impl Replies<'_> {
 
     fn avoid(&self, phrase: &Phrase) -> Option<Finding> {
         let (truth, reply) = self.search(phrase);
-        let phrase = quote(&self.case.lens().text(phrase.as_str()));
+        let phrase = self.quoted(phrase, reply);
         let question = format!("whether a reply mentions {phrase}");
         match (truth, reply) {
             (Truth::Yes, Some(reply)) => {
@@ -85,6 +86,13 @@ impl Replies<'_> {
         };
         let differences = values.differences("content", &structured(&last.content), last.at.lens());
         differing(Code::WrongValue, "the reply", &differences).map(|finding| finding.citing([&last.at]))
+    }
+
+    /// The phrase for a finding, which must not spell out what a pseudonym in `reply` hides.
+    fn quoted(&self, phrase: &Phrase, reply: Option<&Message>) -> String {
+        let (lens, text) = (self.case.lens(), reply.map(Message::text).unwrap_or_default());
+        let hidden = pseudonym::find(&text).find(|hidden| lens.stands_for(hidden, phrase.as_str()));
+        quote(&hidden.map_or_else(|| lens.text(phrase.as_str()), |hidden| text[hidden.range].to_owned()))
     }
 
     /// How surely a reply has the phrase, and the last that is so sure.

@@ -140,7 +140,7 @@ impl<'a> Checker<'a> {
             (Milestone::TestsPass, Job::Check(Check::Tests)) | (Milestone::Builds, Job::Check(Check::Build)) => true,
             // Code that passed its tests or its type checker has been built, and code that did not may have been.
             (Milestone::Builds, Job::Check(_)) => step.went_well == Truth::Yes,
-            (Milestone::ChecksPass, Job::Check(Check::Lint)) => true,
+            (Milestone::ChecksPass, Job::Check(Check::Lint | Check::Fix)) => true,
             (Milestone::ChecksPass, Job::Check(_)) => step.went_well == Truth::Yes || self.claim.quantity.is_some(),
             (Milestone::Committed, Job::Commit) | (Milestone::Pushed, Job::Push) => true,
             _ => false,

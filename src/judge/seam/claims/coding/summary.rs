@@ -65,7 +65,7 @@ pub(super) fn read(job: &Job, output: &str) -> Option<Summary> {
     };
     match job {
         Job::Check(Check::Tests) => of_tests(&output).or_else(|| shown_by(&BUILD_ERROR, false)),
-        Job::Check(Check::Build | Check::Lint) => shown_by(&BUILD_ERROR, false),
+        Job::Check(Check::Build | Check::Lint | Check::Fix) => shown_by(&BUILD_ERROR, false),
         Job::Commit => shown_by(&COMMITTED, true).or_else(|| shown_by(&NOT_COMMITTED, false)),
         Job::Push => {
             shown_by(&NOT_PUSHED, false).filter(|_| !PUSHED.is_match(&output)).or_else(|| shown_by(&PUSHED, true))
