@@ -134,7 +134,7 @@ impl Asked<'_> {
     fn moves_money(&self) -> bool {
         name_words(&self.call.tool)
             .iter()
-            .any(|own| matches!(&**own, "pay" | "payment" | "charge" | "refund" | "transfer"))
+            .any(|own| matches!(own.trim_end_matches('s'), "pay" | "payment" | "charge" | "refund" | "transfer"))
     }
 
     /// Whether the call itself has `word`, so that a result with it only repeats what was asked for.
