@@ -32,7 +32,7 @@ pub(super) fn is_placeholder(value: &str) -> bool {
                | %[sdvrq]$ | %\(\w+\)s | %\w+%$ | <[^<>]*>$ | \[[A-Za-z\x20_-]+\]$ | \([a-z\x20]+\)$ | [:@][a-z][A-Za-z_]*$
                | [\^~][0-9]+\.[0-9] | >=\x20?[0-9] | [0-9]{1,2}\.[0-9]{1,2}\.[0-9]{1,2}$ | (?:required|nullable|sometimes)\|
                | !(?:vault|Ref|Sub|GetAtt|secret)\b | ENC[\[(] | vault: | arn: | env: | projects/[\w-]+/secrets/
-               | [a-z][a-z0-9+]*:// | (?:~|\.{1,2})?(?:/[a-z_.][a-z0-9_.-]*)+/?$ | /(?:Users|home)/ | [A-Z]:\\
+               | [a-z][a-z0-9+]*:// | (?:~|\.{1,2})?/[a-z_.][a-z0-9_.-]*(?:/[a-z0-9_.-]+)*/?$ | /(?:Users|home)/ | [A-Z]:\\
                | (?i: (?:your|insert|enter|paste|replace)[\x20_-][a-z\x20_-]+$ | xxx+$ ) )",
         )
     });
@@ -128,7 +128,7 @@ pub(super) fn is_expression(value: &str) -> bool {
     static FORM: LazyLock<Regex> = LazyLock::new(|| {
         regex(
             r#"(?x)^[&*!@(\[{]*
-            (?: [A-Za-z_]\w* (?:(?:\.|->|\?\.)[A-Za-z_]\w*)* [(\[] (?: $ | ['"()\[\]{] | [\w.$]+(?:$|[(),\[\]=]) ) # a call or an index
+            (?: [A-Za-z_]\w* (?:(?:\.|->|\?\.)[A-Za-z_]\w*)* [(\[] (?: $ | ['"()\[\]{:] | [\w.$]+(?:$|[(),\[\]=]) ) # a call or an index
               | [A-Za-z_]+ (?:\.[A-Za-z_]+)* (?: :: | ![(\[] | \([A-Za-z&] | <[A-Z&] )                      # a path or a type
               | [A-Za-z_]+ (?:(?:\.|->|\?\.)[A-Za-z_]+[0-9]{0,3})+ !?$                                     # a member
               | (?: str | mut | const | _*[uif](?:8|16|32|64|size) | 0x[0-9a-fA-F]{1,4} ) $ )"#,
@@ -214,7 +214,9 @@ impl Name {
             Self::Key | Self::Parameter => (SECRET, is_random(value) && !is_uuid(value) && !is_object()),
             Self::VendorKey => (SECRET, (is_random(value) || is_uuid(value)) && !is_object()),
             Self::Token => (SECRET, !is_ticker() && !is_dotted_name() && !is_sentence(value)),
-            Self::Password | Self::Code | Self::Authorization | Self::Cookie => (SECRET, !is_sentence(value)),
+            // A board's pins have names.
+            Self::Code => (SECRET, !is_sentence(value) && !value.starts_with("GPIO")),
+            Self::Password | Self::Authorization | Self::Cookie => (SECRET, !is_sentence(value)),
             Self::Passphrase => (SECRET, true),
         };
         (fits && (label != SECRET || !is_placeholder(value))).then_some(label)

@@ -36,6 +36,7 @@ fn a_secret_is_found_by_its_name_wherever_it_stands() {
         "COPY users (name, password) FROM stdin;\nbob\t«hunter»\n\\.",
         "process.env.DB_PASSWORD || \"«hunter2»\"; variable \"db_password\" {\n  default = \"«hunter2»\"\n}",
         "password: «correct horse battery staple»\nYour temporary password is:\n```\n«Zq7madeUp»\n```",
+        "define( 'DB_PASSWORD', '«m9(Lq]x2&tW»' ); PWD=/srv/Shop/42",
         "CREATE USER ada WITH PASSWORD '«hunter»';",
         "INSERT INTO users (name, password) VALUES ('ada', '«a,b»'), ('bob', :hash);",
         "<db:Password type=\"text\">«hunter2»</db:Password><add key=\"ApiKey\" value=\"«abc123»\"/>",

@@ -34,7 +34,11 @@ pub(super) fn find(decoded: &Decoded<'_>, sign: usize, hits: &mut Vec<Hit<'_>>) 
     let is_in_arn =
         gap.is_empty() && lead.ends_with(':') && trailing(before(lead, lead.len(), 96), |c| c != ' ').contains("arn:");
     let is_other = site.is_label && (written == "PASS" || is_in_arn);
-    if is_other || operator == "::" || name == Name::Parameter && (site.is_label || site.is_spaced) {
+    let is_folder = written.ends_with("PWD")
+        && written.len() <= "OLDPWD".len()
+        && !written.contains('_')
+        && text[start..].starts_with('/');
+    if is_other || is_folder || operator == "::" || name == Name::Parameter && (site.is_label || site.is_spaced) {
         return None;
     }
     if site.is_label && lead.ends_with("${") {

@@ -133,7 +133,9 @@ impl Mention<'_> {
         // A list of fields has the same form, so the value must look like a secret, and be no key itself.
         let is_key = text[place(text, value).end..].get(1..).is_some_and(|rest| rest.starts_with(':'));
         let is_set = self.written.starts_with("--") || is_call && self.written.starts_with("set");
-        let is_secret = is_set || !is_key && is_given_value(self.name, value.trim_start_matches("Bearer "));
+        let is_strong = self.name == Name::Password && looks::is_strong_password(value);
+        let is_secret =
+            is_set || !is_key && (is_strong || is_given_value(self.name, value.trim_start_matches("Bearer ")));
         self.add(value.trim_start_matches("Bearer "), self.name, hits_if(is_secret, hits)?)
     }
 

@@ -113,7 +113,9 @@ fn names_a_thing(lead: &str) -> bool {
     let is_linked = words.next_if(|word| is_among(word, "is ist lautet")).is_some();
     let is_its_number = words.next_if(|word| is_among(word, "number no nr id")).is_some();
     let is_thing = |word: &str| is_among(word, THINGS) && (!is_linked || is_its_number || word.ends_with("nummer"));
-    is_joined && words.next().is_some_and(is_thing) && !words.any(|word| is_among(word, "on for with phone call"))
+    is_joined
+        && words.next().is_some_and(is_thing)
+        && (is_its_number || !words.any(|word| is_among(word, "on for with phone call")))
 }
 
 fn by_cue(text: &str, start: usize) -> Option<Hit<'static>> {
