@@ -29,6 +29,8 @@ const WORD: &str = r#"(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`;|&-][^\s"'`;|]*))"#;
 /// A backslash at the end of a line goes on with the command.
 const ARGS: &str = r"(?:[ \t](?:[^\n;|&]|&[^&\s]|\\\r?\n)*?)??[ \t]";
 
+/// A line of the cookie file that curl and browsers write.
+const COOKIE_FILE: &str = r"\t(?:TRUE|FALSE)\t/\S*\t(?:TRUE|FALSE)\t\d+\t\S+\t(\S{8,})";
 /// The key that a JWT is signed with.
 const JWT_KEY: &str =
     r#"(?i)\bjwt\.(?:sign|verify|encode|decode)\((?:\{[^\n]*?\}|[\w.]+), *(?:"([^"\n]+)"|'([^'\n]+)')"#;
@@ -71,8 +73,8 @@ pub(super) const RULES: &[Rule] = &[
         "app:Zq7madeUp9Xw@tcp(db:3306)/shop", "app@tcp(db:3306)/shop"),
     rule(":5432:", r"(?m)^[\w.*-]+:5432:[\w*-]+:[\w*-]+:(\S+)",
         "db:5432:shop:app:Zq7madeUp9Xw", "127.0.0.1:5432:5432"),
-    rule("e\t/", r"(?m)\t(?:TRUE|FALSE)\t/\S*\t(?:TRUE|FALSE)\t\d+\t\S+\t(\S{8,})",
-        "shop.example\tFALSE\t/\tTRUE\t0\tsid\tZq7madeUp9Xw", "shop.example\tFALSE\t/\tTRUE\t0\ttheme\tdark"),
+    rule("false\t/", COOKIE_FILE, "a.example\tFALSE\t/\tTRUE\t0\tsid\tZq7madeUp9Xw", "a.example\tFALSE\t/\tTRUE\t0\tui\tdark"),
+    rule("true\t/", COOKIE_FILE, ".a.example\tTRUE\t/\tTRUE\t0\tsid\tZq7madeUp9Xw", ".a.example\tTRUE\t/\tTRUE\t0\tui\tdark"),
     rule("sshpass", r"\bsshpass +-p ?WORD",
         "sshpass -p Zq7madeUp9Xw ssh web1", "sshpass -e ssh -p 2222 web1"),
     rule("htpasswd", r"\bhtpasswd(?: +-\w+)* +-\w*b\w*(?: +-\w+)*(?: +\S*[./]\S*)? +[\w-]+ +WORD",

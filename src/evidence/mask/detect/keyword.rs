@@ -90,3 +90,14 @@ pub(super) fn find(decoded: &Decoded<'_>, hits: &mut Vec<Hit<'_>>) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_keywords_are_few_and_long_enough_for_the_vector_search() {
+        let (_, keywords) = &*KEYWORDS;
+        assert!(keywords.len() <= 64 && keywords.iter().all(|keyword| keyword.text.len() >= 4));
+    }
+}
