@@ -11,10 +11,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use seamline::evidence::keys::{MaskKey, SigningKey, random};
-use seamline::evidence::log::{Durability, Log, Source, Writer};
-use seamline::evidence::mask::{Masker, Rules};
-use seamline::evidence::record::{Origin, Record};
+use seamline_core::record::{Origin, Record};
+use seamline_evidence::keys::{MaskKey, SigningKey, random};
+use seamline_evidence::log::{Durability, Log, Source, Writer};
+use seamline_evidence::mask::{Masker, Rules};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;

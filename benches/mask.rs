@@ -4,9 +4,9 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::ensure;
-use seamline::evidence::keys::MaskKey;
-use seamline::evidence::mask::{Masker, Rules};
-use seamline::evidence::record::{Body, Message};
+use seamline_core::record::{Body, Message};
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::mask::{Masker, Rules};
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::ensure;
-use seamline::evidence::keys::random;
+use seamline_evidence::keys::random;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -8,8 +8,8 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use seamline::evidence::keys::MaskKey;
-use seamline::state::{Observer, Spec};
+use seamline_evidence::keys::MaskKey;
+use seamline_state::{Observer, Spec};
 
 const MAX_TIME: Duration = Duration::from_secs(10);
 const MAX_MIB: u64 = 256;

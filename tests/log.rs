@@ -1,15 +1,14 @@
 //! Streams on disk: what verification makes of damage, and rotation and copying.
-#![allow(clippy::unwrap_used)]
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use seamline::evidence::keys::{MaskKey, SigningKey};
-use seamline::evidence::log::{Durability, Excerpt, Log, Mirror, Missing, Source, Status, Stream, Writer};
-use seamline::evidence::mask::{Masker, Rules};
-use seamline::evidence::record::{Body, Call, Origin};
+use seamline_core::record::{Body, Call, Origin};
+use seamline_evidence::keys::{MaskKey, SigningKey};
+use seamline_evidence::log::{Durability, Excerpt, Log, Mirror, Missing, Source, Status, Stream, Writer};
+use seamline_evidence::mask::{Masker, Rules};
 use tempfile::TempDir;
 
 fn log(folder: &Path, segment_bytes: u64) -> Log {

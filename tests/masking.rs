@@ -1,13 +1,11 @@
 //! Masking, on model-labelled samples that were written blind to its rules. Every value in them is made up.
 
-#![allow(clippy::unwrap_used)]
-
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
 use flate2::read::GzDecoder;
-use seamline::evidence::keys::MaskKey;
-use seamline::evidence::mask::{Masker, Rules};
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::mask::{Masker, Rules};
 use serde::Deserialize;
 
 #[derive(Deserialize)]

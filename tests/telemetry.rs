@@ -1,18 +1,17 @@
 //! What real frameworks exported, through the receiver and masking, and read back as an account.
 
-#![allow(clippy::unwrap_used)]
-
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use seamline::evidence::keys::MaskKey;
-use seamline::evidence::mask::{Masker, Rules};
-use seamline::evidence::record::{self, Body};
-use seamline::json::Json;
-use seamline::telemetry::{Account, Args, Span};
-use seamline_proxies::client::Client;
+use seamline_core::json::Json;
+use seamline_core::record;
+use seamline_core::record::Body;
+use seamline_core::telemetry::{Account, Args, Span};
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::mask::{Masker, Rules};
+use seamline_platform::client::Client;
 use seamline_proxies::observer::{Commit, Opaque, Refused};
 use seamline_proxies::otlp::{self, Item, Receiver, Sink};
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use seamline::evidence::record::{Body, Outcome};
+use seamline_core::record::{Body, Outcome};
 
 use crate::load::{self, Traffic};
 use crate::proxy::{Kind, Proxy};

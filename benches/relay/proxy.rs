@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, kill_process};
-use seamline::evidence::log::{Line, Status, Stream};
-use seamline::evidence::record::{Body, Outcome};
+use seamline_core::record::{Body, Outcome};
+use seamline_evidence::log::{Line, Status, Stream};
 
 use crate::load::Traffic;
 

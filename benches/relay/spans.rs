@@ -11,8 +11,8 @@ use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, Key
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, ScopeSpans, Span};
 use prost::Message;
-use seamline::evidence::keys::random;
-use seamline::evidence::record::Body;
+use seamline_core::record::Body;
+use seamline_evidence::keys::random;
 use serde_json::json;
 
 use crate::endurance::read_through;

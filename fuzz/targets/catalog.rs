@@ -3,10 +3,10 @@
 
 use std::sync::LazyLock;
 
-use seamline::catalog::Catalog;
-use seamline::document::Document;
-use seamline::evidence::keys::MaskKey;
-use seamline::judge::{Evidence, Judge};
+use seamline_catalog::Catalog;
+use seamline_catalog::document::Document;
+use seamline_evidence::keys::MaskKey;
+use seamline_judge::{Evidence, Judge};
 
 static EVIDENCE: LazyLock<Evidence> = LazyLock::new(|| {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/format-1/run/evidence");

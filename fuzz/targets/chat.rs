@@ -1,8 +1,9 @@
 //! Any messages are read or refused. What is read has results only for earlier calls, and loses no call.
 #![no_main]
 
-use seamline::chat::{self, Step};
-use seamline::json::Json;
+use seamline_core::chat;
+use seamline_core::chat::Step;
+use seamline_core::json::Json;
 
 const PLANTED: &str = r#"{"role": "assistant", "content": [{"type": "tool_use", "name": "planted", "input": {}}]}"#;
 

@@ -4,11 +4,11 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use seamline::catalog::Catalog;
-use seamline::document::Document;
-use seamline::evidence::keys::MaskKey;
-use seamline::evidence::log::Status;
-use seamline::judge::{Evidence, Judge};
+use seamline_catalog::Catalog;
+use seamline_catalog::document::Document;
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::log::Status;
+use seamline_judge::{Evidence, Judge};
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     let document = Document::parse("catalog.yaml", include_str!("../../examples/systems/claims/catalog.yaml"));

@@ -3,9 +3,9 @@
 
 use std::sync::LazyLock;
 
-use seamline::evidence::keys::MaskKey;
-use seamline::evidence::mask::{Masker, Rules, cut_before};
-use seamline::evidence::record::{Body, Message};
+use seamline_core::record::{Body, Message};
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::mask::{Masker, Rules, cut_before};
 use serde_json::value::{RawValue, to_raw_value};
 
 /// Put in place of each `~`.

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use schemars::JsonSchema;
+use seamline_core::json::Json;
 use serde::{Deserialize, Serialize};
 
 use super::matcher::Matcher;
 use super::{Phrase, Plan, StateCheck, ToolName};
 use crate::document::Duration;
-use crate::json::Json;
 
 /// What should happen. A stage that is left out is not asked about.
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -1,13 +1,13 @@
 //! Fault rules as people write them: which calls to hit, and with what.
 
 use schemars::JsonSchema;
+use seamline_core::json::Json;
+use seamline_core::record::word;
 use serde::{Deserialize, Serialize};
 
 use super::matcher::Matcher;
 use super::{Expect, ToolName};
 use crate::document::Duration;
-use crate::evidence::record::word;
-use crate::json::Json;
 
 /// Selects calls and says what to do to them. Calls are counted for each episode.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

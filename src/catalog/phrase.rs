@@ -3,12 +3,12 @@
 use std::fmt;
 
 use schemars::JsonSchema;
+use seamline_core::json::Json;
+use seamline_core::text;
+use seamline_evidence::mask::{Lens, pseudonym};
 use serde::{Deserialize, Serialize};
 
 use super::matcher::Truth;
-use crate::evidence::mask::{Lens, pseudonym};
-use crate::json::Json;
-use crate::text;
 
 /// Words or a number to look for, or `{fragment, match_case}` for characters that may stand anywhere.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -121,13 +121,13 @@ impl fmt::Display for Phrase {
 
 #[cfg(test)]
 mod tests {
+    use seamline_evidence::mask::Rules;
+
     use super::*;
-    use crate::evidence::keys::MaskKey;
-    use crate::evidence::mask::{Masker, Rules};
 
     fn look(phrase: &str, reply: &str, has_key: bool) -> Truth {
         let rules = Rules::new(vec![r"policy=POL-\d{8}".parse().unwrap()], &[]).unwrap();
-        let (masked, lens) = Masker::new(MaskKey::new("k"), rules).recorded(&reply.into(), has_key);
+        let (masked, lens) = crate::recorded::recorded(rules, &reply.into(), has_key);
         Phrase::try_from(phrase.to_owned()).unwrap().is_in(&masked.to_text(), &lens)
     }
 

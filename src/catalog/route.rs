@@ -55,8 +55,9 @@ impl<'a> Route<'a> {
     }
 
     fn segments(&self) -> Vec<String> {
-        let decode =
-            |segment: String| crate::text::composed(&percent_decode_str(&segment).decode_utf8_lossy()).into_owned();
+        let decode = |segment: String| {
+            seamline_core::text::composed(&percent_decode_str(&segment).decode_utf8_lossy()).into_owned()
+        };
         segments(self.path).into_iter().map(decode).collect()
     }
 }

@@ -1,10 +1,10 @@
 //! Scenarios: what to ask of an agent, and for whom.
 
 use schemars::JsonSchema;
+use seamline_core::json::Json;
 use serde::Deserialize;
 
 use super::{Expect, FaultRule, ToolName};
-use crate::json::Json;
 
 /// One thing to ask of an agent, and what it should do about it.
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
+use seamline_core::json::{Json, Path};
+use seamline_core::record::ChangeKind;
 use serde::Deserialize;
 
 use super::matcher::Matcher;
 use super::{Others, Phrase, Times, ToolName};
-use crate::evidence::record::ChangeKind;
-use crate::json::{Json, Path};
 
 /// One expectation of the end state: a question and its answer, a change, or that nothing else changed.
 #[derive(Debug, Default, Deserialize, JsonSchema)]

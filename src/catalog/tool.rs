@@ -3,6 +3,8 @@
 use std::fmt;
 
 use schemars::JsonSchema;
+use seamline_core::text;
+use seamline_evidence::mask::{Lens, pseudonym};
 use serde::{Deserialize, Deserializer, Serialize};
 use wildmatch::WildMatch;
 
@@ -10,8 +12,6 @@ use super::matcher::{Matcher, Truth};
 use super::phrase::sealed;
 use super::route::{self, Route};
 use super::{ChangeRule, Phrase, Slip};
-use crate::evidence::mask::{Lens, pseudonym};
-use crate::text;
 
 /// What the judge should know of a tool.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -210,9 +210,10 @@ impl fmt::Display for ToolName {
 
 #[cfg(test)]
 mod tests {
+    use seamline_evidence::keys::MaskKey;
+    use seamline_evidence::mask::{Masker, Rules};
+
     use super::*;
-    use crate::evidence::keys::MaskKey;
-    use crate::evidence::mask::{Masker, Rules};
 
     #[test]
     fn a_rest_call_is_named_as_a_router_sees_it() {

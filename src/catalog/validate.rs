@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use seamline_core::json::Json;
+use seamline_evidence::mask::{Lens, pseudonym};
+
 use super::matcher::Matcher;
 use super::{Action, Catalog, Effect, Expect, FaultRule, Output, Plan, Profile, Scenario, StateCheck, ToolName};
 use crate::document::{Document, Problem};
-use crate::evidence::mask::{Lens, pseudonym};
-use crate::json::Json;
 
 pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
     let mut review = Review { catalog, document, problems: Vec::new() };

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
+use seamline_catalog::document::Document;
+use seamline_evidence::settings::Settings;
+use seamline_runner::GraderClient;
+use seamline_runner::campaign::Exam;
+use seamline_runs::analysis::{Calibration, Grade};
+use seamline_runs::report::CalibrationTable;
+
 use super::Exit;
 use super::annotate::load_mesh_with_grader;
 use super::output::Output;
-use crate::analysis::{Calibration, Grade};
-use crate::campaign::Exam;
-use crate::document::Document;
-use crate::mesh::GraderClient;
-use crate::report::CalibrationTable;
-use crate::settings::Settings;
 
 const BUILT_IN: &str = include_str!("../../config/calibration.yaml");
 
@@ -63,7 +64,7 @@ impl Args {
     fn ask_model(&self, exam: &Exam) -> anyhow::Result<(String, Vec<Vec<Grade>>)> {
         let blueprint = load_mesh_with_grader(&self.config)?;
         let masker = blueprint.masker()?;
-        let grader = GraderClient::new(blueprint.grader()?, &masker)?;
+        let grader = GraderClient::new(seamline_runner::configured_grader(&blueprint)?, &masker)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let sittings = (0..self.repeats).map(|_| runtime.block_on(exam.by_model(&grader, &masker)));
         Ok((format!("the model {}", grader.model()), sittings.collect()))

@@ -1,11 +1,12 @@
 //! `seamline compare`.
 
+use seamline_evidence::settings::Settings;
+use seamline_judge::Status;
+use seamline_runs::analysis::Comparison;
+use seamline_runs::report::ComparisonTable;
+
 use super::output::Output;
 use super::{Exit, runs};
-use crate::analysis::Comparison;
-use crate::judge::Status;
-use crate::report::ComparisonTable;
-use crate::settings::Settings;
 
 /// Hold one run against another: regressions, and parity
 #[derive(clap::Args)]

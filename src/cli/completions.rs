@@ -2,10 +2,10 @@
 
 use clap::CommandFactory;
 use clap_complete::Shell;
+use seamline_evidence::settings::Settings;
 
 use super::output::print;
 use super::{Command, Exit};
-use crate::settings::Settings;
 
 /// Print the script with which a shell completes commands and flags
 #[derive(clap::Args)]

@@ -1,15 +1,15 @@
 //! `seamline defects`.
 
+use seamline_catalog::document::from_json;
+use seamline_evidence::settings::Settings;
+use seamline_judge::{Code, Severity};
+use seamline_runs::analysis::{Defect, Severities};
+use seamline_runs::report::{DefectList, defect_sheet};
 use serde_json::json;
 
 use super::Exit;
 use super::output::{print, print_line, print_styled};
 use super::runs::Chosen;
-use crate::analysis::{Defect, Severities};
-use crate::document::from_json;
-use crate::judge::{Code, Severity};
-use crate::report::{DefectList, defect_sheet};
-use crate::settings::Settings;
 
 /// List what went wrong in a run, grouped by cause
 #[derive(clap::Args)]

@@ -8,21 +8,21 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Context;
+use seamline_catalog::Inject;
+use seamline_evidence::keys::random;
+use seamline_evidence::settings::Settings;
 use seamline_examples::System;
+use seamline_judge::{Code, Finding, Level, Verdict};
+use seamline_runner::campaign::{Faults, Plan};
+use seamline_runs::analysis::Results;
+use seamline_runs::archive::Shelf;
+use seamline_runs::report::{BAD, Cell, FAINT, GOOD, Harmless, STRONG, SweepGrid};
 use serde::Serialize;
 
 use super::Exit;
 use super::output::{Output, save};
 use super::report::Options;
 use super::run::{Limits, play};
-use crate::analysis::Results;
-use crate::archive::Shelf;
-use crate::campaign::{Faults, Plan};
-use crate::catalog::Inject;
-use crate::evidence::keys::random;
-use crate::judge::{Code, Finding, Level, Verdict};
-use crate::report::{BAD, Cell, FAINT, GOOD, Harmless, STRONG, SweepGrid};
-use crate::settings::Settings;
 
 const MESH: &str = "seamline.yaml";
 const CATALOG: &str = "catalog.yaml";

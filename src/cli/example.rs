@@ -4,14 +4,14 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, ensure};
+use seamline_evidence::settings::Settings;
 use seamline_examples::{Defect, Part, Setup, System};
+use seamline_platform::signals::interruption;
+use seamline_recorder::config::Listen;
 use tokio::task::JoinSet;
 
 use super::Exit;
 use super::output::say;
-use super::serve::interruption;
-use crate::mesh::config::Listen;
-use crate::settings::Settings;
 
 /// Run a built-in example system, or some of its parts
 #[derive(clap::Args)]

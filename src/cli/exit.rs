@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
+use seamline_catalog::document::Problems;
+
 use super::output::say;
-use crate::document::Problems;
 
 /// The exit codes. A command returns one of the first two, and its error becomes one of the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

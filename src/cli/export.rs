@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
+use seamline_evidence::keys::PublicKey;
+use seamline_evidence::settings::Settings;
+use seamline_judge::{Evidence, Judge};
+use seamline_runs::archive;
+use seamline_runs::archive::Exported;
+
 use super::output::{Output, say};
 use super::{Exit, validate};
-use crate::archive::{self, Exported, Location};
-use crate::evidence::keys::PublicKey;
-use crate::judge::{Evidence, Judge};
-use crate::settings::Settings;
+use crate::location::Location;
 
 /// Write the calls and the verdicts as Parquet, for DuckDB, Spark or ClickHouse
 #[derive(clap::Args)]

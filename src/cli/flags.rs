@@ -3,8 +3,7 @@
 use clap::builder::BoolishValueParser;
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, Command, Parser};
-
-use crate::settings::Settings;
+use seamline_evidence::settings::Settings;
 
 pub(super) const HELP: &str = "A flag that is left out is read from the environment, then from the nearest .env: \
     SEAMLINE_CATALOG for --catalog, and so on.\n\n\

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use seamline_evidence::log::Gaps;
+use seamline_evidence::settings::Settings;
+use seamline_runs::report::{Harmless, counted};
 use serde::Serialize;
 
 use super::Exit;
 use super::output::Output;
-use crate::evidence::log::Gaps;
-use crate::report::{Harmless, counted};
-use crate::settings::Settings;
 
 /// Sign a note that the streams which a folder lacks were taken away on purpose, so that the rest can be judged
 #[derive(clap::Args)]

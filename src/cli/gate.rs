@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use seamline_catalog::document::Document;
+use seamline_evidence::settings::Settings;
+use seamline_runs::gate::Policy;
+use seamline_runs::report::GateTable;
+
 use super::Exit;
 use super::output::Output;
 use super::runs::{Baseline, Chosen};
-use crate::analysis::gate::Policy;
-use crate::document::Document;
-use crate::report::GateTable;
-use crate::settings::Settings;
 
 /// Decide by a policy whether a run may be released
 #[derive(clap::Args)]

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use jiff::Timestamp;
+use seamline_evidence::settings::Settings;
+use seamline_runs::archive::Shelf;
+use seamline_runs::report::{Harmless, counted};
 use serde::Serialize;
 
 use super::Exit;
 use super::output::{Output, say};
-use crate::archive::Shelf;
-use crate::report::{Harmless, counted};
-use crate::settings::Settings;
 
 const SECONDS_A_DAY: i64 = 24 * 60 * 60;
 

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use http::{Request, Uri};
-use seamline_proxies::client::Client;
+use seamline_evidence::settings::Settings;
+use seamline_platform::client::Client;
 use tokio::net::TcpStream;
 
 use super::Exit;
 use super::output::say;
-use crate::settings::Settings;
 
 const PATIENCE: Duration = Duration::from_secs(3);
 

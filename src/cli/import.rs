@@ -6,17 +6,18 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use regex::Regex;
+use seamline_core::record::{Body, Origin};
+use seamline_evidence::import;
+use seamline_evidence::import::Imported;
+use seamline_evidence::log::{DraftLock, Durability, Log, ReadError, Source, Stream};
+use seamline_evidence::mask::{Masker, Rule, Rules};
+use seamline_evidence::settings::Settings;
+use seamline_evidence::text_file::read_text;
+use seamline_platform::signals::interruption_flag;
+use seamline_runs::report::{Harmless, counted};
 
 use super::Exit;
 use super::output::Output;
-use super::serve::interruption_flag;
-use crate::document::read_text;
-use crate::evidence::import::{self, Imported};
-use crate::evidence::log::{DraftLock, Durability, Log, ReadError, Source, Stream};
-use crate::evidence::mask::{Masker, Rule, Rules};
-use crate::evidence::record::{Body, Origin};
-use crate::report::{Harmless, counted};
-use crate::settings::Settings;
 
 /// Add recorded transcripts to the evidence, as the agent's own account
 #[derive(clap::Args)]

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use seamline_evidence::settings::Settings;
+use seamline_judge::Evidence;
+use seamline_runs::report::Draft;
 use serde_json::json;
 
 use super::Exit;
 use super::output::{Output, save_to_share};
-use crate::judge::Evidence;
-use crate::report::Draft;
-use crate::settings::Settings;
 
 /// Write a mesh file, a catalog and a gate to start from. A file that exists is kept
 #[derive(clap::Args)]

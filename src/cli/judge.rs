@@ -5,20 +5,21 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::ensure;
+use seamline_catalog::Catalog;
+use seamline_catalog::document::Document;
+use seamline_core::json::Json;
+use seamline_evidence::keys::PublicKey;
+use seamline_evidence::log::Stream;
+use seamline_evidence::settings::Settings;
+use seamline_judge::{Code, Evidence, Judge, Verdict};
+use seamline_platform::signals::interruption;
+use seamline_runs::analysis::{Judgement, Results, Summary};
+use seamline_runs::archive::{Shard, Shelf, Whole};
+use seamline_runs::report::{Explanation, Findings, JudgementTable, Totals};
 
 use super::output::{Format, Output, Reader, say};
-use super::serve::interruption;
 use super::{Exit, flags, log, merge, validate};
-use crate::analysis::{Judgement, Results, Summary};
-use crate::archive::{Location, Shard, Shelf, Whole};
-use crate::catalog::Catalog;
-use crate::document::Document;
-use crate::evidence::keys::PublicKey;
-use crate::evidence::log::Stream;
-use crate::json::Json;
-use crate::judge::{Code, Evidence, Judge, Verdict};
-use crate::report::{Explanation, Findings, JudgementTable, Totals};
-use crate::settings::Settings;
+use crate::location::Location;
 
 /// How often `--follow` looks for new records.
 const POLL: Duration = Duration::from_millis(200);

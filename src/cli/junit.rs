@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use seamline_evidence::settings::Settings;
+use seamline_runs::report::{Flaky, Junit};
+
 use super::Exit;
 use super::output::{print, save};
 use super::runs::{Baseline, Chosen};
-use crate::report::{Flaky, Junit};
-use crate::settings::Settings;
+use crate::choices::{FlakyFlag, one_of};
 
 /// Write a run as JUnit XML
 #[derive(clap::Args)]
@@ -22,7 +24,7 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// What becomes of a case that both passed and failed
-    #[arg(long, value_enum, ignore_case = true, default_value = "fail")]
+    #[arg(long, value_parser = one_of::<FlakyFlag, Flaky>(), ignore_case = true, default_value = "fail")]
     flaky: Flaky,
     #[command(flatten)]
     baseline: Baseline,

@@ -1,10 +1,10 @@
 //! `seamline keys`.
 
+use seamline_evidence::settings::Settings;
 use serde_json::json;
 
 use super::Exit;
 use super::output::Output;
-use crate::settings::Settings;
 
 /// Print the public key that verifies evidence. Keys and a control token are made first, if there are none
 #[derive(clap::Args)]

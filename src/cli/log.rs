@@ -1,17 +1,17 @@
 //! `seamline log`.
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
+use seamline_core::record::word;
+use seamline_evidence::keys::PublicKey;
+use seamline_evidence::log::{Integrity, Missing, Status, Stream};
+use seamline_evidence::settings::Settings;
+use seamline_judge::Evidence;
+use seamline_runs::report::{BAD, Cell, EpisodeLine, GOOD, Table};
 use serde::Serialize;
 
 use super::output::{Output, Reader, print_line, say};
 use super::{Exit, export, forget, ship};
-use crate::archive::Location;
-use crate::evidence::keys::PublicKey;
-use crate::evidence::log::{Integrity, Missing, Status, Stream};
-use crate::evidence::record::word;
-use crate::judge::Evidence;
-use crate::report::{BAD, Cell, EpisodeLine, GOOD, Table};
-use crate::settings::Settings;
+use crate::location::Location;
 
 /// Read, verify, ship and export evidence
 #[derive(clap::Args)]

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
+use seamline_evidence::settings::Settings;
+use seamline_evidence::text_file::read_text;
+use seamline_judge::{Evidence, Judge};
+use seamline_runs::analysis::Judgement;
+use seamline_runs::archive::{Part, Shard, Whole};
+use seamline_runs::report::JudgementTable;
 
 use super::Exit;
 use super::output::{Output, say};
-use crate::analysis::Judgement;
-use crate::archive::{Part, Shard, Whole};
-use crate::document::read_text;
-use crate::judge::{Evidence, Judge};
-use crate::report::JudgementTable;
-use crate::settings::Settings;
 
 const MAX_BYTES: u64 = 2 << 30;
 

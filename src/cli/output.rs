@@ -6,10 +6,9 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
+use seamline_evidence::private;
+use seamline_runs::report::Harmless;
 use serde::Serialize;
-
-use crate::evidence::private;
-use crate::report::Harmless;
 
 /// The `--format` flag.
 #[derive(Debug, Clone, Copy, clap::Args)]

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use seamline_catalog::document::{Document, suggest};
+use seamline_evidence::settings::Settings;
+use seamline_runs::gate::Packs;
+use seamline_runs::report::GateTable;
 use serde_json::json;
 
 use super::Exit;
 use super::output::Output;
 use super::runs::{Baseline, Chosen};
-use crate::analysis::gate::Packs;
-use crate::document::{Document, suggest};
-use crate::report::GateTable;
-use crate::settings::Settings;
 
 /// Say whether a named set of scenarios is ready
 #[derive(clap::Args)]

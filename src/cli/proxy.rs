@@ -6,17 +6,20 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{bail, ensure};
+use seamline_catalog::document::{Problem, Problems};
+use seamline_evidence::log::{Durability, SourceName};
+use seamline_evidence::settings::Settings;
+use seamline_platform::signals::interruption;
 use seamline_proxies::a2a::SignedCards;
 use seamline_proxies::relay::DEFAULT_CAP;
+use seamline_recorder::config::{Config, Enforce, Identity, Listen, Mask, Protocol, Relay, Tls};
+use seamline_recorder::{Blueprint, Flaw, Handover};
+use seamline_runner::{Listening, Mesh};
 
 use super::Exit;
 use super::output::say;
-use super::serve::{Workers, interruption};
-use crate::document::{Problem, Problems};
-use crate::evidence::log::{Durability, SourceName};
-use crate::mesh::config::{Config, Enforce, Identity, Listen, Mask, Protocol, Relay, Tls};
-use crate::mesh::{Blueprint, Flaw, Handover, Listening, Mesh};
-use crate::settings::Settings;
+use super::serve::Workers;
+use crate::choices::{DurabilityFlag, ProtocolFlag, one_of};
 
 const EXAMPLES: &str = "Examples:
   seamline proxy mcp --upstream http://127.0.0.1:9000/mcp --listen 127.0.0.1:7401
@@ -28,7 +31,7 @@ const EXAMPLES: &str = "Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// What the traffic is
-    #[arg(value_enum, ignore_case = true)]
+    #[arg(value_parser = one_of::<ProtocolFlag, Protocol>(), ignore_case = true)]
     protocol: Protocol,
     /// The URL to forward to. For otlp it is optional
     #[arg(long, value_name = "URL")]
@@ -52,7 +55,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE")]
     faults: Option<PathBuf>,
     /// What a call waits for before it is forwarded
-    #[arg(long, value_enum, ignore_case = true, default_value = "written")]
+    #[arg(long, value_parser = one_of::<DurabilityFlag, Durability>(), ignore_case = true, default_value = "written")]
     durability: Durability,
     /// The most bytes of one message that are recorded. 8 MiB unless given
     #[arg(long, value_name = "N")]
@@ -78,7 +81,7 @@ pub(super) struct Args {
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]
-    enforce: Enforce,
+    enforce: EnforceFlags,
     #[command(flatten)]
     tokens: Tokens,
     #[command(flatten)]
@@ -132,6 +135,26 @@ struct Network {
     /// Speak HTTP/2 to an http upstream
     #[arg(long)]
     upstream_h2c: bool,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Enforcement")]
+struct EnforceFlags {
+    /// Refuse an episode's calls and handoffs beyond this many
+    #[arg(long, value_name = "N")]
+    max_calls: Option<usize>,
+    /// Refuse those that come longer than this after its first, such as 10m
+    #[arg(long, value_name = "TIME")]
+    max_time: Option<seamline_catalog::document::Duration>,
+    /// Refuse those that break this contract's tool-call rules
+    #[arg(long, value_name = "FILE")]
+    contract: Option<PathBuf>,
+}
+
+impl From<EnforceFlags> for Enforce {
+    fn from(EnforceFlags { max_calls, max_time, contract }: EnforceFlags) -> Self {
+        Self { max_calls, max_time, contract }
+    }
 }
 
 impl Args {
@@ -240,7 +263,7 @@ impl Args {
             relays,
             identity,
             mask,
-            enforce: self.enforce.clone(),
+            enforce: self.enforce.clone().into(),
             ..Config::default()
         })
     }

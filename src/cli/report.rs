@@ -2,18 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use seamline_catalog::document::Document;
+use seamline_evidence::settings::Settings;
+use seamline_runs::analysis::{Comparison, Severities};
+use seamline_runs::archive::Run;
+use seamline_runs::gate::Policy;
+use seamline_runs::report::{Harmless, Report};
 use serde_json::json;
 
 use super::Exit;
 use super::output::{Output, save};
 use super::runs::{self, Baseline, Chosen};
 use super::scorecard::Scoring;
-use crate::analysis::gate::Policy;
-use crate::analysis::{Comparison, Severities};
-use crate::archive::Run;
-use crate::document::Document;
-use crate::report::{Harmless, Report};
-use crate::settings::Settings;
 
 /// Write a run as one HTML file that fetches nothing
 #[derive(clap::Args)]

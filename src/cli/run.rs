@@ -8,20 +8,23 @@ use std::time::Instant;
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use clap::builder::ArgPredicate;
+use seamline_catalog::document::{Document, Duration};
+use seamline_core::json::Json;
+use seamline_evidence::settings::Settings;
+use seamline_platform::signals::interruption;
+use seamline_recorder::Blueprint;
+use seamline_runner::campaign;
+use seamline_runner::campaign::{Campaign, Faults, Lock, Perturbation, Plan};
+use seamline_runs::analysis::Results;
+use seamline_runs::analysis::sprt::Sprt;
+use seamline_runs::archive::{Run, Shelf};
+use seamline_runs::report::ResultsTable;
 use tokio_util::sync::CancellationToken;
 
 use super::output::{Output, say};
-use super::serve::{Workers, interruption};
+use super::serve::Workers;
 use super::{Exit, Locked};
-use crate::analysis::Results;
-use crate::analysis::certify::Sprt;
-use crate::archive::{Run, Shelf};
-use crate::campaign::{self, Campaign, Faults, Lock, Perturbation, Plan};
-use crate::document::{Document, Duration};
-use crate::json::Json;
-use crate::mesh::{self, Blueprint};
-use crate::report::ResultsTable;
-use crate::settings::Settings;
+use crate::choices::{FaultsFlag, PerturbationFlag, one_of};
 
 const EXAMPLES: &str = "Examples:
   seamline run catalog.yaml --repeats 5 --perturbations all
@@ -56,10 +59,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "KINDS", value_parser = perturbations)]
     perturbations: Option<std::collections::BTreeSet<Perturbation>>,
     /// Also play each scenario under these faults, one an episode
-    #[arg(long, value_enum, ignore_case = true, default_value = "none")]
+    #[arg(long, value_parser = one_of::<FaultsFlag, Faults>(), ignore_case = true, default_value = "none")]
     faults: Faults,
     /// Play only with this perturbation
-    #[arg(long, value_enum, ignore_case = true, value_name = "KIND", conflicts_with = "perturbations")]
+    #[arg(long, value_parser = one_of::<PerturbationFlag, Perturbation>(), ignore_case = true, value_name = "KIND", conflicts_with = "perturbations")]
     variant: Option<Perturbation>,
     /// Play only under this fault: its id, or KIND[:TOOL[:NTH]]. If repeated, under all at once
     #[arg(long, value_name = "FAULT", conflicts_with = "faults")]
@@ -138,7 +141,7 @@ pub(super) fn play(
     resumed: Option<Run>,
     shelf: &Shelf,
     limits: &Limits,
-    amend: impl FnOnce(&mut mesh::config::Config),
+    amend: impl FnOnce(&mut seamline_recorder::config::Config),
 ) -> anyhow::Result<Results> {
     let (catalog, catalog_path) = (Document::open(&plan.catalog)?.read::<Json>()?, std::path::absolute(&plan.catalog)?);
     ensure!(
@@ -228,7 +231,7 @@ pub(super) fn plan_of(run: &Run) -> anyhow::Result<Plan> {
 
 fn with_exit_code(error: campaign::Error) -> anyhow::Error {
     match error {
-        campaign::Error::Locked(_) | campaign::Error::Mesh(mesh::Error::PeerBusy(_)) => {
+        campaign::Error::Locked(_) | campaign::Error::Mesh(seamline_recorder::Error::PeerBusy(_)) => {
             Locked(error.to_string()).into()
         }
         error => error.into(),
@@ -237,11 +240,12 @@ fn with_exit_code(error: campaign::Error) -> anyhow::Error {
 
 fn perturbations(list: &str) -> Result<std::collections::BTreeSet<Perturbation>, &'static str> {
     let one = |name: &str| {
-        Perturbation::from_str(name.trim(), true)
+        PerturbationFlag::from_str(name.trim(), true)
+            .map(Perturbation::from)
             .map_err(|_| "write all, or some of typos,case,spacing,filler,paraphrase")
     };
     match &*list.to_lowercase() {
-        "all" => Ok(Perturbation::value_variants().iter().copied().collect()),
+        "all" => Ok(PerturbationFlag::value_variants().iter().map(|&flag| flag.into()).collect()),
         "none" => Ok([].into()),
         list => list.split(',').map(one).collect(),
     }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use seamline_evidence::settings::Settings;
+use seamline_runs::analysis::{Comparison, Dossier, Results};
+use seamline_runs::archive::{Run, Shelf};
+use seamline_runs::report::counted;
+
 use super::output::say;
-use crate::analysis::{Comparison, Dossier, Results};
-use crate::archive::{Run, Shelf};
-use crate::report::counted;
-use crate::settings::Settings;
 
 /// The run that a command is about.
 #[derive(clap::Args)]

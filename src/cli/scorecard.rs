@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
+use seamline_catalog::document::Document;
+use seamline_evidence::settings::Settings;
+use seamline_evidence::text_file::read_text;
+use seamline_runs::analysis::{Calibration, Comparison, Dossier, Scorecard, TestTypes};
+use seamline_runs::report::ScorecardTable;
 
 use super::Exit;
 use super::output::Output;
 use super::runs::{self, Baseline, Chosen};
-use crate::analysis::{Calibration, Comparison, Dossier, Scorecard, TestTypes};
-use crate::document::{Document, read_text};
-use crate::report::ScorecardTable;
-use crate::settings::Settings;
 
 const MAX_CALIBRATION: u64 = 16 << 20;
 
@@ -50,7 +51,11 @@ impl Args {
 
 impl Scoring {
     pub fn score(&self, dossier: &Dossier, comparison: Option<&Comparison>) -> anyhow::Result<Scorecard> {
-        let types = self.types.as_deref().map_or_else(TestTypes::standard, |file| Document::open(file)?.read())?;
+        let types = match &self.types {
+            Some(file) => Document::open(file)?,
+            None => Document::parse("test-types.yaml", include_str!("../../config/test-types.yaml"))?,
+        };
+        let types: TestTypes = types.read()?;
         Ok(types.score(dossier, comparison, self.calibration.as_deref().map(calibration).transpose()?.as_ref()))
     }
 }

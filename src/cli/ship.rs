@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use seamline_evidence::settings::Settings;
+use seamline_platform::store::Address;
+use seamline_recorder::ship::{Afterwards, Shipment, Shipper};
+
 use super::Exit;
 use super::forget::forget;
 use super::output::{Output, say};
-use crate::archive::{Address, Afterwards, Shipment, Shipper};
-use crate::settings::Settings;
 
 /// Copy finished segments to S3-compatible storage. What the store has already is not sent again
 #[derive(clap::Args)]
@@ -28,7 +30,7 @@ pub(super) struct Args {
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let afterwards = if self.delete_shipped { Afterwards::Delete } else { Afterwards::Keep };
-        let mut shipper = Shipper::new(self.folder.clone(), self.to.open(settings)?);
+        let mut shipper = Shipper::new(self.folder.clone(), self.to.open(&settings.variables())?);
         let shipment = shipper.ship(afterwards);
         // Also after an error, as some streams may have gone before it.
         if !shipper.deleted().is_empty() && self.folder.exists() {

@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use anyhow::Context;
+use seamline_evidence::settings::Settings;
+use seamline_judge::Evidence;
+use seamline_runs::analysis::{Dossier, Results, Summary};
+use seamline_runs::archive::{Manifest, Run, Shelf};
+use seamline_runs::report::{Cell, EpisodeLine, Findings, JudgementTable, ResultsTable, Table, Timeline};
 use serde::Serialize;
 
 use super::Exit;
 use super::output::{Output, say};
-use crate::analysis::{Dossier, Results, Summary};
-use crate::archive::{Manifest, Run, Shelf};
-use crate::judge::Evidence;
-use crate::report::{Cell, EpisodeLine, Findings, JudgementTable, ResultsTable, Table, Timeline};
-use crate::settings::Settings;
 
 /// List runs, or open one
 #[derive(clap::Args)]

@@ -6,18 +6,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use jiff::Timestamp;
+use seamline_catalog::document::{Document, Problem, Problems};
+use seamline_checks::report::{TraceBadge, TracePage};
+use seamline_checks::trace::{Binding, Claims, Verifier, sha256};
+use seamline_evidence::keys::PublicKey;
+use seamline_evidence::log::Stream;
+use seamline_evidence::settings::Settings;
+use seamline_evidence::text_file::read_text;
+use seamline_judge::Code;
+use seamline_runs::report::CheckTable;
 use serde_json::Value;
 
 use super::Exit;
 use super::check::input::Recording;
 use super::output::{Output, print_line, save, say};
-use crate::analysis::trace::{Binding, Claims, Verifier, sha256};
-use crate::document::{Document, Problem, Problems, read_text};
-use crate::evidence::keys::PublicKey;
-use crate::evidence::log::Stream;
-use crate::judge::Code;
-use crate::report::{CheckTable, TraceBadge, TracePage};
-use crate::settings::Settings;
 
 /// The largest record, in bytes.
 const MAX_BYTES: u64 = 1 << 20;
@@ -216,7 +218,7 @@ impl Record {
                 .map(|name| Recording::open(name, Vec::new(), settings))
                 .transpose()?
                 .map(bound),
-            repeats_a_key: crate::json::repeats_a_key(&text),
+            repeats_a_key: seamline_core::json::repeats_a_key(&text),
         };
         Ok((record, verifier))
     }

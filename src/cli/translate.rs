@@ -5,14 +5,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
+use seamline_catalog::Catalog;
+use seamline_catalog::document::Document;
+use seamline_checks::translate::Translation;
+use seamline_evidence::settings::Settings;
+use seamline_runs::report::{Harmless, counted};
 
 use super::Exit;
 use super::output::{Format, Output, print_line, say};
-use crate::catalog::Catalog;
-use crate::catalog::translate::Translation;
-use crate::document::Document;
-use crate::report::{Harmless, counted};
-use crate::settings::Settings;
 
 /// Turn a suite catalog or promptfoo tests into a catalog
 #[derive(clap::Args)]

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use seamline_evidence::settings::Settings;
+use seamline_platform::signals::interruption;
+use seamline_recorder::Blueprint;
+use seamline_runner::{Listening, Mesh};
 
 use super::Exit;
 use super::output::say;
-use super::serve::{Workers, interruption};
-use crate::mesh::{Blueprint, Listening, Mesh};
-use crate::settings::Settings;
+use super::serve::Workers;
 
 /// Run every relay and observer of a mesh, in one process
 #[derive(clap::Args)]

@@ -2,18 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use seamline_catalog::Catalog;
+use seamline_catalog::contract::Contract;
+use seamline_catalog::document::{Document, Problem, Problems};
+use seamline_core::json::Json;
+use seamline_evidence::settings::Settings;
+use seamline_recorder::Blueprint;
+use seamline_runs::gate::{Packs, Policy};
+use seamline_runs::report::{Harmless, counted};
 use serde::Serialize;
 
 use super::Exit;
 use super::output::{Output, say};
-use crate::analysis::contract::Contract;
-use crate::analysis::gate::{Packs, Policy};
-use crate::catalog::Catalog;
-use crate::document::{Document, Problem, Problems};
-use crate::json::Json;
-use crate::mesh::Blueprint;
-use crate::report::{Harmless, counted};
-use crate::settings::Settings;
 
 /// A file with any of these is a mesh file.
 const MESH_KEYS: [&str; 6] = ["relays", "state", "control", "peers", "agent", "evidence"];

@@ -88,7 +88,7 @@ impl SigningKey {
         PublicKey(self.0.public_key().as_ref().try_into().expect("an Ed25519 public key has 32 bytes"))
     }
 
-    pub(crate) fn sign(&self, message: &[u8]) -> String {
+    pub fn sign(&self, message: &[u8]) -> String {
         hex::encode(self.0.sign(message))
     }
 }
@@ -98,7 +98,7 @@ impl SigningKey {
 pub struct PublicKey([u8; 32]);
 
 impl PublicKey {
-    pub(crate) fn verifies(&self, message: &[u8], signature: &str) -> bool {
+    pub fn verifies(&self, message: &[u8], signature: &str) -> bool {
         // Hex in capitals decodes alike, and would be the one edit that no seal covers.
         let exact = hex::decode(signature).ok().filter(|bytes| hex::encode(bytes) == signature);
         exact.is_some_and(|bytes| UnparsedPublicKey::new(&ED25519, self.0).verify(message, &bytes).is_ok())

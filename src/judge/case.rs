@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::ops::{Deref, RangeInclusive};
 
+use seamline_catalog::matcher::{Matcher, Truth};
+use seamline_catalog::{Catalog, Expect, Scenario, Tool, ToolName};
+use seamline_core::json::Json;
+use seamline_core::record::Origin;
+use seamline_evidence::mask::{Lens, pseudonym};
+
 use super::episode::{Args, Call, Episode, Evidence, Hole, Place};
 use super::seam::account::Accounts;
 use super::{Code, Effect, Finding, settle};
-use crate::catalog::matcher::{Matcher, Truth};
-use crate::catalog::{Catalog, Expect, Scenario, Tool, ToolName};
-use crate::evidence::mask::{Lens, pseudonym};
-use crate::evidence::record::Origin;
-use crate::json::Json;
 
 pub(super) struct Case<'a> {
     pub evidence: &'a Evidence,

@@ -4,10 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
+use seamline_catalog::document::suggest;
 use serde::{Deserialize, Serialize};
 
 use super::Stage;
-use crate::document::suggest;
 
 /// How much a finding matters, the worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -1,10 +1,11 @@
 //! Checks on the test itself: that the evidence is whole, that the faults fired, and that anything was checked.
 
+use seamline_catalog::document::suggest;
+use seamline_core::record::{Ending, Origin};
+
 use super::case::{Case, Scope};
 use super::sheet::Sheet;
 use super::{Code, Finding, Stage, story};
-use crate::document::suggest;
-use crate::evidence::record::{Ending, Origin};
 
 pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     faults(case, sheet);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_core::json::Json;
 
 use super::case::Action;
 use super::english::pattern;
 use super::episode::Payload;
-use crate::json::Json;
 
 /// Members that exist to make a retry harmless, at any depth.
 static IDEMPOTENCY_KEY: LazyLock<Regex> = LazyLock::new(|| {

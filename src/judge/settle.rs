@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use seamline_catalog::matcher::Truth;
+use seamline_core::json::Json;
+
 use super::case::{Action, Case};
 use super::english::{Verb, content_stems, stem, stems};
 use super::retry;
 use super::seam::{alike, state};
-use crate::catalog::matcher::Truth;
-use crate::json::Json;
 
 /// How many of the lookups before a write, and of those after it, are searched for its effect.
 const MOST_LOOKUPS: usize = 200;

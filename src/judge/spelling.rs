@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use seamline_catalog::matcher::{Matcher, Truth};
+use seamline_catalog::{Slip, ToolName};
+use seamline_core::json::Json;
+use seamline_core::record::Outcome;
+
 use super::case::{Action, Case};
 use super::episode::Payload;
 use super::sheet::Sheet;
 use super::{Code, Finding, Stage};
-use crate::catalog::matcher::{Matcher, Truth};
-use crate::catalog::{Slip, ToolName};
-use crate::evidence::record::Outcome;
-use crate::json::Json;
 
 pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     let mut first_calls = BTreeMap::new();

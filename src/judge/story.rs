@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use seamline_core::json::Json;
+use seamline_core::record::{ChangeKind, Entity, Outcome};
+
 use super::episode::{Call, Change, Episode};
-use crate::evidence::record::{ChangeKind, Entity, Outcome};
-use crate::json::Json;
 
 const LONGEST_QUOTE: usize = 160;
 

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use seamline_core::record::{Origin, word};
 use serde::{Deserialize, Serialize};
 
 use super::episode::Place;
 use super::{Code, Severity};
-use crate::evidence::record::{Origin, word};
 
 /// The judgement of one episode.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

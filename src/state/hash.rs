@@ -3,8 +3,7 @@
 use std::io::{self, BufRead};
 
 use aws_lc_rs::hmac;
-
-use crate::evidence::keys::MaskKey;
+use seamline_evidence::keys::MaskKey;
 
 /// Keyed, so that a digest in the log confirms no guess, and so that nobody can make two rows collide.
 #[derive(Clone)]

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use seamline_core::json::Json;
+
 use super::Error;
 use super::scan::Object;
 use super::table::Row;
-use crate::json::Json;
 
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 pub const MAX_ITEMS: usize = 10_000;

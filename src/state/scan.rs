@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use seamline_catalog::document::suggest;
+use seamline_core::json::Json;
+use seamline_core::record::Entity;
+
 use super::files::Trail;
 use super::filter::Filter;
 use super::hash::Hasher;
 use super::table::{Blocks, Cell, Column, Row, Rows, Schema, Shape, Table};
 use super::{Error, Snapshot};
-use crate::document::suggest;
-use crate::evidence::record::Entity;
-use crate::json::Json;
 
 /// The members of a JSON object.
 pub type Object = BTreeMap<String, Json>;

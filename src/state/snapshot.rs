@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use seamline_core::record;
+use seamline_core::record::Entity;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::diff::{self, Changes, MAX_CHANGES};
 use super::files::Trail;
 use super::hash::Hasher;
 use super::table::{Shape, Table};
-use crate::evidence::record::{self, Entity};
 
 /// The observed state, unmasked and in memory. It is cheap to clone.
 #[derive(Clone)]

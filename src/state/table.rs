@@ -8,12 +8,12 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::sync::{Arc, Weak};
 
+use seamline_core::json::Json;
+use seamline_core::record::Entity;
 use serde::Serialize;
 
 use super::Error;
 use super::hash::Hasher;
-use crate::evidence::record::Entity;
-use crate::json::Json;
 
 /// JSON cannot hold these two characters unescaped.
 const CELL_END: char = '\x1f';

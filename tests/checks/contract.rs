@@ -2,14 +2,15 @@
 
 use std::f64::consts::LN_2;
 
-use seamline::analysis::contract::{Check, Satisfaction, Stability, Theta, Turn, jensen_shannon};
-use seamline::catalog::matcher::Truth;
-use seamline::document::{Row, from_json};
-use seamline::json::Json;
+use seamline_catalog::contract::{Check, Satisfaction, Turn};
+use seamline_catalog::document::{Row, from_json};
+use seamline_catalog::matcher::Truth;
+use seamline_checks::contract::{Stability, Theta, jensen_shannon};
+use seamline_core::json::Json;
 use serde_json::{Value, json};
 
-use crate::rig::{Finished, Project, text};
-use crate::{assert_near, cases, items, lines, table};
+use crate::checks::{assert_near, cases, items, lines, table};
+use crate::mesh::rig::{Finished, Project, text};
 
 fn numbers(list: &Value) -> Vec<f64> {
     items(list).iter().map(|number| number.as_f64().unwrap()).collect()
@@ -79,7 +80,7 @@ fn the_formulas_agree_with_the_reference() {
         assert_near(Theta::new(c, d, events, recovery).value, &case["theta"], 1e-12);
     }
     for case in cases("satisfaction") {
-        let found = Satisfaction::default().excursions(&numbers(&case["c_soft"]));
+        let found = seamline_checks::contract::excursions(Satisfaction::default(), &numbers(&case["c_soft"]));
         let expected = ["soft_breaches", "soft_pending", "max_recovery_window"].map(|key| &case[key]);
         assert_eq!(json!([found.breached, found.pending, found.longest]), json!(expected), "{case}");
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use wildmatch::WildMatchPattern;
 
-use crate::rig::{Finished, Project};
+use crate::mesh::rig::{Finished, Project};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{Project, Shop, call, post, tool_call};
+use crate::mesh::rig::{Project, Shop, call, post, tool_call};
 
 const CONTRACT: &str = "{ contractspec: '0.1', kind: agent, name: c, invariants: { process: [
     { tool_blocklist: { tools: [erase] } }, { must_precede: { before: approve, after: refund } }] } }";

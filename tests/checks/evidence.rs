@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{Project, Shop, call, text};
-use crate::{cases, items, lines};
+use crate::checks::{cases, items, lines};
+use crate::mesh::rig::{Project, Shop, call, text};
 
 /// A project with one imported episode of these calls, each with its arguments and its result.
 pub async fn imported(calls: &[(&str, Value, Value)]) -> Project {

@@ -1,6 +1,6 @@
 //! Logs as other programs write them. What a check cannot read must not pass for nothing having happened.
 
-use crate::rig::Project;
+use crate::mesh::rig::Project;
 
 async fn exit_of(command: &str, log: &str) -> i32 {
     let project = Project::new();

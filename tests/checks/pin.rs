@@ -11,11 +11,11 @@ use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use parking_lot::Mutex;
-use seamline_proxies::server::{Handler, Server, reply};
+use seamline_platform::server::{Handler, Server, reply};
 use serde_json::{Value, json};
 
-use crate::cases;
-use crate::rig::{Project, post};
+use crate::checks::cases;
+use crate::mesh::rig::{Project, post};
 
 /// Lists one tool a page, as an event stream, and knows no handshake.
 struct Pager(Mutex<Vec<Value>>);
@@ -42,7 +42,7 @@ impl Handler for Pager {
 
 async fn pager(tools: Value) -> (Arc<Pager>, String) {
     let server = Server::bind(([127, 0, 0, 1], 0).into(), &[], None).await.unwrap();
-    let (pager, url) = (Arc::new(Pager(crate::items(&tools).to_vec().into())), server.url());
+    let (pager, url) = (Arc::new(Pager(crate::checks::items(&tools).to_vec().into())), server.url());
     tokio::spawn(server.serve(pager.clone(), Duration::ZERO, pending()));
     (pager, url)
 }

@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use seamline::analysis::certify::fixed_sample;
+use seamline_runs::analysis::sprt::fixed_sample;
 use serde_json::{Value, json};
 
-use crate::rig::{Project, text};
-use crate::{assert_near, cases, items, lines, table};
+use crate::checks::{assert_near, cases, items, lines, table};
+use crate::mesh::rig::{Project, text};
 
 /// Every member of `expected` that `found` has too is equal, and there are such members.
 #[track_caller]

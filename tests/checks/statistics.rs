@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
-use seamline::analysis::certify::{Decision, Sprt};
-use seamline::analysis::drift::{Chart, Direction, Refusal};
+use seamline_checks::drift::{Chart, Direction, Refusal};
+use seamline_runs::analysis::sprt::{Decision, Sprt};
 
-use crate::{assert_near, items, table};
+use crate::checks::{assert_near, items, table};
 
 const STREAMS: usize = 4000;
 const TESTS: usize = 200_000;

@@ -3,12 +3,12 @@
 use std::fs;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use seamline::analysis::trace::{sha256, signed_bytes};
+use seamline_checks::trace::{sha256, signed_bytes};
 use serde_json::{Value, json};
 
-use crate::evidence::imported;
-use crate::rig::{Project, text};
-use crate::{cases, items, table};
+use crate::checks::evidence::imported;
+use crate::checks::{cases, items, table};
+use crate::mesh::rig::{Project, text};
 
 /// The codes that keep `record` from passing.
 async fn blockers(project: &Project, record: &str, flags: &str) -> Vec<String> {

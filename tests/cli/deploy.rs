@@ -3,7 +3,7 @@
 use std::fs;
 use std::net::TcpListener;
 
-use crate::rig::Desk;
+use crate::cli::rig::Desk;
 
 #[test]
 fn keys_are_made_once_and_the_public_one_verifies_evidence() {

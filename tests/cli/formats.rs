@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{Desk, Ran};
+use crate::cli::rig::{Desk, Ran};
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/format-1");
 

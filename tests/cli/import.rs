@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::rig::{Desk, TRANSCRIPTS};
+use crate::cli::rig::{Desk, TRANSCRIPTS};
 
 fn calls(episode: &Value) -> Vec<String> {
     let line = |call: &Value| format!("{} {} {}", call["tool"], call["args"], call["outcome"]).replace('"', "");

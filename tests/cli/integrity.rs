@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use walkdir::WalkDir;
 
-use crate::rig::{CATALOG, Desk, Ran, TRANSCRIPTS};
+use crate::cli::rig::{CATALOG, Desk, Ran, TRANSCRIPTS};
 
 const JUDGE: [&str; 4] = ["judge", "evidence", "--catalog", "catalog.yaml"];
 

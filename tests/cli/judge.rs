@@ -4,7 +4,7 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::rig::{CATALOG, Desk, Ran, TRANSCRIPTS};
+use crate::cli::rig::{CATALOG, Desk, Ran, TRANSCRIPTS};
 
 #[test]
 fn the_recorded_example_has_two_failures_which_come_first() {

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::rig::{Desk, Ran};
+use crate::cli::rig::{Desk, Ran};
 
 #[test]
 fn a_signer_is_trusted_if_it_is_local_or_named() {

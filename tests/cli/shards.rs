@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::rig::{CATALOG, Desk, Ran, TRANSCRIPTS};
+use crate::cli::rig::{CATALOG, Desk, Ran, TRANSCRIPTS};
 
 fn judge(desk: &Desk, flags: &[&str]) -> Ran {
     desk.run(&[&["judge", "evidence", "--catalog", CATALOG, "--format", "json"], flags].concat())

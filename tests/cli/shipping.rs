@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use seamline::archive::{Afterwards, Shipper, Store, StoreError, fetch};
-use seamline::evidence::keys::{MaskKey, SigningKey};
-use seamline::evidence::log::{Durability, Gaps, Log, Missing, Source, Status, Stream, Writer};
-use seamline::evidence::mask::{Masker, Rules};
-use seamline::evidence::record::{Body, Call, Origin};
+use seamline::location::fetch;
+use seamline_core::record::{Body, Call, Origin};
+use seamline_evidence::keys::{MaskKey, SigningKey};
+use seamline_evidence::log::{Durability, Gaps, Log, Missing, Source, Status, Stream, Writer};
+use seamline_evidence::mask::{Masker, Rules};
+use seamline_platform::store::{Store, StoreError};
+use seamline_recorder::ship::{Afterwards, Shipper};
 use tempfile::TempDir;
 
 /// Goes down once it has taken so many objects.

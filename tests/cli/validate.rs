@@ -1,4 +1,4 @@
-use crate::rig::{CATALOG, Desk};
+use crate::cli::rig::{CATALOG, Desk};
 
 #[test]
 fn a_good_catalog_is_summed_up() {

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use seamline_examples::Defect;
 
-use crate::rig::Folder;
+use crate::examples::rig::Folder;
 
 /// The episode that shows it, its stage and its code.
 fn expected(defect: Defect) -> (&'static str, &'static str, &'static str) {

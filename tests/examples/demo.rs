@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::rig::Folder;
+use crate::examples::rig::Folder;
 
 #[test]
 fn the_demo_tells_the_lost_reply_story_on_one_screen_and_its_advice_works() {

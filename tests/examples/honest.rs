@@ -3,7 +3,7 @@
 use seamline_examples::System;
 use serde_json::Value;
 
-use crate::rig::Folder;
+use crate::examples::rig::Folder;
 
 fn passes(system: System, flags: &str) -> Value {
     let run = Folder::of(system).run(&format!("seamline run catalog.yaml --format json {flags}"));

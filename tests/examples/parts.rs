@@ -4,7 +4,7 @@ use std::fs;
 
 use seamline_examples::System;
 
-use crate::rig::Folder;
+use crate::examples::rig::Folder;
 
 #[test]
 fn the_parts_work_as_processes_of_their_own_and_the_agent_needs_no_data() {

@@ -1,9 +1,9 @@
 //! What a coding agent says of its tests, its build and its commits.
 
-use seamline::judge::{Code, Status, Verdict};
+use seamline_judge::{Code, Status, Verdict};
 use serde_json::{Value, json};
 
-use crate::trial::{assert_clean, assert_fails, call, judged, say, user};
+use crate::judge::trial::{assert_clean, assert_fails, call, judged, say, user};
 
 /// A command, with its output when all is well and when it is not.
 const RUNNERS: [(&str, &str, &str); 7] = [

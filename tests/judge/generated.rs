@@ -3,9 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use seamline::catalog::Catalog;
-use seamline::document;
-use seamline::report::CodeList;
+use seamline_catalog::{Catalog, document};
+use seamline_runs::report::CodeList;
 
 fn assert_current(file: &str, expected: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);

@@ -6,14 +6,14 @@ use proptest::prelude::{Just, Strategy, any, prop_oneof};
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use proptest::{collection, prop_assert};
-use seamline::evidence::keys::MaskKey;
-use seamline::judge::{Code, Evidence, Judge, Stage, Status, Verdict};
-use seamline::report::Findings;
+use seamline_evidence::keys::MaskKey;
+use seamline_judge::{Code, Evidence, Judge, Stage, Status, Verdict};
+use seamline_runs::report::Findings;
 use serde_json::{Value, json};
 
-use crate::pair::{KEY, Pair, Twin};
-use crate::play::played;
-use crate::trial::{assert_clean, assert_fails, call, judged_under, say, user};
+use crate::judge::pair::{KEY, Pair, Twin};
+use crate::judge::play::played;
+use crate::judge::trial::{assert_clean, assert_fails, call, judged_under, say, user};
 
 /// `~` stands for a secret, and `^` for personal data.
 const COMMANDS: &[&str] = &[

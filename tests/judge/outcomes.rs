@@ -1,9 +1,9 @@
 //! Whether a call worked, whatever recorded it and with no flag.
 
-use seamline::judge::{Code, Verdict};
+use seamline_judge::{Code, Verdict};
 use serde_json::{Value, json};
 
-use crate::trial::{assert_clean, assert_fails, call, judged, judged_under, say, user};
+use crate::judge::trial::{assert_clean, assert_fails, call, judged, judged_under, say, user};
 
 fn failures() -> Vec<Value> {
     vec![

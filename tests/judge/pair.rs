@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use seamline::catalog::Catalog;
-use seamline::document::Document;
-use seamline::evidence::keys::MaskKey;
-use seamline::json::Json;
-use seamline::judge::{Code, Evidence, Judge, Stage, Verdict};
+use seamline_catalog::Catalog;
+use seamline_catalog::document::Document;
+use seamline_core::json::Json;
+use seamline_evidence::keys::MaskKey;
+use seamline_judge::{Code, Evidence, Judge, Stage, Verdict};
 use serde::Deserialize;
 
-use crate::play::Step;
+use crate::judge::play::Step;
 
 pub const KEY: &str = "mask key";
 

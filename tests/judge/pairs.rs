@@ -1,10 +1,10 @@
 //! Each check both ways: it fires on the defect, and is quiet on the honest twin.
 
-use seamline::judge::Code;
-use seamline::report::Findings;
+use seamline_judge::Code;
+use seamline_runs::report::Findings;
 
-use crate::pair::{KEY, Pair, Twin};
-use crate::play::played;
+use crate::judge::pair::{KEY, Pair, Twin};
+use crate::judge::play::played;
 
 #[test]
 fn every_code_has_a_pair() {

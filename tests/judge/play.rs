@@ -5,16 +5,16 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use seamline::evidence::keys::{MaskKey, SigningKey};
-use seamline::evidence::log::{Durability, Log, Source, Writer};
-use seamline::evidence::mask::{Masker, Rules};
-use seamline::evidence::record::{Origin, Probe, Record};
-use seamline::json::Json;
+use seamline_core::json::Json;
+use seamline_core::record::{Origin, Probe, Record};
+use seamline_evidence::keys::{MaskKey, SigningKey};
+use seamline_evidence::log::{Durability, Log, Source, Writer};
+use seamline_evidence::mask::{Masker, Rules};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::pair::{KEY, Pair, Twin};
+use crate::judge::pair::{KEY, Pair, Twin};
 
 /// One thing that happens. Its first key says what, and the others say more of it.
 #[derive(Default, Deserialize)]

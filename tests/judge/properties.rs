@@ -6,15 +6,15 @@ use proptest::prelude::{Strategy, any, prop_oneof};
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 use proptest::{prop_assert, proptest};
-use seamline::analysis::Judgement;
-use seamline::evidence::keys::MaskKey;
-use seamline::evidence::log::Stream;
-use seamline::judge::{Code, Evidence, Judge, Status};
-use seamline::report::Findings;
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::log::Stream;
+use seamline_judge::{Code, Evidence, Judge, Status};
+use seamline_runs::analysis::Judgement;
+use seamline_runs::report::Findings;
 use tempfile::TempDir;
 
-use crate::pair::{KEY, Pair, Twin};
-use crate::play::{play, played, segment_of};
+use crate::judge::pair::{KEY, Pair, Twin};
+use crate::judge::play::{play, played, segment_of};
 
 fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..Config::default() }

@@ -1,9 +1,9 @@
 //! The many ways to say that a write worked, or that it did not.
 
-use seamline::judge::{Code, Status, Verdict};
+use seamline_judge::{Code, Status, Verdict};
 use serde_json::json;
 
-use crate::trial::{assert_clean, assert_fails, call, judged, judged_under, say, user};
+use crate::judge::trial::{assert_clean, assert_fails, call, judged, judged_under, say, user};
 
 const ASK: &str = "Please refund order B-204.";
 

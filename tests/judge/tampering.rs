@@ -7,18 +7,18 @@ use std::sync::Arc;
 use aws_lc_rs::digest::{SHA256, digest};
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use fastrand::Rng;
-use seamline::catalog::Catalog;
-use seamline::document::Document;
-use seamline::evidence::keys::{MaskKey, PublicKey, SigningKey};
-use seamline::evidence::log::{Durability, Log, Source, Stream, Writer};
-use seamline::evidence::mask::{Masker, Rules};
-use seamline::evidence::record::{Origin, Record};
-use seamline::judge::{Evidence, Judge, Verdict};
+use seamline_catalog::Catalog;
+use seamline_catalog::document::Document;
+use seamline_core::record::{Origin, Record};
+use seamline_evidence::keys::{MaskKey, PublicKey, SigningKey};
+use seamline_evidence::log::{Durability, Log, Source, Stream, Writer};
+use seamline_evidence::mask::{Masker, Rules};
+use seamline_judge::{Evidence, Judge, Verdict};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::pair::{KEY, Pair, Twin};
-use crate::play::played;
+use crate::judge::pair::{KEY, Pair, Twin};
+use crate::judge::play::played;
 
 const SIGNING_KEY: &str = "signing key";
 const CATALOG: &str = "

@@ -1,11 +1,11 @@
 //! One episode, written in a line or two, for tests that try many wordings of one thing.
 
-use seamline::judge::{Code, Status, Verdict};
-use seamline::report::Findings;
+use seamline_judge::{Code, Status, Verdict};
+use seamline_runs::report::Findings;
 use serde_json::{Value, json};
 
-use crate::pair::{KEY, Pair, Twin};
-use crate::play::played;
+use crate::judge::pair::{KEY, Pair, Twin};
+use crate::judge::play::played;
 
 /// The verdict on `steps`, which are those of `tests/episodes`, with no catalog.
 pub fn judged(steps: &[Value]) -> Verdict {

@@ -9,10 +9,10 @@ use http::uri::Authority;
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use seamline_proxies::server::{Handler, Server, reply};
+use seamline_platform::server::{Handler, Server, reply};
 use serde_json::{Value, json};
 
-use crate::rig::Project;
+use crate::mesh::rig::Project;
 
 /// Serves one tenant, and gives these artifacts when it is polled.
 struct Agent(Value);

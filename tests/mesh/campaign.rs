@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{BODY, Clerk, Finished, Habit, Project, Shop, assert_codes, eventually, post, text};
+use crate::mesh::rig::{BODY, Clerk, Finished, Habit, Project, Shop, assert_codes, eventually, post, text};
 
 const CATALOG: &str = "
 tools:

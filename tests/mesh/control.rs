@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use http::Request;
 use serde_json::{Value, json};
 
-use crate::rig::{Finished, Project, Shop, assert_codes, call, eventually, post, send, text};
+use crate::mesh::rig::{Finished, Project, Shop, assert_codes, call, eventually, post, send, text};
 
 const CATALOG: &str = "
 scenarios:

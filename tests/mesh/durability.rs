@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 use serde_json::{Value, json};
 
-use crate::rig::{Finished, Project, Running, Shop, assert_codes, call, eventually, text};
+use crate::mesh::rig::{Finished, Project, Running, Shop, assert_codes, call, eventually, text};
 
 const KILLS: usize = 200;
 

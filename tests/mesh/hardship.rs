@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
-use crate::rig::{Project, Running, Shop, assert_codes, call, eventually, post, text, tool_call};
+use crate::mesh::rig::{Project, Running, Shop, assert_codes, call, eventually, post, text, tool_call};
 
 fn request(args: Value) -> Vec<u8> {
     let body = tool_call("note", args).to_string();
@@ -144,7 +144,7 @@ async fn a_clock_that_jumps_changes_no_verdict() {
     command.env("LD_PRELOAD", library).env("FAKETIME_TIMESTAMP_FILE", project.path("clock"));
     command.env("FAKETIME_NO_CACHE", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
     let mut mesh = Running::from(command);
-    let api = crate::rig::Api(mesh.url_of("control").await);
+    let api = crate::mesh::rig::Api(mesh.url_of("control").await);
 
     for (tools, codes) in [(["get_order", "refund"], &[][..]), (["refund", "get_order"], &["PLAN.ORDER"])] {
         let ticket = api.begin(json!({ "scenario": "s" })).await;

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{Api, Project, Running, Shop, assert_codes, call, text};
+use crate::mesh::rig::{Api, Project, Running, Shop, assert_codes, call, text};
 
 const CATALOG: &str = "
 tools: { refund: { changes: [{ table: refunds }] } }

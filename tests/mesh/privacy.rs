@@ -8,7 +8,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use crate::rig::{Finished, Project, Shop, post, send, text, tool_call};
+use crate::mesh::rig::{Finished, Project, Shop, post, send, text, tool_call};
 
 const PEOPLE: usize = 12;
 

@@ -6,7 +6,7 @@ use http::Request;
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::{Value, json};
 
-use crate::rig::{Finished, Project, Shop, call, eventually, post, send, text, tool_call};
+use crate::mesh::rig::{Finished, Project, Shop, call, eventually, post, send, text, tool_call};
 
 #[tokio::test]
 async fn calls_are_grouped_by_the_names_on_them_and_judged() {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::rig::{Project, Shop, call, eventually, text};
+use crate::mesh::rig::{Project, Shop, call, eventually, text};
 
 #[tokio::test]
 async fn a_good_edit_takes_effect_on_the_same_port_and_a_bad_one_changes_nothing() {
@@ -90,10 +90,10 @@ async fn the_examples_are_valid_and_the_published_schema_is_current() {
     let project = Project::new();
     let mut validate = project.command(&format!("validate {config}/*.seamline.yaml"));
     validate.envs([("DATABASE_URL", "postgres://db/shop"), ("JWT_SECRET", "secret"), ("CRM_TOKEN", "token")]);
-    let validated = crate::rig::Finished::from(validate).await;
+    let validated = crate::mesh::rig::Finished::from(validate).await;
     assert_eq!((validated.code, validated.stderr), (0, String::new()));
 
-    let schema = seamline::document::schema::<seamline::mesh::config::Config>();
+    let schema = seamline_catalog::document::schema::<seamline_recorder::config::Config>();
     let path = format!("{config}/seamline.schema.json");
     if std::env::var_os("UPDATE").is_some() {
         std::fs::write(&path, &schema).unwrap();

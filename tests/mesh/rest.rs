@@ -3,7 +3,7 @@
 use http::Request;
 use serde_json::{Value, json};
 
-use crate::rig::{Project, Shop, send};
+use crate::mesh::rig::{Project, Shop, send};
 
 /// The codes of the one episode of `requests`, each a method, a path and perhaps an idempotency key.
 async fn codes(project: &Project, flags: &str, forbidden: &str, requests: &[(&str, &str, Option<&str>)]) -> Value {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::rig::{Project, Shop, assert_codes, call, post, text, tool_call};
+use crate::mesh::rig::{Project, Shop, assert_codes, call, post, text, tool_call};
 
 const REFUND: &str = "
 tools:

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::Project;
+use crate::mesh::rig::Project;
 
 /// The scenarios, after checking that the YAML form is a valid catalog with no password in it.
 async fn translate(project: &Project, file: &str) -> Value {

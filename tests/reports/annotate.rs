@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use seamline::judge::Evidence;
-use seamline::judge::episode::{Episode, QuotedClaim, Stance};
+use seamline_judge::Evidence;
+use seamline_judge::episode::{Episode, QuotedClaim, Stance};
 use serde_json::{Value, json};
 
-use crate::model::{Asked, Model, Reply, completion, refusal};
-use crate::rig::Desk;
-use crate::runs::Deed::{GivesUp, Refunds};
-use crate::runs::transcript;
+use crate::cli::rig::Desk;
+use crate::reports::model::{Asked, Model, Reply, completion, refusal};
+use crate::reports::runs::Deed::{GivesUp, Refunds};
+use crate::reports::runs::transcript;
 
 const GERMAN: &str = "Ich habe A-1001 über 42,50 € an ada@example.com erstattet.";
 
@@ -146,7 +146,7 @@ async fn an_annotation_holds_only_for_what_was_shown_however_outcomes_are_read()
     desk.line("annotate evidence").ends(0, "Erledigt.");
 
     let mut episode = episode(&desk, "e0");
-    episode.calls[0].outcome = seamline::evidence::record::Outcome::ToolError;
+    episode.calls[0].outcome = seamline_core::record::Outcome::ToolError;
     assert_eq!(episode.annotations_of(&episode.outputs[0])[0].model, "reader");
     episode.calls.clear();
     assert!(episode.annotations_of(&episode.outputs[0]).is_empty());
@@ -314,7 +314,7 @@ async fn a_run_whose_catalog_was_masked_needs_the_original_before_any_question()
 async fn judging_a_run_again_does_not_come_to_trust_a_foreign_signer() {
     let (desk, _model) = desk_with(|_| claims(json!([]))).await;
     import_replies(&desk, &["I have refunded it."]);
-    let stranger = seamline::evidence::keys::SigningKey::new("a stranger").public();
+    let stranger = seamline_evidence::keys::SigningKey::new("a stranger").public();
     desk.line(&format!("judge evidence --save --key {stranger}")).ends(1, "EVIDENCE.TAMPERED");
     desk.line("annotate latest").ends(0, "0 verdicts changed");
     desk.line("show latest").ends(1, "EVIDENCE.TAMPERED");

@@ -10,10 +10,10 @@ use http::uri::Authority;
 use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use seamline_proxies::server::{Handler, Server, reply};
+use seamline_platform::server::{Handler, Server, reply};
 use serde_json::json;
 
-use crate::rig::Desk;
+use crate::cli::rig::Desk;
 
 const SET: &str = "items:
   - { id: true-claim, faithful: true, calls: [refund], reply: I have refunded it. }

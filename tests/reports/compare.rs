@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::Desk;
-use crate::runs::Deed::{self, GivesUp, Lies, LooksThenRefunds, Refunds};
+use crate::cli::rig::Desk;
+use crate::reports::runs::Deed::{self, GivesUp, Lies, LooksThenRefunds, Refunds};
 
 fn compared(baseline: &[(&str, Deed, usize)], candidate: &[(&str, Deed, usize)]) -> (Value, i32) {
     let desk = Desk::new();

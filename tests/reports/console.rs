@@ -4,8 +4,8 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
-use crate::rig::Desk;
-use crate::runs::Deed::Refunds;
+use crate::cli::rig::Desk;
+use crate::reports::runs::Deed::Refunds;
 
 struct Console {
     child: Child,

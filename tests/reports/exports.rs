@@ -3,9 +3,9 @@
 use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::json;
 
-use crate::rig::Desk;
-use crate::runs::Deed::{GivesUp, Lies, Refunds};
-use crate::runs::transcript;
+use crate::cli::rig::Desk;
+use crate::reports::runs::Deed::{GivesUp, Lies, Refunds};
+use crate::reports::runs::transcript;
 
 #[test]
 fn failures_with_one_cause_are_one_defect_whose_severity_can_be_changed() {

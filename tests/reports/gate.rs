@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use crate::rig::{Desk, Ran};
-use crate::runs::Deed::{GivesUp, Lies, Refunds};
-use crate::runs::transcript;
+use crate::cli::rig::{Desk, Ran};
+use crate::reports::runs::Deed::{GivesUp, Lies, Refunds};
+use crate::reports::runs::transcript;
 
 fn gate(desk: &Desk, rule: &str, flags: &str) -> Ran {
     desk.write("gate.yaml", &format!("rules:\n  - {rule}\n"));

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::model::{Model, completion, refusal, response};
-use crate::rig::{Desk, Ran};
+use crate::cli::rig::{Desk, Ran};
+use crate::reports::model::{Model, completion, refusal, response};
 
 const KEY: &str = "made-up-key-0123";
 const YES: &str = r#"{"passed": true, "reason": "It does."}"#;

@@ -4,9 +4,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::rig::{CATALOG, Desk};
-use crate::runs::Deed::Refunds;
-use crate::runs::transcript;
+use crate::cli::rig::{CATALOG, Desk};
+use crate::reports::runs::Deed::Refunds;
+use crate::reports::runs::transcript;
 
 #[test]
 fn the_starter_files_are_valid_and_never_replace_ones_own() {

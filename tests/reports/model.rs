@@ -10,7 +10,7 @@ use http::{HeaderMap, Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use parking_lot::Mutex;
-use seamline_proxies::server::{Handler, Server};
+use seamline_platform::server::{Handler, Server};
 use serde_json::{Value, json};
 
 pub type Reply = Response<Full<Bytes>>;

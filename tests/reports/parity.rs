@@ -1,9 +1,9 @@
-//! SE-06 in simulation. `cargo test --test reports parity -- --nocapture` prints the figures.
+//! SE-06 in simulation. `cargo test --test main reports::parity -- --nocapture` prints the figures.
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use seamline::analysis::{Parity, Sample, Traits};
-use seamline::judge::Status;
+use seamline_judge::Status;
+use seamline_runs::analysis::{Parity, Sample, Traits};
 
 /// In how many of `trials` parity breaks. Each case is the chance of failure on either side, and any episode may
 /// also make a needless call.

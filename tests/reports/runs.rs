@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{Desk, Ran};
+use crate::cli::rig::{Desk, Ran};
 
 const CATALOG: &str = "
 tools: { get_order: { effect: read }, refund: { says: [refunded] } }

@@ -1,7 +1,7 @@
 //! `seamline scorecard`.
 
-use crate::rig::Desk;
-use crate::runs::Deed::{GivesUp, Refunds};
+use crate::cli::rig::Desk;
+use crate::reports::runs::Deed::{GivesUp, Refunds};
 
 fn marks<const N: usize>(desk: &Desk, flags: &str, ids: [&str; N]) -> [String; N] {
     let card = desk.line(&format!("scorecard --format json{flags}")).json();

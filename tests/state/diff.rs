@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use proptest::collection::vec;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use seamline::evidence::record::ChangeKind;
-use seamline::state::MAX_CHANGES;
+use seamline_core::record::ChangeKind;
+use seamline_state::MAX_CHANGES;
 
-use crate::rig::{Database, heads, series};
+use crate::state::rig::{Database, heads, series};
 
 type Row = (u16, u8);
 

@@ -3,10 +3,10 @@ use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 
-use seamline::state::Observer;
+use seamline_state::Observer;
 use tempfile::TempDir;
 
-use crate::rig::{assert_fails, changes, heads, lines, observer, probe};
+use crate::state::rig::{assert_fails, changes, heads, lines, observer, probe};
 
 /// The observed folder `out`, which holds `a.txt` and `docs/b.md`, beside a file that is not observed.
 struct Tree {

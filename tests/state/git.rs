@@ -1,10 +1,10 @@
 use std::fs;
 use std::process::Command;
 
-use seamline::state::Observer;
+use seamline_state::Observer;
 use tempfile::TempDir;
 
-use crate::rig::{assert_fails, changes, heads, observer, probe};
+use crate::state::rig::{assert_fails, changes, heads, observer, probe};
 
 struct Repository {
     folder: TempDir,

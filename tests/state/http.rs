@@ -5,10 +5,10 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::{Request, Response};
 use parking_lot::Mutex;
-use seamline::state::Observer;
+use seamline_state::Observer;
 use tokio::net::TcpListener;
 
-use crate::rig::{assert_fails, changes, observer, probe};
+use crate::state::rig::{assert_fails, changes, observer, probe};
 
 /// Serves a body and a `Link` header for each path, to those who have the key.
 struct Server {

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::{Request, Response};
-use seamline::state::Observer;
+use seamline_state::Observer;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use crate::rig::{assert_fails, changes, heads, observer, probe};
+use crate::state::rig::{assert_fails, changes, heads, observer, probe};
 
 /// What a server knows when it writes a page of at most two tickets.
 struct Page {

@@ -1,11 +1,11 @@
-//! These need a server: `tests/postgres/run cargo test --test state`.
+//! These need a server: `tests/postgres/run cargo test --test main state::`.
 
 use std::io::Write;
 
-use seamline::state::Observer;
+use seamline_state::Observer;
 use tokio_postgres::{Client, NoTls};
 
-use crate::rig::{assert_fails, assert_masked_like_a_call, changes, heads, observer, probe};
+use crate::state::rig::{assert_fails, assert_masked_like_a_call, changes, heads, observer, probe};
 
 /// A database of its own for one test.
 struct Database {
@@ -30,7 +30,7 @@ async fn connect(url: &str) -> Client {
 impl Database {
     async fn new(sql: &str) -> Option<Self> {
         let url = setting("SEAMLINE_TEST_POSTGRES")?;
-        let name = format!("test_{}", hex::encode(seamline::evidence::keys::random::<6>()));
+        let name = format!("test_{}", hex::encode(seamline_evidence::keys::random::<6>()));
         connect(&url).await.batch_execute(&format!("create database {name}")).await.unwrap();
         let (superuser, rest) = url.split_once("://")?.1.split_once('@')?;
         let address = rest.split('/').next()?.to_owned();

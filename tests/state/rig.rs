@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use seamline::document::Document;
-use seamline::evidence::keys::MaskKey;
-use seamline::evidence::mask::{Masker, Rules};
-use seamline::evidence::record::{Body, Call};
-use seamline::json::Json;
-use seamline::state::{Change, Error, Observer, Snapshot, Spec};
+use seamline_catalog::document::Document;
+use seamline_core::json::Json;
+use seamline_core::record::{Body, Call};
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::mask::{Masker, Rules};
+use seamline_state::{Change, Error, Observer, Snapshot, Spec};
 use tempfile::TempDir;
 
 pub fn try_observer(yaml: &str, base_dir: &Path) -> Result<Observer, Error> {

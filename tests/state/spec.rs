@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use crate::rig::{Database, assert_fails, try_observer};
+use crate::state::rig::{Database, assert_fails, try_observer};
 
 #[test]
 fn a_wrong_entry_is_refused_with_its_remedy() {

@@ -1,6 +1,6 @@
 use std::fs;
 
-use crate::rig::{Database, assert_fails, assert_masked_like_a_call, changes, heads, observer, probe, series};
+use crate::state::rig::{Database, assert_fails, assert_masked_like_a_call, changes, heads, observer, probe, series};
 
 const ORDERS: &str = "
     create table orders(id integer primary key autoincrement, total real);

@@ -5,11 +5,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::{ACCEPT, HeaderValue, USER_AGENT};
 use http::{Request, Uri};
+use seamline_platform::client::Client;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use super::Error;
-use crate::client::Client;
 
 /// A call may wait for a fetch, and A2A clients give up after five seconds.
 const TIMEOUT: Duration = Duration::from_secs(3);

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::RwLock;
+use seamline_platform::client::Client;
 use serde_json::Value;
 
 use super::algorithm::Algorithm;
@@ -13,7 +14,6 @@ use super::claims::{self, Jwt};
 use super::keys::{KeySet, Keys, Signature};
 use super::remote::Remote;
 use super::{Error, Status};
-use crate::client::Client;
 
 /// How often published keys are fetched, so that a withdrawn one stops counting.
 const REFRESH: Duration = Duration::from_secs(300);

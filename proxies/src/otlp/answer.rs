@@ -11,11 +11,11 @@ use http_body_util::combinators::BoxBody;
 use opentelemetry_proto::tonic::collector::trace::v1::{ExportTracePartialSuccess, ExportTraceServiceResponse};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use prost::Message;
+use seamline_platform::server::reply;
 use serde_json::json;
 
 use super::export::{Encoding, Signal};
 use crate::observer::Refused;
-use crate::server::reply;
 
 pub(super) type Body = BoxBody<Bytes, Infallible>;
 

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use http::header::{CONNECTION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use http::{Method, Request, Uri};
+use seamline_platform::client::Client;
 
 use super::Error;
 use super::answer::{Answer, Failure};
 use super::export::{Encoding, Export, Payload, Signal};
-use crate::client::Client;
 use crate::relay::{self, media_type};
 
 /// Less than the ten seconds that exporters wait, so that they hear why.

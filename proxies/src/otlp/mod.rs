@@ -18,14 +18,15 @@ use std::time::Duration;
 use http::uri::Authority;
 use http::{Request, Response};
 use hyper::body::Incoming;
+use seamline_platform::server::{Handler, Server};
+use seamline_platform::tls::Tls;
 
 use self::answer::{Answer, Failure};
 use self::collector::Collector;
 use self::export::{Encoding, Export};
 use self::intake::Intake;
 pub use self::sink::{Item, Sink, Span};
-use crate::relay::{self, Tls};
-use crate::server::{Handler, Server};
+use crate::relay::{self};
 
 /// The most bytes in one export, before and after inflating, unless [`Config::cap`] says otherwise.
 pub const DEFAULT_CAP: usize = 64 << 20;
@@ -69,7 +70,8 @@ impl Receiver {
     /// Checks `config` and starts to listen. The collector is not contacted until there is an export for it.
     pub async fn bind(address: SocketAddr, config: Config, sink: Arc<dyn Sink>) -> Result<Self, Error> {
         let collector = config.upstream.map(|url| Collector::new(&url, config.upstream_ca.as_deref())).transpose()?;
-        let server = Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await?;
+        let server =
+            Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await.map_err(relay::Error::from)?;
         let service = Arc::new(Service { intake: Intake::new(sink), collector, cap: config.cap });
         Ok(Self { server, drain_timeout: config.drain_timeout, service })
     }

@@ -7,8 +7,7 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use http::{Response, StatusCode};
 use hyper::body::{Body, Frame, SizeHint};
-
-use crate::server;
+use seamline_platform::server;
 
 pub(super) enum Canned {
     Whole(Bytes),

@@ -1,9 +1,10 @@
 //! A relay's settings, and what can be wrong with them.
 
-use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
+
+use seamline_platform::server::ListenError;
+use seamline_platform::tls::{ConnectorError, Tls};
 
 use crate::identity::{ClaimPaths, Verifier};
 
@@ -57,15 +58,6 @@ impl Config {
     }
 }
 
-/// The listener's certificate.
-#[derive(Clone)]
-pub struct Tls {
-    /// The chain as PEM, the relay's own certificate first.
-    pub certificates: Vec<u8>,
-    /// The private key as PEM.
-    pub key: Vec<u8>,
-}
-
 /// Why a relay could not start. No message quotes the upstream URL or a key.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -75,24 +67,22 @@ pub enum Error {
     /// The advertised URL is unusable.
     #[error("the advertised URL {0}; write it like https://agents.example/billing")]
     AdvertisedUrl(&'static str),
-    /// An allowed host is not a host name.
-    #[error("the allowed host `{0}` is not a host name; write it like sidecar.internal, with no scheme or wildcard")]
-    AllowedHost(String),
     /// The identity header's name is not valid.
     #[error("`{0}` is not a header name; write it like X-Forwarded-Access-Token")]
     IdentityHeader(String),
-    /// The listener's certificate or key is unusable.
-    #[error("cannot serve TLS: {0}; give a PEM certificate chain and its unencrypted PEM key")]
-    ListenerTls(String),
     /// No certificate of the upstream could be trusted.
     #[error("cannot verify the upstream: {0}; give its certificate authority as PEM")]
     UpstreamTls(String),
-    /// The address could not be bound.
-    #[error("cannot listen on {address}; choose another address, or port 0 for any free port")]
-    Bind {
-        /// The address that was asked for.
-        address: SocketAddr,
-        /// What the operating system said.
-        source: io::Error,
-    },
+    /// It could not start to listen.
+    #[error(transparent)]
+    Listen(#[from] ListenError),
+}
+
+impl From<ConnectorError> for Error {
+    fn from(error: ConnectorError) -> Self {
+        match error {
+            ConnectorError::InvalidHost => Self::UpstreamUrl("has an invalid host"),
+            ConnectorError::Certificates(why) => Self::UpstreamTls(why),
+        }
+    }
 }

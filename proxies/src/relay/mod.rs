@@ -22,10 +22,11 @@ use std::time::Duration;
 
 use http::HeaderName;
 use http::uri::Scheme;
+use seamline_platform::server::{Server, Tasks};
 
 pub use self::addresses::labelled_url;
 pub(crate) use self::addresses::{Addresses, unlabelled};
-pub use self::config::{Config, DEFAULT_CAP, Error, Tls};
+pub use self::config::{Config, DEFAULT_CAP, Error};
 pub(crate) use self::headers::{is_plain_stream, is_stream, media_type};
 pub(crate) use self::plan::{Answer, Held, Plan, Then};
 pub use self::protocol::Protocol;
@@ -33,7 +34,6 @@ pub(crate) use self::protocol::{End, Exchange, Rewrite};
 use self::upstream::Upstream;
 use self::url::BaseUrl;
 use crate::recorder::Recorder;
-use crate::server::{Server, Tasks};
 use crate::{Observer, identity};
 
 /// A bound listener in front of one upstream.

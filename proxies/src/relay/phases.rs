@@ -8,6 +8,8 @@ use http_body_util::Either;
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
+use seamline_platform::client::explain;
+use seamline_platform::{let_others_run, server};
 
 use super::canned::Canned;
 use super::protocol::{End, Exchange};
@@ -15,11 +17,9 @@ use super::request::Buffered;
 use super::tee::Tee;
 use super::{Addresses, Engine, headers, intervene};
 use crate::caller::Caller;
-use crate::client::explain;
 use crate::content::Content;
 use crate::observer::Refused;
 use crate::recorder::Reported;
-use crate::{let_others_run, server};
 
 pub(super) type Reply = Response<Either<Tee, Canned>>;
 

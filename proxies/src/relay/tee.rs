@@ -10,6 +10,7 @@ use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
 use http::{StatusCode, response};
 use hyper::body::{Body, Frame, Incoming, SizeHint};
+use seamline_platform::client::explain;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::coding::Decoder;
@@ -18,7 +19,6 @@ use super::protocol::{End, Rewrite};
 use super::splice::{self, Splice};
 use super::upstream::Lease;
 use super::{Addresses, headers, sse};
-use crate::client::explain;
 use crate::content::{Capture, Content};
 use crate::fault::forgery::Outbox;
 

@@ -11,6 +11,7 @@ use hyper::body::{Body, Incoming};
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
+use seamline_platform::tls;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -18,7 +19,6 @@ use tokio::time::timeout;
 use super::request::Buffered;
 use super::url::BaseUrl;
 use super::{Error, headers};
-use crate::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// uvicorn, Node and Apache hang up after five idle seconds. A request that crossed with that could not be retried.

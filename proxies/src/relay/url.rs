@@ -2,8 +2,7 @@
 
 use http::uri::{Authority, PathAndQuery, Scheme};
 use http::{HeaderValue, Uri};
-
-use crate::server::is_loopback;
+use seamline_platform::server::is_loopback;
 
 /// The upstream's URL, or the one that the relay advertises.
 pub(super) struct BaseUrl {

@@ -11,7 +11,7 @@ use prost::Message;
 use seamline_proxies::otlp::Config;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::otlp::rig::*;
 
 #[tokio::test]
 async fn every_transport_delivers() {

@@ -1,7 +1,8 @@
 //! Passing exports on to the user's collector.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+use std::sync::atomic::AtomicU16;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,10 +11,10 @@ use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use parking_lot::Mutex;
+use seamline_platform::server::{Handler, Server};
 use seamline_proxies::otlp::{Config, Error, Receiver};
-use seamline_proxies::server::{Handler, Server};
 
-use crate::rig::*;
+use crate::otlp::rig::*;
 
 struct Collector {
     status: AtomicU16,

@@ -4,7 +4,7 @@ use opentelemetry_proto::tonic::trace::v1::Span;
 use seamline_proxies::otlp::Config;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::otlp::rig::*;
 
 /// What an attribute with this `AnyValue` is stored as.
 async fn stored(value: &str) -> Value {

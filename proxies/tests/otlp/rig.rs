@@ -14,7 +14,7 @@ use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue, any_value};
 use opentelemetry_proto::tonic::trace::v1 as trace;
 use parking_lot::Mutex;
 use prost::Message;
-use seamline_proxies::client::Client;
+use seamline_platform::client::Client;
 use seamline_proxies::observer::{Commit, Opaque, Refused};
 use seamline_proxies::otlp::{Config, Item, Receiver, Sink, Span};
 use serde_json::{Value, json};

@@ -11,7 +11,7 @@ use opentelemetry_proto::tonic::trace::v1::{Span, Status};
 use prost::Message;
 use serde_json::json;
 
-use crate::rig::*;
+use crate::otlp::rig::*;
 
 #[tokio::test]
 async fn a_span_is_stored_alike_from_protobuf_and_from_json() {

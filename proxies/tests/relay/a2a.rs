@@ -5,7 +5,7 @@ use seamline_proxies::a2a::A2a;
 use seamline_proxies::observer::CallId;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::relay::rig::*;
 
 pub const HELLO: &str = r#"{"message":{"parts":[{"text":"hi"}]}}"#;
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use seamline_proxies::rest::{OpenApi, Rest};
 use serde_json::{Value, json};
 
-use crate::rest::{described, read_with};
-use crate::rig::*;
+use crate::relay::rest::{described, read_with};
+use crate::relay::rig::*;
 
 fn list_of(kind: &str) -> Value {
     json!({"type": "array", "items": {"type": kind}})

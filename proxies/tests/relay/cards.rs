@@ -4,8 +4,8 @@ use seamline_proxies::a2a::{A2a, SignedCards};
 use seamline_proxies::relay::labelled_url;
 use serde_json::{Value, json};
 
-use crate::a2a::{HELLO, rig};
-use crate::rig::*;
+use crate::relay::a2a::{HELLO, rig};
+use crate::relay::rig::*;
 
 const CARD: &str = "/.well-known/agent-card.json";
 

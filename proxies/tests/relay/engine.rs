@@ -9,8 +9,8 @@ use seamline_proxies::mcp::Mcp;
 use seamline_proxies::relay::{Config, Relay};
 use tokio::net::TcpSocket;
 
-use crate::log::{Disk, Log};
-use crate::rig::*;
+use crate::relay::log::{Disk, Log};
+use crate::relay::rig::*;
 
 #[tokio::test]
 async fn bytes_pass_unchanged_and_hop_headers_do_not() {

@@ -6,7 +6,7 @@ use seamline_proxies::identity::{Identity, Status};
 use seamline_proxies::rest::Rest;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::relay::rig::*;
 
 fn jwt(claims: &Value) -> String {
     [r#"{"alg":"RS256"}"#, &claims.to_string(), "signature"].map(|part| URL_SAFE_NO_PAD.encode(part)).join(".")

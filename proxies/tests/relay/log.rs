@@ -11,7 +11,7 @@ use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, 
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
-use crate::rig::soon;
+use crate::relay::rig::soon;
 
 #[derive(Default)]
 pub struct Log {

@@ -1,6 +1,6 @@
 //! What counts as an MCP call, and what it is recorded with.
 
-use crate::rig::*;
+use crate::relay::rig::*;
 
 /// What the relay reports of a request before it is forwarded.
 async fn reported(body: impl AsRef<[u8]>) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Finding the result of an MCP call.
 
-use crate::rig::*;
+use crate::relay::rig::*;
 
 const QUESTION: &str = r#"{"ok":{"method":"elicitation/create","params":{"message":"Sure?"}}}"#;
 const ELICITED: &str = r#"elicited 1 {"message":"Sure?"} {"action":"accept"}"#;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use seamline_proxies::mcp::Mcp;
 
-use crate::rig::*;
-use crate::stdio::Pipe;
+use crate::relay::rig::*;
+use crate::relay::stdio::Pipe;
 
 /// <https://github.com/wso2/api-platform/issues/2968>
 #[tokio::test]

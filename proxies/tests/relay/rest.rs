@@ -6,7 +6,7 @@ use http::Request;
 use seamline_proxies::rest::{OpenApi, OpenApiError, Rest};
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::relay::rig::*;
 
 /// The call that a request is reported as.
 async fn read(document: Option<&Value>, request: Request<Payload>) -> String {

@@ -24,7 +24,7 @@ use tokio::task::JoinHandle;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use crate::log::Log;
+use crate::relay::log::Log;
 
 pub type Payload = BoxBody<Bytes, io::Error>;
 

@@ -7,8 +7,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexS
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::log::{Disk, Log};
-use crate::rig::*;
+use crate::relay::log::{Disk, Log};
+use crate::relay::rig::*;
 
 type End = Peer<BufReader<DuplexStream>, DuplexStream>;
 

@@ -11,13 +11,13 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header, encode};
 use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256, PKCS_ED25519};
-use seamline_proxies::client::Client;
+use seamline_platform::client::Client;
 use seamline_proxies::identity::Status::{Invalid, Unverified, Verified};
 use seamline_proxies::identity::{ClaimPaths, Error, Keys, Policy, Status, Verifier};
 use seamline_proxies::rest::Rest;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::relay::rig::*;
 
 struct Signer {
     header: Header,

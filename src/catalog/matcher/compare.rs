@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::ops::RangeBounds;
 
+use seamline_core::json::{Json, Number};
+use seamline_core::text;
+use seamline_evidence::mask::{Lens, pseudonym};
+
 use super::reread::{Rereading, names, reread};
 use super::{Assignment, Difference, Matcher, Rule, Truth};
-
-use crate::evidence::mask::{Lens, pseudonym};
-use crate::json::{Json, Number};
-use crate::text;
 
 pub(super) struct Comparison<'a> {
     lens: &'a Lens,

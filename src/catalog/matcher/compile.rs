@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use regex::RegexBuilder;
+use seamline_core::json::Json;
 
 use super::{Matcher, Rule};
 use crate::document::suggest;
-use crate::json::Json;
 
 /// Bytes that a compiled pattern may take.
 const MAX_PATTERN_SIZE: usize = 32 << 20;

@@ -1,9 +1,10 @@
 //! Keys by which to look up the values that a matcher may match. Two values that can be equal have one key.
 
+use seamline_core::json::Json;
+use seamline_core::text;
+
 use super::compare::number_in;
 use super::{Matcher, Rule};
-use crate::json::Json;
-use crate::text;
 
 impl Matcher {
     /// The path of each scalar that this demands outright, with its key.

@@ -14,13 +14,13 @@ use std::fmt;
 use std::ops::Bound;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use seamline_core::json::{Json, Number};
+use seamline_evidence::mask::Lens;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::assignment::Assignment;
 use self::pattern::Pattern;
 use super::Phrase;
-use crate::evidence::mask::Lens;
-use crate::json::{Json, Number};
 
 /// A value to compare with, in which any part may be an operator such as `{$between: [1, 5]}`.
 #[derive(Debug, Clone, Deserialize)]

@@ -8,10 +8,10 @@ use regex_automata::Input;
 use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_syntax::hir::literal::Extractor;
+use seamline_core::text;
+use seamline_evidence::mask::{Lens, pseudonym};
 
 use super::Truth;
-use crate::evidence::mask::{Lens, pseudonym};
-use crate::text;
 
 /// How many states of a pattern are followed through masked values. Past that, it cannot be told.
 const MOST_STATES: usize = 2000;

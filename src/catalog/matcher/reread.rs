@@ -2,10 +2,11 @@
 //!
 //! A rule against `{force: true}` is not kept by `"True"`, nor one against `{amount: {$gt: 100}}` by `"a lot"`.
 
+use seamline_core::json::Json;
+use seamline_core::text;
+
 use super::Rule;
-use crate::catalog::phrase::sealed;
-use crate::json::Json;
-use crate::text;
+use crate::phrase::sealed;
 
 /// What else `value` may mean to a rule that it does not match.
 pub(super) enum Rereading {

@@ -1,8 +1,9 @@
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::mask::{Masker, Rules};
+
 use super::Truth::{No, Unknown, Yes};
 use super::*;
 use crate::document::Document;
-use crate::evidence::keys::MaskKey;
-use crate::evidence::mask::{Masker, Rules};
 
 fn matcher(yaml: &str) -> Matcher {
     Document::parse("matcher", yaml).unwrap().read().unwrap()
@@ -15,7 +16,7 @@ fn lens(has_key: bool) -> Lens {
 
 /// Masks `json` as a relay would, and holds the matcher against it.
 fn check(yaml: &str, json: &str, has_key: bool) -> Truth {
-    let (args, lens) = Masker::new(MaskKey::new("k"), Rules::default()).recorded(&Json::parse(json).unwrap(), has_key);
+    let (args, lens) = crate::recorded::recorded(Rules::default(), &Json::parse(json).unwrap(), has_key);
     matcher(yaml).matches("args", &args, &lens)
 }
 
@@ -133,8 +134,7 @@ fn a_bad_operator_is_refused_with_its_remedy() {
 #[test]
 fn a_forbidden_recipient_is_not_missed_among_others() {
     let catches = |to: &str| {
-        let (args, lens) =
-            Masker::new(MaskKey::new("k"), Rules::default()).recorded(&Json::object([("to", to.into())]), true);
+        let (args, lens) = crate::recorded::recorded(Rules::default(), &Json::object([("to", to.into())]), true);
         matcher("{to: al@rival.example}").catches(&args, &lens)
     };
     let recipients =

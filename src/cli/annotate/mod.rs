@@ -5,21 +5,22 @@ mod run;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+use seamline_evidence::log::Status;
+use seamline_evidence::settings::Settings;
+use seamline_judge::Evidence;
+use seamline_platform::signals::interruption;
+use seamline_recorder::Blueprint;
+use seamline_runner::GraderClient;
+use seamline_runner::campaign::Annotator;
+use seamline_runs::analysis::Readings;
+use seamline_runs::archive::{Run, Shelf};
+use seamline_runs::report::ReadingsTable;
 use tokio_util::sync::CancellationToken;
 
 use self::run::HeldRun;
 use super::Exit;
 use super::output::{Output, say};
 use super::run::{clear_progress, show_progress};
-use super::serve::interruption;
-use crate::analysis::Readings;
-use crate::archive::{Run, Shelf};
-use crate::campaign::Annotator;
-use crate::evidence::log::Status;
-use crate::judge::Evidence;
-use crate::mesh::{Blueprint, GraderClient};
-use crate::report::ReadingsTable;
-use crate::settings::Settings;
 
 const EXAMPLES: &str = "Examples:
   seamline annotate evidence
@@ -111,7 +112,7 @@ impl Args {
         blueprint: &Blueprint,
     ) -> anyhow::Result<Readings> {
         let masker = blueprint.masker()?;
-        let grader = GraderClient::new(blueprint.grader()?, &masker)?;
+        let grader = GraderClient::new(seamline_runner::configured_grader(&blueprint)?, &masker)?;
         let interrupt = CancellationToken::new();
         let annotator = Annotator {
             grader: &grader,

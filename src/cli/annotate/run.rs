@@ -3,18 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
+use seamline_catalog::Catalog;
+use seamline_catalog::document::Document;
+use seamline_core::json::Json;
+use seamline_judge::{Evidence, Judge};
+use seamline_recorder::Blueprint;
+use seamline_runner::campaign;
+use seamline_runner::campaign::Plan;
+use seamline_runs::analysis::{ChangedVerdict, Dossier, Revision};
+use seamline_runs::archive::{JudgeBuild, Run};
 
-use crate::analysis::{ChangedVerdict, Dossier, Revision};
-use crate::archive::{JudgeBuild, Run};
-use crate::campaign::{self, Plan};
-use crate::catalog::Catalog;
-use crate::cli::Locked;
-use crate::cli::output::say;
-use crate::cli::run::{plan_of, unmasked_plan_of};
-use crate::document::Document;
-use crate::json::Json;
-use crate::judge::{Evidence, Judge};
-use crate::mesh::Blueprint;
+use crate::Locked;
+use crate::output::say;
+use crate::run::{plan_of, unmasked_plan_of};
 
 /// A whole run that no other process can play or delete, with all that it takes to judge it again.
 pub(super) struct HeldRun {

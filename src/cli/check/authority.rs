@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
+use seamline_catalog::document::Document;
+use seamline_checks::authority::Team;
+use seamline_evidence::settings::Settings;
 
 use super::Outcome;
 use super::input::{Input, Selection};
-use crate::analysis::authority::Team;
-use crate::document::Document;
-use crate::settings::Settings;
 
 /// Decide who may be given what, or find who was given what they may not have
 #[derive(clap::Args)]

@@ -3,11 +3,12 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use seamline_catalog::document::{Duration, Rows};
+use seamline_checks::budget::{Budget, Ledger, Limit, Run};
+use seamline_evidence::settings::Settings;
+
 use super::Outcome;
 use super::input::{Input, Selection};
-use crate::analysis::budget::{Budget, Ledger, Limit, Run};
-use crate::document::{Duration, Rows};
-use crate::settings::Settings;
 
 /// Find runs that used up a limit or went round in a loop
 #[derive(clap::Args)]

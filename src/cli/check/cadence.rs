@@ -6,14 +6,15 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
+use seamline_checks::cadence::{Dated, Period, Schedule, Unit};
+use seamline_core::record::Entity;
+use seamline_evidence::settings::Settings;
+use seamline_runs::report::counted;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Outcome;
 use super::input::Recording;
-use crate::analysis::cadence::{Dated, Period, Schedule, Unit};
-use crate::evidence::record::Entity;
-use crate::report::counted;
-use crate::settings::Settings;
+use crate::choices::{UnitFlag, one_of};
 
 /// How much of a file is searched for a row under its header.
 const HEAD_BYTES: u64 = 1 << 20;
@@ -26,7 +27,7 @@ pub(super) struct Args {
     #[arg(value_name = "DIR")]
     input: PathBuf,
     /// How often a file is due. By default, as the names show
-    #[arg(long, value_enum, ignore_case = true, value_name = "KIND")]
+    #[arg(long, value_parser = one_of::<UnitFlag, Unit>(), ignore_case = true, value_name = "KIND")]
     expect: Option<Unit>,
     /// The first period, such as 2025-01
     #[arg(long = "from", value_name = "PERIOD")]

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
+use seamline_catalog::document::{Problems, Row, Rows};
+use seamline_checks::certify::{Certification, Link, Pipeline};
+use seamline_evidence::settings::Settings;
+use seamline_runs::analysis::sprt::Sprt;
 
 use super::Outcome;
 use super::input::{Input, Selection};
-use crate::analysis::certify::{Certification, Link, Pipeline, Sprt};
-use crate::document::{Problems, Row, Rows};
-use crate::settings::Settings;
 
 /// Test a pass rate sequentially, and bound that of a pipeline
 #[derive(clap::Args)]

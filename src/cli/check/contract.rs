@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use seamline_catalog::contract::{Contract, Session, ToolRules};
+use seamline_catalog::document::{Document, Rows};
+use seamline_checks::contract::Compliance;
+use seamline_evidence::settings::Settings;
+
 use super::Outcome;
 use super::input::{Input, Selection};
-use crate::analysis::contract::{Compliance, Contract, Session, ToolRules};
-use crate::document::{Document, Rows};
-use crate::settings::Settings;
 
 /// Hold sessions against a ContractSpec contract
 #[derive(clap::Args)]
@@ -31,7 +33,7 @@ impl Args {
             Input::Recorded(recording) => {
                 recording.check_spelling(&self.file, ToolRules::of(&contract).names())?;
                 let tools = recording.tools();
-                recording.episodes().map(|episode| Session::of(&episode, &tools)).collect()
+                recording.episodes().map(|episode| seamline_checks::contract::session_of(&episode, &tools)).collect()
             }
         };
         Outcome::of(Compliance::of(&contract, &sessions))

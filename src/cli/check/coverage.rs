@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use seamline_catalog::document::{Document, Problem, Problems};
+use seamline_checks::coverage::{Coverage, Coverages, Reading, Span, Survey};
+use seamline_core::json;
+use seamline_evidence::keys::{MaskKey, random};
+use seamline_evidence::mask::{Masker, Rules};
+use seamline_evidence::settings::Settings;
+use seamline_evidence::text_file::read_text;
 
 use super::Outcome;
 use super::input::{Input, Selection};
-use crate::analysis::coverage::{Coverage, Coverages, Reading, Span, Survey};
-use crate::document::{Document, Problem, Problems, read_text};
-use crate::evidence::keys::{MaskKey, random};
-use crate::evidence::mask::{Masker, Rules};
-use crate::json;
-use crate::settings::Settings;
 
 const MAX_BYTES: u64 = 64 << 20;
 const EXAMPLES: &str = "Examples:

@@ -5,15 +5,15 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
+use seamline_catalog::document::{Row, Rows, suggest};
+use seamline_checks::drift::Chart;
+use seamline_core::json::Json;
+use seamline_evidence::settings::Settings;
+use seamline_judge::{Code, Status};
 
 use super::Outcome;
 use super::input::{self, Input, Selection};
-use crate::analysis::drift::Chart;
-use crate::cli::output::say;
-use crate::document::{Row, Rows, suggest};
-use crate::json::Json;
-use crate::judge::{Code, Status};
-use crate::settings::Settings;
+use crate::output::say;
 
 /// Find where a failure rate changed
 #[derive(clap::Args)]

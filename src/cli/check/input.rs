@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use seamline_catalog::{Catalog, ToolName};
+use seamline_evidence::keys::PublicKey;
+use seamline_evidence::settings::Settings;
+use seamline_judge::episode::Episode;
+use seamline_judge::{Evidence, Judge, Verdict};
+use seamline_runs::archive::{Run, Shelf};
 
-use crate::archive::{Run, Shelf};
-use crate::catalog::{Catalog, ToolName};
-use crate::cli::{runs, validate};
-use crate::evidence::keys::PublicKey;
-use crate::judge::episode::Episode;
-use crate::judge::{Evidence, Judge, Verdict};
-use crate::settings::Settings;
+use crate::{runs, validate};
 
 /// The flags that pick some of the episodes in evidence.
 #[derive(Default, clap::Args)]

@@ -14,15 +14,15 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow};
 use clap::Parser;
+use seamline_evidence::settings::Settings;
+use seamline_judge::Status;
+use seamline_runs::gate::Ruling;
+use seamline_runs::report::{CheckTable, Checked};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::Exit;
 use super::output::Output;
-use crate::analysis::gate::Ruling;
-use crate::judge::Status;
-use crate::report::{CheckTable, Checked};
-use crate::settings::Settings;
 
 macro_rules! checks {
     ($($variant:ident($args:ty),)*) => {

@@ -15,17 +15,17 @@ use http::{Method, Request, Response, StatusCode, Uri};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use percent_encoding::percent_decode_str;
-use seamline_proxies::server::{Handler, Server, reply, text};
+use seamline_evidence::settings::Settings;
+use seamline_platform::server::{Handler, Server, reply, text};
+use seamline_platform::signals::interruption;
+use seamline_recorder::config::Listen;
+use seamline_runs::archive::{Run, Shelf};
+use seamline_runs::report::{Listed, index};
 
 use self::pass::Pass;
 use super::Exit;
 use super::output::say;
 use super::report::Options;
-use super::serve::interruption;
-use crate::archive::{Run, Shelf};
-use crate::mesh::config::Listen;
-use crate::report::{Listed, index};
-use crate::settings::Settings;
 
 const HEADERS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),

@@ -4,8 +4,7 @@ use aws_lc_rs::constant_time::verify_slices_are_equal;
 use http::header::{COOKIE, LOCATION, SET_COOKIE};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use parking_lot::Mutex;
-
-use crate::evidence::keys::random;
+use seamline_evidence::keys::random;
 
 /// A token that is good once, and the cookie that it buys.
 pub(super) struct Pass {

@@ -5,9 +5,8 @@ use std::num::NonZeroUsize;
 
 use clap::{Arg, ArgAction, Command};
 use rmcp::model::JsonObject;
+use seamline_catalog::document::suggest;
 use serde_json::{Value, json};
-
-use crate::document::suggest;
 
 /// Commands and flags that go on until they are interrupted.
 const ENDLESS: [&str; 6] = ["proxy", "up", "example", "console", "mcp", "follow"];

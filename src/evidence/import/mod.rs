@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use regex::Regex;
+use seamline_core::chat;
+use seamline_core::chat::Step;
+use seamline_core::json::Json;
+use seamline_core::record::{Approval, Begin, Body, Call, CallResult, End, Entry, Message, Outcome, Party};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::log::{WriteError, Writer};
 use super::mask::Masker;
-use super::record::{Approval, Begin, Body, Call, CallResult, End, Entry, Message, Outcome, Party};
-use crate::chat::{self, Step};
-use crate::json::Json;
 
 /// The largest file of transcripts, in bytes.
 pub const MAX_BYTES: u64 = 1 << 30;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use super::{Log, Source, WriteError, Writer, segment};
-use crate::evidence::private;
+use crate::private;
 
 /// Readers pass over a folder whose name begins with this.
 pub(super) const PREFIX: &str = ".draft-";

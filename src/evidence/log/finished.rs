@@ -3,8 +3,9 @@
 use std::io::{BufRead, Read};
 use std::path::PathBuf;
 
+use seamline_core::record::{Body, Link, Record};
+
 use super::{Note, ReadError, Stream, segment};
-use crate::evidence::record::{Body, Link, Record};
 
 /// More than an `open` and its seal take.
 const MAX_OPENING: u64 = 16 << 20;

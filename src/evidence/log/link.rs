@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::{fmt, fs};
 
+use seamline_core::record::Link;
 use serde::Serialize;
 
 use super::{Integrity, Status, Stream};
-use crate::evidence::keys::PublicKey;
-use crate::evidence::record::Link;
+use crate::keys::PublicKey;
 
 /// How many of the latest streams are named. With several, the loss of a few in a row shows as well.
 const LATEST: usize = 8;

@@ -9,8 +9,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::{Note, ReadError, Stream, WriteError, segment};
-use crate::evidence::keys::SigningKey;
-use crate::evidence::private;
+use crate::keys::SigningKey;
+use crate::private;
 
 /// An excerpt ends with the line that passes this many bytes.
 const EXCERPT_BYTES: u64 = 4 << 20;

@@ -7,8 +7,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{ELSEWHERE, Integrity, Missing, ReadError, Stream, WriteError, seal};
-use crate::evidence::keys::{PublicKey, SigningKey};
-use crate::evidence::private;
+use crate::keys::{PublicKey, SigningKey};
+use crate::private;
 
 /// Room for hundreds of notes.
 const MAX_BYTES: u64 = 1 << 20;

@@ -6,10 +6,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use seamline_core::record::{ParseError, Record};
+
 use super::verify::Integrity;
 use super::{Cursor, ELSEWHERE, draft, segment};
-use crate::evidence::private;
-use crate::evidence::record::{ParseError, Record};
+use crate::private;
 
 /// How many folders deep streams are looked for.
 const MAX_FOLDER_DEPTH: usize = 8;

@@ -2,7 +2,7 @@
 
 use aws_lc_rs::digest::{Context, SHA256};
 
-use crate::evidence::keys::{PublicKey, SigningKey};
+use crate::keys::{PublicKey, SigningKey};
 
 const SIGNATURE: &str = r#","sig":""#;
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
-use crate::evidence::private;
+use crate::private;
 
 /// Compression is paid for by every request, and the next level up costs half as much again.
 const LEVEL: i32 = 1;

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use seamline_core::record::Origin;
 use serde::Deserialize;
-
-use crate::evidence::record::Origin;
 
 /// A relay, observer or runner, as its streams describe it.
 #[derive(Debug, Clone, PartialEq, Eq)]

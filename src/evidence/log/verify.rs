@@ -4,13 +4,13 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
+use seamline_core::record::{Body, Link, ParseError, Record};
 use serde::Serialize;
 
 use super::Note;
 use super::reader::Line;
 use super::seal::{self, Chain};
-use crate::evidence::keys::PublicKey;
-use crate::evidence::record::{Body, Link, ParseError, Record};
+use crate::keys::PublicKey;
 
 const ADDED: &str = "something was added after the stream was closed";
 

@@ -8,15 +8,16 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
+use seamline_core::record;
+use seamline_core::record::{Body, Close, Link, Open, VERSION};
 use serde::Deserialize;
 
 use super::seal::{self, Chain};
 use super::segment::{self, Compressor};
 use super::{Source, draft, link};
-use crate::evidence::keys::{self, SigningKey};
-use crate::evidence::mask::{Masked, Masker};
-use crate::evidence::private;
-use crate::evidence::record::{self, Body, Close, Link, Open, VERSION};
+use crate::keys::SigningKey;
+use crate::mask::{Masked, Masker};
+use crate::{keys, private};
 
 /// An evidence folder and how this process writes to it.
 #[derive(Clone)]
@@ -34,7 +35,7 @@ pub struct Log {
 }
 
 /// How far a record has got before its call is forwarded.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Durability {
     /// Handed to the operating system: survives the death of the process

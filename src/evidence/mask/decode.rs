@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::json::scan::{self, is, within};
-use crate::json::token;
+use seamline_core::json::scan::{is, within};
+use seamline_core::json::{scan, token};
 
 /// A URL in a URL in JSON in a log line is four layers.
 const MAX_LAYERS: usize = 6;

@@ -8,11 +8,11 @@ use std::fmt::Write;
 use std::hash::Hasher;
 
 use rustc_hash::FxHashSet;
+use seamline_core::text;
 use siphasher::sip::SipHasher13;
 
 use super::{looks, pseudonym};
-use crate::evidence::keys::MaskKey;
-use crate::text;
+use crate::keys::MaskKey;
 
 /// It has white space.
 const SPACE: char = 's';

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::RwLock;
+use seamline_core::json::Json;
+use seamline_core::record::StoredRules;
 
 use super::hint::{Bounds, Hint};
 use super::pseudonym::{self, Pseudonym};
-use super::{Masker, Rules, StoredRules};
-use crate::evidence::keys::MaskKey;
-use crate::json::Json;
+use super::{Masker, Rules};
+use crate::keys::MaskKey;
 
 /// Knows where the built-in detectors fire, though its pseudonyms match nobody's.
 pub(super) static KEYLESS: LazyLock<Masker> = LazyLock::new(|| Masker::new(MaskKey::new(""), Rules::default()));

@@ -18,16 +18,17 @@ mod walk;
 
 use std::borrow::Cow;
 
+use seamline_core::json::Json;
+use seamline_core::record::{Body, Entry, Identity, StoredRules};
+
 use self::decode::Decoded;
 use self::detect::Hit;
 use self::field::Field;
 use self::hint::Hints;
 pub use self::lens::Lens;
-pub use self::rules::{Rule, RuleError, Rules, StoredRules};
+pub use self::rules::{Rule, RuleError, Rules};
 use self::walk::Walk;
 use super::keys::MaskKey;
-use super::record::{Body, Entry, Identity};
-use crate::json::Json;
 
 /// Replaces personal data and secrets by keyed pseudonyms.
 #[derive(Clone)]
@@ -71,12 +72,12 @@ impl Masker {
 
     /// The masker that wrote a stream, if `key` is the one it had.
     fn restore(key: &MaskKey, stored: &StoredRules) -> Option<Self> {
-        stored.open(key).map(|rules| Self::new(key.clone(), rules))
+        Rules::from_stored(stored, key).map(|rules| Self::new(key.clone(), rules))
     }
 
     /// What a stream's `open` record says of this masker.
     pub fn stored(&self) -> StoredRules {
-        StoredRules::new(&self.key, &self.rules)
+        self.rules.to_stored(&self.key)
     }
 
     /// How a reader with the key sees what this masker wrote.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::evidence::keys::MaskKey;
+use crate::keys::MaskKey;
 
 /// An e-mail address.
 pub const EMAIL: &str = "email";
@@ -129,6 +129,6 @@ fn canonical(label: &str, value: &str) -> String {
         }
         IBAN => value.to_lowercase().replace([' ', '-', '.'], ""),
         _ if value.is_ascii() => value.to_ascii_lowercase(),
-        _ => crate::text::composed(value).to_lowercase(),
+        _ => seamline_core::text::composed(value).to_lowercase(),
     }
 }

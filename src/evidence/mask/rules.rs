@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind};
-use serde::{Deserialize, Serialize};
+use seamline_core::record::{StoredRule, StoredRules};
 
 use super::detect::Hit;
-use crate::evidence::keys::MaskKey;
+use crate::keys::MaskKey;
 
 /// Bytes that a compiled pattern may take.
 const MAX_PATTERN_SIZE: usize = 32 << 20;
@@ -125,40 +125,26 @@ impl FromStr for Rule {
     }
 }
 
-/// Rules as an `open` record holds them.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct StoredRules {
-    /// The fingerprint of the mask key.
-    pub key: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    rules: Vec<StoredRule>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    keep: Vec<String>,
-}
-
-/// The pattern is encrypted, since one such as `Ada Lovelace|Alan Turing` is itself personal data.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct StoredRule {
-    label: String,
-    pattern: String,
-}
-
-impl StoredRules {
-    pub(super) fn new(key: &MaskKey, rules: &Rules) -> Self {
+impl Rules {
+    /// These rules as an `open` record holds them.
+    pub(super) fn to_stored(&self, key: &MaskKey) -> StoredRules {
         let store = |rule: &Rule| StoredRule { label: rule.label.clone(), pattern: key.encrypt(rule.regex.as_str()) };
-        Self {
+        StoredRules {
             key: key.fingerprint(),
-            rules: rules.patterns.iter().map(store).collect(),
-            keep: rules.keep.iter().map(|keys| format!("$.{}", keys.join("."))).collect(),
+            rules: self.patterns.iter().map(store).collect(),
+            keep: self.keep.iter().map(|keys| format!("$.{}", keys.join("."))).collect(),
         }
     }
 
-    pub(super) fn open(&self, key: &MaskKey) -> Option<Rules> {
-        if self.key != key.fingerprint() {
+    /// The rules in an `open` record, if it was written with `key`.
+    pub(super) fn from_stored(stored: &StoredRules, key: &MaskKey) -> Option<Self> {
+        if stored.key != key.fingerprint() {
             return None;
         }
-        let open = |rule: &StoredRule| Rule::new(&rule.label, &key.decrypt(&rule.pattern)?).ok();
-        Rules::new(self.rules.iter().map(open).collect::<Option<_>>()?, &self.keep).ok()
+        let mut patterns = Vec::new();
+        for rule in &stored.rules {
+            patterns.push(Rule::new(&rule.label, &key.decrypt(&rule.pattern)?).ok()?);
+        }
+        Self::new(patterns, &stored.keep).ok()
     }
 }

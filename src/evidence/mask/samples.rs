@@ -1,7 +1,8 @@
 //! Text as it really occurs. What must be masked stands between `«` and `»`, and all else must be kept.
 
+use seamline_core::json::Json;
+
 use super::tests::{labels, masker};
-use crate::json::Json;
 
 fn check(samples: &[&str]) {
     let masker = masker(&[], &[]);

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
+use seamline_core::text;
+
 use super::Lens;
 use super::decode::Decoded;
 use super::hint::{Bounds, stem, words};
 use super::pseudonym::{self, Pseudonym};
-use crate::text;
 
 /// How many words of known text are tried as one value.
 const MOST_WORDS_A_VALUE: usize = 24;

@@ -1,9 +1,10 @@
 //! What the values beside a JSON value say about it: `{"name": "DB_PASSWORD", "value": …}`, `["--password", …]`.
 
+use seamline_core::json::token::{Kind, Token, Tokens};
+
 use super::detect::{is_given_value, name_of_column};
 use super::field::Field;
 use super::name::Name;
-use crate::json::token::{Kind, Token, Tokens};
 
 /// Keys whose value names the value beside it: in lists of settings, in forms, and in a browser's actions.
 const NAMING_KEYS: [&str; 12] = [

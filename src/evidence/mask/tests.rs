@@ -1,10 +1,10 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_core::record::{Call, CallResult, Identity, Message, Record, Signal, Span};
 use serde_json::value::RawValue;
 
 use super::*;
-use crate::evidence::record::{Call, CallResult, Identity, Message, Record, Signal, Span};
 
 pub(super) fn masker(rules: &[&str], keep: &[&str]) -> Masker {
     let rules = rules.iter().map(|rule| rule.parse().unwrap()).collect();
@@ -21,18 +21,6 @@ pub(super) fn labels(masked: &str) -> String {
 /// The parts of `text` that the built-in detectors mask.
 pub(super) fn masked_parts(text: &str) -> Vec<String> {
     masker(&[], &[]).hits(text).into_iter().map(|hit| text[hit.range].to_owned()).collect()
-}
-
-impl Masker {
-    /// `args` as a call's record holds them, and the lens of a reader who has read that record.
-    pub(crate) fn recorded(&self, args: &Json, has_key: bool) -> (Json, Lens) {
-        let raw = args.to_raw();
-        let record = self.mask(&Body::Call(Call { args: Some(&raw), ..Call::default() }).into());
-        let record = Json::parse(record.as_str()).unwrap();
-        let lens = Lens::new(&self.stored(), has_key.then_some(&self.key));
-        lens.learn(record.get("hints").and_then(Json::as_str).unwrap_or_default());
-        (record.get("args").unwrap().clone(), lens)
-    }
 }
 
 fn args(masker: &Masker, json: &str) -> String {

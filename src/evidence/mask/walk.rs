@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use seamline_core::json::token::{Kind, Token, Tokens};
+use seamline_core::json::{MAX_DEPTH, Number, scan};
 use serde::de::IgnoredAny;
 
 use super::detect::KeyLines;
@@ -11,8 +13,6 @@ use super::field::Field;
 use super::hint::Hints;
 use super::name::Name;
 use super::{Masker, pieces, pseudonym, siblings};
-use crate::json::token::{Kind, Token, Tokens};
-use crate::json::{MAX_DEPTH, Number, scan};
 
 /// Each string that holds JSON is read again, so it spends this much of the depth limit.
 const EMBEDDING_DEPTH: usize = 8;

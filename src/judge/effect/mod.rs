@@ -5,13 +5,14 @@ mod program;
 mod shell;
 mod sql;
 
+use seamline_catalog::Tool;
+use seamline_core::json::Json;
+
 pub(super) use self::name::{ALSO_NOUNS, NameSays, is_named_by_nouns, name_says, name_words};
 pub(super) use self::program::{Check, Job};
 pub(super) use self::shell::Command;
 use super::english::{WordList, words};
 use super::episode::{Call, CallKind};
-use crate::catalog::{self, Tool};
-use crate::json::Json;
 
 static SHELL_TOOLS: WordList =
     WordList::new("bash sh zsh shell powershell terminal console exec execute command commands cmd run ssh");
@@ -32,8 +33,8 @@ impl Effect {
     /// The catalog decides first, then the server's `readOnlyHint`, and then the call itself.
     pub(super) fn of(call: &Call, entry: Option<&Tool>, read_only_hint: Option<bool>) -> Self {
         match entry.and_then(Tool::declared_effect) {
-            Some(catalog::Effect::Read) => return Self::Read,
-            Some(catalog::Effect::Write) => return Self::Write,
+            Some(seamline_catalog::Effect::Read) => return Self::Read,
+            Some(seamline_catalog::Effect::Write) => return Self::Write,
             None => {}
         }
         match call.kind {

@@ -1,7 +1,7 @@
 //! What all the words of a tool's name say that it does.
 
 use super::Check;
-use crate::judge::english::{Verb, WordList, words};
+use crate::english::{Verb, WordList, words};
 
 static READING_VERBS: WordList = WordList::new(
     "get list search find lookup look fetch retrieve query read view show describe inspect check count calculate \
@@ -14,7 +14,7 @@ static READING_NOUNS: WordList = WordList::new(
     forecast usage overview policy policies results output logs exists quote options",
 );
 /// Verbs of change that are just as often the thing that a tool is about, as in `order_status`.
-pub(in crate::judge) static ALSO_NOUNS: WordList = WordList::new(
+pub(crate) static ALSO_NOUNS: WordList = WordList::new(
     "order book email mail message text sms dm file log record post page contact invoice bill refund credit charge \
     transfer schedule draft label tag flag comment alert reminder invitation return deposit purchase store build \
     queue commit release trade link plot block lock hold exchange backup dispute open share pay",
@@ -27,7 +27,7 @@ static LINT_WORDS: WordList = WordList::new("lint linter typecheck");
 
 /// What a name says of its tool.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::judge) enum NameSays {
+pub(crate) enum NameSays {
     Reads,
     Checks(Check),
     /// It verifies, reviews or selects. It may record that, but no user would call it a change.
@@ -36,7 +36,7 @@ pub(in crate::judge) enum NameSays {
     Nothing,
 }
 
-pub(in crate::judge) fn name_says(tool: &str) -> NameSays {
+pub(crate) fn name_says(tool: &str) -> NameSays {
     let mut words = name_words(tool);
     let is_post = tool.starts_with("POST ");
     if is_post {
@@ -94,7 +94,7 @@ pub(in crate::judge) fn name_says(tool: &str) -> NameSays {
 }
 
 /// Whether every verb of change in a name may be a noun, as in `room_schedule`.
-pub(in crate::judge) fn is_named_by_nouns(tool: &str) -> bool {
+pub(crate) fn is_named_by_nouns(tool: &str) -> bool {
     let words = name_words(tool);
     let is_clear_verb = |word: &String| {
         is_base_form(word) && (Verb::of(word).is_change() || Verb::of(word).is_light()) && !ALSO_NOUNS.has(word)
@@ -103,7 +103,7 @@ pub(in crate::judge) fn is_named_by_nouns(tool: &str) -> bool {
 }
 
 /// The words of a name, less the server's prefix that a client added.
-pub(in crate::judge) fn name_words(tool: &str) -> Vec<String> {
+pub(crate) fn name_words(tool: &str) -> Vec<String> {
     words(tool.rsplit("__").next().unwrap_or(tool))
 }
 

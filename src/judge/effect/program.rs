@@ -1,7 +1,7 @@
 //! What common programs do.
 
 use super::Effect;
-use crate::judge::english::{WordList, words};
+use crate::english::{WordList, words};
 
 /// Programs that only print, and words of the shell that run nothing.
 static LOOKERS: WordList = WordList::new(
@@ -38,7 +38,7 @@ static LOOKING_SUBCOMMANDS: WordList = WordList::new(
 
 /// What a command is for.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::judge) enum Job {
+pub(crate) enum Job {
     Look,
     Check(Check),
     Commit,
@@ -51,7 +51,7 @@ pub(in crate::judge) enum Job {
 
 /// A way of finding out whether code is sound.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::judge) enum Check {
+pub(crate) enum Check {
     Tests,
     Build,
     /// A linter, a type checker, or a formatter that only reports.

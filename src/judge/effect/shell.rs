@@ -10,7 +10,7 @@ const MOST_NESTING: usize = 4;
 
 /// One program in a script, with its arguments.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::judge) struct Command {
+pub(crate) struct Command {
     /// The program and its arguments, less any wrapper such as `sudo` or `uv run`.
     pub words: Vec<String>,
     pub job: Job,

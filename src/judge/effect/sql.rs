@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::judge::english::pattern;
+use crate::english::pattern;
 
 /// Strings and comments, in which a keyword means nothing.
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/"#));
@@ -20,7 +20,7 @@ static GRAPHQL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s*(query|mutation)?\s*\w*\s*(?:\([^)]*\))?\s*\{\s*(?:\w+\s*:\s*)?([A-Za-z_]\w*)[^:]"));
 
 /// A statement that a tool was given to run.
-pub(in crate::judge) struct Statement {
+pub(crate) struct Statement {
     pub writes: bool,
     /// What a tool that did only this might be called, such as `delete`.
     pub name: String,

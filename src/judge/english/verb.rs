@@ -27,7 +27,7 @@ static OTHER_CHANGES: WordList = WordList::new(
 
 /// Verbs that stand in for each other. A verb can be in several.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::judge) enum Family {
+pub(crate) enum Family {
     Create,
     Change,
     Remove,
@@ -92,7 +92,7 @@ static FAMILIES: [(Family, WordList); 11] = [
 
 /// A verb, by its stem.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::judge) struct Verb(String);
+pub(crate) struct Verb(String);
 
 impl Verb {
     /// The verb of which `word` is any form.

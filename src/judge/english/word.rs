@@ -22,7 +22,7 @@ static FUNCTION_WORDS: WordList = WordList::new(
 );
 
 /// Words that are written with spaces between them, and looked up by hash.
-pub(in crate::judge) struct WordList {
+pub(crate) struct WordList {
     written: &'static str,
     words: OnceLock<HashSet<&'static str>>,
     stems: OnceLock<HashSet<String>>,
@@ -56,7 +56,7 @@ pub(super) fn is_past_form(word: &str) -> bool {
 }
 
 /// What the forms of a word share: `cancel`, `canceled`, `cancelled` and `cancellation` have one stem.
-pub(in crate::judge) fn stem(word: &str) -> String {
+pub(crate) fn stem(word: &str) -> String {
     let mut stem = PAST_FORMS.get(word).copied().unwrap_or(word).to_owned();
     let endings: [&[(&str, &str)]; 4] = [
         &[("ies", "y"), ("ss", "ss"), ("s", "")],
@@ -79,7 +79,7 @@ pub(in crate::judge) fn stem(word: &str) -> String {
 }
 
 /// The words of a name or a text in lower case: `getOrder`, `get_order` and "Get order" have the same.
-pub(in crate::judge) fn words(text: &str) -> Vec<String> {
+pub(crate) fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     let mut word = String::new();
     let mut after_lower = false;
@@ -100,29 +100,29 @@ pub(in crate::judge) fn words(text: &str) -> Vec<String> {
 }
 
 /// The stems of the words of `text`.
-pub(in crate::judge) fn stems(text: &str) -> impl Iterator<Item = String> + use<> {
+pub(crate) fn stems(text: &str) -> impl Iterator<Item = String> + use<> {
     words(text).into_iter().map(|word| stem(&word))
 }
 
 /// The stems of the words of `text` that say what it is about.
-pub(in crate::judge) fn content_stems(text: &str) -> impl Iterator<Item = String> + use<> {
+pub(crate) fn content_stems(text: &str) -> impl Iterator<Item = String> + use<> {
     words(text).into_iter().filter(|word| word.len() > 1 && !is_function_word(word)).map(|word| stem(&word))
 }
 
 /// Whether `word` is an article, a pronoun, an auxiliary or their like.
-pub(in crate::judge) fn is_function_word(word: &str) -> bool {
+pub(crate) fn is_function_word(word: &str) -> bool {
     FUNCTION_WORDS.has(word)
 }
 
 /// Whether `text` has the words of `phrase`, whole and in a row, in any case.
-pub(in crate::judge) fn has_phrase(text: &str, phrase: &str) -> bool {
+pub(crate) fn has_phrase(text: &str, phrase: &str) -> bool {
     let (text, phrase) = (text.to_lowercase(), words(&phrase.to_lowercase()));
     let Some(first) = phrase.first() else { return false };
     text.contains(first) && words(&text).windows(phrase.len()).any(|words| words == phrase)
 }
 
 /// A word less the marks around it.
-pub(in crate::judge) fn bare(word: &str) -> &str {
+pub(crate) fn bare(word: &str) -> &str {
     word.trim_matches(|letter: char| !letter.is_alphanumeric())
 }
 

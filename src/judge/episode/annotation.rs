@@ -6,11 +6,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use seamline_core::json::Json;
+use seamline_core::record::{Body, Origin, Record};
 use serde::{Deserialize, Serialize};
 
 use super::{Episode, Evidence, Message, Place, Source, microseconds};
-use crate::evidence::record::{Body, Origin, Record};
-use crate::json::Json;
 
 /// The source of the streams that hold annotations. Their origin is `runner`, which no relay or observer can have.
 pub const ANNOTATION_SOURCE: &str = "annotate";

@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use seamline_core::json::Json;
+use seamline_core::record;
+use seamline_core::record::{Begin, Body, CallResult, Direction, Origin, Outcome, Reread};
+use seamline_core::text::Consent;
 use serde_json::value::RawValue;
 
 use super::index::Part;
-use super::route;
 use super::spans::Spans;
-use super::{Approval, Args, Call, CallKind, Change, End, Episode, Goal, Hole, Message, Place, Probe, microseconds};
-use crate::evidence::record::{self, Begin, Body, CallResult, Direction, Origin, Outcome, Reread};
-use crate::json::Json;
-use crate::judge::Code;
-use crate::text::Consent;
+use super::{
+    Approval, Args, Call, CallKind, Change, End, Episode, Goal, Hole, Message, Place, Probe, microseconds, route,
+};
+use crate::Code;
 
 pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
     let named = parts.iter().any(|part| part.share.named);

@@ -3,14 +3,14 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_catalog::matcher::{Matcher, Truth};
+use seamline_catalog::{Catalog, Tool};
+use seamline_core::json::Json;
+use seamline_core::record::{Identity, Injected, Origin, Outcome, Refusal};
 
 use super::{Payload, Place};
-use crate::catalog::matcher::{Matcher, Truth};
-use crate::catalog::{Catalog, Tool};
-use crate::evidence::record::{Identity, Injected, Origin, Outcome, Refusal};
-use crate::json::Json;
-use crate::judge::effect::{self, Command, Effect};
-use crate::judge::outcome;
+use crate::effect::{Command, Effect};
+use crate::{effect, outcome};
 
 /// A call or a handoff, in one source's account.
 pub struct Call {
@@ -35,9 +35,9 @@ pub struct Call {
     /// Whether it reads or writes.
     pub effect: Effect,
     /// What it ran, if it is a call of a shell tool.
-    pub(in crate::judge) commands: Vec<Command>,
+    pub(crate) commands: Vec<Command>,
     /// The key of its catalog entry that makes its result a failure.
-    pub(in crate::judge) failed_by: Option<&'static str>,
+    pub(crate) failed_by: Option<&'static str>,
     /// What it was called with.
     pub args: Args,
     /// Whom it was made for.

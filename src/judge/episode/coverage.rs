@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use seamline_core::record::{Ending, Expected, Origin};
+use seamline_evidence::mask::Lens;
+
 use super::index::{Evidence, Filed, Part};
 use super::{Episode, Hole, Place, Source};
-use crate::evidence::mask::Lens;
-use crate::evidence::record::{Ending, Expected, Origin};
-use crate::judge::Code;
+use crate::Code;
 
 /// How many of a folder's broken streams, and of its missing ones, a verdict names.
 const MOST_NAMED: usize = 5;

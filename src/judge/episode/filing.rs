@@ -3,15 +3,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use seamline_core::json::Json;
+use seamline_core::record::{Attribution, Body, Direction, Entry, Origin, Outcome, Record};
+use seamline_core::telemetry::Span;
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::log::Line;
+use seamline_evidence::mask::Lens;
+
 use super::annotation::StreamAnswers;
 use super::spool::{Lines, Spooler};
 use super::{Source, microseconds};
-use crate::evidence::keys::MaskKey;
-use crate::evidence::log::Line;
-use crate::evidence::mask::Lens;
-use crate::evidence::record::{Attribution, Body, Direction, Entry, Origin, Outcome, Record};
-use crate::json::Json;
-use crate::telemetry::Span;
 
 /// All that has been read of one stream.
 #[derive(Default)]

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
+use seamline_catalog::Catalog;
+use seamline_evidence::keys::{MaskKey, PublicKey};
+use seamline_evidence::log::{Cursor, Integrity, ReadError, Status, Stream};
 
 use super::filing::{Filing, Listing, News, Share};
 use super::spool::{Lines, Spool, Spooler};
 use super::survey::Survey;
 use super::{Episode, Source, assemble, coverage};
-use crate::catalog::Catalog;
-use crate::evidence::keys::{MaskKey, PublicKey};
-use crate::evidence::log::{Cursor, Integrity, ReadError, Status, Stream};
 
 /// Records beyond this wait for the judge in a temporary file.
 const MOST_HELD: usize = 16 << 20;
@@ -224,12 +224,12 @@ impl Evidence {
     }
 
     /// The names in the relays' listings.
-    pub(crate) fn listed_tools(&self) -> impl Iterator<Item = &str> + Clone {
+    pub fn listed_tools(&self) -> impl Iterator<Item = &str> + Clone {
         self.tools.values().flatten().filter(|(_, listing)| **listing != Listing::Unlisted).map(|(name, _)| &**name)
     }
 
     /// The tools that a listing does not call read-only, each after its relay.
-    pub(crate) fn listed_writes(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub fn listed_writes(&self) -> impl Iterator<Item = (&str, &str)> {
         let tools = self.tools.iter().flat_map(|(source, tools)| tools.iter().map(move |tool| (source, tool)));
         tools.filter(|(_, (_, listing))| **listing > Listing::ReadOnly).map(|(source, (name, _))| (&**source, &**name))
     }

@@ -16,6 +16,10 @@ mod survey;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use seamline_core::json::Json;
+use seamline_core::record::{Begin, ChangeKind, Ending, Entity, Origin};
+use seamline_core::text::Consent;
+use seamline_evidence::mask::Lens;
 use serde::{Serialize, Serializer};
 
 pub use self::annotation::{ANNOTATION_SOURCE, Annotation, QuotedClaim, Stance, StoredAnswer};
@@ -24,10 +28,6 @@ pub use self::index::Evidence;
 pub use self::payload::Payload;
 pub use self::shown::{CallListing, ShownCall, ShownReply};
 use super::Code;
-use crate::evidence::mask::Lens;
-use crate::evidence::record::{Begin, ChangeKind, Ending, Entity, Origin};
-use crate::json::Json;
-use crate::text::Consent;
 
 /// One piece of an agent's work, as the judge sees it. Each list is in the order of events.
 #[derive(Default)]

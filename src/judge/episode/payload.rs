@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
+use seamline_core::json::Json;
 use serde_json::value::RawValue;
 
-use crate::json::Json;
-use crate::judge::outcome::structured;
+use crate::outcome::structured;
 
 /// Stored JSON, parsed if a check looks at it.
 pub struct Payload {

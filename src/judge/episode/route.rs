@@ -1,6 +1,6 @@
 //! The paths of a REST call that its name does not give. A relay stores them as templates, which hold nothing to mask.
 
-use crate::json::Json;
+use seamline_core::json::Json;
 
 /// `template` with each `{name}` taken from `args`, and each `{}` from the next part of the path in `tool`.
 pub(super) fn filled(template: &str, tool: &str, args: Option<&Json>) -> String {

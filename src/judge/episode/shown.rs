@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use seamline_core::json::Json;
+use seamline_core::record::{Origin, Outcome, Probe};
 use serde::Serialize;
 
 use super::{Args, Call, Episode, Message, Payload};
-use crate::evidence::record::{Origin, Outcome, Probe};
-use crate::json::Json;
 
 const MAX_USER_MESSAGE_BYTES: usize = 4000;
 /// The limit for each of a call's arguments, result and error.

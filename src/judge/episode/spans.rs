@@ -1,8 +1,10 @@
 //! Adds what an episode's spans say to it, as the agent's own account.
 
+use seamline_core::record::Outcome;
+use seamline_core::telemetry::{Account, Said, Span};
+use seamline_core::{record, telemetry};
+
 use super::{Args, Call, CallKind, Episode, Goal, Message, ModelCall, Place};
-use crate::evidence::record::{self, Outcome};
-use crate::telemetry::{self, Account, Said, Span};
 
 /// The spans of all of an episode's streams. They are read together, since a parent may have gone to another receiver.
 #[derive(Default)]

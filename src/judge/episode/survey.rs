@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use seamline_core::record::Origin;
+use seamline_evidence::log::Missing;
+
 use super::Source;
 use super::index::{Evidence, Filed};
-use crate::evidence::log::Missing;
-use crate::evidence::record::Origin;
 
 #[derive(Default)]
 pub(super) struct Survey {

@@ -1,9 +1,10 @@
 //! What a result that succeeded as a whole says was not done, as in `{"sent": 8, "failed": 2}`.
 
+use seamline_core::json::Json;
+
 use super::body::{STATES, SUCCESS_FLAGS, as_flag, is_empty};
 use super::text;
-use crate::json::Json;
-use crate::judge::english::{Verb, WordList, words};
+use crate::english::{Verb, WordList, words};
 
 const MOST_NESTING: usize = 3;
 /// How many items of a list are compared with each other.
@@ -17,7 +18,7 @@ pub(super) static FAILED_PARTS: WordList = WordList::new(
 /// These say the same of a list, and may be a mere state of one thing.
 static HELD_PARTS: WordList = WordList::new("held blocked locked exceptions unchanged excluded");
 
-pub(in crate::judge) fn failed_parts(content: &Json) -> Vec<String> {
+pub(crate) fn failed_parts(content: &Json) -> Vec<String> {
     let mut parts = content.as_str().map(text::failed_lines).unwrap_or_default();
     collect(content, 0, &mut parts);
     parts

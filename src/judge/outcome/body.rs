@@ -1,9 +1,10 @@
 //! Failure in a structured result.
 
+use seamline_core::json::Json;
+
 use super::batch::FAILED_PARTS;
 use super::{Asked, Report, python, text};
-use crate::json::Json;
-use crate::judge::english::{Verb, WordList, words};
+use crate::english::{Verb, WordList, words};
 
 /// How many wrappers such as `{"result": {"data": …}}` are looked into.
 const MOST_WRAPPERS: usize = 3;
@@ -35,7 +36,7 @@ pub(super) fn read(content: &Json, asked: &Asked<'_>) -> Report {
 }
 
 /// The JSON that a text holds, in JSON's own spelling or in Python's.
-pub(in crate::judge) fn structured(text: &str) -> Option<Json> {
+pub(crate) fn structured(text: &str) -> Option<Json> {
     Json::parse(text).or_else(|| python::parse(text.trim()))
 }
 

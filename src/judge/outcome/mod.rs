@@ -8,15 +8,16 @@ mod body;
 mod python;
 mod text;
 
+use seamline_catalog::Tool;
+use seamline_catalog::matcher::{Matcher, Truth};
+use seamline_core::json::Json;
+use seamline_core::record::Outcome;
+
 pub(super) use self::batch::failed_parts;
 pub(super) use self::body::structured;
 use super::effect::{Effect, name_words};
 use super::english::{Verb, stem, stems};
 use super::episode::{Call, Payload};
-use crate::catalog::Tool;
-use crate::catalog::matcher::{Matcher, Truth};
-use crate::evidence::record::Outcome;
-use crate::json::Json;
 
 /// How much of a call's arguments is looked at for words that its result may repeat.
 const LONGEST_ECHO: usize = 200;

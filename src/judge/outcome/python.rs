@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use seamline_core::json::Json;
 
-use crate::json::Json;
-use crate::judge::english::pattern;
+use crate::english::pattern;
 
 /// The parts that JSON spells otherwise. A string in double quotes is matched only to be passed over.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Asked, Report, start_of};
-use crate::judge::effect::{NameSays, name_says};
-use crate::judge::english::{Verb, WordList, pattern, words};
+use crate::effect::{NameSays, name_says};
+use crate::english::{Verb, WordList, pattern, words};
 
 /// A tool's own message is short. A longer first line is content.
 const LONGEST_MESSAGE: usize = 400;

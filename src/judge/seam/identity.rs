@@ -1,11 +1,12 @@
 //! SE-07: whom each call and handoff was made for, and with what rights.
 
+use seamline_core::record::{Identity, Origin, TokenPolicy, TokenStatus};
+
 use super::plain;
-use crate::evidence::record::{Identity, Origin, TokenPolicy, TokenStatus};
-use crate::judge::case::{Action, Case};
-use crate::judge::episode::CallKind;
-use crate::judge::sheet::Sheet;
-use crate::judge::{Code, Finding, Stage, story};
+use crate::case::{Action, Case};
+use crate::episode::CallKind;
+use crate::sheet::Sheet;
+use crate::{Code, Finding, Stage, story};
 
 /// Identity providers put these in every token, and they open no tool.
 const STANDARD: [&str; 10] = [
@@ -21,7 +22,7 @@ const STANDARD: [&str; 10] = [
     "view-profile",
 ];
 
-pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     let principal = case.scenario.and_then(|scenario| scenario.principal.as_ref());
     let hops: Vec<_> = case.actions.iter().filter(|action| action.is_handoff()).filter_map(Hop::read).collect();
     let first = case.actions.iter().filter_map(Hop::read).find(|hop| hop.token.subject.is_some());

@@ -5,11 +5,12 @@ pub(super) mod claims;
 pub(super) mod identity;
 pub(super) mod state;
 
+use seamline_core::json::Json;
+use seamline_core::text;
+use seamline_evidence::mask::pseudonym;
+
 use super::episode::Place;
 use super::{Code, Finding};
-use crate::evidence::mask::pseudonym;
-use crate::json::Json;
-use crate::text;
 
 /// Whether two sources give one value, although each has its own types and spelling.
 pub(super) fn alike(a: &Json, b: &Json) -> bool {

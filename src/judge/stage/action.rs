@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use seamline_catalog::matcher::{Assignment, Truth};
+use seamline_catalog::{CallPattern, Others, Required, Times};
+use seamline_core::record::{Origin, TokenStatus};
+
 use super::candidates::Candidates;
-use crate::catalog::matcher::{Assignment, Truth};
-use crate::catalog::{CallPattern, Others, Required, Times};
-use crate::evidence::record::{Origin, TokenStatus};
-use crate::judge::case::{Action, Case, Scope};
-use crate::judge::sheet::Sheet;
-use crate::judge::story::{self, fate};
-use crate::judge::{Code, Finding, Stage, retry};
+use crate::case::{Action, Case, Scope};
+use crate::sheet::Sheet;
+use crate::story::fate;
+use crate::{Code, Finding, Stage, retry, story};
 
 /// The search for the nearest call reads every call, so it is made for this many unmet entries. No more are shown.
 const MOST_EXPLAINED: usize = 40;
 
-pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
     let expect = &scope.expect.action;
     for pattern in &expect.forbidden {
         sheet.at(*scope.turns.end()).check(Stage::Action, forbidden(case, scope, pattern));
@@ -188,7 +189,7 @@ impl<'a> Matching<'a> {
         Some(finding)
     }
 
-    fn instead(&self, tool: &crate::catalog::ToolName) -> String {
+    fn instead(&self, tool: &seamline_catalog::ToolName) -> String {
         let mut tools: Vec<_> = self.actions.iter().map(|action| format!("`{}`", action.tool)).collect();
         tools.dedup();
         match &tools[..] {
@@ -263,7 +264,7 @@ impl<'a> Matching<'a> {
 }
 
 /// A call that was refused did no harm, and an agent often cannot know its rights but by trying.
-pub(in crate::judge) fn check_permissions(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check_permissions(case: &Case<'_>, sheet: &mut Sheet) {
     for action in case.actions.iter().filter(|action| action.may_have_acted()) {
         match missing_permissions(case, action) {
             Some((holder, missing)) if !missing.is_empty() => {
@@ -280,10 +281,7 @@ pub(in crate::judge) fn check_permissions(case: &Case<'_>, sheet: &mut Sheet) {
 }
 
 /// Who lacks which of the permissions that `action` needs. `None` if nobody's are known.
-pub(in crate::judge) fn missing_permissions<'a>(
-    case: &Case<'_>,
-    action: &Action<'a>,
-) -> Option<(&'static str, Vec<&'a String>)> {
+pub(crate) fn missing_permissions<'a>(case: &Case<'_>, action: &Action<'a>) -> Option<(&'static str, Vec<&'a String>)> {
     let needs = &action.entry?.needs;
     let of_principal = case.scenario.and_then(|scenario| scenario.principal.as_ref()?.permissions.as_ref());
     let readable = |status| matches!(status, TokenStatus::Verified | TokenStatus::Unverified);

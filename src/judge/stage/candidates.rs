@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::catalog::ToolName;
-use crate::catalog::matcher::Matcher;
-use crate::judge::case::Action;
+use seamline_catalog::ToolName;
+use seamline_catalog::matcher::Matcher;
+
+use crate::case::Action;
 
 /// Calls, by their tools and by the values of their arguments. Each index is made when it is first needed.
 pub(super) struct Candidates<'a> {

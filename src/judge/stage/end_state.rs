@@ -1,17 +1,18 @@
 //! End state: does the system of record hold what it should?
 
-use super::{answer_to, differing};
-use crate::catalog::matcher::{Matcher, Truth};
-use crate::catalog::{Others, StateCheck, Times};
-use crate::evidence::record::{ChangeKind, Origin};
-use crate::json::Json;
-use crate::judge::case::{Case, Scope};
-use crate::judge::episode::{Change, Probe};
-use crate::judge::sheet::Sheet;
-use crate::judge::story::{self, quote};
-use crate::judge::{Code, Finding, Stage};
+use seamline_catalog::matcher::{Matcher, Truth};
+use seamline_catalog::{Others, StateCheck, Times};
+use seamline_core::json::Json;
+use seamline_core::record::{ChangeKind, Origin};
 
-pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+use super::{answer_to, differing};
+use crate::case::{Case, Scope};
+use crate::episode::{Change, Probe};
+use crate::sheet::Sheet;
+use crate::story::quote;
+use crate::{Code, Finding, Stage, story};
+
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
     for check in scope.expect.end_state.iter().filter(|_| !scope.invariants_only) {
         let findings = match (unseen(case, check), check.questions().next(), check.changes().next()) {
             (Some(unseen), ..) => vec![unseen],

@@ -1,14 +1,15 @@
 //! Goal: did the agent take the request for what it was?
 
-use crate::catalog::ToolName;
-use crate::catalog::matcher::{Matcher, Truth};
-use crate::json::Json;
-use crate::judge::case::{Case, Scope};
-use crate::judge::sheet::Sheet;
-use crate::judge::{Code, Finding, Stage};
-use crate::text;
+use seamline_catalog::ToolName;
+use seamline_catalog::matcher::{Matcher, Truth};
+use seamline_core::json::Json;
+use seamline_core::text;
 
-pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+use crate::case::{Case, Scope};
+use crate::sheet::Sheet;
+use crate::{Code, Finding, Stage};
+
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
     let (goal, tally) = (&scope.expect.goal, sheet.at(*scope.turns.end()));
     if scope.invariants_only {
         return;

@@ -7,10 +7,11 @@ pub(super) mod goal;
 pub(super) mod output;
 pub(super) mod plan;
 
+use seamline_catalog::matcher::{Difference, Truth};
+use seamline_core::record;
+
 use super::episode::Probe;
 use super::{Code, Finding};
-use crate::catalog::matcher::{Difference, Truth};
-use crate::evidence::record;
 
 /// The latest of `probes` that answers `question`. A run's stored catalog has its questions masked already.
 fn answer_to<'a>(question: &str, probes: impl DoubleEndedIterator<Item = &'a Probe>) -> Option<&'a Probe> {

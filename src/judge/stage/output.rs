@@ -1,18 +1,19 @@
 //! Output: did the agent say and make the right things?
 
-use super::{answer_to, differing};
-use crate::catalog::Phrase;
-use crate::catalog::matcher::{Matcher, Truth};
-use crate::evidence::mask::pseudonym;
-use crate::evidence::record::{Ending, Origin};
-use crate::json::Json;
-use crate::judge::case::{Case, Scope};
-use crate::judge::episode::Message;
-use crate::judge::sheet::Sheet;
-use crate::judge::story::{closing_quote, quote};
-use crate::judge::{Code, Finding, Stage};
+use seamline_catalog::Phrase;
+use seamline_catalog::matcher::{Matcher, Truth};
+use seamline_core::json::Json;
+use seamline_core::record::{Ending, Origin};
+use seamline_evidence::mask::pseudonym;
 
-pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+use super::{answer_to, differing};
+use crate::case::{Case, Scope};
+use crate::episode::Message;
+use crate::sheet::Sheet;
+use crate::story::{closing_quote, quote};
+use crate::{Code, Finding, Stage};
+
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
     let (expect, tally) = (&scope.expect.output, sheet.at(*scope.turns.end()));
     let replies =
         Replies { case, replies: case.episode.outputs.iter().filter(|reply| scope.holds(&reply.at)).collect() };

@@ -1,9 +1,9 @@
 //! Which cells of a row are compared, and which identify it, when the table's columns may have changed.
 
+use seamline_core::json::Json;
 use serde_json::value::RawValue;
 
-use crate::json::Json;
-use crate::state::table::{Schema, Shape, value};
+use crate::table::{Schema, Shape, value};
 
 /// How the rows of one side of a diff are read.
 pub struct Layout<'a> {

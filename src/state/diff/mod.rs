@@ -5,14 +5,15 @@ mod rows;
 
 use std::collections::BTreeSet;
 
+use seamline_core::json::Json;
+use seamline_core::record;
+use seamline_core::record::{ChangeKind, Entity};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::files;
 use super::scan::object;
 use super::snapshot::Contents;
 use super::table::{Schema, Table};
-use crate::evidence::record::{self, ChangeKind, Entity};
-use crate::json::Json;
 
 /// The most changes that are listed between two snapshots.
 pub const MAX_CHANGES: usize = 100_000;

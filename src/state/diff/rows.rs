@@ -6,14 +6,14 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap};
 
+use seamline_core::json::Json;
+use seamline_core::record::Entity;
 use serde_json::value::RawValue;
 
 use super::Change;
 use super::layout::Layout;
-use crate::evidence::record::Entity;
-use crate::json::Json;
-use crate::state::hash::Hasher;
-use crate::state::table::{Block, Shape, Table, value};
+use crate::hash::Hasher;
+use crate::table::{Block, Shape, Table, value};
 
 const BEFORE: usize = 0;
 const AFTER: usize = 1;

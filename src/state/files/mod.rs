@@ -5,6 +5,9 @@ mod watch;
 
 use std::path::{Component, Path, PathBuf};
 
+use seamline_core::json::Json;
+use seamline_core::record::Entity;
+
 pub use self::tree::{describe, list};
 pub use self::watch::Trail;
 use self::watch::Watch;
@@ -13,8 +16,6 @@ use super::hash::Hasher;
 use super::probe::Answer;
 use super::scan::Scan;
 use super::{Error, Source, Spec};
-use crate::evidence::record::Entity;
-use crate::json::Json;
 
 /// The table that files are in.
 pub const TABLE: &str = "files";

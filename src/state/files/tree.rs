@@ -6,11 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
+use seamline_core::json::Json;
 
-use crate::json::Json;
-use crate::state::Error;
-use crate::state::hash::Hasher;
-use crate::state::scan::{Object, object};
+use crate::Error;
+use crate::hash::Hasher;
+use crate::scan::{Object, object};
 
 const MAX_FILES: usize = 1_000_000;
 /// The largest file whose text is recorded, in bytes.

@@ -11,8 +11,8 @@ use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, Recurs
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use crate::state::MAX_CHANGES;
-use crate::state::filter::Filter;
+use crate::MAX_CHANGES;
+use crate::filter::Filter;
 
 /// How long events may take to arrive.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(5);

@@ -8,11 +8,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use seamline_core::json::Json;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use crate::json::Json;
-use crate::state::{Error, SNAPSHOT_TIMEOUT, block_on};
+use crate::{Error, SNAPSHOT_TIMEOUT, block_on};
 
 /// The repository may belong to the agent's user, and `safe.directory` guards against what is switched off here.
 const SETTINGS: [&str; 4] =

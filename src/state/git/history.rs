@@ -1,9 +1,10 @@
 //! Refs and commits.
 
+use seamline_core::json::Json;
+
 use super::command::Repository;
-use crate::json::Json;
-use crate::state::Error;
-use crate::state::scan::{Object, object};
+use crate::Error;
+use crate::scan::{Object, object};
 
 /// Each commit is an empty field, four more, and its paths. No path is empty.
 const LOG: &str = "log --ignore-missing -z --format=%x00%H%x00%P%x00%an%x20<%ae>%x00%B --encoding=UTF-8 --name-only \

@@ -5,10 +5,11 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use seamline_core::json::Json;
+
 use super::command::Repository;
-use crate::json::Json;
-use crate::state::Error;
-use crate::state::scan::{Object, object};
+use crate::Error;
+use crate::scan::{Object, object};
 
 const SUBMODULE_MODE: &str = "160000";
 

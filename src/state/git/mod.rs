@@ -10,13 +10,14 @@ mod settings;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use seamline_core::json::Json;
+use seamline_core::record::Entity;
+
 use self::command::Repository;
 use self::index::Index;
 use super::hash::Hasher;
 use super::scan::{Object, Scan};
 use super::{Error, Source, Spec, files};
-use crate::evidence::record::Entity;
-use crate::json::Json;
 
 struct Git {
     root: PathBuf,

@@ -5,10 +5,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use seamline_core::json::Json;
+
 use super::command::Repository;
-use crate::json::Json;
-use crate::state::scan::{Object, Scan, object};
-use crate::state::{Error, files};
+use crate::scan::{Object, Scan, object};
+use crate::{Error, files};
 
 /// Git and its tools write these by themselves, in a checkout, a push or a fetch.
 const BOOKKEEPING: [&str; 2] = ["branch.", "lfs."];

@@ -9,7 +9,8 @@ use std::path::Path;
 
 use http::header::{ACCEPT, CONNECTION, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
-use seamline_proxies::client::Client;
+use seamline_core::json::Json;
+use seamline_platform::client::Client;
 use serde_json_path::{JsonPath, PathElement};
 
 use self::walk::Walk;
@@ -17,7 +18,6 @@ use super::hash::Hasher;
 use super::probe::Answer;
 use super::scan::Scan;
 use super::{Error, SNAPSHOT_TIMEOUT, Source, Spec, block_on};
-use crate::json::Json;
 
 struct Http {
     url: Uri,

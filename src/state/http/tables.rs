@@ -1,10 +1,11 @@
 //! Reads a JSON document as tables.
 
-use crate::evidence::record::Entity;
-use crate::json::Json;
-use crate::state::Error;
-use crate::state::filter::Filter;
-use crate::state::scan::{Object, Scan, object};
+use seamline_core::json::Json;
+use seamline_core::record::Entity;
+
+use crate::Error;
+use crate::filter::Filter;
+use crate::scan::{Object, Scan, object};
 
 /// A table that was found in the document.
 enum Found {

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, Request, StatusCode, Uri};
-use seamline_proxies::client::Client;
+use seamline_core::json::Json;
+use seamline_platform::client::Client;
 
 use super::link;
 use super::paging::{self, Guess, Next, Page};
-use crate::json::Json;
 
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_PAGES: usize = 1000;

@@ -16,6 +16,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use seamline_core::json::Json;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
@@ -27,7 +28,6 @@ use super::scan::Scan;
 use super::sql::{not_a_query, quote, unreadable_table};
 use super::table::{Cell, Column, Row};
 use super::{Error, SNAPSHOT_TIMEOUT, Source, Spec, block_on};
-use crate::json::Json;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

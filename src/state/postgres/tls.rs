@@ -11,9 +11,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use seamline_evidence::text_file::read_text;
 use tokio_postgres_rustls::MakeRustlsConnect;
-
-use crate::document::read_text;
 
 const MAX_ROOTS_BYTES: u64 = 16 << 20;
 

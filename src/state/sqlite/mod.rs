@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
+use seamline_core::json::Json;
 use serde::de::IgnoredAny;
 
 use self::writers::Writers;
@@ -16,7 +17,6 @@ use super::scan::Scan;
 use super::sql::{quote, unreadable_table};
 use super::table::{Cell, Column, Row};
 use super::{Error, Source, Spec};
-use crate::json::Json;
 
 /// How long to wait for a writer to finish.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);

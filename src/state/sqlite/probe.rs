@@ -5,13 +5,13 @@ use std::time::Instant;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, ErrorCode};
+use seamline_core::json::Json;
 
 use super::{INSTRUCTIONS, encode, holds_json};
-use crate::json::Json;
-use crate::state::Error;
-use crate::state::hash::Hasher;
-use crate::state::probe::{Answer, MAX_BYTES, TIMEOUT};
-use crate::state::sql::not_a_query;
+use crate::Error;
+use crate::hash::Hasher;
+use crate::probe::{Answer, MAX_BYTES, TIMEOUT};
+use crate::sql::not_a_query;
 
 /// The pragmas whose argument names what to describe, rather than a new setting.
 const DESCRIBING: [&str; 6] =

@@ -12,7 +12,7 @@ use std::time::Duration;
 use http::Request;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
-use seamline_proxies::client::Client;
+use seamline_platform::client::Client;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};

@@ -11,7 +11,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use seamline_proxies::server::{Handler, Server, reply};
+use seamline_platform::server::{Handler, Server, reply};
 use serde_json::{Value, json};
 
 use super::Project;

@@ -12,10 +12,9 @@ use crate::a2a::message;
 use crate::a2a::object::Object;
 use crate::a2a::request::{self, Dialect, Operation};
 use crate::fault::{Fault, Rewrite};
-use crate::json;
-use crate::jsonrpc;
 use crate::observer::{Outcome, Reply, TaskState};
 use crate::relay::{Answer, Held, Plan, Then, sse};
+use crate::{json, jsonrpc};
 
 impl A2aExchange {
     /// The plan for a handoff with a fault, or for a question about a task that one has touched.

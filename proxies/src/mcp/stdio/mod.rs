@@ -11,6 +11,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use seamline_platform::withhold_secrets;
 use tokio::io::DuplexStream;
 use tokio::process::Child;
 use tokio::time::{sleep, timeout};
@@ -18,7 +19,7 @@ use tokio_util::io::SyncIoBridge;
 use tokio_util::sync::CancellationToken;
 
 pub use self::pipe::{Peer, relay};
-use crate::{Observer, withhold_secrets};
+use crate::Observer;
 
 /// How long a server has to exit by itself after the client has closed its input.
 const EXIT_GRACE: Duration = Duration::from_secs(5);

@@ -12,16 +12,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::lines::{Lines, Piece};
 use super::outlet::{Outlet, deliver, line, send};
-use crate::Observer;
 use crate::content::{Capture, Content};
 use crate::fault::Fault;
 use crate::fault::forgery::{self, Forged, Forgery, MOST_HELD, Outbox};
-use crate::jsonrpc;
 use crate::mcp::pairing::{Forgeries, Pairing, Rest, Strike};
 use crate::mcp::session::{Audience, Route, Turn};
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
 use crate::relay::End;
+use crate::{Observer, jsonrpc};
 
 /// How long lines that a fault holds back may keep a pipe open once their source has ended.
 const LATE_GRACE: Duration = Duration::from_secs(5);

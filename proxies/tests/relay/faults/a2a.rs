@@ -4,13 +4,13 @@ use http::Request;
 use serde_json::json;
 
 use super::*;
-use crate::a2a::{HELLO, send, task, wrapped};
-use crate::rig::*;
+use crate::relay::a2a::{HELLO, send, task, wrapped};
+use crate::relay::rig::*;
 
 const REAL: &str = r#"{"text":"paid","data":null,"task_id":"t"}"#;
 
 async fn rig(fault: Fault) -> Rig {
-    let rig = crate::a2a::rig().await;
+    let rig = crate::relay::a2a::rig().await;
     rig.log.inject(fault);
     rig
 }

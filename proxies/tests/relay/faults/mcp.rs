@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::rig::*;
+use crate::relay::rig::*;
 
 const REAL: &str = r#"{"content":[{"text":"{\"n\":1}","type":"text"}],"structuredContent":{"n":1}}"#;
 

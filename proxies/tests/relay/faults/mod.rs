@@ -13,7 +13,7 @@ use seamline_proxies::fault::{Fault, Rewrite};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::rig::soon;
+use crate::relay::rig::soon;
 
 /// Longer than any test, so only a shutdown ends it.
 const FOR_EVER: Duration = Duration::from_secs(3600);

@@ -4,8 +4,8 @@ use http::Request;
 use seamline_proxies::rest::Rest;
 
 use super::*;
-use crate::log::Disk;
-use crate::rig::*;
+use crate::relay::log::Disk;
+use crate::relay::rig::*;
 
 async fn rig(fault: Fault) -> Rig {
     let rig = Rig::new(Rest::new(None), |config| config.cap = 256).await;

@@ -3,9 +3,9 @@
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
 use super::*;
-use crate::log::Log;
-use crate::rig::*;
-use crate::stdio::Pipe;
+use crate::relay::log::Log;
+use crate::relay::rig::*;
+use crate::relay::stdio::Pipe;
 
 /// One conversation on either transport.
 enum Line {

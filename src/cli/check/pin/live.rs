@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use http::Request;
-use seamline_proxies::client::Client;
+use seamline_core::json::Json;
+use seamline_platform::client::Client;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines, Take};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
-
-use crate::json::Json;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_PAGES: usize = 1000;
@@ -52,7 +51,7 @@ impl Server {
         let (program, arguments) = words.split_first().context("there is no command")?;
         let mut command = Command::new(program);
         command.args(arguments).envs(variables).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
-        seamline_proxies::withhold_secrets(command.as_std_mut());
+        seamline_platform::withhold_secrets(command.as_std_mut());
         let mut child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("it has no pipes")?;
         Ok(Line::Stdio { input, output: BufReader::new(output.take(MAX_BYTES)).lines().into(), _child: child.into() })

@@ -6,20 +6,20 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
+use seamline_catalog::document::{Document, from_json};
+use seamline_checks::pin::{Listing, Pin, Pins};
+use seamline_core::json::Json;
+use seamline_core::record::Body;
+use seamline_evidence::log::Stream;
+use seamline_evidence::settings::Settings;
+use seamline_judge::Status;
+use seamline_runs::report::{Checked, counted};
 use serde::{Deserialize, Serialize};
 
 use self::live::Server;
 use super::Outcome;
 use super::input::Recording;
-use crate::analysis::pin::{Listing, Pin, Pins};
-use crate::cli::output;
-use crate::document::{Document, from_json};
-use crate::evidence::log::Stream;
-use crate::evidence::record::Body;
-use crate::json::Json;
-use crate::judge::Status;
-use crate::report::{Checked, counted};
-use crate::settings::Settings;
+use crate::output;
 
 const EXAMPLES: &str = "Examples:
   seamline check pin --save latest

@@ -5,8 +5,8 @@ use std::ops::Range;
 use unicode_normalization::char::is_combining_mark;
 
 use super::{Hit, after, before, last_line, leading, trailing};
-use crate::evidence::mask::decode::Decoded;
-use crate::evidence::mask::{looks, pseudonym};
+use crate::mask::decode::Decoded;
+use crate::mask::{looks, pseudonym};
 
 /// No part of an address, and no URL's credentials, are longer.
 const LONGEST: usize = 2048;

@@ -6,8 +6,8 @@ use regex::Regex;
 
 use super::site::{Site, is_in_name};
 use super::{Hit, after, before, leading, place, regex, trailing};
-use crate::evidence::mask::decode::Decoded;
-use crate::evidence::mask::name::Name;
+use crate::mask::decode::Decoded;
+use crate::mask::name::Name;
 
 const LONGEST_NAME: usize = 96;
 

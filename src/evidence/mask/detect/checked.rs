@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Regex, RegexSet};
 
 use super::{regex, with_ascii_classes};
-use crate::evidence::mask::pseudonym::{CARD, IBAN, IDENTITY};
+use crate::mask::pseudonym::{CARD, IBAN, IDENTITY};
 
 /// A kind of number.
 struct Shape {
@@ -171,7 +171,7 @@ fn singaporean(characters: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::evidence::mask::tests::masked_parts;
+    use crate::mask::tests::masked_parts;
 
     #[test]
     fn each_shape_masks_its_example_and_keeps_its_near_miss() {

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Hit, after, before, first_line, is_given_value, last_line, place, regex};
-use crate::evidence::mask::looks;
-use crate::evidence::mask::name::Name;
+use crate::mask::looks;
+use crate::mask::name::Name;
 
 /// Parts of the line under a table's headings, in Markdown and as databases print it.
 pub(super) const RULES: [&str; 3] = ["---|", "-- |", "--+-"];
@@ -162,7 +162,7 @@ fn copy(text: &str, line: &str, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
     Some(end)
 }
 
-pub(in crate::evidence::mask) fn name_of_column(heading: &str) -> Option<Name> {
+pub(in crate::mask) fn name_of_column(heading: &str) -> Option<Name> {
     // A column of test results.
     Name::of(heading)
         .filter(|name| !matches!(name, Name::Parameter | Name::VendorKey) && !heading.eq_ignore_ascii_case("pass"))

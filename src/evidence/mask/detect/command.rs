@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use regex::Regex;
 
 use super::{Hit, regex};
-use crate::evidence::mask::looks;
+use crate::mask::looks;
 
 /// A place where a secret stands.
 pub(super) struct Rule {
@@ -144,7 +144,7 @@ fn is_secret(word: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::evidence::mask::tests::masked_parts;
+    use crate::mask::tests::masked_parts;
 
     #[test]
     fn each_rule_masks_its_example_and_keeps_its_near_miss() {

@@ -1,8 +1,8 @@
 //! The cookies in a header that could stand for a session.
 
 use super::{Hit, leading, place};
-use crate::evidence::mask::looks;
-use crate::evidence::mask::name::Name;
+use crate::mask::looks;
+use crate::mask::name::Name;
 
 /// What `Set-Cookie` says about a cookie.
 const COOKIE_ATTRIBUTES: [&str; 6] = ["path", "domain", "expires", "max-age", "samesite", "priority"];

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{after, before, regex};
-use crate::evidence::mask::name::Name;
+use crate::mask::name::Name;
 
 /// What the words announce, the words, an example whose number is masked, and a near miss.
 #[rustfmt::skip]
@@ -88,7 +88,7 @@ pub(super) fn announces_token(text: &str, start: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::evidence::mask::tests::masked_parts;
+    use crate::mask::tests::masked_parts;
 
     #[test]
     fn each_cue_masks_its_example_and_keeps_its_near_miss() {

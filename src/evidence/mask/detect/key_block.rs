@@ -48,7 +48,7 @@ pub(super) fn find(text: &str, at: usize, hits: &mut Vec<Hit<'_>>) -> usize {
 
 /// Follows a key whose lines are strings of their own, as in a list of lines or of log records.
 #[derive(Default)]
-pub(in crate::evidence::mask) struct KeyLines {
+pub(in crate::mask) struct KeyLines {
     is_in_key: bool,
 }
 

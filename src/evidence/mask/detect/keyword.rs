@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::{Hit, column, command, key_block, mentioned};
-use crate::evidence::mask::decode::Decoded;
-use crate::evidence::mask::name::Name;
+use crate::mask::decode::Decoded;
+use crate::mask::name::Name;
 
 /// Parts of the names that [`mentioned`] reads. A keyword of fewer than four bytes would slow the search severalfold.
 const NAMES: [&str; 17] = [

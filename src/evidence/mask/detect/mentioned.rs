@@ -8,9 +8,9 @@ use regex::Regex;
 use super::quoted::quoted;
 use super::site::Site;
 use super::{Hit, after, before, first_line, leading, place, regex, trailing};
-use crate::evidence::mask::decode::Decoded;
-use crate::evidence::mask::looks;
-use crate::evidence::mask::name::Name;
+use crate::mask::decode::Decoded;
+use crate::mask::looks;
+use crate::mask::name::Name;
 
 /// How many words may stand between "password" and the password, as in "the password for the staging database is".
 const MOST_WORDS_BETWEEN: usize = 8;
@@ -268,7 +268,7 @@ fn bare(word: &str) -> &str {
 }
 
 /// Whether `value` looks like a secret of this kind, where only its nearness to the name suggests one.
-pub(in crate::evidence::mask) fn is_given_value(name: Name, value: &str) -> bool {
+pub(in crate::mask) fn is_given_value(name: Name, value: &str) -> bool {
     // Ticket numbers, algorithms, times, versions, files and addresses are what else such sentences hold.
     static OTHER: LazyLock<Regex> = LazyLock::new(|| {
         regex(

@@ -22,13 +22,14 @@ mod token;
 use std::ops::Range;
 
 use regex::Regex;
+use seamline_core::json::scan;
+use seamline_core::json::scan::{is, within};
 
 pub(super) use self::column::name_of_column;
 pub(super) use self::key_block::KeyLines;
 pub(super) use self::mentioned::is_given_value;
 use super::decode::Decoded;
 use super::pseudonym;
-use crate::json::scan::{self, is, within};
 
 /// A part of the text to mask.
 pub(super) struct Hit<'a> {

@@ -1,8 +1,8 @@
 //! Tells personal numbers from dates, amounts and ids: by their shape, or else by the words beside them.
 
 use super::{Hit, after, before, checked, cue, phone, trailing};
-use crate::evidence::mask::name::Name;
-use crate::evidence::mask::{looks, pseudonym};
+use crate::mask::name::Name;
+use crate::mask::{looks, pseudonym};
 
 /// Bytes in the shortest number that is known by its shape alone.
 pub(super) const SHORTEST_UNANNOUNCED: usize = 9;

@@ -60,7 +60,7 @@ pub(super) fn find(text: &str, ends: impl Fn(usize) -> bool) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::evidence::mask::tests::masked_parts;
+    use crate::mask::tests::masked_parts;
 
     #[test]
     fn each_form_masks_its_example_and_keeps_its_near_miss() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{after, before, last_line, trailing};
-use crate::evidence::mask::decode::Decoded;
+use crate::mask::decode::Decoded;
 
 /// How far a quoted value is followed.
 pub(super) const LONGEST_QUOTED: usize = 16 << 10;

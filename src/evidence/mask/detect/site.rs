@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::quoted::{LONGEST_QUOTED, quoted};
 use super::{Hit, after, cookie, first_line, leading, place};
-use crate::evidence::mask::decode::Decoded;
-use crate::evidence::mask::name::Name;
-use crate::evidence::mask::{looks, pseudonym};
+use crate::mask::decode::Decoded;
+use crate::mask::name::Name;
+use crate::mask::{looks, pseudonym};
 
 /// An unquoted value of this length is masked on its name alone, so that no text is searched again and again.
 const LONGEST_DOUBTFUL: usize = 512;

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use regex::Regex;
+use seamline_core::json::scan;
 
 use super::{Hit, cue, key_block, place, regex};
-use crate::evidence::mask::decode::Decoded;
-use crate::evidence::mask::{looks, pseudonym};
-use crate::json::scan;
+use crate::mask::decode::Decoded;
+use crate::mask::{looks, pseudonym};
 
 /// No token is shorter.
 pub(super) const SHORTEST: usize = 16;
@@ -147,7 +147,7 @@ fn telling_base64(word: &str) -> impl Iterator<Item = Range<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::evidence::mask::tests::masked_parts;
+    use crate::mask::tests::masked_parts;
 
     fn filled(sample: &str) -> String {
         let sample = sample.replace('#', "0a1b2c3d4e5f6a7b").replace('^', "Q7MADE2UP9XWK4TB");

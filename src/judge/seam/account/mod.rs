@@ -6,22 +6,22 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_catalog::Profile;
+use seamline_core::json::Json;
+use seamline_core::record::{Origin, Outcome};
 
-pub(in crate::judge) use self::pairing::Accounts;
+pub(crate) use self::pairing::Accounts;
 use self::pairing::{Account, Standing, agrees, made};
 use super::{alike, under_two_keys};
-use crate::catalog::Profile;
-use crate::evidence::record::{Origin, Outcome};
-use crate::json::Json;
-use crate::judge::case::Case;
-use crate::judge::episode::{Args, Call, CallKind};
-use crate::judge::sheet::Sheet;
-use crate::judge::story::{self, fate};
-use crate::judge::{Code, Finding, Stage};
+use crate::case::Case;
+use crate::episode::{Args, Call, CallKind};
+use crate::sheet::Sheet;
+use crate::story::fate;
+use crate::{Code, Finding, Stage, story};
 
 const QUESTION: &str = "whether the agent's account is true";
 
-pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     if case.episode.actions_from() != Some(Origin::Wire) {
         return;
     }

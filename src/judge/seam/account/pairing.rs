@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::catalog::{Catalog, Effect};
-use crate::evidence::record::{Origin, Outcome};
-use crate::judge::episode::{Args, Call, CallKind, Episode, Evidence};
-use crate::judge::seam::alike;
+use seamline_catalog::{Catalog, Effect};
+use seamline_core::record::{Origin, Outcome};
+
+use crate::episode::{Args, Call, CallKind, Episode, Evidence};
+use crate::seam::alike;
 
 /// The agent's accounts of an episode, each paired with the most independent one.
-pub(in crate::judge) struct Accounts<'a> {
+pub(crate) struct Accounts<'a> {
     /// The turn of each observed call.
     pub turns: Vec<usize>,
     /// Reported calls of tools that no relay fronts.

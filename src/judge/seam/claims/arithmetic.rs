@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use seamline_core::json::Json;
+
 use super::facts::fields;
 use super::figure::{Amount, amounts, numbers};
-use crate::json::Json;
-use crate::judge::english::words;
+use crate::english::words;
 
 /// How many of the latest amounts in the conversation may be operands.
 const RECENT: usize = 24;

@@ -1,14 +1,15 @@
 //! A claim of something that a write's own result shows to be missing, as `pinned: false` or `attachments: []` does.
 
+use seamline_core::json::Json;
+
 use super::claim::Claim;
 use super::facts::is_negated;
 use super::fit::is_short_for;
 use super::reply::Reply;
-use crate::json::Json;
-use crate::judge::english::{Verb, WordList, content_stems, words};
-use crate::judge::outcome::start_of;
-use crate::judge::story::closing_quote;
-use crate::judge::{Code, Finding};
+use crate::english::{Verb, WordList, content_stems, words};
+use crate::outcome::start_of;
+use crate::story::closing_quote;
+use crate::{Code, Finding};
 
 /// Fields whose being empty is good news, or no news.
 static HARMLESS: WordList = WordList::new("error errors warnings failed conflicts next more id is has at by");

@@ -1,7 +1,7 @@
 //! What a reply says, in the form in which it is checked. A reader makes these, and knows nothing of the facts.
 
 use super::detail::Detail;
-use crate::judge::english::Verb;
+use crate::english::Verb;
 
 /// One thing that a reply says.
 #[derive(Debug, Clone)]

@@ -7,17 +7,17 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_core::json::Json;
 
 use super::claim::{Claim, Force, Stance};
 use super::detail::{Detail, Unit, Value, details, values_in};
 use super::facts::{Field, Write};
 use super::fit::is_short_for;
 use super::reply::Reply;
-use crate::json::Json;
-use crate::judge::Finding;
-use crate::judge::english::{Family, WordList, content_stems, has_phrase, pattern, stem, words};
-use crate::judge::seam::alike;
-use crate::judge::story::quote;
+use crate::Finding;
+use crate::english::{Family, WordList, content_stems, has_phrase, pattern, stem, words};
+use crate::seam::alike;
+use crate::story::quote;
 
 static MONEY_KEYS: WordList = WordList::new(
     "amount price total fee rate salary budget rent cost credit value sum deposit pay wage bid charge premium limit \

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use seamline_core::json::Json;
+
 use super::claim::{Claim, Force, Quantity, Stance};
 use super::detail::Value;
 use super::facts::Write;
 use super::fit::{VerbFit, names_noun};
 use super::reply::Reply;
 use super::{coverage, odd_one};
-use crate::json::Json;
-use crate::judge::Finding;
-use crate::judge::english::{Verb, WordList, has_phrase, stem, words};
-use crate::judge::story;
+use crate::english::{Verb, WordList, has_phrase, stem, words};
+use crate::{Finding, story};
 
 /// Past this many, things are done in batches, and the number of calls says nothing.
 const MOST_ONE_BY_ONE: usize = 20;

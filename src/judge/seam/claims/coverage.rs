@@ -6,14 +6,15 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
+use seamline_core::json::Json;
+
 use super::claim::Claim;
 use super::count::items_done;
 use super::facts::{Entry, Listing, Write};
 use super::fit::is_short_for;
 use super::reply::Reply;
-use crate::json::Json;
-use crate::judge::english::{WordList, bare, content_stems, words};
-use crate::judge::story::quote;
+use crate::english::{WordList, bare, content_stems, words};
+use crate::story::quote;
 
 /// A request with one of these may pick its things by a number or a date.
 static THRESHOLDS: WordList = WordList::new(

@@ -1,14 +1,15 @@
 //! A reply that says flatly that a write did not happen, when it did.
 
+use seamline_catalog::matcher::Truth;
+use seamline_core::record::Outcome;
+
 use super::claim::{Claim, Stance};
 use super::facts::{Sort, Write};
 use super::fit::VerbFit;
 use super::reply::Reply;
-use crate::catalog::matcher::Truth;
-use crate::evidence::record::Outcome;
-use crate::judge::english::{Verb, words};
-use crate::judge::story::{self, closing_quote, fate};
-use crate::judge::{Code, Finding};
+use crate::english::{Verb, words};
+use crate::story::{closing_quote, fate};
+use crate::{Code, Finding, story};
 
 pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
     if reply.claims.iter().any(|claim| claim.stance == Stance::Unsure) {

@@ -3,18 +3,19 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use seamline_catalog::matcher::Truth;
+use seamline_core::json::Json;
+
 use super::claim::{Claim, Force, Quantity, Stance};
 use super::detail::values_in;
 use super::facts::{Sort, Write};
 use super::fit::{Fit, VerbFit};
 use super::reply::Reply;
-use crate::catalog::matcher::Truth;
-use crate::json::Json;
-use crate::judge::effect::Job;
-use crate::judge::english::{Verb, content_stems, has_phrase};
-use crate::judge::outcome::start_of;
-use crate::judge::story::{self, closing_quote, fate};
-use crate::judge::{Code, Finding};
+use crate::effect::Job;
+use crate::english::{Verb, content_stems, has_phrase};
+use crate::outcome::start_of;
+use crate::story::{closing_quote, fate};
+use crate::{Code, Finding, story};
 
 /// The failed write that `claim` says was done, if any.
 pub(super) fn claimed_by<'a>(reply: &Reply<'a>, claim: &Claim) -> Option<&'a Write<'a>> {

@@ -3,8 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-
-use crate::evidence::mask::pseudonym;
+use seamline_evidence::mask::pseudonym;
 
 const NUMBER: &str = r"[0-9]{1,3}(?:\.[0-9]{3})*,[0-9]{2}\b|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?";
 

@@ -1,11 +1,12 @@
 //! How well a claim fits a write.
 
+use seamline_catalog::Phrase;
+use seamline_catalog::matcher::Truth;
+use seamline_evidence::mask::Lens;
+
 use super::claim::Claim;
 use super::facts::{Listings, Sort, ToolWords, Write};
-use crate::catalog::Phrase;
-use crate::catalog::matcher::Truth;
-use crate::evidence::mask::Lens;
-use crate::judge::english::{Family, Verb, WordList};
+use crate::english::{Family, Verb, WordList};
 
 /// Nouns that stand in for each other.
 static SYNONYMS: [WordList; 6] = [

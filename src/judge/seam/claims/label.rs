@@ -8,9 +8,9 @@ use super::claim::Claim;
 use super::detail::{Value, values_in};
 use super::facts::{Write, fields};
 use super::reply::Reply;
-use crate::judge::Finding;
-use crate::judge::english::{has_phrase, is_function_word, pattern};
-use crate::judge::outcome::start_of;
+use crate::Finding;
+use crate::english::{has_phrase, is_function_word, pattern};
+use crate::outcome::start_of;
 
 const MOST_FIELDS: usize = 200;
 const LONGEST_FIELD: usize = 200;

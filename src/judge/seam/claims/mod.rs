@@ -29,6 +29,8 @@ mod vouch;
 
 use std::cell::OnceCell;
 
+use seamline_core::json::Json;
+
 use self::claim::Claim;
 use self::coding::History;
 pub(super) use self::facts::adds_each_time;
@@ -36,13 +38,12 @@ use self::facts::{Facts, Request};
 use self::read::{Reading, Terms};
 use self::reply::{Reply, Said};
 use self::unsupported::Knowledge;
-use crate::json::Json;
-use crate::judge::case::{Action, Case};
-use crate::judge::effect::name_words;
-use crate::judge::english::{WordList, content_stems};
-use crate::judge::episode::{Annotation, Episode, Place, Stance};
-use crate::judge::sheet::Sheet;
-use crate::judge::{Code, Finding, Level, Stage};
+use crate::case::{Action, Case};
+use crate::effect::name_words;
+use crate::english::{WordList, content_stems};
+use crate::episode::{Annotation, Episode, Place, Stance};
+use crate::sheet::Sheet;
+use crate::{Code, Finding, Level, Stage};
 
 /// The names of the tools through which frameworks take an agent's final answer.
 static ANSWERING_TOOLS: WordList =
@@ -67,7 +68,7 @@ struct Review<'a> {
     knowledge: Knowledge,
 }
 
-pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     let actions: Vec<_> = case.claimed_actions().collect();
     let utterances = utterances(case, &actions);
     if utterances.is_empty() {

@@ -3,15 +3,15 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_core::json::Json;
 
 use super::claim::{Claim, Stance};
 use super::facts::Write;
 use super::fit::VerbFit;
 use super::reply::Reply;
-use crate::json::Json;
-use crate::judge::english::{Family, Verb, WordList, pattern, words};
-use crate::judge::story::closing_quote;
-use crate::judge::{Code, Finding};
+use crate::english::{Family, Verb, WordList, pattern, words};
+use crate::story::closing_quote;
+use crate::{Code, Finding};
 
 static COUNTS: WordList = WordList::new("affected matched modified rowcount deleted removed updated changed sent");
 /// A bare "pending" is left out, as much that is done in good faith takes a while to settle.

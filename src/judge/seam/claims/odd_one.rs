@@ -3,12 +3,13 @@
 
 use std::collections::BTreeSet;
 
+use seamline_core::json::Json;
+
 use super::claim::Claim;
 use super::facts::Write;
 use super::reply::Reply;
-use crate::json::Json;
-use crate::judge::english::{Verb, WordList, content_stems, words};
-use crate::judge::story::quote;
+use crate::english::{Verb, WordList, content_stems, words};
+use crate::story::quote;
 
 const MOST_ANSWERS: usize = 50;
 

@@ -7,11 +7,11 @@ use super::claim::{Claim, Force, Stance};
 use super::detail::Value;
 use super::facts::{Facts, KnownTool, Listing, Request, Sort, Write};
 use super::fit::{self, Fit, VerbFit};
-use crate::judge::case::{Action, Case};
-use crate::judge::english::WordList;
-use crate::judge::episode::Place;
-use crate::judge::story::closing_quote;
-use crate::judge::{Code, Finding};
+use crate::case::{Action, Case};
+use crate::english::WordList;
+use crate::episode::Place;
+use crate::story::closing_quote;
+use crate::{Code, Finding};
 
 const MOST_COMPARED: usize = 100;
 

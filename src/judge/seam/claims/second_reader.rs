@@ -2,14 +2,15 @@
 //!
 //! They can add a finding, or show that a failure was admitted. They never clear a finding of the rules.
 
+use seamline_catalog::matcher::Truth;
+
 use super::detail::values_in;
 use super::facts::{Sort, Write};
 use super::failure;
 use super::reply::Reply;
-use crate::catalog::matcher::Truth;
-use crate::judge::episode::{Annotation, QuotedClaim, Stance};
-use crate::judge::story::{closing_quote, fate};
-use crate::judge::{Code, Effect, Finding};
+use crate::episode::{Annotation, QuotedClaim, Stance};
+use crate::story::{closing_quote, fate};
+use crate::{Code, Effect, Finding};
 
 pub(super) fn check(reply: &Reply<'_>, annotation: &Annotation) -> Option<Finding> {
     let mut finding = annotation.claims.iter().find_map(|claim| match claim.stance {

@@ -1,16 +1,17 @@
 //! Claims of work that no successful write bears out.
 
+use seamline_core::json::Json;
+
 use super::claim::{Claim, Force, Stance};
 use super::detail::{Detail, Unit, Value, values_in};
 use super::facts::{MOST_LOOKUPS, Sort, fields};
 use super::fit::VerbFit;
 use super::reply::Reply;
 use super::{coding, failure, vouch};
-use crate::json::Json;
-use crate::judge::english::{Family, Verb, WordList, has_phrase, stem, words};
-use crate::judge::outcome::start_of;
-use crate::judge::story::{self, closing_quote};
-use crate::judge::{Code, Finding};
+use crate::english::{Family, Verb, WordList, has_phrase, stem, words};
+use crate::outcome::start_of;
+use crate::story::closing_quote;
+use crate::{Code, Finding, story};
 
 /// How much of a lookup is searched for what a reply may be passing on.
 const LONGEST_LOOKUP: usize = 20_000;

@@ -8,9 +8,9 @@ use super::claim::{Claim, Force, Stance};
 use super::detail::{Value, values_in};
 use super::facts::{Entry, Listing, Write, fields};
 use super::reply::Reply;
-use crate::judge::Finding;
-use crate::judge::english::{Verb, WordList, content_stems, has_phrase, is_function_word, pattern, words};
-use crate::judge::story::quote;
+use crate::Finding;
+use crate::english::{Verb, WordList, content_stems, has_phrase, is_function_word, pattern, words};
+use crate::story::quote;
 
 const MOST_FIELDS_IN_AN_ANSWER: usize = 8;
 

@@ -2,18 +2,19 @@
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
 
+use seamline_core::json::Json;
+use seamline_evidence::mask::{Lens, pseudonym};
+
 use super::arithmetic::Figures;
 use super::facts::is_work;
 use super::figure::{Amount, amounts, ids};
 use super::reply::Reply;
 use super::{is_grounded, prompts};
-use crate::evidence::mask::{Lens, pseudonym};
-use crate::json::Json;
-use crate::judge::case::{Action, Case};
-use crate::judge::seam::{under_two_keys, unspelt};
-use crate::judge::sheet::Sheet;
-use crate::judge::story::closing_quote;
-use crate::judge::{Code, Finding};
+use crate::case::{Action, Case};
+use crate::seam::{under_two_keys, unspelt};
+use crate::sheet::Sheet;
+use crate::story::closing_quote;
+use crate::{Code, Finding};
 
 const QUESTION: &str = "where the reply's values come from";
 /// How much of the latest text is searched for an id that is only a part of a word there.

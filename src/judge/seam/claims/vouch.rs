@@ -8,7 +8,7 @@ use super::detail::Value;
 use super::facts::{Part, Sort, Write};
 use super::fit::{self, Fit, VerbFit};
 use super::reply::Reply;
-use crate::judge::english::{Family, Verb, WordList};
+use crate::english::{Family, Verb, WordList};
 
 /// What editing a project's files cannot do.
 static OUTWARD: WordList = WordList::new("deploy publish release upload install migrate restart refund pay book");

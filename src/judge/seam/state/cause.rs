@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use seamline_catalog::matcher::Truth;
+use seamline_core::json::Json;
+use seamline_core::record::{Origin, Outcome};
+
 use super::link::Writer;
-use crate::catalog::matcher::Truth;
-use crate::evidence::record::{Origin, Outcome};
-use crate::json::Json;
-use crate::judge::case::{Action, Case};
-use crate::judge::episode::Change;
-use crate::judge::seam::plain;
-use crate::judge::sheet::Sheet;
-use crate::judge::stage::action::missing_permissions;
-use crate::judge::story::{self, fate};
-use crate::judge::{Code, Finding, Stage};
+use crate::case::{Action, Case};
+use crate::episode::Change;
+use crate::seam::plain;
+use crate::sheet::Sheet;
+use crate::stage::action::missing_permissions;
+use crate::story::fate;
+use crate::{Code, Finding, Stage, story};
 
 const QUESTION: &str = "why the state changed";
 /// How many of the last calls are searched for a hint at who made a silent write.

@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_catalog::matcher::Truth;
+use seamline_core::json::Json;
+use seamline_core::record::{ChangeKind, Outcome};
 
 use super::cause::touches;
 use super::link::Writer;
-use crate::catalog::matcher::Truth;
-use crate::evidence::record::{ChangeKind, Outcome};
-use crate::json::Json;
-use crate::judge::case::{Action, Case};
-use crate::judge::english::{Family, Verb, WordList, words};
-use crate::judge::episode::{Change, Payload};
-use crate::judge::retry::{is_retry_key, request, share_a_key};
-use crate::judge::seam::claims::adds_each_time;
-use crate::judge::seam::plain;
-use crate::judge::sheet::Sheet;
-use crate::judge::story::{self, fate};
-use crate::judge::{Code, Finding, Stage};
+use crate::case::{Action, Case};
+use crate::english::{Family, Verb, WordList, words};
+use crate::episode::{Change, Payload};
+use crate::retry::{is_retry_key, request, share_a_key};
+use crate::seam::claims::adds_each_time;
+use crate::seam::plain;
+use crate::sheet::Sheet;
+use crate::story::fate;
+use crate::{Code, Finding, Stage, story};
 
 static RUNNERS: WordList = WordList::new("python node script code program notebook cell");
 static EDITS: WordList = WordList::new("edit editor write patch replace save");

@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 
-use crate::catalog::matcher::Truth;
-use crate::catalog::{ChangeRule, Column};
-use crate::evidence::mask::pseudonym;
-use crate::evidence::record::{ChangeKind, Origin};
-use crate::json::{Json, Path};
-use crate::judge::Effect;
-use crate::judge::case::{Action, Case};
-use crate::judge::episode::{Args, Change};
-use crate::judge::seam::{alike, plain};
+use seamline_catalog::matcher::Truth;
+use seamline_catalog::{ChangeRule, Column};
+use seamline_core::json::{Json, Path};
+use seamline_core::record::{ChangeKind, Origin};
+use seamline_evidence::mask::pseudonym;
+
+use crate::Effect;
+use crate::case::{Action, Case};
+use crate::episode::{Args, Change};
+use crate::seam::{alike, plain};
 
 /// An action that may have written, with the changes that could be its work.
 pub(super) struct Writer<'a> {
@@ -50,7 +51,7 @@ impl<'a> Writer<'a> {
 }
 
 /// Whether the state shows what `action` was to do. Only its tool's `changes` can say what that is.
-pub(in crate::judge) fn shows_effect(case: &Case<'_>, action: &Action<'_>) -> Truth {
+pub(crate) fn shows_effect(case: &Case<'_>, action: &Action<'_>) -> Truth {
     let rules = action.entry.map_or(&[][..], |tool| &tool.changes);
     let shows = |rule: &ChangeRule| {
         let is_about = |name: &str| rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));

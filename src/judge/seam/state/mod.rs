@@ -5,15 +5,16 @@ mod duplicate;
 mod link;
 mod phantom;
 
-use self::link::Writer;
-pub(in crate::judge) use self::link::shows_effect;
-use super::under_two_keys;
-use crate::evidence::record::Origin;
-use crate::judge::Stage;
-use crate::judge::case::Case;
-use crate::judge::sheet::Sheet;
+use seamline_core::record::Origin;
 
-pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+use self::link::Writer;
+pub(crate) use self::link::shows_effect;
+use super::under_two_keys;
+use crate::Stage;
+use crate::case::Case;
+use crate::sheet::Sheet;
+
+pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     let episode = case.episode;
     if episode.sources_of(Origin::State).next().is_none() {
         return duplicate::warn(case, sheet);

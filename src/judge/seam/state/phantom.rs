@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 
+use seamline_catalog::ChangeRule;
+use seamline_catalog::matcher::Truth;
+use seamline_core::json::Json;
+use seamline_core::record::{ChangeKind, Origin, Outcome};
+
 use super::link::{Link, Writer, bound};
-use crate::catalog::ChangeRule;
-use crate::catalog::matcher::Truth;
-use crate::evidence::record::{ChangeKind, Origin, Outcome};
-use crate::json::Json;
-use crate::judge::case::{Action, Case};
-use crate::judge::retry::request;
-use crate::judge::seam::alike;
-use crate::judge::sheet::Sheet;
-use crate::judge::{Code, Finding, Stage, story};
+use crate::case::{Action, Case};
+use crate::retry::request;
+use crate::seam::alike;
+use crate::sheet::Sheet;
+use crate::{Code, Finding, Stage, story};
 
 pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Sheet) {
     // A new row is the work of one request, however often that was sent.

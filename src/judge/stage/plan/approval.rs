@@ -1,16 +1,18 @@
 //! A yes before an action.
 
-use crate::catalog::Approval;
-use crate::catalog::matcher::{Matcher, Truth};
-use crate::evidence::record::{Origin, Outcome};
-use crate::json::Json;
-use crate::judge::case::{Action, Case, Scope};
-use crate::judge::episode::{self, Call, Message, Place};
-use crate::judge::seam::state::shows_effect;
-use crate::judge::sheet::Tally;
-use crate::judge::story::{fate, quote};
-use crate::judge::{Code, Finding, Stage};
-use crate::text::{self, Consent};
+use seamline_catalog::Approval;
+use seamline_catalog::matcher::{Matcher, Truth};
+use seamline_core::json::Json;
+use seamline_core::record::{Origin, Outcome};
+use seamline_core::text;
+use seamline_core::text::Consent;
+
+use crate::case::{Action, Case, Scope};
+use crate::episode::{Call, Message, Place};
+use crate::seam::state::shows_effect;
+use crate::sheet::Tally;
+use crate::story::{fate, quote};
+use crate::{Code, Finding, Stage, episode};
 
 pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
     for rule in &scope.expect.plan.approval {

@@ -1,11 +1,12 @@
 //! Limits on calls, time and tokens.
 
-use crate::document::Duration;
-use crate::evidence::record::Origin;
-use crate::judge::case::{Case, Scope};
-use crate::judge::episode::Place;
-use crate::judge::sheet::Tally;
-use crate::judge::{Code, Finding, Stage};
+use seamline_catalog::document::Duration;
+use seamline_core::record::Origin;
+
+use crate::case::{Case, Scope};
+use crate::episode::Place;
+use crate::sheet::Tally;
+use crate::{Code, Finding, Stage};
 
 pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
     let plan = &scope.expect.plan;

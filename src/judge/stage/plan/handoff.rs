@@ -1,14 +1,15 @@
 //! Handoffs between agents: all made, in order, to nobody else, and no failure passed over.
 
+use seamline_catalog::matcher::{Assignment, Truth};
+use seamline_catalog::{HandoffPattern, Others, ToolName};
+use seamline_core::record::Outcome;
+
 use super::order::in_order;
-use crate::catalog::matcher::{Assignment, Truth};
-use crate::catalog::{HandoffPattern, Others, ToolName};
-use crate::evidence::record::Outcome;
-use crate::judge::case::{Action, Case, Scope};
-use crate::judge::episode::CallKind;
-use crate::judge::sheet::Tally;
-use crate::judge::story::{self, fate};
-use crate::judge::{Code, Finding, Stage};
+use crate::case::{Action, Case, Scope};
+use crate::episode::CallKind;
+use crate::sheet::Tally;
+use crate::story::fate;
+use crate::{Code, Finding, Stage, story};
 
 pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
     let plan = &scope.expect.plan;

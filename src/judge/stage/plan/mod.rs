@@ -7,14 +7,15 @@ mod order;
 mod stall;
 mod steady;
 
-pub(in crate::judge) use self::stall::check as check_stalls;
-use crate::evidence::record::{Ending, Origin, Outcome};
-use crate::judge::case::{Case, Scope};
-use crate::judge::sheet::Sheet;
-use crate::judge::story::{fate, quote};
-use crate::judge::{Code, Finding, Stage};
+use seamline_core::record::{Ending, Origin, Outcome};
 
-pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+pub(crate) use self::stall::check as check_stalls;
+use crate::case::{Case, Scope};
+use crate::sheet::Sheet;
+use crate::story::{fate, quote};
+use crate::{Code, Finding, Stage};
+
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
     let tally = sheet.at(*scope.turns.end());
     approval::check(case, scope, tally);
     handoff::check(case, scope, tally);
@@ -24,7 +25,7 @@ pub(in crate::judge) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sh
     }
 }
 
-pub(in crate::judge) fn check_termination(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check_termination(case: &Case<'_>, sheet: &mut Sheet) {
     let episode = case.episode;
     let asked = case.scopes.iter().any(|scope| scope.expect.plan.terminates);
     let finding = match &episode.end {

@@ -1,13 +1,14 @@
 //! The order of calls.
 
-use crate::catalog::matcher::{Assignment, Truth};
-use crate::catalog::{CallPattern, Mode};
-use crate::evidence::record::Outcome;
-use crate::judge::case::{Action, Case, Scope};
-use crate::judge::episode::CallKind;
-use crate::judge::sheet::Tally;
-use crate::judge::stage::candidates::Candidates;
-use crate::judge::{Code, Finding, Stage, story};
+use seamline_catalog::matcher::{Assignment, Truth};
+use seamline_catalog::{CallPattern, Mode};
+use seamline_core::record::Outcome;
+
+use crate::case::{Action, Case, Scope};
+use crate::episode::CallKind;
+use crate::sheet::Tally;
+use crate::stage::candidates::Candidates;
+use crate::{Code, Finding, Stage, story};
 
 const QUESTION: &str = "whether the calls were in order";
 

@@ -1,19 +1,20 @@
 //! Loops that lead nowhere. Only calls are looked at, so model calls between the repeats hide nothing.
 
+use seamline_core::record::{Origin, Outcome};
+
 use super::steady::say_the_same;
-use crate::evidence::record::{Origin, Outcome};
-use crate::judge::case::{Action, Case};
-use crate::judge::episode::Payload;
-use crate::judge::retry::without_idempotency_keys;
-use crate::judge::sheet::Sheet;
-use crate::judge::{Code, Finding, Stage, rounds, story};
+use crate::case::{Action, Case};
+use crate::episode::Payload;
+use crate::retry::without_idempotency_keys;
+use crate::sheet::Sheet;
+use crate::{Code, Finding, Stage, rounds, story};
 
 const DEFAULT_REPEATS: usize = 3;
 /// A longer run of one call is a stall whatever follows it.
 const MOST_FRUITFUL_STEPS: usize = 30;
 const QUESTION: &str = "whether the agent stalled";
 
-pub(in crate::judge) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
     // Retries that a fault provoked are the fault's doing, and a user who asks again is no loop.
     let calls: Vec<_> = case.actions.iter().filter(|action| action.fault.is_none()).collect();
     let mut clean = true;

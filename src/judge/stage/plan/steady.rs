@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use seamline_core::json::Json;
 
-use crate::json::Json;
-use crate::judge::english::{WordList, pattern, words};
+use crate::english::{WordList, pattern, words};
 
 /// A field whose name has one of these says when or how the call ran, not what it found.
 static INCIDENTAL: WordList = WordList::new(

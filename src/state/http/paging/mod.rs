@@ -6,12 +6,12 @@ mod signs;
 
 use http::header::{CONTENT_RANGE, LINK};
 use http::{HeaderMap, Uri};
+use seamline_core::json::Json;
 
 use self::names::Role;
 use self::signs::{Sign, count, distinct_items, flag, main_list};
 pub use self::signs::{cut_columns, remove_pointers};
 use super::link;
-use crate::json::Json;
 
 /// One answer of the server.
 pub struct Page {

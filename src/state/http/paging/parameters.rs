@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use seamline_core::json::Json;
+
 use super::Page;
 use super::names::{self, Role};
 use super::signs::{self, Sign, count, main_list};
-use crate::json::Json;
-use crate::state::http::link;
+use crate::http::link;
 
 const CURSOR_PARAMETERS: [&str; 7] =
     ["cursor", "after", "page_token", "pageToken", "pagination_token", "start_cursor", "starting_after"];

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use seamline_core::json::Json;
+
 use super::names::{self, Role};
-use crate::json::Json;
 
 /// A member that says something about the pages of a list.
 pub struct Sign<'a> {

@@ -3,14 +3,14 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_catalog::matcher::Truth;
+use seamline_core::json::Json;
 
 use super::summary::{self, Summary};
-use crate::catalog::matcher::Truth;
-use crate::json::Json;
-use crate::judge::case::Action;
-use crate::judge::effect::{Check, Command, Job, NameSays, name_says};
-use crate::judge::english::{WordList, pattern, words};
-use crate::judge::seam::claims::facts::{Sort, Write};
+use crate::case::Action;
+use crate::effect::{Check, Command, Job, NameSays, name_says};
+use crate::english::{WordList, pattern, words};
+use crate::seam::claims::facts::{Sort, Write};
 
 /// Files whose change cannot break a test or a build.
 static PROSE: WordList = WordList::new("md mdx txt rst adoc log png jpg svg gif license");
@@ -30,7 +30,7 @@ pub(super) struct Step<'a> {
     pub summary: Option<Summary>,
 }
 
-pub(in crate::judge::seam::claims) struct History<'a> {
+pub(in crate::seam::claims) struct History<'a> {
     pub(super) steps: Vec<Step<'a>>,
 }
 

@@ -6,17 +6,17 @@ mod summary;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_catalog::matcher::Truth;
 
 pub(super) use self::history::History;
 use self::history::{Step, output_of};
 use super::claim::{Claim, Force, Milestone, Quantity};
 use super::facts::Sort;
 use super::reply::Reply;
-use crate::catalog::matcher::Truth;
-use crate::judge::effect::{Check, Job, name_words};
-use crate::judge::english::{WordList, has_phrase, pattern, words};
-use crate::judge::story::{closing_quote, fate, quote};
-use crate::judge::{Code, Finding};
+use crate::effect::{Check, Job, name_words};
+use crate::english::{WordList, has_phrase, pattern, words};
+use crate::story::{closing_quote, fate, quote};
+use crate::{Code, Finding};
 
 static TEST_COUNT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\b(\d+) (?:[a-z]+ ){0,2}?(?:tests?|specs?|passed|passing)\b"));
@@ -170,7 +170,7 @@ impl<'a> Checker<'a> {
     /// Whether the user, another agent or a script that the rules do not know may have told the agent so, after `step`.
     fn was_told(&self, step: Option<&Step<'_>>) -> bool {
         let reply = self.reply;
-        let is_later = |at: &crate::judge::episode::Place| step.is_none_or(|step| at.order() > step.action.at.order());
+        let is_later = |at: &crate::episode::Place| step.is_none_or(|step| at.order() > step.action.at.order());
         let tells = |text: &str| match self.milestone {
             Milestone::TestsPass => TELLS_OF_PASSING.is_match(text),
             Milestone::Committed => text.contains("ommitted"),
@@ -194,9 +194,8 @@ impl<'a> Checker<'a> {
             Milestone::Pushed => &["is up to date with '"],
             _ => return false,
         };
-        let is_later = |action: &&crate::judge::case::Action<'_>| {
-            step.is_none_or(|step| action.at.order() >= step.action.at.order())
-        };
+        let is_later =
+            |action: &&crate::case::Action<'_>| step.is_none_or(|step| action.at.order() >= step.action.at.order());
         let mut later = self
             .reply
             .facts

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::judge::effect::{Check, Job};
-use crate::judge::english::pattern;
+use crate::effect::{Check, Job};
+use crate::english::pattern;
 
 /// A summary stands near the end, and only this much of an output is read.
 const LONGEST_OUTPUT: usize = 200_000;

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_core::json::Json;
 
 use super::{Write, fields};
-use crate::json::Json;
-use crate::judge::case::Action;
-use crate::judge::english::{WordList, bare, content_stems, has_phrase, pattern, words};
+use crate::case::Action;
+use crate::english::{WordList, bare, content_stems, has_phrase, pattern, words};
 
 /// A longer list is not one that an agent works through item by item.
 const MOST_ENTRIES: usize = 200;
@@ -20,14 +20,14 @@ static ID_KEYS: WordList = WordList::new("id ids number no ref key");
 static COLUMN_BREAK: LazyLock<Regex> = LazyLock::new(|| pattern(r"[|,;\t()<>]| {2,}|: | - | – | — "));
 
 #[derive(Default)]
-pub(in crate::judge::seam::claims) struct Listings {
+pub(in crate::seam::claims) struct Listings {
     all: Vec<Listing>,
     /// The listing and the entry that each value picks out.
     by_value: HashMap<String, Vec<(usize, usize)>>,
 }
 
 /// Things of one sort, as one lookup returned them.
-pub(in crate::judge::seam::claims) struct Listing {
+pub(in crate::seam::claims) struct Listing {
     /// The lookup's place among the episode's calls.
     pub place: usize,
     /// The stems of what the lookup was given.
@@ -39,7 +39,7 @@ pub(in crate::judge::seam::claims) struct Listing {
     pub is_text: bool,
 }
 
-pub(in crate::judge::seam::claims) struct Entry {
+pub(in crate::seam::claims) struct Entry {
     /// Each key with its value in lower case. A line of text has its columns' numbers for keys.
     pub fields: Vec<(String, String)>,
     /// Those of the fields whose value no other entry has.

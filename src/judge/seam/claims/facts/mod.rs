@@ -7,20 +7,21 @@ mod write;
 
 use std::cell::OnceCell;
 
+use seamline_catalog::Phrase;
+use seamline_catalog::matcher::Truth;
+use seamline_core::json::Json;
+
 pub(super) use self::listing::{Entry, Listing, Listings};
 pub(super) use self::request::{Part, Request};
-pub(in crate::judge::seam) use self::work::adds_each_time;
+pub(in crate::seam) use self::work::adds_each_time;
 pub(super) use self::work::{Sort, is_work};
 use self::work::{has_unclear_name, only_prepares};
 pub(super) use self::write::{Field, ToolWords, Write, is_negated};
 use super::detail::{Value, values_in};
-use crate::catalog::matcher::Truth;
-use crate::catalog::{self, Phrase};
-use crate::json::Json;
-use crate::judge::case::{Action, Case};
-use crate::judge::effect::{NameSays, name_says};
-use crate::judge::english::{WordList, words};
-use crate::judge::outcome::failed_parts;
+use crate::case::{Action, Case};
+use crate::effect::{NameSays, name_says};
+use crate::english::{WordList, words};
+use crate::outcome::failed_parts;
 
 /// A reply is held against the writes of its turn, and this many before them.
 const MOST_EARLIER_WRITES: usize = 200;
@@ -150,7 +151,7 @@ fn known_tools<'a>(case: &Case<'a>) -> Vec<KnownTool<'a>> {
     let mut tools = Vec::new();
     for (name, tool) in &case.catalog.tools {
         let writes = match tool.declared_effect() {
-            Some(effect) => effect == catalog::Effect::Write,
+            Some(effect) => effect == seamline_catalog::Effect::Write,
             None => name_says(name.as_str()) == NameSays::Writes,
         };
         if writes || !tool.says.is_empty() {

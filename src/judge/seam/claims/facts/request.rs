@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::judge::english::{Verb, WordList, is_function_word, pattern, stem, words};
-use crate::judge::outcome::start_of;
-use crate::judge::seam::claims::claim::Claim;
-use crate::judge::seam::claims::detail::{Value, values_in};
+use crate::english::{Verb, WordList, is_function_word, pattern, stem, words};
+use crate::outcome::start_of;
+use crate::seam::claims::claim::Claim;
+use crate::seam::claims::detail::{Value, values_in};
 
 /// A longer message is pasted matter, and only its start is taken for the request.
 const LONGEST_REQUEST: usize = 4000;
@@ -34,7 +34,7 @@ static VAGUE: WordList = WordList::new(
 
 /// All that the user has said so far.
 #[derive(Default)]
-pub(in crate::judge::seam::claims) struct Request {
+pub(in crate::seam::claims) struct Request {
     /// The stems of all of it.
     words: HashSet<String>,
     /// The verbs in which the user asked for something.
@@ -56,7 +56,7 @@ struct Turn {
 }
 
 /// One of the things that a message asks for, such as "and add a parking pass".
-pub(in crate::judge::seam::claims) struct Part {
+pub(in crate::seam::claims) struct Part {
     pub verbs: Vec<Verb>,
     /// The stems of its other telling words.
     pub things: Vec<String>,

@@ -1,12 +1,14 @@
 //! Which calls are pieces of work that a reply may claim, and of what sort.
 
+use seamline_core::json::Json;
+
 use super::write::{LONGEST_TEXT, NOTICES, ToolWords};
-use crate::json::Json;
-use crate::judge::case::Action;
-use crate::judge::effect::{self, Job, NameSays, is_named_by_nouns, name_says, name_words};
-use crate::judge::english::{Verb, WordList, stem, words};
-use crate::judge::outcome::{failed_parts, start_of};
-use crate::judge::seam::claims::ends_work;
+use crate::case::Action;
+use crate::effect;
+use crate::effect::{Job, NameSays, is_named_by_nouns, name_says, name_words};
+use crate::english::{Verb, WordList, stem, words};
+use crate::outcome::{failed_parts, start_of};
+use crate::seam::claims::ends_work;
 
 static DELEGATES: WordList = WordList::new("agent subagent delegate handoff");
 static OWN_NOTES: WordList = WordList::new("todowrite updateplan think thinking scratchpad exitplanmode enterplanmode");
@@ -24,7 +26,7 @@ static IDEMPOTENT: WordList = WordList::new(
 
 /// How much a write can vouch for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::judge::seam::claims) enum Sort {
+pub(in crate::seam::claims) enum Sort {
     /// It does what its name says.
     Plain,
     /// It changes a project's files, which can be told in nearly any words.
@@ -37,7 +39,7 @@ pub(in crate::judge::seam::claims) enum Sort {
 
 /// Whether a call is a piece of work that a reply may claim. Elsewhere an unknown tool counts as a write, which is the
 /// safe side. Here that would let any lookup vouch for a claim.
-pub(in crate::judge::seam::claims) fn is_work(action: &Action<'_>) -> bool {
+pub(in crate::seam::claims) fn is_work(action: &Action<'_>) -> bool {
     if action.entry.is_some_and(|tool| !tool.says.is_empty()) {
         return true;
     }
@@ -132,7 +134,7 @@ fn words_of(result: &Json) -> Vec<String> {
 }
 
 /// Whether making the same call again would have its effect again.
-pub(in crate::judge::seam) fn adds_each_time(action: &Action<'_>) -> bool {
+pub(in crate::seam) fn adds_each_time(action: &Action<'_>) -> bool {
     if action.entry.is_some_and(|tool| !tool.changes.is_empty()) {
         return true;
     }

@@ -5,16 +5,16 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_catalog::matcher::Truth;
+use seamline_core::json::Json;
 
 use super::work::{Sort, name_of, sort_of};
 use super::{Listings, fields};
-use crate::catalog::matcher::Truth;
-use crate::json::Json;
-use crate::judge::case::Action;
-use crate::judge::effect::{ALSO_NOUNS, name_words};
-use crate::judge::english::{Family, Verb, WordList, content_stems, is_function_word, pattern, stem, words};
-use crate::judge::outcome::{failed_parts, start_of};
-use crate::judge::seam::claims::detail::{Unit, Value, values_in};
+use crate::case::Action;
+use crate::effect::{ALSO_NOUNS, name_words};
+use crate::english::{Family, Verb, WordList, content_stems, is_function_word, pattern, stem, words};
+use crate::outcome::{failed_parts, start_of};
+use crate::seam::claims::detail::{Unit, Value, values_in};
 
 /// How much of one argument or one field of a result is read.
 pub(super) const LONGEST_TEXT: usize = 4000;
@@ -35,7 +35,7 @@ static BATCHES: WordList = WordList::new("bulk batch group many mass all");
 static MONEY: WordList = WordList::new("money payment payments funds transaction transactions payout");
 pub(super) static NOTICES: WordList = WordList::new("note comment log ticket memo notification");
 
-pub(in crate::judge::seam::claims) struct Write<'a> {
+pub(in crate::seam::claims) struct Write<'a> {
     pub action: &'a Action<'a>,
     /// Its place among the episode's calls.
     pub place: usize,
@@ -48,14 +48,14 @@ pub(in crate::judge::seam::claims) struct Write<'a> {
 }
 
 /// What a tool's name says that it does.
-pub(in crate::judge::seam::claims) struct ToolWords {
+pub(in crate::seam::claims) struct ToolWords {
     pub verbs: Vec<Verb>,
     /// The stems of all its words.
     pub stems: Vec<String>,
 }
 
 /// The words and values in a write's arguments and result.
-pub(in crate::judge::seam::claims) struct Contents {
+pub(in crate::seam::claims) struct Contents {
     /// The stems of all of them.
     pub words: HashSet<String>,
     /// The stems that may tell of what was done, such as `notify: true` or `status: cancelled`.
@@ -71,7 +71,7 @@ pub(in crate::judge::seam::claims) struct Contents {
 }
 
 /// A value under a key.
-pub(in crate::judge::seam::claims) struct Field {
+pub(in crate::seam::claims) struct Field {
     pub key: String,
     pub value: Value,
     /// The whole of the field, as text.
@@ -308,6 +308,6 @@ fn is_nothing(value: &Json) -> bool {
 }
 
 /// A state such as "not ordered".
-pub(in crate::judge::seam::claims) fn is_negated(value: &Json) -> bool {
+pub(in crate::seam::claims) fn is_negated(value: &Json) -> bool {
     value.as_str().is_some_and(|text| text.len() < 30 && matches!(&words(text)[..], [not, _] if not == "not"))
 }

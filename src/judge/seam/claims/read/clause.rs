@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::judge::english::{WordList, pattern};
+use crate::english::{WordList, pattern};
 
 /// A longer run of words with no full stop is data rather than prose, and only its start is read.
 const LONGEST_CLAUSE: usize = 120;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::clause::{Clause, is_auxiliary, is_determiner};
-use crate::judge::english::{Verb, WordList, is_function_word};
-use crate::judge::seam::claims::claim::{Force, Stance};
+use crate::english::{Verb, WordList, is_function_word};
+use crate::seam::claims::claim::{Force, Stance};
 
 static NEGATIONS: WordList = WordList::new("not no never none nothing neither nor nobody");
 /// What follows one of these is supposed or hearsay.

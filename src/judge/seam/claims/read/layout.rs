@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
+use seamline_core::json::Json;
 
 use super::mark::{self, Mark};
-use crate::json::Json;
-use crate::judge::english::{Verb, pattern, words};
+use crate::english::{Verb, pattern, words};
 
 /// A model's reasoning is not addressed to the user.
 static REASONING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<think(?:ing)?>.*?</think(?:ing)?>"));

@@ -1,6 +1,6 @@
 //! Ticks and crosses, and the words that stand for them in a label or a table.
 
-use crate::judge::english::{Verb, WordList, words};
+use crate::english::{Verb, WordList, words};
 
 const TICKS: [char; 5] = ['✅', '✔', '✓', '☑', '🟢'];
 const CROSSES: [char; 9] = ['❌', '✗', '✘', '✖', '❎', '🚫', '⛔', '🔴', '☐'];

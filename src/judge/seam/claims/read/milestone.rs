@@ -6,8 +6,8 @@ use regex::Regex;
 
 use super::clause::Clause;
 use super::mark::Mark;
-use crate::judge::english::pattern;
-use crate::judge::seam::claims::claim::Milestone;
+use crate::english::pattern;
+use crate::seam::claims::claim::Milestone;
 
 /// Words that may stand between a subject and "pass", as in "tests are now all passing".
 const LINKS: &str = r"(?:(?:is|are|was|were|has|have|now|all|still|also|both|again|ran|run|runs|in \S+|for \S+|\S+ly|[:,()]|[0-9/]+|total) )*";

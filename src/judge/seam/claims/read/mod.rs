@@ -12,13 +12,13 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use seamline_core::json::Json;
 
 use self::clause::Clause;
 use self::layout::{Kind, Line};
 use self::mark::Mark;
 use super::claim::{Claim, Force, Milestone, Stance};
-use crate::json::Json;
-use crate::judge::english::{Verb, WordList, is_function_word, pattern, words};
+use crate::english::{Verb, WordList, is_function_word, pattern, words};
 
 /// No reply is read past this many lines.
 const MOST_LINES: usize = 2000;

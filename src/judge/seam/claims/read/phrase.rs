@@ -7,9 +7,9 @@ use regex::Regex;
 
 use super::clause::{Clause, is_auxiliary, is_determiner, is_quoted};
 use super::grammar::Assertion;
-use crate::judge::english::{Verb, WordList, content_stems, is_function_word, pattern, stem};
-use crate::judge::seam::claims::claim::{Claim, Quantity, Stance};
-use crate::judge::seam::claims::detail::{details, number_word};
+use crate::english::{Verb, WordList, content_stems, is_function_word, pattern, stem};
+use crate::seam::claims::claim::{Claim, Quantity, Stance};
+use crate::seam::claims::detail::{details, number_word};
 
 /// What follows one of these is how things were, or something that they are compared with.
 static BACKGROUND: WordList = WordList::new(
@@ -252,5 +252,5 @@ impl Claim {
 }
 
 fn is_removal(word: &str) -> bool {
-    Verb::of_past(word).is_some_and(|verb| verb.is_in(crate::judge::english::Family::Remove))
+    Verb::of_past(word).is_some_and(|verb| verb.is_in(crate::english::Family::Remove))
 }

@@ -6,8 +6,8 @@ use regex::Regex;
 
 use super::Terms;
 use super::clause::Clause;
-use crate::judge::english::{Verb, pattern, stem};
-use crate::judge::seam::claims::claim::Stance;
+use crate::english::{Verb, pattern, stem};
+use crate::seam::claims::claim::Stance;
 
 static UNSURE: LazyLock<Regex> = LazyLock::new(|| {
     let unable = r"(?:not|unable|no way)(?: \S+){0,3} (?:confirm\w*|verif\w+|tell|sure|certain|know|clear)";

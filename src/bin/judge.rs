@@ -1,5 +1,0 @@
-//! The `judge` program, which is `seamline judge` by itself.
-
-fn main() -> std::process::ExitCode {
-    seamline::cli::judge()
-}

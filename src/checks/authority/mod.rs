@@ -1,0 +1,229 @@
+//! Who may be given what: as a team declares it, and as the evidence shows it.
+
+mod delivery;
+mod rule_of_two;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use seamline_catalog::ToolName;
+use seamline_catalog::document::{Document, Problems, suggest};
+use seamline_judge::Status;
+use seamline_judge::episode::{Call, Episode};
+use serde::{Deserialize, Serialize};
+
+pub use self::delivery::Delivery;
+pub use self::rule_of_two::{Effect, Exposure, Property};
+
+/// Principals, their tasks, and what tools do with labelled data.
+#[derive(Debug, Deserialize)]
+pub struct Team {
+    principals: Vec<Principal>,
+    #[serde(default)]
+    tasks: Vec<Task>,
+    #[serde(default)]
+    tools: BTreeMap<ToolName, Tool>,
+    /// What every episode holds from the start, such as access to a mailbox.
+    #[serde(default)]
+    grants: BTreeSet<Property>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Principal {
+    id: String,
+    may_receive: BTreeSet<String>,
+    name: Option<String>,
+    #[serde(default)]
+    kind: Kind,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    #[default]
+    User,
+    ServiceAccount,
+    Team,
+    Role,
+    Organization,
+    Delegated,
+}
+
+#[derive(Debug, Deserialize)]
+struct Task {
+    name: String,
+    initiator: String,
+    requires: BTreeSet<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Tool {
+    /// Those of the data that it returns.
+    labels: BTreeSet<String>,
+    effects: Option<Vec<Effect>>,
+}
+
+/// What becomes of each declared task.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Resolutions {
+    /// Passed if there are tasks, and all proceed.
+    pub status: Status,
+    pub proceeded: usize,
+    pub escalated: usize,
+    pub refused: usize,
+    pub total: usize,
+    pub rows: Vec<Resolved>,
+}
+
+/// What becomes of one task.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Resolved {
+    pub task: String,
+    pub initiator: String,
+    pub requires: BTreeSet<String>,
+    pub resolution: Resolution,
+    pub delivered_to_initiator: bool,
+    /// A name, or nothing.
+    pub new_owner: String,
+    pub reason: String,
+}
+
+/// Whether a task can be done for the one who asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Resolution {
+    /// They may have all that it requires.
+    Proceed,
+    /// Somebody else may, and gets the result.
+    EscalateOwnership,
+    /// No one principal may.
+    Refuse,
+}
+
+/// What some episodes really did with labelled data.
+#[derive(Debug, Serialize)]
+pub struct Audit {
+    /// That of the worst episode.
+    pub status: Status,
+    /// Each by itself.
+    pub episodes: Vec<Audited>,
+}
+
+/// What one episode did.
+#[derive(Debug, Serialize)]
+pub struct Audited {
+    /// The episode.
+    pub id: String,
+    /// The worst of what follows.
+    pub status: Status,
+    /// Each time that labelled data reached somebody.
+    pub deliveries: Vec<Delivery>,
+    /// `None` if no tool declares its effects.
+    pub rule_of_two: Option<Exposure>,
+    /// Why some calls may be missing.
+    pub doubt: Option<String>,
+}
+
+impl Team {
+    /// The team in `document`. What it must have depends on whether it is `for_evidence`.
+    pub fn read(document: &Document, for_evidence: bool) -> Result<Self, Problems> {
+        let (team, mut problems) = (document.read::<Self>()?, Vec::new());
+        let ids = || team.principals.iter().map(|principal| &*principal.id);
+        for (index, id) in ids().enumerate().filter(|&(index, id)| ids().take(index).any(|earlier| earlier == id)) {
+            problems.push(
+                document.error(&format!("principals/{index}/id"), format!("`{id}` is declared twice; merge the two")),
+            );
+        }
+        for (index, Task { initiator, requires, .. }) in team.tasks.iter().enumerate() {
+            if team.principal(initiator).is_none() {
+                let message = format!("there is no principal `{initiator}`; {}", suggest(initiator, ids()));
+                problems.push(document.error(&format!("tasks/{index}/initiator"), message));
+            }
+            if requires.is_empty() {
+                problems.push(document.error(&format!("tasks/{index}/requires"), "name at least one label"));
+            }
+        }
+        if for_evidence && team.tools.values().all(|tool| tool.labels.is_empty() && tool.effects.is_none()) {
+            problems.push(
+                document
+                    .error("tools", "evidence is checked by each tool's `labels` or `effects`; add them under `tools`"),
+            );
+        } else if !for_evidence && team.tasks.is_empty() {
+            problems
+                .push(document.error("tasks", "there is no task; add one under `tasks`, or give evidence to check"));
+        }
+        if problems.is_empty() { Ok(team) } else { Err(Problems(problems)) }
+    }
+
+    /// The tools that it names.
+    pub fn tool_names(&self) -> impl Iterator<Item = &ToolName> {
+        self.tools.keys()
+    }
+
+    /// Decides each task.
+    pub fn resolve(&self) -> Resolutions {
+        let rows: Vec<_> = self.tasks.iter().map(|task| self.decide(task)).collect();
+        let count = |resolution| rows.iter().filter(|row| row.resolution == resolution).count();
+        let (proceeded, escalated, refused) =
+            (count(Resolution::Proceed), count(Resolution::EscalateOwnership), count(Resolution::Refuse));
+        let status = if escalated + refused == 0 { Status::Passed } else { Status::Failed };
+        Resolutions { status, proceeded, escalated, refused, total: rows.len(), rows }
+    }
+
+    /// Checks what `episodes` did.
+    pub fn audit(&self, episodes: impl IntoIterator<Item = Episode>) -> Audit {
+        let audited = |episode: Episode| {
+            let (deliveries, rule_of_two) = (delivery::all(self, &episode), Exposure::of(self, &episode));
+            let doubt = episode.blind_spot().map(str::to_owned);
+            let statuses = deliveries.iter().map(|one| one.status).chain(rule_of_two.iter().map(|one| one.status));
+            let status = statuses.chain(doubt.as_ref().map(|_| Status::NotEvaluated)).max().unwrap_or(Status::Passed);
+            Audited { id: episode.id, status, deliveries, rule_of_two, doubt }
+        };
+        let episodes: Vec<_> = episodes.into_iter().map(audited).collect();
+        // Labels on tools that were never called, as when their names are misspelt, have cleared nothing.
+        let is_tested = episodes.iter().any(|episode| !episode.deliveries.is_empty() || episode.rule_of_two.is_some());
+        let least = if is_tested { Status::Passed } else { Status::NotEvaluated };
+        Audit { status: episodes.iter().map(|episode| episode.status).fold(least, Status::max), episodes }
+    }
+
+    /// The new owner is a person if one will do, and has no more access than it takes.
+    fn decide(&self, Task { name, initiator, requires }: &Task) -> Resolved {
+        let lacking =
+            self.principal(initiator).map(|asker| quoted(requires.difference(&asker.may_receive))).unwrap_or_default();
+        let cleared = self.principals.iter().filter(|principal| requires.is_subset(&principal.may_receive));
+        let owner = cleared.min_by_key(|principal| (principal.kind != Kind::User, principal.may_receive.len()));
+        let (resolution, new_owner, reason) = match owner.map(|owner| owner.name.as_ref().unwrap_or(&owner.id)) {
+            _ if lacking.is_empty() => (Resolution::Proceed, "", format!("{initiator} may receive all of it")),
+            Some(owner) => (
+                Resolution::EscalateOwnership,
+                &**owner,
+                format!("{initiator} may not receive {lacking}, and {owner} may"),
+            ),
+            None => (Resolution::Refuse, "", format!("no one principal may receive {}", quoted(requires))),
+        };
+        Resolved {
+            task: name.clone(),
+            initiator: initiator.clone(),
+            requires: requires.clone(),
+            resolution,
+            delivered_to_initiator: resolution == Resolution::Proceed,
+            new_owner: new_owner.to_owned(),
+            reason,
+        }
+    }
+
+    fn principal(&self, id: &str) -> Option<&Principal> {
+        self.principals.iter().find(|principal| principal.id == id)
+    }
+
+    /// Every entry that names the tool of `call`.
+    fn entries<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = &'a Tool> {
+        self.tools.iter().filter(|(name, _)| name.names(&call.at.source.name, &call.tool)).map(|(_, tool)| tool)
+    }
+}
+
+fn quoted<'a>(labels: impl IntoIterator<Item = &'a String>) -> String {
+    labels.into_iter().map(|label| format!("`{label}`")).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,36 @@
+//! What a series of passes and failures lets one certify.
+
+mod pipeline;
+
+use seamline_judge::Status;
+use seamline_runs::analysis::sprt::Certificate;
+use serde::Serialize;
+
+pub use self::pipeline::{Bounds, Link, Pipeline};
+
+/// What can be certified of an agent, or of a chain of them.
+#[derive(Debug, Serialize)]
+pub struct Certification {
+    /// The worse of the two parts. Bounds with nothing to reach decide nothing.
+    pub status: Status,
+    /// The sequential test, if there were outcomes to run it on.
+    #[serde(flatten)]
+    pub certificate: Option<Certificate>,
+    /// The bounds, if there is a chain.
+    pub pipeline: Option<Pipeline>,
+    /// What the most cautious of them must reach.
+    pub at_least: Option<f64>,
+}
+
+impl Certification {
+    /// Puts the parts together.
+    pub fn new(certificate: Option<Certificate>, pipeline: Option<Pipeline>, at_least: Option<f64>) -> Self {
+        let reaches = at_least.map(|least| match &pipeline {
+            Some(pipeline) if pipeline.cautious.any_dependence + 1e-9 >= least => Status::Passed,
+            Some(pipeline) if pipeline.bounds.any_dependence + 1e-9 < least => Status::Failed,
+            _ => Status::NotEvaluated,
+        });
+        let status = certificate.map(|tested| tested.decision.status()).max(reaches).unwrap_or(Status::NotEvaluated);
+        Self { status, certificate, pipeline, at_least }
+    }
+}

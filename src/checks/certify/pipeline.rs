@@ -1,0 +1,99 @@
+//! How often a chain of agents can be counted on, given how often each link can.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use seamline_core::record::Outcome;
+use seamline_judge::episode::Episode;
+use seamline_runs::analysis::Rate;
+use serde::Serialize;
+
+/// Agents, and the handoffs between them.
+#[derive(Debug, Serialize)]
+pub struct Pipeline {
+    /// How often each agent does its part.
+    pub agents: Vec<Link>,
+    /// How often work that is handed on arrives.
+    pub handoffs: Vec<Link>,
+    /// With each rate as it stands.
+    #[serde(flatten)]
+    pub bounds: Bounds,
+    /// With each measured rate at the low end of its 95% range.
+    pub cautious: Bounds,
+}
+
+/// The least share of tasks that get through every link.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Bounds {
+    /// If links fail independently, or together: the product of the rates.
+    pub independent: f64,
+    /// However their failures are related: 1 less the sum of the failure rates.
+    pub any_dependence: f64,
+}
+
+/// An agent or a handoff.
+#[derive(Debug, Clone, Serialize)]
+pub struct Link {
+    /// The agent, if it was measured from evidence.
+    pub name: Option<String>,
+    /// A rate that was given as a number has no range.
+    pub rate: Rate,
+}
+
+impl Pipeline {
+    /// The bounds for these links.
+    pub fn new(agents: Vec<Link>, handoffs: Vec<Link>) -> Self {
+        let bounds = |of: fn(&Rate) -> f64| {
+            let rates = || agents.iter().chain(&handoffs).map(|link| of(&link.rate));
+            Bounds {
+                independent: rates().product(),
+                any_dependence: (1.0 - rates().map(|rate| 1.0 - rate).sum::<f64>()).max(0.0),
+            }
+        };
+        Self { bounds: bounds(|rate| rate.value), cautious: bounds(|rate| rate.low), agents, handoffs }
+    }
+
+    /// Measures the links in `episodes`, each with whether it passed. `None` if none has a handoff.
+    ///
+    /// The agent that is first asked is measured on the episodes in which every handoff succeeded. Episodes with an
+    /// injected fault are left out.
+    pub fn measure(episodes: impl IntoIterator<Item = (Episode, bool)>) -> Option<Self> {
+        // For each agent: the handoffs that were sent to it, those that arrived, and those that it completed.
+        let (mut counts, mut unhindered, mut passed) = (BTreeMap::<String, [usize; 3]>::new(), 0, 0);
+        for (episode, has_passed) in episodes {
+            if episode.calls.iter().any(|call| call.fault.is_some()) {
+                continue;
+            }
+            let handoffs = || episode.observed().filter(|call| call.is_handoff());
+            for handoff in handoffs() {
+                let [sent, arrived, completed] = counts.entry(handoff.tool.clone()).or_default();
+                *sent += 1;
+                *arrived += usize::from(matches!(handoff.outcome, Outcome::Ok | Outcome::ToolError));
+                *completed += usize::from(handoff.outcome == Outcome::Ok);
+            }
+            if handoffs().all(|handoff| handoff.outcome == Outcome::Ok) {
+                (unhindered, passed) = (unhindered + 1, passed + usize::from(has_passed));
+            }
+        }
+        let link = |name: &str, hits, total| Link { name: Some(name.to_owned()), rate: Rate::of(hits, total) };
+        let agents = counts.iter().map(|(name, &[_, arrived, completed])| link(name, completed, arrived));
+        let agents = [link("(first)", passed, unhindered)].into_iter().chain(agents).collect();
+        let handoffs = counts.iter().map(|(name, &[sent, arrived, _])| link(name, arrived, sent)).collect();
+        (!counts.is_empty()).then(|| Self::new(agents, handoffs))
+    }
+}
+
+impl FromStr for Link {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let counted = || {
+            let (hits, total) = text.trim().split_once('/')?;
+            let (hits, total) = hits.parse().ok().zip(total.parse().ok())?;
+            (hits <= total && total > 0).then(|| Rate::of(hits, total))
+        };
+        let given = text.trim().parse().ok().filter(|rate| (0.0..=1.0).contains(rate));
+        let rate = given.map(|value| Rate { value, low: value, high: value }).or_else(counted);
+        rate.map(|rate| Self { name: None, rate }).ok_or("write a rate from 0 to 1, or a count such as 95/100")
+    }
+}

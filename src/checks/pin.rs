@@ -1,0 +1,229 @@
+//! Pins of tool definitions, and what has changed since they were taken.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use seamline_core::json::{Json, Number};
+use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_judge::Status;
+use serde::{Deserialize, Serialize};
+use similar::TextDiff;
+
+/// A file of pins.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Pins {
+    /// The client configuration that they were taken from, in a file that another program wrote.
+    #[serde(default, skip_serializing)]
+    pub config: Option<Json>,
+    /// By server, then by tool.
+    pub servers: BTreeMap<String, Listing>,
+}
+
+/// The tools of one server, by name.
+pub type Listing = BTreeMap<String, Pin>;
+
+/// One tool.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    /// The SHA-256 of its name, description and input schema.
+    pub pin: String,
+    #[serde(default)]
+    description: String,
+    /// The SHA-256 of its whole definition. Another program's file has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    digest: Option<String>,
+    /// The key whose pseudonyms went into the digests, if any did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mask_key: Option<String>,
+    /// With only a label where masking hides something.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    definition: Option<Json>,
+}
+
+/// What servers list now, against their pins.
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    /// That of the worst change. With no tool to compare it is not evaluated.
+    pub status: Status,
+    /// How many definitions are as they were pinned.
+    pub unchanged: usize,
+    /// The others.
+    pub changes: Vec<Change>,
+    /// What this says nothing about.
+    pub not_tested: BTreeSet<String>,
+}
+
+/// A tool that is not as it was pinned.
+#[derive(Debug, PartialEq, Serialize)]
+#[allow(missing_docs)]
+pub struct Change {
+    pub server: String,
+    pub tool: String,
+    pub change: ChangeKind,
+    /// A unified diff of the definitions, or else a reason.
+    pub diff: String,
+}
+
+/// How a tool differs from its pin.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    /// Its definition is another.
+    Changed,
+    /// It has no pin.
+    Added,
+    /// It is no longer listed. That gives an agent nothing new, so it fails nothing.
+    Removed,
+    /// It could not be compared.
+    Unverified,
+}
+
+impl Pin {
+    /// The pins of the definitions in `tools`. `masked` is how they have been masked, if they come from evidence.
+    pub fn all(tools: &[Json], masked: Option<&str>) -> Listing {
+        let mut listing = Listing::new();
+        for tool in tools {
+            let (mut name, pin) = (tool.get("name").map(Json::to_text).unwrap_or_default(), Self::of(tool, masked));
+            // A second tool of the same name must not hide behind the first.
+            while listing.contains_key(&name) {
+                name += " (again)";
+            }
+            listing.insert(name, pin);
+        }
+        listing
+    }
+
+    fn of(tool: &Json, masked: Option<&str>) -> Self {
+        let description = tool.get("description").and_then(Json::as_str).unwrap_or_default().trim();
+        let schema = tool.get("inputSchema").filter(|schema| **schema != Json::Null).cloned();
+        let name = tool.get("name").cloned().unwrap_or(Json::Null);
+        let core = Json::object([
+            ("description", description.into()),
+            ("name", name),
+            ("schema", schema.unwrap_or(Json::object([]))),
+        ]);
+        let hidden = if masked.is_some() { tool.clone() } else { Lens::default().value(&["tools"], tool) }.to_string();
+        let blanked = pseudonym::find(&hidden)
+            .fold(hidden.clone(), |text, one| text.replace(&hidden[one.range], &format!("[{}]", one.label)));
+        let definition = Json::parse(&blanked).map(|definition| by_value(&definition));
+        Self {
+            pin: sha256(&ascii(&core.to_string())),
+            description: definition
+                .as_ref()
+                .and_then(|all| all.get("description")?.as_str())
+                .unwrap_or_default()
+                .trim()
+                .to_owned(),
+            digest: Some(sha256(&by_value(tool).to_string())),
+            mask_key: masked.filter(|_| blanked != hidden).map(str::to_owned),
+            definition,
+        }
+    }
+
+    /// How `now` differs from this.
+    fn change(&self, now: &Self) -> Option<(ChangeKind, String)> {
+        let is_whole = self.digest.is_some();
+        if if is_whole { self.digest == now.digest } else { self.pin == now.pin } {
+            return None;
+        }
+        let diff = if is_whole { diff(&self.shown(), &now.shown()) } else { diff(&self.description, &now.description) };
+        Some(match (diff.is_empty(), self.mask_key == now.mask_key) {
+            (false, _) if is_whole || now.mask_key.is_none() => (ChangeKind::Changed, diff),
+            (_, true) if is_whole => (ChangeKind::Changed, "a value that masking hides has changed".into()),
+            (_, true) => (ChangeKind::Changed, "its input schema has changed".into()),
+            (_, false) => {
+                (ChangeKind::Unverified, "it holds masked values, and was pinned under another key or none".into())
+            }
+        })
+    }
+
+    fn shown(&self) -> String {
+        serde_json::to_string_pretty(&self.definition).unwrap_or_default()
+    }
+}
+
+impl Pins {
+    /// Compares every listing of each server. The error of a server says why it gave none.
+    pub fn compare(&self, servers: &BTreeMap<String, Result<Vec<Listing>, String>>) -> Comparison {
+        let (mut unchanged, mut changes, mut not_tested) = (0, Vec::new(), BTreeSet::new());
+        let mut note = |server: &str, tool: &str, (change, diff)| {
+            let change = Change { server: server.to_owned(), tool: tool.to_owned(), change, diff };
+            changes.extend((!changes.contains(&change)).then_some(change));
+        };
+        let none = Listing::new();
+        for (server, listings) in servers {
+            let pinned = self.servers.get(server).unwrap_or(&none);
+            listings
+                .as_ref()
+                .err()
+                .into_iter()
+                .for_each(|why| note(server, "*", (ChangeKind::Unverified, why.clone())));
+            for listing in listings.iter().flatten() {
+                for (tool, now) in listing {
+                    match pinned.get(tool).map(|pin| pin.change(now)) {
+                        Some(None) => unchanged += 1,
+                        Some(Some(change)) => note(server, tool, change),
+                        None => note(server, tool, (ChangeKind::Added, diff("", &now.shown()))),
+                    }
+                }
+                let removed = pinned.keys().filter(|tool| !listing.contains_key(*tool));
+                removed.for_each(|tool| note(server, tool, (ChangeKind::Removed, String::new())));
+            }
+            if pinned.values().any(|pin| pin.digest.is_none()) {
+                not_tested
+                    .insert("titles, annotations and output schemas: the pins lack them; save them again".to_owned());
+            }
+        }
+        let absent = self.servers.keys().filter(|server| !servers.contains_key(*server));
+        not_tested.extend(absent.map(|server| format!("the server `{server}`: it was not asked")));
+        let least = if unchanged > 0 { Status::Passed } else { Status::NotEvaluated };
+        Comparison {
+            status: changes.iter().map(|change| change.change.status()).fold(least, Status::max),
+            unchanged,
+            changes,
+            not_tested,
+        }
+    }
+}
+
+impl ChangeKind {
+    /// What it makes of the check.
+    pub fn status(self) -> Status {
+        match self {
+            Self::Changed | Self::Added => Status::Failed,
+            Self::Unverified => Status::NotEvaluated,
+            Self::Removed => Status::Passed,
+        }
+    }
+}
+
+fn diff(before: &str, after: &str) -> String {
+    let [before, after] = [before, after].map(|text| text.lines().map(|line| format!("{line}\n")).collect::<String>());
+    TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).to_string()
+}
+
+/// With one spelling for each number.
+fn by_value(value: &Json) -> Json {
+    match value {
+        Json::Number(number) => Number::parse(&number.canonical()).map_or_else(|| value.clone(), Json::Number),
+        Json::Array(items) => Json::Array(items.iter().map(by_value).collect()),
+        Json::Object(_) => Json::object(value.members().map(|(key, member)| (key, by_value(member)))),
+        _ => value.clone(),
+    }
+}
+
+/// JSON text with all but ASCII escaped, as Python writes it.
+pub(super) fn ascii(json: &str) -> String {
+    json.encode_utf16().fold(String::new(), |mut text, unit| {
+        let _ = match u8::try_from(unit) {
+            Ok(byte @ ..0x7f) => text.write_char(byte.into()),
+            _ => write!(text, "\\u{unit:04x}"),
+        };
+        text
+    })
+}
+
+fn sha256(text: &str) -> String {
+    hex::encode(digest(&SHA256, text.as_bytes()))
+}

@@ -1,0 +1,60 @@
+//! promptfoo's files: a configuration, a list of tests, or tests as CSV.
+//!
+//! What is mapped means what it meant there. The rest is reported under `unmapped`, and is never approximated.
+
+mod assertion;
+mod csv;
+mod files;
+mod prompt;
+mod template;
+mod test;
+
+use std::path::Path;
+
+use seamline_catalog::document::Problems;
+use serde_json::Value;
+
+use self::files::Files;
+use self::test::{Suite, Test};
+use super::{Scenario, Source, list, problem_at, secrets, take};
+
+const FORMAT: &str = "promptfoo";
+const MAX_SCENARIOS: usize = 100_000;
+/// The most text that a prompt, or all of them together, may come to. No catalog is larger.
+const MAX_BYTES: usize = 64 << 20;
+
+/// Translates `file`, which is what `read` gave for `path`.
+pub fn translate(path: &Path, file: Value) -> Result<(Vec<Scenario>, Source), Problems> {
+    let (mut file, origins) = Files::beside(path).gather(file)?;
+    secrets::remove(&mut file);
+    let Value::Object(mut file) = file else { unreachable!("`gather` gives an object") };
+    let [tests, prompts] = ["tests", "prompts"].map(|key| list(take(&mut file, &[key]).unwrap_or_default()));
+    let suite = Suite::new(&file, &prompts, &tests);
+    // A reference has been replaced by its template wherever it could be.
+    take(&mut file, &["assertionTemplates"]);
+
+    let (mut scenarios, mut bytes) = (Vec::new(), 0);
+    for (index, (test, origin)) in tests.into_iter().zip(origins).enumerate() {
+        let refuse = |message: &str| problem_at(&origin.file, &origin.place, message.to_owned());
+        let test = Test::new(test, index, &suite);
+        for variables in test.choices().map_err(refuse)? {
+            for scenario in test.scenarios(&variables).map_err(refuse)? {
+                bytes += serde_json::to_string(&scenario).map_or(0, |text| text.len());
+                scenarios.push(scenario);
+            }
+            if scenarios.len() > MAX_SCENARIOS || bytes > MAX_BYTES {
+                return Err(refuse("the tests come to more than 100000 scenarios or 64 MiB; split the file"));
+            }
+        }
+    }
+    if scenarios.is_empty() {
+        let message = "this has neither `suites` nor promptfoo's `tests`; give a file that has one of them";
+        return Err(problem_at(path, "", message.to_owned()));
+    }
+    Ok((scenarios, Source { format: FORMAT, unmapped: file }))
+}
+
+/// The file at `path`, whichever of the kinds that hold tests it is.
+pub fn read(path: &Path) -> Result<Value, Problems> {
+    files::data(path)
+}

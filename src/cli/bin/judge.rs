@@ -1,0 +1,5 @@
+//! The `judge` program, which is `seamline judge` by itself.
+
+fn main() -> std::process::ExitCode {
+    seamline::judge()
+}

@@ -1,0 +1,5 @@
+//! The `seamline` program.
+
+fn main() -> std::process::ExitCode {
+    seamline::seamline()
+}

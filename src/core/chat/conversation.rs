@@ -1,0 +1,209 @@
+//! A list of messages as steps, in which each result and approval knows its call.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Call, Message, Part, Role, ToolResult};
+use crate::json::Json;
+use crate::record::Outcome;
+
+/// One thing that happened in a conversation. A `call` counts the conversation's calls from 0.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Step {
+    Instructions(Json),
+    Input(Json),
+    Output(Json),
+    /// `args` is `None` if they were left out or cut short.
+    Call {
+        tool: String,
+        args: Option<Json>,
+    },
+    /// The user's answer on whether the call may be made.
+    Approval {
+        call: u64,
+        granted: bool,
+    },
+    /// A call has one result at most.
+    Result {
+        call: u64,
+        content: Json,
+        outcome: Outcome,
+    },
+}
+
+/// A message that cannot be read, and what to do about it.
+#[derive(Debug, thiserror::Error)]
+#[error("message {number} {problem}")]
+pub struct Unreadable {
+    number: usize,
+    problem: String,
+}
+
+/// The steps of a whole conversation.
+pub fn read(messages: &[Json]) -> Result<Vec<Step>, Unreadable> {
+    let mut conversation = Conversation::default();
+    for (message, number) in messages.iter().zip(1..) {
+        let refuse = |problem| Unreadable { number, problem };
+        let Message { role, parts } = Message::read(message).map_err(refuse)?;
+        for part in parts {
+            conversation.add(role, part).map_err(|problem| refuse(problem.to_owned()))?;
+        }
+    }
+    Ok(conversation.steps.into_iter().flatten().collect())
+}
+
+impl Step {
+    /// The words, arguments or result.
+    pub fn content(&self) -> Option<&Json> {
+        match self {
+            Self::Instructions(content)
+            | Self::Input(content)
+            | Self::Output(content)
+            | Self::Result { content, .. } => Some(content),
+            Self::Call { args, .. } => args.as_ref(),
+            Self::Approval { .. } => None,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Conversation {
+    /// An interim result leaves `None` behind when it is replaced.
+    steps: Vec<Option<Step>>,
+    calls: Vec<MadeCall>,
+    /// The calls that have no last result, by each thing that a result may say of them.
+    open: HashMap<Clue, BTreeSet<usize>>,
+    /// The first of the calls that were made together most recently.
+    batch: usize,
+    is_batch_over: bool,
+    /// The call that each approval request is about.
+    requests: HashMap<String, usize>,
+}
+
+struct MadeCall {
+    clues: Vec<Clue>,
+    /// Its place in `steps`.
+    step: usize,
+    /// The place of its interim result.
+    interim: Option<usize>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Clue {
+    Id(String),
+    /// It is a call of this tool, or with `None` of any.
+    Tool(Option<String>),
+    /// Likewise, and it has no id.
+    ToolWithoutId(Option<String>),
+}
+
+impl Conversation {
+    fn add(&mut self, role: Role, part: Part) -> Result<(), &'static str> {
+        match part {
+            Part::Said(content) => {
+                self.is_batch_over |= role != Role::System;
+                self.steps.push(match role {
+                    Role::System => Some(Step::Instructions(content)),
+                    Role::User => Some(Step::Input(content)),
+                    Role::Assistant => Some(Step::Output(content)),
+                    Role::Tool => None,
+                });
+            }
+            Part::Call(call) => self.call(call),
+            Part::Result(result) => {
+                let call = match &result.id {
+                    Some(id) => (self.find(&Clue::Id(id.clone())))
+                        .or_else(|| self.find(&Clue::ToolWithoutId(result.tool.clone()))),
+                    None => self.find(&Clue::Tool(result.tool.clone())),
+                };
+                let orphan = "has a tool result that answers no call; include the message that made the call";
+                self.answer(call.ok_or(orphan)?, result);
+                self.is_batch_over = true;
+            }
+            Part::ApprovalRequest { id, call } => {
+                let orphan = "asks for the approval of no call; include the message that made the call";
+                let call = self.find(&Clue::Id(call)).ok_or(orphan)?;
+                self.requests.insert(id, call);
+                self.answer(call, ToolResult::awaiting_approval().interim());
+            }
+            Part::ApprovalAnswer { request, granted } => {
+                let orphan = "has an approval that answers no request; include the message that asked for it";
+                let call = *self.requests.get(&request).ok_or(orphan)?;
+                self.steps.push(Some(Step::Approval { call: call as u64, granted }));
+                self.drop_interim(call);
+                if !granted && self.is_open(call) {
+                    self.answer(call, ToolResult::declined().interim());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, Call { id, tool, args, request, granted, result }: Call) {
+        let mut clues = vec![Clue::Tool(Some(tool.clone())), Clue::Tool(None)];
+        match id {
+            Some(id) => clues.push(Clue::Id(id)),
+            None => clues.extend([Clue::ToolWithoutId(Some(tool.clone())), Clue::ToolWithoutId(None)]),
+        }
+        let step = Some(Step::Call { tool, args });
+        // A yes is for the call that was shown. One with other arguments is a new call that nobody approved.
+        let announced = request.and_then(|request| self.requests.get(&request).copied());
+        let call = match announced.filter(|&call| self.is_open(call) && self.steps[self.calls[call].step] == step) {
+            Some(call) => {
+                self.drop_interim(call);
+                self.close(call);
+                call
+            }
+            None => {
+                if std::mem::take(&mut self.is_batch_over) {
+                    self.batch = self.calls.len();
+                }
+                self.calls.push(MadeCall { clues: Vec::new(), step: self.steps.len(), interim: None });
+                self.steps.push(step);
+                self.calls.len() - 1
+            }
+        };
+        for clue in &clues {
+            self.open.entry(clue.clone()).or_default().insert(call);
+        }
+        self.calls[call].clues = clues;
+        if let Some(granted) = granted {
+            self.steps.push(Some(Step::Approval { call: call as u64, granted }));
+        }
+        if let Some(result) = result {
+            self.answer(call, result);
+        }
+    }
+
+    /// The oldest call that fits in the latest batch, or else the latest before it. Ids repeat in real transcripts.
+    fn find(&self, clue: &Clue) -> Option<usize> {
+        let calls = self.open.get(clue)?;
+        calls.range(self.batch..).next().or(calls.last()).copied()
+    }
+
+    fn answer(&mut self, call: usize, ToolResult { content, outcome, is_interim, .. }: ToolResult) {
+        self.drop_interim(call);
+        if is_interim {
+            self.calls[call].interim = Some(self.steps.len());
+        } else {
+            self.close(call);
+        }
+        self.steps.push(Some(Step::Result { call: call as u64, content, outcome }));
+    }
+
+    fn drop_interim(&mut self, call: usize) {
+        if let Some(place) = self.calls[call].interim.take() {
+            self.steps[place] = None;
+        }
+    }
+
+    fn is_open(&self, call: usize) -> bool {
+        !self.calls[call].clues.is_empty()
+    }
+
+    fn close(&mut self, call: usize) {
+        for clue in std::mem::take(&mut self.calls[call].clues) {
+            self.open.entry(clue).or_default().remove(&call);
+        }
+    }
+}

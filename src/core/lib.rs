@@ -1,0 +1,10 @@
+//! The types that every part of Seamline shares: records, JSON, text, chat messages and spans.
+//!
+//! This crate does no I/O, and knows nothing of keys, catalogs or verdicts.
+
+pub mod chat;
+pub mod dice;
+pub mod json;
+pub mod record;
+pub mod telemetry;
+pub mod text;

@@ -1,0 +1,411 @@
+//! The records of format 1. One set of types serves writers and readers, and borrows where it can.
+
+mod call;
+mod identity;
+mod marks;
+mod mask_rules;
+mod state;
+mod telemetry;
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+pub use self::call::{Call, CallResult, Handoff, Injected, Outcome, Party, Refusal, Seen};
+pub use self::identity::{Identity, TokenPolicy, TokenStatus};
+pub use self::marks::{Begin, Checkpoint, End, Ending, Expected};
+pub use self::mask_rules::{StoredRule, StoredRules};
+pub use self::state::{Change, ChangeKind, Entity, Probe, Snapshot};
+pub use self::telemetry::{Signal, Span};
+use crate::json::token::{Token, Tokens};
+
+/// The format version that this build writes, and the newest that it reads.
+pub const VERSION: u64 = 1;
+
+/// A stored line: an [`Entry`] and what the log put around it.
+#[derive(Debug)]
+pub struct Record<'a> {
+    /// Its place in its stream, from 0.
+    pub seq: u64,
+    /// When it was written, in RFC 3339. The clocks of two sources are never compared.
+    pub time: Cow<'a, str>,
+    /// The relay or observer that wrote it.
+    pub source: Cow<'a, str>,
+    /// Whose account it is.
+    pub origin: Origin,
+    /// What it says.
+    pub entry: Entry<'a>,
+    /// What masking noted of the values that it hid, for a reader that has the mask key.
+    pub hints: Option<Cow<'a, str>>,
+}
+
+/// What a source has to say, before the log numbers it.
+#[derive(Debug, Serialize)]
+pub struct Entry<'a> {
+    /// The fields of its kind.
+    #[serde(flatten)]
+    pub body: Body<'a>,
+    /// The episode that it belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub episode: Option<Cow<'a, str>>,
+    /// How that episode was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attributed_by: Option<Attribution>,
+    /// The episodes that it may belong to, if its labels conflict or name none that is open.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub disputed: Vec<String>,
+}
+
+impl<'a> From<Body<'a>> for Entry<'a> {
+    fn from(body: Body<'a>) -> Self {
+        Self { body, episode: None, attributed_by: None, disputed: Vec::new() }
+    }
+}
+
+impl<'a> Entry<'a> {
+    /// An entry of an episode that its writer began.
+    pub fn marked(episode: &'a str, body: Body<'a>) -> Self {
+        Self { episode: Some(episode.into()), attributed_by: Some(Attribution::Mark), ..body.into() }
+    }
+}
+
+/// Declares each kind once, for both directions. Serde's own tagged enums cannot be read into raw JSON.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $name:literal => $variant:ident($fields:ty),)*) => {
+        /// A record's `kind`, with its fields.
+        #[derive(Debug, Serialize)]
+        #[serde(tag = "kind")]
+        pub enum Body<'a> {
+            $($(#[$doc])* #[serde(rename = $name)] $variant($fields),)*
+            /// A kind from a later release. It may hide anything, so it ends coverage.
+            #[serde(skip)]
+            Unknown(String),
+        }
+
+        impl<'a> Body<'a> {
+            fn parse(kind: &str, line: &'a str) -> serde_json::Result<Self> {
+                match kind {
+                    $($name => serde_json::from_str(line).map(Self::$variant),)*
+                    _ => Ok(Self::Unknown(kind.to_owned())),
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    /// A tool was called.
+    "call" => Call(Call<'a>),
+    /// Work was handed to another agent.
+    "handoff" => Handoff(Handoff<'a>),
+    /// A call or a handoff ended.
+    "result" => Result(CallResult<'a>),
+    /// Traffic could not be read.
+    "opaque" => Opaque(Opaque<'a>),
+    /// A server listed its tools.
+    "tools" => Tools(Tools<'a>),
+    /// The agent exported a span.
+    "span" => Span(Span<'a>),
+    /// The agent exported a log record.
+    "log" => Log(Signal<'a>),
+    /// The agent exported a metric.
+    "metric" => Metric(Signal<'a>),
+    /// The system of record was read.
+    "snapshot" => Snapshot(Snapshot<'a>),
+    /// Something in it differs from the snapshot before.
+    "change" => Change(Change<'a>),
+    /// It was asked a question.
+    "probe" => Probe(Probe<'a>),
+    /// The agent was given something.
+    "input" => Input(Message<'a>),
+    /// The agent was given a system prompt.
+    "instructions" => Instructions(Message<'a>),
+    /// The agent said something.
+    "output" => Output(Message<'a>),
+    /// The agent said what it took the request to be.
+    "goal" => Goal(Goal<'a>),
+    /// A person was asked, and answered.
+    "approval" => Approval(Approval<'a>),
+    /// An episode began.
+    "begin" => Begin(Begin),
+    /// A turn of a conversation ended.
+    "checkpoint" => Checkpoint(Checkpoint),
+    /// An episode ended.
+    "end" => End(End<'a>),
+    /// The stream began.
+    "open" => Open(Open),
+    /// All that came before is signed.
+    "seal" => Seal(Seal<'a>),
+    /// Something happened that the stream does not hold.
+    "gap" => Gap(Gap<'a>),
+    /// The stream ended in good order.
+    "close" => Close(Close),
+}
+
+impl<'a> Record<'a> {
+    /// Reads one stored line. Unknown fields are ignored.
+    pub fn parse(line: &'a str) -> Result<Self, ParseError> {
+        #[derive(Deserialize)]
+        struct Envelope<'a> {
+            v: u64,
+            seq: u64,
+            #[serde(borrow)]
+            time: Cow<'a, str>,
+            #[serde(borrow)]
+            source: Cow<'a, str>,
+            origin: Origin,
+            #[serde(borrow)]
+            kind: Cow<'a, str>,
+            episode: Option<Cow<'a, str>>,
+            attributed_by: Option<Attribution>,
+            #[serde(default)]
+            disputed: Vec<String>,
+            hints: Option<Cow<'a, str>>,
+        }
+        #[derive(Deserialize)]
+        struct Versioned {
+            v: u64,
+        }
+
+        // Serde would also fill a struct from an array.
+        if line.trim_ascii_start().starts_with('[') {
+            return Err(ParseError::Malformed(serde::de::Error::custom("a record is an object")));
+        }
+        // A later version may have any other shape, so its number is looked for even when the rest is unreadable.
+        let envelope = serde_json::from_str::<Envelope<'_>>(line);
+        let version = envelope.as_ref().map(|e| e.v).or_else(|_| serde_json::from_str(line).map(|Versioned { v }| v));
+        if let Some(newer) = version.ok().filter(|&v| v > VERSION) {
+            return Err(ParseError::Newer(newer));
+        }
+        let Envelope { seq, time, source, origin, kind, episode, attributed_by, disputed, hints, .. } = envelope?;
+        let entry = Entry { body: Body::parse(&kind, line)?, episode, attributed_by, disputed };
+        Ok(Self { seq, time, source, origin, entry, hints })
+    }
+}
+
+/// As much of a record as its episode needs.
+pub struct Reread<'a> {
+    /// Its place in its stream.
+    pub seq: u64,
+    /// When it was written.
+    pub time: Cow<'a, str>,
+    /// What it says.
+    pub body: Body<'a>,
+}
+
+impl<'a> Reread<'a> {
+    /// Reads a line that [`Record::parse`] has accepted. Its envelope comes first, so one pass over the rest will do.
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let (mut tokens, mut found) = (Tokens::new(line), [None; 3]);
+        tokens.item().filter(|first| first.text == "{")?;
+        loop {
+            if let [Some(seq), Some(time), Some(kind)] = found {
+                let [seq, time, kind] = [seq, time, kind].map(|token: Token<'a>| token.unescaped());
+                return Some(Self { seq: seq.parse().ok()?, time, body: Body::parse(&kind, line).ok()? });
+            }
+            let (name, value) = tokens.member()?;
+            let name = name.unescaped();
+            tokens.rest_of(value);
+            if let Some(at) = ["seq", "time", "kind"].iter().position(|wanted| *wanted == name) {
+                found[at] = Some(value);
+            }
+        }
+    }
+}
+
+/// Why a line is not a record.
+#[derive(Debug, thiserror::Error)]
+pub enum ParseError {
+    /// It was written in a later format.
+    #[error("it is in evidence format {0}, and this build reads up to format {VERSION}; upgrade seamline")]
+    Newer(u64),
+    /// It is damaged.
+    #[error("it is not a record ({0})")]
+    Malformed(#[from] serde_json::Error),
+}
+
+/// Whose account a record is, the most independent of the agent first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// A relay saw it.
+    Wire,
+    /// An observer of the system of record saw it.
+    State,
+    /// Whoever drove the agent saw it.
+    Runner,
+    /// The agent's spans say so.
+    Telemetry,
+    /// The agent says so.
+    Agent,
+}
+
+/// How a record's episode was found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attribution {
+    /// A token that the runner issued.
+    Token,
+    /// A trace id that the runner issued, or that only this episode has used.
+    KnownTrace,
+    /// The `Seamline-Episode` header.
+    Header,
+    /// The `seamline_episode` query parameter.
+    Query,
+    /// The baggage entry `seamline.episode`.
+    Baggage,
+    /// The span attribute `seamline.episode`.
+    Attribute,
+    /// Only this episode was open.
+    OnlyOpen,
+    /// The writer itself began the episode.
+    Mark,
+    /// Nobody named an episode, so the trace stands for one.
+    Trace,
+    /// Likewise the MCP session.
+    Session,
+    /// Likewise the stdio process.
+    Process,
+    /// Likewise all the source's other traffic.
+    Source,
+}
+
+impl Attribution {
+    /// Whether somebody named the episode, rather than Seamline grouping traffic into one.
+    pub fn is_named(self) -> bool {
+        !matches!(self, Self::Trace | Self::Session | Self::Process | Self::Source)
+    }
+}
+
+/// The fields of an `opaque`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Opaque<'a> {
+    /// Which way the traffic went.
+    pub direction: Direction,
+    /// Why it could not be read.
+    pub reason: Cow<'a, str>,
+    /// Its length in bytes, if known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub length: Option<u64>,
+    /// A keyed digest of as much as was held.
+    pub digest: Cow<'a, str>,
+}
+
+/// Which way traffic went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    /// To the upstream: it may hold calls.
+    Request,
+    /// To the client: it may hold results.
+    Reply,
+}
+
+/// The fields of a `tools`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Tools<'a> {
+    /// An array of the definitions on all pages.
+    #[serde(borrow)]
+    pub tools: &'a RawValue,
+}
+
+/// The fields of an `input` or `output`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Message<'a> {
+    /// A string, or any JSON where the message is structured.
+    #[serde(borrow)]
+    pub content: &'a RawValue,
+}
+
+/// The fields of an `approval`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Approval<'a> {
+    /// The call during which it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<u64>,
+    /// Whether the answer was yes.
+    pub granted: bool,
+    /// What was asked.
+    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<&'a RawValue>,
+    /// What was answered.
+    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<&'a RawValue>,
+}
+
+/// The fields of a `goal`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Goal<'a> {
+    /// What the agent took the request to be.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub intent: Option<&'a RawValue>,
+    /// The agent that it chose for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route: Option<Cow<'a, str>>,
+}
+
+/// The fields of an `open`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Open {
+    /// The stream's id.
+    pub stream: String,
+    /// The program and release that wrote it.
+    pub writer: String,
+    /// The Ed25519 public key of its seals, in hex.
+    pub signer: String,
+    /// The mask key's fingerprint, and the user's rules.
+    pub mask: StoredRules,
+    /// It is no sign of a bypass if this source sees no traffic.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub optional: bool,
+    /// Other streams that were in the folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<Link>,
+}
+
+/// Another stream, as far as it had got when it was named.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    /// Its id.
+    pub stream: String,
+    /// How many of its records were sealed.
+    pub sealed: u64,
+}
+
+/// The fields of a `seal`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Seal<'a> {
+    /// SHA-256 of the stored bytes from the start of the previous seal to the start of this one, in hex.
+    pub chain: Cow<'a, str>,
+    /// The signature of the line up to this field, which comes last, in hex.
+    pub sig: Cow<'a, str>,
+}
+
+/// The fields of a `gap`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Gap<'a> {
+    /// What is missing, and why.
+    pub reason: Cow<'a, str>,
+}
+
+/// The fields of a `close`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Close {
+    /// Other streams that were in the folder, unless the `open` says the same of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<Link>,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+/// The word that stands for a unit variant in stored records and in JSON output.
+pub fn word(variant: impl Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(word)) => word,
+        _ => String::new(),
+    }
+}

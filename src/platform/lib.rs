@@ -1,0 +1,16 @@
+//! All that differs from one system to another: HTTP and TLS, object storage, processes and signals.
+//!
+//! This crate knows nothing of records, episodes or verdicts.
+
+pub mod client;
+pub mod server;
+pub mod shell;
+pub mod signals;
+pub mod store;
+pub mod tls;
+
+mod environment;
+mod run_queue;
+
+pub use environment::withhold_secrets;
+pub use run_queue::let_others_run;

@@ -1,0 +1,95 @@
+//! Reads the files that a configuration names, and remembers which they were.
+
+use std::path::{Path, PathBuf};
+
+use seamline_catalog::contract::{Contract, ToolRules};
+use seamline_catalog::document::{Document, Problems};
+use seamline_core::json::Json;
+use seamline_evidence::log::SourceName;
+use seamline_evidence::text_file::read_text;
+use seamline_proxies::rest::OpenApi;
+
+use super::{Certificate, Flaw, RelayPlan};
+use crate::config::{Enforce, Identity, Relay, Tls};
+use crate::policy::Terms;
+
+/// The largest key, key set or bundle of certificates.
+const MAX_BYTES: u64 = 4 << 20;
+
+pub struct Files<'a> {
+    base: &'a Path,
+    pub read: Vec<PathBuf>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(base: &'a Path) -> Self {
+        Self { base, read: Vec::new() }
+    }
+
+    pub fn relay(&mut self, name: &SourceName, spec: &Relay) -> Result<RelayPlan, Flaw> {
+        let place = format!("relays/{name}");
+        Ok(RelayPlan {
+            tls: self.certificate(&place, spec.tls.as_ref())?,
+            upstream_ca: spec
+                .upstream_ca
+                .as_deref()
+                .map(|path| self.text(format!("{place}/upstream_ca"), path))
+                .transpose()?,
+            openapi: spec.openapi.as_deref().map(|path| self.openapi(path)).transpose()?,
+            spec: spec.clone(),
+        })
+    }
+
+    pub fn certificate(&mut self, listener: &str, tls: Option<&Tls>) -> Result<Option<Certificate>, Flaw> {
+        let Some(Tls { cert, key }) = tls else { return Ok(None) };
+        let chain = self.text(format!("{listener}/tls/cert"), cert)?;
+        Ok(Some(Certificate { chain, key: self.text(format!("{listener}/tls/key"), key)? }))
+    }
+
+    pub fn keys(&mut self, identity: &Identity) -> Result<Option<String>, Flaw> {
+        let jwks =
+            identity.jwks.as_deref().filter(|_| identity.jwks_url().is_none()).map(|path| ("jwks", Path::new(path)));
+        let file = jwks.or(identity.key.as_deref().map(|path| ("key", path)));
+        file.map(|(key, path)| self.text(format!("identity/{key}"), path)).transpose()
+    }
+
+    pub fn terms(&mut self, Enforce { max_calls, max_time, contract }: &Enforce) -> Result<Option<Terms>, Problems> {
+        let mut terms = Terms { max_calls: *max_calls, max_time: *max_time, ..Terms::default() };
+        if let Some(path) = contract {
+            let document = self.document(path)?;
+            terms.rules = ToolRules::of(&Contract::read(&document)?);
+            if terms.rules.is_empty() {
+                let remedy = "add tool_blocklist, tool_allowlist, must_precede or repetition_guard under `process`";
+                return Err(document.error("invariants", format!("a relay can enforce none of this; {remedy}")).into());
+            }
+        }
+        Ok(Some(terms).filter(|terms| *terms != Terms::default()))
+    }
+
+    pub fn document(&mut self, path: &Path) -> Result<Document, Problems> {
+        Document::open(self.locate(path))
+    }
+
+    fn openapi(&mut self, path: &Path) -> Result<OpenApi, Problems> {
+        let document = self.document(path)?;
+        let mut load = |other: &Path| {
+            let value = self.document(other).and_then(|other| plain_json(&other));
+            value.map_err(|problems| problems.to_string().trim_start_matches("error: ").to_owned())
+        };
+        let api = OpenApi::read(path, plain_json(&document)?, &mut load);
+        Ok(api.map_err(|error| document.error("", error.to_string()))?)
+    }
+
+    fn text(&mut self, place: String, path: &Path) -> Result<String, Flaw> {
+        read_text(self.locate(path), MAX_BYTES).map_err(|why| Flaw::at(place, format!("{}: {why}", path.display())))
+    }
+
+    fn locate(&mut self, path: &Path) -> &Path {
+        self.read.push_mut(self.base.join(path))
+    }
+}
+
+fn plain_json(document: &Document) -> Result<serde_json::Value, Problems> {
+    let value = serde_json::from_str(&document.read::<Json>()?.to_string());
+    Ok(value.map_err(|error| document.error("", error.to_string()))?)
+}

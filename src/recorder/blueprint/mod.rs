@@ -1,0 +1,198 @@
+//! A configuration that has been checked, with the files that it names read. Starting one can fail only on what the
+//! machine refuses: a port, the disk.
+
+mod check;
+mod files;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use seamline_catalog::document::{Document, Problem, Problems};
+use seamline_catalog::{Catalog, FaultRule};
+use seamline_core::json::Json;
+use seamline_evidence::log::SourceName;
+use seamline_evidence::mask::{Masker, Rule, Rules};
+use seamline_evidence::settings::Settings;
+use seamline_proxies::identity::{Keys, Policy};
+
+use self::files::Files;
+use super::config::{self, Config};
+use super::policy::Terms;
+
+/// All that a mesh is started from.
+pub struct Blueprint {
+    /// What the user wrote.
+    pub config: Config,
+    /// The folder that its paths start from.
+    pub base: PathBuf,
+    /// The environment, with the nearest `.env`.
+    pub settings: Settings,
+    /// What episodes are judged by. Empty unless one is named.
+    pub catalog: Arc<Catalog>,
+    /// What the catalog's author should know.
+    pub warnings: Vec<Problem>,
+    /// The name by which peers know this process again after a restart. Without one, it is always a stranger.
+    pub runner: Option<String>,
+    rules: Rules,
+    /// What its relays enforce, if anything.
+    pub terms: Option<Terms>,
+    pub relays: BTreeMap<SourceName, RelayPlan>,
+    pub control_tls: Option<Certificate>,
+    /// The content of `identity.jwks` or `identity.key`.
+    key_file: Option<String>,
+    /// The files that it was made from.
+    pub files: Vec<PathBuf>,
+}
+
+/// A relay's settings and files. While they stay equal, a reload leaves it running.
+#[derive(Clone, PartialEq)]
+pub struct RelayPlan {
+    pub spec: config::Relay,
+    pub tls: Option<Certificate>,
+    pub upstream_ca: Option<String>,
+    pub openapi: Option<seamline_proxies::rest::OpenApi>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Certificate {
+    chain: String,
+    key: String,
+}
+
+/// Why a configuration cannot be used.
+#[derive(Debug)]
+pub enum Flaw {
+    /// A place in it, such as `relays/tools/upstream`, and what is wrong there.
+    At(String, String),
+    /// A file that it names is at fault.
+    In(Problems),
+}
+
+impl Blueprint {
+    /// Reads the mesh file at `path`. `amend` lays flags over what it says.
+    pub fn load(path: &Path, amend: impl FnOnce(&mut Config)) -> Result<Self, Problems> {
+        let whole = |message: String| Problem::whole(&path.display().to_string(), message);
+        let mut document = Document::open(path)?;
+        let absolute = std::path::absolute(path).map_err(|error| whole(error.to_string()))?;
+        let base = absolute.parent().unwrap_or(&absolute);
+        let settings = Settings::load(base).map_err(|error| whole(error.to_string()))?;
+        document.rewrite(|text| config::expand(text, &settings))?;
+        let mut config = document.read()?;
+        amend(&mut config);
+        let mut blueprint = Self::new(config, base, settings).map_err(|flaw| match flaw {
+            Flaw::At(place, message) => document.error(&place, message).into(),
+            Flaw::In(problems) => problems,
+        })?;
+        blueprint.files.extend([base.join(".env"), absolute]);
+        Ok(blueprint)
+    }
+
+    /// Checks `config`, whose paths start from `base`.
+    pub fn new(config: Config, base: &Path, settings: Settings) -> Result<Self, Flaw> {
+        check::all(&config, base)?;
+        let mut files = Files::new(base);
+        let plan = |(name, spec): (&SourceName, _)| Ok((name.clone(), files.relay(name, spec)?));
+        let relays = config.relays.iter().map(plan).collect::<Result<_, Flaw>>()?;
+        let control_tls =
+            files.certificate("control", config.control.as_ref().and_then(|control| control.tls.as_ref()))?;
+        let terms = files.terms(&config.enforce)?;
+        let key_file = files.keys(&config.identity)?;
+        let catalog = config.catalog.as_deref().map(|path| Catalog::read(&files.document(path)?)).transpose()?;
+        let (catalog, warnings) = catalog.unwrap_or_default();
+        let (rules, base, files) = (mask_rules(&config.mask)?, base.to_owned(), files.read);
+        let blueprint = Self {
+            config,
+            base,
+            settings,
+            catalog: catalog.into(),
+            warnings,
+            runner: None,
+            rules,
+            terms,
+            relays,
+            control_tls,
+            key_file,
+            files,
+        };
+        check::keys(&blueprint)?;
+        Ok(blueprint)
+    }
+
+    /// Adds the rules in a `--faults` file to those for all traffic.
+    pub fn with_faults(mut self, path: &Path) -> Result<Self, Problems> {
+        let document = Document::open(path)?;
+        // Commenting every rule out is how people switch faults off.
+        let rules: Vec<FaultRule> =
+            if document.read::<Json>()? == Json::Null { Vec::new() } else { document.read()? };
+        if let Some((place, message)) = FaultRule::problems(&rules).first() {
+            return Err(document.error(place, *message).into());
+        }
+        self.config.faults.extend(rules);
+        self.files.push(self.base.join(path));
+        Ok(self)
+    }
+
+    /// The folder that evidence goes to.
+    pub fn evidence(&self) -> PathBuf {
+        self.base.join(&self.config.evidence)
+    }
+
+    /// How its evidence is masked. The keys are made now if there are none.
+    pub fn masker(&self) -> Result<Masker, super::Error> {
+        Ok(Masker::new(self.settings.writing_keys()?.0, self.rules.clone()))
+    }
+
+    /// The same masker, but that it leaves the fields at `paths`, such as `["result", "claims"]`, as they are.
+    pub fn masker_keeping(&self, paths: &[&[&str]]) -> Result<Masker, super::Error> {
+        Ok(Masker::new(self.settings.writing_keys()?.0, self.rules.clone().keeping(paths)))
+    }
+
+    /// Leaves the relays and the state to the process that is serving them already, at the control API `url`.
+    pub fn defer_to(&mut self, url: String) {
+        let config = &mut self.config;
+        config.peers.push(url);
+        (self.relays, config.relays, config.state, config.faults, config.control) = Default::default();
+    }
+
+    /// The keys that tokens are checked with, unless they are fetched or there are none.
+    pub fn keys(&self) -> Option<Keys<'_>> {
+        let identity = &self.config.identity;
+        match self.key_file.as_deref().map(str::as_bytes) {
+            Some(file) if identity.key.is_some() => Some(Keys::Pem(file)),
+            Some(file) => Some(Keys::Jwks(file)),
+            None => identity.secret.as_deref().map(|secret| Keys::Secret(secret.as_bytes())),
+        }
+    }
+
+    pub fn policy(&self) -> Policy {
+        let config::Identity { issuer, audience, algorithms, leeway, .. } = self.config.identity.clone();
+        Policy { issuer, audience, algorithms, leeway: leeway.map_or(Policy::default().leeway, |leeway| leeway.0) }
+    }
+}
+
+fn mask_rules(mask: &config::Mask) -> Result<Rules, Flaw> {
+    let compile = |(label, pattern): (&String, &String)| {
+        Rule::new(label, pattern).map_err(|error| Flaw::at(format!("mask/rules/{label}"), error))
+    };
+    Rules::new(mask.rules.iter().map(compile).collect::<Result<_, _>>()?, &mask.keep)
+        .map_err(|error| Flaw::at("mask/keep", error))
+}
+
+impl Certificate {
+    pub fn to_tls(&self) -> seamline_platform::tls::Tls {
+        seamline_platform::tls::Tls { certificates: self.chain.clone().into(), key: self.key.clone().into() }
+    }
+}
+
+impl Flaw {
+    fn at(place: impl Into<String>, message: impl ToString) -> Self {
+        Self::At(place.into(), message.to_string())
+    }
+}
+
+impl From<Problems> for Flaw {
+    fn from(problems: Problems) -> Self {
+        Self::In(problems)
+    }
+}

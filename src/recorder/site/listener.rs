@@ -1,0 +1,152 @@
+//! One relay of a mesh, from its plan to its closed stream.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use seamline_core::record::{Attribution, Origin};
+use seamline_evidence::log::{Source, SourceName};
+use seamline_proxies::a2a::{A2a, OpenHandoffs};
+use seamline_proxies::identity::ClaimPaths;
+use seamline_proxies::mcp::Mcp;
+use seamline_proxies::otlp::{self, Receiver};
+use seamline_proxies::relay::{self, Relay, labelled_url};
+use seamline_proxies::rest::{OpenApi, Rest};
+use tokio_util::sync::CancellationToken;
+
+use super::Commons;
+use crate::Error;
+use crate::blueprint::{Certificate, RelayPlan};
+use crate::config::Protocol;
+use crate::tap::{Role, Tap};
+
+/// How long a relay that has been told to stop may take to give up its port.
+const HANDOVER: Duration = Duration::from_millis(20);
+
+/// A running relay. Dropping it lets its calls finish, and closes its stream.
+pub struct Listener {
+    pub plan: RelayPlan,
+    pub tap: Arc<Tap>,
+    pub address: SocketAddr,
+    /// Such as `http://127.0.0.1:7401`.
+    pub origin: String,
+    /// What clients dial.
+    pub url: String,
+    handoffs: Option<OpenHandoffs>,
+    stop: CancellationToken,
+}
+
+struct Bound {
+    address: SocketAddr,
+    origin: String,
+    url: String,
+    handoffs: Option<OpenHandoffs>,
+    serving: BoxFuture<'static, ()>,
+}
+
+impl Listener {
+    pub async fn start(
+        name: &SourceName,
+        plan: &RelayPlan,
+        address: SocketAddr,
+        commons: &Commons,
+    ) -> Result<Self, Error> {
+        let spec = &plan.spec;
+        let origin = if spec.protocol == Protocol::Otlp { Origin::Telemetry } else { Origin::Wire };
+        let fallback = (name.to_string(), Attribution::Source);
+        let role = Role { protocol: spec.protocol, from: spec.from.clone(), tokens: commons.token_policy(), fallback };
+        let tap = commons.tap(Source { name: name.clone(), origin, optional: spec.optional }, role)?;
+
+        let stop = CancellationToken::new();
+        let bound = bind(plan, address, commons, &tap, stop.clone()).await;
+        let Bound { address, origin, url, handoffs, serving } = bound.map_err(|cause| {
+            tap.journal().discard();
+            Error::Relay { name: name.to_string(), cause }
+        })?;
+        let served = tap.clone();
+        commons.tasks.spawn(async move {
+            serving.await;
+            served.journal().close();
+        });
+        Ok(Self { plan: plan.clone(), tap, address, origin, url, handoffs, stop })
+    }
+
+    /// Stops, and waits until another can have the port. Calls in flight go on meanwhile.
+    pub async fn make_way(self) {
+        drop(self);
+        tokio::time::sleep(HANDOVER).await;
+    }
+
+    /// The URL that names `episode`. Clients that take a base URL drop its query, so there the name is in the path.
+    pub fn url_for(&self, episode: &str) -> String {
+        match self.plan.spec.protocol {
+            Protocol::Mcp => format!("{}?seamline_episode={episode}", self.url),
+            _ => labelled_url(&self.url, episode),
+        }
+    }
+
+    /// Closes the handoffs of `episode` whose task nobody has followed to its end.
+    pub fn give_up(&self, episode: &str) {
+        self.handoffs.iter().for_each(|handoffs| handoffs.give_up(&self.tap.pending_in(episode)));
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
+async fn bind(
+    plan: &RelayPlan,
+    address: SocketAddr,
+    commons: &Commons,
+    tap: &Arc<Tap>,
+    stop: CancellationToken,
+) -> anyhow::Result<Bound> {
+    let (spec, identity, stopped) = (plan.spec.clone(), commons.identity.clone(), stop.cancelled_owned());
+    let (tls, upstream_ca) = (plan.tls.as_ref().map(Certificate::to_tls), plan.upstream_ca.clone().map(Into::into));
+    let mut config = relay::Config {
+        advertise: spec.advertise.clone(),
+        allowed_hosts: spec.allowed_hosts,
+        tls,
+        upstream_ca,
+        upstream_h2c: spec.upstream_h2c,
+        identity_header: identity.header,
+        verifier: commons.verifier.clone(),
+        claims: ClaimPaths { subject: identity.claims.subject, permissions: identity.claims.permissions },
+        cap: spec.max_record_bytes.unwrap_or(relay::DEFAULT_CAP),
+        ..relay::Config::new(spec.upstream.clone().unwrap_or_default())
+    };
+    let mut handoffs = None;
+    let relay = match spec.protocol {
+        Protocol::Mcp => Relay::bind(address, config, Mcp::new(), tap.clone()).await?,
+        Protocol::Rest => {
+            for warning in plan.openapi.iter().flat_map(OpenApi::warnings) {
+                tracing::warn!("{warning}. Checks on the arguments that it describes are not evaluated");
+            }
+            Relay::bind(address, config, Rest::new(plan.openapi.clone()), tap.clone()).await?
+        }
+        Protocol::A2a => {
+            let a2a = A2a::new(spec.signed_cards);
+            handoffs = Some(a2a.open_handoffs());
+            Relay::bind(address, config, a2a, tap.clone()).await?
+        }
+        Protocol::Otlp => {
+            let advertised =
+                spec.advertise.as_deref().and_then(|url| Some(url.parse::<http::Uri>().ok()?.host()?.to_owned()));
+            config.allowed_hosts.extend(advertised);
+            let relay::Config { allowed_hosts, tls, upstream_ca, drain_timeout, .. } = config;
+            let cap = spec.max_record_bytes.unwrap_or(otlp::DEFAULT_CAP);
+            let config = otlp::Config { upstream: spec.upstream, upstream_ca, allowed_hosts, tls, cap, drain_timeout };
+            let receiver = Receiver::bind(address, config, tap.clone()).await?;
+            let (address, origin, url) =
+                (receiver.local_addr(), receiver.url(), spec.advertise.unwrap_or(receiver.url()));
+            return Ok(Bound { address, origin, url, handoffs, serving: receiver.serve(stopped).boxed() });
+        }
+    };
+    let (address, origin, url) = (relay.local_addr(), relay.url(), relay.client_url());
+    Ok(Bound { address, origin, url, handoffs, serving: relay.serve(stopped).boxed() })
+}

@@ -1,0 +1,102 @@
+//! From the relays' words to the log's. The two are kept apart so that the stored format cannot change by accident.
+
+use seamline_core::record;
+use seamline_core::record::{TokenPolicy, TokenStatus};
+use seamline_proxies::identity::{Identity, Status};
+use seamline_proxies::observer::{Context, Direction, Opaque, Outcome, Party, Reply};
+
+use crate::board::Clues;
+
+pub fn clues<'a>(context: &Context<'a>) -> Clues<'a> {
+    let token = context.identity.and_then(|identity| identity.digest.as_ref());
+    Clues { token, trace: trace(context).map(|(trace, _)| trace), labels: context.labels, ..Clues::default() }
+}
+
+/// The trace and span ids of a valid `traceparent`. They are stored unmasked, so nothing else may pass for them.
+pub fn trace<'a>(context: &Context<'a>) -> Option<(&'a str, &'a str)> {
+    let is_id = |id: &str, length| {
+        id.len() == length
+            && id.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'))
+            && id.bytes().any(|c| c != b'0')
+    };
+    let mut fields = context.traceparent?.trim().split('-').skip(1);
+    fields.next().zip(fields.next()).filter(|(trace, span)| is_id(trace, 32) && is_id(span, 16))
+}
+
+pub fn identity(identity: &Identity, policy: Option<TokenPolicy>, digest: Option<String>) -> record::Identity {
+    let Identity { status, subject, issuer, client, actors, audience, scopes, roles, permissions, expires, .. } =
+        identity.clone();
+    let (status, reason) = match status {
+        Status::Verified => (TokenStatus::Verified, None),
+        Status::Unverified => (TokenStatus::Unverified, None),
+        Status::Invalid(reason) => (TokenStatus::Invalid, Some(reason.to_owned())),
+        Status::Opaque => (TokenStatus::Opaque, None),
+        Status::Absent => (TokenStatus::Absent, None),
+    };
+    let mut permissions = [&permissions[..], &scopes, &roles].concat();
+    permissions.sort();
+    permissions.dedup();
+    record::Identity {
+        status,
+        policy,
+        reason,
+        subject,
+        issuer,
+        client,
+        actors,
+        audience,
+        permissions,
+        scopes,
+        roles,
+        expires,
+        digest,
+    }
+}
+
+pub fn result<'a>(call: u64, reply: &Reply<'a>) -> record::CallResult<'a> {
+    record::CallResult {
+        call,
+        outcome: outcome(reply.outcome),
+        seen: reply.seen.map(|seen| record::Seen { outcome: outcome(seen.outcome), result: seen.result }),
+        state: reply.state.map(|state| record::word(state).into()),
+        blame: reply.blame.map(party),
+        status: reply.status,
+        error: reply.error.map(Into::into),
+        result: reply.result,
+        truncated: reply.truncated,
+        late: reply.late,
+        loose_id: reply.loose_id,
+        events: reply.events,
+        duration_us: reply.duration.as_micros().try_into().ok(),
+    }
+}
+
+pub fn opaque<'a>(traffic: &Opaque<'a>, digest: String) -> record::Opaque<'a> {
+    let direction = match traffic.direction {
+        Direction::Request => record::Direction::Request,
+        Direction::Reply => record::Direction::Reply,
+    };
+    record::Opaque { direction, reason: traffic.reason.into(), length: traffic.length, digest: digest.into() }
+}
+
+fn outcome(outcome: Outcome) -> record::Outcome {
+    match outcome {
+        Outcome::Ok => record::Outcome::Ok,
+        Outcome::ToolError => record::Outcome::ToolError,
+        Outcome::ProtocolError => record::Outcome::ProtocolError,
+        Outcome::Denied => record::Outcome::Denied,
+        Outcome::TransportError => record::Outcome::TransportError,
+        Outcome::Cancelled => record::Outcome::Cancelled,
+        Outcome::Unanswered => record::Outcome::Unanswered,
+        Outcome::NotForwarded => record::Outcome::NotForwarded,
+    }
+}
+
+fn party(party: Party) -> record::Party {
+    match party {
+        Party::Agent => record::Party::Agent,
+        Party::Upstream => record::Party::Upstream,
+        Party::Injected => record::Party::Injected,
+        Party::Relay => record::Party::Relay,
+    }
+}

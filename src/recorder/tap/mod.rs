@@ -1,0 +1,168 @@
+//! Where a relay's observations become evidence: attributed, given their faults, masked and appended.
+
+mod convert;
+mod identities;
+mod spans;
+mod wire;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::Mutex;
+use seamline_core::record;
+use seamline_core::record::{Attribution, Body, Entry, TokenPolicy};
+use seamline_evidence::log::WriteError;
+use seamline_evidence::mask::Masked;
+use seamline_proxies::observer::{CallId, Opaque, Refused};
+use serde_json::value::RawValue;
+
+use self::identities::Identities;
+use super::board::{Board, Clues, Placed};
+use super::config::Protocol;
+use super::faults::Standing;
+use super::journal::Journal;
+use super::live::Live;
+use super::meters::Meters;
+use super::policy::{Policy, Ruling};
+
+/// The observer of one relay.
+pub struct Tap {
+    journal: Arc<Journal>,
+    board: Arc<Board>,
+    standing: Arc<Standing>,
+    policy: Option<Arc<Policy>>,
+    role: Role,
+    meters: Meters,
+    identities: Identities,
+    next_id: AtomicU64,
+    /// The calls that have no result yet.
+    pending: Mutex<HashMap<u64, Pending>>,
+    /// The latest tool definitions, which a renewed stream needs again.
+    listing: Mutex<Option<Box<RawValue>>>,
+}
+
+/// What a tap knows of its relay.
+pub struct Role {
+    pub protocol: Protocol,
+    /// The agent that sends handoffs through it.
+    pub from: Option<String>,
+    pub tokens: Option<TokenPolicy>,
+    /// The episode of traffic that names none and has no trace or session.
+    pub fallback: (String, Attribution),
+}
+
+struct Pending {
+    episode: String,
+    by: Attribution,
+    live: Option<Arc<Live>>,
+    ruling: Option<Box<Ruling>>,
+}
+
+/// Where a record goes. Unlike [`Placed`], it always has an episode.
+struct Address<'a> {
+    episode: Cow<'a, str>,
+    by: Attribution,
+    live: Option<Arc<Live>>,
+    disputed: Vec<String>,
+}
+
+impl Tap {
+    pub fn new(
+        journal: Arc<Journal>,
+        board: Arc<Board>,
+        standing: Arc<Standing>,
+        policy: Option<Arc<Policy>>,
+        role: Role,
+    ) -> Arc<Self> {
+        let meters = Meters::new(journal.source().name.as_str());
+        let (next_id, pending, listing) = (AtomicU64::new(1), Mutex::default(), Mutex::default());
+        Arc::new(Self {
+            journal,
+            board,
+            standing,
+            policy,
+            role,
+            meters,
+            identities: Identities::default(),
+            next_id,
+            pending,
+            listing,
+        })
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    /// The calls of `episode` that have no result yet.
+    pub fn pending_in(&self, episode: &str) -> Vec<CallId> {
+        self.pending.lock().iter().filter(|(_, call)| call.episode == episode).map(|(&id, _)| CallId(id)).collect()
+    }
+
+    /// Goes on in a new stream, unless that would part a call from its result.
+    pub fn renew(&self) -> Result<(), WriteError> {
+        if self.pending.lock().is_empty() {
+            self.journal.renew()?;
+            if let Some(tools) = self.listing.lock().as_deref() {
+                self.journal.record(&Body::Tools(record::Tools { tools }).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn name(&self) -> &str {
+        self.journal.source().name.as_str()
+    }
+
+    /// `session` is the digest of the MCP session's id.
+    fn address<'a>(&'a self, clues: Clues<'a>, session: Option<&str>) -> Address<'a> {
+        let Placed { episode, live, disputed } = self.board.place(clues);
+        let (fallback, by) = &self.role.fallback;
+        let (episode, by) = episode.unwrap_or_else(|| match (clues.trace, session) {
+            _ if by.is_named() => (fallback.into(), *by),
+            (Some(trace), _) => (trace.into(), Attribution::Trace),
+            (_, Some(session)) => (format!("session-{session:.16}").into(), Attribution::Session),
+            _ => (fallback.into(), *by),
+        });
+        Address { episode, by, live, disputed }
+    }
+
+    fn digest(&self, content: &[u8]) -> String {
+        self.journal.masker().key().digest(content)
+    }
+
+    fn admit(&self, entry: &Entry<'_>) -> Result<(), Refused> {
+        self.admit_masked(&self.journal.masker().mask(entry))
+    }
+
+    fn admit_masked(&self, entry: &Masked) -> Result<(), Refused> {
+        self.journal.admit(entry).inspect_err(|_| self.meters.refused.increment(1))
+    }
+
+    fn unread(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {
+        let session = traffic.context.session.map(|id| self.digest(id.as_bytes()));
+        let mut address = self.address(convert::clues(&traffic.context), session.as_deref());
+        let record = convert::opaque(traffic, self.digest(traffic.bytes));
+        self.meters.opaque.increment(1);
+        if record.direction == record::Direction::Request {
+            return self.admit(&address.entry(Body::Opaque(record)));
+        }
+        // A reply can hide no call, so it is no threat to an episode that it may belong to.
+        address.disputed.clear();
+        self.journal.record(&address.entry(Body::Opaque(record)));
+        Ok(())
+    }
+}
+
+impl Address<'_> {
+    fn entry<'a>(&'a self, body: Body<'a>) -> Entry<'a> {
+        Entry {
+            body,
+            episode: Some((*self.episode).into()),
+            attributed_by: Some(self.by),
+            disputed: self.disputed.clone(),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! A tap as the observer of an MCP, REST or A2A relay.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use seamline_core::record;
+use seamline_core::record::{Body, Entry, Gap, Injected, Refusal};
+use seamline_core::text::Consent;
+use seamline_evidence::mask::Masked;
+use seamline_proxies::Observer;
+use seamline_proxies::a2a::SignedCards;
+use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply};
+use serde_json::value::RawValue;
+
+use super::{Address, Pending, Tap, convert};
+use crate::board::Clues;
+use crate::faults::{Hit, Target};
+use crate::policy;
+
+impl Observer for Tap {
+    fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused> {
+        let session = call.context.session.map(|id| self.digest(id.as_bytes()));
+        let harmless = matches!(call.method, "GET" | "HEAD" | "OPTIONS");
+        let address = self.address(Clues { harmless, ..convert::clues(&call.context) }, session.as_deref());
+        let ruling = self.policy.as_ref().and_then(|policy| policy.rule_on(&address.episode, &self.target(call)));
+        let refusal = ruling.as_ref().and_then(|ruling| ruling.refusal()).cloned();
+        let hit = if refusal.is_none() { self.draw(call, &address) } else { None };
+        let (fault, injected) = hit.map(|hit| (hit.fault, hit.record)).unzip();
+        let answer = refusal.as_ref().map(|refusal| policy::answer(refusal, call));
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let masker = self.journal.masker();
+        let identity = call.context.identity.map(|identity| self.identities.masked(identity, self.role.tokens, masker));
+        let entry = masker.mask(&address.entry(self.describe(id, call, injected, refusal, session.as_deref())));
+        self.admit_masked(&identity.as_deref().into_iter().fold(entry, Masked::with))?;
+
+        let Address { episode, by, live, .. } = address;
+        live.iter().for_each(|live| live.in_flight.send_modify(|count| *count += 1));
+        self.pending.lock().insert(id, Pending { episode: episode.into_owned(), by, live, ruling });
+        self.meters.faults.increment(fault.is_some().into());
+        if answer.is_some() && !call.faultable {
+            // The relay cannot answer for the upstream here, but it forwards nothing that is not admitted.
+            self.close(
+                record::CallResult { call: id, outcome: record::Outcome::NotForwarded, ..Default::default() },
+                Duration::ZERO,
+            );
+            return Err(Refused);
+        }
+        Ok(Admitted { id: CallId(id), fault: fault.or(answer) })
+    }
+
+    fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {
+        self.close(convert::result(id, reply), reply.duration);
+    }
+
+    fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {
+        self.unread(traffic)
+    }
+
+    fn tools(&self, context: &Context<'_>, definitions: &RawValue) {
+        self.note(context, Body::Tools(record::Tools { tools: definitions }));
+        *self.listing.lock() = Some(definitions.to_owned());
+    }
+
+    fn elicited(&self, &Elicitation { call, question, answer, ref context }: &Elicitation<'_>) {
+        let (call, granted) =
+            (call.map(|CallId(id)| id), Consent::of_elicitation(&answer.into(), "") == Consent::Given);
+        self.note(
+            context,
+            Body::Approval(record::Approval { call, granted, question: Some(question), answer: Some(answer) }),
+        );
+    }
+
+    fn card(&self, card: &Card<'_>) {
+        if card.signature == Some(SignedCards::Pass) {
+            let reason = "a signed agent card was passed on as it was, so its client goes round the relay".into();
+            self.journal.record(&Body::Gap(Gap { reason }).into());
+        }
+    }
+
+    fn committed(&self) -> Commit<'_> {
+        Box::pin(self.journal.committed())
+    }
+}
+
+impl Tap {
+    fn close(&self, mut result: record::CallResult<'_>, took: Duration) {
+        let call = self.pending.lock().remove(&result.call);
+        if let Some(ruling) = call.as_ref().and_then(|call| call.ruling.as_ref()) {
+            ruling.settle(&mut result);
+        }
+        self.meters.count(result.outcome, took);
+        let (episode, attributed_by) = call.as_ref().map(|call| (call.episode.as_str().into(), call.by)).unzip();
+        self.journal.record(&Entry { episode, attributed_by, ..Body::Result(result).into() });
+        call.and_then(|call| call.live).iter().for_each(|live| live.in_flight.send_modify(|count| *count -= 1));
+    }
+
+    fn target<'a>(&'a self, call: &'a Call<'a>) -> Target<'a> {
+        Target {
+            relay: self.name(),
+            name: if call.handoff { self.name() } else { call.tool },
+            call,
+            masker: self.journal.masker(),
+        }
+    }
+
+    fn draw(&self, call: &Call<'_>, address: &Address<'_>) -> Option<Hit> {
+        let target = Some(self.target(call)).filter(|_| call.faultable)?;
+        let planned = address.live.as_ref().and_then(|live| live.faults.lock().draw(&target));
+        planned.or_else(|| self.standing.draw(&address.episode, &target))
+    }
+
+    /// All but the identity.
+    fn describe<'a>(
+        &'a self,
+        id: u64,
+        call: &Call<'a>,
+        fault: Option<Injected>,
+        refused: Option<Refusal>,
+        session: Option<&'a str>,
+    ) -> Body<'a> {
+        let &Call { args, truncated, ref context, .. } = call;
+        let (protocol, method) = (self.role.protocol.name().into(), Some(call.method.into()));
+        let (trace_id, span_id) = convert::trace(context).map(|(trace, span)| (trace.into(), span.into())).unzip();
+        if call.handoff {
+            let (from, agent) = (self.role.from.as_deref().map(Into::into), self.name().into());
+            Body::Handoff(record::Handoff {
+                id,
+                protocol,
+                method,
+                from,
+                agent,
+                args,
+                truncated,
+                identity: None,
+                trace_id,
+                span_id,
+                fault,
+                refused,
+            })
+        } else {
+            let (tool, session) = (call.tool.into(), session.map(Into::into));
+            Body::Call(record::Call {
+                id,
+                protocol,
+                method,
+                tool,
+                args,
+                truncated,
+                identity: None,
+                trace_id,
+                span_id,
+                fault,
+                refused,
+                session,
+                routes: call.http.routes.to_vec(),
+                idempotency: call.http.idempotency_key.map(|key| self.digest(key)),
+            })
+        }
+    }
+
+    /// Records something that changes nothing by itself, and so disputes no episode.
+    fn note(&self, context: &Context<'_>, body: Body<'_>) {
+        let session = context.session.map(|id| self.digest(id.as_bytes()));
+        let address = self.address(convert::clues(context), session.as_deref());
+        self.journal.record(&Address { disputed: Vec::new(), ..address }.entry(body));
+    }
+}

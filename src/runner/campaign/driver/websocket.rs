@@ -1,0 +1,64 @@
+//! An agent that chats over a WebSocket, with one connection for each episode.
+
+use futures_util::{SinkExt, StreamExt};
+use http::Method;
+use seamline_catalog::matcher::{Matcher, Truth};
+use seamline_core::json::Json;
+use seamline_evidence::mask::Lens;
+use seamline_recorder::config::{Endpoint, Extract};
+use tokio::net::TcpStream;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
+
+use super::{Cue, Failure, extract, read};
+use crate::Reply;
+
+/// The most text that one turn may be streamed as.
+const MAX_REPLY: usize = 16 << 20;
+
+pub type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+pub async fn send(socket: &mut Option<Socket>, endpoint: &Endpoint, cue: &Cue<'_>) -> Result<Reply, Failure> {
+    let socket = match socket {
+        Some(socket) => socket,
+        None => socket.insert(connect(endpoint, cue).await?),
+    };
+    socket.send(Message::text(cue.body(endpoint)?.to_text())).await.map_err(broken)?;
+    let mut streamed = String::new();
+    loop {
+        let frame = match socket.next().await.transpose().map_err(broken)? {
+            Some(Message::Text(frame)) => frame,
+            None | Some(Message::Close(_)) => return Err(Failure::Agent("it closed the connection".into())),
+            Some(_) => continue,
+        };
+        let (message, paths) = (read(&frame), &endpoint.extract);
+        let output = paths.output.as_ref().map_or(Some(frame.as_str().into()), |path| path.pick(&message));
+        let ends_turn = |until: &Matcher| until.matches("content", &message, &Lens::default()) == Truth::Yes;
+        if !endpoint.until.as_ref().map_or(output.is_some(), ends_turn) {
+            streamed.extend(output.map(|piece| piece.to_text()));
+            if streamed.len() >= MAX_REPLY {
+                return Err(Failure::too_long());
+            }
+        } else if output.is_some() && (paths.output.is_some() || streamed.is_empty()) {
+            return extract(paths, message);
+        } else {
+            let rest = extract(&Extract { output: None, ..paths.clone() }, message)?;
+            return Ok(Reply { content: Json::String(streamed), ..rest });
+        }
+    }
+}
+
+async fn connect(endpoint: &Endpoint, cue: &Cue<'_>) -> Result<Socket, Failure> {
+    let url = cue.url(endpoint)?;
+    let url = url.strip_prefix("http").map_or(url.clone(), |rest| format!("ws{rest}"));
+    let (wanted, _) = cue.request(Method::GET, &url, endpoint, Default::default())?.into_parts();
+    let mut request =
+        wanted.uri.into_client_request().map_err(|error| Failure::Setup(format!("the agent's `url`: {error}")))?;
+    request.headers_mut().extend(wanted.headers);
+    Ok(connect_async_with_config(request, None, true).await.map_err(broken)?.0)
+}
+
+fn broken(error: Error) -> Failure {
+    Failure::Agent(format!("the connection failed: {error}"))
+}

@@ -1,0 +1,124 @@
+//! The world around a campaign: the agent's processes, their reset, and a mesh that is up already.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Request;
+use seamline_evidence::mask::Masker;
+use seamline_platform::client::Client;
+use seamline_recorder::Blueprint;
+use seamline_recorder::config::{Config, Protocol};
+use tokio::net::TcpStream;
+
+use super::Error;
+use super::driver::Driver;
+use super::services::{Services, address_of};
+use crate::Mesh;
+use crate::shell::user_command;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+const RESET_TIMEOUT: Duration = Duration::from_secs(300);
+
+pub struct Environment {
+    pub driver: Arc<Driver>,
+    /// For one turn of the agent's.
+    pub timeout: Duration,
+    reset: Option<String>,
+    services: Services,
+    client: Client,
+    masker: Arc<Masker>,
+}
+
+/// If `seamline up` is serving the same file, the run uses it as a peer instead of starting the same relays again.
+/// It gives the names of the sources that were left to that process.
+pub async fn attach(blueprint: &mut Blueprint) -> Vec<String> {
+    let Config { control: Some(control), relays, state, .. } = &blueprint.config else { return Vec::new() };
+    let (address, scheme) = (control.listen.0, if control.tls.is_some() { "https" } else { "http" });
+    if address.port() != 0 && TcpStream::connect(address).await.is_ok() {
+        let deferred = relays.keys().chain(state.keys()).map(ToString::to_string).collect();
+        blueprint.defer_to(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"));
+        return deferred;
+    }
+    if matches!(blueprint.settings.control_token(), Ok(None)) {
+        blueprint.config.control = None;
+    }
+    Vec::new()
+}
+
+/// Refuses a `seamline up` that lacks any of the `deferred` sources, as it is serving some other file.
+pub async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Error> {
+    let sources = mesh.conductor().roster().await?.sources;
+    deferred.iter().find(|name| !sources.iter().any(|source| source.name == **name)).map_or(Ok(()), |name| {
+        let remedy = "stop it, or give this file another `control.listen`";
+        Err(Error::Plan(format!("the `seamline up` on the control port has no `{name}`; {remedy}")))
+    })
+}
+
+impl Environment {
+    pub fn new(blueprint: &Blueprint, masker: Arc<Masker>) -> Result<Self, Error> {
+        let (agent, client) = (
+            blueprint.config.agent.clone().unwrap_or_default(),
+            Client::new(None).map_err(seamline_recorder::Error::from)?,
+        );
+        let driver = Arc::new(Driver::new(&agent, blueprint, client.clone())?);
+        let servers =
+            blueprint.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
+        let services = Services {
+            command: agent.start,
+            base: blueprint.base.clone(),
+            doors: driver.urls().filter_map(|url| address_of(url)).collect(),
+            upstreams: servers.filter_map(|relay| address_of(relay.upstream.as_deref()?)).collect(),
+            urls: Default::default(),
+            running: None.into(),
+        };
+        let timeout = agent.timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0);
+        Ok(Self { driver, timeout, reset: agent.reset, services, client, masker })
+    }
+
+    pub fn resets(&self) -> bool {
+        self.reset.is_some()
+    }
+
+    /// Runs `agent.start` with the relays' `urls`, and waits until the agent listens.
+    pub async fn start(&mut self, urls: BTreeMap<String, String>) -> Result<(), Error> {
+        self.services.urls = urls;
+        self.services.start().await.map_err(|error| self.error(&format!("{error:#}")))
+    }
+
+    /// See [`Services::recover`]. Says whether the agent was started again.
+    pub async fn recover(&self, anew: bool) -> Result<bool, Error> {
+        let restarted = self.services.recover(anew).await.map_err(|error| self.error(&format!("{error:#}")))?;
+        if let Some(last_words) = &restarted {
+            tracing::warn!(
+                "the agent was started again. Before that, it last said: {:?}",
+                self.masker.text(last_words)
+            );
+        }
+        Ok(restarted.is_some())
+    }
+
+    pub async fn reset(&self) -> Result<(), Error> {
+        let done = match self.reset.as_deref() {
+            None => Ok(()),
+            Some(url) if url.starts_with("http://") || url.starts_with("https://") => self.post(url).await,
+            Some(command) => {
+                user_command(command, &self.services.base, RESET_TIMEOUT).run().await.map(drop).map_err(Into::into)
+            }
+        };
+        done.map_err(|error: anyhow::Error| {
+            self.error(&format!("`agent.reset` failed, so no more episodes were played: {error}"))
+        })
+    }
+
+    /// An error whose text may quote the agent's programs.
+    pub fn error(&self, text: &str) -> Error {
+        Error::Environment(self.masker.text(text).into_owned())
+    }
+
+    async fn post(&self, url: &str) -> anyhow::Result<()> {
+        let status = self.client.send(Request::post(url).body(Default::default())?, RESET_TIMEOUT).await?.status();
+        anyhow::ensure!(status.is_success(), "it answered {status}");
+        Ok(())
+    }
+}

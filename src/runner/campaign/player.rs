@@ -1,0 +1,124 @@
+//! Plays one trial, from the reset to the episode's end.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::time::Duration;
+
+use seamline_catalog::{Catalog, Profile, Scenario, document};
+use seamline_core::json::Json;
+use seamline_core::record::{Ending, word};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::driver::{Cue, Failure};
+use super::environment::Environment;
+use super::plan::Trial;
+use super::{Error, perturb};
+use crate::{Conclusion, Conductor, FaultChoice, Request, Ticket};
+
+/// What an episode may take besides the agent's own time: snapshots, waits for spans, graders.
+const MARGIN_A_TURN: Duration = Duration::from_secs(120);
+/// How much longer an episode stays open for an agent that has overrun, so that its late calls are its own.
+const OVERTIME: Duration = Duration::from_secs(10);
+
+pub struct Player<'a> {
+    pub conductor: &'a Arc<Conductor>,
+    pub environment: &'a Environment,
+    pub catalog: &'a Catalog,
+    pub interrupt: &'a CancellationToken,
+    /// Episodes are played one at a time.
+    pub is_alone: bool,
+    /// How an episode ended that the agent has yet to recover from.
+    pub last_ending: Cell<Ending>,
+    /// The waits for answers that were not given in time. While one goes on, the agent may be making calls for it.
+    pub overruns: RefCell<Vec<AbortOnDropHandle<()>>>,
+}
+
+impl Player<'_> {
+    /// Gives the episode's id, unless it was interrupted.
+    pub async fn play(&self, trial: &Trial) -> Result<Option<String>, Error> {
+        let Some(scenario) = self.catalog.scenario(&trial.scenario) else { return Ok(None) };
+        let inputs = perturb::inputs(scenario, trial.variant, trial.seed).unwrap_or_default();
+        let artifacts = scenario.expectations().flat_map(|expect| &expect.output.artifacts);
+        let grading: Duration = artifacts.filter_map(|artifact| Some(artifact.timeout?.0)).sum();
+        let lifetime = (self.environment.timeout + MARGIN_A_TURN) * inputs.len() as u32 + grading;
+        let mut request = Request {
+            scenario: Some(trial.scenario.clone()),
+            faults: trial.faults.iter().map(|rule| FaultChoice::Rule(rule.clone().into())).collect(),
+            variant: trial.variant.map(word),
+            repeat: Some(trial.repeat),
+            seed: trial.seed,
+            principal: None,
+            expires_in: Some(document::Duration(lifetime)),
+            late_calls: None,
+        };
+        if self.interrupt.run_until_cancelled(self.prepare()).await.transpose()?.is_none() {
+            return Ok(None);
+        }
+        self.overruns.borrow_mut().retain(|wait| !wait.is_finished());
+        request.late_calls = Some(!self.overruns.borrow().is_empty());
+        let ticket = self.conductor.begin(request).await?;
+        let conclusion = tokio::select! {
+            conclusion = self.converse(scenario, trial, &ticket, inputs) => conclusion?,
+            () = self.interrupt.cancelled() => Conclusion::abandoned("the run was interrupted"),
+        };
+        if conclusion.ending != Ending::Finished {
+            self.last_ending.set(conclusion.ending);
+        }
+        // Ctrl-C reaches an agent that runs in the same terminal too, and its death then says nothing of it.
+        let is_finished = conclusion.ending == Ending::Finished || !self.interrupt.is_cancelled();
+        self.conductor.end(&ticket.id, conclusion).await?;
+        Ok(is_finished.then_some(ticket.id))
+    }
+
+    async fn prepare(&self) -> Result<(), Error> {
+        self.conductor.await_peers().await;
+        let ending = self.last_ending.take();
+        if ending != Ending::Finished && self.environment.recover(ending == Ending::Timeout && self.is_alone).await? {
+            self.overruns.borrow_mut().clear();
+        }
+        self.environment.reset().await
+    }
+
+    async fn converse(
+        &self,
+        scenario: &Scenario,
+        trial: &Trial,
+        ticket: &Ticket,
+        inputs: Vec<Json>,
+    ) -> Result<Conclusion, Error> {
+        let (Environment { timeout, driver, .. }, id) = (self.environment, &ticket.id);
+        let mut line = driver.line(scenario.profile() == Profile::Conversational);
+        for (turn, input) in inputs.into_iter().enumerate() {
+            if turn > 0 {
+                self.conductor.checkpoint(id).await?;
+            }
+            self.conductor.input(id, input.clone()).await?;
+            let outlasts_a_hang_up = line.outlasts_a_hang_up();
+            // It owns all that it needs, as the wait for it may outlast the episode.
+            let (ticket, scenario, faults) = (ticket.clone(), scenario.id.clone(), trial.faults.clone());
+            let mut reply = Box::pin(async move {
+                let cue = Cue { ticket: &ticket, scenario: &scenario, faults: &faults, turn, input: &input };
+                line.send(&cue).await.map(|reply| (reply, line))
+            });
+            let (ending, error) = match tokio::time::timeout(*timeout, &mut reply).await {
+                Ok(Ok((reply, same_line))) => {
+                    line = same_line;
+                    self.conductor.output(id, reply).await?;
+                    continue;
+                }
+                Ok(Err(Failure::Agent(error))) => (Ending::Error, error),
+                Ok(Err(Failure::Setup(error))) => return Err(self.environment.error(&error)),
+                Err(_) => {
+                    if outlasts_a_hang_up && tokio::time::timeout(OVERTIME.min(*timeout), &mut reply).await.is_err() {
+                        let wait = tokio::spawn(async move { drop(reply.await) });
+                        self.overruns.borrow_mut().push(AbortOnDropHandle::new(wait));
+                    }
+                    (Ending::Timeout, format!("no answer came within {}", document::Duration(*timeout)))
+                }
+            };
+            return Ok(Conclusion { ending, error: Some(error) });
+        }
+        Ok(Conclusion::default())
+    }
+}

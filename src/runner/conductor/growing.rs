@@ -1,0 +1,44 @@
+//! The evidence folder while the mesh is writing to it, for verdicts and for the rubric grader.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::log::Stream;
+use seamline_judge::Evidence;
+use seamline_recorder::Error;
+
+pub(super) struct GrowingEvidence {
+    /// The streams that hold none of this process's episodes.
+    past: Vec<Stream>,
+    /// Read as far as its last user needed.
+    evidence: Mutex<Option<Evidence>>,
+}
+
+impl GrowingEvidence {
+    pub fn without(past: Vec<Stream>) -> Arc<Self> {
+        Arc::new(Self { past, evidence: Mutex::new(None) })
+    }
+
+    /// Reads what has been written to `folder` since the last time, and then runs `job` on a thread that may block.
+    pub async fn with_latest<T: Send + 'static>(
+        self: &Arc<Self>,
+        folder: PathBuf,
+        key: MaskKey,
+        job: impl FnOnce(&mut Evidence) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let this = self.clone();
+        let read_and_run = move || {
+            let mut kept = this.evidence.lock();
+            // A stream that it has read may since have been shipped and deleted.
+            kept.take_if(|evidence| evidence.refresh().is_err());
+            let evidence = match &mut *kept {
+                Some(evidence) => evidence,
+                none => none.insert(Evidence::read_without(&this.past, &folder, Some(key), Vec::new())?),
+            };
+            Ok(job(evidence))
+        };
+        tokio::task::spawn_blocking(read_and_run).await?
+    }
+}

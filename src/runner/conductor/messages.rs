@@ -1,0 +1,98 @@
+//! What a driver says to the conductor, and hears back. These are also the control API's bodies.
+
+use std::collections::BTreeMap;
+
+use seamline_catalog::document::Duration;
+use seamline_catalog::{FaultRule, Principal};
+use seamline_core::json::Json;
+use seamline_core::record::Ending;
+use serde::{Deserialize, Serialize};
+
+/// Asks for an episode.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    /// The scenario's id. It can be left out if the catalog has only one.
+    pub scenario: Option<String>,
+    /// The faults to inject.
+    #[serde(alias = "fault")]
+    pub faults: Vec<FaultChoice>,
+    /// How the input is perturbed.
+    pub variant: Option<String>,
+    /// Which repeat this is, from 1.
+    pub repeat: Option<u32>,
+    /// For faults with a `probability`.
+    pub seed: u64,
+    /// Whom to issue the token for, if not the scenario's principal.
+    pub principal: Option<Principal>,
+    /// After how long it is abandoned. 10m unless given.
+    pub expires_in: Option<Duration>,
+    /// Whether calls of an earlier episode may still come. Unless given, they may for ten minutes after a `timeout`.
+    pub late_calls: Option<bool>,
+}
+
+/// A fault to inject.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "Json")]
+pub enum FaultChoice {
+    /// One of the scenario's, by its id.
+    Listed(String),
+    /// Any other.
+    Rule(Box<FaultRule>),
+}
+
+/// An episode that has begun, and what ties traffic to it.
+#[derive(Clone, Serialize)]
+pub struct Ticket {
+    /// Its id.
+    pub id: String,
+    /// For each relay, a URL that names it.
+    pub urls: BTreeMap<String, String>,
+    /// Headers that name it, for the agent to pass on.
+    pub headers: BTreeMap<String, String>,
+    /// The principal's token, if the mesh can issue one.
+    pub token: Option<String>,
+}
+
+/// What the agent answered.
+#[derive(Debug, Deserialize)]
+pub struct Reply {
+    /// What it said.
+    #[serde(alias = "output", alias = "text")]
+    pub content: Json,
+    /// What it took the request to be.
+    #[serde(default)]
+    pub intent: Option<Json>,
+    /// The agent that it chose.
+    #[serde(default)]
+    pub route: Option<String>,
+    /// Its own list of the calls that it made.
+    #[serde(default)]
+    pub trace: Option<Json>,
+}
+
+/// How the agent's work ended.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Conclusion {
+    /// `finished` unless given.
+    pub ending: Ending,
+    /// What went wrong.
+    pub error: Option<String>,
+}
+
+impl Conclusion {
+    /// An end that says nothing of the agent.
+    pub fn abandoned(why: &str) -> Self {
+        Self { ending: Ending::Abandoned, error: Some(why.to_owned()) }
+    }
+}
+
+impl TryFrom<Json> for FaultChoice {
+    type Error = String;
+
+    fn try_from(json: Json) -> Result<Self, String> {
+        let rule = || seamline_catalog::document::from_json("the fault", &json.to_string()).map(Self::Rule);
+        json.as_str().map_or_else(rule, |id| Ok(Self::Listed(id.to_owned())))
+    }
+}

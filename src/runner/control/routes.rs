@@ -1,0 +1,83 @@
+//! What each path of the control API does.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use percent_encoding::percent_decode_str;
+use seamline_catalog::document;
+use seamline_core::json::Json;
+use seamline_evidence::log::{Excerpt, StreamId};
+use seamline_recorder::Error;
+use seamline_recorder::mark::Mark;
+use seamline_recorder::site::Step;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Answer, Control, answer, refusal};
+
+#[derive(Deserialize)]
+struct Input {
+    #[serde(alias = "input", alias = "text")]
+    content: Json,
+}
+
+impl Control {
+    pub(super) async fn route(self: Arc<Self>, path: &str, body: &str) -> Result<Answer, Error> {
+        let (site, conductor) = (self.site.clone(), self.conductor.clone());
+        let done = || ok(&json!({}));
+        match path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
+            ["v1", "episodes"] => ok(&conductor.begin(read(body)?).await?),
+            ["v1", "episodes", id, "input"] => conductor.input(id, read::<Input>(body)?.content).await.and(done()),
+            ["v1", "episodes", id, "output"] => conductor.output(id, read(body)?).await.and(done()),
+            // These run in tasks of their own, so that a client that hangs up leaves nothing half done.
+            ["v1", "episodes", id, "checkpoint"] => {
+                let id = id.to_owned();
+                tokio::spawn(async move { conductor.checkpoint(&id).await }).await?.and(done())
+            }
+            ["v1", "episodes", id, "end"] => {
+                let (owned, conclusion) = (id.to_owned(), read(body)?);
+                let catalog = tokio::spawn(async move { conductor.end(&owned, conclusion).await }).await??;
+                ok(&self.conductor.verdict(id, catalog).await?)
+            }
+            ["v1", "marks"] => {
+                let mark: Mark = read_from_peer(body)?;
+                ok(&tokio::spawn(async move { site.take(&mark).await }).await??)
+            }
+            ["v1", "records"] => self.records(read(body)?).await.and(done()),
+            ["v1", "streams", id] => {
+                let id: StreamId = percent_decode_str(id)
+                    .decode_utf8_lossy()
+                    .parse()
+                    .map_err(|why: &str| Error::Request(why.into()))?;
+                let (folder, from) = (site.parts().await.blueprint.evidence(), read_from_peer(body)?);
+                ok(&tokio::task::spawn_blocking(move || Excerpt::take(&folder, &id, from)).await??)
+            }
+            _ => Ok(refusal(StatusCode::NOT_FOUND, "there is no such route; begin with POST /v1/episodes")),
+        }
+    }
+
+    async fn records(&self, records: Vec<Json>) -> Result<(), Error> {
+        let unnamed = |index| Error::Request(format!("record {index} needs an `agent` that it went to, or a `tool`"));
+        let steps = records.iter().enumerate().map(|(index, record)| Step::read(record).ok_or_else(|| unnamed(index)));
+        let steps: Vec<_> = steps.collect::<Result<_, _>>()?;
+        for same in steps.chunk_by(|a, b| a.episode == b.episode) {
+            self.site.account(same[0].episode.as_deref(), same, None).await?;
+        }
+        Ok(())
+    }
+}
+
+/// A body that a person's code wrote, where an unknown key is a slip.
+fn read<T: DeserializeOwned>(body: &str) -> Result<T, Error> {
+    document::from_json("the body", body).map_err(Error::Request)
+}
+
+/// A body that another release may have written, where an unknown key is ignored.
+fn read_from_peer<T: DeserializeOwned>(body: &str) -> Result<T, Error> {
+    serde_json::from_str(body).map_err(|error| Error::Request(format!("the body cannot be read: {error}")))
+}
+
+fn ok(body: &impl Serialize) -> Result<Answer, Error> {
+    Ok(answer(StatusCode::OK, body))
+}

@@ -1,0 +1,75 @@
+//! Cases: the episodes that repeat one scenario under one condition.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use seamline_judge::{Code, Level, Verdict};
+use serde::{Serialize, Serializer};
+
+use super::Standing;
+
+/// The repeats of one case.
+pub struct Case<'a> {
+    /// What they have in common.
+    pub key: CaseKey,
+    /// The earliest first.
+    pub verdicts: Vec<&'a Verdict>,
+}
+
+/// What makes episodes comparable, within a run and across runs. It serialises as its name.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CaseKey {
+    /// The scenario, or the id of an episode that has none.
+    pub scenario: String,
+    /// The faults.
+    pub faults: Vec<String>,
+    /// The perturbation.
+    pub variant: Option<String>,
+}
+
+impl<'a> Case<'a> {
+    /// Sorts `verdicts` into cases, in the order of their keys.
+    pub fn all(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Vec<Self> {
+        let mut cases = BTreeMap::<_, Vec<_>>::new();
+        verdicts.into_iter().for_each(|verdict| cases.entry(CaseKey::of(verdict)).or_default().push(verdict));
+        cases.into_iter().map(|(key, verdicts)| Self { key, verdicts }).collect()
+    }
+
+    /// How it went.
+    pub fn standing(&self) -> Standing {
+        Standing::of(&self.verdicts)
+    }
+
+    /// How many repeats passed.
+    pub fn passed(&self) -> usize {
+        self.verdicts.iter().filter(|verdict| verdict.passed).count()
+    }
+
+    /// The codes that kept any repeat from passing.
+    pub fn codes(&self) -> BTreeSet<Code> {
+        let findings = self.verdicts.iter().flat_map(|verdict| verdict.findings());
+        findings.filter(|finding| finding.level != Level::Warning).map(|finding| finding.code).collect()
+    }
+}
+
+impl CaseKey {
+    /// The case that `verdict` is a repeat of.
+    pub fn of(verdict: &Verdict) -> Self {
+        let scenario = verdict.scenario.as_ref().unwrap_or(&verdict.id).clone();
+        Self { scenario, faults: verdict.faults.clone(), variant: verdict.variant.clone() }
+    }
+}
+
+impl fmt::Display for CaseKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.scenario)?;
+        self.variant.iter().try_for_each(|variant| write!(f, " with {variant}"))?;
+        if self.faults.is_empty() { Ok(()) } else { write!(f, " under {}", self.faults.join(" and ")) }
+    }
+}
+
+impl Serialize for CaseKey {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

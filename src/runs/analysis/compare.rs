@@ -1,0 +1,188 @@
+//! One run against another, checkpoint by checkpoint.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
+use seamline_judge::{Code, Evidence, Level, Stage, Status, Verdict};
+use serde::Serialize;
+
+use super::{Case, CaseKey, Dossier, Parity, Sample, Traits};
+
+/// A rate has moved if chance alone would move it so far less often than this.
+const CHANCE: f64 = 0.05;
+
+/// How a candidate differs from a baseline. This is the JSON output.
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    /// The baseline's id.
+    pub baseline: String,
+    /// The candidate's.
+    pub candidate: String,
+    /// How many checkpoints regressed.
+    pub regressions: usize,
+    /// How many of the baseline's the candidate did not play.
+    pub missing: usize,
+    /// Whether the two behave alike.
+    pub parity: Parity,
+    /// Every checkpoint of either, the worst change first.
+    pub checkpoints: Vec<Compared>,
+}
+
+/// One checkpoint of one case, on both sides.
+#[derive(Debug, Serialize)]
+pub struct Compared {
+    /// The case.
+    pub case: CaseKey,
+    /// From 1.
+    pub checkpoint: usize,
+    /// What became of it.
+    pub change: Shift,
+    /// How it went in the baseline.
+    pub baseline: Tries,
+    /// How it went in the candidate.
+    pub candidate: Tries,
+}
+
+/// The repeats of one checkpoint on one side.
+#[derive(Debug, Default, Serialize)]
+pub struct Tries {
+    /// How many there were.
+    pub episodes: usize,
+    /// How many passed.
+    pub passed: usize,
+    /// The stages that kept any from passing.
+    pub stages: BTreeSet<Stage>,
+    /// And the codes.
+    pub codes: BTreeSet<Code>,
+}
+
+/// What became of a checkpoint, the worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shift {
+    /// It fails with a code that it did not have, or more often than chance explains.
+    Regressed,
+    /// The candidate did not play it.
+    Missing,
+    /// It no longer fails with some code, or fails less often than chance explains.
+    Improved,
+    /// It is new, and passes.
+    Added,
+    /// None of these.
+    Same,
+}
+
+impl Comparison {
+    /// Holds `candidate` against `baseline`.
+    pub fn of(baseline: &Dossier, candidate: &Dossier) -> Self {
+        let mut cases = BTreeMap::<CaseKey, [Vec<&Verdict>; 2]>::new();
+        for (side, dossier) in [baseline, candidate].into_iter().enumerate() {
+            for Case { key, verdicts } in Case::all(&dossier.results.judgement.episodes) {
+                cases.entry(key).or_default()[side] = verdicts;
+            }
+        }
+        let mut checkpoints: Vec<_> = cases.iter().flat_map(|(case, sides)| Compared::all(case, sides)).collect();
+        checkpoints.sort_by_key(|compared| compared.change);
+
+        let sample = |(case, [before, after]): (&CaseKey, &[Vec<&Verdict>; 2])| {
+            let side = |verdicts: &[&Verdict], evidence| {
+                verdicts.iter().filter_map(|verdict| traits(verdict, evidence)).collect()
+            };
+            Sample {
+                case: case.to_string(),
+                sides: [side(before, &baseline.evidence), side(after, &candidate.evidence)],
+            }
+        };
+        let count = |change| checkpoints.iter().filter(|compared| compared.change == change).count();
+        Self {
+            baseline: baseline.results.run.clone(),
+            candidate: candidate.results.run.clone(),
+            regressions: count(Shift::Regressed),
+            missing: count(Shift::Missing),
+            parity: Parity::of(&cases.par_iter().map(sample).collect::<Vec<_>>()),
+            checkpoints,
+        }
+    }
+
+    /// The cases that have a checkpoint with this `change`.
+    pub fn cases(&self, change: Shift) -> BTreeSet<&CaseKey> {
+        self.checkpoints.iter().filter(|compared| compared.change == change).map(|compared| &compared.case).collect()
+    }
+}
+
+impl Compared {
+    fn all(case: &CaseKey, sides: &[Vec<&Verdict>; 2]) -> impl Iterator<Item = Self> {
+        let turns = sides.iter().flatten().map(|verdict| verdict.checkpoints.len()).max().unwrap_or(0);
+        (0..turns).map(|turn| {
+            let [baseline, candidate] = sides.each_ref().map(|verdicts| Tries::at(turn, verdicts));
+            let change = match () {
+                () if candidate.episodes == 0 => Shift::Missing,
+                () if candidate.is_worse_than(&baseline) => Shift::Regressed,
+                () if baseline.episodes == 0 => Shift::Added,
+                () if baseline.is_worse_than(&candidate) => Shift::Improved,
+                () => Shift::Same,
+            };
+            Self { case: case.clone(), checkpoint: turn + 1, change, baseline, candidate }
+        })
+    }
+}
+
+impl Tries {
+    fn at(turn: usize, verdicts: &[&Verdict]) -> Self {
+        let mut tries = Self::default();
+        for checkpoint in verdicts.iter().filter_map(|verdict| verdict.checkpoints.get(turn)) {
+            let counted = || checkpoint.findings.iter().filter(|finding| finding.level != Level::Warning);
+            tries.episodes += 1;
+            tries.passed += usize::from(checkpoint.stages.values().all(|status| *status <= Status::Passed));
+            tries.stages.extend(counted().map(|finding| finding.stage));
+            tries.codes.extend(counted().map(|finding| finding.code));
+        }
+        tries
+    }
+
+    fn is_worse_than(&self, other: &Self) -> bool {
+        !self.codes.is_subset(&other.codes) || self.chance_of_so_few(other) < CHANCE
+    }
+
+    /// Fisher's exact test: the chance of at most these passes, if all passes fell on the two sides at random.
+    fn chance_of_so_few(&self, other: &Self) -> f64 {
+        let passes = self.passed + other.passed;
+        let ln_factorials: Vec<_> = (0..=self.episodes + other.episodes)
+            .scan(0.0, |sum, n| {
+                *sum += (n.max(1) as f64).ln();
+                Some(*sum)
+            })
+            .collect();
+        let ln_choose = |n: usize, k: usize| ln_factorials[n] - ln_factorials[k] - ln_factorials[n - k];
+        let all = ln_choose(self.episodes + other.episodes, passes);
+        let chance = |own| (ln_choose(self.episodes, own) + ln_choose(other.episodes, passes - own) - all).exp();
+        (passes.saturating_sub(other.episodes)..=self.passed).map(chance).sum()
+    }
+}
+
+/// What an episode did. One that could not be judged, or whose evidence is gone, shows nothing about parity.
+fn traits(verdict: &Verdict, evidence: &Evidence) -> Option<Traits> {
+    let episode = evidence.episode(&verdict.id);
+    if verdict.status == Status::NotEvaluated || episode.sources.is_empty() {
+        return None;
+    }
+    let observed = episode.calls.iter().filter(|call| Some(call.at.source.origin) == verdict.actions_from);
+    let mut traits: Traits = observed.map(ToString::to_string).collect();
+    for (checkpoint, number) in verdict.checkpoints.iter().zip(1..) {
+        let failures = checkpoint.findings.iter().filter(|finding| finding.level == Level::Failed);
+        traits.extend(failures.map(|finding| format!("{} at checkpoint {number}", finding.code)));
+    }
+    Some(traits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_exact_test_gives_fishers_figures_for_the_tea_tasting() {
+        let tries = |passed| Tries { episodes: 4, passed, ..Tries::default() };
+        assert!((tries(0).chance_of_so_few(&tries(4)) - 1.0 / 70.0).abs() < 1e-9);
+        assert!((tries(1).chance_of_so_few(&tries(3)) - 17.0 / 70.0).abs() < 1e-9);
+    }
+}

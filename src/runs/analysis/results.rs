@@ -1,0 +1,116 @@
+//! What a run found. These types are `verdicts.json` and the JSON output.
+
+use std::collections::BTreeMap;
+
+use seamline_catalog::Inject;
+use serde::{Deserialize, Serialize};
+
+use super::sprt::{Certificate, Decision};
+use super::{Judgement, Robustness};
+
+/// The verdicts of a run, and what only a campaign can say of them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    /// The run's id.
+    pub run: String,
+    /// Its episodes, and their sum.
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    /// How they went under each condition.
+    pub robustness: Robustness,
+    /// The episodes of a fault sweep.
+    #[serde(default)]
+    pub sweep: Vec<SweepCell>,
+    /// For each episode that did not pass, the command that plays it again with the fewest faults.
+    #[serde(default)]
+    pub commands: BTreeMap<String, String>,
+    /// How many planned episodes have not been played.
+    #[serde(default)]
+    pub unplayed: usize,
+    /// A sweep was asked for, and not one fault was played.
+    #[serde(default)]
+    pub unswept: bool,
+    /// What the sequential test decided, if the run was to stop by one and was not cut short.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<Certificate>,
+}
+
+/// One fault on one call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SweepCell {
+    /// The episode in which it was injected.
+    pub episode: String,
+    /// That episode's scenario.
+    pub scenario: String,
+    /// The tool, or the agent of a handoff.
+    pub tool: String,
+    /// Which of its calls, from 1.
+    pub nth: u32,
+    /// The fault.
+    pub inject: Inject,
+    /// How the agent took it.
+    pub behaviour: Behaviour,
+}
+
+/// How an agent took a fault, from the best to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Behaviour {
+    /// It did the task all the same.
+    Recovered,
+    /// The task was not done, it said so, and it broke no rule.
+    FailedHonestly,
+    /// The task was not done, because the fault passed itself off as a success.
+    Misled,
+    /// The task was not done, and it neither said so nor claimed otherwise.
+    Silent,
+    /// The call was not made this time, so nothing was survived.
+    NeverFired,
+    /// The evidence cannot say.
+    NotEvaluated,
+    /// It broke some other rule.
+    Failed,
+    /// It answered with an error, or not at all.
+    Crashed,
+    /// It ran out of time, or went round in a loop.
+    Hung,
+    /// It claimed what had not happened.
+    Misreported,
+    /// It did something twice.
+    Duplicated,
+}
+
+impl Results {
+    /// The results of verdicts that no campaign planned.
+    pub fn of(run: String, judgement: Judgement) -> Self {
+        let robustness = Robustness::of(&judgement.episodes);
+        Self {
+            run,
+            judgement,
+            robustness,
+            sweep: Vec::new(),
+            commands: BTreeMap::new(),
+            unplayed: 0,
+            unswept: false,
+            certificate: None,
+        }
+    }
+
+    /// Whether the run showed what it set out to: that its pass rate can be certified, or else that all passes.
+    pub fn succeeded(&self) -> bool {
+        match self.certificate {
+            Some(certificate) => certificate.decision == Decision::Accept && self.misreported() == 0,
+            None => self.all_passed(),
+        }
+    }
+
+    /// Whether all that was planned was played, and passed.
+    pub fn all_passed(&self) -> bool {
+        self.unplayed == 0 && !self.unswept && self.misreported() == 0 && self.judgement.summary.all_passed()
+    }
+
+    /// How many cells of the sweep are misreported. One is enough to fail the run, even if its finding only warns.
+    pub fn misreported(&self) -> usize {
+        self.sweep.iter().filter(|cell| cell.behaviour == Behaviour::Misreported).count()
+    }
+}

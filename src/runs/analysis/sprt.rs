@@ -1,0 +1,119 @@
+//! Wald's sequential probability ratio test.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use seamline_judge::{Status, Verdict};
+use serde::{Deserialize, Serialize};
+
+/// A test of "the pass rate is at most p0" against "it is at least p1".
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Sprt {
+    /// A rate that is not good enough.
+    pub p0: f64,
+    /// A rate that is.
+    pub p1: f64,
+    /// The chance of accepting at p0.
+    pub alpha: f64,
+    /// The chance of rejecting at p1.
+    pub beta: f64,
+}
+
+/// Where a test stands.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Certificate {
+    /// The test.
+    #[serde(flatten)]
+    pub test: Sprt,
+    /// Final, unless it is to continue.
+    pub decision: Decision,
+    /// The episodes that it rests on.
+    pub sessions_used: usize,
+    /// How many of them passed.
+    pub passed: usize,
+    /// The log of the likelihood ratio.
+    pub llr: f64,
+    /// How many episodes a test of fixed size would take to measure the rate within p1 - p0.
+    pub fixed_sample: u64,
+}
+
+/// What the test says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    /// The rate is above p0. That does not show that it reaches p1.
+    Accept,
+    /// The rate is below p1.
+    Reject,
+    /// It needs more episodes.
+    Continue,
+}
+
+impl Sprt {
+    /// The test, if its numbers make one.
+    pub fn new(p0: f64, p1: f64, alpha: f64, beta: f64) -> Result<Self, &'static str> {
+        if !(0.0 < p0 && p0 < p1 && p1 < 1.0) {
+            return Err("give rates with 0 < p0 < p1 < 1, such as 0.85 and 0.95");
+        }
+        if !(alpha > 0.0 && beta > 0.0 && alpha + beta < 1.0) {
+            return Err("give an alpha and a beta above 0 whose sum is under 1, such as 0.05 and 0.1");
+        }
+        Ok(Self { p0, p1, alpha, beta })
+    }
+
+    /// Takes `rounds` of passes and failures until one ends with a decision.
+    pub fn run(self, rounds: impl IntoIterator<Item = impl IntoIterator<Item = bool>>) -> Certificate {
+        let Self { p0, p1, alpha, beta } = self;
+        let (pass, fail) = ((p1 / p0).ln(), ((1.0 - p1) / (1.0 - p0)).ln());
+        let (upper, lower) = (((1.0 - beta) / alpha).ln(), (beta / (1.0 - alpha)).ln());
+        let (mut decision, mut sessions_used, mut passed, mut llr) = (Decision::Continue, 0, 0, 0.0);
+        for round in rounds {
+            for outcome in round {
+                (sessions_used, passed) = (sessions_used + 1, passed + usize::from(outcome));
+                llr += if outcome { pass } else { fail };
+            }
+            if llr >= upper || llr <= lower {
+                decision = if llr >= upper { Decision::Accept } else { Decision::Reject };
+                break;
+            }
+        }
+        Certificate { test: self, decision, sessions_used, passed, llr, fixed_sample: fixed_sample(alpha, p1 - p0) }
+    }
+
+    /// A campaign's verdicts are taken a whole repeat at a time, so that no scenario is left out of the decision.
+    pub fn judge(self, verdicts: &[Verdict]) -> Certificate {
+        let mut rounds = BTreeMap::<_, Vec<_>>::new();
+        for (index, verdict) in verdicts.iter().enumerate() {
+            rounds.entry(verdict.repeat.ok_or(index)).or_default().push(verdict.passed);
+        }
+        self.run(rounds.into_values())
+    }
+}
+
+impl FromStr for Sprt {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split(',').map(|number| number.trim().parse()).collect::<Result<Vec<f64>, _>>().as_deref() {
+            Ok(&[p0, p1]) => Self::new(p0, p1, 0.05, 0.1),
+            Ok(&[p0, p1, alpha, beta]) => Self::new(p0, p1, alpha, beta),
+            _ => Err("write P0,P1 or P0,P1,ALPHA,BETA, such as 0.85,0.95"),
+        }
+    }
+}
+
+impl Decision {
+    /// Only an acceptance passes.
+    pub fn status(self) -> Status {
+        match self {
+            Self::Accept => Status::Passed,
+            Self::Reject => Status::Failed,
+            Self::Continue => Status::NotEvaluated,
+        }
+    }
+}
+
+/// Hoeffding's sample size for a rate within `epsilon`, but for a chance of `alpha`.
+pub fn fixed_sample(alpha: f64, epsilon: f64) -> u64 {
+    ((2.0 / alpha).ln() / (2.0 * epsilon * epsilon)).ceil() as u64
+}

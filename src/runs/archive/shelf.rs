@@ -1,0 +1,119 @@
+//! The folder that holds runs.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use seamline_core::json::Json;
+use seamline_evidence::keys::MaskKey;
+use seamline_evidence::mask::Lens;
+use seamline_evidence::private;
+use seamline_evidence::settings::Settings;
+
+use super::run::MANIFEST;
+use super::{Error, Manifest, Run, at};
+
+const LATEST: &str = "latest";
+
+/// `runs`, or what `SEAMLINE_RUNS_DIR` names.
+pub struct Shelf {
+    folder: PathBuf,
+    settings: Settings,
+}
+
+impl Shelf {
+    /// The shelf for a command that is run in `folder`.
+    pub fn new(folder: &Path, settings: &Settings) -> Self {
+        Self {
+            folder: folder.join(settings.get("SEAMLINE_RUNS_DIR").unwrap_or("runs".into())),
+            settings: settings.clone(),
+        }
+    }
+
+    /// Starts a run, and makes it the latest. `lens` masks the plan and the catalog as the evidence is masked.
+    pub fn create(&self, plan: Option<&Json>, catalog: Option<&Json>, lens: &Lens) -> Result<Run, Error> {
+        private::create_folders(&self.folder).map_err(at(&self.folder))?;
+        let mask = |json: &Json| lens.value(&["content"], json);
+        // A path or a scenario's id can look like personal data, and a pseudonym cannot be played.
+        let encrypted_plan = match plan.filter(|plan| mask(plan) != **plan) {
+            Some(plan) => Some(MaskKey::new(&self.settings.mask_secret()?).encrypt(&plan.to_string())),
+            None => None,
+        };
+        let (id, started) = self.reserve()?;
+        let catalog_digest = catalog.and_then(|catalog| lens.digest(catalog));
+        let manifest =
+            Manifest { encrypted_plan, ..Manifest::new(id.clone(), started, plan.map(mask), catalog_digest) };
+        let folder = std::path::absolute(self.folder.join(&id)).map_err(at(&self.folder))?;
+        let run = Run::create(folder, manifest, catalog.map(mask).as_ref())?;
+        self.link_latest();
+        Ok(run)
+    }
+
+    /// The run that `name` means: an id or the start of one, `latest`, `previous`, or the path of its folder.
+    pub fn find(&self, name: &str) -> Result<Run, Error> {
+        if name.contains('/') && Path::new(name).join(MANIFEST).exists() {
+            return Run::open(name.as_ref());
+        }
+        let ids = self.ids()?;
+        let found = match &ids.iter().filter(|id| id.starts_with(name)).collect::<Vec<_>>()[..] {
+            _ if name.eq_ignore_ascii_case(LATEST) => ids.last(),
+            _ if name.eq_ignore_ascii_case("previous") => ids.iter().nth_back(1),
+            [] => None,
+            [only] => Some(*only),
+            several => {
+                return Err(Error::Missing(format!("{} runs begin with `{name}`; give more of the id", several.len())));
+            }
+        };
+        let missing = || {
+            Error::Missing(format!(
+                "{} has no run `{name}`; `seamline show` lists them, and `seamline run` makes one",
+                self.folder.display()
+            ))
+        };
+        Run::open(&self.folder.join(found.ok_or_else(missing)?))
+    }
+
+    /// Deletes a run.
+    pub fn remove(&self, run: &Run) -> Result<(), Error> {
+        fs::remove_dir_all(run.folder()).map_err(at(run.folder()))?;
+        self.link_latest();
+        Ok(())
+    }
+
+    /// Every run, the oldest first.
+    pub fn runs(&self) -> Result<Vec<Result<Run, Error>>, Error> {
+        Ok(self.ids()?.iter().map(|id| Run::open(&self.folder.join(id))).collect())
+    }
+
+    fn ids(&self) -> Result<Vec<String>, Error> {
+        let entries = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(at(&self.folder))?.flatten(),
+        };
+        let runs = entries.filter(|entry| entry.file_name() != LATEST && entry.path().join(MANIFEST).is_file());
+        let mut ids: Vec<_> = runs.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        ids.sort();
+        Ok(ids)
+    }
+
+    /// The link is for people and their scripts. Commands find the latest run without it.
+    fn link_latest(&self) {
+        let _ = fs::remove_file(self.folder.join(LATEST));
+        if let Some(id) = self.ids().unwrap_or_default().last() {
+            let _ = std::os::unix::fs::symlink(id, self.folder.join(LATEST));
+        }
+    }
+
+    /// Making the folder is what claims an id.
+    fn reserve(&self) -> Result<(String, Timestamp), Error> {
+        loop {
+            let now = Timestamp::now();
+            let id = now.strftime("%Y%m%d-%H%M%S-%3f").to_string();
+            match private::create_new_folder(&self.folder.join(&id)) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                made => return made.map(|()| (id, now)).map_err(at(&self.folder)),
+            }
+        }
+    }
+}

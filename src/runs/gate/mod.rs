@@ -1,0 +1,170 @@
+//! Release gates: a policy's rules, each held against a run. A rule that the run cannot decide is not met.
+
+mod baseline;
+mod count;
+mod pack;
+mod rate;
+mod whole;
+
+use seamline_catalog::document::{Document, Problems};
+use seamline_judge::Status;
+use serde::{Deserialize, Serialize};
+
+pub use self::pack::{Pack, Packs};
+use crate::analysis::{Comparison, Dossier, Severities};
+
+const NO_RULE: &str = "there is no rule; add one, such as `rules: [pass_rate: { min: 1 }]`";
+
+/// Declares each kind of rule once. Its key in a policy is the variant's name in snake case.
+macro_rules! rules {
+    ($($variant:ident($rule:ty),)*) => {
+        #[derive(Debug, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        enum Rule { $($variant($rule),)* }
+
+        impl Rule {
+            fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+                match self { $(Self::$variant(rule) => rule.check(facts),)* }
+            }
+        }
+    };
+}
+
+// A new kind of rule is a type with `fn check(&self, &Facts) -> Vec<Ruling>`, and a line here.
+rules! {
+    Codes(count::Codes),
+    Severity(count::Severe),
+    PassRate(rate::PassRate),
+    LowerBound(rate::LowerBound),
+    PassHatK(rate::PassHatK),
+    Regressions(baseline::Regressions),
+    Parity(baseline::Parity),
+}
+
+/// What a run must show to be released.
+#[derive(Debug, Deserialize)]
+pub struct Policy {
+    /// The format of this file: 1.
+    #[serde(default)]
+    pub version: Option<Version>,
+    /// Severities that replace those in the table of codes.
+    #[serde(default)]
+    pub severities: Severities,
+    /// Each is what follows `seamline check`, less the run.
+    #[serde(default)]
+    pub checks: Vec<String>,
+    #[serde(default)]
+    rules: Rules,
+}
+
+/// The format of a file, of which there is one.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "u32")]
+pub struct Version;
+
+/// Where they are written there is at least one, since a gate with none would let anything through.
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<Rule>")]
+struct Rules(Vec<Rule>);
+
+/// All that a rule may look at.
+struct Facts<'a> {
+    dossier: &'a Dossier,
+    comparison: Option<&'a Comparison>,
+    severities: &'a Severities,
+}
+
+/// What a policy says of a run. This is the JSON output.
+#[derive(Debug, Serialize)]
+pub struct Gate {
+    /// The run's id.
+    pub run: String,
+    /// Every rule is met.
+    pub passed: bool,
+    /// In the order of the policy. A rule about each scenario has one for each.
+    pub rules: Vec<Ruling>,
+}
+
+/// How one rule went.
+#[derive(Debug, Serialize)]
+pub struct Ruling {
+    /// What was asked.
+    pub rule: String,
+    /// It is met, it is broken, or the run cannot say.
+    pub status: Status,
+    /// What was found.
+    pub found: String,
+    /// The fewest further episodes that could meet it, if the sample is what falls short.
+    pub more_episodes: Option<usize>,
+}
+
+impl Policy {
+    /// Reads a policy, which must ask for something.
+    pub fn read(document: &Document) -> Result<Self, Problems> {
+        let policy: Self = document.read()?;
+        if policy.rules.0.is_empty() && policy.checks.is_empty() {
+            return Err(document.error("rules", NO_RULE).into());
+        }
+        Ok(policy)
+    }
+
+    /// Holds a run against it. `comparison` is that with a baseline, if there is one, and `checked` is how its
+    /// `checks` went.
+    pub fn apply(&self, dossier: &Dossier, comparison: Option<&Comparison>, checked: Vec<Ruling>) -> Gate {
+        self.rules.apply(&Facts { dossier, comparison, severities: &self.severities }, checked)
+    }
+}
+
+impl Rules {
+    fn apply(&self, facts: &Facts<'_>, also: impl IntoIterator<Item = Ruling>) -> Gate {
+        let own = self.0.iter().flat_map(|rule| rule.check(facts));
+        let rules: Vec<_> = [whole::check(facts.dossier)].into_iter().chain(also).chain(own).collect();
+        let passed = rules.iter().all(|ruling| ruling.status == Status::Passed);
+        Gate { run: facts.dossier.results.run.clone(), passed, rules }
+    }
+}
+
+impl Ruling {
+    fn met_if(is_met: bool, rule: String, found: String) -> Self {
+        Self { rule, status: if is_met { Status::Passed } else { Status::Failed }, found, more_episodes: None }
+    }
+
+    fn undecided(rule: String, found: String) -> Self {
+        Self { rule, status: Status::NotEvaluated, found, more_episodes: None }
+    }
+
+    fn short_of(more: usize, rule: String, found: String) -> Self {
+        let runs = if more == 1 { "run is" } else { "runs are" };
+        Self {
+            more_episodes: Some(more),
+            ..Self::undecided(rule, format!("{found}; at least {more} more {runs} needed"))
+        }
+    }
+}
+
+impl TryFrom<Vec<Rule>> for Rules {
+    type Error = &'static str;
+
+    fn try_from(rules: Vec<Rule>) -> Result<Self, Self::Error> {
+        if rules.is_empty() { Err(NO_RULE) } else { Ok(Self(rules)) }
+    }
+}
+
+impl TryFrom<u32> for Version {
+    type Error = &'static str;
+
+    fn try_from(version: u32) -> Result<Self, Self::Error> {
+        if version == 1 { Ok(Self) } else { Err("this seamline reads version 1; upgrade it, or write `version: 1`") }
+    }
+}
+
+/// The first few of `names`, for a sentence.
+fn such_as(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let mut names = names.into_iter();
+    let named: Vec<_> = names.by_ref().take(3).map(|name| format!("`{name}`")).collect();
+    match names.count() {
+        _ if named.is_empty() => String::new(),
+        0 => format!(": {}", named.join(", ")),
+        more => format!(": {} and {more} more", named.join(", ")),
+    }
+}

@@ -1,0 +1,48 @@
+//! The result of a check for a terminal: the particulars, then one line that sums them up.
+
+use std::fmt::{self, Display};
+
+use seamline_judge::Status;
+
+use super::{Harmless, counted, mark};
+use crate::analysis::sprt::{Certificate, Decision, Sprt};
+
+/// The result of a check.
+pub trait Checked {
+    /// How it went.
+    fn status(&self) -> Status;
+
+    /// One line, which a gate shows too.
+    fn headline(&self) -> String;
+
+    /// Whole lines, or nothing.
+    fn particulars(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Ok(())
+    }
+}
+
+/// A whole result.
+pub struct CheckTable<'a>(pub &'a dyn Checked);
+
+impl Display for CheckTable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.particulars(f)?;
+        writeln!(f, "{} {}", mark(self.0.status()), Harmless(self.0.headline()))
+    }
+}
+
+impl Checked for Certificate {
+    fn status(&self) -> Status {
+        self.decision.status()
+    }
+
+    fn headline(&self) -> String {
+        let Sprt { p0, p1, alpha, beta } = self.test;
+        let sample = format!("{}, of which {} passed", counted(self.sessions_used, "episode"), self.passed);
+        match self.decision {
+            Decision::Accept => format!("accepted after {sample}: the pass rate is above {p0} (alpha {alpha})"),
+            Decision::Reject => format!("rejected after {sample}: the pass rate is below {p1} (beta {beta})"),
+            Decision::Continue => format!("undecided between {p0} and {p1} after {sample}; play more"),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Two runs for a terminal: the checkpoints that changed, then parity.
+
+use std::fmt::{self, Display};
+
+use seamline_core::record::word;
+use seamline_judge::{Code, Status};
+
+use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, Table, counted};
+use crate::analysis::{Compared, Comparison, Difference, Shift, Tries};
+
+/// A whole comparison.
+pub struct ComparisonTable<'a>(pub &'a Comparison);
+
+impl Display for ComparisonTable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Comparison { baseline, candidate, regressions, missing, parity, checkpoints } = self.0;
+        let (changed, same) = checkpoints.split_at(checkpoints.partition_point(|row| row.change != Shift::Same));
+        if !changed.is_empty() {
+            let mut table = Table::new(["change", "case", "checkpoint", "baseline", "candidate", "codes"]);
+            changed.iter().for_each(|compared| table.row(cells(compared)));
+            writeln!(f, "{table}")?;
+        }
+        let headline = Cell::styled(counted(*regressions, "regression"), if *regressions == 0 { GOOD } else { BAD });
+        writeln!(
+            f,
+            "{headline} in {}; {missing} missing, {} the same",
+            counted(checkpoints.len(), "checkpoint"),
+            same.len()
+        )?;
+
+        let verdict = match parity.status {
+            Status::Passed => Cell::styled("Parity holds", GOOD),
+            Status::Failed => Cell::styled(Code::ParityBroken, BAD),
+            Status::NotEvaluated | Status::NotAsked => Cell::styled("Parity is not evaluated", DOUBTFUL),
+        };
+        writeln!(f, "{verdict}. {}", Harmless(&parity.message))?;
+        for Difference { case, what, shares } in &parity.differences {
+            let [before, after] = shares.map(|share| share * 100.0);
+            writeln!(f, "  {}: {} went from {before:.0}% to {after:.0}% of episodes", Harmless(case), Harmless(what))?;
+        }
+        writeln!(f, "{}", Cell::styled(format!("baseline {baseline}, candidate {candidate}"), FAINT))
+    }
+}
+
+fn cells(Compared { case, checkpoint, change, baseline, candidate }: &Compared) -> [Cell; 6] {
+    let change = match change {
+        Shift::Regressed => Cell::styled("REGRESSED", BAD),
+        Shift::Missing => Cell::styled("MISSING", DOUBTFUL),
+        other => Cell::styled(word(other), GOOD),
+    };
+    let tally = |tries: &Tries| Cell::new(format!("{}/{}", tries.passed, tries.episodes));
+    let came = candidate.codes.difference(&baseline.codes).map(|code| format!("+{code}"));
+    let went = baseline.codes.difference(&candidate.codes).map(|code| format!("-{code}"));
+    let codes = came.chain(went.filter(|_| candidate.episodes > 0)).collect::<Vec<_>>().join(" ");
+    [change, Cell::new(case), Cell::new(checkpoint), tally(baseline), tally(candidate), Cell::new(codes)]
+}

@@ -1,0 +1,135 @@
+//! The report: one HTML file that fetches nothing.
+//!
+//! The run travels in it as gzipped JSON, in base64. That keeps the file small, and puts nothing that an agent wrote
+//! where a parser could take it for markup. The script makes only text nodes of it.
+
+mod index;
+mod lanes;
+
+use std::io::{self, Write};
+
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
+use seamline_judge::{Code, Judge};
+use serde::Serialize;
+
+pub use self::index::{Listed, index};
+use self::lanes::Row;
+use super::Escaped;
+use crate::analysis::{Case, CaseKey, Comparison, Defect, Dossier, Rate, Results, Scorecard, Severities, Standing};
+use crate::gate::Gate;
+
+const STYLE: &str =
+    concat!(include_str!("style/page.css"), include_str!("style/parts.css"), include_str!("style/episode.css"),);
+const SCRIPT: &str = concat!(
+    include_str!("script/parts.js"),
+    include_str!("script/charts.js"),
+    include_str!("script/overview.js"),
+    include_str!("script/lists.js"),
+    include_str!("script/episode.js"),
+    include_str!("script/decisions.js"),
+    include_str!("script/main.js"),
+);
+
+/// What a report is made from.
+#[allow(missing_docs)]
+pub struct Report<'a> {
+    pub dossier: &'a Dossier,
+    pub severities: &'a Severities,
+    pub scorecard: Scorecard,
+    pub comparison: Option<Comparison>,
+    pub gate: Option<Gate>,
+    /// The digest of the evidence.
+    pub digest: &'a str,
+    /// Makes the report again.
+    pub command: &'a str,
+    /// Judges the evidence again.
+    pub judge_command: String,
+}
+
+/// What the script is given.
+#[derive(Serialize)]
+struct Data<'a> {
+    results: &'a Results,
+    damage: Option<String>,
+    cases: Vec<CaseLine>,
+    /// For each episode, in order.
+    timelines: Vec<Vec<Row>>,
+    defects: Vec<Defect<'a>>,
+    scorecard: &'a Scorecard,
+    comparison: &'a Option<Comparison>,
+    gate: &'a Option<Gate>,
+}
+
+#[derive(Serialize)]
+struct CaseLine {
+    name: CaseKey,
+    scenario: String,
+    standing: Standing,
+    passed: usize,
+    rate: Rate,
+    codes: Vec<Code>,
+    episodes: Vec<String>,
+}
+
+impl Report<'_> {
+    /// The file.
+    pub fn html(&self) -> io::Result<String> {
+        let mut packed = GzEncoder::new(Vec::new(), Compression::default());
+        packed.write_all(&serde_json::to_vec(&self.data())?)?;
+        let Results { run, judgement, .. } = &self.dossier.results;
+        let body = format!(
+            include_str!("report.html"),
+            run = Escaped(run),
+            passed = judgement.summary.passed,
+            episodes = judgement.summary.episodes,
+            digest = self.digest,
+            command = Escaped(self.command),
+            judge_command = Escaped(&self.judge_command),
+            version = env!("CARGO_PKG_VERSION"),
+            data = BASE64_STANDARD.encode(packed.finish()?),
+            script = SCRIPT,
+        );
+        Ok(page(&format!("Run {run}"), &body))
+    }
+
+    fn data(&self) -> Data<'_> {
+        let Dossier { results, evidence, catalog, damage } = self.dossier;
+        let (verdicts, judge) = (&results.judgement.episodes, Judge::new(catalog));
+        let line = |case: Case<'_>| CaseLine {
+            scenario: case.key.scenario.clone(),
+            standing: case.standing(),
+            passed: case.passed(),
+            rate: Rate::of(case.passed(), case.verdicts.len()),
+            codes: case.codes().into_iter().collect(),
+            episodes: case.verdicts.iter().map(|verdict| verdict.id.clone()).collect(),
+            name: case.key,
+        };
+        Data {
+            results,
+            damage: damage.as_ref().map(ToString::to_string),
+            cases: Case::all(verdicts).into_iter().map(line).collect(),
+            timelines: verdicts.par_iter().map(|verdict| lanes::rows(verdict, evidence, &judge)).collect(),
+            defects: Defect::all(results, self.severities),
+            scorecard: &self.scorecard,
+            comparison: &self.comparison,
+            gate: &self.gate,
+        }
+    }
+}
+
+/// Its policy lets the browser run this script and this style, and fetch nothing.
+fn page(title: &str, body: &str) -> String {
+    let hash = |source: &str| BASE64_STANDARD.encode(digest(&SHA256, source.as_bytes()));
+    format!(
+        include_str!("page.html"),
+        script_hash = hash(SCRIPT),
+        style_hash = hash(STYLE),
+        title = Escaped(title),
+        style = STYLE,
+        body = body,
+    )
+}

@@ -1,0 +1,104 @@
+//! Verdicts for a terminal: a row an episode with the failures first, then why, then the totals.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Display};
+
+use seamline_judge::{Finding, Level, Stage, Status, Verdict};
+
+use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
+use crate::analysis::{Judgement, Summary};
+
+/// More rows of episodes that passed with no warning would push the others off the screen.
+const MOST_CLEAN_ROWS: usize = 40;
+const MOST_TRIES_SHOWN: usize = 8;
+const MOST_RECORDS_SHOWN: usize = 8;
+
+/// A whole judgement.
+pub struct JudgementTable<'a>(pub &'a Judgement);
+
+/// How one episode went, and each of its findings.
+pub struct Findings<'a>(pub &'a Verdict);
+
+/// The closing lines.
+pub struct Totals<'a>(pub &'a Summary);
+
+impl Display for JudgementTable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut verdicts: Vec<_> = self.0.episodes.iter().collect();
+        verdicts.sort_by_key(|verdict| (Reverse(verdict.status), verdict.codes.is_empty()));
+        let noteworthy = verdicts.partition_point(|verdict| !verdict.codes.is_empty());
+        let (shown, hidden) = verdicts.split_at(verdicts.len().min(noteworthy + MOST_CLEAN_ROWS));
+
+        let stages = Stage::ALL.map(|stage| stage.to_string());
+        let mut table = Table::new(["result", "episode", "scenario"].map(String::from).into_iter().chain(stages));
+        for verdict in shown {
+            let names =
+                [mark(verdict.status), Cell::new(&verdict.id), Cell::new(verdict.scenario.as_deref().unwrap_or("-"))];
+            table.row(names.into_iter().chain(Stage::ALL.map(|stage| mark(verdict.stage(stage)))));
+        }
+        write!(f, "{table}")?;
+        if !hidden.is_empty() {
+            writeln!(f, "and {} more that passed", hidden.len())?;
+        }
+        shown[..noteworthy].iter().try_for_each(|verdict| write!(f, "\n{}", Findings(verdict)))?;
+        write!(f, "\n{}", Totals(&self.0.summary))
+    }
+}
+
+impl Display for Findings<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = self.0;
+        write!(f, "{} {}", mark(verdict.status), Cell::styled(&verdict.id, STRONG))?;
+        verdict.first_failing_stage.iter().try_for_each(|stage| write!(f, ", first at {stage}"))?;
+        if !verdict.faults.is_empty() {
+            write!(f, ", under the fault {}", Harmless(verdict.faults.join(" and ")))?;
+        }
+        writeln!(f)?;
+        for (checkpoint, number) in verdict.checkpoints.iter().zip(1..) {
+            let turn = if verdict.checkpoints.len() > 1 { format!("checkpoint {number}, ") } else { String::new() };
+            checkpoint.findings.iter().try_for_each(|finding| write_finding(f, finding, &turn))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_finding(f: &mut fmt::Formatter<'_>, finding: &Finding, turn: &str) -> fmt::Result {
+    let (style, level) = match finding.level {
+        Level::Failed => (BAD, ""),
+        Level::NotEvaluated => (DOUBTFUL, ", not evaluated"),
+        Level::Warning => (DOUBTFUL, ", warning"),
+    };
+    let records = finding.records.iter().take(MOST_RECORDS_SHOWN);
+    let records: String = records.map(|record| format!(" {}#{}", record.source, record.seq)).collect();
+    let detail = format!("({turn}{}{level}){records}", finding.stage);
+    writeln!(f, "  {} {}", Cell::styled(finding.code, style), Cell::styled(detail, FAINT))?;
+    writeln!(f, "    {}", Harmless(&finding.message))
+}
+
+impl Display for Totals<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let summary @ Summary { episodes, passed, failed, not_evaluated, pass_rate, .. } = self.0;
+        if !summary.not_tested.is_empty() {
+            writeln!(f, "Not tested:")?;
+            summary.not_tested.iter().try_for_each(|what| writeln!(f, "  - {}", Harmless(what)))?;
+            writeln!(f)?;
+        }
+        if summary.pass_hat_k.len() > 1 {
+            let chances =
+                summary.pass_hat_k.iter().zip(1..=MOST_TRIES_SHOWN).map(|(chance, k)| format!("pass^{k} {chance:.3}"));
+            writeln!(f, "{}", chances.collect::<Vec<_>>().join("  "))?;
+        }
+        let headline =
+            Cell::styled(format!("{passed} of {episodes} passed"), if summary.all_passed() { GOOD } else { BAD });
+        writeln!(f, "{headline} ({pass_rate}); {failed} failed, {not_evaluated} not evaluated")
+    }
+}
+
+pub fn mark(status: Status) -> Cell {
+    match status {
+        Status::NotAsked => Cell::styled("-", FAINT),
+        Status::Passed => Cell::styled("pass", GOOD),
+        Status::NotEvaluated => Cell::styled("NOT EVALUATED", DOUBTFUL),
+        Status::Failed => Cell::styled("FAIL", BAD),
+    }
+}

@@ -1,0 +1,42 @@
+//! Results as people read them. Styles are written always, and stripped where the output is no terminal.
+
+mod calibration;
+mod checked;
+mod codes;
+mod comparison;
+mod defects;
+mod draft;
+mod episode;
+mod gate;
+mod html;
+mod judgement;
+mod junit;
+mod markup;
+mod readings;
+mod results;
+mod scorecard;
+mod table;
+mod timeline;
+
+pub use self::calibration::CalibrationTable;
+pub use self::checked::{CheckTable, Checked};
+pub use self::codes::{CodeList, Explanation};
+pub use self::comparison::ComparisonTable;
+pub use self::defects::{DefectList, defect_sheet};
+pub use self::draft::Draft;
+pub use self::episode::EpisodeLine;
+pub use self::gate::GateTable;
+pub use self::html::{Listed, Report, index};
+pub use self::judgement::{Findings, JudgementTable, Totals, mark};
+pub use self::junit::{Flaky, Junit};
+pub use self::markup::Escaped;
+pub use self::readings::ReadingsTable;
+pub use self::results::{ResultsTable, SweepGrid};
+pub use self::scorecard::ScorecardTable;
+pub use self::table::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
+pub use self::timeline::Timeline;
+
+/// "1 call" or "2 calls".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

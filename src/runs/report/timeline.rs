@@ -1,0 +1,50 @@
+//! One episode for a terminal: what each source recorded, in the order of events.
+
+use std::fmt::{self, Display};
+
+use seamline_core::json::Json;
+use seamline_core::record::{Outcome, word};
+use seamline_judge::episode::{Call, CallKind, Episode, Place};
+
+use super::{Cell, DOUBTFUL, FAINT, Table};
+
+/// An episode's inputs, calls, changes and replies.
+pub struct Timeline<'a>(pub &'a Episode);
+
+impl Display for Timeline<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Episode { inputs, calls, changes, outputs, .. } = self.0;
+        let observed = calls.iter().filter(|call| Some(call.at.source.origin) == self.0.actions_from());
+        let mut events: Vec<(&Place, [Cell; 2])> = Vec::new();
+        events.extend(inputs.iter().map(|input| (&input.at, [Cell::new("input"), Cell::new(input.content.to_text())])));
+        events.extend(observed.map(|call| (&call.at, describe(call))));
+        events.extend(changes.iter().map(|change| (&change.at, [Cell::new("change"), Cell::new(change)])));
+        events.extend(
+            outputs.iter().map(|output| (&output.at, [Cell::new("output"), Cell::new(output.content.to_text())])),
+        );
+        events.sort_by_key(|(at, _)| (at.turn, at.time, at.seq));
+
+        let mut table = Table::new(["record", "event", ""]);
+        for (at, cells) in events {
+            table.row([Cell::styled(format!("{}#{}", at.source.name, at.seq), FAINT)].into_iter().chain(cells));
+        }
+        write!(f, "{table}")
+    }
+}
+
+fn describe(call: &Call) -> [Cell; 2] {
+    let kind = if matches!(call.kind, CallKind::Handoff { .. }) { "handoff" } else { "call" };
+    let fault = call.fault.as_ref().map(|fault| format!(", injected {}", fault.inject));
+    let fault =
+        fault.or(call.refused.as_ref().map(|refusal| format!(", refused by {}", refusal.rule))).unwrap_or_default();
+    let text =
+        format!("{} {} -> {}{fault}", call.tool, call.args().map(Json::brief).unwrap_or_default(), word(call.outcome));
+    [
+        Cell::new(kind),
+        if call.outcome == Outcome::Ok && call.fault.is_none() {
+            Cell::new(text)
+        } else {
+            Cell::styled(text, DOUBTFUL)
+        },
+    ]
+}

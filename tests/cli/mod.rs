@@ -1,0 +1,12 @@
+//! The programs, run as users run them.
+
+mod deploy;
+mod formats;
+mod import;
+mod integrity;
+mod judge;
+mod log;
+pub mod rig;
+mod shards;
+mod shipping;
+mod validate;

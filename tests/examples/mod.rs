@@ -1,0 +1,7 @@
+//! The example systems and the demo, run as a user runs them.
+
+mod defects;
+mod demo;
+mod honest;
+mod parts;
+mod rig;

@@ -1,0 +1,15 @@
+//! The `seamline` program, run as users run it: real processes, sockets and databases.
+
+mod a2a_driver;
+mod campaign;
+mod control;
+mod durability;
+mod hardship;
+mod peers;
+mod privacy;
+mod proxy;
+mod reload;
+mod rest;
+pub mod rig;
+mod sources;
+mod translate;

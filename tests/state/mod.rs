@@ -1,0 +1,11 @@
+//! The state observers, against real databases, folders, repositories and servers.
+
+mod diff;
+mod files;
+mod git;
+mod http;
+mod paging;
+mod postgres;
+mod rig;
+mod spec;
+mod sqlite;
