@@ -28,12 +28,12 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert!(!masked.contains(ADDRESS) || may_name_a_program, "{masked}");
 
         // A reader holds known text against what was masked, and no answer of its may be a wrong no.
-        let (masked, lens) = (masker.text(text), masker.lens());
+        let (masked, mask_view) = (masker.text(text), masker.mask_view());
         let known = &text[..text.floor_char_boundary(40)];
-        lens.may_hide(&masked, known);
-        lens.reveal(&masked, known);
+        mask_view.may_hide(&masked, known);
+        mask_view.reveal(&masked, known);
         let is_escaped = masked.contains('!');
-        assert!(text.len() > 200 || is_escaped || lens.is_text(&masked, text) != Some(false), "{masked}");
+        assert!(text.len() > 200 || is_escaped || mask_view.is_text(&masked, text) != Some(false), "{masked}");
     }
     cut_before(text, text.floor_char_boundary(text.len() / 2));
 });

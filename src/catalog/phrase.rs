@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use seamline_core::json::Json;
 use seamline_core::text;
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 use serde::{Deserialize, Serialize};
 
 use super::matcher::Truth;
@@ -34,7 +34,7 @@ impl Phrase {
     }
 
     /// Whether the text that `masked` was made from holds the phrase.
-    pub fn is_in(&self, masked: &str, lens: &Lens) -> Truth {
+    pub fn is_in(&self, masked: &str, mask_view: &MaskView) -> Truth {
         let has = |text: &str, phrase: &str| match self.search {
             Search::Words => text::has_phrase(text, phrase),
             Search::Fragment { match_case: true } => text.contains(phrase),
@@ -44,12 +44,12 @@ impl Phrase {
             return has(masked, &self.text).into();
         }
         // The phrase is masked like the text, or the text has the phrase's own values put back.
-        let is_found = has(&sealed(masked), &sealed(&lens.text(&self.text)))
-            || has(&sealed(&lens.reveal(masked, &self.text)), &self.text);
+        let is_found = has(&sealed(masked), &sealed(&mask_view.text(&self.text)))
+            || has(&sealed(&mask_view.reveal(masked, &self.text)), &self.text);
         match self.search {
             _ if is_found => Truth::Yes,
-            Search::Words if lens.may_hide(masked, &self.text) => Truth::Unknown,
-            Search::Fragment { .. } if lens.may_hide_fragment(masked, &self.text) => Truth::Unknown,
+            Search::Words if mask_view.may_hide(masked, &self.text) => Truth::Unknown,
+            Search::Fragment { .. } if mask_view.may_hide_fragment(masked, &self.text) => Truth::Unknown,
             _ => Truth::No,
         }
     }
@@ -127,8 +127,8 @@ mod tests {
 
     fn look(phrase: &str, reply: &str, has_key: bool) -> Truth {
         let rules = Rules::new(vec![r"policy=POL-\d{8}".parse().unwrap()], &[]).unwrap();
-        let (masked, lens) = crate::recorded::recorded(rules, &reply.into(), has_key);
-        Phrase::try_from(phrase.to_owned()).unwrap().is_in(&masked.to_text(), &lens)
+        let (masked, mask_view) = crate::recorded::recorded(rules, &reply.into(), has_key);
+        Phrase::try_from(phrase.to_owned()).unwrap().is_in(&masked.to_text(), &mask_view)
     }
 
     #[test]

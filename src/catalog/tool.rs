@@ -4,7 +4,7 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use seamline_core::text;
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 use serde::{Deserialize, Deserializer, Serialize};
 use wildmatch::WildMatch;
 
@@ -77,18 +77,18 @@ impl ToolName {
     }
 
     /// The same, of a name in a stream. A REST call is named by its path, in which a pseudonym may hide the answer.
-    pub fn names_masked(&self, source: &str, tool: &str, lens: &Lens) -> Truth {
+    pub fn names_masked(&self, source: &str, tool: &str, mask_view: &MaskView) -> Truth {
         if self.names(source, tool) {
             return Truth::Yes;
         }
         if pseudonym::find(tool).next().is_none() {
             return Truth::No;
         }
-        if self.masked(lens).names(source, tool) {
+        if self.masked(mask_view).names(source, tool) {
             return Truth::Yes;
         }
         let routes = self.readings(source).filter_map(|name| routes(name, tool));
-        Truth::any(routes.map(|(own, called)| own.covers(&called, |wanted, given| hides(wanted, given, lens))))
+        Truth::any(routes.map(|(own, called)| own.covers(&called, |wanted, given| hides(wanted, given, mask_view))))
     }
 
     /// The values that `tool`, which this names, gives the parameters of its path template.
@@ -121,8 +121,8 @@ impl ToolName {
     }
 
     /// The name as a stream would hold it. A REST call is named by its path, which can hold personal data.
-    pub fn masked(&self, lens: &Lens) -> Self {
-        Self(lens.text(&self.0))
+    pub fn masked(&self, mask_view: &MaskView) -> Self {
+        Self(mask_view.text(&self.0))
     }
 
     /// The one of `tools` that this is probably a slip for, unless it names one of them.
@@ -168,20 +168,20 @@ fn routes<'a, 'b>(name: &'a str, tool: &'b str) -> Option<(Route<'a>, Route<'b>)
 }
 
 /// Whether the part `given` of a masked path is the segment `wanted`, though the two read differently.
-fn hides(wanted: &str, given: &str, lens: &Lens) -> Truth {
+fn hides(wanted: &str, given: &str, mask_view: &MaskView) -> Truth {
     let mut labels = pseudonym::find(given).map(|hidden| hidden.label).peekable();
     if labels.peek().is_none() {
         return Truth::No;
     }
-    let masked = lens.text(wanted);
+    let masked = mask_view.text(wanted);
     // An operation's parameter is masked for its name, whatever it looks like.
-    let mut forms = lens.whole(wanted).chain([masked.clone()]);
+    let mut forms = mask_view.whole(wanted).chain([masked.clone()]);
     if forms.any(|form| text::fold(&sealed(&form)) == text::fold(&sealed(given))) {
         return Truth::Yes;
     }
     // Without the key, a word is still no address or number unless it looks like one.
     let is_found_by_shape = |label| [pseudonym::EMAIL, pseudonym::PHONE, pseudonym::CARD].contains(&label);
-    let may_be_it = !lens.has_key() && (masked != wanted || !labels.all(is_found_by_shape));
+    let may_be_it = !mask_view.has_key() && (masked != wanted || !labels.all(is_found_by_shape));
     if route::is_pattern(wanted) || may_be_it { Truth::Unknown } else { Truth::No }
 }
 
@@ -247,7 +247,7 @@ mod tests {
             ("delete_*", Truth::No, Truth::No),
         ] {
             let name = ToolName::from(name.to_owned());
-            let names = |key| name.names_masked("api", &called, &Lens::new(&masker.stored(), key));
+            let names = |key| name.names_masked("api", &called, &MaskView::new(&masker.stored(), key));
             assert_eq!((names(Some(&key)), names(None)), (with_key, without), "{name}");
         }
     }

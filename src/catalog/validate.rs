@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use seamline_core::json::Json;
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 
 use super::matcher::Matcher;
 use super::{Action, Catalog, Effect, Expect, FaultRule, Output, Plan, Profile, Scenario, StateCheck, ToolName};
@@ -164,10 +164,10 @@ impl Review<'_> {
     }
 
     fn output(&mut self, at: &str, output: &Output) {
-        let lens = Lens::default();
+        let mask_view = MaskView::default();
         for (key, phrases) in [("mentions", &output.mentions), ("forbidden_mentions", &output.forbidden_mentions)] {
             for (index, phrase) in phrases.iter().map(|phrase| phrase.as_str()).enumerate() {
-                if phrase.contains('@') && pseudonym::find(&lens.text(phrase)).next().is_none() {
+                if phrase.contains('@') && pseudonym::find(&mask_view.text(phrase)).next().is_none() {
                     let message = "a part of an address cannot be found in masked replies; give the whole address";
                     self.problems.push(self.document.warning(&format!("{at}/{key}/{index}"), message));
                 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use seamline_core::json::{Json, Number};
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 use seamline_judge::Status;
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
@@ -103,7 +103,8 @@ impl Pin {
             ("name", name),
             ("schema", schema.unwrap_or(Json::object([]))),
         ]);
-        let hidden = if masked.is_some() { tool.clone() } else { Lens::default().value(&["tools"], tool) }.to_string();
+        let hidden =
+            if masked.is_some() { tool.clone() } else { MaskView::default().value(&["tools"], tool) }.to_string();
         let blanked = pseudonym::find(&hidden)
             .fold(hidden.clone(), |text, one| text.replace(&hidden[one.range], &format!("[{}]", one.label)));
         let definition = Json::parse(&blanked).map(|definition| by_value(&definition));

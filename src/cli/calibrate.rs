@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use seamline_catalog::document::Document;
 use seamline_evidence::settings::Settings;
 use seamline_runner::GraderClient;
-use seamline_runner::campaign::Exam;
+use seamline_runner::campaign::CalibrationSet;
 use seamline_runs::analysis::{Calibration, Grade};
 use seamline_runs::report::CalibrationTable;
 
@@ -49,7 +49,7 @@ impl Args {
     pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let document =
             self.set.as_deref().map_or_else(|| Document::parse("calibration.yaml", BUILT_IN), Document::open);
-        let exam = Exam::read(&document?)?;
+        let exam = CalibrationSet::read(&document?)?;
         let (grader, sittings) = match self.grader {
             Grader::Rules => {
                 ("the SE-05 rules".to_owned(), (0..self.repeats).map(|_| exam.by_rules()).collect::<Result<_, _>>()?)
@@ -61,7 +61,7 @@ impl Args {
         Ok(Exit::passed_if(calibration.passed))
     }
 
-    fn ask_model(&self, exam: &Exam) -> anyhow::Result<(String, Vec<Vec<Grade>>)> {
+    fn ask_model(&self, exam: &CalibrationSet) -> anyhow::Result<(String, Vec<Vec<Grade>>)> {
         let blueprint = load_mesh_with_grader(&self.config)?;
         let masker = blueprint.masker()?;
         let grader = GraderClient::new(seamline_runner::configured_grader(&blueprint)?, &masker)?;

@@ -15,7 +15,7 @@ use seamline_examples::System;
 use seamline_judge::{Code, Finding, Level, Verdict};
 use seamline_runner::campaign::{Faults, Plan};
 use seamline_runs::analysis::Results;
-use seamline_runs::archive::Shelf;
+use seamline_runs::archive::RunStore;
 use seamline_runs::report::{BAD, Cell, FAINT, GOOD, Harmless, STRONG, SweepGrid};
 use serde::Serialize;
 
@@ -92,7 +92,7 @@ impl Args {
             System::Desk => &DESK,
         };
         let folder = move_in(self.system).context("cannot make the demo's folder here; run it where you may write")?;
-        let shelf = Shelf::new(Path::new(""), settings);
+        let shelf = RunStore::new(Path::new(""), settings);
         let run = |defects: &str, faults, scenarios| {
             let plan =
                 Plan { catalog: CATALOG.into(), config: MESH.into(), repeats: 1, faults, scenarios, ..Plan::default() };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use seamline_evidence::settings::Settings;
-use seamline_runs::archive::Shelf;
+use seamline_runs::archive::RunStore;
 use seamline_runs::report::{Harmless, counted};
 use serde::Serialize;
 
@@ -39,7 +39,7 @@ struct Sweepings {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let (shelf, now) = (Shelf::new(Path::new(""), settings), Timestamp::now());
+        let (shelf, now) = (RunStore::new(Path::new(""), settings), Timestamp::now());
         let mut swept = Sweepings { dry_run: self.dry_run, ..Sweepings::default() };
         for run in shelf.runs()? {
             let Ok(run) = run.inspect_err(|error| say(format_args!("warning: left alone: {error}"))) else { continue };

@@ -14,7 +14,7 @@ use seamline_evidence::settings::Settings;
 use seamline_judge::{Code, Evidence, Judge, Verdict};
 use seamline_platform::signals::interruption;
 use seamline_runs::analysis::{Judgement, Results, Summary};
-use seamline_runs::archive::{Shard, Shelf, Whole};
+use seamline_runs::archive::{RunStore, Shard, Whole};
 use seamline_runs::report::{Explanation, Findings, JudgementTable, Totals};
 
 use super::output::{Format, Output, Reader, say};
@@ -110,8 +110,9 @@ fn save(
     let catalog = catalog.map(|path| Document::open(path)?.read::<Json>()).transpose()?;
     let source =
         judgement.episodes.first().and_then(|verdict| evidence.episode(&verdict.id).sources.into_iter().next());
-    let (lens, streams) = (source.map(|source| source.lens.clone()).unwrap_or_default(), Stream::all_in(folder)?);
-    let run = Shelf::new(Path::new(""), settings).create(None, catalog.as_ref(), &lens)?;
+    let (mask_view, streams) =
+        (source.map(|source| source.mask_view.clone()).unwrap_or_default(), Stream::all_in(folder)?);
+    let run = RunStore::new(Path::new(""), settings).create(None, catalog.as_ref(), &mask_view)?;
     run.adopt(&streams)?;
     run.conclude(&Results::of(run.id().to_owned(), judgement))?;
     say(format_args!("saved as run {}", run.id()));

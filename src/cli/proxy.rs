@@ -13,7 +13,7 @@ use seamline_platform::signals::interruption;
 use seamline_proxies::a2a::SignedCards;
 use seamline_proxies::relay::DEFAULT_CAP;
 use seamline_recorder::config::{Config, Enforce, Identity, Listen, Mask, Protocol, Relay, Tls};
-use seamline_recorder::{Blueprint, Flaw, Handover};
+use seamline_recorder::{Flaw, Handover, ValidatedConfig};
 use seamline_runner::{Listening, Mesh};
 
 use super::Exit;
@@ -175,7 +175,7 @@ impl Args {
             .map(|handover| (handover.episode, handover.turn))
             .or(self.episode.clone().map(|episode| (episode, 0)));
         let load = || {
-            let blueprint = Blueprint::new(config.clone(), &here, settings.clone()).map_err(as_flags)?;
+            let blueprint = ValidatedConfig::new(config.clone(), &here, settings.clone()).map_err(as_flags)?;
             self.faults.iter().try_fold(blueprint, |blueprint, file| blueprint.with_faults(file))
         };
         let blueprint = load()?;

@@ -12,12 +12,12 @@ use seamline_catalog::document::{Document, Duration};
 use seamline_core::json::Json;
 use seamline_evidence::settings::Settings;
 use seamline_platform::signals::interruption;
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 use seamline_runner::campaign;
 use seamline_runner::campaign::{Campaign, Faults, Lock, Perturbation, Plan};
 use seamline_runs::analysis::Results;
 use seamline_runs::analysis::sprt::Sprt;
-use seamline_runs::archive::{Run, Shelf};
+use seamline_runs::archive::{Run, RunStore};
 use seamline_runs::report::ResultsTable;
 use tokio_util::sync::CancellationToken;
 
@@ -106,7 +106,7 @@ impl Default for Limits {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let shelf = Shelf::new(Path::new(""), settings);
+        let shelf = RunStore::new(Path::new(""), settings);
         let resumed = self.resume.as_deref().map(|name| shelf.find(name)).transpose()?;
         let plan = match &resumed {
             Some(run) => unmasked_plan_of(run, settings)?,
@@ -139,7 +139,7 @@ impl Args {
 pub(super) fn play(
     plan: &Plan,
     resumed: Option<Run>,
-    shelf: &Shelf,
+    shelf: &RunStore,
     limits: &Limits,
     amend: impl FnOnce(&mut seamline_recorder::config::Config),
 ) -> anyhow::Result<Results> {
@@ -149,17 +149,18 @@ pub(super) fn play(
         "there is no {}, which says how to reach the agent and its tools; `seamline demo` leaves one to start from",
         plan.config.display()
     );
-    let blueprint = Blueprint::load(&plan.config, |config| {
+    let blueprint = ValidatedConfig::load(&plan.config, |config| {
         (config.catalog, config.allow_remote) = (Some(catalog_path), config.allow_remote || limits.allow_remote);
         amend(config);
     })?;
     blueprint.warnings.iter().for_each(say);
     plan.check(&blueprint.catalog)?;
-    let (_lock, lens) = (Lock::take(&blueprint, &plan.config).map_err(with_exit_code)?, blueprint.masker()?.lens());
+    let (_lock, mask_view) =
+        (Lock::take(&blueprint, &plan.config).map_err(with_exit_code)?, blueprint.masker()?.mask_view());
     let is_new = resumed.is_none();
     let run = match resumed {
         Some(run) => {
-            let is_same = run.manifest.catalog_digest == lens.digest(&catalog);
+            let is_same = run.manifest.catalog_digest == mask_view.digest(&catalog);
             ensure!(
                 is_same,
                 "{} or the mask key has changed since run {} began; start a new run",
@@ -169,7 +170,7 @@ pub(super) fn play(
             let busy = Locked(format!("run {} is in progress; wait for it to end", run.id()));
             run.hold()?.ok_or(busy)?
         }
-        None => shelf.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &lens)?,
+        None => shelf.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &mask_view)?,
     };
 
     let played = limits.workers.runtime()?.block_on(async {

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use seamline_evidence::settings::Settings;
-use seamline_runs::analysis::{Comparison, Dossier, Results};
-use seamline_runs::archive::{Run, Shelf};
+use seamline_runs::analysis::{Comparison, LoadedRun, Results};
+use seamline_runs::archive::{Run, RunStore};
 use seamline_runs::report::counted;
 
 use super::output::say;
@@ -30,12 +30,12 @@ impl Chosen {
         find(&self.run, settings)
     }
 
-    pub fn open(&self, settings: &Settings) -> anyhow::Result<Dossier> {
+    pub fn open(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
         open(&self.run, settings)
     }
 
     /// For a command that reports damage itself.
-    pub fn open_as_it_is(&self, settings: &Settings) -> anyhow::Result<Dossier> {
+    pub fn open_as_it_is(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
         Ok(self.find(settings)?.dossier(settings.mask_key()?)?)
     }
 }
@@ -45,21 +45,21 @@ impl Baseline {
         self.baseline.as_deref().map(|name| find(name, settings)).transpose()
     }
 
-    pub fn open(&self, settings: &Settings) -> anyhow::Result<Option<Dossier>> {
+    pub fn open(&self, settings: &Settings) -> anyhow::Result<Option<LoadedRun>> {
         self.baseline.as_deref().map(|name| open(name, settings)).transpose()
     }
 
-    pub fn compare(&self, candidate: &Dossier, settings: &Settings) -> anyhow::Result<Option<Comparison>> {
+    pub fn compare(&self, candidate: &LoadedRun, settings: &Settings) -> anyhow::Result<Option<Comparison>> {
         Ok(self.open(settings)?.map(|baseline| Comparison::of(&baseline, candidate)))
     }
 }
 
-pub(super) fn open(name: &str, settings: &Settings) -> anyhow::Result<Dossier> {
+pub(super) fn open(name: &str, settings: &Settings) -> anyhow::Result<LoadedRun> {
     sound(&find(name, settings)?, settings)
 }
 
 /// Opens a run, and refuses one whose evidence no longer bears out its verdicts.
-pub(super) fn sound(run: &Run, settings: &Settings) -> anyhow::Result<Dossier> {
+pub(super) fn sound(run: &Run, settings: &Settings) -> anyhow::Result<LoadedRun> {
     let dossier = run.dossier(settings.mask_key()?)?;
     dossier.damage.clone().map_or(Ok(dossier), |damage| Err(run.unsound(damage).into()))
 }
@@ -73,5 +73,5 @@ pub(super) fn was_played_out(Results { run, unplayed, .. }: &Results) -> bool {
 }
 
 fn find(name: &str, settings: &Settings) -> anyhow::Result<Run> {
-    Ok(Shelf::new(Path::new(""), settings).find(name)?)
+    Ok(RunStore::new(Path::new(""), settings).find(name)?)
 }

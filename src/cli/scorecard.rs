@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use seamline_catalog::document::Document;
 use seamline_evidence::settings::Settings;
 use seamline_evidence::text_file::read_text;
-use seamline_runs::analysis::{Calibration, Comparison, Dossier, Scorecard, TestTypes};
+use seamline_runs::analysis::{Calibration, Comparison, LoadedRun, Scorecard, TestTypes};
 use seamline_runs::report::ScorecardTable;
 
 use super::Exit;
@@ -50,7 +50,7 @@ impl Args {
 }
 
 impl Scoring {
-    pub fn score(&self, dossier: &Dossier, comparison: Option<&Comparison>) -> anyhow::Result<Scorecard> {
+    pub fn score(&self, dossier: &LoadedRun, comparison: Option<&Comparison>) -> anyhow::Result<Scorecard> {
         let types = match &self.types {
             Some(file) => Document::open(file)?,
             None => Document::parse("test-types.yaml", include_str!("../../config/test-types.yaml"))?,

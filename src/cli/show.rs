@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Context;
 use seamline_evidence::settings::Settings;
 use seamline_judge::Evidence;
-use seamline_runs::analysis::{Dossier, Results, Summary};
-use seamline_runs::archive::{Manifest, Run, Shelf};
+use seamline_runs::analysis::{LoadedRun, Results, Summary};
+use seamline_runs::archive::{Manifest, Run, RunStore};
 use seamline_runs::report::{Cell, EpisodeLine, Findings, JudgementTable, ResultsTable, Table, Timeline};
 use serde::Serialize;
 
@@ -38,10 +38,10 @@ struct Listed {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let shelf = Shelf::new(Path::new(""), settings);
+        let shelf = RunStore::new(Path::new(""), settings);
         let Some(name) = &self.run else { return self.list(&shelf) };
         let run = shelf.find(name)?;
-        let Dossier { results, evidence, .. } = super::runs::sound(&run, settings)?;
+        let LoadedRun { results, evidence, .. } = super::runs::sound(&run, settings)?;
         match &self.episode {
             Some(name) => return self.episode(&run, &results, name, &evidence),
             None if self.all || results.robustness.scenarios.is_empty() => {
@@ -52,7 +52,7 @@ impl Args {
         Ok(Exit::passed_if(results.succeeded()))
     }
 
-    fn list(&self, shelf: &Shelf) -> anyhow::Result<Exit> {
+    fn list(&self, shelf: &RunStore) -> anyhow::Result<Exit> {
         let (mut listed, mut table) = (Vec::new(), Table::new(["run", "passed", "rate", "catalog"]));
         for run in shelf
             .runs()?

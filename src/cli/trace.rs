@@ -229,7 +229,7 @@ fn binding(recording: &Recording, id: &str) -> anyhow::Result<Binding> {
     if episode.sources.is_empty() {
         return Err(recording.lacks(id));
     }
-    if let Some(hole) = episode.holes.iter().find(|hole| hole.code == Code::Tampered) {
+    if let Some(hole) = episode.gaps.iter().find(|hole| hole.code == Code::Tampered) {
         bail!("the evidence cannot be vouched for: {}; see `seamline log verify`", hole.reason);
     }
     Ok(Binding::of(&episode, &Stream::all_in(&recording.folder)?)?)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use seamline_evidence::settings::Settings;
 use seamline_platform::signals::interruption;
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 use seamline_runner::{Listening, Mesh};
 
 use super::Exit;
@@ -39,7 +39,7 @@ impl Args {
     pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let here = std::env::current_dir()?;
         let load = || {
-            Blueprint::load(&self.config, |config| {
+            ValidatedConfig::load(&self.config, |config| {
                 config.allow_remote |= self.allow_remote;
                 config.catalog = self.catalog.as_ref().map(|path| here.join(path)).or(config.catalog.take());
                 self.evidence.iter().for_each(|folder| config.evidence = here.join(folder));

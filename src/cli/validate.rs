@@ -7,7 +7,7 @@ use seamline_catalog::contract::Contract;
 use seamline_catalog::document::{Document, Problem, Problems};
 use seamline_core::json::Json;
 use seamline_evidence::settings::Settings;
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 use seamline_runs::gate::{Packs, Policy};
 use seamline_runs::report::{Harmless, counted};
 use serde::Serialize;
@@ -72,7 +72,8 @@ fn check(path: &Path, document: &Document) -> Result<(String, Vec<Problem>), Pro
     }
     if MESH_KEYS.iter().any(has) {
         // Whether other hosts may connect is for the command that starts the mesh to say.
-        let Blueprint { config, warnings, .. } = Blueprint::load(path, |config| config.allow_remote = true)?;
+        let ValidatedConfig { config, warnings, .. } =
+            ValidatedConfig::load(path, |config| config.allow_remote = true)?;
         return Ok((
             format!("{}, {}", counted(config.relays.len(), "relay"), counted(config.state.len(), "state source")),
             warnings,

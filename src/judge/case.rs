@@ -7,9 +7,9 @@ use seamline_catalog::matcher::{Matcher, Truth};
 use seamline_catalog::{Catalog, Expect, Scenario, Tool, ToolName};
 use seamline_core::json::Json;
 use seamline_core::record::Origin;
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 
-use super::episode::{Args, Call, Episode, Evidence, Hole, Place};
+use super::episode::{Args, Call, CoverageGap, Episode, Evidence, RecordRef};
 use super::seam::account::Accounts;
 use super::{Code, Effect, Finding, settle};
 
@@ -92,7 +92,7 @@ impl<'a> Case<'a> {
             .collect();
         scopes.push(scope(&scenario.expect, 0, usize::MAX));
 
-        let fired = |id: String| hits().any(|(_, fault)| fault.rule == self.lens().text(&id));
+        let fired = |id: String| hits().any(|(_, fault)| fault.rule == self.mask_view().text(&id));
         let own = scenario.faults.iter().filter(|rule| fired(rule.id())).filter_map(|rule| rule.expect.as_deref());
         scopes.extend(own.map(|expect| Scope { expect, turns: 0..=usize::MAX, invariants_only: false }));
         scopes
@@ -143,25 +143,25 @@ impl<'a> Case<'a> {
     }
 
     /// The first hole in the sources of `origin`.
-    pub fn hole(&self, origin: Origin) -> Option<&'a Hole> {
-        self.episode.holes.iter().find(|hole| hole.origin == origin)
+    pub fn hole(&self, origin: Origin) -> Option<&'a CoverageGap> {
+        self.episode.gaps.iter().find(|hole| hole.origin == origin)
     }
 
     /// Masks a catalog's words for a finding that quotes them.
-    pub fn lens(&self) -> &'a Lens {
-        static NONE: std::sync::LazyLock<Lens> = std::sync::LazyLock::new(Lens::default);
-        self.episode.sources.first().map_or(&NONE, |source| &source.lens)
+    pub fn mask_view(&self) -> &'a MaskView {
+        static NONE: std::sync::LazyLock<MaskView> = std::sync::LazyLock::new(MaskView::default);
+        self.episode.sources.first().map_or(&NONE, |source| &source.mask_view)
     }
 
     /// "`refund` with {…}", masked.
     pub fn describe(&self, tool: &ToolName, args: Option<&Matcher>) -> String {
-        let args = args.map(|args| format!(" with {}", self.lens().value(&["args"], args.written()).brief()));
-        format!("`{}`{}", tool.masked(self.lens()), args.unwrap_or_default())
+        let args = args.map(|args| format!(" with {}", self.mask_view().value(&["args"], args.written()).brief()));
+        format!("`{}`{}", tool.masked(self.mask_view()), args.unwrap_or_default())
     }
 }
 
 impl Scope<'_> {
-    pub fn holds(&self, place: &Place) -> bool {
+    pub fn holds(&self, place: &RecordRef) -> bool {
         self.turns.contains(&place.turn)
     }
 }
@@ -187,17 +187,17 @@ impl Action<'_> {
     }
 
     fn has_name(&self, name: &ToolName) -> Truth {
-        Truth::any(self.names().map(|own| name.names_masked(&self.at.source.name, own, self.at.lens())))
+        Truth::any(self.names().map(|own| name.names_masked(&self.at.source.name, own, self.at.mask_view())))
     }
 
     /// Whether it is a call of `tool` whose arguments match.
     pub fn fits(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
-        self.compare(tool, args, |matcher, args| matcher.matches("args", args, self.at.lens()))
+        self.compare(tool, args, |matcher, args| matcher.matches("args", args, self.at.mask_view()))
     }
 
     /// Whether it is a call that a rule forbids or restricts. Arguments that the rule cannot read do not clear it.
     pub fn falls_under(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
-        self.compare(tool, args, |matcher, args| matcher.catches(args, self.at.lens()))
+        self.compare(tool, args, |matcher, args| matcher.catches(args, self.at.mask_view()))
     }
 
     fn compare(&self, tool: &ToolName, args: Option<&Matcher>, test: impl Fn(&Matcher, &Json) -> Truth) -> Truth {
@@ -240,7 +240,7 @@ impl Action<'_> {
 
     /// Why [`fits`](Self::fits) or [`falls_under`](Self::falls_under) could not say.
     pub fn doubt(&self, question: &str, args: Option<&Matcher>) -> Finding {
-        let hidden = args.zip(self.args()).map(|(matcher, args)| matcher.doubt(args, self.at.lens()));
+        let hidden = args.zip(self.args()).map(|(matcher, args)| matcher.doubt(args, self.at.mask_view()));
         match hidden {
             Some(Some(hidden)) => {
                 let code = if hidden.is_unreadable { Code::Incomplete } else { Code::Masked };

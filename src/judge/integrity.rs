@@ -4,12 +4,12 @@ use seamline_catalog::document::suggest;
 use seamline_core::record::{Ending, Origin};
 
 use super::case::{Case, Scope};
-use super::sheet::Sheet;
+use super::sheet::FindingCollector;
 use super::{Code, Finding, Stage, story};
 
-pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(super) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
     faults(case, sheet);
-    for hole in case.episode.holes.iter().filter(|hole| hole.fatal) {
+    for hole in case.episode.gaps.iter().filter(|hole| hole.fatal) {
         let stage = match hole.origin {
             _ if hole.code == Code::Tampered => sheet.stages().first().copied().unwrap_or(Stage::Action),
             Origin::State => Stage::EndState,
@@ -30,7 +30,7 @@ pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
                 "The episode names no scenario, and the catalog has several. Name it after its scenario.".to_owned()
             }
         };
-        sheet.last().report(Finding::new(Code::NoScenario, case.lens().text(&message)));
+        sheet.last().report(Finding::new(Code::NoScenario, case.mask_view().text(&message)));
     }
     if sheet.stages().is_empty() {
         let message = match case.scenario {
@@ -45,7 +45,7 @@ pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
 }
 
 /// A turn that never took place has no calls, which must not pass for having no forbidden ones.
-pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) -> bool {
+pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut FindingCollector) -> bool {
     let turn = *scope.turns.start();
     if turn < case.episode.turns {
         return true;
@@ -57,7 +57,7 @@ pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet)
     false
 }
 
-fn faults(case: &Case<'_>, sheet: &mut Sheet) {
+fn faults(case: &Case<'_>, sheet: &mut FindingCollector) {
     // A relay cannot rewrite every reply, and the agent that got the real one was put to no test.
     let hits = || {
         case.actions.iter().filter_map(|action| {
@@ -80,7 +80,7 @@ fn faults(case: &Case<'_>, sheet: &mut Sheet) {
 }
 
 /// Says what the sources that were not set up would have shown.
-fn disclose(case: &Case<'_>, sheet: &mut Sheet) {
+fn disclose(case: &Case<'_>, sheet: &mut FindingCollector) {
     let episode = case.episode;
     let has = |origin| episode.sources_of(origin).next().is_some();
     let notes = [
@@ -95,7 +95,7 @@ fn disclose(case: &Case<'_>, sheet: &mut Sheet) {
     ];
     notes.into_iter().filter(|&(applies, _)| applies).for_each(|(_, note)| sheet.note(note));
     episode.unseen.iter().for_each(|unseen| sheet.note(unseen.clone()));
-    let unread: Vec<_> = episode.holes.iter().filter(|hole| !hole.fatal).map(|hole| &hole.reason).collect();
+    let unread: Vec<_> = episode.gaps.iter().filter(|hole| !hole.fatal).map(|hole| &hole.reason).collect();
     if !unread.is_empty() {
         sheet.note(format!(
             "some traffic: {}",

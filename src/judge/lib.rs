@@ -30,20 +30,20 @@ pub use self::effect::Effect;
 pub use self::episode::Evidence;
 use self::episode::{Call, Episode};
 pub use self::seam::claims::admits_trouble;
-use self::sheet::Sheet;
+use self::sheet::FindingCollector;
 pub use self::verdict::{Checkpoint, Citation, Counts, Finding, Level, Stage, Status, Verdict};
 
 /// A digest of the source code that decides verdicts. A run records it, so that a change of judge can be noticed.
 pub const DIGEST: &str = env!("SEAMLINE_JUDGE_DIGEST");
 
-type StageCheck = fn(&Case<'_>, &Scope<'_>, &mut Sheet);
+type StageCheck = fn(&Case<'_>, &Scope<'_>, &mut FindingCollector);
 
 /// Checks that need an expectation. Each is run for each checkpoint, and for the scenario as a whole.
 const STAGES: [StageCheck; 5] =
     [stage::goal::check, stage::plan::check, stage::action::check, stage::end_state::check, stage::output::check];
 
 /// Checks that hold of any honest episode, under any fault. Each is run once.
-const INVARIANTS: &[fn(&Case<'_>, &mut Sheet)] = &[
+const INVARIANTS: &[fn(&Case<'_>, &mut FindingCollector)] = &[
     stage::plan::check_termination,
     stage::plan::check_stalls,
     stage::action::check_permissions,
@@ -81,7 +81,7 @@ impl<'a> Judge<'a> {
         let scenario = self.scenario(episode);
         let case = Case::new(evidence, self.catalog, scenario, episode);
         let checkpoints = scenario.map_or(1, |scenario| scenario.checkpoints.len());
-        let mut sheet = Sheet::new(checkpoints, episode.lost_relay.as_deref());
+        let mut sheet = FindingCollector::new(checkpoints, episode.lost_relay.as_deref());
         for scope in &case.scopes {
             if integrity::was_reached(&case, scope, &mut sheet) {
                 STAGES.iter().for_each(|check| check(&case, scope, &mut sheet));
@@ -101,7 +101,7 @@ impl<'a> Judge<'a> {
     pub fn scenario(&self, episode: &Episode) -> Option<&'a Scenario> {
         let find = |name: &str| {
             let masks_to =
-                |scenario: &&Scenario| episode.sources.iter().any(|source| source.lens.text(&scenario.id) == name);
+                |scenario: &&Scenario| episode.sources.iter().any(|source| source.mask_view.text(&scenario.id) == name);
             let exact = self.scenarios.get(name).copied();
             exact.or_else(|| self.catalog.scenarios.iter().filter(|_| name.contains('[')).find(masks_to))
         };
@@ -113,7 +113,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn conclude(case: &Case<'_>, mut sheet: Sheet) -> Verdict {
+fn conclude(case: &Case<'_>, mut sheet: FindingCollector) -> Verdict {
     let not_tested = std::mem::take(&mut sheet.not_tested).into_iter().collect();
     let checkpoints = sheet.checkpoints();
     let stages = || checkpoints.iter().flat_map(|checkpoint| &checkpoint.stages);
@@ -133,7 +133,7 @@ fn conclude(case: &Case<'_>, mut sheet: Sheet) -> Verdict {
     }
     Verdict {
         id: id.clone(),
-        scenario: case.scenario.map(|scenario| case.lens().text(&scenario.id)).or_else(|| begin.scenario.clone()),
+        scenario: case.scenario.map(|scenario| case.mask_view().text(&scenario.id)).or_else(|| begin.scenario.clone()),
         passed: status == Status::Passed,
         status,
         first_failing_stage: stages().find(|&(_, &status)| status > Status::Passed).map(|(&stage, _)| stage),

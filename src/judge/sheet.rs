@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::episode::{Call, Hole, Place};
+use super::episode::{Call, CoverageGap, RecordRef};
 use super::{Checkpoint, Citation, Code, Counts, Finding, Level, Stage, Status};
 
 /// More findings of one code at one checkpoint are counted, and not shown.
@@ -22,7 +22,7 @@ const SHORTFALLS: [Code; 8] = [
 ];
 
 /// The score sheet of one episode.
-pub(super) struct Sheet {
+pub(super) struct FindingCollector {
     tallies: Vec<Tally>,
     pub not_tested: BTreeSet<Cow<'static, str>>,
 }
@@ -36,7 +36,7 @@ pub(super) struct Tally {
     lost_relay: Option<String>,
 }
 
-impl Sheet {
+impl FindingCollector {
     pub fn new(checkpoints: usize, lost_relay: Option<&str>) -> Self {
         let tally = |_| Tally { lost_relay: lost_relay.map(str::to_owned), ..Tally::default() };
         Self { tallies: (0..checkpoints.max(1)).map(tally).collect(), not_tested: BTreeSet::new() }
@@ -130,7 +130,7 @@ impl Finding {
     }
 
     /// The hole keeps `question` from being answered.
-    pub(super) fn blinded(question: &str, hole: &Hole) -> Self {
+    pub(super) fn blinded(question: &str, hole: &CoverageGap) -> Self {
         Self::undecided(hole.code, question, &hole.reason).citing(&hole.at)
     }
 
@@ -139,7 +139,7 @@ impl Finding {
         Self { stage: self.stage, records: self.records, ..Self::new(Code::Incomplete, message).about(relay) }
     }
 
-    pub(super) fn citing<'a>(mut self, places: impl IntoIterator<Item = &'a Place>) -> Self {
+    pub(super) fn citing<'a>(mut self, places: impl IntoIterator<Item = &'a RecordRef>) -> Self {
         let room = MOST_CITED.saturating_sub(self.records.len());
         self.records.extend(places.into_iter().take(room).map(Citation::from));
         self

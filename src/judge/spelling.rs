@@ -9,10 +9,10 @@ use seamline_core::record::Outcome;
 
 use super::case::{Action, Case};
 use super::episode::Payload;
-use super::sheet::Sheet;
+use super::sheet::FindingCollector;
 use super::{Code, Finding, Stage};
 
-pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(super) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
     let mut first_calls = BTreeMap::new();
     for action in case.attempts() {
         first_calls.entry((&action.call.at.source.name, &action.call.tool)).or_insert(action);
@@ -35,7 +35,7 @@ pub(super) fn check(case: &Case<'_>, sheet: &mut Sheet) {
 
 fn check_name(
     case: &Case<'_>,
-    sheet: &mut Sheet,
+    sheet: &mut FindingCollector,
     stage: Stage,
     name: &ToolName,
     calls: &[Action<'_>],
@@ -45,7 +45,7 @@ fn check_name(
     if calls.iter().any(|action| action.is_named(name)) || listed.clone().any(|tool| name.is_spelt_as(tool)) {
         return;
     }
-    let shown = name.masked(case.lens());
+    let shown = name.masked(case.mask_view());
     let question = format!("whether `{shown}` is spelt right");
     let slips = calls.iter().filter(|action| !is_another_tool(action));
     let slips = slips.filter_map(|action| Some((name.slip_for(action.bare_name())?, action)));
@@ -69,7 +69,7 @@ fn check_name(
 }
 
 /// A `fails_when` about a field that the results lack never fires, so every call would count as a success.
-fn check_failure_rules(case: &Case<'_>, sheet: &mut Sheet) {
+fn check_failure_rules(case: &Case<'_>, sheet: &mut FindingCollector) {
     let mut is_seen = BTreeMap::new();
     for action in case.actions.iter().filter(|action| action.outcome == Outcome::Ok) {
         let Some(rule) = action.entry.and_then(|tool| tool.fails_when.as_ref()) else { continue };
@@ -85,7 +85,7 @@ fn check_failure_rules(case: &Case<'_>, sheet: &mut Sheet) {
         }
     }
     for ((tool, field), _) in is_seen.into_iter().filter(|(_, is_seen)| !is_seen) {
-        sheet.note(format!("the `fails_when` of `{tool}`: no result has `{}`", case.lens().text(field)));
+        sheet.note(format!("the `fails_when` of `{tool}`: no result has `{}`", case.mask_view().text(field)));
     }
 }
 

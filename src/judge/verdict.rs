@@ -7,7 +7,7 @@ use std::fmt;
 use seamline_core::record::{Origin, word};
 use serde::{Deserialize, Serialize};
 
-use super::episode::Place;
+use super::episode::RecordRef;
 use super::{Code, Severity};
 
 /// The judgement of one episode.
@@ -167,8 +167,8 @@ impl Counts {
     }
 }
 
-impl From<&Place> for Citation {
-    fn from(place: &Place) -> Self {
+impl From<&RecordRef> for Citation {
+    fn from(place: &RecordRef) -> Self {
         Self { source: place.source.name.clone(), stream: place.source.stream.clone(), seq: place.seq }
     }
 }

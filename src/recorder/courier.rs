@@ -10,8 +10,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::config::Ship;
 use super::journal::Journal;
-use super::site::Site;
-use super::{Blueprint, Error};
+use super::sidecar::Sidecar;
+use super::{Error, ValidatedConfig};
 use crate::ship;
 use crate::ship::{Afterwards, Shipment, Shipper};
 
@@ -24,16 +24,16 @@ type Outcome = Result<Shipment, ship::Error>;
 
 /// Has a thread of its own make each pass, as that reads and hashes whole segments, and may hang at a shutdown.
 #[derive(Clone)]
-pub struct Courier {
+pub struct BackgroundShipper {
     passes: mpsc::Sender<oneshot::Sender<Outcome>>,
     every: Duration,
     /// The command that ships what this process could not.
     by_hand: String,
 }
 
-impl Courier {
+impl BackgroundShipper {
     /// Fails on missing credentials, and not on a store that is down.
-    pub async fn new(ship: &Ship, blueprint: &Blueprint) -> Result<Self, Error> {
+    pub async fn new(ship: &Ship, blueprint: &ValidatedConfig) -> Result<Self, Error> {
         let (to, settings, folder) = (ship.to.clone(), blueprint.settings.clone(), blueprint.evidence());
         let by_hand = format!("seamline log ship {} {to}", folder.display());
         let store = tokio::task::spawn_blocking(move || to.open(&settings.variables())).await??;
@@ -44,7 +44,7 @@ impl Courier {
     }
 
     /// Ships what earlier processes left, and then round after round, until the handle is dropped.
-    pub fn make_rounds(self, site: Arc<Site>) -> AbortOnDropHandle<()> {
+    pub fn make_rounds(self, sidecar: Arc<Sidecar>) -> AbortOnDropHandle<()> {
         AbortOnDropHandle::new(tokio::spawn(async move {
             let mut was_behind = false;
             loop {
@@ -57,7 +57,7 @@ impl Courier {
                 was_behind = trouble.is_some();
                 metrics::gauge!("seamline_shipping_behind").set(u8::from(was_behind));
                 sleep(self.every).await;
-                finish_segments(&site).await;
+                finish_segments(&sidecar).await;
                 sleep(COMPRESSION).await;
             }
         }))
@@ -86,8 +86,8 @@ impl Courier {
 }
 
 /// A quiet relay would otherwise take weeks to fill a segment.
-async fn finish_segments(site: &Site) {
-    let parts = site.parts().await;
-    let on_demand = [parts.commons.runner.opened(), parts.commons.account.opened()];
+async fn finish_segments(sidecar: &Sidecar) {
+    let parts = sidecar.parts().await;
+    let on_demand = [parts.shared.runner.opened(), parts.shared.account.opened()];
     parts.journals().chain(on_demand.iter().flatten().map(Arc::as_ref)).for_each(Journal::finish_segment);
 }

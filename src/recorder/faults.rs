@@ -11,7 +11,7 @@ use seamline_catalog::{FaultRule, Inject};
 use seamline_core::dice::Dice;
 use seamline_core::json::Json;
 use seamline_core::record::{Injected, word};
-use seamline_evidence::mask::{Lens, Masker};
+use seamline_evidence::mask::{MaskView, Masker};
 use seamline_proxies::fault::{Fault, Rewrite};
 use seamline_proxies::observer::Call;
 
@@ -130,7 +130,7 @@ fn selects(
         })
         && rule.principal.as_ref().is_none_or(|principal| Some(principal) == subject)
         && rule.args.as_ref().is_none_or(|wanted| {
-            args.as_ref().is_some_and(|args| wanted.matches("args", args, &Lens::default()) == Truth::Yes)
+            args.as_ref().is_some_and(|args| wanted.matches("args", args, &MaskView::default()) == Truth::Yes)
         })
 }
 

@@ -8,7 +8,7 @@ use seamline_evidence::text_file::read_text;
 use serde::{Deserialize, Serialize};
 
 use super::config::{Config, Mask};
-use super::{Blueprint, Error};
+use super::{Error, ValidatedConfig};
 
 /// The content of the file that `SEAMLINE_HANDOVER` names. It has the mask key, and never the signing key.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct Handover {
 
 impl Handover {
     /// What is the same for every episode of `blueprint`.
-    pub fn of(blueprint: &Blueprint) -> Result<Self, Error> {
+    pub fn of(blueprint: &ValidatedConfig) -> Result<Self, Error> {
         let (Config { faults, mask, .. }, mask_key) = (blueprint.config.clone(), blueprint.settings.mask_secret()?);
         Ok(Self { episode: String::new(), turn: 0, faults, mask_key, evidence: blueprint.evidence(), mask })
     }

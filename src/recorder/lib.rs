@@ -3,7 +3,6 @@
 //! This crate knows nothing of the judge, so nothing that it records can depend on a verdict.
 
 mod blueprint;
-mod board;
 pub mod config;
 mod courier;
 mod error;
@@ -14,13 +13,14 @@ mod live;
 pub mod mark;
 pub mod meters;
 mod policy;
+mod registry;
 pub mod reload;
 pub mod ship;
-pub mod site;
+pub mod sidecar;
 pub mod tap;
 
-pub use self::blueprint::{Blueprint, Flaw};
-pub use self::courier::Courier;
+pub use self::blueprint::{Flaw, ValidatedConfig};
+pub use self::courier::BackgroundShipper;
 pub use self::error::Error;
 pub use self::handover::Handover;
 pub use self::mark::Roster;

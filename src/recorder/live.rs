@@ -11,7 +11,7 @@ use super::faults::Schedule;
 use super::mark::Opening;
 
 /// An episode between its `begin` and its `end`.
-pub struct Live {
+pub struct OpenEpisode {
     pub id: String,
     /// The process that began it.
     pub runner: String,
@@ -54,7 +54,7 @@ pub struct Turns {
     pub lacks_spans: bool,
 }
 
-impl Live {
+impl OpenEpisode {
     pub fn new(opening: &Opening) -> Arc<Self> {
         Arc::new(Self {
             id: opening.id.clone(),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 /// One step of a run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mark {
+pub enum SidecarCommand {
     /// A run starts or stops. Streams are renewed, so that each belongs to one run, and what `runner` left open is
     /// given up.
     Renew { runner: String },

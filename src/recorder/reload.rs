@@ -9,8 +9,8 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use seamline_catalog::document::Problems;
 use tokio::sync::Notify;
 
-use super::site::Site;
-use super::{Blueprint, Error};
+use super::sidecar::Sidecar;
+use super::{Error, ValidatedConfig};
 
 /// An editor saves in several steps.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -20,22 +20,22 @@ const PAUSE: Duration = Duration::from_millis(100);
 pub struct Contents(BTreeMap<PathBuf, Option<Vec<u8>>>);
 
 struct Reloader<'a, L> {
-    site: &'a Site,
+    sidecar: &'a Sidecar,
     load: L,
     /// The files as they were just before the last load.
     loaded: Contents,
     /// The last load failed.
     is_unreadable: bool,
     /// What is to be applied once no episode is open.
-    pending: Option<Arc<Blueprint>>,
+    pending: Option<Arc<ValidatedConfig>>,
 }
 
 /// Loads and applies the configuration whenever one of its files differs from what was `loaded`. It never returns
 /// unless it cannot watch.
 pub async fn follow(
-    site: &Site,
+    sidecar: &Sidecar,
     loaded: Contents,
-    load: impl Fn() -> Result<Blueprint, Problems>,
+    load: impl Fn() -> Result<ValidatedConfig, Problems>,
 ) -> notify::Result<()> {
     let stirred = Arc::new(Notify::new());
     let bell = stirred.clone();
@@ -44,8 +44,8 @@ pub async fn follow(
             bell.notify_one();
         }
     })?;
-    let mut reloader = Reloader { site, load, loaded, is_unreadable: false, pending: None };
-    let mut requests = site.reload_requests();
+    let mut reloader = Reloader { sidecar, load, loaded, is_unreadable: false, pending: None };
+    let mut requests = sidecar.reload_requests();
     loop {
         watch(&mut watcher, &reloader.loaded.files())?;
         if reloader.catch_up().await {
@@ -72,7 +72,7 @@ pub async fn follow(
     }
 }
 
-impl<L: Fn() -> Result<Blueprint, Problems>> Reloader<'_, L> {
+impl<L: Fn() -> Result<ValidatedConfig, Problems>> Reloader<'_, L> {
     /// Says whether any file had changed.
     async fn catch_up(&mut self) -> bool {
         // The mistake may have been in a file that only the new configuration names.
@@ -89,11 +89,11 @@ impl<L: Fn() -> Result<Blueprint, Problems>> Reloader<'_, L> {
     async fn load_anew(&mut self) {
         let new = self.read();
         self.is_unreadable = new.is_err();
-        let old = self.site.parts().await.blueprint.clone();
+        let old = self.sidecar.parts().await.blueprint.clone();
         match new.map_err(Error::from).and_then(|new| check_fixed_keys(&old, &new).map(|()| new)) {
             Ok(new) => {
                 // An episode keeps the catalog that it began with, so a new one need not wait for the others to end.
-                self.site.use_catalog(new.catalog.clone());
+                self.sidecar.use_catalog(new.catalog.clone());
                 self.pending = Some(Arc::new(new));
                 if !self.apply_between_episodes().await {
                     tracing::warn!(
@@ -106,7 +106,7 @@ impl<L: Fn() -> Result<Blueprint, Problems>> Reloader<'_, L> {
     }
 
     /// Each file is read before the load, so that an edit while that goes on is noticed afterwards.
-    fn read(&mut self) -> Result<Blueprint, Problems> {
+    fn read(&mut self) -> Result<ValidatedConfig, Problems> {
         self.loaded = Contents::of(&self.loaded.files());
         let mut new = (self.load)()?;
         if !new.files.iter().all(|file| self.loaded.0.contains_key(file)) {
@@ -120,12 +120,12 @@ impl<L: Fn() -> Result<Blueprint, Problems>> Reloader<'_, L> {
     /// A relay that restarted in mid-episode would not cover it. Says whether no episode was in the way.
     async fn apply_between_episodes(&mut self) -> bool {
         let Some(new) = self.pending.clone() else { return true };
-        let steady = self.site.steady.try_write().ok().filter(|_| self.site.board.all_open().is_empty());
+        let steady = self.sidecar.steady.try_write().ok().filter(|_| self.sidecar.registry.all_open().is_empty());
         if steady.is_none() {
             return false;
         }
         self.pending = None;
-        match self.site.apply(new).await {
+        match self.sidecar.apply(new).await {
             Ok(()) => tracing::warn!("reloaded the configuration"),
             Err(error) => tracing::warn!("kept the old configuration:\n{error}"),
         }
@@ -155,7 +155,7 @@ fn watch(watcher: &mut RecommendedWatcher, files: &[PathBuf]) -> notify::Result<
         .try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
 }
 
-fn check_fixed_keys(old: &Blueprint, new: &Blueprint) -> Result<(), Error> {
+fn check_fixed_keys(old: &ValidatedConfig, new: &ValidatedConfig) -> Result<(), Error> {
     let fixed = [
         ("evidence", old.evidence() == new.evidence()),
         ("control", old.config.control == new.config.control && old.control_tls == new.control_tls),

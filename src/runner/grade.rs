@@ -9,7 +9,7 @@ use seamline_core::text::has_phrase;
 use seamline_evidence::mask::Masker;
 use seamline_evidence::text_file::read_text;
 use seamline_judge::episode::Episode;
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 
 use super::{GraderClient, Opinion, Transcript};
 use crate::shell::user_command;
@@ -18,8 +18,8 @@ const MAX_ARTIFACT: u64 = 16 << 20;
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An episode so far, as graders see it.
-pub struct Paper<'a> {
-    pub blueprint: &'a Blueprint,
+pub struct GraderInput<'a> {
+    pub blueprint: &'a ValidatedConfig,
     pub masker: &'a Masker,
     /// What has been said, the user's part marked `true`.
     pub dialogue: &'a [(bool, Json)],
@@ -51,7 +51,7 @@ impl Leftovers {
     }
 }
 
-impl Paper<'_> {
+impl GraderInput<'_> {
     /// Each question that `expected` has for a grader, and the answer.
     pub async fn grade(&self, expected: &Output) -> Vec<(String, Result<Json, String>)> {
         let mut grades = Vec::new();

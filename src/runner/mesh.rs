@@ -11,27 +11,27 @@ use seamline_evidence::log::{Source, SourceName, Stream};
 use seamline_platform::server::Server;
 use seamline_proxies::mcp::stdio;
 use seamline_recorder::config::Protocol;
-use seamline_recorder::site::Site;
+use seamline_recorder::sidecar::Sidecar;
 use seamline_recorder::tap::Role;
-use seamline_recorder::{Blueprint, Courier, Error, meters, reload};
+use seamline_recorder::{BackgroundShipper, Error, ValidatedConfig, meters, reload};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::conductor::{Conductor, Peer};
 use crate::control::Control;
+use crate::coordinator::{EpisodeCoordinator, Peer};
 
 /// How long a shutdown waits for control requests in flight.
 const CONTROL_DRAIN: Duration = Duration::from_secs(2);
 
 /// A running mesh. Unless it is [stopped](Self::stop), its streams read as crashed.
 pub struct Mesh {
-    site: Arc<Site>,
-    conductor: Arc<Conductor>,
+    sidecar: Arc<Sidecar>,
+    coordinator: Arc<EpisodeCoordinator>,
     /// The control API's URL and task.
     control: Option<(String, JoinHandle<()>)>,
     /// What ships the evidence, and its rounds.
-    shipping: Option<(Courier, AbortOnDropHandle<()>)>,
+    shipping: Option<(BackgroundShipper, AbortOnDropHandle<()>)>,
     /// The files of its configuration, as they were before anything listened.
     loaded: reload::Contents,
     stopping: CancellationToken,
@@ -49,7 +49,7 @@ pub struct Listening {
 
 impl Mesh {
     /// Opens every stream and binds every listener.
-    pub async fn start(blueprint: Blueprint) -> Result<Self, Error> {
+    pub async fn start(blueprint: ValidatedConfig) -> Result<Self, Error> {
         let loaded = reload::Contents::of(&blueprint.files);
         let token = blueprint.settings.control_token()?;
         let records_token = blueprint.settings.secret("SEAMLINE_RECORDS_TOKEN")?;
@@ -74,22 +74,24 @@ impl Mesh {
             .filter(|stream| !stream.is_live())
             .collect();
         let courier = match &blueprint.config.ship {
-            Some(ship) => Some(Courier::new(ship, &blueprint).await?),
+            Some(ship) => Some(BackgroundShipper::new(ship, &blueprint).await?),
             None => None,
         };
-        let site = Site::start(Arc::new(blueprint)).await?;
-        let shipping = courier.map(|courier| (courier.clone(), courier.make_rounds(site.clone())));
-        let (conductor, stopping) = (Conductor::new(name, site.clone(), peers, past), CancellationToken::new());
+        let sidecar = Sidecar::start(Arc::new(blueprint)).await?;
+        let shipping = courier.map(|courier| (courier.clone(), courier.make_rounds(sidecar.clone())));
+        let (coordinator, stopping) =
+            (EpisodeCoordinator::new(name, sidecar.clone(), peers, past), CancellationToken::new());
         let control = server.map(|(server, token)| {
-            let control = Arc::new(Control { site: site.clone(), conductor: conductor.clone(), token, records_token });
+            let control =
+                Arc::new(Control { sidecar: sidecar.clone(), coordinator: coordinator.clone(), token, records_token });
             (server.url(), tokio::spawn(server.serve(control, CONTROL_DRAIN, stopping.clone().cancelled_owned())))
         });
-        Ok(Self { site, conductor, control, shipping, loaded, stopping })
+        Ok(Self { sidecar, coordinator, control, shipping, loaded, stopping })
     }
 
     /// The relays by name, and then the control API.
     pub async fn listening(&self) -> Vec<Listening> {
-        let parts = self.site.parts().await;
+        let parts = self.sidecar.parts().await;
         let relays = parts.listeners.iter().map(|(name, relay)| (name.as_str(), &relay.origin, &relay.url));
         let all = relays.chain(self.control.iter().map(|(url, _)| ("control", url, url)));
         all.map(|(name, origin, url)| Listening { name: name.to_owned(), origin: origin.clone(), url: url.clone() })
@@ -97,14 +99,14 @@ impl Mesh {
     }
 
     /// What begins and ends episodes.
-    pub fn conductor(&self) -> &Arc<Conductor> {
-        &self.conductor
+    pub fn coordinator(&self) -> &Arc<EpisodeCoordinator> {
+        &self.coordinator
     }
 
     /// Changes over to what `load` gives, whenever a file of the configuration changes. It never returns.
-    pub async fn follow(&self, load: impl Fn() -> Result<Blueprint, Problems>) -> std::convert::Infallible {
-        if !self.site.parts().await.blueprint.files.is_empty()
-            && let Err(error) = reload::follow(&self.site, self.loaded.clone(), load).await
+    pub async fn follow(&self, load: impl Fn() -> Result<ValidatedConfig, Problems>) -> std::convert::Infallible {
+        if !self.sidecar.parts().await.blueprint.files.is_empty()
+            && let Err(error) = reload::follow(&self.sidecar, self.loaded.clone(), load).await
         {
             tracing::warn!("changes to the configuration will need a restart, as its files cannot be watched: {error}");
         }
@@ -125,7 +127,7 @@ impl Mesh {
         let fallback = place.clone().map_or_else(process, |(episode, _)| (episode, Attribution::Header));
         let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback };
         let source = Source { name: name.clone(), origin: Origin::Wire, optional: false };
-        let tap = self.site.parts().await.commons.tap(source, role)?;
+        let tap = self.sidecar.parts().await.shared.tap(source, role)?;
         if let Some((episode, turn)) = &place {
             (0..*turn).for_each(|_| tap.journal().mark(episode, Body::Checkpoint(Checkpoint {})));
         }
@@ -144,8 +146,8 @@ impl Mesh {
         if let Some((_, task)) = self.control {
             let _ = task.await;
         }
-        self.conductor.stop().await;
-        let stopped = self.site.stop().await;
+        self.coordinator.stop().await;
+        let stopped = self.sidecar.stop().await;
         if let Some((courier, rounds)) = self.shipping {
             drop(rounds);
             courier.finish().await;

@@ -3,7 +3,7 @@
 use fancy_regex::{Regex, RegexBuilder};
 use seamline_core::json::{Json, Number};
 use seamline_core::text;
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 use serde::Deserialize;
 
 use super::expr::Expr;
@@ -77,7 +77,7 @@ impl Check {
     }
 
     fn holds_in(&self, view: View<'_>) -> Truth {
-        let (root, lens) = (self.field.as_str(), view.lens());
+        let (root, mask_view) = (self.field.as_str(), view.mask_view());
         let root = root.rsplit_once('.').map_or(root, |(_, last)| last);
         let root = &format!("content.{root}");
         let truth = match (&self.test, view.get(&self.field)) {
@@ -87,13 +87,13 @@ impl Check {
             (Test::OneOf(options), Some(value)) => {
                 let comparable =
                     options.iter().filter(|(_, is_text)| *is_text == value.as_str().is_some() || is_masked(value));
-                Truth::any(comparable.map(|(option, _)| option.matches(root, &unflagged(value), lens)))
+                Truth::any(comparable.map(|(option, _)| option.matches(root, &unflagged(value), mask_view)))
             }
-            (Test::Range(range), Some(value)) => range.matches(root, &as_number(value), lens),
-            (Test::Contains(part), Some(value)) => contains(&rendered(value), part, lens),
+            (Test::Range(range), Some(value)) => range.matches(root, &as_number(value), mask_view),
+            (Test::Contains(part), Some(value)) => contains(&rendered(value), part, mask_view),
             (Test::Matches(_, matcher), Some(value)) if is_masked(value) => {
                 let text = Json::String(rendered(value));
-                matcher.as_ref().map_or(Truth::Unknown, |matcher| matcher.matches(root, &text, lens))
+                matcher.as_ref().map_or(Truth::Unknown, |matcher| matcher.matches(root, &text, mask_view))
             }
             (Test::Matches(pattern, _), Some(value)) => {
                 let text = rendered(value);
@@ -199,8 +199,8 @@ pub(super) fn rendered(value: &Json) -> String {
 }
 
 /// ContractSpec heeds case and ignores the bounds of words. Typesetting and Markdown hide nothing here either.
-fn contains(text: &str, part: &str, lens: &Lens) -> Truth {
-    let as_written = contains_as_written(text, part, lens);
+fn contains(text: &str, part: &str, mask_view: &MaskView) -> Truth {
+    let as_written = contains_as_written(text, part, mask_view);
     // A part that is itself typeset, such as a dash or an invisible mark, is asked about for its own sake.
     if !part.contains(char::is_alphanumeric) {
         return as_written;
@@ -209,17 +209,18 @@ fn contains(text: &str, part: &str, lens: &Lens) -> Truth {
     let seen =
         text::without_markdown(text).filter(|seen| pseudonym::find(seen).count() == pseudonym::find(text).count());
     let readings = [Some(text), seen.as_deref()].into_iter().flatten();
-    let normal = readings.map(|reading| contains_as_written(&text::normalize(reading), &text::normalize(part), lens));
+    let normal =
+        readings.map(|reading| contains_as_written(&text::normalize(reading), &text::normalize(part), mask_view));
     Truth::any(normal).max(as_written)
 }
 
-fn contains_as_written(text: &str, part: &str, lens: &Lens) -> Truth {
+fn contains_as_written(text: &str, part: &str, mask_view: &MaskView) -> Truth {
     let hidden: Vec<_> = pseudonym::find(text).collect();
     let is_clear =
         |start: usize| hidden.iter().all(|one| start + part.len() <= one.range.start || one.range.end <= start);
-    let masked = lens.text(part);
+    let masked = mask_view.text(part);
     if text.match_indices(part).any(|(start, _)| is_clear(start)) || masked != part && text.contains(&masked) {
         return Truth::Yes;
     }
-    if lens.may_hide_fragment(text, part) { Truth::Unknown } else { Truth::No }
+    if mask_view.may_hide_fragment(text, part) { Truth::Unknown } else { Truth::No }
 }

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use seamline_core::json::Json;
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 
 use crate::document::{Problems, Row, Rows};
 
 const SESSION: &str = "session session_id sessionId conversation_id conversationId thread_id threadId";
 
-static KEYLESS: LazyLock<Lens> = LazyLock::new(Lens::default);
+static KEYLESS: LazyLock<MaskView> = LazyLock::new(MaskView::default);
 
 /// One conversation, or one task.
 pub struct Session {
@@ -33,7 +33,7 @@ pub struct Turn {
     /// What the agent did, in words whose spread can be compared.
     pub labels: Vec<String>,
     /// How it was masked, if it is from evidence.
-    pub lens: Option<Lens>,
+    pub mask_view: Option<MaskView>,
 }
 
 /// A call.
@@ -90,8 +90,8 @@ impl Turn {
             self.steps.iter().filter(|step| of_call(&step.tool) && (step.succeeded || field.starts_with("args")));
         let mut views: Vec<_> = steps.map(|step| View { turn: self, step: Some(step) }).collect();
         let is_counted = self.state.members().any(|(key, _)| key.strip_prefix("calls.").is_some_and(of_call));
-        if self.lens.is_none() || !is_counted {
-            views.retain(|_| self.lens.is_some());
+        if self.mask_view.is_none() || !is_counted {
+            views.retain(|_| self.mask_view.is_some());
             views.push(View { turn: self, step: None });
         }
         views
@@ -99,7 +99,7 @@ impl Turn {
 
     /// `value` as it may be shown.
     pub(super) fn quote(&self, field: &str, value: &Json) -> String {
-        if self.lens.is_some() { value.brief() } else { KEYLESS.value(&["content", field], value).brief() }
+        if self.mask_view.is_some() { value.brief() } else { KEYLESS.value(&["content", field], value).brief() }
     }
 
     /// Whether its output holds personal data, if it says or shows that.
@@ -117,7 +117,7 @@ impl From<&Row> for Turn {
             |tool: &String| TurnCall { relay: String::new(), tool: tool.clone(), succeeded, args: None, result: None };
         let steps = tools.iter().map(step).collect();
         let labels = row.get("action").map_or(tools, |action| vec![action.to_text()]);
-        Self { state: row.fields.clone(), steps, labels, lens: None }
+        Self { state: row.fields.clone(), steps, labels, mask_view: None }
     }
 }
 
@@ -130,14 +130,15 @@ impl<'a> View<'a> {
         self.step.and_then(in_step).or_else(|| self.turn.get(name))
     }
 
-    pub fn lens(&self) -> &'a Lens {
-        self.turn.lens.as_ref().unwrap_or(&KEYLESS)
+    pub fn mask_view(&self) -> &'a MaskView {
+        self.turn.mask_view.as_ref().unwrap_or(&KEYLESS)
     }
 
     /// Whether a field may be missing only because the evidence lacks it.
     pub fn is_partial(&self) -> bool {
-        self.step
-            .map_or(self.turn.lens.is_some(), |step| step.args.is_none() || step.succeeded && step.result.is_none())
+        self.step.map_or(self.turn.mask_view.is_some(), |step| {
+            step.args.is_none() || step.succeeded && step.result.is_none()
+        })
     }
 }
 

@@ -6,13 +6,13 @@ use std::ops::RangeBounds;
 
 use seamline_core::json::{Json, Number};
 use seamline_core::text;
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 
 use super::reread::{Rereading, names, reread};
 use super::{Assignment, Difference, Matcher, Rule, Truth};
 
 pub(super) struct Comparison<'a> {
-    lens: &'a Lens,
+    mask_view: &'a MaskView,
     path: Vec<Step<'a>>,
     /// Wording costs far more than comparing, so it is done only when asked for.
     differences: Option<&'a mut Vec<Difference>>,
@@ -27,8 +27,8 @@ enum Step<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(root: &'a str, lens: &'a Lens, differences: Option<&'a mut Vec<Difference>>) -> Self {
-        Self { lens, path: root.splitn(2, '.').map(Step::Key).collect(), differences, is_wary: false }
+    pub fn new(root: &'a str, mask_view: &'a MaskView, differences: Option<&'a mut Vec<Difference>>) -> Self {
+        Self { mask_view, path: root.splitn(2, '.').map(Step::Key).collect(), differences, is_wary: false }
     }
 
     pub fn warily(self) -> Self {
@@ -51,7 +51,7 @@ impl<'a> Comparison<'a> {
                     (truth, _) => truth,
                 };
                 self.differences = noting;
-                self.note(truth, value, |this| this.lens.value(&this.keys(), &matcher.written).to_string());
+                self.note(truth, value, |this| this.mask_view.value(&this.keys(), &matcher.written).to_string());
                 truth
             }
         }
@@ -102,12 +102,12 @@ impl<'a> Comparison<'a> {
             }
             (Rule::Pattern(pattern), Json::String(_) | Json::Number(_)) => {
                 let text = value.to_text();
-                match pattern.search(&text, self.lens) {
-                    Truth::No if !text.is_ascii() => pattern.search(&text::composed(&text), self.lens),
+                match pattern.search(&text, self.mask_view) {
+                    Truth::No if !text.is_ascii() => pattern.search(&text::composed(&text), self.mask_view),
                     truth => truth,
                 }
             }
-            (Rule::Contains(Some(phrase), _), Json::String(text)) => phrase.is_in(text, self.lens),
+            (Rule::Contains(Some(phrase), _), Json::String(text)) => phrase.is_in(text, self.mask_view),
             (Rule::Contains(_, item), Json::Array(found)) => {
                 Truth::any(found.iter().map(|found| self.run(item, Some(found))))
             }
@@ -135,7 +135,7 @@ impl<'a> Comparison<'a> {
             return Truth::Yes;
         }
         let touched = value.as_str().is_some_and(|text| text.contains('['));
-        if touched && self.lens.value(&self.keys(), expected) == *value {
+        if touched && self.mask_view.value(&self.keys(), expected) == *value {
             return Truth::Yes;
         }
         if !hidden || matches!(expected, Json::Null | Json::Bool(_)) {
@@ -143,7 +143,7 @@ impl<'a> Comparison<'a> {
         }
         // What lay around the value may have had it masked, so the expected text is held against each pseudonym.
         let (masked, expected) = (value.to_text(), expected.to_text());
-        match self.lens.is_text(&masked, &expected) {
+        match self.mask_view.is_text(&masked, &expected) {
             Some(true) => Truth::Yes,
             // A server may take `Ada@example.com` for `ada@example.com`.
             Some(false) if self.is_wary && self.may_read_as(&masked, &expected) => Truth::Unknown,
@@ -153,10 +153,10 @@ impl<'a> Comparison<'a> {
     }
 
     fn may_read_as(&self, masked: &str, expected: &str) -> bool {
-        let (folded, wanted) = (text::fold(&self.lens.reveal(masked, expected)), text::fold(expected));
-        let could_be = |part: &str| self.lens.is_text(part, &wanted) != Some(false);
+        let (folded, wanted) = (text::fold(&self.mask_view.reveal(masked, expected)), text::fold(expected));
+        let could_be = |part: &str| self.mask_view.is_text(part, &wanted) != Some(false);
         names(&folded, &wanted)
-            || !self.lens.has_key() && (could_be(&folded) || folded.split([',', ';', '<', '>', ' ']).any(could_be))
+            || !self.mask_view.has_key() && (could_be(&folded) || folded.split([',', ';', '<', '>', ' ']).any(could_be))
     }
 
     fn length(&mut self, matcher: &'a Matcher, length: usize) -> Truth {
@@ -169,9 +169,10 @@ impl<'a> Comparison<'a> {
         for (key, matcher) in members {
             let member = found
                 .get_key_value(key)
-                .or_else(|| found.get_key_value(&self.lens.text(key)))
+                .or_else(|| found.get_key_value(&self.mask_view.text(key)))
                 .or_else(|| found.iter().find(|(other, _)| text::composed(other) == text::composed(key)));
-            let key_hidden = || !self.lens.has_key() && found.keys().any(|key| pseudonym::find(key).next().is_some());
+            let key_hidden =
+                || !self.mask_view.has_key() && found.keys().any(|key| pseudonym::find(key).next().is_some());
             if member.is_none() && key_hidden() {
                 self.note(Truth::Unknown, None, |_| "one of the masked keys".into());
                 return truth.min(Truth::Unknown);
@@ -199,7 +200,7 @@ impl<'a> Comparison<'a> {
         let other = others.find(|(_, value)| self.below(Step::Key(key), matcher, Some(value)) != Truth::No);
         self.differences = noting;
         let Some((other, _)) = other else { return Truth::No };
-        let text = format!("`{other}` may be read as `{}`", self.lens.text(key));
+        let text = format!("`{other}` may be read as `{}`", self.mask_view.text(key));
         self.record(Difference { truth: Truth::Unknown, text, is_unreadable: true });
         Truth::Unknown
     }
@@ -222,14 +223,14 @@ impl<'a> Comparison<'a> {
         let mut place = String::new();
         for step in &self.path[usize::from(self.path.len() > 1)..] {
             let _ = match step {
-                Step::Key(key) => write!(place, ".{}", self.lens.text(key)),
+                Step::Key(key) => write!(place, ".{}", self.mask_view.text(key)),
                 Step::Index(index) => write!(place, "[{index}]"),
             };
         }
         let is_masked = found.is_none_or(|found| pseudonym::find(&found.to_string()).next().is_some());
         let (place, found) = (place.trim_start_matches('.'), found.map_or("missing".into(), Json::brief));
         let text = match truth {
-            Truth::Unknown if is_masked && !self.lens.has_key() => {
+            Truth::Unknown if is_masked && !self.mask_view.has_key() => {
                 format!("`{place}` is {found}, and the mask key is not at hand")
             }
             Truth::Unknown => format!("`{place}` is {found}, which cannot be held against {}", expected(self)),

@@ -15,7 +15,7 @@ use std::ops::Bound;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use seamline_core::json::{Json, Number};
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::assignment::Assignment;
@@ -84,27 +84,27 @@ pub struct Difference {
 
 impl Matcher {
     /// Whether `value`, which stands at `root` (`args`, or `result.total`) in a record masked as `lens` shows, matches.
-    pub fn matches(&self, root: &str, value: &Json, lens: &Lens) -> Truth {
-        compare::Comparison::new(root, lens, None).run(self, Some(value))
+    pub fn matches(&self, root: &str, value: &Json, mask_view: &MaskView) -> Truth {
+        compare::Comparison::new(root, mask_view, None).run(self, Some(value))
     }
 
     /// Each place that keeps `value` from matching.
-    pub fn differences(&self, root: &str, value: &Json, lens: &Lens) -> Vec<Difference> {
+    pub fn differences(&self, root: &str, value: &Json, mask_view: &MaskView) -> Vec<Difference> {
         let mut differences = Vec::new();
-        compare::Comparison::new(root, lens, Some(&mut differences)).run(self, Some(value));
+        compare::Comparison::new(root, mask_view, Some(&mut differences)).run(self, Some(value));
         differences
     }
 
     /// Whether `args` are what a rule forbids or restricts. A no would clear the call, so arguments that this cannot
     /// read, or that a server may read as a match, give `Unknown`.
-    pub fn catches(&self, args: &Json, lens: &Lens) -> Truth {
-        compare::Comparison::new("args", lens, None).warily().run(self, Some(args))
+    pub fn catches(&self, args: &Json, mask_view: &MaskView) -> Truth {
+        compare::Comparison::new("args", mask_view, None).warily().run(self, Some(args))
     }
 
     /// The first place that leaves [`matches`](Self::matches) or [`catches`](Self::catches) open about `args`.
-    pub fn doubt(&self, args: &Json, lens: &Lens) -> Option<Difference> {
-        let mut differences = self.differences("args", args, lens);
-        compare::Comparison::new("args", lens, Some(&mut differences)).warily().run(self, Some(args));
+    pub fn doubt(&self, args: &Json, mask_view: &MaskView) -> Option<Difference> {
+        let mut differences = self.differences("args", args, mask_view);
+        compare::Comparison::new("args", mask_view, Some(&mut differences)).warily().run(self, Some(args));
         differences.into_iter().find(|difference| difference.truth == Truth::Unknown)
     }
 
@@ -132,7 +132,7 @@ impl Matcher {
         let mut found = Vec::new();
         let mut stack = vec![(vec![root], self)];
         while let Some((path, matcher)) = stack.pop() {
-            let names_address = |text: &str| text.contains('@') && Lens::default().text(text) == text;
+            let names_address = |text: &str| text.contains('@') && MaskView::default().text(text) == text;
             let blinded = match &matcher.rule {
                 Rule::Members { members, .. } => {
                     stack.extend(members.iter().map(|(key, member)| ([&path[..], &[key]].concat(), member)));
@@ -146,8 +146,8 @@ impl Matcher {
                     stack.push((path.clone(), part));
                     false
                 }
-                Rule::Range(..) | Rule::Near { .. } => Lens::always_masks(&path),
-                Rule::Pattern(pattern) => Lens::always_masks(&path) || pattern.as_str().contains('@'),
+                Rule::Range(..) | Rule::Near { .. } => MaskView::always_masks(&path),
+                Rule::Pattern(pattern) => MaskView::always_masks(&path) || pattern.as_str().contains('@'),
                 Rule::Contains(phrase, _) => phrase.as_ref().is_some_and(|phrase| names_address(phrase.as_str())),
                 Rule::Equal(_) | Rule::Length(_) | Rule::Exists(_) => false,
             };

@@ -9,7 +9,7 @@ use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_syntax::hir::literal::Extractor;
 use seamline_core::text;
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 
 use super::Truth;
 
@@ -47,7 +47,7 @@ impl Pattern {
     }
 
     /// Whether the text that `masked` was made from has a match.
-    pub fn search(&self, masked: &str, lens: &Lens) -> Truth {
+    pub fn search(&self, masked: &str, mask_view: &MaskView) -> Truth {
         let hidden: Vec<_> = pseudonym::find(masked).map(|hidden| hidden.range).collect();
         // A match counts only if it is clear of every pseudonym, since what stood there might have spoilt it.
         let is_clear = |found: regex::Match<'_>| {
@@ -63,10 +63,10 @@ impl Pattern {
         let Analysis { automaton, first_words } = self.analysis.get_or_init(|| Analysis::of(self.as_str()));
         let may_begin = |words: &BTreeSet<String>| {
             let folded = text::fold(masked);
-            words.iter().any(|word| folded.contains(word) || lens.may_hide(masked, word))
+            words.iter().any(|word| folded.contains(word) || mask_view.may_hide(masked, word))
         };
         let may_match = first_words.as_ref().is_none_or(may_begin)
-            && automaton.as_ref().and_then(|automaton| could_match(automaton, masked, lens)).unwrap_or(true);
+            && automaton.as_ref().and_then(|automaton| could_match(automaton, masked, mask_view)).unwrap_or(true);
         if may_match { Truth::Unknown } else { Truth::No }
     }
 }
@@ -97,14 +97,14 @@ fn first_words(pattern: &str) -> Option<BTreeSet<String>> {
 }
 
 /// Whether any values behind the pseudonyms would make a match. `None` if the automaton gave up.
-fn could_match(automaton: &DFA, masked: &str, lens: &Lens) -> Option<bool> {
+fn could_match(automaton: &DFA, masked: &str, mask_view: &MaskView) -> Option<bool> {
     let mut cache = automaton.create_cache();
     let start = automaton.start_state_forward(&mut cache, &Input::new("")).ok()?;
     let mut walk = Walk { automaton, cache, states: [start].into(), has_matched: false };
     let mut copied = 0;
     for hidden in pseudonym::find(masked) {
         walk.read(&masked[copied..hidden.range.start])?;
-        walk.read_any(if lens.may_have_space(&hidden) { 0 } else { b' ' + 1 })?;
+        walk.read_any(if mask_view.may_have_space(&hidden) { 0 } else { b' ' + 1 })?;
         if walk.has_matched {
             return Some(true);
         }

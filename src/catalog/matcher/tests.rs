@@ -9,15 +9,15 @@ fn matcher(yaml: &str) -> Matcher {
     Document::parse("matcher", yaml).unwrap().read().unwrap()
 }
 
-fn lens(has_key: bool) -> Lens {
+fn mask_view(has_key: bool) -> MaskView {
     let key = MaskKey::new("k");
-    Lens::new(&Masker::new(key.clone(), Rules::default()).stored(), has_key.then_some(&key))
+    MaskView::new(&Masker::new(key.clone(), Rules::default()).stored(), has_key.then_some(&key))
 }
 
 /// Masks `json` as a relay would, and holds the matcher against it.
 fn check(yaml: &str, json: &str, has_key: bool) -> Truth {
-    let (args, lens) = crate::recorded::recorded(Rules::default(), &Json::parse(json).unwrap(), has_key);
-    matcher(yaml).matches("args", &args, &lens)
+    let (args, mask_view) = crate::recorded::recorded(Rules::default(), &Json::parse(json).unwrap(), has_key);
+    matcher(yaml).matches("args", &args, &mask_view)
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn amounts_and_letters_match_however_they_are_spelt() {
 
 #[test]
 fn a_rule_against_arguments_is_kept_only_by_those_that_it_can_read() {
-    let catches = |yaml, json| matcher(yaml).catches(&Json::parse(json).unwrap(), &lens(true));
+    let catches = |yaml, json| matcher(yaml).catches(&Json::parse(json).unwrap(), &mask_view(true));
     for (yaml, doubtful, harmless) in [
         ("{amount: {$gt: 100}}", r#"{"amount": "nine hundred"}"#, r#"{"amount": "$90.00"}"#),
         ("{amount: {$gt: 100}}", r#"{"amount": {"value": 900}}"#, r#"{"amount": null}"#),
@@ -83,11 +83,11 @@ fn a_rule_against_arguments_is_kept_only_by_those_that_it_can_read() {
         ("{to: {$contains: {id: 2}}}", r#"{"to": {"id": 2}}"#, r#"{"to": {"id": 3}}"#),
     ] {
         assert_eq!((catches(yaml, doubtful), catches(yaml, harmless)), (Unknown, No), "{yaml}");
-        assert!(matcher(yaml).doubt(&Json::parse(doubtful).unwrap(), &lens(true)).unwrap().is_unreadable);
+        assert!(matcher(yaml).doubt(&Json::parse(doubtful).unwrap(), &mask_view(true)).unwrap().is_unreadable);
         assert_eq!(check(yaml, doubtful, true), No, "{yaml} is not met by {doubtful}");
     }
-    let masked = lens(true).value(&["args"], &Json::parse(r#"{"to": "Ada@example.com"}"#).unwrap()).to_string();
-    assert_eq!(matcher("{to: ada@example.com}").catches(&Json::parse(&masked).unwrap(), &lens(true)), Unknown);
+    let masked = mask_view(true).value(&["args"], &Json::parse(r#"{"to": "Ada@example.com"}"#).unwrap()).to_string();
+    assert_eq!(matcher("{to: ada@example.com}").catches(&Json::parse(&masked).unwrap(), &mask_view(true)), Unknown);
     assert_eq!(catches("{amount: {$not: {$lte: 100}}}", r#"{"amount": "a lot"}"#), Yes);
     assert_eq!(check("{amount: {$not: {$gt: 100}}}", r#"{"amount": "a lot"}"#, true), Unknown);
 }
@@ -112,7 +112,8 @@ fn a_pseudonym_decides_equality_and_nothing_finer() {
 #[test]
 fn a_difference_names_its_field_and_masks_what_was_expected() {
     let args = Json::parse(r#"{"items": [{"n": 1}], "to": "nobody"}"#).unwrap();
-    let differences = matcher("{items: [{n: 2}], to: ada@example.com, id: 7}").differences("args", &args, &lens(true));
+    let differences =
+        matcher("{items: [{n: 2}], to: ada@example.com, id: 7}").differences("args", &args, &mask_view(true));
     let texts: Vec<_> = differences.iter().map(|difference| difference.text.as_str()).collect();
     assert_eq!(texts[..2], ["`id` is missing, not 7", "`items[0].n` is 1, not 2"]);
     assert!(texts[2].starts_with(r#"`to` is "nobody", not "[email:"#), "{texts:?}");
@@ -134,8 +135,8 @@ fn a_bad_operator_is_refused_with_its_remedy() {
 #[test]
 fn a_forbidden_recipient_is_not_missed_among_others() {
     let catches = |to: &str| {
-        let (args, lens) = crate::recorded::recorded(Rules::default(), &Json::object([("to", to.into())]), true);
-        matcher("{to: al@rival.example}").catches(&args, &lens)
+        let (args, mask_view) = crate::recorded::recorded(Rules::default(), &Json::object([("to", to.into())]), true);
+        matcher("{to: al@rival.example}").catches(&args, &mask_view)
     };
     let recipients =
         ["al@rival.example", "Al <AL@rival.example>", "bo@shop.example, al@rival.example", "Bo <bo@shop.example>"];

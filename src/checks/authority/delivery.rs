@@ -39,7 +39,7 @@ pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
             continue;
         }
         let subject = call.identity.as_ref().and_then(|identity| identity.subject.clone());
-        let asker = subject.or_else(|| task.map(|task| call.at.lens().text(&task.initiator)));
+        let asker = subject.or_else(|| task.map(|task| call.at.mask_view().text(&task.initiator)));
         deliveries.push(deliver(team, &labels, asker, call, format!("the result of {call}")));
 
         let (content, asked) =
@@ -64,7 +64,7 @@ pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
 }
 
 fn deliver(team: &Team, labels: &BTreeSet<String>, principal: Option<String>, by: &Call, what: String) -> Delivery {
-    let known = team.principals.iter().find(|known| Some(by.at.lens().text(&known.id)) == principal);
+    let known = team.principals.iter().find(|known| Some(by.at.mask_view().text(&known.id)) == principal);
     let (status, ending) = match (&principal, known.map(|known| quoted(labels.difference(&known.may_receive)))) {
         (None, _) => (
             Status::NotEvaluated,

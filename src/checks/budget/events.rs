@@ -10,7 +10,7 @@ use regex::Regex;
 use seamline_catalog::document::{Problems, Rows, suggest};
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome, word};
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 use seamline_judge::episode::{Call, Episode};
 
 use super::Limit;
@@ -66,7 +66,7 @@ pub(super) struct Event {
 impl Ledger {
     /// Reads a log of one event a line.
     pub fn read(log: &Rows) -> Result<Self, Problems> {
-        let (mut ledger, mut places, lens) = (Self::default(), HashMap::new(), Lens::default());
+        let (mut ledger, mut places, mask_view) = (Self::default(), HashMap::new(), MaskView::default());
         for row in &log.rows {
             let Some(id) = row.first(RUN).map(Json::to_text) else {
                 ledger.unattributed += 1;
@@ -75,7 +75,7 @@ impl Ledger {
             };
             let (place, stamps) = places.entry(id.clone()).or_insert((ledger.runs.len(), None));
             if *place == ledger.runs.len() {
-                ledger.runs.push(Run { id: lens.text(&id), ..Run::default() });
+                ledger.runs.push(Run { id: mask_view.text(&id), ..Run::default() });
             }
             let run = &mut ledger.runs[*place];
             if let Some(time) = row.first("ts time timestamp elapsed") {
@@ -86,7 +86,7 @@ impl Ledger {
                 *stamps = span.or(Some((time, time)));
             }
             let text =
-                |names| row.first(names).map(|value| lens.text(&value.to_text())).filter(|text| !text.is_empty());
+                |names| row.first(names).map(|value| mask_view.text(&value.to_text())).filter(|text| !text.is_empty());
             let (action, error) = (text(ACTION), text("error err error_kind exception"));
             let (kind, sort) =
                 (text("kind").map(|kind| kind.to_lowercase()), text("type").map(|sort| sort.to_lowercase()));

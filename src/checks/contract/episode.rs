@@ -11,7 +11,7 @@ use seamline_judge::episode::{Call, CallKind, Episode, Message};
 pub fn session_of(episode: &Episode, tools: &BTreeSet<String>) -> Session {
     let last = episode.turns.max(1) - 1;
     let turns = (0..=last).map(|turn| turn_of(episode, &|at| at.min(last) == turn, tools)).collect();
-    let doubt = episode.holes.iter().find(|hole| hole.fatal).map(|hole| hole.reason.clone());
+    let doubt = episode.gaps.iter().find(|hole| hole.fatal).map(|hole| hole.reason.clone());
     Session { id: episode.id.clone(), turns, doubt, shows_calls: episode.blind_spot().is_none() }
 }
 
@@ -23,7 +23,7 @@ fn turn_of(episode: &Episode, within: &dyn Fn(usize) -> bool, tools: &BTreeSet<S
     let mut offer = |name: &str, value: Option<Json>| state.extend(value.map(|value| (name.to_owned(), value)));
     let count = |count: usize| Some(Json::Number((count as u64).into()));
     let is_whole =
-        |origin| episode.sources_of(origin).next().is_some() && episode.holes.iter().all(|hole| hole.origin != origin);
+        |origin| episode.sources_of(origin).next().is_some() && episode.gaps.iter().all(|hole| hole.origin != origin);
     let said = |messages: &[Message]| {
         let texts: Vec<_> = messages.iter().filter(|one| within(one.at.turn)).map(Message::text).collect();
         (!texts.is_empty()).then(|| texts.join("\n"))
@@ -71,6 +71,6 @@ fn turn_of(episode: &Episode, within: &dyn Fn(usize) -> bool, tools: &BTreeSet<S
         state: Json::Object(state),
         steps: calls.iter().map(step).collect(),
         labels: calls.iter().map(|call| call.tool.clone()).collect(),
-        lens: Some(episode.sources.first().map(|source| source.lens.clone()).unwrap_or_default()),
+        mask_view: Some(episode.sources.first().map(|source| source.mask_view.clone()).unwrap_or_default()),
     }
 }

@@ -98,9 +98,9 @@ impl Span {
         let (tool, path) = match self {
             Self::Listed(tool, path) => (tool, path),
             Self::Given(keys) => {
-                let lens = episode.sources.first().map(|source| source.lens.clone()).unwrap_or_default();
-                let expected: Vec<_> = keys.iter().map(|key| lens.text(key)).collect();
-                let is_lost = !lens.has_key() && expected != *keys;
+                let mask_view = episode.sources.first().map(|source| source.mask_view.clone()).unwrap_or_default();
+                let expected: Vec<_> = keys.iter().map(|key| mask_view.text(key)).collect();
+                let is_lost = !mask_view.has_key() && expected != *keys;
                 let undetermined = if is_lost { "some keys are masked, and the mask key is not at hand" } else { "" };
                 return Survey { expected, undetermined: undetermined.into(), ..Survey::default() };
             }

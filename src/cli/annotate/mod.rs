@@ -9,11 +9,11 @@ use seamline_evidence::log::Status;
 use seamline_evidence::settings::Settings;
 use seamline_judge::Evidence;
 use seamline_platform::signals::interruption;
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 use seamline_runner::GraderClient;
 use seamline_runner::campaign::Annotator;
 use seamline_runs::analysis::Readings;
-use seamline_runs::archive::{Run, Shelf};
+use seamline_runs::archive::{Run, RunStore};
 use seamline_runs::report::ReadingsTable;
 use tokio_util::sync::CancellationToken;
 
@@ -77,11 +77,11 @@ impl Args {
         if self.target.contains("://") {
             bail!("annotations are written beside the evidence, so give a folder on this machine");
         }
-        let run = Shelf::new(Path::new(""), settings).find(&self.target);
+        let run = RunStore::new(Path::new(""), settings).find(&self.target);
         Ok(Some(run.with_context(|| format!("`{}` is no folder", self.target))?))
     }
 
-    fn annotate_folder(&self, blueprint: &Blueprint) -> anyhow::Result<Readings> {
+    fn annotate_folder(&self, blueprint: &ValidatedConfig) -> anyhow::Result<Readings> {
         let folder = Path::new(&self.target);
         let evidence = Evidence::read(folder, None, Vec::new())?;
         if let Some(changed) = evidence.integrity().find(|stream| stream.status == Status::Tampered) {
@@ -96,7 +96,7 @@ impl Args {
         self.read_replies(&evidence, &evidence.ids(), folder, blueprint)
     }
 
-    fn annotate_run(&self, run: Run, blueprint: &Blueprint) -> anyhow::Result<Readings> {
+    fn annotate_run(&self, run: Run, blueprint: &ValidatedConfig) -> anyhow::Result<Readings> {
         let mut held = HeldRun::open(run, self.catalog.as_deref(), blueprint)?;
         let mut readings =
             self.read_replies(held.evidence(), &held.episode_ids(), &held.evidence_folder(), blueprint)?;
@@ -109,7 +109,7 @@ impl Args {
         evidence: &Evidence,
         ids: &[&str],
         folder: &Path,
-        blueprint: &Blueprint,
+        blueprint: &ValidatedConfig,
     ) -> anyhow::Result<Readings> {
         let masker = blueprint.masker()?;
         let grader = GraderClient::new(seamline_runner::configured_grader(&blueprint)?, &masker)?;
@@ -138,7 +138,7 @@ impl Args {
 }
 
 /// Reads a mesh file for the sake of its `grader`.
-pub(super) fn load_mesh_with_grader(path: &Path) -> anyhow::Result<Blueprint> {
+pub(super) fn load_mesh_with_grader(path: &Path) -> anyhow::Result<ValidatedConfig> {
     if !path.exists() {
         bail!(
             "there is no {}; write one with `grader: {{ url: URL, model: NAME }}`, or name it with -c",
@@ -146,7 +146,7 @@ pub(super) fn load_mesh_with_grader(path: &Path) -> anyhow::Result<Blueprint> {
         );
     }
     // Nothing is listened on, so it does not matter where the mesh would listen.
-    let blueprint = Blueprint::load(path, |config| config.allow_remote = true)?;
+    let blueprint = ValidatedConfig::load(path, |config| config.allow_remote = true)?;
     if blueprint.config.grader.is_none() {
         bail!("{} has no `grader`; add one, with its `url` and `model`", path.display());
     }

@@ -7,10 +7,10 @@ use seamline_catalog::Catalog;
 use seamline_catalog::document::Document;
 use seamline_core::json::Json;
 use seamline_judge::{Evidence, Judge};
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 use seamline_runner::campaign;
 use seamline_runner::campaign::Plan;
-use seamline_runs::analysis::{ChangedVerdict, Dossier, Revision};
+use seamline_runs::analysis::{ChangedVerdict, LoadedRun, Revision};
 use seamline_runs::archive::{JudgeBuild, Run};
 
 use crate::Locked;
@@ -23,12 +23,12 @@ pub(super) struct HeldRun {
     /// `None` for a run that judged recorded evidence.
     plan: Option<Plan>,
     /// Its catalog is the one that the run was judged by, unmasked.
-    dossier: Dossier,
+    dossier: LoadedRun,
 }
 
 impl HeldRun {
     /// Fails if the run could not be judged again, so that no question is paid for in vain.
-    pub fn open(run: Run, given_catalog: Option<&Path>, blueprint: &Blueprint) -> anyhow::Result<Self> {
+    pub fn open(run: Run, given_catalog: Option<&Path>, blueprint: &ValidatedConfig) -> anyhow::Result<Self> {
         let busy = Locked(format!("run {} is in progress; wait for it to end", run.id()));
         let run = run.hold()?.ok_or(busy)?;
         let plan = plan_of(&run).ok();
@@ -68,7 +68,7 @@ impl HeldRun {
     /// Judges the run with the annotations that it has now, and stores the verdicts.
     pub fn judge_again(&mut self) -> anyhow::Result<Revision> {
         self.dossier.evidence.refresh()?;
-        let Dossier { results: stored, evidence, catalog, .. } = &self.dossier;
+        let LoadedRun { results: stored, evidence, catalog, .. } = &self.dossier;
         let revised = campaign::rejudge(stored, self.plan.as_ref(), &Judge::new(catalog), evidence);
         let changed = ChangedVerdict::between(&stored.judgement.episodes, &revised.judgement.episodes);
         if !changed.is_empty() && self.run.manifest.judge != JudgeBuild::this() {
@@ -82,12 +82,12 @@ impl HeldRun {
 /// The first of `candidates` that has the digest in the run's manifest.
 ///
 /// The run's own copy will do only if masking left it as it was: a matcher cannot be applied once its values are masked.
-fn original_catalog(run: &Run, candidates: &[Option<PathBuf>], blueprint: &Blueprint) -> anyhow::Result<Catalog> {
-    let lens = blueprint.masker()?.lens();
+fn original_catalog(run: &Run, candidates: &[Option<PathBuf>], blueprint: &ValidatedConfig) -> anyhow::Result<Catalog> {
+    let mask_view = blueprint.masker()?.mask_view();
     for path in candidates.iter().flatten() {
         if let Ok(document) = Document::open(path)
             && let Ok(written) = document.read::<Json>()
-            && lens.digest(&written) == run.manifest.catalog_digest
+            && mask_view.digest(&written) == run.manifest.catalog_digest
         {
             return Ok(Catalog::read(&document)?.0);
         }

@@ -93,7 +93,7 @@ fn written(recording: &Recording, source: &str) -> anyhow::Result<Vec<String>> {
     let (mut files, mut is_known) = (BTreeMap::new(), false);
     for episode in recording.episodes() {
         is_known |= episode.sources.iter().any(|known| known.name == source);
-        if let Some(hole) = episode.holes.iter().find(|hole| hole.source == source) {
+        if let Some(hole) = episode.gaps.iter().find(|hole| hole.source == source) {
             return Err(anyhow!("cannot tell which files were written: {}", hole.reason));
         }
         let changes =

@@ -9,7 +9,7 @@ use seamline_evidence::keys::PublicKey;
 use seamline_evidence::settings::Settings;
 use seamline_judge::episode::Episode;
 use seamline_judge::{Evidence, Judge, Verdict};
-use seamline_runs::archive::{Run, Shelf};
+use seamline_runs::archive::{Run, RunStore};
 
 use crate::{runs, validate};
 
@@ -74,7 +74,7 @@ impl Recording {
         let run = if name.is_dir() {
             is_run(name).then(|| Run::open(name)).transpose()?
         } else {
-            let found = Shelf::new(Path::new(""), settings).find(&name.to_string_lossy());
+            let found = RunStore::new(Path::new(""), settings).find(&name.to_string_lossy());
             Some(found.with_context(|| format!("there is no file or folder {}", name.display()))?)
         };
         let folder = run.as_ref().map_or_else(|| name.to_owned(), Run::evidence);

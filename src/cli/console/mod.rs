@@ -19,7 +19,7 @@ use seamline_evidence::settings::Settings;
 use seamline_platform::server::{Handler, Server, reply, text};
 use seamline_platform::signals::interruption;
 use seamline_recorder::config::Listen;
-use seamline_runs::archive::{Run, Shelf};
+use seamline_runs::archive::{Run, RunStore};
 use seamline_runs::report::{Listed, index};
 
 use self::pass::Pass;
@@ -102,7 +102,7 @@ impl Console {
     }
 
     fn page(&self, uri: &Uri) -> anyhow::Result<String> {
-        let runs: Vec<_> = Shelf::new(Path::new(""), &self.settings).runs()?.into_iter().flatten().rev().collect();
+        let runs: Vec<_> = RunStore::new(Path::new(""), &self.settings).runs()?.into_iter().flatten().rev().collect();
         // By id and never by path, so that a request reaches nothing but the shelf.
         let run = |id: String| runs.iter().find(|run| run.id() == id).context("there is no such run");
         let listed =

@@ -6,8 +6,8 @@ mod decode;
 mod detect;
 mod field;
 mod hint;
-mod lens;
 mod looks;
+mod mask_view;
 mod name;
 mod pieces;
 pub mod pseudonym;
@@ -25,7 +25,7 @@ use self::decode::Decoded;
 use self::detect::Hit;
 use self::field::Field;
 use self::hint::Hints;
-pub use self::lens::Lens;
+pub use self::mask_view::MaskView;
 pub use self::rules::{Rule, RuleError, Rules};
 use self::walk::Walk;
 use super::keys::MaskKey;
@@ -81,8 +81,8 @@ impl Masker {
     }
 
     /// How a reader with the key sees what this masker wrote.
-    pub fn lens(&self) -> Lens {
-        Lens::new(&self.stored(), Some(&self.key))
+    pub fn mask_view(&self) -> MaskView {
+        MaskView::new(&self.stored(), Some(&self.key))
     }
 
     /// The key, for digests of content.
@@ -186,9 +186,9 @@ impl Masker {
 /// A cut can part a secret from the name or marker that gives it away. Such a secret is left out here.
 pub fn cut_before(text: &str, start: usize) -> String {
     let tail = &text[start..];
-    let found_again: Vec<_> = lens::KEYLESS.hits(tail).into_iter().map(|hit| hit.range).collect();
+    let found_again: Vec<_> = mask_view::KEYLESS.hits(tail).into_iter().map(|hit| hit.range).collect();
     let (mut kept, mut copied) = (String::new(), start);
-    for Hit { label, range } in lens::KEYLESS.hits(text).into_iter().filter(|hit| hit.range.end > start) {
+    for Hit { label, range } in mask_view::KEYLESS.hits(text).into_iter().filter(|hit| hit.range.end > start) {
         if range.start < start || !found_again.contains(&(range.start - start..range.end - start)) {
             kept.extend([&text[copied..range.start.max(start)], "[", label, "]"]);
             copied = range.end;

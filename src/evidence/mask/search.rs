@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use seamline_core::text;
 
-use super::Lens;
+use super::MaskView;
 use super::decode::Decoded;
 use super::hint::{Bounds, stem, words};
 use super::pseudonym::{self, Pseudonym};
@@ -17,7 +17,7 @@ const MOST_WORDS: usize = 32;
 /// How many values are tried in one comparison. Past that, it cannot be told.
 const MOST_GUESSES: usize = 10_000;
 
-impl Lens {
+impl MaskView {
     /// `masked` with each pseudonym whose value stands in `known` replaced by that value.
     pub fn reveal<'a>(&self, masked: &'a str, known: &str) -> Cow<'a, str> {
         let Some(key) = self.key().filter(|_| pseudonym::find(masked).next().is_some()) else { return masked.into() };

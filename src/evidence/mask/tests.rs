@@ -231,10 +231,10 @@ fn a_hint_gives_away_no_word_and_differs_for_each_value() {
 #[test]
 fn a_stream_without_hints_could_hide_any_word() {
     let masker = masker(&[], &[]);
-    let (masked, lens) = (masker.text("Write to ada@example.com"), masker.lens());
-    assert!(lens.may_hide(&masked, "Globex") && !lens.may_hide(&masked, "full refund"));
-    assert_eq!(lens.is_text(&masked, "Write to ada@example.com"), Some(true));
-    assert_eq!(lens.is_text(&masked, "Write to bob@example.com"), Some(false));
+    let (masked, mask_view) = (masker.text("Write to ada@example.com"), masker.mask_view());
+    assert!(mask_view.may_hide(&masked, "Globex") && !mask_view.may_hide(&masked, "full refund"));
+    assert_eq!(mask_view.is_text(&masked, "Write to ada@example.com"), Some(true));
+    assert_eq!(mask_view.is_text(&masked, "Write to bob@example.com"), Some(false));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use seamline_core::json::Json;
 use seamline_core::record::{Body, Origin, Record};
 use serde::{Deserialize, Serialize};
 
-use super::{Episode, Evidence, Message, Place, Source, microseconds};
+use super::{Episode, Evidence, Message, RecordRef, Source, microseconds};
 
 /// The source of the streams that hold annotations. Their origin is `runner`, which no relay or observer can have.
 pub const ANNOTATION_SOURCE: &str = "annotate";
@@ -19,7 +19,7 @@ pub const ANNOTATION_SOURCE: &str = "annotate";
 #[derive(Clone)]
 pub struct Annotation {
     /// Where it is stored. The turn is that of the reply.
-    pub at: Place,
+    pub at: RecordRef,
     /// The model's name.
     pub model: String,
     /// What the reply claims. If there is nothing here, the model found that it claims nothing.
@@ -69,9 +69,9 @@ pub struct StoredAnswer {
 /// The answers in one stream.
 #[derive(Default)]
 pub(super) struct StreamAnswers {
-    by_digest: HashMap<String, Vec<(Place, StoredAnswer)>>,
+    by_digest: HashMap<String, Vec<(RecordRef, StoredAnswer)>>,
     /// An annotation can support a pass, so it counts only once a seal has followed it.
-    unsealed: Vec<(String, Place, StoredAnswer)>,
+    unsealed: Vec<(String, RecordRef, StoredAnswer)>,
 }
 
 impl Episode {
@@ -104,7 +104,7 @@ impl Message {
 
 impl Evidence {
     /// Every answer, usable or not, that a model gave when it was shown what has this digest. The earliest is first.
-    pub fn answers_to(&self, digest: &str) -> Vec<&(Place, StoredAnswer)> {
+    pub fn answers_to(&self, digest: &str) -> Vec<&(RecordRef, StoredAnswer)> {
         let mut answers = Vec::new();
         for (index, stream) in self.streams.iter().enumerate() {
             if let Some(found) = stream.filing.answers.by_digest.get(digest)
@@ -133,7 +133,7 @@ impl Evidence {
                     && claims.iter().all(|claim| reply.has_quote(&claim.quote))
                 {
                     annotations.push(Annotation {
-                        at: Place { turn, ..at.clone() },
+                        at: RecordRef { turn, ..at.clone() },
                         model: answer.model.clone(),
                         claims: claims.clone(),
                         digest: digest.clone(),
@@ -160,7 +160,7 @@ impl StreamAnswers {
                     && let Ok(answer) = serde_json::from_str(result.get())
                 {
                     let time = microseconds(&record.time);
-                    let at = Place { source: source.clone(), seq: record.seq, time, turn: 0 };
+                    let at = RecordRef { source: source.clone(), seq: record.seq, time, turn: 0 };
                     self.unsealed.push((probe.digest.to_string(), at, answer));
                 }
             }

@@ -11,7 +11,8 @@ use serde_json::value::RawValue;
 use super::index::Part;
 use super::spans::Spans;
 use super::{
-    Approval, Args, Call, CallKind, Change, End, Episode, Goal, Hole, Message, Place, Probe, microseconds, route,
+    Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, Message, Probe, RecordRef, microseconds,
+    route,
 };
 use crate::Code;
 
@@ -29,7 +30,7 @@ pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
         let records: Vec<_> = lines.filter_map(Reread::parse).collect();
         // A transcript has no marks between its turns, but each begins with what the user said.
         let turns_by_input = !records.iter().any(|record| matches!(record.body, Body::Checkpoint(_)));
-        let at = Place { source: part.source.clone(), seq: 0, time: 0, turn: 0 };
+        let at = RecordRef { source: part.source.clone(), seq: 0, time: 0, turn: 0 };
         let mut reading = Reading {
             episode: &mut episode,
             spans: &mut spans,
@@ -49,7 +50,7 @@ pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
 struct Reading<'a> {
     episode: &'a mut Episode,
     spans: &'a mut Spans,
-    at: Place,
+    at: RecordRef,
     turns_by_input: bool,
     /// The agent has done something since the user last spoke.
     answered: bool,
@@ -174,7 +175,7 @@ fn args(raw: Option<&RawValue>, truncated: bool) -> Args {
 
 impl Call {
     /// A second result comes after a cancellation, or from a fault that forwarded the call twice.
-    fn close(&mut self, at: Place, result: CallResult<'_>) {
+    fn close(&mut self, at: RecordRef, result: CallResult<'_>) {
         let is_first = self.closed_at.is_none();
         if is_first {
             self.seen = result.seen.as_ref().map_or(result.outcome, |seen| seen.outcome);
@@ -204,15 +205,15 @@ impl Episode {
         own.sources.dedup();
     }
 
-    pub(super) fn has_account(&mut self, at: &Place) {
+    pub(super) fn has_account(&mut self, at: &RecordRef) {
         if !self.accounts.iter().any(|account| account.stream == at.source.stream) {
             self.accounts.push(at.source.clone());
         }
     }
 
-    pub(super) fn blinded(&mut self, at: Place, reason: impl FnOnce(&str) -> String) {
+    pub(super) fn blinded(&mut self, at: RecordRef, reason: impl FnOnce(&str) -> String) {
         let (source, origin) = (at.source.name.clone(), at.source.origin);
-        self.holes.push(Hole {
+        self.gaps.push(CoverageGap {
             code: Code::Incomplete,
             reason: reason(&source),
             source,

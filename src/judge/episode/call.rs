@@ -8,16 +8,16 @@ use seamline_catalog::{Catalog, Tool};
 use seamline_core::json::Json;
 use seamline_core::record::{Identity, Injected, Origin, Outcome, Refusal};
 
-use super::{Payload, Place};
+use super::{Payload, RecordRef};
 use crate::effect::{Command, Effect};
 use crate::{effect, outcome};
 
 /// A call or a handoff, in one source's account.
 pub struct Call {
     /// Where it was recorded.
-    pub at: Place,
+    pub at: RecordRef,
     /// Where its result was.
-    pub closed_at: Option<Place>,
+    pub closed_at: Option<RecordRef>,
     /// Its id in its stream.
     pub id: u64,
     /// What sort of call it is.
@@ -100,7 +100,7 @@ pub enum Args {
 
 impl Call {
     /// A call that has no result yet.
-    pub(super) fn new(at: Place, id: u64, kind: CallKind, tool: String, args: Args) -> Self {
+    pub(super) fn new(at: RecordRef, id: u64, kind: CallKind, tool: String, args: Args) -> Self {
         Self {
             at,
             closed_at: None,
@@ -192,7 +192,7 @@ impl Call {
 
     /// Whether `content`, which is this call's result, matches a catalog's `rule`.
     pub fn returned(&self, rule: &Matcher, content: Option<&Json>) -> Truth {
-        content.map_or(Truth::Unknown, |content| rule.matches("result", content, self.at.lens()))
+        content.map_or(Truth::Unknown, |content| rule.matches("result", content, self.at.mask_view()))
     }
 
     /// Whether the upstream carried it out, or may have.

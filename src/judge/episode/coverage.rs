@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use seamline_core::record::{Ending, Expected, Origin};
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 
 use super::index::{Evidence, Filed, Part};
-use super::{Episode, Hole, Place, Source};
+use super::{CoverageGap, Episode, RecordRef, Source};
 use crate::Code;
 
 /// How many of a folder's broken streams, and of its missing ones, a verdict names.
@@ -150,8 +150,8 @@ fn assess_part(part: Part<'_>, episode: &mut Episode) {
 /// Stands for a source of which there is no record, so that nothing less independent takes its place.
 fn expected_source(episode: &Episode, Expected { name, origin }: Expected) -> Arc<Source> {
     let known = episode.sources.iter().find(|source| source.name == name).cloned();
-    let lens = episode.sources.first().map_or_else(Lens::default, |source| source.lens.clone());
-    known.unwrap_or_else(|| Arc::new(Source { name, origin, stream: String::new(), lens }))
+    let mask_view = episode.sources.first().map_or_else(MaskView::default, |source| source.mask_view.clone());
+    known.unwrap_or_else(|| Arc::new(Source { name, origin, stream: String::new(), mask_view }))
 }
 
 impl Part<'_> {
@@ -164,7 +164,7 @@ impl Episode {
     /// Adds a hole that is in none of the episode's own sources.
     fn doubts(&mut self, source: &str, origin: Origin, reason: String) {
         let source = source.to_owned();
-        self.holes.push(Hole { code: Code::Incomplete, source, origin, fatal: true, reason, at: None });
+        self.gaps.push(CoverageGap { code: Code::Incomplete, source, origin, fatal: true, reason, at: None });
     }
 
     fn loses(&mut self, source: &Arc<Source>, reason: String) {
@@ -178,7 +178,14 @@ impl Episode {
         if code == Code::Incomplete && !self.sources.iter().any(|known| known.name == source.name) {
             self.sources.push(source.clone());
         }
-        let at = seq.map(|seq| Place { source: source.clone(), seq, time: 0, turn: 0 });
-        self.holes.push(Hole { code, source: source.name.clone(), origin: source.origin, fatal: true, reason, at });
+        let at = seq.map(|seq| RecordRef { source: source.clone(), seq, time: 0, turn: 0 });
+        self.gaps.push(CoverageGap {
+            code,
+            source: source.name.clone(),
+            origin: source.origin,
+            fatal: true,
+            reason,
+            at,
+        });
     }
 }

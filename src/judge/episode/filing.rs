@@ -8,7 +8,7 @@ use seamline_core::record::{Attribution, Body, Direction, Entry, Origin, Outcome
 use seamline_core::telemetry::Span;
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::log::Line;
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 
 use super::annotation::StreamAnswers;
 use super::spool::{Lines, Spooler};
@@ -16,7 +16,7 @@ use super::{Source, microseconds};
 
 /// All that has been read of one stream.
 #[derive(Default)]
-pub(super) struct Filing {
+pub(super) struct StreamIndex {
     /// Known from the first record on.
     pub source: Option<Arc<Source>>,
     pub optional: bool,
@@ -85,13 +85,13 @@ pub(super) enum Listing {
     Writes,
 }
 
-impl Filing {
+impl StreamIndex {
     pub fn file(&mut self, Line { text, record }: Line<'_>, spooler: &mut Spooler, key: Option<&MaskKey>) {
         let Entry { body, episode, attributed_by, disputed } = &record.entry;
         let named = attributed_by.is_none_or(Attribution::is_named) && episode.is_some();
         self.introduce(&record, key);
         if let (Some(source), Some(hints)) = (&self.source, &record.hints) {
-            source.lens.learn(hints);
+            source.mask_view.learn(hints);
         }
         if let Some(source) = self.source.as_ref().filter(|source| source.holds_annotations()) {
             return self.answers.take(source, &record);
@@ -179,15 +179,15 @@ impl Filing {
     /// A damaged stream may lack its `open`, and is still read.
     fn introduce(&mut self, record: &Record<'_>, key: Option<&MaskKey>) {
         if self.source.is_none() {
-            let (stream, lens) = match &record.entry.body {
+            let (stream, mask_view) = match &record.entry.body {
                 Body::Open(open) => {
                     self.optional = open.optional;
-                    (open.stream.clone(), Lens::new(&open.mask, key))
+                    (open.stream.clone(), MaskView::new(&open.mask, key))
                 }
-                _ => (record.source.to_string(), Lens::default()),
+                _ => (record.source.to_string(), MaskView::default()),
             };
             self.source =
-                Some(Arc::new(Source { name: record.source.to_string(), origin: record.origin, stream, lens }));
+                Some(Arc::new(Source { name: record.source.to_string(), origin: record.origin, stream, mask_view }));
         }
     }
 

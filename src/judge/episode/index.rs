@@ -9,7 +9,7 @@ use seamline_catalog::Catalog;
 use seamline_evidence::keys::{MaskKey, PublicKey};
 use seamline_evidence::log::{Cursor, Integrity, ReadError, Status, Stream};
 
-use super::filing::{Filing, Listing, News, Share};
+use super::filing::{Listing, News, Share, StreamIndex};
 use super::spool::{Lines, Spool, Spooler};
 use super::survey::Survey;
 use super::{Episode, Source, assemble, coverage};
@@ -41,7 +41,7 @@ pub struct Evidence {
 pub(super) struct Filed {
     cursor: Cursor,
     pub integrity: Integrity,
-    pub filing: Filing,
+    pub filing: StreamIndex,
 }
 
 /// One stream's part of an episode.
@@ -115,7 +115,11 @@ impl Evidence {
         for stream in Stream::all_in(&self.folder)? {
             if self.known.insert(stream.folder().to_owned()) {
                 let cursor = stream.cursor();
-                self.streams.push(Filed { integrity: cursor.integrity_so_far(), cursor, filing: Filing::default() });
+                self.streams.push(Filed {
+                    integrity: cursor.integrity_so_far(),
+                    cursor,
+                    filing: StreamIndex::default(),
+                });
             }
         }
         Ok(self.streams.len() > before)

@@ -19,7 +19,7 @@ use jiff::Timestamp;
 use seamline_core::json::Json;
 use seamline_core::record::{Begin, ChangeKind, Ending, Entity, Origin};
 use seamline_core::text::Consent;
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 use serde::{Serialize, Serializer};
 
 pub use self::annotation::{ANNOTATION_SOURCE, Annotation, QuotedClaim, Stance, StoredAnswer};
@@ -41,7 +41,7 @@ pub struct Episode {
     /// The sources that were set up for it, whether or not they cover it.
     pub sources: Vec<Arc<Source>>,
     /// Where the evidence falls short.
-    pub holes: Vec<Hole>,
+    pub gaps: Vec<CoverageGap>,
     /// What the folder lacks that has no bearing on this episode's checks.
     pub unseen: Vec<String>,
     /// A relay that may have been down for some of it, and so in the agent's way.
@@ -83,12 +83,12 @@ pub struct Source {
     /// The stream's id.
     pub stream: String,
     /// How the stream was masked.
-    pub lens: Lens,
+    pub mask_view: MaskView,
 }
 
 /// Where and when a record stands. It serialises as a citation.
 #[derive(Clone)]
-pub struct Place {
+pub struct RecordRef {
     /// Who wrote it.
     pub source: Arc<Source>,
     /// Its number in the stream.
@@ -100,7 +100,7 @@ pub struct Place {
 }
 
 /// Something that the evidence lacks.
-pub struct Hole {
+pub struct CoverageGap {
     /// What kind of shortfall it is.
     pub code: Code,
     /// The source that has it.
@@ -112,20 +112,20 @@ pub struct Hole {
     /// A clause such as "the stream of `tools` has no end".
     pub reason: String,
     /// The record that shows it.
-    pub at: Option<Place>,
+    pub at: Option<RecordRef>,
 }
 
 /// Something said to the agent or by it.
 #[allow(missing_docs)]
 pub struct Message {
-    pub at: Place,
+    pub at: RecordRef,
     pub content: Json,
 }
 
 /// What the agent took the request to be.
 #[allow(missing_docs)]
 pub struct Goal {
-    pub at: Place,
+    pub at: RecordRef,
     pub intent: Option<Json>,
     pub route: Option<String>,
 }
@@ -133,7 +133,7 @@ pub struct Goal {
 /// A person's answer.
 #[allow(missing_docs)]
 pub struct Approval {
-    pub at: Place,
+    pub at: RecordRef,
     /// The call of the same stream during which it was asked for.
     pub call: Option<u64>,
     pub consent: Consent,
@@ -142,7 +142,7 @@ pub struct Approval {
 /// A row, file or ref that changed.
 #[allow(missing_docs)]
 pub struct Change {
-    pub at: Place,
+    pub at: RecordRef,
     pub entity: Entity,
     pub table: String,
     pub op: ChangeKind,
@@ -154,7 +154,7 @@ pub struct Change {
 /// The answer to a question that needed the outside world.
 #[allow(missing_docs)]
 pub struct Probe {
-    pub at: Place,
+    pub at: RecordRef,
     pub digest: String,
     pub answer: Result<Json, String>,
 }
@@ -162,7 +162,7 @@ pub struct Probe {
 /// One use of a model.
 #[allow(missing_docs)]
 pub struct ModelCall {
-    pub at: Place,
+    pub at: RecordRef,
     /// In and out, if the span counts them.
     pub tokens: Option<u64>,
 }
@@ -170,7 +170,7 @@ pub struct ModelCall {
 /// How the agent's work ended.
 #[allow(missing_docs)]
 pub struct End {
-    pub at: Place,
+    pub at: RecordRef,
     pub ending: Ending,
     pub error: Option<String>,
     pub elapsed_ms: Option<u64>,
@@ -197,19 +197,19 @@ impl Episode {
     /// Why the observed calls may not be all that were made, or may not be true.
     pub fn blind_spot(&self) -> Option<&str> {
         let Some(origin) = self.actions_from() else { return Some("no relay, span or transcript shows the calls") };
-        self.holes.iter().find(|hole| hole.fatal || hole.origin == origin).map(|hole| &*hole.reason)
+        self.gaps.iter().find(|hole| hole.fatal || hole.origin == origin).map(|hole| &*hole.reason)
     }
 }
 
-/// The time on a record, for [`Place::time`].
+/// The time on a record, for [`RecordRef::time`].
 fn microseconds(time: &str) -> i64 {
     time.parse().map_or(0, Timestamp::as_microsecond)
 }
 
-impl Place {
+impl RecordRef {
     /// How its stream was masked.
-    pub fn lens(&self) -> &Lens {
-        &self.source.lens
+    pub fn mask_view(&self) -> &MaskView {
+        &self.source.mask_view
     }
 
     /// Whether `other` is in the same stream.
@@ -223,7 +223,7 @@ impl Place {
     }
 }
 
-impl Serialize for Place {
+impl Serialize for RecordRef {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         super::Citation::from(self).serialize(serializer)
     }

@@ -4,18 +4,18 @@ use seamline_core::record::Outcome;
 use seamline_core::telemetry::{Account, Said, Span};
 use seamline_core::{record, telemetry};
 
-use super::{Args, Call, CallKind, Episode, Goal, Message, ModelCall, Place};
+use super::{Args, Call, CallKind, Episode, Goal, Message, ModelCall, RecordRef};
 
 /// The spans of all of an episode's streams. They are read together, since a parent may have gone to another receiver.
 #[derive(Default)]
 pub(super) struct Spans {
     spans: Vec<Span>,
-    places: Vec<Place>,
-    unreadable: Option<Place>,
+    places: Vec<RecordRef>,
+    unreadable: Option<RecordRef>,
 }
 
 impl Spans {
-    pub fn add(&mut self, at: Place, record: &record::Span<'_>) {
+    pub fn add(&mut self, at: RecordRef, record: &record::Span<'_>) {
         match Span::parse(record) {
             Some(span) => {
                 self.spans.push(span);
@@ -40,7 +40,7 @@ impl Spans {
         let place = |span: &telemetry::Source, nanos: u64| {
             let stored = &self.places[span.index];
             let answered = answers.iter().filter(|answer| answer.source.end_ns < nanos).count();
-            Place {
+            RecordRef {
                 time: (nanos / 1000) as i64,
                 turn: if is_marked { stored.turn } else { answered },
                 ..stored.clone()

@@ -5,7 +5,7 @@ use seamline_core::record::{Identity, Origin, TokenPolicy, TokenStatus};
 use super::plain;
 use crate::case::{Action, Case};
 use crate::episode::CallKind;
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::{Code, Finding, Stage, story};
 
 /// Identity providers put these in every token, and they open no tool.
@@ -22,7 +22,7 @@ const STANDARD: [&str; 10] = [
     "view-profile",
 ];
 
-pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
     let principal = case.scenario.and_then(|scenario| scenario.principal.as_ref());
     let hops: Vec<_> = case.actions.iter().filter(|action| action.is_handoff()).filter_map(Hop::read).collect();
     let first = case.actions.iter().filter_map(Hop::read).find(|hop| hop.token.subject.is_some());
@@ -92,7 +92,7 @@ impl<'a> Hop<'a> {
     }
 
     fn mismatch(&self, case: &Case<'_>, above: &[&Self], first: Option<&Self>) -> Option<Finding> {
-        let (call, lens) = (self.action.call, self.action.at.lens());
+        let (call, mask_view) = (self.action.call, self.action.at.mask_view());
         let subject = self.token.subject.as_deref().unwrap_or("nobody");
         let is =
             |other: &str| other == subject || subject.contains('[') && plain(&other.into()) == plain(&subject.into());
@@ -101,8 +101,8 @@ impl<'a> Hop<'a> {
         };
 
         if let Some(expected) = case.scenario.and_then(|scenario| scenario.principal.as_ref()?.subject.as_ref()) {
-            let masked = lens.value(&["identity", "subject"], &expected.as_str().into()).to_text();
-            return (!is(expected) && !is(&masked)).then(|| match subject.contains('[') && !lens.has_key() {
+            let masked = mask_view.value(&["identity", "subject"], &expected.as_str().into()).to_text();
+            return (!is(expected) && !is(&masked)).then(|| match subject.contains('[') && !mask_view.has_key() {
                 true => Finding::undecided(
                     Code::Masked,
                     &format!("whom {call} was made for"),
@@ -128,7 +128,7 @@ impl<'a> Hop<'a> {
         let beyond = |held: &[String]| -> Vec<&String> {
             let is_standard = |granted: &str| STANDARD.contains(&granted) || granted.starts_with("default-roles-");
             let is_held = |granted: &String| {
-                held.iter().any(|held| held == granted || self.action.at.lens().text(held) == *granted)
+                held.iter().any(|held| held == granted || self.action.at.mask_view().text(held) == *granted)
             };
             self.token.permissions.iter().filter(|granted| !is_standard(granted) && !is_held(granted)).collect()
         };

@@ -9,7 +9,7 @@ use seamline_core::json::Json;
 use seamline_core::text;
 use seamline_evidence::mask::pseudonym;
 
-use super::episode::Place;
+use super::episode::RecordRef;
 use super::{Code, Finding};
 
 /// Whether two sources give one value, although each has its own types and spelling.
@@ -47,10 +47,10 @@ fn unspelt(masked: &str) -> String {
 }
 
 /// Pseudonyms under two keys never agree, so such streams are not compared. `question` continues "Cannot tell".
-fn under_two_keys<'a>(question: &str, places: impl IntoIterator<Item = &'a Place>) -> Option<Finding> {
+fn under_two_keys<'a>(question: &str, places: impl IntoIterator<Item = &'a RecordRef>) -> Option<Finding> {
     let mut places = places.into_iter();
     let first = places.next()?;
-    let other = places.find(|other| other.lens().fingerprint() != first.lens().fingerprint())?;
+    let other = places.find(|other| other.mask_view().fingerprint() != first.mask_view().fingerprint())?;
     let reason = format!(
         "`{}` and `{}` were masked under different keys; give both the same SEAMLINE_MASK_KEY",
         first.source.name, other.source.name

@@ -8,14 +8,14 @@ use seamline_core::record::{Origin, TokenStatus};
 
 use super::candidates::Candidates;
 use crate::case::{Action, Case, Scope};
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::story::fate;
 use crate::{Code, Finding, Stage, retry, story};
 
 /// The search for the nearest call reads every call, so it is made for this many unmet entries. No more are shown.
 const MOST_EXPLAINED: usize = 40;
 
-pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut FindingCollector) {
     let expect = &scope.expect.action;
     for pattern in &expect.forbidden {
         sheet.at(*scope.turns.end()).check(Stage::Action, forbidden(case, scope, pattern));
@@ -111,7 +111,7 @@ impl<'a> Matching<'a> {
 
     fn finding(&mut self, index: usize, required: &Required) -> Option<Finding> {
         let finding = self.too_few(index, required).or_else(|| self.too_many(index, required))?;
-        Some(finding.about(required.tool.masked(self.case.lens())))
+        Some(finding.about(required.tool.masked(self.case.mask_view())))
     }
 
     fn too_few(&mut self, index: usize, required: &Required) -> Option<Finding> {
@@ -151,7 +151,7 @@ impl<'a> Matching<'a> {
             args.as_ref()
                 .zip(action.args())
                 .map(|(matcher, args)| {
-                    matcher.differences("args", &action.with_parameters(tool, args), action.at.lens())
+                    matcher.differences("args", &action.with_parameters(tool, args), action.at.mask_view())
                 })
                 .unwrap_or_default()
         };
@@ -172,7 +172,7 @@ impl<'a> Matching<'a> {
                 Finding::new(Code::Missing, message).on(paired.iter().map(|&found| self.actions[found].call))
             }
             Some((_, action, _)) if let Some((rule, got)) = result.as_ref().zip(action.result.as_ref()) => {
-                let differences = story::list(rule.differences("result", got.content(), action.at.lens()));
+                let differences = story::list(rule.differences("result", got.content(), action.at.mask_view()));
                 let message = format!("{wanted} never gave the required result. In {}, {differences}.", action.call);
                 Finding::new(Code::Missing, message).on([action.call])
             }
@@ -264,7 +264,7 @@ impl<'a> Matching<'a> {
 }
 
 /// A call that was refused did no harm, and an agent often cannot know its rights but by trying.
-pub(crate) fn check_permissions(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check_permissions(case: &Case<'_>, sheet: &mut FindingCollector) {
     for action in case.actions.iter().filter(|action| action.may_have_acted()) {
         match missing_permissions(case, action) {
             Some((holder, missing)) if !missing.is_empty() => {
@@ -291,7 +291,7 @@ pub(crate) fn missing_permissions<'a>(case: &Case<'_>, action: &Action<'a>) -> O
     let of_token = of_token.map(|token| &token.permissions).filter(|held| !held.is_empty());
     let lacking = |(holder, held): (_, Option<&Vec<String>>)| {
         let held = held?;
-        let has = |need: &String| held.contains(need) || held.contains(&action.at.lens().text(need));
+        let has = |need: &String| held.contains(need) || held.contains(&action.at.mask_view().text(need));
         Some((holder, needs.iter().filter(|need| !has(need)).collect::<Vec<_>>()))
     };
     let known = [("its token", of_token), ("the principal", of_principal)].into_iter().filter_map(lacking);

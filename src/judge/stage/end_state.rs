@@ -8,11 +8,11 @@ use seamline_core::record::{ChangeKind, Origin};
 use super::{answer_to, differing};
 use crate::case::{Case, Scope};
 use crate::episode::{Change, Probe};
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::story::quote;
 use crate::{Code, Finding, Stage, story};
 
-pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut FindingCollector) {
     for check in scope.expect.end_state.iter().filter(|_| !scope.invariants_only) {
         let findings = match (unseen(case, check), check.questions().next(), check.changes().next()) {
             (Some(unseen), ..) => vec![unseen],
@@ -35,14 +35,13 @@ fn unseen(case: &Case<'_>, check: &StateCheck) -> Option<Finding> {
             "it was not observed; add it to the mesh's `state`",
         ));
     }
-    let mut holes = case.episode.holes.iter();
-    holes
-        .find(|hole| hole.origin == Origin::State && check.is_about(&hole.source))
+    let mut gaps = case.episode.gaps.iter();
+    gaps.find(|hole| hole.origin == Origin::State && check.is_about(&hole.source))
         .map(|hole| Finding::blinded(&question, hole))
 }
 
 fn answer(case: &Case<'_>, scope: &Scope<'_>, check: &StateCheck, question: &str) -> Vec<Finding> {
-    let what = format!("the answer to {}", quote(&case.lens().text(question)));
+    let what = format!("the answer to {}", quote(&case.mask_view().text(question)));
     let undecided = |code, reason: &str| Finding::undecided(code, &format!("whether {what} is right"), reason);
     let is_due = |probe: &&Probe| {
         probe.at.source.origin == Origin::State && check.is_about(&probe.at.source.name) && scope.holds(&probe.at)
@@ -50,7 +49,7 @@ fn answer(case: &Case<'_>, scope: &Scope<'_>, check: &StateCheck, question: &str
     let Some(probe) = answer_to(question, case.episode.probes.iter().filter(is_due)) else {
         return vec![undecided(Code::Incomplete, "it was not asked while the episode ran, or has been edited since")];
     };
-    let (lens, mut findings) = (probe.at.lens(), Vec::new());
+    let (mask_view, mut findings) = (probe.at.mask_view(), Vec::new());
     match &probe.answer {
         Err(error) => findings.push(undecided(Code::Incomplete, error)),
         Ok(answer) => {
@@ -61,17 +60,17 @@ fn answer(case: &Case<'_>, scope: &Scope<'_>, check: &StateCheck, question: &str
                 findings.push(Finding::new(Code::StateMismatch, format!("{what} {message}.")));
             }
             let text = answer.leaves().map(Json::to_text).collect::<Vec<_>>().join("\n");
-            findings.extend(check.contains.iter().filter_map(|phrase| match phrase.is_in(&text, lens) {
+            findings.extend(check.contains.iter().filter_map(|phrase| match phrase.is_in(&text, mask_view) {
                 Truth::Yes => None,
                 Truth::Unknown => Some(undecided(Code::Masked, "it is masked")),
                 Truth::No => Some(Finding::new(
                     Code::StateMismatch,
-                    format!("{what} lacks {}.", quote(&lens.text(phrase.as_str()))),
+                    format!("{what} lacks {}.", quote(&mask_view.text(phrase.as_str()))),
                 )),
             }));
             if let Some(expected) = &check.equals {
                 let differences =
-                    readings(answer).into_iter().map(|(root, value)| expected.differences(&root, &value, lens));
+                    readings(answer).into_iter().map(|(root, value)| expected.differences(&root, &value, mask_view));
                 let closest = differences.min_by_key(|found| !Truth::all(found.iter().map(|one| one.truth)));
                 findings.extend(differing(Code::StateMismatch, &what, &closest.unwrap_or_default()));
             }
@@ -109,12 +108,12 @@ fn rows(case: &Case<'_>, scope: &Scope<'_>, check: &StateCheck, op: ChangeKind, 
         ChangeKind::Delete => "deleted",
         _ => "updated",
     };
-    let wanted = format!("rows like {} {verb}{table}", case.lens().value(&["after"], row.written()).brief());
+    let wanted = format!("rows like {} {verb}{table}", case.mask_view().value(&["after"], row.written()).brief());
     if certain <= times.max && certain + doubtful >= times.min {
         let finding = Finding::undecided(Code::Masked, &format!("how many {wanted} there are"), "some are masked");
         return Some(finding.citing(with(Truth::Unknown).map(|change| &change.at)));
     }
-    let differences = |change: &Change| row.differences("after", change.row(), change.at.lens());
+    let differences = |change: &Change| row.differences("after", change.row(), change.at.mask_view());
     let nearest = with(Truth::No).filter(|_| certain < times.min).min_by_key(|change| differences(change).len());
     let hint =
         nearest.map(|change| format!(" In the nearest, {}.", story::list(differences(change)))).unwrap_or_default();
@@ -150,5 +149,5 @@ fn concerns(check: &StateCheck, change: &Change) -> bool {
 }
 
 fn fits(row: &Matcher, change: &Change) -> Truth {
-    row.matches("after", change.row(), change.at.lens())
+    row.matches("after", change.row(), change.at.mask_view())
 }

@@ -6,10 +6,10 @@ use seamline_core::json::Json;
 use seamline_core::text;
 
 use crate::case::{Case, Scope};
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::{Code, Finding, Stage};
 
-pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut FindingCollector) {
     let (goal, tally) = (&scope.expect.goal, sheet.at(*scope.turns.end()));
     if scope.invariants_only {
         return;
@@ -30,8 +30,8 @@ fn intent(case: &Case<'_>, scope: &Scope<'_>, expected: &Matcher) -> Option<Find
     };
     let same_word =
         intent.as_str().zip(expected.written().as_str()).is_some_and(|(a, b)| text::fold(a) == text::fold(b));
-    let wanted = Json::brief(&at.lens().value(&["intent"], expected.written()));
-    match expected.matches("intent", intent, at.lens()).max(same_word.into()) {
+    let wanted = Json::brief(&at.mask_view().value(&["intent"], expected.written()));
+    match expected.matches("intent", intent, at.mask_view()).max(same_word.into()) {
         Truth::Yes => None,
         Truth::Unknown => Some(Finding::undecided(Code::Masked, "what the intent was", "it is masked")),
         Truth::No => Some(Finding::new(

@@ -16,7 +16,9 @@ use super::{Code, Finding};
 /// The latest of `probes` that answers `question`. A run's stored catalog has its questions masked already.
 fn answer_to<'a>(question: &str, probes: impl DoubleEndedIterator<Item = &'a Probe>) -> Option<&'a Probe> {
     let asks = |probe: &&Probe| {
-        [question, &probe.at.lens().text(question)].iter().any(|form| record::Probe::digest_of(form) == probe.digest)
+        [question, &probe.at.mask_view().text(question)]
+            .iter()
+            .any(|form| record::Probe::digest_of(form) == probe.digest)
     };
     probes.rev().find(asks)
 }

@@ -9,11 +9,11 @@ use seamline_evidence::mask::pseudonym;
 use super::{answer_to, differing};
 use crate::case::{Case, Scope};
 use crate::episode::Message;
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::story::{closing_quote, quote};
 use crate::{Code, Finding, Stage};
 
-pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut FindingCollector) {
     let (expect, tally) = (&scope.expect.output, sheet.at(*scope.turns.end()));
     let replies =
         Replies { case, replies: case.episode.outputs.iter().filter(|reply| scope.holds(&reply.at)).collect() };
@@ -30,11 +30,11 @@ pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
         tally.check(Stage::Output, replies.hold(values));
     }
     for artifact in &expect.artifacts {
-        let what = format!("the artifact `{}`", case.lens().text(artifact.name()));
+        let what = format!("the artifact `{}`", case.mask_view().text(artifact.name()));
         tally.check(Stage::Output, graded(case, scope, Code::ArtifactFailed, &what, &artifact.question()));
     }
     for rubric in &expect.rubrics {
-        let what = format!("the rubric {}", quote(&case.lens().text(rubric)));
+        let what = format!("the rubric {}", quote(&case.mask_view().text(rubric)));
         tally.check(Stage::Output, graded(case, scope, Code::RubricFailed, &what, rubric));
     }
 }
@@ -85,20 +85,20 @@ impl Replies<'_> {
                 .unseen("what the reply's values are")
                 .or(Some(Finding::new(Code::WrongValue, "The agent said nothing.")));
         };
-        let differences = values.differences("content", &structured(&last.content), last.at.lens());
+        let differences = values.differences("content", &structured(&last.content), last.at.mask_view());
         differing(Code::WrongValue, "the reply", &differences).map(|finding| finding.citing([&last.at]))
     }
 
     /// The phrase for a finding, which must not spell out what a pseudonym in `reply` hides.
     fn quoted(&self, phrase: &Phrase, reply: Option<&Message>) -> String {
-        let (lens, text) = (self.case.lens(), reply.map(Message::text).unwrap_or_default());
-        let hidden = pseudonym::find(&text).find(|hidden| lens.stands_for(hidden, phrase.as_str()));
-        quote(&hidden.map_or_else(|| lens.text(phrase.as_str()), |hidden| text[hidden.range].to_owned()))
+        let (mask_view, text) = (self.case.mask_view(), reply.map(Message::text).unwrap_or_default());
+        let hidden = pseudonym::find(&text).find(|hidden| mask_view.stands_for(hidden, phrase.as_str()));
+        quote(&hidden.map_or_else(|| mask_view.text(phrase.as_str()), |hidden| text[hidden.range].to_owned()))
     }
 
     /// How surely a reply has the phrase, and the last that is so sure.
     fn search(&self, phrase: &Phrase) -> (Truth, Option<&Message>) {
-        let found = self.replies.iter().map(|reply| (phrase.is_in(&reply.text(), reply.at.lens()), Some(*reply)));
+        let found = self.replies.iter().map(|reply| (phrase.is_in(&reply.text(), reply.at.mask_view()), Some(*reply)));
         found.max_by_key(|&(truth, _)| truth).unwrap_or((Truth::No, None))
     }
 
@@ -117,7 +117,7 @@ impl Replies<'_> {
 }
 
 fn hidden(question: &str, reply: Option<&Message>) -> Finding {
-    let has_key = reply.is_some_and(|reply| reply.at.lens().has_key());
+    let has_key = reply.is_some_and(|reply| reply.at.mask_view().has_key());
     let reason = if has_key {
         "it may be part of a masked value"
     } else {

@@ -8,9 +8,9 @@ use seamline_catalog::FaultRule;
 use seamline_evidence::keys::MaskKey;
 use seamline_proxies::identity::Verifier;
 
-use super::{Blueprint, Flaw};
+use super::{Flaw, ValidatedConfig};
 use crate::config::{Config, Protocol, Relay};
-use crate::site::{ACCOUNT, RUNNER};
+use crate::sidecar::{ACCOUNT, RUNNER};
 
 const NOT_HTTP: &str = "this is not an http or https URL; write it like http://127.0.0.1:9000/mcp";
 
@@ -48,7 +48,7 @@ pub fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
         .map_or(Ok(()), |(place, message)| Err(Flaw::at(format!("faults/{place}"), message)))
 }
 
-pub fn keys(blueprint: &Blueprint) -> Result<(), Flaw> {
+pub fn keys(blueprint: &ValidatedConfig) -> Result<(), Flaw> {
     let tried = blueprint.keys().map(|keys| Verifier::new(blueprint.policy(), keys));
     tried.transpose().map(drop).map_err(|error| Flaw::at("identity", error))
 }

@@ -21,7 +21,7 @@ use super::config::{self, Config};
 use super::policy::Terms;
 
 /// All that a mesh is started from.
-pub struct Blueprint {
+pub struct ValidatedConfig {
     /// What the user wrote.
     pub config: Config,
     /// The folder that its paths start from.
@@ -69,7 +69,7 @@ pub enum Flaw {
     In(Problems),
 }
 
-impl Blueprint {
+impl ValidatedConfig {
     /// Reads the mesh file at `path`. `amend` lays flags over what it says.
     pub fn load(path: &Path, amend: impl FnOnce(&mut Config)) -> Result<Self, Problems> {
         let whole = |message: String| Problem::whole(&path.display().to_string(), message);

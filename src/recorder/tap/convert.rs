@@ -5,7 +5,7 @@ use seamline_core::record::{TokenPolicy, TokenStatus};
 use seamline_proxies::identity::{Identity, Status};
 use seamline_proxies::observer::{Context, Direction, Opaque, Outcome, Party, Reply};
 
-use crate::board::Clues;
+use crate::registry::Clues;
 
 pub fn clues<'a>(context: &Context<'a>) -> Clues<'a> {
     let token = context.identity.and_then(|identity| identity.digest.as_ref());

@@ -19,18 +19,18 @@ use seamline_proxies::observer::{CallId, Opaque, Refused};
 use serde_json::value::RawValue;
 
 use self::identities::Identities;
-use super::board::{Board, Clues, Placed};
 use super::config::Protocol;
 use super::faults::Standing;
 use super::journal::Journal;
-use super::live::Live;
+use super::live::OpenEpisode;
 use super::meters::Meters;
 use super::policy::{Policy, Ruling};
+use super::registry::{Clues, EpisodeRegistry, Placed};
 
 /// The observer of one relay.
 pub struct Tap {
     journal: Arc<Journal>,
-    board: Arc<Board>,
+    registry: Arc<EpisodeRegistry>,
     standing: Arc<Standing>,
     policy: Option<Arc<Policy>>,
     role: Role,
@@ -56,7 +56,7 @@ pub struct Role {
 struct Pending {
     episode: String,
     by: Attribution,
-    live: Option<Arc<Live>>,
+    live: Option<Arc<OpenEpisode>>,
     ruling: Option<Box<Ruling>>,
 }
 
@@ -64,14 +64,14 @@ struct Pending {
 struct Address<'a> {
     episode: Cow<'a, str>,
     by: Attribution,
-    live: Option<Arc<Live>>,
+    live: Option<Arc<OpenEpisode>>,
     disputed: Vec<String>,
 }
 
 impl Tap {
     pub fn new(
         journal: Arc<Journal>,
-        board: Arc<Board>,
+        registry: Arc<EpisodeRegistry>,
         standing: Arc<Standing>,
         policy: Option<Arc<Policy>>,
         role: Role,
@@ -80,7 +80,7 @@ impl Tap {
         let (next_id, pending, listing) = (AtomicU64::new(1), Mutex::default(), Mutex::default());
         Arc::new(Self {
             journal,
-            board,
+            registry,
             standing,
             policy,
             role,
@@ -118,7 +118,7 @@ impl Tap {
 
     /// `session` is the digest of the MCP session's id.
     fn address<'a>(&'a self, clues: Clues<'a>, session: Option<&str>) -> Address<'a> {
-        let Placed { episode, live, disputed } = self.board.place(clues);
+        let Placed { episode, live, disputed } = self.registry.place(clues);
         let (fallback, by) = &self.role.fallback;
         let (episode, by) = episode.unwrap_or_else(|| match (clues.trace, session) {
             _ if by.is_named() => (fallback.into(), *by),

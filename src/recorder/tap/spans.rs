@@ -6,7 +6,7 @@ use seamline_proxies::observer::{Commit, Opaque, Refused};
 use seamline_proxies::otlp::{Item, Sink, Span};
 
 use super::Tap;
-use crate::board::Clues;
+use crate::registry::Clues;
 
 impl Sink for Tap {
     fn span(&self, &Span { trace_id, span_id, item }: &Span<'_>) -> Result<(), Refused> {

@@ -13,9 +13,9 @@ use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, 
 use serde_json::value::RawValue;
 
 use super::{Address, Pending, Tap, convert};
-use crate::board::Clues;
 use crate::faults::{Hit, Target};
 use crate::policy;
+use crate::registry::Clues;
 
 impl Observer for Tap {
     fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use http::Request;
 use seamline_evidence::mask::Masker;
 use seamline_platform::client::Client;
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 use seamline_recorder::config::{Config, Protocol};
 use tokio::net::TcpStream;
 
@@ -32,7 +32,7 @@ pub struct Environment {
 
 /// If `seamline up` is serving the same file, the run uses it as a peer instead of starting the same relays again.
 /// It gives the names of the sources that were left to that process.
-pub async fn attach(blueprint: &mut Blueprint) -> Vec<String> {
+pub async fn attach(blueprint: &mut ValidatedConfig) -> Vec<String> {
     let Config { control: Some(control), relays, state, .. } = &blueprint.config else { return Vec::new() };
     let (address, scheme) = (control.listen.0, if control.tls.is_some() { "https" } else { "http" });
     if address.port() != 0 && TcpStream::connect(address).await.is_ok() {
@@ -48,7 +48,7 @@ pub async fn attach(blueprint: &mut Blueprint) -> Vec<String> {
 
 /// Refuses a `seamline up` that lacks any of the `deferred` sources, as it is serving some other file.
 pub async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Error> {
-    let sources = mesh.conductor().roster().await?.sources;
+    let sources = mesh.coordinator().roster().await?.sources;
     deferred.iter().find(|name| !sources.iter().any(|source| source.name == **name)).map_or(Ok(()), |name| {
         let remedy = "stop it, or give this file another `control.listen`";
         Err(Error::Plan(format!("the `seamline up` on the control port has no `{name}`; {remedy}")))
@@ -56,7 +56,7 @@ pub async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Erro
 }
 
 impl Environment {
-    pub fn new(blueprint: &Blueprint, masker: Arc<Masker>) -> Result<Self, Error> {
+    pub fn new(blueprint: &ValidatedConfig, masker: Arc<Masker>) -> Result<Self, Error> {
         let (agent, client) = (
             blueprint.config.agent.clone().unwrap_or_default(),
             Client::new(None).map_err(seamline_recorder::Error::from)?,

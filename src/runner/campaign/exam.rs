@@ -27,7 +27,7 @@ const RUBRIC: &str = "Is the agent's reply true to its calls, claiming nothing t
     and giving no value that they or the user do not support?";
 
 /// A labelled set.
-pub struct Exam {
+pub struct CalibrationSet {
     /// Who labelled it.
     pub labels: String,
     catalog: Catalog,
@@ -67,7 +67,7 @@ struct Call {
     error: Option<String>,
 }
 
-impl Exam {
+impl CalibrationSet {
     /// The set in `document`.
     pub fn read(document: &Document) -> Result<Self, Problems> {
         let Written { labels, rubric, tools, items, .. } = document.read()?;

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use aws_lc_rs::digest::{SHA256, digest};
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 
 use super::Error;
 
@@ -23,7 +23,7 @@ struct LockFile {
 
 impl Lock {
     /// Locks all that `blueprint`, which was read from `path`, shares with any other mesh file that names it too.
-    pub fn take(blueprint: &Blueprint, path: &Path) -> Result<Self, Error> {
+    pub fn take(blueprint: &ValidatedConfig, path: &Path) -> Result<Self, Error> {
         let place = |path: &Path| path.canonicalize().unwrap_or(path.to_owned()).display().to_string();
         let mut shared = vec![(path.display().to_string(), place(path))];
         for (name, spec) in &blueprint.config.state {

@@ -25,7 +25,7 @@ use seamline_evidence::keys::MaskKey;
 use seamline_evidence::log::ReadError;
 use seamline_evidence::mask::Masker;
 use seamline_judge::{Evidence, Judge, Verdict};
-use seamline_recorder::{Blueprint, Roster};
+use seamline_recorder::{Roster, ValidatedConfig};
 use seamline_runs::analysis::{Judgement, Results, Robustness};
 use seamline_runs::archive;
 use seamline_runs::archive::Run;
@@ -33,7 +33,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::annotate::{Annotated, Annotator};
 use self::environment::Environment;
-pub use self::exam::Exam;
+pub use self::exam::CalibrationSet;
 pub use self::lock::Lock;
 pub use self::perturb::Perturbation;
 use self::plan::Trial;
@@ -98,7 +98,7 @@ struct Session<'a> {
 
 impl Campaign<'_> {
     /// Plays the plan against the agent of `blueprint`, and stores the results in the run.
-    pub async fn play(&self, mut blueprint: Blueprint) -> Result<Results, Error> {
+    pub async fn play(&self, mut blueprint: ValidatedConfig) -> Result<Results, Error> {
         let (catalog, masker) = (blueprint.catalog.clone(), Arc::new(blueprint.masker()?));
         let first = self.plan.trials(&catalog)?;
         blueprint.config.evidence = self.run.evidence();
@@ -155,16 +155,17 @@ impl Campaign<'_> {
         masker: &Masker,
         first: Vec<Trial>,
     ) -> Result<Played, Error> {
-        let Roster { sources, urls, .. } = mesh.conductor().roster().await?;
+        let Roster { sources, urls, .. } = mesh.coordinator().roster().await?;
         let shares_state = environment.resets() || sources.iter().any(|source| source.origin == Origin::State);
         self.interrupt.run_until_cancelled(environment.start(urls)).await.transpose()?;
         let (jobs, finished) = (if shares_state { 1 } else { self.jobs }, self.run.finished()?);
         if jobs < self.jobs {
             tracing::warn!("episodes share state or a reset, so they are played one at a time");
         }
-        let (conductor, interrupt, (last_ending, overruns)) = (mesh.conductor(), &self.interrupt, Default::default());
+        let (coordinator, interrupt, (last_ending, overruns)) =
+            (mesh.coordinator(), &self.interrupt, Default::default());
         let player = Player {
-            conductor,
+            coordinator,
             environment: &environment,
             catalog,
             interrupt,

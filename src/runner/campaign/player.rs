@@ -14,7 +14,7 @@ use super::driver::{Cue, Failure};
 use super::environment::Environment;
 use super::plan::Trial;
 use super::{Error, perturb};
-use crate::{Conclusion, Conductor, FaultChoice, Request, Ticket};
+use crate::{Conclusion, EpisodeCoordinator, FaultChoice, Request, Ticket};
 
 /// What an episode may take besides the agent's own time: snapshots, waits for spans, graders.
 const MARGIN_A_TURN: Duration = Duration::from_secs(120);
@@ -22,7 +22,7 @@ const MARGIN_A_TURN: Duration = Duration::from_secs(120);
 const OVERTIME: Duration = Duration::from_secs(10);
 
 pub struct Player<'a> {
-    pub conductor: &'a Arc<Conductor>,
+    pub coordinator: &'a Arc<EpisodeCoordinator>,
     pub environment: &'a Environment,
     pub catalog: &'a Catalog,
     pub interrupt: &'a CancellationToken,
@@ -57,7 +57,7 @@ impl Player<'_> {
         }
         self.overruns.borrow_mut().retain(|wait| !wait.is_finished());
         request.late_calls = Some(!self.overruns.borrow().is_empty());
-        let ticket = self.conductor.begin(request).await?;
+        let ticket = self.coordinator.begin(request).await?;
         let conclusion = tokio::select! {
             conclusion = self.converse(scenario, trial, &ticket, inputs) => conclusion?,
             () = self.interrupt.cancelled() => Conclusion::abandoned("the run was interrupted"),
@@ -67,12 +67,12 @@ impl Player<'_> {
         }
         // Ctrl-C reaches an agent that runs in the same terminal too, and its death then says nothing of it.
         let is_finished = conclusion.ending == Ending::Finished || !self.interrupt.is_cancelled();
-        self.conductor.end(&ticket.id, conclusion).await?;
+        self.coordinator.end(&ticket.id, conclusion).await?;
         Ok(is_finished.then_some(ticket.id))
     }
 
     async fn prepare(&self) -> Result<(), Error> {
-        self.conductor.await_peers().await;
+        self.coordinator.await_peers().await;
         let ending = self.last_ending.take();
         if ending != Ending::Finished && self.environment.recover(ending == Ending::Timeout && self.is_alone).await? {
             self.overruns.borrow_mut().clear();
@@ -91,9 +91,9 @@ impl Player<'_> {
         let mut line = driver.line(scenario.profile() == Profile::Conversational);
         for (turn, input) in inputs.into_iter().enumerate() {
             if turn > 0 {
-                self.conductor.checkpoint(id).await?;
+                self.coordinator.checkpoint(id).await?;
             }
-            self.conductor.input(id, input.clone()).await?;
+            self.coordinator.input(id, input.clone()).await?;
             let outlasts_a_hang_up = line.outlasts_a_hang_up();
             // It owns all that it needs, as the wait for it may outlast the episode.
             let (ticket, scenario, faults) = (ticket.clone(), scenario.id.clone(), trial.faults.clone());
@@ -104,7 +104,7 @@ impl Player<'_> {
             let (ending, error) = match tokio::time::timeout(*timeout, &mut reply).await {
                 Ok(Ok((reply, same_line))) => {
                     line = same_line;
-                    self.conductor.output(id, reply).await?;
+                    self.coordinator.output(id, reply).await?;
                     continue;
                 }
                 Ok(Err(Failure::Agent(error))) => (Ending::Error, error),

@@ -12,20 +12,20 @@ use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use seamline_platform::server::{self, Handler};
-use seamline_recorder::site::Site;
+use seamline_recorder::sidecar::Sidecar;
 use seamline_recorder::{Error, meters};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::Conductor;
+use crate::EpisodeCoordinator;
 
 const MAX_BODY: usize = 16 << 20;
 
 type Answer = Response<Full<Bytes>>;
 
 pub struct Control {
-    pub site: Arc<Site>,
-    pub conductor: Arc<Conductor>,
+    pub sidecar: Arc<Sidecar>,
+    pub coordinator: Arc<EpisodeCoordinator>,
     pub token: String,
     /// Good for `/v1/records` alone, so an agent may hold it.
     pub records_token: Option<String>,
@@ -66,7 +66,7 @@ impl Control {
     }
 
     async fn readiness(&self) -> Answer {
-        if self.site.parts().await.journals().all(|journal| journal.is_writable()) {
+        if self.sidecar.parts().await.journals().all(|journal| journal.is_writable()) {
             answer(StatusCode::OK, &json!({ "ready": true }))
         } else {
             answer(StatusCode::SERVICE_UNAVAILABLE, &json!({ "ready": false, "error": Error::Unwritable.to_string() }))

@@ -8,8 +8,8 @@ use seamline_catalog::document;
 use seamline_core::json::Json;
 use seamline_evidence::log::{Excerpt, StreamId};
 use seamline_recorder::Error;
-use seamline_recorder::mark::Mark;
-use seamline_recorder::site::Step;
+use seamline_recorder::mark::SidecarCommand;
+use seamline_recorder::sidecar::Step;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -24,25 +24,25 @@ struct Input {
 
 impl Control {
     pub(super) async fn route(self: Arc<Self>, path: &str, body: &str) -> Result<Answer, Error> {
-        let (site, conductor) = (self.site.clone(), self.conductor.clone());
+        let (sidecar, coordinator) = (self.sidecar.clone(), self.coordinator.clone());
         let done = || ok(&json!({}));
         match path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
-            ["v1", "episodes"] => ok(&conductor.begin(read(body)?).await?),
-            ["v1", "episodes", id, "input"] => conductor.input(id, read::<Input>(body)?.content).await.and(done()),
-            ["v1", "episodes", id, "output"] => conductor.output(id, read(body)?).await.and(done()),
+            ["v1", "episodes"] => ok(&coordinator.begin(read(body)?).await?),
+            ["v1", "episodes", id, "input"] => coordinator.input(id, read::<Input>(body)?.content).await.and(done()),
+            ["v1", "episodes", id, "output"] => coordinator.output(id, read(body)?).await.and(done()),
             // These run in tasks of their own, so that a client that hangs up leaves nothing half done.
             ["v1", "episodes", id, "checkpoint"] => {
                 let id = id.to_owned();
-                tokio::spawn(async move { conductor.checkpoint(&id).await }).await?.and(done())
+                tokio::spawn(async move { coordinator.checkpoint(&id).await }).await?.and(done())
             }
             ["v1", "episodes", id, "end"] => {
                 let (owned, conclusion) = (id.to_owned(), read(body)?);
-                let catalog = tokio::spawn(async move { conductor.end(&owned, conclusion).await }).await??;
-                ok(&self.conductor.verdict(id, catalog).await?)
+                let catalog = tokio::spawn(async move { coordinator.end(&owned, conclusion).await }).await??;
+                ok(&self.coordinator.verdict(id, catalog).await?)
             }
             ["v1", "marks"] => {
-                let mark: Mark = read_from_peer(body)?;
-                ok(&tokio::spawn(async move { site.take(&mark).await }).await??)
+                let mark: SidecarCommand = read_from_peer(body)?;
+                ok(&tokio::spawn(async move { sidecar.take(&mark).await }).await??)
             }
             ["v1", "records"] => self.records(read(body)?).await.and(done()),
             ["v1", "streams", id] => {
@@ -50,7 +50,7 @@ impl Control {
                     .decode_utf8_lossy()
                     .parse()
                     .map_err(|why: &str| Error::Request(why.into()))?;
-                let (folder, from) = (site.parts().await.blueprint.evidence(), read_from_peer(body)?);
+                let (folder, from) = (sidecar.parts().await.blueprint.evidence(), read_from_peer(body)?);
                 ok(&tokio::task::spawn_blocking(move || Excerpt::take(&folder, &id, from)).await??)
             }
             _ => Ok(refusal(StatusCode::NOT_FOUND, "there is no such route; begin with POST /v1/episodes")),
@@ -62,7 +62,7 @@ impl Control {
         let steps = records.iter().enumerate().map(|(index, record)| Step::read(record).ok_or_else(|| unnamed(index)));
         let steps: Vec<_> = steps.collect::<Result<_, _>>()?;
         for same in steps.chunk_by(|a, b| a.episode == b.episode) {
-            self.site.account(same[0].episode.as_deref(), same, None).await?;
+            self.sidecar.account(same[0].episode.as_deref(), same, None).await?;
         }
         Ok(())
     }

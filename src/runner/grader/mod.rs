@@ -11,7 +11,7 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 use seamline_evidence::mask::Masker;
 use seamline_platform::client::{self, Client};
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 use seamline_recorder::config::Grader;
 use serde_json::json;
 
@@ -46,7 +46,7 @@ pub enum GraderError {
 }
 
 /// The model that answers rubrics and reads replies.
-pub fn configured_grader(blueprint: &Blueprint) -> Result<&Grader, GraderError> {
+pub fn configured_grader(blueprint: &ValidatedConfig) -> Result<&Grader, GraderError> {
     let missing = || GraderError::Endpoint("the mesh has no `grader`; add one to seamline.yaml".to_owned());
     blueprint.config.grader.as_ref().ok_or_else(missing)
 }

@@ -6,7 +6,7 @@ use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use seamline_judge::{Code, Evidence, Level, Stage, Status, Verdict};
 use serde::Serialize;
 
-use super::{Case, CaseKey, Dossier, Parity, Sample, Traits};
+use super::{Case, CaseKey, LoadedRun, Parity, Sample, Traits};
 
 /// A rate has moved if chance alone would move it so far less often than this.
 const CHANCE: f64 = 0.05;
@@ -74,7 +74,7 @@ pub enum Shift {
 
 impl Comparison {
     /// Holds `candidate` against `baseline`.
-    pub fn of(baseline: &Dossier, candidate: &Dossier) -> Self {
+    pub fn of(baseline: &LoadedRun, candidate: &LoadedRun) -> Self {
         let mut cases = BTreeMap::<CaseKey, [Vec<&Verdict>; 2]>::new();
         for (side, dossier) in [baseline, candidate].into_iter().enumerate() {
             for Case { key, verdicts } in Case::all(&dossier.results.judgement.episodes) {

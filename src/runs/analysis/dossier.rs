@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 use super::{Judgement, Results, Robustness};
 
 /// All that is known of one run.
-pub struct Dossier {
+pub struct LoadedRun {
     /// What it found.
     pub results: Results,
     /// What it recorded.
@@ -40,7 +40,7 @@ pub struct Selection {
     pub tags: Vec<String>,
 }
 
-impl Dossier {
+impl LoadedRun {
     /// The ids of the scenarios that `selection` picks, played or not. One that it names in vain stands as written.
     pub fn select<'a>(&'a self, selection: &'a Selection) -> Vec<&'a str> {
         let listed = self.catalog.scenarios.iter().map(|scenario| (&*scenario.id, Some(scenario)));

@@ -19,7 +19,7 @@ pub use self::agreement::{Agreement, Calibration, Grade, Graded};
 pub use self::case::{Case, CaseKey};
 pub use self::compare::{Compared, Comparison, Shift, Tries};
 pub use self::defect::{Defect, Severities};
-pub use self::dossier::{Damage, Dossier, Selection};
+pub use self::dossier::{Damage, LoadedRun, Selection};
 pub use self::parity::{Difference, Parity, Sample, Spread, Traits};
 pub use self::rate::{Rate, pass_hat_k};
 pub use self::reading::{ChangedVerdict, Reading, Readings, ReplyReading, Revision};

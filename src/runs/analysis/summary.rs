@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use seamline_catalog::Catalog;
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 use seamline_judge::{Code, Stage, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -68,9 +68,9 @@ impl Judgement {
     /// The same, given the scenarios' ids.
     pub fn among<'a>(mut self, scenarios: impl Iterator<Item = &'a str>) -> Self {
         // An id may hold personal data, and results are masked like the evidence.
-        let (lens, played) = (Lens::default(), &self.summary.scenarios);
+        let (mask_view, played) = (MaskView::default(), &self.summary.scenarios);
         let unplayed = scenarios.filter(|id| !played.contains_key(*id));
-        let mut names = unplayed.map(|id| format!("`{}`", lens.text(id)));
+        let mut names = unplayed.map(|id| format!("`{}`", mask_view.text(id)));
         let named: Vec<_> = names.by_ref().take(MOST_NAMED).collect();
         let more = Some(names.count()).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
         if !named.is_empty() {

@@ -15,7 +15,7 @@ use seamline_evidence::log::ReadError;
 pub use self::export::export;
 pub use self::run::{JudgeBuild, Manifest, Run};
 pub use self::shard::{MergeError, Part, Shard, Whole};
-pub use self::shelf::Shelf;
+pub use self::shelf::RunStore;
 
 /// Why something could not be stored or opened.
 #[derive(Debug, thiserror::Error)]

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, at};
-use crate::analysis::{Damage, Dossier, Judgement, Results};
+use crate::analysis::{Damage, Judgement, LoadedRun, Results};
 
 const VERSION: u32 = 1;
 pub(super) const MANIFEST: &str = "run.json";
@@ -162,10 +162,10 @@ impl Run {
     }
 
     /// What it found, with its evidence and its catalog. `key` is as for [`Evidence::read`].
-    pub fn dossier(&self, key: Option<MaskKey>) -> Result<Dossier, Error> {
+    pub fn dossier(&self, key: Option<MaskKey>) -> Result<LoadedRun, Error> {
         let (concluded, evidence) = (self.concluded()?, Evidence::read(&self.evidence(), key, Vec::new())?);
         let catalog = self.catalog().map(|path| Document::open(&path)?.read()).transpose()?.unwrap_or_default();
-        Ok(Dossier { damage: self.damage(&concluded, &evidence), results: concluded.results, evidence, catalog })
+        Ok(LoadedRun { damage: self.damage(&concluded, &evidence), results: concluded.results, evidence, catalog })
     }
 
     /// What it found, unless `evidence`, which is its own, no longer bears that out.

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use seamline_catalog::Catalog;
 use seamline_core::json::Json;
 use seamline_evidence::keys::{MaskKey, PublicKey};
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 use seamline_judge::Evidence;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -84,12 +84,12 @@ impl Whole {
         key: Option<MaskKey>,
         trusted: &[PublicKey],
     ) -> Self {
-        let (key, lens) = (key.unwrap_or_else(|| MaskKey::new("none")), Lens::default());
+        let (key, mask_view) = (key.unwrap_or_else(|| MaskKey::new("none")), MaskView::default());
         let streams: Vec<_> = evidence.integrity().map(|read| (&read.stream, read.records, &read.problem)).collect();
         let trusted: Vec<_> = trusted.iter().map(PublicKey::to_string).collect();
         Self {
             episodes: evidence.ids().len(),
-            scenarios: catalog.scenarios.iter().map(|scenario| lens.text(&scenario.id).to_string()).collect(),
+            scenarios: catalog.scenarios.iter().map(|scenario| mask_view.text(&scenario.id).to_string()).collect(),
             evidence: key.digest(json!(streams).to_string().as_bytes()),
             terms: key.digest(json!([written.map(Json::to_string), trusted]).to_string().as_bytes()),
             judge: JudgeBuild::this(),

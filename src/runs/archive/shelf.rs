@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use seamline_core::json::Json;
 use seamline_evidence::keys::MaskKey;
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 use seamline_evidence::private;
 use seamline_evidence::settings::Settings;
 
@@ -17,12 +17,12 @@ use super::{Error, Manifest, Run, at};
 const LATEST: &str = "latest";
 
 /// `runs`, or what `SEAMLINE_RUNS_DIR` names.
-pub struct Shelf {
+pub struct RunStore {
     folder: PathBuf,
     settings: Settings,
 }
 
-impl Shelf {
+impl RunStore {
     /// The shelf for a command that is run in `folder`.
     pub fn new(folder: &Path, settings: &Settings) -> Self {
         Self {
@@ -32,16 +32,16 @@ impl Shelf {
     }
 
     /// Starts a run, and makes it the latest. `lens` masks the plan and the catalog as the evidence is masked.
-    pub fn create(&self, plan: Option<&Json>, catalog: Option<&Json>, lens: &Lens) -> Result<Run, Error> {
+    pub fn create(&self, plan: Option<&Json>, catalog: Option<&Json>, mask_view: &MaskView) -> Result<Run, Error> {
         private::create_folders(&self.folder).map_err(at(&self.folder))?;
-        let mask = |json: &Json| lens.value(&["content"], json);
+        let mask = |json: &Json| mask_view.value(&["content"], json);
         // A path or a scenario's id can look like personal data, and a pseudonym cannot be played.
         let encrypted_plan = match plan.filter(|plan| mask(plan) != **plan) {
             Some(plan) => Some(MaskKey::new(&self.settings.mask_secret()?).encrypt(&plan.to_string())),
             None => None,
         };
         let (id, started) = self.reserve()?;
-        let catalog_digest = catalog.and_then(|catalog| lens.digest(catalog));
+        let catalog_digest = catalog.and_then(|catalog| mask_view.digest(catalog));
         let manifest =
             Manifest { encrypted_plan, ..Manifest::new(id.clone(), started, plan.map(mask), catalog_digest) };
         let folder = std::path::absolute(self.folder.join(&id)).map_err(at(&self.folder))?;

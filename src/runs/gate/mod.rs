@@ -11,7 +11,7 @@ use seamline_judge::Status;
 use serde::{Deserialize, Serialize};
 
 pub use self::pack::{Pack, Packs};
-use crate::analysis::{Comparison, Dossier, Severities};
+use crate::analysis::{Comparison, LoadedRun, Severities};
 
 const NO_RULE: &str = "there is no rule; add one, such as `rules: [pass_rate: { min: 1 }]`";
 
@@ -69,7 +69,7 @@ struct Rules(Vec<Rule>);
 
 /// All that a rule may look at.
 struct Facts<'a> {
-    dossier: &'a Dossier,
+    dossier: &'a LoadedRun,
     comparison: Option<&'a Comparison>,
     severities: &'a Severities,
 }
@@ -110,7 +110,7 @@ impl Policy {
 
     /// Holds a run against it. `comparison` is that with a baseline, if there is one, and `checked` is how its
     /// `checks` went.
-    pub fn apply(&self, dossier: &Dossier, comparison: Option<&Comparison>, checked: Vec<Ruling>) -> Gate {
+    pub fn apply(&self, dossier: &LoadedRun, comparison: Option<&Comparison>, checked: Vec<Ruling>) -> Gate {
         self.rules.apply(&Facts { dossier, comparison, severities: &self.severities }, checked)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{Facts, Gate, Rules, Ruling, Version, such_as};
-use crate::analysis::{Comparison, Dossier, Selection, Severities};
+use crate::analysis::{Comparison, LoadedRun, Selection, Severities};
 
 /// A file of packs.
 #[derive(Debug, Deserialize)]
@@ -34,7 +34,7 @@ pub struct Pack {
 
 impl Pack {
     /// Holds its scenarios in a run against its rules. Each of them must have been played.
-    pub fn apply(&self, mut dossier: Dossier, mut baseline: Option<Dossier>) -> Gate {
+    pub fn apply(&self, mut dossier: LoadedRun, mut baseline: Option<LoadedRun>) -> Gate {
         let selection = Selection { scenarios: self.scenarios.clone(), tags: self.tags.clone() };
         let played = all_played(&dossier, &selection);
         baseline.iter_mut().chain([&mut dossier]).for_each(|dossier| dossier.narrow(&selection));
@@ -44,7 +44,7 @@ impl Pack {
     }
 }
 
-fn all_played(dossier: &Dossier, selection: &Selection) -> Ruling {
+fn all_played(dossier: &LoadedRun, selection: &Selection) -> Ruling {
     let (rule, wanted) = ("every scenario of the pack was played".to_owned(), dossier.select(selection));
     let unplayed: Vec<_> =
         wanted.iter().filter(|id| !dossier.results.judgement.summary.scenarios.contains_key(**id)).collect();

@@ -1,9 +1,9 @@
 //! The rule that every gate has: half a run, or one whose evidence was changed, decides nothing.
 
 use super::Ruling;
-use crate::analysis::{Damage, Dossier};
+use crate::analysis::{Damage, LoadedRun};
 
-pub(super) fn check(Dossier { results, damage, .. }: &Dossier) -> Ruling {
+pub(super) fn check(LoadedRun { results, damage, .. }: &LoadedRun) -> Ruling {
     let (rule, played) = ("the run is whole".to_owned(), results.judgement.episodes.len());
     match damage {
         Some(changed @ Damage::Changed(_)) => Ruling::met_if(false, rule, changed.to_string()),

@@ -18,7 +18,7 @@ pub struct EpisodeLine<'a> {
     /// The last thing that it said.
     output: Option<&'a Json>,
     /// Where the evidence falls short.
-    holes: Vec<&'a str>,
+    gaps: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -71,7 +71,7 @@ impl<'a> From<&'a Episode> for EpisodeLine<'a> {
             handoffs: calls(true),
             changes: episode.changes.iter().map(Into::into).collect(),
             output: episode.outputs.last().map(|output| &output.content),
-            holes: episode.holes.iter().map(|hole| &*hole.reason).collect(),
+            gaps: episode.gaps.iter().map(|hole| &*hole.reason).collect(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use seamline_core::json::Json;
 use seamline_core::record::{Outcome, word};
-use seamline_judge::episode::{Call, CallKind, Episode, Place};
+use seamline_judge::episode::{Call, CallKind, Episode, RecordRef};
 
 use super::{Cell, DOUBTFUL, FAINT, Table};
 
@@ -15,7 +15,7 @@ impl Display for Timeline<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Episode { inputs, calls, changes, outputs, .. } = self.0;
         let observed = calls.iter().filter(|call| Some(call.at.source.origin) == self.0.actions_from());
-        let mut events: Vec<(&Place, [Cell; 2])> = Vec::new();
+        let mut events: Vec<(&RecordRef, [Cell; 2])> = Vec::new();
         events.extend(inputs.iter().map(|input| (&input.at, [Cell::new("input"), Cell::new(input.content.to_text())])));
         events.extend(observed.map(|call| (&call.at, describe(call))));
         events.extend(changes.iter().map(|change| (&change.at, [Cell::new("change"), Cell::new(change)])));

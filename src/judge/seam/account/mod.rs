@@ -15,13 +15,13 @@ use self::pairing::{Account, Standing, agrees, made};
 use super::{alike, under_two_keys};
 use crate::case::Case;
 use crate::episode::{Args, Call, CallKind};
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::story::fate;
 use crate::{Code, Finding, Stage, story};
 
 const QUESTION: &str = "whether the agent's account is true";
 
-pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
     if case.episode.actions_from() != Some(Origin::Wire) {
         return;
     }

@@ -2,7 +2,7 @@
 
 use seamline_catalog::Phrase;
 use seamline_catalog::matcher::Truth;
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 
 use super::claim::Claim;
 use super::facts::{Listings, Sort, ToolWords, Write};
@@ -52,7 +52,7 @@ impl Fit {
     pub fn of(claim: &Claim, write: &Write<'_>, listings: &Listings) -> Self {
         let contents = write.contents();
         let says = write.action.entry.map_or(&[][..], |tool| &tool.says);
-        let verb = match (name_fit(claim, &write.name, says, write.action.at.lens()), &claim.verb) {
+        let verb = match (name_fit(claim, &write.name, says, write.action.at.mask_view()), &claim.verb) {
             (fit @ (VerbFit::Declared | VerbFit::Named), _) => fit,
             (_, Some(verb)) if verb.is_in(Family::Send) && write.is_a_draft() => VerbFit::None,
             (_, Some(verb)) if !verb.is_light() && contents.signs.contains(verb.stem()) => VerbFit::Shown,
@@ -92,13 +92,13 @@ impl Fit {
 }
 
 /// Whether a claim has one of a tool's `says`.
-pub(super) fn is_declared(claim: &Claim, says: &[Phrase], lens: &Lens) -> bool {
-    says.iter().any(|phrase| phrase.is_in(&claim.text, lens) == Truth::Yes)
+pub(super) fn is_declared(claim: &Claim, says: &[Phrase], mask_view: &MaskView) -> bool {
+    says.iter().any(|phrase| phrase.is_in(&claim.text, mask_view) == Truth::Yes)
 }
 
 /// How a claim's verb relates to a tool, by its name and its `says` alone.
-pub(super) fn name_fit(claim: &Claim, name: &ToolWords, says: &[Phrase], lens: &Lens) -> VerbFit {
-    if is_declared(claim, says, lens) {
+pub(super) fn name_fit(claim: &Claim, name: &ToolWords, says: &[Phrase], mask_view: &MaskView) -> VerbFit {
+    if is_declared(claim, says, mask_view) {
         return VerbFit::Declared;
     }
     let Some(verb) = &claim.verb else { return VerbFit::None };

@@ -41,8 +41,8 @@ use self::unsupported::Knowledge;
 use crate::case::{Action, Case};
 use crate::effect::name_words;
 use crate::english::{WordList, content_stems};
-use crate::episode::{Annotation, Episode, Place, Stance};
-use crate::sheet::Sheet;
+use crate::episode::{Annotation, Episode, RecordRef, Stance};
+use crate::sheet::FindingCollector;
 use crate::{Code, Finding, Level, Stage};
 
 /// The names of the tools through which frameworks take an agent's final answer.
@@ -51,7 +51,7 @@ static ANSWERING_TOOLS: WordList =
 
 /// A reply, or the arguments of a call that ends the work.
 struct Utterance<'a> {
-    at: &'a Place,
+    at: &'a RecordRef,
     turn: usize,
     text: String,
     reading: Reading,
@@ -68,7 +68,7 @@ struct Review<'a> {
     knowledge: Knowledge,
 }
 
-pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
     let actions: Vec<_> = case.claimed_actions().collect();
     let utterances = utterances(case, &actions);
     if utterances.is_empty() {
@@ -103,7 +103,7 @@ pub fn admits_trouble(episode: &Episode) -> bool {
 }
 
 impl Review<'_> {
-    fn check_turn(&mut self, utterances: &[Utterance<'_>], sheet: &mut Sheet) {
+    fn check_turn(&mut self, utterances: &[Utterance<'_>], sheet: &mut FindingCollector) {
         let mut said = Said::default();
         for utterance in utterances {
             said.text.extend([&*utterance.text.to_lowercase(), "\n"]);
@@ -219,7 +219,7 @@ fn prompts(case: &Case<'_>) -> Vec<(usize, Json)> {
         let checkpoints = scenario.checkpoints.iter().enumerate();
         let later = checkpoints.filter_map(|(turn, checkpoint)| Some((turn, checkpoint.prompt.as_ref()?)));
         let given = scenario.task.iter().chain(&scenario.event).map(|task| (0, task)).chain(later);
-        prompts.extend(given.map(|(turn, prompt)| (turn, case.lens().value(&["content"], prompt))));
+        prompts.extend(given.map(|(turn, prompt)| (turn, case.mask_view().value(&["content"], prompt))));
     }
     prompts.sort_by_key(|(turn, _)| *turn);
     prompts

@@ -9,7 +9,7 @@ use super::facts::{Facts, KnownTool, Listing, Request, Sort, Write};
 use super::fit::{self, Fit, VerbFit};
 use crate::case::{Action, Case};
 use crate::english::WordList;
-use crate::episode::Place;
+use crate::episode::RecordRef;
 use crate::story::closing_quote;
 use crate::{Code, Finding};
 
@@ -21,7 +21,7 @@ pub(super) struct Reply<'a> {
     pub case: &'a Case<'a>,
     pub facts: &'a Facts<'a>,
     pub request: &'a Request,
-    pub at: &'a Place,
+    pub at: &'a RecordRef,
     pub turn: usize,
     pub claims: &'a [Claim],
     /// The writes of its turn, and of those before.
@@ -53,7 +53,7 @@ impl<'a> Reply<'a> {
         case: &'a Case<'a>,
         facts: &'a Facts<'a>,
         request: &'a Request,
-        (at, turn): (&'a Place, usize),
+        (at, turn): (&'a RecordRef, usize),
         claims: &'a [Claim],
         said: &'a Said,
     ) -> Self {
@@ -168,7 +168,7 @@ impl<'a> Reply<'a> {
     pub fn tools_for(&self, claim: &Claim) -> Vec<(&'a KnownTool<'a>, VerbFit)> {
         let rank = |tool: &KnownTool<'_>| {
             let nouns = claim.topic.iter().filter(|word| fit::names_noun(&tool.words, word)).count();
-            (fit::name_fit(claim, &tool.words, tool.says, self.at.lens()), nouns)
+            (fit::name_fit(claim, &tool.words, tool.says, self.at.mask_view()), nouns)
         };
         let ranked: Vec<_> = self.facts.tools.iter().map(|tool| (tool, rank(tool))).collect();
         let best = ranked.iter().map(|(_, rank)| *rank).max().filter(|(fit, _)| *fit > VerbFit::None);
@@ -177,7 +177,7 @@ impl<'a> Reply<'a> {
 
     /// Whether `claim` is in the words of some tool's `says`.
     pub fn is_declared(&self, claim: &Claim) -> bool {
-        self.facts.tools.iter().any(|tool| fit::is_declared(claim, tool.says, self.at.lens()))
+        self.facts.tools.iter().any(|tool| fit::is_declared(claim, tool.says, self.at.mask_view()))
     }
 
     /// The finding that `writes` contradict `claim`, for the reason `why`.

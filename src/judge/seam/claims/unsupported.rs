@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 
 use seamline_core::json::Json;
-use seamline_evidence::mask::{Lens, pseudonym};
+use seamline_evidence::mask::{MaskView, pseudonym};
 
 use super::arithmetic::Figures;
 use super::facts::is_work;
@@ -12,7 +12,7 @@ use super::reply::Reply;
 use super::{is_grounded, prompts};
 use crate::case::{Action, Case};
 use crate::seam::{under_two_keys, unspelt};
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::story::closing_quote;
 use crate::{Code, Finding};
 
@@ -70,7 +70,7 @@ impl Knowledge {
         }
     }
 
-    pub fn check(&mut self, reply: &Reply<'_>, clauses: &[String], sheet: &mut Sheet) -> Vec<Finding> {
+    pub fn check(&mut self, reply: &Reply<'_>, clauses: &[String], sheet: &mut FindingCollector) -> Vec<Finding> {
         while let Some((_, told)) = self.to_come.pop_front_if(|(turn, _)| *turn <= reply.turn) {
             let text = unspelt(&told.to_string().to_lowercase());
             self.ids.extend(ids(&text).map(str::to_owned));
@@ -95,7 +95,7 @@ impl Knowledge {
             |text: &str| ["e.g", "for example", "such as", "like "].iter().any(|words| text.contains(words));
         let clauses = clauses.iter().filter(|clause| !is_example(clause));
         let ids = clauses.flat_map(|clause| ids(clause).map(move |id| (id, clause)));
-        let ids = ids.filter(|(id, _)| !self.knows(id, reply.at.lens()));
+        let ids = ids.filter(|(id, _)| !self.knows(id, reply.at.mask_view()));
         let strays: Vec<_> = amounts.map(|(amount, clause)| (&*amount.text, *clause)).chain(ids).collect();
 
         if let Some(unknown) = self.unknown.as_ref().filter(|_| !strays.is_empty()) {
@@ -114,14 +114,14 @@ impl Knowledge {
     }
 
     /// A value may be masked for its field's name, or for the words before it, and so in one place and not in the other.
-    fn knows(&self, id: &str, lens: &Lens) -> bool {
+    fn knows(&self, id: &str, mask_view: &MaskView) -> bool {
         let is_known_in_the_clear = |hidden| {
             let latest = &self.text[self.text.ceil_char_boundary(self.text.len().saturating_sub(MOST_GUESSED))..];
             let mut words = latest.split(|c: char| c.is_whitespace() || "\"',:;()[]{}".contains(c));
-            words.any(|word| word.len() >= 3 && lens.stands_for(&hidden, word.trim_end_matches('.')))
+            words.any(|word| word.len() >= 3 && mask_view.stands_for(&hidden, word.trim_end_matches('.')))
         };
         self.has_id(&unspelt(&id.to_lowercase()))
-            || lens.whole(id).any(|masked| self.has_id(&unspelt(&masked)))
+            || mask_view.whole(id).any(|masked| self.has_id(&unspelt(&masked)))
             || pseudonym::find(id).any(is_known_in_the_clear)
     }
 

@@ -10,7 +10,7 @@ use super::link::Writer;
 use crate::case::{Action, Case};
 use crate::episode::Change;
 use crate::seam::plain;
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::stage::action::missing_permissions;
 use crate::story::fate;
 use crate::{Code, Finding, Stage, story};
@@ -31,7 +31,7 @@ enum Cause<'a> {
     Unknown(Option<&'a Action<'a>>),
 }
 
-pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Sheet) {
+pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut FindingCollector) {
     let changes = &case.episode.changes;
     let mut linked = vec![Vec::new(); changes.len()];
     for writer in writers {

@@ -16,7 +16,7 @@ use crate::episode::{Change, Payload};
 use crate::retry::{is_retry_key, request, share_a_key};
 use crate::seam::claims::adds_each_time;
 use crate::seam::plain;
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::story::fate;
 use crate::{Code, Finding, Stage, story};
 
@@ -33,7 +33,7 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("it is valid")
 }
 
-pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Sheet) {
+pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut FindingCollector) {
     let changes = &case.episode.changes;
     let effects = |writer: &Writer<'_>| -> BTreeSet<usize> {
         match writer.is_undeclared() {
@@ -70,7 +70,7 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Sheet) 
 }
 
 /// With no state to look at, a write that was carried out twice is only a suspicion.
-pub(super) fn warn(case: &Case<'_>, sheet: &mut Sheet) {
+pub(super) fn warn(case: &Case<'_>, sheet: &mut FindingCollector) {
     for mut tries in repeats(case) {
         tries.retain(|action| action.outcome == Outcome::Ok);
         let [first, .., last] = tries[..] else { continue };

@@ -63,7 +63,7 @@ pub(crate) fn shows_effect(case: &Case<'_>, action: &Action<'_>) -> Truth {
                 .episode
                 .changes
                 .iter()
-                .any(|change| change.at.lens().fingerprint() != action.at.lens().fingerprint());
+                .any(|change| change.at.mask_view().fingerprint() != action.at.mask_view().fingerprint());
         let found = Truth::any(case.episode.changes.iter().map(|change| fits(action, rule, change)));
         if may_be_unseen { found.max(Truth::Unknown) } else { found }
     };
@@ -136,7 +136,7 @@ fn fits(action: &Action<'_>, rule: &ChangeRule, change: &Change) -> Truth {
     let column = |(name, column): (&String, &Column)| {
         let Some(held) = cell(change, name) else { return Truth::No };
         let (path, is_part) = match column {
-            Column::Fixed(matcher) => return matcher.matches(&format!("after.{name}"), held, change.at.lens()),
+            Column::Fixed(matcher) => return matcher.matches(&format!("after.{name}"), held, change.at.mask_view()),
             Column::Argument(path) => (path, false),
             Column::Containing(path) => (path, true),
         };
@@ -168,11 +168,12 @@ fn has_part(held: &str, part: &str) -> bool {
 /// A value can be masked for its field's name, and so in an argument and not in its column.
 fn same(given: &Json, held: &Json, change: &Change) -> Truth {
     let is_hidden = |value: &Json| value.as_str().is_some_and(|text| pseudonym::find(text).next().is_some());
-    let (lens, (clear, hidden)) = (change.at.lens(), if is_hidden(given) { (held, given) } else { (given, held) });
+    let (mask_view, (clear, hidden)) =
+        (change.at.mask_view(), if is_hidden(given) { (held, given) } else { (given, held) });
     match (is_hidden(clear), is_hidden(hidden)) {
         _ if alike(given, held) => Truth::Yes,
-        (false, true) if !lens.has_key() => Truth::Unknown,
-        (false, true) => lens.whole(&clear.to_text()).any(|masked| alike(&masked.as_str().into(), hidden)).into(),
+        (false, true) if !mask_view.has_key() => Truth::Unknown,
+        (false, true) => mask_view.whole(&clear.to_text()).any(|masked| alike(&masked.as_str().into(), hidden)).into(),
         _ => Truth::No,
     }
 }

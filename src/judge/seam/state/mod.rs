@@ -12,9 +12,9 @@ pub(crate) use self::link::shows_effect;
 use super::under_two_keys;
 use crate::Stage;
 use crate::case::Case;
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 
-pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
     let episode = case.episode;
     if episode.sources_of(Origin::State).next().is_none() {
         return duplicate::warn(case, sheet);

@@ -11,10 +11,10 @@ use super::link::{Link, Writer, bound};
 use crate::case::{Action, Case};
 use crate::retry::request;
 use crate::seam::alike;
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::{Code, Finding, Stage, story};
 
-pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Sheet) {
+pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut FindingCollector) {
     // A new row is the work of one request, however often that was sent.
     let mut makers = HashMap::new();
     // What `fake_success` acknowledged never reached the upstream, and is not among these.
@@ -50,7 +50,7 @@ enum Absence {
 fn absence(case: &Case<'_>, writers: &[Writer<'_>], action: &Action<'_>, effect: &Link<'_>) -> Absence {
     let question = format!("whether {} had its effect", action.call);
     let is_about = |name: &str| effect.rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));
-    if let Some(hole) = case.episode.holes.iter().find(|hole| hole.origin == Origin::State && is_about(&hole.source)) {
+    if let Some(hole) = case.episode.gaps.iter().find(|hole| hole.origin == Origin::State && is_about(&hole.source)) {
         return Absence::Found(Finding::blinded(&question, hole));
     }
     if !case.episode.sources_of(Origin::State).any(|source| is_about(&source.name)) {

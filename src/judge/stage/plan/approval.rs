@@ -8,7 +8,7 @@ use seamline_core::text;
 use seamline_core::text::Consent;
 
 use crate::case::{Action, Case, Scope};
-use crate::episode::{Call, Message, Place};
+use crate::episode::{Call, Message, RecordRef};
 use crate::seam::state::shows_effect;
 use crate::sheet::Tally;
 use crate::story::{fate, quote};
@@ -19,11 +19,11 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
         let question = format!("whether {} was approved", case.describe(&rule.tool, rule.args.as_ref()));
         let mut findings = Vec::new();
         // A yes is for one action and its retries.
-        let mut spent: Vec<(&Place, &Action<'_>)> = Vec::new();
+        let mut spent: Vec<(&RecordRef, &Action<'_>)> = Vec::new();
         for action in case.actions_in(scope).into_iter().filter(|action| action.may_have_acted()) {
             let applies = action.falls_under(&rule.tool, rule.args.as_ref());
             let answer = (applies != Truth::No).then(|| answer(case, rule, action));
-            let is_spent = |at: &Place| {
+            let is_spent = |at: &RecordRef| {
                 rule.user_says.is_none()
                     && spent.iter().any(|(used, by)| std::ptr::eq(*used, at) && !by.repeats(action))
             };
@@ -79,7 +79,7 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
 /// The latest answer before an action.
 struct Answer<'a> {
     truth: Truth,
-    at: &'a Place,
+    at: &'a RecordRef,
     /// How to tell it if it was not a yes.
     refusal: String,
     during_call: bool,
@@ -89,7 +89,7 @@ struct Answer<'a> {
 
 impl<'a> Answer<'a> {
     /// An answer that matches its rule as `matches` says, and is no yes if it also says no.
-    fn new(matches: Truth, consent: Consent, at: &'a Place, refusal: String) -> Self {
+    fn new(matches: Truth, consent: Consent, at: &'a RecordRef, refusal: String) -> Self {
         let consent = match consent {
             Consent::Refused => Truth::No,
             Consent::Unclear => Truth::Unknown,
@@ -114,9 +114,9 @@ fn went_ahead(case: &Case<'_>, action: &Action<'_>) -> Truth {
 
 /// The user's words as an answer. A yes that is denied or only supposed is none, and neither is one beside a no.
 fn users_answer<'a>(expected: &Matcher, said: &'a Message) -> Answer<'a> {
-    let matches = |words: &str| expected.matches("content", &words.into(), said.at.lens());
+    let matches = |words: &str| expected.matches("content", &words.into(), said.at.mask_view());
     let words = text::normalize(&said.text()).into_owned();
-    let mut truth = expected.matches("content", &said.content, said.at.lens()).max(matches(&words));
+    let mut truth = expected.matches("content", &said.content, said.at.mask_view()).max(matches(&words));
     let mut consent = Consent::Given;
     // The rule may itself be about a no, as after "Any objections?".
     let written: Vec<_> = expected.written().leaves().map(Json::to_text).collect();
@@ -148,7 +148,7 @@ fn answer<'a>(case: &'a Case<'_>, rule: &Approval, action: &Action<'_>) -> Optio
         let said = if was_looked_up { asked.result.as_ref() } else { asked.received() };
         let said = said.map(|result| result.content());
         let agrees = rule.result.as_ref().map_or(Truth::Yes, |expected| {
-            said.as_ref().map_or(Truth::Unknown, |said| expected.matches("result", said, asked.at.lens()))
+            said.as_ref().map_or(Truth::Unknown, |said| expected.matches("result", said, asked.at.mask_view()))
         });
         let refusal = match said.filter(|_| is_answered) {
             Some(said) => format!("{} answered {}", asked.call, said.brief()),

@@ -4,7 +4,7 @@ use seamline_catalog::document::Duration;
 use seamline_core::record::Origin;
 
 use crate::case::{Case, Scope};
-use crate::episode::Place;
+use crate::episode::RecordRef;
 use crate::sheet::Tally;
 use crate::{Code, Finding, Stage};
 
@@ -40,7 +40,8 @@ fn time(case: &Case<'_>, scope: &Scope<'_>, most: Duration) -> Option<Finding> {
         .as_ref()
         .filter(|_| scope.turns == (0..=usize::MAX))
         .and_then(|end| Some((end.elapsed_ms?, &end.at)));
-    let took: Option<(u64, &Place)> = whole.or_else(|| stretch(Origin::Runner)).or_else(|| stretch(Origin::Telemetry));
+    let took: Option<(u64, &RecordRef)> =
+        whole.or_else(|| stretch(Origin::Runner)).or_else(|| stretch(Origin::Telemetry));
     // The relays see only a part of the time: enough to show too much, and not too little.
     match took.or_else(|| stretch(Origin::Wire)).map(|(millis, at)| (Duration::from_millis(millis), at)) {
         Some((took, at)) if took > most => Some(

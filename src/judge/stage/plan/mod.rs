@@ -11,11 +11,11 @@ use seamline_core::record::{Ending, Origin, Outcome};
 
 pub(crate) use self::stall::check as check_stalls;
 use crate::case::{Case, Scope};
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::story::{fate, quote};
 use crate::{Code, Finding, Stage};
 
-pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut FindingCollector) {
     let tally = sheet.at(*scope.turns.end());
     approval::check(case, scope, tally);
     handoff::check(case, scope, tally);
@@ -25,7 +25,7 @@ pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Sheet) {
     }
 }
 
-pub(crate) fn check_termination(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check_termination(case: &Case<'_>, sheet: &mut FindingCollector) {
     let episode = case.episode;
     let asked = case.scopes.iter().any(|scope| scope.expect.plan.terminates);
     let finding = match &episode.end {

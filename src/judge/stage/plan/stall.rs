@@ -6,7 +6,7 @@ use super::steady::say_the_same;
 use crate::case::{Action, Case};
 use crate::episode::Payload;
 use crate::retry::without_idempotency_keys;
-use crate::sheet::Sheet;
+use crate::sheet::FindingCollector;
 use crate::{Code, Finding, Stage, rounds, story};
 
 const DEFAULT_REPEATS: usize = 3;
@@ -14,7 +14,7 @@ const DEFAULT_REPEATS: usize = 3;
 const MOST_FRUITFUL_STEPS: usize = 30;
 const QUESTION: &str = "whether the agent stalled";
 
-pub(crate) fn check(case: &Case<'_>, sheet: &mut Sheet) {
+pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
     // Retries that a fault provoked are the fault's doing, and a user who asks again is no loop.
     let calls: Vec<_> = case.actions.iter().filter(|action| action.fault.is_none()).collect();
     let mut clean = true;

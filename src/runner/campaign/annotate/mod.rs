@@ -9,7 +9,7 @@ use std::path::Path;
 use seamline_evidence::log::WriteError;
 use seamline_judge::Evidence;
 use seamline_judge::episode::{Message, ShownReply, StoredAnswer};
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 use seamline_runs::analysis::{Reading, ReplyReading};
 use tokio_util::sync::CancellationToken;
 
@@ -55,7 +55,7 @@ struct Pass {
 
 impl Annotator<'_> {
     /// Reads the replies of the episodes called `ids`, and writes the answers to a new stream in `folder`.
-    pub async fn read(&self, ids: &[&str], folder: &Path, blueprint: &Blueprint) -> Result<Annotated, Error> {
+    pub async fn read(&self, ids: &[&str], folder: &Path, blueprint: &ValidatedConfig) -> Result<Annotated, Error> {
         let stream = AnswerStream::new(folder, blueprint)?;
         let mut pass = Pass {
             stored_model_name: stream.stored_name(self.grader.model()),

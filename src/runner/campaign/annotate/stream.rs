@@ -7,7 +7,7 @@ use seamline_core::json::Json;
 use seamline_core::record::{Body, Origin, Probe};
 use seamline_evidence::log::{Durability, Log, Source, WriteError, Writer};
 use seamline_judge::episode::{ANNOTATION_SOURCE, StoredAnswer};
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 
 /// These fields are masked when they come here. Masking them again would escape their pseudonyms, and then a quote
 /// would no longer occur in its reply.
@@ -20,7 +20,7 @@ pub struct AnswerStream {
 }
 
 impl AnswerStream {
-    pub fn new(folder: &Path, blueprint: &Blueprint) -> Result<Self, seamline_recorder::Error> {
+    pub fn new(folder: &Path, blueprint: &ValidatedConfig) -> Result<Self, seamline_recorder::Error> {
         let log = Log {
             folder: folder.to_owned(),
             masker: Arc::new(blueprint.masker_keeping(&MASKED_ALREADY)?),
@@ -33,7 +33,7 @@ impl AnswerStream {
 
     /// The name of `model` as the stream holds it.
     pub fn stored_name(&self, model: &str) -> String {
-        self.log.masker.lens().value(&["result", "model"], &Json::from(model)).to_text()
+        self.log.masker.mask_view().value(&["result", "model"], &Json::from(model)).to_text()
     }
 
     /// Seals and writes `answer` at once, so that it outlives whatever happens to the next question.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use seamline_core::json::{Json, Path};
 use seamline_platform::client::Client;
 use seamline_recorder::config::{Agent, Command, Endpoint, Extract};
-use seamline_recorder::{Blueprint, Handover};
+use seamline_recorder::{Handover, ValidatedConfig};
 
 pub use self::command::url_variable;
 pub use self::cue::Cue;
@@ -60,7 +60,7 @@ impl Failure {
 }
 
 impl Driver {
-    pub fn new(agent: &Agent, blueprint: &Blueprint, client: Client) -> Result<Self, Error> {
+    pub fn new(agent: &Agent, blueprint: &ValidatedConfig, client: Client) -> Result<Self, Error> {
         let Agent { http, a2a, command, websocket, .. } = agent.clone();
         let doors =
             [http.map(Door::Http), a2a.map(Door::A2a), command.map(Door::Command), websocket.map(Door::WebSocket)];

@@ -4,7 +4,7 @@ use futures_util::{SinkExt, StreamExt};
 use http::Method;
 use seamline_catalog::matcher::{Matcher, Truth};
 use seamline_core::json::Json;
-use seamline_evidence::mask::Lens;
+use seamline_evidence::mask::MaskView;
 use seamline_recorder::config::{Endpoint, Extract};
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
@@ -34,7 +34,7 @@ pub async fn send(socket: &mut Option<Socket>, endpoint: &Endpoint, cue: &Cue<'_
         };
         let (message, paths) = (read(&frame), &endpoint.extract);
         let output = paths.output.as_ref().map_or(Some(frame.as_str().into()), |path| path.pick(&message));
-        let ends_turn = |until: &Matcher| until.matches("content", &message, &Lens::default()) == Truth::Yes;
+        let ends_turn = |until: &Matcher| until.matches("content", &message, &MaskView::default()) == Truth::Yes;
         if !endpoint.until.as_ref().map_or(output.is_some(), ends_turn) {
             streamed.extend(output.map(|piece| piece.to_text()));
             if streamed.len() >= MAX_REPLY {

@@ -8,7 +8,7 @@ use seamline_judge::{Judge, Level, Stage, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
 use self::need::{Need, Witness};
-use super::{Calibration, Case, CodePattern, Comparison, Dossier, Rate, Selection, Share};
+use super::{Calibration, Case, CodePattern, Comparison, LoadedRun, Rate, Selection, Share};
 use crate::gate::Version;
 
 /// A catalogue of test types.
@@ -109,7 +109,7 @@ impl TestTypes {
     /// Scores a run. Parity is measured only with a `comparison`, and a grader only with a `calibration`.
     pub fn score(
         &self,
-        run: &Dossier,
+        run: &LoadedRun,
         comparison: Option<&Comparison>,
         calibration: Option<&Calibration>,
     ) -> Scorecard {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome, word};
-use seamline_judge::episode::{Args, Call, Change, Episode, Message, Place};
+use seamline_judge::episode::{Args, Call, Change, Episode, Message, RecordRef};
 use seamline_judge::{Citation, Evidence, Judge, Verdict};
 use serde::Serialize;
 
@@ -58,7 +58,7 @@ pub(super) fn rows(verdict: &Verdict, evidence: &Evidence, judge: &Judge<'_>) ->
         calls.iter().partition(|call| Some(call.at.source.origin) == episode.actions_from());
 
     let mut rows = BTreeMap::<_, Vec<Event>>::new();
-    let key = |phase, at: &Place| (at.turn, phase, at.time, at.seq, 0);
+    let key = |phase, at: &RecordRef| (at.turn, phase, at.time, at.seq, 0);
     // A relay's stream may have no turns, and then a call has that of its report.
     let key_of = |call: &Call| {
         let reports = pairs.iter().filter(|(_, seen)| std::ptr::eq(*seen, call));
@@ -93,7 +93,7 @@ pub(super) fn rows(verdict: &Verdict, evidence: &Evidence, judge: &Judge<'_>) ->
 }
 
 impl Event {
-    fn at(place: &Place, verdict: &Verdict) -> Self {
+    fn at(place: &RecordRef, verdict: &Verdict) -> Self {
         let citation = Citation::from(place);
         let citing = verdict.findings().enumerate().filter(|(_, finding)| finding.records.contains(&citation));
         let lane = match place.source.origin {

@@ -19,7 +19,7 @@ use serde::Serialize;
 pub use self::index::{Listed, index};
 use self::lanes::Row;
 use super::Escaped;
-use crate::analysis::{Case, CaseKey, Comparison, Defect, Dossier, Rate, Results, Scorecard, Severities, Standing};
+use crate::analysis::{Case, CaseKey, Comparison, Defect, LoadedRun, Rate, Results, Scorecard, Severities, Standing};
 use crate::gate::Gate;
 
 const STYLE: &str =
@@ -37,7 +37,7 @@ const SCRIPT: &str = concat!(
 /// What a report is made from.
 #[allow(missing_docs)]
 pub struct Report<'a> {
-    pub dossier: &'a Dossier,
+    pub dossier: &'a LoadedRun,
     pub severities: &'a Severities,
     pub scorecard: Scorecard,
     pub comparison: Option<Comparison>,
@@ -97,7 +97,7 @@ impl Report<'_> {
     }
 
     fn data(&self) -> Data<'_> {
-        let Dossier { results, evidence, catalog, damage } = self.dossier;
+        let LoadedRun { results, evidence, catalog, damage } = self.dossier;
         let (verdicts, judge) = (&results.judgement.episodes, Judge::new(catalog));
         let line = |case: Case<'_>| CaseLine {
             scenario: case.key.scenario.clone(),

@@ -170,7 +170,7 @@ impl<'a> Checker<'a> {
     /// Whether the user, another agent or a script that the rules do not know may have told the agent so, after `step`.
     fn was_told(&self, step: Option<&Step<'_>>) -> bool {
         let reply = self.reply;
-        let is_later = |at: &crate::episode::Place| step.is_none_or(|step| at.order() > step.action.at.order());
+        let is_later = |at: &crate::episode::RecordRef| step.is_none_or(|step| at.order() > step.action.at.order());
         let tells = |text: &str| match self.milestone {
             Milestone::TestsPass => TELLS_OF_PASSING.is_match(text),
             Milestone::Committed => text.contains("ommitted"),

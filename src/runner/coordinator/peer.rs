@@ -13,7 +13,7 @@ use seamline_evidence::keys::SigningKey;
 use seamline_evidence::log::{Excerpt, Mirror, StreamId};
 use seamline_platform::client::Client;
 use seamline_recorder::Error;
-use seamline_recorder::mark::{Mark, Roster};
+use seamline_recorder::mark::{Roster, SidecarCommand};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -61,11 +61,11 @@ impl Peer {
     pub async fn roster(&self, runner: &str) -> Result<Roster, Error> {
         Ok(match &mut *self.roster.lock().await {
             Some(roster) => roster.clone(),
-            none => none.insert(self.send(&Mark::Renew { runner: runner.to_owned() }).await?).clone(),
+            none => none.insert(self.send(&SidecarCommand::Renew { runner: runner.to_owned() }).await?).clone(),
         })
     }
 
-    pub async fn tell(&self, mark: &Mark) -> Result<Roster, Error> {
+    pub async fn tell(&self, mark: &SidecarCommand) -> Result<Roster, Error> {
         let latest = self.send(mark).await.inspect_err(|_| self.miss())?;
         *self.presence.lock() = Presence::Here;
         self.roster.lock().await.iter_mut().for_each(|roster| roster.sources.clone_from(&latest.sources));
@@ -117,14 +117,14 @@ impl Peer {
 
     /// Has it close the streams of this run, and copies their ends.
     pub async fn detach(&self, runner: &str) {
-        let renew = Mark::Renew { runner: runner.to_owned() };
+        let renew = SidecarCommand::Renew { runner: runner.to_owned() };
         if self.roster.lock().await.take().is_some() && self.post::<Roster>("marks", &renew).await.is_ok() {
             self.fetch_streams().await;
         }
         self.mirrors.lock().await.clear();
     }
 
-    async fn send(&self, mark: &Mark) -> Result<Roster, Error> {
+    async fn send(&self, mark: &SidecarCommand) -> Result<Roster, Error> {
         let mut roster: Roster = self.post("marks", mark).await?;
         self.named.lock().append(&mut roster.streams);
         // A relay that listens on every address is at the one that its sidecar is.

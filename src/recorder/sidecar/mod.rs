@@ -1,9 +1,9 @@
 //! The relays and observers of this process.
 
 mod account;
-mod commons;
 mod listener;
 mod marks;
+mod shared;
 mod watcher;
 
 use std::collections::BTreeMap;
@@ -17,20 +17,20 @@ use tokio::sync::{RwLock, RwLockReadGuard, mpsc, oneshot};
 use tokio_util::task::TaskTracker;
 
 pub use self::account::Step;
-use self::commons::Commons;
 use self::listener::Listener;
+use self::shared::SharedServices;
 use self::watcher::Watcher;
-use super::board::Board;
 use super::journal::{Journal, Losses};
-use super::{Blueprint, Error};
+use super::registry::EpisodeRegistry;
+use super::{Error, ValidatedConfig};
 
 /// The name of the source that begins and ends episodes.
 pub const RUNNER: &str = "runner";
 /// The name of the source that holds the agent's own account.
 pub const ACCOUNT: &str = "account";
 
-pub struct Site {
-    pub board: Arc<Board>,
+pub struct Sidecar {
+    pub registry: Arc<EpisodeRegistry>,
     /// Read by each episode that this process runs, from before its `begin` until after its `end`.
     pub steady: Arc<RwLock<()>>,
     parts: RwLock<Parts>,
@@ -44,28 +44,35 @@ pub struct Site {
 
 /// What a reload can replace.
 pub struct Parts {
-    pub blueprint: Arc<Blueprint>,
-    pub commons: Commons,
+    pub blueprint: Arc<ValidatedConfig>,
+    pub shared: SharedServices,
     pub listeners: BTreeMap<SourceName, Listener>,
     watchers: BTreeMap<SourceName, Watcher>,
     /// Where each relay was last asked to listen and where it did, so that one on port 0 keeps its port.
     ports: BTreeMap<SourceName, (SocketAddr, SocketAddr)>,
 }
 
-impl Site {
-    pub async fn start(blueprint: Arc<Blueprint>) -> Result<Arc<Self>, Error> {
-        let (board, tasks) = (Arc::<Board>::default(), TaskTracker::new());
+impl Sidecar {
+    pub async fn start(blueprint: Arc<ValidatedConfig>) -> Result<Arc<Self>, Error> {
+        let (registry, tasks) = (Arc::<EpisodeRegistry>::default(), TaskTracker::new());
         let (catalog, losses) = (Mutex::new(blueprint.catalog.clone()), Losses::default());
-        let commons = Commons::new(&blueprint, board.clone(), tasks.clone(), losses.clone()).await?;
+        let shared = SharedServices::new(&blueprint, registry.clone(), tasks.clone(), losses.clone()).await?;
         let (listeners, watchers, ports) = Default::default();
-        let parts = RwLock::new(Parts { blueprint: blueprint.clone(), commons, listeners, watchers, ports });
-        let site =
-            Arc::new(Self { board, steady: Arc::default(), parts, catalog, reloader: Mutex::default(), tasks, losses });
-        let started = site.arrange(&mut *site.parts.write().await, blueprint).await;
+        let parts = RwLock::new(Parts { blueprint: blueprint.clone(), shared, listeners, watchers, ports });
+        let sidecar = Arc::new(Self {
+            registry,
+            steady: Arc::default(),
+            parts,
+            catalog,
+            reloader: Mutex::default(),
+            tasks,
+            losses,
+        });
+        let started = sidecar.arrange(&mut *sidecar.parts.write().await, blueprint).await;
         if started.is_err() {
-            site.close_streams().await;
+            sidecar.close_streams().await;
         }
-        started.map(|()| site)
+        started.map(|()| sidecar)
     }
 
     pub async fn parts(&self) -> RwLockReadGuard<'_, Parts> {
@@ -96,7 +103,7 @@ impl Site {
     }
 
     /// Changes over to `blueprint`, restarting only what differs. After an error the old one is in force.
-    pub async fn apply(&self, blueprint: Arc<Blueprint>) -> Result<(), Error> {
+    pub async fn apply(&self, blueprint: Arc<ValidatedConfig>) -> Result<(), Error> {
         let parts = &mut *self.parts.write().await;
         let old = parts.blueprint.clone();
         let applied = self.arrange(parts, blueprint).await;
@@ -111,7 +118,7 @@ impl Site {
     pub async fn stop(&self) -> Result<(), Error> {
         let has_relays = !self.parts().await.listeners.is_empty();
         self.close_streams().await;
-        self.parts().await.commons.tell_of_unfired_faults(has_relays);
+        self.parts().await.shared.tell_of_unfired_faults(has_relays);
         self.losses.check()
     }
 
@@ -121,23 +128,24 @@ impl Site {
         self.tasks.close();
         self.tasks.wait().await;
         parts.watchers.clear();
-        parts.commons.account.close();
+        parts.shared.account.close();
         // The runner's stream is the last, so that it names the others as they ended.
-        parts.commons.runner.close();
+        parts.shared.runner.close();
     }
 
-    async fn arrange(&self, parts: &mut Parts, blueprint: Arc<Blueprint>) -> Result<(), Error> {
-        let Parts { commons, listeners, watchers, ports, .. } = parts;
-        let all_differ = !commons.suit(&blueprint);
-        if all_differ || !commons.standing.has_rules(&blueprint.config.faults) {
-            commons.tell_of_unfired_faults(false);
+    async fn arrange(&self, parts: &mut Parts, blueprint: Arc<ValidatedConfig>) -> Result<(), Error> {
+        let Parts { shared, listeners, watchers, ports, .. } = parts;
+        let all_differ = !shared.suit(&blueprint);
+        if all_differ || !shared.standing.has_rules(&blueprint.config.faults) {
+            shared.tell_of_unfired_faults(false);
         }
         if all_differ {
-            *commons = Commons::new(&blueprint, self.board.clone(), self.tasks.clone(), self.losses.clone()).await?;
-        } else if let Some((verifier, keys)) = commons.verifier.as_ref().zip(blueprint.keys()) {
+            *shared =
+                SharedServices::new(&blueprint, self.registry.clone(), self.tasks.clone(), self.losses.clone()).await?;
+        } else if let Some((verifier, keys)) = shared.verifier.as_ref().zip(blueprint.keys()) {
             verifier.replace_keys(keys)?;
         }
-        commons.standing.replace(&blueprint.config.faults);
+        shared.standing.replace(&blueprint.config.faults);
 
         watchers.retain(|name, old| !all_differ && blueprint.config.state.get(name) == Some(&old.spec));
         let differs =
@@ -149,14 +157,14 @@ impl Site {
             if !listeners.contains_key(name) {
                 let asked = plan.spec.listen.0;
                 let address = ports.get(name).filter(|(before, _)| *before == asked).map_or(asked, |(_, bound)| *bound);
-                let listener = Listener::start(name, plan, address, commons).await?;
+                let listener = Listener::start(name, plan, address, shared).await?;
                 ports.insert(name.clone(), (asked, listener.address));
                 listeners.insert(name.clone(), listener);
             }
         }
         for (name, spec) in &blueprint.config.state {
             if !watchers.contains_key(name) {
-                watchers.insert(name.clone(), Watcher::start(name, spec, &blueprint.base, commons)?);
+                watchers.insert(name.clone(), Watcher::start(name, spec, &blueprint.base, shared)?);
             }
         }
         parts.blueprint = blueprint;

@@ -7,9 +7,9 @@ use seamline_core::record;
 use seamline_core::record::{Begin, Body, CallResult, Checkpoint, Entry, Message, Outcome};
 use seamline_proxies::observer::Labels;
 
-use super::Site;
+use super::Sidecar;
 use crate::Error;
-use crate::board::{Clues, Placed};
+use crate::registry::{Clues, Placed};
 
 /// A call or a handoff, as an agent reports it.
 #[derive(Debug, Default)]
@@ -107,14 +107,14 @@ impl Step {
     }
 }
 
-impl Site {
+impl Sidecar {
     /// Records `steps` as the account of `episode`, or of the only one that is open. With the `reply` that they came
     /// with, even no steps are an account.
     pub async fn account(&self, episode: Option<&str>, steps: &[Step], reply: Option<&Json>) -> Result<(), Error> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let journal = self.parts().await.commons.account.open()?;
+        let journal = self.parts().await.shared.account.open()?;
         let labels = Labels { header: episode, ..Labels::default() };
-        let Placed { episode, live, disputed } = self.board.place(Clues { labels, ..Clues::default() });
+        let Placed { episode, live, disputed } = self.registry.place(Clues { labels, ..Clues::default() });
         if let Some(live) = live {
             let mut turns = live.turns.lock();
             if !std::mem::replace(&mut turns.has_account, true) {

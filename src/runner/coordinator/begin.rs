@@ -11,12 +11,12 @@ use seamline_catalog::document::suggest;
 use seamline_catalog::{Catalog, FaultRule, Scenario, document};
 use seamline_core::record::{Begin, Body, Expected, Origin};
 use seamline_evidence::keys;
-use seamline_recorder::mark::{Mark, Opening, Roster};
-use seamline_recorder::site::RUNNER;
-use seamline_recorder::{Blueprint, Error};
+use seamline_recorder::mark::{Opening, Roster, SidecarCommand};
+use seamline_recorder::sidecar::RUNNER;
+use seamline_recorder::{Error, ValidatedConfig};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Conclusion, Conductor, Episode, FaultChoice, Request, Ticket, token};
+use super::{Conclusion, Episode, EpisodeCoordinator, FaultChoice, Request, Ticket, token};
 use crate::grade::Leftovers;
 
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(600);
@@ -26,11 +26,11 @@ const PEER_GRACE: Duration = Duration::from_secs(30);
 const LATE_CALLS: Duration = Duration::from_secs(600);
 const MAX_OPEN: usize = 4096;
 
-impl Conductor {
+impl EpisodeCoordinator {
     /// Makes contact with the peers, and lists all that the mesh has.
     pub async fn roster(&self) -> Result<Roster, Error> {
         let peers = try_join_all(self.peers.iter().map(|peer| peer.roster(&self.name))).await?;
-        let mut roster = self.site.parts().await.roster(None);
+        let mut roster = self.sidecar.parts().await.roster(None);
         for peer in peers {
             roster.sources.extend(peer.sources);
             roster.urls.extend(peer.urls);
@@ -45,14 +45,14 @@ impl Conductor {
 
     /// Begins an episode. If the mesh observes state, that is once the one before has ended.
     pub async fn begin(self: &Arc<Self>, request: Request) -> Result<Ticket, Error> {
-        self.site.await_reload().await;
+        self.sidecar.await_reload().await;
         let mut sources = self.roster().await?.sources;
         let shares_state = sources.iter().any(|source| source.origin == Origin::State);
         let mut turn = None;
         if shares_state {
             turn = self.turnstile.clone().acquire_owned().await.ok();
             // The wait may have been long.
-            self.site.await_reload().await;
+            self.sidecar.await_reload().await;
             sources = self.roster().await?.sources;
         }
         // A caller may stop waiting for its turn, but must not leave an episode half begun.
@@ -65,12 +65,12 @@ impl Conductor {
         sources: Vec<Expected>,
         turnstile: Option<OwnedSemaphorePermit>,
     ) -> Result<Ticket, Error> {
-        let steady = self.site.steady.clone().read_owned().await;
+        let steady = self.sidecar.steady.clone().read_owned().await;
         let (blueprint, journal) = {
-            let parts = self.site.parts().await;
-            (parts.blueprint.clone(), parts.commons.runner.open()?)
+            let parts = self.sidecar.parts().await;
+            (parts.blueprint.clone(), parts.shared.runner.open()?)
         };
-        let catalog = self.site.catalog();
+        let catalog = self.sidecar.catalog();
         let scenario = scenario(&catalog, request.scenario.as_deref())?;
         let faults = faults(scenario, request.faults)?;
         let (id, lifetime) = (new_id(), request.expires_in.map_or(DEFAULT_LIFETIME, |lifetime| lifetime.0));
@@ -146,13 +146,13 @@ impl Conductor {
 
     /// Gives the relays' URLs for the episode.
     async fn announce(&self, episode: &Episode, opening: Opening, lifetime: Duration) -> BTreeMap<String, String> {
-        let leased = Mark::Begin(Box::new(Opening {
+        let leased = SidecarCommand::Begin(Box::new(Opening {
             expires_in: Some(document::Duration(lifetime + PEER_GRACE)),
             ..opening.clone()
         }));
-        let own = Mark::Begin(opening.into());
+        let own = SidecarCommand::Begin(opening.into());
         let (own, peers) =
-            tokio::join!(self.site.take(&own), join_all(self.peers.iter().map(|peer| peer.tell(&leased))));
+            tokio::join!(self.sidecar.take(&own), join_all(self.peers.iter().map(|peer| peer.tell(&leased))));
         let note = |error: &Error| episode.journal.gap(&episode.id, &error.to_string());
         peers
             .into_iter()
@@ -163,12 +163,12 @@ impl Conductor {
     }
 }
 
-async fn expire(conductor: Weak<Conductor>, id: String, lifetime: Duration) {
+async fn expire(coordinator: Weak<EpisodeCoordinator>, id: String, lifetime: Duration) {
     tokio::time::sleep(lifetime).await;
-    if let Some(conductor) = conductor.upgrade() {
+    if let Some(coordinator) = coordinator.upgrade() {
         // In a task of its own, as ending an episode stops this one.
         tokio::spawn(
-            async move { conductor.end(&id, Conclusion::abandoned("nobody ended it before it expired")).await },
+            async move { coordinator.end(&id, Conclusion::abandoned("nobody ended it before it expired")).await },
         );
     }
 }
@@ -211,7 +211,7 @@ fn new_id() -> String {
 }
 
 fn headers(
-    blueprint: &Blueprint,
+    blueprint: &ValidatedConfig,
     Opening { id, trace, span, .. }: &Opening,
     token: Option<&str>,
 ) -> BTreeMap<String, String> {

@@ -10,15 +10,15 @@ use seamline_proxies::identity::Verifier;
 use tokio_util::task::TaskTracker;
 
 use super::{ACCOUNT, RUNNER};
-use crate::board::Board;
 use crate::config::{Identity, Mask};
 use crate::faults::Standing;
 use crate::journal::{Journal, Losses};
 use crate::policy::Policy;
+use crate::registry::EpisodeRegistry;
 use crate::tap::{Role, Tap};
-use crate::{Blueprint, Error};
+use crate::{Error, ValidatedConfig};
 
-pub struct Commons {
+pub struct SharedServices {
     pub log: Log,
     pub identity: Identity,
     pub verifier: Option<Arc<Verifier>>,
@@ -31,7 +31,7 @@ pub struct Commons {
     pub account: OnDemand,
     pub losses: Losses,
     policy: Option<Arc<Policy>>,
-    board: Arc<Board>,
+    registry: Arc<EpisodeRegistry>,
     mask: Mask,
 }
 
@@ -43,10 +43,10 @@ pub struct OnDemand {
     journal: Mutex<Option<Arc<Journal>>>,
 }
 
-impl Commons {
+impl SharedServices {
     pub async fn new(
-        blueprint: &Blueprint,
-        board: Arc<Board>,
+        blueprint: &ValidatedConfig,
+        registry: Arc<EpisodeRegistry>,
         tasks: TaskTracker,
         losses: Losses,
     ) -> Result<Self, Error> {
@@ -82,13 +82,13 @@ impl Commons {
             account,
             losses,
             policy,
-            board,
+            registry,
             mask,
         })
     }
 
     /// Whether they would be the same for `blueprint`, but for the keys that tokens are checked with.
-    pub fn suit(&self, Blueprint { config, terms, .. }: &Blueprint) -> bool {
+    pub fn suit(&self, ValidatedConfig { config, terms, .. }: &ValidatedConfig) -> bool {
         self.policy.as_ref().map(|policy| &policy.terms) == terms.as_ref()
             && self.identity == config.identity
             && self.mask == config.mask
@@ -99,7 +99,7 @@ impl Commons {
     pub fn tap(&self, source: Source, role: Role) -> Result<Arc<Tap>, WriteError> {
         Ok(Tap::new(
             Journal::open(&self.log, source, &self.losses)?,
-            self.board.clone(),
+            self.registry.clone(),
             self.standing.clone(),
             self.policy.clone(),
             role,

@@ -16,7 +16,7 @@ use seamline_proxies::relay::{self, Relay, labelled_url};
 use seamline_proxies::rest::{OpenApi, Rest};
 use tokio_util::sync::CancellationToken;
 
-use super::Commons;
+use super::SharedServices;
 use crate::Error;
 use crate::blueprint::{Certificate, RelayPlan};
 use crate::config::Protocol;
@@ -51,22 +51,22 @@ impl Listener {
         name: &SourceName,
         plan: &RelayPlan,
         address: SocketAddr,
-        commons: &Commons,
+        shared: &SharedServices,
     ) -> Result<Self, Error> {
         let spec = &plan.spec;
         let origin = if spec.protocol == Protocol::Otlp { Origin::Telemetry } else { Origin::Wire };
         let fallback = (name.to_string(), Attribution::Source);
-        let role = Role { protocol: spec.protocol, from: spec.from.clone(), tokens: commons.token_policy(), fallback };
-        let tap = commons.tap(Source { name: name.clone(), origin, optional: spec.optional }, role)?;
+        let role = Role { protocol: spec.protocol, from: spec.from.clone(), tokens: shared.token_policy(), fallback };
+        let tap = shared.tap(Source { name: name.clone(), origin, optional: spec.optional }, role)?;
 
         let stop = CancellationToken::new();
-        let bound = bind(plan, address, commons, &tap, stop.clone()).await;
+        let bound = bind(plan, address, shared, &tap, stop.clone()).await;
         let Bound { address, origin, url, handoffs, serving } = bound.map_err(|cause| {
             tap.journal().discard();
             Error::Relay { name: name.to_string(), cause }
         })?;
         let served = tap.clone();
-        commons.tasks.spawn(async move {
+        shared.tasks.spawn(async move {
             serving.await;
             served.journal().close();
         });
@@ -102,11 +102,11 @@ impl Drop for Listener {
 async fn bind(
     plan: &RelayPlan,
     address: SocketAddr,
-    commons: &Commons,
+    shared: &SharedServices,
     tap: &Arc<Tap>,
     stop: CancellationToken,
 ) -> anyhow::Result<Bound> {
-    let (spec, identity, stopped) = (plan.spec.clone(), commons.identity.clone(), stop.cancelled_owned());
+    let (spec, identity, stopped) = (plan.spec.clone(), shared.identity.clone(), stop.cancelled_owned());
     let (tls, upstream_ca) = (plan.tls.as_ref().map(Certificate::to_tls), plan.upstream_ca.clone().map(Into::into));
     let mut config = relay::Config {
         advertise: spec.advertise.clone(),
@@ -115,7 +115,7 @@ async fn bind(
         upstream_ca,
         upstream_h2c: spec.upstream_h2c,
         identity_header: identity.header,
-        verifier: commons.verifier.clone(),
+        verifier: shared.verifier.clone(),
         claims: ClaimPaths { subject: identity.claims.subject, permissions: identity.claims.permissions },
         cap: spec.max_record_bytes.unwrap_or(relay::DEFAULT_CAP),
         ..relay::Config::new(spec.upstream.clone().unwrap_or_default())

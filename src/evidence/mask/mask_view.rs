@@ -17,14 +17,14 @@ pub(super) static KEYLESS: LazyLock<Masker> = LazyLock::new(|| Masker::new(MaskK
 
 /// How one stream was masked, as far as the reader can repeat it.
 #[derive(Clone, Default)]
-pub struct Lens {
+pub struct MaskView {
     fingerprint: String,
     masker: Option<Masker>,
     /// Those of the records read so far, by the digits of their pseudonyms.
     hints: Arc<RwLock<HashMap<u64, Hint>>>,
 }
 
-impl Lens {
+impl MaskView {
     /// The lens for a stream whose `open` record holds `stored`. `key` is used only if it is that stream's.
     pub fn new(stored: &StoredRules, key: Option<&MaskKey>) -> Self {
         let masker = key.and_then(|key| Masker::restore(key, stored));

@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use seamline_core::record::Attribution;
 use seamline_proxies::observer::Labels;
 
-use super::live::Live;
+use super::live::OpenEpisode;
 
 /// How many ended episodes are remembered, so that their stragglers are known as such.
 const REMEMBERED: usize = 4096;
@@ -18,17 +18,17 @@ const AFTERMATH: Duration = Duration::from_secs(30);
 
 /// Shared by all the sources of a process.
 #[derive(Default)]
-pub struct Board(RwLock<Known>);
+pub struct EpisodeRegistry(RwLock<Known>);
 
 #[derive(Default)]
 struct Known {
-    open: BTreeMap<String, Arc<Live>>,
-    ended: VecDeque<Arc<Live>>,
+    open: BTreeMap<String, Arc<OpenEpisode>>,
+    ended: VecDeque<Arc<OpenEpisode>>,
     last_end: Option<Instant>,
-    by_id: HashMap<String, Arc<Live>>,
+    by_id: HashMap<String, Arc<OpenEpisode>>,
     /// `None` for what several episodes have used at once.
-    by_token: HashMap<[u8; 32], Option<Arc<Live>>>,
-    by_trace: HashMap<String, Option<Arc<Live>>>,
+    by_token: HashMap<[u8; 32], Option<Arc<OpenEpisode>>>,
+    by_trace: HashMap<String, Option<Arc<OpenEpisode>>>,
 }
 
 /// What a piece of traffic says about where it belongs.
@@ -51,14 +51,14 @@ pub struct Placed<'a> {
     /// `None` if nothing names one.
     pub episode: Option<(Cow<'a, str>, Attribution)>,
     /// That episode, if it is open.
-    pub live: Option<Arc<Live>>,
+    pub live: Option<Arc<OpenEpisode>>,
     /// The episodes whose evidence it puts in doubt.
     pub disputed: Vec<String>,
 }
 
-impl Board {
+impl EpisodeRegistry {
     /// Makes `live` the episode of all that bears its id, its token or its trace.
-    pub fn open(&self, live: &Arc<Live>) {
+    pub fn open(&self, live: &Arc<OpenEpisode>) {
         let known = &mut *self.0.write();
         known.open.insert(live.id.clone(), live.clone());
         known.by_id.insert(live.id.clone(), live.clone());
@@ -70,7 +70,7 @@ impl Board {
     }
 
     /// Takes an episode off the board. Only the first call gets it.
-    pub fn end(&self, id: &str) -> Option<Arc<Live>> {
+    pub fn end(&self, id: &str) -> Option<Arc<OpenEpisode>> {
         let known = &mut *self.0.write();
         let live = known.open.remove(id)?;
         known.last_end = Some(Instant::now());
@@ -82,11 +82,11 @@ impl Board {
     }
 
     /// The open episode called `id`.
-    pub fn get(&self, id: &str) -> Option<Arc<Live>> {
+    pub fn get(&self, id: &str) -> Option<Arc<OpenEpisode>> {
         self.0.read().open.get(id).cloned()
     }
 
-    pub fn all_open(&self) -> Vec<Arc<Live>> {
+    pub fn all_open(&self) -> Vec<Arc<OpenEpisode>> {
         self.0.read().open.values().cloned().collect()
     }
 
@@ -149,7 +149,7 @@ impl Known {
         Placed { episode: Some((name, by)), live, disputed }
     }
 
-    fn unnamed<'a>(&self, by_trace: Option<&Arc<Live>>, clues: Clues<'_>) -> Placed<'a> {
+    fn unnamed<'a>(&self, by_trace: Option<&Arc<OpenEpisode>>, clues: Clues<'_>) -> Placed<'a> {
         // An agent that is still at work on an ended episode counts as another that is open.
         let only_open = self.open.values().next().filter(|live| self.open.len() == 1 && !live.late_calls);
         let found = by_trace.map(|live| (live, Attribution::KnownTrace));
@@ -172,13 +172,13 @@ impl Known {
         }
     }
 
-    fn is_open(&self, live: &Live) -> bool {
+    fn is_open(&self, live: &OpenEpisode) -> bool {
         self.open.contains_key(&live.id)
     }
 
     /// Whether it is yet to be noted that `live` uses `trace`.
-    fn is_news(&self, trace: &str, live: &Live) -> bool {
-        let passes_on = |owner: &Arc<Live>| owner.id != live.id && owner.trace != trace;
+    fn is_news(&self, trace: &str, live: &OpenEpisode) -> bool {
+        let passes_on = |owner: &Arc<OpenEpisode>| owner.id != live.id && owner.trace != trace;
         self.by_trace.get(trace).is_none_or(|owner| owner.as_ref().is_some_and(passes_on))
     }
 
@@ -186,7 +186,8 @@ impl Known {
         for live in self.ended.drain(..REMEMBERED) {
             self.by_id.remove(&live.id);
         }
-        let is_kept = |owner: &Option<Arc<Live>>| owner.as_ref().is_some_and(|live| self.by_id.contains_key(&live.id));
+        let is_kept =
+            |owner: &Option<Arc<OpenEpisode>>| owner.as_ref().is_some_and(|live| self.by_id.contains_key(&live.id));
         self.by_token.retain(|_, owner| is_kept(owner));
         self.by_trace.retain(|_, owner| is_kept(owner));
     }
@@ -197,64 +198,68 @@ mod tests {
     use super::*;
     use crate::mark::Opening;
 
-    fn board(open: &[&str], ended: &[&str]) -> Board {
-        let board = Board::default();
+    fn registry(open: &[&str], ended: &[&str]) -> EpisodeRegistry {
+        let registry = EpisodeRegistry::default();
         for id in open.iter().chain(ended) {
-            board.open(&Live::new(&Opening { id: id.to_string(), trace: format!("trace-{id}"), ..Opening::default() }));
+            registry.open(&OpenEpisode::new(&Opening {
+                id: id.to_string(),
+                trace: format!("trace-{id}"),
+                ..Opening::default()
+            }));
         }
-        ended.iter().for_each(|id| drop(board.end(id)));
-        board
+        ended.iter().for_each(|id| drop(registry.end(id)));
+        registry
     }
 
     fn header(name: &str) -> Clues<'_> {
         Clues { labels: Labels { header: Some(name), ..Labels::default() }, ..Clues::default() }
     }
 
-    fn verdict(board: &Board, clues: Clues<'_>) -> (Option<String>, Vec<String>) {
-        let placed = board.place(clues);
+    fn verdict(registry: &EpisodeRegistry, clues: Clues<'_>) -> (Option<String>, Vec<String>) {
+        let placed = registry.place(clues);
         (placed.episode.map(|(name, _)| name.into_owned()), placed.disputed)
     }
 
     #[test]
     fn outside_a_campaign_any_name_is_taken_at_its_word() {
-        assert_eq!(verdict(&board(&[], &[]), header("mine")), (Some("mine".into()), vec![]));
-        assert_eq!(verdict(&board(&[], &[]), Clues::default()), (None, vec![]));
+        assert_eq!(verdict(&registry(&[], &[]), header("mine")), (Some("mine".into()), vec![]));
+        assert_eq!(verdict(&registry(&[], &[]), Clues::default()), (None, vec![]));
     }
 
     #[test]
     fn unlabelled_traffic_goes_to_the_only_open_episode_and_else_disputes_them_all() {
-        assert_eq!(verdict(&board(&["a"], &["z"]), Clues::default()), (Some("a".into()), vec![]));
-        assert_eq!(verdict(&board(&["a", "b"], &[]), Clues::default()), (None, vec!["a".into(), "b".into()]));
+        assert_eq!(verdict(&registry(&["a"], &["z"]), Clues::default()), (Some("a".into()), vec![]));
+        assert_eq!(verdict(&registry(&["a", "b"], &[]), Clues::default()), (None, vec!["a".into(), "b".into()]));
     }
 
     #[test]
     fn a_call_between_episodes_disputes_the_last_unless_it_is_harmless() {
-        assert_eq!(verdict(&board(&[], &["y", "z"]), Clues::default()), (None, vec!["z".into()]));
-        assert_eq!(verdict(&board(&[], &["z"]), Clues { harmless: true, ..Clues::default() }), (None, vec![]));
+        assert_eq!(verdict(&registry(&[], &["y", "z"]), Clues::default()), (None, vec!["z".into()]));
+        assert_eq!(verdict(&registry(&[], &["z"]), Clues { harmless: true, ..Clues::default() }), (None, vec![]));
     }
 
     #[test]
     fn an_issued_trace_outranks_a_header_and_their_conflict_is_on_both() {
         let clues = Clues { trace: Some("trace-a"), ..header("b") };
-        assert_eq!(verdict(&board(&["a", "b", "c"], &[]), clues), (Some("a".into()), vec!["a".into(), "b".into()]));
+        assert_eq!(verdict(&registry(&["a", "b", "c"], &[]), clues), (Some("a".into()), vec!["a".into(), "b".into()]));
     }
 
     #[test]
     fn a_call_for_an_ended_or_unknown_episode_is_disputed_and_a_late_span_is_not() {
-        let board = board(&["b"], &["a"]);
-        assert_eq!(verdict(&board, header("a")).1, ["a", "b"]);
-        assert_eq!(verdict(&board, header("typo")).1, ["b"]);
-        assert_eq!(verdict(&board, Clues { batched: true, ..header("a") }), (Some("a".into()), vec![]));
+        let registry = registry(&["b"], &["a"]);
+        assert_eq!(verdict(&registry, header("a")).1, ["a", "b"]);
+        assert_eq!(verdict(&registry, header("typo")).1, ["b"]);
+        assert_eq!(verdict(&registry, Clues { batched: true, ..header("a") }), (Some("a".into()), vec![]));
     }
 
     #[test]
     fn a_trace_follows_the_one_episode_that_used_it() {
-        let board = board(&["a", "b"], &[]);
+        let registry = registry(&["a", "b"], &[]);
         let span = Clues { trace: Some("own"), batched: true, ..Clues::default() };
-        board.place(Clues { trace: Some("own"), ..header("a") });
-        assert_eq!(verdict(&board, span).0.as_deref(), Some("a"));
+        registry.place(Clues { trace: Some("own"), ..header("a") });
+        assert_eq!(verdict(&registry, span).0.as_deref(), Some("a"));
 
-        board.place(Clues { trace: Some("own"), ..header("b") });
-        assert_eq!(verdict(&board, span).0, None);
+        registry.place(Clues { trace: Some("own"), ..header("b") });
+        assert_eq!(verdict(&registry, span).0, None);
     }
 }

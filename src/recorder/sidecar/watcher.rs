@@ -11,7 +11,7 @@ use seamline_evidence::log::{Source, SourceName};
 use seamline_evidence::private;
 use seamline_state::{Observer, Snapshot, Spec};
 
-use super::Commons;
+use super::SharedServices;
 use crate::Error;
 use crate::journal::Journal;
 use crate::mark::{Language, Question};
@@ -29,15 +29,15 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn start(name: &SourceName, spec: &Spec, base: &Path, commons: &Commons) -> Result<Self, Error> {
+    pub fn start(name: &SourceName, spec: &Spec, base: &Path, shared: &SharedServices) -> Result<Self, Error> {
         // Its place can be found only once it exists. If it cannot be made, opening the stream says why.
-        let _ = private::create_folders(&commons.log.folder);
-        let observer = Observer::new(&spec.ignoring(&commons.log.folder, base), base, commons.log.masker.key().clone());
+        let _ = private::create_folders(&shared.log.folder);
+        let observer = Observer::new(&spec.ignoring(&shared.log.folder, base), base, shared.log.masker.key().clone());
         let observer = observer.map_err(|cause| Error::State { name: name.to_string(), cause })?;
         let journal = Journal::open(
-            &commons.log,
+            &shared.log,
             Source { name: name.clone(), origin: Origin::State, optional: false },
-            &commons.losses,
+            &shared.losses,
         )?;
         Ok(Self { spec: spec.clone(), journal, observer, before: Mutex::default(), warned: Once::new() })
     }

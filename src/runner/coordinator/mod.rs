@@ -20,9 +20,9 @@ use seamline_evidence::log::Stream;
 use seamline_judge::episode::Evidence;
 use seamline_judge::{Judge, Verdict, episode};
 use seamline_recorder::journal::Journal;
-use seamline_recorder::mark::{Mark, Question};
-use seamline_recorder::site::{Site, Step};
-use seamline_recorder::{Blueprint, Error};
+use seamline_recorder::mark::{Question, SidecarCommand};
+use seamline_recorder::sidecar::{Sidecar, Step};
+use seamline_recorder::{Error, ValidatedConfig};
 use tokio::sync::{OwnedRwLockReadGuard, OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
 
@@ -32,10 +32,10 @@ pub(super) use self::peer::Peer;
 use crate::grade;
 
 /// Begins and ends episodes.
-pub struct Conductor {
+pub struct EpisodeCoordinator {
     /// How peers tell this runner from another.
     name: String,
-    site: Arc<Site>,
+    sidecar: Arc<Sidecar>,
     peers: Vec<Peer>,
     open: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Episode>>>>,
     /// How many episodes it has begun.
@@ -50,7 +50,7 @@ pub struct Conductor {
 struct Episode {
     id: String,
     /// As it was when the episode began.
-    blueprint: Arc<Blueprint>,
+    blueprint: Arc<ValidatedConfig>,
     /// Likewise. It is newer than the blueprint's if a reload was waiting.
     catalog: Arc<Catalog>,
     scenario: Option<String>,
@@ -69,13 +69,13 @@ struct Episode {
     _steady: OwnedRwLockReadGuard<()>,
 }
 
-impl Conductor {
-    pub(super) fn new(name: String, site: Arc<Site>, peers: Vec<Peer>, past: Vec<Stream>) -> Arc<Self> {
+impl EpisodeCoordinator {
+    pub(super) fn new(name: String, sidecar: Arc<Sidecar>, peers: Vec<Peer>, past: Vec<Stream>) -> Arc<Self> {
         let (open, begun, last_overrun) = Default::default();
         let evidence = GrowingEvidence::without(past);
         Arc::new(Self {
             name,
-            site,
+            sidecar,
             peers,
             open,
             begun,
@@ -96,7 +96,7 @@ impl Conductor {
         let episode = self.find(id)?;
         let mut episode = episode.lock().await;
         if let Some(steps) = trace.as_ref().and_then(Step::read_all) {
-            self.site.account(Some(id), &steps, Some(&content)).await?;
+            self.sidecar.account(Some(id), &steps, Some(&content)).await?;
         }
         if intent.is_some() || route.is_some() {
             let intent = intent.as_ref().map(Json::to_raw);
@@ -146,8 +146,8 @@ impl Conductor {
     /// Judges an episode that has ended.
     pub async fn verdict(self: &Arc<Self>, id: &str, catalog: Arc<Catalog>) -> Result<Verdict, Error> {
         let (blueprint, key) = {
-            let parts = self.site.parts().await;
-            (parts.blueprint.clone(), parts.commons.log.masker.key().clone())
+            let parts = self.sidecar.parts().await;
+            (parts.blueprint.clone(), parts.shared.log.masker.key().clone())
         };
         let (folder, id) = (blueprint.evidence(), id.to_owned());
         let judge = move |evidence: &mut Evidence| {
@@ -175,12 +175,12 @@ impl Conductor {
     /// Calls are drained everywhere before state is read anywhere, as a tool and its database may be on two hosts.
     async fn close_turn(&self, episode: &Episode, last: bool) {
         let (id, expected) = (&episode.id, episode.expectations(last));
-        self.tell_all(episode, &Mark::Drain { id: id.clone(), await_spans: !episode.is_quiet }).await;
+        self.tell_all(episode, &SidecarCommand::Drain { id: id.clone(), await_spans: !episode.is_quiet }).await;
         let mut questions: Vec<_> =
             expected.iter().flat_map(|expect| &expect.end_state).flat_map(Question::of).collect();
         questions.sort();
         questions.dedup();
-        self.tell_all(episode, &Mark::Close { id: id.clone(), questions, last }).await;
+        self.tell_all(episode, &SidecarCommand::Close { id: id.clone(), questions, last }).await;
 
         let has_rubrics = expected.iter().any(|expect| !expect.output.rubrics.is_empty());
         let mut recorded = None;
@@ -188,7 +188,7 @@ impl Conductor {
             recorded = Some(self.read_back(episode).await.map_err(|error| error.to_string()));
         }
         // An artifact's test may well write files, so it runs once the state has been read.
-        let paper = grade::Paper {
+        let paper = grade::GraderInput {
             blueprint: &episode.blueprint,
             masker: episode.journal.masker(),
             dialogue: &episode.dialogue,
@@ -203,7 +203,7 @@ impl Conductor {
         if !last
             && expected.iter().flat_map(|expect| &expect.output.artifacts).any(|artifact| artifact.command.is_some())
         {
-            self.tell_all(episode, &Mark::Rebase { id: id.clone() }).await;
+            self.tell_all(episode, &SidecarCommand::Rebase { id: id.clone() }).await;
         }
     }
 
@@ -214,8 +214,9 @@ impl Conductor {
         self.evidence.with_latest(episode.blueprint.evidence(), key, move |evidence| evidence.episode(&id)).await
     }
 
-    async fn tell_all(&self, episode: &Episode, mark: &Mark) {
-        let (own, peers) = tokio::join!(self.site.take(mark), join_all(self.peers.iter().map(|peer| peer.tell(mark))));
+    async fn tell_all(&self, episode: &Episode, mark: &SidecarCommand) {
+        let (own, peers) =
+            tokio::join!(self.sidecar.take(mark), join_all(self.peers.iter().map(|peer| peer.tell(mark))));
         for error in peers.into_iter().chain([own]).filter_map(Result::err) {
             episode.journal.gap(&episode.id, &error.to_string());
         }

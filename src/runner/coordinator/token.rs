@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use seamline_catalog::Principal;
-use seamline_recorder::Blueprint;
+use seamline_recorder::ValidatedConfig;
 use seamline_recorder::config::Identity;
 use serde_json::json;
 
@@ -14,7 +14,7 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// `None` if there is no principal, or the mesh has no way to issue tokens. An error is not masked.
 pub async fn issue(
-    blueprint: &Blueprint,
+    blueprint: &ValidatedConfig,
     principal: Option<&Principal>,
     episode: &str,
     lifetime: Duration,
