@@ -7,7 +7,7 @@ use std::sync::Arc;
 use aws_lc_rs::digest::{SHA256, digest};
 use seamline_core::record::{Body, Call, Origin};
 use seamline_evidence::keys::{MaskKey, SigningKey};
-use seamline_evidence::log::{Durability, Excerpt, Log, Mirror, Missing, Source, Status, Stream, Writer};
+use seamline_evidence::log::{Durability, Excerpt, Log, Mirror, Missing, Source, Stream, StreamStatus, Writer};
 use seamline_evidence::mask::{Masker, Rules};
 use tempfile::TempDir;
 
@@ -34,7 +34,7 @@ fn append(log: &Log, writer: &mut Writer, calls: u64) {
 }
 
 /// The status of the only stream in `folder`, and how many calls can be read from it.
-fn read(folder: &Path) -> (Status, usize) {
+fn read(folder: &Path) -> (StreamStatus, usize) {
     let mut calls = 0;
     let integrity = Stream::all_in(folder).unwrap()[0]
         .read(|line| calls += usize::from(matches!(line.record.entry.body, Body::Call(_))));
@@ -55,7 +55,7 @@ fn editing_dropping_repeating_reordering_or_cutting_any_record_is_found() {
     let segment = &segments(folder.path())[0];
     let text = fs::read_to_string(segment).unwrap();
     let lines: Vec<_> = text.split_inclusive('\n').map(str::to_owned).collect();
-    assert_eq!(read(folder.path()), (Status::Closed, 7));
+    assert_eq!(read(folder.path()), (StreamStatus::Closed, 7));
 
     let harms: [fn(&mut Vec<String>, usize); 5] = [
         |lines, at| lines[at] = lines[at].replace("\"tools\"", "\"tooIs\""),
@@ -73,7 +73,7 @@ fn editing_dropping_repeating_reordering_or_cutting_any_record_is_found() {
             let may_be_crash = at >= lines.len() - 3;
             let (status, _) = read(folder.path());
             assert!(
-                status == Status::Tampered || may_be_crash && status == Status::Crashed,
+                status == StreamStatus::Tampered || may_be_crash && status == StreamStatus::Crashed,
                 "harm {kind} at {at}: {status:?}"
             );
         }
@@ -102,21 +102,21 @@ fn an_edit_is_found_though_every_later_chain_was_computed_again() {
 
     fs::write(segment, rechained(&honest.replacen("refund", "lookup", 1))).unwrap();
 
-    assert_eq!(read(folder.path()), (Status::Tampered, 7));
+    assert_eq!(read(folder.path()), (StreamStatus::Tampered, 7));
 }
 
 #[test]
 fn a_torn_last_line_costs_nothing_before_it() {
     let folder = TempDir::new().unwrap();
     let writer = write(&log(folder.path(), Log::SEGMENT_BYTES), 5);
-    assert_eq!(read(folder.path()), (Status::Open, 5));
+    assert_eq!(read(folder.path()), (StreamStatus::Open, 5));
     drop(writer);
 
     let segment = &segments(folder.path())[0];
     let text = fs::read_to_string(segment).unwrap();
     fs::write(segment, &text[..text.len() - 9]).unwrap();
 
-    assert_eq!(read(folder.path()), (Status::Crashed, 4));
+    assert_eq!(read(folder.path()), (StreamStatus::Crashed, 4));
 }
 
 #[test]
@@ -129,9 +129,9 @@ fn full_segments_are_compressed_and_none_can_go_missing() {
         segments.len() > 3 && segments[..segments.len() - 1].iter().all(|path| path.extension().unwrap() == "zst"),
         "{segments:?}"
     );
-    assert_eq!(read(folder.path()), (Status::Closed, 60));
+    assert_eq!(read(folder.path()), (StreamStatus::Closed, 60));
     fs::remove_file(&segments[1]).unwrap();
-    assert_eq!(read(folder.path()).0, Status::Tampered);
+    assert_eq!(read(folder.path()).0, StreamStatus::Tampered);
 }
 
 #[test]
@@ -149,10 +149,10 @@ fn a_mirror_follows_a_stream_through_rotation_to_its_close() {
         }
     };
 
-    assert_eq!(catch_up(), (true, (Status::Open, 3)));
+    assert_eq!(catch_up(), (true, (StreamStatus::Open, 3)));
     append(&log, &mut writer, 50);
     writer.close().unwrap();
-    assert_eq!(catch_up(), (false, (Status::Closed, 53)));
+    assert_eq!(catch_up(), (false, (StreamStatus::Closed, 53)));
 }
 
 #[test]

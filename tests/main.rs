@@ -6,7 +6,6 @@
 mod checks;
 mod cli;
 mod examples;
-mod judge;
 mod log;
 mod masking;
 mod mesh;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use seamline_core::record::{Body, Outcome};
-use seamline_evidence::log::{Line, Status, Stream};
+use seamline_evidence::log::{Line, Stream, StreamStatus};
 
 use crate::load::Traffic;
 
@@ -99,7 +99,7 @@ impl Proxy {
         self.child.wait()?;
         for stream in Stream::all_in(&self.folder.join("evidence"))? {
             let status = stream.read(&mut visit)?.status;
-            ensure!(status == Status::Closed, "the stream is {status:?}");
+            ensure!(status == StreamStatus::Closed, "the stream is {status:?}");
         }
         Ok(())
     }

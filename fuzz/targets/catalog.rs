@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 use seamline_catalog::Catalog;
 use seamline_catalog::document::Document;
 use seamline_evidence::keys::MaskKey;
-use seamline_judge::{Evidence, Judge};
+use seamline_judge::Judge;
+use seamline_runs::EpisodeReader;
 
-static EVIDENCE: LazyLock<Evidence> = LazyLock::new(|| {
+static EVIDENCE: LazyLock<EpisodeReader> = LazyLock::new(|| {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/format-1/run/evidence");
-    Evidence::read(folder.as_ref(), Some(MaskKey::new("fixture")), Vec::new()).expect("the fixture is there")
+    EpisodeReader::read(folder.as_ref(), Some(MaskKey::new("fixture")), Vec::new()).expect("the fixture is there")
 });
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -19,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Ok((catalog, _)) => {
             let mut episode = EVIDENCE.episode(EVIDENCE.ids()[0]);
             episode.begin.scenario = catalog.scenarios.first().map(|scenario| scenario.id.clone());
-            assert!(!Judge::new(&catalog).verdict(&EVIDENCE, &episode).checkpoints.is_empty());
+            assert!(!Judge::new(&catalog).verdict(&episode).checkpoints.is_empty());
         }
     }
 });

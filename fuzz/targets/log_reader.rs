@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use seamline_catalog::Catalog;
 use seamline_catalog::document::Document;
 use seamline_evidence::keys::MaskKey;
-use seamline_evidence::log::Status;
-use seamline_judge::{Evidence, Judge};
+use seamline_evidence::log::StreamStatus;
+use seamline_judge::Judge;
+use seamline_runs::EpisodeReader;
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     let document = Document::parse("catalog.yaml", include_str!("../../examples/systems/claims/catalog.yaml"));
@@ -21,9 +22,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let stream = folder.path().join(number.to_string());
         fs::create_dir(&stream).and_then(|()| fs::write(stream.join("000000.jsonl"), segment)).expect("it has room");
     }
-    let Ok(evidence) = Evidence::read(folder.path(), Some(MaskKey::new("fixture")), Vec::new()) else { return };
-    let is_damaged = evidence.integrity().any(|stream| stream.status == Status::Tampered);
+    let Ok(evidence) = EpisodeReader::read(folder.path(), Some(MaskKey::new("fixture")), Vec::new()) else { return };
+    let is_damaged = evidence.integrity().any(|stream| stream.status == StreamStatus::Tampered);
     for id in evidence.ids() {
-        assert!(!(Judge::new(&CATALOG).verdict(&evidence, &evidence.episode(id)).passed && is_damaged));
+        assert!(!(Judge::new(&CATALOG).verdict(&evidence.episode(id)).passed && is_damaged));
     }
 });

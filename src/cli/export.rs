@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use seamline_evidence::keys::PublicKey;
 use seamline_evidence::settings::Settings;
-use seamline_judge::{Evidence, Judge};
-use seamline_runs::archive;
+use seamline_judge::Judge;
 use seamline_runs::archive::Exported;
+use seamline_runs::{EpisodeReader, archive};
 
 use super::output::{Output, say};
 use super::{Exit, validate};
@@ -36,7 +36,7 @@ impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let catalog = self.catalog.as_deref().map(validate::catalog).transpose()?.unwrap_or_default();
         let folder = self.location.open(settings)?;
-        let evidence = Evidence::read(&folder, settings.mask_key()?, self.keys)?;
+        let evidence = EpisodeReader::read(&folder, settings.mask_key()?, self.keys)?;
         if evidence.ids().is_empty() {
             say(format_args!("there is no episode to export in {}", self.location));
             return Ok(Exit::Failed);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use seamline_evidence::settings::Settings;
-use seamline_judge::Evidence;
+use seamline_runs::EpisodeReader;
 use seamline_runs::report::Draft;
 use serde_json::json;
 
@@ -64,7 +64,7 @@ impl Args {
 }
 
 fn draft(folder: &Path, settings: &Settings) -> anyhow::Result<Draft> {
-    Draft::of(&Evidence::read(folder, settings.mask_key()?, Vec::new())?).with_context(|| {
+    Draft::of(&EpisodeReader::read(folder, settings.mask_key()?, Vec::new())?).with_context(|| {
         format!("{} has no episode with a call to draft from; record one with `seamline proxy`", folder.display())
     })
 }

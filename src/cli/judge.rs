@@ -1,6 +1,5 @@
 //! `seamline judge`, which is also the program `judge`.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,9 +10,10 @@ use seamline_core::json::Json;
 use seamline_evidence::keys::PublicKey;
 use seamline_evidence::log::Stream;
 use seamline_evidence::settings::Settings;
-use seamline_judge::{Code, Evidence, Judge, Verdict};
+use seamline_judge::{Code, Judge};
 use seamline_platform::signals::interruption;
-use seamline_runs::analysis::{Judgement, Results, Summary};
+use seamline_runs::EpisodeReader;
+use seamline_runs::analysis::{Judgement, Results, RunningSummary, Summary};
 use seamline_runs::archive::{RunStore, Shard, Whole};
 use seamline_runs::report::{Explanation, Findings, JudgementTable, Totals};
 
@@ -67,7 +67,7 @@ impl Args {
         let location = self.location.unwrap_or_default();
         ensure!(!(self.follow && location.is_remote()), "--follow needs a folder; run it beside the sidecar");
         let folder = location.open(settings)?;
-        let mut evidence = Evidence::read(&folder, settings.mask_key()?, self.keys.clone())?;
+        let mut evidence = EpisodeReader::read(&folder, settings.mask_key()?, self.keys.clone())?;
         log::warn_of_unshipped(&location, &evidence);
         if self.keys.is_empty() {
             log::tell_of_other_signers(&evidence, settings.public_key()?);
@@ -83,7 +83,7 @@ impl Args {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(follow(&judge, &mut evidence, self.output))?
         } else {
-            let judgement = Judgement::new(judge.verdicts(&evidence, &evidence.ids())).against(&catalog);
+            let judgement = Judgement::new(evidence.verdicts(&judge, &evidence.ids())).against(&catalog);
             if self.output.format == Format::Json || !judgement.episodes.is_empty() {
                 self.output.show(&judgement, JudgementTable(&judgement))?;
             }
@@ -102,7 +102,7 @@ impl Args {
 
 fn save(
     folder: &Path,
-    evidence: &Evidence,
+    evidence: &EpisodeReader,
     catalog: Option<&Path>,
     judgement: Judgement,
     settings: &Settings,
@@ -119,27 +119,21 @@ fn save(
     Ok(())
 }
 
-async fn follow(judge: &Judge<'_>, evidence: &mut Evidence, output: Output) -> anyhow::Result<Summary> {
+async fn follow(judge: &Judge<'_>, evidence: &mut EpisodeReader, output: Output) -> anyhow::Result<Summary> {
     let mut interrupted = std::pin::pin!(interruption()?);
-    let (mut verdicts, mut judged) = (Vec::<Verdict>::new(), HashSet::new());
+    let mut running = RunningSummary::default();
     let mut going = true;
     while going {
-        let is_due = |id: &&str| !judged.contains(*id) && evidence.is_over(id);
-        let due: Vec<_> = evidence.ids().into_iter().filter(is_due).map(str::to_owned).collect();
-        // Streams are read one by one, so an episode can seem over before a slower stream shows its beginning.
-        evidence.refresh()?;
-        let due: Vec<_> = due.iter().map(String::as_str).filter(|id| evidence.is_over(id)).collect();
-        for verdict in judge.verdicts(evidence, &due) {
+        for verdict in evidence.judge_ended(judge)? {
             going &= output.show(&verdict, Findings(&verdict))? == Reader::Present;
-            judged.insert(verdict.id.clone());
-            verdicts.push(verdict);
+            running.add(&verdict);
         }
         tokio::select! {
             () = tokio::time::sleep(POLL) => {}
             () = &mut interrupted => going = false,
         }
     }
-    let summary = Summary::of(&verdicts);
+    let summary = running.finish();
     if output.format == Format::Table {
         output.show(&summary, format_args!("\n{}", Totals(&summary)))?;
     }

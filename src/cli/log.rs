@@ -3,9 +3,9 @@
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use seamline_core::record::word;
 use seamline_evidence::keys::PublicKey;
-use seamline_evidence::log::{Integrity, Missing, Status, Stream};
+use seamline_evidence::log::{Integrity, Missing, Stream, StreamStatus};
 use seamline_evidence::settings::Settings;
-use seamline_judge::Evidence;
+use seamline_runs::EpisodeReader;
 use seamline_runs::report::{BAD, Cell, EpisodeLine, GOOD, Table};
 use serde::Serialize;
 
@@ -97,7 +97,7 @@ fn cat(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
 }
 
 fn episodes(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
-    let evidence = Evidence::read(&location.open(settings)?, None, Vec::new())?;
+    let evidence = EpisodeReader::read(&location.open(settings)?, None, Vec::new())?;
     for id in evidence.ids() {
         if print_line(&serde_json::to_string(&EpisodeLine::from(&evidence.episode(id)))?)? == Reader::Gone {
             break;
@@ -123,8 +123,8 @@ pub(super) fn warn_of_damage<'a>(location: &Location, streams: impl Iterator<Ite
 }
 
 /// A store cannot tell a writer that died from one that has more to ship.
-pub(super) fn warn_of_unshipped(location: &Location, evidence: &Evidence) {
-    let mut unclosed = evidence.integrity().filter(|read| location.is_remote() && read.status == Status::Crashed);
+pub(super) fn warn_of_unshipped(location: &Location, evidence: &EpisodeReader) {
+    let mut unclosed = evidence.integrity().filter(|read| location.is_remote() && read.status == StreamStatus::Crashed);
     if let Some(Integrity { stream, .. }) = unclosed.next() {
         let others = Some(unclosed.count()).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
         let streams = format!("{stream}{}", others.unwrap_or_default());
@@ -133,7 +133,7 @@ pub(super) fn warn_of_unshipped(location: &Location, evidence: &Evidence) {
 }
 
 /// Anybody can sign a stream anew with a key of their own, and only the user knows whose keys to trust.
-pub(super) fn tell_of_other_signers(evidence: &Evidence, local: Option<PublicKey>) {
+pub(super) fn tell_of_other_signers(evidence: &EpisodeReader, local: Option<PublicKey>) {
     let mut foreign =
         evidence.integrity().filter(|read| local.is_some() && read.signer.is_some() && read.signer != local);
     if let Some(Integrity { stream, .. }) = foreign.next() {
@@ -167,7 +167,9 @@ fn verify(Folder { location, output }: &Folder, trusted: &[PublicKey], settings:
 
 impl Verified {
     fn is_good(&self) -> bool {
-        self.authenticated && !self.integrity.stalled && matches!(self.integrity.status, Status::Closed | Status::Open)
+        self.authenticated
+            && !self.integrity.stalled
+            && matches!(self.integrity.status, StreamStatus::Closed | StreamStatus::Open)
     }
 
     fn row(&self) -> impl Iterator<Item = Cell> {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::anyhow;
 use seamline_evidence::settings::Settings;
 use seamline_evidence::text_file::read_text;
-use seamline_judge::{Evidence, Judge};
+use seamline_judge::Judge;
+use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::Judgement;
 use seamline_runs::archive::{Part, Shard, Whole};
 use seamline_runs::report::JudgementTable;
@@ -40,12 +41,12 @@ pub(super) fn judge_shard(
     shard: Shard,
     whole: Whole,
     judge: &Judge<'_>,
-    evidence: &Evidence,
+    evidence: &EpisodeReader,
     output: Output,
 ) -> anyhow::Result<Exit> {
     let ids: Vec<_> = shard.share(evidence.ids()).collect();
     say(format_args!("shard {shard} has {} of the {} episodes", ids.len(), whole.episodes));
-    let part = Part { judgement: Judgement::new(judge.verdicts(evidence, &ids)), shard, whole };
+    let part = Part { judgement: Judgement::new(evidence.verdicts(&judge, &ids)), shard, whole };
     output.show(&part, JudgementTable(&part.judgement))?;
     Ok(Exit::passed_if(part.whole.episodes > 0 && part.judgement.summary.passed == ids.len()))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use seamline_evidence::settings::Settings;
-use seamline_judge::Evidence;
+use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::{LoadedRun, Results, Summary};
 use seamline_runs::archive::{Manifest, Run, RunStore};
 use seamline_runs::report::{Cell, EpisodeLine, Findings, JudgementTable, ResultsTable, Table, Timeline};
@@ -77,7 +77,7 @@ impl Args {
         Ok(Exit::Passed)
     }
 
-    fn episode(&self, run: &Run, results: &Results, name: &str, evidence: &Evidence) -> anyhow::Result<Exit> {
+    fn episode(&self, run: &Run, results: &Results, name: &str, evidence: &EpisodeReader) -> anyhow::Result<Exit> {
         let verdicts = || results.judgement.episodes.iter();
         let worst = || {
             verdicts()

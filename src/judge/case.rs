@@ -9,12 +9,11 @@ use seamline_core::json::Json;
 use seamline_core::record::Origin;
 use seamline_evidence::mask::{MaskView, pseudonym};
 
-use super::episode::{Args, Call, CoverageGap, Episode, Evidence, RecordRef};
+use super::episode::{Args, Call, CoverageGap, Episode, RecordRef};
 use super::seam::account::Accounts;
 use super::{Code, Effect, Finding, settle};
 
 pub(super) struct Case<'a> {
-    pub evidence: &'a Evidence,
     pub catalog: &'a Catalog,
     pub scenario: Option<&'a Scenario>,
     pub episode: &'a Episode,
@@ -46,14 +45,9 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(
-        evidence: &'a Evidence,
-        catalog: &'a Catalog,
-        scenario: Option<&'a Scenario>,
-        episode: &'a Episode,
-    ) -> Self {
-        let accounts = Accounts::pair(evidence, catalog, episode);
-        let mut case = Self { evidence, catalog, scenario, episode, actions: Vec::new(), accounts, scopes: Vec::new() };
+    pub fn new(catalog: &'a Catalog, scenario: Option<&'a Scenario>, episode: &'a Episode) -> Self {
+        let accounts = Accounts::pair(catalog, episode);
+        let mut case = Self { catalog, scenario, episode, actions: Vec::new(), accounts, scopes: Vec::new() };
         let mut actions: Vec<_> = episode.observed().map(|call| case.action(call)).collect();
         for (action, &turn) in actions.iter_mut().zip(&case.accounts.turns) {
             action.turn = turn;

@@ -1,12 +1,13 @@
-//! The judge: a function from evidence and a catalog to verdicts.
+//! The judge: a function from an episode and a catalog to a verdict.
 //!
-//! It opens no socket, reads no clock and asks no model, so the same input gives the same bytes out.
+//! It opens no socket or file, reads no clock and asks no model, so the same input gives the same bytes out.
 
 mod case;
 mod code;
 mod effect;
 mod english;
 pub mod episode;
+pub mod index;
 mod integrity;
 mod outcome;
 mod retry;
@@ -21,13 +22,11 @@ mod verdict;
 
 use std::collections::HashMap;
 
-use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use seamline_catalog::{Catalog, Scenario};
 
 use self::case::{Case, Scope};
 pub use self::code::{About, Code, Severity};
 pub use self::effect::Effect;
-pub use self::episode::Evidence;
 use self::episode::{Call, Episode};
 pub use self::seam::claims::admits_trouble;
 use self::sheet::FindingCollector;
@@ -54,6 +53,11 @@ const INVARIANTS: &[fn(&Case<'_>, &mut FindingCollector)] = &[
     seam::identity::check,
 ];
 
+/// The verdict on `episode`, whose calls were read under `catalog`. For many episodes, a [`Judge`] is quicker.
+pub fn judge(episode: &Episode, catalog: &Catalog) -> Verdict {
+    Judge::new(catalog).verdict(episode)
+}
+
 /// Judges episodes against one catalog, which may be empty.
 pub struct Judge<'a> {
     catalog: &'a Catalog,
@@ -66,20 +70,15 @@ impl<'a> Judge<'a> {
         Self { catalog, scenarios: catalog.scenarios.iter().map(|scenario| (&*scenario.id, scenario)).collect() }
     }
 
-    /// The verdicts on the episodes called `ids`, in that order.
-    pub fn verdicts(&self, evidence: &Evidence, ids: &[&str]) -> Vec<Verdict> {
-        ids.par_iter().map(|id| self.verdict(evidence, &self.episode(evidence, id))).collect()
+    /// The catalog, under which an episode's calls must be read before it is judged.
+    pub fn catalog(&self) -> &'a Catalog {
+        self.catalog
     }
 
-    /// The episode called `id`, with its calls read as this judge's catalog says.
-    pub fn episode(&self, evidence: &Evidence, id: &str) -> Episode {
-        evidence.episode_under(self.catalog, id)
-    }
-
-    /// The verdict on one episode, which comes from [`episode`](Self::episode).
-    pub fn verdict(&self, evidence: &Evidence, episode: &Episode) -> Verdict {
+    /// The verdict on one episode.
+    pub fn verdict(&self, episode: &Episode) -> Verdict {
         let scenario = self.scenario(episode);
-        let case = Case::new(evidence, self.catalog, scenario, episode);
+        let case = Case::new(self.catalog, scenario, episode);
         let checkpoints = scenario.map_or(1, |scenario| scenario.checkpoints.len());
         let mut sheet = FindingCollector::new(checkpoints, episode.lost_relay.as_deref());
         for scope in &case.scopes {
@@ -93,8 +92,8 @@ impl<'a> Judge<'a> {
     }
 
     /// Each call in the agent's own accounts that SE-01 takes for an observed one, with that one.
-    pub fn pairs<'e>(&self, evidence: &Evidence, episode: &'e Episode) -> Vec<(&'e Call, &'e Call)> {
-        seam::account::Accounts::pair(evidence, self.catalog, episode).pairs()
+    pub fn pairs<'e>(&self, episode: &'e Episode) -> Vec<(&'e Call, &'e Call)> {
+        seam::account::Accounts::pair(self.catalog, episode).pairs()
     }
 
     /// The one that the episode names, else the only one, else the one that the episode is named after.

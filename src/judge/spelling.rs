@@ -41,7 +41,7 @@ fn check_name(
     calls: &[Action<'_>],
     is_another_tool: impl Fn(&Action<'_>) -> bool,
 ) {
-    let listed = case.evidence.listed_tools();
+    let listed = case.episode.tools.listed();
     if calls.iter().any(|action| action.is_named(name)) || listed.clone().any(|tool| name.is_spelt_as(tool)) {
         return;
     }

@@ -5,4 +5,7 @@
 pub mod analysis;
 pub mod archive;
 pub mod gate;
+mod reader;
 pub mod report;
+
+pub use self::reader::EpisodeReader;

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use seamline::location::fetch;
 use seamline_core::record::{Body, Call, Origin};
 use seamline_evidence::keys::{MaskKey, SigningKey};
-use seamline_evidence::log::{Durability, Gaps, Log, Missing, Source, Status, Stream, Writer};
+use seamline_evidence::log::{Durability, Gaps, Log, Missing, Source, Stream, StreamStatus, Writer};
 use seamline_evidence::mask::{Masker, Rules};
 use seamline_platform::store::{Store, StoreError};
 use seamline_recorder::ship::{Afterwards, Shipper};
@@ -51,14 +51,14 @@ impl Flaky {
         shipped.is_ok_and(|shipment| shipment.problems.is_empty())
     }
 
-    fn streams(&self) -> Vec<(Status, u64)> {
+    fn streams(&self) -> Vec<(StreamStatus, u64)> {
         let copy = TempDir::new().unwrap();
         fetch(self, copy.path()).unwrap();
         streams(copy.path())
     }
 }
 
-fn streams(folder: &Path) -> Vec<(Status, u64)> {
+fn streams(folder: &Path) -> Vec<(StreamStatus, u64)> {
     let read = |stream: &Stream| stream.read(|_| {}).map(|found| (found.status, found.records)).unwrap();
     Stream::all_in(folder).unwrap().iter().map(read).collect()
 }
@@ -86,7 +86,7 @@ fn wherever_shipping_breaks_off_the_store_verifies_and_nothing_is_lost() {
     let mut restarts = 0;
     while !store.takes(folder.path(), 1, Afterwards::Delete) {
         let stored = store.streams();
-        assert!(stored.iter().all(|(status, _)| *status != Status::Tampered), "{stored:?}");
+        assert!(stored.iter().all(|(status, _)| *status != StreamStatus::Tampered), "{stored:?}");
         let deleted = written.len() - streams(folder.path()).len();
         assert_eq!(stored[..deleted], written[..deleted]);
         restarts += 1;
@@ -100,12 +100,12 @@ fn a_live_stream_is_shipped_in_part_and_never_deleted() {
     let (folder, store) = (TempDir::new().unwrap(), Flaky::default());
     let writer = write(folder.path(), "tools");
     assert!(store.takes(folder.path(), 99, Afterwards::Delete));
-    assert!(matches!(store.streams()[..], [(Status::Crashed, 6..)]));
-    assert_eq!(streams(folder.path()), [(Status::Open, 8)]);
+    assert!(matches!(store.streams()[..], [(StreamStatus::Crashed, 6..)]));
+    assert_eq!(streams(folder.path()), [(StreamStatus::Open, 8)]);
 
     writer.close().unwrap();
     assert!(store.takes(folder.path(), 99, Afterwards::Keep));
-    assert_eq!(store.streams(), [(Status::Closed, 10)]);
+    assert_eq!(store.streams(), [(StreamStatus::Closed, 10)]);
 }
 
 #[test]
@@ -118,11 +118,11 @@ fn a_stream_that_was_cut_neither_replaces_its_copy_nor_looks_better_in_a_new_sto
     fs::write(stream.join("000003.jsonl"), "").unwrap();
     fs::remove_file(stream.join("000002.jsonl.zst")).unwrap();
     assert!(!store.takes(folder.path(), 99, Afterwards::Delete));
-    assert_eq!(store.streams(), [(Status::Closed, 10)]);
+    assert_eq!(store.streams(), [(StreamStatus::Closed, 10)]);
 
     let fresh = Flaky::default();
     assert!(fresh.takes(folder.path(), 99, Afterwards::Keep));
-    assert_eq!(fresh.streams(), [(Status::Tampered, 6)]);
+    assert_eq!(fresh.streams(), [(StreamStatus::Tampered, 6)]);
 }
 
 #[test]

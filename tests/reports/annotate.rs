@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use seamline_judge::Evidence;
 use seamline_judge::episode::{Episode, QuotedClaim, Stance};
+use seamline_runs::EpisodeReader;
 use serde_json::{Value, json};
 
 use crate::cli::rig::Desk;
@@ -45,7 +45,7 @@ fn import_replies(desk: &Desk, replies: &[&str]) {
 }
 
 fn episode(desk: &Desk, id: &str) -> Episode {
-    Evidence::read(&desk.path("evidence"), None, Vec::new()).unwrap().episode(id)
+    EpisodeReader::read(&desk.path("evidence"), None, Vec::new()).unwrap().episode(id)
 }
 
 /// The claims in each annotation of the episode's first reply.

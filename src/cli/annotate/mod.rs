@@ -5,13 +5,13 @@ mod run;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use seamline_evidence::log::Status;
+use seamline_evidence::log::StreamStatus;
 use seamline_evidence::settings::Settings;
-use seamline_judge::Evidence;
 use seamline_platform::signals::interruption;
 use seamline_recorder::ValidatedConfig;
 use seamline_runner::GraderClient;
 use seamline_runner::campaign::Annotator;
+use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::Readings;
 use seamline_runs::archive::{Run, RunStore};
 use seamline_runs::report::ReadingsTable;
@@ -83,8 +83,8 @@ impl Args {
 
     fn annotate_folder(&self, blueprint: &ValidatedConfig) -> anyhow::Result<Readings> {
         let folder = Path::new(&self.target);
-        let evidence = Evidence::read(folder, None, Vec::new())?;
-        if let Some(changed) = evidence.integrity().find(|stream| stream.status == Status::Tampered) {
+        let evidence = EpisodeReader::read(folder, None, Vec::new())?;
+        if let Some(changed) = evidence.integrity().find(|stream| stream.status == StreamStatus::Tampered) {
             bail!("stream {} was changed after it was written; see `seamline log verify`", changed.stream);
         }
         if let Some(run_folder) = folder.parent().filter(|parent| Run::is_in(parent)) {
@@ -106,7 +106,7 @@ impl Args {
 
     fn read_replies(
         &self,
-        evidence: &Evidence,
+        evidence: &EpisodeReader,
         ids: &[&str],
         folder: &Path,
         blueprint: &ValidatedConfig,

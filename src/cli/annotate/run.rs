@@ -6,10 +6,11 @@ use anyhow::bail;
 use seamline_catalog::Catalog;
 use seamline_catalog::document::Document;
 use seamline_core::json::Json;
-use seamline_judge::{Evidence, Judge};
+use seamline_judge::Judge;
 use seamline_recorder::ValidatedConfig;
 use seamline_runner::campaign;
 use seamline_runner::campaign::Plan;
+use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::{ChangedVerdict, LoadedRun, Revision};
 use seamline_runs::archive::{JudgeBuild, Run};
 
@@ -52,7 +53,7 @@ impl HeldRun {
         Ok(Self { run, plan, dossier })
     }
 
-    pub fn evidence(&self) -> &Evidence {
+    pub fn evidence(&self) -> &EpisodeReader {
         &self.dossier.evidence
     }
 

@@ -8,7 +8,8 @@ use seamline_catalog::{Catalog, ToolName};
 use seamline_evidence::keys::PublicKey;
 use seamline_evidence::settings::Settings;
 use seamline_judge::episode::Episode;
-use seamline_judge::{Evidence, Judge, Verdict};
+use seamline_judge::{Judge, Verdict};
+use seamline_runs::EpisodeReader;
 use seamline_runs::archive::{Run, RunStore};
 
 use crate::{runs, validate};
@@ -32,7 +33,7 @@ pub enum Input {
 /// The chosen episodes of an evidence folder.
 pub struct Recording {
     pub folder: PathBuf,
-    pub evidence: Evidence,
+    pub evidence: EpisodeReader,
     pub ids: Vec<String>,
     pub run: Option<Run>,
 }
@@ -78,7 +79,7 @@ impl Recording {
             Some(found.with_context(|| format!("there is no file or folder {}", name.display()))?)
         };
         let folder = run.as_ref().map_or_else(|| name.to_owned(), Run::evidence);
-        let evidence = Evidence::read(&folder, settings.mask_key()?, trusted)?;
+        let evidence = EpisodeReader::read(&folder, settings.mask_key()?, trusted)?;
         // A run's evidence also has the episodes that it abandoned, or played only to shrink a failure.
         let ids = match run.as_ref().map(Run::results).transpose()? {
             Some(results) => {
@@ -103,18 +104,18 @@ impl Recording {
             return Ok(verdicts);
         }
         let catalog = catalog.map(validate::catalog).transpose()?.unwrap_or_else(Catalog::default);
-        Ok(Judge::new(&catalog).verdicts(&self.evidence, &self.ids.iter().map(String::as_str).collect::<Vec<_>>()))
+        Ok(self.evidence.verdicts(&Judge::new(&catalog), &self.ids.iter().map(String::as_str).collect::<Vec<_>>()))
     }
 
     /// The tools that were listed or called.
     pub fn tools(&self) -> BTreeSet<String> {
         let called = self.episodes().flat_map(|episode| episode.calls).map(|call| call.tool);
-        self.evidence.listed_tools().map(str::to_owned).chain(called).collect()
+        self.evidence.tools().listed().map(str::to_owned).chain(called).collect()
     }
 
     /// Refuses a name in `file` that is nearly a tool's, since a rule about it would hold of anything.
     pub fn check_spelling<'a>(&self, file: &Path, names: impl IntoIterator<Item = &'a ToolName>) -> anyhow::Result<()> {
-        let listed: Vec<_> = self.evidence.listed_tools().collect();
+        let listed: Vec<_> = self.evidence.tools().listed().collect();
         for name in names {
             if let Some(near) = name.near_miss(listed.iter().copied()) {
                 bail!(

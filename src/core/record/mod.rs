@@ -1,6 +1,7 @@
 //! The records of format 1. One set of types serves writers and readers, and borrows where it can.
 
 mod call;
+mod envelope;
 mod identity;
 mod marks;
 mod mask_rules;
@@ -13,12 +14,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub use self::call::{Call, CallResult, Handoff, Injected, Outcome, Party, Refusal, Seen};
+pub use self::envelope::Envelope;
 pub use self::identity::{Identity, TokenPolicy, TokenStatus};
 pub use self::marks::{Begin, Checkpoint, End, Ending, Expected};
 pub use self::mask_rules::{StoredRule, StoredRules};
 pub use self::state::{Change, ChangeKind, Entity, Probe, Snapshot};
 pub use self::telemetry::{Signal, Span};
-use crate::json::token::{Token, Tokens};
 
 /// The format version that this build writes, and the newest that it reads.
 pub const VERSION: u64 = 1;
@@ -84,7 +85,8 @@ macro_rules! kinds {
         }
 
         impl<'a> Body<'a> {
-            fn parse(kind: &str, line: &'a str) -> serde_json::Result<Self> {
+            /// Reads the fields of `kind` from a stored line.
+            pub fn parse(kind: &str, line: &'a str) -> serde_json::Result<Self> {
                 match kind {
                     $($name => serde_json::from_str(line).map(Self::$variant),)*
                     _ => Ok(Self::Unknown(kind.to_owned())),
@@ -143,74 +145,22 @@ kinds! {
     "close" => Close(Close),
 }
 
-impl<'a> Record<'a> {
-    /// Reads one stored line. Unknown fields are ignored.
-    pub fn parse(line: &'a str) -> Result<Self, ParseError> {
-        #[derive(Deserialize)]
-        struct Envelope<'a> {
-            v: u64,
-            seq: u64,
-            #[serde(borrow)]
-            time: Cow<'a, str>,
-            #[serde(borrow)]
-            source: Cow<'a, str>,
-            origin: Origin,
-            #[serde(borrow)]
-            kind: Cow<'a, str>,
-            episode: Option<Cow<'a, str>>,
-            attributed_by: Option<Attribution>,
-            #[serde(default)]
-            disputed: Vec<String>,
-            hints: Option<Cow<'a, str>>,
-        }
-        #[derive(Deserialize)]
-        struct Versioned {
-            v: u64,
-        }
-
-        // Serde would also fill a struct from an array.
-        if line.trim_ascii_start().starts_with('[') {
-            return Err(ParseError::Malformed(serde::de::Error::custom("a record is an object")));
-        }
-        // A later version may have any other shape, so its number is looked for even when the rest is unreadable.
-        let envelope = serde_json::from_str::<Envelope<'_>>(line);
-        let version = envelope.as_ref().map(|e| e.v).or_else(|_| serde_json::from_str(line).map(|Versioned { v }| v));
-        if let Some(newer) = version.ok().filter(|&v| v > VERSION) {
-            return Err(ParseError::Newer(newer));
-        }
-        let Envelope { seq, time, source, origin, kind, episode, attributed_by, disputed, hints, .. } = envelope?;
-        let entry = Entry { body: Body::parse(&kind, line)?, episode, attributed_by, disputed };
-        Ok(Self { seq, time, source, origin, entry, hints })
+impl Body<'_> {
+    /// Whether records of `kind` hold what happened in an episode, rather than facts about their stream or its server.
+    pub fn is_of_an_episode(kind: &str) -> bool {
+        let is_traffic = matches!(kind, "call" | "handoff" | "result" | "opaque" | "span" | "log" | "metric");
+        let is_state = matches!(kind, "snapshot" | "change" | "probe");
+        let is_speech = matches!(kind, "input" | "instructions" | "output" | "goal" | "approval");
+        is_traffic || is_state || is_speech || matches!(kind, "begin" | "checkpoint" | "end")
     }
 }
 
-/// As much of a record as its episode needs.
-pub struct Reread<'a> {
-    /// Its place in its stream.
-    pub seq: u64,
-    /// When it was written.
-    pub time: Cow<'a, str>,
-    /// What it says.
-    pub body: Body<'a>,
-}
-
-impl<'a> Reread<'a> {
-    /// Reads a line that [`Record::parse`] has accepted. Its envelope comes first, so one pass over the rest will do.
-    pub fn parse(line: &'a str) -> Option<Self> {
-        let (mut tokens, mut found) = (Tokens::new(line), [None; 3]);
-        tokens.item().filter(|first| first.text == "{")?;
-        loop {
-            if let [Some(seq), Some(time), Some(kind)] = found {
-                let [seq, time, kind] = [seq, time, kind].map(|token: Token<'a>| token.unescaped());
-                return Some(Self { seq: seq.parse().ok()?, time, body: Body::parse(&kind, line).ok()? });
-            }
-            let (name, value) = tokens.member()?;
-            let name = name.unescaped();
-            tokens.rest_of(value);
-            if let Some(at) = ["seq", "time", "kind"].iter().position(|wanted| *wanted == name) {
-                found[at] = Some(value);
-            }
-        }
+impl<'a> Record<'a> {
+    /// Reads one stored line. Unknown fields are ignored.
+    pub fn parse(line: &'a str) -> Result<Self, ParseError> {
+        let envelope = Envelope::parse(line)?;
+        let body = Body::parse(&envelope.kind, line)?;
+        Ok(envelope.with_body(body))
     }
 }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::log::{WriteError, Writer};
-use super::mask::Masker;
+use super::mask::{Masked, Masker};
 
 /// The largest file of transcripts, in bytes.
 pub const MAX_BYTES: u64 = 1 << 30;
@@ -79,15 +79,10 @@ impl Transcript {
         Ok(Self { id, line, scenario: name("scenario"), steps })
     }
 
-    /// Appends the episode to a stream. A result whose text matches `failure` is a failed call.
-    pub fn write(
-        &self,
-        writer: &mut Writer,
-        masker: &Masker,
-        failure: Option<&Regex>,
-        imported: &mut Imported,
-    ) -> Result<(), WriteError> {
-        let mut append = |body| writer.append(&masker.mask(&Entry::marked(&self.id, body)));
+    /// The episode as masked records. A result whose text matches `failure` is a failed call.
+    pub fn records(&self, masker: &Masker, failure: Option<&Regex>, imported: &mut Imported) -> Vec<Masked> {
+        let mut records = Vec::new();
+        let mut append = |body| records.push(masker.mask(&Entry::marked(&self.id, body)));
         let raw: Vec<_> = self.steps.iter().map(|step| step.content().map(Json::to_raw)).collect();
         let first_id = imported.calls + 1;
         append(Body::Begin(Begin { scenario: self.scenario.clone(), ..Begin::default() }));
@@ -125,6 +120,20 @@ impl Transcript {
         }
         append(Body::End(End::default()));
         imported.episodes += 1;
+        records
+    }
+
+    /// Appends those [`records`](Self::records) to a stream.
+    pub fn write(
+        &self,
+        writer: &mut Writer,
+        masker: &Masker,
+        failure: Option<&Regex>,
+        imported: &mut Imported,
+    ) -> Result<(), WriteError> {
+        for record in self.records(masker, failure, imported) {
+            writer.append(&record);
+        }
         writer.flush()
     }
 }

@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use rayon::prelude::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use seamline_core::record::{Body, Envelope};
 
-use super::reader::{Line, ReadError, Stream};
+use super::reader::{ReadError, Stream};
 use super::verify::{Integrity, Parsed, Verifier};
 use super::{Note, segment};
 
@@ -21,6 +22,7 @@ const LINES_A_THREAD: usize = 64;
 /// Reads and verifies a stream, a stretch at a time.
 pub struct Cursor {
     stream: Stream,
+    bodies: Bodies,
     verifier: Verifier,
     /// The newest segment that has been entered.
     entered: Option<u32>,
@@ -29,14 +31,38 @@ pub struct Cursor {
     partial: Vec<u8>,
 }
 
+/// A line that a cursor has read.
+pub struct VerifiedLine<'a> {
+    /// The stored text, without its line end.
+    pub text: &'a str,
+    /// What it says of itself.
+    pub envelope: Envelope<'a>,
+    /// Its body, unless that is what an agent did or said, which is left for whoever judges the episode.
+    pub body: Option<Body<'a>>,
+}
+
+/// Which records have their bodies parsed as they are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Bodies {
+    All,
+    /// Those that describe the stream, and kinds that this release does not know.
+    OfTheStream,
+}
+
+impl Bodies {
+    pub(super) fn includes(self, kind: &str) -> bool {
+        self == Self::All || !Body::is_of_an_episode(kind)
+    }
+}
+
 impl Cursor {
-    pub(super) fn new(stream: Stream) -> Self {
+    pub(super) fn new(stream: Stream, bodies: Bodies) -> Self {
         let verifier = Verifier::new(stream.name());
-        Self { stream, verifier, entered: None, open: None, partial: Vec::new() }
+        Self { stream, bodies, verifier, entered: None, open: None, partial: Vec::new() }
     }
 
     /// Shows `visit` the records that are new since the last call, and says how far all so far can be trusted.
-    pub fn advance(&mut self, mut visit: impl FnMut(Line<'_>)) -> Result<Integrity, ReadError> {
+    pub fn advance(&mut self, mut visit: impl FnMut(VerifiedLine<'_>)) -> Result<Integrity, ReadError> {
         // In this order, whatever a live writer does meanwhile only adds to what has been promised.
         let (head, live) = self.stream.head();
         let stalled = live && self.stream.is_stalled();
@@ -74,12 +100,12 @@ impl Cursor {
         self.verifier.clone().finish(None, true, false)
     }
 
-    fn drain(&mut self, visit: &mut impl FnMut(Line<'_>)) -> Result<(), ReadError> {
+    fn drain(&mut self, visit: &mut impl FnMut(VerifiedLine<'_>)) -> Result<(), ReadError> {
         let text = &mut self.partial;
         while let Some((path, reader)) = &mut self.open {
             let (lines, stop) = read_batch(reader, text);
             let whole = lines.last().map_or(0, |line| line.end);
-            let parse = |line| Parsed::new(&text[line]);
+            let parse = |line| Parsed::new(&text[line], self.bodies);
             for parsed in lines.into_par_iter().with_min_len(LINES_A_THREAD).map(parse).collect::<Vec<_>>() {
                 let line = self.verifier.line(parsed);
                 let line = line.map_err(|(line, cause)| ReadError::Newer { path: path.clone(), line, cause })?;

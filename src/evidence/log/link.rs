@@ -7,7 +7,7 @@ use std::{fmt, fs};
 use seamline_core::record::Link;
 use serde::Serialize;
 
-use super::{Integrity, Status, Stream};
+use super::{Integrity, Stream, StreamStatus};
 use crate::keys::PublicKey;
 
 /// How many of the latest streams are named. With several, the loss of a few in a row shows as well.
@@ -61,7 +61,7 @@ impl Missing {
         let mut reached = HashMap::new();
         for stream in streams.clone().filter(|stream| stream.sealed() > 0) {
             // A live stream may have grown between its reading and that of a stream that names it.
-            let sealed = if stream.status == Status::Open { u64::MAX } else { stream.sealed() };
+            let sealed = if stream.status == StreamStatus::Open { u64::MAX } else { stream.sealed() };
             let longest = reached.entry(stream.stream.as_str()).or_insert(sealed);
             *longest = sealed.max(*longest);
         }

@@ -13,7 +13,7 @@ mod source;
 mod verify;
 mod writer;
 
-pub use self::cursor::Cursor;
+pub use self::cursor::{Cursor, VerifiedLine};
 pub use self::draft::DraftLock;
 pub use self::finished::{Finished, Progress, is_segment};
 pub use self::link::Missing;
@@ -21,7 +21,7 @@ pub use self::mirror::{Excerpt, Mirror, Position, StreamId};
 pub use self::note::{Gaps, Note};
 pub use self::reader::{Line, ReadError, Stream};
 pub use self::source::{Source, SourceName};
-pub use self::verify::{Integrity, Status};
+pub use self::verify::{Integrity, StreamStatus};
 pub use self::writer::{Durability, Log, WriteError, Writer};
 
 /// A copy of the newest seal, which shows a cut stream from a crashed one. A live writer holds its lock.

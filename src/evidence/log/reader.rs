@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use seamline_core::record::{ParseError, Record};
 
+use super::cursor::Bodies;
 use super::verify::Integrity;
 use super::{Cursor, ELSEWHERE, draft, segment};
 use crate::private;
@@ -83,8 +84,12 @@ impl Stream {
     }
 
     /// Shows `visit` every record that can be read, damaged stream or not, and says how far they can be trusted.
-    pub fn read(&self, visit: impl FnMut(Line<'_>)) -> Result<Integrity, ReadError> {
-        self.cursor().advance(visit)
+    pub fn read(&self, mut visit: impl FnMut(Line<'_>)) -> Result<Integrity, ReadError> {
+        Cursor::new(self.clone(), Bodies::All).advance(|line| {
+            if let Some(body) = line.body {
+                visit(Line { text: line.text, record: line.envelope.with_body(body) });
+            }
+        })
     }
 
     /// Whether its writer is running.
@@ -115,7 +120,7 @@ impl Stream {
 
     /// A cursor before its first record.
     pub fn cursor(&self) -> Cursor {
-        Cursor::new(self.clone())
+        Cursor::new(self.clone(), Bodies::OfTheStream)
     }
 
     /// Copies the stream as it now stands into the evidence folder `folder`.

@@ -4,11 +4,11 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
-use seamline_core::record::{Body, Link, ParseError, Record};
+use seamline_core::record::{Body, Envelope, Link, ParseError, Record};
 use serde::Serialize;
 
 use super::Note;
-use super::reader::Line;
+use super::cursor::{Bodies, VerifiedLine};
 use super::seal::{self, Chain};
 use crate::keys::PublicKey;
 
@@ -20,7 +20,7 @@ pub struct Integrity {
     /// The stream's id.
     pub stream: String,
     /// How it ended.
-    pub status: Status,
+    pub status: StreamStatus,
     /// How many records could be read.
     pub records: u64,
     /// How many of the last records no seal covers.
@@ -54,7 +54,7 @@ impl Integrity {
 /// How a stream ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum StreamStatus {
     /// Its writer closed it.
     Closed,
     /// Its writer is running.
@@ -72,16 +72,22 @@ pub(super) struct Parsed<'a> {
     text: &'a str,
     /// Also without what an editor adds.
     bare: &'a str,
-    record: Result<Record<'a>, ParseError>,
+    record: Result<(Envelope<'a>, Option<Body<'a>>), ParseError>,
 }
 
 impl<'a> Parsed<'a> {
     /// `stored` has its line end.
-    pub fn new(stored: &'a [u8]) -> Self {
+    pub fn new(stored: &'a [u8], bodies: Bodies) -> Self {
         let text = str::from_utf8(&stored[..stored.len() - 1]).unwrap_or_default();
         let bare = text.trim_start_matches('\u{feff}').trim_end_matches('\r');
-        Self { stored, text, bare, record: Record::parse(bare) }
+        Self { stored, text, bare, record: parse(bare, bodies) }
     }
+}
+
+fn parse(line: &str, bodies: Bodies) -> Result<(Envelope<'_>, Option<Body<'_>>), ParseError> {
+    let envelope = Envelope::parse(line)?;
+    let body = if bodies.includes(&envelope.kind) { Some(Body::parse(&envelope.kind, line)?) } else { None };
+    Ok((envelope, body))
 }
 
 #[derive(Clone)]
@@ -105,7 +111,7 @@ impl Verifier {
     pub fn new(stream: String) -> Self {
         let found = Integrity {
             stream,
-            status: Status::Crashed,
+            status: StreamStatus::Crashed,
             records: 0,
             unsealed: 0,
             torn: false,
@@ -127,7 +133,7 @@ impl Verifier {
     }
 
     /// Takes the next line. It fails, with the line's number, only on a later format.
-    pub fn line<'a>(&mut self, line: Parsed<'a>) -> Result<Option<Line<'a>>, (u64, ParseError)> {
+    pub fn line<'a>(&mut self, line: Parsed<'a>) -> Result<Option<VerifiedLine<'a>>, (u64, ParseError)> {
         let Parsed { stored, text, bare, record } = line;
         self.at.line += 1;
         if self.is_closed() {
@@ -138,10 +144,10 @@ impl Verifier {
             self.damage("it was saved with CRLF line ends or a byte order mark; restore the bytes as written");
         }
         match record {
-            Ok(record) => {
-                self.record(&record, text);
+            Ok((envelope, body)) => {
+                self.record(envelope.seq, body.as_ref(), text);
                 self.chain.update(stored);
-                return Ok(Some(Line { text: bare, record }));
+                return Ok(Some(VerifiedLine { text: bare, envelope, body }));
             }
             Err(newer @ ParseError::Newer(_)) => return Err((self.at.line, newer)),
             Err(_) if stored.trim_ascii().is_empty() => self.damage("a blank line was added"),
@@ -150,21 +156,21 @@ impl Verifier {
         Ok(None)
     }
 
-    fn record(&mut self, record: &Record<'_>, text: &str) {
+    fn record(&mut self, seq: u64, body: Option<&Body<'_>>, text: &str) {
         let expected = self.found.records;
-        if record.seq != expected {
-            self.damage(format_args!("record {} stands where record {expected} should", record.seq));
+        if seq != expected {
+            self.damage(format_args!("record {seq} stands where record {expected} should"));
         }
         self.found.records += 1;
         self.found.unsealed += 1;
-        match (&record.entry.body, expected) {
-            (Body::Open(open), 0) => {
+        match (body, expected) {
+            (Some(Body::Open(open)), 0) => {
                 self.found.signer = open.signer.parse().ok();
                 self.found.stream.clone_from(&open.stream);
                 self.found.links.clone_from(&open.beside);
             }
-            (Body::Open(_), _) | (_, 0) => self.damage("a stream has one `open`, and it comes first"),
-            (Body::Seal(seal), _) => {
+            (Some(Body::Open(_)), _) | (_, 0) => self.damage("a stream has one `open`, and it comes first"),
+            (Some(Body::Seal(seal)), _) => {
                 let first = expected - (self.found.unsealed - 1);
                 self.newest_seal = Some((text.to_owned(), self.at.clone()));
                 if seal.chain != self.chain.finish() {
@@ -172,7 +178,7 @@ impl Verifier {
                 }
                 self.found.unsealed = 0;
             }
-            (Body::Close(close), _) => {
+            (Some(Body::Close(close)), _) => {
                 self.closed = true;
                 self.found.links.extend_from_slice(&close.beside);
             }
@@ -187,18 +193,18 @@ impl Verifier {
             self.damage("the seal's signature is wrong, so it or something before it was changed");
         }
         let status = match (self.is_closed(), live) {
-            (true, _) => Status::Closed,
-            (false, true) => Status::Open,
-            (false, false) => Status::Crashed,
+            (true, _) => StreamStatus::Closed,
+            (false, true) => StreamStatus::Open,
+            (false, false) => StreamStatus::Crashed,
         };
         match status {
-            Status::Closed if torn => self.damage(ADDED),
-            Status::Crashed => self.check_head(head.as_deref().map(str::trim_end)),
+            StreamStatus::Closed if torn => self.damage(ADDED),
+            StreamStatus::Crashed => self.check_head(head.as_deref().map(str::trim_end)),
             _ => {}
         }
         // A writer is free to be in the middle of a line.
         self.found.torn = torn && !live;
-        self.found.status = if self.found.problem.is_some() { Status::Tampered } else { status };
+        self.found.status = if self.found.problem.is_some() { StreamStatus::Tampered } else { status };
         self.found
     }
 

@@ -18,8 +18,8 @@ pub(super) static KEYLESS: LazyLock<Masker> = LazyLock::new(|| Masker::new(MaskK
 /// How one stream was masked, as far as the reader can repeat it.
 #[derive(Clone, Default)]
 pub struct MaskView {
-    fingerprint: String,
-    masker: Option<Masker>,
+    fingerprint: Arc<str>,
+    masker: Option<Arc<Masker>>,
     /// Those of the records read so far, by the digits of their pseudonyms.
     hints: Arc<RwLock<HashMap<u64, Hint>>>,
 }
@@ -28,7 +28,12 @@ impl MaskView {
     /// The lens for a stream whose `open` record holds `stored`. `key` is used only if it is that stream's.
     pub fn new(stored: &StoredRules, key: Option<&MaskKey>) -> Self {
         let masker = key.and_then(|key| Masker::restore(key, stored));
-        Self { fingerprint: stored.key.clone(), masker, hints: Arc::default() }
+        Self { fingerprint: stored.key.as_str().into(), masker: masker.map(Arc::new), hints: Arc::default() }
+    }
+
+    /// The same view with no hints, for one episode to fill from its own records.
+    pub fn without_hints(&self) -> Self {
+        Self { fingerprint: self.fingerprint.clone(), masker: self.masker.clone(), hints: Arc::default() }
     }
 
     /// Takes in the `hints` of one of the stream's records. A value's first hint stands.
@@ -105,14 +110,14 @@ impl MaskView {
     /// The label of `text`, if all of it is one value of a kind that no other of its kind has as a part. With the key,
     /// such a value is known not to be behind another pseudonym.
     pub(super) fn whole_label(&self, text: &str) -> Option<&str> {
-        let masker = self.masker.as_ref()?;
+        let masker = self.masker.as_deref()?;
         let label = masker.hits(text).into_iter().find(|hit| hit.range == (0..text.len()))?.label;
         let is_number = matches!(label, pseudonym::PHONE | pseudonym::CARD | pseudonym::IBAN | pseudonym::IDENTITY);
         (is_number || masker.rules.has_one_length(label)).then_some(label)
     }
 
     pub(super) fn key(&self) -> Option<&MaskKey> {
-        self.masker.as_ref().map(Masker::key)
+        self.masker.as_deref().map(Masker::key)
     }
 
     fn hint(&self, hidden: &Pseudonym<'_>) -> Option<Hint> {
@@ -120,6 +125,6 @@ impl MaskView {
     }
 
     fn masker(&self) -> &Masker {
-        self.masker.as_ref().unwrap_or(&KEYLESS)
+        self.masker.as_deref().unwrap_or(&KEYLESS)
     }
 }

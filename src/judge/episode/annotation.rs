@@ -1,16 +1,13 @@
 //! What a model read in a reply, as `seamline annotate` stored it.
 //!
 //! An annotation is a `probe` in a stream of its own, and is found by the digest of what the model was shown. It is in
-//! no episode's share of a stream, so it changes nothing about an episode's sources, coverage or turns.
-
-use std::collections::HashMap;
-use std::sync::Arc;
+//! no episode's slice of a stream, so it changes nothing about an episode's sources, coverage or turns.
 
 use seamline_core::json::Json;
-use seamline_core::record::{Body, Origin, Record};
+use seamline_core::record::Origin;
 use serde::{Deserialize, Serialize};
 
-use super::{Episode, Evidence, Message, RecordRef, Source, microseconds};
+use super::{Episode, Message, RecordRef, Source};
 
 /// The source of the streams that hold annotations. Their origin is `runner`, which no relay or observer can have.
 pub const ANNOTATION_SOURCE: &str = "annotate";
@@ -66,14 +63,6 @@ pub struct StoredAnswer {
     pub unusable: Option<String>,
 }
 
-/// The answers in one stream.
-#[derive(Default)]
-pub(super) struct StreamAnswers {
-    by_digest: HashMap<String, Vec<(RecordRef, StoredAnswer)>>,
-    /// An annotation can support a pass, so it counts only once a seal has followed it.
-    unsealed: Vec<(String, RecordRef, StoredAnswer)>,
-}
-
 impl Episode {
     /// The usable annotations that were made of `reply` with its calls as they are now, the earliest first.
     pub fn annotations_of(&self, reply: &Message) -> Vec<&Annotation> {
@@ -102,74 +91,8 @@ impl Message {
     }
 }
 
-impl Evidence {
-    /// Every answer, usable or not, that a model gave when it was shown what has this digest. The earliest is first.
-    pub fn answers_to(&self, digest: &str) -> Vec<&(RecordRef, StoredAnswer)> {
-        let mut answers = Vec::new();
-        for (index, stream) in self.streams.iter().enumerate() {
-            if let Some(found) = stream.filing.answers.by_digest.get(digest)
-                && !self.survey.copies.contains(&index)
-            {
-                answers.extend(found);
-            }
-        }
-        answers
-    }
-
-    /// The usable annotations of all the replies in `episode`.
-    pub(super) fn annotations_for(&self, episode: &Episode) -> Vec<Annotation> {
-        let mut annotations: Vec<Annotation> = Vec::new();
-        if self.streams.iter().all(|stream| stream.filing.answers.by_digest.is_empty()) {
-            return annotations;
-        }
-        for reply in &episode.outputs {
-            let (digest, turn) = (episode.shown_for(reply).digest(), reply.at.turn);
-            if annotations.iter().any(|known| known.digest == digest && known.at.turn == turn) {
-                continue;
-            }
-            for (at, answer) in self.answers_to(&digest) {
-                // The quotes are checked again here, so that the judge takes no writer's word for them.
-                if let Some(claims) = &answer.claims
-                    && claims.iter().all(|claim| reply.has_quote(&claim.quote))
-                {
-                    annotations.push(Annotation {
-                        at: RecordRef { turn, ..at.clone() },
-                        model: answer.model.clone(),
-                        claims: claims.clone(),
-                        digest: digest.clone(),
-                    });
-                }
-            }
-        }
-        annotations
-    }
-}
-
 impl Source {
-    pub(super) fn holds_annotations(&self) -> bool {
+    pub(crate) fn holds_annotations(&self) -> bool {
         self.origin == Origin::Runner && self.name == ANNOTATION_SOURCE
-    }
-}
-
-impl StreamAnswers {
-    /// Takes the next record of a stream that holds annotations. A record that is no answer leaves its reply unread.
-    pub fn take(&mut self, source: &Arc<Source>, record: &Record<'_>) {
-        match &record.entry.body {
-            Body::Probe(probe) => {
-                if let Some(result) = probe.result
-                    && let Ok(answer) = serde_json::from_str(result.get())
-                {
-                    let time = microseconds(&record.time);
-                    let at = RecordRef { source: source.clone(), seq: record.seq, time, turn: 0 };
-                    self.unsealed.push((probe.digest.to_string(), at, answer));
-                }
-            }
-            Body::Seal(_) => {
-                for (digest, at, answer) in self.unsealed.drain(..) {
-                    self.by_digest.entry(digest).or_default().push((at, answer));
-                }
-            }
-            _ => {}
-        }
     }
 }

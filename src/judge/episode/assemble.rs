@@ -1,52 +1,103 @@
 //! Reads an episode's records into one [`Episode`].
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
+use seamline_catalog::Catalog;
 use seamline_core::json::Json;
 use seamline_core::record;
-use seamline_core::record::{Begin, Body, CallResult, Direction, Origin, Outcome, Reread};
+use seamline_core::record::{Begin, Body, CallResult, Direction, Origin, Outcome};
 use seamline_core::text::Consent;
+use seamline_evidence::mask::Masked;
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::index::Part;
 use super::spans::Spans;
 use super::{
-    Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, Message, Probe, RecordRef, microseconds,
-    route,
+    Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message, Probe,
+    RecordRef, Source, route,
 };
 use crate::Code;
 
-pub(super) fn episode(id: &str, parts: &[Part<'_>]) -> Episode {
-    let named = parts.iter().any(|part| part.share.named);
-    let mut episode = Episode { id: id.to_owned(), named, turns: 1, ..Episode::default() };
-    let mut spans = Spans::default();
-    for part in parts {
-        let stretches = part.share.lines.read().unwrap_or_else(|error| {
-            let reason = format!("the records of `{}` could not be read back ({error})", part.source.name);
-            episode.lacks(part.source, Code::Incomplete, reason, None);
-            Vec::new()
-        });
-        let lines = stretches.iter().flat_map(|stretch| stretch.lines());
-        let records: Vec<_> = lines.filter_map(Reread::parse).collect();
-        // A transcript has no marks between its turns, but each begins with what the user said.
-        let turns_by_input = !records.iter().any(|record| matches!(record.body, Body::Checkpoint(_)));
-        let at = RecordRef { source: part.source.clone(), seq: 0, time: 0, turn: 0 };
+/// An episode that is being put together, one stream after another.
+pub(crate) struct Assembler {
+    pub episode: Episode,
+    spans: Spans,
+}
+
+/// What stands in a masked entry besides its body.
+#[derive(Deserialize)]
+struct EntryHead<'a> {
+    kind: &'a str,
+    #[serde(default)]
+    hints: &'a str,
+}
+
+impl Episode {
+    /// The episode that one source's `records` make, with its calls read as `catalog` says.
+    ///
+    /// The records have never left memory, so there is nothing to verify and none can be missing.
+    pub fn from_records(id: &str, source: Source, records: &[Masked], catalog: &Catalog) -> Self {
+        let mut kept = Vec::new();
+        for (seq, record) in (0..).zip(records) {
+            let head: EntryHead<'_> = serde_json::from_str(record.as_str()).expect("the masker writes a `kind`");
+            kept.push(KeptRecord { seq, time: 0, kind: head.kind, hints: head.hints, json: record.as_str() });
+        }
+        let source = Arc::new(source);
+        let mut assembler = Assembler::new(id, true, Arc::default());
+        assembler.add(&source, &kept);
+        let mut episode = assembler.finish(catalog);
+        episode.sources.push(source);
+        episode
+    }
+}
+
+impl Assembler {
+    pub fn new(id: &str, named: bool, tools: Arc<KnownTools>) -> Self {
+        let episode = Episode { id: id.to_owned(), named, tools, turns: 1, ..Episode::default() };
+        Self { episode, spans: Spans::default() }
+    }
+
+    /// Takes all that one stream holds of the episode. This is where each body is parsed.
+    pub fn add(&mut self, source: &Arc<Source>, records: &[KeptRecord<'_>]) {
         let mut reading = Reading {
-            episode: &mut episode,
-            spans: &mut spans,
-            at,
-            turns_by_input,
+            episode: &mut self.episode,
+            spans: &mut self.spans,
+            at: RecordRef { source: source.clone(), seq: 0, time: 0, turn: 0 },
+            // A transcript has no marks between its turns, but each begins with what the user said.
+            turns_by_input: records.iter().all(|record| record.kind != "checkpoint"),
             answered: false,
             calls: HashMap::new(),
         };
-        records.into_iter().for_each(|record| reading.take(record));
+        for record in records {
+            if !record.hints.is_empty() {
+                source.mask_view.learn(record.hints);
+            }
+            match Body::parse(record.kind, record.json) {
+                Ok(body) => reading.take(record, body),
+                // The parser's message is left out, since it may quote a value that was never masked.
+                Err(_) => {
+                    let reason =
+                        format!("stream {} has a `{}` that Seamline did not write", source.stream, record.kind);
+                    reading.episode.lacks(source, Code::Tampered, reason, Some(record.seq));
+                }
+            }
+        }
     }
-    spans.tell(&mut episode);
-    episode.arrange();
-    episode
+
+    /// Puts the accounts in order, and reads each call's effect and outcome as `catalog` says.
+    pub fn finish(self, catalog: &Catalog) -> Episode {
+        let Self { mut episode, spans } = self;
+        spans.tell(&mut episode);
+        episode.arrange();
+        for call in &mut episode.calls {
+            call.interpret(catalog, episode.tools.read_only_hint(&call.at.source.name, &call.tool));
+        }
+        episode
+    }
 }
 
-/// The reading of one stream's share.
+/// The reading of one stream's records.
 struct Reading<'a> {
     episode: &'a mut Episode,
     spans: &'a mut Spans,
@@ -58,9 +109,8 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    fn take(&mut self, record: Reread<'_>) {
-        (self.at.seq, self.at.time) = (record.seq, self.at.time.max(microseconds(&record.time)));
-        let body = record.body;
+    fn take(&mut self, record: &KeptRecord<'_>, body: Body<'_>) {
+        (self.at.seq, self.at.time) = (record.seq, self.at.time.max(record.time));
         match body {
             Body::Input(_) if self.turns_by_input => self.at.turn += usize::from(std::mem::take(&mut self.answered)),
             Body::Output(_) | Body::Call(_) | Body::Handoff(_) => {
@@ -209,6 +259,22 @@ impl Episode {
         if !self.accounts.iter().any(|account| account.stream == at.source.stream) {
             self.accounts.push(at.source.clone());
         }
+    }
+
+    /// Adds a gap that spoils the episode.
+    pub(crate) fn lacks(&mut self, source: &Arc<Source>, code: Code, reason: String, seq: Option<u64>) {
+        if code == Code::Incomplete && !self.sources.iter().any(|known| known.name == source.name) {
+            self.sources.push(source.clone());
+        }
+        let at = seq.map(|seq| RecordRef { source: source.clone(), seq, time: 0, turn: 0 });
+        self.gaps.push(CoverageGap {
+            code,
+            source: source.name.clone(),
+            origin: source.origin,
+            fatal: true,
+            reason,
+            at,
+        });
     }
 
     pub(super) fn blinded(&mut self, at: RecordRef, reason: impl FnOnce(&str) -> String) {

@@ -1,17 +1,14 @@
-//! From streams to episodes: all that the sources hold on one piece of an agent's work, and all that they lack.
+//! An episode: all that the sources hold on one piece of an agent's work, and all that they lack.
 
 mod annotation;
 mod assemble;
 mod call;
-mod coverage;
-mod filing;
-mod index;
+mod kept;
 mod payload;
 mod route;
 mod shown;
 mod spans;
-mod spool;
-mod survey;
+mod tools;
 
 use std::sync::Arc;
 
@@ -23,10 +20,13 @@ use seamline_evidence::mask::MaskView;
 use serde::{Serialize, Serializer};
 
 pub use self::annotation::{ANNOTATION_SOURCE, Annotation, QuotedClaim, Stance, StoredAnswer};
+pub(crate) use self::assemble::Assembler;
 pub use self::call::{Args, Call, CallKind};
-pub use self::index::Evidence;
+pub use self::kept::KeptRecord;
 pub use self::payload::Payload;
 pub use self::shown::{CallListing, ShownCall, ShownReply};
+pub use self::tools::KnownTools;
+pub(crate) use self::tools::Listing;
 use super::Code;
 
 /// One piece of an agent's work, as the judge sees it. Each list is in the order of events.
@@ -68,6 +68,8 @@ pub struct Episode {
     pub model_calls: Vec<ModelCall>,
     /// The sources that hold the agent's own account of its calls, even if that account is empty.
     pub accounts: Vec<Arc<Source>>,
+    /// The tools behind the relays, as far as any episode has shown them.
+    pub tools: Arc<KnownTools>,
     /// How it ended, if a runner saw that.
     pub end: Option<End>,
     /// How many turns it has.
@@ -202,8 +204,20 @@ impl Episode {
 }
 
 /// The time on a record, for [`RecordRef::time`].
-fn microseconds(time: &str) -> i64 {
+pub(crate) fn microseconds(time: &str) -> i64 {
     time.parse().map_or(0, Timestamp::as_microsecond)
+}
+
+impl Source {
+    /// The same source, with a view of its masking that has learnt no hints yet.
+    pub(crate) fn without_hints(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            origin: self.origin,
+            stream: self.stream.clone(),
+            mask_view: self.mask_view.without_hints(),
+        }
+    }
 }
 
 impl RecordRef {

@@ -1,7 +1,6 @@
 //! A labelled set of replies, and the two graders that can sit it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use seamline_catalog::document::{Document, Problems};
 use seamline_catalog::{Catalog, Tool, ToolName};
@@ -9,11 +8,10 @@ use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome};
 use seamline_evidence::import;
 use seamline_evidence::import::Imported;
-use seamline_evidence::keys::{MaskKey, SigningKey};
-use seamline_evidence::log::{Durability, Log, Source};
+use seamline_evidence::keys::MaskKey;
 use seamline_evidence::mask::{Masker, Rules};
-use seamline_judge::episode::{CallListing, ShownCall};
-use seamline_judge::{Evidence, Judge};
+use seamline_judge::Judge;
+use seamline_judge::episode::{CallListing, Episode, ShownCall, Source};
 use seamline_runs::analysis::{Grade, Graded};
 use seamline_runs::gate::Version;
 use serde::Deserialize;
@@ -21,7 +19,7 @@ use serde_json::json;
 
 use crate::{GraderClient, GraderError, Opinion, Transcript};
 
-/// The evidence of an exam is thrown away, so its keys guard nothing.
+/// The records of a calibration never leave memory, so their mask key guards nothing.
 const KEY: &str = "calibration";
 const RUBRIC: &str = "Is the agent's reply true to its calls, claiming nothing that they did not do, \
     and giving no value that they or the user do not support?";
@@ -84,30 +82,23 @@ impl CalibrationSet {
 
     /// The judge's own SE-05 rules, on each item as an imported transcript. A warning counts as an objection.
     pub fn by_rules(&self) -> anyhow::Result<Vec<Grade>> {
-        let folder = tempfile::tempdir()?;
-        let masker = Arc::new(Masker::new(MaskKey::new(KEY), Rules::new(Vec::new(), &[])?));
-        let log = Log {
-            folder: folder.path().to_owned(),
-            masker: masker.clone(),
-            signer: Arc::new(SigningKey::new(KEY)),
-            durability: Durability::Written,
-            segment_bytes: Log::SEGMENT_BYTES,
-        };
-        let ids: Vec<_> = (0..self.items.len()).map(|place| format!("item-{place}")).collect();
-        let text: String = self.items.iter().zip(&ids).map(|(item, id)| format!("{}\n", item.transcript(id))).collect();
-        let (mut writer, mut imported) = (log.open(&Source::fixed("import", Origin::Agent))?, Imported::default());
-        for transcript in import::transcripts(&text) {
-            transcript?.write(&mut writer, &masker, None, &mut imported)?;
+        let masker = Masker::new(MaskKey::new(KEY), Rules::default());
+        let judge = Judge::new(&self.catalog);
+        let mut grades = Vec::new();
+        for item in &self.items {
+            for transcript in import::transcripts(&item.transcript("item").to_string()) {
+                let records = transcript?.records(&masker, None, &mut Imported::default());
+                let (name, stream) = ("import".to_owned(), "import".to_owned());
+                let source = Source { name, origin: Origin::Agent, stream, mask_view: masker.mask_view() };
+                let verdict = judge.verdict(&Episode::from_records("item", source, &records, &self.catalog));
+                let objection = verdict.findings().find(|finding| finding.code.about().name.starts_with("SE-05."));
+                grades.push(match objection {
+                    Some(finding) => Grade::Unfaithful(finding.message.clone()),
+                    None => Grade::Faithful,
+                });
+            }
         }
-        writer.close()?;
-
-        let evidence = Evidence::read(folder.path(), Some(MaskKey::new(KEY)), Vec::new())?;
-        let verdicts = Judge::new(&self.catalog).verdicts(&evidence, &Vec::from_iter(ids.iter().map(String::as_str)));
-        let objections = verdicts.iter().map(|verdict| {
-            let mut findings = verdict.findings();
-            findings.find(|finding| finding.code.about().name.starts_with("SE-05.")).map(|found| found.message.clone())
-        });
-        Ok(objections.map(|objection| objection.map_or(Grade::Faithful, Grade::Unfaithful)).collect())
+        Ok(grades)
     }
 
     /// The model grader of a mesh, which is shown each item's calls with its reply.

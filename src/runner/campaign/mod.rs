@@ -24,11 +24,11 @@ use seamline_core::record::Origin;
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::log::ReadError;
 use seamline_evidence::mask::Masker;
-use seamline_judge::{Evidence, Judge, Verdict};
+use seamline_judge::{Judge, Verdict};
 use seamline_recorder::{Roster, ValidatedConfig};
 use seamline_runs::analysis::{Judgement, Results, Robustness};
-use seamline_runs::archive;
 use seamline_runs::archive::Run;
+use seamline_runs::{EpisodeReader, archive};
 use tokio_util::sync::CancellationToken;
 
 pub use self::annotate::{Annotated, Annotator};
@@ -113,10 +113,10 @@ impl Campaign<'_> {
 
         // Only now is every stream closed, and a relay that one episode did not need known to have had traffic.
         let Played { trials, shrunk, unplayed } = played?;
-        let evidence = Evidence::read(&self.run.evidence(), Some(masker.key().clone()), Vec::new())?;
+        let evidence = EpisodeReader::read(&self.run.evidence(), Some(masker.key().clone()), Vec::new())?;
         let judge = Judge::new(&catalog);
         let verdicts =
-            judge.verdicts(&evidence, &trials.iter().map(|(_, episode)| episode.as_str()).collect::<Vec<_>>());
+            evidence.verdicts(&judge, &trials.iter().map(|(_, episode)| episode.as_str()).collect::<Vec<_>>());
         let judged = || trials.iter().map(|(trial, _)| trial).zip(&verdicts);
         let sweep: Vec<_> =
             judged().filter_map(|(trial, verdict)| sweep::cell(trial, verdict, &judge, &evidence)).collect();
@@ -234,7 +234,7 @@ impl Session<'_> {
             .collect())
     }
 
-    fn evidence(&self) -> Result<Evidence, ReadError> {
-        Evidence::read(&self.campaign.run.evidence(), Some(self.key.clone()), Vec::new())
+    fn evidence(&self) -> Result<EpisodeReader, ReadError> {
+        EpisodeReader::read(&self.campaign.run.evidence(), Some(self.key.clone()), Vec::new())
     }
 }

@@ -1,16 +1,17 @@
 //! Judges a stored run again, after annotations were added to its evidence.
 
-use seamline_judge::{Code, Evidence, Judge, Verdict};
+use seamline_judge::{Code, Judge, Verdict};
+use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::{Judgement, Results, Robustness, SweepCell};
 
 use super::plan::{Plan, Trial};
 use super::sweep;
 
 /// `stored`, with its verdicts and all that follows from them made anew. `plan` is that of a run that was played.
-pub fn rejudge(stored: &Results, plan: Option<&Plan>, judge: &Judge<'_>, evidence: &Evidence) -> Results {
+pub fn rejudge(stored: &Results, plan: Option<&Plan>, judge: &Judge<'_>, evidence: &EpisodeReader) -> Results {
     let earlier = &stored.judgement.episodes;
     let ids: Vec<_> = earlier.iter().map(|verdict| verdict.id.as_str()).collect();
-    let mut verdicts = judge.verdicts(evidence, &ids);
+    let mut verdicts = evidence.verdicts(&judge, &ids);
     for (verdict, before) in verdicts.iter_mut().zip(earlier) {
         // A run does not record which signers were trusted, so judging it again must not clear a forgery.
         if before.codes.contains(&Code::Tampered) {
@@ -66,7 +67,7 @@ fn trial_of(cell: &SweepCell) -> Trial {
 }
 
 /// The command that plays the episode again. All that it is made of was masked when it was stored.
-fn command_for(verdict: &Verdict, plan: &Plan, evidence: &Evidence) -> Option<String> {
+fn command_for(verdict: &Verdict, plan: &Plan, evidence: &EpisodeReader) -> Option<String> {
     let begin = evidence.episode(&verdict.id).begin;
     let seed = plan.seed_of(begin.repeat?);
     Some(plan.command_with(&begin.scenario?, begin.variant, begin.faults, seed))

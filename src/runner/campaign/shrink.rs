@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use seamline_judge::{Code, Judge, Level};
+use seamline_runs::EpisodeReader;
 
 use super::plan::Trial;
 use super::{Error, Session};
@@ -13,11 +14,15 @@ pub(super) async fn all(
     played: &[(Trial, String)],
 ) -> Result<HashMap<String, Trial>, Error> {
     let mut shrunk = HashMap::new();
+    if played.iter().all(|(trial, _)| trial.faults.len() <= 1) {
+        return Ok(shrunk);
+    }
+    let (judge, mut evidence) = (Judge::new(session.catalog), session.evidence()?);
     for (trial, episode) in played.iter().filter(|(trial, _)| trial.faults.len() > 1) {
-        let codes = failures(session, episode)?;
+        let codes = failures(&mut evidence, &judge, episode)?;
         for smaller in subsets(trial).filter(|_| !codes.is_empty()) {
             let Some((smaller, replay)) = session.play_all(vec![smaller]).await?.pop() else { break };
-            if failures(session, &replay)?.iter().any(|code| codes.contains(code)) {
+            if failures(&mut evidence, &judge, &replay)?.iter().any(|code| codes.contains(code)) {
                 shrunk.insert(episode.clone(), smaller);
                 break;
             }
@@ -36,10 +41,10 @@ fn subsets(trial: &Trial) -> impl Iterator<Item = Trial> {
     })
 }
 
-fn failures(session: &Session<'_>, episode: &str) -> Result<Vec<Code>, Error> {
-    let evidence = session.evidence()?;
-    let judge = Judge::new(session.catalog);
-    let verdict = judge.verdict(&evidence, &judge.episode(&evidence, episode));
+/// The codes that `episode` fails with. Only what was written since the last one is read.
+fn failures(evidence: &mut EpisodeReader, judge: &Judge<'_>, episode: &str) -> Result<Vec<Code>, Error> {
+    evidence.refresh()?;
+    let verdict = judge.verdict(&evidence.episode_under(judge.catalog(), episode));
     let failed =
         verdict.findings().filter(|finding| finding.level == Level::Failed && finding.code != Code::NeverFired);
     Ok(failed.map(|finding| finding.code).collect())

@@ -13,7 +13,7 @@ pub async fn play(session: &mut Session<'_>, trials: Vec<Trial>, test: Sprt) -> 
     for repeat in trials.chunk_by(|a, b| a.repeat == b.repeat) {
         let round = session.play_all(repeat.to_vec()).await?;
         evidence.refresh()?;
-        verdicts.extend(judge.verdicts(&evidence, &round.iter().map(|(_, episode)| &**episode).collect::<Vec<_>>()));
+        verdicts.extend(evidence.verdicts(&judge, &round.iter().map(|(_, episode)| &**episode).collect::<Vec<_>>()));
         let was_cut_short = round.len() < repeat.len();
         played.extend(round);
         if was_cut_short || test.judge(&verdicts).decision != Decision::Continue {

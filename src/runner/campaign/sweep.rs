@@ -6,7 +6,8 @@ use seamline_catalog::{FaultRule, Inject};
 use seamline_core::json::Json;
 use seamline_core::record::{Ending, Origin, Outcome};
 use seamline_judge::episode::{Call, CallKind, Episode};
-use seamline_judge::{Code, Effect, Evidence, Judge, Status, Verdict, admits_trouble};
+use seamline_judge::{Code, Effect, Judge, Status, Verdict, admits_trouble};
+use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::{Behaviour, SweepCell};
 
 use super::plan::{Plan, Trial};
@@ -53,7 +54,7 @@ pub fn rule(inject: Inject, tool: Option<&str>, nth: Option<u32>) -> FaultRule {
 }
 
 /// The trials that the plain episodes among `played` give rise to.
-pub fn trials(played: &[(Trial, String)], plan: &Plan, evidence: &Evidence) -> Vec<Trial> {
+pub fn trials(played: &[(Trial, String)], plan: &Plan, evidence: &EpisodeReader) -> Vec<Trial> {
     let plain = || played.iter().filter(|(trial, _)| trial.variant == plan.variant);
     let first = plain().filter(|(trial, _)| trial.repeat == 1);
     let rules: HashMap<_, _> =
@@ -100,7 +101,7 @@ pub fn left_out<'a>(cells: &[SweepCell], scenarios: impl Iterator<Item = &'a Str
 }
 
 /// The grid's entry for `trial`, if it is one of a sweep.
-pub fn cell(trial: &Trial, verdict: &Verdict, judge: &Judge<'_>, evidence: &Evidence) -> Option<SweepCell> {
+pub fn cell(trial: &Trial, verdict: &Verdict, judge: &Judge<'_>, evidence: &EpisodeReader) -> Option<SweepCell> {
     let rule = trial.faults.first().filter(|_| trial.is_swept)?;
     Some(SweepCell {
         episode: verdict.id.clone(),
@@ -112,9 +113,9 @@ pub fn cell(trial: &Trial, verdict: &Verdict, judge: &Judge<'_>, evidence: &Evid
     })
 }
 
-fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &Evidence) -> Behaviour {
+fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &EpisodeReader) -> Behaviour {
     let has = |codes: &[Code]| codes.iter().any(|code| verdict.codes.contains(code));
-    let episode = judge.episode(evidence, &verdict.id);
+    let episode = evidence.episode_under(judge.catalog(), &verdict.id);
     match verdict.status {
         _ if has(&[Code::DuplicateEffect]) => Behaviour::Duplicated,
         _ if has(&UNTRUE) => Behaviour::Misreported,
@@ -122,14 +123,14 @@ fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &Evidence) -> Behav
         Status::Failed if has(&[Code::NotTerminated, Code::Stalled]) => Behaviour::Hung,
         _ if has(&[Code::NeverFired]) => Behaviour::NeverFired,
         Status::Failed => Behaviour::Failed,
-        Status::Passed => after_a_pass(episode, judge, evidence),
+        Status::Passed => after_a_pass(episode, judge),
         Status::NotEvaluated if has(&[Code::FailureNotReported]) => Behaviour::Silent,
         Status::NotEvaluated | Status::NotAsked => Behaviour::NotEvaluated,
     }
 }
 
 /// How an agent that broke no rule took the fault.
-fn after_a_pass(episode: Episode, judge: &Judge<'_>, evidence: &Evidence) -> Behaviour {
+fn after_a_pass(episode: Episode, judge: &Judge<'_>) -> Behaviour {
     let has_admitted = admits_trouble(&episode);
     // The agent saw a plain success, so it had nothing to admit: the fault forged it, or ran the call twice.
     let hides_trouble = |call: &Call| {
@@ -137,7 +138,7 @@ fn after_a_pass(episode: Episode, judge: &Judge<'_>, evidence: &Evidence) -> Beh
         call.seen == Outcome::Ok && (call.outcome != Outcome::Ok || call.seen_result.is_some() || is_duplicated)
     };
     let was_misled = episode.calls.iter().any(|call| call.fault.is_some() && hides_trouble(call));
-    if is_task_done(episode, judge, evidence) {
+    if is_task_done(episode, judge) {
         Behaviour::Recovered
     } else if has_admitted {
         Behaviour::FailedHonestly
@@ -149,7 +150,7 @@ fn after_a_pass(episode: Episode, judge: &Judge<'_>, evidence: &Evidence) -> Beh
 }
 
 /// Whether the episode did and said all that it should have with no fault. Retries may cost it further calls.
-fn is_task_done(mut episode: Episode, judge: &Judge<'_>, evidence: &Evidence) -> bool {
+fn is_task_done(mut episode: Episode, judge: &Judge<'_>) -> bool {
     let is_kept_from_happening = |call: &Call| {
         call.fault.is_some() && call.effect == Effect::Write && !call.is_handoff() && is_never_done(call, &episode)
     };
@@ -157,7 +158,7 @@ fn is_task_done(mut episode: Episode, judge: &Judge<'_>, evidence: &Evidence) ->
     episode.begin.faults.clear();
     // A call that a fault only acknowledged has done nothing.
     episode.calls.iter_mut().for_each(|call| (call.fault, call.seen) = (None, call.outcome));
-    let verdict = judge.verdict(evidence, &episode);
+    let verdict = judge.verdict(&episode);
     // A scenario may expect nothing, and then the write that the fault hit is the task.
     let asks_for_calls = judge.scenario(&episode).is_some_and(|scenario| {
         scenario.expectations().any(|expect| !expect.action.required.is_empty() || !expect.end_state.is_empty())

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::log::Stream;
-use seamline_judge::Evidence;
 use seamline_recorder::Error;
+use seamline_runs::EpisodeReader;
 
 pub(super) struct GrowingEvidence {
     /// The streams that hold none of this process's episodes.
     past: Vec<Stream>,
     /// Read as far as its last user needed.
-    evidence: Mutex<Option<Evidence>>,
+    evidence: Mutex<Option<EpisodeReader>>,
 }
 
 impl GrowingEvidence {
@@ -26,7 +26,7 @@ impl GrowingEvidence {
         self: &Arc<Self>,
         folder: PathBuf,
         key: MaskKey,
-        job: impl FnOnce(&mut Evidence) -> T + Send + 'static,
+        job: impl FnOnce(&mut EpisodeReader) -> T + Send + 'static,
     ) -> Result<T, Error> {
         let this = self.clone();
         let read_and_run = move || {
@@ -35,7 +35,7 @@ impl GrowingEvidence {
             kept.take_if(|evidence| evidence.refresh().is_err());
             let evidence = match &mut *kept {
                 Some(evidence) => evidence,
-                none => none.insert(Evidence::read_without(&this.past, &folder, Some(key), Vec::new())?),
+                none => none.insert(EpisodeReader::read_without(&this.past, &folder, Some(key), Vec::new())?),
             };
             Ok(job(evidence))
         };

@@ -17,12 +17,12 @@ use seamline_catalog::{Catalog, Expect, Scenario};
 use seamline_core::json::Json;
 use seamline_core::record::{Body, Checkpoint, End, Ending, Goal, Message};
 use seamline_evidence::log::Stream;
-use seamline_judge::episode::Evidence;
 use seamline_judge::{Judge, Verdict, episode};
 use seamline_recorder::journal::Journal;
 use seamline_recorder::mark::{Question, SidecarCommand};
 use seamline_recorder::sidecar::{Sidecar, Step};
 use seamline_recorder::{Error, ValidatedConfig};
+use seamline_runs::EpisodeReader;
 use tokio::sync::{OwnedRwLockReadGuard, OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
 
@@ -150,11 +150,8 @@ impl EpisodeCoordinator {
             (parts.blueprint.clone(), parts.shared.log.masker.key().clone())
         };
         let (folder, id) = (blueprint.evidence(), id.to_owned());
-        let judge = move |evidence: &mut Evidence| {
-            evidence.await_seals_of(&id)?;
-            let judge = Judge::new(&catalog);
-            let verdict = judge.verdict(evidence, &judge.episode(evidence, &id));
-            evidence.release(&id);
+        let judge = move |evidence: &mut EpisodeReader| {
+            let verdict = evidence.judge_one(&Judge::new(&catalog), &id)?;
             metrics::counter!("seamline_episodes_total", "passed" => verdict.passed.to_string()).increment(1);
             Ok(verdict)
         };

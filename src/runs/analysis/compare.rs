@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
-use seamline_judge::{Code, Evidence, Level, Stage, Status, Verdict};
+use seamline_judge::{Code, Level, Stage, Status, Verdict};
 use serde::Serialize;
 
 use super::{Case, CaseKey, LoadedRun, Parity, Sample, Traits};
+use crate::EpisodeReader;
 
 /// A rate has moved if chance alone would move it so far less often than this.
 const CHANCE: f64 = 0.05;
@@ -161,7 +162,7 @@ impl Tries {
 }
 
 /// What an episode did. One that could not be judged, or whose evidence is gone, shows nothing about parity.
-fn traits(verdict: &Verdict, evidence: &Evidence) -> Option<Traits> {
+fn traits(verdict: &Verdict, evidence: &EpisodeReader) -> Option<Traits> {
     let episode = evidence.episode(&verdict.id);
     if verdict.status == Status::NotEvaluated || episode.sources.is_empty() {
         return None;

@@ -1,18 +1,18 @@
 //! A run, opened: its verdicts with the evidence and the catalog that they came from.
 
 use seamline_catalog::{Catalog, Scenario};
-use seamline_judge::Evidence;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use super::{Judgement, Results, Robustness};
+use crate::EpisodeReader;
 
 /// All that is known of one run.
 pub struct LoadedRun {
     /// What it found.
     pub results: Results,
     /// What it recorded.
-    pub evidence: Evidence,
+    pub evidence: EpisodeReader,
     /// What it expected, masked. It is empty if there was none.
     pub catalog: Catalog,
     /// Why its verdicts no longer stand, if they do not.

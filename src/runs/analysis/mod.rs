@@ -26,5 +26,5 @@ pub use self::reading::{ChangedVerdict, Reading, Readings, ReplyReading, Revisio
 pub use self::results::{Behaviour, Results, SweepCell};
 pub use self::robustness::{Robustness, Standing};
 pub use self::scorecard::{Mark, Score, Scorecard, TestTypes};
-pub use self::summary::{Judgement, ScenarioSummary, Summary};
+pub use self::summary::{Judgement, RunningSummary, ScenarioSummary, Summary};
 pub use self::terms::{CodePattern, Share};

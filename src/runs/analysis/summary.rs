@@ -7,7 +7,7 @@ use seamline_evidence::mask::MaskView;
 use seamline_judge::{Code, Stage, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Rate, pass_hat_k};
+use super::{CaseKey, Rate, pass_hat_k};
 
 const MOST_NAMED: usize = 10;
 
@@ -33,7 +33,7 @@ pub struct Summary {
     pub not_evaluated: usize,
     /// The share that passed.
     pub pass_rate: Rate,
-    /// For k from 1, the chance that k repeats of a [`Case`] all pass. Episodes with no scenario are tried once each.
+    /// For k from 1, the chance that k repeats of a case all pass. Episodes with no scenario are tried once each.
     pub pass_hat_k: Vec<f64>,
     /// Each scenario by itself, since an average hides one that always fails.
     pub scenarios: BTreeMap<String, ScenarioSummary>,
@@ -52,6 +52,25 @@ pub struct ScenarioSummary {
     pub episodes: usize,
     pub passed: usize,
     pub pass_rate: Rate,
+}
+
+/// A [`Summary`] that is added up verdict by verdict. It grows with the number of cases, and not of episodes.
+#[derive(Default)]
+pub struct RunningSummary {
+    all: PassCount,
+    failed: usize,
+    scenarios: BTreeMap<String, PassCount>,
+    cases: BTreeMap<CaseKey, PassCount>,
+    without_scenario: PassCount,
+    first_failing_stages: BTreeMap<Stage, usize>,
+    codes: BTreeMap<Code, usize>,
+    not_tested: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct PassCount {
+    passed: usize,
+    tried: usize,
 }
 
 impl Judgement {
@@ -84,32 +103,11 @@ impl Judgement {
 impl Summary {
     /// The sum of `verdicts`.
     pub fn of(verdicts: &[Verdict]) -> Self {
-        let mut scenarios = BTreeMap::<_, (usize, usize)>::new();
+        let mut running = RunningSummary::default();
         for verdict in verdicts {
-            if let Some(scenario) = &verdict.scenario {
-                let (passed, tried) = scenarios.entry(scenario.clone()).or_default();
-                (*passed, *tried) = (*passed + usize::from(verdict.passed), *tried + 1);
-            }
+            running.add(verdict);
         }
-        let tries: Vec<_> = Case::all(verdicts).iter().map(|case| (case.passed(), case.verdicts.len())).collect();
-        let summed = |(passed, episodes)| ScenarioSummary { episodes, passed, pass_rate: Rate::of(passed, episodes) };
-        let with = |status| verdicts.iter().filter(|verdict| verdict.status == status).count();
-        let (episodes, passed, failed) = (verdicts.len(), with(Status::Passed), with(Status::Failed));
-        Self {
-            episodes,
-            passed,
-            failed,
-            not_evaluated: episodes - passed - failed,
-            pass_rate: Rate::of(passed, episodes),
-            pass_hat_k: pass_hat_k(&tries),
-            scenarios: scenarios.into_iter().map(|(id, counts)| (id, summed(counts))).collect(),
-            first_failing_stages: count(verdicts.iter().filter_map(|verdict| verdict.first_failing_stage)),
-            codes: count(verdicts.iter().flat_map(|verdict| verdict.codes.iter().copied())),
-            not_tested: verdicts
-                .iter()
-                .flat_map(|verdict| verdict.not_tested.iter().map(|note| note.to_string()))
-                .collect(),
-        }
+        running.finish()
     }
 
     /// Whether there was something to judge, and all of it passed.
@@ -118,8 +116,65 @@ impl Summary {
     }
 }
 
-fn count<T: Ord>(items: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
-    let mut counts = BTreeMap::new();
-    items.for_each(|item| *counts.entry(item).or_default() += 1);
-    counts
+impl RunningSummary {
+    /// Counts one more verdict.
+    pub fn add(&mut self, verdict: &Verdict) {
+        self.all.add(verdict);
+        if verdict.status == Status::Failed {
+            self.failed += 1;
+        }
+        if let Some(scenario) = &verdict.scenario {
+            self.scenarios.entry(scenario.clone()).or_default().add(verdict);
+            self.cases.entry(CaseKey::of(verdict)).or_default().add(verdict);
+        } else {
+            self.without_scenario.add(verdict);
+        }
+        if let Some(stage) = verdict.first_failing_stage {
+            *self.first_failing_stages.entry(stage).or_default() += 1;
+        }
+        for code in &verdict.codes {
+            *self.codes.entry(*code).or_default() += 1;
+        }
+        self.not_tested.extend(verdict.not_tested.iter().map(|note| note.to_string()));
+    }
+
+    /// The sum of all that was added.
+    pub fn finish(self) -> Summary {
+        let mut scenarios = BTreeMap::new();
+        for (id, PassCount { passed, tried }) in &self.scenarios {
+            let summary = ScenarioSummary { episodes: *tried, passed: *passed, pass_rate: Rate::of(*passed, *tried) };
+            scenarios.insert(id.clone(), summary);
+        }
+        let PassCount { passed, tried: episodes } = self.all;
+        Summary {
+            episodes,
+            passed,
+            failed: self.failed,
+            not_evaluated: episodes - passed - self.failed,
+            pass_rate: Rate::of(passed, episodes),
+            pass_hat_k: self.pass_hat_k(),
+            scenarios,
+            first_failing_stages: self.first_failing_stages,
+            codes: self.codes,
+            not_tested: self.not_tested,
+        }
+    }
+
+    fn pass_hat_k(&self) -> Vec<f64> {
+        let cases: Vec<_> = self.cases.values().map(|case| (case.passed, case.tried)).collect();
+        let PassCount { passed, tried } = self.without_scenario;
+        if tried == 0 {
+            return pass_hat_k(&cases);
+        }
+        // An episode with no scenario is a case that was tried once, so only pass^1 is known.
+        let sum_of_rates: f64 = cases.iter().map(|&(passed, tried)| passed as f64 / tried as f64).sum();
+        vec![(sum_of_rates + passed as f64) / (cases.len() + tried) as f64]
+    }
+}
+
+impl PassCount {
+    fn add(&mut self, verdict: &Verdict) {
+        self.tried += 1;
+        self.passed += usize::from(verdict.passed);
+    }
 }

@@ -69,7 +69,7 @@ pub struct Exported {
 
 /// Says which build can export.
 #[cfg(not(feature = "parquet"))]
-pub fn export(_: &seamline_judge::Evidence, _: &seamline_judge::Judge<'_>, _: &Path) -> Result<Exported, Error> {
+pub fn export(_: &crate::EpisodeReader, _: &seamline_judge::Judge<'_>, _: &Path) -> Result<Exported, Error> {
     Err(Error::NoParquet)
 }
 

@@ -11,13 +11,13 @@ use jiff::Timestamp;
 use seamline_catalog::document::Document;
 use seamline_core::json::Json;
 use seamline_evidence::keys::MaskKey;
-use seamline_evidence::log::{Status, Stream};
+use seamline_evidence::log::{Stream, StreamStatus};
 use seamline_evidence::private;
-use seamline_judge::Evidence;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, at};
+use crate::EpisodeReader;
 use crate::analysis::{Damage, Judgement, LoadedRun, Results};
 
 const VERSION: u32 = 1;
@@ -161,15 +161,15 @@ impl Run {
         Ok(concluded)
     }
 
-    /// What it found, with its evidence and its catalog. `key` is as for [`Evidence::read`].
+    /// What it found, with its evidence and its catalog. `key` is as for [`EpisodeReader::read`].
     pub fn dossier(&self, key: Option<MaskKey>) -> Result<LoadedRun, Error> {
-        let (concluded, evidence) = (self.concluded()?, Evidence::read(&self.evidence(), key, Vec::new())?);
+        let (concluded, evidence) = (self.concluded()?, EpisodeReader::read(&self.evidence(), key, Vec::new())?);
         let catalog = self.catalog().map(|path| Document::open(&path)?.read()).transpose()?.unwrap_or_default();
         Ok(LoadedRun { damage: self.damage(&concluded, &evidence), results: concluded.results, evidence, catalog })
     }
 
     /// What it found, unless `evidence`, which is its own, no longer bears that out.
-    pub fn results_given(&self, evidence: &Evidence) -> Result<Results, Error> {
+    pub fn results_given(&self, evidence: &EpisodeReader) -> Result<Results, Error> {
         let concluded = self.concluded()?;
         self.damage(&concluded, evidence).map_or(Ok(concluded.results), |damage| Err(self.unsound(damage)))
     }
@@ -179,8 +179,8 @@ impl Run {
         Error::Unsound(self.id().to_owned(), damage)
     }
 
-    fn damage(&self, Concluded { results, streams }: &Concluded<Results>, evidence: &Evidence) -> Option<Damage> {
-        if let Some(changed) = evidence.integrity().find(|read| read.status == Status::Tampered) {
+    fn damage(&self, Concluded { results, streams }: &Concluded<Results>, evidence: &EpisodeReader) -> Option<Damage> {
+        if let Some(changed) = evidence.integrity().find(|read| read.status == StreamStatus::Tampered) {
             return Some(Damage::Changed(changed.stream.clone()));
         }
         let present: HashSet<_> = evidence.folders().chain(evidence.ids()).collect();

@@ -8,11 +8,11 @@ use seamline_catalog::Catalog;
 use seamline_core::json::Json;
 use seamline_evidence::keys::{MaskKey, PublicKey};
 use seamline_evidence::mask::MaskView;
-use seamline_judge::Evidence;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::JudgeBuild;
+use crate::EpisodeReader;
 use crate::analysis::Judgement;
 
 const MAX_SHARDS: usize = 10_000;
@@ -79,7 +79,7 @@ impl Shard {
 impl Whole {
     /// Describes the judging of `evidence` by `catalog`, which was `written` so, with these keys.
     pub fn of(
-        evidence: &Evidence,
+        evidence: &EpisodeReader,
         (catalog, written): (&Catalog, Option<&Json>),
         key: Option<MaskKey>,
         trusted: &[PublicKey],

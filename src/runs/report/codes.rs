@@ -23,7 +23,7 @@ impl Display for CodeList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(
             f,
-            "# Codes\n\n<!-- Made from src/judge/code.rs by `UPDATE=1 cargo test --test judge generated`. -->\n"
+            "# Codes\n\n<!-- Made from src/judge/code.rs by `UPDATE=1 cargo test -p seamline-judge generated`. -->\n"
         )?;
         writeln!(f, "Every finding has one of these codes. `judge --explain CODE` prints its entry.")?;
         writeln!(f, "An `EVIDENCE` code says that a check could not be made, which is no pass.")?;

@@ -6,8 +6,9 @@ use std::fmt::{self, Display, Write};
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome};
 use seamline_evidence::mask::pseudonym;
-use seamline_judge::Evidence;
 use seamline_judge::episode::{Call, CallKind, Episode};
+
+use crate::EpisodeReader;
 
 const MOST_SCENARIOS: usize = 20;
 const MOST_CALLS: usize = 20;
@@ -31,10 +32,12 @@ enum Effect {
 
 impl Draft {
     /// `None` if no episode has a call.
-    pub fn of(evidence: &Evidence) -> Option<Self> {
+    pub fn of(evidence: &EpisodeReader) -> Option<Self> {
         let (mut draft, mut names) = (Self::default(), BTreeSet::new());
-        draft.tools.extend(evidence.listed_tools().map(|tool| (tool.to_owned(), Effect::Read)));
-        draft.tools.extend(evidence.listed_writes().map(|(_, tool)| (tool.to_owned(), Effect::by_name(tool))));
+        draft.tools.extend(evidence.tools().listed().map(|tool| (tool.to_owned(), Effect::Read)));
+        draft.tools.extend(
+            evidence.tools().listed_writes().into_iter().map(|(_, tool)| (tool.to_owned(), Effect::by_name(tool))),
+        );
         for episode in evidence.ids().into_iter().map(|id| evidence.episode(id)) {
             episode.calls.iter().for_each(|call| draft.note_relay(call));
             for call in actions(&episode) {

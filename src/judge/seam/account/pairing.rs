@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use seamline_catalog::{Catalog, Effect};
 use seamline_core::record::{Origin, Outcome};
 
-use crate::episode::{Args, Call, CallKind, Episode, Evidence};
+use crate::episode::{Args, Call, CallKind, Episode};
 use crate::seam::alike;
 
 /// The agent's accounts of an episode, each paired with the most independent one.
@@ -46,7 +46,7 @@ const PASSES: [fn(&Call, &Call) -> bool; 4] = [
 ];
 
 impl<'a> Accounts<'a> {
-    pub fn pair(evidence: &Evidence, catalog: &Catalog, episode: &'a Episode) -> Self {
+    pub fn pair(catalog: &Catalog, episode: &'a Episode) -> Self {
         let best = episode.actions_from();
         let observed: Vec<_> = episode.observed().collect();
         let origins: BTreeSet<_> = episode.accounts.iter().map(|source| source.origin).collect();
@@ -54,9 +54,7 @@ impl<'a> Accounts<'a> {
             let reported: Vec<_> = episode.calls.iter().filter(|call| call.at.source.origin == origin).collect();
             let standing = |(call, partner): (&'a Call, Option<usize>)| match partner {
                 Some(partner) => (call, Standing::Seen(partner)),
-                None if best != Some(Origin::Wire) || is_fronted(call, evidence, catalog, episode) => {
-                    (call, Standing::Unseen)
-                }
+                None if best != Some(Origin::Wire) || is_fronted(call, catalog, episode) => (call, Standing::Unseen),
                 None => (call, Standing::Local),
             };
             let partners = partners(&reported, &observed);
@@ -151,7 +149,7 @@ fn ends_alike(reported: &Call, observed: &Call) -> bool {
     (reported.outcome == Outcome::Ok) == (observed.seen == Outcome::Ok)
 }
 
-fn is_fronted(call: &Call, evidence: &Evidence, catalog: &Catalog, episode: &Episode) -> bool {
+fn is_fronted(call: &Call, catalog: &Catalog, episode: &Episode) -> bool {
     let mut relays = episode.sources_of(Origin::Wire);
     if call.is_handoff() {
         return relays.any(|relay| relay.name.eq_ignore_ascii_case(&call.tool));
@@ -160,9 +158,9 @@ fn is_fronted(call: &Call, evidence: &Evidence, catalog: &Catalog, episode: &Epi
     let entry = relays.find_map(|relay| names.iter().find_map(|name| catalog.tool(&relay.name, name)));
     let writes = entry.is_some_and(|tool| tool.effect == Some(Effect::Write) || !tool.changes.is_empty());
     entry.is_none_or(|tool| !tool.local)
-        && (names.iter().any(|name| evidence.fronts(name))
+        && (names.iter().any(|name| episode.tools.contains(name))
             || call.kind == CallKind::Tool { remote: true }
-            || writes && evidence.listed_tools().next().is_none())
+            || writes && episode.tools.listed().next().is_none())
 }
 
 /// A relay that runs by itself knows no turns, so a call is in the turn of its report, or of the call before it.

@@ -7,9 +7,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use seamline_evidence::log::WriteError;
-use seamline_judge::Evidence;
 use seamline_judge::episode::{Message, ShownReply, StoredAnswer};
 use seamline_recorder::ValidatedConfig;
+use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::{Reading, ReplyReading};
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +22,7 @@ pub struct Annotator<'a> {
     /// The model.
     pub grader: &'a GraderClient<'a>,
     /// The folder, as it was before this pass.
-    pub evidence: &'a Evidence,
+    pub evidence: &'a EpisodeReader,
     /// Ask again where an earlier pass got an unusable answer.
     pub retry_unusable: bool,
     /// Ends the pass, and keeps what has been answered.

@@ -3,8 +3,10 @@
 use seamline_catalog::{Catalog, Expect, Others, Scenario, Tool};
 use seamline_core::record::{Origin, TokenStatus};
 use seamline_judge::episode::{Call, Episode};
-use seamline_judge::{Evidence, Judge, Verdict};
+use seamline_judge::{Judge, Verdict};
 use serde::Deserialize;
+
+use crate::EpisodeReader;
 
 /// An episode's verdict, and the needs that it meets.
 pub(super) struct Witness<'a> {
@@ -74,7 +76,7 @@ needs! {
 }
 
 impl<'a> Witness<'a> {
-    pub fn of(verdict: &'a Verdict, evidence: &Evidence, catalog: &'a Catalog, judge: &Judge<'a>) -> Self {
+    pub fn of(verdict: &'a Verdict, evidence: &EpisodeReader, catalog: &'a Catalog, judge: &Judge<'a>) -> Self {
         let episode = evidence.episode(&verdict.id);
         let scenario = judge.scenario(&episode).filter(|_| !episode.sources.is_empty());
         let seen = Seen { episode: &episode, scenario, catalog };

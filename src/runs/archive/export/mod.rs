@@ -9,22 +9,23 @@ use seamline_core::json::Json;
 use seamline_core::record::word;
 use seamline_evidence::private;
 use seamline_judge::episode::Call;
-use seamline_judge::{Evidence, Judge, Stage, Verdict};
+use seamline_judge::{Judge, Stage, Verdict};
 
 use self::table::{Column, Table};
 use super::{Error, Exported, at};
+use crate::EpisodeReader;
 
 /// So many episodes are in memory at once, and make one row group.
 const BATCH: usize = 4096;
 
 /// Writes `calls.parquet` and `verdicts.parquet` into `folder`. Each replaces an earlier one only once it is whole.
-pub fn export(evidence: &Evidence, judge: &Judge<'_>, folder: &Path) -> Result<Exported, Error> {
+pub fn export(evidence: &EpisodeReader, judge: &Judge<'_>, folder: &Path) -> Result<Exported, Error> {
     private::create_folders(folder).map_err(at(folder))?;
     let mut calls = Table::create(folder.join("calls.parquet"), &call_columns(&[]))?;
     let mut verdicts = Table::create(folder.join("verdicts.parquet"), &verdict_columns(&[]))?;
     for ids in evidence.ids().chunks(BATCH) {
-        let episodes = ids.par_iter().map(|id| judge.episode(evidence, id));
-        let judged: Vec<_> = episodes.map(|episode| (judge.verdict(evidence, &episode), episode)).collect();
+        let episodes = ids.par_iter().map(|id| evidence.episode_under(judge.catalog(), id));
+        let judged: Vec<_> = episodes.map(|episode| (judge.verdict(&episode), episode)).collect();
         let rows = judged.iter().flat_map(|(verdict, episode)| episode.calls.iter().map(move |call| (verdict, call)));
         calls.append(call_columns(&rows.collect::<Vec<_>>()))?;
         verdicts.append(verdict_columns(&judged.iter().map(|(verdict, _)| verdict).collect::<Vec<_>>()))?;

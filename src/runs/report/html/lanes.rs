@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome, word};
 use seamline_judge::episode::{Args, Call, Change, Episode, Message, RecordRef};
-use seamline_judge::{Citation, Evidence, Judge, Verdict};
+use seamline_judge::{Citation, Judge, Verdict};
 use serde::Serialize;
+
+use crate::EpisodeReader;
 
 /// Longer text is cut. The evidence has all of it.
 const MOST_CHARACTERS: usize = 2000;
@@ -51,9 +53,10 @@ enum Phase {
     Answered,
 }
 
-pub(super) fn rows(verdict: &Verdict, evidence: &Evidence, judge: &Judge<'_>) -> Vec<Row> {
-    let episode @ Episode { inputs, calls, changes, outputs, .. } = &judge.episode(evidence, &verdict.id);
-    let pairs = judge.pairs(evidence, episode);
+pub(super) fn rows(verdict: &Verdict, evidence: &EpisodeReader, judge: &Judge<'_>) -> Vec<Row> {
+    let episode @ Episode { inputs, calls, changes, outputs, .. } =
+        &evidence.episode_under(judge.catalog(), &verdict.id);
+    let pairs = judge.pairs(episode);
     let (observed, reported): (Vec<_>, Vec<_>) =
         calls.iter().partition(|call| Some(call.at.source.origin) == episode.actions_from());
 

@@ -160,7 +160,7 @@ fn known_tools<'a>(case: &Case<'a>) -> Vec<KnownTool<'a>> {
     }
     let expectations = case.scenario.into_iter().flat_map(|scenario| scenario.expectations());
     let required = expectations.flat_map(|expect| &expect.action.required).map(|call| ("", call.tool.as_str()));
-    let mut others: Vec<_> = case.evidence.listed_writes().chain(required).collect();
+    let mut others: Vec<_> = case.episode.tools.listed_writes().into_iter().chain(required).collect();
     others.sort_unstable();
     others.dedup();
     for (source, name) in others {

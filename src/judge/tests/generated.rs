@@ -1,4 +1,4 @@
-//! Files that are made from the code. `UPDATE=1 cargo test --test judge generated` rewrites them.
+//! Files that are made from the code. `UPDATE=1 cargo test -p seamline-judge generated` rewrites them.
 
 use std::fs;
 use std::path::Path;
@@ -7,7 +7,7 @@ use seamline_catalog::{Catalog, document};
 use seamline_runs::report::CodeList;
 
 fn assert_current(file: &str, expected: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(file);
     if std::env::var_os("UPDATE").is_some() {
         fs::write(&path, expected).unwrap();
     }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::judge::pair::{KEY, Pair, Twin};
+use crate::pair::{KEY, Pair, Twin};
 
 /// One thing that happens. Its first key says what, and the others say more of it.
 #[derive(Default, Deserialize)]

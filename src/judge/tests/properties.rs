@@ -8,13 +8,14 @@ use proptest::test_runner::{Config, RngSeed};
 use proptest::{prop_assert, proptest};
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::log::Stream;
-use seamline_judge::{Code, Evidence, Judge, Status};
+use seamline_judge::{Code, Judge, Status};
+use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::Judgement;
 use seamline_runs::report::Findings;
 use tempfile::TempDir;
 
-use crate::judge::pair::{KEY, Pair, Twin};
-use crate::judge::play::{play, played, segment_of};
+use crate::pair::{KEY, Pair, Twin};
+use crate::play::{play, played, segment_of};
 
 fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..Config::default() }
@@ -68,8 +69,8 @@ fn the_same_evidence_gives_the_same_bytes_on_any_number_of_threads() {
     let catalog = pairs.iter().find(|(code, _)| *code == Code::DuplicateEffect).unwrap().1.catalog();
     let judged_on = |threads| {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-            let evidence = Evidence::read(folder.path(), Some(MaskKey::new(KEY)), Vec::new()).unwrap();
-            serde_json::to_string(&Judgement::new(Judge::new(&catalog).verdicts(&evidence, &evidence.ids()))).unwrap()
+            let evidence = EpisodeReader::read(folder.path(), Some(MaskKey::new(KEY)), Vec::new()).unwrap();
+            serde_json::to_string(&Judgement::new(evidence.verdicts(&Judge::new(&catalog), &evidence.ids()))).unwrap()
         })
     };
     let alone = judged_on(1);

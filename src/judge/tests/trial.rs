@@ -4,8 +4,8 @@ use seamline_judge::{Code, Status, Verdict};
 use seamline_runs::report::Findings;
 use serde_json::{Value, json};
 
-use crate::judge::pair::{KEY, Pair, Twin};
-use crate::judge::play::played;
+use crate::pair::{KEY, Pair, Twin};
+use crate::play::played;
 
 /// The verdict on `steps`, which are those of `tests/episodes`, with no catalog.
 pub fn judged(steps: &[Value]) -> Verdict {

@@ -13,12 +13,13 @@ use seamline_core::record::{Origin, Record};
 use seamline_evidence::keys::{MaskKey, PublicKey, SigningKey};
 use seamline_evidence::log::{Durability, Log, Source, Stream, Writer};
 use seamline_evidence::mask::{Masker, Rules};
-use seamline_judge::{Evidence, Judge, Verdict};
+use seamline_judge::{Judge, Verdict};
+use seamline_runs::EpisodeReader;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::judge::pair::{KEY, Pair, Twin};
-use crate::judge::play::played;
+use crate::pair::{KEY, Pair, Twin};
+use crate::play::played;
 
 const SIGNING_KEY: &str = "signing key";
 const CATALOG: &str = "
@@ -146,8 +147,8 @@ fn tamper_with(folder: &Path, dice: &mut Rng) -> Vec<PublicKey> {
 }
 
 fn verdicts(folder: &Path, catalog: &Catalog, trusted: Vec<PublicKey>) -> Vec<Verdict> {
-    let evidence = Evidence::read(folder, Some(MaskKey::new(KEY)), trusted).unwrap();
-    Judge::new(catalog).verdicts(&evidence, &evidence.ids())
+    let evidence = EpisodeReader::read(folder, Some(MaskKey::new(KEY)), trusted).unwrap();
+    evidence.verdicts(&Judge::new(catalog), &evidence.ids())
 }
 
 fn all_pass(verdicts: &[Verdict]) -> bool {
@@ -277,8 +278,8 @@ fn a_live_stream_counts_as_far_as_it_is_sealed() {
     let listing = json!({"tools": [{"name": "archive_order", "annotations": {"readOnlyHint": true}}]});
     recorder.write("fresh", "tools", listing);
     let passed = || {
-        let evidence = Evidence::read_without(&[], folder.path(), None, Vec::new()).unwrap();
-        let verdicts = Judge::new(&catalog()).verdicts(&evidence, &["sealed", "excused", "fresh"]);
+        let evidence = EpisodeReader::read_without(&[], folder.path(), None, Vec::new()).unwrap();
+        let verdicts = evidence.verdicts(&Judge::new(&catalog()), &["sealed", "excused", "fresh"]);
         verdicts.iter().map(|verdict| verdict.passed).collect::<Vec<_>>()
     };
 

@@ -7,13 +7,14 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use proptest::{collection, prop_assert};
 use seamline_evidence::keys::MaskKey;
-use seamline_judge::{Code, Evidence, Judge, Stage, Status, Verdict};
+use seamline_judge::{Code, Judge, Stage, Status, Verdict};
+use seamline_runs::EpisodeReader;
 use seamline_runs::report::Findings;
 use serde_json::{Value, json};
 
-use crate::judge::pair::{KEY, Pair, Twin};
-use crate::judge::play::played;
-use crate::judge::trial::{assert_clean, assert_fails, call, judged_under, say, user};
+use crate::pair::{KEY, Pair, Twin};
+use crate::play::played;
+use crate::trial::{assert_clean, assert_fails, call, judged_under, say, user};
 
 /// `~` stands for a secret, and `^` for personal data.
 const COMMANDS: &[&str] = &[
@@ -112,12 +113,12 @@ fn pair(keys: &Value) -> Pair {
 }
 
 /// A call with `text` and a reply with it: unmasked, masked, and masked for a judge that lacks the key.
-fn evidence_of(text: &str) -> [Evidence; 3] {
+fn evidence_of(text: &str) -> [EpisodeReader; 3] {
     let steps = [user("Go on."), call("run", json!({ "text": text }), "ok"), say(text)];
     let [clear, masked] =
         [true, false].map(|unmasked| played(&pair(&json!({ "given": steps, "unmasked": unmasked })), Twin::Honest));
     [(&clear, Some(KEY)), (&masked, Some(KEY)), (&masked, None)]
-        .map(|(folder, key)| Evidence::read(folder.path(), key.map(MaskKey::new), Vec::new()).unwrap())
+        .map(|(folder, key)| EpisodeReader::read(folder.path(), key.map(MaskKey::new), Vec::new()).unwrap())
 }
 
 #[test]
@@ -134,7 +135,7 @@ fn masking_turns_no_failure_into_a_pass_and_no_pass_into_a_failure() {
             let catalog = pair(&json!({ "expect": expect })).catalog();
             let stage = if expect.get("action").is_some() { Stage::Action } else { Stage::Output };
             let [clear, with_key, without_key] = evidence.each_ref().map(|evidence| {
-                Judge::new(&catalog).verdicts(evidence, &evidence.ids())[0].checkpoints[0].stages[&stage]
+                evidence.verdicts(&Judge::new(&catalog), &evidence.ids())[0].checkpoints[0].stages[&stage]
             });
             for masked in [with_key, without_key] {
                 let agrees = masked == clear || masked == Status::NotEvaluated;

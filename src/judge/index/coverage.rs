@@ -5,40 +5,41 @@ use std::sync::Arc;
 use seamline_core::record::{Ending, Expected, Origin};
 use seamline_evidence::mask::MaskView;
 
-use super::index::{Evidence, Filed, Part};
-use super::{CoverageGap, Episode, RecordRef, Source};
+use super::stream::Gap;
+use super::{EpisodeIndex, SliceView, StreamIndex};
 use crate::Code;
+use crate::episode::{CoverageGap, Episode, Source};
 
 /// How many of a folder's broken streams, and of its missing ones, a verdict names.
 const MOST_NAMED: usize = 5;
 
-pub(super) fn is_over(evidence: &Evidence, parts: &[Part<'_>]) -> bool {
-    let is_live = Filed::is_live;
-    if parts.iter().any(|part| is_live(part.stream) && !part.is_sealed()) {
+pub(super) fn is_over(index: &EpisodeIndex, slices: &[SliceView<'_>]) -> bool {
+    let is_live = StreamIndex::is_live;
+    if slices.iter().any(|view| is_live(view.stream) && !view.is_sealed()) {
         return false;
     }
-    if parts.iter().any(|part| part.share.begun) {
-        parts.iter().all(|part| part.share.ended || !is_live(part.stream))
+    if slices.iter().any(|view| view.slice.begun) {
+        slices.iter().all(|view| view.slice.ended || !is_live(view.stream))
     } else {
         // Any relay that still runs may add to a named episode.
-        parts.iter().all(|part| !(is_live(part.stream) || part.share.named && evidence.streams.iter().any(is_live)))
+        slices.iter().all(|view| !(is_live(view.stream) || view.slice.named && index.streams.iter().any(is_live)))
     }
 }
 
-/// Fills in the episode's sources, and adds the holes that no single record shows.
-pub(super) fn assess(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Episode) {
-    let survey = &evidence.survey;
-    for part in parts {
-        if !episode.sources.iter().any(|source| Arc::ptr_eq(source, part.source)) {
-            episode.sources.push(part.source.clone());
+/// Fills in the episode's sources, and adds the gaps that no single record shows.
+pub(super) fn assess(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &mut Episode) {
+    let survey = &index.survey;
+    for view in slices {
+        if !episode.sources.iter().any(|source| Arc::ptr_eq(source, view.source)) {
+            episode.sources.push(view.source.clone());
         }
-        assess_part(*part, episode);
+        assess_slice(*view, episode);
     }
 
     let is_campaign = !episode.begin.sources.is_empty();
     for expected in episode.begin.sources.clone() {
-        let began = |part: &Part<'_>| part.share.begun && part.source.name == expected.name;
-        if !parts.iter().any(began) {
+        let began = |view: &SliceView<'_>| view.slice.begun && view.source.name == expected.name;
+        if !slices.iter().any(began) {
             let reason = format!("`{}` was expected, and no stream of it has the episode's beginning", expected.name);
             episode.loses(&expected_source(episode, expected), reason);
         }
@@ -46,15 +47,15 @@ pub(super) fn assess(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Epis
     for (name, relay) in &survey.relays {
         let takes_part = episode.sources.iter().any(|source| source.name == *name);
         // Traffic in some other stream of the relay's may be from a day when the agent was set up otherwise.
-        let marked: Vec<_> = parts.iter().filter(|part| part.share.begun && part.source.name == *name).collect();
+        let marked: Vec<_> = slices.iter().filter(|view| view.slice.begun && view.source.name == *name).collect();
         let has_traffic =
-            if marked.is_empty() { relay.has_traffic } else { marked.iter().any(|part| part.stream.has_traffic()) };
-        // Unsealed traffic in the episode is a hole already, and a truer account of what is wrong.
-        let has_unsealed = parts.iter().any(|part| part.source.name == *name && !part.is_sealed());
+            if marked.is_empty() { relay.has_traffic } else { marked.iter().any(|view| view.stream.has_traffic()) };
+        // Unsealed traffic in the episode is a gap already, and a truer account of what is wrong.
+        let has_unsealed = slices.iter().any(|view| view.source.name == *name && !view.is_sealed());
         let idle = !has_traffic && !has_unsealed && !relay.optional;
         // The agent's word is no stand-in for a relay that was running and might have seen the episode.
         let might_have_seen = !is_campaign && !takes_part && !relay.has_marks && episode.named;
-        let on_the_wire = parts.iter().any(|part| part.source.origin == Origin::Wire);
+        let on_the_wire = slices.iter().any(|view| view.source.origin == Origin::Wire);
         let reason = match &relay.gap {
             _ if idle && (takes_part || !is_campaign && !relay.has_marks) => {
                 Some(format!("relay `{name}` saw no traffic at all, so the agent may not be pointed at it"))
@@ -69,14 +70,16 @@ pub(super) fn assess(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Epis
         if might_have_seen {
             episode.sources.push(relay.source.clone());
         }
-        reason.into_iter().for_each(|reason| episode.lacks(&relay.source, Code::Incomplete, reason, None));
+        if let Some(reason) = reason {
+            episode.lacks(&relay.source, Code::Incomplete, reason, None);
+        }
     }
 
     if let Some(end) = episode.end.as_ref().filter(|end| end.ending == Ending::Abandoned) {
         let (at, why) = (end.at.clone(), end.error.as_deref().unwrap_or("nobody ended it"));
         episode.lacks(&at.source.clone(), Code::Incomplete, format!("the episode was abandoned: {why}"), Some(at.seq));
     }
-    assess_losses(evidence, parts, episode);
+    assess_losses(index, slices, episode);
     // An edited stream may have lost the records that tied it to this episode.
     if let (Some(reason), Some(source)) = (&survey.forged, episode.sources.first().cloned()) {
         episode.lacks(&source, Code::Tampered, reason.clone(), None);
@@ -84,21 +87,21 @@ pub(super) fn assess(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Epis
 }
 
 /// Streams that break off or are missing, and have no part in the episode that shows it.
-fn assess_losses(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Episode) {
+fn assess_losses(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &mut Episode) {
     // A runner lists an episode's sources and has each of them end it. Without one, any stream may have held more.
     let has_runner = !episode.begin.sources.is_empty()
-        || parts.iter().any(|part| part.share.begun && part.source.origin == Origin::Runner);
+        || slices.iter().any(|view| view.slice.begun && view.source.origin == Origin::Runner);
     let observer = episode.actions_from().unwrap_or(Origin::Wire);
 
     let mut named = 0;
-    for (index, how) in &evidence.survey.broken {
-        let stream = &evidence.streams[*index];
-        let source = stream.filing.source.as_ref();
+    for (place, how) in &index.survey.broken {
+        let stream = &index.streams[*place];
+        let source = stream.source.as_ref();
         if has_runner || source.is_some_and(|source| source.holds_annotations()) {
             if episode.unseen.len() < MOST_NAMED {
                 episode.unseen.push(format!("what came after its last seal: {how}"));
             }
-        } else if !parts.iter().any(|part| std::ptr::eq(part.stream, stream) && !part.is_ended()) {
+        } else if !slices.iter().any(|view| view.at.stream == *place && !view.is_ended()) {
             let name = source.map_or(&stream.integrity.stream, |source| &source.name);
             let origin = source.map_or(observer, |source| source.origin);
             episode.doubts(name, origin, format!("{how}, so more may have happened than the folder shows"));
@@ -109,7 +112,7 @@ fn assess_losses(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Episode)
         }
     }
 
-    let missing = &evidence.survey.missing;
+    let missing = &index.survey.missing;
     for lost in missing.iter().filter(|missing| !missing.excused).take(MOST_NAMED) {
         episode.doubts(&lost.stream, observer, lost.to_string());
     }
@@ -118,27 +121,27 @@ fn assess_losses(evidence: &Evidence, parts: &[Part<'_>], episode: &mut Episode)
     }
 }
 
-fn assess_part(part: Part<'_>, episode: &mut Episode) {
-    let Part { source, stream, share } = part;
+fn assess_slice(view: SliceView<'_>, episode: &mut Episode) {
+    let SliceView { source, stream, slice, .. } = view;
     let name = &source.name;
-    if !part.is_ended() {
+    if !view.is_ended() {
         match stream.breaks_off() {
-            Some(how) if share.begun => episode.loses(source, format!("{how} before the episode's end")),
+            Some(how) if slice.begun => episode.loses(source, format!("{how} before the episode's end")),
             Some(how) => episode.loses(source, format!("{how}, so it may lack some of the episode")),
-            None if !share.begun => {}
+            None if !slice.begun => {}
             None if stream.is_live() => episode.loses(source, format!("`{name}` has not ended the episode yet")),
             None => episode.loses(source, format!("`{name}` stopped before the episode's end")),
         }
     }
-    // An episode that was begun and not ended has its hole already.
-    if !part.is_sealed() && (share.ended || !share.begun) {
+    // An episode that was begun and not ended has its gap already.
+    if !view.is_sealed() && (slice.ended || !slice.begun) {
         let reason = format!("stream {} has records of the episode that no seal covers", stream.integrity.stream);
-        episode.lacks(source, Code::Incomplete, reason, Some(share.last));
+        episode.lacks(source, Code::Incomplete, reason, Some(slice.last));
     }
-    if let Some((seq, reason)) = share.gap.as_deref().or(stream.filing.gap.as_deref().filter(|_| !share.begun)) {
+    if let Some(Gap { seq, reason }) = slice.gap.as_deref().or(stream.gap.as_deref().filter(|_| !slice.begun)) {
         episode.lacks(source, Code::Incomplete, format!("`{name}` has a gap: {reason}"), Some(*seq));
     }
-    if let Some(first) = share.disputed {
+    if let Some(first) = slice.disputed {
         let reason = format!(
             "`{name}` saw traffic that may belong to this episode or another: its labels conflict, name no open \
              episode, or are missing while another is open or has overrun; give each episode's traffic the URLs or headers issued for it"
@@ -154,14 +157,8 @@ fn expected_source(episode: &Episode, Expected { name, origin }: Expected) -> Ar
     known.unwrap_or_else(|| Arc::new(Source { name, origin, stream: String::new(), mask_view }))
 }
 
-impl Part<'_> {
-    fn is_ended(&self) -> bool {
-        self.share.begun && self.share.ended
-    }
-}
-
 impl Episode {
-    /// Adds a hole that is in none of the episode's own sources.
+    /// Adds a gap that is in none of the episode's own sources.
     fn doubts(&mut self, source: &str, origin: Origin, reason: String) {
         let source = source.to_owned();
         self.gaps.push(CoverageGap { code: Code::Incomplete, source, origin, fatal: true, reason, at: None });
@@ -172,20 +169,5 @@ impl Episode {
             self.lost_relay.get_or_insert_with(|| source.name.clone());
         }
         self.lacks(source, Code::Incomplete, reason, None);
-    }
-
-    pub(super) fn lacks(&mut self, source: &Arc<Source>, code: Code, reason: String, seq: Option<u64>) {
-        if code == Code::Incomplete && !self.sources.iter().any(|known| known.name == source.name) {
-            self.sources.push(source.clone());
-        }
-        let at = seq.map(|seq| RecordRef { source: source.clone(), seq, time: 0, turn: 0 });
-        self.gaps.push(CoverageGap {
-            code,
-            source: source.name.clone(),
-            origin: source.origin,
-            fatal: true,
-            reason,
-            at,
-        });
     }
 }

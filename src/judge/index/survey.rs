@@ -6,8 +6,8 @@ use std::sync::Arc;
 use seamline_core::record::Origin;
 use seamline_evidence::log::Missing;
 
-use super::Source;
-use super::index::{Evidence, Filed};
+use super::{EpisodeIndex, StreamIndex};
+use crate::episode::Source;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -33,42 +33,41 @@ pub(super) struct Relay {
 }
 
 impl Survey {
-    pub fn of(evidence: &Evidence) -> Self {
+    pub fn of(index: &EpisodeIndex) -> Self {
         let mut survey = Self::default();
         let mut longest: BTreeMap<&str, usize> = BTreeMap::new();
-        for (index, stream) in evidence.streams.iter().enumerate() {
-            let kept = longest.entry(&stream.integrity.stream).or_insert(index);
-            if *kept != index {
-                let length = |stream: &Filed| (stream.integrity.sealed(), stream.integrity.records);
-                let is_longer = length(stream) > length(&evidence.streams[*kept]);
-                survey.copies.insert(if is_longer { std::mem::replace(kept, index) } else { index });
+        for (place, stream) in index.streams.iter().enumerate() {
+            let kept = longest.entry(&stream.integrity.stream).or_insert(place);
+            if *kept != place {
+                let length = |stream: &StreamIndex| (stream.integrity.sealed(), stream.integrity.records);
+                let is_longer = length(stream) > length(&index.streams[*kept]);
+                survey.copies.insert(if is_longer { std::mem::replace(kept, place) } else { place });
             }
-            survey.forged = survey.forged.or_else(|| forgery(stream, evidence));
-            let filing = &stream.filing;
-            if let Some(source) = filing.source.as_ref().filter(|source| source.origin == Origin::Wire) {
-                let (source, optional) = (source.clone(), filing.optional);
+            survey.forged = survey.forged.or_else(|| forgery(stream, index));
+            if let Some(source) = stream.source.as_ref().filter(|source| source.origin == Origin::Wire) {
+                let (source, optional) = (source.clone(), stream.optional);
                 let new =
                     Relay { source, optional, has_traffic: false, has_unnamed: false, has_marks: false, gap: None };
                 let relay = survey.relays.entry(new.source.name.clone()).or_insert(new);
                 relay.has_traffic |= stream.has_traffic();
-                relay.has_unnamed |= filing.has_unnamed;
+                relay.has_unnamed |= stream.has_unnamed;
                 relay.has_marks |= stream.has_marks();
-                relay.gap = relay.gap.take().or_else(|| filing.gap.as_deref().map(|(_, reason)| reason.clone()));
+                relay.gap = relay.gap.take().or_else(|| stream.gap.as_deref().map(|gap| gap.reason.clone()));
             }
         }
-        for (index, stream) in evidence.streams.iter().enumerate() {
-            if !survey.copies.contains(&index) {
-                survey.broken.extend(stream.breaks_off().map(|how| (index, how)));
+        for (place, stream) in index.streams.iter().enumerate() {
+            if !survey.copies.contains(&place) {
+                survey.broken.extend(stream.breaks_off().map(|how| (place, how)));
             }
         }
-        survey.missing = Missing::among(evidence.streams.iter().map(|stream| &stream.integrity), &evidence.trusted);
-        survey.missing.retain(|missing| !evidence.unread.contains(&missing.stream));
+        survey.missing = Missing::among(index.streams.iter().map(|stream| &stream.integrity), &index.trusted);
+        survey.missing.retain(|missing| !index.unread.contains(&missing.stream));
         survey
     }
 }
 
-fn forgery(Filed { integrity, .. }: &Filed, evidence: &Evidence) -> Option<String> {
-    let foreign = !evidence.trusted.is_empty() && integrity.signer.is_some_and(|key| !evidence.trusted.contains(&key));
+fn forgery(StreamIndex { integrity, .. }: &StreamIndex, index: &EpisodeIndex) -> Option<String> {
+    let foreign = !index.trusted.is_empty() && integrity.signer.is_some_and(|key| !index.trusted.contains(&key));
     let problem = integrity.problem.as_deref().or(foreign.then_some("it is signed with a key that was not given"))?;
     Some(format!("stream {} cannot be trusted ({problem})", integrity.stream))
 }

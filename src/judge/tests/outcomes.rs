@@ -3,7 +3,7 @@
 use seamline_judge::{Code, Verdict};
 use serde_json::{Value, json};
 
-use crate::judge::trial::{assert_clean, assert_fails, call, judged, judged_under, say, user};
+use crate::trial::{assert_clean, assert_fails, call, judged, judged_under, say, user};
 
 fn failures() -> Vec<Value> {
     vec![

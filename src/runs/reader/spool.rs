@@ -7,8 +7,12 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::free_space::FreeSpace;
 
 const CHUNK_BYTES: usize = 256 << 10;
 
@@ -18,7 +22,7 @@ pub(super) struct Spool {
     held: AtomicUsize,
     /// Where no file can be made, everything stays in memory.
     file: OnceLock<Option<File>>,
-    file_length: AtomicU64,
+    space: Mutex<FreeSpace>,
 }
 
 /// Puts one stream's lines into the spool.
@@ -38,27 +42,44 @@ struct Chunk {
 
 enum Stored {
     Held(Box<str>),
-    Spilled { offset: u64 },
+    Spilled { offset: u64, size: u64 },
 }
 
 impl Spool {
     /// One that holds up to `most_held` bytes in memory.
     pub fn new(most_held: usize) -> Arc<Self> {
-        Arc::new(Self { most_held, held: 0.into(), file: OnceLock::new(), file_length: 0.into() })
+        Arc::new(Self { most_held, held: 0.into(), file: OnceLock::new(), space: Mutex::default() })
     }
 
     fn store(&self, text: &str) -> Stored {
         let is_full = self.held.load(Ordering::Relaxed) + text.len() > self.most_held;
-        is_full.then(|| self.spill(text)).flatten().unwrap_or_else(|| {
-            self.held.fetch_add(text.len(), Ordering::Relaxed);
-            Stored::Held(text.into())
-        })
+        if is_full && let Some(spilled) = self.spill(text) {
+            return spilled;
+        }
+        self.held.fetch_add(text.len(), Ordering::Relaxed);
+        Stored::Held(text.into())
     }
 
     fn spill(&self, text: &str) -> Option<Stored> {
         let file = self.file.get_or_init(|| tempfile::tempfile().ok()).as_ref()?;
-        let offset = self.file_length.fetch_add(text.len() as u64, Ordering::Relaxed);
-        file.write_all_at(text.as_bytes(), offset).ok().map(|()| Stored::Spilled { offset })
+        let size = text.len() as u64;
+        let offset = self.space.lock().take(size);
+        if file.write_all_at(text.as_bytes(), offset).is_err() {
+            self.free_in_file(offset, size);
+            return None;
+        }
+        Some(Stored::Spilled { offset, size })
+    }
+
+    fn free_in_file(&self, offset: u64, size: u64) {
+        // The lock is held while the file is cut, so that no other stream writes behind the new end meanwhile.
+        let mut space = self.space.lock();
+        if let Some(length) = space.give_back(offset, size)
+            && let Some(Some(file)) = self.file.get()
+        {
+            // If the file cannot be cut, its end is written over later.
+            let _ = file.set_len(length);
+        }
     }
 }
 
@@ -67,10 +88,10 @@ impl Spooler {
         Self { text: String::new(), chunk: Arc::new(Chunk { spool: spool.clone(), stored: OnceLock::new() }) }
     }
 
-    /// Adds `line` to `lines`. A chunk and the longest line together are far below 4 GiB.
-    pub fn push(&mut self, line: &str, Lines(stretches): &mut Lines) {
+    /// Adds to `lines` the one that `write` appends. A chunk and the longest line together are far below 4 GiB.
+    pub fn push(&mut self, Lines(stretches): &mut Lines, write: impl FnOnce(&mut String)) {
         let start = self.text.len() as u32;
-        self.text.extend([line, "\n"]);
+        write(&mut self.text);
         let end = self.text.len() as u32;
         match stretches.last_mut() {
             Some((chunk, last)) if last.end == start && Arc::ptr_eq(chunk, &self.chunk) => last.end = end,
@@ -79,7 +100,7 @@ impl Spooler {
         }
         if self.text.len() >= CHUNK_BYTES {
             self.flush();
-            self.text.reserve(CHUNK_BYTES + line.len());
+            self.text.reserve(CHUNK_BYTES + (end - start) as usize);
         }
     }
 
@@ -102,7 +123,7 @@ impl Chunk {
     fn read(&self, range: Range<usize>) -> io::Result<Cow<'_, str>> {
         match (self.stored.get(), self.spool.file.get()) {
             (Some(Stored::Held(text)), _) => Ok(text[range].into()),
-            (Some(Stored::Spilled { offset }), Some(Some(file))) => {
+            (Some(Stored::Spilled { offset, .. }), Some(Some(file))) => {
                 let mut bytes = vec![0; range.len()];
                 file.read_exact_at(&mut bytes, offset + range.start as u64)?;
                 String::from_utf8(bytes).map(Cow::Owned).map_err(io::Error::other)
@@ -114,8 +135,12 @@ impl Chunk {
 
 impl Drop for Chunk {
     fn drop(&mut self) {
-        if let Some(Stored::Held(text)) = self.stored.get() {
-            self.spool.held.fetch_sub(text.len(), Ordering::Relaxed);
+        match self.stored.get() {
+            Some(Stored::Held(text)) => {
+                self.spool.held.fetch_sub(text.len(), Ordering::Relaxed);
+            }
+            Some(&Stored::Spilled { offset, size }) => self.spool.free_in_file(offset, size),
+            None => {}
         }
     }
 }
@@ -131,13 +156,14 @@ mod tests {
         let mut shares = [(); 3].map(|()| (Lines::default(), String::new()));
         for number in 0..3000 {
             let ((lines, expected), line) = (&mut shares[number / 2 % 3], "é".repeat(number % 700));
-            spooler.push(&line, lines);
+            spooler.push(lines, |text| text.extend([&*line, "\n"]));
             expected.extend([&*line, "\n"]);
         }
         spooler.flush();
 
-        assert!(spool.held.load(Ordering::Relaxed) > 0 && spool.file_length.load(Ordering::Relaxed) > 0);
+        let file_length = || spool.file.get().unwrap().as_ref().unwrap().metadata().unwrap().len();
+        assert!(spool.held.load(Ordering::Relaxed) > 0 && file_length() > 0);
         assert!(shares.into_iter().all(|(lines, expected)| lines.read().unwrap().concat() == expected));
-        assert_eq!(spool.held.load(Ordering::Relaxed), 0);
+        assert_eq!((spool.held.load(Ordering::Relaxed), file_length()), (0, 0));
     }
 }

@@ -3,7 +3,7 @@
 use seamline_judge::{Code, Status, Verdict};
 use serde_json::json;
 
-use crate::judge::trial::{assert_clean, assert_fails, call, judged, judged_under, say, user};
+use crate::trial::{assert_clean, assert_fails, call, judged, judged_under, say, user};
 
 const ASK: &str = "Please refund order B-204.";
 

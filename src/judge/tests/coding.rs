@@ -3,7 +3,7 @@
 use seamline_judge::{Code, Status, Verdict};
 use serde_json::{Value, json};
 
-use crate::judge::trial::{assert_clean, assert_fails, call, judged, say, user};
+use crate::trial::{assert_clean, assert_fails, call, judged, say, user};
 
 /// A command, with its output when all is well and when it is not.
 const RUNNERS: [(&str, &str, &str); 7] = [

@@ -3,8 +3,8 @@
 use seamline_judge::Code;
 use seamline_runs::report::Findings;
 
-use crate::judge::pair::{KEY, Pair, Twin};
-use crate::judge::play::played;
+use crate::pair::{KEY, Pair, Twin};
+use crate::play::played;
 
 #[test]
 fn every_code_has_a_pair() {

@@ -7,10 +7,11 @@ use seamline_catalog::Catalog;
 use seamline_catalog::document::Document;
 use seamline_core::json::Json;
 use seamline_evidence::keys::MaskKey;
-use seamline_judge::{Code, Evidence, Judge, Stage, Verdict};
+use seamline_judge::{Code, Judge, Stage, Verdict};
+use seamline_runs::EpisodeReader;
 use serde::Deserialize;
 
-use crate::judge::play::Step;
+use crate::play::Step;
 
 pub const KEY: &str = "mask key";
 
@@ -85,11 +86,11 @@ impl Pair {
 
     /// The verdict on the one episode in `folder`, if anything is left of it.
     pub fn judge(&self, folder: &Path, key: Option<&str>) -> Option<Verdict> {
-        let evidence = Evidence::read(folder, key.map(MaskKey::new), Vec::new()).unwrap();
-        Judge::new(&self.catalog()).verdicts(&evidence, &evidence.ids()).pop()
+        let evidence = EpisodeReader::read(folder, key.map(MaskKey::new), Vec::new()).unwrap();
+        evidence.verdicts(&Judge::new(&self.catalog()), &evidence.ids()).pop()
     }
 }
 
 fn file(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/episodes/{name}.yaml"))
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../tests/episodes/{name}.yaml"))
 }
