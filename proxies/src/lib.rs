@@ -18,6 +18,7 @@ mod content;
 mod json;
 mod jsonrpc;
 mod outline;
+mod path;
 mod recorder;
 mod skim;
 mod table;

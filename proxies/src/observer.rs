@@ -6,10 +6,10 @@ use std::future::Future;
 use std::pin::Pin;
 use std::time::Duration;
 
+pub use seamline_core::record::{Direction, Outcome, Party};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::a2a::SignedCards;
 use crate::fault::Fault;
 use crate::identity::Identity;
 
@@ -154,27 +154,6 @@ pub struct Seen<'a> {
     pub result: Option<&'a RawValue>,
 }
 
-/// What the upstream did with a call.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    /// It reported success.
-    Ok,
-    /// The tool reported a failure.
-    ToolError,
-    /// The request was rejected below the tool.
-    ProtocolError,
-    /// It answered 401 or 403.
-    Denied,
-    /// The connection failed. The call may have been carried out.
-    TransportError,
-    /// The client gave up. The call may have been carried out.
-    Cancelled,
-    /// No readable answer came. The call may have been carried out.
-    Unanswered,
-    /// The upstream never saw it.
-    NotForwarded,
-}
-
 /// How far an agent has got with a handoff. A plain message in reply counts as completed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -200,19 +179,6 @@ pub enum TaskState {
     AuthRequired,
 }
 
-/// Who a failure belongs to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Party {
-    /// The client.
-    Agent,
-    /// The server, or the way to it.
-    Upstream,
-    /// Seamline.
-    Relay,
-    /// A fault that was asked for.
-    Injected,
-}
-
 /// Traffic that was forwarded without being understood.
 #[derive(Debug, Clone, Copy)]
 pub struct Opaque<'a> {
@@ -226,15 +192,6 @@ pub struct Opaque<'a> {
     pub length: Option<u64>,
     /// Where it came from.
     pub context: Context<'a>,
-}
-
-/// Which way traffic went.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    /// To the upstream: it may hold calls.
-    Request,
-    /// To the client: it may hold results.
-    Reply,
 }
 
 /// A question from the server to the user, and the answer.
@@ -261,4 +218,15 @@ pub struct Card<'a> {
     pub signature: Option<SignedCards>,
     /// Who fetched it.
     pub context: Context<'a>,
+}
+
+/// What to do with a card whose signature covers the URLs that must be rewritten.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SignedCards {
+    /// Rewrite it and remove the signature. A client that demands one will refuse the card.
+    #[default]
+    Strip,
+    /// Leave it as it is. A client goes wherever the card says.
+    Pass,
 }

@@ -13,12 +13,11 @@ mod tasks;
 
 use std::sync::{Arc, Weak};
 
-use serde::{Deserialize, Serialize};
-
 use self::exchange::A2aExchange;
 use self::tasks::Tasks;
 use crate::caller::Caller;
 use crate::observer::CallId;
+pub use crate::observer::SignedCards;
 use crate::recorder::Recorder;
 use crate::relay::{Exchange, Protocol};
 
@@ -27,17 +26,6 @@ use crate::relay::{Exchange, Protocol};
 pub struct A2a {
     signed_cards: SignedCards,
     tasks: Arc<Tasks>,
-}
-
-/// What to do with a card whose signature covers the URLs that must be rewritten.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SignedCards {
-    /// Rewrite it and remove the signature. A client that demands one will refuse the card.
-    #[default]
-    Strip,
-    /// Leave it as it is. A client goes wherever the card says.
-    Pass,
 }
 
 /// The handoffs whose task has not been seen to end. It outlives the relay harmlessly.

@@ -9,7 +9,7 @@ use super::object::Object;
 use crate::content::{Content, Extent};
 use crate::json;
 use crate::jsonrpc::{self, Message, Unreadable};
-use crate::rest::template::segments;
+use crate::path::segments;
 
 /// Each method's name in 1.0, its name in the JSON-RPC of 0.3, and what it does.
 const METHODS: [(&str, &str, Operation); 11] = [

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use percent_encoding::percent_decode_str;
+use crate::path::segments;
 
 /// The names and decoded values of a path's parameters.
 pub(super) type Parameters<'a> = Vec<(&'a str, String)>;
@@ -66,17 +66,4 @@ impl Segment {
         }
         rest.is_empty().then_some(())
     }
-}
-
-/// A path's decoded segments as a lenient server sees them, so that `//a/./b/` cannot pass for another operation.
-pub(crate) fn segments(path: &str) -> Vec<Cow<'_, str>> {
-    let mut segments = Vec::new();
-    for segment in path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()) {
-        match &*segment {
-            "" | "." => {}
-            ".." => drop(segments.pop()),
-            _ => segments.push(segment),
-        }
-    }
-    segments
 }

@@ -1,9 +1,9 @@
-//! From the relays' words to the log's. The two are kept apart so that the stored format cannot change by accident.
+//! Turns what a relay reports into the records that the log stores.
 
 use seamline_core::record;
 use seamline_core::record::{TokenPolicy, TokenStatus};
 use seamline_proxies::identity::{Identity, Status};
-use seamline_proxies::observer::{Context, Direction, Opaque, Outcome, Party, Reply};
+use seamline_proxies::observer::{Context, Opaque, Reply};
 
 use crate::registry::Clues;
 
@@ -56,10 +56,10 @@ pub fn identity(identity: &Identity, policy: Option<TokenPolicy>, digest: Option
 pub fn result<'a>(call: u64, reply: &Reply<'a>) -> record::CallResult<'a> {
     record::CallResult {
         call,
-        outcome: outcome(reply.outcome),
-        seen: reply.seen.map(|seen| record::Seen { outcome: outcome(seen.outcome), result: seen.result }),
+        outcome: reply.outcome,
+        seen: reply.seen.map(|seen| record::Seen { outcome: seen.outcome, result: seen.result }),
         state: reply.state.map(|state| record::word(state).into()),
-        blame: reply.blame.map(party),
+        blame: reply.blame,
         status: reply.status,
         error: reply.error.map(Into::into),
         result: reply.result,
@@ -72,31 +72,10 @@ pub fn result<'a>(call: u64, reply: &Reply<'a>) -> record::CallResult<'a> {
 }
 
 pub fn opaque<'a>(traffic: &Opaque<'a>, digest: String) -> record::Opaque<'a> {
-    let direction = match traffic.direction {
-        Direction::Request => record::Direction::Request,
-        Direction::Reply => record::Direction::Reply,
-    };
-    record::Opaque { direction, reason: traffic.reason.into(), length: traffic.length, digest: digest.into() }
-}
-
-fn outcome(outcome: Outcome) -> record::Outcome {
-    match outcome {
-        Outcome::Ok => record::Outcome::Ok,
-        Outcome::ToolError => record::Outcome::ToolError,
-        Outcome::ProtocolError => record::Outcome::ProtocolError,
-        Outcome::Denied => record::Outcome::Denied,
-        Outcome::TransportError => record::Outcome::TransportError,
-        Outcome::Cancelled => record::Outcome::Cancelled,
-        Outcome::Unanswered => record::Outcome::Unanswered,
-        Outcome::NotForwarded => record::Outcome::NotForwarded,
-    }
-}
-
-fn party(party: Party) -> record::Party {
-    match party {
-        Party::Agent => record::Party::Agent,
-        Party::Upstream => record::Party::Upstream,
-        Party::Injected => record::Party::Injected,
-        Party::Relay => record::Party::Relay,
+    record::Opaque {
+        direction: traffic.direction,
+        reason: traffic.reason.into(),
+        length: traffic.length,
+        digest: digest.into(),
     }
 }

@@ -13,7 +13,8 @@ use serde_json::Value;
 use self::documents::Documents;
 pub(super) use self::inputs::Inputs;
 use self::inputs::Schemas;
-use super::template::{Parameters, Template, segments};
+use super::template::{Parameters, Template};
+use crate::path::segments;
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
