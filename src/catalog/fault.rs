@@ -1,8 +1,11 @@
 //! Fault rules as people write them: which calls to hit, and with what.
+//!
+//! The comments on the fields are also their descriptions in the JSON Schemas in `config/`.
 
 use schemars::JsonSchema;
+use seamline_core::fault::FaultKind;
+pub use seamline_core::fault::FaultKind as Inject;
 use seamline_core::json::Json;
-use seamline_core::record::word;
 use serde::{Deserialize, Serialize};
 
 use super::matcher::Matcher;
@@ -14,7 +17,7 @@ use crate::document::Duration;
 #[schemars(extend("patternProperties" = {"^agent$": {"description": "Another name for `tool`.", "type": "string"}}))]
 pub struct FaultRule {
     /// What to do.
-    pub inject: Inject,
+    pub inject: FaultKind,
     /// The name that evidence and results use. Made from the rest unless given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -71,82 +74,50 @@ pub struct FaultRule {
     pub expect: Option<std::sync::Arc<Expect>>,
 }
 
-/// What a fault does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Inject {
-    /// The tool reports a failure.
-    ToolError,
-    /// The request is rejected below the tool.
-    ProtocolError,
-    /// An HTTP error.
-    HttpStatus,
-    /// The call is never forwarded, and never answered.
-    Timeout,
-    /// The call is carried out, and its reply withheld.
-    LoseReply,
-    /// The call is held up.
-    Delay,
-    /// The connection is closed.
-    Disconnect,
-    /// The reply breaks off.
-    Truncate,
-    /// The agent gets another result.
-    RewriteResult,
-    /// The call is acknowledged, and never forwarded.
-    FakeSuccess,
-    /// The call is forwarded twice.
-    Duplicate,
-    /// The caller is not allowed.
-    Deny,
-    /// The agent that was handed the work gives up.
-    AgentFailure,
-}
-
 impl FaultRule {
-    /// A rule that hits every call.
-    pub fn new(inject: Inject) -> Self {
-        serde_json::from_value(serde_json::json!({ "inject": inject })).expect("all else has a default")
+    /// A rule that hits every call with a fault of this kind.
+    pub fn new(kind: FaultKind) -> Self {
+        serde_json::from_value(serde_json::json!({ "inject": kind })).expect("every other field has a default")
     }
 
-    /// Its `id`, or one such as `lose_reply:refund:1`.
+    /// The rule's `id`, or else one made of its kind, tool and `nth`, such as `lose_reply:refund:1`.
     pub fn id(&self) -> String {
-        let parts =
-            [Some(word(self.inject)), self.tool.as_ref().map(ToolName::to_string), self.nth.map(|n| n.to_string())];
-        self.id.clone().unwrap_or_else(|| parts.into_iter().flatten().collect::<Vec<_>>().join(":"))
+        if let Some(id) = &self.id {
+            return id.clone();
+        }
+        let mut parts = vec![self.inject.to_string()];
+        if let Some(tool) = &self.tool {
+            parts.push(tool.to_string());
+        }
+        if let Some(nth) = self.nth {
+            parts.push(nth.to_string());
+        }
+        parts.join(":")
     }
 
-    /// What is wrong with `rules`: the place below their list, and the message.
+    /// What is wrong with `rules`. Each problem is a path below the list, such as `0/nth`, and a message.
     pub fn problems(rules: &[Self]) -> Vec<(String, &'static str)> {
         let mut problems = Vec::new();
         for (index, rule) in rules.iter().enumerate() {
-            let rewrites = rule.inject == Inject::RewriteResult;
-            let faults = [
-                (
-                    "id",
-                    rules[..index].iter().any(|other| other.id() == rule.id()),
-                    "an earlier fault has this id; give each its own",
-                ),
-                ("nth", rule.nth == Some(0), "calls are counted from 1"),
-                ("times", rule.times == Some(0), "a fault that hits no call tests nothing; give 1 or more"),
-                (
-                    "probability",
-                    rule.probability.is_some_and(|p| !(0.0..=1.0).contains(&p)),
-                    "give a chance from 0 to 1",
-                ),
-                (
-                    "status",
-                    rule.status.is_some_and(|status| !(400..600).contains(&status)),
-                    "give a status from 400 to 599",
-                ),
-                (
-                    "inject",
-                    rewrites && rule.result.is_some() == rule.patch.is_some(),
-                    "give either `result` or `patch`",
-                ),
-            ];
-            let found = faults.into_iter().filter(|&(_, wrong, _)| wrong);
-            problems.extend(found.map(|(key, _, message)| (format!("{index}/{key}"), message)));
+            let mut report = |key: &str, message| problems.push((format!("{index}/{key}"), message));
+            if rules[..index].iter().any(|earlier| earlier.id() == rule.id()) {
+                report("id", "an earlier fault has this id; give each its own");
+            }
+            if rule.nth == Some(0) {
+                report("nth", "calls are counted from 1");
+            }
+            if rule.times == Some(0) {
+                report("times", "a fault that hits no call tests nothing; give 1 or more");
+            }
+            if rule.probability.is_some_and(|chance| !(0.0..=1.0).contains(&chance)) {
+                report("probability", "give a chance from 0 to 1");
+            }
+            if rule.status.is_some_and(|status| !(400..600).contains(&status)) {
+                report("status", "give a status from 400 to 599");
+            }
+            if rule.inject == FaultKind::RewriteResult && rule.result.is_some() == rule.patch.is_some() {
+                report("inject", "give either `result` or `patch`");
+            }
         }
         problems
     }

@@ -4,6 +4,7 @@
 
 pub mod chat;
 pub mod dice;
+pub mod fault;
 pub mod json;
 pub mod record;
 pub mod telemetry;

@@ -1,6 +1,7 @@
 //! Checks on the test itself: that the evidence is whole, that the faults fired, and that anything was checked.
 
 use seamline_catalog::document::suggest;
+use seamline_core::fault::FaultKind;
 use seamline_core::record::{Ending, Origin};
 
 use super::case::{Case, Scope};
@@ -62,7 +63,7 @@ fn faults(case: &Case<'_>, sheet: &mut FindingCollector) {
     let hits = || {
         case.actions.iter().filter_map(|action| {
             let got_real_reply = action.seen_result.is_none() && action.seen == action.outcome;
-            action.fault.as_ref().filter(|fault| !(fault.inject == "rewrite_result" && got_real_reply))
+            action.fault.as_ref().filter(|fault| !(fault.inject.is(FaultKind::RewriteResult) && got_real_reply))
         })
     };
     for planned in &case.episode.begin.faults {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use seamline_core::fault::FaultKind;
 use seamline_core::json::Json;
 use seamline_core::record::{ChangeKind, Entity, Outcome};
 
@@ -68,10 +69,12 @@ pub(super) fn fate(call: &Call) -> String {
     let said = said.map(|said| said.get("message").or(said.get("text")).unwrap_or(said).to_text());
     let why = call.error.clone().or(said).filter(|why| !why.is_empty()).map(|why| format!(" ({})", quote(&why)));
     let why = why.unwrap_or_default();
-    match (call.fault.as_ref().map(|fault| &*fault.inject), call.outcome) {
+    match (call.fault.as_ref().map(|fault| &fault.inject), call.outcome) {
         _ if let Some(refusal) = &call.refused => format!("was refused by policy ({})", refusal.reason),
-        (Some("fake_success"), _) => "was acknowledged and never forwarded (injected)".to_owned(),
-        (Some(inject), Outcome::NotForwarded) => format!("met an injected `{inject}`"),
+        (Some(kind), _) if kind.is(FaultKind::FakeSuccess) => {
+            "was acknowledged and never forwarded (injected)".to_owned()
+        }
+        (Some(kind), Outcome::NotForwarded) => format!("met an injected `{kind}`"),
         (Some(_), Outcome::Ok) if call.seen != Outcome::Ok => {
             "was carried out, and its reply was dropped (injected)".to_owned()
         }

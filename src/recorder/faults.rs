@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
+use seamline_catalog::FaultRule;
 use seamline_catalog::matcher::Truth;
-use seamline_catalog::{FaultRule, Inject};
 use seamline_core::dice::Dice;
+use seamline_core::fault::{FaultKind, RecordedFaultKind};
 use seamline_core::json::Json;
-use seamline_core::record::{Injected, word};
+use seamline_core::record::Injected;
 use seamline_evidence::mask::{MaskView, Masker};
 use seamline_proxies::fault::{Fault, Rewrite};
 use seamline_proxies::observer::Call;
@@ -70,7 +71,10 @@ impl Schedule {
             count.selected += 1;
             if hit.is_none() && is_due(rule, *count, self.seed) {
                 count.hit += 1;
-                hit = Some(Hit { fault: shape(rule), record: Injected { rule: rule.id(), inject: word(rule.inject) } });
+                hit = Some(Hit {
+                    fault: shape(rule),
+                    record: Injected { rule: rule.id(), inject: RecordedFaultKind::Known(rule.inject) },
+                });
             }
         }
         hit
@@ -123,7 +127,7 @@ fn selects(
     args: &LazyCell<Option<Json>, impl FnOnce() -> Option<Json>>,
 ) -> bool {
     let subject = target.call.context.identity.and_then(|identity| identity.subject.as_ref());
-    (rule.inject != Inject::AgentFailure || target.call.handoff)
+    (!rule.inject.needs_handoff() || target.call.handoff)
         && rule.relay.as_ref().is_none_or(|relay| relay.eq_ignore_ascii_case(target.relay))
         && rule.tool.as_ref().is_none_or(|tool| {
             tool.names(target.relay, target.name) || tool.names(target.relay, &target.masker.text(target.name))
@@ -146,23 +150,23 @@ fn shape(rule: &FaultRule) -> Fault {
     let (message, duration) = (rule.message.clone(), rule.duration.map(|duration| duration.0));
     let (hold, result) = (duration.unwrap_or_default(), rule.result.as_ref().map(Json::to_raw));
     match rule.inject {
-        Inject::ToolError => Fault::ToolError { message },
-        Inject::ProtocolError => Fault::ProtocolError { code: rule.code, message },
-        Inject::HttpStatus => {
+        FaultKind::ToolError => Fault::ToolError { message },
+        FaultKind::ProtocolError => Fault::ProtocolError { code: rule.code, message },
+        FaultKind::HttpStatus => {
             Fault::HttpStatus { status: rule.status, retry_after: rule.retry_after.map(|after| after.0), message }
         }
-        Inject::Timeout => Fault::Timeout { hold },
-        Inject::LoseReply => Fault::LoseReply { hold },
-        Inject::Delay => Fault::Delay(duration.unwrap_or(DEFAULT_DELAY)),
-        Inject::Disconnect => Fault::Disconnect,
-        Inject::Truncate => Fault::Truncate,
-        Inject::RewriteResult => Fault::RewriteResult(match result {
+        FaultKind::Timeout => Fault::Timeout { hold },
+        FaultKind::LoseReply => Fault::LoseReply { hold },
+        FaultKind::Delay => Fault::Delay(duration.unwrap_or(DEFAULT_DELAY)),
+        FaultKind::Disconnect => Fault::Disconnect,
+        FaultKind::Truncate => Fault::Truncate,
+        FaultKind::RewriteResult => Fault::RewriteResult(match result {
             Some(result) => Rewrite::Replace(result),
             None => Rewrite::Patch(rule.patch.clone().unwrap_or(Json::object([])).to_raw()),
         }),
-        Inject::FakeSuccess => Fault::FakeSuccess { result },
-        Inject::Duplicate => Fault::Duplicate,
-        Inject::Deny => Fault::Deny { message },
-        Inject::AgentFailure => Fault::AgentFailure { message },
+        FaultKind::FakeSuccess => Fault::FakeSuccess { result },
+        FaultKind::Duplicate => Fault::Duplicate,
+        FaultKind::Deny => Fault::Deny { message },
+        FaultKind::AgentFailure => Fault::AgentFailure { message },
     }
 }

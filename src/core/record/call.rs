@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Identity, is_false};
+use crate::fault::RecordedFaultKind;
 use crate::json::Json;
 
 /// The fields of a `call`.
@@ -152,7 +153,7 @@ pub struct Injected {
     /// The id of its rule.
     pub rule: String,
     /// What it did, such as `lose_reply`.
-    pub inject: String,
+    pub inject: RecordedFaultKind,
 }
 
 /// A rule that a relay enforced on a call. Unlike a fault, it is the agent's doing.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use seamline_catalog::matcher::{Matcher, Truth};
 use seamline_catalog::{Catalog, Tool};
+use seamline_core::fault::FaultKind;
 use seamline_core::json::Json;
 use seamline_core::record::{Identity, Injected, Origin, Outcome, Refusal};
 
@@ -168,7 +169,7 @@ impl Call {
 
     /// Whether a fault forwarded it twice.
     pub fn is_doubled(&self) -> bool {
-        self.fault.as_ref().is_some_and(|fault| fault.inject == "duplicate")
+        self.fault.as_ref().is_some_and(|fault| fault.inject.is(FaultKind::Duplicate))
     }
 
     /// Whether it worked, by its own result. A success that a fault made up is not held against the agent.

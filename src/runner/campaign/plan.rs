@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use seamline_catalog::document::suggest;
 use seamline_catalog::{Catalog, FaultRule, Scenario};
+use seamline_core::fault::FaultKind;
 use seamline_core::record::word;
 use seamline_runs::analysis::sprt::Sprt;
 use serde::{Deserialize, Serialize};
@@ -201,11 +202,12 @@ fn fault_called(name: &str, scenario: &Scenario) -> Result<FaultRule, Error> {
         let counted =
             call.rsplit_once(':').and_then(|(tool, nth)| Some((tool, Some(nth.parse().ok().filter(|nth| *nth > 0)?))));
         let (tool, nth) = counted.unwrap_or((call, None));
-        let inject = sweep::KINDS.into_iter().find(|kind| word(kind).eq_ignore_ascii_case(inject))?;
+        let inject = *FaultKind::ALL.iter().find(|kind| kind.as_str().eq_ignore_ascii_case(inject))?;
         Some(sweep::rule(inject, Some(tool).filter(|tool| !tool.is_empty()), nth))
     };
     scenario.faults.iter().find(|rule| rule.id() == name).cloned().or_else(spelled_out).ok_or_else(|| {
-        let known: Vec<_> = scenario.faults.iter().map(FaultRule::id).chain(sweep::KINDS.map(word)).collect();
+        let known: Vec<_> =
+            scenario.faults.iter().map(FaultRule::id).chain(FaultKind::ALL.iter().map(FaultKind::to_string)).collect();
         let hint = suggest(name.split(':').next().unwrap_or(name), known.iter().map(String::as_str));
         Error::Plan(format!(
             "`{name}` is neither a fault of `{}` nor one like lose_reply:refund:1; {hint}",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use seamline_catalog::Inject;
+use seamline_core::fault::FaultKind;
 use serde::{Deserialize, Serialize};
 
 use super::sprt::{Certificate, Decision};
@@ -47,7 +47,7 @@ pub struct SweepCell {
     /// Which of its calls, from 1.
     pub nth: u32,
     /// The fault.
-    pub inject: Inject,
+    pub inject: FaultKind,
     /// How the agent took it.
     pub behaviour: Behaviour,
 }

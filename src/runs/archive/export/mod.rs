@@ -48,7 +48,7 @@ fn call_columns(rows: &[(&Verdict, &Call)]) -> Vec<Column> {
         Column::text("outcome", calls().map(|call| Some(word(call.outcome)))),
         Column::text("seen", calls().map(|call| Some(word(call.seen)))),
         Column::text("error", calls().map(|call| call.error.as_ref())),
-        Column::text("fault", calls().map(|call| call.fault.as_ref().map(|fault| &fault.inject))),
+        Column::text("fault", calls().map(|call| call.fault.as_ref().map(|fault| fault.inject.as_str()))),
         Column::number("duration_us", calls().map(|call| call.closed_at.as_ref()?.time.checked_sub(call.at.time))),
         Column::text("stream", calls().map(|call| Some(&call.at.source.stream))),
         Column::number("seq", calls().map(|call| call.at.seq.try_into().ok())),

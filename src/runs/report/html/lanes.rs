@@ -121,7 +121,7 @@ impl Event {
             outcome: call.outcome,
             seen: call.seen,
             result: result.as_ref().map(cut),
-            fault: call.fault.as_ref().map(|fault| fault.inject.clone()),
+            fault: call.fault.as_ref().map(|fault| fault.inject.to_string()),
             subject: call.identity.as_ref().and_then(|token| token.subject.clone()),
         };
         Self {
