@@ -25,7 +25,8 @@ pub enum Exit {
 pub struct Locked(pub String);
 
 impl Exit {
-    pub(super) fn passed_if(passed: bool) -> Self {
+    /// [`Exit::Passed`] if `passed`, and [`Exit::Failed`] otherwise.
+    pub fn passed_if(passed: bool) -> Self {
         if passed { Self::Passed } else { Self::Failed }
     }
 

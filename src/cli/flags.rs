@@ -5,7 +5,8 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, Command, Parser};
 use seamline_evidence::settings::Settings;
 
-pub(super) const HELP: &str = "A flag that is left out is read from the environment, then from the nearest .env: \
+/// The closing text of `--help` in both programs.
+pub const HELP: &str = "A flag that is left out is read from the environment, then from the nearest .env: \
     SEAMLINE_CATALOG for --catalog, and so on.\n\n\
     Exit codes: 0 all passed; 1 something failed or was not evaluated; 2 bad input; 3 locked by another run.";
 

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::ensure;
-use seamline_catalog::Catalog;
 use seamline_catalog::document::Document;
 use seamline_core::json::Json;
 use seamline_evidence::keys::PublicKey;
@@ -14,12 +13,13 @@ use seamline_judge::{Code, Judge};
 use seamline_platform::signals::interruption;
 use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::{Judgement, Results, RunningSummary, Summary};
-use seamline_runs::archive::{RunStore, Shard, Whole};
+use seamline_runs::archive::{Part, RunStore, Shard, Whole};
 use seamline_runs::report::{Explanation, Findings, JudgementTable, Totals};
 
-use super::output::{Format, Output, Reader, say};
-use super::{Exit, flags, log, merge, validate};
 use crate::location::Location;
+use crate::output::{Format, Output, Reader, say};
+use crate::warnings::{read_catalog, warn_of_other_signers, warn_of_unshipped};
+use crate::{Exit, flags};
 
 /// How often `--follow` looks for new records.
 const POLL: Duration = Duration::from_millis(200);
@@ -31,7 +31,7 @@ const EXAMPLES: &str = "Examples:
 /// Judge recorded episodes, offline
 #[derive(clap::Parser)]
 #[command(name = "judge", version, after_help = format!("{EXAMPLES}\n\n{}", flags::HELP))]
-pub(super) struct Args {
+pub struct Args {
     /// The evidence folder, or s3://BUCKET/PREFIX
     #[arg(value_name = "DIR", required_unless_present = "explain")]
     location: Option<Location>,
@@ -58,25 +58,26 @@ pub(super) struct Args {
 }
 
 impl Args {
+    /// Runs the command.
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         if let Some(code) = self.explain {
             self.output.show(&code.about(), Explanation(code))?;
             return Ok(Exit::Passed);
         }
-        let catalog = self.catalog.as_deref().map(validate::catalog).transpose()?.unwrap_or_else(Catalog::default);
+        let catalog = read_catalog(self.catalog.as_deref())?;
         let location = self.location.unwrap_or_default();
         ensure!(!(self.follow && location.is_remote()), "--follow needs a folder; run it beside the sidecar");
         let folder = location.open(settings)?;
         let mut evidence = EpisodeReader::read(&folder, settings.mask_key()?, self.keys.clone())?;
-        log::warn_of_unshipped(&location, &evidence);
+        warn_of_unshipped(&location, &evidence);
         if self.keys.is_empty() {
-            log::tell_of_other_signers(&evidence, settings.public_key()?);
+            warn_of_other_signers(&evidence, settings.public_key()?);
         }
         let judge = Judge::new(&catalog);
         if let Some(shard) = self.shard {
             let written = self.catalog.as_deref().map(|path| Document::open(path)?.read::<Json>()).transpose()?;
             let whole = Whole::of(&evidence, (&catalog, written.as_ref()), settings.mask_key()?, &self.keys);
-            return merge::judge_shard(shard, whole, &judge, &evidence, self.output);
+            return judge_shard(shard, whole, &judge, &evidence, self.output);
         }
 
         let summary = if self.follow {
@@ -98,6 +99,21 @@ impl Args {
         }
         Ok(Exit::passed_if(summary.all_passed()))
     }
+}
+
+/// Judges one shard, and shows it. A shard can be empty and have nothing to fail, as long as the whole is not.
+fn judge_shard(
+    shard: Shard,
+    whole: Whole,
+    judge: &Judge<'_>,
+    evidence: &EpisodeReader,
+    output: Output,
+) -> anyhow::Result<Exit> {
+    let ids: Vec<_> = shard.share(evidence.ids()).collect();
+    say(format_args!("shard {shard} has {} of the {} episodes", ids.len(), whole.episodes));
+    let part = Part { judgement: Judgement::new(evidence.verdicts(&judge, &ids)), shard, whole };
+    output.show(&part, JudgementTable(&part.judgement))?;
+    Ok(Exit::passed_if(part.whole.episodes > 0 && part.judgement.summary.passed == ids.len()))
 }
 
 fn save(

@@ -12,14 +12,14 @@ use serde::Serialize;
 
 /// The `--format` flag.
 #[derive(Debug, Clone, Copy, clap::Args)]
-pub(super) struct Output {
+pub struct Output {
     /// How to show the result
     #[arg(long, value_enum, ignore_case = true, default_value = "table")]
     pub format: Format,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Format {
+pub enum Format {
     /// For people
     Table,
     /// For programs
@@ -28,8 +28,10 @@ pub(super) enum Format {
 
 /// Whether anybody still reads stdout. `| head` is no error, and changes no exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reader {
+pub enum Reader {
+    /// The text was written.
     Present,
+    /// The pipe is closed, so the command may stop printing.
     Gone,
 }
 
@@ -48,23 +50,23 @@ impl Output {
 }
 
 /// Prints `text`, with its styles if stdout is a terminal.
-pub(super) fn print_styled(text: impl Display) -> anyhow::Result<Reader> {
+pub fn print_styled(text: impl Display) -> anyhow::Result<Reader> {
     written(anstream::stdout().write_all(text.to_string().as_bytes()))
 }
 
 /// Prints `text` as it is.
-pub(super) fn print(text: impl Display) -> anyhow::Result<Reader> {
+pub fn print(text: impl Display) -> anyhow::Result<Reader> {
     written(io::stdout().write_all(text.to_string().as_bytes()))
 }
 
 /// Writes a result to `file` for its owner alone, and makes its folder if need be.
-pub(super) fn save(file: &Path, text: &str) -> anyhow::Result<()> {
+pub fn save(file: &Path, text: &str) -> anyhow::Result<()> {
     let saved = file.parent().map_or(Ok(()), private::create_folders).and_then(|()| private::write(file, text));
     saved.map_err(|error| cannot_write(file, &error))
 }
 
 /// The same for a file of the project's, which is committed and which a container may have to read.
-pub(super) fn save_to_share(file: &Path, text: &str) -> anyhow::Result<()> {
+pub fn save_to_share(file: &Path, text: &str) -> anyhow::Result<()> {
     let saved = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
     saved.map_err(|error| cannot_write(file, &error))
 }
@@ -74,12 +76,12 @@ fn cannot_write(file: &Path, error: &io::Error) -> anyhow::Error {
 }
 
 /// Prints `line` as it is.
-pub(super) fn print_line(line: &str) -> anyhow::Result<Reader> {
+pub fn print_line(line: &str) -> anyhow::Result<Reader> {
     written(writeln!(io::stdout(), "{line}"))
 }
 
 /// Tells the user something that is not the result. If stderr is closed, there is nobody to tell.
-pub(super) fn say(message: impl Display) {
+pub fn say(message: impl Display) {
     let lines: String = message.to_string().lines().map(|line| format!("{}\n", Harmless(line))).collect();
     let _ = io::stderr().write_all(lines.as_bytes());
 }

@@ -1,5 +1,5 @@
-//! The `judge` program, which is `seamline judge` by itself.
+//! The `judge` program, which is `seamline judge` by itself. It contains no code that relays or records.
 
 fn main() -> std::process::ExitCode {
-    seamline::judge()
+    seamline::start(seamline::judge::Args::run)
 }

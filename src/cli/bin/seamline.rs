@@ -1,5 +1,0 @@
-//! The `seamline` program.
-
-fn main() -> std::process::ExitCode {
-    seamline::seamline()
-}

@@ -1,0 +1,291 @@
+//! `seamline proxy`: a mesh of one relay, made from flags.
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{bail, ensure};
+use seamline::Exit;
+use seamline::output::say;
+use seamline_catalog::document::{Problem, Problems};
+use seamline_evidence::log::{Durability, SourceName};
+use seamline_evidence::settings::Settings;
+use seamline_platform::signals::interruption;
+use seamline_proxies::a2a::SignedCards;
+use seamline_proxies::relay::DEFAULT_CAP;
+use seamline_recorder::config::{Config, Enforce, Identity, Listen, Mask, Protocol, Relay, Tls};
+use seamline_recorder::{Flaw, Handover, ValidatedConfig};
+use seamline_runner::{Listening, Mesh};
+
+use super::serve::Workers;
+use crate::commands::choices::{DurabilityFlag, ProtocolFlag, one_of};
+
+const EXAMPLES: &str = "Examples:
+  seamline proxy mcp --upstream http://127.0.0.1:9000/mcp --listen 127.0.0.1:7401
+  seamline proxy mcp -- mcp-server-git --repository .
+  seamline proxy otlp --listen 127.0.0.1:4318";
+
+/// Relay one server's traffic, and record it
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// What the traffic is
+    #[arg(value_parser = one_of::<ProtocolFlag, Protocol>(), ignore_case = true)]
+    protocol: Protocol,
+    /// The URL to forward to. For otlp it is optional
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+    /// The address to listen on. Port 0 is any free port
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
+    listen: Listen,
+    /// The evidence folder
+    #[arg(long, value_name = "DIR", default_value = "evidence")]
+    evidence: PathBuf,
+    /// The source's name in the evidence, and for a2a the agent's. By default, the protocol
+    #[arg(long)]
+    name: Option<SourceName>,
+    /// Mask what matches, as well as the defaults. May be repeated
+    #[arg(long, value_name = "LABEL=REGEX", value_parser = label_and_pattern)]
+    mask: Vec<(String, String)>,
+    /// Leave a field unmasked, such as '$.args.invoice_phone'. May be repeated
+    #[arg(long, value_name = "PATH")]
+    keep: Vec<String>,
+    /// A list of fault rules. It is reloaded when it changes
+    #[arg(long, value_name = "FILE")]
+    faults: Option<PathBuf>,
+    /// What a call waits for before it is forwarded
+    #[arg(long, value_parser = one_of::<DurabilityFlag, Durability>(), ignore_case = true, default_value = "written")]
+    durability: Durability,
+    /// The most bytes of one message that are recorded. 8 MiB unless given
+    #[arg(long, value_name = "N")]
+    max_record_bytes: Option<usize>,
+    /// For rest, an OpenAPI description, whose operationIds name the calls
+    #[arg(long, value_name = "FILE")]
+    openapi: Option<PathBuf>,
+    /// For a2a, the agent that sends through this relay
+    #[arg(long, value_name = "NAME")]
+    from: Option<String>,
+    /// For a2a, leave signed agent cards as they are, though their clients then go round the relay
+    #[arg(long)]
+    pass_signed_cards: bool,
+    /// For a stdio server, the episode of calls that name none
+    #[arg(long, value_name = "ID")]
+    episode: Option<String>,
+    /// For a stdio server, the file by which `seamline run` makes it a part of the run
+    #[arg(long, value_name = "FILE")]
+    handover: Option<PathBuf>,
+    #[command(flatten)]
+    workers: Workers,
+    /// For mcp, a stdio server to run and wrap, instead of --upstream
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    enforce: EnforceFlags,
+    #[command(flatten)]
+    tokens: Tokens,
+    #[command(flatten)]
+    network: Network,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Tokens")]
+struct Tokens {
+    /// The header that holds the token, instead of Authorization
+    #[arg(long, value_name = "NAME")]
+    identity_header: Option<String>,
+    /// Check tokens against this key set. SEAMLINE_JWT_SECRET gives an HMAC secret instead
+    #[arg(long, value_name = "FILE|URL")]
+    jwks: Option<String>,
+    /// Check tokens against this PEM public key
+    #[arg(long, value_name = "FILE")]
+    jwt_key: Option<PathBuf>,
+    /// The issuer that tokens must have
+    #[arg(long)]
+    issuer: Option<String>,
+    /// An audience that tokens may have. May be repeated
+    #[arg(long)]
+    audience: Vec<String>,
+    /// An algorithm that tokens may use. May be repeated
+    #[arg(long)]
+    algorithm: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Network")]
+struct Network {
+    /// Let --listen be an address that other hosts can reach
+    #[arg(long)]
+    allow_remote: bool,
+    /// A name that clients may use in Host and Origin. May be repeated
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    allowed_host: Vec<String>,
+    /// The URL that clients reach the relay at, if that is not where it listens
+    #[arg(long, value_name = "URL")]
+    advertise: Option<String>,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The PEM private key for --tls-cert
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// PEM certificates to trust for the upstream, besides the system's
+    #[arg(long, value_name = "FILE")]
+    upstream_ca: Option<PathBuf>,
+    /// Speak HTTP/2 to an http upstream
+    #[arg(long)]
+    upstream_h2c: bool,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Enforcement")]
+struct EnforceFlags {
+    /// Refuse an episode's calls and handoffs beyond this many
+    #[arg(long, value_name = "N")]
+    max_calls: Option<usize>,
+    /// Refuse those that come longer than this after its first, such as 10m
+    #[arg(long, value_name = "TIME")]
+    max_time: Option<seamline_catalog::document::Duration>,
+    /// Refuse those that break this contract's tool-call rules
+    #[arg(long, value_name = "FILE")]
+    contract: Option<PathBuf>,
+}
+
+impl From<EnforceFlags> for Enforce {
+    fn from(EnforceFlags { max_calls, max_time, contract }: EnforceFlags) -> Self {
+        Self { max_calls, max_time, contract }
+    }
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        match (&self.command[..], &self.upstream, self.protocol) {
+            ([], None, Protocol::Mcp) => bail!("give --upstream URL, or `-- COMMAND` to wrap a stdio server"),
+            ([], None, Protocol::Rest | Protocol::A2a) => bail!("give --upstream URL, the server to forward to"),
+            ([], ..) | (_, None, Protocol::Mcp) => {}
+            (_, _, Protocol::Mcp) => bail!("give either --upstream or a command, not both"),
+            _ => bail!("only `proxy mcp` wraps a command; give --upstream URL instead"),
+        }
+        let (mut config, here) = (self.config(settings)?, std::env::current_dir()?);
+        let handover = self.handover.as_deref().map(Handover::read).transpose()?;
+        handover.iter().for_each(|handover| handover.amend(&mut config));
+        let settings =
+            handover.as_ref().map_or(settings.clone(), |handover| settings.with_mask_secret(&handover.mask_key));
+        let place = handover
+            .map(|handover| (handover.episode, handover.turn))
+            .or(self.episode.clone().map(|episode| (episode, 0)));
+        let load = || {
+            let blueprint = ValidatedConfig::new(config.clone(), &here, settings.clone()).map_err(as_flags)?;
+            self.faults.iter().try_fold(blueprint, |blueprint, file| blueprint.with_faults(file))
+        };
+        let blueprint = load()?;
+
+        let code = self.workers.runtime()?.block_on(async {
+            let interrupted = interruption()?;
+            let mesh = Mesh::start(blueprint).await?;
+            let code = tokio::select! {
+                code = self.serve(&mesh, place, interrupted) => code,
+                never = mesh.follow(load) => match never {},
+            };
+            mesh.stop().await?;
+            code
+        })?;
+        // A wrapper stands in for its server, down to the exit code.
+        if code == 0 { Ok(Exit::Passed) } else { std::process::exit(code) }
+    }
+
+    async fn serve(
+        &self,
+        mesh: &Mesh,
+        place: Option<(String, usize)>,
+        interrupted: impl Future<Output = ()>,
+    ) -> anyhow::Result<i32> {
+        let Some((program, arguments)) = self.command.split_first() else {
+            for Listening { origin, url, .. } in mesh.listening().await {
+                say(format_args!(
+                    "listening on {origin}\npoint clients at {url}; evidence goes to {}",
+                    self.evidence.display()
+                ));
+            }
+            interrupted.await;
+            return Ok(0);
+        };
+        let mut command = Command::new(program);
+        command.args(arguments);
+        let cap = self.max_record_bytes.unwrap_or(DEFAULT_CAP);
+        let status = mesh.wrap(self.name(), command, cap, place, interrupted).await?;
+        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
+    }
+
+    fn name(&self) -> SourceName {
+        self.name.clone().unwrap_or_else(|| SourceName::fixed(self.protocol.name()))
+    }
+
+    fn config(&self, settings: &Settings) -> anyhow::Result<Config> {
+        let (Self { tokens, network, .. }, mut mask) = (self, Mask { keep: self.keep.clone(), ..Mask::default() });
+        for (label, pattern) in &self.mask {
+            ensure!(
+                mask.rules.insert(label.clone(), pattern.clone()).is_none(),
+                "--mask {label} is given twice; join the patterns with `|`"
+            );
+        }
+        let relay = Relay {
+            protocol: self.protocol,
+            listen: self.listen,
+            upstream: self.upstream.clone(),
+            advertise: network.advertise.clone(),
+            allowed_hosts: network.allowed_host.clone(),
+            tls: network.tls_cert.clone().zip(network.tls_key.clone()).map(|(cert, key)| Tls { cert, key }),
+            upstream_ca: network.upstream_ca.clone(),
+            upstream_h2c: network.upstream_h2c,
+            max_record_bytes: self.max_record_bytes,
+            optional: false,
+            openapi: self.openapi.clone(),
+            from: self.from.clone(),
+            signed_cards: if self.pass_signed_cards { SignedCards::Pass } else { SignedCards::Strip },
+        };
+        let identity = Identity {
+            jwks: tokens.jwks.clone(),
+            key: tokens.jwt_key.clone(),
+            secret: settings.secret("SEAMLINE_JWT_SECRET")?,
+            issuer: tokens.issuer.clone(),
+            audience: tokens.audience.clone(),
+            algorithms: tokens.algorithm.clone(),
+            header: tokens.identity_header.clone(),
+            ..Identity::default()
+        };
+        let relays = self.command.is_empty().then(|| (self.name(), relay)).into_iter().collect();
+        let (evidence, durability, allow_remote) = (self.evidence.clone(), self.durability, network.allow_remote);
+        Ok(Config {
+            evidence,
+            durability,
+            allow_remote,
+            relays,
+            identity,
+            mask,
+            enforce: self.enforce.clone().into(),
+            ..Config::default()
+        })
+    }
+}
+
+fn label_and_pattern(rule: &str) -> Result<(String, String), &'static str> {
+    let (label, pattern) = rule.split_once('=').ok_or(r"write LABEL=REGEX, such as 'policy=POL-\d{8}'")?;
+    Ok((label.to_owned(), pattern.to_owned()))
+}
+
+/// Names the flag that a place in the configuration came from.
+fn as_flags(flaw: Flaw) -> Problems {
+    let (place, message) = match flaw {
+        Flaw::At(place, message) => (place, message),
+        Flaw::In(problems) => return problems,
+    };
+    let flag = match place.split('/').collect::<Vec<_>>()[..] {
+        ["relays", _] => "--name".to_owned(),
+        ["relays", _, ref keys @ ..] => format!("--{}", keys.join("-").replace('_', "-")),
+        ["mask", "keep"] => "--keep".to_owned(),
+        ["mask", ..] => "--mask".to_owned(),
+        _ => "--jwks, --jwt-key or SEAMLINE_JWT_SECRET".to_owned(),
+    };
+    Problem::whole(&flag, message).into()
+}

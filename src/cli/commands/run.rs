@@ -1,0 +1,272 @@
+//! `seamline run`.
+
+use std::io::{IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use clap::ValueEnum;
+use clap::builder::ArgPredicate;
+use seamline::output::{Output, say};
+use seamline::{Exit, Locked};
+use seamline_catalog::document::{Document, Duration};
+use seamline_core::json::Json;
+use seamline_evidence::settings::Settings;
+use seamline_platform::signals::interruption;
+use seamline_recorder::ValidatedConfig;
+use seamline_runner::campaign;
+use seamline_runner::campaign::{Campaign, Faults, Lock, Perturbation, Plan};
+use seamline_runs::analysis::Results;
+use seamline_runs::analysis::sprt::Sprt;
+use seamline_runs::archive::{Run, RunStore};
+use seamline_runs::report::ResultsTable;
+use tokio_util::sync::CancellationToken;
+
+use super::serve::Workers;
+use crate::commands::choices::{FaultsFlag, PerturbationFlag, one_of};
+
+const EXAMPLES: &str = "Examples:
+  seamline run catalog.yaml --repeats 5 --perturbations all
+  seamline run catalog.yaml --faults sweep
+  seamline run catalog.yaml --scenario refund-in-full --fault lose_reply:refund:1";
+const BAR_WIDTH: usize = 30;
+
+/// Play a catalog's scenarios against an agent, and judge them
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The scenarios
+    #[arg(value_name = "CATALOG", required_unless_present = "resume")]
+    catalog_file: Option<PathBuf>,
+    /// The mesh file, which says how to reach the agent
+    #[arg(short, long, value_name = "FILE", default_value = "seamline.yaml")]
+    config: PathBuf,
+    /// Only this scenario; `*` stands for any text. May be repeated
+    #[arg(long, value_name = "ID")]
+    scenario: Vec<String>,
+    /// Only scenarios with this tag. May be repeated
+    #[arg(long, value_delimiter = ',')]
+    tag: Vec<String>,
+    /// How often to play each episode
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(default_value_if("certify", ArgPredicate::IsPresent, "200"))]
+    repeats: u32,
+    /// Stop after the repeat that shows the pass rate to be above P0, or below P1. --repeats is then the most, 200 unless given
+    #[arg(long, value_name = "P0,P1[,ALPHA,BETA]")]
+    certify: Option<Sprt>,
+    /// Also play each scenario reworded: all, or some of typos, case, spacing, filler and paraphrase
+    #[arg(long, value_name = "KINDS", value_parser = perturbations)]
+    perturbations: Option<std::collections::BTreeSet<Perturbation>>,
+    /// Also play each scenario under these faults, one an episode
+    #[arg(long, value_parser = one_of::<FaultsFlag, Faults>(), ignore_case = true, default_value = "none")]
+    faults: Faults,
+    /// Play only with this perturbation
+    #[arg(long, value_parser = one_of::<PerturbationFlag, Perturbation>(), ignore_case = true, value_name = "KIND", conflicts_with = "perturbations")]
+    variant: Option<Perturbation>,
+    /// Play only under this fault: its id, or KIND[:TOOL[:NTH]]. If repeated, under all at once
+    #[arg(long, value_name = "FAULT", conflicts_with = "faults")]
+    fault: Vec<String>,
+    /// For perturbations and for faults with a probability
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u64,
+    /// Go on with a run that was cut short, by its own plan
+    #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest")]
+    resume: Option<String>,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// How a plan is carried out. None of it changes which episodes the plan has.
+#[derive(clap::Parser)]
+pub(super) struct Limits {
+    /// Episodes to play at once, if the mesh has no state and no reset. The agent must pass on their URLs or headers
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Begin no episode after this long, such as 20m
+    #[arg(long, value_name = "TIME")]
+    deadline: Option<Duration>,
+    /// Begin no more than this many episodes
+    #[arg(long, value_name = "N")]
+    max_episodes: Option<usize>,
+    /// Let listeners bind addresses that other hosts can reach
+    #[arg(long)]
+    allow_remote: bool,
+    #[command(flatten)]
+    workers: Workers,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        clap::Parser::parse_from(["run"])
+    }
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let shelf = RunStore::new(Path::new(""), settings);
+        let resumed = self.resume.as_deref().map(|name| shelf.find(name)).transpose()?;
+        let plan = match &resumed {
+            Some(run) => unmasked_plan_of(run, settings)?,
+            None => Plan {
+                catalog: self.catalog_file.unwrap_or_default(),
+                config: self.config,
+                scenarios: self.scenario,
+                tags: self.tag,
+                repeats: self.repeats,
+                perturbations: self.perturbations.into_iter().flatten().collect(),
+                faults: self.faults,
+                variant: self.variant,
+                fault: self.fault,
+                seed: self.seed,
+                certify: self.certify,
+            },
+        };
+        // Starting the sources of a finished run would add streams to it, and so change its digest.
+        let is_finished = |run: &Run| run.results().is_ok_and(|found| found.unplayed == 0 && !found.unswept);
+        let results = match resumed {
+            Some(run) if is_finished(&run) => super::runs::sound(&run, settings)?.results,
+            _ => play(&plan, resumed, &shelf, &self.limits, |_| {})?,
+        };
+        self.output.show(&results, ResultsTable(&results))?;
+        Ok(Exit::passed_if(results.succeeded()))
+    }
+}
+
+/// Plays `plan` as a new run, or as the rest of `resumed`. `amend` changes what the mesh file says.
+pub(super) fn play(
+    plan: &Plan,
+    resumed: Option<Run>,
+    shelf: &RunStore,
+    limits: &Limits,
+    amend: impl FnOnce(&mut seamline_recorder::config::Config),
+) -> anyhow::Result<Results> {
+    let (catalog, catalog_path) = (Document::open(&plan.catalog)?.read::<Json>()?, std::path::absolute(&plan.catalog)?);
+    ensure!(
+        plan.config.exists(),
+        "there is no {}, which says how to reach the agent and its tools; `seamline demo` leaves one to start from",
+        plan.config.display()
+    );
+    let blueprint = ValidatedConfig::load(&plan.config, |config| {
+        (config.catalog, config.allow_remote) = (Some(catalog_path), config.allow_remote || limits.allow_remote);
+        amend(config);
+    })?;
+    blueprint.warnings.iter().for_each(say);
+    plan.check(&blueprint.catalog)?;
+    let (_lock, mask_view) =
+        (Lock::take(&blueprint, &plan.config).map_err(with_exit_code)?, blueprint.masker()?.mask_view());
+    let is_new = resumed.is_none();
+    let run = match resumed {
+        Some(run) => {
+            let is_same = run.manifest.catalog_digest == mask_view.digest(&catalog);
+            ensure!(
+                is_same,
+                "{} or the mask key has changed since run {} began; start a new run",
+                plan.catalog.display(),
+                run.id()
+            );
+            let busy = Locked(format!("run {} is in progress; wait for it to end", run.id()));
+            run.hold()?.ok_or(busy)?
+        }
+        None => shelf.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &mask_view)?,
+    };
+
+    let played = limits.workers.runtime()?.block_on(async {
+        let (interrupt, interrupted) = (CancellationToken::new(), interruption()?);
+        let (jobs, max_episodes) = (limits.jobs.get(), limits.max_episodes.unwrap_or(usize::MAX));
+        let deadline = limits.deadline.map(|limit| Instant::now() + limit.0);
+        let campaign = Campaign {
+            plan,
+            run: &run,
+            jobs,
+            deadline,
+            max_episodes,
+            interrupt: interrupt.clone(),
+            progress: &show_progress,
+        };
+        tokio::spawn(async move {
+            interrupted.await;
+            interrupt.cancel();
+            if let Ok(again) = interruption() {
+                again.await;
+                std::process::exit(130);
+            }
+        });
+        campaign.play(blueprint).await.map_err(with_exit_code)
+    });
+    clear_progress();
+    if played.is_err() {
+        match run.finished()?.len() {
+            0 if is_new => shelf.remove(&run)?,
+            kept => {
+                say(format_args!("{kept} finished episodes are kept; go on with `seamline run --resume {}`", run.id()))
+            }
+        }
+    }
+    played
+}
+
+/// The plan as it was given. Without the run's mask key it stays masked, which is enough to show a finished run.
+pub(super) fn unmasked_plan_of(run: &Run, settings: &Settings) -> anyhow::Result<Plan> {
+    let Some(encrypted) = &run.manifest.encrypted_plan else { return plan_of(run) };
+    match settings.mask_key()?.and_then(|key| key.decrypt(encrypted)) {
+        Some(plan) => Ok(serde_json::from_str(&plan)?),
+        None => {
+            say(format_args!("warning: run {} was begun with another mask key, so its plan stays masked", run.id()));
+            plan_of(run)
+        }
+    }
+}
+
+/// The plan as it is stored, which is masked.
+pub(super) fn plan_of(run: &Run) -> anyhow::Result<Plan> {
+    let plan = run
+        .manifest
+        .plan
+        .as_ref()
+        .with_context(|| format!("run {} judged recorded evidence, so it has nothing to play", run.id()))?;
+    Ok(serde_json::from_str(&plan.to_string())?)
+}
+
+fn with_exit_code(error: campaign::Error) -> anyhow::Error {
+    match error {
+        campaign::Error::Locked(_) | campaign::Error::Mesh(seamline_recorder::Error::PeerBusy(_)) => {
+            Locked(error.to_string()).into()
+        }
+        error => error.into(),
+    }
+}
+
+fn perturbations(list: &str) -> Result<std::collections::BTreeSet<Perturbation>, &'static str> {
+    let one = |name: &str| {
+        PerturbationFlag::from_str(name.trim(), true)
+            .map(Perturbation::from)
+            .map_err(|_| "write all, or some of typos,case,spacing,filler,paraphrase")
+    };
+    match &*list.to_lowercase() {
+        "all" => Ok(PerturbationFlag::value_variants().iter().map(|&flag| flag.into()).collect()),
+        "none" => Ok([].into()),
+        list => list.split(',').map(one).collect(),
+    }
+}
+
+pub(super) fn show_progress(done: usize, planned: usize) {
+    let filled = BAR_WIDTH * done / planned.max(done).max(1);
+    on_terminal(&format!(
+        "\r[{}{}] {done}/{planned} episodes\x1b[K",
+        "#".repeat(filled),
+        "-".repeat(BAR_WIDTH - filled)
+    ));
+}
+
+pub(super) fn clear_progress() {
+    on_terminal("\r\x1b[K");
+}
+
+fn on_terminal(text: &str) {
+    if std::io::stderr().is_terminal() {
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    }
+}

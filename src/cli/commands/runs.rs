@@ -1,0 +1,76 @@
+//! The arguments that name stored runs.
+
+use std::path::Path;
+
+use seamline::output::say;
+use seamline_evidence::settings::Settings;
+use seamline_runs::analysis::{Comparison, LoadedRun, Results};
+use seamline_runs::archive::{Run, RunStore};
+use seamline_runs::report::counted;
+
+/// The run that a command is about.
+#[derive(clap::Args)]
+pub(super) struct Chosen {
+    /// A run's id or its start, `latest`, `previous`, or the path of its folder
+    #[arg(default_value = "latest")]
+    run: String,
+}
+
+/// The `--baseline` flag.
+#[derive(clap::Args)]
+pub(super) struct Baseline {
+    /// An earlier run to hold it against
+    #[arg(long, value_name = "RUN")]
+    baseline: Option<String>,
+}
+
+impl Chosen {
+    pub fn find(&self, settings: &Settings) -> anyhow::Result<Run> {
+        find(&self.run, settings)
+    }
+
+    pub fn open(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
+        open(&self.run, settings)
+    }
+
+    /// For a command that reports damage itself.
+    pub fn open_as_it_is(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
+        Ok(self.find(settings)?.dossier(settings.mask_key()?)?)
+    }
+}
+
+impl Baseline {
+    pub fn find(&self, settings: &Settings) -> anyhow::Result<Option<Run>> {
+        self.baseline.as_deref().map(|name| find(name, settings)).transpose()
+    }
+
+    pub fn open(&self, settings: &Settings) -> anyhow::Result<Option<LoadedRun>> {
+        self.baseline.as_deref().map(|name| open(name, settings)).transpose()
+    }
+
+    pub fn compare(&self, candidate: &LoadedRun, settings: &Settings) -> anyhow::Result<Option<Comparison>> {
+        Ok(self.open(settings)?.map(|baseline| Comparison::of(&baseline, candidate)))
+    }
+}
+
+pub(super) fn open(name: &str, settings: &Settings) -> anyhow::Result<LoadedRun> {
+    sound(&find(name, settings)?, settings)
+}
+
+/// Opens a run, and refuses one whose evidence no longer bears out its verdicts.
+pub(super) fn sound(run: &Run, settings: &Settings) -> anyhow::Result<LoadedRun> {
+    let dossier = run.dossier(settings.mask_key()?)?;
+    dossier.damage.clone().map_or(Ok(dossier), |damage| Err(run.unsound(damage).into()))
+}
+
+/// Whether all that was planned was played. If not, the user is told.
+pub(super) fn was_played_out(Results { run, unplayed, .. }: &Results) -> bool {
+    if *unplayed > 0 {
+        say(format_args!("warning: run {run} was cut short, with {} not played", counted(*unplayed, "episode")));
+    }
+    *unplayed == 0
+}
+
+fn find(name: &str, settings: &Settings) -> anyhow::Result<Run> {
+    Ok(RunStore::new(Path::new(""), settings).find(name)?)
+}

@@ -1,0 +1,99 @@
+//! `seamline show`.
+
+use std::path::Path;
+
+use anyhow::Context;
+use seamline::Exit;
+use seamline::output::{Output, say};
+use seamline_evidence::settings::Settings;
+use seamline_runs::EpisodeReader;
+use seamline_runs::analysis::{LoadedRun, Results, Summary};
+use seamline_runs::archive::{Manifest, Run, RunStore};
+use seamline_runs::report::{Cell, EpisodeLine, Findings, JudgementTable, ResultsTable, Table, Timeline};
+use serde::Serialize;
+
+/// List runs, or open one
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  seamline show\n  seamline show latest\n  seamline show latest refund-in-full")]
+pub(super) struct Args {
+    /// A run's id or its start, `latest`, `previous`, or the path of its folder
+    run: Option<String>,
+    /// An episode's id or its start, or a scenario for its worst episode
+    episode: Option<String>,
+    /// List every episode of the run, instead of a row a scenario
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Serialize)]
+struct Listed {
+    #[serde(flatten)]
+    manifest: Manifest,
+    /// `None` while it has no verdicts.
+    summary: Option<Summary>,
+}
+
+impl Args {
+    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let shelf = RunStore::new(Path::new(""), settings);
+        let Some(name) = &self.run else { return self.list(&shelf) };
+        let run = shelf.find(name)?;
+        let LoadedRun { results, evidence, .. } = super::runs::sound(&run, settings)?;
+        match &self.episode {
+            Some(name) => return self.episode(&run, &results, name, &evidence),
+            None if self.all || results.robustness.scenarios.is_empty() => {
+                self.output.show(&results, JudgementTable(&results.judgement))?
+            }
+            None => self.output.show(&results, ResultsTable(&results))?,
+        };
+        Ok(Exit::passed_if(results.succeeded()))
+    }
+
+    fn list(&self, shelf: &RunStore) -> anyhow::Result<Exit> {
+        let (mut listed, mut table) = (Vec::new(), Table::new(["run", "passed", "rate", "catalog"]));
+        for run in shelf
+            .runs()?
+            .into_iter()
+            .filter_map(|run| run.inspect_err(|error| say(format_args!("warning: {error}"))).ok())
+        {
+            let summary = run.results().ok().map(|results| results.judgement.summary);
+            let sum =
+                summary.as_ref().map(|sum| [format!("{}/{}", sum.passed, sum.episodes), sum.pass_rate.to_string()]);
+            let catalog = run.manifest.plan.as_ref().and_then(|plan| plan.get("catalog")?.as_str()).unwrap_or("-");
+            let [passed, rate] = sum.unwrap_or(["-", "no verdicts"].map(String::from));
+            table.row([run.id(), &passed, &rate, catalog].map(Cell::new));
+            listed.push(Listed { manifest: run.manifest, summary });
+        }
+        if listed.is_empty() {
+            say("there is no run yet; make one with `seamline run`, or with `judge --save`");
+        }
+        self.output.show(
+            &serde_json::json!({ "runs": listed }),
+            if listed.is_empty() { String::new() } else { table.to_string() },
+        )?;
+        Ok(Exit::Passed)
+    }
+
+    fn episode(&self, run: &Run, results: &Results, name: &str, evidence: &EpisodeReader) -> anyhow::Result<Exit> {
+        let verdicts = || results.judgement.episodes.iter();
+        let worst = || {
+            verdicts()
+                .rev()
+                .filter(|verdict| verdict.scenario.as_deref() == Some(name))
+                .max_by_key(|verdict| verdict.status)
+        };
+        let verdict = verdicts()
+            .find(|verdict| verdict.id == name)
+            .or_else(worst)
+            .or_else(|| verdicts().find(|verdict| verdict.id.starts_with(name)));
+        let verdict = verdict.with_context(|| {
+            format!("run {0} has no episode or scenario `{name}`; `seamline show {0} --all` lists them", run.id())
+        })?;
+        let episode = evidence.episode(&verdict.id);
+        let json = serde_json::json!({ "verdict": verdict, "episode": EpisodeLine::from(&episode) });
+        self.output.show(&json, format_args!("{}\n{}", Timeline(&episode), Findings(verdict)))?;
+        Ok(Exit::passed_if(verdict.passed))
+    }
+}

@@ -1,0 +1,73 @@
+//! `seamline up`.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use seamline::Exit;
+use seamline::output::say;
+use seamline_evidence::settings::Settings;
+use seamline_platform::signals::interruption;
+use seamline_recorder::ValidatedConfig;
+use seamline_runner::{Listening, Mesh};
+
+use super::serve::Workers;
+
+/// Run every relay and observer of a mesh, in one process
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamline up -c seamline.yaml --catalog catalog.yaml")]
+pub(super) struct Args {
+    /// The mesh file. It is reloaded when it changes
+    #[arg(short, long, value_name = "FILE", default_value = "seamline.yaml")]
+    config: PathBuf,
+    /// The catalog to take scenarios from and judge by, instead of the file's
+    #[arg(long, value_name = "FILE")]
+    catalog: Option<PathBuf>,
+    /// The evidence folder, instead of the file's
+    #[arg(long, value_name = "DIR")]
+    evidence: Option<PathBuf>,
+    /// Let listeners bind addresses that other hosts can reach
+    #[arg(long)]
+    allow_remote: bool,
+    /// If there is no control token, make one beside the keys
+    #[arg(long)]
+    make_token: bool,
+    #[command(flatten)]
+    workers: Workers,
+}
+
+impl Args {
+    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+        let here = std::env::current_dir()?;
+        let load = || {
+            ValidatedConfig::load(&self.config, |config| {
+                config.allow_remote |= self.allow_remote;
+                config.catalog = self.catalog.as_ref().map(|path| here.join(path)).or(config.catalog.take());
+                self.evidence.iter().for_each(|folder| config.evidence = here.join(folder));
+            })
+        };
+        let blueprint = load()?;
+        blueprint.warnings.iter().for_each(say);
+        if self.make_token {
+            blueprint.settings.make_control_token()?;
+        }
+        let (file, config) = (self.config.display(), &blueprint.config);
+        ensure!(config.addresses().next().is_some(), "{file}: nothing listens; add `relays` or `control`");
+        if config.control.is_none() && !config.state.is_empty() {
+            say("warning: state is observed as episodes begin and end, and without `control` nothing can begin one");
+        }
+
+        self.workers.runtime()?.block_on(async {
+            let interrupted = interruption()?;
+            let mesh = Mesh::start(blueprint).await?;
+            for Listening { name, origin, .. } in mesh.listening().await {
+                say(format_args!("{name}: listening on {origin}"));
+            }
+            tokio::select! {
+                () = interrupted => {}
+                never = mesh.follow(load) => match never {},
+            }
+            mesh.stop().await?;
+            Ok(Exit::Passed)
+        })
+    }
+}
