@@ -87,8 +87,8 @@ impl OpenCall {
 
     /// The upstream has begun a reply that is all this call's, which its fault may keep from the agent.
     pub(crate) fn reply_begins(&mut self) {
-        if let Some(fault @ (Fault::LoseReply { .. } | Fault::Truncate)) = self.fault() {
-            self.show(fault.seen(None));
+        if let Some(seen) = self.fault().and_then(Fault::seen_in_place_of_reply) {
+            self.show(seen);
         }
     }
 
@@ -129,7 +129,7 @@ impl Struck {
         let caused = match reply.outcome {
             Outcome::Unanswered if shown.is_some() => true,
             Outcome::Unanswered | Outcome::Cancelled | Outcome::NotForwarded => {
-                matches!(self.fault, Fault::Delay(_)) && reply.blame == Some(Party::Agent)
+                self.fault.delays_request() && reply.blame == Some(Party::Agent)
             }
             _ => false,
         };

@@ -3,22 +3,20 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use seamline_catalog::FaultRule;
 use seamline_catalog::matcher::Truth;
 use seamline_core::dice::Dice;
-use seamline_core::fault::{FaultKind, RecordedFaultKind};
+use seamline_core::fault::RecordedFaultKind;
 use seamline_core::json::Json;
 use seamline_core::record::Injected;
 use seamline_evidence::mask::{MaskView, Masker};
-use seamline_proxies::fault::{Fault, Rewrite};
+use seamline_proxies::fault::{Fault, FaultSettings};
 use seamline_proxies::observer::Call;
 
 /// For how many episodes at once the standing rules keep count. Past it, all counts start again.
 const MAX_COUNTED: usize = 100_000;
-const DEFAULT_DELAY: Duration = Duration::from_millis(250);
 
 /// Rules, and how far one episode has got with each.
 pub struct Schedule {
@@ -72,7 +70,7 @@ impl Schedule {
             if hit.is_none() && is_due(rule, *count, self.seed) {
                 count.hit += 1;
                 hit = Some(Hit {
-                    fault: shape(rule),
+                    fault: Fault::new(rule.inject, settings(rule)),
                     record: Injected { rule: rule.id(), inject: RecordedFaultKind::Known(rule.inject) },
                 });
             }
@@ -146,27 +144,14 @@ fn is_due(rule: &FaultRule, count: Count, seed: u64) -> bool {
         && rule.probability.is_none_or(|probability| dice().chance(probability))
 }
 
-fn shape(rule: &FaultRule) -> Fault {
-    let (message, duration) = (rule.message.clone(), rule.duration.map(|duration| duration.0));
-    let (hold, result) = (duration.unwrap_or_default(), rule.result.as_ref().map(Json::to_raw));
-    match rule.inject {
-        FaultKind::ToolError => Fault::ToolError { message },
-        FaultKind::ProtocolError => Fault::ProtocolError { code: rule.code, message },
-        FaultKind::HttpStatus => {
-            Fault::HttpStatus { status: rule.status, retry_after: rule.retry_after.map(|after| after.0), message }
-        }
-        FaultKind::Timeout => Fault::Timeout { hold },
-        FaultKind::LoseReply => Fault::LoseReply { hold },
-        FaultKind::Delay => Fault::Delay(duration.unwrap_or(DEFAULT_DELAY)),
-        FaultKind::Disconnect => Fault::Disconnect,
-        FaultKind::Truncate => Fault::Truncate,
-        FaultKind::RewriteResult => Fault::RewriteResult(match result {
-            Some(result) => Rewrite::Replace(result),
-            None => Rewrite::Patch(rule.patch.clone().unwrap_or(Json::object([])).to_raw()),
-        }),
-        FaultKind::FakeSuccess => Fault::FakeSuccess { result },
-        FaultKind::Duplicate => Fault::Duplicate,
-        FaultKind::Deny => Fault::Deny { message },
-        FaultKind::AgentFailure => Fault::AgentFailure { message },
+fn settings(rule: &FaultRule) -> FaultSettings {
+    FaultSettings {
+        message: rule.message.clone(),
+        code: rule.code,
+        status: rule.status,
+        retry_after: rule.retry_after.map(|wait| wait.0),
+        duration: rule.duration.map(|duration| duration.0),
+        result: rule.result.as_ref().map(Json::to_raw),
+        patch: rule.patch.as_ref().map(Json::to_raw),
     }
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use seamline_catalog::contract::{History, ToolRules};
 use seamline_catalog::document::Duration;
 use seamline_core::record::{CallResult, Outcome, Party, Refusal};
-use seamline_proxies::fault::Fault;
+use seamline_proxies::fault::{Fault, InjectedError, ReplyShape};
 use seamline_proxies::observer::Call;
 
 use super::faults::Target;
@@ -107,6 +107,10 @@ impl Ruling {
 
 /// What the agent gets. A model can read a tool's error, whereas a 403 ends some MCP clients' sessions.
 pub fn answer(refusal: &Refusal, call: &Call<'_>) -> Fault {
-    let message = Some(format!("Refused by policy: {}.", refusal.reason));
-    if call.method == TOOL_CALL { Fault::ToolError { message } } else { Fault::Deny { message } }
+    let message = format!("Refused by policy: {}.", refusal.reason);
+    Fault::Intercept(if call.method == TOOL_CALL {
+        ReplyShape::ToolFailure { message }
+    } else {
+        ReplyShape::Error(InjectedError::forbidden(message))
+    })
 }

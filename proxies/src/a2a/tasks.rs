@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 
 use super::invented::Invented;
 use super::progress::Progress;
-use crate::fault::{Fault, Rewrite};
+use crate::fault::Rewrite;
 use crate::observer::{CallId, Party, Reply, TaskState};
 use crate::recorder::OpenCall;
 use crate::table::{Key, Table};
@@ -52,10 +52,7 @@ impl Tasks {
 
     /// How a fault is to change the result of a task that a handoff waits for.
     pub(super) fn rewrite(&self, task: &str) -> Option<Rewrite> {
-        self.waiting.lock().get(&Key::of(task))?.calls.iter().find_map(|call| match call.fault()? {
-            Fault::RewriteResult(rewrite) => Some(rewrite.clone()),
-            _ => None,
-        })
+        self.waiting.lock().get(&Key::of(task))?.calls.iter().find_map(|call| call.fault()?.rewrite().cloned())
     }
 
     pub(super) fn invent(&self, task: Invented) {

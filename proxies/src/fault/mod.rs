@@ -1,159 +1,113 @@
-//! What can be done to a call. The observer chooses a fault, and each protocol gives it its own shape.
+//! What a relay can do to a call in place of relaying it faithfully.
+//!
+//! Each [`FaultKind`](seamline_core::fault::FaultKind) has a file in `kinds/`, which turns a rule's settings into a
+//! [`Fault`]. The engine and the protocols see only that `Fault`, and never ask which kind it came from. So a new kind
+//! that can be told in the terms of this module works on every protocol without a change to any of them.
 
-pub(crate) mod forgery;
+pub(crate) mod delayed;
+mod error;
+mod kinds;
+pub(crate) mod reply;
 
 use std::time::Duration;
 
-use http::StatusCode;
-use serde_json::json;
 use serde_json::value::RawValue;
 
+pub use self::error::{ErrorCause, InjectedError};
+pub use self::kinds::FaultSettings;
 use crate::json;
-use crate::observer::{Outcome, Reply, Seen};
+use crate::observer::{Outcome, Seen};
 
-/// What to do to one call in place of relaying it faithfully. What is `None` gets a default.
+/// How long the reply to a duplicated call waits for the second copy to be carried out.
+pub(crate) const DUPLICATE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What to do to one call. [`Fault::new`] makes one from a kind and its settings.
 #[derive(Debug, Clone)]
 pub enum Fault {
-    /// The tool reports a failure. Never forwarded.
-    ToolError {
-        /// The error's text.
-        message: Option<String>,
-    },
-    /// The request is rejected below the tool. Never forwarded.
-    ProtocolError {
-        /// The JSON-RPC code, -32603 by default.
-        code: Option<i64>,
-        /// The error's text.
-        message: Option<String>,
-    },
-    /// An HTTP error. Never forwarded.
-    HttpStatus {
-        /// From 400 to 599, 503 by default.
-        status: Option<u16>,
-        /// For the `Retry-After` header, rounded up to seconds.
-        retry_after: Option<Duration>,
-        /// The error's text.
-        message: Option<String>,
-    },
-    /// No answer comes. Never forwarded.
-    Timeout {
-        /// How long to keep silent before the exchange is ended as timed out.
-        hold: Duration,
-    },
-    /// The call is carried out, and the agent sees a [`Timeout`](Self::Timeout).
-    LoseReply {
-        /// How long to keep silent once the upstream has answered.
-        hold: Duration,
-    },
-    /// The call is forwarded after this long.
-    Delay(Duration),
-    /// The connection is closed. Never forwarded.
-    Disconnect,
-    /// The call is carried out, and its reply breaks off half way.
-    Truncate,
-    /// The call is carried out, and the agent gets another result.
-    RewriteResult(Rewrite),
-    /// The call is acknowledged. Never forwarded.
-    FakeSuccess {
-        /// What the agent gets.
+    /// The upstream never sees the call. The relay answers it with a reply of this shape.
+    Intercept(ReplyShape),
+    /// The upstream carries out the call, and the relay interferes on the way there or back.
+    Forward(Interference),
+}
+
+/// A reply that the relay makes up. Each protocol writes these shapes in its own way.
+#[derive(Debug, Clone)]
+pub enum ReplyShape {
+    /// The call seems to succeed.
+    Success {
+        /// What the tool seems to return. Without it, the protocol makes up a plain acknowledgement.
         result: Option<Box<RawValue>>,
     },
-    /// The call is forwarded twice, and answered once.
-    Duplicate,
-    /// The caller is not allowed. Never forwarded.
-    Deny {
-        /// The error's text.
-        message: Option<String>,
-    },
-    /// The agent that was handed the work gives up. Never forwarded.
-    AgentFailure {
+    /// The tool, or the agent that was handed the work, seems to run and to report a failure.
+    ToolFailure {
         /// What it says.
-        message: Option<String>,
+        message: String,
     },
+    /// The call seems to fail before it reaches the tool.
+    Error(InjectedError),
+}
+
+/// What happens to a call that the upstream does carry out.
+#[derive(Debug, Clone)]
+pub enum Interference {
+    /// The request is forwarded after this long.
+    DelayRequest(Duration),
+    /// The request is forwarded twice, and the client gets only the first reply.
+    RepeatRequest,
+    /// The client gets this error in place of the reply.
+    WithholdReply(InjectedError),
+    /// The reply breaks off half way.
+    CutReply,
+    /// The client gets the reply with another result in it.
+    RewriteResult(Rewrite),
 }
 
 /// How a real result is changed.
 #[derive(Debug, Clone)]
 pub enum Rewrite {
-    /// This takes its place.
+    /// This value takes its place.
     Replace(Box<RawValue>),
     /// This JSON merge patch (RFC 7386) is applied to it.
     Patch(Box<RawValue>),
 }
 
 impl Fault {
-    /// The text of the error that the agent gets.
-    pub(crate) fn message(&self) -> &str {
-        let (given, default) = match self {
-            Self::ToolError { message } => (message, "The tool failed"),
-            Self::ProtocolError { message, .. } => (message, "Internal error"),
-            Self::HttpStatus { message, .. } => (message, self.status().canonical_reason().unwrap_or("Request failed")),
-            Self::Deny { message } => (message, "Permission denied"),
-            Self::AgentFailure { message } => (message, "The task could not be completed"),
-            Self::Timeout { .. } | Self::LoseReply { .. } => (&None, "Request timed out"),
-            _ => (&None, "Connection closed"),
-        };
-        given.as_deref().unwrap_or(default)
-    }
-
-    /// The status of that error, where it is told in HTTP.
-    pub(crate) fn status(&self) -> StatusCode {
+    /// How the call's result is to be changed, if this fault changes it.
+    pub(crate) fn rewrite(&self) -> Option<&Rewrite> {
         match self {
-            Self::HttpStatus { status, .. } => status
-                .filter(|status| (400..600).contains(status))
-                .and_then(|status| status.try_into().ok())
-                .unwrap_or(StatusCode::SERVICE_UNAVAILABLE),
-            Self::ProtocolError { code: Some(-32700 | -32600 | -32602), .. } => StatusCode::BAD_REQUEST,
-            Self::ProtocolError { code: Some(-32601), .. } => StatusCode::NOT_FOUND,
-            Self::Timeout { .. } | Self::LoseReply { .. } => StatusCode::GATEWAY_TIMEOUT,
-            Self::Deny { .. } => StatusCode::FORBIDDEN,
-            _ => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::Forward(Interference::RewriteResult(rewrite)) => Some(rewrite),
+            _ => None,
         }
     }
 
-    /// The same error in JSON-RPC, which has no code for a timeout or a denial.
-    pub(crate) fn rpc_error(&self) -> Box<RawValue> {
-        let code = if let Self::ProtocolError { code: Some(code), .. } = self { *code } else { -32603 };
-        let mut error = json!({ "code": code, "message": self.message() });
-        if matches!(self, Self::HttpStatus { .. } | Self::Deny { .. }) {
-            error["data"] = json!({ "status": self.status().as_u16() });
+    /// Whether the request is held back for a time before it is forwarded.
+    pub(crate) fn delays_request(&self) -> bool {
+        matches!(self, Self::Forward(Interference::DelayRequest(_)))
+    }
+
+    /// How the call seems to end, if this fault keeps the upstream's reply from the agent.
+    pub(crate) fn seen_in_place_of_reply(&self) -> Option<Seen<'static>> {
+        match self {
+            Self::Forward(Interference::WithholdReply(error)) => Some(error.seen(None)),
+            Self::Forward(Interference::CutReply) => Some(InjectedError::disconnect().seen(None)),
+            _ => None,
         }
-        if let Some(seconds) = self.retry_after() {
-            error["data"]["retryAfter"] = seconds.into();
+    }
+}
+
+impl ReplyShape {
+    /// How the call seems to end. `written` is the result or error that the protocol wrote for this shape.
+    pub(crate) fn seen<'a>(&self, written: &'a RawValue) -> Seen<'a> {
+        match self {
+            Self::Success { .. } => Seen { outcome: Outcome::Ok, result: Some(written) },
+            Self::ToolFailure { .. } => Seen { outcome: Outcome::ToolError, result: Some(written) },
+            Self::Error(error) => error.seen(Some(written)),
         }
-        json::raw(&error)
-    }
-
-    pub(crate) fn retry_after(&self) -> Option<u64> {
-        let Self::HttpStatus { retry_after: Some(wait), .. } = self else { return None };
-        Some(wait.as_secs().saturating_add((wait.subsec_nanos() > 0).into()))
-    }
-
-    /// How long the agent hears nothing before its error.
-    pub(crate) fn hold(&self) -> Duration {
-        if let Self::Timeout { hold } | Self::LoseReply { hold } = self { *hold } else { Duration::ZERO }
-    }
-
-    /// How the call seems to end, given the `result` that the fault makes up for the agent.
-    pub(crate) fn seen<'a>(&self, result: Option<&'a RawValue>) -> Seen<'a> {
-        let (outcome, result) = match self {
-            Self::ToolError { .. } | Self::AgentFailure { .. } => (Outcome::ToolError, result),
-            Self::ProtocolError { .. } => (Outcome::ProtocolError, result),
-            Self::HttpStatus { .. } | Self::Deny { .. } => {
-                (Reply::rejected(self.status().into(), Outcome::ProtocolError).outcome, result)
-            }
-            // Their errors say nothing of what became of the call.
-            Self::Timeout { .. } | Self::LoseReply { .. } => (Outcome::Unanswered, None),
-            Self::Disconnect | Self::Truncate => (Outcome::TransportError, None),
-            Self::Delay(_) | Self::RewriteResult(_) | Self::FakeSuccess { .. } | Self::Duplicate => {
-                (Outcome::Ok, result)
-            }
-        };
-        Seen { outcome, result }
     }
 }
 
 impl Rewrite {
+    /// The result that the agent gets in place of `real`.
     pub(crate) fn apply(&self, real: Option<&RawValue>) -> Box<RawValue> {
         match self {
             Self::Replace(result) => result.clone(),

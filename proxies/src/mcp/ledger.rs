@@ -3,7 +3,7 @@
 use serde_json::value::RawValue;
 
 use crate::caller::Caller;
-use crate::fault::forgery::Gate;
+use crate::fault::delayed::Delay;
 use crate::json;
 use crate::jsonrpc::{self, Answer};
 use crate::observer::{CallId, Outcome, Party, Reply};
@@ -15,7 +15,7 @@ const CAPACITY: usize = 4096;
 /// Modern MCP has no session to keep these in, so there is one ledger for a relay, and keys name their scope.
 #[derive(Default)]
 pub(super) struct Ledger {
-    rounds: Table<(Tracked, Inputs), CAPACITY>,
+    rounds: Table<(TrackedCall, Inputs), CAPACITY>,
     tasks: Table<Task, CAPACITY>,
     /// Legacy elicitations, by the id that the server gave them.
     pub(super) questions: Table<Question, CAPACITY>,
@@ -43,7 +43,7 @@ impl Drop for DoubtfulList {
 }
 
 /// A call, and what it takes to know it again.
-pub(super) struct Tracked {
+pub(super) struct TrackedCall {
     pub(super) call: OpenCall,
     /// The caller, method, name and arguments. A continuation must have the same, so nothing can hide in one.
     pub(super) fingerprint: Key,
@@ -54,10 +54,10 @@ pub(super) struct Tracked {
     /// The tool's name.
     pub(super) tool: Key,
     /// Has the call carried out a second time.
-    pub(super) twin: Option<Gate>,
+    pub(super) duplicate: Option<Delay>,
 }
 
-impl Tracked {
+impl TrackedCall {
     pub(super) fn abandon(self, reply: Reply<'_>) {
         let seen = self.continued && reply.outcome == Outcome::NotForwarded;
         self.call.abandon(if seen { Reply { outcome: Outcome::Unanswered, ..reply } } else { reply });
@@ -123,9 +123,9 @@ impl Drop for Task {
 
 impl Ledger {
     /// Keeps a call open until the client comes back with the input that the server asked for.
-    pub(super) fn suspend(&mut self, tracked: Tracked, state: Option<&RawValue>, inputs: Inputs) {
+    pub(super) fn suspend(&mut self, tracked: TrackedCall, state: Option<&RawValue>, inputs: Inputs) {
         let key = Key::of((tracked.fingerprint, json::string(state)));
-        self.rounds.push(key, (Tracked { continued: true, ..tracked }, inputs));
+        self.rounds.push(key, (TrackedCall { continued: true, ..tracked }, inputs));
     }
 
     pub(super) fn resume(
@@ -133,7 +133,7 @@ impl Ledger {
         fingerprint: Key,
         state: Option<&RawValue>,
         responses: Option<&RawValue>,
-    ) -> Option<(Tracked, Inputs)> {
+    ) -> Option<(TrackedCall, Inputs)> {
         let state = json::string(state);
         let key = Key::of((fingerprint, &state));
         self.rounds.take_if(key, |(_, inputs)| state.is_some() || inputs.share_a_key_with(responses))
@@ -176,14 +176,19 @@ impl Ledger {
     /// Closes a task's call. `arrived` adds how the answer came.
     pub(super) fn finish_task<'a>(&mut self, task: Key, answer: Answer<'a>, arrived: impl Fn(Reply<'a>) -> Reply<'a>) {
         if let Some(call) = self.tasks.take(task).and_then(|mut task| task.call.take()) {
-            let finished = |result| finished(result, json::fields(Some(result), ["isError"])[0]);
-            call.answer(arrived(answer.map_or_else(jsonrpc::rejected, finished)));
+            call.answer(arrived(answer.map_or_else(jsonrpc::rejected, reply_for)));
         }
     }
 }
 
-/// What a call's result says, given its `isError` member.
-pub(super) fn finished<'a>(result: &'a RawValue, is_error: Option<&RawValue>) -> Reply<'a> {
+/// How a call ended, given its result.
+pub(super) fn reply_for(result: &RawValue) -> Reply<'_> {
+    let [is_error] = json::fields(Some(result), ["isError"]);
+    reply_with_flag(result, is_error)
+}
+
+/// The same as [`reply_for`], for a caller that has already read the result's `isError` member.
+pub(super) fn reply_with_flag<'a>(result: &'a RawValue, is_error: Option<&RawValue>) -> Reply<'a> {
     let reply = match is_error.map(RawValue::get) {
         Some("true") => Reply::new(Outcome::ToolError, Some(Party::Upstream)),
         _ => Reply::new(Outcome::Ok, None),

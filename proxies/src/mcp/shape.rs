@@ -6,21 +6,21 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::example::example;
-use crate::fault::{Fault, Rewrite};
+use crate::fault::{ReplyShape, Rewrite};
 use crate::json;
 
 /// A value with one of these members speaks of a whole result, and any other of what the tool returned.
 const ENVELOPE: [&str; 3] = ["content", "structuredContent", "isError"];
 
-/// The answer to a call that `fault` keeps from the server. `schema` is the tool's `outputSchema`.
-pub(super) fn answer(fault: &Fault, schema: Option<&Value>) -> Result<Box<RawValue>, Box<RawValue>> {
-    match fault {
-        Fault::ToolError { .. } | Fault::AgentFailure { .. } => {
-            Ok(result(&json::raw(&json!({ "content": text(fault.message()), "isError": true })), None))
+/// The result, or else the JSON-RPC error, that has this `shape`. `schema` is the tool's `outputSchema`.
+pub(super) fn write(shape: &ReplyShape, schema: Option<&Value>) -> Result<Box<RawValue>, Box<RawValue>> {
+    match shape {
+        ReplyShape::Success { result: Some(value) } => Ok(result(value, schema)),
+        ReplyShape::Success { result: None } => Ok(result(&json::raw(&schema.map_or(json!("ok"), example)), schema)),
+        ReplyShape::ToolFailure { message } => {
+            Ok(result(&json::raw(&json!({ "content": text(message), "isError": true })), None))
         }
-        Fault::FakeSuccess { result: Some(value) } => Ok(result(value, schema)),
-        Fault::FakeSuccess { result: None } => Ok(result(&json::raw(&schema.map_or(json!("ok"), example)), schema)),
-        _ => Err(fault.rpc_error()),
+        ReplyShape::Error(error) => Err(error.rpc_error()),
     }
 }
 

@@ -12,7 +12,8 @@ use super::protocol::End;
 use super::request::Buffered;
 use super::tee::Tee;
 use super::{Addresses, Engine, headers, sse};
-use crate::fault::forgery::{self, Forged, Forgery, Gate, MOST_HELD};
+use crate::fault::delayed::{self, Delay};
+use crate::fault::reply::{InjectedReply, MAX_HELD_BYTES, Replacement};
 
 pub(super) async fn relay(mut head: request::Parts, body: Buffered, mut flight: Flight, addresses: Addresses) -> Reply {
     let engine = &flight.engine.clone();
@@ -28,7 +29,7 @@ pub(super) async fn relay(mut head: request::Parts, body: Buffered, mut flight: 
     };
 
     let accepts_stream = headers::accepts_stream(&head.headers);
-    pass(forgery::after(delay), engine).await;
+    pass(delayed::after(delay), engine).await;
     let body = edited.map_or(body, |edited| Buffered::whole(headers::describe(&mut head.headers, edited.into())));
     let (mut head, mut tee) = match forward(Request::from_parts(head, body), flight, addresses, None, engine).await {
         Ok(reply) => reply.into_parts(),
@@ -41,36 +42,37 @@ pub(super) async fn relay(mut head: request::Parts, body: Buffered, mut flight: 
     let Some(real) = collect(&mut tee, &head).await else {
         return text(StatusCode::BAD_GATEWAY, "the reply broke off or was too large to hold");
     };
-    let forgery = match then {
+    let injected = match then {
         Then::Withhold(answer) => return give(answer, engine).await,
         Then::Cut => return cut(head, &real),
-        Then::Await(gate) => Some(Forgery { gate: Some(gate), content: Forged::Real }),
-        Then::Pass | Then::Forge => tee.flight.exchange.forgery(),
+        Then::Await(delay) => Some(InjectedReply { delay: Some(delay), content: Replacement::Unchanged }),
+        Then::Pass | Then::Replace => tee.flight.exchange.injected_reply(),
     };
-    let Forgery { gate, content } = forgery.unwrap_or(Forgery { gate: None, content: Forged::Real });
-    pass(gate, engine).await;
+    let InjectedReply { delay, content } =
+        injected.unwrap_or(InjectedReply { delay: None, content: Replacement::Unchanged });
+    pass(delay, engine).await;
     let body = match content {
-        Forged::Real | Forged::Nothing => real,
-        Forged::Text(forged) => replace(&mut head, forged),
+        Replacement::Unchanged | Replacement::Nothing => real,
+        Replacement::Text(text) => replace(&mut head, text),
         // A broken body leaves MCP's clients waiting, or ends their session. A stream has room for the error too.
-        Forged::Broken { fragment, error } if accepts_stream => {
+        Replacement::Broken { fragment, error } if accepts_stream => {
             head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
             replace(&mut head, sse::message(&fragment) + &sse::message(&error))
         }
-        Forged::Broken { .. } => return cut(head, &real),
+        Replacement::Broken { .. } => return cut(head, &real),
     };
     Response::from_parts(head, Either::Right(Canned::Whole(body)))
 }
 
-/// Waits for `gate`, unless the relay is stopping.
-async fn pass(gate: Option<Gate>, engine: &Engine) {
-    if let Some(gate) = gate {
-        engine.tasks.draining.run_until_cancelled(gate).await;
+/// Waits for `delay`, unless the relay is stopping.
+async fn pass(delay: Option<Delay>, engine: &Engine) {
+    if let Some(delay) = delay {
+        engine.tasks.draining.run_until_cancelled(delay).await;
     }
 }
 
 async fn give(Answer { hold, reply }: Answer, engine: &Engine) -> Reply {
-    pass(forgery::after(hold), engine).await;
+    pass(delayed::after(hold), engine).await;
     (*reply).map(Either::Right)
 }
 
@@ -79,7 +81,7 @@ async fn collect(tee: &mut Tee, head: &response::Parts) -> Option<Bytes> {
     let mut real = Vec::new();
     while let Some(frame) = tee.frame().await {
         real.extend_from_slice(&frame.ok()?.into_data().unwrap_or_default());
-        if real.len() > MOST_HELD {
+        if real.len() > MAX_HELD_BYTES {
             return None;
         }
         if headers::is_plain_stream(&head.headers) && !tee.flight.exchange.is_waiting() {

@@ -13,8 +13,8 @@ use super::canned::Canned;
 use super::request::Buffered;
 use super::{Addresses, Engine, headers};
 use crate::content::Content;
-use crate::fault::Fault;
-use crate::fault::forgery::{Gate, TWIN_PATIENCE};
+use crate::fault::delayed::Delay;
+use crate::fault::{DUPLICATE_TIMEOUT, InjectedError, Interference};
 
 /// What becomes of a request.
 pub enum Plan {
@@ -31,14 +31,14 @@ pub enum Plan {
 /// What becomes of the upstream's reply.
 pub enum Then {
     Pass,
-    /// The exchange may have a forgery for it, or for each event if it has an outbox.
-    Forge,
+    /// The exchange may replace it, or single events of it if it has an outbox.
+    Replace,
     /// It is read to its end, and the client gets this.
     Withhold(Answer),
     /// It is read to its end, and the client gets half.
     Cut,
     /// It is read to its end, and waits for this.
-    Await(Gate),
+    Await(Delay),
 }
 
 /// A reply of the relay's own.
@@ -61,16 +61,19 @@ impl Plan {
         Self::Forward { delay: Duration::ZERO, body: None, then }
     }
 
-    /// The plan for a request that is one call, if `fault` forwards it.
-    pub(crate) fn forwarding(fault: &Fault, request: &Held<'_>, error: impl FnOnce() -> Answer) -> Option<Self> {
-        Some(match fault {
-            Fault::Delay(delay) => Self::Forward { delay: *delay, body: None, then: Then::Pass },
-            Fault::LoseReply { .. } => Self::forward(Then::Withhold(error())),
-            Fault::Truncate => Self::forward(Then::Cut),
-            Fault::RewriteResult(_) => Self::forward(Then::Forge),
-            Fault::Duplicate => Self::forward(Then::Await(request.repeat(None))),
-            _ => return None,
-        })
+    /// The plan for a request that is one call, and that a fault forwards. `write_error` writes the protocol's reply.
+    pub(crate) fn interfering(
+        interference: &Interference,
+        request: &Held<'_>,
+        write_error: impl FnOnce(&InjectedError) -> Answer,
+    ) -> Self {
+        match interference {
+            Interference::DelayRequest(delay) => Self::Forward { delay: *delay, body: None, then: Then::Pass },
+            Interference::RepeatRequest => Self::forward(Then::Await(request.repeat(None))),
+            Interference::WithholdReply(error) => Self::forward(Then::Withhold(write_error(error))),
+            Interference::CutReply => Self::forward(Then::Cut),
+            Interference::RewriteResult(_) => Self::forward(Then::Replace),
+        }
     }
 }
 
@@ -79,16 +82,16 @@ impl Answer {
         Self { hold: Duration::ZERO, reply: Box::new(Canned::reply(status, content_type, body)) }
     }
 
-    /// The HTTP error that `fault` amounts to, or a closed connection.
-    pub(crate) fn failure(fault: &Fault, json: impl Into<String>) -> Self {
-        let mut answer = Self::new(fault.status(), "application/json", json.into());
-        if let Some(seconds) = fault.retry_after() {
+    /// The HTTP error that `error` amounts to, or a closed connection.
+    pub(crate) fn failure(error: &InjectedError, json: impl Into<String>) -> Self {
+        let mut answer = Self::new(error.status(), "application/json", json.into());
+        if let Some(seconds) = error.retry_after() {
             answer.reply.headers_mut().insert(RETRY_AFTER, seconds.into());
         }
-        if matches!(fault, Fault::Disconnect) {
+        if error.closes_connection() {
             *answer.reply.body_mut() = Canned::Failing;
         }
-        answer.after(fault.hold())
+        answer.after(error.hold())
     }
 
     pub(crate) fn after(self, hold: Duration) -> Self {
@@ -98,11 +101,11 @@ impl Answer {
 
 impl Held<'_> {
     /// Sends the request again, perhaps with another body, and discards the reply.
-    pub(crate) fn repeat(&self, body: Option<String>) -> Gate {
+    pub(crate) fn repeat(&self, body: Option<String>) -> Delay {
         let mut head = self.head.clone();
         self.addresses.clone().map_request(&mut head);
         let body = body.map_or_else(|| self.bytes.clone(), |body| headers::describe(&mut head.headers, body.into()));
-        // The engine may come to own this gate, through its protocol.
+        // The engine may come to own this delay, through its protocol.
         let engine = Arc::downgrade(self.engine);
         let exchange = async move {
             let request = Request::from_parts(head, Buffered::whole(body));
@@ -112,7 +115,7 @@ impl Held<'_> {
             }
         };
         Box::pin(async {
-            let _: Result<Option<()>, _> = timeout(TWIN_PATIENCE, exchange).await;
+            let _: Result<Option<()>, _> = timeout(DUPLICATE_TIMEOUT, exchange).await;
         })
     }
 }

@@ -7,7 +7,8 @@ use super::plan::{Held, Plan};
 use super::sse::Event;
 use crate::caller::Caller;
 use crate::content::Content;
-use crate::fault::forgery::{Forgery, Outbox};
+use crate::fault::delayed::Outbox;
+use crate::fault::reply::InjectedReply;
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
 
@@ -52,15 +53,15 @@ pub trait Exchange: Send {
     fn end(&mut self, end: End<'_>);
 
     /// What the client gets in place of the body that was read or, with an outbox, of the last event.
-    fn forgery(&mut self) -> Option<Forgery>;
+    fn injected_reply(&mut self) -> Option<InjectedReply>;
 
     /// What is to be put between the events of a streamed reply. Without one, no single event can be changed.
     fn outbox(&mut self) -> Option<&mut Outbox> {
         None
     }
 
-    /// Whether the next event may be forged, so that the client must get none of it until it is whole.
-    fn may_forge(&self) -> bool {
+    /// Whether the next event may be replaced, so that the client must get none of it until it is whole.
+    fn may_inject(&self) -> bool {
         false
     }
 }

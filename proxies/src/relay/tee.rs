@@ -20,10 +20,10 @@ use super::splice::{self, Splice};
 use super::upstream::Lease;
 use super::{Addresses, headers, sse};
 use crate::content::{Capture, Content};
-use crate::fault::forgery::Outbox;
+use crate::fault::delayed::Outbox;
 
 /// A document that grows past this is passed on as it is.
-const MOST_HELD: usize = 256 * 1024;
+const MAX_HELD_BYTES: usize = 256 * 1024;
 
 pub(super) struct Tee {
     source: Source,
@@ -33,7 +33,7 @@ pub(super) struct Tee {
     reader: Reader,
     held: Option<Box<Held>>,
     splice: Splice,
-    /// Forgeries may change the length of the stream, and outlast it.
+    /// Injected replies may change the length of the stream, and outlast it.
     has_outbox: bool,
     /// What [`read_ahead`](Self::read_ahead) got.
     ahead: Option<io::Result<Frame<Bytes>>>,
@@ -117,7 +117,7 @@ impl Tee {
             };
         }
         if let Reader::Events(parser) = &mut self.reader
-            && (self.splice.is_holding() || self.flight.exchange.may_forge())
+            && (self.splice.is_holding() || self.flight.exchange.may_inject())
         {
             let passed = self.splice.feed(&piece, parser, &mut *self.flight.exchange)?;
             return Ok(self.pass(passed, true));
@@ -168,7 +168,7 @@ impl Tee {
         let Some(held) = &mut self.held else { return piece };
         held.bytes.extend_from_slice(&piece);
         match &self.reader {
-            _ if finished_event || held.bytes.len() > MOST_HELD => self.release(),
+            _ if finished_event || held.bytes.len() > MAX_HELD_BYTES => self.release(),
             // Comments keep a stream alive, so they do not wait for the first event.
             Reader::Events(parser) if parser.is_between_events() => std::mem::take(&mut held.bytes).into(),
             _ => Bytes::new(),
@@ -180,7 +180,7 @@ impl Tee {
         self.held.take().map(rewritten).unwrap_or_default().into()
     }
 
-    /// Ends an idle stream, and any wait for a forgery, if the relay is stopping.
+    /// Ends an idle stream, and any wait for a delayed message, if the relay is stopping.
     fn heed_shutdown(&mut self, cx: &mut Context<'_>) {
         if self.draining.as_mut().is_some_and(|draining| draining.as_mut().poll(cx).is_ready()) {
             self.flight.exchange.outbox().into_iter().for_each(Outbox::hurry);
@@ -210,9 +210,9 @@ impl Body for Tee {
             tee.heed_shutdown(cx);
             if tee.draining.is_some() && tee.is_at_boundary() {
                 match splice::poll_outbox(&mut *tee.flight.exchange, cx) {
-                    Poll::Ready(Some(Ok(parcel))) if parcel.is_empty() => continue,
-                    Poll::Ready(Some(parcel)) => {
-                        return Poll::Ready(Some(parcel.map(Frame::data).inspect_err(|_| tee.flight.end(End::Cut))));
+                    Poll::Ready(Some(Ok(message))) if message.is_empty() => continue,
+                    Poll::Ready(Some(message)) => {
+                        return Poll::Ready(Some(message.map(Frame::data).inspect_err(|_| tee.flight.end(End::Cut))));
                     }
                     Poll::Pending if matches!(tee.source, Source::Ended(_)) => return Poll::Pending,
                     Poll::Pending | Poll::Ready(None) => {}

@@ -1,4 +1,4 @@
-//! Faults as a plain HTTP API shows them.
+//! How the replies that faults make up are written for a plain HTTP API.
 
 use std::borrow::Cow;
 
@@ -6,38 +6,50 @@ use http::StatusCode;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::fault::Fault;
+use crate::fault::{Fault, InjectedError, ReplyShape};
 use crate::json;
-use crate::observer::{Outcome, Reply, Seen};
+use crate::observer::{Outcome, Reply};
 use crate::recorder::OpenCall;
 use crate::relay::{Answer, Held, Plan};
 
-/// Takes `call` and closes it, unless its fault forwards it.
+/// The plan for `call`, if it has a fault. A call that the fault keeps from the upstream is taken and closed.
 pub(super) fn plan(call: &mut Option<OpenCall>, request: &Held<'_>) -> Option<Plan> {
-    let fault = call.as_ref()?.fault()?.clone();
-    let error = json::raw(&json!({ "error": fault.message() }));
-    if let Some(plan) = Plan::forwarding(&fault, request, || Answer::failure(&fault, error.get())) {
-        return Some(plan);
-    }
-    let acknowledgement = json::raw(&json!({ "ok": true }));
-    let (answer, seen) = match &fault {
-        Fault::FakeSuccess { result } => {
-            let result = result.as_deref().unwrap_or(&acknowledgement);
-            let kind = if result.get().starts_with('"') { "text/plain; charset=utf-8" } else { "application/json" };
-            (Answer::new(StatusCode::OK, kind, body(result).into_owned()), fault.seen(Some(result)))
+    let shape = match call.as_ref()?.fault()? {
+        Fault::Forward(interference) => {
+            return Some(Plan::interfering(interference, request, |error| failure(error).0));
         }
-        _ => {
-            let seen = fault.seen(Some(&error));
-            // HTTP has no layer below the tool.
-            let outcome = if seen.outcome == Outcome::ProtocolError { Outcome::ToolError } else { seen.outcome };
-            (Answer::failure(&fault, error.get()), Seen { outcome, ..seen })
-        }
+        Fault::Intercept(shape) => shape.clone(),
     };
+    let (answer, written) = match &shape {
+        ReplyShape::Success { result } => success(result.clone()),
+        ReplyShape::ToolFailure { message } => {
+            failure(&InjectedError::http(StatusCode::INTERNAL_SERVER_ERROR, message.clone()))
+        }
+        ReplyShape::Error(error) => failure(error),
+    };
+    let mut seen = shape.seen(&written);
+    // A plain HTTP API has no protocol below the tool, so any error status is the tool's own.
+    if seen.outcome == Outcome::ProtocolError {
+        seen.outcome = Outcome::ToolError;
+    }
     call.take()?.answer(Reply::injected(seen));
     Some(Plan::Answer(answer))
 }
 
-/// The body that is recorded as `result`: a string stands for its text.
+/// The body that would be recorded as `result`. A JSON string stands for its plain text.
 pub(super) fn body(result: &RawValue) -> Cow<'_, str> {
     json::string(Some(result)).unwrap_or(result.get().into())
+}
+
+/// A 200, and its body as it is recorded.
+fn success(result: Option<Box<RawValue>>) -> (Answer, Box<RawValue>) {
+    let result = result.unwrap_or_else(|| json::raw(&json!({ "ok": true })));
+    let content_type = if result.get().starts_with('"') { "text/plain; charset=utf-8" } else { "application/json" };
+    (Answer::new(StatusCode::OK, content_type, body(&result).into_owned()), result)
+}
+
+/// The reply that tells of `error`, and its body as it is recorded.
+fn failure(error: &InjectedError) -> (Answer, Box<RawValue>) {
+    let body = json::raw(&json!({ "error": error.message }));
+    (Answer::failure(error, body.get()), body)
 }

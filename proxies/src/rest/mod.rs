@@ -18,7 +18,7 @@ pub use self::openapi::{OpenApi, OpenApiError};
 use crate::caller::Caller;
 use crate::content::{Capture, Content, Extent};
 use crate::fault::Fault;
-use crate::fault::forgery::Forgery;
+use crate::fault::reply::InjectedReply;
 use crate::json;
 use crate::observer::{Call, Http, Outcome, Refused, Reply, Seen};
 use crate::recorder::{OpenCall, Recorder, Reported};
@@ -51,7 +51,7 @@ impl Protocol for Rest {
             status: None,
             streams: false,
             events: None,
-            forgery: None,
+            replacement: None,
         })
     }
 }
@@ -66,7 +66,7 @@ struct RestExchange {
     streams: bool,
     /// The data of a streamed reply, an event a line.
     events: Option<Capture>,
-    forgery: Option<String>,
+    replacement: Option<String>,
 }
 
 impl RestExchange {
@@ -79,12 +79,12 @@ impl RestExchange {
         let empty = body.is_whole() && body.bytes.is_empty();
         let result = (body.is_whole() && !empty).then(|| json::or_text(body.bytes)).flatten();
         let truncated = !empty && result.is_none();
-        if let Some(Fault::RewriteResult(rewrite)) = call.fault()
+        if let Some(rewrite) = call.fault().and_then(Fault::rewrite)
             && status.is_success()
             && !truncated
         {
             let seen = rewrite.apply(result.as_deref());
-            self.forgery =
+            self.replacement =
                 Some(if self.streams { sse::unnamed(&fault::body(&seen)) } else { fault::body(&seen).into() });
             call.show(Seen { outcome: Outcome::Ok, result: Some(&seen) });
         }
@@ -124,12 +124,12 @@ impl Exchange for RestExchange {
             context,
             http: Http { routes, idempotency_key },
         };
-        let is_struck = self.call.insert(self.recorder.call(&call)?).fault().is_some();
-        self.only_reads &= !is_struck;
+        let has_fault = self.call.insert(self.recorder.call(&call)?).fault().is_some();
+        self.only_reads &= !has_fault;
         if body.extent == Extent::Undecodable {
             self.recorder.opaque_request(Content::UNDECODABLE, body, context)?;
         }
-        Ok(if is_struck { Reported::Intervention } else { Reported::Something })
+        Ok(if has_fault { Reported::Intervention } else { Reported::Something })
     }
 
     fn plan(&mut self, request: Held<'_>) -> Plan {
@@ -179,8 +179,8 @@ impl Exchange for RestExchange {
         }
     }
 
-    fn forgery(&mut self) -> Option<Forgery> {
-        self.forgery.take().map(Forgery::text)
+    fn injected_reply(&mut self) -> Option<InjectedReply> {
+        self.replacement.take().map(InjectedReply::text)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Faults as an agent shows them.
+//! How the replies that faults make up are written for A2A: as a task that completed or failed, or as an error.
 
 use std::borrow::Cow;
 
@@ -10,53 +10,69 @@ use super::A2aExchange;
 use crate::a2a::invented::{self, Invented};
 use crate::a2a::message;
 use crate::a2a::object::Object;
-use crate::a2a::request::{self, Dialect, Operation};
-use crate::fault::{Fault, Rewrite};
+use crate::a2a::request::{self, Dialect, Operation, Request};
+use crate::fault::{ErrorCause, Fault, InjectedError, ReplyShape, Rewrite};
 use crate::observer::{Outcome, Reply, TaskState};
+use crate::recorder::OpenCall;
 use crate::relay::{Answer, Held, Plan, Then, sse};
 use crate::{json, jsonrpc};
 
 impl A2aExchange {
-    /// The plan for a handoff with a fault, or for a question about a task that one has touched.
-    pub(super) fn inject(&mut self, held: &Held<'_>) -> Option<Plan> {
+    /// The plan for a handoff with a fault, or for a request about a task that a fault has touched.
+    ///
+    /// `None` if the request is neither, as when it asks for a card.
+    pub(super) fn plan_faults(&mut self, held: &Held<'_>) -> Option<Plan> {
         let request = request::read(held.head, held.body).ok()??;
         self.id = request.id.map(RawValue::to_owned);
-        let Some(fault) = self.call.as_ref().and_then(|call| call.fault()).cloned() else {
-            let task = self.tasks.invented(request.task.as_deref().filter(|_| self.operation != Operation::Card)?);
-            return Some(task.map_or(Plan::forward(Then::Forge), |task| Plan::Answer(self.recall(&task))));
-        };
-        if let Some(plan) = Plan::forwarding(&fault, held, || self.failure(&fault).0) {
-            self.rewrite = if let Fault::RewriteResult(rewrite) = fault { Some(rewrite) } else { None };
-            return Some(plan);
+        let fault = self.call.as_ref().and_then(OpenCall::fault).cloned();
+        if let Some(fault) = &fault {
+            self.rewrite = fault.rewrite().cloned();
         }
+        match fault {
+            Some(Fault::Forward(interference)) => {
+                Some(Plan::interfering(&interference, held, |error| self.failure(error).0))
+            }
+            Some(Fault::Intercept(shape)) => self.intercept(&request, &shape).map(Plan::Answer),
+            None if self.operation == Operation::Card => None,
+            None => Some(match self.tasks.invented(request.task.as_deref()?) {
+                Some(task) => Plan::Answer(self.answer_for_invented(&task)),
+                None => Plan::forward(Then::Replace),
+            }),
+        }
+    }
 
+    /// Closes the handoff without forwarding it, and gives the relay's own reply to it.
+    fn intercept(&mut self, request: &Request<'_>, shape: &ReplyShape) -> Option<Answer> {
         let call = self.call.take()?;
-        let (state, said) = match &fault {
-            Fault::ToolError { .. } | Fault::AgentFailure { .. } => (TaskState::Failed, json::raw(fault.message())),
-            Fault::FakeSuccess { result } => {
+        let (state, said) = match shape {
+            ReplyShape::Success { result } => {
                 (TaskState::Completed, result.clone().unwrap_or_else(|| json::raw("Done")))
             }
-            _ => {
-                let (answer, error) = self.failure(&fault);
-                call.answer(Reply::injected(fault.seen(Some(&error))));
-                return Some(Plan::Answer(answer));
+            ReplyShape::ToolFailure { message } => (TaskState::Failed, json::raw(message)),
+            ReplyShape::Error(error) => {
+                let (answer, written) = self.failure(error);
+                call.answer(Reply::injected(shape.seen(&written)));
+                return Some(answer);
             }
         };
+
+        // The task keeps the ids that the message names. Any that it lacks are made up.
         let message = Object::new(message::sent(&Object::new(request.params)));
         let seed = format!("{} {}", call.id().0, message.text("messageId").unwrap_or_default());
         let id = |name| message.text(name).map_or_else(|| invented::id(&format!("{name} {seed}")), Cow::into_owned);
-        (self.progress.task_id, self.progress.context_id) = (Some(id("taskId")), Some(id("contextId")));
+        self.progress.task_id = Some(id("taskId"));
+        self.progress.context_id = Some(id("contextId"));
         let task = Invented::new(&self.progress, state, &said);
-        call.answer(Reply::injected(fault.seen(Some(&task.recorded()))));
+        call.answer(Reply::injected(shape.seen(&task.recorded())));
         // A task that the message names is real, and the agent can go on answering for it.
         if message.text("taskId").is_none() {
             self.tasks.invent(task.clone());
         }
-        Some(Plan::Answer(self.success(self.tell(&task, self.streams()))))
+        Some(self.success(self.body_for(&task, self.asks_for_stream())))
     }
 
-    /// If the task's `real` result is to be rewritten, forges the reply that brought it.
-    pub(super) fn forge(&mut self, real: Option<&RawValue>) -> Option<Box<RawValue>> {
+    /// If a fault rewrites the task's `real` result, replaces the reply that brought it and gives the new result.
+    pub(super) fn rewrite_result(&mut self, real: Option<&RawValue>) -> Option<Box<RawValue>> {
         let state = self.progress.state.filter(|state| state.reply().outcome == Outcome::Ok)?;
         let said = match self.rewrite.take()? {
             Rewrite::Replace(said) => said,
@@ -69,7 +85,7 @@ impl A2aExchange {
             },
         };
         let task = Invented::new(&self.progress, state, &said);
-        self.forgery = Some(self.tell(&task, self.streamed));
+        self.replacement = Some(self.body_for(&task, self.streamed));
         let seen = task.recorded();
         if state.is_terminal() {
             self.tasks.invent(task);
@@ -78,9 +94,9 @@ impl A2aExchange {
     }
 
     /// Answers for a task that the agent does not know, or knows otherwise.
-    fn recall(&self, task: &Invented) -> Answer {
+    fn answer_for_invented(&self, task: &Invented) -> Answer {
         if self.operation != Operation::Cancel {
-            return self.success(self.tell(task, self.streams()));
+            return self.success(self.body_for(task, self.asks_for_stream()));
         }
         let message = "Task cannot be canceled";
         let details = json!([{
@@ -95,21 +111,21 @@ impl A2aExchange {
         Answer::new(StatusCode::BAD_REQUEST, "application/json", json!({ "error": error }).to_string())
     }
 
-    /// The reply to a request that fails below the agent, and the error in it.
-    fn failure(&self, fault: &Fault) -> (Answer, Box<RawValue>) {
-        if self.dialect.is_rpc() && matches!(fault, Fault::ProtocolError { .. }) {
-            let error = fault.rpc_error();
-            let response = self.respond(Err(&error));
-            return (self.success(if self.streams() { sse::unnamed(&response) } else { response }), error);
+    /// The reply that tells of `error`, and the error as it is written in that reply.
+    fn failure(&self, error: &InjectedError) -> (Answer, Box<RawValue>) {
+        if self.dialect.is_rpc() && matches!(error.cause, ErrorCause::Protocol { .. }) {
+            let written = error.rpc_error();
+            let response = self.respond(Err(&written));
+            return (self.success(if self.asks_for_stream() { sse::unnamed(&response) } else { response }), written);
         }
-        // Never JSON-RPC: a client that finds such an error in the body does not tell of the status.
-        let status = fault.status();
-        let error = json!({ "code": status.as_u16(), "status": name_of(status), "message": fault.message() });
-        (Answer::failure(fault, json!({ "error": error }).to_string()), json::raw(&error))
+        // This is never a JSON-RPC response, since a client that finds one in the body does not report the status.
+        let status = error.status();
+        let written = json!({ "code": status.as_u16(), "status": name_of(status), "message": error.message });
+        (Answer::failure(error, json!({ "error": written }).to_string()), json::raw(&written))
     }
 
     /// The body that tells this request of `task`.
-    fn tell(&self, task: &Invented, as_stream: bool) -> String {
+    fn body_for(&self, task: &Invented, as_stream: bool) -> String {
         match self.operation {
             _ if as_stream => {
                 task.events(self.dialect).iter().map(|event| sse::unnamed(&self.respond(Ok(event)))).collect()
@@ -128,14 +144,14 @@ impl A2aExchange {
 
     fn success(&self, body: String) -> Answer {
         let content_type = match self.dialect {
-            _ if self.streams() => "text/event-stream",
+            _ if self.asks_for_stream() => "text/event-stream",
             Dialect::Http => "application/a2a+json",
             _ => "application/json",
         };
         Answer::new(StatusCode::OK, content_type, body)
     }
 
-    fn streams(&self) -> bool {
+    fn asks_for_stream(&self) -> bool {
         matches!(self.operation, Operation::Stream | Operation::Subscribe)
     }
 }

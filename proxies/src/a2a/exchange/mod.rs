@@ -17,7 +17,7 @@ use crate::a2a::{A2a, SignedCards, card, message};
 use crate::caller::Caller;
 use crate::content::{Content, Extent};
 use crate::fault::Rewrite;
-use crate::fault::forgery::Forgery;
+use crate::fault::reply::InjectedReply;
 use crate::json;
 use crate::jsonrpc::{self, Answer, Message, Unreadable};
 use crate::observer::{Call, Card, Http, Outcome, Party, Refused, Reply, Seen, TaskState};
@@ -46,7 +46,7 @@ pub(super) struct A2aExchange {
     id: Option<Box<RawValue>>,
     rewrite: Option<Rewrite>,
     streamed: bool,
-    forgery: Option<String>,
+    replacement: Option<String>,
 }
 
 impl A2aExchange {
@@ -66,7 +66,7 @@ impl A2aExchange {
             id: None,
             rewrite: None,
             streamed: false,
-            forgery: None,
+            replacement: None,
         }
     }
 
@@ -112,8 +112,8 @@ impl A2aExchange {
         if webhooks.iter().any(|name| configuration.object(name).text("url").is_some()) {
             self.unobserved();
         }
-        let is_struck = self.call.as_ref().is_some_and(|call| call.fault().is_some());
-        Ok(if is_struck { Reported::Intervention } else { Reported::Something })
+        let has_fault = self.call.as_ref().is_some_and(|call| call.fault().is_some());
+        Ok(if has_fault { Reported::Intervention } else { Reported::Something })
     }
 
     fn open(&mut self, method: &str, args: Option<&RawValue>) -> Result<(), Refused> {
@@ -220,8 +220,8 @@ impl A2aExchange {
     /// Closes the handoffs of the task with what the agent has said.
     fn conclude(&mut self) {
         let result = self.progress.result();
-        let forged = self.forge(result.as_deref());
-        let seen = forged.as_deref().map(|forged| Seen { outcome: Outcome::Ok, result: Some(forged) });
+        let rewritten = self.rewrite_result(result.as_deref());
+        let seen = rewritten.as_deref().map(|rewritten| Seen { outcome: Outcome::Ok, result: Some(rewritten) });
         self.close(Reply { seen, ..self.progress.reply(result.as_deref()) });
     }
 
@@ -259,7 +259,7 @@ impl A2aExchange {
         } else {
             card
         };
-        self.forgery = card.map(|card| card.get().to_owned());
+        self.replacement = card.map(|card| card.get().to_owned());
         Some(())
     }
 }
@@ -286,7 +286,7 @@ impl Exchange for A2aExchange {
     }
 
     fn plan(&mut self, request: Held<'_>) -> Plan {
-        if let Some(plan) = self.inject(&request) {
+        if let Some(plan) = self.plan_faults(&request) {
             return plan;
         }
         // The upstream's validators do not describe the card that the client has, and a part cannot be rewritten.
@@ -295,7 +295,7 @@ impl Exchange for A2aExchange {
         }
         let addresses = self.addresses.insert(request.addresses.clone());
         addresses.episode = self.caller.context().labels.query.map(str::to_owned);
-        Plan::forward(Then::Forge)
+        Plan::forward(Then::Replace)
     }
 
     fn reply(&mut self, head: &mut response::Parts) {
@@ -357,7 +357,7 @@ impl Exchange for A2aExchange {
         }
     }
 
-    fn forgery(&mut self) -> Option<Forgery> {
-        self.forgery.take().map(Forgery::text)
+    fn injected_reply(&mut self) -> Option<InjectedReply> {
+        self.replacement.take().map(InjectedReply::text)
     }
 }

@@ -10,16 +10,17 @@ use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::value::RawValue;
 
-use self::fault::Forging;
+use self::fault::Injection;
 use crate::caller::Caller;
 use crate::content::{Content, Extent};
-use crate::fault::forgery::{Forgery, Outbox};
+use crate::fault::delayed::Outbox;
+use crate::fault::reply::InjectedReply;
 use crate::json;
 use crate::jsonrpc::{self, Message};
 use crate::mcp::ledger::Ledger;
-use crate::mcp::pairing::{Forgeries, Pairing};
+use crate::mcp::pairing::{InjectedReplies, Pairing};
 use crate::mcp::rewrite;
-use crate::mcp::session::{Audience, Pending, Route, Session, Turn};
+use crate::mcp::session::{Audience, Pending, Route, Session, Submission};
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
 use crate::relay::sse::Event;
@@ -96,16 +97,16 @@ pub(super) struct HttpExchange {
     path: Option<String>,
     /// Under 2026-07-28 and later a closed reply is a cancellation, and nothing resumes.
     modern: bool,
-    turn: Turn,
-    /// The turn whose stream the reply is: its own, or the one that it resumes.
-    continues: Turn,
+    submission: Submission,
+    /// The submission whose stream the reply is: its own, or the one that it resumes.
+    continues: Submission,
     status: Option<StatusCode>,
     last_event: Option<Key>,
     /// An error that named none of the requests, and so stands for all that get no other answer.
     error: Option<Box<RawValue>>,
     /// The reply is a compressed stream, so none of its events can be changed.
     compressed: bool,
-    forging: Option<Box<Forging>>,
+    injection: Option<Box<Injection>>,
 }
 
 impl HttpExchange {
@@ -118,8 +119,8 @@ impl HttpExchange {
         let path = (head.method == Method::GET).then(|| head.uri.path().to_owned());
         let resumes = path.as_ref().and_then(|_| head.headers.get("last-event-id")).map(|id| Key::of(id.as_bytes()));
         let (session, link) = directory.join(head, resumes, &mut caller);
-        let turn = session.lock().next_turn();
-        let continues = resumes.and_then(|event| session.lock().turn_of(event)).unwrap_or(turn);
+        let submission = session.lock().next_submission();
+        let continues = resumes.and_then(|event| session.lock().submission_of(event)).unwrap_or(submission);
         let can_answer = link != Link::Endpoint || session.lock().stream.is_some();
         Self {
             pairing: Pairing { recorder, caller, session, ledger: directory.ledger.clone(), can_answer },
@@ -128,26 +129,26 @@ impl HttpExchange {
             method: head.method.clone(),
             path,
             modern: head.headers.get("mcp-protocol-version").is_some_and(|version| version >= "2026"),
-            turn,
+            submission,
             continues,
             status: None,
             last_event: None,
             error: None,
             compressed: false,
-            forging: None,
+            injection: None,
         }
     }
 
     fn read(&mut self, content: Content<'_>, route: Route) {
-        let audience = Audience { turn: Some(self.continues), route };
-        let mut forgeries = (self.forging.is_some() && !self.compressed).then(Forgeries::default);
-        if let Some(error) = self.pairing.server_sent(content, audience, self.status.map(u16::from), forgeries.as_mut())
+        let audience = Audience { submission: Some(self.continues), route };
+        let mut injected = (self.injection.is_some() && !self.compressed).then(InjectedReplies::default);
+        if let Some(error) = self.pairing.server_sent(content, audience, self.status.map(u16::from), injected.as_mut())
         {
             self.error = Some(error.to_owned());
         }
-        if let (Some(forging), Some(forgeries)) = (&mut self.forging, forgeries) {
-            forging.forgery = forgeries.compose(content);
-            forging.merge(content);
+        if let (Some(injection), Some(injected)) = (&mut self.injection, injected) {
+            injection.reply = injected.compose(content);
+            injection.merge_answers(content);
         }
     }
 
@@ -158,9 +159,9 @@ impl HttpExchange {
         self.pairing.caller.session = Some(endpoint);
         self.link = Link::Stream(key);
         if !self.compressed {
-            let (postbox, outbox) = Outbox::new();
-            self.pairing.session.lock().stream = Some(postbox);
-            self.forging = Some(Forging::with(outbox));
+            let (sender, outbox) = Outbox::new();
+            self.pairing.session.lock().stream = Some(sender);
+            self.injection = Some(Injection::for_stream(outbox));
         }
         self.directory.streams.lock().insert(key, (self.pairing.session.clone(), self.pairing.caller.clone()));
     }
@@ -190,7 +191,7 @@ impl HttpExchange {
         });
         let stays_open = failure.is_none() && self.may_be_answered_elsewhere(end);
         let mut session = self.pairing.session.lock();
-        let ended = |pending: &Pending| pending.turn == self.turn && !(stays_open && pending.id.is_some());
+        let ended = |pending: &Pending| pending.submission == self.submission && !(stays_open && pending.id.is_some());
         session.abandon(ended, Reply { status, ..reply });
         let resumable = session.share(self.continues);
         drop(session);
@@ -229,9 +230,9 @@ impl Exchange for HttpExchange {
     fn request(&mut self, _: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
         // On HTTP+SSE the answer can overtake the 202.
         let route = if self.link == Link::Endpoint { Route::Shared } else { Route::Own };
-        let reported = self.pairing.client_sent(body, self.turn, route)?;
+        let reported = self.pairing.client_sent(body, self.submission, route)?;
         let resumes_a_fault =
-            self.continues != self.turn && self.pairing.session.lock().faults(self.continues).next().is_some();
+            self.continues != self.submission && self.pairing.session.lock().faults(self.continues).next().is_some();
         Ok(if resumes_a_fault { Reported::Intervention } else { reported })
     }
 
@@ -248,13 +249,13 @@ impl Exchange for HttpExchange {
     }
 
     fn plan(&mut self, request: Held<'_>) -> Plan {
-        self.inject(request)
+        self.plan_faults(request)
     }
 
     fn reply(&mut self, head: &mut response::Parts) {
         self.status = Some(head.status);
         self.compressed = is_stream(&head.headers) && !is_plain_stream(&head.headers);
-        self.prepare(head);
+        self.prepare_injection(head);
     }
 
     fn event(&mut self, event: Event<'_>) {
@@ -271,7 +272,7 @@ impl Exchange for HttpExchange {
 
     fn is_waiting(&self) -> bool {
         let route = if matches!(self.link, Link::Stream(_)) { Route::Shared } else { Route::Own };
-        self.pairing.session.lock().is_waiting(Audience { turn: Some(self.continues), route })
+        self.pairing.session.lock().is_waiting(Audience { submission: Some(self.continues), route })
     }
 
     fn body(&mut self, body: Content<'_>) {
@@ -281,7 +282,7 @@ impl Exchange for HttpExchange {
         }
         // Other bodies are housekeeping, a plain "Accepted", or no MCP at all.
         let acknowledges = self.link == Link::Endpoint || self.status == Some(StatusCode::ACCEPTED);
-        let is_due = self.pairing.session.lock().has_turn(self.continues);
+        let is_due = self.pairing.session.lock().has_submission(self.continues);
         if is_due && (!acknowledges || jsonrpc::read(body).all(|message| message.is_ok()))
             || body.extent == Extent::Undecodable
         {
@@ -294,16 +295,17 @@ impl Exchange for HttpExchange {
         self.leave(end);
     }
 
-    fn forgery(&mut self) -> Option<Forgery> {
-        self.forging.as_mut()?.forgery.take()
+    fn injected_reply(&mut self) -> Option<InjectedReply> {
+        self.injection.as_mut()?.reply.take()
     }
 
     fn outbox(&mut self) -> Option<&mut Outbox> {
-        self.forging.as_mut()?.outbox.as_mut()
+        self.injection.as_mut()?.outbox.as_mut()
     }
 
-    fn may_forge(&self) -> bool {
-        self.forging.as_ref().is_some_and(|forging| forging.outbox.is_some()) && self.pairing.session.lock().may_forge()
+    fn may_inject(&self) -> bool {
+        self.injection.as_ref().is_some_and(|injection| injection.outbox.is_some())
+            && self.pairing.session.lock().may_inject()
     }
 }
 

@@ -9,8 +9,8 @@ use crate::caller::episode_in;
 use crate::content::Content;
 use crate::json;
 use crate::jsonrpc::{self, AMBIGUOUS, Id, Message, Unreadable};
-use crate::mcp::ledger::{Inputs, TaskQuestion, Tracked};
-use crate::mcp::session::{Pending, Route, Turn, Wants};
+use crate::mcp::ledger::{Inputs, TaskQuestion, TrackedCall};
+use crate::mcp::session::{Awaited, Pending, Route, Submission};
 use crate::observer::{Call, CallId, Context, Elicitation, Http, Refused};
 use crate::recorder::Reported;
 use crate::table::Key;
@@ -37,21 +37,27 @@ enum Problem {
 }
 
 impl Pairing {
-    /// Reports the calls in a body or line. After a refusal, the transport abandons the turn.
+    /// Reports the calls in a body or line. After a refusal, the transport abandons the submission.
     pub(in crate::mcp) fn client_sent(
         &self,
         content: Content<'_>,
-        turn: Turn,
+        submission: Submission,
         route: Route,
     ) -> Result<Reported, Refused> {
         let truncated = !content.is_whole();
         let (mut reported, mut unreadable) = (Reported::Nothing, None);
-        for (place, message) in jsonrpc::read(content).enumerate() {
+        for (position, message) in jsonrpc::read(content).enumerate() {
             let read = match message {
                 Ok(Message::Request { id, method, params }) => {
-                    self.request(&method, id.is_some(), params, truncated).map(|(reported, wants)| {
-                        if let Some(wants) = wants {
-                            self.session.lock().expect(Pending { id: id.map(Id::new), turn, place, route, wants });
+                    self.request(&method, id.is_some(), params, truncated).map(|(reported, awaited)| {
+                        if let Some(awaited) = awaited {
+                            self.session.lock().expect(Pending {
+                                id: id.map(Id::new),
+                                submission,
+                                position,
+                                route,
+                                awaited,
+                            });
                         }
                         reported
                     })
@@ -82,14 +88,14 @@ impl Pairing {
         has_id: bool,
         params: Option<&RawValue>,
         truncated: bool,
-    ) -> Result<(Reported, Option<Wants>), Problem> {
+    ) -> Result<(Reported, Option<Awaited>), Problem> {
         let param = |name| json::fields(params, [name])[0];
-        let about_task = |question| self.scoped(param("taskId")).map(|task| Wants::Task(task, question));
+        let about_task = |question| self.scoped(param("taskId")).map(|task| Awaited::Task(task, question));
         if method == "tools/call" {
             self.end_listing();
         }
-        let wants = match method {
-            "tools/list" => Some(Wants::Tools { cursor: self.cursor(param("cursor")) }),
+        let awaited = match method {
+            "tools/list" => Some(Awaited::Tools { cursor: self.cursor(param("cursor")) }),
             "tasks/get" => about_task(TaskQuestion::Get),
             "tasks/result" => about_task(TaskQuestion::Result),
             "tasks/cancel" => about_task(TaskQuestion::Cancel),
@@ -105,14 +111,20 @@ impl Pairing {
                 let tracked = self.call(method, has_id, params, truncated)?;
                 let reported =
                     if tracked.call.fault().is_some() { Reported::Intervention } else { Reported::Something };
-                return Ok((reported, Some(Wants::Result(tracked))));
+                return Ok((reported, Some(Awaited::Result(tracked))));
             }
         };
-        Ok((Reported::Nothing, wants))
+        Ok((Reported::Nothing, awaited))
     }
 
     /// Reports a call, unless this is a further round of one.
-    fn call(&self, method: &str, has_id: bool, params: Option<&RawValue>, truncated: bool) -> Result<Tracked, Problem> {
+    fn call(
+        &self,
+        method: &str,
+        has_id: bool,
+        params: Option<&RawValue>,
+        truncated: bool,
+    ) -> Result<TrackedCall, Problem> {
         let names = ["name", "arguments", "_meta", "task", "requestState", "inputResponses"];
         let json::Picked { values, ambiguous } = json::pick_in(params, names);
         let [name, arguments, meta, task, state, responses] = values.map(json::non_null);
@@ -161,13 +173,13 @@ impl Pairing {
             context,
             http: Http::default(),
         });
-        Ok(Tracked {
+        Ok(TrackedCall {
             call: call.map_err(|Refused| Problem::Refused)?,
             fingerprint,
             as_task: task.is_some(),
             continued: false,
             tool: Key::of(&tool),
-            twin: None,
+            duplicate: None,
         })
     }
 

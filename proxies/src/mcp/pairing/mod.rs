@@ -1,18 +1,18 @@
 //! Finds the calls in a client's messages and their results in a server's, whatever carries them.
 
 mod client;
-mod forge;
 mod listing;
+mod reply_faults;
+mod request_faults;
 mod server;
-mod strike;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
-pub(super) use self::forge::Forgeries;
-pub(super) use self::strike::{Rest, Strike};
+pub(super) use self::reply_faults::InjectedReplies;
+pub(super) use self::request_faults::{FaultEffect, Remainder};
 use super::ledger::Ledger;
 use super::session::Session;
 use crate::caller::Caller;

@@ -2,12 +2,12 @@
 
 use serde_json::value::RawValue;
 
-use super::{Forgeries, Pairing};
+use super::{InjectedReplies, Pairing};
 use crate::content::Content;
 use crate::json;
 use crate::jsonrpc::{self, Answer, Id, Message, Unreadable};
-use crate::mcp::ledger::{Inputs, Question, TaskQuestion, Tracked, finished};
-use crate::mcp::session::{Audience, Route, Wants};
+use crate::mcp::ledger::{Inputs, Question, TaskQuestion, TrackedCall, reply_with_flag};
+use crate::mcp::session::{Audience, Awaited, Route};
 use crate::observer::{Party, Reply};
 
 /// How an answer came.
@@ -29,17 +29,17 @@ impl Pairing {
     /// Reports the results in a body, event or line.
     ///
     /// Gives back an error that matched no request, which the transport may know whom to charge to.
-    /// Without `forgeries` the client is taken to get `content` as it is.
+    /// Without `injected` the client is taken to get `content` as it is.
     pub(in crate::mcp) fn server_sent<'a>(
         &self,
         content: Content<'a>,
         audience: Audience,
         status: Option<u16>,
-        mut forgeries: Option<&mut Forgeries>,
+        mut injected: Option<&mut InjectedReplies>,
     ) -> Option<&'a RawValue> {
         let truncated = !content.is_whole();
         let (mut stray, mut unreadable) = (None, None);
-        for (place, message) in jsonrpc::read(content).enumerate() {
+        for (position, message) in jsonrpc::read(content).enumerate() {
             let read = match message {
                 Ok(Message::Request { .. }) if truncated => Err(Content::TOO_LARGE),
                 Ok(Message::Request { id, method, params }) => {
@@ -49,11 +49,14 @@ impl Pairing {
                 Ok(Message::Response { id, answer }) => {
                     let claimed = id.and_then(|id| self.session.lock().claim(Id::new(id), audience));
                     match claimed {
-                        Some((mut wants, loose_id)) => {
-                            if let (Some(Forgeries(forgeries)), Some(id)) = (&mut forgeries, id) {
-                                forgeries.extend(self.forge(&mut wants, id, answer, content).map(|made| (place, made)));
+                        Some((mut awaited, loose_id)) => {
+                            if let Some(injected) = &mut injected
+                                && let Some(id) = id
+                                && let Some(reply) = self.replace_answer(&mut awaited, id, answer, content)
+                            {
+                                injected.push(position, reply);
                             }
-                            self.answer(wants, answer, Arrival { status, truncated, loose_id })
+                            self.answer(awaited, answer, Arrival { status, truncated, loose_id })
                         }
                         // On a shared stream a guess could turn a write that succeeded into one that failed.
                         None if id.is_none() && audience.route == Route::Shared => Err("an answer names no request"),
@@ -95,18 +98,18 @@ impl Pairing {
         }
     }
 
-    fn answer(&self, wants: Wants, answer: Answer<'_>, arrival: Arrival) -> Result<(), Unreadable> {
-        match (wants, answer) {
-            (Wants::Result(tracked), Ok(result)) => self.result(tracked, result, arrival),
-            (Wants::Result(tracked), Err(error)) => tracked.call.answer(arrival.mark(jsonrpc::rejected(error))),
-            (Wants::Task(task, TaskQuestion::Result), _) => {
+    fn answer(&self, awaited: Awaited, answer: Answer<'_>, arrival: Arrival) -> Result<(), Unreadable> {
+        match (awaited, answer) {
+            (Awaited::Result(tracked), Ok(result)) => self.result(tracked, result, arrival),
+            (Awaited::Result(tracked), Err(error)) => tracked.call.answer(arrival.mark(jsonrpc::rejected(error))),
+            (Awaited::Task(task, TaskQuestion::Result), _) => {
                 self.ledger.lock().finish_task(task, answer, |reply| arrival.mark(reply));
             }
-            (Wants::Echo(awaited), _) => drop(awaited),
+            (Awaited::Duplicate(awaited), _) => drop(awaited),
             (_, Err(_)) => {}
             _ if arrival.truncated => return Err(Content::TOO_LARGE),
-            (Wants::Tools { cursor }, Ok(page)) => return self.tools(cursor, page),
-            (Wants::Task(task, question), Ok(state)) => {
+            (Awaited::Tools { cursor }, Ok(page)) => return self.tools(cursor, page),
+            (Awaited::Task(task, question), Ok(state)) => {
                 let mut ledger = self.ledger.lock();
                 if question == TaskQuestion::Cancel {
                     ledger.cancel_task(task, Party::Agent);
@@ -118,7 +121,7 @@ impl Pairing {
     }
 
     /// Closes a call, unless the result only says that there is more to come.
-    fn result(&self, tracked: Tracked, result: &RawValue, arrival: Arrival) {
+    fn result(&self, tracked: TrackedCall, result: &RawValue, arrival: Arrival) {
         let names = ["isError", "resultType", "requestState", "inputRequests", "taskId", "task"];
         let [is_error, kind, state, inputs, task_id, legacy_task] = json::fields(Some(result), names);
         let (task_id, handle) = match json::string(kind).as_deref() {
@@ -129,7 +132,7 @@ impl Pairing {
         };
         match self.scoped(task_id) {
             Some(task) => self.ledger.lock().start_task(task, tracked.call, handle),
-            None => tracked.call.answer(arrival.mark(finished(result, is_error))),
+            None => tracked.call.answer(arrival.mark(reply_with_flag(result, is_error))),
         }
     }
 }

@@ -13,10 +13,11 @@ use tokio_util::sync::CancellationToken;
 use super::lines::{Lines, Piece};
 use super::outlet::{Outlet, deliver, line, send};
 use crate::content::{Capture, Content};
-use crate::fault::Fault;
-use crate::fault::forgery::{self, Forged, Forgery, MOST_HELD, Outbox};
-use crate::mcp::pairing::{Forgeries, Pairing, Rest, Strike};
-use crate::mcp::session::{Audience, Route, Turn};
+use crate::fault::InjectedError;
+use crate::fault::delayed::{self, Outbox};
+use crate::fault::reply::{InjectedReply, MAX_HELD_BYTES, Replacement};
+use crate::mcp::pairing::{FaultEffect, InjectedReplies, Pairing, Remainder};
+use crate::mcp::session::{Audience, Route, Submission};
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
 use crate::relay::End;
@@ -113,7 +114,7 @@ async fn read_requests(
     to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
 ) -> io::Result<Input> {
     while let Some(mut piece) = lines.next().await {
-        let turn = pairing.session.lock().next_turn();
+        let submission = pairing.session.lock().next_submission();
         let mut start = Capture::new(pairing.recorder.cap);
         let content = if piece.ends_line {
             Content::whole(&piece.bytes)
@@ -121,12 +122,12 @@ async fn read_requests(
             start.push(&piece.bytes);
             start.cut(None)
         };
-        match record(pairing, content, turn).await {
+        match record(pairing, content, submission).await {
             Ok(Reported::Intervention) if piece.ends_line => {
-                if pairing.reject(content, turn, |fault| matches!(fault, Fault::Disconnect)).is_some() {
+                if pairing.reject_all(content, submission, InjectedError::closes_connection).is_some() {
                     return Ok(Input::Cut);
                 }
-                inject(pairing, content, turn, &to_server, to_client).await?;
+                inject(pairing, content, submission, &to_server, to_client).await?;
             }
             Ok(_) => {
                 let mut to_server = to_server.to.lock().await;
@@ -137,9 +138,9 @@ async fn read_requests(
                 }
             }
             Err(Refused) => {
-                pairing.session.lock().abandon(|pending| pending.turn == turn, Reply::REFUSED);
+                pairing.session.lock().abandon(|pending| pending.submission == submission, Reply::REFUSED);
                 if let Some(refusal) = jsonrpc::errors(content, &jsonrpc::refused()) {
-                    to_client.forge(Forgery::text(refusal), Vec::new()).await?;
+                    to_client.inject(InjectedReply::text(refusal), Vec::new()).await?;
                 }
                 while let Some(next) = lines.rest_of(&piece).await {
                     piece = next;
@@ -152,8 +153,8 @@ async fn read_requests(
     Ok(Input::Ended)
 }
 
-async fn record(pairing: &Pairing, line: Content<'_>, turn: Turn) -> Result<Reported, Refused> {
-    let mut reported = pairing.client_sent(line, turn, Route::Shared)?;
+async fn record(pairing: &Pairing, line: Content<'_>, submission: Submission) -> Result<Reported, Refused> {
+    let mut reported = pairing.client_sent(line, submission, Route::Shared)?;
     // White space to JSON, but the end of a line to Python, which may find other messages here than we did.
     if line.bytes.trim_ascii().contains(&b'\r') {
         pairing.recorder.opaque_request("a carriage return splits the line", line, pairing.caller.context())?;
@@ -168,23 +169,25 @@ async fn record(pairing: &Pairing, line: Content<'_>, turn: Turn) -> Result<Repo
 async fn inject(
     pairing: &Pairing,
     content: Content<'_>,
-    turn: Turn,
+    submission: Submission,
     to_server: &Outlet<'_, impl AsyncWrite + Unpin>,
     to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
 ) -> io::Result<()> {
-    let Strike { rest, delay, answers, hold } = pairing.strike(content, turn, |twin| {
+    let FaultEffect { remainder, delay, answers, hold } = pairing.apply_faults(content, submission, |duplicate| {
         let late = to_server.late.clone();
-        Box::pin(async move { late.post(Forgery::text(twin).framed(Vec::new(), line)) })
+        Box::pin(async move { late.send(InjectedReply::text(duplicate).framed(Vec::new(), line)) })
     });
     if let Some(answers) = answers {
-        to_client.forge(Forgery { gate: forgery::after(hold), content: Forged::Text(answers) }, Vec::new()).await?;
+        to_client
+            .inject(InjectedReply { delay: delayed::after(hold), content: Replacement::Text(answers) }, Vec::new())
+            .await?;
     }
-    let rest = match rest {
-        Rest::All => Forged::Real,
-        Rest::Part(part) => Forged::Text(part),
-        Rest::Nothing => return Ok(()),
+    let remainder = match remainder {
+        Remainder::All => Replacement::Unchanged,
+        Remainder::Part(part) => Replacement::Text(part),
+        Remainder::Nothing => return Ok(()),
     };
-    to_server.forge(Forgery { gate: forgery::after(delay), content: rest }, content.bytes.to_vec()).await
+    to_server.inject(InjectedReply { delay: delayed::after(delay), content: remainder }, content.bytes.to_vec()).await
 }
 
 /// Fails only if the client cannot be written to.
@@ -197,12 +200,12 @@ async fn replies(
         let mut to = to_client.to.lock().await;
         let mut line = Capture::new(pairing.recorder.cap);
         line.push(piece.text());
-        let mut forgeries = pairing.session.lock().may_forge().then(Forgeries::default);
+        let mut injected = pairing.session.lock().may_inject().then(InjectedReplies::default);
         // Each piece waits for the next, so that the result is reported before the client has all of it.
         while let Some(next) = lines.rest_of(&piece).await {
             line.push(next.text());
-            forgeries.take_if(|_| piece.bytes.len() > MOST_HELD);
-            if forgeries.is_some() {
+            injected.take_if(|_| piece.bytes.len() > MAX_HELD_BYTES);
+            if injected.is_some() {
                 piece.bytes.extend(next.bytes);
                 piece = Piece { ends_line: next.ends_line, ..piece };
             } else {
@@ -210,12 +213,12 @@ async fn replies(
             }
         }
         let content = line.finish();
-        pairing.server_sent(content, Audience { turn: None, route: Route::Shared }, None, forgeries.as_mut());
-        match forgeries.and_then(|forgeries| forgeries.compose(content)) {
+        pairing.server_sent(content, Audience { submission: None, route: Route::Shared }, None, injected.as_mut());
+        match injected.and_then(|injected| injected.compose(content)) {
             None => send(&mut *to, &piece.bytes).await?,
-            Some(forgery) => {
+            Some(reply) => {
                 drop(to);
-                to_client.forge(forgery, piece.bytes).await?;
+                to_client.inject(reply, piece.bytes).await?;
             }
         }
     }

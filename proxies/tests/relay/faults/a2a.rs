@@ -47,8 +47,8 @@ async fn an_agent_gives_up_in_the_callers_dialect() {
         ("/task", "/statusUpdate", "TASK_STATE_FAILED", "content"),
     ];
     for ([unary, streaming], (task, update, state, parts)) in dialects().into_iter().zip(shapes) {
-        let mut rig = rig(Fault::AgentFailure { message: Some("no".into()) }).await;
-        rig.log.inject(Fault::ToolError { message: Some("no".into()) });
+        let mut rig = rig(saying(AgentFailure, "no")).await;
+        rig.log.inject(saying(ToolError, "no"));
         let (unary, streaming) = (rig.turned_away(unary).await, rig.turned_away(streaming).await);
         assert_eq!(streaming.headers()["content-type"], "text/event-stream");
         let (unary, events) = (parsed(unary.body()), events(streaming.body()));
@@ -66,10 +66,10 @@ async fn an_agent_gives_up_in_the_callers_dialect() {
 #[tokio::test]
 async fn errors_below_the_agent_have_the_shape_of_their_binding() {
     for (fault, status, name, seen) in [
-        (PROTOCOL_ERROR, 500, "INTERNAL", "ProtocolError"),
-        (THROTTLE, 429, "RESOURCE_EXHAUSTED", "ProtocolError"),
-        (DENY, 403, "PERMISSION_DENIED", "Denied"),
-        (TIMEOUT, 504, "DEADLINE_EXCEEDED", "Unanswered"),
+        (plain(ProtocolError), 500, "INTERNAL", "ProtocolError"),
+        (throttle(), 429, "RESOURCE_EXHAUSTED", "ProtocolError"),
+        (plain(Deny), 403, "PERMISSION_DENIED", "Denied"),
+        (plain(Timeout), 504, "DEADLINE_EXCEEDED", "Unanswered"),
     ] {
         for (dialect, [unary, streaming]) in dialects().into_iter().enumerate() {
             for (request, streams) in [(unary, false), (streaming, true)] {
@@ -80,7 +80,7 @@ async fn errors_below_the_agent_have_the_shape_of_their_binding() {
                 let got = json!([reply.status().as_u16(), body["id"], body["error"]["code"], body["error"]["status"]]);
                 assert_eq!(
                     got,
-                    if dialect < 2 && matches!(fault, Fault::ProtocolError { .. }) {
+                    if dialect < 2 && name == "INTERNAL" {
                         json!([200, 1, -32603, null])
                     } else {
                         json!([status, null, status, name])
@@ -94,7 +94,8 @@ async fn errors_below_the_agent_have_the_shape_of_their_binding() {
 
 #[tokio::test]
 async fn the_relay_answers_for_a_task_that_it_made_up() {
-    let mut rig = rig(Fault::FakeSuccess { result: Some(raw(r#"{"n":1}"#)) }).await;
+    let mut rig =
+        rig(Fault::new(FakeSuccess, FaultSettings { result: Some(raw(r#"{"n":1}"#)), ..Default::default() })).await;
     let sent = rpc(1, "SendMessage", r#"{"message":{"contextId":"c","parts":[{"text":"hi"}]}}"#);
     let told = parsed(rig.turned_away(post(sent)).await.body())["result"]["task"].take();
     assert_eq!(
@@ -113,8 +114,8 @@ async fn the_relay_answers_for_a_task_that_it_made_up() {
 
 #[tokio::test]
 async fn a_lost_reply_is_recorded_as_the_agent_gave_it() {
-    let mut rig = rig(LOSE_REPLY).await;
-    rig.log.inject(LOSE_REPLY);
+    let mut rig = rig(plain(LoseReply)).await;
+    rig.log.inject(plain(LoseReply));
     let streamed = ok(event(&paid())).with("content-type", "text/event-stream");
     for (method, reply) in [("SendMessage", ok(paid())), ("SendStreamingMessage", streamed)] {
         let (_, reply) = rig.exchange(send(method), reply).await;
@@ -125,15 +126,15 @@ async fn a_lost_reply_is_recorded_as_the_agent_gave_it() {
 
 #[tokio::test]
 async fn a_task_whose_id_was_lost_stays_unanswered_through_no_fault_of_the_agents() {
-    let mut rig = rig(LOSE_REPLY).await;
+    let mut rig = rig(plain(LoseReply)).await;
     rig.exchange(send("SendMessage"), ok(result(1, &wrapped(&task("TASK_STATE_WORKING", "paid"))))).await;
     assert_eq!(rig.stop().await[1], format!("result 1 Unanswered by Injected in Working {REAL} seen Unanswered"));
 }
 
 #[tokio::test]
 async fn connections_break_before_the_agent_or_after_it() {
-    let mut rig = rig(Fault::Disconnect).await;
-    rig.log.inject(Fault::Truncate);
+    let mut rig = rig(plain(Disconnect)).await;
+    rig.log.inject(plain(Truncate));
     assert!(soon(rig.attempt(send("SendMessage"))).await.is_err());
     assert!(rig.upstream_is_idle());
     let (sent, real) = (rig.send(send("SendStreamingMessage")), event(&paid()));
@@ -145,8 +146,8 @@ async fn connections_break_before_the_agent_or_after_it() {
 
 #[tokio::test]
 async fn a_delay_and_a_duplicate_leave_the_reply_alone() {
-    let mut rig = rig(Fault::Delay(A_MOMENT)).await;
-    rig.log.inject(Fault::Duplicate);
+    let mut rig = rig(lasting(Delay, A_MOMENT)).await;
+    rig.log.inject(plain(Duplicate));
     assert_eq!(rig.exchange(send("SendMessage"), ok(paid())).await.1.body(), &paid());
     let sent = rig.send(send("SendMessage"));
     for reply in [paid(), error(1, "again")] {

@@ -19,12 +19,12 @@ async fn an_answer_of_the_relays_own_never_reaches_the_server() {
     let throttled = json!({"code": -32603, "message": "Too Many Requests", "data": {"status": 429, "retryAfter": 2}});
     let denied = json!({"code": -32603, "message": "Permission denied", "data": {"status": 403}});
     for (fault, status, member, expected, seen) in [
-        (TOOL_ERROR, 200, "result", said("The tool failed", true), "ToolError"),
-        (Fault::AgentFailure { message: Some("a\nb".into()) }, 200, "result", said("a\nb", true), "ToolError"),
-        (FAKE_SUCCESS, 200, "result", said("ok", false), "Ok"),
-        (PROTOCOL_ERROR, 200, "error", json!({"code": -32603, "message": "Internal error"}), "ProtocolError"),
-        (THROTTLE, 429, "error", throttled, "ProtocolError"),
-        (DENY, 403, "error", denied, "Denied"),
+        (plain(ToolError), 200, "result", said("The tool failed", true), "ToolError"),
+        (saying(AgentFailure, "a\nb"), 200, "result", said("a\nb", true), "ToolError"),
+        (plain(FakeSuccess), 200, "result", said("ok", false), "Ok"),
+        (plain(ProtocolError), 200, "error", json!({"code": -32603, "message": "Internal error"}), "ProtocolError"),
+        (throttle(), 429, "error", throttled, "ProtocolError"),
+        (plain(Deny), 403, "error", denied, "Denied"),
     ] {
         let mut rig = rig(fault).await;
         let reply = rig.turned_away(post(call("\"x\"", "a"))).await;
@@ -40,8 +40,8 @@ async fn an_answer_of_the_relays_own_never_reaches_the_server() {
 
 #[tokio::test]
 async fn a_timeout_and_a_lost_reply_differ_only_at_the_server() {
-    let mut rig = rig(TIMEOUT).await;
-    rig.log.inject(LOSE_REPLY);
+    let mut rig = rig(plain(Timeout)).await;
+    rig.log.inject(plain(LoseReply));
     let timed_out = rig.turned_away(post(call(1, "a"))).await;
     let (got, lost) = rig.exchange(post(call(1, "a")), ok(result(1, "{}"))).await;
     assert_eq!(got.body(), &call(1, "a"));
@@ -54,7 +54,7 @@ async fn a_timeout_and_a_lost_reply_differ_only_at_the_server() {
 
 #[tokio::test]
 async fn a_disconnect_takes_its_whole_batch_along() {
-    let rig = rig(Fault::Disconnect).await;
+    let rig = rig(plain(Disconnect)).await;
     assert!(soon(rig.attempt(post(format!("[{},{}]", call(1, "a"), call(2, "b"))))).await.is_err());
     assert!(rig.upstream_is_idle());
     assert_eq!(rig.log.results(), [1, 2].map(|id| format!("result {id} NotForwarded by Injected seen TransportError")));
@@ -62,7 +62,7 @@ async fn a_disconnect_takes_its_whole_batch_along() {
 
 #[tokio::test]
 async fn a_stream_loses_its_result_and_nothing_else() {
-    let mut rig = rig(Fault::LoseReply { hold: A_MOMENT }).await;
+    let mut rig = rig(lasting(LoseReply, A_MOMENT)).await;
     let mut stream = rig.stream(post(call(1, "a"))).await;
     stream.passes(": ping\n\n").await;
     stream.message(&rpc(9, "elicitation/create", "{}")).await;
@@ -76,7 +76,7 @@ async fn a_stream_loses_its_result_and_nothing_else() {
 
 #[tokio::test]
 async fn a_hold_outlasts_the_servers_stream_but_not_a_shutdown() {
-    let mut rig = rig(Fault::LoseReply { hold: FOR_EVER }).await;
+    let mut rig = rig(lasting(LoseReply, FOR_EVER)).await;
     let sent = rig.send(post(call(1, "a")).with("accept-encoding", "gzip"));
     let arrival = rig.arrival().await;
     assert_eq!(arrival.request.headers()["accept-encoding"], "identity");
@@ -90,7 +90,7 @@ async fn a_hold_outlasts_the_servers_stream_but_not_a_shutdown() {
 
 #[tokio::test]
 async fn a_fault_follows_its_call_to_a_resumed_stream() {
-    let mut rig = rig(LOSE_REPLY).await;
+    let mut rig = rig(plain(LoseReply)).await;
     let mut stream = rig.stream(post(call(1, "a")).in_session()).await;
     stream.passes("id: e0\ndata:\n\n").await;
     stream.end().await;
@@ -101,8 +101,8 @@ async fn a_fault_follows_its_call_to_a_resumed_stream() {
 
 #[tokio::test]
 async fn a_fault_waits_for_the_last_round_and_rounds_are_not_hit_themselves() {
-    let mut rig = rig(LOSE_REPLY).await;
-    rig.log.inject(DENY);
+    let mut rig = rig(plain(LoseReply)).await;
+    rig.log.inject(plain(Deny));
     let asks = result(1, r#"{"resultType":"input_required","requestState":"s"}"#);
     assert_eq!(rig.exchange(post(call(1, "a")), ok(&asks)).await.1.body(), &asks);
     let again = rpc(2, "tools/call", r#"{"name":"a","requestState":"s"}"#);
@@ -112,7 +112,7 @@ async fn a_fault_waits_for_the_last_round_and_rounds_are_not_hit_themselves() {
 
 #[tokio::test]
 async fn only_a_tool_call_that_can_be_answered_is_hit() {
-    let mut rig = rig(DENY).await;
+    let mut rig = rig(plain(Deny)).await;
     for spared in [
         rpc(1, "server/discover", "{}"),
         rpc(1, "tasks/get", r#"{"taskId":"t"}"#),
@@ -128,8 +128,8 @@ async fn only_a_tool_call_that_can_be_answered_is_hit() {
 
 #[tokio::test]
 async fn a_truncated_body_breaks_off_and_a_truncated_event_is_followed_by_an_error() {
-    let mut rig = rig(Fault::Truncate).await;
-    rig.log.faults.lock().extend([Some(Fault::Truncate), Some(Fault::Truncate)]);
+    let mut rig = rig(plain(Truncate)).await;
+    rig.log.faults.lock().extend([Some(plain(Truncate)), Some(plain(Truncate))]);
     let (real, half) = (result(1, "{}"), r#"{"result":{},"json"#);
     let sent = rig.send(post(call(1, "a")));
     rig.arrival().await.reply.send(ok(&real)).unwrap();
@@ -185,14 +185,14 @@ async fn a_fake_success_fits_the_tools_output_schema() {
         ("b", Some(raw(r#""done""#)), json!({"result": "done"})),
         ("endless", None, Value::Null),
     ] {
-        rig.log.inject(Fault::FakeSuccess { result: given });
+        rig.log.inject(Fault::new(FakeSuccess, FaultSettings { result: given, ..Default::default() }));
         assert_eq!(parsed(rig.turned_away(post(call(1, tool))).await.body())["result"]["structuredContent"], expected);
     }
 }
 
 #[tokio::test]
 async fn a_duplicate_has_an_id_of_its_own_and_its_answer_goes_nowhere() {
-    let mut rig = rig(Fault::Duplicate).await;
+    let mut rig = rig(plain(Duplicate)).await;
     let mut stream = rig.stream(post(call(1, "a")).in_session()).await;
     stream.feed.send(Ok(format!("data: {}\r\n\r\n", result(1, "1")).into())).unwrap();
     let twin = rig.arrival().await;
@@ -206,8 +206,8 @@ async fn a_duplicate_has_an_id_of_its_own_and_its_answer_goes_nowhere() {
 
 #[tokio::test]
 async fn in_a_batch_each_fault_hits_its_own_call() {
-    let mut rig = rig(TIMEOUT).await;
-    rig.log.faults.lock().extend([None, Some(Fault::Truncate), Some(Fault::Delay(A_MOMENT))]);
+    let mut rig = rig(plain(Timeout)).await;
+    rig.log.faults.lock().extend([None, Some(plain(Truncate)), Some(lasting(Delay, A_MOMENT))]);
     let batch = |messages: &[String]| format!("[{}]", messages.join(","));
     let (calls, results) = ([1, 2, 3, 4].map(|id| call(id, "a")), [2, 3, 4].map(|id| result(id, "0")));
     let (got, reply) = rig.exchange(post(batch(&calls)), ok(batch(&results))).await;
@@ -219,14 +219,14 @@ async fn in_a_batch_each_fault_hits_its_own_call() {
 
 #[tokio::test]
 async fn the_relays_part_of_a_batch_joins_a_stream_or_stands_alone() {
-    let mut rig = rig(TIMEOUT).await;
+    let mut rig = rig(plain(Timeout)).await;
     let own = format!("[{}]", error(1, "Request timed out"));
     let mut stream = rig.stream(post(format!("[{},{}]", call(1, "a"), call(2, "b")))).await;
     stream.turns("", event(&own)).await;
     stream.message(&result(2, "0")).await;
 
     for acknowledgement in [accepted(), status(202, "")] {
-        rig.log.inject(TIMEOUT);
+        rig.log.inject(plain(Timeout));
         let (_, reply) = rig.exchange(post(format!("[{},{}]", call(1, "a"), cancel(9))), acknowledgement).await;
         assert_eq!((reply.status().as_u16(), reply.body()), (200, &own.clone().into()));
     }

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use seamline_proxies::fault::{Fault, Rewrite};
+use seamline_core::fault::FaultKind::{self, *};
+use seamline_proxies::fault::{Fault, FaultSettings};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -19,25 +20,34 @@ use crate::relay::rig::soon;
 const FOR_EVER: Duration = Duration::from_secs(3600);
 const A_MOMENT: Duration = Duration::from_millis(20);
 
-const TOOL_ERROR: Fault = Fault::ToolError { message: None };
-const PROTOCOL_ERROR: Fault = Fault::ProtocolError { code: None, message: None };
-const TIMEOUT: Fault = Fault::Timeout { hold: Duration::ZERO };
-const LOSE_REPLY: Fault = Fault::LoseReply { hold: Duration::ZERO };
-const FAKE_SUCCESS: Fault = Fault::FakeSuccess { result: None };
-const DENY: Fault = Fault::Deny { message: None };
-const THROTTLE: Fault =
-    Fault::HttpStatus { status: Some(429), retry_after: Some(Duration::from_millis(1500)), message: None };
+/// A fault with its default settings.
+fn plain(kind: FaultKind) -> Fault {
+    Fault::new(kind, FaultSettings::default())
+}
+
+fn saying(kind: FaultKind, message: &str) -> Fault {
+    Fault::new(kind, FaultSettings { message: Some(message.into()), ..Default::default() })
+}
+
+fn lasting(kind: FaultKind, duration: Duration) -> Fault {
+    Fault::new(kind, FaultSettings { duration: Some(duration), ..Default::default() })
+}
+
+fn throttle() -> Fault {
+    let retry_after = Some(Duration::from_millis(1500));
+    Fault::new(HttpStatus, FaultSettings { status: Some(429), retry_after, ..Default::default() })
+}
 
 fn raw(json: &str) -> Box<RawValue> {
     RawValue::from_string(json.to_owned()).unwrap()
 }
 
 fn replace(json: &str) -> Fault {
-    Fault::RewriteResult(Rewrite::Replace(raw(json)))
+    Fault::new(RewriteResult, FaultSettings { result: Some(raw(json)), ..Default::default() })
 }
 
 fn patch(json: &str) -> Fault {
-    Fault::RewriteResult(Rewrite::Patch(raw(json)))
+    Fault::new(RewriteResult, FaultSettings { patch: Some(raw(json)), ..Default::default() })
 }
 
 fn parsed(bytes: impl AsRef<[u8]>) -> Value {

@@ -20,18 +20,26 @@ fn refund() -> Request<Payload> {
 #[tokio::test]
 async fn an_answer_of_the_relays_own_never_reaches_the_upstream() {
     for (fault, status, body, seen) in [
-        (Fault::ToolError { message: Some("no \"stock\"".into()) }, 500, r#"{"error":"no \"stock\""}"#, "ToolError"),
-        (Fault::AgentFailure { message: Some("no".into()) }, 500, r#"{"error":"no"}"#, "ToolError"),
+        (saying(ToolError, "no \"stock\""), 500, r#"{"error":"no \"stock\""}"#, "ToolError"),
+        (saying(AgentFailure, "no"), 500, r#"{"error":"no"}"#, "ToolError"),
         (
-            Fault::ProtocolError { code: Some(-32602), message: Some("bad".into()) },
+            Fault::new(
+                ProtocolError,
+                FaultSettings { code: Some(-32602), message: Some("bad".into()), ..Default::default() },
+            ),
             400,
             r#"{"error":"bad"}"#,
             "ToolError",
         ),
-        (THROTTLE, 429, r#"{"error":"Too Many Requests"}"#, "ToolError"),
-        (DENY, 403, r#"{"error":"Permission denied"}"#, "Denied"),
-        (FAKE_SUCCESS, 200, r#"{"ok":true}"#, "Ok"),
-        (Fault::FakeSuccess { result: Some(raw("[1.10]")) }, 200, "[1.10]", "Ok"),
+        (throttle(), 429, r#"{"error":"Too Many Requests"}"#, "ToolError"),
+        (plain(Deny), 403, r#"{"error":"Permission denied"}"#, "Denied"),
+        (plain(FakeSuccess), 200, r#"{"ok":true}"#, "Ok"),
+        (
+            Fault::new(FakeSuccess, FaultSettings { result: Some(raw("[1.10]")), ..Default::default() }),
+            200,
+            "[1.10]",
+            "Ok",
+        ),
     ] {
         let mut rig = rig(fault).await;
         let reply = rig.turned_away(refund()).await;
@@ -43,8 +51,8 @@ async fn an_answer_of_the_relays_own_never_reaches_the_upstream() {
 
 #[tokio::test]
 async fn a_timeout_and_a_lost_reply_differ_only_at_the_upstream() {
-    let mut rig = rig(TIMEOUT).await;
-    rig.log.inject(Fault::LoseReply { hold: A_MOMENT });
+    let mut rig = rig(plain(Timeout)).await;
+    rig.log.inject(lasting(LoseReply, A_MOMENT));
     let timed_out = rig.turned_away(refund()).await;
     let (got, lost) = rig.exchange(refund(), status(201, r#"{"id":7}"#)).await;
     assert_eq!(got.body(), r#"{"n":1}"#);
@@ -59,7 +67,7 @@ async fn a_timeout_and_a_lost_reply_differ_only_at_the_upstream() {
 
 #[tokio::test]
 async fn a_disconnect_sends_not_even_a_head() {
-    let rig = rig(Fault::Disconnect).await;
+    let rig = rig(plain(Disconnect)).await;
     assert!(soon(rig.attempt(refund())).await.unwrap_err().is_incomplete_message());
     assert!(rig.upstream_is_idle());
     assert_eq!(rig.log.results(), ["result 1 NotForwarded by Injected seen TransportError"]);
@@ -67,8 +75,8 @@ async fn a_disconnect_sends_not_even_a_head() {
 
 #[tokio::test]
 async fn a_truncated_reply_breaks_off_half_way_or_before_its_head() {
-    let mut rig = rig(Fault::Truncate).await;
-    rig.log.inject(Fault::Truncate);
+    let mut rig = rig(plain(Truncate)).await;
+    rig.log.inject(plain(Truncate));
     let sent = rig.send(refund());
     rig.arrival().await.reply.send(ok(r#"{"id":7}"#)).unwrap();
     assert_eq!(until_broken(soon(sent).await.unwrap().into_body()).await, r#"{"id"#);
@@ -99,7 +107,7 @@ async fn a_rewrite_changes_a_success_and_leaves_a_failure() {
 
 #[tokio::test]
 async fn a_duplicate_is_sent_after_the_first_is_answered_and_before_the_client_is() {
-    let mut rig = rig(Fault::Duplicate).await;
+    let mut rig = rig(plain(Duplicate)).await;
     let sent = rig.send(refund().with("idempotency-key", "k"));
     let first = rig.arrival().await;
     first.reply.send(ok("1")).unwrap();
@@ -113,7 +121,7 @@ async fn a_duplicate_is_sent_after_the_first_is_answered_and_before_the_client_i
 
 #[tokio::test]
 async fn a_delayed_call_is_otherwise_faithful() {
-    let mut rig = rig(Fault::Delay(A_MOMENT)).await;
+    let mut rig = rig(lasting(Delay, A_MOMENT)).await;
     let (got, reply) = rig.exchange(refund(), ok("1")).await;
     assert_eq!((&got.body()[..], &reply.body()[..]), (&br#"{"n":1}"#[..], &b"1"[..]));
     assert_eq!(rig.log.results(), ["result 1 Ok 1"]);
@@ -121,7 +129,7 @@ async fn a_delayed_call_is_otherwise_faithful() {
 
 #[tokio::test]
 async fn a_client_that_tires_of_a_delay_is_not_to_blame() {
-    let rig = rig(Fault::Delay(FOR_EVER)).await;
+    let rig = rig(lasting(Delay, FOR_EVER)).await;
     let sent = rig.send(refund());
     rig.log.at_least(1).await;
     sent.abort();
@@ -131,7 +139,7 @@ async fn a_client_that_tires_of_a_delay_is_not_to_blame() {
 
 #[tokio::test]
 async fn a_shutdown_ends_a_hold() {
-    let rig = rig(Fault::Timeout { hold: FOR_EVER }).await;
+    let rig = rig(lasting(Timeout, FOR_EVER)).await;
     let sent = rig.send(refund());
     rig.log.at_least(2).await;
     assert!(!sent.is_finished());
@@ -141,7 +149,7 @@ async fn a_shutdown_ends_a_hold() {
 
 #[tokio::test]
 async fn a_fault_that_is_not_on_record_does_not_fire() {
-    let mut rig = rig(FAKE_SUCCESS).await;
+    let mut rig = rig(plain(FakeSuccess)).await;
     rig.log.disk.send_replace(Disk::FailsCommits);
     assert_eq!(rig.turned_away(refund()).await.status(), 503);
     assert_eq!(rig.log.results(), ["result 1 NotForwarded by Relay"]);
@@ -149,7 +157,7 @@ async fn a_fault_that_is_not_on_record_does_not_fire() {
 
 #[tokio::test]
 async fn probes_subscriptions_and_requests_past_the_cap_are_not_hit() {
-    let mut rig = rig(DENY).await;
+    let mut rig = rig(plain(Deny)).await;
     let subscription = get("/").with("accept", "text/event-stream");
     for spared in [request("OPTIONS", "/", ""), subscription, request("POST", "/", "x".repeat(300))] {
         assert_eq!(rig.exchange(spared, ok("")).await.1.status(), 200);

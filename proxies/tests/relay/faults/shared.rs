@@ -94,12 +94,22 @@ async fn read(from: &mut BufReader<DuplexStream>) -> String {
 #[tokio::test]
 async fn an_answer_of_the_relays_own_comes_on_the_stream() {
     for (fault, pointer, expected, seen) in [
-        (TOOL_ERROR, "/result/isError", "true", "ToolError"),
-        (Fault::FakeSuccess { result: Some(raw("{\n\"n\": 1}")) }, "/result/structuredContent/n", "1", "Ok"),
-        (Fault::ProtocolError { code: Some(-31000), message: None }, "/error/code", "-31000", "ProtocolError"),
-        (THROTTLE, "/error/data/status", "429", "ProtocolError"),
-        (DENY, "/error/data/status", "403", "Denied"),
-        (Fault::Timeout { hold: A_MOMENT }, "/error/message", r#""Request timed out""#, "Unanswered"),
+        (plain(ToolError), "/result/isError", "true", "ToolError"),
+        (
+            Fault::new(FakeSuccess, FaultSettings { result: Some(raw("{\n\"n\": 1}")), ..Default::default() }),
+            "/result/structuredContent/n",
+            "1",
+            "Ok",
+        ),
+        (
+            Fault::new(ProtocolError, FaultSettings { code: Some(-31000), message: None, ..Default::default() }),
+            "/error/code",
+            "-31000",
+            "ProtocolError",
+        ),
+        (throttle(), "/error/data/status", "429", "ProtocolError"),
+        (plain(Deny), "/error/data/status", "403", "Denied"),
+        (lasting(Timeout, A_MOMENT), "/error/message", r#""Request timed out""#, "Unanswered"),
     ] {
         for mut line in Line::both(fault).await {
             line.client_says(&call(1, "a")).await;
@@ -115,14 +125,14 @@ async fn a_real_answer_is_recorded_and_another_is_heard() {
     let real = r#"{"isError":false}"#;
     let failed = r#"{"jsonrpc":"2.0","id":1,"result":{"isError":true}}"#;
     for (fault, heard, seen) in [
-        (LOSE_REPLY, vec![error(1, "Request timed out")], " seen Unanswered"),
+        (plain(LoseReply), vec![error(1, "Request timed out")], " seen Unanswered"),
         (
-            Fault::Truncate,
+            plain(Truncate),
             vec![result(1, real)[..25].to_owned(), error(1, "Connection closed")],
             " seen TransportError",
         ),
         (patch(r#"{"isError":true}"#), vec![failed.to_owned()], r#" seen ToolError {"isError":true}"#),
-        (Fault::Delay(A_MOMENT), vec![result(1, real)], ""),
+        (lasting(Delay, A_MOMENT), vec![result(1, real)], ""),
     ] {
         for mut line in Line::both(fault).await {
             line.client_says(&call(1, "a")).await;
@@ -139,10 +149,10 @@ async fn a_real_answer_is_recorded_and_another_is_heard() {
 
 #[tokio::test]
 async fn a_held_call_holds_up_no_other() {
-    for fault in [Fault::Timeout { hold: FOR_EVER }, Fault::Delay(FOR_EVER), Fault::LoseReply { hold: FOR_EVER }] {
-        for mut line in Line::both(fault.clone()).await {
+    for kind in [Timeout, Delay, LoseReply] {
+        for mut line in Line::both(lasting(kind, FOR_EVER)).await {
             line.client_says(&call(1, "a")).await;
-            if let Fault::LoseReply { .. } = fault {
+            if kind == LoseReply {
                 line.server_hears().await;
                 line.server_says(&result(1, "1")).await;
             }
@@ -153,7 +163,7 @@ async fn a_held_call_holds_up_no_other() {
 
 #[tokio::test]
 async fn a_duplicate_is_carried_out_twice_and_answered_once() {
-    for mut line in Line::both(Fault::Duplicate).await {
+    for mut line in Line::both(plain(Duplicate)).await {
         line.client_says(&call(1, "a")).await;
         assert_eq!(line.server_hears().await, call(1, "a"));
         line.server_says(&result(1, "1")).await;
@@ -169,7 +179,7 @@ async fn a_duplicate_is_carried_out_twice_and_answered_once() {
 
 #[tokio::test]
 async fn a_batch_loses_only_the_call_that_was_hit() {
-    for mut line in Line::both(TIMEOUT).await {
+    for mut line in Line::both(plain(Timeout)).await {
         line.client_says(&format!("[{},{}]", call(1, "a"), call(2, "b"))).await;
         assert_eq!(line.server_hears().await, format!("[{}]", call(2, "b")));
         assert_eq!(line.client_hears().await, format!("[{}]", error(1, "Request timed out")));
@@ -180,7 +190,7 @@ async fn a_batch_loses_only_the_call_that_was_hit() {
 
 #[tokio::test]
 async fn a_disconnect_closes_the_stream_on_every_call() {
-    for mut line in Line::both(Fault::Disconnect).await {
+    for mut line in Line::both(plain(Disconnect)).await {
         line.log().faults.lock().push_front(None);
         line.client_says(&call(1, "slow")).await;
         line.server_hears().await;
@@ -201,7 +211,7 @@ async fn a_disconnect_closes_the_stream_on_every_call() {
 
 #[tokio::test]
 async fn an_answer_waits_for_the_end_of_the_event_that_is_passing() {
-    let [_, Line::Sse { mut rig, mut stream, .. }] = Line::both(TIMEOUT).await else { unreachable!() };
+    let [_, Line::Sse { mut rig, mut stream, .. }] = Line::both(plain(Timeout)).await else { unreachable!() };
     stream.passes("data: {\"method\"").await;
     assert_eq!(rig.turned_away(request("POST", "/messages?s=1", call(1, "a"))).await.status(), 202);
     stream.turns(":\"ping\"}\n\n", format!(":\"ping\"}}\n\n{}", event(&error(1, "Request timed out")))).await;
@@ -210,7 +220,7 @@ async fn an_answer_waits_for_the_end_of_the_event_that_is_passing() {
 #[tokio::test]
 async fn a_line_past_the_cap_is_lost_whole() {
     let mut pipe = Pipe::with(4096, 100);
-    pipe.log.inject(LOSE_REPLY);
+    pipe.log.inject(plain(LoseReply));
     pipe.ask(&call(1, "a")).await;
     write(&mut pipe.server.to, &result(1, &format!("[\"{}\"]", "x".repeat(500)))).await;
     assert_eq!(read(&mut pipe.client.from).await, error(1, "Request timed out"));
@@ -220,7 +230,7 @@ async fn a_line_past_the_cap_is_lost_whole() {
 #[tokio::test]
 async fn what_is_held_back_is_still_delivered_when_its_source_ends() {
     let mut pipe = Pipe::new();
-    pipe.log.faults.lock().extend([Fault::Timeout { hold: FOR_EVER }, Fault::Delay(A_MOMENT)].map(Some));
+    pipe.log.faults.lock().extend([lasting(Timeout, FOR_EVER), lasting(Delay, A_MOMENT)].map(Some));
     write(&mut pipe.client.to, &format!("{}\n{}", call(1, "a"), call(2, "b"))).await;
     drop(pipe.client.to);
     assert_eq!([read(&mut pipe.server.from).await, read(&mut pipe.server.from).await], [&call(2, "b"), ""]);
