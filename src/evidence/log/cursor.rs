@@ -1,4 +1,4 @@
-//! A place in a stream, from which reading can go on as the stream grows.
+//! Reads and verifies a stream, and remembers how far it got, so that reading can go on as the stream grows.
 
 use std::io::{BufRead, Read};
 use std::ops::Range;
@@ -16,7 +16,7 @@ const MAX_LINE: u64 = 256 << 20;
 /// Lines are parsed on all cores, in batches that stay in their caches.
 const BATCH_LINES: usize = 1024;
 const BATCH_BYTES: usize = 512 << 10;
-/// Fewer are not worth handing to another thread.
+/// Fewer lines than this are not worth handing to another thread.
 const LINES_A_THREAD: usize = 64;
 
 /// Reads and verifies a stream, a stretch at a time.
@@ -24,8 +24,9 @@ pub struct Cursor {
     stream: Stream,
     bodies: Bodies,
     verifier: Verifier,
-    /// The newest segment that has been entered.
+    /// The number of the newest segment that has been opened.
     entered: Option<u32>,
+    /// That segment's path and reader, while more can be read from it.
     open: Option<(PathBuf, Box<dyn BufRead + Send + Sync>)>,
     /// The start of a line whose end has not been written.
     partial: Vec<u8>,
@@ -35,9 +36,9 @@ pub struct Cursor {
 pub struct VerifiedLine<'a> {
     /// The stored text, without its line end.
     pub text: &'a str,
-    /// What it says of itself.
+    /// The fields that every record has, such as its number, time and kind.
     pub envelope: Envelope<'a>,
-    /// Its body, unless that is what an agent did or said, which is left for whoever judges the episode.
+    /// The rest of the record. It is `None` for what an agent did or said, which is parsed when its episode is judged.
     pub body: Option<Body<'a>>,
 }
 
@@ -45,7 +46,7 @@ pub struct VerifiedLine<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Bodies {
     All,
-    /// Those that describe the stream, and kinds that this release does not know.
+    /// Only records that describe the stream itself, and kinds that this release does not know.
     OfTheStream,
 }
 
@@ -63,7 +64,7 @@ impl Cursor {
 
     /// Shows `visit` the records that are new since the last call, and says how far all so far can be trusted.
     pub fn advance(&mut self, mut visit: impl FnMut(VerifiedLine<'_>)) -> Result<Integrity, ReadError> {
-        // In this order, whatever a live writer does meanwhile only adds to what has been promised.
+        // The head is read before the segments, so that it never vouches for records that this pass cannot see.
         let (head, live) = self.stream.head();
         let stalled = live && self.stream.is_stalled();
         let segments = self.stream.segments()?;
@@ -74,8 +75,10 @@ impl Cursor {
             }
             let (path, reader) = segment::open(segment::path(self.stream.folder(), number), 0);
             let reader = reader.map_err(|cause| ReadError::Io { path: path.clone(), cause })?;
-            self.verifier.enter(&path, !std::mem::take(&mut self.partial).is_empty());
-            (self.entered, self.open) = (Some(number), Some((path, reader)));
+            let previous_was_torn = !std::mem::take(&mut self.partial).is_empty();
+            self.verifier.enter(&path, previous_was_torn);
+            self.entered = Some(number);
+            self.open = Some((path, reader));
             self.drain(&mut visit)?;
         }
         // A folder can hold more streams than a process may have open files.
@@ -90,7 +93,7 @@ impl Cursor {
         Ok(integrity)
     }
 
-    /// The stream that it reads.
+    /// The stream that is being read.
     pub fn stream(&self) -> &Stream {
         &self.stream
     }
@@ -100,6 +103,7 @@ impl Cursor {
         self.verifier.clone().finish(None, true, false)
     }
 
+    /// Verifies and visits every whole line that is left in the open segment.
     fn drain(&mut self, visit: &mut impl FnMut(VerifiedLine<'_>)) -> Result<(), ReadError> {
         let text = &mut self.partial;
         while let Some((path, reader)) = &mut self.open {
@@ -109,7 +113,9 @@ impl Cursor {
             for parsed in lines.into_par_iter().with_min_len(LINES_A_THREAD).map(parse).collect::<Vec<_>>() {
                 let line = self.verifier.line(parsed);
                 let line = line.map_err(|(line, cause)| ReadError::Newer { path: path.clone(), line, cause })?;
-                line.into_iter().for_each(&mut *visit);
+                if let Some(line) = line {
+                    visit(line);
+                }
             }
             text.drain(..whole);
             match stop {
@@ -134,14 +140,15 @@ enum Stop {
     Damage(String),
 }
 
-/// Adds to `text`, which may hold the start of a line, and says where its whole lines lie.
+/// Reads one batch onto the end of `text`, which may hold the start of a line. Returns the ranges of its whole lines.
 fn read_batch(reader: &mut impl BufRead, text: &mut Vec<u8>) -> (Vec<Range<usize>>, Stop) {
     let (mut lines, mut start) = (Vec::new(), 0);
     while lines.len() < BATCH_LINES && start < BATCH_BYTES {
         let room = MAX_LINE.saturating_sub((text.len() - start) as u64);
         let stop = match reader.take(room).read_until(b'\n', text) {
             Ok(_) if text[start..].ends_with(b"\n") => {
-                lines.push(std::mem::replace(&mut start, text.len())..text.len());
+                lines.push(start..text.len());
+                start = text.len();
                 continue;
             }
             Ok(read) if (read as u64) < room => Stop::End,

@@ -1,4 +1,4 @@
-//! A stream that readers see whole or not at all.
+//! Drafts: streams that are written under a hidden name and then renamed, so readers see them whole or not at all.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -15,11 +15,11 @@ pub struct DraftLock {
     _lock: File,
 }
 
-/// Removes a draft's folder, unless it has been given its own name by then.
+/// Removes a draft's folder when dropped. After the rename there is nothing left to remove.
 struct Cleanup(PathBuf);
 
 impl DraftLock {
-    /// Waits until no other process has it.
+    /// Takes the lock, and waits if another process has it.
     pub fn take(log: Log) -> Result<Self, WriteError> {
         let lock = private::create_folders(&log.folder).and_then(|()| File::open(&log.folder));
         let lock = lock.and_then(|lock| lock.lock().map(|()| lock));
@@ -35,12 +35,13 @@ impl DraftLock {
         let evidence = &self.log.folder;
         remove_leftovers(evidence, source);
         let mut writer = self.log.open_draft(source)?;
-        let (draft, folder) = (Cleanup(folder_for(evidence, writer.id())), evidence.join(writer.id()));
+        let draft = Cleanup(folder_for(evidence, writer.id()));
+        let folder = evidence.join(writer.id());
         fill(&mut writer)?;
         writer.close()?;
         let published = segment::sync_folder(&draft.0).and_then(|()| fs::rename(&draft.0, folder));
         published.map_err(|cause| WriteError::new(evidence, cause))?;
-        // The stream is there now, so an error here would be taken for an import that left nothing.
+        // The stream is already visible, and an error would wrongly tell the caller that nothing was added.
         let _ = segment::sync_folder(evidence);
         Ok(())
     }
@@ -50,10 +51,11 @@ pub(super) fn folder_for(evidence: &Path, id: &str) -> PathBuf {
     evidence.join(format!("{PREFIX}{id}"))
 }
 
-/// With the lock in hand, any draft of this source is from a process that was killed.
+/// Removes the drafts of `source`. The caller holds the lock, so they are from processes that were killed.
 fn remove_leftovers(evidence: &Path, source: &Source) {
     let start = format!("{PREFIX}{}-", source.name);
-    for entry in fs::read_dir(evidence).into_iter().flatten().flatten() {
+    let Ok(entries) = fs::read_dir(evidence) else { return };
+    for entry in entries.flatten() {
         if entry.file_name().to_string_lossy().starts_with(&start) {
             let _ = fs::remove_dir_all(entry.path());
         }

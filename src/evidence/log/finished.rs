@@ -7,12 +7,12 @@ use seamline_core::record::{Body, Link, Record};
 
 use super::{Note, ReadError, Stream, segment};
 
-/// More than an `open` and its seal take.
+/// How much of a stream is read to find its `open` and the first seal. They take far less.
 const MAX_OPENING: u64 = 16 << 20;
 
-/// What a stream's writer is done with.
+/// The segments of a stream that its writer is done with.
 pub struct Finished {
-    /// In order, each in the form that it will keep.
+    /// The files in order, each in the form that it will keep, compressed or plain.
     pub segments: Vec<PathBuf>,
     /// Whether there will be more.
     pub progress: Progress,
@@ -30,32 +30,33 @@ pub enum Progress {
 }
 
 impl Stream {
-    /// What its writer is done with.
+    /// Lists the segments that will not change again.
     pub fn finished(&self) -> Result<Finished, ReadError> {
         // A writer takes its lock before it makes a segment, so only from then on does a free lock mean an end.
         if self.segments()?.is_empty() {
             return Ok(Finished { segments: Vec::new(), progress: Progress::Live });
         }
         let (head, live) = self.head();
-        let form = |number| {
+        let mut segments = Vec::new();
+        for number in self.segments()? {
             let plain = segment::path(self.folder(), number);
-            Some(plain.with_added_extension("zst")).filter(|packed| packed.exists()).unwrap_or(plain)
-        };
-        let mut segments: Vec<_> = self.segments()?.into_iter().map(form).collect();
+            let compressed = plain.with_added_extension("zst");
+            segments.push(if compressed.exists() { compressed } else { plain });
+        }
         if live {
+            // The last segment is still being written, and the one before it may be waiting to be compressed.
             segments.pop();
-            // The one before it may be with the compressor.
             segments.pop_if(|path| path.extension().is_some_and(|form| form != "zst"));
         }
         Ok(Finished { segments, progress: if live { Progress::Live } else { Progress::Ended { head } } })
     }
 
-    /// The head that it had when it was opened, which holds for a copy of any number of its segments.
+    /// The stream's first seal. It is a valid head for a copy of any number of the stream's first segments.
     pub fn first_head(&self) -> Option<String> {
         Some(self.first_lines().nth(1)? + "\n")
     }
 
-    /// Its id, by its `open`.
+    /// The stream's id, as its `open` record gives it.
     pub fn id(&self) -> Option<String> {
         match Record::parse(&self.first_lines().next()?).ok()?.entry.body {
             Body::Open(open) => Some(open.stream),
@@ -63,7 +64,7 @@ impl Stream {
         }
     }
 
-    /// What has been noted of the streams that it names.
+    /// The notes which say that this stream's neighbours were removed on purpose.
     pub fn notes(&self) -> Vec<Note> {
         if !self.folder().join(super::ELSEWHERE).exists() {
             return Vec::new();
@@ -71,7 +72,9 @@ impl Stream {
         self.id().map(|id| Note::all_in(self.folder(), &id)).unwrap_or_default()
     }
 
-    /// How another stream is to name it. A live one with nothing but its `open` may yet be discarded, and is not named.
+    /// The link by which another stream names this one.
+    ///
+    /// A live stream with nothing but its `open` has none, because it may yet be discarded.
     pub(super) fn link(&self) -> Option<Link> {
         let (head, live) = self.head();
         let sealed = Record::parse(head?.trim_end()).ok()?.seq;

@@ -1,4 +1,4 @@
-//! Streams name their neighbours, so that one that is deleted or cut back from among them is noticed.
+//! Links between streams. Each stream names its neighbours in the folder, so that deleting or cutting one is noticed.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -16,9 +16,9 @@ const LATEST: usize = 8;
 /// A stream that another names, and that the folder lacks in whole or in part.
 #[derive(Debug, Clone, Serialize)]
 pub struct Missing {
-    /// Its id.
+    /// The id of the missing stream.
     pub stream: String,
-    /// A stream that names it.
+    /// The id of a stream that names it.
     pub named_by: String,
     /// Its start is there, but not all that had been sealed.
     pub cut: bool,
@@ -27,14 +27,22 @@ pub struct Missing {
     pub excused: bool,
 }
 
-/// What the stream `own` is to name: the latest others in `folder`, and the one that was begun before it.
+/// The links that the stream `own` should hold: to the latest others in `folder`, and to the one begun just before it.
 ///
 /// A stream that cannot be read is left out, as that is no reason to stop recording.
 pub(super) fn neighbours(folder: &Path, own: &str) -> Vec<Link> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    let mut names: Vec<_> = folders.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.retain(|name| name != own && start_of(name).is_some());
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+    let mut names = Vec::new();
+    for entry in entries.flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && let Ok(name) = entry.file_name().into_string()
+            && name != own
+            && start_of(&name).is_some()
+        {
+            names.push(name);
+        }
+    }
+    // Newest first.
     names.sort_by(|a, b| (start_of(b), b).cmp(&(start_of(a), a)));
 
     let link_to = |name: &String| Stream::at(folder.join(name)).link();
@@ -48,16 +56,20 @@ pub(super) fn neighbours(folder: &Path, own: &str) -> Vec<Link> {
     links
 }
 
-/// The time in a stream's id, which sorts as text.
+/// The start time in a stream's id, which sorts as text: `20261225T101500123Z` in `tools-20261225T101500123Z-9f2c41d0`.
 fn start_of(id: &str) -> Option<&str> {
     let (time, _random) = id.rsplit_once('-')?;
     let (_source, time) = time.rsplit_once('-')?;
-    Some(time).filter(|time| time.ends_with('Z') && id.starts_with(char::is_alphanumeric))
+    let is_stream_id = time.ends_with('Z') && id.starts_with(char::is_alphanumeric);
+    if is_stream_id { Some(time) } else { None }
 }
 
 impl Missing {
-    /// All that `streams` name and lack, each once. Unless `trusted` is empty, only its keys can excuse a loss.
+    /// The streams that `streams` name but do not include in full, each once.
+    ///
+    /// Unless `trusted` is empty, only a note signed by one of its keys can excuse a loss.
     pub fn among<'a>(streams: impl Iterator<Item = &'a Integrity> + Clone, trusted: &[PublicKey]) -> Vec<Self> {
+        // How many sealed records each stream has here.
         let mut reached = HashMap::new();
         for stream in streams.clone().filter(|stream| stream.sealed() > 0) {
             // A live stream may have grown between its reading and that of a stream that names it.
@@ -78,9 +90,14 @@ impl Missing {
                     continue;
                 }
                 let excused = notes().any(|note| note.excuses(&link.stream));
-                let (named_by, cut) = (stream.stream.clone(), sealed.is_some());
-                let found = Self { stream: link.stream.clone(), named_by, cut, excused };
-                // A note holds for the whole folder, as any one stream may have been closed while it was written.
+                let found = Self {
+                    stream: link.stream.clone(),
+                    named_by: stream.stream.clone(),
+                    cut: sealed.is_some(),
+                    excused,
+                };
+                // One stream's note excuses the loss for the whole folder, because another stream may have named
+                // the same neighbour while the notes were being written.
                 if excused || !missing.contains_key(&link.stream) {
                     missing.insert(link.stream.clone(), found);
                 }
@@ -93,9 +110,10 @@ impl Missing {
 impl fmt::Display for Missing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { stream, named_by, .. } = self;
-        match self.cut {
-            true => write!(f, "stream {stream} ends before records that {named_by} saw sealed")?,
-            false => write!(f, "stream {stream} is missing, and {named_by} names it")?,
+        if self.cut {
+            write!(f, "stream {stream} ends before records that {named_by} saw sealed")?;
+        } else {
+            write!(f, "stream {stream} is missing, and {named_by} names it")?;
         }
         f.write_str("; restore it, or run `seamline log forget` if it was taken away on purpose")
     }

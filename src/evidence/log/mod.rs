@@ -7,6 +7,7 @@ mod link;
 mod mirror;
 mod note;
 mod reader;
+mod rotation;
 mod seal;
 mod segment;
 mod source;
@@ -20,11 +21,12 @@ pub use self::link::Missing;
 pub use self::mirror::{Excerpt, Mirror, Position, StreamId};
 pub use self::note::{Gaps, Note};
 pub use self::reader::{Line, ReadError, Stream};
+pub use self::rotation::{NextSegment, Rotation};
 pub use self::source::{Source, SourceName};
 pub use self::verify::{Integrity, StreamStatus};
 pub use self::writer::{Durability, Log, WriteError, Writer};
 
-/// A copy of the newest seal, which shows a cut stream from a crashed one. A live writer holds its lock.
+/// The file with a copy of the newest seal, which tells a cut stream from a crashed one. A live writer locks it.
 pub const HEAD: &str = "head";
-/// The signed notes that streams which this one names were taken away on purpose. Most streams have none.
+/// The file of signed [`Note`]s, which say that a stream's neighbours were removed on purpose. Most streams have none.
 pub const ELSEWHERE: &str = "elsewhere";

@@ -1,4 +1,6 @@
-//! The file in which a stream is told that streams which it names are elsewhere on purpose.
+//! Signed notes which say that a stream's neighbours were removed on purpose, so that their absence is no tampering.
+//!
+//! The notes are the lines of the `elsewhere` file in the stream's folder.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -10,36 +12,50 @@ use super::{ELSEWHERE, Integrity, Missing, ReadError, Stream, WriteError, seal};
 use crate::keys::{PublicKey, SigningKey};
 use crate::private;
 
-/// Room for hundreds of notes.
+/// How much of the file is read. It is room for hundreds of notes.
 const MAX_BYTES: u64 = 1 << 20;
 
 /// One signed line of the file.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Note {
-    /// The stream that it is for, so that it cannot be moved to another.
+    /// The stream that the note is for. It is signed too, so the note cannot be moved to another stream.
     stream: String,
-    /// `None` in a copy that was taken from another host, where all the neighbours stay.
+    /// The ids of the absent neighbours. `None` means all of them, as in a copy from another host.
     absent: Option<Vec<String>>,
     signer: String,
 }
 
 /// The streams of one folder that name others which it lacks.
-pub struct Gaps(Vec<(Stream, String, Vec<String>)>);
+pub struct Gaps(Vec<StreamWithGaps>);
+
+struct StreamWithGaps {
+    stream: Stream,
+    id: String,
+    /// The ids of the neighbours that it names and the folder lacks.
+    absent: Vec<String>,
+}
 
 impl Note {
-    /// The notes for the stream `id` in its `folder` that are as their signers wrote them.
+    /// The notes for the stream `id`, whose folder is `folder`. Notes with a wrong signature are left out.
     pub(super) fn all_in(folder: &Path, id: &str) -> Vec<Self> {
         let text = File::open(folder.join(ELSEWHERE)).and_then(|file| io::read_to_string(file.take(MAX_BYTES)));
-        let read = |line: &str| {
-            let note: Self = serde_json::from_str(line).ok()?;
-            (note.stream == id && seal::is_signed(line, &note.signer.parse().ok()?)).then_some(note)
-        };
-        text.unwrap_or_default().lines().filter_map(read).collect()
+        let mut notes = Vec::new();
+        for line in text.unwrap_or_default().lines() {
+            if let Ok(note) = serde_json::from_str::<Self>(line)
+                && note.stream == id
+                && let Ok(signer) = note.signer.parse()
+                && seal::is_signed(line, &signer)
+            {
+                notes.push(note);
+            }
+        }
+        notes
     }
 
     pub(super) fn add(folder: &Path, id: &str, absent: Option<Vec<String>>, key: &SigningKey) -> io::Result<()> {
         let note = Self { stream: id.to_owned(), absent, signer: key.public().to_string() };
         let mut line = serde_json::to_vec(&note)?;
+        // The signature goes where the closing brace is.
         line.pop();
         seal::sign(&mut line, 0, key);
         // A note that a full disk cut short must not spoil this one.
@@ -51,12 +67,12 @@ impl Note {
         trusted.is_empty() || self.signer.parse().is_ok_and(|signer| trusted.contains(&signer))
     }
 
-    /// Whether it says that its stream was copied away from all its neighbours.
+    /// Whether the note says that its stream was copied away from all its neighbours.
     pub fn is_of_a_copy(&self) -> bool {
         self.absent.is_none()
     }
 
-    /// The streams that it names.
+    /// The ids of the streams whose absence the note excuses.
     pub fn absent(&self) -> &[String] {
         self.absent.as_deref().unwrap_or_default()
     }
@@ -67,7 +83,7 @@ impl Note {
 }
 
 impl Gaps {
-    /// Reads `folder`, and keeps those of the streams that it lacks which are `chosen`.
+    /// Finds the streams that are missing from `folder` with no excuse, and for whose id `chosen` is true.
     pub fn find(folder: &Path, trusted: &[PublicKey], chosen: impl Fn(&str) -> bool) -> Result<Self, ReadError> {
         let streams = Stream::all_in(folder)?;
         let read: Vec<Integrity> = streams.iter().map(|stream| stream.read(|_| {})).collect::<Result<_, _>>()?;
@@ -79,7 +95,7 @@ impl Gaps {
             let is_named = |missing: &&Missing| integrity.links.iter().any(|link| link.stream == missing.stream);
             let absent: Vec<_> = missing.iter().filter(is_named).map(|missing| missing.stream.clone()).collect();
             if !absent.is_empty() {
-                gaps.push((stream, integrity.stream, absent));
+                gaps.push(StreamWithGaps { stream, id: integrity.stream, absent });
             }
         }
         Ok(Self(gaps))
@@ -87,7 +103,7 @@ impl Gaps {
 
     /// The ids of the streams that are lacking, in order.
     pub fn absent(&self) -> Vec<&str> {
-        let mut ids: Vec<_> = self.0.iter().flat_map(|(_, _, absent)| absent).map(String::as_str).collect();
+        let mut ids: Vec<_> = self.0.iter().flat_map(|gaps| &gaps.absent).map(String::as_str).collect();
         ids.sort_unstable();
         ids.dedup();
         ids
@@ -95,7 +111,7 @@ impl Gaps {
 
     /// Notes, beside each stream that names them, that they were taken away on purpose.
     pub fn excuse(&self, key: &SigningKey) -> Result<(), WriteError> {
-        for (stream, id, absent) in &self.0 {
+        for StreamWithGaps { stream, id, absent } in &self.0 {
             let folder = stream.folder();
             Note::add(folder, id, Some(absent.clone()), key).map_err(|cause| WriteError::new(folder, cause))?;
         }

@@ -29,7 +29,7 @@ pub struct Stream {
 pub struct Line<'a> {
     /// The stored text, without its line end.
     pub text: &'a str,
-    /// What it says.
+    /// The parsed record.
     pub record: Record<'a>,
 }
 
@@ -97,7 +97,7 @@ impl Stream {
         self.head().1
     }
 
-    /// Gives the writers of live streams a moment to seal so many records each.
+    /// Waits a short while for each live stream to seal the number of records that is given with it.
     pub fn await_seals(streams: &[(&Self, u64)]) {
         let deadline = Instant::now() + SEAL_PATIENCE;
         for &(stream, records) in streams {
@@ -113,7 +113,7 @@ impl Stream {
         live && sealed < Some(records) && !self.is_stalled()
     }
 
-    /// Whether its writer holds the lock on its folder, as it does while it cannot write.
+    /// Whether the stream's writer cannot write. It shows that by locking the stream's folder.
     pub(super) fn is_stalled(&self) -> bool {
         File::open(&self.folder).is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
@@ -127,13 +127,16 @@ impl Stream {
     pub fn copy_into(&self, folder: &Path) -> io::Result<()> {
         let copy = folder.join(self.name());
         private::create_folders(&copy)?;
-        // The head first, so that a live writer's copy promises no more than it holds.
-        self.head().0.iter().try_for_each(|head| private::write(&copy.join(super::HEAD), head))?;
+        // The head is copied first, so that the copy of a live stream vouches for no more than it holds.
+        if let (Some(head), _) = self.head() {
+            private::write(&copy.join(super::HEAD), &head)?;
+        }
         if self.folder.join(ELSEWHERE).exists() {
             private::copy(&self.folder.join(ELSEWHERE), &copy.join(ELSEWHERE))?;
         }
         for number in self.segments().map_err(io::Error::other)? {
-            let (plain, to) = (segment::path(&self.folder, number), segment::path(&copy, number));
+            let plain = segment::path(&self.folder, number);
+            let to = segment::path(&copy, number);
             private::copy(&plain, &to)
                 .or_else(|_| private::copy(&plain.with_added_extension("zst"), &to.with_added_extension("zst")))?;
         }
@@ -157,6 +160,7 @@ impl Stream {
     }
 }
 
+/// What one folder holds.
 #[derive(Default)]
 struct Listing {
     has_head: bool,
@@ -176,7 +180,9 @@ impl Listing {
                     }
                 } else if let Some(name) = entry.file_name().to_str() {
                     listing.has_head |= name == super::HEAD;
-                    listing.segments.extend(segment::number(name));
+                    if let Some(number) = segment::number(name) {
+                        listing.segments.insert(number);
+                    }
                 }
             }
             Ok(listing)

@@ -1,4 +1,4 @@
-//! Segment files: their names, and their compression once full.
+//! Segment files: their names, how they are created and opened, and their compression once full.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -7,13 +7,36 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
+use super::Durability;
 use crate::private;
 
-/// Compression is paid for by every request, and the next level up costs half as much again.
+/// The zstd level. Every recorded byte is compressed, and the next level costs half as much again.
 const LEVEL: i32 = 1;
-/// One of zstd's blocks.
+/// How many bytes are compressed at a time: one of zstd's blocks.
 const PIECE: usize = 128 << 10;
 
+/// The segment that a writer appends to.
+pub(super) struct Segment {
+    pub number: u32,
+    /// Shared with any thread that is syncing it.
+    pub file: Arc<File>,
+    /// How many bytes have been written to it.
+    pub length: u64,
+}
+
+type SegmentReader = Box<dyn BufRead + Send + Sync>;
+
+impl Segment {
+    pub fn create(stream: &Path, number: u32, durability: Durability) -> io::Result<Self> {
+        let file = private::append_to(&path(stream, number))?;
+        if durability == Durability::Synced {
+            sync_folder(stream)?;
+        }
+        Ok(Self { number, file: Arc::new(file), length: 0 })
+    }
+}
+
+/// The path of a segment's uncompressed form in the folder `stream`.
 pub(super) fn path(stream: &Path, number: u32) -> PathBuf {
     stream.join(format!("{number:06}.jsonl"))
 }
@@ -24,41 +47,54 @@ pub(super) fn number(file_name: &str) -> Option<u32> {
     stem.parse().ok().filter(|number| format!("{number:06}") == stem)
 }
 
-/// Opens a segment at `offset`, in whichever form it has now. The plain one goes only once the compressed one is whole.
-pub(super) fn open(plain: PathBuf, offset: u64) -> (PathBuf, io::Result<Box<dyn BufRead + Send + Sync>>) {
-    fn buffered(file: impl Read + Send + Sync + 'static) -> Box<dyn BufRead + Send + Sync> {
-        Box::new(BufReader::with_capacity(1 << 16, file))
-    }
-    match File::open(&plain) {
+/// Opens a segment at `offset`, in whichever form it has, and says which file that was.
+///
+/// The plain form is tried first, because it is deleted only once the compressed form is whole.
+pub(super) fn open(plain: PathBuf, offset: u64) -> (PathBuf, io::Result<SegmentReader>) {
+    match open_plain(&plain, offset) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            let packed = plain.with_added_extension("zst");
-            let skip = |mut reader: Box<dyn BufRead + Send + Sync>| {
-                io::copy(&mut reader.by_ref().take(offset), &mut io::sink()).map(|_| reader)
-            };
-            let reader = File::open(&packed).and_then(zstd::Decoder::new).map(buffered).and_then(skip);
-            (packed, reader)
+            let compressed = plain.with_added_extension("zst");
+            let reader = open_compressed(&compressed, offset);
+            (compressed, reader)
         }
-        file => (plain, file.and_then(|mut file| file.seek(SeekFrom::Start(offset)).map(|_| buffered(file)))),
+        reader => (plain, reader),
     }
+}
+
+fn open_plain(path: &Path, offset: u64) -> io::Result<SegmentReader> {
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(offset))?;
+    Ok(buffered(file))
+}
+
+fn open_compressed(path: &Path, offset: u64) -> io::Result<SegmentReader> {
+    let mut reader = buffered(zstd::Decoder::new(File::open(path)?)?);
+    io::copy(&mut reader.by_ref().take(offset), &mut io::sink())?;
+    Ok(reader)
+}
+
+fn buffered(file: impl Read + Send + Sync + 'static) -> SegmentReader {
+    Box::new(BufReader::with_capacity(1 << 16, file))
 }
 
 /// Compresses full segments on a thread of its own, so that no call waits for it.
 pub(super) struct Compressor {
     queue: mpsc::Sender<PathBuf>,
-    /// How many segments wait behind the one in hand.
+    /// How many segments are queued. While any are, the thread stops yielding its core.
     waiting: Arc<AtomicUsize>,
     thread: JoinHandle<()>,
 }
 
 impl Compressor {
     pub fn start() -> io::Result<Self> {
-        let ((queue, segments), waiting) = (mpsc::channel::<PathBuf>(), Arc::<AtomicUsize>::default());
+        let (queue, segments) = mpsc::channel::<PathBuf>();
+        let waiting = Arc::new(AtomicUsize::new(0));
         let backlog = waiting.clone();
         let thread = thread::Builder::new().name("compress".into()).spawn(move || {
             for plain in segments {
                 backlog.fetch_sub(1, Ordering::Relaxed);
                 let partial = plain.with_added_extension("partial");
-                // A segment that stays plain is just as good to a reader, and the space may be needed.
+                // After a failure the segment stays plain, which readers accept. The partial file only wastes space.
                 if compress(&plain, &partial, &backlog).is_err() {
                     let _ = fs::remove_file(partial);
                 }
@@ -72,8 +108,9 @@ impl Compressor {
         let _ = self.queue.send(segment);
     }
 
+    /// Waits until every queued segment is compressed.
     pub fn finish(self) {
-        // The wait for it is a reason to hurry too.
+        // The caller counts as one more in the queue, so that the thread hurries.
         self.waiting.fetch_add(1, Ordering::Relaxed);
         drop(self.queue);
         let _ = self.thread.join();
@@ -81,20 +118,22 @@ impl Compressor {
 }
 
 fn compress(plain: &Path, partial: &Path, waiting: &AtomicUsize) -> io::Result<()> {
-    let (source, mut packed) = (File::open(plain)?, zstd::Encoder::new(private::create(partial)?, LEVEL)?);
-    let mut source = BufReader::with_capacity(PIECE, source);
+    let mut source = BufReader::with_capacity(PIECE, File::open(plain)?);
+    let mut packed = zstd::Encoder::new(private::create(partial)?, LEVEL)?;
     while let piece @ [_, ..] = source.fill_buf()? {
         let length = piece.len();
         packed.write_all(piece)?;
         source.consume(length);
-        // On a core that it shares with the relay, a whole time slice would hold a call up for milliseconds.
+        // If this thread shares a core with a relay, a whole time slice would delay a call by milliseconds.
         if waiting.load(Ordering::Relaxed) == 0 {
             thread::yield_now();
         }
     }
     packed.finish()?.sync_data()?;
     fs::rename(partial, plain.with_added_extension("zst"))?;
-    plain.parent().map_or(Ok(()), sync_folder)?;
+    if let Some(folder) = plain.parent() {
+        sync_folder(folder)?;
+    }
     fs::remove_file(plain)
 }
 

@@ -1,4 +1,4 @@
-//! Who writes a stream.
+//! The source of a stream: the relay, state observer or runner that writes it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,9 +9,9 @@ use serde::Deserialize;
 /// A relay, observer or runner, as its streams describe it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source {
-    /// Its name.
+    /// The name that its streams' ids begin with, such as `tools`.
     pub name: SourceName,
-    /// Whose account it gives.
+    /// Where its knowledge comes from, such as the wire or the agent's own word.
     pub origin: Origin,
     /// An agent may never need it, so it is no sign of a bypass if it sees no traffic.
     pub optional: bool,
@@ -35,7 +35,7 @@ impl SourceName {
         Self(name.to_owned())
     }
 
-    /// The name.
+    /// The name as text.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -46,7 +46,10 @@ impl TryFrom<String> for SourceName {
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
         let fits = name.len() <= 64 && is_plain_name(&name);
-        fits.then_some(Self(name)).ok_or("a name is up to 64 letters, digits, `.`, `_` or `-`, such as `tools`")
+        if !fits {
+            return Err("a name is up to 64 letters, digits, `.`, `_` or `-`, such as `tools`");
+        }
+        Ok(Self(name))
     }
 }
 

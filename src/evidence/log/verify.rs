@@ -14,7 +14,7 @@ use crate::keys::PublicKey;
 
 const ADDED: &str = "something was added after the stream was closed";
 
-/// What reading a stream showed of it.
+/// How far a stream can be trusted, as found by reading it.
 #[derive(Debug, Clone, Serialize)]
 pub struct Integrity {
     /// The stream's id.
@@ -39,7 +39,7 @@ pub struct Integrity {
     /// The other streams that it names.
     #[serde(skip)]
     pub links: Vec<Link>,
-    /// What has been noted of those.
+    /// The notes that excuse the absence of any of those streams.
     #[serde(skip)]
     pub notes: Vec<Note>,
 }
@@ -68,9 +68,9 @@ pub enum StreamStatus {
 /// As much of a line as can be read without the lines before it.
 pub(super) struct Parsed<'a> {
     stored: &'a [u8],
-    /// Without its line end.
+    /// The line without its line end.
     text: &'a str,
-    /// Also without what an editor adds.
+    /// The same without a byte order mark or carriage return, which an editor may have added.
     bare: &'a str,
     record: Result<(Envelope<'a>, Option<Body<'a>>), ParseError>,
 }
@@ -90,6 +90,7 @@ fn parse(line: &str, bodies: Bodies) -> Result<(Envelope<'_>, Option<Body<'_>>),
     Ok((envelope, body))
 }
 
+/// Is given a stream's lines in order, and checks their numbers, the hash chain and the signature.
 #[derive(Clone)]
 pub(super) struct Verifier {
     found: Integrity,
@@ -97,12 +98,12 @@ pub(super) struct Verifier {
     /// A `close` has been met, sealed or not.
     closed: bool,
     /// The newest seal, and where it stands. Its chain covers all before it, so no other signature needs checking.
-    newest_seal: Option<(String, Place)>,
-    at: Place,
+    newest_seal: Option<(String, FileLine)>,
+    at: FileLine,
 }
 
 #[derive(Clone, Default)]
-struct Place {
+struct FileLine {
     file: Arc<str>,
     line: u64,
 }
@@ -121,15 +122,15 @@ impl Verifier {
             links: Vec::new(),
             notes: Vec::new(),
         };
-        Self { found, chain: Chain::new(), closed: false, newest_seal: None, at: Place::default() }
+        Self { found, chain: Chain::new(), closed: false, newest_seal: None, at: FileLine::default() }
     }
 
-    /// `torn` is whether the segment before ended within a line.
+    /// Moves on to the next segment. `torn` is whether the one before it ended within a line.
     pub fn enter(&mut self, segment: &Path, torn: bool) {
         if torn {
             self.damage("the last line is cut short, and the stream goes on");
         }
-        self.at = Place { file: segment.file_name().unwrap_or_default().to_string_lossy().into(), line: 0 };
+        self.at = FileLine { file: segment.file_name().unwrap_or_default().to_string_lossy().into(), line: 0 };
     }
 
     /// Takes the next line. It fails, with the line's number, only on a later format.
@@ -186,9 +187,13 @@ impl Verifier {
         }
     }
 
+    /// Concludes after the last line.
+    ///
     /// `live` is whether a writer holds the lock on `head`, and `torn` whether the stream ends within a line.
     pub fn finish(mut self, head: Option<String>, live: bool, torn: bool) -> Integrity {
-        if let Some((_, at)) = self.newest_seal.take().filter(|(seal, _)| !self.is_signed(seal)) {
+        if let Some((seal, at)) = self.newest_seal.take()
+            && !self.is_signed(&seal)
+        {
             self.at = at;
             self.damage("the seal's signature is wrong, so it or something before it was changed");
         }
@@ -221,14 +226,18 @@ impl Verifier {
         if head.is_empty() && self.found.records <= 2 {
             return;
         }
-        match Record::parse(head).ok().filter(|_| self.is_signed(head)) {
-            Some(Record { seq, .. }) if seq < self.found.sealed() => {}
-            Some(Record { seq, entry, .. }) => match entry.body {
-                // Only the seal's own line is gone, and the head is a copy of it.
-                Body::Seal(seal) if seal.chain == self.chain.finish() => self.found.unsealed = 0,
-                _ => self.damage(format_args!("the stream ends here, but {seq} records had been sealed")),
-            },
-            None => self.damage("the stream is not closed and its `head` file is not one of its seals"),
+        let head_record = match Record::parse(head) {
+            Ok(record) if self.is_signed(head) => record,
+            _ => return self.damage("the stream is not closed and its `head` file is not one of its seals"),
+        };
+        let seq = head_record.seq;
+        if seq < self.found.sealed() {
+            return;
+        }
+        match head_record.entry.body {
+            // Only the seal's own line is gone, and the head is a copy of it.
+            Body::Seal(seal) if seal.chain == self.chain.finish() => self.found.unsealed = 0,
+            _ => self.damage(format_args!("the stream ends here, but {seq} records had been sealed")),
         }
     }
 
@@ -236,8 +245,9 @@ impl Verifier {
         self.found.signer.is_some_and(|signer| seal::is_signed(seal, &signer))
     }
 
+    /// Notes a sign of tampering at the current line. Only the first is kept.
     pub fn damage(&mut self, what: impl Display) {
-        let Place { file, line } = &self.at;
+        let FileLine { file, line } = &self.at;
         let place = if file.is_empty() { String::new() } else { format!("{file}:{line}: ") };
         self.found.problem.get_or_insert_with(|| format!("{place}{what}"));
     }

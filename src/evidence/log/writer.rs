@@ -1,4 +1,4 @@
-//! Appends to a stream: numbering, chaining, sealing and rotation.
+//! Appends records to a stream: numbers them, chains and seals them, and starts a new segment when one is full.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -12,8 +12,9 @@ use seamline_core::record;
 use seamline_core::record::{Body, Close, Link, Open, VERSION};
 use serde::Deserialize;
 
+use super::rotation::{NextSegment, Rotation};
 use super::seal::{self, Chain};
-use super::segment::{self, Compressor};
+use super::segment::{self, Compressor, Segment};
 use super::{Source, draft, link};
 use crate::keys::SigningKey;
 use crate::mask::{Masked, Masker};
@@ -57,6 +58,11 @@ pub struct WriteError {
 ///
 /// Appending only buffers. If a flush fails, what it could not write stays buffered, and a later flush goes on from
 /// the same byte, so a disk that was full for a while leaves no damage.
+///
+/// Opening, [`flush`](Self::flush), [`finish_segment`](Self::finish_segment), [`close`](Self::close) and
+/// [`discard`](Self::discard) can wait for the disk or for the compressor. A thread that must not wait calls
+/// [`write_buffered`](Self::write_buffered), and gives the [sync](Self::sync_job) and the
+/// [rotation](Self::begin_rotation) to another thread.
 pub struct Writer {
     log: Log,
     id: String,
@@ -71,18 +77,14 @@ pub struct Writer {
     /// The seal to put in `head` once it is in the segment.
     next_head: Option<Vec<u8>>,
     segment: Segment,
+    /// A [`Rotation`] is under way, so nothing may be written.
+    is_rotating: bool,
     compressor: Compressor,
-    /// The streams that its `open` names.
+    /// The neighbouring streams that the `open` record names.
     named: Vec<Link>,
-    /// Its folder, which is locked while a write has failed. That tells readers, and needs no free space.
+    /// The stream's folder, which is locked while writes fail. A lock tells readers so, and needs no free space.
     stall_lock: File,
     is_stalled: bool,
-}
-
-struct Segment {
-    number: u32,
-    file: Arc<File>,
-    length: u64,
 }
 
 impl WriteError {
@@ -97,7 +99,7 @@ impl Log {
 
     /// Starts a new stream, and writes its `open`.
     pub fn open(&self, source: &Source) -> Result<Writer, WriteError> {
-        // It gets its name once it is locked and has a seal, so that no reader takes it for one that crashed.
+        // The folder gets its real name only once it is locked and has a seal, so that no reader takes it for a crash.
         let mut writer = self.open_draft(source)?;
         match writer.publish() {
             Ok(()) => Ok(writer),
@@ -138,6 +140,7 @@ impl Writer {
         };
         let mut writer = Self {
             segment: Segment::create(&folder, 0, log.durability)?,
+            is_rotating: false,
             compressor: Compressor::start()?,
             named,
             stall_lock: File::open(&folder)?,
@@ -159,6 +162,7 @@ impl Writer {
         Ok(writer)
     }
 
+    /// Renames the draft's folder, so that readers see the stream.
     fn publish(&mut self) -> io::Result<()> {
         let folder = self.log.folder.join(&self.id);
         fs::rename(&self.folder, &folder)?;
@@ -203,23 +207,59 @@ impl Writer {
         }
     }
 
-    /// Hands all that is buffered to the operating system.
+    /// Hands all that is buffered to the operating system, and starts a new segment if the current one is full.
     pub fn flush(&mut self) -> Result<(), WriteError> {
-        let written = self.write_out();
-        self.show_stall(written.is_err());
-        written.map_err(|cause| self.error(cause))?;
-        if self.segment.length >= self.log.segment_bytes {
-            // If no new file can be had, the full one serves until the next flush.
+        self.write_buffered()?;
+        if self.is_segment_full() {
+            // If no new file can be made, the full one serves until the next flush.
             let _ = self.rotate();
         }
         Ok(())
+    }
+
+    /// Hands all that is buffered to the operating system with a plain `write`. It never syncs or rotates.
+    pub fn write_buffered(&mut self) -> Result<(), WriteError> {
+        let written = self.write_out();
+        self.show_stall(written.is_err());
+        written.map_err(|cause| self.error(cause))
     }
 
     /// Seals the segment and goes on in a new one, unless it is empty.
     pub fn finish_segment(&mut self) -> Result<(), WriteError> {
         self.seal();
         self.flush()?;
-        if self.segment.length == 0 { Ok(()) } else { self.rotate().map_err(|cause| self.error(cause)) }
+        self.rotate()
+    }
+
+    /// Whether the current segment has reached [`Log::segment_bytes`].
+    pub fn is_segment_full(&self) -> bool {
+        self.segment.length >= self.log.segment_bytes
+    }
+
+    /// Whether a rotation has begun and not yet ended. Records can be appended meanwhile, but not written.
+    pub fn is_rotating(&self) -> bool {
+        self.is_rotating
+    }
+
+    /// Ends the current segment, and returns the slow part of starting the next, which can run on another thread.
+    ///
+    /// Returns `None` if the segment is empty, or if unwritten bytes might leave it ending within a line. Otherwise
+    /// the caller must call [`end_rotation`](Self::end_rotation) before it writes again.
+    pub fn begin_rotation(&mut self) -> Option<Rotation> {
+        if self.is_rotating || self.segment.length == 0 || !self.buffer.is_empty() {
+            return None;
+        }
+        self.is_rotating = true;
+        Some(Rotation::after(&self.segment, &self.folder, self.log.durability))
+    }
+
+    /// Goes on in `next`, or in the old segment if the rotation failed.
+    pub fn end_rotation(&mut self, next: Option<NextSegment>) {
+        self.is_rotating = false;
+        if let Some(NextSegment(next)) = next {
+            let full = std::mem::replace(&mut self.segment, next);
+            self.compressor.add(segment::path(&self.folder, full.number));
+        }
     }
 
     /// A job that puts all that has been flushed on the disk. It can run while the writer goes on.
@@ -231,7 +271,8 @@ impl Writer {
     /// Ends the stream in good order. A writer that is dropped instead leaves it crashed.
     pub fn close(mut self) -> Result<(), WriteError> {
         self.seal();
-        // The head vouches for evidence. Losing `close` and its seal loses none, and reads as a crash.
+        // `head` keeps the seal from before `close`. If only `close` and its seal are lost, no evidence is gone, and
+        // the stream should read as crashed rather than as cut.
         let head = self.next_head.take();
         let mut beside = link::neighbours(&self.log.folder, &self.id);
         beside.retain(|link| !self.named.contains(link));
@@ -248,7 +289,7 @@ impl Writer {
         let _ = fs::remove_dir_all(&self.folder);
     }
 
-    /// `object` is one line of JSON, whose members follow the envelope's.
+    /// Buffers a record. `object` is a JSON object on one line, whose members go after those of the envelope.
     fn push(&mut self, object: &str) {
         let start = self.begin_line();
         self.buffer.extend_from_slice(&object.as_bytes()[1..]);
@@ -257,6 +298,7 @@ impl Writer {
         self.unsealed = true;
     }
 
+    /// Buffers the envelope of the next record, and returns where in the buffer it starts.
     fn begin_line(&mut self) -> usize {
         const TIME: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
         let start = self.buffer.len();
@@ -269,6 +311,7 @@ impl Writer {
     }
 
     fn write_out(&mut self) -> io::Result<()> {
+        debug_assert!(!self.is_rotating, "a segment must not grow once its successor may exist");
         while !self.buffer.is_empty() {
             let written = match (&*self.segment.file).write(&self.buffer) {
                 Ok(0) => return Err(ErrorKind::WriteZero.into()),
@@ -281,10 +324,13 @@ impl Writer {
         // One large record should not keep its memory for good.
         self.buffer.shrink_to(1 << 20);
         // Seals never get shorter, so each overwrites the last, and that needs no free space.
-        self.next_head.take().map_or(Ok(()), |seal| self.head.write_all_at(&seal, 0))
+        if let Some(seal) = self.next_head.take() {
+            self.head.write_all_at(&seal, 0)?;
+        }
+        Ok(())
     }
 
-    /// If a reader has the lock just then, the next flush tries again.
+    /// Takes or releases the stall lock. If a reader holds it at that moment, the next flush tries again.
     fn show_stall(&mut self, has_failed: bool) {
         if has_failed && !self.is_stalled {
             self.is_stalled = self.stall_lock.try_lock().is_ok();
@@ -293,27 +339,22 @@ impl Writer {
         }
     }
 
-    fn rotate(&mut self) -> io::Result<()> {
-        if self.log.durability == Durability::Synced {
-            self.segment.file.sync_data()?;
+    /// Does a whole rotation on this thread.
+    fn rotate(&mut self) -> Result<(), WriteError> {
+        let Some(rotation) = self.begin_rotation() else { return Ok(()) };
+        match rotation.run() {
+            Ok(next) => {
+                self.end_rotation(Some(next));
+                Ok(())
+            }
+            Err(error) => {
+                self.end_rotation(None);
+                Err(error)
+            }
         }
-        let next = Segment::create(&self.folder, self.segment.number + 1, self.log.durability)?;
-        let full = std::mem::replace(&mut self.segment, next);
-        self.compressor.add(segment::path(&self.folder, full.number));
-        Ok(())
     }
 
     fn error(&self, cause: io::Error) -> WriteError {
         WriteError { path: self.folder.clone(), cause }
-    }
-}
-
-impl Segment {
-    fn create(stream: &Path, number: u32, durability: Durability) -> io::Result<Self> {
-        let file = private::append_to(&segment::path(stream, number))?;
-        if durability == Durability::Synced {
-            segment::sync_folder(stream)?;
-        }
-        Ok(Self { number, file: Arc::new(file), length: 0 })
     }
 }
