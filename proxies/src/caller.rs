@@ -1,4 +1,4 @@
-//! Who sent a request, and what they labelled it with.
+//! Reads from a request's head who sent it, and which episode they labelled it with.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -12,10 +12,11 @@ use crate::observer::{Context, Labels};
 /// The query parameter that labels traffic.
 pub(crate) const EPISODE_PARAMETER: &str = "seamline_episode";
 
-/// A [`Context`] that outlives the request it was read from.
+/// The owned form of a [`Context`], for calls that outlive the request which began them.
 #[derive(Clone, Default)]
 pub struct Caller {
     identity: Option<Arc<Identity>>,
+    // The three episode labels, as in `Labels`.
     header: Option<String>,
     query: Option<String>,
     baggage: Option<String>,
@@ -24,6 +25,7 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// `in_path` is the episode label that the engine took out of the path, if there was one.
     pub(crate) fn new(request: &Parts, in_path: Option<&str>, identity: Arc<Identity>) -> Self {
         let mut caller = Self { identity: Some(identity), ..Self::default() };
         // One pass over a few headers is cheaper than hashing three names that are seldom there.
@@ -36,9 +38,7 @@ impl Caller {
                 _ => {}
             }
         }
-        caller.query = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes())
-            .find_map(|(name, value)| (name == EPISODE_PARAMETER).then(|| value.into_owned()))
-            .or_else(|| in_path.map(str::to_owned));
+        caller.query = episode_in_query(request.uri.query().unwrap_or_default()).or_else(|| in_path.map(str::to_owned));
         caller
     }
 
@@ -61,6 +61,12 @@ impl Caller {
             session: self.session.as_deref(),
         }
     }
+}
+
+/// The value of the first `seamline_episode` parameter in a URL's query.
+pub(crate) fn episode_in_query(query: &str) -> Option<String> {
+    let (_, episode) = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == EPISODE_PARAMETER)?;
+    Some(episode.into_owned())
 }
 
 /// The `seamline.episode` member of a W3C baggage list.

@@ -7,14 +7,16 @@ use crate::outline::Outline;
 #[derive(Debug, Clone, Copy)]
 pub struct Content<'a> {
     pub(crate) bytes: &'a [u8],
+    /// The length of the whole message, if that is known.
     pub(crate) length: Option<u64>,
     pub(crate) extent: Extent<'a>,
 }
 
+/// How much of a message its [`Content`] holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Extent<'a> {
     Whole,
-    /// Only the start is held. A JSON object leaves its [`Outline`].
+    /// Only the start is held. If the message is a JSON object, its [`Outline`] is held too.
     Truncated {
         outline: Option<&'a [u8]>,
     },
@@ -43,6 +45,7 @@ impl<'a> Content<'a> {
 pub(crate) struct Capture {
     bytes: Vec<u8>,
     cap: usize,
+    /// How many bytes were pushed, kept or not.
     length: u64,
     outline: Option<Box<Outline>>,
 }

@@ -1,4 +1,6 @@
-//! What must hold of any bytes, for the targets in `fuzz/`. Each function panics if it does not.
+//! The properties that the targets in `fuzz/` check. Each function takes any bytes, and panics if its property fails.
+//!
+//! This file drives the protocols from above, as the tests do. Nothing in the crate uses it.
 
 use std::sync::Arc;
 
@@ -16,14 +18,17 @@ pub use crate::otlp::fuzz::otlp_json;
 use crate::recorder::{Recorder, Reported};
 use crate::relay::{End, Protocol, sse};
 
-/// Small, so that short inputs pass it too.
+/// The recording cap. It is small, so that short inputs exceed it too.
 const CAP: usize = 400;
 
 /// The events of a stream do not depend on how it is cut into pieces.
 pub fn sse(stream: &[u8]) {
     let events = |size| {
-        let (mut parser, mut events) = (sse::Parser::new(CAP / 10), Vec::new());
-        stream.chunks(size).for_each(|piece| parser.feed(piece, |event| events.push(format!("{event:?}"))));
+        let mut parser = sse::Parser::new(CAP / 10);
+        let mut events = Vec::new();
+        for piece in stream.chunks(size) {
+            parser.feed(piece, |event| events.push(format!("{event:?}")));
+        }
         events
     };
     assert_eq!(events(1 + stream.len() % 7), events(usize::MAX));
@@ -36,8 +41,8 @@ pub fn json_rpc(lines: &[u8]) {
 }
 
 fn converse(protocol: impl Protocol, method: &str, lines: &[u8]) {
-    let tally = Arc::new(Tally::default());
-    let recorder = Recorder { observer: tally.clone(), cap: CAP };
+    let calls = Arc::new(ClosedCalls::default());
+    let recorder = Recorder { observer: calls.clone(), cap: CAP };
     let request = Request::post("/").header("mcp-session-id", "s").header("content-type", "application/json").body(());
     let (head, ()) = request.expect("it is valid").into_parts();
     let mut lines = lines.split(|&byte| byte == b'\n');
@@ -51,7 +56,7 @@ fn converse(protocol: impl Protocol, method: &str, lines: &[u8]) {
         exchange.end(End::Complete);
     }
     drop(protocol);
-    assert!(tally.0.lock().iter().all(|is_closed| *is_closed));
+    assert!(calls.0.lock().iter().all(|is_closed| *is_closed));
 }
 
 fn captured<T>(bytes: &[u8], read: impl FnOnce(Content<'_>) -> T) -> T {
@@ -60,11 +65,11 @@ fn captured<T>(bytes: &[u8], read: impl FnOnce(Content<'_>) -> T) -> T {
     read(capture.finish())
 }
 
-/// For each call, whether it has a result.
+/// An observer that keeps, for each call, whether it has had a result.
 #[derive(Default)]
-struct Tally(Mutex<Vec<bool>>);
+struct ClosedCalls(Mutex<Vec<bool>>);
 
-impl Observer for Tally {
+impl Observer for ClosedCalls {
     fn call(&self, _: &Call<'_>) -> Result<Admitted, Refused> {
         let mut calls = self.0.lock();
         calls.push(false);

@@ -1,4 +1,6 @@
-//! Reading JSON in place, as leniently as the servers that will act on it.
+//! Reads and edits JSON as raw text, so that numbers keep their digits and little is copied.
+//!
+//! It reads as leniently as the servers do that will act on the same text.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -22,10 +24,11 @@ pub(crate) struct Picked<'a, const N: usize> {
 pub(crate) fn pick<'a, const N: usize>(text: &'a str, names: [&str; N]) -> Option<Picked<'a, N>> {
     let mut parser = serde_json::Deserializer::from_str(text);
     let picked = parser.deserialize_map(Picker(names)).ok()?;
-    parser.end().ok().map(|()| picked)
+    parser.end().ok()?;
+    Some(picked)
 }
 
-/// The same of a value that has been checked already. Only the members that are picked are read.
+/// Like [`pick`], for a value that is known to be valid JSON. Only the members that are picked are parsed.
 pub(crate) fn pick_in<'a, const N: usize>(object: Option<&'a RawValue>, names: [&str; N]) -> Picked<'a, N> {
     let mut picked = Picked { values: [None; N], ambiguous: false };
     for (key, value) in skim::members(object.map_or("", RawValue::get)) {
@@ -53,7 +56,7 @@ pub(crate) fn string(value: Option<&RawValue>) -> Option<Cow<'_, str>> {
     unquoted(value?.get())
 }
 
-/// The same, from the JSON text of a value.
+/// Like [`string`], from the JSON text of a value.
 pub(crate) fn unquoted(quoted: &str) -> Option<Cow<'_, str>> {
     let text = quoted.strip_prefix('"')?.strip_suffix('"')?;
     if text.contains('\\') { serde_json::from_str(quoted).ok().map(Cow::Owned) } else { Some(Cow::Borrowed(text)) }
@@ -68,12 +71,12 @@ pub(crate) fn or_text(bytes: &[u8]) -> Option<Cow<'_, RawValue>> {
     parse(bytes).map(Cow::Borrowed).or_else(|| to_raw_value(text(bytes)?).ok().map(Cow::Owned))
 }
 
-/// `value` as JSON. All that this crate makes up has strings for keys, and so has a form.
+/// `value` as JSON. This cannot fail, since all the maps in this crate have strings for keys.
 pub(crate) fn raw(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
     to_raw_value(value).unwrap_or_default()
 }
 
-/// `object` with some members set. Anything else stays as it is.
+/// `object` with some members set. A value that is not an object is returned as it is.
 pub(crate) fn with(
     object: &RawValue,
     changes: impl IntoIterator<Item = (impl Into<String>, impl Deref<Target = RawValue>)>,
@@ -91,22 +94,26 @@ pub(crate) fn patched(target: Option<&RawValue>, patch: &RawValue) -> Box<RawVal
     let mut members: BTreeMap<_, _> = kept.map(|(name, value)| (name, Cow::Borrowed(value))).collect();
     for (name, change) in changes {
         let old = members.remove(&name);
-        members.extend(non_null(Some(change)).map(|change| (name, Cow::Owned(patched(old.as_deref(), change)))));
+        // A null in the patch removes the member.
+        if let Some(change) = non_null(Some(change)) {
+            members.insert(name, Cow::Owned(patched(old.as_deref(), change)));
+        }
     }
     raw(&members)
 }
 
-/// `bytes` as text. NUL marks binary data, and also UTF-16.
+/// `bytes` as text. `None` if they are not UTF-8, or have a NUL, as binary data and UTF-16 do.
 pub(crate) fn text(bytes: &[u8]) -> Option<&str> {
     str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
 }
 
-/// `bytes` less a byte order mark and the white space around them.
+/// `bytes` without a byte order mark and the white space around them.
 pub(crate) fn unpadded(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii()
 }
 
 impl<'a, const N: usize> Picked<'a, N> {
+    /// Keeps the value of the member `key` if that is one of `names`.
     fn note(&mut self, names: &[&str; N], key: &str, value: impl FnOnce() -> Option<&'a RawValue>) {
         match names.iter().position(|name| *name == key) {
             Some(index) => self.values[index] = value(),
@@ -115,6 +122,7 @@ impl<'a, const N: usize> Picked<'a, N> {
     }
 }
 
+/// The serde visitor behind [`pick`], with the names that are wanted.
 struct Picker<'n, const N: usize>([&'n str; N]);
 
 #[derive(Deserialize)]
@@ -136,7 +144,9 @@ impl<'a, const N: usize> Visitor<'a> for Picker<'_, N> {
     }
 }
 
-/// Compares as Go's `encoding/json` does, which also folds the long s and the Kelvin sign.
+/// Whether `key` equals `name` if case is ignored.
+///
+/// It compares as Go's `encoding/json` does, which also folds the long s and the Kelvin sign.
 fn folds_to(key: &str, name: &str) -> bool {
     let fold = |letter: char| match letter {
         '\u{17f}' => 's',

@@ -1,4 +1,4 @@
-//! The top two levels of a JSON object that is too large to hold.
+//! Keeps the top two levels of a JSON object that is too large to hold whole.
 
 /// An outline that grows past this is given up.
 const LIMIT: usize = 64 * 1024;
@@ -7,7 +7,8 @@ const DEPTH: usize = 2;
 
 /// Copies JSON as it streams by, with `null` for arrays, deep objects and long strings.
 ///
-/// That is enough to pair a huge reply, whose `id` and `isError` may well come last.
+/// `{"id":1,"result":{"content":[…],"isError":true}}` becomes `{"id":1,"result":{"content":null,"isError":true}}`.
+/// That is enough to pair a huge reply with its call, even if `id` and `isError` come last.
 #[derive(Default)]
 pub(crate) struct Outline {
     text: Vec<u8>,
@@ -16,12 +17,21 @@ pub(crate) struct Outline {
     /// Open containers that are being left out.
     skipped: usize,
     string: Option<OpenString>,
-    /// The length and depth after the last complete member, where a cut text can be closed.
-    settled: (usize, usize),
+    /// The end of the last complete member. If the input stops early, the outline is closed there.
+    checkpoint: Checkpoint,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Checkpoint {
+    length: usize,
+    depth: usize,
+}
+
+/// A string whose closing quote has not come yet.
 struct OpenString {
+    /// Where it starts in the outline.
     start: usize,
+    /// The last byte was a backslash that escapes the next.
     escaped: bool,
 }
 
@@ -43,7 +53,7 @@ impl Outline {
         if self.text.len() > LIMIT {
             return None;
         }
-        let (length, depth) = self.settled;
+        let Checkpoint { length, depth } = self.checkpoint;
         self.text.truncate(length);
         self.text.resize(length + depth, b'}');
         Some(&self.text)
@@ -57,7 +67,9 @@ impl Outline {
             self.text.truncate(start);
             self.copy(b"null");
         }
-        self.string = (!ends).then_some(OpenString { start, escaped: byte == b'\\' && !escaped });
+        if !ends {
+            self.string = Some(OpenString { start, escaped: byte == b'\\' && !escaped });
+        }
     }
 
     fn between_strings(&mut self, byte: u8) {
@@ -69,7 +81,7 @@ impl Outline {
             b'{' if self.skipped == 0 && self.depth < DEPTH => {
                 self.depth += 1;
                 self.copy(b"{");
-                self.settle();
+                self.set_checkpoint();
             }
             b'{' | b'[' => {
                 self.copy(b"null");
@@ -80,10 +92,10 @@ impl Outline {
             b'}' => {
                 self.depth = self.depth.saturating_sub(1);
                 self.copy(b"}");
-                self.settle();
+                self.set_checkpoint();
             }
             b',' => {
-                self.settle();
+                self.set_checkpoint();
                 self.copy(b",");
             }
             _ => self.copy(&[byte]),
@@ -96,7 +108,7 @@ impl Outline {
         }
     }
 
-    fn settle(&mut self) {
-        self.settled = (self.text.len(), self.depth);
+    fn set_checkpoint(&mut self) {
+        self.checkpoint = Checkpoint { length: self.text.len(), depth: self.depth };
     }
 }

@@ -1,22 +1,24 @@
-//! Steps over the values in text that is known to be JSON. Taking each as a `RawValue` would check it twice more.
+//! Splits text that is known to be valid JSON into its items or members, without validating it again.
+//!
+//! Reading each value as a `RawValue` would do the same, at the cost of two more passes over it.
 
 use std::borrow::Cow;
 
 use crate::json;
 
-/// The text of each item of an array. Anything else has none.
+/// The text of each item of an array. It gives nothing if `array` is not one.
 pub(crate) fn items(array: &str) -> impl Iterator<Item = &str> {
     Values(array.strip_prefix('[').unwrap_or_default())
 }
 
-/// The name and the text of each member of an object. Anything else has none.
+/// The name and the text of each member of an object. It gives nothing if `object` is not one.
 pub(crate) fn members(object: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
     let mut values = Values(object.strip_prefix('{').unwrap_or_default());
-    // A name with a lone surrogate is none that anybody looks for.
+    // A name with a lone surrogate cannot be decoded. It becomes empty, which matches nothing that is looked for.
     std::iter::from_fn(move || Some((json::unquoted(values.next()?).unwrap_or_default(), values.next()?)))
 }
 
-/// What is left of a container.
+/// The unread rest of an array or object. It yields each value, and an object's names count as values.
 struct Values<'a>(&'a str);
 
 impl<'a> Iterator for Values<'a> {
@@ -26,13 +28,15 @@ impl<'a> Iterator for Values<'a> {
         let bytes = self.0.as_bytes();
         let is_gap = |byte: u8| byte <= b' ' || byte == b',' || byte == b':';
         let start = bytes.iter().position(|&byte| !is_gap(byte))?;
-        let (mut end, mut depth) = (start, 0_usize);
+        let mut end = start;
+        let mut depth = 0_usize;
         loop {
             match *bytes.get(end)? {
                 b'"' => end = closing_quote(bytes, end + 1)?,
                 b'{' | b'[' => depth += 1,
                 b'}' | b']' => depth = depth.checked_sub(1)?,
                 _ if depth > 0 => {}
+                // A number, `true`, `false` or `null` runs up to the next gap or bracket.
                 _ => end += bytes[end + 1..].iter().position(|&byte| is_gap(byte) || byte == b'}' || byte == b']')?,
             }
             end += 1;
@@ -45,6 +49,7 @@ impl<'a> Iterator for Values<'a> {
     }
 }
 
+/// The position of the quote that ends the string whose content starts at `at`.
 fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
     loop {
         at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;

@@ -1,4 +1,4 @@
-//! Bounded memory for things that a peer may never come back for.
+//! A bounded table for state that waits on a peer, such as open tasks. A peer that never returns cannot fill the memory.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash, RandomState};
@@ -25,13 +25,14 @@ impl<V, const CAPACITY: usize> Table<V, CAPACITY> {
     }
 
     pub(crate) fn get_mut(&mut self, key: Key) -> Option<&mut V> {
-        self.0.iter_mut().find_map(|(found, value)| (*found == key).then_some(value))
+        self.0.iter_mut().find(|(found, _)| *found == key).map(|(_, value)| value)
     }
 
     pub(crate) fn take(&mut self, key: Key) -> Option<V> {
         self.take_if(key, |_| true)
     }
 
+    /// Removes the oldest value under `key` that is `wanted`.
     pub(crate) fn take_if(&mut self, key: Key, wanted: impl Fn(&V) -> bool) -> Option<V> {
         let index = self.0.iter().position(|(found, value)| *found == key && wanted(value))?;
         self.0.remove(index).map(|(_, value)| value)
@@ -44,7 +45,9 @@ impl<V, const CAPACITY: usize> Default for Table<V, CAPACITY> {
     }
 }
 
-/// Stands for a peer's text of any length. The hash has a secret key, so a peer cannot aim for a collision.
+/// A hash that stands for a name which a peer chose, however long that is.
+///
+/// The hash has a secret key, so a peer cannot aim for a collision.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Key(u64);
 

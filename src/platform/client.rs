@@ -1,22 +1,21 @@
 //! An HTTP client for Seamline's own small requests: key sets, peers, state resources and agents under test.
 
 use std::error::Error as StdError;
-use std::iter::successors;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy;
 use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::client::legacy::{self};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use crate::tls;
 
 /// The largest reply, in bytes.
 const MAX_REPLY: usize = 64 << 20;
-/// Shorter than the five seconds after which common servers hang up.
+/// How long an unused connection is kept. It is less than the five seconds after which common servers hang up.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// A pool of connections. It follows no redirect and uses no proxy, so it reaches only the host that it is given.
@@ -26,10 +25,10 @@ pub struct Client(legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>);
 /// Why a request got no whole reply. No message quotes the URL or a header.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The time was up.
+    /// The whole reply did not arrive within this time.
     #[error("no reply came within {0:?}")]
     Timeout(Duration),
-    /// Anything else.
+    /// The request failed in any other way, for this reason.
     #[error("{0}")]
     Failed(String),
 }
@@ -53,12 +52,21 @@ impl Client {
             let (head, body) = self.0.request(request.map(Full::new)).await?.into_parts();
             Ok(Response::from_parts(head, Limited::new(body, MAX_REPLY).collect().await?.to_bytes()))
         };
-        let failed = |error: Box<dyn StdError + Send + Sync>| Error::Failed(explain("the request failed", &*error));
-        tokio::time::timeout(timeout, exchange).await.map_err(|_| Error::Timeout(timeout))?.map_err(failed)
+        let reply: Result<_, Box<dyn StdError + Send + Sync>> =
+            tokio::time::timeout(timeout, exchange).await.map_err(|_| Error::Timeout(timeout))?;
+        reply.map_err(|error| Error::Failed(explain("the request failed", &*error)))
     }
 }
 
-/// An error with its causes. Those of hyper, rustls and sockets quote neither URLs nor headers.
+/// Writes `what`, `error` and its causes on one line, with colons between them.
+///
+/// The errors of hyper, rustls and sockets quote neither URLs nor headers, so the line is safe to show.
 pub fn explain(what: &str, error: &(dyn StdError + 'static)) -> String {
-    successors(Some(error), |&error| error.source()).fold(what.to_owned(), |text, cause| format!("{text}: {cause}"))
+    let mut text = what.to_owned();
+    let mut next = Some(error);
+    while let Some(cause) = next {
+        text = format!("{text}: {cause}");
+        next = cause.source();
+    }
+    text
 }

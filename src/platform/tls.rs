@@ -1,4 +1,4 @@
-//! TLS on both sides, always with aws-lc-rs rather than a process-wide default.
+//! TLS for listeners and for outgoing connections. It always uses aws-lc-rs, whatever rustls's default provider is.
 
 use std::error::Error as StdError;
 use std::io;
@@ -16,7 +16,7 @@ use tokio_rustls::{TlsAcceptor, TlsConnector};
 pub const HTTP2: &[u8] = b"h2";
 const HTTP1: &[u8] = b"http/1.1";
 
-/// The listener's certificate.
+/// A listener's certificate and private key.
 #[derive(Clone)]
 pub struct Tls {
     /// The chain as PEM, the relay's own certificate first.
@@ -25,7 +25,7 @@ pub struct Tls {
     pub key: Vec<u8>,
 }
 
-/// The error says what is wrong with the certificate or the key.
+/// Prepares to serve TLS. The error says what is wrong with the certificate or the key.
 pub(crate) fn acceptor(tls: &Tls) -> Result<TlsAcceptor, String> {
     let config = server_config(tls).map_err(|error| error.to_string())?;
     Ok(Arc::new(config).into())
@@ -60,7 +60,7 @@ impl Connector {
         Ok(Self { name, any_version: offering(&[HTTP2, HTTP1]), http1_only: offering(&[HTTP1]) })
     }
 
-    /// Makes the handshake on `socket`.
+    /// Makes the handshake on `socket`. With `http1_only` it does not offer HTTP/2, as a WebSocket upgrade requires.
     pub async fn connect(&self, socket: TcpStream, http1_only: bool) -> io::Result<TlsStream<TcpStream>> {
         let connector = if http1_only { &self.http1_only } else { &self.any_version };
         connector.connect(self.name.clone(), socket).await
@@ -81,8 +81,10 @@ fn server_config(tls: &Tls) -> Result<ServerConfig, Box<dyn StdError>> {
 pub(crate) fn client_config(extra_roots: Option<&[u8]>) -> Result<ClientConfig, Box<dyn StdError>> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    for certificate in extra_roots.map(certificates).transpose()?.unwrap_or_default() {
-        roots.add(certificate)?;
+    if let Some(pem) = extra_roots {
+        for certificate in certificates(pem)? {
+            roots.add(certificate)?;
+        }
     }
     Ok(ClientConfig::builder_with_provider(default_provider().into())
         .with_safe_default_protocol_versions()?
@@ -91,6 +93,8 @@ pub(crate) fn client_config(extra_roots: Option<&[u8]>) -> Result<ClientConfig, 
 }
 
 fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, &'static str> {
-    let certificates = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>();
-    certificates.ok().filter(|found| !found.is_empty()).ok_or("no certificate was found")
+    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
+        Ok(found) if !found.is_empty() => Ok(found),
+        _ => Err("no certificate was found"),
+    }
 }

@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, crypto};
 
-/// One of those that `jsonwebtoken` has, or ES512, which it lacks.
+/// An algorithm that `jsonwebtoken` has, or ES512, which it lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Algorithm {
     Common(jsonwebtoken::Algorithm),

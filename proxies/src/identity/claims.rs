@@ -1,4 +1,4 @@
-//! The claim shapes of Keycloak, Entra ID, Auth0 and Okta, brought into one.
+//! Reads a JWT's claims into an [`Identity`]. Keycloak, Entra ID, Auth0 and Okta each have their own names for them.
 
 use std::iter::successors;
 
@@ -7,14 +7,14 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hashlink::LinkedHashSet;
 use serde_json::Value;
 
-use super::{ClaimPaths, Identity, Status};
+use super::{ClaimPaths, Identity, Validity};
 
 const MOST_ACTORS: usize = 16;
 
 /// A JWT taken apart, and not checked in any way.
 pub(super) struct Jwt<'a> {
     pub(super) header: Value,
-    /// Null if they are unreadable.
+    /// The payload. It is null if it could not be read.
     pub(super) claims: Value,
     /// The text that the signature is over.
     pub(super) signed: &'a str,
@@ -26,18 +26,24 @@ impl<'a> Jwt<'a> {
     pub(super) fn parse(token: &'a [u8]) -> Option<Self> {
         let (signed, signature) = str::from_utf8(token).ok()?.rsplit_once('.')?;
         let (header, payload) = signed.split_once('.').filter(|(_, payload)| !payload.contains('.'))?;
-        Some(Self { header: object(header)?, claims: object(payload).unwrap_or_default(), signed, signature })
+        Some(Self {
+            header: decode_object(header)?,
+            claims: decode_object(payload).unwrap_or_default(),
+            signed,
+            signature,
+        })
     }
 
     /// Who the token says it is for.
     pub(super) fn identity(&self, paths: &ClaimPaths) -> Identity {
         let Self { header, claims, signature, .. } = self;
         if claims.is_null() {
-            return Identity { status: Status::Invalid("unreadable claims"), ..Identity::default() };
+            return Identity { status: Validity::Invalid("unreadable claims"), ..Identity::default() };
         }
         let unsigned =
             signature.is_empty() || header["alg"].as_str().is_some_and(|alg| alg.eq_ignore_ascii_case("none"));
-        let mut identity = normalise(claims, if unsigned { Status::Invalid("not signed") } else { Status::Unverified });
+        let mut identity =
+            normalise(claims, if unsigned { Validity::Invalid("not signed") } else { Validity::Unverified });
         if let Some(path) = &paths.subject {
             identity.subject = find(claims, path).and_then(text);
         }
@@ -54,18 +60,28 @@ impl<'a> Jwt<'a> {
 /// Follows a dotted path. A name may hold dots itself, as URLs do, so the longest that fits is taken.
 fn find<'a>(claims: &'a Value, path: &str) -> Option<&'a Value> {
     let path = path.strip_prefix("$.").unwrap_or(path);
-    let nested = |(dot, _)| find(claims.get(&path[..dot])?, &path[dot + 1..]);
-    claims.get(path).or_else(|| path.rmatch_indices('.').find_map(nested))
+    if let Some(claim) = claims.get(path) {
+        return Some(claim);
+    }
+    for (dot, _) in path.rmatch_indices('.') {
+        if let Some(parent) = claims.get(&path[..dot])
+            && let Some(claim) = find(parent, &path[dot + 1..])
+        {
+            return Some(claim);
+        }
+    }
+    None
 }
 
-fn object(segment: &str) -> Option<Value> {
+/// Decodes the header or the payload of a JWT.
+fn decode_object(segment: &str) -> Option<Value> {
     let json = URL_SAFE_NO_PAD.decode(segment.trim_end_matches('=')).ok()?;
     serde_json::from_slice(&json).ok().filter(Value::is_object)
 }
 
-fn normalise(claims: &Value, status: Status) -> Identity {
+fn normalise(claims: &Value, status: Validity) -> Identity {
     // Entra's `sub` differs from one application to the next; `oid` is the user in all of them.
-    let entra_user = claims.get("tid").and_then(|_| text(&claims["oid"]));
+    let entra_user = if claims.get("tid").is_some() { text(&claims["oid"]) } else { None };
     let client_roles = claims["resource_access"].as_object().into_iter().flatten().map(|(_, client)| &client["roles"]);
     let roles = [&claims["roles"], &claims["realm_access"]["roles"], &claims["groups"]].into_iter().chain(client_roles);
     let scopes = list([&claims["scope"], &claims["scp"]]);
@@ -87,6 +103,7 @@ fn normalise(claims: &Value, status: Status) -> Identity {
     }
 }
 
+/// The text of the first of the claims `names` that has any.
 fn first(claims: &Value, names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| text(&claims[name]))
 }
@@ -105,6 +122,7 @@ pub(super) fn list<'a>(claims: impl IntoIterator<Item = &'a Value>) -> Vec<Strin
     distinct(claims.into_iter().flat_map(items).filter_map(text))
 }
 
+/// `items` without repeats, in their order.
 fn distinct(items: impl Iterator<Item = String>) -> Vec<String> {
     let mut seen = LinkedHashSet::new();
     for item in items {

@@ -19,19 +19,21 @@ pub enum Keys<'a> {
     Jwks(&'a [u8]),
 }
 
+/// The keys of one issuer, parsed.
 #[derive(Default)]
 pub(super) struct KeySet(Vec<Key>);
 
 struct Key {
     id: Option<String>,
-    /// The only algorithm that it may be used with.
+    /// The only algorithm that the key may be used with, if its issuer named one.
     algorithm: Option<Algorithm>,
     material: DecodingKey,
 }
 
-/// What a set of keys makes of a signature.
+/// The result of checking a signature against a set of keys.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Signature {
+    /// A key in the set made the signature.
     Good,
     /// The key that the token names did not make it.
     Bad,
@@ -43,7 +45,7 @@ impl KeySet {
     pub(super) fn new(keys: Keys<'_>) -> Result<Self, Error> {
         let only = |material| Self(vec![Key { id: None, algorithm: None, material }]);
         match keys {
-            // Anyone who has the public key could then sign.
+            // If a public key served as the HMAC secret, anyone who has that key could sign.
             Keys::Secret(secret) if json::unpadded(secret).starts_with(b"-----BEGIN") => Err(Error::PemAsSecret),
             Keys::Secret(secret) => DecodingKey::from_secret(secret).map(only).map_err(|_| Error::EmptySecret),
             Keys::Pem(pem) if memchr::memmem::find(pem, b"PRIVATE KEY-----").is_some() => Err(Error::Pem),
@@ -61,12 +63,13 @@ impl KeySet {
         }
     }
 
-    /// `signed` is the token up to its last dot.
+    /// Checks `signature` over `signed`, which is the token up to its last dot. `id` is the token's `kid`.
     pub(super) fn check(&self, id: Option<&str>, algorithm: Algorithm, signed: &str, signature: &str) -> Signature {
-        let mut named = self.0.iter().filter(|key| id.is_none() || key.id.is_none() || key.id.as_deref() == id);
-        if named.clone().any(|key| key.made(algorithm, signed, signature)) {
+        // A key is ruled out only if both it and the token have an id, and the two differ.
+        let mut candidates = self.0.iter().filter(|key| id.is_none() || key.id.is_none() || key.id.as_deref() == id);
+        if candidates.clone().any(|key| key.made(algorithm, signed, signature)) {
             Signature::Good
-        } else if named.any(|key| id.is_some() && key.id.is_some()) {
+        } else if candidates.any(|key| id.is_some() && key.id.is_some()) {
             Signature::Bad
         } else {
             Signature::Unknown
@@ -89,7 +92,10 @@ impl Key {
             None => None,
         };
         let material = DecodingKey::from_jwk(&serde_json::from_value::<Jwk>(jwk.clone()).ok()?).ok()?;
-        signs.then(|| Self { id: jwk["kid"].as_str().map(str::to_owned), algorithm, material })
+        if !signs {
+            return None;
+        }
+        Some(Self { id: jwk["kid"].as_str().map(str::to_owned), algorithm, material })
     }
 
     fn made(&self, algorithm: Algorithm, signed: &str, signature: &str) -> bool {

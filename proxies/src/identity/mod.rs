@@ -1,4 +1,6 @@
-//! Who a call was made for, as its token tells it.
+//! Reads from a request's bearer token whom a call was made for, and checks the token if the relay has keys.
+//!
+//! The result is only recorded. A request with a bad token is forwarded like any other.
 
 mod algorithm;
 mod claims;
@@ -15,8 +17,8 @@ pub use self::verifier::{Policy, Verifier};
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Identity {
     /// How far the token could be read and trusted.
-    pub status: Status,
-    /// The party acted for.
+    pub status: Validity,
+    /// The user or service that the call was made for.
     pub subject: Option<String>,
     /// Who issued the token.
     pub issuer: Option<String>,
@@ -40,12 +42,12 @@ pub struct Identity {
 
 /// How far a token could be read and trusted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Status {
+pub enum Validity {
     /// A JWT that passed every check at the time of the call.
     Verified,
     /// A JWT whose signature nobody was asked to check, or whose issuer's keys could not be fetched.
     Unverified,
-    /// It has the form of a JWT but cannot be accepted, for this reason.
+    /// A credential that has the form of a JWT but cannot be accepted, for this reason.
     Invalid(&'static str),
     /// A credential that is not a readable JWT.
     Opaque,
@@ -57,9 +59,9 @@ pub enum Status {
 /// Where an issuer keeps claims, if not in the usual places. A path is a claim's name, or names joined by dots.
 #[derive(Debug, Clone, Default)]
 pub struct ClaimPaths {
-    /// Gives [`Identity::subject`].
+    /// The claim that gives [`Identity::subject`].
     pub subject: Option<String>,
-    /// Gives [`Identity::permissions`], from an array or from words with spaces between.
+    /// The claim that gives [`Identity::permissions`]: an array, or words with spaces between them.
     pub permissions: Option<String>,
 }
 
@@ -72,10 +74,10 @@ pub enum Error {
     /// A PEM key was given as a secret.
     #[error("the shared secret is a PEM key; give it as a public key instead")]
     PemAsSecret,
-    /// The PEM is no public key.
+    /// The PEM does not hold a public key.
     #[error("the key is not an RSA, ECDSA or Ed25519 public key; give PEM that starts with -----BEGIN PUBLIC KEY-----")]
     Pem,
-    /// The key set is not JSON, from this line on.
+    /// The key set is not valid JSON. The error is on this line.
     #[error("the key set is not valid JSON at line {0}; give what the issuer serves at its jwks_uri")]
     Jwks(usize),
     /// The key set has nothing to verify with.

@@ -1,4 +1,4 @@
-//! Finding a request's credential.
+//! Finds the credential in a request's headers, and caches the identity that it gives.
 
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
@@ -9,8 +9,8 @@ use http::header::{AUTHORIZATION, HeaderMap, HeaderName};
 use parking_lot::Mutex;
 
 use super::claims::Jwt;
-use super::verifier::Term;
-use super::{ClaimPaths, Identity, Status, Verifier};
+use super::verifier::ValidPeriod;
+use super::{ClaimPaths, Identity, Validity, Verifier};
 
 const CACHED_TOKENS: usize = 1024;
 const LONGEST_CACHED_TOKEN: usize = 8 * 1024;
@@ -21,13 +21,13 @@ pub(crate) struct Reader {
     absent: Arc<Identity>,
     paths: ClaimPaths,
     verifier: Option<Arc<Verifier>>,
-    cache: Mutex<LruCache<Box<[u8]>, Known>>,
+    cache: Mutex<LruCache<Box<[u8]>, CachedIdentity>>,
 }
 
-struct Known {
+struct CachedIdentity {
     identity: Arc<Identity>,
-    /// For how long its status holds. `None` if for ever.
-    term: Option<Term>,
+    /// When the identity's status holds. `None` if it always does.
+    period: Option<ValidPeriod>,
 }
 
 impl Reader {
@@ -36,48 +36,54 @@ impl Reader {
         Self { header: header.unwrap_or(AUTHORIZATION), absent: Arc::default(), paths, verifier, cache }
     }
 
-    /// Waits only if the token needs a key that has to be fetched.
+    /// The identity that `headers` give. It waits only if the token needs a key that has to be fetched.
     pub(crate) async fn read(&self, headers: &HeaderMap) -> Arc<Identity> {
         let mut values = headers.get_all(&self.header).iter();
         let Some(value) = values.next() else { return self.absent.clone() };
         if values.any(|other| other != value) {
-            // Servers differ in which of them they honour.
-            return Arc::new(Identity { status: Status::Invalid("several credentials"), ..Identity::default() });
+            // Servers differ in which of the values they honour, so none can be trusted.
+            return Arc::new(Identity { status: Validity::Invalid("several credentials"), ..Identity::default() });
         }
         let credential = value.as_bytes().trim_ascii();
         if credential.is_empty() {
             return self.absent.clone();
         }
-        if let Some(known) = self.cache.lock().get(credential).filter(|known| self.still_holds(known)) {
-            return known.identity.clone();
+        if let Some(cached) = self.cache.lock().get(credential).filter(|cached| self.still_holds(cached)) {
+            return cached.identity.clone();
         }
-        // Boxed, so that the common request does not carry the room for a fetch.
-        let known = Box::pin(self.decode(credential)).await;
-        let identity = known.identity.clone();
+        // Boxed, so that the future of an ordinary request does not reserve the memory that a fetch needs.
+        let cached = Box::pin(self.decode(credential)).await;
+        let identity = cached.identity.clone();
         if credential.len() <= LONGEST_CACHED_TOKEN {
-            self.cache.lock().insert(credential.into(), known);
+            self.cache.lock().insert(credential.into(), cached);
         }
         identity
     }
 
-    fn still_holds(&self, known: &Known) -> bool {
-        self.verifier.as_ref().zip(known.term.as_ref()).is_none_or(|(verifier, term)| verifier.upholds(term, now()))
+    fn still_holds(&self, cached: &CachedIdentity) -> bool {
+        match (&self.verifier, &cached.period) {
+            (Some(verifier), Some(period)) => verifier.is_current(period, now()),
+            _ => true,
+        }
     }
 
-    async fn decode(&self, credential: &[u8]) -> Known {
+    async fn decode(&self, credential: &[u8]) -> CachedIdentity {
         let (scheme, token) = credential.split_at(memchr::memchr(b' ', credential).unwrap_or(0));
         let token = token.trim_ascii();
         let bears_token = [&b""[..], b"bearer", b"dpop"].iter().any(|known| scheme.eq_ignore_ascii_case(known));
-        let jwt = bears_token.then(|| Jwt::parse(token)).flatten();
-        let opaque = || Identity { status: Status::Opaque, ..Identity::default() };
-        let mut identity = jwt.as_ref().map_or_else(opaque, |jwt| jwt.identity(&self.paths));
+        let jwt = if bears_token { Jwt::parse(token) } else { None };
+        let mut identity = match &jwt {
+            Some(jwt) => jwt.identity(&self.paths),
+            None => Identity { status: Validity::Opaque, ..Identity::default() },
+        };
         identity.digest = digest(&SHA256, token).as_ref().try_into().ok();
-        let mut term = None;
-        if let (Some(verifier), Some(jwt), Status::Unverified) = (&self.verifier, &jwt, &identity.status) {
-            let verdict = verifier.judge(jwt, now()).await;
-            (identity.status, term) = (verdict.status, Some(verdict.term));
+        let mut period = None;
+        if let (Some(verifier), Some(jwt), Validity::Unverified) = (&self.verifier, &jwt, &identity.status) {
+            let assessment = verifier.assess(jwt, now()).await;
+            identity.status = assessment.status;
+            period = Some(assessment.period);
         }
-        Known { identity: Arc::new(identity), term }
+        CachedIdentity { identity: Arc::new(identity), period }
     }
 }
 

@@ -1,4 +1,4 @@
-//! A key set that an issuer publishes at a URL.
+//! Fetches the key set that an issuer publishes at a URL, without letting unknown tokens flood the issuer.
 
 use std::time::Duration;
 
@@ -11,20 +11,21 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Error;
 
-/// A call may wait for a fetch, and A2A clients give up after five seconds.
+/// How long a fetch may take. A call may be waiting for it, and A2A clients give up after five seconds.
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// The least time from one fetch to the next, however many unknown keys are named.
 const SPACING: Duration = Duration::from_secs(1);
 /// How long after a failed fetch no call waits for another.
 const BACKOFF: Duration = Duration::from_secs(5);
 
-pub(super) struct Remote {
+/// The URL of an issuer's key set, and how the latest fetch from it went.
+pub(super) struct PublishedKeys {
     url: Uri,
     client: Client,
-    /// Held during a fetch, so that those who need one share it.
+    /// The latest fetch. The lock is held while it runs, so that callers who arrive together share one fetch.
     last: Mutex<Option<Attempt>>,
     /// The text that was last accepted.
-    known: parking_lot::Mutex<Option<Bytes>>,
+    accepted: parking_lot::Mutex<Option<Bytes>>,
     /// Why the last fetch failed.
     pub(super) problem: parking_lot::Mutex<Option<Error>>,
 }
@@ -32,44 +33,51 @@ pub(super) struct Remote {
 #[derive(Clone, Copy)]
 struct Attempt {
     began: Instant,
-    /// `None` if it was dropped half way.
-    ended: Option<Result<(), Instant>>,
+    state: AttemptState,
 }
 
-impl Remote {
+#[derive(Clone, Copy)]
+enum AttemptState {
+    /// The fetch is running, or its caller left before it ended.
+    Unfinished,
+    Succeeded,
+    FailedAt(Instant),
+}
+
+impl PublishedKeys {
     pub(super) fn new(url: &str, client: Client) -> Result<Self, Error> {
         let url = url.parse().ok().filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")));
         Ok(Self {
             url: url.ok_or(Error::Url)?,
             client,
             last: Mutex::default(),
-            known: Default::default(),
+            accepted: Default::default(),
             problem: Default::default(),
         })
     }
 
-    /// Sees to it that `accept` has had what the issuer publishes as of now. `false` if that is not to be had.
+    /// Fetches the key set, and gives it to `accept` if it has changed. Returns whether the keys are up to date.
     pub(super) async fn refresh(&self, accept: impl FnOnce(&[u8]) -> Result<(), Error>) -> bool {
         let asked = Instant::now();
         let mut last = self.last.lock().await;
         match *last {
-            Some(Attempt { began, ended: Some(Ok(())) }) if began > asked => return true,
-            Some(Attempt { ended: Some(Err(failed)), .. }) if failed.elapsed() < BACKOFF => return false,
-            // Waiting, where most verifiers refuse, means that an honest token is never taken for a forged one.
+            Some(Attempt { began, state: AttemptState::Succeeded }) if began > asked => return true,
+            Some(Attempt { state: AttemptState::FailedAt(failed), .. }) if failed.elapsed() < BACKOFF => return false,
+            // Most verifiers refuse the token at this point. Waiting means that an honest one is never taken for forged.
             Some(Attempt { began, .. }) => sleep_until(began + SPACING).await,
             None => {}
         }
-        let attempt = last.insert(Attempt { began: Instant::now(), ended: None });
+        let attempt = last.insert(Attempt { began: Instant::now(), state: AttemptState::Unfinished });
         let fetched = self.fetch().await.and_then(|text| {
-            let mut known = self.known.lock();
-            if known.as_ref() != Some(&text) {
+            let mut accepted = self.accepted.lock();
+            if accepted.as_ref() != Some(&text) {
                 accept(&text)?;
-                *known = Some(text);
+                *accepted = Some(text);
             }
             Ok(())
         });
         let fresh = fetched.is_ok();
-        attempt.ended = Some(if fresh { Ok(()) } else { Err(Instant::now()) });
+        attempt.state = if fresh { AttemptState::Succeeded } else { AttemptState::FailedAt(Instant::now()) };
         *self.problem.lock() = fetched.err();
         fresh
     }
@@ -78,7 +86,7 @@ impl Remote {
         let mut request = Request::new(Bytes::new());
         *request.uri_mut() = self.url.clone();
         request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/jwk-set+json, application/json"));
-        // Firewalls in front of some issuers refuse a request without one.
+        // Firewalls in front of some issuers refuse a request without a `User-Agent`.
         request.headers_mut().insert(USER_AGENT, HeaderValue::from_static("seamline"));
         let reply = self.client.send(request, TIMEOUT).await.map_err(|error| Error::Fetch(error.to_string()))?;
         match reply.status() {

@@ -1,4 +1,4 @@
-//! Judging a token by pinned keys, issuer, audience and algorithms.
+//! Checks a token against the configured keys, issuer, audience and algorithms.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,32 +12,32 @@ use serde_json::Value;
 use super::algorithm::Algorithm;
 use super::claims::{self, Jwt};
 use super::keys::{KeySet, Keys, Signature};
-use super::remote::Remote;
-use super::{Error, Status};
+use super::remote::PublishedKeys;
+use super::{Error, Validity};
 
 /// How often published keys are fetched, so that a withdrawn one stops counting.
 const REFRESH: Duration = Duration::from_secs(300);
-/// For how many seconds a verdict stands that a key yet to be published could overturn.
-const PROVISIONAL: i64 = 5;
+/// How long a failed signature check is cached. It is short, as the issuer may be about to publish the key.
+const PROVISIONAL_SECONDS: i64 = 5;
 
 /// Checks tokens for any number of relays. Its keys can change while they run.
 pub struct Verifier {
     policy: Policy,
     algorithms: Vec<Algorithm>,
     keys: RwLock<KeySet>,
-    /// Counts changes of the keys, each of which voids the verdicts given so far.
+    /// Counts changes of the keys, each of which makes all earlier assessments stale.
     generation: AtomicU64,
-    remote: Option<Remote>,
+    remote: Option<PublishedKeys>,
 }
 
 /// What a token must say, besides having a good signature and an expiry.
 #[derive(Debug, Clone)]
 pub struct Policy {
-    /// The `iss` that it must have.
+    /// The `iss` that a token must have.
     pub issuer: Option<String>,
-    /// Its `aud` must hold one of these, unless there are none.
+    /// A token's `aud` must hold one of these, unless there are none.
     pub audience: Vec<String>,
-    /// The algorithms that it may use, such as `RS256`. With none, any that suits the key.
+    /// The algorithms that a token may use, such as `RS256`. With none, any that suits the key.
     pub algorithms: Vec<String>,
     /// How far the issuer's clock may be from ours.
     pub leeway: Duration,
@@ -49,19 +49,20 @@ impl Default for Policy {
     }
 }
 
-/// A status, and for how long it holds.
-pub(super) struct Verdict {
-    pub(super) status: Status,
-    pub(super) term: Term,
+/// A token's status, and for how long that may be cached.
+pub(super) struct Assessment {
+    pub(super) status: Validity,
+    pub(super) period: ValidPeriod,
 }
 
-pub(super) struct Term {
+/// When an assessment holds: within these seconds since the Unix epoch, and while the keys stay the same.
+pub(super) struct ValidPeriod {
     generation: u64,
     seconds: Range<i64>,
 }
 
 impl Verifier {
-    /// A verifier with keys that are at hand.
+    /// A verifier with keys that are given, not fetched.
     pub fn new(policy: Policy, keys: Keys<'_>) -> Result<Arc<Self>, Error> {
         Self::with(policy, KeySet::new(keys)?, None)
     }
@@ -70,13 +71,13 @@ impl Verifier {
     ///
     /// An issuer that cannot be reached is no error: tokens are unverified until it can. See [`problem`](Self::problem).
     pub async fn fetching(policy: Policy, url: &str, client: Client) -> Result<Arc<Self>, Error> {
-        let verifier = Self::with(policy, KeySet::default(), Some(Remote::new(url, client)?))?;
+        let verifier = Self::with(policy, KeySet::default(), Some(PublishedKeys::new(url, client)?))?;
         verifier.refresh().await;
         tokio::spawn(keep_fresh(Arc::downgrade(&verifier)));
         Ok(verifier)
     }
 
-    /// Judges all later calls by `keys`. After an error the old ones stay.
+    /// Checks all later tokens against `keys`. After an error the old ones stay.
     pub fn replace_keys(&self, keys: Keys<'_>) -> Result<(), Error> {
         let keys = KeySet::new(keys)?;
         *self.keys.write() = keys;
@@ -89,7 +90,7 @@ impl Verifier {
         self.remote.as_ref()?.problem.lock().clone()
     }
 
-    fn with(policy: Policy, keys: KeySet, remote: Option<Remote>) -> Result<Arc<Self>, Error> {
+    fn with(policy: Policy, keys: KeySet, remote: Option<PublishedKeys>) -> Result<Arc<Self>, Error> {
         let parse = |name: &String| {
             let canonical = name.to_ascii_uppercase().replace("EDDSA", "EdDSA");
             Algorithm::named(&canonical).ok_or_else(|| Error::Algorithm(name.clone()))
@@ -98,27 +99,30 @@ impl Verifier {
         Ok(Arc::new(Self { policy, algorithms, keys: keys.into(), generation: AtomicU64::new(0), remote }))
     }
 
-    pub(super) fn upholds(&self, term: &Term, now: i64) -> bool {
-        term.seconds.contains(&now) && term.generation == self.generation.load(Ordering::Acquire)
+    /// Whether an assessment that was made for `period` still holds at `now`.
+    pub(super) fn is_current(&self, period: &ValidPeriod, now: i64) -> bool {
+        period.seconds.contains(&now) && period.generation == self.generation.load(Ordering::Acquire)
     }
 
     /// The status of `token` for a call made at `now`, in seconds since the Unix epoch.
-    pub(super) async fn judge(&self, token: &Jwt<'_>, now: i64) -> Verdict {
+    pub(super) async fn assess(&self, token: &Jwt<'_>, now: i64) -> Assessment {
         let generation = self.generation.load(Ordering::Acquire);
-        let (status, seconds) = match self.admit(token) {
-            Err(reason) => (Status::Invalid(reason), i64::MIN..i64::MAX),
-            Ok((_, life)) if now >= life.end => (Status::Invalid("expired"), life.end..i64::MAX),
-            Ok((_, life)) if now < life.start => (Status::Invalid("not yet valid"), i64::MIN..life.start.min(life.end)),
-            Ok((algorithm, life)) => match self.authenticate(token, algorithm).await {
-                Status::Verified => (Status::Verified, life),
-                doubt => (doubt, now..life.end.min(now + PROVISIONAL)),
+        let (status, seconds) = match self.check_claims(token) {
+            Err(reason) => (Validity::Invalid(reason), i64::MIN..i64::MAX),
+            Ok((_, life)) if now >= life.end => (Validity::Invalid("expired"), life.end..i64::MAX),
+            Ok((_, life)) if now < life.start => {
+                (Validity::Invalid("not yet valid"), i64::MIN..life.start.min(life.end))
+            }
+            Ok((algorithm, life)) => match self.check_signature(token, algorithm).await {
+                Validity::Verified => (Validity::Verified, life),
+                not_verified => (not_verified, now..life.end.min(now + PROVISIONAL_SECONDS)),
             },
         };
-        Verdict { status, term: Term { generation, seconds } }
+        Assessment { status, period: ValidPeriod { generation, seconds } }
     }
 
-    /// Checks all that needs neither key nor clock, and gives the token's algorithm and lifetime.
-    fn admit(&self, Jwt { header, claims, .. }: &Jwt<'_>) -> Result<(Algorithm, Range<i64>), &'static str> {
+    /// Makes the checks that need neither a key nor the clock, and gives the token's algorithm and lifetime.
+    fn check_claims(&self, Jwt { header, claims, .. }: &Jwt<'_>) -> Result<(Algorithm, Range<i64>), &'static str> {
         let algorithm = header["alg"].as_str().and_then(Algorithm::named);
         let algorithm = algorithm.filter(|used| self.algorithms.is_empty() || self.algorithms.contains(used));
         let algorithm = algorithm.ok_or("algorithm not allowed")?;
@@ -141,23 +145,23 @@ impl Verifier {
         Ok((algorithm, start..end))
     }
 
-    async fn authenticate(&self, token: &Jwt<'_>, algorithm: Algorithm) -> Status {
+    async fn check_signature(&self, token: &Jwt<'_>, algorithm: Algorithm) -> Validity {
         let id = token.header["kid"].as_str();
         let check = || self.keys.read().check(id, algorithm, token.signed, token.signature);
         if check() == Signature::Good {
-            return Status::Verified;
+            return Validity::Verified;
         }
         // Some issuers give a new key the id of the old one, so even a bad signature is worth a fetch.
-        let is_current = self.refresh().await;
+        let has_fresh_keys = self.refresh().await;
         match check() {
-            Signature::Good => Status::Verified,
-            Signature::Unknown if !is_current => Status::Unverified,
-            Signature::Unknown if id.is_some() && self.keys.read().has_ids() => Status::Invalid("unknown key"),
-            Signature::Unknown | Signature::Bad => Status::Invalid("bad signature"),
+            Signature::Good => Validity::Verified,
+            Signature::Unknown if !has_fresh_keys => Validity::Unverified,
+            Signature::Unknown if id.is_some() && self.keys.read().has_ids() => Validity::Invalid("unknown key"),
+            Signature::Unknown | Signature::Bad => Validity::Invalid("bad signature"),
         }
     }
 
-    /// Whether the keys are now the issuer's current ones.
+    /// Fetches the keys if they are published at a URL. Returns whether they are up to date.
     async fn refresh(&self) -> bool {
         let Some(remote) = &self.remote else { return true };
         remote.refresh(|text| self.replace_keys(Keys::Jwks(text))).await
@@ -180,20 +184,20 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_verdict_lapses_at_the_second_that_would_change_it() {
+    async fn an_assessment_lapses_at_the_second_that_would_change_it() {
         let verifier = Verifier::new(Policy::default(), Keys::Secret(b"k")).unwrap();
         let key = EncodingKey::from_secret(b"k").unwrap();
         let token = encode(&Header::default(), &json!({"nbf": 100, "exp": 200}), &key).unwrap();
         let token = Jwt::parse(token.as_bytes()).unwrap();
         for (first, last, status) in [
-            (0, 94, Status::Invalid("not yet valid")),
-            (95, 204, Status::Verified),
-            (205, 999, Status::Invalid("expired")),
+            (0, 94, Validity::Invalid("not yet valid")),
+            (95, 204, Validity::Verified),
+            (205, 999, Validity::Invalid("expired")),
         ] {
-            let verdict = verifier.judge(&token, first).await;
-            assert_eq!(verdict.status, status);
-            assert!(verifier.upholds(&verdict.term, last));
-            assert_eq!(verifier.upholds(&verdict.term, last + 1), last == 999);
+            let assessment = verifier.assess(&token, first).await;
+            assert_eq!(assessment.status, status);
+            assert!(verifier.is_current(&assessment.period, last));
+            assert_eq!(verifier.is_current(&assessment.period, last + 1), last == 999);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use seamline_proxies::identity::{Identity, Status};
+use seamline_proxies::identity::{Identity, Validity};
 use seamline_proxies::rest::Rest;
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ async fn keycloak_roles_come_from_the_realm_and_its_clients() {
     }))
     .await;
     let expected = Identity {
-        status: Status::Unverified,
+        status: Validity::Unverified,
         subject: Some("u".into()),
         issuer: Some("kc".into()),
         client: Some("agent".into()),
@@ -77,17 +77,17 @@ async fn claims_of_the_wrong_type_cost_only_themselves() {
 async fn the_status_says_how_far_a_credential_was_read() {
     let token = jwt(&json!({"sub": "u"}));
     for (value, status) in [
-        (format!("dpop  {token}"), Status::Unverified),
-        (format!("Basic {token}"), Status::Opaque),
-        ("Bearer a.b.c.d.e".to_owned(), Status::Opaque),
-        (format!("Bearer {}", jwt(&json!(1))), Status::Invalid("unreadable claims")),
-        (format!("Bearer {}.", token.rsplit_once('.').unwrap().0), Status::Invalid("not signed")),
-        (String::new(), Status::Absent),
+        (format!("dpop  {token}"), Validity::Unverified),
+        (format!("Basic {token}"), Validity::Opaque),
+        ("Bearer a.b.c.d.e".to_owned(), Validity::Opaque),
+        (format!("Bearer {}", jwt(&json!(1))), Validity::Invalid("unreadable claims")),
+        (format!("Bearer {}.", token.rsplit_once('.').unwrap().0), Validity::Invalid("not signed")),
+        (String::new(), Validity::Absent),
     ] {
         assert_eq!(identify(None, &[("authorization", &value)]).await.status, status, "{value}");
     }
     let two = identify(None, &[("authorization", "Bearer a"), ("authorization", "Bearer b")]).await;
-    assert_eq!(two.status, Status::Invalid("several credentials"));
+    assert_eq!(two.status, Validity::Invalid("several credentials"));
 }
 
 #[tokio::test]

@@ -12,8 +12,8 @@ use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header, encode};
 use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256, PKCS_ED25519};
 use seamline_platform::client::Client;
-use seamline_proxies::identity::Status::{Invalid, Unverified, Verified};
-use seamline_proxies::identity::{ClaimPaths, Error, Keys, Policy, Status, Verifier};
+use seamline_proxies::identity::Validity::{Invalid, Unverified, Verified};
+use seamline_proxies::identity::{ClaimPaths, Error, Keys, Policy, Validity, Verifier};
 use seamline_proxies::rest::Rest;
 use serde_json::{Value, json};
 
@@ -85,7 +85,7 @@ async fn relay(verifier: &Arc<Verifier>) -> Rig {
 }
 
 /// Whatever its status, the token must reach the upstream.
-async fn judged(rig: &mut Rig, token: &str) -> Status {
+async fn judged(rig: &mut Rig, token: &str) -> Validity {
     let bearer = format!("Bearer {token}");
     let (arrived, _) = rig.exchange(get("/").with("authorization", &bearer), ok("")).await;
     assert_eq!(arrived.headers()["authorization"], bearer);
@@ -122,7 +122,7 @@ async fn each_defect_of_a_token_is_named() {
         (Signer::secret("other").token(json!({})), Invalid("bad signature")),
         (headed(Header::new(Algorithm::HS512)), Invalid("algorithm not allowed")),
         (headed(Header { crit: Some(vec!["x".into()]), ..Header::default() }), Invalid("unknown critical header")),
-        ("opaque".to_owned(), Status::Opaque),
+        ("opaque".to_owned(), Validity::Opaque),
     ] {
         assert_eq!(judged(&mut rig, &token).await, expected);
     }

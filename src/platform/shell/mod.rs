@@ -34,19 +34,19 @@ pub type Excerpt = fn(&str) -> String;
 /// Why a command gave no output.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// It could not be run.
+    /// The shell could not be started or waited for.
     #[error("the command could not be run: {0}")]
     Io(#[from] io::Error),
-    /// Its time ran out.
+    /// The command was killed after this time limit.
     #[error("the command did not finish within {0:?}")]
     Timeout(Duration),
-    /// It failed, and said this last.
+    /// The command exited with a failure. The text is an excerpt of its output.
     #[error("the command ended with {0}: {1}")]
     Failed(ExitStatus, String),
 }
 
-/// Ends a command that has not finished, with all that it started.
-struct Group(Option<Pid>);
+/// Kills a command's process group when it is dropped, and so all that the command started.
+struct ProcessGroupGuard(Option<Pid>);
 
 impl Shell {
     /// `script`, to be run in `folder`. In it, `$SEAMLINE` is this program.
@@ -55,32 +55,36 @@ impl Shell {
         command.arg("-c").current_dir(folder).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         crate::withhold_secrets(command.as_std_mut());
-        command.envs(std::env::current_exe().map(|program| ("SEAMLINE", program)));
+        if let Ok(program) = std::env::current_exe() {
+            command.env("SEAMLINE", program);
+        }
         Self { command, script: script.to_owned(), input: String::new(), limit, excerpt }
     }
 
-    /// Adds a variable to its environment.
+    /// Adds a variable to the command's environment.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
     }
 
-    /// Gives it this on its standard input.
+    /// Sets the text that the command gets on its standard input.
     pub fn input(self, input: String) -> Self {
         Self { input, ..self }
     }
 
-    /// Its standard output, if it exits with 0.
+    /// Runs the command, and gives its standard output if it exits with 0.
     pub async fn run(mut self) -> Result<String, Error> {
         let mut child = self.command.arg(&self.script).spawn()?;
-        let mut group = Group::of(&child);
+        let mut group = ProcessGroupGuard::of(&child);
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (mut output, mut errors) = (Vec::new(), Vec::new());
+        let mut output = Vec::new();
+        let mut errors = Vec::new();
         let status = {
-            // A command need not read its input.
+            // A failed write is ignored, since a command need not read its input.
             let feed = async { stdin?.write_all(self.input.as_bytes()).await.ok() };
-            let mut pipes =
-                std::pin::pin!(async { tokio::join!(feed, read(stdout, &mut output), read(stderr, &mut errors)) });
+            let mut pipes = std::pin::pin!(async {
+                tokio::join!(feed, read_capped(stdout, &mut output), read_capped(stderr, &mut errors))
+            });
             let exit = async {
                 tokio::select! {
                     _ = &mut pipes => child.wait().await,
@@ -92,7 +96,8 @@ impl Shell {
             };
             tokio::time::timeout(self.limit, exit).await.map_err(|_| Error::Timeout(self.limit))??
         };
-        group.0 = None;
+        // The command finished in time, so whatever it left in the background may go on.
+        group.spare();
         if !status.success() {
             let said = String::from_utf8_lossy(if errors.trim_ascii().is_empty() { &output } else { &errors });
             return Err(Error::Failed(status, (self.excerpt)(said.trim())));
@@ -112,20 +117,24 @@ impl Error {
     }
 }
 
-/// Keeps the first of what comes, and lets the rest go by.
-async fn read(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> io::Result<u64> {
+/// Keeps the first [`MAX_OUTPUT`] bytes of `pipe`. It reads and discards the rest, so that the command never blocks.
+async fn read_capped(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> io::Result<u64> {
     let mut pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
     (&mut pipe).take(MAX_OUTPUT as u64).read_to_end(kept).await?;
     tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await
 }
 
-impl Group {
+impl ProcessGroupGuard {
     fn of(leader: &Child) -> Self {
         Self(leader.id().and_then(|id| Pid::from_raw(id.cast_signed())))
     }
+
+    fn spare(&mut self) {
+        self.0 = None;
+    }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroupGuard {
     fn drop(&mut self) {
         if let Some(group) = self.0 {
             let _ = kill_process_group(group, Signal::KILL);

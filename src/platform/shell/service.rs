@@ -1,42 +1,44 @@
-//! A command that serves for as long as it is needed.
+//! Runs a long-lived command, such as a server under test, until Seamline no longer needs it.
 
 use std::io;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStdin};
+use tokio::process::{Child, ChildStdin, ChildStdout};
 
-use super::{Error, Excerpt, Group, Shell};
+use super::{Error, Excerpt, ProcessGroupGuard, Shell};
 
-/// Kills the process group once its standard input closes, which it does however Seamline ends, `kill -9` included.
+/// Shell code that goes before the user's script. It leaves a background job that kills the process group once standard
+/// input closes. That happens however Seamline ends, even by `kill -9`.
 const LIFELINE: &str = "exec 3<&0 </dev/null 2>&1; { cat <&3; kill -9 0; } >/dev/null 2>&1 & exec 3<&-\n";
-/// How much of its latest output is kept, in bytes.
+/// Old output is dropped this many bytes at a time, once twice as much has gathered.
 const KEPT: usize = 16 << 10;
 
-/// Dropping it kills the command and all that it started, in the background or not.
+/// A running command. Dropping it kills the command and all that it started, in the background or not.
 pub struct Service {
     child: Child,
-    said: Arc<Mutex<Vec<u8>>>,
+    output: Arc<Mutex<Vec<u8>>>,
     excerpt: Excerpt,
     _lifeline: Option<ChildStdin>,
-    _group: Group,
+    _group: ProcessGroupGuard,
 }
 
 impl Shell {
     /// Starts the command, with no time limit.
     pub fn serve(mut self) -> io::Result<Service> {
         let mut child = self.command.arg(format!("{LIFELINE}{}", self.script)).spawn()?;
-        let (said, stdout) = (Arc::<Mutex<Vec<u8>>>::default(), child.stdout.take());
-        let kept = said.clone();
-        tokio::spawn(async move {
-            let (mut stdout, mut buffer) = (stdout?, [0; 4096]);
-            while let Ok(length @ 1..) = stdout.read(&mut buffer).await {
-                keep(&mut kept.lock(), &buffer[..length]);
-            }
-            Some(())
-        });
-        Ok(Service { _lifeline: child.stdin.take(), _group: Group::of(&child), child, said, excerpt: self.excerpt })
+        let output = Arc::<Mutex<Vec<u8>>>::default();
+        if let Some(stdout) = child.stdout.take() {
+            tokio::spawn(keep_latest_output(stdout, output.clone()));
+        }
+        Ok(Service {
+            _lifeline: child.stdin.take(),
+            _group: ProcessGroupGuard::of(&child),
+            child,
+            output,
+            excerpt: self.excerpt,
+        })
     }
 }
 
@@ -53,16 +55,24 @@ impl Service {
         }
     }
 
-    /// The end of its output so far.
+    /// An excerpt of the end of the command's output so far.
     pub fn last_words(&self) -> String {
-        (self.excerpt)(String::from_utf8_lossy(&self.said.lock()).trim())
+        (self.excerpt)(String::from_utf8_lossy(&self.output.lock()).trim())
     }
 }
 
-fn keep(said: &mut Vec<u8>, more: &[u8]) {
-    said.extend_from_slice(more);
-    if said.len() > 2 * KEPT {
-        let space = said[KEPT..].iter().position(u8::is_ascii_whitespace);
-        said.drain(..space.map_or(said.len(), |space| KEPT + space));
+async fn keep_latest_output(mut stdout: ChildStdout, output: Arc<Mutex<Vec<u8>>>) {
+    let mut buffer = [0; 4096];
+    while let Ok(length @ 1..) = stdout.read(&mut buffer).await {
+        let mut output = output.lock();
+        output.extend_from_slice(&buffer[..length]);
+        if output.len() > 2 * KEPT {
+            // The cut is at white space, since the masker may not recognise half of a secret.
+            let cut = match output[KEPT..].iter().position(u8::is_ascii_whitespace) {
+                Some(space) => KEPT + space,
+                None => output.len(),
+            };
+            output.drain(..cut);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Object storage, as far as evidence needs it.
+//! The object storage that evidence is shipped to and fetched from.
 
 #[cfg(feature = "s3")]
 mod s3;
@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 const SCHEME: &str = "s3://";
 
-/// The objects below one [`Address`]. Keys start from there. Every call blocks, and retries for some seconds.
+/// The objects below one [`Address`], with keys relative to it. Every call blocks, and retries for some seconds.
 pub trait Store: Send + Sync {
     /// The size of each object below `folder`, which may be empty, by its key.
     fn list(&self, folder: &str) -> Result<BTreeMap<String, u64>, StoreError>;
@@ -25,7 +25,7 @@ pub trait Store: Send + Sync {
 /// Gives the value of a variable such as `AWS_REGION`, or says why the file that holds it cannot be read.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Result<Option<String>, String>;
 
-/// `s3://bucket/prefix`.
+/// Where a store is, written as `s3://bucket/prefix`.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Address {
@@ -36,7 +36,7 @@ pub struct Address {
 /// Why a store cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    /// The feature is off.
+    /// The program was built without the `s3` feature.
     #[error("this seamline was built without s3:// storage; use the image, or build with `--features s3`")]
     NotBuilt,
     /// Neither keys nor a role were given.
@@ -45,7 +45,7 @@ pub enum StoreError {
          or SEAMLINE_S3_CREDENTIALS=role to use the role of this pod, task or instance"
     )]
     NoCredentials,
-    /// A variable, and what it should be.
+    /// A variable has an unusable value. The fields are its name, and advice on what to write.
     #[error("{0} cannot be used; {1}")]
     Variable(&'static str, &'static str),
     /// A secret's file could not be read.
@@ -62,22 +62,23 @@ pub enum StoreError {
 }
 
 impl Address {
-    /// Its store. No request is made yet.
+    /// Opens the store at this address. No request is made yet.
     #[cfg(feature = "s3")]
     pub fn open(&self, variables: Variables<'_>) -> Result<Box<dyn Store>, StoreError> {
         Ok(Box::new(s3::Bucket::new(self, variables)?))
     }
 
-    /// Says which build has stores.
+    /// Always fails, with a message that says how to get a build with stores.
     #[cfg(not(feature = "s3"))]
     pub fn open(&self, _: Variables<'_>) -> Result<Box<dyn Store>, StoreError> {
         Err(StoreError::NotBuilt)
     }
 }
 
-/// What follows the scheme, in whatever case that is written.
+/// What follows `s3://` in `text`, which may have it in either case. `None` if `text` does not start with it.
 pub fn after_scheme(text: &str) -> Option<&str> {
-    text.split_at_checked(SCHEME.len()).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(SCHEME)).map(|(_, rest)| rest)
+    let (scheme, rest) = text.split_at_checked(SCHEME.len())?;
+    if scheme.eq_ignore_ascii_case(SCHEME) { Some(rest) } else { None }
 }
 
 /// Whether `key` is a path that stays below the folder that it is joined to.
@@ -92,9 +93,10 @@ impl FromStr for Address {
         let path = after_scheme(text.trim()).unwrap_or_default().trim_end_matches('/');
         let (bucket, prefix) = path.split_once('/').unwrap_or((path, ""));
         let is_valid = is_plain(path) && bucket.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c));
-        is_valid
-            .then(|| Self { bucket: bucket.to_owned(), prefix: prefix.to_owned() })
-            .ok_or("write a bucket and a prefix, like s3://evidence/nightly")
+        if !is_valid {
+            return Err("write a bucket and a prefix, like s3://evidence/nightly");
+        }
+        Ok(Self { bucket: bucket.to_owned(), prefix: prefix.to_owned() })
     }
 }
 

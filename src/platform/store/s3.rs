@@ -13,12 +13,13 @@ use object_store::{ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig};
 
 use super::{Address, Store, StoreError, Variables};
 
-/// Enough for a hiccup. An outage is the caller's to wait out.
+/// How long a request is retried. That covers a brief failure, and the caller must wait out a longer one.
 const RETRY_FOR: Duration = Duration::from_secs(15);
 const RETRIES: usize = 5;
-/// For one request, which may carry a full segment over a slow line.
+/// The time limit for one request, which may carry a full segment over a slow line.
 const TIMEOUT: Duration = Duration::from_secs(300);
 
+/// A blocking client for one bucket and prefix. It runs the asynchronous library on a runtime of its own.
 pub struct Bucket {
     address: Address,
     objects: PrefixStore<AmazonS3>,
@@ -32,13 +33,17 @@ impl Bucket {
             .with_bucket_name(&address.bucket)
             .with_client_options(ClientOptions::new().with_timeout(TIMEOUT))
             .with_retry(retry);
-        if let Some(region) = word(variables, "AWS_REGION")?.or(word(variables, "AWS_DEFAULT_REGION")?) {
+        if let Some(region) =
+            ascii_variable(variables, "AWS_REGION")?.or(ascii_variable(variables, "AWS_DEFAULT_REGION")?)
+        {
             if !region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
                 return Err(StoreError::Variable("AWS_REGION", "write it like eu-west-1"));
             }
             builder = builder.with_region(region);
         }
-        if let Some(endpoint) = word(variables, "AWS_ENDPOINT_URL_S3")?.or(word(variables, "AWS_ENDPOINT_URL")?) {
+        if let Some(endpoint) =
+            ascii_variable(variables, "AWS_ENDPOINT_URL_S3")?.or(ascii_variable(variables, "AWS_ENDPOINT_URL")?)
+        {
             builder = match endpoint.parse::<Uri>().ok().as_ref().and_then(Uri::scheme_str) {
                 Some(scheme @ ("http" | "https")) => builder.with_allow_http(scheme == "http").with_endpoint(endpoint),
                 _ => return Err(StoreError::Variable("AWS_ENDPOINT_URL", "write it like https://store.example:9000")),
@@ -72,7 +77,9 @@ impl Store for Bucket {
     }
 }
 
-/// Left without keys, the library asks the cloud's metadata service for some. That takes the user's word.
+/// A builder with the user's credentials.
+///
+/// Without keys the library would ask the cloud's metadata service for some. That is allowed only if the user chose `role`.
 fn with_credentials(variables: Variables<'_>) -> Result<AmazonS3Builder, StoreError> {
     const CHOICE: &str = "SEAMLINE_S3_CREDENTIALS";
     match variables(CHOICE).map_err(StoreError::Secret)? {
@@ -80,14 +87,18 @@ fn with_credentials(variables: Variables<'_>) -> Result<AmazonS3Builder, StoreEr
         Some(_) => return Err(StoreError::Variable(CHOICE, "write `role`, or leave it out to use keys")),
         None => {}
     }
-    let keys = word(variables, "AWS_ACCESS_KEY_ID")?.zip(word(variables, "AWS_SECRET_ACCESS_KEY")?);
-    let (id, secret) = keys.ok_or(StoreError::NoCredentials)?;
-    let builder = AmazonS3Builder::new().with_access_key_id(id).with_secret_access_key(secret);
-    Ok(word(variables, "AWS_SESSION_TOKEN")?.into_iter().fold(builder, AmazonS3Builder::with_token))
+    let id = ascii_variable(variables, "AWS_ACCESS_KEY_ID")?;
+    let secret = ascii_variable(variables, "AWS_SECRET_ACCESS_KEY")?;
+    let (Some(id), Some(secret)) = (id, secret) else { return Err(StoreError::NoCredentials) };
+    let mut builder = AmazonS3Builder::new().with_access_key_id(id).with_secret_access_key(secret);
+    if let Some(token) = ascii_variable(variables, "AWS_SESSION_TOKEN")? {
+        builder = builder.with_token(token);
+    }
+    Ok(builder)
 }
 
-/// A setting that goes into a URL or a header, where the library would panic at a line break.
-fn word(variables: Variables<'_>, name: &'static str) -> Result<Option<String>, StoreError> {
+/// Reads a variable that goes into a URL or a header. It must be visible ASCII, as the library panics at a line break.
+fn ascii_variable(variables: Variables<'_>, name: &'static str) -> Result<Option<String>, StoreError> {
     match variables(name).map_err(StoreError::Secret)? {
         Some(value) if !value.chars().all(|c| c.is_ascii_graphic()) => {
             Err(StoreError::Variable(name, "give one line of ASCII, with no spaces"))

@@ -2,7 +2,7 @@
 
 use seamline_core::record;
 use seamline_core::record::{TokenPolicy, TokenStatus};
-use seamline_proxies::identity::{Identity, Status};
+use seamline_proxies::identity::{Identity, Validity};
 use seamline_proxies::observer::{Context, Opaque, Reply};
 
 use crate::registry::Clues;
@@ -27,11 +27,11 @@ pub fn identity(identity: &Identity, policy: Option<TokenPolicy>, digest: Option
     let Identity { status, subject, issuer, client, actors, audience, scopes, roles, permissions, expires, .. } =
         identity.clone();
     let (status, reason) = match status {
-        Status::Verified => (TokenStatus::Verified, None),
-        Status::Unverified => (TokenStatus::Unverified, None),
-        Status::Invalid(reason) => (TokenStatus::Invalid, Some(reason.to_owned())),
-        Status::Opaque => (TokenStatus::Opaque, None),
-        Status::Absent => (TokenStatus::Absent, None),
+        Validity::Verified => (TokenStatus::Verified, None),
+        Validity::Unverified => (TokenStatus::Unverified, None),
+        Validity::Invalid(reason) => (TokenStatus::Invalid, Some(reason.to_owned())),
+        Validity::Opaque => (TokenStatus::Opaque, None),
+        Validity::Absent => (TokenStatus::Absent, None),
     };
     let mut permissions = [&permissions[..], &scopes, &roles].concat();
     permissions.sort();

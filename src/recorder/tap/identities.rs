@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use seamline_core::record::TokenPolicy;
 use seamline_evidence::mask::{MaskedIdentity, Masker};
-use seamline_proxies::identity::{Identity, Status};
+use seamline_proxies::identity::{Identity, Validity};
 
 use super::convert;
 
@@ -18,7 +18,7 @@ const KEPT: usize = 1024;
 pub struct Identities(Mutex<HashMap<Option<[u8; 32]>, Known>>);
 
 struct Known {
-    status: Status,
+    status: Validity,
     masked: Arc<MaskedIdentity>,
 }
 
