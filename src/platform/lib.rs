@@ -10,7 +10,9 @@ pub mod store;
 pub mod tls;
 
 mod environment;
+mod log_limit;
 mod run_queue;
 
 pub use environment::withhold_secrets;
+pub use log_limit::LogLimit;
 pub use run_queue::let_others_run;

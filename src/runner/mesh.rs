@@ -58,7 +58,10 @@ impl Mesh {
             let (token, tls) =
                 (token.clone().ok_or(Error::NoToken)?, blueprint.control_tls.as_ref().map(|tls| tls.to_tls()));
             server = Some((
-                Server::bind(control.listen.0, &control.allowed_hosts, tls.as_ref()).await.map_err(Error::Control)?,
+                Server::bind(control.listen.0, &control.allowed_hosts, tls.as_ref())
+                    .await
+                    .map_err(Error::Control)?
+                    .named("control"),
                 token,
             ));
             meters::exporter();

@@ -1,4 +1,4 @@
-//! Passing exports on, unmasked, to the collector that the user already has.
+//! Passes exports on, unmasked, to the collector that the user already has.
 
 use std::time::Duration;
 
@@ -7,16 +7,17 @@ use http::{Method, Request, Uri};
 use seamline_platform::client::Client;
 
 use super::Error;
-use super::answer::{Answer, Failure};
 use super::export::{Encoding, Export, Payload, Signal};
+use super::response::{Acceptance, Failure};
 use crate::relay::{self, media_type};
 
-/// Less than the ten seconds that exporters wait, so that they hear why.
+/// How long the collector may take. Exporters wait ten seconds, so they still get the reason for a timeout.
 const TIMEOUT: Duration = Duration::from_secs(8);
 
+/// A client for the OTLP/HTTP port of a collector.
 pub(super) struct Collector {
     client: Client,
-    /// In the order of [`Signal::ALL`].
+    /// The URL for each signal, in the order of [`Signal::ALL`].
     urls: Vec<Uri>,
 }
 
@@ -26,27 +27,30 @@ impl Collector {
         let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
         let base = base.trim_end_matches('/');
         let base = Signal::ALL.iter().find_map(|signal| base.strip_suffix(signal.path())).unwrap_or(base);
-        let usable = |url: &Uri| {
-            matches!(url.scheme_str(), Some("http" | "https"))
-                && url.authority().is_some_and(|host| !host.as_str().contains('@'))
-        };
-        let url = |signal: &Signal| format!("{base}{}{query}", signal.path()).parse().ok().filter(usable);
-        let urls = Signal::ALL.iter().map(url).collect::<Option<_>>().ok_or(Error::CollectorUrl)?;
+        let mut urls = Vec::new();
+        for signal in Signal::ALL {
+            match format!("{base}{}{query}", signal.path()).parse() {
+                Ok(url) if is_usable(&url) => urls.push(url),
+                _ => return Err(Error::CollectorUrl),
+            }
+        }
         let client = Client::new(extra_roots).map_err(|error| relay::Error::UpstreamTls(error.to_string()))?;
         Ok(Self { client, urls })
     }
 
-    /// Posts the bytes that came. A gRPC message is the same protobuf, so it goes to the HTTP path too.
-    pub async fn forward(&self, export: &Export, payload: &Payload) -> Result<Answer, Failure> {
+    /// Posts the export as it was received. A gRPC message is the same protobuf, so it goes to the HTTP path too.
+    pub async fn forward(&self, export: &Export, payload: &Payload) -> Result<Acceptance, Failure> {
         let mut request = Request::new(payload.bytes.clone());
         *request.method_mut() = Method::POST;
         *request.uri_mut() = self.urls[export.signal as usize].clone();
         let headers = request.headers_mut();
-        let passed = export.headers.iter().filter(|(name, _)| !ends_here(name, &export.headers));
+        let passed = export.headers.iter().filter(|(name, _)| !is_hop_by_hop(name, &export.headers));
         headers.extend(passed.map(|(name, value)| (name.clone(), value.clone())));
         if payload.encoding == Encoding::Grpc {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static(payload.encoding.message_type()));
-            headers.extend(payload.coding.clone().map(|coding| (CONTENT_ENCODING, coding)));
+            if let Some(coding) = &payload.coding {
+                headers.insert(CONTENT_ENCODING, coding.clone());
+            }
         }
 
         let reply = self.client.send(request, TIMEOUT).await;
@@ -56,12 +60,17 @@ impl Collector {
             return Err(Failure { retry_after: reply.headers().get(RETRY_AFTER).cloned(), ..failure });
         }
         let readable = media_type(reply.headers()) == payload.encoding.message_type() && !reply.body().is_empty();
-        Ok(if readable { Answer::Relayed(reply.into_body()) } else { Answer::Accepted })
+        Ok(if readable { Acceptance::Relayed(reply.into_body()) } else { Acceptance::Accepted })
     }
 }
 
+fn is_usable(url: &Uri) -> bool {
+    let is_web = matches!(url.scheme_str(), Some("http" | "https"));
+    is_web && url.authority().is_some_and(|host| !host.as_str().contains('@'))
+}
+
 /// Whether a header is about the exporter's connection to us, and not about the export.
-fn ends_here(name: &HeaderName, headers: &HeaderMap) -> bool {
+fn is_hop_by_hop(name: &HeaderName, headers: &HeaderMap) -> bool {
     let name = name.as_str();
     let mut listed = headers.get_all(CONNECTION).iter().flat_map(|list| list.to_str().unwrap_or_default().split(','));
     matches!(name, "host" | "content-length" | "accept-encoding" | "expect" | "http2-settings")

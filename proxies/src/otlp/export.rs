@@ -1,4 +1,4 @@
-//! One request from an exporter, from its head and body to the protobuf message inside.
+//! Reads an exporter's request, and unwraps the protobuf message from its framing, compression or JSON.
 
 use std::io::Read;
 use std::time::Duration;
@@ -11,35 +11,38 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Incoming};
 use tokio::time::timeout;
 
-use super::answer::Failure;
+use super::response::Failure;
 use super::transcode;
-use crate::caller::EPISODE_PARAMETER;
+use crate::caller::episode_in_query;
 use crate::observer::Labels;
 use crate::relay::{media_type, unlabelled};
 
-/// Exporters give up after ten seconds unless told otherwise.
+/// How long a body may take to arrive. It is far more than the ten seconds that exporters wait by default.
 const BODY_TIMEOUT: Duration = Duration::from_secs(120);
-/// A flag for compression and a length of four bytes.
+/// The bytes before a gRPC message: one flag for compression, and four of length.
 const GRPC_PREFIX: usize = 5;
 
+/// One request from an exporter, read to its end.
 pub(super) struct Export {
     pub signal: Signal,
     pub headers: HeaderMap,
-    /// As sent. Empty if it was too large to hold.
+    /// The body as it was sent. Empty if it was too large to hold.
     pub body: Bytes,
     pub payload: Result<Payload, Failure>,
     header_label: Option<String>,
     query_label: Option<String>,
 }
 
-/// An export's message as it was sent, less any gRPC framing.
+/// An export's message as it was sent, without any gRPC framing.
 #[derive(Clone)]
 pub(super) struct Payload {
     pub encoding: Encoding,
+    /// How `bytes` are compressed, if they are.
     pub coding: Option<HeaderValue>,
     pub bytes: Bytes,
 }
 
+/// The kind of telemetry in an export.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Signal {
     Traces,
@@ -47,6 +50,7 @@ pub(super) enum Signal {
     Metrics,
 }
 
+/// The wire format of an export, and so of its response.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Encoding {
     Protobuf,
@@ -55,7 +59,8 @@ pub(super) enum Encoding {
 }
 
 impl Export {
-    /// Fails for what is no export at all, and for a body that broke off, which the exporter sends again.
+    /// Fails if the request is not an export, or if its body broke off. Any other problem is kept in `payload`, so that
+    /// it can be recorded.
     pub async fn read(request: Request<Incoming>, cap: usize) -> Result<Self, Failure> {
         let (head, body) = request.into_parts();
         let (signal, query) = Signal::route(&head.uri)
@@ -68,9 +73,7 @@ impl Export {
             None => (Err(too_large(cap)), Bytes::new()),
         };
         let header_label = head.headers.get("seamline-episode").map(|id| String::from_utf8_lossy(id.as_bytes()).into());
-        let query_label = form_urlencoded::parse(query.as_bytes())
-            .find_map(|(name, value)| (name == EPISODE_PARAMETER).then(|| value.into_owned()))
-            .or_else(|| unlabelled(head.uri.path()).1);
+        let query_label = episode_in_query(query).or_else(|| unlabelled(head.uri.path()).1);
         Ok(Self { signal, headers: head.headers, body, payload, header_label, query_label })
     }
 
@@ -79,7 +82,7 @@ impl Export {
     }
 }
 
-/// `None` if the body is longer than `cap`.
+/// Reads a whole body. `None` if it is longer than `cap`.
 async fn collect(body: Incoming, cap: usize) -> Result<Option<Bytes>, Failure> {
     if body.size_hint().lower() > cap as u64 {
         return Ok(None);
@@ -103,7 +106,7 @@ impl Payload {
             Some((&[compressed @ (0 | 1), a, b, c, d], rest))
                 if u32::from_be_bytes([a, b, c, d]) as usize == rest.len() =>
             {
-                let coding = headers.get("grpc-encoding").filter(|_| compressed == 1).cloned();
+                let coding = if compressed == 1 { headers.get("grpc-encoding").cloned() } else { None };
                 Ok(Self { encoding, coding, bytes: body.slice(GRPC_PREFIX..) })
             }
             _ => Err(Failure::malformed("the body is not one gRPC message")),
@@ -157,12 +160,23 @@ impl Signal {
         }
     }
 
-    /// The signal and the query proper. Exporters append the path to their base URL as text, even after a query.
+    /// The signal that `target` names, and its query.
+    ///
+    /// Exporters append the signal's path to their base URL as text, so it may follow the query: `/?a=b/v1/traces`.
     fn route(target: &Uri) -> Option<(Self, &str)> {
-        let (path, query) = (target.path().trim_end_matches('/'), target.query().unwrap_or_default());
-        let after_query = |signal: Self| Some((signal, query.strip_suffix(signal.path())?.trim_end_matches('/')));
-        let in_path = |signal: &Self| path.ends_with(signal.path()) || path.ends_with(signal.grpc_path());
-        Self::ALL.into_iter().find_map(after_query).or_else(|| Some((Self::ALL.into_iter().find(in_path)?, query)))
+        let query = target.query().unwrap_or_default();
+        for signal in Self::ALL {
+            if let Some(query) = query.strip_suffix(signal.path()) {
+                return Some((signal, query.trim_end_matches('/')));
+            }
+        }
+        let path = target.path().trim_end_matches('/');
+        for signal in Self::ALL {
+            if path.ends_with(signal.path()) || path.ends_with(signal.grpc_path()) {
+                return Some((signal, query));
+            }
+        }
+        None
     }
 }
 

@@ -1,12 +1,12 @@
 //! An OTLP receiver: traces, logs and metrics, as protobuf or JSON over HTTP, or over gRPC, all on one port.
 
-mod answer;
 mod batch;
 mod collector;
 mod export;
 pub(crate) mod fuzz;
 mod intake;
 mod render;
+mod response;
 mod schema;
 mod sink;
 mod transcode;
@@ -21,12 +21,12 @@ use hyper::body::Incoming;
 use seamline_platform::server::{Handler, Server};
 use seamline_platform::tls::Tls;
 
-use self::answer::{Answer, Failure};
 use self::collector::Collector;
 use self::export::{Encoding, Export};
 use self::intake::Intake;
+use self::response::{Acceptance, Failure};
 pub use self::sink::{Item, Sink, Span};
-use crate::relay::{self};
+use crate::relay::{self, UpstreamLog};
 
 /// The most bytes in one export, before and after inflating, unless [`Config::cap`] says otherwise.
 pub const DEFAULT_CAP: usize = 64 << 20;
@@ -41,6 +41,8 @@ pub struct Receiver {
 /// A receiver's settings. It has no `Debug`, as the URL and the key can be secrets.
 #[derive(Clone)]
 pub struct Config {
+    /// The receiver's name in log lines.
+    pub name: String,
     /// The base URL of the OTLP/HTTP port of a collector that gets every export too.
     pub upstream: Option<String>,
     /// PEM certificates to trust for an `https` collector, besides the system's.
@@ -72,7 +74,9 @@ impl Receiver {
         let collector = config.upstream.map(|url| Collector::new(&url, config.upstream_ca.as_deref())).transpose()?;
         let server =
             Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await.map_err(relay::Error::from)?;
-        let service = Arc::new(Service { intake: Intake::new(sink), collector, cap: config.cap });
+        let server = server.named(&config.name);
+        let log = UpstreamLog::new(config.name);
+        let service = Arc::new(Service { intake: Intake::new(sink), collector, cap: config.cap, log });
         Ok(Self { server, drain_timeout: config.drain_timeout, service })
     }
 
@@ -95,6 +99,7 @@ impl Receiver {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            name: "otlp".to_owned(),
             upstream: None,
             upstream_ca: None,
             allowed_hosts: Vec::new(),
@@ -110,28 +115,32 @@ struct Service {
     intake: Intake,
     collector: Option<Collector>,
     cap: usize,
+    log: UpstreamLog,
 }
 
 impl Service {
     /// Records first and forwards second, so that a collector which is down costs no evidence.
-    async fn export(&self, request: Request<Incoming>) -> Result<Answer, Failure> {
+    async fn export(&self, request: Request<Incoming>) -> Result<Acceptance, Failure> {
         let export = Export::read(request, self.cap).await?;
         let recorded = self.intake.take(&export, self.cap).await?;
         let (Some(collector), Ok(payload)) = (&self.collector, &export.payload) else { return recorded };
         let forwarded = collector.forward(&export, payload).await;
-        match recorded {
-            // Our own complaint goes before the collector's success, but not before its call for a retry.
-            Ok(Answer::Partial { .. }) | Err(_) if !forwarded.as_ref().is_err_and(Failure::is_retried) => recorded,
-            _ => forwarded,
+        if let Err(failure) = &forwarded {
+            self.log.failed(&failure.reason);
         }
+        // The exporter gets one reply. A collector's request to retry comes first, then our own complaint, and then
+        // whatever else the collector said.
+        let must_retry = forwarded.as_ref().is_err_and(Failure::is_retried);
+        let has_complaint = matches!(recorded, Ok(Acceptance::Partial { .. }) | Err(_));
+        if has_complaint && !must_retry { recorded } else { forwarded }
     }
 }
 
 impl Handler for Service {
-    type Body = answer::Body;
+    type Body = response::Body;
 
     async fn handle(self: Arc<Self>, request: Request<Incoming>, _: Authority) -> Response<Self::Body> {
         let encoding = Encoding::of(request.headers()).unwrap_or(Encoding::Protobuf);
-        answer::respond(self.export(request).await, encoding)
+        response::respond(self.export(request).await, encoding)
     }
 }

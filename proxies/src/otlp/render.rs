@@ -13,12 +13,12 @@ use serde_json::value::{RawValue, to_raw_value};
 
 /// The scope and resource of many items, rendered once.
 #[derive(Serialize)]
-pub(super) struct Origin<'a> {
+pub(super) struct ScopeAndResource<'a> {
     scope: Box<RawValue>,
     resource: &'a RawValue,
 }
 
-impl<'a> Origin<'a> {
+impl<'a> ScopeAndResource<'a> {
     pub fn new(resource: &'a RawValue, scope: Option<&InstrumentationScope>) -> Self {
         let unnamed = InstrumentationScope::default();
         let InstrumentationScope { name, version, attributes, .. } = scope.unwrap_or(&unnamed);
@@ -29,13 +29,14 @@ impl<'a> Origin<'a> {
         self.scope.get().len() + self.resource.get().len()
     }
 
+    /// `item` as one JSON object, with `scope` and `resource` among its members.
     fn with(&self, item: impl Serialize) -> Box<RawValue> {
         #[derive(Serialize)]
         struct Whole<'a, T> {
             #[serde(flatten)]
             item: T,
             #[serde(flatten)]
-            origin: &'a Origin<'a>,
+            origin: &'a ScopeAndResource<'a>,
         }
         raw(&Whole { item, origin: self })
     }
@@ -45,7 +46,7 @@ pub(super) fn resource(attributes: &[KeyValue]) -> Box<RawValue> {
     raw(&Attributes(attributes))
 }
 
-pub(super) fn span(span: &Span, origin: &Origin<'_>) -> Box<RawValue> {
+pub(super) fn span(span: &Span, origin: &ScopeAndResource<'_>) -> Box<RawValue> {
     let (code, message) = span.status.as_ref().map_or((0, ""), |status| (status.code, &status.message));
     let events = span.events.iter().map(|event| Event {
         time_ns: event.time_unix_nano,
@@ -60,10 +61,10 @@ pub(super) fn span(span: &Span, origin: &Origin<'_>) -> Box<RawValue> {
     origin.with(StoredSpan {
         parent_id: id(&span.parent_span_id, 8),
         name: &span.name,
-        kind: word(span.kind, &["unspecified", "internal", "server", "client", "producer", "consumer"]),
+        kind: enum_name(span.kind, &["unspecified", "internal", "server", "client", "producer", "consumer"]),
         start_ns: span.start_time_unix_nano,
         end_ns: span.end_time_unix_nano,
-        status: Status { code: word(code, &["unset", "ok", "error"]), message },
+        status: SpanStatus { code: enum_name(code, &["unset", "ok", "error"]), message },
         attributes: Attributes(&span.attributes),
         dropped_attributes: (span.dropped_attributes_count > 0).then_some(span.dropped_attributes_count),
         events: events.collect(),
@@ -71,7 +72,7 @@ pub(super) fn span(span: &Span, origin: &Origin<'_>) -> Box<RawValue> {
     })
 }
 
-pub(super) fn log(log: &LogRecord, origin: &Origin<'_>) -> Box<RawValue> {
+pub(super) fn log(log: &LogRecord, origin: &ScopeAndResource<'_>) -> Box<RawValue> {
     origin.with(StoredLog {
         span_id: id(&log.span_id, 8),
         time_ns: if log.time_unix_nano == 0 { log.observed_time_unix_nano } else { log.time_unix_nano },
@@ -83,7 +84,7 @@ pub(super) fn log(log: &LogRecord, origin: &Origin<'_>) -> Box<RawValue> {
     })
 }
 
-pub(super) fn metric(metric: &Metric, origin: &Origin<'_>) -> Box<RawValue> {
+pub(super) fn metric(metric: &Metric, origin: &ScopeAndResource<'_>) -> Box<RawValue> {
     // The kinds of point share their field names but no trait.
     macro_rules! points {
         ($data:expr, |$point:ident| { $($own:tt)* }) => {
@@ -97,9 +98,9 @@ pub(super) fn metric(metric: &Metric, origin: &Origin<'_>) -> Box<RawValue> {
     }
     let (kind, temporality, points) = match &metric.data {
         None => ("unspecified", 0, Vec::new()),
-        Some(Data::Gauge(data)) => ("gauge", 0, points!(data, |point| { "value": measure(point) })),
+        Some(Data::Gauge(data)) => ("gauge", 0, points!(data, |point| { "value": point_value(point) })),
         Some(Data::Sum(data)) => {
-            ("sum", data.aggregation_temporality, points!(data, |point| { "value": measure(point) }))
+            ("sum", data.aggregation_temporality, points!(data, |point| { "value": point_value(point) }))
         }
         Some(Data::Histogram(data)) => {
             let points = points!(data, |point| {
@@ -120,12 +121,12 @@ pub(super) fn metric(metric: &Metric, origin: &Origin<'_>) -> Box<RawValue> {
         "description": metric.description,
         "unit": metric.unit,
         "kind": kind,
-        "temporality": word(temporality, &["unspecified", "delta", "cumulative"]),
+        "temporality": enum_name(temporality, &["unspecified", "delta", "cumulative"]),
         "points": points,
     }))
 }
 
-fn measure(point: &NumberDataPoint) -> Option<serde_json::Value> {
+fn point_value(point: &NumberDataPoint) -> Option<serde_json::Value> {
     point.value.map(|value| match value {
         number_data_point::Value::AsInt(value) => value.into(),
         number_data_point::Value::AsDouble(value) => value.into(),
@@ -140,7 +141,7 @@ struct StoredSpan<'a> {
     kind: &'static str,
     start_ns: u64,
     end_ns: u64,
-    status: Status<'a>,
+    status: SpanStatus<'a>,
     attributes: Attributes<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dropped_attributes: Option<u32>,
@@ -151,7 +152,7 @@ struct StoredSpan<'a> {
 }
 
 #[derive(Serialize)]
-struct Status<'a> {
+struct SpanStatus<'a> {
     code: &'static str,
     #[serde(skip_serializing_if = "str::is_empty")]
     message: &'a str,
@@ -191,7 +192,7 @@ struct Scope<'a> {
     attributes: Attributes<'a>,
 }
 
-/// An object, so that masking sees each value under its name.
+/// Attributes, written as an object rather than a list of pairs, so that the masker sees each value under its name.
 struct Attributes<'a>(&'a [KeyValue]);
 
 impl Attributes<'_> {
@@ -206,6 +207,7 @@ impl Serialize for Attributes<'_> {
     }
 }
 
+/// An attribute's value or a log's body, written as the plain JSON value.
 struct Any<'a>(Option<&'a AnyValue>);
 
 impl Serialize for Any<'_> {
@@ -229,13 +231,13 @@ impl Serialize for Any<'_> {
     }
 }
 
-/// Masking leaves ids alone, so bytes of any other length must not be stored as one.
+/// A trace or span id in hex, if it is valid. Ids are stored unmasked, so other bytes must not pass for one.
 fn id(bytes: &[u8], length: usize) -> Option<String> {
     (bytes.len() == length && bytes.iter().any(|&byte| byte != 0)).then(|| hex::encode(bytes))
 }
 
-/// The name of an enum's value. One from a later release counts as the default.
-fn word(value: i32, words: &[&'static str]) -> &'static str {
+/// The name of an enum's value. A value from a later release of OTLP gets the first name.
+fn enum_name(value: i32, words: &[&'static str]) -> &'static str {
     usize::try_from(value).ok().and_then(|index| words.get(index)).unwrap_or(&words[0])
 }
 

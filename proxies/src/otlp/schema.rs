@@ -11,14 +11,14 @@ pub(super) enum Type {
     Text,
     Bool,
     Int,
-    /// An attribute's integer, which may not fit in one.
+    /// An attribute's integer. One that does not fit in 64 bits is stored as a double.
     AnyInt,
     Fixed64,
     Double,
     Bytes,
-    /// Hex, where other bytes are base64.
+    /// A trace or span id. JSON has these in hex, and all other bytes in base64.
     Id,
-    /// The last word of each value's name, by number.
+    /// An enum, with the last word of each value's name in the order of their numbers.
     Enum(&'static [&'static str]),
     One(&'static Message),
     List(&'static Type),
@@ -33,7 +33,7 @@ pub(super) fn request(signal: Signal) -> &'static Message {
 }
 
 impl Message {
-    /// Whether it only wraps the spans, log records or metrics.
+    /// Whether this message only wraps the spans, log records or metrics.
     pub fn is_envelope(&self) -> bool {
         self.0.iter().any(|(name, ..)| matches!(*name, "batches" | "resource" | "scope"))
     }

@@ -1,10 +1,10 @@
-//! The door between the receiver and the rest of Seamline. All that passes through it is unmasked.
+//! The interface by which the receiver reports to the rest of Seamline. All that passes through it is unmasked.
 
 use serde_json::value::RawValue;
 
 use crate::observer::{Commit, Labels, Opaque, Refused};
 
-/// Told about all that a receiver is sent. After a refusal the exporter is asked to send the batch again.
+/// Is told about every item that a receiver gets. After a refusal the exporter is asked to send the batch again.
 pub trait Sink: Send + Sync + 'static {
     /// A span arrived for the first time.
     fn span(&self, span: &Span<'_>) -> Result<(), Refused>;
@@ -29,7 +29,7 @@ pub struct Span<'a> {
     pub trace_id: &'a str,
     /// 16 lower-case hex digits.
     pub span_id: &'a str,
-    /// All the rest of it.
+    /// The span's content and labels.
     pub item: Item<'a>,
 }
 
@@ -38,8 +38,8 @@ pub struct Span<'a> {
 pub struct Item<'a> {
     /// One compact object, the same in whichever encoding it came. `docs/otlp.md` gives its shape.
     pub json: &'a RawValue,
-    /// The names on the request that carried it.
+    /// The episode labels on the request that carried the item.
     pub labels: Labels<'a>,
-    /// Its own `seamline.episode` attribute, or else its resource's.
+    /// The item's own `seamline.episode` attribute, or else its resource's.
     pub episode: Option<&'a str>,
 }

@@ -13,8 +13,8 @@ use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::answer::Failure;
 use super::export::Signal;
+use super::response::Failure;
 use super::schema::{self, Message, Type};
 use crate::json;
 
@@ -53,7 +53,8 @@ impl<'de> Visitor<'de> for Members<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let (mut has_list, mut has_unknown_content) = (false, false);
+        let mut has_list = false;
+        let mut has_unknown_content = false;
         while let Some(key) = map.next_key::<&RawValue>()? {
             let key = json::string(Some(key)).unwrap_or_default();
             match self.message.0.iter().find(|(name, ..)| *name == key || is_snake_case_of(&key, name)) {
@@ -65,7 +66,8 @@ impl<'de> Visitor<'de> for Members<'_> {
                 None => map.next_value().map(|IgnoredAny| ())?,
             }
         }
-        // OTLP has unknown members ignored. Where they stand in place of the items, that would lose all in silence.
+        // OTLP says to ignore unknown members. If the items themselves are under an unknown name, that would drop the
+        // whole export in silence.
         if has_unknown_content && !has_list {
             return Err(de::Error::custom("items under an unknown name"));
         }
@@ -97,7 +99,8 @@ impl<'de> DeserializeSeed<'de> for Field<'_> {
             return parser.deserialize_any(self);
         }
         let value: Option<&RawValue> = de::Deserialize::deserialize(parser)?;
-        value.map_or(Some(()), |value| self.scalar(value)).ok_or_else(|| de::Error::custom("a value of the wrong type"))
+        let Some(value) = value else { return Ok(()) };
+        self.scalar(value).ok_or_else(|| de::Error::custom("a value of the wrong type"))
     }
 }
 
@@ -125,6 +128,7 @@ impl<'de> Visitor<'de> for Field<'_> {
         self.out.extend([0; LENGTH_BYTES]);
         Members { message, out: self.out }.visit_map(map)?;
 
+        // The length is a varint that is padded to fill its slot: seven bits a byte, the top bit set on all but the last.
         let length = self.out.len() - slot - LENGTH_BYTES;
         for (place, byte) in self.out[slot..slot + LENGTH_BYTES].iter_mut().enumerate() {
             let more = if place + 1 < LENGTH_BYTES { 0x80 } else { 0 };
@@ -135,7 +139,7 @@ impl<'de> Visitor<'de> for Field<'_> {
 }
 
 impl Field<'_> {
-    /// Numbers may come in quotes and text without them, so each scalar is read from its text.
+    /// Writes a scalar. `None` if it does not fit the type. Numbers may come in quotes, so each is read from its text.
     fn scalar(self, value: &RawValue) -> Option<()> {
         let Self { number, kind, out } = self;
         let text = text(value)?;
@@ -147,7 +151,7 @@ impl Field<'_> {
             Type::Int => encoding::int64::encode(number, &integer(&text)?.try_into().ok()?, out),
             Type::AnyInt => match integer(&text).map(i64::try_from) {
                 Some(Ok(value)) => encoding::int64::encode(number, &value, out),
-                // JavaScript calls 1e21 an integer too. `doubleValue` is the next field.
+                // JavaScript sends numbers such as 1e21 as integers. They go into the next field, `doubleValue`.
                 _ => encoding::double::encode(number + 1, &text.parse().ok()?, out),
             },
             Type::Enum(words) => {
@@ -155,9 +159,13 @@ impl Field<'_> {
                 encoding::int32::encode(number, &text.parse().unwrap_or_else(|_| named()), out);
             }
             Type::Bytes => encoding::bytes::encode(number, &base64(&text)?, out),
-            // An id that is neither costs only its own span.
+            // An id that is neither hex nor base64 is left empty, so that only its own span is rejected.
             Type::Id => {
-                let id = hex::decode(&*text).ok().or_else(|| base64(&text).filter(|_| text.ends_with('=')));
+                let id = match hex::decode(&*text) {
+                    Ok(id) => Some(id),
+                    Err(_) if text.ends_with('=') => base64(&text),
+                    Err(_) => None,
+                };
                 encoding::bytes::encode(number, &id.unwrap_or_default(), out);
             }
             Type::One(_) | Type::List(_) => return None,
@@ -166,7 +174,7 @@ impl Field<'_> {
     }
 }
 
-/// What a string says, or how another scalar is written.
+/// The content of a string, or the literal text of any other scalar.
 fn text(value: &RawValue) -> Option<Cow<'_, str>> {
     match value.get().as_bytes().first()? {
         b'{' | b'[' => None,
@@ -175,7 +183,7 @@ fn text(value: &RawValue) -> Option<Cow<'_, str>> {
     }
 }
 
-/// JavaScript may write a whole number as `1.7e+18`.
+/// Reads an integer that fits in 64 bits, signed or not. JavaScript may write one as `1.7e+18`.
 fn integer(text: &str) -> Option<i128> {
     let whole = || text.parse::<f64>().ok().filter(|number| number.fract() == 0.0).map(|number| number as i128);
     text.parse().ok().or_else(whole).filter(|number| (i64::MIN.into()..=u64::MAX.into()).contains(number))

@@ -14,6 +14,8 @@ pub const DEFAULT_CAP: usize = 8 * 1024 * 1024;
 /// A relay's settings. It has no `Debug`, as the URL and the key can be secrets.
 #[derive(Clone)]
 pub struct Config {
+    /// The relay's name in log lines.
+    pub name: String,
     /// The `http` or `https` URL of the upstream. Its query is added to every request that lacks those names.
     pub upstream: String,
     /// The URL that clients reach the relay at, if that is not the one in their `Host`. Its host is allowed.
@@ -43,6 +45,7 @@ impl Config {
     /// The default settings for a relay in front of `upstream`.
     pub fn new(upstream: impl Into<String>) -> Self {
         Self {
+            name: "relay".to_owned(),
             upstream: upstream.into(),
             advertise: None,
             allowed_hosts: Vec::new(),

@@ -6,6 +6,7 @@ mod coding;
 mod config;
 mod headers;
 mod intervene;
+mod log;
 mod phases;
 mod plan;
 mod protocol;
@@ -28,6 +29,7 @@ pub use self::addresses::labelled_url;
 pub(crate) use self::addresses::{Addresses, unlabelled};
 pub use self::config::{Config, DEFAULT_CAP, Error};
 pub(crate) use self::headers::{is_plain_stream, is_stream, media_type};
+pub(crate) use self::log::UpstreamLog;
 pub(crate) use self::plan::{Answer, Held, Plan, Then};
 pub use self::protocol::Protocol;
 pub(crate) use self::protocol::{End, Exchange, Rewrite};
@@ -52,6 +54,7 @@ struct Engine {
     recorder: Recorder,
     upstream: Upstream,
     tasks: Tasks,
+    log: UpstreamLog,
 }
 
 impl Relay {
@@ -69,7 +72,7 @@ impl Relay {
         let identities =
             identity::Reader::new(config.identity_header.map(header).transpose()?, config.claims, config.verifier);
         let upstream = Upstream::new(url, config.upstream_ca.as_deref(), config.upstream_h2c)?;
-        let server = Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await?;
+        let server = Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await?.named(&config.name);
         let engine = Arc::new(Engine {
             scheme: server.scheme(),
             advertised: advertised.map(Arc::new),
@@ -78,6 +81,7 @@ impl Relay {
             recorder: Recorder { observer, cap: config.cap },
             upstream,
             tasks: server.tasks(),
+            log: UpstreamLog::new(config.name),
         });
         Ok(Self { server, drain_timeout: config.drain_timeout, engine })
     }

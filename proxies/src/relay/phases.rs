@@ -84,6 +84,7 @@ pub(super) async fn forward(
         Ok(sent) => sent,
         Err(error) => {
             let reason = explain("the upstream did not answer", error.as_ref());
+            engine.log.failed(&reason);
             flight.end(End::Broken(&reason));
             return Err(reason);
         }

@@ -4,6 +4,7 @@
 
 mod decode;
 mod detect;
+pub mod diagnostics;
 mod field;
 mod hint;
 mod looks;

@@ -1,6 +1,8 @@
-//! A client's connection, from the handshake to a graceful close.
+//! Serves one client's connection, from the TLS handshake to a graceful close.
 
 use std::convert::Infallible;
+use std::io::ErrorKind;
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,50 +15,66 @@ use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use tokio_rustls::TlsAcceptor;
 
-use super::{Door, Handler, text};
+use super::{Handler, ListenerState, text};
 
 /// How long a client may take over a request's head, and so also how long an HTTP/1 connection may idle.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// Every open event stream takes one, so hyper's default of 200 is too few.
+/// The most streams on one connection. Each open event stream takes one, so hyper's default of 200 is too few.
 const HTTP2_STREAMS: u32 = 4096;
 
-pub(super) async fn serve(socket: TcpStream, door: Arc<Door>, handler: Arc<impl Handler>) {
-    // Without it a reply is only slower.
+pub(super) async fn serve(
+    socket: TcpStream,
+    client: SocketAddr,
+    state: Arc<ListenerState>,
+    handler: Arc<impl Handler>,
+) {
+    // If this fails, replies are only slower.
     let _ = socket.set_nodelay(true);
-    // Boxed, so that a plain connection does not carry the room for a TLS one.
-    match door.tls.clone() {
-        None => Box::pin(speak_http(socket, door, handler)).await,
-        Some(tls) => {
-            Box::pin(async {
-                let handshake = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket));
-                if let Some(Ok(Ok(stream))) = door.tasks.draining.run_until_cancelled(handshake).await {
-                    speak_http(stream, door, handler).await;
-                }
-            })
-            .await;
-        }
+    // The futures are boxed so that a plain connection does not reserve the memory that a TLS one needs.
+    match state.tls.clone() {
+        None => Box::pin(serve_http(socket, client, state, handler)).await,
+        Some(tls) => Box::pin(serve_https(tls, socket, client, state, handler)).await,
     }
 }
 
-async fn speak_http(
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    door: Arc<Door>,
+async fn serve_https(
+    tls: TlsAcceptor,
+    socket: TcpStream,
+    client: SocketAddr,
+    state: Arc<ListenerState>,
     handler: Arc<impl Handler>,
 ) {
-    let mut builder = auto::Builder::new(door.tasks.clone());
+    let handshake = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket));
+    let Some(handshake) = state.tasks.draining.run_until_cancelled(handshake).await else { return };
+    match handshake.unwrap_or_else(|_| Err(ErrorKind::TimedOut.into())) {
+        Ok(stream) => serve_http(stream, client, state, handler).await,
+        Err(error) => state.log.handshake_failed(client, &error),
+    }
+}
+
+async fn serve_http(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    client: SocketAddr,
+    state: Arc<ListenerState>,
+    handler: Arc<impl Handler>,
+) {
+    let mut builder = auto::Builder::new(state.tasks.clone());
     builder.http1().timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).auto_date_header(false);
     // Copying a small body behind its head is cheaper than a vectored write.
     builder.http1().writev(false);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(HEAD_TIMEOUT).max_concurrent_streams(HTTP2_STREAMS);
 
-    let used = AtomicBool::new(false);
+    let has_had_request = AtomicBool::new(false);
     let service = service_fn(|request| {
-        used.store(true, Ordering::Relaxed);
-        let (admitted, handler) = (door.guard.admit(&request), handler.clone());
+        has_had_request.store(true, Ordering::Relaxed);
+        let admitted = state.guard.admit(&request);
+        if let Err((_, reason)) = admitted {
+            state.log.request_refused(client, reason);
+        }
+        let handler = handler.clone();
         async move {
             Ok::<_, Infallible>(match admitted {
                 Ok(dialled) => handler.handle(request, dialled).await.map(Either::Left),
@@ -64,49 +82,27 @@ async fn speak_http(
             })
         }
     });
-    // hyper's own timeout starts only once it knows which version of HTTP the client speaks.
-    let never_used = async {
+    // hyper's own timeout starts only once it knows which version of HTTP the client speaks. This one closes a
+    // connection on which the client never says anything.
+    let stayed_silent = async {
         sleep(HEAD_TIMEOUT).await;
-        if used.load(Ordering::Relaxed) {
+        if has_had_request.load(Ordering::Relaxed) {
             std::future::pending::<()>().await;
         }
     };
 
-    // A failed connection is not reported here: its exchanges report what it meant for their calls.
     let mut connection = pin!(builder.serve_connection_with_upgrades(TokioIo::new(stream), service));
     tokio::select! {
         biased;
-        _ = connection.as_mut() => return,
-        () = never_used => return,
-        () = door.tasks.draining.cancelled() => connection.as_mut().graceful_shutdown(),
+        ended = connection.as_mut() => {
+            // The failure is only logged. A handler records for itself what it meant for a request in flight.
+            if let Err(error) = ended {
+                state.log.connection_failed(client, &*error);
+            }
+            return;
+        }
+        () = stayed_silent => return,
+        () = state.tasks.draining.cancelled() => connection.as_mut().graceful_shutdown(),
     }
     let _ = connection.await;
-}
-
-/// The tasks that may hold an exchange: connections, and HTTP/2 streams.
-#[derive(Clone, Default)]
-pub struct Tasks {
-    tracker: TaskTracker,
-    /// No new requests are taken.
-    pub draining: CancellationToken,
-    /// Whatever still runs is dropped.
-    pub stopped: CancellationToken,
-}
-
-impl Tasks {
-    /// Runs `task` until it ends or the listener stops.
-    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tracker.spawn(self.stopped.clone().run_until_cancelled_owned(task));
-    }
-
-    pub(super) async fn finished(&self) {
-        self.tracker.close();
-        self.tracker.wait().await;
-    }
-}
-
-impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Tasks {
-    fn execute(&self, task: F) {
-        self.spawn(task);
-    }
 }

@@ -1,7 +1,12 @@
-//! A listener with what all of Seamline's have in common: HTTP/1 and 2, TLS, the `Host` guard and a draining stop.
+//! The HTTP server behind each of Seamline's ports: relays, the OTLP receiver, the control API and the console.
+//!
+//! It speaks HTTP/1 and HTTP/2, with or without TLS. It checks `Host` and `Origin` before a [`Handler`] sees a request,
+//! and lets requests in flight finish when it stops.
 
 mod connection;
 mod guard;
+mod log;
+mod tasks;
 
 use std::error::Error as StdError;
 use std::io::{self, ErrorKind};
@@ -20,13 +25,13 @@ use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-pub use self::connection::Tasks;
 use self::guard::Guard;
 pub use self::guard::is_loopback;
-use crate::tls;
-use crate::tls::Tls;
+use self::log::ListenerLog;
+pub use self::tasks::Tasks;
+use crate::tls::{self, Tls};
 
-/// How long to leave the listener alone when the process is short of descriptors or memory.
+/// How long to wait before accepting again when the process is short of descriptors or memory.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// Answers the requests that the guard lets in.
@@ -34,7 +39,7 @@ pub trait Handler: Send + Sync + 'static {
     /// The body of its replies.
     type Body: Body<Data = Bytes, Error: Into<Box<dyn StdError + Send + Sync>>> + Send + 'static;
 
-    /// `dialled` is the host and port that the client used. The future is dropped if the client leaves.
+    /// Answers one request. `dialled` is the host and port that the client used. The future is dropped if the client leaves.
     fn handle(
         self: Arc<Self>,
         request: Request<Incoming>,
@@ -46,14 +51,15 @@ pub trait Handler: Send + Sync + 'static {
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
-    door: Arc<Door>,
+    state: ListenerState,
 }
 
 /// What all of a listener's connections share.
-struct Door {
+struct ListenerState {
     tls: Option<TlsAcceptor>,
     guard: Guard,
     tasks: Tasks,
+    log: ListenerLog,
 }
 
 /// Why a listener could not start. No message quotes a key.
@@ -78,12 +84,19 @@ pub enum ListenError {
 impl Server {
     /// Starts to listen. Clients may use loopback names, addresses and `allowed_hosts` in `Host` and `Origin`.
     pub async fn bind(address: SocketAddr, allowed_hosts: &[String], tls: Option<&Tls>) -> Result<Self, ListenError> {
-        let (tls, guard) =
-            (tls.map(tls::acceptor).transpose().map_err(ListenError::Tls)?, Guard::new(address.ip(), allowed_hosts)?);
+        let tls = tls.map(tls::acceptor).transpose().map_err(ListenError::Tls)?;
+        let guard = Guard::new(address.ip(), allowed_hosts)?;
         let failed = |source| ListenError::Bind { address, source };
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        Ok(Self { listener, address, door: Arc::new(Door { tls, guard, tasks: Tasks::default() }) })
+        let log = ListenerLog::new(address.to_string());
+        Ok(Self { listener, address, state: ListenerState { tls, guard, tasks: Tasks::default(), log } })
+    }
+
+    /// Sets the name that the listener has in log lines. By default it is the address.
+    pub fn named(mut self, name: &str) -> Self {
+        name.clone_into(&mut self.state.log.name);
+        self
     }
 
     /// The address that was bound, with the port filled in.
@@ -98,40 +111,50 @@ impl Server {
 
     /// `http` or `https`.
     pub fn scheme(&self) -> Scheme {
-        if self.door.tls.is_some() { Scheme::HTTPS } else { Scheme::HTTP }
+        if self.state.tls.is_some() { Scheme::HTTPS } else { Scheme::HTTP }
     }
 
     /// The tasks that a shutdown waits for.
     pub fn tasks(&self) -> Tasks {
-        self.door.tasks.clone()
+        self.state.tasks.clone()
     }
 
     /// Serves until `shutdown` resolves, lets requests finish within `drain`, and drops the rest.
     pub async fn serve(self, handler: Arc<impl Handler>, drain: Duration, shutdown: impl Future<Output = ()>) {
-        let Self { listener, door, .. } = self;
-        let stop = door.tasks.stopped.clone().drop_guard();
+        let Self { listener, address, state } = self;
+        let state = Arc::new(state);
+        tracing::info!(listener = %state.log.name, %address, "accepting connections");
+        // A guard, so that the connections are also dropped if this future is.
+        let stop = state.tasks.stopped.clone().drop_guard();
         tokio::select! {
-            () = accept(listener, &door, &handler) => {}
+            () = accept(listener, &state, &handler) => {}
             () = shutdown => {}
         }
-        door.tasks.draining.cancel();
-        let _ = timeout(drain, door.tasks.finished()).await;
+        state.tasks.draining.cancel();
+        let drained = timeout(drain, state.tasks.finished()).await.is_ok();
         drop(stop);
-        door.tasks.finished().await;
+        state.tasks.finished().await;
+        tracing::info!(listener = %state.log.name, drained, "stopped");
     }
 }
 
-async fn accept(listener: TcpListener, door: &Arc<Door>, handler: &Arc<impl Handler>) {
+async fn accept(listener: TcpListener, state: &Arc<ListenerState>, handler: &Arc<impl Handler>) {
     loop {
         match listener.accept().await {
-            Ok((socket, _)) => door.tasks.spawn(connection::serve(socket, door.clone(), handler.clone())),
+            Ok((socket, client)) => {
+                state.tasks.spawn(connection::serve(socket, client, state.clone(), handler.clone()))
+            }
+            // The client left while its connection was waiting to be accepted.
             Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
-            Err(_) => sleep(ACCEPT_PAUSE).await,
+            Err(error) => {
+                state.log.accept_failed(&error);
+                sleep(ACCEPT_PAUSE).await;
+            }
         }
     }
 }
 
-/// A reply of our own making.
+/// A reply with `status` and a body that is whole in memory.
 pub fn reply(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response<Full<Bytes>> {
     let mut reply = Response::new(Full::new(body.into()));
     *reply.status_mut() = status;
@@ -139,7 +162,7 @@ pub fn reply(status: StatusCode, content_type: &'static str, body: impl Into<Byt
     reply
 }
 
-/// A reply of one plain line.
+/// A reply whose body is one line of plain text.
 pub fn text(status: StatusCode, message: &str) -> Response<Full<Bytes>> {
     reply(status, "text/plain; charset=utf-8", format!("{message}\n"))
 }

@@ -60,7 +60,7 @@ impl Listener {
         let tap = shared.tap(Source { name: name.clone(), origin, optional: spec.optional }, role)?;
 
         let stop = CancellationToken::new();
-        let bound = bind(plan, address, shared, &tap, stop.clone()).await;
+        let bound = bind(name, plan, address, shared, &tap, stop.clone()).await;
         let Bound { address, origin, url, handoffs, serving } = bound.map_err(|cause| {
             tap.journal().discard();
             Error::Relay { name: name.to_string(), cause }
@@ -100,6 +100,7 @@ impl Drop for Listener {
 }
 
 async fn bind(
+    name: &SourceName,
     plan: &RelayPlan,
     address: SocketAddr,
     shared: &SharedServices,
@@ -109,6 +110,7 @@ async fn bind(
     let (spec, identity, stopped) = (plan.spec.clone(), shared.identity.clone(), stop.cancelled_owned());
     let (tls, upstream_ca) = (plan.tls.as_ref().map(Certificate::to_tls), plan.upstream_ca.clone().map(Into::into));
     let mut config = relay::Config {
+        name: name.to_string(),
         advertise: spec.advertise.clone(),
         allowed_hosts: spec.allowed_hosts,
         tls,
@@ -138,9 +140,10 @@ async fn bind(
             let advertised =
                 spec.advertise.as_deref().and_then(|url| Some(url.parse::<http::Uri>().ok()?.host()?.to_owned()));
             config.allowed_hosts.extend(advertised);
-            let relay::Config { allowed_hosts, tls, upstream_ca, drain_timeout, .. } = config;
+            let relay::Config { name, allowed_hosts, tls, upstream_ca, drain_timeout, .. } = config;
             let cap = spec.max_record_bytes.unwrap_or(otlp::DEFAULT_CAP);
-            let config = otlp::Config { upstream: spec.upstream, upstream_ca, allowed_hosts, tls, cap, drain_timeout };
+            let config =
+                otlp::Config { name, upstream: spec.upstream, upstream_ca, allowed_hosts, tls, cap, drain_timeout };
             let receiver = Receiver::bind(address, config, tap.clone()).await?;
             let (address, origin, url) =
                 (receiver.local_addr(), receiver.url(), spec.advertise.unwrap_or(receiver.url()));

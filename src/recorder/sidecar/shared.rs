@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use seamline_core::record::{Origin, TokenPolicy};
 use seamline_evidence::log::{Log, Source, WriteError};
+use seamline_evidence::mask::diagnostics;
 use seamline_platform::client::Client;
 use seamline_proxies::identity::Verifier;
 use tokio_util::task::TaskTracker;
@@ -58,6 +59,7 @@ impl SharedServices {
             durability: config.durability,
             segment_bytes: config.segment_bytes,
         };
+        diagnostics::use_masker(log.masker.clone());
         let verifier = match config.identity.jwks_url() {
             Some(url) => Some(Verifier::fetching(blueprint.policy(), url, Client::new(None)?).await?),
             None => blueprint.keys().map(|keys| Verifier::new(blueprint.policy(), keys)).transpose()?,

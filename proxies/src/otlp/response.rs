@@ -1,4 +1,4 @@
-//! What an exporter is told, in the encoding that it spoke.
+//! Builds the response to an export, in the encoding that the exporter used: protobuf, JSON or gRPC.
 
 use std::convert::Infallible;
 use std::future::ready;
@@ -20,21 +20,20 @@ use crate::observer::Refused;
 pub(super) type Body = BoxBody<Bytes, Infallible>;
 
 const GRPC: &str = "application/grpc";
+/// The characters that are percent-encoded in a `grpc-message` header.
 const GRPC_MESSAGE: &AsciiSet = &CONTROLS.add(b'%');
 
-/// An export that need not be sent again.
-pub(super) enum Answer {
+/// The response to an export that need not be sent again.
+pub(super) enum Acceptance {
+    /// All of it was taken.
     Accepted,
-    Partial {
-        signal: Signal,
-        rejected: i64,
-        reason: &'static str,
-    },
+    /// Some items were rejected. `reason` is that of the first.
+    Partial { signal: Signal, rejected: i64, reason: &'static str },
     /// The collector's own response message.
     Relayed(Bytes),
 }
 
-/// An export that was not accepted. The reason quotes none of it.
+/// The response to an export that was not accepted. The reason quotes nothing from the export.
 #[derive(Clone)]
 pub(super) struct Failure {
     pub status: StatusCode,
@@ -42,31 +41,34 @@ pub(super) struct Failure {
     pub retry_after: Option<HeaderValue>,
 }
 
-/// `google.rpc.Status`, less its details.
+/// `google.rpc.Status`, without its details.
 #[derive(Message)]
-struct Status {
+struct RpcStatus {
     #[prost(int32, tag = "1")]
     code: i32,
     #[prost(string, tag = "2")]
     message: String,
 }
 
-pub(super) fn respond(answer: Result<Answer, Failure>, encoding: Encoding) -> Response<Body> {
-    match (answer, encoding) {
-        (Ok(answer), Encoding::Grpc) => {
-            let message = answer.message(encoding);
+pub(super) fn respond(result: Result<Acceptance, Failure>, encoding: Encoding) -> Response<Body> {
+    match (result, encoding) {
+        (Ok(acceptance), Encoding::Grpc) => {
+            let message = acceptance.message(encoding);
+            // A gRPC message has a flag for compression and its length in front.
             let framed = [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat();
             let mut trailers = HeaderMap::new();
             trailers.insert("grpc-status", 0.into());
             reply(StatusCode::OK, GRPC, framed).map(|body| body.with_trailers(ready(Some(Ok(trailers)))).boxed())
         }
-        (Ok(answer), _) => reply(StatusCode::OK, encoding.message_type(), answer.message(encoding)).map(BoxBody::new),
+        (Ok(acceptance), _) => {
+            reply(StatusCode::OK, encoding.message_type(), acceptance.message(encoding)).map(BoxBody::new)
+        }
         (Err(failure), Encoding::Grpc) => failure.over_grpc(),
         (Err(failure), _) => failure.over_http(encoding),
     }
 }
 
-impl Answer {
+impl Acceptance {
     fn message(self, encoding: Encoding) -> Bytes {
         match (self, encoding) {
             (Self::Relayed(message), _) => message,
@@ -98,11 +100,12 @@ impl Failure {
         Self::new(StatusCode::BAD_REQUEST, reason)
     }
 
-    /// Not 500, on which exporters throw the batch away.
+    /// A 503, after which an exporter tries again. After a 500 it would throw the batch away.
     pub fn unavailable(reason: impl Into<String>) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, reason)
     }
 
+    /// Whether an exporter sends the batch again after this failure.
     pub fn is_retried(&self) -> bool {
         matches!(self.status.as_u16(), 429 | 502..=504)
     }
@@ -121,13 +124,15 @@ impl Failure {
     }
 
     fn over_http(self, encoding: Encoding) -> Response<Body> {
-        let status = Status { code: self.code(), message: self.reason };
+        let status = RpcStatus { code: self.code(), message: self.reason };
         let body = match encoding {
             Encoding::Json => json!({ "code": status.code, "message": status.message }).to_string().into_bytes(),
             _ => status.encode_to_vec(),
         };
         let mut response = reply(self.status, encoding.message_type(), body).map(BoxBody::new);
-        response.headers_mut().extend(self.retry_after.map(|wait| (RETRY_AFTER, wait)));
+        if let Some(wait) = self.retry_after {
+            response.headers_mut().insert(RETRY_AFTER, wait);
+        }
         if self.status == StatusCode::METHOD_NOT_ALLOWED {
             response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
         }
