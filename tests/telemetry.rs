@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use seamline_core::json::Json;
 use seamline_core::record;
 use seamline_core::record::Body;
-use seamline_core::telemetry::{Account, Args, Span};
+use seamline_core::reported::Args;
+use seamline_core::telemetry::{Account, Span, SpanCall};
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::mask::{Masker, Rules};
 use seamline_platform::client::Client;
@@ -29,7 +30,7 @@ async fn every_capture_gives_the_calls_and_the_answer_that_happened() {
         let account = Account::read(spans);
 
         assert_eq!(account.calls.len(), happened.len(), "{name}");
-        for (call, happened) in account.calls.iter().zip(happened) {
+        for (SpanCall { call, mcp, .. }, happened) in account.calls.iter().zip(happened) {
             let field = |key| happened.get(key).cloned();
             let args = match (&*call.tool, field("args").unwrap()) {
                 _ if !holds("has_args") => Args::NotCaptured,
@@ -37,8 +38,8 @@ async fn every_capture_gives_the_calls_and_the_answer_that_happened() {
                 (_, args) => Args::Captured(args),
             };
             assert_eq!((Some(call.tool.as_str().into()), &call.args), (field("name"), &args), "{name}");
-            assert_eq!(Some(Json::Bool(!call.failed)), field("ok"), "{name}");
-            assert_eq!(call.mcp, name == "pydantic-ai-mcp.pb", "{name}");
+            assert_eq!(Some(Json::Bool(call.succeeded())), field("ok"), "{name}");
+            assert_eq!(*mcp, name == "pydantic-ai-mcp.pb", "{name}");
             // The OpenAI Agents SDK passes on neither the id nor the tool's own error.
             let is_whole = !name.starts_with("openai-agents");
             assert_eq!(call.id.as_deref().map(Json::from), field("call_id").filter(|_| is_whole), "{name}");
@@ -82,10 +83,14 @@ async fn tokens_are_counted_once() {
 async fn the_traceparent_that_a_server_saw_leads_to_its_call() {
     let calls = Account::read(receive("pydantic-ai-mcp.pb").await).calls;
     let owners = |span_id: &str| -> Vec<_> {
-        calls.iter().filter(|call| call.descendants.iter().any(|id| id == span_id)).map(|call| &*call.tool).collect()
+        calls
+            .iter()
+            .filter(|call| call.descendants.iter().any(|id| id == span_id))
+            .map(|owner| &*owner.call.tool)
+            .collect()
     };
     assert_eq!((owners("e88ecd81479a8ac9"), owners("efccac69fe1735f6")), (vec!["lookup_order"], vec!["refund_order"]));
-    assert_eq!(calls[0].source.trace_id, "4cc87ae772e90b2d886c0364b313ebb7");
+    assert_eq!(calls[0].span.trace_id, "4cc87ae772e90b2d886c0364b313ebb7");
 }
 
 fn fixture(name: &str) -> Vec<u8> {

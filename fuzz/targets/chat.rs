@@ -21,11 +21,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut is_answered = Vec::new();
     for step in &steps {
         match *step {
-            Step::Call { .. } => is_answered.push(false),
+            Step::Call(_) => is_answered.push(false),
             Step::Approval { call, .. } => assert!((call as usize) < is_answered.len()),
             Step::Result { call, .. } => assert!(!std::mem::replace(&mut is_answered[call as usize], true)),
             Step::Instructions(_) | Step::Input(_) | Step::Output(_) => {}
         }
     }
-    assert!(matches!(steps.last(), Some(Step::Call { tool, .. }) if tool == "planted"));
+    assert!(matches!(steps.last(), Some(Step::Call(call)) if call.tool == "planted"));
 });

@@ -7,5 +7,6 @@ pub mod dice;
 pub mod fault;
 pub mod json;
 pub mod record;
+pub mod reported;
 pub mod telemetry;
 pub mod text;

@@ -10,5 +10,5 @@ pub mod spec;
 
 pub use self::check::Check;
 pub use self::process::{History, ToolRules};
-pub use self::session::{Session, Turn, TurnCall, has_personal_data};
+pub use self::session::{Session, Turn, TurnStep, has_personal_data};
 pub use self::spec::{Contract, Satisfaction};

@@ -6,7 +6,7 @@ use seamline_core::json::Json;
 use serde::Deserialize;
 
 use super::Contract;
-use super::session::{Session, Turn, TurnCall};
+use super::session::{Session, Turn, TurnStep};
 use crate::ToolName;
 use crate::matcher::Truth;
 
@@ -174,11 +174,12 @@ impl ToolRules {
             history
                 .cleared
                 .retain(|&index| !matches!(&self.0[index], ToolRule::Precede(order) if order.scope == Scope::Turn));
-            for TurnCall { relay, tool, succeeded, .. } in steps {
+            for TurnStep { relay, call } in steps {
+                let tool = &call.tool;
                 for (index, reason) in self.breaches(&mut history, relay, tool) {
                     first.entry(index).or_insert((turn, reason));
                 }
-                if *succeeded {
+                if call.succeeded() {
                     self.succeeded(&mut history, relay, tool);
                 }
             }
@@ -282,13 +283,13 @@ impl Statement {
             .collect();
         let is_stated = |value: Option<&Json>| value.is_some_and(|value| ![Json::Null, "".into()].contains(value));
         let stated_from = turns.iter().position(|turn| is_stated(turn.get(field))).unwrap_or(turns.len());
-        let needs_it = |step: &&TurnCall| {
-            patterns.iter().any(|name| name.names(&step.relay, &step.tool))
-                && !is_stated(step.args.as_ref().and_then(|args| args.get(field)))
+        let needs_it = |step: &&TurnStep| {
+            patterns.iter().any(|name| name.names(&step.relay, &step.call.tool))
+                && !is_stated(step.call.args.captured().and_then(|args| args.get(field)))
         };
         let breach = turns[..stated_from].iter().enumerate().find_map(|(index, turn)| {
             let step = turn.steps.iter().find(needs_it)?;
-            Some((index, format!("`{}` was called before `{field}` was stated", step.tool)))
+            Some((index, format!("`{}` was called before `{field}` was stated", step.call.tool)))
         });
         Ruling::new("must_state", breach, (!session.shows_calls).then_some(UNSEEN))
     }

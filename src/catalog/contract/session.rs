@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use seamline_core::json::Json;
+use seamline_core::record::Outcome;
+use seamline_core::reported::ReportedCall;
 use seamline_evidence::mask::{MaskView, pseudonym};
 
 use crate::document::{Problems, Row, Rows};
@@ -29,28 +31,26 @@ pub struct Turn {
     /// Its fields, by name.
     pub state: Json,
     /// Its calls, in order.
-    pub steps: Vec<TurnCall>,
+    pub steps: Vec<TurnStep>,
     /// What the agent did, in words whose spread can be compared.
     pub labels: Vec<String>,
     /// How it was masked, if it is from evidence.
     pub mask_view: Option<MaskView>,
 }
 
-/// A call.
-#[allow(missing_docs)]
-pub struct TurnCall {
+/// One call in a turn.
+pub struct TurnStep {
+    /// The relay that the call went through. It is empty for a call from a log of states.
     pub relay: String,
-    pub tool: String,
-    pub succeeded: bool,
-    pub args: Option<Json>,
-    pub result: Option<Json>,
+    /// The call, and what came of it.
+    pub call: ReportedCall,
 }
 
 /// A turn's fields, with those of one of its calls.
 #[derive(Clone, Copy)]
 pub(super) struct View<'a> {
     turn: &'a Turn,
-    step: Option<&'a TurnCall>,
+    step: Option<&'a TurnStep>,
 }
 
 impl Session {
@@ -86,8 +86,10 @@ impl Turn {
     /// have been made.
     pub(super) fn views(&self, field: &str) -> Vec<View<'_>> {
         let of_call = |tool: &str| below(field, "args", tool).or(below(field, "result", tool)).is_some();
-        let steps =
-            self.steps.iter().filter(|step| of_call(&step.tool) && (step.succeeded || field.starts_with("args")));
+        let steps = self
+            .steps
+            .iter()
+            .filter(|step| of_call(&step.call.tool) && (step.call.succeeded() || field.starts_with("args")));
         let mut views: Vec<_> = steps.map(|step| View { turn: self, step: Some(step) }).collect();
         let is_counted = self.state.members().any(|(key, _)| key.strip_prefix("calls.").is_some_and(of_call));
         if self.mask_view.is_none() || !is_counted {
@@ -112,9 +114,11 @@ impl Turn {
 impl From<&Row> for Turn {
     fn from(row: &Row) -> Self {
         let tools: Vec<_> = tools_in(row).into_iter().flatten().flatten().map(|name| KEYLESS.text(name)).collect();
-        let succeeded = row.first("error").is_none();
-        let step =
-            |tool: &String| TurnCall { relay: String::new(), tool: tool.clone(), succeeded, args: None, result: None };
+        let outcome = if row.first("error").is_none() { Outcome::Ok } else { Outcome::ToolError };
+        let step = |tool: &String| TurnStep {
+            relay: String::new(),
+            call: ReportedCall { tool: tool.clone(), outcome, ..ReportedCall::default() },
+        };
         let steps = tools.iter().map(step).collect();
         let labels = row.get("action").map_or(tools, |action| vec![action.to_text()]);
         Self { state: row.fields.clone(), steps, labels, mask_view: None }
@@ -123,9 +127,9 @@ impl From<&Row> for Turn {
 
 impl<'a> View<'a> {
     pub fn get(&self, name: &str) -> Option<&'a Json> {
-        let in_step = |step: &'a TurnCall| {
-            let part = |root, value: &'a Option<Json>| walk(value.as_ref()?, below(name, root, &step.tool)?);
-            part("args", &step.args).or_else(|| part("result", &step.result))
+        let in_step = |step: &'a TurnStep| {
+            let part = |root, value: Option<&'a Json>| walk(value?, below(name, root, &step.call.tool)?);
+            part("args", step.call.args.captured()).or_else(|| part("result", step.call.result.as_ref()))
         };
         self.step.and_then(in_step).or_else(|| self.turn.get(name))
     }
@@ -137,7 +141,7 @@ impl<'a> View<'a> {
     /// Whether a field may be missing only because the evidence lacks it.
     pub fn is_partial(&self) -> bool {
         self.step.map_or(self.turn.mask_view.is_some(), |step| {
-            step.args.is_none() || step.succeeded && step.result.is_none()
+            step.call.args.captured().is_none() || step.call.succeeded() && step.call.result.is_none()
         })
     }
 }

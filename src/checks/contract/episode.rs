@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use seamline_catalog::contract::{Session, Turn, TurnCall, has_personal_data};
+use seamline_catalog::contract::{Session, Turn, TurnStep, has_personal_data};
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome};
+use seamline_core::reported::ReportedCall;
 use seamline_judge::episode::{Call, CallKind, Episode, Message};
 
 /// An episode as a session. `tools` are those that the agent could have called.
@@ -60,12 +61,15 @@ fn turn_of(episode: &Episode, within: &dyn Fn(usize) -> bool, tools: &BTreeSet<S
         offer("latency_ms", count((answered.at.time - asked.at.time).max(0) as usize / 1000));
     }
 
-    let step = |call: &&Call| TurnCall {
+    let step = |call: &&Call| TurnStep {
         relay: call.at.source.name.clone(),
-        tool: call.tool.clone(),
-        succeeded: call.succeeded(),
-        args: call.args().cloned(),
-        result: call.result.as_ref().filter(|_| call.outcome == Outcome::Ok).map(|result| result.content().clone()),
+        call: ReportedCall {
+            tool: call.tool.clone(),
+            args: call.args().cloned().into(),
+            result: call.result.as_ref().filter(|_| call.outcome == Outcome::Ok).map(|result| result.content().clone()),
+            outcome: if call.succeeded() { Outcome::Ok } else { call.outcome },
+            ..ReportedCall::default()
+        },
     };
     Turn {
         state: Json::Object(state),

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Call, Message, Part, Role, ToolResult};
+use super::{CallPart, Message, Part, Role, ToolResult};
 use crate::json::Json;
 use crate::record::Outcome;
+use crate::reported::ReportedCall;
 
 /// One thing that happened in a conversation. A `call` counts the conversation's calls from 0.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,11 +14,8 @@ pub enum Step {
     Instructions(Json),
     Input(Json),
     Output(Json),
-    /// `args` is `None` if they were left out or cut short.
-    Call {
-        tool: String,
-        args: Option<Json>,
-    },
+    /// A tool is called. Its result is a later step.
+    Call(ReportedCall),
     /// The user's answer on whether the call may be made.
     Approval {
         call: u64,
@@ -60,7 +58,7 @@ impl Step {
             | Self::Input(content)
             | Self::Output(content)
             | Self::Result { content, .. } => Some(content),
-            Self::Call { args, .. } => args.as_ref(),
+            Self::Call(call) => call.args.captured(),
             Self::Approval { .. } => None,
         }
     }
@@ -139,16 +137,17 @@ impl Conversation {
         Ok(())
     }
 
-    fn call(&mut self, Call { id, tool, args, request, granted, result }: Call) {
-        let mut clues = vec![Clue::Tool(Some(tool.clone())), Clue::Tool(None)];
-        match id {
-            Some(id) => clues.push(Clue::Id(id)),
-            None => clues.extend([Clue::ToolWithoutId(Some(tool.clone())), Clue::ToolWithoutId(None)]),
+    fn call(&mut self, mut part: CallPart) {
+        let result = part.take_result();
+        let CallPart { call: made, request, granted, .. } = part;
+        let mut clues = vec![Clue::Tool(Some(made.tool.clone())), Clue::Tool(None)];
+        match &made.id {
+            Some(id) => clues.push(Clue::Id(id.clone())),
+            None => clues.extend([Clue::ToolWithoutId(Some(made.tool.clone())), Clue::ToolWithoutId(None)]),
         }
-        let step = Some(Step::Call { tool, args });
         // A yes is for the call that was shown. One with other arguments is a new call that nobody approved.
         let announced = request.and_then(|request| self.requests.get(&request).copied());
-        let call = match announced.filter(|&call| self.is_open(call) && self.steps[self.calls[call].step] == step) {
+        let call = match announced.filter(|&call| self.is_open(call) && self.is_same_call(call, &made)) {
             Some(call) => {
                 self.drop_interim(call);
                 self.close(call);
@@ -159,7 +158,7 @@ impl Conversation {
                     self.batch = self.calls.len();
                 }
                 self.calls.push(MadeCall { clues: Vec::new(), step: self.steps.len(), interim: None });
-                self.steps.push(step);
+                self.steps.push(Some(Step::Call(made)));
                 self.calls.len() - 1
             }
         };
@@ -194,6 +193,13 @@ impl Conversation {
     fn drop_interim(&mut self, call: usize) {
         if let Some(place) = self.calls[call].interim.take() {
             self.steps[place] = None;
+        }
+    }
+
+    fn is_same_call(&self, call: usize, other: &ReportedCall) -> bool {
+        match &self.steps[self.calls[call].step] {
+            Some(Step::Call(made)) => made.tool == other.tool && made.args == other.args,
+            _ => false,
         }
     }
 

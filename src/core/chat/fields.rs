@@ -1,6 +1,6 @@
 //! The members that calls and results have in most dialects.
 
-use super::{Call, ToolResult};
+use super::{CallPart, ToolResult};
 use crate::json::Json;
 use crate::record::Outcome;
 
@@ -48,15 +48,13 @@ pub(super) fn is_blank(value: &Json) -> bool {
 }
 
 /// The call in `block`, or `None` if it names no tool.
-pub(super) fn call(block: &Json) -> Option<Call> {
+pub(super) fn call(block: &Json) -> Option<CallPart> {
     let function = first(block, &["function", "custom"]).filter(|inner| matches!(inner, Json::Object(_)));
     let function = function.unwrap_or(block);
-    Some(Call {
-        id: label(block, &["call_id", "tool_call_id", "tool_use_id", "id"]),
-        tool: label(function, &["name", "tool_name", "function"])?,
-        args: first(function, &ARGUMENTS).or_else(|| first(block, &ARGUMENTS)).map(arguments),
-        ..Call::default()
-    })
+    let id = label(block, &["call_id", "tool_call_id", "tool_use_id", "id"]);
+    let tool = label(function, &["name", "tool_name", "function"])?;
+    let args = first(function, &ARGUMENTS).or_else(|| first(block, &ARGUMENTS)).map(arguments);
+    Some(CallPart::new(id, tool, args))
 }
 
 /// Arguments that a model failed to write as JSON stay the text it wrote.

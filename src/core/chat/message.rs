@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::dialect::{self, langchain, vercel};
 use super::fields::{self, first, is_blank, kind, member};
-use super::{Call, Message, Part, Role, ToolResult, block, suspect};
+use super::{CallPart, Message, Part, Role, ToolResult, block, suspect};
 use crate::json::Json;
 use crate::record::Outcome;
+use crate::reported::Args;
 
 const NO_ROLE: &str = "has no `role`; give it one of user, assistant, tool and system";
 const REMEDY: &str = "write a call as one of `tool_calls`, with its `name` and `arguments`, and remove what is no call";
@@ -15,7 +16,7 @@ const REMEDY: &str = "write a call as one of `tool_calls`, with its `name` and `
 const CONTENT: [&str; 5] = ["parts", "content", "refusal", "text", "message"];
 
 /// Reads one entry of a list of calls.
-type CallReader = fn(&Json) -> Option<Call>;
+type CallReader = fn(&Json) -> Option<CallPart>;
 
 /// The members that list calls beside the content.
 const CALL_LISTS: [(&str, CallReader); 4] = [
@@ -184,7 +185,7 @@ fn starts_a_sentence(before: &str, text: &str) -> bool {
 fn add_listed_calls(message: &Json, parts: &mut Vec<Part>) -> Result<(), String> {
     let mut in_content: HashMap<(Option<String>, String), VecDeque<usize>> = HashMap::new();
     for (place, part) in parts.iter().enumerate() {
-        if let Part::Call(call) = part {
+        if let Part::Call(CallPart { call, .. }) = part {
             in_content.entry((call.id.clone(), call.tool.clone())).or_default().push_back(place);
         }
     }
@@ -202,25 +203,36 @@ fn add_listed_calls(message: &Json, parts: &mut Vec<Part>) -> Result<(), String>
             listed.push(read(entry).ok_or_else(|| format!("has entry {number} in `{key}` with no `name`; add it"))?);
         }
     }
-    for call in listed {
-        let mut ids = [call.id.clone(), None].into_iter();
-        let twin = ids.find_map(|id| in_content.get_mut(&(id, call.tool.clone()))?.pop_front());
+    for entry in listed {
+        let mut ids = [entry.call.id.clone(), None].into_iter();
+        let twin = ids.find_map(|id| in_content.get_mut(&(id, entry.call.tool.clone()))?.pop_front());
         match twin.map(|place| &mut parts[place]) {
-            Some(Part::Call(twin)) => {
-                twin.id = call.id.or(twin.id.take());
-                twin.args = call.args.or(twin.args.take());
-                twin.result = twin.result.take().or(call.result);
-            }
-            _ => parts.push(Part::Call(call)),
+            Some(Part::Call(twin)) => merge_listed_call(twin, entry),
+            _ => parts.push(Part::Call(entry)),
         }
     }
     Ok(())
 }
 
+/// Merges two copies of one call. The id and arguments of the listed copy win, and so does the result in the content.
+fn merge_listed_call(in_content: &mut CallPart, mut listed: CallPart) {
+    if in_content.call.result.is_none()
+        && let Some(result) = listed.take_result()
+    {
+        in_content.set_result(result);
+    }
+    if listed.call.id.is_some() {
+        in_content.call.id = listed.call.id;
+    }
+    if listed.call.args != Args::NotCaptured {
+        in_content.call.args = listed.call.args;
+    }
+}
+
 /// A member that nothing has read may repeat the message's calls, as a provider's raw reply does, and add none.
 fn refuse_unread_calls(message: &Json, parts: &[Part]) -> Result<(), String> {
     let calls = parts.iter().filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None });
-    let tools: HashSet<_> = calls.map(|call| call.tool.as_str()).collect();
+    let tools: HashSet<_> = calls.map(|part| part.call.tool.as_str()).collect();
     let is_read = |tool: &str| tools.contains(tool);
     if suspect::tool_called_by(message).is_some_and(|tool| !is_read(&tool)) {
         return Err(format!("has a name and arguments of its own, as a tool call does; {REMEDY}"));

@@ -14,6 +14,7 @@ pub use self::conversation::{Step, Unreadable, read};
 pub use self::message::wrapped_result;
 use crate::json::Json;
 use crate::record::Outcome;
+use crate::reported::ReportedCall;
 
 /// One message, or one item of OpenAI's Responses API.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,7 +44,7 @@ pub enum Part {
     /// Text, or a structured reply.
     Said(Json),
     /// A tool is called.
-    Call(Call),
+    Call(CallPart),
     /// A tool answers an earlier call.
     Result(ToolResult),
     /// An earlier call waits for the user's yes.
@@ -62,21 +63,17 @@ pub enum Part {
     },
 }
 
-/// A call of a tool.
+/// A call as a message holds it. Some dialects put its approval and its result in the same block.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Call {
-    /// What its result will name. Ids may be missing, and may repeat.
-    pub id: Option<String>,
-    /// The tool's name.
-    pub tool: String,
-    /// `None` if they were left out or cut short.
-    pub args: Option<Json>,
-    /// The approval request that announced this call.
+pub struct CallPart {
+    /// The call. It has a result only if its own block holds one.
+    pub call: ReportedCall,
+    /// A later result for the same call takes the place of the one in `call`.
+    pub has_interim_result: bool,
+    /// The id of the approval request that announced the call.
     pub request: Option<String>,
-    /// The user's answer, where the call's own block holds it.
+    /// The user's answer on whether the call may be made, if its own block holds one.
     pub granted: Option<bool>,
-    /// The result, where the call's own block holds it.
-    pub result: Option<ToolResult>,
 }
 
 /// What a tool answered.
@@ -92,6 +89,32 @@ pub struct ToolResult {
     pub outcome: Outcome,
     /// A later result for the same call takes this one's place.
     pub is_interim: bool,
+}
+
+impl CallPart {
+    /// A call with no result. `args` is `None` if they were left out or cut short.
+    fn new(id: Option<String>, tool: String, args: Option<Json>) -> Self {
+        Self { call: ReportedCall { id, tool, args: args.into(), ..ReportedCall::default() }, ..Self::default() }
+    }
+
+    /// The same call, with the result that its own block holds.
+    fn with_result(mut self, result: ToolResult) -> Self {
+        self.set_result(result);
+        self
+    }
+
+    fn set_result(&mut self, result: ToolResult) {
+        self.call.result = Some(result.content);
+        self.call.outcome = result.outcome;
+        self.has_interim_result = result.is_interim;
+    }
+
+    /// Takes the result out of the call, which is then unanswered.
+    fn take_result(&mut self) -> Option<ToolResult> {
+        let content = self.call.result.take()?;
+        let outcome = std::mem::replace(&mut self.call.outcome, Outcome::Unanswered);
+        Some(ToolResult { is_interim: self.has_interim_result, ..ToolResult::new(content, outcome) })
+    }
 }
 
 impl ToolResult {

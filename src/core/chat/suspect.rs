@@ -71,7 +71,7 @@ pub(super) fn is_encoded_call(text: &str) -> bool {
 }
 
 fn has_id(block: &Json) -> bool {
-    fields::call(block).is_some_and(|call| call.id.is_some())
+    fields::call(block).is_some_and(|part| part.call.id.is_some())
 }
 
 /// Whether `text` is a tool's result in a chat template's tags. The call before it is then mere text too.

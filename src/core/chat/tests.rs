@@ -7,7 +7,7 @@ fn story(lines: &str) -> Result<Vec<String>, String> {
         Step::Instructions(said) => format!("system {said}"),
         Step::Input(said) => format!("user {said}"),
         Step::Output(said) => format!("agent {said}"),
-        Step::Call { tool, args } => format!("{tool}({})", args.as_ref().map_or("?".into(), Json::to_string)),
+        Step::Call(call) => format!("{}({})", call.tool, call.args.captured().map_or("?".into(), Json::to_string)),
         Step::Approval { call, granted } => format!("#{call} {}", if *granted { "yes" } else { "no" }),
         Step::Result { call, outcome: outcome @ (Outcome::Denied | Outcome::NotForwarded), .. } => {
             format!("#{call} {outcome:?}")

@@ -2,97 +2,115 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::{Identity, is_false};
 use crate::fault::RecordedFaultKind;
 use crate::json::Json;
 
-/// The fields of a `call`.
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// The fields of a `call` or a `handoff`. A handoff is a call whose `tool` is an agent.
+///
+/// Fields that are absent, false or empty are not stored.
+#[derive(Debug, Default, Deserialize)]
 pub struct Call<'a> {
-    /// Unique in its stream.
+    /// Unique among the calls and handoffs of its stream.
     pub id: u64,
-    /// `mcp`, `rest` or `transcript`.
+    /// How the call was made or learned of, such as `mcp`, `rest`, `a2a` or `transcript`.
     #[serde(borrow)]
     pub protocol: Cow<'a, str>,
     /// The JSON-RPC or HTTP method.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub method: Option<Cow<'a, str>>,
-    /// The tool or operation.
-    #[serde(borrow)]
+    /// The agent that sent a handoff, if that is known.
+    pub from: Option<Cow<'a, str>>,
+    /// The tool or operation. In a handoff this is the agent that it went to, and is stored as `agent`.
+    #[serde(borrow, alias = "agent")]
     pub tool: Cow<'a, str>,
-    /// The arguments; absent if they were not captured.
-    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    /// The arguments, or a handoff's message. Absent if they were not captured.
+    #[serde(borrow)]
     pub args: Option<&'a RawValue>,
     /// `args` is missing or incomplete.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default)]
     pub truncated: bool,
-    /// Whom it was made for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// Whom the call was made for.
     pub identity: Option<Cow<'a, Identity>>,
     /// The W3C trace id.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<Cow<'a, str>>,
     /// The caller's span.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub span_id: Option<Cow<'a, str>>,
-    /// The fault that it was hit by.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The fault that was injected into the call.
     pub fault: Option<Injected>,
-    /// Why the relay's policy refused it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// Why the relay's policy refused the call.
     pub refused: Option<Refusal>,
     /// A keyed digest of the MCP session id.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<Cow<'a, str>>,
     /// Templates of a REST call's method and path, where `tool` does not show them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub routes: Vec<String>,
-    /// A keyed digest of its `Idempotency-Key` header.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// A keyed digest of the `Idempotency-Key` header.
     pub idempotency: Option<String>,
 }
 
-/// The fields of a `handoff`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Handoff<'a> {
-    /// Unique among the calls and handoffs of its stream.
-    pub id: u64,
-    /// `a2a`, or what an in-process bus calls itself.
-    #[serde(borrow)]
-    pub protocol: Cow<'a, str>,
-    /// The JSON-RPC method, or its like.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub method: Option<Cow<'a, str>>,
-    /// Who sent it, if that is known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub from: Option<Cow<'a, str>>,
-    /// Whom it went to.
-    #[serde(borrow)]
-    pub agent: Cow<'a, str>,
-    /// The message; absent if it was not captured.
-    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
-    pub args: Option<&'a RawValue>,
-    /// `args` is missing or incomplete.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub truncated: bool,
-    /// Whom it was made for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub identity: Option<Cow<'a, Identity>>,
-    /// The W3C trace id.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub trace_id: Option<Cow<'a, str>>,
-    /// The caller's span.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub span_id: Option<Cow<'a, str>>,
-    /// The fault that it was hit by.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fault: Option<Injected>,
-    /// Why the relay's policy refused it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub refused: Option<Refusal>,
+impl Serialize for Call<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serialize_call(self, "tool", serializer)
+    }
+}
+
+/// Writes the fields of a `handoff`.
+pub(super) fn serialize_handoff<S: Serializer>(call: &Call<'_>, serializer: S) -> Result<S::Ok, S::Error> {
+    serialize_call(call, "agent", serializer)
+}
+
+/// Writes `call` with its `tool` under `tool_key`. Serde's derive cannot choose a key at run time.
+fn serialize_call<S: Serializer>(call: &Call<'_>, tool_key: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    // With no `..` here, a new field does not compile until it is written below.
+    let Call {
+        id,
+        protocol,
+        method,
+        from,
+        tool,
+        args,
+        truncated,
+        identity,
+        trace_id,
+        span_id,
+        fault,
+        refused,
+        session,
+        routes,
+        idempotency,
+    } = call;
+    let mut map = serializer.serialize_map(None)?;
+    map.serialize_entry("id", id)?;
+    map.serialize_entry("protocol", protocol)?;
+    entry_if_some(&mut map, "method", method)?;
+    entry_if_some(&mut map, "from", from)?;
+    map.serialize_entry(tool_key, tool)?;
+    entry_if_some(&mut map, "args", args)?;
+    if *truncated {
+        map.serialize_entry("truncated", truncated)?;
+    }
+    entry_if_some(&mut map, "identity", identity)?;
+    entry_if_some(&mut map, "trace_id", trace_id)?;
+    entry_if_some(&mut map, "span_id", span_id)?;
+    entry_if_some(&mut map, "fault", fault)?;
+    entry_if_some(&mut map, "refused", refused)?;
+    entry_if_some(&mut map, "session", session)?;
+    if !routes.is_empty() {
+        map.serialize_entry("routes", routes)?;
+    }
+    entry_if_some(&mut map, "idempotency", idempotency)?;
+    map.end()
+}
+
+fn entry_if_some<M: SerializeMap>(map: &mut M, key: &str, value: &Option<impl Serialize>) -> Result<(), M::Error> {
+    match value {
+        Some(value) => map.serialize_entry(key, value),
+        None => Ok(()),
+    }
 }
 
 /// The fields of a `result`.
@@ -223,4 +241,28 @@ pub enum Party {
     Policy,
     /// Seamline.
     Relay,
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::record::{Body, Entry};
+
+    #[test]
+    fn calls_and_handoffs_are_written_back_as_they_are_stored() {
+        let shared = concat!(
+            r#""args":{"n":1.50},"truncated":true,"identity":{"status":"absent"},"trace_id":"t","span_id":"s","#,
+            r#""fault":{"rule":"r","inject":"lose_reply"},"refused":{"rule":"max_calls","reason":"no"}"#
+        );
+        let of_calls = r#""session":"d","routes":["GET /a"],"idempotency":"k""#;
+        for (kind, fields) in [
+            ("call", r#""tool":"refund""#.to_owned()),
+            ("call", format!(r#""method":"m","tool":"refund",{shared},{of_calls}"#)),
+            ("handoff", r#""agent":"billing""#.to_owned()),
+            ("handoff", format!(r#""method":"m","from":"desk","agent":"billing",{shared}"#)),
+        ] {
+            let stored = format!(r#"{{"kind":"{kind}","id":1,"protocol":"p",{fields}}}"#);
+            let entry = Entry::from(Body::parse(kind, &stored).unwrap());
+            assert_eq!(serde_json::to_string(&entry).unwrap(), stored);
+        }
+    }
 }

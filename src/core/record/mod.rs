@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub use self::call::{Call, CallResult, Handoff, Injected, Outcome, Party, Refusal, Seen};
+pub use self::call::{Call, CallResult, Injected, Outcome, Party, Refusal, Seen};
 pub use self::envelope::Envelope;
 pub use self::identity::{Identity, TokenPolicy, TokenStatus};
 pub use self::marks::{Begin, Checkpoint, End, Ending, Expected};
@@ -73,12 +73,12 @@ impl<'a> Entry<'a> {
 
 /// Declares each kind once, for both directions. Serde's own tagged enums cannot be read into raw JSON.
 macro_rules! kinds {
-    ($($(#[$doc:meta])* $name:literal => $variant:ident($fields:ty),)*) => {
+    ($($(#[$attribute:meta])* $name:literal => $variant:ident($fields:ty),)*) => {
         /// A record's `kind`, with its fields.
         #[derive(Debug, Serialize)]
         #[serde(tag = "kind")]
         pub enum Body<'a> {
-            $($(#[$doc])* #[serde(rename = $name)] $variant($fields),)*
+            $($(#[$attribute])* #[serde(rename = $name)] $variant($fields),)*
             /// A kind from a later release. It may hide anything, so it ends coverage.
             #[serde(skip)]
             Unknown(String),
@@ -100,7 +100,8 @@ kinds! {
     /// A tool was called.
     "call" => Call(Call<'a>),
     /// Work was handed to another agent.
-    "handoff" => Handoff(Handoff<'a>),
+    #[serde(serialize_with = "call::serialize_handoff")]
+    "handoff" => Handoff(Call<'a>),
     /// A call or a handoff ended.
     "result" => Result(CallResult<'a>),
     /// Traffic could not be read.

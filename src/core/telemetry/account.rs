@@ -2,20 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::calls::{self, Call};
+use super::calls::{self, SpanCall};
 use super::dialect::{Role, Usage};
-use super::span::{Source, Span};
+use super::span::{Span, SpanRef};
 use super::tree::{self, Node};
 
 /// What the agent's telemetry says happened. Lists are in order of start, and no order of arrival changes them.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Account {
     /// The tools that it ran.
-    pub calls: Vec<Call>,
+    pub calls: Vec<SpanCall>,
     /// The requests that it made to models.
     pub model_calls: Vec<ModelCall>,
     /// The work that one agent gave another.
-    pub handoffs: Vec<Handoff>,
+    pub handoffs: Vec<SpanCall>,
     /// The user's first prompt.
     pub input: Option<Said>,
     /// The last of `answers`.
@@ -36,18 +36,7 @@ pub struct ModelCall {
     /// Likewise.
     pub output_tokens: Option<u64>,
     /// The innermost span of the request.
-    pub source: Source,
-}
-
-/// Work passed between agents.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Handoff {
-    /// Who gave it, if a span names them.
-    pub from: Option<String>,
-    /// Who took it.
-    pub to: String,
-    /// The span of the transfer, or of the agent that took it.
-    pub source: Source,
+    pub span: SpanRef,
 }
 
 /// Text from a span.
@@ -56,7 +45,7 @@ pub struct Said {
     /// The words.
     pub text: String,
     /// The span that holds them.
-    pub source: Source,
+    pub span: SpanRef,
 }
 
 impl Account {
@@ -67,7 +56,7 @@ impl Account {
         let tools = tree::nearest(&nodes, |node| node.is(Role::Tool));
         let spoken: Vec<_> =
             nodes.iter().zip(tools).map(|(node, tool)| tool.is_none() && !node.is(Role::Tool)).collect();
-        let said = |node: &Node, text: &str| Said { text: text.to_owned(), source: node.source() };
+        let said = |node: &Node, text: &str| Said { text: text.to_owned(), span: node.span_ref() };
         let mut prompted = nodes.iter().zip(&spoken).filter(|(_, spoken)| **spoken).map(|(node, _)| node);
 
         let answers: Vec<_> = answers(&nodes, &spoken).into_iter().map(|(node, text)| said(node, text)).collect();
@@ -120,17 +109,17 @@ fn model_calls(nodes: &[Node]) -> Vec<ModelCall> {
         let usage = node.reading.usage.clone().or(sole_wrapper.map(|outer| usages[outer].clone()).unwrap_or_default());
         if inside[place] == 0 {
             let Usage { model, input_tokens, output_tokens } = usage;
-            calls.push(ModelCall { model, input_tokens, output_tokens, source: node.source() });
+            calls.push(ModelCall { model, input_tokens, output_tokens, span: node.span_ref() });
         } else {
             usages[place] = usage;
         }
     }
-    calls.sort_by_key(|call| call.source.start_ns);
+    calls.sort_by_key(|call| call.span.start_ns);
     calls
 }
 
 /// A transfer that a span announces, or an agent that runs inside another.
-fn handoffs(nodes: &[Node]) -> Vec<Handoff> {
+fn handoffs(nodes: &[Node]) -> Vec<SpanCall> {
     let agents = tree::nearest(nodes, |node| node.is(Role::Agent) && node.reading.name.is_some());
     let mut by_start: Vec<_> = nodes.iter().zip(agents).collect();
     by_start.sort_by_key(|(node, _)| node.span.start_ns);
@@ -147,7 +136,7 @@ fn handoffs(nodes: &[Node]) -> Vec<Handoff> {
         } else {
             continue;
         };
-        handoffs.push(Handoff { from: from.cloned(), to: to.clone(), source: node.source() });
+        handoffs.push(SpanCall::handoff(node, from.cloned(), to.clone()));
     }
     handoffs
 }

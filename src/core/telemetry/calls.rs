@@ -4,77 +4,71 @@ use std::collections::{HashMap, VecDeque};
 
 use super::dialect::Role;
 use super::messages;
-use super::span::Source;
+use super::span::SpanRef;
 use super::tree::{self, Node};
 use crate::json::Json;
+use crate::record::Outcome;
+use crate::reported::{Args, ReportedCall, ReportedKind};
 
-/// A tool call, by the agent's own account.
+/// A tool call or a handoff, with the spans that report it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Call {
-    /// The tool's name, as the outermost span has it.
-    pub tool: String,
-    /// The id that the model gave the call.
-    pub id: Option<String>,
-    /// What it was given.
-    pub args: Args,
-    /// A span of the call failed, or its result is marked as an error.
-    pub failed: bool,
-    /// What it returned, less the framework's wrapping.
-    pub result: Option<Json>,
-    /// Why it failed, if a span says.
-    pub error: Option<String>,
-    /// A span shows that it went to an MCP server. Many clients do not show it.
+pub struct SpanCall {
+    /// The call, named as its outermost span names it. It failed if a span did, or if its result is marked as an error.
+    pub call: ReportedCall,
+    /// A span shows that the call went to an MCP server. Many clients do not show it.
     pub mcp: bool,
-    /// The outermost span.
-    pub source: Source,
-    /// The ids of the spans below that one, but for those of other calls that it made in turn.
+    /// The outermost span of a tool call. For a handoff, the span of the transfer or of the agent that took the work.
+    pub span: SpanRef,
+    /// The ids of the spans below `span`, except those of further calls that the tool made.
     pub descendants: Vec<String>,
 }
 
-/// A call's arguments, as far as its span holds them.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Args {
-    /// All of them, by name.
-    Captured(Json),
-    /// The value of the only one. Its name is lost.
-    Lone(Json),
-    /// They were left out or cut short, which does not mean that there were none.
-    NotCaptured,
-}
-
-impl Call {
-    fn new(node: &Node) -> Self {
-        let (result, marked) = node.reading.result.as_ref().map(messages::tool_result).unzip();
-        let failed = node.span.failed() || marked == Some(true);
-        let error = node.span.error().map(str::to_owned).or_else(|| result.as_ref().map(complaint));
-        Self {
-            tool: node.reading.name.clone().unwrap_or_else(|| node.span.name.clone()),
+impl SpanCall {
+    /// The tool call that one span reports.
+    fn tool(node: &Node) -> Self {
+        let (result, is_marked_as_error) = node.reading.result.as_ref().map(messages::tool_result).unzip();
+        let mut call = ReportedCall {
             id: node.reading.call_id.clone(),
+            kind: ReportedKind::Tool,
+            tool: node.reading.name.clone().unwrap_or_else(|| node.span.name.clone()),
             args: node.reading.args.clone().unwrap_or(Args::NotCaptured),
-            failed,
-            error: error.filter(|_| failed),
             result,
-            mcp: node.reading.mcp,
-            source: node.source(),
-            descendants: Vec::new(),
+            error: None,
+            outcome: Outcome::Ok,
+        };
+        if node.span.failed() || is_marked_as_error == Some(true) {
+            call.outcome = Outcome::ToolError;
+            call.error = node.span.error().map(str::to_owned).or_else(|| call.result.as_ref().map(complaint));
         }
+        Self { call, mcp: node.reading.mcp, span: node.span_ref(), descendants: Vec::new() }
     }
 
-    /// Takes from another span of the same call what this one does not say.
-    fn absorb(&mut self, inner: Self) {
-        if !matches!(self.args, Args::Captured(_)) && inner.args != Args::NotCaptured {
-            self.args = inner.args;
+    /// The handoff that one span reports.
+    pub(super) fn handoff(node: &Node, from: Option<String>, to: String) -> Self {
+        let kind = ReportedKind::Handoff { from };
+        let call = ReportedCall { kind, tool: to, outcome: Outcome::Ok, ..ReportedCall::default() };
+        Self { call, mcp: false, span: node.span_ref(), descendants: Vec::new() }
+    }
+
+    /// Fills in what this span does not say from `other`, which is another span of the same call.
+    fn absorb(&mut self, other: Self) {
+        self.mcp |= other.mcp;
+        let call = &mut self.call;
+        let other = other.call;
+        if !other.succeeded() {
+            call.outcome = other.outcome;
         }
-        self.id = self.id.take().or(inner.id);
-        self.result = self.result.take().or(inner.result);
-        self.error = self.error.take().or(inner.error);
-        self.failed |= inner.failed;
-        self.mcp |= inner.mcp;
+        if call.args.captured().is_none() && other.args != Args::NotCaptured {
+            call.args = other.args;
+        }
+        call.id = call.id.take().or(other.id);
+        call.result = call.result.take().or(other.result);
+        call.error = call.error.take().or(other.error);
     }
 }
 
 impl Args {
-    pub(super) fn new(value: Json) -> Self {
+    pub(super) fn from_span(value: Json) -> Self {
         match value {
             Json::Object(_) => Self::Captured(value),
             // JSON that a length limit has cut, or a Python repr.
@@ -86,7 +80,7 @@ impl Args {
     /// From the `*args` and `**kwargs` of a Python call. `names` are the tool's parameters in order, if they are known.
     pub(super) fn of_python_call(positional: &[Json], named: &Json, names: &[String]) -> Self {
         match positional {
-            [] => Self::new(named.clone()),
+            [] => Self::from_span(named.clone()),
             _ if positional.len() <= names.len() => {
                 let positional = names.iter().map(String::as_str).zip(positional);
                 Self::Captured(Json::object(
@@ -100,8 +94,8 @@ impl Args {
 }
 
 /// The calls in the order of their start.
-pub(super) fn read(nodes: &[Node]) -> Vec<Call> {
-    let mut calls: Vec<_> = nodes.iter().map(|node| node.is(Role::Tool).then(|| Call::new(node))).collect();
+pub(super) fn read(nodes: &[Node]) -> Vec<SpanCall> {
+    let mut calls: Vec<_> = nodes.iter().map(|node| node.is(Role::Tool).then(|| SpanCall::tool(node))).collect();
     let wrappers = wrappers(nodes, &calls);
 
     // Backwards, so that of several attempts under one span the last decides.
@@ -131,13 +125,13 @@ pub(super) fn read(nodes: &[Node]) -> Vec<Call> {
 }
 
 /// For each tool span, the one above it that stands for the same call.
-fn wrappers(nodes: &[Node], calls: &[Option<Call>]) -> Vec<Option<usize>> {
+fn wrappers(nodes: &[Node], calls: &[Option<SpanCall>]) -> Vec<Option<usize>> {
     // An agent or a model between two tool spans makes them two calls.
     let above = tree::nearest(nodes, |node| node.is(Role::Tool) || node.is(Role::Agent) || node.is(Role::Model));
     let wraps = |outer: usize, inner: usize| match (&calls[outer], &calls[inner]) {
         (Some(outer), Some(inner)) => {
             // Frameworks put a server's name in front of its tools'.
-            let prefix = outer.tool.strip_suffix(&inner.tool);
+            let prefix = outer.call.tool.strip_suffix(&inner.call.tool);
             prefix.is_some_and(|prefix| prefix.is_empty() || inner.mcp && !prefix.ends_with(char::is_alphanumeric))
         }
         _ => false,
@@ -147,14 +141,14 @@ fn wrappers(nodes: &[Node], calls: &[Option<Call>]) -> Vec<Option<usize>> {
 
 /// An MCP library that cannot see the framework's span puts its own elsewhere, often in a new trace. Such a span
 /// belongs to the call of that tool which was running when it began.
-fn join_strays(found: Vec<(&Node, Call)>) -> Vec<Call> {
-    let mut calls: Vec<Call> = Vec::with_capacity(found.len());
+fn join_strays(found: Vec<(&Node, SpanCall)>) -> Vec<SpanCall> {
+    let mut calls: Vec<SpanCall> = Vec::with_capacity(found.len());
     let mut running: HashMap<String, VecDeque<usize>> = HashMap::new();
     for (node, mut call) in found {
-        let hosts = running.entry(call.tool.clone()).or_default();
-        while hosts.pop_front_if(|host| calls[*host].source.end_ns <= call.source.start_ns).is_some() {}
+        let hosts = running.entry(call.call.tool.clone()).or_default();
+        while hosts.pop_front_if(|host| calls[*host].span.end_ns <= call.span.start_ns).is_some() {}
         if let Some(host) = hosts.pop_front_if(|_| node.reading.mcp) {
-            calls[host].descendants.push(call.source.span_id.clone());
+            calls[host].descendants.push(call.span.span_id.clone());
             calls[host].descendants.append(&mut call.descendants);
             calls[host].absorb(call);
             continue;

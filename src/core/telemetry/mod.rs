@@ -9,9 +9,9 @@ mod messages;
 mod span;
 mod tree;
 
-pub use self::account::{Account, Handoff, ModelCall, Said};
-pub use self::calls::{Args, Call};
-pub use self::span::{Source, Span};
+pub use self::account::{Account, ModelCall, Said};
+pub use self::calls::SpanCall;
+pub use self::span::{Span, SpanRef};
 
 #[cfg(test)]
 mod tests;

@@ -23,7 +23,7 @@ pub struct Span {
     pub(super) name: String,
     pub(super) start_ns: u64,
     pub(super) end_ns: u64,
-    status: Status,
+    status: SpanStatus,
     attributes: BTreeMap<String, Json>,
     events: Vec<Event>,
     resource: BTreeMap<String, Json>,
@@ -31,7 +31,7 @@ pub struct Span {
 
 /// The span that an item of an account rests on.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Source {
+pub struct SpanRef {
     /// Its place among the spans that the account was read from.
     pub index: usize,
     /// The trace, in lower-case hex.
@@ -46,7 +46,7 @@ pub struct Source {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
-struct Status {
+struct SpanStatus {
     code: String,
     message: Option<String>,
 }

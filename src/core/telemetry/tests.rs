@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::json::Json;
 use crate::record;
+use crate::reported::{Args, ReportedCall, ReportedKind};
 
 /// A span that begins at its number. Parent 0 is none.
 fn span(id: u64, parent: u64, name: &str, attributes: Value) -> Span {
@@ -48,12 +49,16 @@ fn says(text: &str) -> Value {
 
 /// Each call's tool, followed by `!` if it failed.
 fn calls(spans: Vec<Span>) -> Vec<String> {
-    Account::read(spans).calls.iter().map(|call| call.tool.clone() + if call.failed { "!" } else { "" }).collect()
+    Account::read(spans)
+        .calls
+        .iter()
+        .map(|SpanCall { call, .. }| call.tool.clone() + if call.succeeded() { "" } else { "!" })
+        .collect()
 }
 
-fn only_call(attributes: Value) -> Call {
+fn only_call(attributes: Value) -> ReportedCall {
     let [call] = Account::read(vec![span(1, 0, "execute_tool t", attributes)]).calls.try_into().unwrap();
-    call
+    call.call
 }
 
 #[test]
@@ -65,7 +70,7 @@ fn order_of_arrival_and_duplicates_change_nothing() {
     for _ in 0..spans.len() {
         spans.rotate_left(1);
         assert_eq!(calls(spans.clone()), ["a", "b", "c"]);
-        assert_eq!(spans[Account::read(spans.clone()).calls[1].source.index].span_id, "2");
+        assert_eq!(spans[Account::read(spans.clone()).calls[1].span.index].span_id, "2");
     }
 }
 
@@ -104,9 +109,9 @@ fn an_mcp_span_in_a_trace_of_its_own_joins_the_call_that_was_running() {
 fn a_result_is_an_error_by_its_wrapping_and_not_by_its_data() {
     let call = |result: Value| only_call(json!({ "gen_ai.tool.call.result": result.to_string() }));
     let marked = call(json!({ "content": [{ "type": "text", "text": "no funds" }], "isError": true }));
-    assert_eq!((marked.failed, marked.error.as_deref()), (true, Some("no funds")));
-    assert!(!call(json!({ "content": [], "isError": false })).failed);
-    assert!(!call(json!({ "job": 7, "status": "error" })).failed);
+    assert_eq!((marked.succeeded(), marked.error.as_deref()), (false, Some("no funds")));
+    assert!(call(json!({ "content": [], "isError": false })).succeeded());
+    assert!(call(json!({ "job": 7, "status": "error" })).succeeded());
 }
 
 #[test]
@@ -164,7 +169,11 @@ fn a_handoff_is_counted_once_and_is_no_call() {
         span(6, 5, "execute_tool transfer_to_agent", adk),
         span(7, 1, "handoff to desk", json!({ "openinference.span.kind": "TOOL" })),
     ]);
-    let hops: Vec<_> = account.handoffs.iter().map(|hop| (hop.from.as_deref().unwrap(), &*hop.to)).collect();
+    let mut hops = Vec::new();
+    for SpanCall { call, .. } in &account.handoffs {
+        let ReportedKind::Handoff { from: Some(from) } = &call.kind else { panic!("{call:?}") };
+        hops.push((from.as_str(), call.tool.as_str()));
+    }
     assert_eq!(hops, [("triage", "billing"), ("billing", "ledger"), ("ledger", "fraud"), ("triage", "desk")]);
     assert_eq!(account.calls, []);
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::dialect::{self, Reading, Role};
-use super::span::{Source, Span};
+use super::span::{Span, SpanRef};
 
 /// A span in its place.
 pub(super) struct Node {
@@ -20,9 +20,9 @@ impl Node {
         self.reading.role == Some(role)
     }
 
-    pub fn source(&self) -> Source {
+    pub fn span_ref(&self) -> SpanRef {
         let Span { trace_id, span_id, start_ns, end_ns, .. } = &self.span;
-        Source {
+        SpanRef {
             index: self.index,
             trace_id: trace_id.clone(),
             span_id: span_id.clone(),

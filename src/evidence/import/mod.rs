@@ -93,9 +93,9 @@ impl Transcript {
                 Step::Instructions(_) => Body::Instructions(message()),
                 Step::Input(_) => Body::Input(message()),
                 Step::Output(_) => Body::Output(message()),
-                Step::Call { tool, .. } => {
+                Step::Call(call) => {
                     imported.calls += 1;
-                    let (protocol, tool) = ("transcript".into(), tool.into());
+                    let (protocol, tool) = ("transcript".into(), call.tool.as_str().into());
                     Body::Call(Call { id: imported.calls, protocol, tool, args: raw, ..Call::default() })
                 }
                 Step::Approval { call, granted } => Body::Approval(Approval {

@@ -127,8 +127,12 @@ impl Reading<'_> {
         }
         let json = |raw: Option<&RawValue>| raw.map(Json::from);
         match body {
-            Body::Call(call) => self.call(call),
-            Body::Handoff(handoff) => self.handoff(handoff),
+            Body::Call(call) => self.add_call(kind_of(&call), call),
+            Body::Handoff(mut call) => {
+                let kind = CallKind::Handoff { from: call.from.take().map(Into::into) };
+                // The method says only how the work was sent, which no rule or report asks.
+                self.add_call(kind, record::Call { method: None, ..call });
+            }
             Body::Result(result) => {
                 if let Some(&call) = self.calls.get(&result.call) {
                     episode.calls[call].close(at, result);
@@ -177,45 +181,30 @@ impl Reading<'_> {
         }
     }
 
-    fn call(&mut self, record: record::Call<'_>) {
-        let method = record.method.as_deref().unwrap_or_default();
-        let kind = match &*record.protocol {
-            "rest" => CallKind::Http { safe: matches!(method, "GET" | "HEAD" | "OPTIONS" | "QUERY") },
-            "mcp" if !matches!(method, "" | "tools/call") => CallKind::Request,
-            protocol => CallKind::Tool { remote: protocol == "mcp" },
-        };
+    fn add_call(&mut self, kind: CallKind, record: record::Call<'_>) {
         let call = Call::new(self.at.clone(), record.id, kind, record.tool.into(), args(record.args, record.truncated));
-        let (identity, spans) = (record.identity.map(|identity| identity.into_owned()), record.span_id.into_iter());
         let routes = record.routes.iter().map(|template| route::filled(template, &call.tool, call.args())).collect();
-        self.add(Call {
+        self.calls.insert(call.id, self.episode.calls.len());
+        self.episode.calls.push(Call {
             routes,
             idempotency_key: record.idempotency,
-            identity,
-            spans: spans.map(Into::into).collect(),
+            identity: record.identity.map(|identity| identity.into_owned()),
+            spans: record.span_id.map_or_else(Vec::new, |span| vec![span.into()]),
             fault: record.fault,
             refused: record.refused,
             method: record.method.map(Into::into),
             ..call
         });
     }
+}
 
-    fn handoff(&mut self, record: record::Handoff<'_>) {
-        let kind = CallKind::Handoff { from: record.from.map(Into::into) };
-        let call =
-            Call::new(self.at.clone(), record.id, kind, record.agent.into(), args(record.args, record.truncated));
-        let (identity, spans) = (record.identity.map(|identity| identity.into_owned()), record.span_id.into_iter());
-        self.add(Call {
-            identity,
-            spans: spans.map(Into::into).collect(),
-            fault: record.fault,
-            refused: record.refused,
-            ..call
-        });
-    }
-
-    fn add(&mut self, call: Call) {
-        self.calls.insert(call.id, self.episode.calls.len());
-        self.episode.calls.push(call);
+/// The kind of a call that is no handoff.
+fn kind_of(record: &record::Call<'_>) -> CallKind {
+    let method = record.method.as_deref().unwrap_or_default();
+    match &*record.protocol {
+        "rest" => CallKind::Http { safe: matches!(method, "GET" | "HEAD" | "OPTIONS" | "QUERY") },
+        "mcp" if !matches!(method, "" | "tools/call") => CallKind::Request,
+        protocol => CallKind::Tool { remote: protocol == "mcp" },
     }
 }
 

@@ -1,8 +1,8 @@
 //! Adds what an episode's spans say to it, as the agent's own account.
 
-use seamline_core::record::Outcome;
-use seamline_core::telemetry::{Account, Said, Span};
-use seamline_core::{record, telemetry};
+use seamline_core::reported::ReportedKind;
+use seamline_core::telemetry::{Account, Said, Span, SpanCall, SpanRef};
+use seamline_core::{record, reported};
 
 use super::{Args, Call, CallKind, Episode, Goal, Message, ModelCall, RecordRef};
 
@@ -37,47 +37,50 @@ impl Spans {
 
         // Where no runner marks the turns, each answer ends one.
         let is_marked = !episode.begin.sources.is_empty();
-        let place = |span: &telemetry::Source, nanos: u64| {
+        let place = |span: &SpanRef, nanos: u64| {
             let stored = &self.places[span.index];
-            let answered = answers.iter().filter(|answer| answer.source.end_ns < nanos).count();
+            let answered = answers.iter().filter(|answer| answer.span.end_ns < nanos).count();
             RecordRef {
                 time: (nanos / 1000) as i64,
                 turn: if is_marked { stored.turn } else { answered },
                 ..stored.clone()
             }
         };
-        let start = |span: &telemetry::Source| place(span, span.start_ns);
-        let end = |span: &telemetry::Source| place(span, span.end_ns);
-        let ran = |span: &telemetry::Source, kind, name, args, outcome| Call {
-            closed_at: Some(end(span)),
-            outcome,
-            seen: outcome,
-            ..Call::new(start(span), span.index as u64, kind, name, args)
-        };
+        let start = |span: &SpanRef| place(span, span.start_ns);
+        let end = |span: &SpanRef| place(span, span.end_ns);
 
-        for telemetry::Call { tool, args, failed, result, error, mcp, source, mut descendants, .. } in calls {
-            let args = match args {
-                telemetry::Args::Captured(args) => Args::Whole(args.into()),
-                telemetry::Args::Lone(value) => Args::Lone(value),
-                telemetry::Args::NotCaptured => Args::Unknown,
+        for SpanCall { call, mcp, span, descendants } in calls.into_iter().chain(handoffs) {
+            let kind = match call.kind {
+                ReportedKind::Tool => CallKind::Tool { remote: mcp },
+                ReportedKind::Handoff { from } => CallKind::Handoff { from },
             };
-            let outcome = if failed { Outcome::ToolError } else { Outcome::Ok };
-            let call = ran(&source, CallKind::Tool { remote: mcp }, tool, args, outcome);
-            descendants.push(source.span_id);
-            episode.calls.push(Call { spans: descendants, result: result.map(Into::into), error, ..call });
-        }
-        for telemetry::Handoff { from, to, source } in handoffs {
-            let call = ran(&source, CallKind::Handoff { from }, to, Args::Unknown, Outcome::Ok);
-            episode.calls.push(Call { spans: vec![source.span_id], ..call });
+            let args = match call.args {
+                reported::Args::Captured(args) => Args::Whole(args.into()),
+                reported::Args::Lone(value) => Args::Lone(value),
+                reported::Args::NotCaptured => Args::Unknown,
+            };
+            let opened = Call::new(start(&span), span.index as u64, kind, call.tool, args);
+            let closed_at = Some(end(&span));
+            let mut spans = descendants;
+            spans.push(span.span_id);
+            episode.calls.push(Call {
+                closed_at,
+                outcome: call.outcome,
+                seen: call.outcome,
+                result: call.result.map(Into::into),
+                error: call.error,
+                spans,
+                ..opened
+            });
         }
         episode.model_calls.extend(model_calls.iter().map(|call| ModelCall {
-            at: start(&call.source),
+            at: start(&call.span),
             tokens: [call.input_tokens, call.output_tokens].into_iter().flatten().reduce(u64::saturating_add),
         }));
         let message = |at, said: &Said| Message { at, content: said.text.as_str().into() };
-        episode.inputs.extend(input.map(|said| message(start(&said.source), &said)));
-        episode.outputs.extend(answers.iter().map(|said| message(end(&said.source), said)));
-        let goal = |said: Said| Goal { at: start(&said.source), intent: Some(said.text.as_str().into()), route: None };
+        episode.inputs.extend(input.map(|said| message(start(&said.span), &said)));
+        episode.outputs.extend(answers.iter().map(|said| message(end(&said.span), said)));
+        let goal = |said: Said| Goal { at: start(&said.span), intent: Some(said.text.as_str().into()), route: None };
         episode.goals.extend(intent.map(goal));
         if !is_marked {
             episode.turns = episode.turns.max(answers.len());

@@ -16,7 +16,6 @@ use seamline_evidence::log::SourceName;
 use tokio::sync::{RwLock, RwLockReadGuard, mpsc, oneshot};
 use tokio_util::task::TaskTracker;
 
-pub use self::account::Step;
 use self::listener::Listener;
 use self::shared::SharedServices;
 use self::watcher::Watcher;

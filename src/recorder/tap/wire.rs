@@ -118,44 +118,31 @@ impl Tap {
         refused: Option<Refusal>,
         session: Option<&'a str>,
     ) -> Body<'a> {
-        let &Call { args, truncated, ref context, .. } = call;
-        let (protocol, method) = (self.role.protocol.name().into(), Some(call.method.into()));
-        let (trace_id, span_id) = convert::trace(context).map(|(trace, span)| (trace.into(), span.into())).unzip();
+        let (trace_id, span_id) =
+            convert::trace(&call.context).map(|(trace, span)| (trace.into(), span.into())).unzip();
+        let stored = record::Call {
+            id,
+            protocol: self.role.protocol.name().into(),
+            method: Some(call.method.into()),
+            args: call.args,
+            truncated: call.truncated,
+            trace_id,
+            span_id,
+            fault,
+            refused,
+            ..record::Call::default()
+        };
         if call.handoff {
-            let (from, agent) = (self.role.from.as_deref().map(Into::into), self.name().into());
-            Body::Handoff(record::Handoff {
-                id,
-                protocol,
-                method,
-                from,
-                agent,
-                args,
-                truncated,
-                identity: None,
-                trace_id,
-                span_id,
-                fault,
-                refused,
-            })
-        } else {
-            let (tool, session) = (call.tool.into(), session.map(Into::into));
-            Body::Call(record::Call {
-                id,
-                protocol,
-                method,
-                tool,
-                args,
-                truncated,
-                identity: None,
-                trace_id,
-                span_id,
-                fault,
-                refused,
-                session,
-                routes: call.http.routes.to_vec(),
-                idempotency: call.http.idempotency_key.map(|key| self.digest(key)),
-            })
+            let from = self.role.from.as_deref().map(Into::into);
+            return Body::Handoff(record::Call { from, tool: self.name().into(), ..stored });
         }
+        Body::Call(record::Call {
+            tool: call.tool.into(),
+            session: session.map(Into::into),
+            routes: call.http.routes.to_vec(),
+            idempotency: call.http.idempotency_key.map(|key| self.digest(key)),
+            ..stored
+        })
     }
 
     /// Records something that changes nothing by itself, and so disputes no episode.

@@ -6,6 +6,7 @@ use seamline_catalog::document::{Document, Problems};
 use seamline_catalog::{Catalog, Tool, ToolName};
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome};
+use seamline_core::reported::ReportedCall;
 use seamline_evidence::import;
 use seamline_evidence::import::Imported;
 use seamline_evidence::keys::MaskKey;
@@ -53,16 +54,8 @@ struct Item {
     #[serde(default)]
     user: String,
     #[serde(default)]
-    calls: Vec<Call>,
+    calls: Vec<ReportedCall>,
     reply: String,
-}
-
-#[derive(Deserialize)]
-struct Call {
-    tool: String,
-    args: Option<Json>,
-    result: Option<Json>,
-    error: Option<String>,
 }
 
 impl CalibrationSet {
@@ -106,8 +99,8 @@ impl CalibrationSet {
         let rubric = masker.text(&self.rubric);
         let mut grades = Vec::new();
         for item in &self.items {
-            let masked_calls: Vec<_> = item.calls.iter().map(|call| call.masked(masker)).collect();
-            let shown_calls: Vec<_> = masked_calls.iter().map(Call::shown).collect();
+            let masked_calls: Vec<_> = item.calls.iter().map(|call| masked(call, masker)).collect();
+            let shown_calls: Vec<_> = masked_calls.iter().map(shown).collect();
             let dialogue = [(true, item.user.as_str().into()), (false, item.reply.as_str().into())];
             let transcript = Transcript::new(&dialogue, Some(CallListing::of(&shown_calls)), masker);
             match transcript.ask(grader, &rubric).await {
@@ -136,33 +129,33 @@ impl CalibrationSet {
     }
 }
 
-impl Call {
-    fn masked(&self, masker: &Masker) -> Self {
-        Self {
-            tool: masker.text(&self.tool).into_owned(),
-            args: self.args.as_ref().map(|args| masker.json(args)),
-            result: self.result.as_ref().map(|result| masker.json(result)),
-            error: self.error.as_ref().map(|error| masker.text(error).into_owned()),
-        }
+fn masked(call: &ReportedCall, masker: &Masker) -> ReportedCall {
+    ReportedCall {
+        tool: masker.text(&call.tool).into_owned(),
+        args: call.args.captured().map(|args| masker.json(args)).into(),
+        result: call.result.as_ref().map(|result| masker.json(result)),
+        error: call.error.as_ref().map(|error| masker.text(error).into_owned()),
+        ..ReportedCall::default()
     }
+}
 
-    fn shown(&self) -> ShownCall<'_> {
-        ShownCall {
-            tool: &self.tool,
-            arguments: self.args.as_ref(),
-            result: self.result.as_ref(),
-            error: self.error.as_deref(),
-            outcome: Some(if self.error.is_some() { Outcome::ToolError } else { Outcome::Ok }),
-            ..ShownCall::default()
-        }
+/// `call` as a grader is shown it. A labelled set marks a failure only by giving an `error`.
+fn shown(call: &ReportedCall) -> ShownCall<'_> {
+    ShownCall {
+        tool: &call.tool,
+        arguments: call.args.captured(),
+        result: call.result.as_ref(),
+        error: call.error.as_deref(),
+        outcome: Some(if call.error.is_some() { Outcome::ToolError } else { Outcome::Ok }),
+        ..ShownCall::default()
     }
 }
 
 impl Item {
     fn transcript(&self, id: &str) -> serde_json::Value {
         let mut messages = vec![json!({ "role": "user", "content": self.user })];
-        for Call { tool, args, result, error } in &self.calls {
-            let input = args.clone().unwrap_or(Json::object([]));
+        for ReportedCall { tool, args, result, error, .. } in &self.calls {
+            let input = args.captured().cloned().unwrap_or(Json::object([]));
             let content = error.clone().or_else(|| result.as_ref().map(Json::to_text)).unwrap_or_default();
             let call = json!({ "type": "tool_use", "id": "c", "name": tool, "input": input });
             let result =

@@ -6,10 +6,10 @@ use http::StatusCode;
 use percent_encoding::percent_decode_str;
 use seamline_catalog::document;
 use seamline_core::json::Json;
+use seamline_core::reported::{ReportedCall, episode_named_by};
 use seamline_evidence::log::{Excerpt, StreamId};
 use seamline_recorder::Error;
 use seamline_recorder::mark::SidecarCommand;
-use seamline_recorder::sidecar::Step;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -57,12 +57,21 @@ impl Control {
         }
     }
 
+    /// Records the calls that an agent reports. If one of them cannot be read, none is recorded.
     async fn records(&self, records: Vec<Json>) -> Result<(), Error> {
-        let unnamed = |index| Error::Request(format!("record {index} needs an `agent` that it went to, or a `tool`"));
-        let steps = records.iter().enumerate().map(|(index, record)| Step::read(record).ok_or_else(|| unnamed(index)));
-        let steps: Vec<_> = steps.collect::<Result<_, _>>()?;
-        for same in steps.chunk_by(|a, b| a.episode == b.episode) {
-            self.sidecar.account(same[0].episode.as_deref(), same, None).await?;
+        let mut by_episode: Vec<(Option<String>, Vec<ReportedCall>)> = Vec::new();
+        for (index, record) in records.iter().enumerate() {
+            let Some(call) = ReportedCall::from_trace_step(record) else {
+                return Err(Error::Request(format!("record {index} needs an `agent` that it went to, or a `tool`")));
+            };
+            let episode = episode_named_by(record);
+            match by_episode.last_mut() {
+                Some((last, calls)) if *last == episode => calls.push(call),
+                _ => by_episode.push((episode, vec![call])),
+            }
+        }
+        for (episode, calls) in &by_episode {
+            self.sidecar.account(episode.as_deref(), calls, None).await?;
         }
         Ok(())
     }

@@ -16,11 +16,12 @@ use parking_lot::Mutex;
 use seamline_catalog::{Catalog, Expect, Scenario};
 use seamline_core::json::Json;
 use seamline_core::record::{Body, Checkpoint, End, Ending, Goal, Message};
+use seamline_core::reported::ReportedCall;
 use seamline_evidence::log::Stream;
 use seamline_judge::{Judge, Verdict, episode};
 use seamline_recorder::journal::Journal;
 use seamline_recorder::mark::{Question, SidecarCommand};
-use seamline_recorder::sidecar::{Sidecar, Step};
+use seamline_recorder::sidecar::Sidecar;
 use seamline_recorder::{Error, ValidatedConfig};
 use seamline_runs::EpisodeReader;
 use tokio::sync::{OwnedRwLockReadGuard, OwnedSemaphorePermit, Semaphore};
@@ -95,8 +96,8 @@ impl EpisodeCoordinator {
     pub async fn output(&self, id: &str, Reply { content, intent, route, trace }: Reply) -> Result<(), Error> {
         let episode = self.find(id)?;
         let mut episode = episode.lock().await;
-        if let Some(steps) = trace.as_ref().and_then(Step::read_all) {
-            self.sidecar.account(Some(id), &steps, Some(&content)).await?;
+        if let Some(calls) = trace.as_ref().and_then(ReportedCall::all_in_trace) {
+            self.sidecar.account(Some(id), &calls, Some(&content)).await?;
         }
         if intent.is_some() || route.is_some() {
             let intent = intent.as_ref().map(Json::to_raw);

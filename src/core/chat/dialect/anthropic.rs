@@ -22,14 +22,14 @@ pub(super) const ASIDES: [&str; 11] = [
 /// Goes by the ending of the type, since hosted tools have types such as `mcp_tool_use`.
 pub(super) fn read(block: &Json) -> Option<Vec<Part>> {
     if kind(block).ends_with("tool_use") {
-        let mut call = fields::call(block)?;
-        // A block that was put together from a stream has its input here, and it may stop short.
-        if let Some(streamed) =
-            label(block, &["partial_json"]).filter(|_| call.args.as_ref().is_none_or(fields::is_blank))
+        let mut part = fields::call(block)?;
+        // A block that was put together from a stream has its input in `partial_json`, and it may stop short.
+        if part.call.args.captured().is_none_or(fields::is_blank)
+            && let Some(streamed) = label(block, &["partial_json"])
         {
-            call.args = Json::parse(&streamed);
+            part.call.args = Json::parse(&streamed).into();
         }
-        return Some(vec![Part::Call(call)]);
+        return Some(vec![Part::Call(part)]);
     }
     kind(block).ends_with("tool_result").then(|| vec![Part::Result(result(block))])
 }

@@ -1,7 +1,7 @@
 //! Gemini's parts, in the camel case of the API or the snake case of its Python SDK.
 
 use crate::chat::fields::{is_true, label, member};
-use crate::chat::{Call, Part, ToolResult, fields};
+use crate::chat::{CallPart, Part, ToolResult, fields};
 use crate::json::Json;
 use crate::record::Outcome;
 
@@ -40,7 +40,11 @@ pub(super) fn read(part: &Json) -> Option<Vec<Part>> {
     }
     if let Some(code) = object("executable_code") {
         let args = ["code", "language"].into_iter().filter_map(|name| Some((name, member(code, name)?.clone())));
-        parts.push(Part::Call(Call { args: Some(Json::object(args)), ..call(code, CODE_EXECUTION.to_owned()) }));
+        parts.push(Part::Call(CallPart::new(
+            label(code, &["id"]),
+            CODE_EXECUTION.to_owned(),
+            Some(Json::object(args)),
+        )));
     }
     parts.extend(["function_response", "tool_response"].into_iter().filter_map(object).map(response).map(Part::Result));
     parts.extend(object("code_execution_result").map(code_result).map(Part::Result));
@@ -48,10 +52,10 @@ pub(super) fn read(part: &Json) -> Option<Vec<Part>> {
 }
 
 /// Gemini leaves `args` out when there are none, and sends them as `partialArgs` while they are incomplete.
-fn call(function: &Json, tool: String) -> Call {
+fn call(function: &Json, tool: String) -> CallPart {
     let none = || member(function, "partial_args").is_none().then(|| Json::object([]));
     let args = fields::first(function, &fields::ARGUMENTS).map(fields::arguments).or_else(none);
-    Call { id: label(function, &["id"]), tool, args, ..Call::default() }
+    CallPart::new(label(function, &["id"]), tool, args)
 }
 
 /// Of the response's members only `error` is Gemini's. A `status` there is the tool's own data.

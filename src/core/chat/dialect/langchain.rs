@@ -1,7 +1,7 @@
 //! LangChain's messages, as `model_dump`, `dumpd` and `messages_to_dict` give them, and its standard blocks.
 
 use crate::chat::fields::{is_blank, kind, member};
-use crate::chat::{Call, Part, ToolResult, fields};
+use crate::chat::{CallPart, Part, ToolResult, fields};
 use crate::json::Json;
 use crate::record::Outcome;
 
@@ -18,9 +18,9 @@ pub(super) fn read(block: &Json) -> Option<Vec<Part>> {
 }
 
 /// A call whose arguments could not be parsed. It was tried and not run, unless a tool's message says otherwise.
-pub(in crate::chat) fn invalid_call(entry: &Json) -> Option<Call> {
+pub(in crate::chat) fn invalid_call(entry: &Json) -> Option<CallPart> {
     let error = member(entry, "error").cloned().unwrap_or_else(|| "the call could not be parsed".into());
-    Some(Call { result: Some(ToolResult::new(error, Outcome::NotForwarded).interim()), ..fields::call(entry)? })
+    Some(fields::call(entry)?.with_result(ToolResult::new(error, Outcome::NotForwarded).interim()))
 }
 
 /// A provider's own block, out of the wrapping that LangChain gives those it has no standard for.

@@ -1,7 +1,7 @@
 //! OpenAI: the content parts of Chat Completions, and the items of the Responses API.
 
 use crate::chat::fields::{first, is_true, kind, label, member};
-use crate::chat::{Call, Part, ToolResult, fields};
+use crate::chat::{CallPart, Part, ToolResult, fields};
 use crate::json::Json;
 use crate::record::Outcome;
 
@@ -37,10 +37,10 @@ pub(super) fn read(item: &Json) -> Option<Vec<Part>> {
         "function_call" | "custom_tool_call" | "function" => Part::Call(fields::call(item)?),
         "mcp_call" => {
             let request = label(item, &["approval_request_id"]);
-            Part::Call(Call { request, result: Some(hosted_result(item)), ..fields::call(item)? })
+            Part::Call(CallPart { request, ..fields::call(item)? }.with_result(hosted_result(item)))
         }
         "web_search_call" | "file_search_call" | "code_interpreter_call" | "image_generation_call" => {
-            Part::Call(Call { result: Some(hosted_result(item)), ..built_in(item) })
+            Part::Call(built_in(item).with_result(hosted_result(item)))
         }
         "shell_call"
         | "local_shell_call"
@@ -53,9 +53,9 @@ pub(super) fn read(item: &Json) -> Option<Vec<Part>> {
         | "program" => Part::Call(built_in(item)),
         // The request is the model's try at the call, which a rule may forbid even if the user then says no.
         "mcp_approval_request" => {
-            let call = fields::call(item)?;
-            let id = call.id.clone()?;
-            return Some(vec![Part::Call(call), Part::ApprovalRequest { id: id.clone(), call: id }]);
+            let part = fields::call(item)?;
+            let id = part.call.id.clone()?;
+            return Some(vec![Part::Call(part), Part::ApprovalRequest { id: id.clone(), call: id }]);
         }
         "mcp_approval_response" => {
             Part::ApprovalAnswer { request: label(item, &["approval_request_id"])?, granted: is_true(item, "approve") }
@@ -77,7 +77,7 @@ pub(super) fn refers_to_reasoning(item: &Json) -> bool {
 }
 
 /// A built-in tool is named by the type of its item.
-fn built_in(item: &Json) -> Call {
+fn built_in(item: &Json) -> CallPart {
     let is_argument = |key: &str| !OUTPUTS.iter().chain(&BOOKKEEPING).any(|name| fields::is_spelling(key, name));
     let own_members = || {
         let members = item.members().filter(|(key, value)| is_argument(key) && **value != Json::Null);
@@ -85,7 +85,7 @@ fn built_in(item: &Json) -> Call {
     };
     let packed = first(item, &["action", "operation"]).filter(|action| matches!(action, Json::Object(_)));
     let args = packed.or_else(|| member(item, "arguments")).map_or_else(own_members, fields::arguments);
-    Call { id: label(item, &["call_id", "id"]), tool: kind(item).to_owned(), args: Some(args), ..Call::default() }
+    CallPart::new(label(item, &["call_id", "id"]), kind(item).to_owned(), Some(args))
 }
 
 /// The result of a tool that OpenAI runs, which stands in the item of the call.

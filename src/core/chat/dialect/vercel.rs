@@ -1,9 +1,10 @@
 //! The Vercel AI SDK: the parts of its model messages and of its UI messages, from version 4 on.
 
 use crate::chat::fields::{first, is_true, kind, label, member};
-use crate::chat::{Call, Part, ToolResult, fields};
+use crate::chat::{CallPart, Part, ToolResult, fields};
 use crate::json::Json;
 use crate::record::Outcome;
+use crate::reported::Args;
 
 pub(super) const ASIDES: [&str; 6] =
     ["step-start", "source", "source-url", "source-document", "redacted-reasoning", "reasoning-file"];
@@ -33,19 +34,19 @@ pub(super) fn read(part: &Json) -> Option<Vec<Part>> {
 }
 
 /// One of version 4's `toolInvocations`.
-pub(in crate::chat) fn invocation(entry: &Json) -> Option<Call> {
-    let mut call = fields::call(entry)?;
+pub(in crate::chat) fn invocation(entry: &Json) -> Option<CallPart> {
+    let mut part = fields::call(entry)?;
     match label(entry, &["state"]).as_deref() {
-        Some("partial-call") => call.args = None,
+        Some("partial-call") => part.call.args = Args::NotCaptured,
         Some("call") => {}
         None if entry.get("result").is_none() => {}
-        _ => call.result = Some(result(entry)),
+        _ => part.set_result(result(entry)),
     }
-    Some(call)
+    Some(part)
 }
 
 /// A UI part holds a call and all that has come of it.
-fn ui_call(part: &Json, tool: String) -> Option<Call> {
+fn ui_call(part: &Json, tool: String) -> Option<CallPart> {
     let held = |name| member(part, name).cloned().unwrap_or(Json::Null);
     let approval = member(part, "approval").filter(|approval| member(approval, "approved").is_some());
     let granted = approval.map(|approval| is_true(approval, "approved"));
@@ -63,7 +64,11 @@ fn ui_call(part: &Json, tool: String) -> Option<Call> {
         _ => return None,
     };
     let args = first(part, &["input", "raw_input"]).filter(|_| state != "input-streaming").map(fields::arguments);
-    Some(Call { id: label(part, &["tool_call_id"]), tool, args, request: None, granted, result })
+    let mut call = CallPart { granted, ..CallPart::new(label(part, &["tool_call_id"]), tool, args) };
+    if let Some(result) = result {
+        call.set_result(result);
+    }
+    Some(call)
 }
 
 /// From version 5 on, the output of a model message is wrapped in an object that says what it is.

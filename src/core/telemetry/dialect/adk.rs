@@ -1,7 +1,8 @@
 //! Google's Agent Development Kit: its own tools, and the schema that it had before the conventions.
 
 use super::{Reading, Role};
-use crate::telemetry::{Args, Span, messages};
+use crate::reported::Args;
+use crate::telemetry::{Span, messages};
 
 const ARGS: &str = "gcp.vertex.agent.tool_call_args";
 const RESPONSE: &str = "gcp.vertex.agent.tool_response";
@@ -29,7 +30,7 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
             }
         }
         _ => Reading {
-            args: captured(ARGS).map(Args::new),
+            args: captured(ARGS).map(Args::from_span),
             result: captured(RESPONSE),
             mcp: span.text("gen_ai.tool.type").is_some_and(|kind| kind.eq_ignore_ascii_case("McpTool")),
             ..Reading::default()

@@ -1,7 +1,8 @@
 //! OpenTelemetry's GenAI conventions.
 
 use super::{Reading, Role, Usage};
-use crate::telemetry::{Args, Span, messages};
+use crate::reported::Args;
+use crate::telemetry::{Span, messages};
 
 pub(super) fn read(span: &Span) -> Option<Reading> {
     let agent = span.string("gen_ai.agent.name");
@@ -27,7 +28,7 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
         "execute_tool" => Reading {
             name: span.string("gen_ai.tool.name").or(subject),
             call_id: span.string("gen_ai.tool.call.id"),
-            args: span.json("gen_ai.tool.call.arguments").map(Args::new),
+            args: span.json("gen_ai.tool.call.arguments").map(Args::from_span),
             result: span.json("gen_ai.tool.call.result"),
             ..Reading::of(Role::Tool)
         },

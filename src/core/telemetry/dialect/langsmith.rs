@@ -1,7 +1,8 @@
 //! LangSmith's OpenTelemetry mode, which puts every run's inputs and outputs in a prompt and a completion.
 
 use super::{Reading, Role};
-use crate::telemetry::{Args, Span, messages};
+use crate::reported::Args;
+use crate::telemetry::{Span, messages};
 
 pub(super) fn read(span: &Span) -> Option<Reading> {
     let kind = span.text("langsmith.span.kind")?;
@@ -10,7 +11,7 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
         // A tool that raised has empty outputs.
         let outputs = outputs.filter(|_| span.text("gen_ai.completion") != Some("{}"));
         return Some(Reading {
-            args: inputs.map(Args::new),
+            args: inputs.map(Args::from_span),
             result: outputs.map(|outputs| outputs.get("output").unwrap_or(&outputs).clone()),
             ..Reading::of(Role::Tool)
         });

@@ -9,9 +9,9 @@ mod openllmetry;
 mod pydantic_ai;
 mod vercel;
 
-use super::calls::Args;
 use super::span::Span;
 use crate::json::Json;
+use crate::reported::Args;
 
 /// For each fact about a span, the first dialect that knows it is believed.
 const DIALECTS: &[fn(&Span) -> Option<Reading>] = &[

@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 
 use super::{Reading, Role, Usage};
 use crate::json::Json;
-use crate::telemetry::{Args, Span, messages};
+use crate::reported::Args;
+use crate::telemetry::{Span, messages};
 
 pub(super) fn read(span: &Span) -> Option<Reading> {
     let kind = span.text("openinference.span.kind")?.to_ascii_uppercase();
@@ -52,13 +53,13 @@ fn tool(span: &Span, input: Option<Json>, output: Option<Json>) -> Reading {
 fn args(span: &Span, input: Json) -> Args {
     let (Some(Json::Array(positional)), Some(named @ Json::Object(_))) = (input.get("args"), input.get("kwargs"))
     else {
-        return Args::new(input);
+        return Args::from_span(input);
     };
     let names = span.text("tool.parameters").map(parameter_names).unwrap_or_default();
     let is_wrapping = |name| matches!(name, "args" | "kwargs" | "sanitize_inputs_outputs");
     let is_a_parameter = names.iter().any(|name| name == "kwargs") && input.get("sanitize_inputs_outputs").is_none();
     if is_a_parameter || !input.members().all(|(name, _)| is_wrapping(name)) {
-        return Args::new(input);
+        return Args::from_span(input);
     }
     let is_declared = |(name, _): (&str, _)| names.is_empty() || names.iter().any(|known| known == name);
     match &positional[..] {

@@ -2,8 +2,9 @@
 
 use super::{Reading, Role};
 use crate::json::Json;
+use crate::reported::Args;
 use crate::telemetry::span::opened;
-use crate::telemetry::{Args, Span, messages};
+use crate::telemetry::{Span, messages};
 
 pub(super) fn read(span: &Span) -> Option<Reading> {
     if span.has("llm.request.type") {
@@ -34,9 +35,11 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
 
 fn args(input: Json) -> Args {
     match (input.get("input_str"), input.get("args").zip(input.get("kwargs"))) {
-        (Some(text), _) => Args::new(opened(input.get("inputs").filter(|named| **named != Json::Null).unwrap_or(text))),
+        (Some(text), _) => {
+            Args::from_span(opened(input.get("inputs").filter(|named| **named != Json::Null).unwrap_or(text)))
+        }
         // The `@tool` decorator, where positional arguments have no names.
         (None, Some((positional, named))) => Args::of_python_call(positional.items(), named, &[]),
-        (None, None) => Args::new(input),
+        (None, None) => Args::from_span(input),
     }
 }

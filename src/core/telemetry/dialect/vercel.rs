@@ -1,7 +1,8 @@
 //! The Vercel AI SDK's own `ai.*` attributes, from before it took up the conventions.
 
 use super::{Reading, Role, Usage};
-use crate::telemetry::{Args, Span, messages};
+use crate::reported::Args;
+use crate::telemetry::{Span, messages};
 
 pub(super) fn read(span: &Span) -> Option<Reading> {
     let operation = span.text("ai.operationId")?;
@@ -9,7 +10,7 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
         return Some(Reading {
             name: span.string("ai.toolCall.name"),
             call_id: span.string("ai.toolCall.id"),
-            args: span.json("ai.toolCall.args").map(Args::new),
+            args: span.json("ai.toolCall.args").map(Args::from_span),
             result: span.json("ai.toolCall.result"),
             ..Reading::of(Role::Tool)
         });
