@@ -99,12 +99,24 @@ impl TryFrom<Json> for Column {
     type Error = String;
 
     fn try_from(json: Json) -> Result<Self, String> {
-        let path =
-            |json: &Json| json.as_str().filter(|text| text.starts_with("$.") || text.starts_with("$[")).map(str::parse);
-        match (path(&json), json.get("$contains").and_then(path)) {
-            (Some(path), _) => Ok(Self::Argument(path?)),
-            (_, Some(path)) => Ok(Self::Containing(path?)),
-            _ => json.try_into().map(Self::Fixed),
+        if let Some(path) = as_path(&json)? {
+            return Ok(Self::Argument(path));
         }
+        if let Some(contained) = json.get("$contains")
+            && let Some(path) = as_path(contained)?
+        {
+            return Ok(Self::Containing(path));
+        }
+        json.try_into().map(Self::Fixed)
+    }
+}
+
+/// The path in `json`, if it is text that begins as a path does. Other text, such as `$5`, is a value to match.
+fn as_path(json: &Json) -> Result<Option<Path>, String> {
+    match json.as_str() {
+        Some(text) if text.starts_with("$.") || text.starts_with("$[") => {
+            text.parse::<Path>().map(Some).map_err(|error| error.to_string())
+        }
+        _ => Ok(None),
     }
 }

@@ -11,13 +11,13 @@ use tokio::net::TcpListener;
 use crate::state::rig::{assert_fails, changes, observer, probe};
 
 /// Serves a body and a `Link` header for each path, to those who have the key.
-struct Server {
+pub(super) struct Server {
     url: String,
     pages: Arc<Mutex<HashMap<String, [String; 2]>>>,
 }
 
 impl Server {
-    async fn new(body: &str) -> Self {
+    pub(super) async fn new(body: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), pages: Arc::default() };
         server.set("/v1/tickets", body, "");
@@ -42,7 +42,7 @@ impl Server {
         self.pages.lock().insert(path.into(), [body.into(), link.into()]);
     }
 
-    fn observer(&self, settings: &str) -> Observer {
+    pub(super) fn observer(&self, settings: &str) -> Observer {
         observer(&format!("http: {}/v1/tickets\nheaders: {{X-Key: hunter2}}\n{settings}", self.url), ".")
     }
 

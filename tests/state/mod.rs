@@ -5,6 +5,7 @@ mod files;
 mod git;
 mod http;
 mod paging;
+mod paths;
 mod postgres;
 mod rig;
 mod spec;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 pub use self::number::Number;
-pub use self::path::Path;
+pub use self::path::{Path, PathError, Segment};
 use self::token::{Kind, Token, Tokens};
 
 /// How deep JSON may nest. Masking cuts what lies below, so that every reader can open the log.

@@ -1,5 +1,7 @@
 //! The user's own rules: more to mask, and fields to leave alone.
 
+mod keep;
+
 use std::borrow::Cow;
 use std::str::FromStr;
 
@@ -7,6 +9,7 @@ use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind};
 use seamline_core::record::{StoredRule, StoredRules};
 
+use self::keep::KeptPath;
 use super::detect::Hit;
 use crate::keys::MaskKey;
 
@@ -17,7 +20,7 @@ const MAX_PATTERN_SIZE: usize = 32 << 20;
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
     pub(super) patterns: Vec<Rule>,
-    keep: Vec<Vec<String>>,
+    keep: Vec<KeptPath>,
 }
 
 /// A pattern to mask, and the label of its pseudonyms.
@@ -39,34 +42,32 @@ pub enum RuleError {
     /// The pattern does not compile.
     #[error("{0}")]
     Pattern(#[from] regex::Error),
-    /// The path has another form.
-    #[error("`{0}` is not a path to keep; write it like $.args.invoice_phone or $.result.*.email")]
-    Path(String),
+    /// The text is no path, or is a path that masking cannot follow.
+    #[error("`{path}` is not a path to keep; {remedy}")]
+    Path {
+        /// The path as the user wrote it.
+        path: String,
+        /// What to write instead.
+        remedy: String,
+    },
 }
 
 impl Rules {
-    /// `keep` holds paths from the root of a record. `*` is any key, and arrays are passed through.
+    /// `keep` holds paths from the root of a record. They pass through lists, and cannot have an index.
     pub fn new(patterns: Vec<Rule>, keep: &[String]) -> Result<Self, RuleError> {
-        let parse = |path: &String| {
-            let keys = path.replace("[*]", "");
-            let keys: Option<Vec<_>> = keys.strip_prefix("$.").map(|keys| keys.split('.').map(str::to_owned).collect());
-            keys.filter(|keys| keys.iter().all(|key| !key.is_empty() && !key.contains('[')))
-                .ok_or_else(|| RuleError::Path(path.clone()))
-        };
-        Ok(Self { patterns, keep: keep.iter().map(parse).collect::<Result<_, _>>()? })
+        Ok(Self { patterns, keep: keep.iter().map(|path| KeptPath::parse(path)).collect::<Result<_, _>>()? })
     }
 
     /// The same rules, which also exempt the fields at `paths`.
     pub fn keeping(mut self, paths: &[&[&str]]) -> Self {
         for path in paths {
-            self.keep.push(path.iter().map(ToString::to_string).collect());
+            self.keep.push(KeptPath::of_keys(path));
         }
         self
     }
 
     pub(super) fn keeps(&self, path: &[Cow<'_, str>]) -> bool {
-        let fits = |(kept, key): (&String, &Cow<'_, str>)| kept == "*" || kept == key;
-        self.keep.iter().any(|kept| kept.len() == path.len() && kept.iter().zip(path).all(fits))
+        self.keep.iter().any(|kept| kept.matches(path))
     }
 
     /// Whether `fragment` has only characters that the rule called `label` can match. `None` if there is no such rule.
@@ -132,7 +133,7 @@ impl Rules {
         StoredRules {
             key: key.fingerprint(),
             rules: self.patterns.iter().map(store).collect(),
-            keep: self.keep.iter().map(|keys| format!("$.{}", keys.join("."))).collect(),
+            keep: self.keep.iter().map(KeptPath::to_stored).collect(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod link;
 mod paging;
+mod query;
 mod tables;
 mod walk;
 
@@ -11,8 +12,8 @@ use http::header::{ACCEPT, CONNECTION, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use seamline_core::json::Json;
 use seamline_platform::client::Client;
-use serde_json_path::{JsonPath, PathElement};
 
+use self::query::Query;
 use self::walk::Walk;
 use super::hash::Hasher;
 use super::probe::Answer;
@@ -58,18 +59,12 @@ impl Source for Http {
     }
 
     fn probe(&mut self, query: &str, _: &Hasher) -> Result<Json, Error> {
-        let path = JsonPath::parse(query).map_err(|error| Error::Probe(format!("this is no JSONPath: {error}")))?;
+        let parsed = Query::parse(query)?;
         let document = self.fetch()?;
         self.check_inner_lists(&document, |_, column| [column, "..", ".*"].iter().any(|step| query.contains(step)))?;
-        // The library's values round long numbers, so it only finds the places, and they are read from ours.
-        let rounded = serde_json::from_str(&document.to_string()).map_err(|error| Error::Probe(error.to_string()))?;
         let mut answer = Answer::default();
-        for place in path.query_located(&rounded).locations() {
-            let found = place.iter().try_fold(&document, |value, step| match step {
-                PathElement::Name(name) => value.get(name),
-                PathElement::Index(at) => value.items().get(*at),
-            });
-            answer.push(found.cloned().unwrap_or(Json::Null))?;
+        for value in parsed.select(&document)? {
+            answer.push(value.clone())?;
         }
         Ok(answer.finish())
     }
