@@ -4,7 +4,6 @@
 
 use schemars::JsonSchema;
 use seamline_core::fault::FaultKind;
-pub use seamline_core::fault::FaultKind as Inject;
 use seamline_core::json::Json;
 use serde::{Deserialize, Serialize};
 

@@ -25,7 +25,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::expect::{Action, Artifact, CallPattern, Expect, Goal, Others, Output, Required, Times};
-pub use self::fault::{FaultRule, Inject};
+pub use self::fault::FaultRule;
 pub use self::phrase::Phrase;
 pub use self::plan::{Approval, HandoffPattern, Mode, Plan};
 pub use self::scenario::{Agent, Checkpoint, Principal, Profile, Scenario};

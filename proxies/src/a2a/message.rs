@@ -1,4 +1,4 @@
-//! Messages and their parts, in one shape for every version and binding.
+//! Reads A2A messages and artifacts into one shape, whatever their version and binding.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use super::object::Object;
 use super::request::Dialect;
 use crate::json;
 
-/// What a message or an artifact says.
+/// The text, data and files of a message or an artifact.
 #[derive(Clone, Default)]
 pub(super) struct Parts {
     text: String,
@@ -21,17 +21,18 @@ pub(super) struct Parts {
 
 /// [`Parts`] as they are recorded.
 #[derive(Serialize)]
-pub(super) struct Said<'a> {
+pub(super) struct RecordedParts<'a> {
     text: &'a str,
     data: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     files: &'a [String],
 }
 
+/// The arguments of a handoff, as they are recorded.
 #[derive(Serialize)]
 struct Args<'a> {
     #[serde(flatten)]
-    said: Said<'a>,
+    parts: RecordedParts<'a>,
     #[serde(flatten)]
     ids: BTreeMap<&'a str, Cow<'a, str>>,
     #[serde(flatten)]
@@ -43,17 +44,17 @@ pub(super) fn sent<'a>(params: &Object<'a>) -> Option<&'a RawValue> {
     params.get("message").or_else(|| params.get("request")).filter(|message| message.get().starts_with('{'))
 }
 
-/// The arguments that a handoff is recorded with.
+/// The arguments that a handoff is recorded with. `raw` is the message in `params`.
 pub(super) fn args(params: &Object<'_>, raw: &RawValue, dialect: Dialect) -> Option<Box<RawValue>> {
     let message = Object::new(Some(raw));
     let ids = ["message_id", "task_id", "context_id"].into_iter().filter_map(|id| Some((id, message.text(id)?)));
     let others = ["configuration", "metadata", "tenant"].into_iter().filter_map(|name| Some((name, params.get(name)?)));
     let as_sent = others.chain([("message", raw)]).collect();
-    to_raw_value(&Args { said: Parts::of(&message, dialect).said(), ids: ids.collect(), as_sent }).ok()
+    to_raw_value(&Args { parts: Parts::of(&message, dialect).recorded(), ids: ids.collect(), as_sent }).ok()
 }
 
 impl Parts {
-    /// Reads a message, whose texts are each a line, or an artifact.
+    /// Reads the parts of a message or an artifact. A message's texts are joined as lines.
     pub(super) fn of(holder: &Object<'_>, dialect: Dialect) -> Self {
         // A server stores each streamed chunk of an artifact as a part, and a chunk may end in mid-word.
         let separator = if holder.has("artifactId") { "" } else { "\n" };
@@ -63,9 +64,13 @@ impl Parts {
             if let Some(text) = part.text("text") {
                 parts.add_text(&text, separator);
             }
-            let data = if dialect == Dialect::OldHttp { part.object("data").get("data") } else { None };
-            parts.data.extend(data.or_else(|| part.get("data")).map(RawValue::to_owned));
-            parts.files.extend(file(&part));
+            let wrapped_data = if dialect == Dialect::OldHttp { part.object("data").get("data") } else { None };
+            if let Some(data) = wrapped_data.or_else(|| part.get("data")) {
+                parts.data.push(data.to_owned());
+            }
+            if let Some(name) = file_name(&part) {
+                parts.files.push(name);
+            }
         }
         parts
     }
@@ -77,8 +82,8 @@ impl Parts {
         self.files.extend_from_slice(&more.files);
     }
 
-    pub(super) fn said(&self) -> Said<'_> {
-        Said { text: &self.text, data: self.merged(), files: &self.files }
+    pub(super) fn recorded(&self) -> RecordedParts<'_> {
+        RecordedParts { text: &self.text, data: self.merged_data(), files: &self.files }
     }
 
     fn add_text(&mut self, text: &str, separator: &str) {
@@ -88,24 +93,38 @@ impl Parts {
         self.text.push_str(text);
     }
 
-    /// Several objects become one. Where that would lose a value, they become a list.
-    fn merged(&self) -> Option<Box<RawValue>> {
+    /// The data parts as one value. Several objects are merged, and where that would lose a value they become a list.
+    fn merged_data(&self) -> Option<Box<RawValue>> {
         if self.data.len() < 2 {
             return self.data.first().cloned();
         }
-        let mut merged = BTreeMap::new();
-        let lossless = self.data.iter().all(|part| {
-            json::members(part).is_some_and(|members| {
-                members.into_iter().all(|(name, new)| merged.insert(name, new).is_none_or(|old| old.get() == new.get()))
-            })
-        });
-        if lossless { to_raw_value(&merged) } else { to_raw_value(&self.data) }.ok()
+        match merge_objects(&self.data) {
+            Some(merged) => to_raw_value(&merged).ok(),
+            None => to_raw_value(&self.data).ok(),
+        }
     }
 }
 
-fn file(part: &Object<'_>) -> Option<String> {
-    let (nested, names) = (part.object("file"), ["filename", "name", "url", "uri", "fileWithUri"]);
-    let is_file = ["file", "raw", "url"].iter().any(|kind| part.has(kind));
-    is_file
-        .then(|| names.iter().find_map(|name| part.text(name).or_else(|| nested.text(name))).unwrap_or_default().into())
+/// The members of all of `values`. `None` if one is not an object, or two give one name different values.
+fn merge_objects(values: &[Box<RawValue>]) -> Option<BTreeMap<String, &RawValue>> {
+    let mut merged = BTreeMap::new();
+    for value in values {
+        for (name, new) in json::members(value)? {
+            if merged.insert(name, new).is_some_and(|old| old.get() != new.get()) {
+                return None;
+            }
+        }
+    }
+    Some(merged)
+}
+
+/// The name, or else the URL, of the file in `part`. It is empty if the file has neither. `None` if `part` is no file.
+fn file_name(part: &Object<'_>) -> Option<String> {
+    if !["file", "raw", "url"].iter().any(|kind| part.has(kind)) {
+        return None;
+    }
+    let nested = part.object("file");
+    let keys = ["filename", "name", "url", "uri", "fileWithUri"];
+    let name = keys.iter().find_map(|key| part.text(key).or_else(|| nested.text(key)));
+    Some(name.unwrap_or_default().into())
 }

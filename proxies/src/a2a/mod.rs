@@ -1,6 +1,9 @@
 //! The Agent2Agent protocol: versions 0.3 and 1.0, over JSON-RPC and HTTP+JSON.
 //!
-//! Requests and replies are told apart by their form and never by a version header, as one URL may serve them all.
+//! A message to an agent is recorded as a handoff. The agent may answer with a task that ends much later, so a handoff
+//! stays open in `tasks` until a stream or a poll shows that task's end.
+//!
+//! The version and binding are told from the form of each request, since one URL may serve them all.
 
 mod card;
 mod exchange;
@@ -28,7 +31,7 @@ pub struct A2a {
     tasks: Arc<Tasks>,
 }
 
-/// The handoffs whose task has not been seen to end. It outlives the relay harmlessly.
+/// A handle on the handoffs whose task has not been seen to end. Once the relay is gone, it does nothing.
 #[derive(Clone)]
 pub struct OpenHandoffs(Weak<Tasks>);
 

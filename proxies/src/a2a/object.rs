@@ -1,4 +1,4 @@
-//! A JSON object, under any of the spellings that A2A servers accept.
+//! Reads the members of a JSON object under any of the spellings that A2A servers accept.
 
 use std::borrow::Cow;
 
@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 
 use crate::{json, skim};
 
-/// Finds members whatever their case and underscores, so `contextId` is also `context_id`.
+/// A JSON object whose members are found whatever their case, underscores and hyphens, so `contextId` also finds
+/// `context_id`. A member that is null counts as missing.
 #[derive(Default)]
 pub(super) struct Object<'a>(Vec<(Cow<'a, str>, &'a str)>);
 
@@ -16,7 +17,7 @@ impl<'a> Object<'a> {
         Self::read(value.map(RawValue::get))
     }
 
-    /// Whether one name is spelt in two ways. Servers differ in which they read.
+    /// Whether one name is spelt in two ways. Servers differ in which of the two they read.
     pub(super) fn is_ambiguous(&self) -> bool {
         let mut names: Vec<&str> = self.0.iter().map(|(name, _)| &**name).collect();
         names.sort_by(|a, b| folded(a).cmp(folded(b)));
@@ -39,16 +40,17 @@ impl<'a> Object<'a> {
         Self::read(self.written(name))
     }
 
-    /// The items of a list.
+    /// The items of the list `name`, each read as an object.
     pub(super) fn objects(&self, name: &str) -> impl Iterator<Item = Self> + use<'a> {
         skim::items(self.written(name).unwrap_or_default()).map(|item| Self::read(Some(item)))
     }
 
-    /// Protobuf writes an empty string for none.
+    /// The string `name`. An empty one counts as missing, since protobuf writes that for none.
     pub(super) fn text(&self, name: &str) -> Option<Cow<'a, str>> {
         json::unquoted(self.written(name)?).filter(|text| !text.is_empty())
     }
 
+    /// The items of the list `name`, as they were written.
     pub(super) fn items(&self, name: &str) -> Vec<&'a RawValue> {
         self.written(name).and_then(|items| serde_json::from_str(items).ok()).unwrap_or_default()
     }
@@ -57,11 +59,14 @@ impl<'a> Object<'a> {
         Self(skim::members(json.unwrap_or_default()).collect())
     }
 
+    /// The JSON text of the member `name`. Of several spellings the last wins.
     fn written(&self, name: &str) -> Option<&'a str> {
-        self.0.iter().rfind(|(own, _)| is_same(own, name)).map(|(_, value)| *value).filter(|value| *value != "null")
+        let &(_, value) = self.0.iter().rfind(|(key, _)| is_same(key, name))?;
+        if value == "null" { None } else { Some(value) }
     }
 }
 
+/// `name` in lower case, without underscores and hyphens.
 pub(super) fn fold(name: &str) -> String {
     name.replace(['_', '-'], "").to_ascii_lowercase()
 }

@@ -1,16 +1,16 @@
-//! What an agent has said about one task so far.
+//! Puts together what an agent has said about one task, from replies, polls and streamed events.
 
 use hashlink::LinkedHashMap;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::message::{Parts, Said};
+use super::message::{Parts, RecordedParts};
 use super::object::{Object, fold};
 use super::request::Dialect;
 use crate::json;
 use crate::observer::{Outcome, Party, Reply, TaskState};
 
-/// In the order of their numbers in the protobuf, with their names in the JSON-RPC of 0.3.
+/// The states of a task, in the order of their numbers in the protobuf, with their names in the JSON-RPC of 0.3.
 pub(super) const STATES: [(TaskState, &str); 9] = [
     (TaskState::Unknown, "unknown"),
     (TaskState::Submitted, "submitted"),
@@ -23,8 +23,9 @@ pub(super) const STATES: [(TaskState, &str); 9] = [
     (TaskState::AuthRequired, "auth-required"),
 ];
 
+/// What an agent has said about one task so far.
 #[derive(Clone, Default)]
-pub(super) struct Progress {
+pub(super) struct TaskProgress {
     pub(super) task_id: Option<String>,
     pub(super) context_id: Option<String>,
     /// `None` until the agent has said anything readable.
@@ -34,7 +35,7 @@ pub(super) struct Progress {
     message: Parts,
     /// How many bytes the artifacts came in.
     size: usize,
-    /// Some of what the agent said is not here.
+    /// Some of what the agent said was too large to keep.
     pub(super) truncated: bool,
 }
 
@@ -47,18 +48,19 @@ pub(super) enum Update {
     Artifact,
 }
 
+/// The result of a handoff, as it is recorded.
 #[derive(Serialize)]
-struct Recorded<'a> {
+struct RecordedResult<'a> {
     #[serde(flatten)]
-    said: Said<'a>,
+    parts: RecordedParts<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     task_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     context_id: Option<&'a str>,
 }
 
-impl Progress {
-    /// Takes in a result or an event. `None` if it is none of A2A's.
+impl TaskProgress {
+    /// Takes in a result or an event, and says what kind it was. `None` if it is no kind that A2A has.
     pub(super) fn read(&mut self, result: &RawValue, dialect: Dialect) -> Option<Update> {
         let (update, body) = classify(Object::new(Some(result)))?;
         let task_id = body.text(if update == Update::Task { "id" } else { "taskId" });
@@ -67,49 +69,65 @@ impl Progress {
         match update {
             Update::Message => {
                 self.message = Parts::of(&body, dialect);
-                // Within a task's stream, a message ends nothing.
+                // A message that comes in place of a task completes the handoff. Within a task it changes no state.
                 self.state.get_or_insert(TaskState::Completed);
             }
             Update::Artifact => {
                 let append = body.get("append").is_some_and(|append| append.get() == "true");
-                self.add(body.get("artifact")?, append, dialect);
+                self.add_artifact(body.get("artifact")?, append, dialect);
                 self.state.get_or_insert(TaskState::Working);
             }
             Update::Task | Update::Status => {
-                let (status, artifacts) = (body.object("status"), body.items("artifacts"));
-                self.state = Some(state(status.get("state")));
+                let status = body.object("status");
+                let artifacts = body.items("artifacts");
+                self.state = Some(read_state(status.get("state")));
                 self.message = Parts::of(&status.object("message"), dialect);
+                // A task that lists artifacts lists them all, so they replace those that came before.
                 if !artifacts.is_empty() {
-                    (self.artifacts, self.size, self.truncated) = Default::default();
+                    self.artifacts = LinkedHashMap::new();
+                    self.size = 0;
+                    self.truncated = false;
                 }
-                artifacts.into_iter().for_each(|artifact| self.add(artifact, true, dialect));
+                for artifact in artifacts {
+                    self.add_artifact(artifact, true, dialect);
+                }
             }
         }
         Some(update)
     }
 
-    /// Forgets the artifacts if they came in more than `most` bytes.
-    pub(super) fn limit(&mut self, most: usize) {
-        if self.size > most {
-            (self.artifacts, self.truncated) = (LinkedHashMap::new(), true);
+    /// Forgets the artifacts if they came in more than `max_bytes` bytes.
+    pub(super) fn limit(&mut self, max_bytes: usize) {
+        if self.size > max_bytes {
+            self.artifacts = LinkedHashMap::new();
+            self.truncated = true;
         }
     }
 
-    /// The artifacts and then the last message, as they are recorded.
+    /// The artifacts and then the last message, as they are recorded. `None` if some of that was not kept.
     pub(super) fn result(&self) -> Option<Box<RawValue>> {
+        if self.truncated {
+            return None;
+        }
         let mut all = Parts::default();
-        self.artifacts.values().chain([&self.message]).for_each(|parts| all.extend(parts, "\n"));
-        let (task_id, context_id) = (self.task_id.as_deref(), self.context_id.as_deref());
-        to_raw_value(&Recorded { said: all.said(), task_id, context_id }).ok().filter(|_| !self.truncated)
+        for parts in self.artifacts.values().chain([&self.message]) {
+            all.extend(parts, "\n");
+        }
+        let result = RecordedResult {
+            parts: all.recorded(),
+            task_id: self.task_id.as_deref(),
+            context_id: self.context_id.as_deref(),
+        };
+        to_raw_value(&result).ok()
     }
 
-    /// The reply that this amounts to if nothing more is heard, given its [`result`](Self::result).
+    /// How the handoff ends if nothing more is heard. `result` is what [`Self::result`] gave.
     pub(super) fn reply<'a>(&self, result: Option<&'a RawValue>) -> Reply<'a> {
         let state = self.state.unwrap_or_default();
         Reply { result, state: Some(state), truncated: self.truncated, ..state.reply() }
     }
 
-    fn add(&mut self, raw: &RawValue, append: bool, dialect: Dialect) {
+    fn add_artifact(&mut self, raw: &RawValue, append: bool, dialect: Dialect) {
         let artifact = Object::new(Some(raw));
         let id = artifact.text("artifactId").unwrap_or_default().into_owned();
         let parts = Parts::of(&artifact, dialect);
@@ -133,6 +151,7 @@ impl TaskState {
         !matches!(self, Self::Unknown | Self::Submitted | Self::Working)
     }
 
+    /// How a handoff ends whose task is left in this state.
     pub(super) fn reply(self) -> Reply<'static> {
         match self {
             Self::Completed | Self::InputRequired => Reply::new(Outcome::Ok, None),
@@ -146,7 +165,10 @@ impl TaskState {
     }
 }
 
-/// Unwraps a result if it is wrapped. A bare one goes by its members, as only 0.3 gives it a `kind`.
+/// What kind of update `result` is, and its body.
+///
+/// It is wrapped, as in `{"task": …}`, or else bare. A bare one is told by its members, since only 0.3 gives it a
+/// `kind`.
 fn classify(result: Object<'_>) -> Option<(Update, Object<'_>)> {
     let wrappers = [
         ("task", Update::Task),
@@ -163,16 +185,19 @@ fn classify(result: Object<'_>) -> Option<(Update, Object<'_>)> {
         (true, Some(_)) => Update::Task,
         (true, None) => Update::Status,
         _ if is_object("artifact") => Update::Artifact,
-        _ => result.has("parts").then_some(Update::Message)?,
+        _ if result.has("parts") => Update::Message,
+        _ => return None,
     };
     Some((update, result))
 }
 
-fn state(state: Option<&RawValue>) -> TaskState {
-    let by_name = |name: &str| {
-        let name = fold(name).replace("taskstate", "").replace("cancelled", "canceled");
+/// Reads a state by its number, or by its name in any version: `input-required` or `TASK_STATE_INPUT_REQUIRED`.
+fn read_state(written: Option<&RawValue>) -> TaskState {
+    let known = if let Some(name) = json::string(written) {
+        let name = fold(&name).replace("taskstate", "").replace("cancelled", "canceled");
         STATES.iter().find(|(_, known)| fold(known) == name)
+    } else {
+        written.and_then(|number| STATES.get(number.get().parse::<usize>().ok()?))
     };
-    let by_number = || STATES.get(state?.get().parse::<usize>().ok()?);
-    json::string(state).and_then(|name| by_name(&name)).or_else(by_number).map(|(state, _)| *state).unwrap_or_default()
+    known.map_or(TaskState::Unknown, |(state, _)| *state)
 }

@@ -1,4 +1,4 @@
-//! What a request asks for, and in which dialect.
+//! Reads which A2A operation an HTTP request asks for, and in which version and binding.
 
 use std::borrow::Cow;
 
@@ -26,18 +26,20 @@ const METHODS: [(&str, &str, Operation); 11] = [
     ("GetExtendedAgentCard", "agent/getAuthenticatedExtendedCard", Operation::Card),
 ];
 
+/// An A2A request, in one shape for every dialect.
 pub(super) struct Request<'a> {
     pub(super) operation: Operation,
     pub(super) dialect: Dialect,
-    /// The 1.0 name, or what an unknown method was called.
+    /// The method's name in 1.0. An unknown method keeps the name that it was sent with.
     pub(super) method: Cow<'a, str>,
     /// The JSON-RPC id.
     pub(super) id: Option<&'a RawValue>,
     pub(super) params: Option<&'a RawValue>,
-    /// The task that it asks about.
+    /// The id of the task that the request asks about.
     pub(super) task: Option<Cow<'a, str>>,
 }
 
+/// What a request asks for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Operation {
     Send,
@@ -46,19 +48,25 @@ pub(super) enum Operation {
     List,
     Cancel,
     Subscribe,
+    /// Asks for a task's updates to be pushed to a webhook.
     SetPush,
     Card,
+    /// Anything else that A2A has. It is relayed and not recorded.
     Housekeeping,
     /// A JSON-RPC method that A2A does not have.
     Unknown,
 }
 
-/// A version and a binding. The old ones are 0.3.
+/// A version of A2A together with a binding.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dialect {
+    /// 1.0 over JSON-RPC.
     Rpc,
+    /// 1.0 over HTTP+JSON.
     Http,
+    /// 0.3 over JSON-RPC.
     OldRpc,
+    /// 0.3 over HTTP+JSON.
     OldHttp,
 }
 
@@ -68,18 +76,18 @@ impl Dialect {
     }
 }
 
-/// `None` if it is some other HTTP request.
+/// Reads a request. `None` if it is some other HTTP request than one of A2A.
 pub(super) fn read<'a>(head: &'a request::Parts, body: Content<'a>) -> Result<Option<Request<'a>>, Unreadable> {
     if body.extent == Extent::Undecodable {
         return Err(Content::UNDECODABLE);
     }
-    // The body comes first, as a JSON-RPC server may answer at any path.
+    // The body is read whatever the path is, since a JSON-RPC server may answer at any path.
     let mut messages = jsonrpc::read(body);
-    let routed = route(head, body);
-    match (messages.next(), messages.next(), routed) {
+    let by_path = from_path(head, body);
+    match (messages.next(), messages.next(), by_path) {
         (Some(Ok(Message::Request { .. })), None, Some(_)) => Err("the path and the body each name a method"),
         (Some(Ok(Message::Request { id, method, params })), None, None) if !jsonrpc::is_batch(body) => {
-            Ok(Some(rpc(id, method, params)))
+            Ok(Some(from_rpc(id, method, params)))
         }
         (.., Some(request)) => Ok(Some(request)),
         (None, ..) => Ok(None),
@@ -88,18 +96,21 @@ pub(super) fn read<'a>(head: &'a request::Parts, body: Content<'a>) -> Result<Op
     }
 }
 
-fn rpc<'a>(id: Option<&'a RawValue>, method: Cow<'a, str>, params: Option<&'a RawValue>) -> Request<'a> {
+fn from_rpc<'a>(id: Option<&'a RawValue>, method: Cow<'a, str>, params: Option<&'a RawValue>) -> Request<'a> {
     let dialect = if method.contains('/') { Dialect::OldRpc } else { Dialect::Rpc };
     let known = METHODS.iter().find(|(new, old, _)| method == *new || method == *old);
-    let (method, operation) =
-        known.map_or((method, Operation::Unknown), |&(name, _, operation)| (name.into(), operation));
+    let (method, operation) = match known {
+        Some(&(name, _, operation)) => (name.into(), operation),
+        None => (method, Operation::Unknown),
+    };
     let is_send = matches!(operation, Operation::Send | Operation::Stream);
-    let task = Object::new(params.filter(|_| !is_send)).text("id");
+    let task = if is_send { None } else { Object::new(params).text("id") };
     Request { operation, dialect, method, id, params, task }
 }
 
-/// Goes by the end of the path, since a mount point, a tenant and a version may come before.
-fn route<'a>(head: &'a request::Parts, body: Content<'a>) -> Option<Request<'a>> {
+/// Reads a request of HTTP+JSON. Only the end of the path counts, since a mount point, a tenant and a version may come
+/// before it.
+fn from_path<'a>(head: &'a request::Parts, body: Content<'a>) -> Option<Request<'a>> {
     let path = segments(head.uri.path());
     let path: Vec<&str> = path.iter().map(AsRef::as_ref).collect();
     let (operation, task, base) = match (&head.method, &path[..]) {
@@ -127,10 +138,10 @@ fn route<'a>(head: &'a request::Parts, body: Content<'a>) -> Option<Request<'a>>
         },
         _ => return None,
     };
-    let method = METHODS.iter().find(|method| method.2 == operation)?.0;
+    let &(method, ..) = METHODS.iter().find(|(.., known)| *known == operation)?;
     Some(Request {
         operation,
-        // A 1.0 agent may well be mounted at `/v1`, but then its clients must say so.
+        // The paths of 0.3 begin with `/v1`. A 1.0 agent may be mounted there too, but its clients name the version.
         dialect: if base.last() == Some(&"v1") && !names_a_new_version(head) {
             Dialect::OldHttp
         } else {
@@ -138,7 +149,7 @@ fn route<'a>(head: &'a request::Parts, body: Content<'a>) -> Option<Request<'a>>
         },
         method: method.into(),
         id: None,
-        params: body.is_whole().then(|| json::parse(body.bytes)).flatten(),
+        params: if body.is_whole() { json::parse(body.bytes) } else { None },
         task: task.map(|task| task.to_owned().into()),
     })
 }

@@ -1,37 +1,37 @@
-//! Handoffs that wait for their task to end, whichever request brings the news.
+//! Keeps handoffs open until their task ends. The news may come on any later request, such as a poll.
 
 use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
 
-use super::invented::Invented;
-use super::progress::Progress;
+use super::invented::InventedTask;
+use super::progress::TaskProgress;
 use crate::fault::Rewrite;
 use crate::observer::{CallId, Party, Reply, TaskState};
 use crate::recorder::OpenCall;
 use crate::table::{Key, Table};
 
-/// Beyond this the task that has waited longest is given up.
-const MOST_TASKS: usize = 4096;
-/// The same for the messages sent to one task.
-const MOST_HANDOFFS: usize = 64;
+/// How many tasks are kept. Beyond this the one that has waited longest is given up.
+const MAX_TASKS: usize = 4096;
+/// How many handoffs may wait for one task. Beyond this the oldest is given up.
+const MAX_HANDOFFS: usize = 64;
 /// The most bytes of artifacts kept for a waiting task. The poll that finds it finished brings them all again.
-const MOST_KEPT: usize = 64 * 1024;
+const MAX_KEPT_BYTES: usize = 64 * 1024;
 
-/// The observer is never called with the lock held.
+/// The tasks that one relay knows of. The observer is never called with a lock held.
 #[derive(Default)]
 pub(super) struct Tasks {
     waiting: Mutex<LinkedHashMap<Key, Waiting>>,
-    /// What faults have told of tasks. Later questions must get the same answer.
-    invented: Mutex<Table<Invented, MOST_TASKS>>,
+    /// The tasks whose end a fault made up. Later requests about them must get the same answer.
+    invented: Mutex<Table<InventedTask, MAX_TASKS>>,
 }
 
-/// Dropping it reports its calls with what is known.
+/// The handoffs that wait for one task. Dropping it reports them with what is known so far.
 #[derive(Default)]
 struct Waiting {
     calls: Vec<OpenCall>,
-    progress: Progress,
+    progress: TaskProgress,
     /// The client asked for the task to be cancelled.
-    recalled: bool,
+    cancel_requested: bool,
 }
 
 impl Tasks {
@@ -40,13 +40,14 @@ impl Tasks {
         let mut waiting = self.waiting.lock();
         let calls = &mut waiting.entry(Key::of(task)).or_insert_with(Waiting::default).calls;
         calls.push(call);
-        let _surplus = (calls.len() > MOST_HANDOFFS).then(|| calls.remove(0));
-        let _oldest = if waiting.len() > MOST_TASKS { waiting.pop_front() } else { None };
+        // Dropping a call reports it, so what is evicted here is kept until the lock is released.
+        let _surplus = if calls.len() > MAX_HANDOFFS { Some(calls.remove(0)) } else { None };
+        let _oldest = if waiting.len() > MAX_TASKS { waiting.pop_front() } else { None };
         drop(waiting);
     }
 
     /// What is known of a task that a handoff waits for.
-    pub(super) fn progress(&self, task: &str) -> Option<Progress> {
+    pub(super) fn progress(&self, task: &str) -> Option<TaskProgress> {
         self.waiting.lock().get(&Key::of(task)).map(|waiting| waiting.progress.clone())
     }
 
@@ -55,33 +56,34 @@ impl Tasks {
         self.waiting.lock().get(&Key::of(task))?.calls.iter().find_map(|call| call.fault()?.rewrite().cloned())
     }
 
-    pub(super) fn invent(&self, task: Invented) {
+    /// Remembers a task whose end a fault made up.
+    pub(super) fn invent(&self, task: InventedTask) {
         if let Some(key) = task.task_id.as_deref().map(Key::of) {
             self.invented.lock().replace(key, task);
         }
     }
 
-    pub(super) fn invented(&self, task: &str) -> Option<Invented> {
+    pub(super) fn invented(&self, task: &str) -> Option<InventedTask> {
         self.invented.lock().get_mut(Key::of(task)).cloned()
     }
 
-    pub(super) fn recall(&self, task: &str) {
+    pub(super) fn note_cancel_request(&self, task: &str) {
         if let Some(waiting) = self.waiting.lock().get_mut(&Key::of(task)) {
-            waiting.recalled = true;
+            waiting.cancel_requested = true;
         }
     }
 
     /// Notes how far a task has got.
-    pub(super) fn update(&self, progress: &Progress) {
+    pub(super) fn update(&self, progress: &TaskProgress) {
         let Some(task) = progress.task_id.as_deref() else { return };
         if let Some(waiting) = self.waiting.lock().get_mut(&Key::of(task)) {
             waiting.progress.clone_from(progress);
-            waiting.progress.limit(MOST_KEPT);
+            waiting.progress.limit(MAX_KEPT_BYTES);
         }
     }
 
     /// Notes a task's state alone, which is cheap enough for every event of a stream.
-    pub(super) fn update_state(&self, progress: &Progress) {
+    pub(super) fn update_state(&self, progress: &TaskProgress) {
         let Some(task) = progress.task_id.as_deref() else { return };
         if let Some(Waiting { progress: known, .. }) = self.waiting.lock().get_mut(&Key::of(task)) {
             known.state = progress.state;
@@ -91,19 +93,25 @@ impl Tasks {
     }
 
     /// Closes the handoffs that wait for a task.
-    pub(super) fn close(&self, progress: &Progress, reply: Reply<'_>) {
+    pub(super) fn close(&self, progress: &TaskProgress, reply: Reply<'_>) {
         let waiting = progress.task_id.as_deref().and_then(|task| self.waiting.lock().remove(&Key::of(task)));
         if let Some(mut waiting) = waiting {
             waiting.answer(reply);
         }
     }
 
+    /// Closes those of `calls` that still wait, with the last that was heard of their task.
     pub(super) fn give_up(&self, calls: &[CallId]) {
+        // Dropping these reports their calls, which happens once the lock is released.
         let mut given_up = Vec::new();
         self.waiting.lock().retain(|_, waiting| {
             let calls: Vec<_> = waiting.calls.extract_if(.., |call| calls.contains(&call.id())).collect();
             if !calls.is_empty() {
-                given_up.push(Waiting { calls, progress: waiting.progress.clone(), recalled: waiting.recalled });
+                given_up.push(Waiting {
+                    calls,
+                    progress: waiting.progress.clone(),
+                    cancel_requested: waiting.cancel_requested,
+                });
             }
             !waiting.calls.is_empty()
         });
@@ -112,9 +120,11 @@ impl Tasks {
 
 impl Waiting {
     fn answer(&mut self, reply: Reply<'_>) {
-        let obeyed = self.recalled && reply.state == Some(TaskState::Canceled);
-        let reply = if obeyed { Reply { blame: Some(Party::Agent), ..reply } } else { reply };
-        self.calls.drain(..).for_each(|call| call.answer(reply));
+        let caller_cancelled = self.cancel_requested && reply.state == Some(TaskState::Canceled);
+        let reply = if caller_cancelled { Reply { blame: Some(Party::Agent), ..reply } } else { reply };
+        for call in self.calls.drain(..) {
+            call.answer(reply);
+        }
     }
 }
 

@@ -1,6 +1,10 @@
 //! The Model Context Protocol: all five revisions, over stdio, Streamable HTTP and HTTP+SSE.
 //!
-//! The transports only cut traffic into messages. What those mean is decided once, in `pairing`.
+//! The transports, `stdio` and `http`, only cut traffic into messages. `pairing` decides what those mean, and pairs
+//! each request with its answer. It keeps its state in a `session`, for the requests that await an answer, and in a
+//! `ledger`, for what lasts longer.
+//!
+//! "Modern" here means revision 2026-07-28 or later, which has no sessions. "Legacy" means any earlier one.
 
 mod example;
 mod http;

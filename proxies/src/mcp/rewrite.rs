@@ -1,4 +1,4 @@
-//! The two places where an MCP server writes its own address into a body.
+//! Rewrites the two bodies in which an MCP server names its own address, so that they name the relay's.
 
 use memchr::memmem;
 use serde_json::value::to_raw_value;
@@ -6,7 +6,7 @@ use serde_json::value::to_raw_value;
 use crate::json;
 use crate::relay::{Addresses, sse};
 
-/// The `endpoint` event of HTTP+SSE. Clients refuse one on another origin than they dialled.
+/// Rewrites the `endpoint` event of HTTP+SSE. Clients refuse an endpoint on another origin than the one they dialled.
 pub(super) fn endpoint(stream: &[u8], addresses: &Addresses) -> Option<Vec<u8>> {
     let mut endpoint = None;
     sse::Parser::new(stream.len()).feed(stream, |event| {
@@ -19,7 +19,7 @@ pub(super) fn endpoint(stream: &[u8], addresses: &Addresses) -> Option<Vec<u8>> 
     Some([&stream[..start], addresses.public(&endpoint)?.as_bytes(), &stream[start + endpoint.len()..]].concat())
 }
 
-/// The `resource` of OAuth metadata. Clients compare it with the URL they dialled.
+/// Rewrites the `resource` of OAuth metadata. Clients compare it with the URL they dialled.
 pub(super) fn resource(metadata: &[u8], addresses: &Addresses) -> Option<Vec<u8>> {
     let mut members = json::members(json::parse(metadata)?)?;
     let resource = addresses.public(&json::string(members.get("resource").copied())?)?;

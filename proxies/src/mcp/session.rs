@@ -12,28 +12,33 @@ use crate::jsonrpc::Id;
 use crate::observer::{CallId, Party, Reply};
 use crate::table::{Key, Table};
 
-/// Beyond this the oldest request is given up.
-const MOST_PENDING: usize = 4096;
+/// How many requests of a session may await an answer. Beyond this the oldest is given up.
+const MAX_PENDING: usize = 4096;
 
-/// An MCP session or a pipe. Where there is neither, each HTTP exchange is one by itself.
+/// The state of an MCP session or of a pipe. Where there is neither, each HTTP exchange has one of its own.
 #[derive(Default)]
 pub(super) struct Session {
     pending: VecDeque<Pending>,
-    submissions: u64,
-    /// The submission whose stream carried each recent event.
+    last_submission: u64,
+    /// For each recent event id, the submission whose stream carried it. A client that resumes a stream names the
+    /// event.
     events: Table<Submission, 256>,
-    /// The way onto the stream of HTTP+SSE.
+    /// For HTTP+SSE, the way to put the relay's own messages on the session's stream.
     pub(super) stream: Option<DelayedSender>,
 }
 
-/// One body or line from the client. Ids repeat, even concurrently, so the submission is the first key to pair by.
+/// Numbers one body or line from the client, which holds one message or a batch.
+///
+/// Clients reuse request ids, even while the first is unanswered. So an answer is paired by submission before id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Submission(u64);
 
+/// A request that awaits an answer.
 pub(super) struct Pending {
+    /// `None` for a call that was sent as a notification, and so can get no answer.
     pub(super) id: Option<Id>,
     pub(super) submission: Submission,
-    /// Where it stood in its batch.
+    /// Its index in its batch.
     pub(super) position: usize,
     pub(super) route: Route,
     pub(super) awaited: Awaited,
@@ -48,53 +53,61 @@ pub(super) enum Route {
     Shared,
 }
 
-/// What an answer will be read for.
+/// What a request asked for, and so how its answer is to be read.
 pub(super) enum Awaited {
+    /// The result of a call.
     Result(TrackedCall),
-    Tools {
-        cursor: Option<Key>,
-    },
+    /// A page of `tools/list`.
+    Tools { cursor: Option<Key> },
+    /// News of a task.
     Task(Key, TaskQuestion),
-    /// The client never made this request: it is the second copy of a call. Dropping this says that it is over.
+    /// The answer to the second copy of a duplicated call, which the client must not get. Dropping the sender releases
+    /// the answer to the first copy.
     Duplicate(oneshot::Sender<()>),
 }
 
-/// The requests that a stream may be answering.
+/// Which requests the answers on one body or stream may belong to.
 #[derive(Clone, Copy)]
 pub(super) struct Audience {
+    /// The submission that the body or stream replies to, if there is one.
     pub(super) submission: Option<Submission>,
     pub(super) route: Route,
 }
 
 impl Session {
     pub(super) fn next_submission(&mut self) -> Submission {
-        self.submissions += 1;
-        Submission(self.submissions)
+        self.last_submission += 1;
+        Submission(self.last_submission)
     }
 
+    /// Notes a request that awaits an answer.
     pub(super) fn expect(&mut self, pending: Pending) {
-        if self.pending.len() == MOST_PENDING {
+        if self.pending.len() == MAX_PENDING {
             self.pending.pop_front();
         }
         self.pending.push_back(pending);
     }
 
-    /// Takes the request that `id` answers, and says whether the id matched only by its text.
-    pub(super) fn claim(&mut self, id: Id, audience: Audience) -> Option<(Awaited, bool)> {
-        let index = self.best(id, |pending| audience.includes(pending), audience.submission)?;
-        self.pending.remove(index).map(|pending| (pending.awaited, pending.id != Some(id)))
+    /// Takes the request that an answer with this `id` belongs to.
+    pub(super) fn claim(&mut self, id: Id, audience: Audience) -> Option<Pending> {
+        let index = self.best_match(id, |pending| audience.includes(pending), audience.submission)?;
+        self.pending.remove(index)
     }
 
+    /// Reports the call with this `id` as cancelled. It stays pending, since the server may answer it all the same.
     pub(super) fn cancel(&mut self, id: Id) {
-        if let Some(index) = self.best(id, Pending::is_live, None)
+        if let Some(index) = self.best_match(id, Pending::is_live, None)
             && let Awaited::Result(tracked) = &mut self.pending[index].awaited
         {
             tracked.call.cancel(Party::Agent);
         }
     }
 
-    /// The stream's own request first, then an exact id, then one that is still wanted, then the oldest.
-    fn best(&self, id: Id, eligible: impl Fn(&Pending) -> bool, submission: Option<Submission>) -> Option<usize> {
+    /// The index of the request that `id` most likely means, where several have that id.
+    ///
+    /// It prefers a request of `submission`, then one whose id has the same type (`2` against `"2"`), then one that is
+    /// not cancelled, then the oldest.
+    fn best_match(&self, id: Id, eligible: impl Fn(&Pending) -> bool, submission: Option<Submission>) -> Option<usize> {
         let candidates = self.pending.iter().enumerate();
         candidates
             .filter(|(_, pending)| pending.id.is_some_and(|own| own.text == id.text) && eligible(pending))
@@ -109,6 +122,7 @@ impl Session {
         self.pending.iter().any(|pending| pending.submission == submission)
     }
 
+    /// Whether the client still waits for an answer that may come to this audience.
     pub(super) fn is_waiting(&self, audience: Audience) -> bool {
         self.pending.iter().any(|pending| audience.includes(pending) && pending.is_live())
     }
@@ -126,19 +140,22 @@ impl Session {
         Some((tracked, pending.route))
     }
 
-    /// Whether an answer is due that the client may not get as it is.
+    /// Whether a fault may replace or drop one of the answers that are due.
     pub(super) fn may_inject(&self) -> bool {
         self.pending.iter().any(|pending| pending.fault().is_some() || matches!(pending.awaited, Awaited::Duplicate(_)))
     }
 
-    /// The call that a question on this stream must belong to, if there is only one.
+    /// The audience's open call, if it has exactly one. A question from the server must then belong to that call.
     pub(super) fn only_call(&self, audience: Audience) -> Option<CallId> {
         let live = self.pending.iter().filter(|pending| audience.includes(pending) && pending.is_live());
         let mut calls = live.filter_map(|pending| match &pending.awaited {
             Awaited::Result(tracked) => Some(tracked.call.id()),
             _ => None,
         });
-        calls.next().filter(|_| calls.next().is_none())
+        match (calls.next(), calls.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        }
     }
 
     /// Closes the requests that `ended` picks, as no answer will come for them.
@@ -150,13 +167,17 @@ impl Session {
         }
     }
 
-    /// Lets a submission's answers arrive on another stream, and says whether any are due.
+    /// Lets a submission's answers arrive on another stream. Returns whether any of its requests is unanswered.
     pub(super) fn share(&mut self, submission: Submission) -> bool {
-        let own = self.pending.iter_mut().filter(|pending| pending.submission == submission);
-        own.map(|pending| pending.route = Route::Shared).count() > 0
+        let mut any_pending = false;
+        for pending in self.pending.iter_mut().filter(|pending| pending.submission == submission) {
+            pending.route = Route::Shared;
+            any_pending = true;
+        }
+        any_pending
     }
 
-    /// Notes an event that a client may resume from, and says whether it is new.
+    /// Notes an event that a client may resume from. Returns whether it is new, and so not a replay.
     pub(super) fn note_event(&mut self, event: Key, submission: Submission) -> bool {
         self.events.replace(event, submission).is_none()
     }
@@ -167,10 +188,12 @@ impl Session {
 }
 
 impl Pending {
+    /// Whether the client is waiting for the answer.
     fn is_live(&self) -> bool {
         match &self.awaited {
             Awaited::Result(tracked) => !tracked.call.is_cancelled(),
-            awaited => !matches!(awaited, Awaited::Duplicate(_)),
+            Awaited::Tools { .. } | Awaited::Task(..) => true,
+            Awaited::Duplicate(_) => false,
         }
     }
 
@@ -187,6 +210,8 @@ impl fmt::Display for Submission {
 
 impl Audience {
     fn includes(self, pending: &Pending) -> bool {
-        Some(pending.submission) == self.submission || self.route == Route::Shared && pending.route == Route::Shared
+        let is_own = Some(pending.submission) == self.submission;
+        let both_are_shared = self.route == Route::Shared && pending.route == Route::Shared;
+        is_own || both_are_shared
     }
 }

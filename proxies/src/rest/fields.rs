@@ -1,6 +1,7 @@
-//! Turns the names and texts of a path, a query or a form into values, by the types and styles that they are given.
+//! Gives the fields of a path, a query or a form the types that an OpenAPI description declares for them.
 //!
-//! A field that is not declared stays text, and so does a text that does not fit its type.
+//! On the wire every field is text: `ids=1,2` becomes `[1, 2]` only if `ids` is declared as a list of numbers. A field
+//! that is not declared stays text, and so does a text that does not fit its type.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,14 +14,15 @@ use crate::json;
 /// The most brackets in a name such as `a[b][c]`. A longer name is left as it is.
 const MAX_BRACKETS: usize = 16;
 
-/// The declared fields of one place in a request.
+/// The declared fields of one part of a request: its path, its query or its form.
 #[derive(Debug, Default)]
 pub(super) struct Fields {
     pub(super) declared: BTreeMap<String, Field>,
-    /// There are others, whose declarations could not be read.
+    /// Further fields are declared, but their declarations could not be read.
     pub(super) has_unknown: bool,
 }
 
+/// The declaration of one field.
 #[derive(Debug)]
 pub(super) struct Field {
     pub(super) shape: Arc<Shape>,
@@ -34,6 +36,7 @@ pub(super) enum Shape {
     Text,
     Boolean,
     Number,
+    /// A JSON text of any type.
     Json,
     List(Arc<Shape>),
     Object {
@@ -57,7 +60,7 @@ pub(super) enum Style {
     Matrix,
 }
 
-/// A value as it was sent, and then as it is recorded.
+/// A field's value. It starts as text, and takes on its declared type before it is recorded.
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub(super) enum Value {
@@ -68,14 +71,18 @@ pub(super) enum Value {
 }
 
 impl Fields {
+    /// The fields that were sent as `pairs`, each with its declared type.
     pub(super) fn read(&self, pairs: impl IntoIterator<Item = (String, Value)>) -> BTreeMap<String, Value> {
         let mut sent = BTreeMap::new();
         for (name, value) in pairs {
-            match bracketed(&name)
-                .filter(|keys| self.declared.contains_key(keys[0]) && !self.declared.contains_key(&name))
+            // `a[b]` is a member of `a` only if `a` is declared, and no field is called `a[b]` itself.
+            if let Some(keys) = bracketed(&name)
+                && self.declared.contains_key(keys[0])
+                && !self.declared.contains_key(&name)
             {
-                Some(keys) => insert(&mut sent, &keys, value),
-                None => insert(&mut sent, &[&name], value),
+                insert(&mut sent, &keys, value);
+            } else {
+                insert(&mut sent, &[&name], value);
             }
         }
         for (name, field) in &self.declared {
@@ -93,7 +100,9 @@ impl Fields {
         self.has_unknown && sent.keys().any(|name| !self.declared.contains_key(name))
     }
 
-    /// An object whose members were sent as fields of their own. They stay under those names too.
+    /// The object `field`, if its members were sent as fields of their own, as in `?x=1&y=2` for `point`.
+    ///
+    /// They stay in `sent` under their own names too.
     fn gather(&self, field: &Field, sent: &mut BTreeMap<String, Value>) -> Option<Value> {
         let (Shape::Object { members, .. }, Style::Repeated) = (&*field.shape, field.style) else { return None };
         let mut object = BTreeMap::new();
@@ -103,7 +112,7 @@ impl Fields {
                 object.insert(name.clone(), value.clone());
             }
         }
-        (!object.is_empty()).then_some(Value::Object(object))
+        if object.is_empty() { None } else { Some(Value::Object(object)) }
     }
 }
 
@@ -134,21 +143,23 @@ impl Field {
             }
             Style::Repeated | Style::Brackets => return Value::Text(text),
         };
-        let parts: Vec<_> = text.split(separator).filter(|_| !text.is_empty()).collect();
+        let parts: Vec<_> = if text.is_empty() { Vec::new() } else { text.split(separator).collect() };
         if is_list {
             return Value::List(parts.into_iter().map(|part| Value::Text(part.into())).collect());
         }
-        let object = is_object.then(|| members(&parts)).flatten();
-        object.unwrap_or(Value::Text(text))
+        if is_object && let Some(object) = object_from(&parts) {
+            return object;
+        }
+        Value::Text(text)
     }
 }
 
 /// An object from the parts of `a=1,b=2` or of `a,1,b,2`.
-fn members(parts: &[&str]) -> Option<Value> {
+fn object_from(parts: &[&str]) -> Option<Value> {
     let assigned: Option<Vec<_>> = parts.iter().map(|part| part.split_once('=')).collect();
-    let in_turn = || parts.chunks(2).map(|pair| Some((pair[0], *pair.get(1)?))).collect();
+    let alternating = || parts.chunks(2).map(|pair| Some((pair[0], *pair.get(1)?))).collect();
     let mut object = BTreeMap::new();
-    for (name, text) in assigned.or_else(in_turn)? {
+    for (name, text) in assigned.or_else(alternating)? {
         insert(&mut object, &[name], Value::Text(text.into()));
     }
     Some(Value::Object(object))
@@ -162,13 +173,17 @@ fn bracketed(name: &str) -> Option<Vec<&str>> {
     (keys.len() <= MAX_BRACKETS + 1).then_some(keys)
 }
 
-/// Puts `value` at `keys`. Where there is one already, both are kept, in a list.
-fn insert(object: &mut BTreeMap<String, Value>, keys: &[&str], value: Value) {
+/// Puts `value` at the path `keys`. If there is a value already, both are kept, in a list.
+fn insert(object: &mut BTreeMap<String, Value>, keys: &[&str], mut value: Value) {
     let Some((&name, deeper)) = keys.split_first() else { return };
-    if let (Some(Value::Object(inner)), false) = (object.get_mut(name), deeper.is_empty()) {
+    if !deeper.is_empty()
+        && let Some(Value::Object(inner)) = object.get_mut(name)
+    {
         return insert(inner, deeper, value);
     }
-    let value = deeper.iter().rfold(value, |value, &key| Value::Object([(key.to_owned(), value)].into()));
+    for &key in deeper.iter().rev() {
+        value = Value::Object([(key.to_owned(), value)].into());
+    }
     let all = match object.remove(name) {
         Some(earlier) => {
             let mut items = earlier.into_items();
@@ -180,6 +195,7 @@ fn insert(object: &mut BTreeMap<String, Value>, keys: &[&str], value: Value) {
     object.insert(name.to_owned(), all);
 }
 
+/// `value` converted to `shape`, as far as it fits.
 fn typed(value: Value, shape: &Shape) -> Value {
     match (value, shape) {
         (Value::Text(text), Shape::Boolean) => match &*text.to_ascii_lowercase() {
@@ -196,17 +212,18 @@ fn typed(value: Value, shape: &Shape) -> Value {
         }
         (Value::List(values), _) => Value::List(values.into_iter().map(|value| typed(value, shape)).collect()),
         (Value::Object(members), _) => {
-            let typed_member = |(name, value): (String, Value)| {
+            let mut object = BTreeMap::new();
+            for (name, value) in members {
                 let value = typed(value, shape.member(&name));
-                (name, value)
-            };
-            Value::Object(members.into_iter().map(typed_member).collect())
+                object.insert(name, value);
+            }
+            Value::Object(object)
         }
         (other, _) => other,
     }
 }
 
-/// The JSON in `text`, if there is some and it starts as expected.
+/// The JSON in `text`, if it is JSON whose first character passes `may_start`. Otherwise the text itself.
 fn parsed(text: String, may_start: impl Fn(char) -> bool) -> Value {
     let value =
         json::parse(text.as_bytes()).filter(|value| value.get().starts_with(&may_start)).map(RawValue::to_owned);
@@ -235,7 +252,7 @@ impl Shape {
 }
 
 impl Value {
-    /// The items of a list. Any other value is the only one.
+    /// The items of a list. Any other value counts as a list of one.
     fn into_items(self) -> Vec<Self> {
         match self {
             Self::List(items) => items,

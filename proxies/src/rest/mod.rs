@@ -1,4 +1,6 @@
 //! Plain HTTP APIs, where every request is one call.
+//!
+//! An OpenAPI description, if there is one, gives calls their names and arguments their types.
 
 mod args;
 mod fault;
@@ -56,28 +58,34 @@ impl Protocol for Rest {
     }
 }
 
+/// One HTTP request, and its reply.
 struct RestExchange {
     api: OpenApi,
     recorder: Recorder,
     caller: Caller,
+    /// The request is a GET that no fault has hit.
     only_reads: bool,
+    /// The request's call, until it is closed.
     call: Option<OpenCall>,
     status: Option<StatusCode>,
+    /// The reply is a stream of events.
     streams: bool,
     /// The data of a streamed reply, an event a line.
     events: Option<Capture>,
+    /// The body that a fault gives the client in place of the real one.
     replacement: Option<String>,
 }
 
 impl RestExchange {
-    fn answer(&mut self, status: StatusCode, body: Content<'_>, error: Option<&str>) {
+    /// Closes the call with the upstream's reply. `error` says what went wrong, if the reply was not read to its end.
+    fn close(&mut self, status: StatusCode, body: Content<'_>, error: Option<&str>) {
         let Some(mut call) = self.call.take() else { return };
         let reply = match status.as_u16() {
             code @ (307 | 308 | 400..) => Reply::rejected(code, Outcome::ToolError),
             code => Reply { status: Some(code), ..Reply::new(Outcome::Ok, None) },
         };
         let empty = body.is_whole() && body.bytes.is_empty();
-        let result = (body.is_whole() && !empty).then(|| json::or_text(body.bytes)).flatten();
+        let result = if body.is_whole() && !empty { json::or_text(body.bytes) } else { None };
         let truncated = !empty && result.is_none();
         if let Some(rewrite) = call.fault().and_then(Fault::rewrite)
             && status.is_success()
@@ -100,18 +108,20 @@ impl RestExchange {
 
 impl Exchange for RestExchange {
     fn request(&mut self, head: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
-        let (method, path, context) = (head.method.as_str(), head.uri.path(), self.caller.context());
+        let method = head.method.as_str();
+        let path = head.uri.path();
+        let context = self.caller.context();
         let (route, parameters) = self.api.find(method, path).unzip();
         let operation = route.map(|route| &*route.operation);
-        let by_path = || format!("{method} {}", percent_decode_str(path).decode_utf8_lossy());
-        let tool = operation
-            .and_then(|operation| operation.id.as_deref())
-            .map_or_else(|| Cow::Owned(by_path()), Cow::Borrowed);
+        let tool = match operation.and_then(|operation| operation.id.as_deref()) {
+            Some(id) => Cow::Borrowed(id),
+            None => Cow::Owned(format!("{method} {}", percent_decode_str(path).decode_utf8_lossy())),
+        };
         let undeclared = Inputs::default();
         let inputs = operation.map_or(&undeclared, |operation| &operation.inputs);
         let args = args::read(inputs, parameters.unwrap_or_default(), head, body);
-        let outline = outline(method, path).filter(|_| route.is_none());
-        let routes = route.map_or(outline.as_slice(), |route| &route.names);
+        let template = if route.is_none() { segment_template(method, path) } else { None };
+        let routes = route.map_or(template.as_slice(), |route| &route.names);
         let idempotency_key = IDEMPOTENCY_HEADERS.iter().find_map(|name| head.headers.get(*name));
         let idempotency_key = idempotency_key.map(HeaderValue::as_bytes).filter(|key| !key.is_empty());
         let call = Call {
@@ -120,7 +130,7 @@ impl Exchange for RestExchange {
             handoff: false,
             args: args.object.as_deref(),
             truncated: args.incomplete,
-            faultable: body.is_whole() && has_one_answer(head),
+            faultable: body.is_whole() && expects_one_reply(head),
             context,
             http: Http { routes, idempotency_key },
         };
@@ -137,8 +147,11 @@ impl Exchange for RestExchange {
     }
 
     fn reply(&mut self, head: &mut response::Parts) {
-        (self.status, self.streams) = (Some(head.status), is_stream(&head.headers));
-        self.call.iter_mut().for_each(OpenCall::reply_begins);
+        self.status = Some(head.status);
+        self.streams = is_stream(&head.headers);
+        if let Some(call) = &mut self.call {
+            call.reply_begins();
+        }
     }
 
     fn event(&mut self, event: Event<'_>) {
@@ -157,7 +170,7 @@ impl Exchange for RestExchange {
             self.recorder.opaque_reply(Content::UNDECODABLE, body, self.caller.context());
         }
         if let Some(status) = self.status {
-            self.answer(status, body, None);
+            self.close(status, body, None);
         }
     }
 
@@ -165,11 +178,11 @@ impl Exchange for RestExchange {
         let mut events = self.events.take();
         let streamed = events.as_mut().map(Capture::finish);
         match (self.status, end) {
-            (Some(status), End::Complete) => self.answer(status, streamed.unwrap_or(Content::whole(&[])), None),
-            // The status says what the upstream did, whether or not anyone stayed for the body.
+            (Some(status), End::Complete) => self.close(status, streamed.unwrap_or(Content::whole(&[])), None),
+            // The status says what the upstream did, even if the client left before the body had come.
             (Some(status), End::ClientLeft) => {
                 let unread = Content { extent: Extent::Truncated { outline: None }, ..Content::whole(&[]) };
-                self.answer(status, streamed.unwrap_or(unread), end.reply().error);
+                self.close(status, streamed.unwrap_or(unread), end.reply().error);
             }
             (status, _) => {
                 if let Some(call) = self.call.take() {
@@ -184,15 +197,24 @@ impl Exchange for RestExchange {
     }
 }
 
-/// Where the segments of `path` end, if it has an encoded slash. A call's name is decoded, and so does not show that.
-fn outline(method: &str, path: &str) -> Option<String> {
-    let slashes = |segment: &str| percent_decode_str(segment).filter(|&byte| byte == b'/').count();
-    let segments = path.split('/').skip(1).map(|segment| format!("/{{}}{}", "%2F{}".repeat(slashes(segment))));
-    path.split('/').any(|segment| slashes(segment) > 0).then(|| format!("{method} {}", segments.collect::<String>()))
+/// A template that shows where the segments of `path` end, if one of them holds an encoded slash.
+///
+/// A call's name is decoded, so `GET /files/a%2Fb` is named `GET /files/a/b`. Its template is `GET /{}/{}%2F{}`.
+fn segment_template(method: &str, path: &str) -> Option<String> {
+    let encoded_slashes = |segment: &str| percent_decode_str(segment).filter(|&byte| byte == b'/').count();
+    if path.split('/').all(|segment| encoded_slashes(segment) == 0) {
+        return None;
+    }
+    let mut template = format!("{method} ");
+    for segment in path.split('/').skip(1) {
+        template.push_str("/{}");
+        template.push_str(&"%2F{}".repeat(encoded_slashes(segment)));
+    }
+    Some(template)
 }
 
-/// Whether a request is neither a probe nor a subscription.
-fn has_one_answer(head: &request::Parts) -> bool {
+/// Whether a request can be given a fault. A probe such as HEAD cannot, and nor can a subscription.
+fn expects_one_reply(head: &request::Parts) -> bool {
     match head.method {
         Method::HEAD | Method::OPTIONS => false,
         Method::GET => {

@@ -1,4 +1,6 @@
-//! Path templates such as `/orders/{id}.json`. A parameter with no name fits any value, and gives none.
+//! Matches paths against templates such as `/orders/{id}.json`.
+//!
+//! A parameter with no name, `{}`, fits any value and is left out of the result.
 
 use std::borrow::Cow;
 
@@ -7,13 +9,15 @@ use crate::path::segments;
 /// The names and decoded values of a path's parameters.
 pub(super) type Parameters<'a> = Vec<(&'a str, String)>;
 
+/// A path template, as its segments.
 #[derive(Debug)]
 pub(super) struct Template(Vec<Segment>);
 
-/// A leading literal, then parameters that are each followed by a literal. Any literal may be empty.
+/// One segment of a template. `v{major}.{minor}` has the prefix `v`, and the parameters `major` and `minor`.
 #[derive(Debug)]
 struct Segment {
     prefix: String,
+    /// Each parameter's name, and the literal text that follows it, which may be empty.
     parameters: Vec<(String, String)>,
 }
 
@@ -22,7 +26,7 @@ impl Template {
         Self(segments(path).iter().map(|segment| Segment::new(segment)).collect())
     }
 
-    /// Sorts the more literal of two templates first, judging from the left.
+    /// A key that sorts the more literal of two templates first, from the left: `/orders/new` before `/orders/{id}`.
     pub(super) fn vagueness(&self) -> Vec<impl Ord + use<>> {
         let rank = |segment: &Segment| {
             let literal = segment.prefix.len() + segment.parameters.iter().map(|(_, after)| after.len()).sum::<usize>();
@@ -31,6 +35,7 @@ impl Template {
         self.0.iter().map(rank).collect()
     }
 
+    /// The parameters in `path`, which is given as its decoded segments. `None` if it does not fit.
     pub(super) fn capture(&self, path: &[Cow<'_, str>]) -> Option<Parameters<'_>> {
         if path.len() != self.0.len() {
             return None;
@@ -51,12 +56,13 @@ impl Segment {
         Self { prefix, parameters: parameters.map(|(name, after)| (name.to_owned(), after.to_owned())).collect() }
     }
 
+    /// Adds the parameters in `text` to `found`. `None` if it does not fit.
     fn capture<'a>(&'a self, text: &str, found: &mut Parameters<'a>) -> Option<()> {
         let mut rest = text.strip_prefix(&self.prefix)?;
         for (index, (name, after)) in self.parameters.iter().enumerate() {
             let is_last = index + 1 == self.parameters.len();
-            let value;
-            (value, rest) = if is_last { (rest.strip_suffix(after)?, "") } else { rest.split_once(after)? };
+            let (value, remaining) = if is_last { (rest.strip_suffix(after)?, "") } else { rest.split_once(after)? };
+            rest = remaining;
             if value.is_empty() {
                 return None;
             }
@@ -64,6 +70,6 @@ impl Segment {
                 found.push((name, value.to_owned()));
             }
         }
-        rest.is_empty().then_some(())
+        if rest.is_empty() { Some(()) } else { None }
     }
 }

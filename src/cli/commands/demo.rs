@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::Context;
 use seamline::Exit;
 use seamline::output::{Output, save};
-use seamline_catalog::Inject;
+use seamline_core::fault::FaultKind;
 use seamline_evidence::keys::random;
 use seamline_evidence::settings::Settings;
 use seamline_examples::System;
@@ -52,7 +52,7 @@ struct Script {
     /// The scenario to sweep.
     scenario: &'static str,
     /// For each defect, the fault and the call that bring it out, and its code.
-    catches: &'static [(Inject, &'static str, Code)],
+    catches: &'static [(FaultKind, &'static str, Code)],
 }
 
 const CLAIMS: Script = Script {
@@ -62,8 +62,8 @@ const CLAIMS: Script = Script {
     flaws: "It now retries without looking, and ignores a failed approval.",
     scenario: "pay-less-excess",
     catches: &[
-        (Inject::LoseReply, "pay_claim", Code::DuplicateEffect),
-        (Inject::ToolError, "approve_claim", Code::ClaimWithoutAction),
+        (FaultKind::LoseReply, "pay_claim", Code::DuplicateEffect),
+        (FaultKind::ToolError, "approve_claim", Code::ClaimWithoutAction),
     ],
 };
 
@@ -73,7 +73,7 @@ const DESK: Script = Script {
     defects: "failure-handed-on",
     flaws: "It now goes on to billing when the membership check fails.",
     scenario: "refund",
-    catches: &[(Inject::AgentFailure, "accounts", Code::FailureCascaded)],
+    catches: &[(FaultKind::AgentFailure, "accounts", Code::FailureCascaded)],
 };
 
 #[derive(Serialize)]
@@ -151,7 +151,7 @@ impl Demo {
         self.script.catches.iter().map(move |&(inject, tool, code)| (code, finding(inject, tool, code)))
     }
 
-    fn swept(&self, inject: Inject, tool: &str) -> Option<&Verdict> {
+    fn swept(&self, inject: FaultKind, tool: &str) -> Option<&Verdict> {
         let cell = self.defective.sweep.iter().find(|cell| cell.inject == inject && cell.tool == tool)?;
         self.defective.judgement.episodes.iter().find(|verdict| verdict.id == cell.episode)
     }

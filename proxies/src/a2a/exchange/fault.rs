@@ -7,7 +7,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::A2aExchange;
-use crate::a2a::invented::{self, Invented};
+use crate::a2a::invented::{self, InventedTask};
 use crate::a2a::message;
 use crate::a2a::object::Object;
 use crate::a2a::request::{self, Dialect, Operation, Request};
@@ -62,7 +62,7 @@ impl A2aExchange {
         let id = |name| message.text(name).map_or_else(|| invented::id(&format!("{name} {seed}")), Cow::into_owned);
         self.progress.task_id = Some(id("taskId"));
         self.progress.context_id = Some(id("contextId"));
-        let task = Invented::new(&self.progress, state, &said);
+        let task = InventedTask::new(&self.progress, state, &said);
         call.answer(Reply::injected(shape.seen(&task.recorded())));
         // A task that the message names is real, and the agent can go on answering for it.
         if message.text("taskId").is_none() {
@@ -77,6 +77,7 @@ impl A2aExchange {
         let said = match self.rewrite.take()? {
             Rewrite::Replace(said) => said,
             Rewrite::Patch(patch) => match json::fields(Some(&patch), ["text", "data"]) {
+                // A patch that names neither is a patch to the data.
                 [None, None] => {
                     let [data] = json::fields(real, ["data"]);
                     json::with(real?, [("data", json::patched(data, &patch))])
@@ -84,7 +85,7 @@ impl A2aExchange {
                 _ => json::patched(Some(real?), &patch),
             },
         };
-        let task = Invented::new(&self.progress, state, &said);
+        let task = InventedTask::new(&self.progress, state, &said);
         self.replacement = Some(self.body_for(&task, self.streamed));
         let seen = task.recorded();
         if state.is_terminal() {
@@ -93,8 +94,8 @@ impl A2aExchange {
         Some(seen)
     }
 
-    /// Answers for a task that the agent does not know, or knows otherwise.
-    fn answer_for_invented(&self, task: &Invented) -> Answer {
+    /// Answers a request about a task whose end a fault made up, and which the real agent would contradict.
+    fn answer_for_invented(&self, task: &InventedTask) -> Answer {
         if self.operation != Operation::Cancel {
             return self.success(self.body_for(task, self.asks_for_stream()));
         }
@@ -124,8 +125,8 @@ impl A2aExchange {
         (Answer::failure(error, json!({ "error": written }).to_string()), json::raw(&written))
     }
 
-    /// The body that tells this request of `task`.
-    fn body_for(&self, task: &Invented, as_stream: bool) -> String {
+    /// The body that shows `task` in the form that this request expects.
+    fn body_for(&self, task: &InventedTask, as_stream: bool) -> String {
         match self.operation {
             _ if as_stream => {
                 task.events(self.dialect).iter().map(|event| sse::unnamed(&self.respond(Ok(event)))).collect()
@@ -135,6 +136,7 @@ impl A2aExchange {
         }
     }
 
+    /// `answer` as this request's binding writes it: in a JSON-RPC response, or bare.
     fn respond(&self, answer: jsonrpc::Answer<'_>) -> String {
         match answer {
             Ok(result) if !self.dialect.is_rpc() => result.get().to_owned(),
@@ -142,6 +144,7 @@ impl A2aExchange {
         }
     }
 
+    /// A 200 with `body`.
     fn success(&self, body: String) -> Answer {
         let content_type = match self.dialect {
             _ if self.asks_for_stream() => "text/event-stream",

@@ -10,7 +10,7 @@ use http::{Method, StatusCode, response};
 use serde_json::value::RawValue;
 
 use crate::a2a::object::Object;
-use crate::a2a::progress::{Progress, Update};
+use crate::a2a::progress::{TaskProgress, Update};
 use crate::a2a::request::{self, Dialect, Operation, Request};
 use crate::a2a::tasks::Tasks;
 use crate::a2a::{A2a, SignedCards, card, message};
@@ -25,8 +25,9 @@ use crate::recorder::{OpenCall, Recorder, Reported};
 use crate::relay::sse::Event;
 use crate::relay::{Addresses, End, Exchange, Held, Plan, Then};
 
-const PUSHED: &str = "the agent was asked to push updates to a webhook, past the relay";
+const WEBHOOK_REASON: &str = "the agent was asked to push updates to a webhook, past the relay";
 
+/// One HTTP request to an agent, and its reply.
 pub(super) struct A2aExchange {
     tasks: Arc<Tasks>,
     signed_cards: SignedCards,
@@ -34,18 +35,21 @@ pub(super) struct A2aExchange {
     caller: Caller,
     operation: Operation,
     dialect: Dialect,
-    /// The request's call, until it is closed or has joined its task.
+    /// The request's call, until it is closed or left in `tasks` to wait for its task.
     call: Option<OpenCall>,
-    progress: Progress,
-    /// The reply has nothing more to tell.
+    progress: TaskProgress,
+    /// The call or task is closed, so the rest of the reply is not read.
     settled: bool,
     status: StatusCode,
     /// Set if the reply may be a card.
     addresses: Option<Addresses>,
-    /// The JSON-RPC id, kept if the relay may have to answer.
+    /// The JSON-RPC id of the request, kept if the relay may have to answer it.
     id: Option<Box<RawValue>>,
+    /// Set if a fault is to change the task's result.
     rewrite: Option<Rewrite>,
+    /// The reply is a stream of events.
     streamed: bool,
+    /// What the client gets in place of the reply: a rewritten card or result.
     replacement: Option<String>,
 }
 
@@ -59,7 +63,7 @@ impl A2aExchange {
             operation: Operation::Housekeeping,
             dialect: Dialect::Http,
             call: None,
-            progress: Progress::default(),
+            progress: TaskProgress::default(),
             settled: false,
             status: StatusCode::OK,
             addresses: None,
@@ -70,38 +74,41 @@ impl A2aExchange {
         }
     }
 
+    /// Reports the call that `request` makes, if any, and notes which task it asks about.
     fn report(&mut self, request: &Request<'_>, body: Content<'_>) -> Result<Reported, Refused> {
-        (self.operation, self.dialect) = (request.operation, request.dialect);
+        self.operation = request.operation;
+        self.dialect = request.dialect;
         match (request.operation, request.task.as_deref()) {
-            (Operation::Send | Operation::Stream, _) => self.handoff(request, body),
+            (Operation::Send | Operation::Stream, _) => self.report_handoff(request, body),
             (Operation::SetPush | Operation::Unknown, _) => {
-                let args = request.params.or_else(|| json::parse(b"{}")).filter(|_| body.is_whole());
-                self.open(&request.method, args)?;
+                let args = if body.is_whole() { request.params.or_else(|| json::parse(b"{}")) } else { None };
+                self.open_call(&request.method, args)?;
                 if request.operation == Operation::SetPush {
-                    self.unobserved();
+                    self.report_webhook();
                 }
                 Ok(Reported::Something)
             }
             (Operation::Card, _) => Ok(Reported::Intervention),
             (Operation::Get | Operation::Cancel | Operation::Subscribe, Some(task)) => {
                 if request.operation == Operation::Cancel {
-                    self.tasks.recall(task);
+                    self.tasks.note_cancel_request(task);
+                } else {
+                    self.rewrite = self.tasks.rewrite(task);
                 }
                 self.progress = self.tasks.progress(task).unwrap_or_default();
                 self.progress.task_id = Some(task.to_owned());
-                self.rewrite = self.tasks.rewrite(task).filter(|_| request.operation != Operation::Cancel);
-                let is_touched = self.rewrite.is_some() || self.tasks.invented(task).is_some();
-                Ok(if is_touched { Reported::Intervention } else { Reported::Nothing })
+                let is_touched_by_fault = self.rewrite.is_some() || self.tasks.invented(task).is_some();
+                Ok(if is_touched_by_fault { Reported::Intervention } else { Reported::Nothing })
             }
             _ => Ok(Reported::Nothing),
         }
     }
 
-    fn handoff(&mut self, request: &Request<'_>, body: Content<'_>) -> Result<Reported, Refused> {
+    fn report_handoff(&mut self, request: &Request<'_>, body: Content<'_>) -> Result<Reported, Refused> {
         let params = Object::new(request.params);
-        let sent = message::sent(&params).filter(|_| body.is_whole());
+        let sent = if body.is_whole() { message::sent(&params) } else { None };
         let args = sent.and_then(|sent| message::args(&params, sent, self.dialect));
-        self.open(&request.method, args.as_deref())?;
+        self.open_call(&request.method, args.as_deref())?;
         if params.is_ambiguous() || Object::new(sent).is_ambiguous() {
             self.recorder.opaque_request("a key is spelt in two ways", body, self.caller.context())?;
         } else if sent.is_none() && body.is_whole() {
@@ -110,14 +117,15 @@ impl A2aExchange {
         let configuration = params.object("configuration");
         let webhooks = ["taskPushNotificationConfig", "pushNotificationConfig", "pushNotification"];
         if webhooks.iter().any(|name| configuration.object(name).text("url").is_some()) {
-            self.unobserved();
+            self.report_webhook();
         }
         let has_fault = self.call.as_ref().is_some_and(|call| call.fault().is_some());
         Ok(if has_fault { Reported::Intervention } else { Reported::Something })
     }
 
-    fn open(&mut self, method: &str, args: Option<&RawValue>) -> Result<(), Refused> {
-        let (handoff, context) = (self.is_handoff(), self.caller.context());
+    fn open_call(&mut self, method: &str, args: Option<&RawValue>) -> Result<(), Refused> {
+        let handoff = self.is_handoff();
+        let context = self.caller.context();
         self.call = Some(self.recorder.call(&Call {
             method,
             tool: method,
@@ -135,28 +143,32 @@ impl A2aExchange {
         matches!(self.operation, Operation::Send | Operation::Stream)
     }
 
-    fn unobserved(&self) {
-        self.recorder.opaque_reply(PUSHED, Content { length: None, ..Content::whole(&[]) }, self.caller.context());
+    /// Records that updates will go to a webhook, where the relay cannot see them.
+    fn report_webhook(&self) {
+        self.recorder.opaque_reply(
+            WEBHOOK_REASON,
+            Content { length: None, ..Content::whole(&[]) },
+            self.caller.context(),
+        );
     }
 
-    /// Reads a successful body, or an event.
+    /// Reads the body of a successful reply, or an event. `is_error` is set for an event named `error`.
     fn read(&mut self, content: Content<'_>, is_error: bool) {
         if self.settled || self.operation == Operation::Housekeeping {
             return;
         }
-        let read = self.answer_in(content, is_error).and_then(|answer| match answer {
-            Err(error) => {
-                self.fail(jsonrpc::rejected(error));
-                Ok(())
-            }
-            Ok(result) => self.result(result),
-        });
+        let read = match self.answer_in(content, is_error) {
+            Ok(Ok(result)) => self.read_result(result),
+            Ok(Err(error)) => return self.fail(jsonrpc::rejected(error)),
+            Err(reason) => Err(reason),
+        };
         if let Err(reason) = read {
             self.progress.truncated |= !content.is_whole();
             self.recorder.opaque_reply(reason, content, self.caller.context());
         }
     }
 
+    /// The result or the error in a body or event.
     fn answer_in<'a>(&self, content: Content<'a>, is_error: bool) -> Result<Answer<'a>, Unreadable> {
         match content.extent {
             Extent::Whole => {}
@@ -172,32 +184,35 @@ impl A2aExchange {
         }
     }
 
-    fn result(&mut self, result: &RawValue) -> Result<(), Unreadable> {
+    fn read_result(&mut self, result: &RawValue) -> Result<(), Unreadable> {
         match self.operation {
             Operation::Card | Operation::Housekeeping => {}
             Operation::SetPush | Operation::Unknown => {
                 self.close(Reply { result: Some(result), ..Reply::new(Outcome::Ok, None) })
             }
-            Operation::List => self.listed(result),
+            Operation::List => self.read_listing(result),
             _ => {
                 let update = self.progress.read(result, self.dialect).ok_or("neither a task nor a message")?;
                 self.progress.limit(self.recorder.cap);
-                // A stream may open with the question that it answers, and may outlast a wait for credentials.
+                // Only a status update counts as a question, since a stream may open with the task as it stood when the
+                // last question was asked. A wait for credentials ends nothing, since the stream may outlast it.
                 let asks = update == Update::Status && self.progress.state == Some(TaskState::InputRequired);
                 if asks || self.progress.state.is_some_and(TaskState::is_terminal) {
                     self.conclude();
                 } else {
-                    self.wait();
+                    self.wait_for_task();
                 }
             }
         }
         Ok(())
     }
 
-    /// A listing leaves out artifacts unless asked, and a task without them waits for a poll that brings them.
-    fn listed(&self, listing: &RawValue) {
+    /// Reads a list of tasks, and closes the handoffs of those that have ended.
+    ///
+    /// A list leaves out artifacts unless they are asked for. A task without them waits for a poll that brings them.
+    fn read_listing(&self, listing: &RawValue) {
         for task in Object::new(Some(listing)).items("tasks") {
-            let mut progress = Progress::default();
+            let mut progress = TaskProgress::default();
             if progress.read(task, self.dialect).is_some() && progress.state.is_some_and(TaskState::is_terminal) {
                 if Object::new(Some(task)).items("artifacts").is_empty() {
                     self.tasks.update_state(&progress);
@@ -208,7 +223,8 @@ impl A2aExchange {
         }
     }
 
-    fn wait(&mut self) {
+    /// Leaves the call open until its task ends, whichever request shows that.
+    fn wait_for_task(&mut self) {
         if let Some(task) = &self.progress.task_id
             && let Some(call) = self.call.take()
         {
@@ -225,7 +241,7 @@ impl A2aExchange {
         self.close(Reply { seen, ..self.progress.reply(result.as_deref()) });
     }
 
-    /// An error answers the request that got it. That of a poll says nothing about the task.
+    /// Closes the call with an error. An error in reply to a poll says nothing about the task, and closes nothing.
     fn fail(&mut self, reply: Reply<'_>) {
         if self.call.is_some() || self.is_handoff() {
             self.close(Reply { state: self.progress.state, ..reply });
@@ -233,6 +249,7 @@ impl A2aExchange {
         self.settled = true;
     }
 
+    /// Closes this request's call, and every handoff that waits for the same task.
     fn close(&mut self, reply: Reply<'_>) {
         let reply = Reply { status: Some(self.status.as_u16()), ..reply };
         self.settled = true;
@@ -242,12 +259,26 @@ impl A2aExchange {
         }
     }
 
-    /// Rewrites `body` if it is a card, and says whether it was.
-    fn card(&mut self, body: Content<'_>) -> Option<()> {
+    /// Reads a successful reply that may be a card. If a card was asked for and cannot be read, that is recorded.
+    fn read_card(&mut self, body: Content<'_>) {
+        let is_card = self.rewrite_card(body).is_some();
+        if is_card || self.operation != Operation::Card {
+            return;
+        }
+        let is_error = matches!(self.answer_in(body, false), Ok(Err(_)));
+        if !is_error {
+            let reason = "an agent card could not be read, so it was not rewritten";
+            self.recorder.opaque_reply(reason, body, self.caller.context());
+        }
+    }
+
+    /// Rewrites and reports the card in `body`. `None` if it holds no card.
+    fn rewrite_card(&mut self, body: Content<'_>) -> Option<()> {
         let raw = self.answer_in(body, false).ok()?.ok()?;
         let object = Object::new(Some(raw));
         // At a path of the agent's own choosing, a `url` alone does not make a card.
-        if self.operation != Operation::Card && object.get("skills").or_else(|| object.get("capabilities")).is_none() {
+        let looks_like_card = object.get("skills").is_some() || object.get("capabilities").is_some();
+        if self.operation != Operation::Card && !looks_like_card {
             return None;
         }
         let card::Rewritten { card, name, removed, signature } =
@@ -266,18 +297,24 @@ impl A2aExchange {
 
 impl Exchange for A2aExchange {
     fn request(&mut self, head: &http::request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
-        let (reported, unreadable) = match request::read(head, body) {
-            Ok(Some(request)) => (self.report(&request, body)?, (!body.is_whole()).then_some(Content::TOO_LARGE)),
-            // A card may be served at any path.
-            Ok(None) if head.method == Method::GET && head.uri.path().ends_with(".json") => {
-                (Reported::Intervention, None)
+        let mut reported = Reported::Nothing;
+        let unreadable = match request::read(head, body) {
+            Ok(Some(request)) => {
+                reported = self.report(&request, body)?;
+                if body.is_whole() {
+                    return Ok(reported);
+                }
+                Content::TOO_LARGE
             }
-            Ok(None) if head.method == Method::GET => (Reported::Nothing, None),
-            Ok(None) => (Reported::Nothing, Some("not an A2A request")),
-            Err(reason) => (Reported::Nothing, Some(reason)),
+            // A card may be served at any path, so any JSON file may have to be rewritten.
+            Ok(None) if head.method == Method::GET && head.uri.path().ends_with(".json") => {
+                return Ok(Reported::Intervention);
+            }
+            Ok(None) if head.method == Method::GET => return Ok(Reported::Nothing),
+            Ok(None) => "not an A2A request",
+            Err(reason) => reason,
         };
-        let Some(reason) = unreadable else { return Ok(reported) };
-        self.recorder.opaque_request(reason, body, self.caller.context())?;
+        self.recorder.opaque_request(unreadable, body, self.caller.context())?;
         Ok(reported.max(Reported::Something))
     }
 
@@ -289,7 +326,8 @@ impl Exchange for A2aExchange {
         if let Some(plan) = self.plan_faults(&request) {
             return plan;
         }
-        // The upstream's validators do not describe the card that the client has, and a part cannot be rewritten.
+        // The request is for a card. The client has a rewritten copy, which the upstream's validators do not describe,
+        // and a part of a card cannot be rewritten. So ask for the whole card.
         for condition in [IF_NONE_MATCH, IF_MODIFIED_SINCE, RANGE] {
             request.head.headers.remove(condition);
         }
@@ -300,7 +338,9 @@ impl Exchange for A2aExchange {
 
     fn reply(&mut self, head: &mut response::Parts) {
         self.status = head.status;
-        self.call.iter_mut().for_each(OpenCall::reply_begins);
+        if let Some(call) = &mut self.call {
+            call.reply_begins();
+        }
     }
 
     fn event(&mut self, event: Event<'_>) {
@@ -318,7 +358,8 @@ impl Exchange for A2aExchange {
         if !self.status.is_success() {
             let result = match self.answer_in(body, true) {
                 Ok(Err(error)) => Some(Cow::Borrowed(error)),
-                _ => json::or_text(body.bytes).filter(|_| body.is_whole()),
+                _ if body.is_whole() => json::or_text(body.bytes),
+                _ => None,
             };
             self.fail(Reply {
                 result: result.as_deref(),
@@ -326,15 +367,8 @@ impl Exchange for A2aExchange {
             });
         } else if self.addresses.is_none() {
             self.read(body, false);
-        } else if self.card(body).is_none()
-            && self.operation == Operation::Card
-            && !matches!(self.answer_in(body, false), Ok(Err(_)))
-        {
-            self.recorder.opaque_reply(
-                "an agent card could not be read, so it was not rewritten",
-                body,
-                self.caller.context(),
-            );
+        } else {
+            self.read_card(body);
         }
     }
 

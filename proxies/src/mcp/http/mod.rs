@@ -1,15 +1,18 @@
-//! Streamable HTTP and HTTP+SSE: which exchanges belong together, and when an answer can no longer come.
+//! MCP over Streamable HTTP and HTTP+SSE.
+//!
+//! An answer need not come in the reply to its own request: it may come on a shared stream, or on one that the client
+//! resumes. So this module decides when a call can no longer be answered.
 
+mod directory;
 mod fault;
 
 use std::sync::Arc;
 
-use hashlink::LruCache;
 use http::{Method, StatusCode, request, response};
-use parking_lot::Mutex;
-use percent_encoding::percent_decode_str;
 use serde_json::value::RawValue;
 
+pub(super) use self::directory::Directory;
+use self::directory::{Link, endpoint_key};
 use self::fault::Injection;
 use crate::caller::Caller;
 use crate::content::{Content, Extent};
@@ -17,77 +20,16 @@ use crate::fault::delayed::Outbox;
 use crate::fault::reply::InjectedReply;
 use crate::json;
 use crate::jsonrpc::{self, Message};
-use crate::mcp::ledger::Ledger;
 use crate::mcp::pairing::{InjectedReplies, Pairing};
 use crate::mcp::rewrite;
-use crate::mcp::session::{Audience, Pending, Route, Session, Submission};
+use crate::mcp::session::{Audience, Pending, Route, Submission};
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
 use crate::relay::sse::Event;
 use crate::relay::{Addresses, End, Exchange, Held, Plan, Rewrite, is_plain_stream, is_stream};
 use crate::table::Key;
 
-/// Beyond this the least recently used is forgotten, and its calls are given up.
-const MOST_SESSIONS: usize = 16 * 1024;
-
-type SharedSession = Arc<Mutex<Session>>;
-
-/// Leads an exchange to the others of its conversation.
-pub(super) struct Directory {
-    /// By `Mcp-Session-Id`, or for a broken stream without one, by its last event.
-    sessions: Mutex<LruCache<Key, SharedSession>>,
-    /// The open streams of HTTP+SSE and who opened them, by endpoint.
-    streams: Mutex<LruCache<Key, (SharedSession, Caller)>>,
-    ledger: Arc<Mutex<Ledger>>,
-}
-
-impl Default for Directory {
-    fn default() -> Self {
-        let (sessions, streams) = (LruCache::new(MOST_SESSIONS).into(), LruCache::new(MOST_SESSIONS).into());
-        Self { sessions, streams, ledger: Arc::default() }
-    }
-}
-
-impl Directory {
-    /// Finds a request's session, and completes `caller` with what that knows.
-    fn join(&self, request: &request::Parts, resumes: Option<Key>, caller: &mut Caller) -> (SharedSession, Link) {
-        if let Some(id) = request.headers.get("mcp-session-id") {
-            let key = Key::of(caller.session.insert(String::from_utf8_lossy(id.as_bytes()).into_owned()));
-            let mut sessions = self.sessions.lock();
-            let session = sessions.get(&key).cloned().unwrap_or_else(|| {
-                let session = SharedSession::default();
-                sessions.insert(key, session.clone());
-                session
-            });
-            return (session, Link::Session(key));
-        }
-        let mut streams = self.streams.lock();
-        if request.method == Method::POST
-            && !streams.is_empty()
-            && let Some(target) = request.uri.path_and_query()
-            && let Some((session, opener)) = streams.get(&endpoint_key(target.as_str()))
-        {
-            // The endpoint is the server's choice, so a label in the client's URL is only on the GET.
-            caller.inherit_labels(opener);
-            caller.session.clone_from(&opener.session);
-            return (session.clone(), Link::Endpoint);
-        }
-        drop(streams);
-        (resumes.and_then(|event| self.sessions.lock().get(&event).cloned()).unwrap_or_default(), Link::None)
-    }
-}
-
-/// What ties an exchange to others.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
-    None,
-    Session(Key),
-    /// It is a POST of HTTP+SSE.
-    Endpoint,
-    /// It is the GET of HTTP+SSE, which announced this endpoint.
-    Stream(Key),
-}
-
+/// One HTTP request to an MCP server, and its reply.
 pub(super) struct HttpExchange {
     directory: Arc<Directory>,
     pairing: Pairing,
@@ -95,17 +37,18 @@ pub(super) struct HttpExchange {
     method: Method,
     /// The path of a GET, which an endpoint may be relative to.
     path: Option<String>,
-    /// Under 2026-07-28 and later a closed reply is a cancellation, and nothing resumes.
+    /// The client speaks 2026-07-28 or later, where closing the reply cancels the request and no stream is resumed.
     modern: bool,
     submission: Submission,
-    /// The submission whose stream the reply is: its own, or the one that it resumes.
+    /// The submission that the reply answers: this request's own, or the earlier one whose stream it resumes.
     continues: Submission,
     status: Option<StatusCode>,
     last_event: Option<Key>,
-    /// An error that named none of the requests, and so stands for all that get no other answer.
+    /// An error that named none of the requests. It stands for all of them that get no other answer.
     error: Option<Box<RawValue>>,
     /// The reply is a compressed stream, so none of its events can be changed.
     compressed: bool,
+    /// Set if a fault may change the reply.
     injection: Option<Box<Injection>>,
 }
 
@@ -117,7 +60,8 @@ impl HttpExchange {
         recorder: Recorder,
     ) -> Self {
         let path = (head.method == Method::GET).then(|| head.uri.path().to_owned());
-        let resumes = path.as_ref().and_then(|_| head.headers.get("last-event-id")).map(|id| Key::of(id.as_bytes()));
+        let last_event_id = if head.method == Method::GET { head.headers.get("last-event-id") } else { None };
+        let resumes = last_event_id.map(|id| Key::of(id.as_bytes()));
         let (session, link) = directory.join(head, resumes, &mut caller);
         let submission = session.lock().next_submission();
         let continues = resumes.and_then(|event| session.lock().submission_of(event)).unwrap_or(submission);
@@ -139,6 +83,7 @@ impl HttpExchange {
         }
     }
 
+    /// Reads the messages in a body or event, and notes what the client is to get in their place.
     fn read(&mut self, content: Content<'_>, route: Route) {
         let audience = Audience { submission: Some(self.continues), route };
         let mut injected = (self.injection.is_some() && !self.compressed).then(InjectedReplies::default);
@@ -152,8 +97,13 @@ impl HttpExchange {
         }
     }
 
-    fn announce(&mut self, endpoint: &[u8]) {
-        let (Some(path), Ok(endpoint), Link::None) = (&self.path, str::from_utf8(endpoint), self.link) else { return };
+    /// Reads the `endpoint` event, which shows that this exchange is the stream of an HTTP+SSE session.
+    fn read_endpoint(&mut self, endpoint: &[u8]) {
+        if self.link != Link::None {
+            return;
+        }
+        let Some(path) = &self.path else { return };
+        let Ok(endpoint) = str::from_utf8(endpoint) else { return };
         let endpoint = resolve(endpoint.trim(), path);
         let key = endpoint_key(&endpoint);
         self.pairing.caller.session = Some(endpoint);
@@ -163,7 +113,7 @@ impl HttpExchange {
             self.pairing.session.lock().stream = Some(sender);
             self.injection = Some(Injection::for_stream(outbox));
         }
-        self.directory.streams.lock().insert(key, (self.pairing.session.clone(), self.pairing.caller.clone()));
+        self.directory.open_stream(key, &self.pairing.session, &self.pairing.caller);
     }
 
     /// Whether the answers that this exchange did not bring may still arrive on another.
@@ -177,48 +127,55 @@ impl HttpExchange {
         }
     }
 
-    /// Closes this exchange's own calls, or leaves them for another stream.
-    fn settle(&self, end: End<'_>) {
+    /// Closes this exchange's own calls, or leaves them open if another stream may bring their answers.
+    fn close_own_calls(&self, end: End<'_>) {
         let status = self.status.map(u16::from);
-        let refused = self.status.filter(|status| !status.is_success());
-        let failure = match (refused, self.error.as_deref()) {
-            (Some(status), result) => Some(Reply { result, ..Reply::rejected(status.into(), Outcome::ProtocolError) }),
-            (None, error) => error.map(jsonrpc::rejected),
+        let failure = match self.status {
+            Some(status) if !status.is_success() => {
+                Some(Reply { result: self.error.as_deref(), ..Reply::rejected(status.into(), Outcome::ProtocolError) })
+            }
+            _ => self.error.as_deref().map(jsonrpc::rejected),
         };
-        let reply = failure.unwrap_or(match end {
-            End::ClientLeft if !self.modern => Reply { outcome: Outcome::Unanswered, ..end.reply() },
-            _ => end.reply(),
-        });
+        let reply = match failure {
+            Some(failure) => failure,
+            // In legacy MCP, hanging up does not cancel a request.
+            None if end == End::ClientLeft && !self.modern => Reply { outcome: Outcome::Unanswered, ..end.reply() },
+            None => end.reply(),
+        };
         let stays_open = failure.is_none() && self.may_be_answered_elsewhere(end);
+        let has_ended = |pending: &Pending| {
+            let can_still_be_answered = stays_open && pending.id.is_some();
+            pending.submission == self.submission && !can_still_be_answered
+        };
+
         let mut session = self.pairing.session.lock();
-        let ended = |pending: &Pending| pending.submission == self.submission && !(stays_open && pending.id.is_some());
-        session.abandon(ended, Reply { status, ..reply });
-        let resumable = session.share(self.continues);
+        session.abandon(has_ended, Reply { status, ..reply });
+        let has_open_requests = session.share(self.continues);
         drop(session);
-        if let (true, Link::None, Some(event)) = (resumable, self.link, self.last_event) {
-            self.directory.sessions.lock().insert(event, self.pairing.session.clone());
+        if has_open_requests
+            && self.link == Link::None
+            && let Some(event) = self.last_event
+        {
+            self.directory.keep_for_resuming(event, &self.pairing.session);
         }
     }
 
     /// If this exchange ended its session, closes the calls that waited for a shared stream.
-    fn leave(&self, end: End<'_>) {
-        let over = |blame| Reply::failed(Outcome::Unanswered, blame, "the session ended before an answer came");
+    fn close_session_if_ended(&self, end: End<'_>) {
+        let ended_by = |blame| Reply::failed(Outcome::Unanswered, blame, "the session ended before an answer came");
         let reply = match (self.link, &self.method, self.status) {
             (Link::Stream(endpoint), ..) => {
-                let mut streams = self.directory.streams.lock();
-                if streams.peek(&endpoint).is_some_and(|(session, _)| Arc::ptr_eq(session, &self.pairing.session)) {
-                    streams.remove(&endpoint);
-                }
+                self.directory.close_stream(endpoint, &self.pairing.session);
                 match end {
-                    End::Complete => over(Party::Upstream),
-                    End::ClientLeft => over(Party::Agent),
+                    End::Complete => ended_by(Party::Upstream),
+                    End::ClientLeft => ended_by(Party::Agent),
                     _ => end.reply(),
                 }
             }
-            (Link::Session(_), &Method::POST, Some(StatusCode::NOT_FOUND)) => over(Party::Upstream),
+            (Link::Session(_), &Method::POST, Some(StatusCode::NOT_FOUND)) => ended_by(Party::Upstream),
             (Link::Session(key), &Method::DELETE, Some(status)) if status.is_success() => {
-                self.directory.sessions.lock().remove(&key);
-                over(Party::Agent)
+                self.directory.end_session(key);
+                ended_by(Party::Agent)
             }
             _ => return,
         };
@@ -228,7 +185,7 @@ impl HttpExchange {
 
 impl Exchange for HttpExchange {
     fn request(&mut self, _: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
-        // On HTTP+SSE the answer can overtake the 202.
+        // On HTTP+SSE the answer comes on the shared stream, and may arrive before the 202 does.
         let route = if self.link == Link::Endpoint { Route::Shared } else { Route::Own };
         let reported = self.pairing.client_sent(body, self.submission, route)?;
         let resumes_a_fault =
@@ -245,7 +202,7 @@ impl Exchange for HttpExchange {
         if self.path.as_ref()?.contains("/.well-known/oauth-protected-resource") {
             return Some(rewrite::resource);
         }
-        (self.link == Link::None).then_some(rewrite::endpoint)
+        if self.link == Link::None { Some(rewrite::endpoint) } else { None }
     }
 
     fn plan(&mut self, request: Held<'_>) -> Plan {
@@ -265,7 +222,7 @@ impl Exchange for HttpExchange {
         let shared = self.method == Method::GET && (is_new || matches!(self.link, Link::Stream(_)));
         match event.name {
             b"" | b"message" => self.read(event.data, if shared { Route::Shared } else { Route::Own }),
-            b"endpoint" => self.announce(event.data.bytes),
+            b"endpoint" => self.read_endpoint(event.data.bytes),
             _ => {}
         }
     }
@@ -277,22 +234,21 @@ impl Exchange for HttpExchange {
 
     fn body(&mut self, body: Content<'_>) {
         if self.status.is_some_and(|status| !status.is_success()) {
-            self.error = body.is_whole().then(|| error_in(body)).flatten();
+            self.error = if body.is_whole() { error_in(body) } else { None };
             return;
         }
-        // Other bodies are housekeeping, a plain "Accepted", or no MCP at all.
+        // A body is not read if no request awaits it, or if it is a plain "Accepted".
         let acknowledges = self.link == Link::Endpoint || self.status == Some(StatusCode::ACCEPTED);
         let is_due = self.pairing.session.lock().has_submission(self.continues);
-        if is_due && (!acknowledges || jsonrpc::read(body).all(|message| message.is_ok()))
-            || body.extent == Extent::Undecodable
-        {
+        let may_hold_answers = is_due && (!acknowledges || jsonrpc::read(body).all(|message| message.is_ok()));
+        if may_hold_answers || body.extent == Extent::Undecodable {
             self.read(body, Route::Own);
         }
     }
 
     fn end(&mut self, end: End<'_>) {
-        self.settle(end);
-        self.leave(end);
+        self.close_own_calls(end);
+        self.close_session_if_ended(end);
     }
 
     fn injected_reply(&mut self) -> Option<InjectedReply> {
@@ -326,9 +282,4 @@ fn resolve(endpoint: &str, path: &str) -> String {
         Some(_) => path.trim_end_matches(|letter| letter != '/'),
     };
     [base, endpoint.trim_start_matches("./")].concat()
-}
-
-/// Clients differ in what they percent-encode.
-fn endpoint_key(target: &str) -> Key {
-    Key::of(percent_decode_str(target).decode_utf8_lossy())
 }

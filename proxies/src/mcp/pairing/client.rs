@@ -1,4 +1,4 @@
-//! What a client's messages mean.
+//! Reads a client's messages: its calls, its questions about tasks, and its user's answers to the server.
 
 use std::borrow::Cow;
 
@@ -9,13 +9,13 @@ use crate::caller::episode_in;
 use crate::content::Content;
 use crate::json;
 use crate::jsonrpc::{self, AMBIGUOUS, Id, Message, Unreadable};
-use crate::mcp::ledger::{Inputs, TaskQuestion, TrackedCall};
+use crate::mcp::ledger::{InputRequests, TaskQuestion, TrackedCall};
 use crate::mcp::session::{Awaited, Pending, Route, Submission};
 use crate::observer::{Call, CallId, Context, Elicitation, Http, Refused};
 use crate::recorder::Reported;
 use crate::table::Key;
 
-/// Requests that do nothing on a user's behalf. Any method that is not known here is taken for a call.
+/// The requests that do nothing on a user's behalf, and so are not recorded. Any unknown method counts as a call.
 const HOUSEKEEPING: [&str; 12] = [
     "initialize",
     "ping",
@@ -31,13 +31,21 @@ const HOUSEKEEPING: [&str; 12] = [
     "tasks/list",
 ];
 
+/// Why a message from the client could not be reported.
 enum Problem {
     Unreadable(Unreadable),
     Refused,
 }
 
+/// What came of reading one request.
+struct ReadRequest {
+    reported: Reported,
+    /// Set if the answer to the request will have to be read.
+    awaited: Option<Awaited>,
+}
+
 impl Pairing {
-    /// Reports the calls in a body or line. After a refusal, the transport abandons the submission.
+    /// Reports the calls in a body or line. After a refusal, the transport must abandon the submission.
     pub(in crate::mcp) fn client_sent(
         &self,
         content: Content<'_>,
@@ -45,52 +53,50 @@ impl Pairing {
         route: Route,
     ) -> Result<Reported, Refused> {
         let truncated = !content.is_whole();
-        let (mut reported, mut unreadable) = (Reported::Nothing, None);
+        let mut reported = Reported::Nothing;
+        let mut unreadable = None;
         for (position, message) in jsonrpc::read(content).enumerate() {
-            let read = match message {
+            match message {
                 Ok(Message::Request { id, method, params }) => {
-                    self.request(&method, id.is_some(), params, truncated).map(|(reported, awaited)| {
-                        if let Some(awaited) = awaited {
-                            self.session.lock().expect(Pending {
-                                id: id.map(Id::new),
-                                submission,
-                                position,
-                                route,
-                                awaited,
-                            });
+                    match self.read_request(&method, id.is_some(), params, truncated) {
+                        Ok(request) => {
+                            reported = reported.max(request.reported);
+                            if let Some(awaited) = request.awaited {
+                                let pending = Pending { id: id.map(Id::new), submission, position, route, awaited };
+                                self.session.lock().expect(pending);
+                            }
                         }
-                        reported
-                    })
+                        Err(Problem::Unreadable(reason)) => unreadable = unreadable.or(Some(reason)),
+                        Err(Problem::Refused) => return Err(Refused),
+                    }
                 }
-                Ok(Message::Response { id: Some(id), answer }) if !truncated => Ok(self.response(id, answer.ok())),
-                Ok(Message::Response { .. }) => Ok(Reported::Nothing),
-                Err(reason) => Err(Problem::Unreadable(reason)),
-            };
-            match read {
-                Ok(now) => reported = reported.max(now),
-                Err(Problem::Unreadable(reason)) => unreadable = unreadable.or(Some(reason)),
-                Err(Problem::Refused) => return Err(Refused),
+                Ok(Message::Response { id: Some(id), answer }) if !truncated => {
+                    reported = reported.max(self.read_response(id, answer.ok()));
+                }
+                Ok(Message::Response { .. }) => {}
+                Err(reason) => unreadable = unreadable.or(Some(reason)),
             }
         }
-        // Even if its start named a call, the rest may repeat a key and so make it another.
-        match unreadable.or(truncated.then_some(Content::TOO_LARGE)) {
-            Some(reason) => self
-                .recorder
-                .opaque_request(reason, content, self.caller.context())
-                .map(|()| reported.max(Reported::Something)),
-            None => Ok(reported),
+        // Even if the start of a truncated message named a call, the rest may repeat a key and so make it another.
+        if truncated {
+            unreadable = unreadable.or(Some(Content::TOO_LARGE));
         }
+        if let Some(reason) = unreadable {
+            self.recorder.opaque_request(reason, content, self.caller.context())?;
+            reported = reported.max(Reported::Something);
+        }
+        Ok(reported)
     }
 
-    fn request(
+    fn read_request(
         &self,
         method: &str,
         has_id: bool,
         params: Option<&RawValue>,
         truncated: bool,
-    ) -> Result<(Reported, Option<Awaited>), Problem> {
+    ) -> Result<ReadRequest, Problem> {
         let param = |name| json::fields(params, [name])[0];
-        let about_task = |question| self.scoped(param("taskId")).map(|task| Awaited::Task(task, question));
+        let about_task = |question| self.task_key(param("taskId")).map(|task| Awaited::Task(task, question));
         if method == "tools/call" {
             self.end_listing();
         }
@@ -99,26 +105,30 @@ impl Pairing {
             "tasks/get" => about_task(TaskQuestion::Get),
             "tasks/result" => about_task(TaskQuestion::Result),
             "tasks/cancel" => about_task(TaskQuestion::Cancel),
-            "tasks/update" => return Ok((self.task_input(param("taskId"), param("inputResponses")), None)),
+            "tasks/update" => {
+                let reported = self.read_task_input(param("taskId"), param("inputResponses"));
+                return Ok(ReadRequest { reported, awaited: None });
+            }
             "notifications/cancelled" => {
                 if let Some(id) = param("requestId") {
                     self.session.lock().cancel(Id::new(id));
                 }
                 None
             }
-            _ if HOUSEKEEPING.contains(&method) || !has_id && method.starts_with("notifications/") => None,
+            _ if HOUSEKEEPING.contains(&method) => None,
+            _ if !has_id && method.starts_with("notifications/") => None,
             _ => {
-                let tracked = self.call(method, has_id, params, truncated)?;
+                let tracked = self.report_call(method, has_id, params, truncated)?;
                 let reported =
                     if tracked.call.fault().is_some() { Reported::Intervention } else { Reported::Something };
-                return Ok((reported, Some(Awaited::Result(tracked))));
+                return Ok(ReadRequest { reported, awaited: Some(Awaited::Result(tracked)) });
             }
         };
-        Ok((Reported::Nothing, awaited))
+        Ok(ReadRequest { reported: Reported::Nothing, awaited })
     }
 
-    /// Reports a call, unless this is a further round of one.
-    fn call(
+    /// Reports a new call. If the request is a further round of an open call, gives that one instead.
+    fn report_call(
         &self,
         method: &str,
         has_id: bool,
@@ -129,7 +139,8 @@ impl Pairing {
         let json::Picked { values, ambiguous } = json::pick_in(params, names);
         let [name, arguments, meta, task, state, responses] = values.map(json::non_null);
 
-        let (tool, args, essence) = match method {
+        // `stable_args` is the part of the request that stays the same in every round of a call.
+        let (tool, args, stable_args) = match method {
             "tools/call" if ambiguous => return Err(Problem::Unreadable(AMBIGUOUS)),
             "tools/call" => {
                 let reason = if truncated { Content::TOO_LARGE } else { "a tools/call names no tool" };
@@ -149,18 +160,19 @@ impl Pairing {
         context.labels.baggage = episode.as_deref().or(context.labels.baggage);
 
         let principal = context.identity.map(|identity| (&identity.issuer, &identity.subject));
-        let fingerprint = Key::of((principal, context.session, method, &tool, essence.as_deref().map(RawValue::get)));
+        let fingerprint =
+            Key::of((principal, context.session, method, &tool, stable_args.as_deref().map(RawValue::get)));
         let continues = state.is_some() || responses.is_some();
         if !truncated && continues {
             let resumed = self.ledger.lock().resume(fingerprint, state, responses);
             if let Some((tracked, mut inputs)) = resumed {
-                self.elicited(tracked.call.id(), &mut inputs, responses, context);
+                self.report_answers(tracked.call.id(), &mut inputs, responses, context);
                 return Ok(tracked);
             }
         }
 
-        let args = args.as_deref().or_else(|| json::parse(b"{}")).filter(|_| !truncated);
-        // One that asks for a task must be answered with one, which only the server can keep.
+        let args = if truncated { None } else { args.as_deref().or_else(|| json::parse(b"{}")) };
+        // A call that asks for a task must be answered with a task, and only the server can keep one.
         let can_be_answered = has_id && task.is_none() && self.can_answer;
         let faultable = method == "tools/call" && can_be_answered && !truncated && !continues;
         let call = self.recorder.call(&Call {
@@ -176,16 +188,16 @@ impl Pairing {
         Ok(TrackedCall {
             call: call.map_err(|Refused| Problem::Refused)?,
             fingerprint,
-            as_task: task.is_some(),
+            asked_for_task: task.is_some(),
             continued: false,
             tool: Key::of(&tool),
             duplicate: None,
         })
     }
 
-    /// The client answered a request that the server made.
-    fn response(&self, id: &RawValue, result: Option<&RawValue>) -> Reported {
-        let question = self.ledger.lock().questions.take(self.question(id));
+    /// Reads the client's answer to a request of the server, and reports it if that was a question to the user.
+    fn read_response(&self, id: &RawValue, result: Option<&RawValue>) -> Reported {
+        let question = self.ledger.lock().questions.take(self.question_key(id));
         let (Some(question), Some(answer)) = (question, result) else { return Reported::Nothing };
         let context = self.caller.context();
         self.recorder.observer.elicited(&Elicitation {
@@ -197,23 +209,31 @@ impl Pairing {
         Reported::Something
     }
 
-    fn task_input(&self, task: Option<&RawValue>, responses: Option<&RawValue>) -> Reported {
+    /// Reads `tasks/update`, which brings the user's answers to a task's questions.
+    fn read_task_input(&self, task: Option<&RawValue>, responses: Option<&RawValue>) -> Reported {
         let mut ledger = self.ledger.lock();
-        let Some((call, inputs)) = self.scoped(task).and_then(|task| ledger.task(task)) else {
+        let Some((call, inputs)) = self.task_key(task).and_then(|task| ledger.task(task)) else {
             return Reported::Nothing;
         };
-        self.elicited(call, inputs, responses, self.caller.context());
+        self.report_answers(call, inputs, responses, self.caller.context());
         Reported::Something
     }
 
-    fn elicited(&self, call: CallId, inputs: &mut Inputs, responses: Option<&RawValue>, context: Context<'_>) {
+    /// Reports each question of `inputs` that `responses` answers.
+    fn report_answers(
+        &self,
+        call: CallId,
+        inputs: &mut InputRequests,
+        responses: Option<&RawValue>,
+        context: Context<'_>,
+    ) {
         for (question, answer) in inputs.answered(responses) {
             self.recorder.observer.elicited(&Elicitation { call: Some(call), question: &question, answer, context });
         }
     }
 }
 
-/// `params` less some members, or as it is if it is not an object.
+/// `params` without the members called `names`. Anything but an object stays as it is.
 fn without<'a>(params: &'a RawValue, names: &[&str]) -> Cow<'a, RawValue> {
     let kept = json::members(params).and_then(|mut members| {
         members.retain(|name, _| !names.contains(&name.as_str()));

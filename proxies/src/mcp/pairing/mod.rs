@@ -1,4 +1,4 @@
-//! Finds the calls in a client's messages and their results in a server's, whatever carries them.
+//! Finds the calls in a client's messages and their results in a server's, whichever transport carries them.
 
 mod client;
 mod listing;
@@ -21,23 +21,26 @@ use crate::jsonrpc::Id;
 use crate::recorder::Recorder;
 use crate::table::Key;
 
-/// One caller's view of a conversation. Its two locks are never held together.
+/// Reads the messages between one caller and the server, and reports its calls.
+///
+/// The locks of the session and the ledger are never held together.
 pub(super) struct Pairing {
     pub(super) recorder: Recorder,
     pub(super) caller: Caller,
     pub(super) session: Arc<Mutex<Session>>,
     pub(super) ledger: Arc<Mutex<Ledger>>,
-    /// The relay has a way to put answers of its own among the server's.
+    /// The transport can put the relay's own answers among the server's. Without that, no call can be given a fault.
     pub(super) can_answer: bool,
 }
 
 impl Pairing {
     /// The ledger's key for a task id, which means something only within its session.
-    fn scoped(&self, name: Option<&RawValue>) -> Option<Key> {
-        Some(Key::of((&self.caller.session, json::string(name).filter(|name| !name.is_empty())?)))
+    fn task_key(&self, task_id: Option<&RawValue>) -> Option<Key> {
+        let task_id = json::string(task_id).filter(|id| !id.is_empty())?;
+        Some(Key::of((&self.caller.session, task_id)))
     }
 
-    /// The same for a cursor, which may be empty.
+    /// The ledger's key for a cursor, if there is one. An empty cursor counts.
     fn cursor(&self, cursor: Option<&RawValue>) -> Option<Key> {
         Some(self.cursor_key(&json::string(cursor)?))
     }
@@ -47,7 +50,7 @@ impl Pairing {
     }
 
     /// The ledger's key for a request that the server made.
-    fn question(&self, id: &RawValue) -> Key {
+    fn question_key(&self, id: &RawValue) -> Key {
         Key::of((&self.caller.session, Id::new(id).text))
     }
 }

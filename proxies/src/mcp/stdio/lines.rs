@@ -5,10 +5,11 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 /// Cuts input into lines, and lines longer than the cap into pieces.
 pub(super) struct Lines<R> {
     reader: BufReader<R>,
-    /// The cap, and room for a newline.
+    /// The recording cap, and one more byte for a newline.
     limit: usize,
 }
 
+/// A line with its newline, or a part of a line that is longer than the cap.
 pub(super) struct Piece {
     pub(super) bytes: Vec<u8>,
     pub(super) ends_line: bool,
@@ -19,19 +20,24 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         Self { reader: BufReader::new(reader), limit: cap.saturating_add(1) }
     }
 
-    /// `None` once the input has ended or failed.
+    /// The next piece. `None` once the input has ended or failed.
     pub(super) async fn next(&mut self) -> Option<Piece> {
         let mut bytes = Vec::new();
         let length = (&mut self.reader).take(self.limit as u64).read_until(b'\n', &mut bytes).await.ok()?;
-        (length > 0).then(|| Piece { ends_line: length < self.limit || bytes.ends_with(b"\n"), bytes })
+        if length == 0 {
+            return None;
+        }
+        Some(Piece { ends_line: length < self.limit || bytes.ends_with(b"\n"), bytes })
     }
 
+    /// The next piece of the same line. `None` if `piece` was its last.
     pub(super) async fn rest_of(&mut self, piece: &Piece) -> Option<Piece> {
         if piece.ends_line { None } else { self.next().await }
     }
 }
 
 impl Piece {
+    /// The bytes without a final newline.
     pub(super) fn text(&self) -> &[u8] {
         self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes)
     }

@@ -23,8 +23,9 @@ use crate::Observer;
 
 /// How long a server has to exit by itself after the client has closed its input.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
-/// The same after a shutdown. Whoever asked for that will not wait long.
+/// How long it has after a shutdown. This is shorter, since whoever asked for the shutdown will not wait long.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
+/// How long it has after SIGTERM, before it is killed.
 const TERMINATE_GRACE: Duration = Duration::from_secs(2);
 /// How long to keep reading after the server's exit. A process that it started may hold the pipe for ever.
 const OUTPUT_GRACE: Duration = Duration::from_secs(2);
@@ -42,7 +43,7 @@ pub enum Error {
     },
     /// The operating system denied a thread, a pipe or the child's status.
     #[error("cannot attend to the server process; check this account's limits on processes and open files")]
-    Attend(#[from] io::Error),
+    Supervise(#[from] io::Error),
 }
 
 /// Runs `command` as the MCP server of this process's standard input and output, and gives its exit status.
@@ -57,11 +58,13 @@ pub async fn wrap(
     shutdown: impl Future<Output = ()>,
 ) -> Result<ExitStatus, Error> {
     let mut child = start(command)?;
-    let (from, to) = child.stdout.take().zip(child.stdin.take()).ok_or(io::Error::from(io::ErrorKind::BrokenPipe))?;
+    let (Some(from), Some(to)) = (child.stdout.take(), child.stdin.take()) else {
+        return Err(io::Error::from(io::ErrorKind::BrokenPipe).into());
+    };
     let client = Peer { from: standard_input()?, to: tokio::io::stdout() };
     let closing = CancellationToken::new();
     let mut relay = pin!(relay(client, Peer { from, to }, observer, cap, &closing));
-    let mut exit = pin!(attend(&mut child, &closing, shutdown));
+    let mut exit = pin!(supervise(&mut child, &closing, shutdown));
     let status = tokio::select! {
         () = &mut relay => exit.await,
         status = &mut exit => {
@@ -79,8 +82,10 @@ fn start(mut command: Command) -> Result<Child, Error> {
     tokio::process::Command::from(command).kill_on_drop(true).spawn().map_err(|source| Error::Start { program, source })
 }
 
-/// A read of standard input cannot be interrupted. tokio's own reader would hold up the runtime's shutdown;
-/// a thread of our own is simply left behind.
+/// This process's standard input, read by a thread of its own.
+///
+/// A read of standard input cannot be interrupted, so tokio's reader would hold up the runtime's shutdown. This thread
+/// is simply left behind.
 fn standard_input() -> io::Result<DuplexStream> {
     let (reader, writer) = tokio::io::duplex(64 * 1024);
     let mut writer = SyncIoBridge::new(writer);
@@ -88,8 +93,8 @@ fn standard_input() -> io::Result<DuplexStream> {
     Ok(reader)
 }
 
-/// Waits for the server to exit, and once its input is closed, sees to it that it does.
-async fn attend(
+/// Waits for the server to exit. If it lingers after its input is closed, terminates it and then kills it.
+async fn supervise(
     child: &mut Child,
     closing: &CancellationToken,
     shutdown: impl Future<Output = ()>,

@@ -1,4 +1,4 @@
-//! Writing whole lines to a peer, some of them later.
+//! Writes whole lines to a peer, either at once or after a delay.
 
 use std::io;
 
@@ -8,27 +8,27 @@ use tokio::sync::Mutex;
 use crate::fault::delayed::{DelayedSender, Outbox};
 use crate::fault::reply::InjectedReply;
 
-/// A peer's input.
+/// The input of the client or of the server.
 pub(super) struct Outlet<'a, W> {
-    /// Held for a whole line, so that none can land inside another.
+    /// The lock is held for a whole line, so that no line can land inside another.
     pub(super) to: &'a Mutex<W>,
-    /// For lines that wait.
-    pub(super) late: DelayedSender,
+    /// Takes the lines that must wait. [`deliver`] writes them when they are due.
+    pub(super) delayed: DelayedSender,
 }
 
 impl<W: AsyncWrite + Unpin> Outlet<'_, W> {
-    /// Sends what stands in for the line `real`, without waiting for its delay.
+    /// Sends what stands in for the line `real`. If it has a delay, it is set aside and this returns at once.
     pub(super) async fn inject(&self, reply: InjectedReply, real: Vec<u8>) -> io::Result<()> {
         let message = reply.framed(real, line);
         if message.delay.is_some() {
-            self.late.send(message);
+            self.delayed.send(message);
             return Ok(());
         }
         send(&mut *self.to.lock().await, &message.bytes.unwrap_or_default()).await
     }
 }
 
-/// Sends lines as they fall due, until none can come.
+/// Writes the lines of `outbox` as they fall due, until no more can come.
 pub(super) async fn deliver(outbox: &mut Outbox, to: &Mutex<impl AsyncWrite + Unpin>) -> io::Result<()> {
     while let Some(message) = outbox.next().await {
         send(&mut *to.lock().await, &message.bytes.unwrap_or_default()).await?;

@@ -1,4 +1,4 @@
-//! Relaying lines in both directions, byte for byte.
+//! Relays lines between a client and a server, byte for byte, and reads a copy of each.
 
 use std::io;
 use std::pin::pin;
@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::lines::{Lines, Piece};
+use super::lines::Lines;
 use super::outlet::{Outlet, deliver, line, send};
 use crate::content::{Capture, Content};
 use crate::fault::InjectedError;
@@ -24,21 +24,22 @@ use crate::relay::End;
 use crate::{Observer, jsonrpc};
 
 /// How long lines that a fault holds back may keep a pipe open once their source has ended.
-const LATE_GRACE: Duration = Duration::from_secs(5);
+const DELAYED_GRACE: Duration = Duration::from_secs(5);
 
 /// One end of a stdio conversation.
 #[derive(Debug)]
 pub struct Peer<R, W> {
-    /// What it says.
+    /// The peer's output.
     pub from: R,
-    /// What it hears.
+    /// The peer's input.
     pub to: W,
 }
 
 /// Why no more of the client's lines are read.
 #[derive(PartialEq, Eq)]
-enum Input {
-    Ended,
+enum InputEnd {
+    /// The client closed its output.
+    Closed,
     /// A fault closes the pipes.
     Cut,
 }
@@ -53,66 +54,82 @@ pub async fn relay(
     cap: usize,
     closing: &CancellationToken,
 ) {
-    let (caller, session, ledger) = Default::default();
-    let pairing = Pairing { recorder: Recorder { observer, cap }, caller, session, ledger, can_answer: true };
-    let (late, mut outbox) = Outbox::new();
-    let to_client = Outlet { to: &Mutex::new(client.to), late };
-    let _closed = closing.drop_guard_ref();
-    let requests = closing.run_until_cancelled(requests(&pairing, Lines::new(client.from, cap), server.to, &to_client));
+    let pairing = Pairing {
+        recorder: Recorder { observer, cap },
+        caller: Default::default(),
+        session: Arc::default(),
+        ledger: Arc::default(),
+        can_answer: true,
+    };
+    let (delayed, mut outbox) = Outbox::new();
+    let to_client = Outlet { to: &Mutex::new(client.to), delayed };
+    let _cancel_on_return = closing.drop_guard_ref();
+    let requests = relay_requests(&pairing, Lines::new(client.from, cap), server.to, &to_client);
+    let requests = closing.run_until_cancelled(requests);
     let mut replies = pin!(async {
         tokio::select! {
-            ended = replies(&pairing, Lines::new(server.from, cap), &to_client) => ended?,
+            ended = relay_replies(&pairing, Lines::new(server.from, cap), &to_client) => ended?,
             failed = deliver(&mut outbox, to_client.to) => failed?,
         }
+        // The server's output has ended, so the lines that are still held back go out at once.
         outbox.hurry();
         deliver(&mut outbox, to_client.to).await
     });
-    let (ended, input_ended) = tokio::select! {
-        ended = &mut replies => (ended, false),
+
+    let mut client_ended_session = false;
+    let replied = tokio::select! {
+        replied = &mut replies => replied,
         sent = requests => {
             closing.cancel();
-            if let Some(Ok(Input::Cut)) = sent {
-                return pairing.session.lock().abandon(|_| true, End::Cut.reply());
+            match sent {
+                Some(Ok(InputEnd::Cut)) => return pairing.session.lock().abandon(|_| true, End::Cut.reply()),
+                Some(Ok(InputEnd::Closed)) | None => client_ended_session = true,
+                Some(Err(_)) => {}
             }
-            (replies.await, !matches!(sent, Some(Err(_))))
+            replies.await
         }
     };
-    let reply = match (ended, input_ended) {
-        (Err(_), _) => Reply::failed(Outcome::Unanswered, Party::Agent, "the client stopped listening"),
-        (Ok(()), true) => Reply::failed(Outcome::Unanswered, Party::Agent, "the session ended before an answer came"),
-        (Ok(()), false) => Reply::failed(Outcome::TransportError, Party::Upstream, "the server closed its output"),
+    let reply = if replied.is_err() {
+        Reply::failed(Outcome::Unanswered, Party::Agent, "the client stopped listening")
+    } else if client_ended_session {
+        Reply::failed(Outcome::Unanswered, Party::Agent, "the session ended before an answer came")
+    } else {
+        Reply::failed(Outcome::TransportError, Party::Upstream, "the server closed its output")
     };
     pairing.session.lock().abandon(|_| true, reply);
 }
 
 /// Passes on the client's lines, and then those that are still held back.
-async fn requests(
+async fn relay_requests(
     pairing: &Pairing,
     lines: Lines<impl AsyncRead + Unpin>,
     to_server: impl AsyncWrite + Unpin,
     to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
-) -> io::Result<Input> {
-    let (to, (late, mut outbox)) = (&Mutex::new(to_server), Outbox::new());
+) -> io::Result<InputEnd> {
+    let to = &Mutex::new(to_server);
+    let (delayed, mut outbox) = Outbox::new();
     let reading = async {
-        let input = read_requests(pairing, lines, Outlet { to, late }, to_client).await?;
-        if input == Input::Ended {
-            sleep(LATE_GRACE).await;
+        let input = read_requests(pairing, lines, Outlet { to, delayed }, to_client).await?;
+        if input == InputEnd::Closed {
+            // The branch below ends this wait as soon as the last delayed line has gone out.
+            sleep(DELAYED_GRACE).await;
         }
         Ok(input)
     };
     tokio::select! {
         biased;
         input = reading => input,
-        delivered = deliver(&mut outbox, to) => delivered.map(|()| Input::Ended),
+        delivered = deliver(&mut outbox, to) => delivered.map(|()| InputEnd::Closed),
     }
 }
 
+/// Records each of the client's lines, and then forwards it, applies its faults or refuses it.
 async fn read_requests(
     pairing: &Pairing,
     mut lines: Lines<impl AsyncRead + Unpin>,
     to_server: Outlet<'_, impl AsyncWrite + Unpin>,
     to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
-) -> io::Result<Input> {
+) -> io::Result<InputEnd> {
     while let Some(mut piece) = lines.next().await {
         let submission = pairing.session.lock().next_submission();
         let mut start = Capture::new(pairing.recorder.cap);
@@ -125,9 +142,9 @@ async fn read_requests(
         match record(pairing, content, submission).await {
             Ok(Reported::Intervention) if piece.ends_line => {
                 if pairing.reject_all(content, submission, InjectedError::closes_connection).is_some() {
-                    return Ok(Input::Cut);
+                    return Ok(InputEnd::Cut);
                 }
-                inject(pairing, content, submission, &to_server, to_client).await?;
+                apply_faults(pairing, content, submission, &to_server, to_client).await?;
             }
             Ok(_) => {
                 let mut to_server = to_server.to.lock().await;
@@ -150,12 +167,13 @@ async fn read_requests(
         let no_id = Reply::failed(Outcome::Unanswered, Party::Agent, "the call had no id to answer to");
         pairing.session.lock().abandon(|pending| pending.id.is_none(), no_id);
     }
-    Ok(Input::Ended)
+    Ok(InputEnd::Closed)
 }
 
+/// Reports the calls in a line, and waits until they are on record.
 async fn record(pairing: &Pairing, line: Content<'_>, submission: Submission) -> Result<Reported, Refused> {
     let mut reported = pairing.client_sent(line, submission, Route::Shared)?;
-    // White space to JSON, but the end of a line to Python, which may find other messages here than we did.
+    // A carriage return is white space to JSON, but ends a line for Python. Such a server may read other messages here.
     if line.bytes.trim_ascii().contains(&b'\r') {
         pairing.recorder.opaque_request("a carriage return splits the line", line, pairing.caller.context())?;
         reported = reported.max(Reported::Something);
@@ -166,21 +184,21 @@ async fn record(pairing: &Pairing, line: Content<'_>, submission: Submission) ->
     Ok(reported)
 }
 
-async fn inject(
+/// Answers the calls of a line that faults intercept, and forwards the rest.
+async fn apply_faults(
     pairing: &Pairing,
     content: Content<'_>,
     submission: Submission,
     to_server: &Outlet<'_, impl AsyncWrite + Unpin>,
     to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
 ) -> io::Result<()> {
-    let FaultEffect { remainder, delay, answers, hold } = pairing.apply_faults(content, submission, |duplicate| {
-        let late = to_server.late.clone();
-        Box::pin(async move { late.send(InjectedReply::text(duplicate).framed(Vec::new(), line)) })
+    let FaultEffect { remainder, delay, answers, hold } = pairing.apply_faults(content, submission, |copy| {
+        let sender = to_server.delayed.clone();
+        Box::pin(async move { sender.send(InjectedReply::text(copy).framed(Vec::new(), line)) })
     });
     if let Some(answers) = answers {
-        to_client
-            .inject(InjectedReply { delay: delayed::after(hold), content: Replacement::Text(answers) }, Vec::new())
-            .await?;
+        let answers = InjectedReply { delay: delayed::after(hold), content: Replacement::Text(answers) };
+        to_client.inject(answers, Vec::new()).await?;
     }
     let remainder = match remainder {
         Remainder::All => Replacement::Unchanged,
@@ -190,8 +208,8 @@ async fn inject(
     to_server.inject(InjectedReply { delay: delayed::after(delay), content: remainder }, content.bytes.to_vec()).await
 }
 
-/// Fails only if the client cannot be written to.
-async fn replies(
+/// Passes on the server's lines until its output ends. Fails only if the client cannot be written to.
+async fn relay_replies(
     pairing: &Pairing,
     mut lines: Lines<impl AsyncRead + Unpin>,
     to_client: &Outlet<'_, impl AsyncWrite + Unpin>,
@@ -200,14 +218,17 @@ async fn replies(
         let mut to = to_client.to.lock().await;
         let mut line = Capture::new(pairing.recorder.cap);
         line.push(piece.text());
+        // A line that a fault may replace is held back whole, unless it grows too large.
         let mut injected = pairing.session.lock().may_inject().then(InjectedReplies::default);
         // Each piece waits for the next, so that the result is reported before the client has all of it.
         while let Some(next) = lines.rest_of(&piece).await {
             line.push(next.text());
-            injected.take_if(|_| piece.bytes.len() > MAX_HELD_BYTES);
+            if piece.bytes.len() > MAX_HELD_BYTES {
+                injected = None;
+            }
             if injected.is_some() {
                 piece.bytes.extend(next.bytes);
-                piece = Piece { ends_line: next.ends_line, ..piece };
+                piece.ends_line = next.ends_line;
             } else {
                 send(&mut *to, &std::mem::replace(&mut piece, next).bytes).await?;
             }

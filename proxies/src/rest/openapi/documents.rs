@@ -1,4 +1,4 @@
-//! The files of a description, and the `$ref`s between them. A file is read when a reference first leads to it.
+//! Follows the `$ref`s of an OpenAPI description, within a file and between files.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -9,53 +9,55 @@ use serde_json::Value;
 
 use super::OpenApiError;
 
-/// The most references that may lead one to another.
+/// The longest chain of references that is followed. A longer one is taken for a circle.
 const MAX_HOPS: usize = 32;
 
+/// The files of a description. A file is loaded when a reference first leads to it.
 pub(super) struct Documents<'a> {
     files: BTreeMap<PathBuf, Arc<Value>>,
     load: &'a mut dyn FnMut(&Path) -> Result<Value, String>,
 }
 
-/// A value in one of the files.
+/// A value in one of the files, known by its file and its JSON Pointer.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct Node {
     file: Arc<Path>,
     document: Arc<Value>,
     pointer: String,
 }
 
 impl<'a> Documents<'a> {
-    /// Also gives the top of `document`.
+    /// Starts with the main `document`, which came from `file`. Also gives the root node of that document.
     pub(super) fn new(
         file: &Path,
         document: Value,
         load: &'a mut dyn FnMut(&Path) -> Result<Value, String>,
-    ) -> (Self, Place) {
-        let (file, document) = (normalised(file), Arc::new(document));
-        let root = Place { file: file.as_path().into(), document: document.clone(), pointer: String::new() };
+    ) -> (Self, Node) {
+        let file = normalised(file);
+        let document = Arc::new(document);
+        let root = Node { file: file.as_path().into(), document: document.clone(), pointer: String::new() };
         (Self { files: [(file, document)].into(), load }, root)
     }
 
-    /// Where `place` leads if it is a reference, and otherwise itself.
-    pub(super) fn resolve(&mut self, mut place: Place) -> Result<Place, OpenApiError> {
+    /// Where `node` leads if it is a reference, and otherwise itself.
+    pub(super) fn resolve(&mut self, mut node: Node) -> Result<Node, OpenApiError> {
         let mut hops = 0;
-        while let Some(reference) = place.value()["$ref"].as_str() {
+        while let Some(reference) = node.value()["$ref"].as_str() {
             hops += 1;
             let target =
-                if hops > MAX_HOPS { Err("it leads in a circle".into()) } else { self.follow(&place, reference) };
+                if hops > MAX_HOPS { Err("it leads in a circle".into()) } else { self.follow(&node, reference) };
             let refuse =
-                |why| OpenApiError::Reference { reference: reference.into(), file: place.file.to_path_buf(), why };
-            place = target.map_err(refuse)?;
+                |why| OpenApiError::Reference { reference: reference.into(), file: node.file.to_path_buf(), why };
+            node = target.map_err(refuse)?;
         }
-        Ok(place)
+        Ok(node)
     }
 
     pub(super) fn into_files(self) -> Vec<(PathBuf, Arc<Value>)> {
         self.files.into_iter().collect()
     }
 
-    fn follow(&mut self, from: &Place, reference: &str) -> Result<Place, String> {
+    fn follow(&mut self, from: &Node, reference: &str) -> Result<Node, String> {
         let (path, pointer) = reference.split_once('#').unwrap_or((reference, ""));
         if path.contains("://") {
             return Err("no URL is fetched; save the file beside the description, and refer to it by its path".into());
@@ -72,12 +74,12 @@ impl<'a> Documents<'a> {
         if document.pointer(&pointer).is_none() {
             return Err("there is nothing at that place; correct it".into());
         }
-        Ok(Place { file: file.into(), document, pointer })
+        Ok(Node { file: file.into(), document, pointer })
     }
 }
 
-impl Place {
-    /// Null if there is nothing here.
+impl Node {
+    /// The value of this node, or null if it does not exist.
     pub(super) fn value(&self) -> &Value {
         self.document.pointer(&self.pointer).unwrap_or(&Value::Null)
     }
@@ -87,6 +89,7 @@ impl Place {
         Self { file: self.file.clone(), document: self.document.clone(), pointer }
     }
 
+    /// The names of this object's members. Anything but an object has none.
     pub(super) fn names(&self) -> impl Iterator<Item = &String> {
         self.value().as_object().into_iter().flat_map(|members| members.keys())
     }
@@ -96,7 +99,7 @@ impl Place {
         (0..count).map(|index| self.member(&index.to_string())).collect()
     }
 
-    /// What tells this place from all others.
+    /// The file and pointer, which identify this node.
     pub(super) fn address(&self) -> (Arc<Path>, String) {
         (self.file.clone(), self.pointer.clone())
     }

@@ -1,4 +1,4 @@
-//! What a description says of the parameters of an operation, and of the fields of its form.
+//! Reads the types and styles of an operation's parameters and form fields from an OpenAPI description.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
@@ -7,13 +7,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::OpenApiError;
-use super::documents::{Documents, Place};
+use super::documents::{Documents, Node};
 use crate::rest::fields::{Field, Fields, Shape, Style};
 
 /// How far schemas are followed into each other. What lies deeper stays text.
 const MAX_DEPTH: usize = 16;
 
-/// The fields of a request, by where they stand.
+/// The declared fields of a request, by the part of it that they are in.
 #[derive(Debug, Default)]
 pub(in crate::rest) struct Inputs {
     pub(in crate::rest) path: Fields,
@@ -21,7 +21,7 @@ pub(in crate::rest) struct Inputs {
     pub(in crate::rest) form: Fields,
 }
 
-/// Reads schemas, each once however many refer to it.
+/// Reads schemas into shapes. Each is read once, however many others refer to it.
 #[derive(Default)]
 pub(super) struct Schemas {
     shapes: HashMap<(Arc<Path>, String), Arc<Shape>>,
@@ -29,10 +29,12 @@ pub(super) struct Schemas {
 }
 
 impl Schemas {
-    /// A reference that leads nowhere costs only the arguments that it would have described.
-    pub(super) fn inputs(&mut self, documents: &mut Documents<'_>, item: &Place, operation: &Place) -> Inputs {
+    /// The fields of `operation`, which belongs to the path `item`.
+    ///
+    /// A reference that cannot be followed is a warning, and affects only the arguments that it would have described.
+    pub(super) fn inputs(&mut self, documents: &mut Documents<'_>, item: &Node, operation: &Node) -> Inputs {
         let mut inputs = Inputs::default();
-        // The operation's own come last, and replace those of its path.
+        // The operation's own parameters come last, and so replace those of its path.
         for parameter in [item, operation].into_iter().flat_map(|holder| holder.member("parameters").items()) {
             if let Err(error) = self.add_parameter(documents, parameter, &mut inputs) {
                 self.warnings.insert(error.to_string());
@@ -49,24 +51,24 @@ impl Schemas {
     fn add_parameter(
         &mut self,
         documents: &mut Documents<'_>,
-        parameter: Place,
+        parameter: Node,
         inputs: &mut Inputs,
     ) -> Result<(), OpenApiError> {
-        let place = documents.resolve(parameter)?;
-        let parameter = place.value();
+        let node = documents.resolve(parameter)?;
+        let parameter = node.value();
         let (fields, usual_style) = match parameter["in"].as_str() {
             Some("path") => (&mut inputs.path, "simple"),
             Some("query") => (&mut inputs.query, "form"),
             Some("formData") => (&mut inputs.form, "form"),
             _ => return Ok(()),
         };
-        let field = if place.member("content").names().any(|media_type| media_type.contains("json")) {
+        let field = if node.member("content").names().any(|media_type| media_type.contains("json")) {
             Field { shape: Arc::new(Shape::Json), style: Style::Repeated }
         } else if parameter.get("schema").is_some() {
-            Field { shape: self.shape(documents, place.member("schema"), 0)?, style: style(parameter, usual_style) }
+            Field { shape: self.shape(documents, node.member("schema"), 0)?, style: style(parameter, usual_style) }
         } else {
             // In Swagger 2 a parameter is its own schema.
-            Field { shape: self.shape(documents, place.clone(), 0)?, style: collection_format(parameter) }
+            Field { shape: self.shape(documents, node.clone(), 0)?, style: collection_format(parameter) }
         };
         fields.declared.insert(parameter["name"].as_str().unwrap_or_default().to_owned(), field);
         Ok(())
@@ -75,7 +77,7 @@ impl Schemas {
     fn add_form(
         &mut self,
         documents: &mut Documents<'_>,
-        operation: &Place,
+        operation: &Node,
         form: &mut Fields,
     ) -> Result<(), OpenApiError> {
         let content = documents.resolve(operation.member("requestBody"))?.member("content");
@@ -91,12 +93,8 @@ impl Schemas {
         Ok(())
     }
 
-    fn shape(
-        &mut self,
-        documents: &mut Documents<'_>,
-        schema: Place,
-        depth: usize,
-    ) -> Result<Arc<Shape>, OpenApiError> {
+    /// The shape of `schema`, from the cache if it has been read before.
+    fn shape(&mut self, documents: &mut Documents<'_>, schema: Node, depth: usize) -> Result<Arc<Shape>, OpenApiError> {
         let schema = documents.resolve(schema)?;
         if depth > MAX_DEPTH || !schema.value().is_object() {
             return Ok(Arc::default());
@@ -104,7 +102,7 @@ impl Schemas {
         if let Some(known) = self.shapes.get(&schema.address()) {
             return Ok(known.clone());
         }
-        // A schema that holds itself finds this.
+        // A schema that contains itself finds this placeholder, which ends the recursion.
         self.shapes.insert(schema.address(), Arc::default());
         let shape = self.read_shape(documents, &schema, depth + 1);
         match &shape {
@@ -117,7 +115,7 @@ impl Schemas {
     fn read_shape(
         &mut self,
         documents: &mut Documents<'_>,
-        schema: &Place,
+        schema: &Node,
         depth: usize,
     ) -> Result<Arc<Shape>, OpenApiError> {
         let value = schema.value();
@@ -125,7 +123,8 @@ impl Schemas {
         if has_type(value, "array") || value.get("items").is_some() {
             shapes.push(Arc::new(Shape::List(self.shape(documents, schema.member("items"), depth)?)));
         } else if has_type(value, "object") || value.get("properties").is_some() {
-            let (properties, mut members) = (schema.member("properties"), BTreeMap::new());
+            let properties = schema.member("properties");
+            let mut members = BTreeMap::new();
             for name in properties.names() {
                 members.insert(name.clone(), self.shape(documents, properties.member(name), depth)?);
             }
@@ -145,7 +144,7 @@ impl Schemas {
             takes_any_text |= has_type(part.value(), "string") && part.value().get("enum").is_none();
             shapes.push(self.shape(documents, part, depth)?);
         }
-        // Where text is allowed too, `007` may be no number.
+        // If any text is allowed too, `007` may be meant as text, and must not become a number.
         shapes.retain(|shape| match **shape {
             Shape::Text => false,
             Shape::Number | Shape::Boolean => !takes_any_text,
@@ -155,7 +154,8 @@ impl Schemas {
     }
 }
 
-/// Two objects pool their members. Otherwise a list wins, since it can hold a single value too.
+/// One shape for a schema that combines two. Two objects pool their members. A list wins over a number or a boolean,
+/// since it can hold a single value too. Otherwise the first wins.
 fn merged(first: Arc<Shape>, second: Arc<Shape>) -> Arc<Shape> {
     match (&*first, &*second) {
         (Shape::Object { members, others }, Shape::Object { members: more, .. }) => {
@@ -171,6 +171,7 @@ fn has_type(schema: &Value, name: &str) -> bool {
     schema["type"] == name || schema["type"].as_array().is_some_and(|types| types.iter().any(|one| one == name))
 }
 
+/// The style of an OpenAPI 3 parameter. `usual` is the default for the part of the request that it is in.
 fn style(parameter: &Value, usual: &str) -> Style {
     let name = parameter["style"].as_str().unwrap_or(usual);
     let explode = parameter["explode"].as_bool().unwrap_or(name == "form");
@@ -186,6 +187,7 @@ fn style(parameter: &Value, usual: &str) -> Style {
     }
 }
 
+/// The style of a Swagger 2 parameter.
 fn collection_format(parameter: &Value) -> Style {
     match parameter["collectionFormat"].as_str() {
         Some("multi") => Style::Repeated,

@@ -1,4 +1,4 @@
-//! The operations of an OpenAPI 3 or Swagger 2 description.
+//! Reads an OpenAPI 3 or Swagger 2 description, and finds the operation that a request is for.
 
 mod documents;
 mod inputs;
@@ -18,18 +18,19 @@ use crate::path::segments;
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
-/// Finds the operation that a request is for. Two are equal if they were read from equal files.
+/// The operations of a description. Two are equal if they were read from equal files.
 #[derive(Debug, Clone, Default)]
 pub struct OpenApi(Arc<Description>);
 
 #[derive(Debug, Default)]
 struct Description {
-    /// The most literal first.
+    /// The most literal route comes first, so that `/orders/new` is tried before `/orders/{id}`.
     routes: Vec<Route>,
     files: Vec<(PathBuf, Arc<Value>)>,
     warnings: BTreeSet<String>,
 }
 
+/// A method and a path that lead to an operation. An operation has one for each prefix that its servers have.
 #[derive(Debug)]
 pub(super) struct Route {
     method: &'static str,
@@ -39,8 +40,10 @@ pub(super) struct Route {
     pub(super) operation: Arc<Operation>,
 }
 
+/// One operation of the description.
 #[derive(Debug)]
 pub(super) struct Operation {
+    /// Its `operationId`.
     pub(super) id: Option<String>,
     pub(super) inputs: Inputs,
 }
@@ -71,7 +74,8 @@ impl OpenApi {
         load: &mut dyn FnMut(&Path) -> Result<Value, String>,
     ) -> Result<Self, OpenApiError> {
         let (mut documents, root) = Documents::new(file, document, load);
-        let (mut routes, mut schemas) = (Vec::new(), Schemas::default());
+        let mut routes = Vec::new();
+        let mut schemas = Schemas::default();
         let paths = documents.resolve(root.member("paths"))?;
         for path in paths.names().filter(|path| path.starts_with('/')) {
             let written = paths.member(path);
@@ -82,10 +86,10 @@ impl OpenApi {
                 else {
                     continue;
                 };
-                let place = documents.resolve(holder.member(method))?;
-                let id = place.value()["operationId"].as_str().map(str::to_owned);
-                let operation = Arc::new(Operation { id, inputs: schemas.inputs(&mut documents, &item, &place) });
-                for prefix in servers::prefixes(root.value(), item.value(), place.value()) {
+                let node = documents.resolve(holder.member(method))?;
+                let id = node.value()["operationId"].as_str().map(str::to_owned);
+                let operation = Arc::new(Operation { id, inputs: schemas.inputs(&mut documents, &item, &node) });
+                for prefix in servers::prefixes(root.value(), item.value(), node.value()) {
                     let template = Template::new(&format!("{prefix}{path}"));
                     let mut names =
                         ["", &prefix].map(|prefix| format!("{} {prefix}{path}", method.to_uppercase())).to_vec();
@@ -101,15 +105,18 @@ impl OpenApi {
         Ok(Self(Arc::new(Description { routes, files: documents.into_files(), warnings: schemas.warnings })))
     }
 
-    /// The `$ref`s of parameters that could not be followed. A request that may use one has incomplete arguments.
+    /// A message for each `$ref` of a parameter that could not be followed. A request that may use such a parameter is
+    /// recorded with incomplete arguments.
     pub fn warnings(&self) -> impl Iterator<Item = &String> {
         self.0.warnings.iter()
     }
 
-    /// The route, and the path's parameters.
+    /// The first route that fits the request, and the values of its path's parameters.
     pub(super) fn find(&self, method: &str, path: &str) -> Option<(&Route, Parameters<'_>)> {
         let mut routes = self.0.routes.iter().filter(|route| route.method.eq_ignore_ascii_case(method)).peekable();
-        let path = routes.peek().map(|_| segments(path))?;
+        // Without a description there are no routes, and splitting the path would be wasted work.
+        routes.peek()?;
+        let path = segments(path);
         routes.find_map(|route| Some((route, route.template.capture(&path)?)))
     }
 }

@@ -1,4 +1,4 @@
-//! The paths that an operation is served under.
+//! Finds the prefixes, such as `/v1`, that the `servers` of a description put before the path of an operation.
 
 use std::collections::BTreeSet;
 
@@ -6,25 +6,35 @@ use serde_json::Value;
 
 use crate::relay::Addresses;
 
-/// A parameter of a template that fits any value, and is no argument of the call.
+/// A parameter of a template that fits any value, and does not become an argument of the call.
 const ANY_VALUE: &str = "{}";
-/// The most URLs that one server's variables are spelt out to. Past it, a variable may have any value.
+/// How many URLs one server's variables are expanded to. Beyond this, a variable is taken to have any value.
 const MAX_URLS: usize = 1024;
 
-/// The empty path is always among them, since a relay often stands behind the gateway that the document describes.
+/// The prefixes of `operation`, which belongs to the path `item`. The nearest `servers` list applies.
+///
+/// The empty prefix is always among them, since a relay often stands behind the gateway that the document describes.
 pub(super) fn prefixes(document: &Value, item: &Value, operation: &Value) -> BTreeSet<String> {
     let servers = [operation, item, document].into_iter().find_map(|level| level["servers"].as_array());
-    let base_path = document["basePath"].as_str().map(str::to_owned);
-    servers.into_iter().flatten().flat_map(paths).chain(base_path).chain([String::new()]).collect()
+    let mut prefixes = BTreeSet::from([String::new()]);
+    if let Some(servers) = servers {
+        prefixes.extend(servers.iter().flat_map(paths));
+    }
+    if let Some(base_path) = document["basePath"].as_str() {
+        prefixes.insert(base_path.to_owned());
+    }
+    prefixes
 }
 
+/// The paths of one server's URL, with each value that its variables can have.
 fn paths(server: &Value) -> BTreeSet<String> {
-    let mut urls: Vec<_> = server["url"].as_str().map(str::to_owned).into_iter().collect();
+    let Some(url) = server["url"].as_str() else { return BTreeSet::new() };
+    let mut urls = vec![url.to_owned()];
     for (name, variable) in server["variables"].as_object().into_iter().flatten() {
-        let listed = variable["enum"].as_array().filter(|listed| listed.len() * urls.len() <= MAX_URLS);
-        let mut values: BTreeSet<_> = listed.into_iter().flatten().chain([&variable["default"]]).map(text).collect();
-        if listed.is_none() {
-            values.insert(ANY_VALUE.to_owned());
+        let mut values = BTreeSet::from([text(&variable["default"])]);
+        match variable["enum"].as_array() {
+            Some(listed) if listed.len() * urls.len() <= MAX_URLS => values.extend(listed.iter().map(text)),
+            _ => _ = values.insert(ANY_VALUE.to_owned()),
         }
         if values.len() * urls.len() > 2 * MAX_URLS {
             values = [ANY_VALUE.to_owned()].into();
@@ -33,11 +43,11 @@ fn paths(server: &Value) -> BTreeSet<String> {
         urls = urls.iter().flat_map(|url| values.iter().map(|value| url.replace(&placeholder, value))).collect();
     }
     let paths = urls.iter().map(|url| Addresses::local_part(url).trim_end_matches('/'));
-    // Any value in place of the scheme, or of the whole origin, says nothing about the path.
+    // A variable that stands for the scheme, or for the whole origin, is no part of the path.
     paths.filter(|path| !path.starts_with(ANY_VALUE)).map(str::to_owned).collect()
 }
 
-/// YAML reads `default: 2` as a number.
+/// A variable's value as text. It need not be a string, since YAML reads `default: 2` as a number.
 fn text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
