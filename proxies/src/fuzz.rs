@@ -13,7 +13,9 @@ use crate::a2a::{A2a, SignedCards};
 use crate::caller::Caller;
 use crate::content::{Capture, Content};
 use crate::mcp::Mcp;
-use crate::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Observer, Opaque, Refused, Reply};
+use crate::observer::{
+    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Observer, Opaque, Refused, Reply, Treatment,
+};
 pub use crate::otlp::fuzz::otlp_json;
 use crate::recorder::{Recorder, Reported};
 use crate::relay::{End, Protocol, sse};
@@ -73,7 +75,7 @@ impl Observer for ClosedCalls {
     fn call(&self, _: &Call<'_>) -> Result<Admitted, Refused> {
         let mut calls = self.0.lock();
         calls.push(false);
-        Ok(Admitted { id: CallId(calls.len() as u64 - 1), fault: None })
+        Ok(Admitted { id: CallId(calls.len() as u64 - 1), treatment: Treatment::Relay })
     }
 
     fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {

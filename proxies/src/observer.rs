@@ -10,7 +10,7 @@ pub use seamline_core::record::{Direction, Outcome, Party};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::fault::Fault;
+use crate::fault::{Fault, ReplyShape};
 use crate::identity::Identity;
 
 /// Told about all that a relay sees.
@@ -54,7 +54,18 @@ pub struct Admitted {
     /// The name that its result will be reported under.
     pub id: CallId,
     /// What to do to it. Ignored unless the call is [`faultable`](Call::faultable).
-    pub fault: Option<Fault>,
+    pub treatment: Treatment,
+}
+
+/// What a relay is to do with a call that is on record.
+#[derive(Debug, Clone)]
+pub enum Treatment {
+    /// Forward it unchanged.
+    Relay,
+    /// Inject this fault.
+    Inject(Fault),
+    /// Do not forward it, since a policy forbids it. The agent gets this reply, and the result blames the policy.
+    Refuse(ReplyShape),
 }
 
 /// The observer's name for a call.

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use crate::content::Content;
 use crate::fault::Fault;
 use crate::observer::{
-    Admitted, Call, CallId, Context, Direction, Observer, Opaque, Outcome, Party, Refused, Reply, Seen,
+    Admitted, Call, CallId, Context, Direction, Observer, Opaque, Outcome, Party, Refused, Reply, Seen, Treatment,
 };
 
 /// An observer, and how much of one message it may be shown.
@@ -20,8 +20,16 @@ pub struct Recorder {
 
 impl Recorder {
     pub(crate) fn call(&self, call: &Call<'_>) -> Result<OpenCall, Refused> {
-        let Admitted { id, fault } = self.observer.call(call)?;
-        let struck = fault.filter(|_| call.faultable).map(|fault| Box::new(Struck { fault, seen: None }));
+        let Admitted { id, treatment } = self.observer.call(call)?;
+        let struck = match treatment {
+            _ if !call.faultable => None,
+            Treatment::Relay => None,
+            Treatment::Inject(fault) => Some(Box::new(Struck { fault, is_refusal: false, seen: None })),
+            // A protocol writes a refusal as it writes any other reply of the relay's own.
+            Treatment::Refuse(shape) => {
+                Some(Box::new(Struck { fault: Fault::Intercept(shape), is_refusal: true, seen: None }))
+            }
+        };
         Ok(OpenCall { observer: self.observer.clone(), id, started: Instant::now(), state: State::Open, struck })
     }
 
@@ -58,6 +66,8 @@ pub(crate) struct OpenCall {
 /// A call's fault, and what that has shown the agent.
 struct Struck {
     fault: Fault,
+    /// A policy refused the call, so whatever becomes of it is blamed on the policy.
+    is_refusal: bool,
     seen: Option<(Outcome, Option<Box<RawValue>>)>,
 }
 
@@ -133,7 +143,14 @@ impl Struck {
             }
             _ => false,
         };
-        Reply { seen: reply.seen.or(shown), blame: if caused { Some(Party::Injected) } else { reply.blame }, ..reply }
+        let blame = if self.is_refusal {
+            Some(Party::Policy)
+        } else if caused {
+            Some(Party::Injected)
+        } else {
+            reply.blame
+        };
+        Reply { seen: reply.seen.or(shown), blame, ..reply }
     }
 }
 

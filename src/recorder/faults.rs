@@ -1,4 +1,7 @@
-//! Which call a fault rule hits, and with what.
+//! Decides which calls the fault rules hit.
+//!
+//! The rules of a scenario belong to one episode, and are kept in its [`Schedule`]. The rules of a relay's
+//! configuration apply to all traffic, and are kept in [`StandingFaults`].
 
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
@@ -15,29 +18,30 @@ use seamline_evidence::mask::{MaskView, Masker};
 use seamline_proxies::fault::{Fault, FaultSettings};
 use seamline_proxies::observer::Call;
 
-/// For how many episodes at once the standing rules keep count. Past it, all counts start again.
+/// How many episodes the standing rules keep counts for. Beyond this, all counts start again.
 const MAX_COUNTED: usize = 100_000;
 
-/// Rules, and how far one episode has got with each.
+/// Fault rules, with one episode's counts of the calls that each has selected and hit.
 pub struct Schedule {
     rules: Arc<[FaultRule]>,
     counts: Vec<Count>,
     seed: u64,
 }
 
+/// How many calls one rule has selected, and how many of those it has hit.
 #[derive(Default, Clone, Copy)]
 struct Count {
     selected: u32,
     hit: u32,
 }
 
-/// A call, as rules see it.
+/// A call, with what fault rules and policies match it by.
 pub struct Target<'a> {
     pub relay: &'a str,
-    /// The tool, or the agent of a handoff.
+    /// The name of the tool, or of the agent that a handoff goes to.
     pub name: &'a str,
     pub call: &'a Call<'a>,
-    /// A sweep knows a name only as the evidence has it.
+    /// A sweep takes the names in its rules from evidence, which is masked. So a rule also matches the masked name.
     pub masker: &'a Masker,
 }
 
@@ -47,9 +51,9 @@ pub struct Hit {
     pub record: Injected,
 }
 
-/// Rules that hold for all traffic, whether or not anybody begins episodes.
+/// The rules that apply to all traffic, whether or not anybody begins episodes. Each episode has its own counts.
 #[derive(Default)]
-pub struct Standing {
+pub struct StandingFaults {
     rules: RwLock<Arc<[FaultRule]>>,
     episodes: Mutex<HashMap<String, Schedule>>,
     /// The ids of the rules that have hit a call.
@@ -61,11 +65,15 @@ impl Schedule {
         Self { counts: vec![Count::default(); rules.len()], rules, seed }
     }
 
-    /// Counts the call for every rule that selects it. The first rule that is due hits it.
+    /// Counts the call for every rule that selects it, and gives the fault of the first rule that is due.
     pub fn draw(&mut self, target: &Target<'_>) -> Option<Hit> {
+        // Few rules look at the arguments, so they are parsed only when one does.
         let args = LazyCell::new(|| target.call.args.map(Json::from));
         let mut hit = None;
-        for (rule, count) in self.rules.iter().zip(&mut self.counts).filter(|(rule, _)| selects(rule, target, &args)) {
+        for (rule, count) in self.rules.iter().zip(&mut self.counts) {
+            if !selects(rule, target, &args) {
+                continue;
+            }
             count.selected += 1;
             if hit.is_none() && is_due(rule, *count, self.seed) {
                 count.hit += 1;
@@ -79,7 +87,7 @@ impl Schedule {
     }
 }
 
-impl Standing {
+impl StandingFaults {
     /// Puts `rules` in force. Unless they are the same as before, counting starts again.
     pub fn replace(&self, rules: &[FaultRule]) {
         if !self.has_rules(rules) {
@@ -90,58 +98,82 @@ impl Standing {
         }
     }
 
+    /// Whether `rules` are the ones in force.
     pub fn has_rules(&self, rules: &[FaultRule]) -> bool {
         serde_json::to_string(rules).ok() == serde_json::to_string(&**self.rules.read()).ok()
     }
 
-    /// Whether any call has been held against the rules.
+    /// Whether any call has been matched against the rules.
     pub fn has_seen_calls(&self) -> bool {
         !self.episodes.lock().is_empty()
     }
 
     /// The rules that have hit no call since they were put in force.
     pub fn unfired(&self) -> Vec<FaultRule> {
-        let (rules, fired) = (self.rules.read(), self.fired.lock());
+        let rules = self.rules.read();
+        let fired = self.fired.lock();
         rules.iter().filter(|rule| !fired.contains(&rule.id())).cloned().collect()
     }
 
+    /// As [`Schedule::draw`], with the counts of `episode`.
     pub fn draw(&self, episode: &str, target: &Target<'_>) -> Option<Hit> {
-        let rules = Some(self.rules.read()).filter(|rules| !rules.is_empty())?;
+        let rules = self.rules.read();
+        if rules.is_empty() {
+            return None;
+        }
         let mut episodes = self.episodes.lock();
         if episodes.len() >= MAX_COUNTED {
             episodes.clear();
         }
-        episodes
-            .entry(episode.to_owned())
-            .or_insert_with(|| Schedule::new(rules.clone(), Dice::new(episode.to_owned()).roll()))
-            .draw(target)
-            .inspect(|hit| _ = self.fired.lock().insert(hit.record.rule.clone()))
+        let schedule = episodes.entry(episode.to_owned()).or_insert_with(|| {
+            let seed = Dice::new(episode.to_owned()).roll();
+            Schedule::new(rules.clone(), seed)
+        });
+        let hit = schedule.draw(target)?;
+        self.fired.lock().insert(hit.record.rule.clone());
+        Some(hit)
     }
 }
 
+/// Whether the call meets every condition of `rule`.
 fn selects(
     rule: &FaultRule,
     target: &Target<'_>,
     args: &LazyCell<Option<Json>, impl FnOnce() -> Option<Json>>,
 ) -> bool {
+    if rule.inject.needs_handoff() && !target.call.handoff {
+        return false;
+    }
+    if rule.relay.as_ref().is_some_and(|relay| !relay.eq_ignore_ascii_case(target.relay)) {
+        return false;
+    }
+    if let Some(tool) = &rule.tool
+        && !tool.names(target.relay, target.name)
+        && !tool.names(target.relay, &target.masker.text(target.name))
+    {
+        return false;
+    }
     let subject = target.call.context.identity.and_then(|identity| identity.subject.as_ref());
-    (!rule.inject.needs_handoff() || target.call.handoff)
-        && rule.relay.as_ref().is_none_or(|relay| relay.eq_ignore_ascii_case(target.relay))
-        && rule.tool.as_ref().is_none_or(|tool| {
-            tool.names(target.relay, target.name) || tool.names(target.relay, &target.masker.text(target.name))
-        })
-        && rule.principal.as_ref().is_none_or(|principal| Some(principal) == subject)
-        && rule.args.as_ref().is_none_or(|wanted| {
-            args.as_ref().is_some_and(|args| wanted.matches("args", args, &MaskView::default()) == Truth::Yes)
-        })
+    if rule.principal.is_some() && rule.principal.as_ref() != subject {
+        return false;
+    }
+    let Some(wanted) = &rule.args else { return true };
+    args.as_ref().is_some_and(|args| wanted.matches("args", args, &MaskView::default()) == Truth::Yes)
 }
 
+/// Whether `rule` hits the call that it has just selected, by its `nth`, `times` and `probability`.
 fn is_due(rule: &FaultRule, count: Count, seed: u64) -> bool {
-    let most = rule.times.or(rule.nth.map(|_| 1)).unwrap_or(u32::MAX);
-    let dice = || Dice::new(format!("{seed} {:?} {} {}", rule.seed, rule.id(), count.selected));
-    count.selected >= rule.nth.unwrap_or(1)
-        && count.hit < most
-        && rule.probability.is_none_or(|probability| dice().chance(probability))
+    let max_hits = match (rule.times, rule.nth) {
+        (Some(times), _) => times,
+        (None, Some(_)) => 1,
+        (None, None) => u32::MAX,
+    };
+    if count.selected < rule.nth.unwrap_or(1) || count.hit >= max_hits {
+        return false;
+    }
+    let Some(probability) = rule.probability else { return true };
+    // The same seeds, rule and call always give the same answer, so that a run can be repeated.
+    Dice::new(format!("{seed} {:?} {} {}", rule.seed, rule.id(), count.selected)).chance(probability)
 }
 
 fn settings(rule: &FaultRule) -> FaultSettings {

@@ -1,4 +1,4 @@
-//! Which calls a relay refuses, when it is asked to enforce ceilings or a contract's tool-call rules.
+//! Decides which calls a relay refuses, when it is asked to enforce ceilings or a contract's rules on tool calls.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,41 +7,53 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use seamline_catalog::contract::{History, ToolRules};
 use seamline_catalog::document::Duration;
-use seamline_core::record::{CallResult, Outcome, Party, Refusal};
-use seamline_proxies::fault::{Fault, InjectedError, ReplyShape};
+use seamline_core::record::{CallResult, Outcome, Refusal};
+use seamline_proxies::fault::{InjectedError, ReplyShape};
 use seamline_proxies::observer::Call;
 
 use super::faults::Target;
 
-/// For how many episodes at once count is kept. Past it, the half that has been idle longest is forgotten.
+/// How many episodes counts are kept for. Beyond this, the half that has been idle longest is forgotten.
 const MAX_COUNTED: usize = 100_000;
 const TOOL_CALL: &str = "tools/call";
 
-/// What is enforced.
-#[derive(Clone, Default, PartialEq)]
-pub struct Terms {
-    pub max_calls: Option<usize>,
-    pub max_time: Option<Duration>,
-    pub rules: ToolRules,
-}
-
-/// Terms, and how far each episode has got. All the relays of a process share one.
+/// The limits that are enforced, and how much of them each episode has used. All the relays of a process share one.
 pub struct Policy {
     pub terms: Terms,
     episodes: Mutex<HashMap<String, Usage>>,
 }
 
+/// The limits of a [`Policy`], which apply to each episode.
+#[derive(Clone, Default, PartialEq)]
+pub struct Terms {
+    /// How many calls an episode may make.
+    pub max_calls: Option<usize>,
+    /// For how long after its first call an episode may make more.
+    pub max_time: Option<Duration>,
+    /// A contract's rules on which tools may be called, and in what order.
+    pub rules: ToolRules,
+}
+
+/// What one episode has done so far.
 struct Usage {
-    first: Instant,
-    latest: Instant,
+    first_call: Instant,
+    latest_call: Instant,
     calls: usize,
     history: History,
 }
 
-/// What a policy made of a call, kept until its result.
-pub enum Ruling {
+/// Whether a policy lets a call through.
+pub enum Decision {
     Refused(Refusal),
-    Allowed { policy: Arc<Policy>, episode: String, relay: String, tool: String },
+    Allowed(Box<AllowedCall>),
+}
+
+/// A call that a policy let through. It is kept until its result, since some rules depend on what has succeeded.
+pub struct AllowedCall {
+    policy: Arc<Policy>,
+    episode: String,
+    relay: String,
+    tool: String,
 }
 
 impl Policy {
@@ -49,68 +61,88 @@ impl Policy {
         Arc::new(Self { terms, episodes: Mutex::default() })
     }
 
-    /// Counts the call, whether or not it is allowed. `None` for a request that is no tool call or handoff.
-    pub fn rule_on(
-        self: &Arc<Self>,
-        episode: &str,
-        &Target { relay, name, call, .. }: &Target<'_>,
-    ) -> Option<Box<Ruling>> {
-        let is_http = call.method.bytes().all(|byte| byte.is_ascii_uppercase());
-        (call.handoff || call.method == TOOL_CALL || is_http).then_some(())?;
-        let (Terms { max_calls, max_time, rules }, now) = (&self.terms, Instant::now());
+    /// Decides on a call, and counts it either way. `None` for a request that is no tool call or handoff.
+    pub fn decide(self: &Arc<Self>, episode: &str, target: &Target<'_>) -> Option<Decision> {
+        if !is_subject_to_policy(target.call) {
+            return None;
+        }
+        let now = Instant::now();
         let mut episodes = self.episodes.lock();
         if episodes.len() >= MAX_COUNTED {
-            let mut times: Vec<_> = episodes.values().map(|usage| usage.latest).collect();
-            let middle = *times.select_nth_unstable(MAX_COUNTED / 2).1;
-            episodes.retain(|_, usage| usage.latest > middle);
+            forget_idle_half(&mut episodes);
         }
-        let fresh = || Usage { first: now, latest: now, calls: 0, history: History::default() };
-        let usage = episodes.entry(episode.to_owned()).or_insert_with(fresh);
-        (usage.calls, usage.latest) = (usage.calls + 1, now);
+        let usage = episodes.entry(episode.to_owned()).or_insert_with(|| Usage {
+            first_call: now,
+            latest_call: now,
+            calls: 0,
+            history: History::default(),
+        });
+        usage.calls += 1;
+        usage.latest_call = now;
 
-        let many = max_calls.filter(|&most| usage.calls > most);
-        let late = max_time.filter(|most| now - usage.first > most.0);
-        let breach = (many.map(|most| ("max_calls", format!("the episode has had its {most} calls"))))
-            .or_else(|| late.map(|most| ("max_time", format!("the episode has had its {most}"))))
-            .or_else(|| rules.attempt(&mut usage.history, relay, name));
-        Some(Box::new(match breach {
-            Some((rule, reason)) => Ruling::Refused(Refusal { rule: rule.into(), reason }),
-            None => Ruling::Allowed {
+        Some(match self.terms.breach(usage, target) {
+            Some(refusal) => Decision::Refused(refusal),
+            None => Decision::Allowed(Box::new(AllowedCall {
                 policy: self.clone(),
                 episode: episode.into(),
-                relay: relay.into(),
-                tool: name.into(),
-            },
-        }))
+                relay: target.relay.into(),
+                tool: target.name.into(),
+            })),
+        })
     }
 }
 
-impl Ruling {
-    pub fn refusal(&self) -> Option<&Refusal> {
-        if let Self::Refused(refusal) = self { Some(refusal) } else { None }
+impl Terms {
+    /// The first limit that the latest call breaks. `usage` already counts that call.
+    fn breach(&self, usage: &mut Usage, target: &Target<'_>) -> Option<Refusal> {
+        if let Some(max_calls) = self.max_calls
+            && usage.calls > max_calls
+        {
+            let reason = format!("the episode has had its {max_calls} calls");
+            return Some(Refusal { rule: "max_calls".into(), reason });
+        }
+        if let Some(max_time) = self.max_time
+            && usage.latest_call - usage.first_call > max_time.0
+        {
+            return Some(Refusal { rule: "max_time".into(), reason: format!("the episode has had its {max_time}") });
+        }
+        let (rule, reason) = self.rules.attempt(&mut usage.history, target.relay, target.name)?;
+        Some(Refusal { rule: rule.into(), reason })
     }
+}
 
-    /// Takes note of the call's result, and corrects it: the relay takes any answer of its own for an injected fault.
-    pub fn settle(&self, result: &mut CallResult<'_>) {
-        match self {
-            Self::Refused(_) => result.blame = Some(Party::Policy),
-            Self::Allowed { policy, episode, relay, tool } => {
-                let has_succeeded = result.outcome == Outcome::Ok
-                    || result.seen.as_ref().is_some_and(|seen| seen.outcome == Outcome::Ok);
-                if has_succeeded && let Some(usage) = policy.episodes.lock().get_mut(episode) {
-                    policy.terms.rules.succeeded(&mut usage.history, relay, tool);
-                }
-            }
+impl AllowedCall {
+    /// Tells the policy of the call's result. A success that a fault made up counts, since the agent saw one.
+    pub fn note_result(&self, result: &CallResult<'_>) {
+        let seemed_to_succeed = result.seen.as_ref().is_some_and(|seen| seen.outcome == Outcome::Ok);
+        if (result.outcome == Outcome::Ok || seemed_to_succeed)
+            && let Some(usage) = self.policy.episodes.lock().get_mut(&self.episode)
+        {
+            self.policy.terms.rules.succeeded(&mut usage.history, &self.relay, &self.tool);
         }
     }
 }
 
-/// What the agent gets. A model can read a tool's error, whereas a 403 ends some MCP clients' sessions.
-pub fn answer(refusal: &Refusal, call: &Call<'_>) -> Fault {
+/// What the agent gets for a refused call.
+///
+/// Over MCP it is the tool's own error, which a model can read. A 403 would end the session of some clients.
+pub fn refusal_reply(refusal: &Refusal, call: &Call<'_>) -> ReplyShape {
     let message = format!("Refused by policy: {}.", refusal.reason);
-    Fault::Intercept(if call.method == TOOL_CALL {
+    if call.method == TOOL_CALL {
         ReplyShape::ToolFailure { message }
     } else {
         ReplyShape::Error(InjectedError::forbidden(message))
-    })
+    }
+}
+
+/// A policy covers handoffs, MCP tool calls and REST requests. It ignores others, such as `resources/read`.
+fn is_subject_to_policy(call: &Call<'_>) -> bool {
+    let is_http_method = call.method.bytes().all(|byte| byte.is_ascii_uppercase());
+    call.handoff || call.method == TOOL_CALL || is_http_method
+}
+
+fn forget_idle_half(episodes: &mut HashMap<String, Usage>) {
+    let mut latest_calls: Vec<_> = episodes.values().map(|usage| usage.latest_call).collect();
+    let (_, &mut median, _) = latest_calls.select_nth_unstable(MAX_COUNTED / 2);
+    episodes.retain(|_, usage| usage.latest_call > median);
 }

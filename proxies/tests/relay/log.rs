@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use seamline_proxies::Observer;
-use seamline_proxies::fault::Fault;
+use seamline_proxies::fault::{Fault, ReplyShape};
 use seamline_proxies::identity::Identity;
-use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply};
+use seamline_proxies::observer::{
+    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply, Treatment,
+};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
@@ -19,6 +21,8 @@ pub struct Log {
     calls: AtomicU64,
     /// For the next calls that can be given one.
     pub faults: Mutex<VecDeque<Option<Fault>>>,
+    /// Set to refuse the next call, as a policy would.
+    pub refusal: Mutex<Option<ReplyShape>>,
     pub disk: watch::Sender<Disk>,
     /// Of each call: the labels, `traceparent` and session.
     pub contexts: Mutex<Vec<String>>,
@@ -79,10 +83,16 @@ impl Observer for Log {
             args,
             flag(call.truncated, "truncated"),
         ]);
-        Ok(Admitted {
-            id: CallId(id),
-            fault: call.faultable.then(|| self.faults.lock().pop_front()).flatten().flatten(),
-        })
+        let treatment = if let Some(shape) = self.refusal.lock().take() {
+            Treatment::Refuse(shape)
+        } else if call.faultable
+            && let Some(Some(fault)) = self.faults.lock().pop_front()
+        {
+            Treatment::Inject(fault)
+        } else {
+            Treatment::Relay
+        };
+        Ok(Admitted { id: CallId(id), treatment })
     }
 
     fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {

@@ -12,7 +12,7 @@ use tokio_util::task::TaskTracker;
 
 use super::{ACCOUNT, RUNNER};
 use crate::config::{Identity, Mask};
-use crate::faults::Standing;
+use crate::faults::StandingFaults;
 use crate::journal::{Journal, Losses};
 use crate::policy::Policy;
 use crate::registry::EpisodeRegistry;
@@ -23,7 +23,7 @@ pub struct SharedServices {
     pub log: Log,
     pub identity: Identity,
     pub verifier: Option<Arc<Verifier>>,
-    pub standing: Arc<Standing>,
+    pub standing: Arc<StandingFaults>,
     /// The relays, until each has closed its stream.
     pub tasks: TaskTracker,
     /// What the agent was given and what it said.

@@ -20,18 +20,18 @@ use serde_json::value::RawValue;
 
 use self::identities::Identities;
 use super::config::Protocol;
-use super::faults::Standing;
+use super::faults::StandingFaults;
 use super::journal::Journal;
 use super::live::OpenEpisode;
 use super::meters::Meters;
-use super::policy::{Policy, Ruling};
+use super::policy::{AllowedCall, Policy};
 use super::registry::{Clues, EpisodeRegistry, Placed};
 
 /// The observer of one relay.
 pub struct Tap {
     journal: Arc<Journal>,
     registry: Arc<EpisodeRegistry>,
-    standing: Arc<Standing>,
+    standing: Arc<StandingFaults>,
     policy: Option<Arc<Policy>>,
     role: Role,
     meters: Meters,
@@ -57,7 +57,8 @@ struct Pending {
     episode: String,
     by: Attribution,
     live: Option<Arc<OpenEpisode>>,
-    ruling: Option<Box<Ruling>>,
+    /// Set if a policy let the call through, and must hear of its result.
+    allowed: Option<Box<AllowedCall>>,
 }
 
 /// Where a record goes. Unlike [`Placed`], it always has an episode.
@@ -72,7 +73,7 @@ impl Tap {
     pub fn new(
         journal: Arc<Journal>,
         registry: Arc<EpisodeRegistry>,
-        standing: Arc<Standing>,
+        standing: Arc<StandingFaults>,
         policy: Option<Arc<Policy>>,
         role: Role,
     ) -> Arc<Self> {

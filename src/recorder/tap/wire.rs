@@ -9,12 +9,14 @@ use seamline_core::text::Consent;
 use seamline_evidence::mask::Masked;
 use seamline_proxies::Observer;
 use seamline_proxies::a2a::SignedCards;
-use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply};
+use seamline_proxies::observer::{
+    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply, Treatment,
+};
 use serde_json::value::RawValue;
 
 use super::{Address, Pending, Tap, convert};
 use crate::faults::{Hit, Target};
-use crate::policy;
+use crate::policy::{self, Decision};
 use crate::registry::Clues;
 
 impl Observer for Tap {
@@ -22,11 +24,19 @@ impl Observer for Tap {
         let session = call.context.session.map(|id| self.digest(id.as_bytes()));
         let harmless = matches!(call.method, "GET" | "HEAD" | "OPTIONS");
         let address = self.address(Clues { harmless, ..convert::clues(&call.context) }, session.as_deref());
-        let ruling = self.policy.as_ref().and_then(|policy| policy.rule_on(&address.episode, &self.target(call)));
-        let refusal = ruling.as_ref().and_then(|ruling| ruling.refusal()).cloned();
-        let hit = if refusal.is_none() { self.draw(call, &address) } else { None };
-        let (fault, injected) = hit.map(|hit| (hit.fault, hit.record)).unzip();
-        let answer = refusal.as_ref().map(|refusal| policy::answer(refusal, call));
+        let decision = self.policy.as_ref().and_then(|policy| policy.decide(&address.episode, &self.target(call)));
+        let (allowed, refusal) = match decision {
+            Some(Decision::Allowed(allowed)) => (Some(allowed), None),
+            Some(Decision::Refused(refusal)) => (None, Some(refusal)),
+            None => (None, None),
+        };
+        let (treatment, injected) = if let Some(refusal) = &refusal {
+            (Treatment::Refuse(policy::refusal_reply(refusal, call)), None)
+        } else if let Some(hit) = self.draw(call, &address) {
+            (Treatment::Inject(hit.fault), Some(hit.record))
+        } else {
+            (Treatment::Relay, None)
+        };
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let masker = self.journal.masker();
         let identity = call.context.identity.map(|identity| self.identities.masked(identity, self.role.tokens, masker));
@@ -35,17 +45,20 @@ impl Observer for Tap {
 
         let Address { episode, by, live, .. } = address;
         live.iter().for_each(|live| live.in_flight.send_modify(|count| *count += 1));
-        self.pending.lock().insert(id, Pending { episode: episode.into_owned(), by, live, ruling });
-        self.meters.faults.increment(fault.is_some().into());
-        if answer.is_some() && !call.faultable {
+        self.pending.lock().insert(id, Pending { episode: episode.into_owned(), by, live, allowed });
+        self.meters.faults.increment(matches!(treatment, Treatment::Inject(_)).into());
+        if matches!(treatment, Treatment::Refuse(_)) && !call.faultable {
             // The relay cannot answer for the upstream here, but it forwards nothing that is not admitted.
-            self.close(
-                record::CallResult { call: id, outcome: record::Outcome::NotForwarded, ..Default::default() },
-                Duration::ZERO,
-            );
+            let result = record::CallResult {
+                call: id,
+                outcome: record::Outcome::NotForwarded,
+                blame: Some(record::Party::Policy),
+                ..Default::default()
+            };
+            self.close(result, Duration::ZERO);
             return Err(Refused);
         }
-        Ok(Admitted { id: CallId(id), fault: fault.or(answer) })
+        Ok(Admitted { id: CallId(id), treatment })
     }
 
     fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {
@@ -83,10 +96,10 @@ impl Observer for Tap {
 }
 
 impl Tap {
-    fn close(&self, mut result: record::CallResult<'_>, took: Duration) {
+    fn close(&self, result: record::CallResult<'_>, took: Duration) {
         let call = self.pending.lock().remove(&result.call);
-        if let Some(ruling) = call.as_ref().and_then(|call| call.ruling.as_ref()) {
-            ruling.settle(&mut result);
+        if let Some(allowed) = call.as_ref().and_then(|call| call.allowed.as_ref()) {
+            allowed.note_result(&result);
         }
         self.meters.count(result.outcome, took);
         let (episode, attributed_by) = call.as_ref().map(|call| (call.episode.as_str().into(), call.by)).unzip();

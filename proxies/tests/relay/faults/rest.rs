@@ -1,6 +1,7 @@
 //! Faults on a plain HTTP API.
 
 use http::Request;
+use seamline_proxies::fault::{InjectedError, ReplyShape};
 use seamline_proxies::rest::Rest;
 
 use super::*;
@@ -47,6 +48,20 @@ async fn an_answer_of_the_relays_own_never_reaches_the_upstream() {
         assert_eq!(reply.headers().get("retry-after").is_some_and(|seconds| seconds == "2"), status == 429);
         assert_eq!(rig.log.results(), [format!("result 1 NotForwarded by Injected seen {seen} {body}")]);
     }
+}
+
+#[tokio::test]
+async fn a_refusal_looks_like_a_denial_and_is_blamed_on_the_policy() {
+    let mut rig = rig(saying(Deny, "no")).await;
+    let denied = rig.turned_away(refund()).await;
+    *rig.log.refusal.lock() = Some(ReplyShape::Error(InjectedError::forbidden("no".into())));
+    let refused = rig.turned_away(refund()).await;
+    assert_eq!((refused.status(), refused.body()), (denied.status(), denied.body()));
+    let expected = [
+        r#"result 1 NotForwarded by Injected seen Denied {"error":"no"}"#,
+        r#"result 2 NotForwarded by Policy seen Denied {"error":"no"}"#,
+    ];
+    assert_eq!(rig.log.results(), expected);
 }
 
 #[tokio::test]
