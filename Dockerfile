@@ -13,8 +13,8 @@ RUN find . -type f \( -name lib.rs -o -name main.rs -o -name build.rs -o -path '
 
 FROM ${RUST_IMAGE} AS build
 # `dev` builds in a fraction of the time, and runs slowly.
-ARG CARGO_PROFILE=release
-ENV CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0 CARGO_PROFILE_RELEASE_STRIP=true
+ARG CARGO_PROFILE=dist
+ENV CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0
 WORKDIR /src
 COPY --from=outline /src .
 RUN cargo build --locked --features s3,parquet --bin seamline --profile "$CARGO_PROFILE"

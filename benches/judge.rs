@@ -4,7 +4,8 @@
 //! with their identity, and the row that changed. One in ten is refunded twice, and fails.
 
 use std::fs;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -21,6 +22,8 @@ use tempfile::TempDir;
 
 const KEY: &str = "bench";
 const TRIES: usize = 3;
+const FOLLOWED: usize = 100_000;
+const FOLLOWED_AT_ONCE: usize = 1000;
 const SOURCES: [(&str, Origin); 3] = [("runner", Origin::Runner), ("tools", Origin::Wire), ("db", Origin::State)];
 const RUNNER: usize = 0;
 const TOOLS: usize = 1;
@@ -72,7 +75,48 @@ fn main() -> anyhow::Result<()> {
         let (calls, ratio) = (2 * orders, jq / seconds);
         println!("{episodes:9} {calls:7} {megabytes:8.1} {seconds:8.2} {jq:7.2} {ratio:7.1} {peak_mib:9}");
     }
+    follow(scratch.path())
+}
+
+/// Writes episodes while `judge --follow` runs, and shows what it holds as their number grows.
+fn follow(scratch: &Path) -> anyhow::Result<()> {
+    let mut recording = Recording::start(scratch.join("followed"))?;
+    let mut command = Command::new(env!("CARGO_BIN_EXE_judge"));
+    command.args(". --follow --catalog ../catalog.yaml --format json".split(' ')).current_dir(&recording.log.folder);
+    let mut child = command.env("SEAMLINE_MASK_KEY", KEY).stdout(Stdio::piped()).spawn()?;
+    let mut verdicts = BufReader::new(child.stdout.take().context("no pipe")?).lines();
+    println!("\n{:>9} {:>9} {:>14}", "followed", "peak MiB", "temporary MiB");
+    for followed in (FOLLOWED_AT_ONCE..=FOLLOWED).step_by(FOLLOWED_AT_ONCE) {
+        recording.add(FOLLOWED_AT_ONCE, 1)?;
+        ensure!(verdicts.by_ref().take(FOLLOWED_AT_ONCE).count() == FOLLOWED_AT_ONCE, "the judge has stopped");
+        if followed % (FOLLOWED / 5) == 0 {
+            let peak_mib = peak_kib(child.id())?.unwrap_or_default() / 1024;
+            println!("{followed:9} {peak_mib:9} {:14}", nameless_bytes(child.id())? >> 20);
+        }
+    }
+    child.kill()?;
+    child.wait()?;
     Ok(())
+}
+
+/// The most memory that the process has had. There is none once it has ended.
+fn peak_kib(process: u32) -> anyhow::Result<Option<u64>> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    Ok(status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse().ok()))
+}
+
+/// The size of the files that the process has open, and that have no name.
+fn nameless_bytes(process: u32) -> anyhow::Result<u64> {
+    let mut bytes = 0;
+    for entry in fs::read_dir(format!("/proc/{process}/fd"))? {
+        if let Ok(file) = fs::metadata(entry?.path())
+            && file.is_file()
+            && file.nlink() == 0
+        {
+            bytes += file.len();
+        }
+    }
+    Ok(bytes)
 }
 
 fn judge(folder: &Path) -> anyhow::Result<Judged> {
@@ -84,17 +128,16 @@ fn judge(folder: &Path) -> anyhow::Result<Judged> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_seamline"));
     command.args("judge . --catalog ../catalog.yaml --format json".split(' ')).current_dir(folder);
     let mut child = command.env("SEAMLINE_MASK_KEY", KEY).stdout(Stdio::piped()).spawn()?;
-    let (mut out, mut json, mut peak_kib) = (child.stdout.take().context("no pipe")?, Vec::new(), 0);
+    let (mut out, mut json, mut peak) = (child.stdout.take().context("no pipe")?, Vec::new(), 0);
     // The peak is gone with the process, so it is read while the output holds that up.
     let mut piece = 1;
     while out.by_ref().take(piece).read_to_end(&mut json)? > 0 {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse().ok());
-        (peak_kib, piece) = (peak.unwrap_or(peak_kib), 1 << 20);
+        peak = peak_kib(child.id())?.unwrap_or(peak);
+        piece = 1 << 20;
     }
     child.wait()?;
     let seconds = started.elapsed().as_secs_f64();
-    Ok(Judged { seconds, peak_mib: peak_kib / 1024, summary: serde_json::from_slice::<Judgement>(&json)?.summary })
+    Ok(Judged { seconds, peak_mib: peak / 1024, summary: serde_json::from_slice::<Judgement>(&json)?.summary })
 }
 
 /// The size of the records as plain text, and how long jq takes over that.
@@ -109,28 +152,48 @@ fn jq(folder: &Path) -> anyhow::Result<(f64, f64)> {
 }
 
 fn record(scratch: &Path, episodes: usize, orders: usize) -> anyhow::Result<PathBuf> {
-    let log = Log {
-        folder: scratch.join(episodes.to_string()),
-        masker: Arc::new(Masker::new(MaskKey::new(KEY), Rules::default())),
-        signer: Arc::new(SigningKey::new(KEY)),
-        durability: Durability::Written,
-        segment_bytes: Log::SEGMENT_BYTES,
-    };
-    let open = |&(name, origin)| log.open(&Source::fixed(name, origin));
-    let mut writers = SOURCES.iter().map(open).collect::<Result<Vec<_>, _>>()?;
-    let mut calls = 0;
-    for number in 0..episodes {
-        let id = hex::encode(random::<8>());
-        for (source, mut record) in episode(orders, number % 10 == 9, &mut calls) {
-            let envelope = [("v", 1.into()), ("seq", 0.into()), ("time", "".into()), ("source", "".into())];
-            let own = [("origin", "wire"), ("episode", &id), ("attributed_by", "mark")].map(|(k, v)| (k, v.into()));
-            envelope.into_iter().chain(own).for_each(|(name, value): (_, Value)| record[name] = value);
-            writers[source].append(&log.masker.mask(&Record::parse(&record.to_string())?.entry));
-        }
-        writers.iter_mut().try_for_each(Writer::flush)?;
+    let mut recording = Recording::start(scratch.join(episodes.to_string()))?;
+    recording.add(episodes, orders)?;
+    for writer in recording.writers {
+        writer.close()?;
     }
-    writers.into_iter().try_for_each(Writer::close)?;
-    Ok(log.folder)
+    Ok(recording.log.folder)
+}
+
+/// The three streams, while they are written.
+struct Recording {
+    log: Log,
+    writers: Vec<Writer>,
+    calls: u64,
+}
+
+impl Recording {
+    fn start(folder: PathBuf) -> anyhow::Result<Self> {
+        let log = Log {
+            folder,
+            masker: Arc::new(Masker::new(MaskKey::new(KEY), Rules::default())),
+            signer: Arc::new(SigningKey::new(KEY)),
+            durability: Durability::Written,
+            segment_bytes: Log::SEGMENT_BYTES,
+        };
+        let open = |&(name, origin)| log.open(&Source::fixed(name, origin));
+        let writers = SOURCES.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+        Ok(Self { log, writers, calls: 0 })
+    }
+
+    fn add(&mut self, episodes: usize, orders: usize) -> anyhow::Result<()> {
+        for number in 0..episodes {
+            let id = hex::encode(random::<8>());
+            for (source, mut record) in episode(orders, number % 10 == 9, &mut self.calls) {
+                let envelope = [("v", 1.into()), ("seq", 0.into()), ("time", "".into()), ("source", "".into())];
+                let own = [("origin", "wire"), ("episode", &id), ("attributed_by", "mark")].map(|(k, v)| (k, v.into()));
+                envelope.into_iter().chain(own).for_each(|(name, value): (_, Value)| record[name] = value);
+                self.writers[source].append(&self.log.masker.mask(&Record::parse(&record.to_string())?.entry));
+            }
+            self.writers.iter_mut().try_for_each(Writer::flush)?;
+        }
+        Ok(())
+    }
 }
 
 /// The records of an agent that looks up and refunds so many `orders`.

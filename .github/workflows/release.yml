@@ -19,7 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - name: Build
-        run: cargo install --locked --features s3,parquet --path . --root "$RUNNER_TEMP/seamline"
+        run: cargo install --locked --profile dist --features s3,parquet --path . --root "$RUNNER_TEMP/seamline"
       - name: Try, and pack
         working-directory: ${{ runner.temp }}
         run: |

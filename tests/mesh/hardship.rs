@@ -130,10 +130,9 @@ async fn with_no_descriptor_left_calls_fail_on_record_and_new_clients_wait() {
 
 /// `tests/clock/run` runs this, with the library that lets a file set a process's clock.
 #[tokio::test]
+#[ignore = "needs libfaketime"]
 async fn a_clock_that_jumps_changes_no_verdict() {
-    let Ok(library) = std::env::var("SEAMLINE_TEST_FAKETIME") else {
-        return drop(writeln!(std::io::stderr(), "skipped: tests/clock/run runs it"));
-    };
+    let library = std::env::var("SEAMLINE_TEST_FAKETIME").expect("tests/clock/run sets it");
     let project = Project::new();
     let shop = Shop::open(&project).await;
     let expect = "{ plan: { order: [get_order, refund] }, output: { mentions: [refunded] } }";

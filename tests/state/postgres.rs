@@ -1,6 +1,4 @@
-//! These need a server: `tests/postgres/run cargo test --test main state::`.
-
-use std::io::Write;
+//! These need a server: `tests/postgres/run cargo test --test main state::postgres -- --ignored`.
 
 use seamline_state::Observer;
 use tokio_postgres::{Client, NoTls};
@@ -16,9 +14,8 @@ struct Database {
     client: Client,
 }
 
-fn setting(name: &str) -> Option<String> {
-    // Not `eprintln!`, which the test harness would swallow.
-    std::env::var(name).inspect_err(|_| drop(writeln!(std::io::stderr(), "skipped: {name} is not set"))).ok()
+fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run this under tests/postgres/run"))
 }
 
 async fn connect(url: &str) -> Client {
@@ -28,15 +25,15 @@ async fn connect(url: &str) -> Client {
 }
 
 impl Database {
-    async fn new(sql: &str) -> Option<Self> {
-        let url = setting("SEAMLINE_TEST_POSTGRES")?;
+    async fn new(sql: &str) -> Self {
+        let url = setting("SEAMLINE_TEST_POSTGRES");
         let name = format!("test_{}", hex::encode(seamline_evidence::keys::random::<6>()));
         connect(&url).await.batch_execute(&format!("create database {name}")).await.unwrap();
-        let (superuser, rest) = url.split_once("://")?.1.split_once('@')?;
-        let address = rest.split('/').next()?.to_owned();
+        let (superuser, rest) = url.split_once("://").unwrap().1.split_once('@').unwrap();
+        let address = rest.split('/').next().unwrap().to_owned();
         let client = connect(&format!("postgres://{superuser}@{address}/{name}")).await;
         client.batch_execute(sql).await.unwrap();
-        Some(Self { name, address, superuser: superuser.to_owned(), client })
+        Self { name, address, superuser: superuser.to_owned(), client }
     }
 
     fn observer(&self, settings: &str) -> Observer {
@@ -61,8 +58,9 @@ const ORDERS: &str = "
     insert into orders values (1, 10.50), (2, 20), (3, 30);";
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn inserts_updates_and_deletes_appear_as_exactly_those() {
-    let Some(database) = Database::new(ORDERS).await else { return };
+    let database = Database::new(ORDERS).await;
     let sql = "insert into orders values (10, 12345678901234567890.10); update orders set total = 42.50 where id = 1;
                update orders set updated_at = now(); delete from orders where id = 2";
     assert_eq!(
@@ -78,15 +76,15 @@ async fn inserts_updates_and_deletes_appear_as_exactly_those() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_row_is_masked_like_a_call() {
-    let Some(database) = Database::new("create table users(email text primary key, password text)").await else {
-        return;
-    };
+    let database = Database::new("create table users(email text primary key, password text)").await;
     let insert = async || database.execute("insert into users values ('ada@example.com', 'hunter2')").await;
     assert_masked_like_a_call(&database.observer(""), insert).await;
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn every_kind_of_table_and_value_is_read_once() {
     let tables = r#"
         create schema "Shop"; create table "Shop"."a""b"("select" int); insert into "Shop"."a""b" values (1);
@@ -100,7 +98,7 @@ async fn every_kind_of_table_and_value_is_read_once() {
         insert into "Shop"."a""b" values (1); insert into bare default values;
         insert into events values (1); insert into child values (1);
         insert into kinds values ('{1,2}', 'ab', 'ok', 'NaN', '{"a": 1.50}', '[null]', '2026-01-01 02:00+02', true)"#;
-    let Some(database) = Database::new(tables).await else { return };
+    let database = Database::new(tables).await;
     assert_eq!(
         database.changes(rows).await,
         [
@@ -117,8 +115,9 @@ async fn every_kind_of_table_and_value_is_read_once() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn all_tables_are_read_as_of_one_moment() {
-    let Some(database) = Database::new("create table a(n int); create table b(n int)").await else { return };
+    let database = Database::new("create table a(n int); create table b(n int)").await;
     database.execute("begin; lock b; insert into a values (1); insert into b values (1)").await;
     let observer = database.observer("");
     let commit_midway = async {
@@ -135,8 +134,9 @@ async fn all_tables_are_read_as_of_one_moment() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn rows_that_are_hidden_from_us_are_an_error() {
-    let Some(database) = Database::new(ORDERS).await else { return };
+    let database = Database::new(ORDERS).await;
     let role = &database.name;
     database.execute(&format!("create role {role} login password 'hunter2'")).await;
     let observer = database.observer_as(&format!("{role}:hunter2"), "");
@@ -154,10 +154,11 @@ async fn rows_that_are_hidden_from_us_are_an_error() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn observing_goes_on_after_the_database_is_made_anew() {
-    let Some(database) = Database::new(ORDERS).await else { return };
+    let database = Database::new(ORDERS).await;
     let (observer, name) = (database.observer(""), &database.name);
-    let server = connect(&setting("SEAMLINE_TEST_POSTGRES").unwrap()).await;
+    let server = connect(&setting("SEAMLINE_TEST_POSTGRES")).await;
     let reset = async || {
         server.batch_execute(&format!("drop database {name} with (force)")).await.unwrap();
         assert_fails(observer.snapshot().await, "does not exist");
@@ -167,9 +168,10 @@ async fn observing_goes_on_after_the_database_is_made_anew() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn sslmode_means_what_it_does_in_libpq() {
-    let Some(authority) = setting("SEAMLINE_TEST_POSTGRES_CA") else { return };
-    let Some(database) = Database::new("").await else { return };
+    let authority = setting("SEAMLINE_TEST_POSTGRES_CA");
+    let database = Database::new("").await;
     let folder = tempfile::tempdir().unwrap();
     std::fs::copy(authority, folder.path().join("ca.pem")).unwrap();
     let stranger = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
@@ -194,8 +196,9 @@ async fn sslmode_means_what_it_does_in_libpq() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_probe_reads_and_cannot_write() {
-    let Some(database) = Database::new(&format!("{ORDERS} create sequence numbers")).await else { return };
+    let database = Database::new(&format!("{ORDERS} create sequence numbers")).await;
     let observer = database.observer("");
     assert_eq!(probe(&observer, "select sum(total), count(*) from orders;").await, r#"[{"count":3,"sum":60.50}]"#);
     assert_eq!(
@@ -220,8 +223,9 @@ async fn a_probe_reads_and_cannot_write() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn foreign_tables_materialized_views_and_large_objects_are_read() {
-    let Some(books) = Database::new("create table ledger(id int)").await else { return };
+    let books = Database::new("create table ledger(id int)").await;
     let ((host, port), (user, password)) = books.address.split_once(':').zip(books.superuser.split_once(':')).unwrap();
     let tables = format!(
         "create extension postgres_fdw;
@@ -248,11 +252,12 @@ async fn foreign_tables_materialized_views_and_large_objects_are_read() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn behind_a_pooler_no_prepared_statement_is_left_or_clashed_with() {
-    let Some(pooler) = setting("SEAMLINE_TEST_PGBOUNCER") else { return };
+    let pooler = setting("SEAMLINE_TEST_PGBOUNCER");
     let tables = "create type mood as enum ('ok'); create domain picture as bytea;
         create table kinds(e mood, b picture, j json); insert into kinds values ('ok', 'ab', '[1]')";
-    let Some(database) = Database::new(tables).await else { return };
+    let database = Database::new(tables).await;
     let url = format!("postgres://{}@{pooler}/{}", database.superuser, database.name);
     // The pool has one connection, and another client has left the driver's usual names on it.
     let other = connect(&url).await;

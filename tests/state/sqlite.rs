@@ -105,7 +105,9 @@ async fn a_long_read_gives_way_to_a_writer() {
     let tables = format!("create table a(n); create table b(n); insert into b select i from {}", series(500_000));
     let Database { folder, observer, .. } = Database::new("", &tables);
     let mut writer = tokio::process::Command::new(std::env::current_exe().unwrap());
-    writer.args(["--exact", "sqlite::a_long_read_gives_way_to_a_writer"]).env(WRITE_TO, folder.path().join("app.db"));
+    writer
+        .args(["--exact", "state::sqlite::a_long_read_gives_way_to_a_writer"])
+        .env(WRITE_TO, folder.path().join("app.db"));
     let (written, snapshot) = tokio::join!(writer.output(), observer.snapshot());
     assert!(written.unwrap().status.success());
     // A read that had kept its lock would have ended before the write.

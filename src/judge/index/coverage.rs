@@ -13,17 +13,17 @@ use crate::episode::{CoverageGap, Episode, Source};
 /// How many of a folder's broken streams, and of its missing ones, a verdict names.
 const MOST_NAMED: usize = 5;
 
+/// Whether no stream can add anything more to the episode that has these `slices`.
 pub(super) fn is_over(index: &EpisodeIndex, slices: &[SliceView<'_>]) -> bool {
-    let is_live = StreamIndex::is_live;
-    if slices.iter().any(|view| is_live(view.stream) && !view.is_sealed()) {
-        return false;
-    }
+    let mut live = slices.iter().filter(|view| view.stream.is_live());
     if slices.iter().any(|view| view.slice.begun) {
-        slices.iter().all(|view| view.slice.ended || !is_live(view.stream))
-    } else {
-        // Any relay that still runs may add to a named episode.
-        slices.iter().all(|view| !(is_live(view.stream) || view.slice.named && index.streams.iter().any(is_live)))
+        // The slice of a trace has no `end` of its own. Its stream ends it with the episode.
+        let has_ended = |stream: usize| slices.iter().any(|view| view.at.stream == stream && view.slice.ended);
+        return live.all(|view| view.is_sealed() && has_ended(view.at.stream));
     }
+    // Nobody ends this episode. If it has a name, any relay that still runs may add to it.
+    let is_named = slices.iter().any(|view| view.slice.named);
+    live.next().is_none() && !(is_named && index.streams.iter().any(StreamIndex::is_live))
 }
 
 /// Fills in the episode's sources, and adds the gaps that no single record shows.

@@ -31,7 +31,8 @@ mod tests {
     #[test]
     fn variables_defaults_and_escapes_are_filled_in_and_an_unset_one_is_named() {
         let expand = |text| expand(text, &Settings::default());
-        assert_eq!(expand("${CARGO_PKG_NAME}:${NO_SUCH_NAME:-80} $${HOME} $.a").unwrap(), "seamline:80 ${HOME} $.a");
+        let expanded = expand("${CARGO_PKG_NAME}:${NO_SUCH_NAME:-80} $${HOME} $.a").unwrap();
+        assert_eq!(expanded, "seamline-recorder:80 ${HOME} $.a");
         assert!(expand("${NO_SUCH_NAME}").unwrap_err().contains("`NO_SUCH_NAME` is not set"));
         assert!(expand("${OPEN").unwrap_err().contains("has no `}`"));
     }

@@ -6,6 +6,8 @@
 
 mod free_space;
 mod spool;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
