@@ -237,7 +237,7 @@ async fn foreign_tables_materialized_views_and_large_objects_are_read() {
         select lo_from_bytea(7, 'a')",
         books.name
     );
-    let database = Database::new(&tables).await.unwrap();
+    let database = Database::new(&tables).await;
     assert_eq!(database.changes("select * from ledger").await, [""; 0]);
     assert_eq!(database.changes("insert into ledger values (1)").await, [r#"Insert Row ledger - - {"id":1}"#]);
     assert_eq!(

@@ -6,6 +6,7 @@ use seamline_core::record::{Ending, Expected, Origin};
 use seamline_evidence::mask::MaskView;
 
 use super::stream::Gap;
+use super::survey::Relay;
 use super::{EpisodeIndex, SliceView, StreamIndex};
 use crate::Code;
 use crate::episode::{CoverageGap, Episode, Source};
@@ -44,35 +45,8 @@ pub(super) fn assess(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &m
             episode.loses(&expected_source(episode, expected), reason);
         }
     }
-    for (name, relay) in &survey.relays {
-        let takes_part = episode.sources.iter().any(|source| source.name == *name);
-        // Traffic in some other stream of the relay's may be from a day when the agent was set up otherwise.
-        let marked: Vec<_> = slices.iter().filter(|view| view.slice.begun && view.source.name == *name).collect();
-        let has_traffic =
-            if marked.is_empty() { relay.has_traffic } else { marked.iter().any(|view| view.stream.has_traffic()) };
-        // Unsealed traffic in the episode is a gap already, and a truer account of what is wrong.
-        let has_unsealed = slices.iter().any(|view| view.source.name == *name && !view.is_sealed());
-        let idle = !has_traffic && !has_unsealed && !relay.optional;
-        // The agent's word is no stand-in for a relay that was running and might have seen the episode.
-        let might_have_seen = !is_campaign && !takes_part && !relay.has_marks && episode.named;
-        let on_the_wire = slices.iter().any(|view| view.source.origin == Origin::Wire);
-        let reason = match &relay.gap {
-            _ if idle && (takes_part || !is_campaign && !relay.has_marks) => {
-                Some(format!("relay `{name}` saw no traffic at all, so the agent may not be pointed at it"))
-            }
-            Some(gap) if might_have_seen => Some(format!("`{name}` has a gap: {gap}")),
-            _ if might_have_seen && relay.has_unnamed && !on_the_wire => Some(format!(
-                "the traffic through `{name}` does not name its episode; send the `Seamline-Episode` header, \
-                 or put `?seamline_episode=ID` in the relay's URL"
-            )),
-            _ => None,
-        };
-        if might_have_seen {
-            episode.sources.push(relay.source.clone());
-        }
-        if let Some(reason) = reason {
-            episode.lacks(&relay.source, Code::Incomplete, reason, None);
-        }
+    for relay in survey.relays.values() {
+        assess_relay(relay, slices, is_campaign, episode);
     }
 
     if let Some(end) = episode.end.as_ref().filter(|end| end.ending == Ending::Abandoned) {
@@ -86,7 +60,47 @@ pub(super) fn assess(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &m
     }
 }
 
-/// Streams that break off or are missing, and have no part in the episode that shows it.
+/// Adds a gap if `relay` should have seen the episode and shows nothing of it. `is_campaign` says that a runner listed
+/// the episode's sources.
+fn assess_relay(relay: &Relay, slices: &[SliceView<'_>], is_campaign: bool, episode: &mut Episode) {
+    let name = &relay.source.name;
+    let own_slices = || slices.iter().filter(|view| view.source.name == *name);
+    let takes_part = episode.sources.iter().any(|source| source.name == *name);
+    let runs_freely = !is_campaign && !relay.has_marks;
+
+    // If the relay began the episode, only those streams count. Its others may be from a day with another set-up.
+    let has_traffic = if own_slices().any(|view| view.slice.begun) {
+        own_slices().any(|view| view.slice.begun && view.stream.has_traffic())
+    } else {
+        relay.has_traffic
+    };
+    // Unsealed traffic in the episode is a gap already, and a truer account of what is wrong.
+    let has_unsealed = own_slices().any(|view| !view.is_sealed());
+    let is_idle = !has_traffic && !has_unsealed && !relay.optional;
+
+    // The agent's word is no stand-in for a relay that was running and might have seen the episode.
+    let might_have_seen = runs_freely && !takes_part && episode.named;
+    if might_have_seen {
+        episode.sources.push(relay.source.clone());
+    }
+
+    let is_on_the_wire = slices.iter().any(|view| view.source.origin == Origin::Wire);
+    let reason = if is_idle && (takes_part || runs_freely) {
+        format!("relay `{name}` saw no traffic at all, so the agent may not be pointed at it")
+    } else if might_have_seen && let Some(gap) = &relay.gap {
+        format!("`{name}` has a gap: {gap}")
+    } else if might_have_seen && relay.has_unnamed && !is_on_the_wire {
+        format!(
+            "the traffic through `{name}` does not name its episode; send the `Seamline-Episode` header, \
+             or put `?seamline_episode=ID` in the relay's URL"
+        )
+    } else {
+        return;
+    };
+    episode.lacks(&relay.source, Code::Incomplete, reason, None);
+}
+
+/// Adds a gap for each stream that breaks off or is missing, unless the episode's own slices show that already.
 fn assess_losses(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &mut Episode) {
     // A runner lists an episode's sources and has each of them end it. Without one, any stream may have held more.
     let has_runner = !episode.begin.sources.is_empty()
@@ -104,7 +118,7 @@ fn assess_losses(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &mut E
         } else if !slices.iter().any(|view| view.at.stream == *place && !view.is_ended()) {
             let name = source.map_or(&stream.integrity.stream, |source| &source.name);
             let origin = source.map_or(observer, |source| source.origin);
-            episode.doubts(name, origin, format!("{how}, so more may have happened than the folder shows"));
+            episode.lacks_elsewhere(name, origin, format!("{how}, so more may have happened than the folder shows"));
             named += 1;
         }
         if named == MOST_NAMED {
@@ -114,13 +128,14 @@ fn assess_losses(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &mut E
 
     let missing = &index.survey.missing;
     for lost in missing.iter().filter(|missing| !missing.excused).take(MOST_NAMED) {
-        episode.doubts(&lost.stream, observer, lost.to_string());
+        episode.lacks_elsewhere(&lost.stream, observer, lost.to_string());
     }
     if missing.iter().any(|missing| missing.excused) {
         episode.unseen.push("streams that were shipped or taken out of the folder on purpose".to_owned());
     }
 }
 
+/// Adds a gap for each way in which one stream falls short of covering the episode.
 fn assess_slice(view: SliceView<'_>, episode: &mut Episode) {
     let SliceView { source, stream, slice, .. } = view;
     let name = &source.name;
@@ -159,11 +174,12 @@ fn expected_source(episode: &Episode, Expected { name, origin }: Expected) -> Ar
 
 impl Episode {
     /// Adds a gap that is in none of the episode's own sources.
-    fn doubts(&mut self, source: &str, origin: Origin, reason: String) {
+    fn lacks_elsewhere(&mut self, source: &str, origin: Origin, reason: String) {
         let source = source.to_owned();
         self.gaps.push(CoverageGap { code: Code::Incomplete, source, origin, fatal: true, reason, at: None });
     }
 
+    /// Adds a gap for a source that was not there to the end.
     fn loses(&mut self, source: &Arc<Source>, reason: String) {
         if source.origin == Origin::Wire {
             self.lost_relay.get_or_insert_with(|| source.name.clone());

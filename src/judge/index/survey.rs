@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamline_core::record::Origin;
+use seamline_evidence::keys::PublicKey;
 use seamline_evidence::log::Missing;
 
 use super::{EpisodeIndex, StreamIndex};
@@ -22,52 +23,86 @@ pub(super) struct Survey {
     pub relays: BTreeMap<String, Relay>,
 }
 
-/// All the streams of one relay.
+/// What all the streams of one relay show together.
 pub(super) struct Relay {
     pub source: Arc<Source>,
+    /// It is no sign of a bypass if the relay sees no traffic.
     pub optional: bool,
     pub has_traffic: bool,
+    /// It saw calls that nobody put an episode's name on.
     pub has_unnamed: bool,
+    /// It takes part in episodes that are begun and ended.
     pub has_marks: bool,
+    /// The reason for its first gap.
     pub gap: Option<String>,
 }
 
 impl Survey {
     pub fn of(index: &EpisodeIndex) -> Self {
-        let mut survey = Self::default();
-        let mut longest: BTreeMap<&str, usize> = BTreeMap::new();
+        let mut survey = Self { copies: copies_among(&index.streams), ..Self::default() };
         for (place, stream) in index.streams.iter().enumerate() {
-            let kept = longest.entry(&stream.integrity.stream).or_insert(place);
-            if *kept != place {
-                let length = |stream: &StreamIndex| (stream.integrity.sealed(), stream.integrity.records);
-                let is_longer = length(stream) > length(&index.streams[*kept]);
-                survey.copies.insert(if is_longer { std::mem::replace(kept, place) } else { place });
+            if survey.forged.is_none() {
+                survey.forged = forgery(stream, &index.trusted);
             }
-            survey.forged = survey.forged.or_else(|| forgery(stream, index));
-            if let Some(source) = stream.source.as_ref().filter(|source| source.origin == Origin::Wire) {
-                let (source, optional) = (source.clone(), stream.optional);
-                let new =
-                    Relay { source, optional, has_traffic: false, has_unnamed: false, has_marks: false, gap: None };
-                let relay = survey.relays.entry(new.source.name.clone()).or_insert(new);
-                relay.has_traffic |= stream.has_traffic();
-                relay.has_unnamed |= stream.has_unnamed;
-                relay.has_marks |= stream.has_marks();
-                relay.gap = relay.gap.take().or_else(|| stream.gap.as_deref().map(|gap| gap.reason.clone()));
+            if !survey.copies.contains(&place)
+                && let Some(how) = stream.breaks_off()
+            {
+                survey.broken.push((place, how));
             }
-        }
-        for (place, stream) in index.streams.iter().enumerate() {
-            if !survey.copies.contains(&place) {
-                survey.broken.extend(stream.breaks_off().map(|how| (place, how)));
+            if let Some(source) = &stream.source
+                && source.origin == Origin::Wire
+            {
+                survey.add_to_relay(source, stream);
             }
         }
         survey.missing = Missing::among(index.streams.iter().map(|stream| &stream.integrity), &index.trusted);
         survey.missing.retain(|missing| !index.unread.contains(&missing.stream));
         survey
     }
+
+    fn add_to_relay(&mut self, source: &Arc<Source>, stream: &StreamIndex) {
+        let relay = self.relays.entry(source.name.clone()).or_insert_with(|| Relay {
+            source: source.clone(),
+            optional: stream.optional,
+            has_traffic: false,
+            has_unnamed: false,
+            has_marks: false,
+            gap: None,
+        });
+        relay.has_traffic |= stream.has_traffic();
+        relay.has_unnamed |= stream.has_unnamed;
+        relay.has_marks |= stream.has_marks();
+        if relay.gap.is_none() {
+            relay.gap = stream.gap.as_ref().map(|gap| gap.reason.clone());
+        }
+    }
 }
 
-fn forgery(StreamIndex { integrity, .. }: &StreamIndex, index: &EpisodeIndex) -> Option<String> {
-    let foreign = !index.trusted.is_empty() && integrity.signer.is_some_and(|key| !index.trusted.contains(&key));
-    let problem = integrity.problem.as_deref().or(foreign.then_some("it is signed with a key that was not given"))?;
+/// Of the streams that share an id, the longest counts. This gives the places of the others.
+fn copies_among(streams: &[StreamIndex]) -> BTreeSet<usize> {
+    let length = |place: usize| (streams[place].integrity.sealed(), streams[place].integrity.records);
+    let mut copies = BTreeSet::new();
+    let mut longest = BTreeMap::new();
+    for (place, stream) in streams.iter().enumerate() {
+        let kept = longest.entry(&stream.integrity.stream).or_insert(place);
+        if length(place) > length(*kept) {
+            copies.insert(*kept);
+            *kept = place;
+        } else if *kept != place {
+            copies.insert(place);
+        }
+    }
+    copies
+}
+
+/// Why `stream` cannot be trusted, if it cannot.
+fn forgery(stream: &StreamIndex, trusted: &[PublicKey]) -> Option<String> {
+    let integrity = &stream.integrity;
+    let is_foreign = !trusted.is_empty() && integrity.signer.is_some_and(|key| !trusted.contains(&key));
+    let problem = match &integrity.problem {
+        Some(problem) => problem,
+        None if is_foreign => "it is signed with a key that was not given",
+        None => return None,
+    };
     Some(format!("stream {} cannot be trusted ({problem})", integrity.stream))
 }

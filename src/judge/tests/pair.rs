@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use seamline_catalog::Catalog;
 use seamline_catalog::document::Document;
@@ -51,11 +52,16 @@ pub enum Twin {
 
 impl Pair {
     /// Every pair, with the code that its file is named after.
-    pub fn all() -> Vec<(Code, Self)> {
-        // Parity is a matter of two runs, and is tried both ways in tests/reports.
-        (Code::ALL.iter().filter(|code| **code != Code::ParityBroken))
-            .flat_map(|&code| Self::of(code, str::to_owned).into_iter().map(move |pair| (code, pair)))
-            .collect()
+    pub fn all() -> &'static [(Code, Self)] {
+        static ALL: LazyLock<Vec<(Code, Pair)>> = LazyLock::new(|| {
+            let mut all = Vec::new();
+            // Parity is a matter of two runs, and is tried both ways in tests/reports.
+            for &code in Code::ALL.iter().filter(|code| **code != Code::ParityBroken) {
+                all.extend(Pair::of(code, str::to_owned).into_iter().map(|pair| (code, pair)));
+            }
+            all
+        });
+        &ALL
     }
 
     /// The pairs of `code`, with `edit` applied to the text of their file.
@@ -73,9 +79,9 @@ impl Pair {
         if self.scenario.is_none() && self.expect.is_none() {
             return Catalog::default();
         }
-        let shop: Json = Document::open(&file("shop")).unwrap().read().unwrap();
+        static SHOP: LazyLock<Json> = LazyLock::new(|| Document::open(&file("shop")).unwrap().read().unwrap());
         let owned = |(key, value): (_, &Json)| (key, value.clone());
-        let tools = Json::object(shop.members().chain(self.tools.iter().flat_map(Json::members)).map(owned));
+        let tools = Json::object(SHOP.members().chain(self.tools.iter().flat_map(Json::members)).map(owned));
         let keys =
             self.scenario.iter().flat_map(Json::members).chain(self.expect.iter().map(|expect| ("expect", expect)));
         let scenario = Json::object(keys.map(owned).chain([("id", "scenario".into())]));

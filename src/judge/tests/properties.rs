@@ -37,8 +37,7 @@ fn removing_any_source_never_turns_a_failure_into_a_pass() {
 
 #[test]
 fn cutting_streams_never_turns_a_failure_into_a_pass() {
-    let mut pairs = Pair::all();
-    pairs.retain(|(_, pair)| !pair.warns);
+    let pairs: Vec<_> = Pair::all().iter().filter(|(_, pair)| !pair.warns).collect();
     let cuts = proptest::collection::vec((any::<Index>(), any::<Index>(), any::<bool>()), 1..4);
     proptest!(config(200), |(pair in any::<Index>(), cuts in cuts)| {
         let (code, pair) = pair.get(&pairs);
@@ -86,7 +85,7 @@ fn personal_data() -> impl Strategy<Value = Vec<String>> {
 
 #[test]
 fn masking_never_flips_a_verdict() {
-    let codes: Vec<_> = Pair::all().into_iter().map(|(code, _)| code).filter(|&code| code != Code::Masked).collect();
+    let codes: Vec<_> = Pair::all().iter().map(|(code, _)| *code).filter(|&code| code != Code::Masked).collect();
     proptest!(config(150), |(code in select(codes), pair in any::<Index>(), is_honest in any::<bool>(), values in personal_data())| {
         let swaps = || ["A-1001", "A-2002", "customer-7"].iter().zip(&values);
         let pairs = Pair::of(code, |text| swaps().fold(text.to_owned(), |text, (plain, hidden)| text.replace(plain, hidden)));

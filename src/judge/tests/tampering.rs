@@ -238,8 +238,7 @@ fn no_edit_makes_a_folder_of_relayed_or_imported_episodes_pass() {
 
 #[test]
 fn no_edit_makes_an_episode_of_a_run_pass() {
-    let mut pairs = Pair::all();
-    pairs.retain(|(_, pair)| !pair.warns);
+    let pairs: Vec<_> = Pair::all().iter().filter(|(_, pair)| !pair.warns).collect();
     for seed in 0..400 {
         let mut dice = Rng::with_seed(seed);
         let (code, pair) = &pairs[dice.usize(..pairs.len())];
