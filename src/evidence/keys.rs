@@ -18,7 +18,7 @@ pub struct MaskKey {
 impl MaskKey {
     /// The key for a secret of any length.
     pub fn new(secret: &str) -> Self {
-        // Each pseudonym copies the keyed state twice, and that of aws-lc is ten times the size.
+        // The `hmac` crate is used because each pseudonym copies the keyed state twice, and aws-lc's is ten times larger.
         let mac = Hmac::new_from_slice(secret.as_bytes()).expect("HMAC takes a key of any length");
         let mut key = Self { mac, for_tags: [0; 16] };
         key.for_tags = *key.mac("tags", &[]).first_chunk().expect("a SHA-256 tag has 32 bytes");
@@ -35,7 +35,7 @@ impl MaskKey {
         hex::encode(&self.mac("digest", content)[..16])
     }
 
-    /// `purpose` keeps the uses of the key apart.
+    /// The keyed hash of `content`. `purpose` keeps the uses of the key apart.
     pub(super) fn mac(&self, purpose: &str, content: &[u8]) -> [u8; 32] {
         let mut mac = self.mac.clone();
         mac.update(purpose.as_bytes());
@@ -59,7 +59,7 @@ impl MaskKey {
         hex::encode([&nonce[..], &bytes].concat())
     }
 
-    /// `None` if it was encrypted with another key.
+    /// Reverses [`encrypt`](Self::encrypt). `None` if `stored` was encrypted with another key.
     pub fn decrypt(&self, stored: &str) -> Option<String> {
         let mut bytes = hex::decode(stored).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk_mut()?;
@@ -88,6 +88,7 @@ impl SigningKey {
         PublicKey(self.0.public_key().as_ref().try_into().expect("an Ed25519 public key has 32 bytes"))
     }
 
+    /// The signature of `message`, in hex.
     pub fn sign(&self, message: &[u8]) -> String {
         hex::encode(self.0.sign(message))
     }
@@ -98,10 +99,11 @@ impl SigningKey {
 pub struct PublicKey([u8; 32]);
 
 impl PublicKey {
+    /// Whether `signature`, in lower-case hex, is this key's signature of `message`.
     pub fn verifies(&self, message: &[u8], signature: &str) -> bool {
-        // Hex in capitals decodes alike, and would be the one edit that no seal covers.
-        let exact = hex::decode(signature).ok().filter(|bytes| hex::encode(bytes) == signature);
-        exact.is_some_and(|bytes| UnparsedPublicKey::new(&ED25519, self.0).verify(message, &bytes).is_ok())
+        let Ok(bytes) = hex::decode(signature) else { return false };
+        // Hex in capitals decodes to the same bytes. Accepting it would allow an edit that no seal covers.
+        hex::encode(&bytes) == signature && UnparsedPublicKey::new(&ED25519, self.0).verify(message, &bytes).is_ok()
     }
 }
 

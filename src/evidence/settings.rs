@@ -23,7 +23,7 @@ pub struct Settings {
     dotenv: BTreeMap<String, String>,
 }
 
-/// A setting could not be had. The text never quotes a value.
+/// A setting could not be read or made. The message never quotes a value.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct SettingsError(String);
@@ -34,7 +34,7 @@ struct Secret {
     file: &'static str,
 }
 
-/// A secret of ours with a `$` that is read as a variable, and was hardly meant as one.
+/// Matches a line that sets one of Seamline's secrets with a `$` that dotenv would expand, most likely by mistake.
 static EXPANDED_SECRET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^\s*(export )?SEAMLINE_\w*(KEY|TOKEN|SECRET)\s*=\s*"?([^\s'"][^\s$\\]*\$[^{]|\$\w*[a-z])"#)
         .expect("it is valid")
@@ -51,23 +51,17 @@ impl Settings {
             let place = format!("{}:{}", path.display(), index + 1);
             return Err(SettingsError(format!("{place}: `$` would cut this secret short; put it in single quotes")));
         }
-        let dotenv = dotenvy::from_read_iter(text.as_bytes()).filter_map(|entry| match entry {
-            Err(dotenvy::Error::LineParse(written, _)) => {
-                let start = text.find(written.trim()).unwrap_or(0);
-                let line = text[..start].matches('\n').count() + 1;
-                // The file is often another program's too, and a line of theirs is no reason to stop.
-                // An open quote takes all the lines after it with it.
-                let ours =
-                    text.lines().nth(line - 1).into_iter().chain([&*written]).any(|lost| lost.contains("SEAMLINE_"));
-                let message = format!(
-                    "{}:{line}: write NAME=value, in quotes if the value has spaces or a quote",
-                    path.display()
-                );
-                ours.then_some(Err(SettingsError(message)))
+        let mut dotenv = BTreeMap::new();
+        for entry in dotenvy::from_read_iter(text.as_bytes()) {
+            match entry {
+                Ok((name, value)) => {
+                    dotenv.insert(name, value);
+                }
+                Err(dotenvy::Error::LineParse(unparsed, _)) => refuse_if_ours(&path, &text, &unparsed)?,
+                Err(_) => {}
             }
-            entry => entry.ok().map(Ok),
-        });
-        Ok(Self { dotenv: dotenv.collect::<Result<_, _>>()? })
+        }
+        Ok(Self { dotenv })
     }
 
     /// The value of `name`. An empty one counts as none.
@@ -95,12 +89,12 @@ impl Settings {
 
     /// The keys for writing evidence, made now if there are none.
     pub fn writing_keys(&self) -> Result<(MaskKey, SigningKey), SettingsError> {
-        Ok((MaskKey::new(&self.mask_secret()?), SigningKey::new(&self.obtain(&SIGNING_KEY)?)))
+        Ok((MaskKey::new(&self.mask_secret()?), SigningKey::new(&self.find_or_create(&SIGNING_KEY)?)))
     }
 
-    /// What the mask key is made from, for another process to mask alike.
+    /// The secret that the mask key is made from, to hand to another process that must mask in the same way.
     pub fn mask_secret(&self) -> Result<String, SettingsError> {
-        self.obtain(&MASK_KEY)
+        self.find_or_create(&MASK_KEY)
     }
 
     /// The same settings with the mask key that another process handed over.
@@ -127,19 +121,24 @@ impl Settings {
 
     /// Makes a control token beside the keys, unless there is one.
     pub fn make_control_token(&self) -> Result<(), SettingsError> {
-        self.obtain(&CONTROL_TOKEN).map(drop)
+        self.find_or_create(&CONTROL_TOKEN).map(drop)
     }
 
-    fn obtain(&self, secret: &Secret) -> Result<String, SettingsError> {
-        self.find(secret)?.map_or_else(|| self.create(secret), Ok)
-    }
-
-    fn find(&self, secret: &Secret) -> Result<Option<String>, SettingsError> {
-        let stored = || self.folder().map(|folder| folder.join(secret.file)).filter(|path| path.exists());
-        match self.secret(secret.variable)? {
-            None => stored().map(|path| read_secret(&path)).transpose(),
-            given => Ok(given),
+    fn find_or_create(&self, secret: &Secret) -> Result<String, SettingsError> {
+        match self.find(secret)? {
+            Some(value) => Ok(value),
+            None => self.create(secret),
         }
+    }
+
+    /// The secret from its variable, or else from its file in the configuration folder.
+    fn find(&self, secret: &Secret) -> Result<Option<String>, SettingsError> {
+        if let Some(given) = self.secret(secret.variable)? {
+            return Ok(Some(given));
+        }
+        let Some(folder) = self.folder() else { return Ok(None) };
+        let path = folder.join(secret.file);
+        if path.exists() { read_secret(&path).map(Some) } else { Ok(None) }
     }
 
     fn create(&self, secret: &Secret) -> Result<String, SettingsError> {
@@ -150,14 +149,36 @@ impl Settings {
         read_secret(&path)
     }
 
+    /// The configuration folder.
     fn folder(&self) -> Option<PathBuf> {
-        let base =
-            || self.get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")));
-        self.get("SEAMLINE_CONFIG_DIR").map(PathBuf::from).or_else(|| Some(base()?.join("seamline")))
+        if let Some(folder) = self.get("SEAMLINE_CONFIG_DIR") {
+            return Some(folder.into());
+        }
+        let base = match self.get("XDG_CONFIG_HOME") {
+            Some(base) => PathBuf::from(base),
+            None => std::env::home_dir()?.join(".config"),
+        };
+        Some(base.join("seamline"))
     }
 }
 
-/// Puts a new secret at `path` in one step, so that sidecars that start together all get the winner's.
+/// Fails if `unparsed`, the part of the `.env` file `text` that could not be read, has one of Seamline's settings.
+///
+/// The file is often another program's too, and a line of theirs is no reason to stop.
+fn refuse_if_ours(path: &Path, text: &str, unparsed: &str) -> Result<(), SettingsError> {
+    let start = text.find(unparsed.trim()).unwrap_or(0);
+    let line = text[..start].matches('\n').count() + 1;
+    // After an unclosed quote, `unparsed` holds all the following lines too.
+    let is_ours =
+        unparsed.contains("SEAMLINE_") || text.lines().nth(line - 1).is_some_and(|it| it.contains("SEAMLINE_"));
+    if !is_ours {
+        return Ok(());
+    }
+    let path = path.display();
+    Err(SettingsError(format!("{path}:{line}: write NAME=value, in quotes if the value has spaces or a quote")))
+}
+
+/// Puts a new secret at `path` in one step. If several sidecars start together, all of them get the first one's.
 fn publish(folder: &Path, path: &Path) -> io::Result<()> {
     private::create_folders(folder)?;
     let draft = path.with_added_extension(hex::encode(keys::random::<4>()));
@@ -166,7 +187,10 @@ fn publish(folder: &Path, path: &Path) -> io::Result<()> {
         .and_then(|()| file.sync_data())
         .and_then(|()| fs::hard_link(&draft, path));
     fs::remove_file(draft)?;
-    linked.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+    match linked {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        other => other,
+    }
 }
 
 fn read(path: &Path) -> Result<String, SettingsError> {

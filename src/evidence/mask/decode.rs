@@ -12,8 +12,14 @@ const MAX_LAYERS: usize = 6;
 /// Detectors read the decoded text; pseudonyms replace the matching part of the original.
 pub(super) struct Decoded<'a> {
     text: Cow<'a, str>,
-    /// For each layer, the outermost first: where each escape ends, after and before decoding.
-    layers: Vec<Vec<(usize, usize)>>,
+    /// The escapes that each round of decoding undid, the outermost layer first.
+    layers: Vec<Vec<EscapeEnd>>,
+}
+
+/// Where one escape ends, in the text after a round of decoding and in the text before it.
+struct EscapeEnd {
+    decoded: usize,
+    encoded: usize,
 }
 
 impl<'a> Decoded<'a> {
@@ -29,22 +35,31 @@ impl<'a> Decoded<'a> {
 
     /// Where a part of the decoded text stands in the original.
     pub fn original(&self, range: &Range<usize>) -> Range<usize> {
-        let back = |at: usize| {
-            self.layers.iter().rev().fold(at, |at, ends| {
-                let before = ends.partition_point(|&(end, _)| end <= at);
-                ends[..before].last().map_or(at, |&(end, original)| original + at - end)
-            })
-        };
-        back(range.start)..back(range.end)
+        self.original_position(range.start)..self.original_position(range.end)
     }
 
-    /// How many bytes the original spends on the ASCII character at `at`. More means more deeply encoded.
+    fn original_position(&self, mut at: usize) -> usize {
+        for ends in self.layers.iter().rev() {
+            let passed = ends.partition_point(|end| end.decoded <= at);
+            if let Some(end) = ends[..passed].last() {
+                at = end.encoded + at - end.decoded;
+            }
+        }
+        at
+    }
+
+    /// How many bytes the ASCII character at `at` takes in the original: 1 for `"`, 2 for `\"` and 3 for `%22`.
+    /// A wider character is more deeply encoded.
     pub fn width(&self, at: usize) -> usize {
         self.original(&(at..at + 1)).len()
     }
 
+    /// Undoes one layer of escapes. Returns whether there were any.
     fn peel(&mut self) -> bool {
-        let (mut peeled, mut ends, mut copied, mut at) = (String::new(), Vec::new(), 0, 0);
+        let mut peeled = String::new();
+        let mut ends = Vec::new();
+        let mut copied = 0;
+        let mut at = 0;
         // Most long texts can be searched for three signs alone, which is quicker.
         let is_simple =
             self.text.len() > 64 && self.text.is_ascii() && memchr::memchr(0x1b, self.text.as_bytes()).is_none();
@@ -56,10 +71,12 @@ impl<'a> Decoded<'a> {
                 continue;
             };
             peeled.push_str(&self.text[copied..at]);
-            peeled.extend(meant);
+            if let Some(meant) = meant {
+                peeled.push(meant);
+            }
             at += width;
             copied = at;
-            ends.push((peeled.len(), copied));
+            ends.push(EscapeEnd { decoded: peeled.len(), encoded: copied });
         }
         if ends.is_empty() {
             return false;
@@ -133,7 +150,7 @@ fn entity(text: &str) -> Option<(char, usize)> {
 /// The length of the terminal's colour code that `text` begins with.
 fn colour(text: &str) -> Option<usize> {
     let rest = text[1..].strip_prefix('[')?.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-    rest.starts_with(['m', 'K']).then(|| text.len() - rest.len() + 1)
+    if rest.starts_with(['m', 'K']) { Some(text.len() - rest.len() + 1) } else { None }
 }
 
 /// The character meant by the `%XX` run that `text` begins with, and the length that encodes it.

@@ -23,7 +23,7 @@ const COMMON_WORDS: &str = "yes on off enter use see set unset get new old same 
 /// Endings of English words that tell of a state: "the password is expired".
 const PREDICATE_ENDINGS: [&str; 7] = ["ed", "ing", "ble", "ory", "ary", "ive", "ly"];
 
-/// Whether `value` stands in for a secret, or says where one is kept.
+/// Whether `value` stands in for a secret or says where one is kept: `${DB_PASS}`, `<token>`, `/run/secrets/db`.
 pub(super) fn is_placeholder(value: &str) -> bool {
     static FORM: LazyLock<Regex> = LazyLock::new(|| {
         regex(
@@ -39,7 +39,7 @@ pub(super) fn is_placeholder(value: &str) -> bool {
     !value.contains(char::is_alphanumeric) || FORM.is_match(value) || is_example(value)
 }
 
-/// Whether `value` is a secret as a manual or a log shows one, with its telling part left out.
+/// Whether `value` is a secret as a manual or a log shows one, with most of it left out: `sk-xxxxxxxx`, `ghp_***`.
 pub(super) fn is_example(value: &str) -> bool {
     static SIGN: LazyLock<Regex> =
         LazyLock::new(|| regex(r"x{6}|X{6}|(?i:redacted|placeholder|[_-]here$|[_-]your[_-])|\*{3}|\.{3}|[•…]"));
@@ -50,24 +50,26 @@ pub(super) fn is_example(value: &str) -> bool {
 }
 
 /// Whether a part of `value` mixes letters and digits, or cases, as no word or numbered name does.
+/// `Zq7madeUp9Xw` is random, and `invoice2026` is not.
 pub(super) fn is_random(value: &str) -> bool {
     let is_mixed = |part: &str| {
         let pairs = || part.as_bytes().array_windows();
         let digit_edges = pairs().filter(|[a, b]| a.is_ascii_digit() != b.is_ascii_digit()).count();
         let capitals_after_small = pairs().filter(|[a, b]| a.is_ascii_lowercase() && b.is_ascii_uppercase()).count();
-        part.len() >= 8 && digit_edges >= 3 || part.len() >= 16 && (digit_edges + capitals_after_small) * 5 > part.len()
+        (part.len() >= 8 && digit_edges >= 3)
+            || (part.len() >= 16 && (digit_edges + capitals_after_small) * 5 > part.len())
     };
     value.len() >= 10
         && !value.contains(char::is_whitespace)
         && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_mixed)
 }
 
-/// Whether `value` has the form of a UUID, which is a key as seldom as it is anything else.
+/// Whether `value` has the form of a UUID. Most are ids, so a UUID is a secret only under a name that says so.
 pub(super) fn is_uuid(value: &str) -> bool {
     value.len() == 36 && value.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
 
-/// Whether `value` has what people add to a word to make a password of it.
+/// Whether `value` has the digit or sign that people add to a word to make a password of it, as `hunter2` has.
 pub(super) fn is_like_password(value: &str) -> bool {
     let has_sign = value.trim_end_matches(['!', '?']).contains(|c| "!@#$%^&*+".contains(c));
     value.len() >= 6 && value.contains(char::is_alphabetic) && (has_sign || value.contains(char::is_numeric))
@@ -84,7 +86,7 @@ pub(super) fn is_strong_password(value: &str) -> bool {
 pub(super) fn app_password_length(text: &str) -> Option<usize> {
     static FORM: LazyLock<Regex> = LazyLock::new(|| regex(r"^[a-z]{4}(?: [a-z]{4}){3}\b"));
     let groups = FORM.find(text)?.as_str();
-    (!groups.split(' ').any(is_common_word)).then_some(groups.len())
+    if groups.split(' ').any(is_common_word) { None } else { Some(groups.len()) }
 }
 
 /// Whether `word` is one that a sentence about a password goes on with.
@@ -113,14 +115,18 @@ pub(super) fn is_sentence(value: &str) -> bool {
     if words().any(is_like_password) {
         return false;
     }
-    let (is_capitalised, common) =
-        (value.starts_with(char::is_uppercase), words().filter(|word| is_common_word(word)).count());
+    let is_capitalised = value.starts_with(char::is_uppercase);
     if !value.contains(' ') {
         let is_one_word = value.chars().skip(1).all(char::is_lowercase);
         return is_capitalised && is_one_word && Name::of(value) == Some(Name::Password);
     }
     let names_secret = words().chain([value]).any(|word| Name::of(word).is_some_and(Name::is_secret));
-    common >= 3 - usize::from(is_capitalised) || names_secret && (is_capitalised || common >= 1)
+    let common_words = words().filter(|word| is_common_word(word)).count();
+    if is_capitalised {
+        names_secret || common_words >= 2
+    } else {
+        common_words >= 3 || (names_secret && common_words >= 1)
+    }
 }
 
 /// Whether an unquoted `value` is an expression: a call, an index, a member, or the name of a secret.
@@ -134,7 +140,8 @@ pub(super) fn is_expression(value: &str) -> bool {
               | (?: str | mut | const | _*[uif](?:8|16|32|64|size) | 0x[0-9a-fA-F]{1,4} ) $ )"#,
         )
     });
-    FORM.is_match(value) && !value.starts_with("eyJ") || is_name_of_secret(value)
+    // A JWT has dots too, and would pass for a member.
+    (FORM.is_match(value) && !value.starts_with("eyJ")) || is_name_of_secret(value)
 }
 
 /// Whether `value` is a name such as `DB_PASSWORD` or `auth/resetPassword`, and so refers to a secret. One in small
@@ -195,32 +202,44 @@ impl Name {
     /// The value is known to be a literal: a JSON value, a quoted string or a cell of a table.
     pub fn label_for(self, value: &str) -> Option<&'static str> {
         use super::pseudonym::{BLOB, CARD, IDENTITY, PHONE, SECRET};
-        let is_ticker = || (2..=5).contains(&value.len()) && value.bytes().all(|byte| byte.is_ascii_uppercase());
-        let is_dotted_name = || value.matches('.').count() >= 2 && value.chars().all(|c| c.is_lowercase() || c == '.');
-        // A key with an extension, or with words in front, is the name of a stored object.
-        let is_object = || {
-            let is_word = |part: &&str| {
-                part.len() >= 3 && part.trim_end_matches(char::is_numeric).chars().all(char::is_alphabetic)
-            };
-            value.contains(':')
-                || value.rsplit_once('.').is_some_and(|(_, ending)| ending.len() <= 7)
-                || self == Self::Key && value.split(['-', '/']).take_while(is_word).count() >= 2
-        };
         let (label, fits) = match self {
             Self::Phone => (PHONE, could_be_phone(value)),
             Self::Card => (CARD, could_be_card(value)),
             Self::Identity => (IDENTITY, could_be_identity(value)),
             Self::Base64 => (BLOB, is_base64(value)),
-            Self::Key | Self::Parameter => (SECRET, is_random(value) && !is_uuid(value) && !is_object()),
-            Self::VendorKey => (SECRET, (is_random(value) || is_uuid(value)) && !is_object()),
-            Self::Token => (SECRET, !is_ticker() && !is_dotted_name() && !is_sentence(value)),
-            // A board's pins have names.
+            Self::Key | Self::Parameter => (SECRET, is_random(value) && !is_uuid(value) && !self.is_object_key(value)),
+            Self::VendorKey => (SECRET, (is_random(value) || is_uuid(value)) && !self.is_object_key(value)),
+            Self::Token => (SECRET, !is_ticker(value) && !is_dotted_name(value) && !is_sentence(value)),
+            // A circuit board has pins too.
             Self::Code => (SECRET, !is_sentence(value) && !value.starts_with("GPIO")),
             Self::Password | Self::Authorization | Self::Cookie => (SECRET, !is_sentence(value)),
             Self::Passphrase => (SECRET, true),
         };
-        (fits && (label != SECRET || !is_placeholder(value))).then_some(label)
+        if !fits || (label == SECRET && is_placeholder(value)) {
+            return None;
+        }
+        Some(label)
     }
+
+    /// Whether `value` is the key of a stored object, such as `user:17`, `a1b2c3d4e5.pdf` or `uploads/scans/a1b2c3d4`.
+    fn is_object_key(self, value: &str) -> bool {
+        let is_word =
+            |part: &&str| part.len() >= 3 && part.trim_end_matches(char::is_numeric).chars().all(char::is_alphabetic);
+        let has_extension = value.rsplit_once('.').is_some_and(|(_, ending)| ending.len() <= 7);
+        value.contains(':')
+            || has_extension
+            || (self == Self::Key && value.split(['-', '/']).take_while(is_word).count() >= 2)
+    }
+}
+
+/// Whether `value` is the symbol of a traded token, such as `USDC`.
+fn is_ticker(value: &str) -> bool {
+    (2..=5).contains(&value.len()) && value.bytes().all(|byte| byte.is_ascii_uppercase())
+}
+
+/// Whether `value` is a name such as the design token `color.brand.primary`.
+fn is_dotted_name(value: &str) -> bool {
+    value.matches('.').count() >= 2 && value.chars().all(|c| c.is_lowercase() || c == '.')
 }
 
 /// Whether `text` has only the characters of base64, in lines or not.

@@ -12,7 +12,7 @@ use super::pseudonym::{self, Pseudonym};
 use super::{Masker, Rules};
 use crate::keys::MaskKey;
 
-/// Knows where the built-in detectors fire, though its pseudonyms match nobody's.
+/// A masker with an empty key. It finds what the built-in detectors find, but its pseudonyms match no stream's.
 pub(super) static KEYLESS: LazyLock<Masker> = LazyLock::new(|| Masker::new(MaskKey::new(""), Rules::default()));
 
 /// How one stream was masked, as far as the reader can repeat it.
@@ -20,12 +20,12 @@ pub(super) static KEYLESS: LazyLock<Masker> = LazyLock::new(|| Masker::new(MaskK
 pub struct MaskView {
     fingerprint: Arc<str>,
     masker: Option<Arc<Masker>>,
-    /// Those of the records read so far, by the digits of their pseudonyms.
+    /// The hints of the records read so far, by the digits of their pseudonyms.
     hints: Arc<RwLock<HashMap<u64, Hint>>>,
 }
 
 impl MaskView {
-    /// The lens for a stream whose `open` record holds `stored`. `key` is used only if it is that stream's.
+    /// The view of a stream whose `open` record holds `stored`. `key` is used only if it is that stream's.
     pub fn new(stored: &StoredRules, key: Option<&MaskKey>) -> Self {
         let masker = key.and_then(|key| Masker::restore(key, stored));
         Self { fingerprint: stored.key.as_str().into(), masker: masker.map(Arc::new), hints: Arc::default() }
@@ -36,7 +36,7 @@ impl MaskView {
         Self { fingerprint: self.fingerprint.clone(), masker: self.masker.clone(), hints: Arc::default() }
     }
 
-    /// Takes in the `hints` of one of the stream's records. A value's first hint stands.
+    /// Takes in the `hints` of one of the stream's records. If a value already has a hint, that one is kept.
     pub fn learn(&self, hints: &str) {
         let mut known = self.hints.write();
         for (digits, hint) in Hint::all_in(hints) {
@@ -78,7 +78,7 @@ impl MaskView {
         labels.map(move |label| pseudonym::of(&self.masker().key, label, text))
     }
 
-    /// Whether `hidden` stands for `guess`, in any spelling. Without the key, it is not known to.
+    /// Whether `hidden` is known to stand for `guess`, in any spelling. Without the key, this is always false.
     pub fn stands_for(&self, hidden: &Pseudonym<'_>, guess: &str) -> bool {
         pseudonym::could_be(hidden.label, guess) && self.key().is_some_and(|key| hidden.stands_for(key, guess))
     }
@@ -107,13 +107,13 @@ impl MaskView {
             || KEYLESS.value(path, &probe) != probe
     }
 
-    /// The label of `text`, if all of it is one value of a kind that no other of its kind has as a part. With the key,
-    /// such a value is known not to be behind another pseudonym.
+    /// The label of `text`, if all of it is one value that cannot be part of another of its kind, such as a card number.
+    /// With the key, such a value is known not to be behind any other pseudonym with that label.
     pub(super) fn whole_label(&self, text: &str) -> Option<&str> {
         let masker = self.masker.as_deref()?;
         let label = masker.hits(text).into_iter().find(|hit| hit.range == (0..text.len()))?.label;
         let is_number = matches!(label, pseudonym::PHONE | pseudonym::CARD | pseudonym::IBAN | pseudonym::IDENTITY);
-        (is_number || masker.rules.has_one_length(label)).then_some(label)
+        if is_number || masker.rules.has_one_length(label) { Some(label) } else { None }
     }
 
     pub(super) fn key(&self) -> Option<&MaskKey> {

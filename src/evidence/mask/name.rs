@@ -26,7 +26,7 @@ pub(super) enum Name {
     VendorKey,
     /// A secret only if the value looks random, as with `key`.
     Key,
-    /// The same, and only as `name=value`: `sig` and `code` mean other things outside a URL.
+    /// Like `Key`, but only as `name=value`: `sig` and `code` mean other things outside a URL.
     Parameter,
     /// A phone number.
     Phone,
@@ -91,7 +91,8 @@ const DESCRIPTORS: &str = "file files filename path dir url uri endpoint host do
     provider issuer audience scope scopes fingerprint thumbprint checksum enabled required stdin env var command \
     address symbol last";
 
-/// Words before a head that make it no secret, with the heads that they do so for. An empty list is all heads.
+/// Words that make the name after them harmless, as in `page_token`. Each row has the words, and the entries of
+/// [`HEADS`] that they apply to. An empty list means all of them.
 const DISCLAIMERS: [(&str, &[&str]); 6] = [
     ("has is min max num forgot forgotten show hide", &[]),
     (
@@ -147,8 +148,9 @@ const FOREIGN: &[(&str, Name)] = &[
 /// All that the tables say of one word.
 #[derive(Default)]
 struct Word {
+    /// What the word names by itself.
     head: Option<Name>,
-    /// What it names after each of these words.
+    /// What it names after each of these words, as `key` does after `api`.
     after: Vec<(&'static str, Name)>,
     is_qualifier: bool,
     is_descriptor: bool,
@@ -172,10 +174,16 @@ static WORDS: LazyLock<FxHashMap<u128, Word>> = LazyLock::new(|| {
             }
         }
     }
-    QUALIFIERS.split_whitespace().for_each(|word| words.entry(packed(word)).or_default().is_qualifier = true);
-    DESCRIPTORS.split_whitespace().for_each(|word| words.entry(packed(word)).or_default().is_descriptor = true);
+    for word in QUALIFIERS.split_whitespace() {
+        words.entry(packed(word)).or_default().is_qualifier = true;
+    }
+    for word in DESCRIPTORS.split_whitespace() {
+        words.entry(packed(word)).or_default().is_descriptor = true;
+    }
     for (disclaimers, heads) in DISCLAIMERS {
-        disclaimers.split_whitespace().for_each(|word| words.entry(packed(word)).or_default().disclaims = Some(heads));
+        for word in disclaimers.split_whitespace() {
+            words.entry(packed(word)).or_default().disclaims = Some(heads);
+        }
     }
     words
 });
@@ -197,8 +205,10 @@ impl Name {
             let (earlier, before) = last_word(rest);
             let known = look_up(word);
             if let Some(head) = head(before, word, known, &name[rest.len()..]) {
-                let is_disclaimed = head.is_secret() && disclaims(before, word);
-                return if is_disclaimed { None } else { head.weakened_if(has_unknown_tail) };
+                if head.is_secret() && disclaims(before, word) {
+                    return None;
+                }
+                return if has_unknown_tail { head.weakened() } else { Some(head) };
             }
             match known {
                 Some(known) if known.is_descriptor => return None,
@@ -220,7 +230,7 @@ impl Name {
         !matches!(self, Self::Phone | Self::Card | Self::Identity | Self::Base64)
     }
 
-    /// What it announces as the `name` beside a `value`, where it is that of a parameter or a cookie.
+    /// What the name announces in `{"name": …, "value": …}`. There `sig` or `session` counts as it does in a URL.
     pub fn in_pair(self) -> Self {
         if self == Self::Parameter { Self::Key } else { self }
     }
@@ -230,13 +240,13 @@ impl Name {
         matches!(self, Self::VendorKey | Self::Key | Self::Parameter)
     }
 
-    /// `API_KEY_STRIPE` holds a key and `password_reset_sent` does not, so there the value decides.
-    fn weakened_if(self, has_unknown_tail: bool) -> Option<Self> {
+    /// What the name announces when unknown words follow it. `API_KEY_STRIPE` holds a key and `password_reset_sent`
+    /// does not, so the look of the value has to decide.
+    fn weakened(self) -> Option<Self> {
         match self {
-            _ if !has_unknown_tail => Some(self),
             Self::Password | Self::Passphrase | Self::Token => Some(Self::VendorKey),
-            Self::Parameter => None,
-            _ => self.is_secret().then_some(Self::Key),
+            Self::Code | Self::Authorization | Self::Cookie | Self::VendorKey | Self::Key => Some(Self::Key),
+            Self::Parameter | Self::Phone | Self::Card | Self::Identity | Self::Base64 => None,
         }
     }
 }
@@ -249,7 +259,8 @@ fn head(before: &str, word: &str, known: Option<&Word>, tail: &str) -> Option<Na
                 && word.as_bytes()[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
         };
         let (ending, name) = ENDINGS.into_iter().find(|(ending, _)| ends_with(ending))?;
-        return (!disclaims(&word[..word.len() - ending.len()], ending)).then_some(name);
+        let is_disclaimed = disclaims(&word[..word.len() - ending.len()], ending);
+        return if is_disclaimed { None } else { Some(name) };
     };
     if let Some(&(_, name)) = known.after.iter().find(|(first, _)| before.eq_ignore_ascii_case(first)) {
         return Some(name);
@@ -263,13 +274,14 @@ fn head(before: &str, word: &str, known: Option<&Word>, tail: &str) -> Option<Na
     }
 }
 
+/// Whether the word `before` makes `head` harmless, as `page` does `token`.
 fn disclaims(before: &str, head: &str) -> bool {
     let heads = look_up(before).and_then(|word| word.disclaims);
     heads.is_some_and(|heads| heads.is_empty() || heads.iter().any(|known| known.eq_ignore_ascii_case(head)))
 }
 
 fn look_up(word: &str) -> Option<&'static Word> {
-    (word.len() <= LONGEST_WORD).then(|| WORDS.get(&packed(word))).flatten()
+    if word.len() > LONGEST_WORD { None } else { WORDS.get(&packed(word)) }
 }
 
 /// A word of ASCII letters as a number, in lower case. This runs for every key, so it does not allocate.
@@ -277,13 +289,15 @@ fn packed(word: &str) -> u128 {
     word.bytes().fold(0, |packed, letter| packed << 8 | u128::from(letter | 0x20))
 }
 
-/// Splits `name` before its last word of ASCII letters.
+/// Splits `name` before its last word of ASCII letters: `newPassword2` gives `new` and `Password`.
 fn last_word(name: &str) -> (&str, &str) {
     let trailing = |text: &str, test: fn(&u8) -> bool| text.bytes().rev().take_while(test).count();
     let name = &name[..name.len() - trailing(name, |byte| !byte.is_ascii_alphabetic())];
     let small = trailing(name, u8::is_ascii_lowercase);
     let capitals = trailing(&name[..name.len() - small], u8::is_ascii_uppercase);
-    name.split_at(name.len() - small - if small == 0 { capitals } else { capitals.min(1) })
+    // A word is all capitals, or small letters after at most one capital.
+    let length = if small == 0 { capitals } else { small + capitals.min(1) };
+    name.split_at(name.len() - length)
 }
 
 #[cfg(test)]

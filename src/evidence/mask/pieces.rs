@@ -32,8 +32,10 @@ const LONGEST_LOOSE_PIECE: usize = 200;
 /// Whether `text`, which stands at `path`, is a piece of a longer text.
 pub(super) fn is_piece(path: &[Cow<'_, str>], text: &str, is_in_stream: bool) -> bool {
     let Some(name) = path.last() else { return false };
-    (PIECE_KEYS.contains(&&**name) || name.ends_with("Delta"))
-        && (is_in_stream || text.len() <= LONGEST_LOOSE_PIECE && path.iter().any(|key| STREAM_KEYS.contains(&&**key)))
+    if !PIECE_KEYS.contains(&name.as_ref()) && !name.ends_with("Delta") {
+        return false;
+    }
+    is_in_stream || (text.len() <= LONGEST_LOOSE_PIECE && path.iter().any(|key| STREAM_KEYS.contains(&key.as_ref())))
 }
 
 /// Whether `text`, which stands at `path`, is one word of a command that is given as a list.
@@ -49,8 +51,9 @@ pub(super) fn is_word_of_command(path: &[Cow<'_, str>], text: &str) -> bool {
 pub(super) fn is_stream(text: &str) -> bool {
     let start = text.trim_ascii_start();
     if start.starts_with('{') {
-        let is_sign = |line: &str| line.starts_with('{') && (line.contains("\"done\"") || line.contains("elta\""));
-        return start.lines().skip(1).take(8).any(is_sign);
+        // `elta"` matches both `"delta"` and `"textDelta"`.
+        let is_event = |line: &str| line.starts_with('{') && (line.contains("\"done\"") || line.contains("elta\""));
+        return start.lines().skip(1).take(8).any(is_event);
     }
     let is_field = |line: &str| {
         data_of(line).is_some()
@@ -74,8 +77,12 @@ pub(super) fn data_of(line: &str) -> Option<&str> {
 pub(super) fn mask(masker: &Masker, pieces: &[&str], hints: &mut Hints) -> Vec<Option<String>> {
     let joined = pieces.concat();
     let hits = masker.hits(&joined);
-    let (mut hits, mut start, mut copied) = (hits.iter().peekable(), 0, 0);
-    let mask_piece = |piece: &&str| {
+    let mut hits = hits.iter().peekable();
+    let mut results = Vec::with_capacity(pieces.len());
+    // Both are positions in `joined`. `copied` runs ahead of `start` when a value reaches into later pieces.
+    let mut start = 0;
+    let mut copied = 0;
+    for piece in pieces {
         let end = start + piece.len();
         let mut masked = String::new();
         copied = copied.max(start);
@@ -86,7 +93,7 @@ pub(super) fn mask(masker: &Masker, pieces: &[&str], hints: &mut Hints) -> Vec<O
         }
         masked.push_str(&joined[copied.min(end)..end]);
         start = end;
-        (masked != *piece).then_some(masked)
-    };
-    pieces.iter().map(mask_piece).collect()
+        results.push(if masked == *piece { None } else { Some(masked) });
+    }
+    results
 }

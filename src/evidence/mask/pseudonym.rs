@@ -35,13 +35,13 @@ const VALUE_DIGITS: usize = 10;
 /// A pseudonym in masked text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pseudonym<'a> {
-    /// Where it stands.
+    /// Where the pseudonym stands in the text.
     pub range: Range<usize>,
-    /// The kind of data it hides.
+    /// The kind of data that it hides.
     pub label: &'a str,
-    /// Equal for all spellings of one value, under one key.
+    /// The digits that are equal for all spellings of one value, under one key.
     pub value: &'a str,
-    /// Those of the value, and then those of its spelling.
+    /// All the digits: those of the value, and then those of its spelling.
     pub(super) digits: &'a str,
 }
 
@@ -61,12 +61,12 @@ pub(super) fn lookalike(text: &str) -> Option<usize> {
 }
 
 impl Pseudonym<'_> {
-    /// Whether it stands for `guess`, in any spelling.
+    /// Whether the pseudonym stands for `guess`, in any spelling.
     pub(super) fn stands_for(&self, key: &MaskKey, guess: &str) -> bool {
         value_digits(key, self.label, guess) == self.value
     }
 
-    /// Whether it stands for `guess`, spelt exactly so.
+    /// Whether the pseudonym stands for `guess` in exactly this spelling.
     pub(super) fn is_spelt(&self, key: &MaskKey, guess: &str) -> bool {
         digits(key, self.label, guess) == self.digits.as_bytes()
     }
@@ -94,14 +94,18 @@ pub(super) fn value_digits(key: &MaskKey, label: &str, value: &str) -> String {
 fn digits(key: &MaskKey, label: &str, value: &str) -> [u8; DIGITS] {
     let mut digits = [0; DIGITS];
     let (of_value, of_spelling) = digits.split_at_mut(VALUE_DIGITS);
-    for (part, purpose, text) in [(of_value, "value", &*canonical(label, value)), (of_spelling, "spelling", value)] {
-        let tag = key.mac(purpose, text.as_bytes());
-        hex::encode_to_slice(&tag[..part.len() / 2], part).expect("two digits a byte");
-    }
+    write_mac(of_value, key, "value", &canonical(label, value));
+    write_mac(of_spelling, key, "spelling", value);
     digits
 }
 
-/// One label for all whose values have their spellings evened out alike.
+/// Fills `out` with the first hex digits of the keyed hash of `text`.
+fn write_mac(out: &mut [u8], key: &MaskKey, purpose: &str, text: &str) {
+    let tag = key.mac(purpose, text.as_bytes());
+    hex::encode_to_slice(&tag[..out.len() / 2], out).expect("two digits a byte");
+}
+
+/// The label that represents all labels whose values [`canonical`] treats alike.
 pub(super) fn spelling_class(label: &str) -> &'static str {
     match label {
         PHONE | CARD => PHONE,

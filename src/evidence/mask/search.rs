@@ -1,4 +1,7 @@
-//! Holds known text against masked text, whichever detector made its pseudonyms.
+//! Compares known text with masked text, whichever detector made its pseudonyms.
+//!
+//! A pseudonym cannot be reversed. A reader with the key can still test a guess against it, and a hint can rule a
+//! word out.
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
@@ -14,13 +17,16 @@ use super::pseudonym::{self, Pseudonym};
 const MOST_WORDS_A_VALUE: usize = 24;
 /// How many words of a phrase are followed through the text. A longer phrase is taken by its start.
 const MOST_WORDS: usize = 32;
-/// How many values are tried in one comparison. Past that, it cannot be told.
+/// How many values are tried in one comparison before it is given up as undecided.
 const MOST_GUESSES: usize = 10_000;
 
 impl MaskView {
     /// `masked` with each pseudonym whose value stands in `known` replaced by that value.
     pub fn reveal<'a>(&self, masked: &'a str, known: &str) -> Cow<'a, str> {
-        let Some(key) = self.key().filter(|_| pseudonym::find(masked).next().is_some()) else { return masked.into() };
+        let Some(key) = self.key() else { return masked.into() };
+        if pseudonym::find(masked).next().is_none() {
+            return masked.into();
+        }
         let labels: BTreeSet<_> =
             pseudonym::find(masked).map(|hidden| pseudonym::spelling_class(hidden.label)).collect();
         let mut values = HashMap::new();
@@ -29,7 +35,8 @@ impl MaskView {
                 values.insert(pseudonym::value_digits(key, label, guess), guess);
             }
         }
-        let (mut revealed, mut copied) = (String::new(), 0);
+        let mut revealed = String::new();
+        let mut copied = 0;
         for hidden in pseudonym::find(masked) {
             if let Some(value) = values.get(hidden.value) {
                 revealed.extend([&masked[copied..hidden.range.start], value]);
@@ -43,38 +50,46 @@ impl MaskView {
     pub fn is_text(&self, masked: &str, expected: &str) -> Option<bool> {
         let hidden: Vec<_> = pseudonym::find(masked).collect();
         let start = hidden.first().map_or(masked.len(), |first| first.range.start);
-        // Where in `expected` the next value could start.
-        let mut starts = BTreeSet::from_iter(expected.starts_with(&masked[..start]).then_some(start));
+        // Every position in `expected` at which the value behind the next pseudonym could start.
+        let mut starts = BTreeSet::new();
+        if expected.starts_with(&masked[..start]) {
+            starts.insert(start);
+        }
         let mut guesses = 0;
-        for (place, one) in hidden.iter().enumerate() {
-            let clear = &masked[one.range.end..hidden.get(place + 1).map_or(masked.len(), |next| next.range.start)];
+        for (index, pseudonym) in hidden.iter().enumerate() {
+            let next = hidden.get(index + 1);
+            let clear = &masked[pseudonym.range.end..next.map_or(masked.len(), |next| next.range.start)];
             let mut next_starts = BTreeSet::new();
             for start in starts {
-                let ends = (start + 1..=expected.len()).filter(|&end| {
-                    let rest = expected.get(end..);
-                    if place + 1 == hidden.len() {
-                        rest == Some(clear)
-                    } else {
-                        rest.is_some_and(|rest| rest.starts_with(clear))
+                // The value can end only where `expected` goes on with the clear text that follows the pseudonym.
+                for end in start + 1..=expected.len() {
+                    let Some(rest) = expected.get(end..) else { continue };
+                    let clear_follows = if next.is_some() { rest.starts_with(clear) } else { rest == clear };
+                    if !clear_follows {
+                        continue;
                     }
-                });
-                for end in ends {
                     guesses += 1;
                     if guesses > MOST_GUESSES {
                         return None;
                     }
-                    next_starts.extend(self.may_be(one, &expected[start..end]).then_some(end + clear.len()));
+                    if self.may_be(pseudonym, &expected[start..end]) {
+                        next_starts.insert(end + clear.len());
+                    }
                 }
             }
             starts = next_starts;
         }
-        let fits = starts.contains(&expected.len());
-        (!fits || self.has_key() || hidden.is_empty()).then_some(fits)
+        if !starts.contains(&expected.len()) {
+            return Some(false);
+        }
+        // Without the key, a guess that fits a pseudonym is possible but not proven.
+        if self.has_key() || hidden.is_empty() { Some(true) } else { None }
     }
 
+    /// Whether `guess` is the value behind `hidden`, or, without the key, whether it could be.
     fn may_be(&self, hidden: &Pseudonym<'_>, guess: &str) -> bool {
         let Some(key) = self.key() else { return self.admits(hidden, &text::fold(guess), Bounds::of_phrase(guess)) };
-        [guess, Decoded::new(guess).text()].iter().any(|guess| hidden.is_spelt(key, guess))
+        hidden.is_spelt(key, guess) || hidden.is_spelt(key, Decoded::new(guess).text())
     }
 
     /// Whether `phrase` could stand in the text that `masked` was made from, in or across a masked value.
@@ -82,11 +97,14 @@ impl MaskView {
         self.search(masked, phrase, Bounds::of_phrase(phrase))
     }
 
-    /// The same of characters that may stand inside a word, about which hints say much less.
+    /// Like [`may_hide`](Self::may_hide), for characters that may stand inside a word. Hints rule out far fewer of those.
     pub fn may_hide_fragment(&self, masked: &str, fragment: &str) -> bool {
         self.search(masked, fragment, Bounds::None)
     }
 
+    /// Follows the words of `phrase` through the clear and the masked parts of `masked` in turn.
+    ///
+    /// In `write to [email:…] today`, the phrase "to ada" may begin in the clear and end inside the pseudonym.
     fn search(&self, masked: &str, phrase: &str, bounds: Bounds) -> bool {
         let hidden: Vec<_> = pseudonym::find(masked).collect();
         if hidden.is_empty() {
@@ -95,38 +113,45 @@ impl MaskView {
         let folded = text::fold(phrase);
         let wanted: Vec<_> = words(&folded).take(MOST_WORDS).collect();
         if wanted.is_empty() {
-            return hidden.iter().any(|one| self.admits(one, &folded, bounds));
+            return hidden.iter().any(|pseudonym| self.admits(pseudonym, &folded, bounds));
         }
         let whole_label = self.whole_label(phrase);
-        let is_whole = |one: &Pseudonym<'_>| whole_label == Some(one.label);
         let search = &Search { folded: &folded, wanted, bounds };
-        // How many of the wanted words the text so far could end with, where the last came out of a masked value.
+        // The partial matches that reach the end of the last pseudonym, each as its count of wanted words.
         let mut reached = BTreeSet::new();
         let mut copied = 0;
-        for one in &hidden {
-            let clear = text::fold(&masked[copied..one.range.start]);
+        for pseudonym in &hidden {
+            let clear = text::fold(&masked[copied..pseudonym.range.start]);
             if search.ends_in(&reached, &clear) {
                 return true;
             }
-            let starts = search.starts_after(&reached, &clear);
-            let ends = |start: usize| {
-                (start + 1..=search.wanted.len()).filter(move |&end| self.admits(one, search.part(start, end), bounds))
-            };
-            reached = if is_whole(one) { BTreeSet::new() } else { starts.into_iter().flat_map(ends).collect() };
-            if reached.contains(&search.wanted.len()) || self.splits_a_word(masked, one, search) {
+            let mut next_reached = BTreeSet::new();
+            // A phrase that is one whole value, such as a card number, cannot be a part of another of its kind.
+            if whole_label != Some(pseudonym.label) {
+                for start in search.starts_after(&reached, &clear) {
+                    for end in start + 1..=search.wanted.len() {
+                        if self.admits(pseudonym, search.part(start, end), bounds) {
+                            next_reached.insert(end);
+                        }
+                    }
+                }
+            }
+            reached = next_reached;
+            if reached.contains(&search.wanted.len()) || self.splits_a_word(masked, pseudonym, search) {
                 return true;
             }
-            copied = one.range.end;
+            copied = pseudonym.range.end;
         }
         search.ends_in(&reached, &text::fold(&masked[copied..]))
     }
 
-    /// A value may be a part of a word, as in `-pVALUE`, and then a wanted word may be partly in the clear.
+    /// Whether a wanted word could be partly in the clear and partly behind `hidden`, as in `-pVALUE`.
     fn splits_a_word(&self, masked: &str, hidden: &Pseudonym<'_>, search: &Search<'_>) -> bool {
         let (before, after) = (&masked[..hidden.range.start], &masked[hidden.range.end..]);
         let head = text::fold(&before[before.trim_end_matches(char::is_alphanumeric).len()..]);
         let tail = text::fold(&after[..after.len() - after.trim_start_matches(char::is_alphanumeric).len()]);
-        let (head, tail) = (words(&head).last(), words(&tail).next());
+        let head = words(&head).last();
+        let tail = words(&tail).next();
         let is_hidden =
             |rest: Option<&str>, bounds| rest.is_some_and(|rest| !rest.is_empty() && self.admits(hidden, rest, bounds));
         search.wanted.iter().any(|word| {
@@ -151,10 +176,10 @@ impl Search<'_> {
     }
 
     fn is_alike(&self, found: &str, wanted: &str) -> bool {
-        stem(found) == stem(wanted) || self.bounds == Bounds::None && found.contains(wanted)
+        stem(found) == stem(wanted) || (self.bounds == Bounds::None && found.contains(wanted))
     }
 
-    /// Whether `clear` begins with the rest of the phrase, after any of the counts in `reached`.
+    /// Whether the start of `clear` completes one of the partial matches in `reached`.
     fn ends_in(&self, reached: &BTreeSet<usize>, clear: &str) -> bool {
         reached.iter().any(|&count| {
             let mut found = words(clear);
@@ -162,23 +187,32 @@ impl Search<'_> {
         })
     }
 
-    /// How many of the wanted words the text could end with, once `clear` has followed.
+    /// The partial matches that reach the end of `clear`, each as its count of wanted words.
     fn starts_after(&self, reached: &BTreeSet<usize>, clear: &str) -> BTreeSet<usize> {
         let found: Vec<_> = words(clear).collect();
         let alike = |found: &[&str], wanted: &[&str]| found.iter().zip(wanted).all(|(a, b)| self.is_alike(a, b));
-        let begun = (0..self.wanted.len().min(found.len() + 1))
-            .filter(|&count| alike(&found[found.len() - count..], &self.wanted));
-        let carried = reached
-            .iter()
-            .filter(|&&count| count + found.len() < self.wanted.len() && alike(&found, &self.wanted[count..]));
-        begun.chain(carried.map(|count| count + found.len())).collect()
+        let mut counts = BTreeSet::new();
+        // Matches that begin within `clear`. The empty match is always one of them.
+        for count in 0..self.wanted.len().min(found.len() + 1) {
+            if alike(&found[found.len() - count..], &self.wanted) {
+                counts.insert(count);
+            }
+        }
+        // Matches that began earlier and run through all of `clear`.
+        for &count in reached {
+            if count + found.len() < self.wanted.len() && alike(&found, &self.wanted[count..]) {
+                counts.insert(count + found.len());
+            }
+        }
+        counts
     }
 }
 
 /// The stretches of `text` that start and end at the edge of a word or a sign, the shortest at each start first.
 fn spans(text: &str) -> impl Iterator<Item = &str> {
     let is_edge = |at: &usize| {
-        let (before, after) = (text[..*at].chars().next_back(), text[*at..].chars().next());
+        let before = text[..*at].chars().next_back();
+        let after = text[*at..].chars().next();
         !(before.is_some_and(char::is_alphanumeric) && after.is_some_and(char::is_alphanumeric))
     };
     let edges: Vec<_> = text.char_indices().map(|(at, _)| at).chain([text.len()]).filter(is_edge).collect();

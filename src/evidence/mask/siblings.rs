@@ -39,41 +39,68 @@ pub(super) fn field_of_member<'a>(
     mut from_here: Tokens<'a>,
     value: Token<'a>,
 ) -> Option<Field> {
-    // A container ends the search on its side, so that no text is read again and again.
-    let earlier =
-        std::iter::from_fn(|| Some((from_start.item().filter(|other| other.start < key.start)?, from_start.item()?)));
-    let earlier = earlier.take_while(|(_, value)| !value.is_container());
-    let later = std::iter::from_fn(|| from_here.member()).take(if value.is_container() { 0 } else { MOST_SIBLINGS });
-    let siblings = earlier.take(MOST_SIBLINGS).chain(later.take_while(|(_, value)| !value.is_container()));
+    // A container ends the search on its side, since skipping it would mean reading its text once more.
     let is_content = matches!(key.text, "\"content\"" | "\"data\"" | "\"body\"");
-    let mut names = siblings.filter(|(_, name)| name.text.len() <= LONGEST_NAME);
-    names.find_map(|(other, name)| {
-        let (other, name) = (other.unescaped(), name.unescaped());
-        if name.eq_ignore_ascii_case("base64") || other == "isBase64Encoded" && name == "true" {
-            return Some(Field::Named(Name::Base64));
+    for _ in 0..MOST_SIBLINGS {
+        let Some(other_key) = from_start.item().filter(|other| other.start < key.start) else { break };
+        let Some(other_value) = from_start.item().filter(|other| !other.is_container()) else { break };
+        if let Some(name) = announced_by(other_key, other_value, is_content) {
+            return Some(Field::Named(name));
         }
-        let naming =
-            NAMING_KEYS.into_iter().find(|naming| other.eq_ignore_ascii_case(naming)).filter(|_| !is_content)?;
-        let name = match naming {
-            // These describe an input, as in "Password field" or `input[name=password]`.
-            "selector" | "element" | "locator" => {
-                name.split(|c: char| !c.is_alphanumeric()).filter_map(Name::of).find(|name| !name.is_weak())
-            }
-            "type" => Name::of(&name)
-                .filter(|name| matches!(name, Name::Password | Name::Phone))
-                .or((name == "SecureString").then_some(Name::Password)),
-            _ => Name::of(&name),
-        };
-        name.map(|name| Field::Named(name.in_pair()))
-    })
+    }
+    if value.is_container() {
+        return None;
+    }
+    for _ in 0..MOST_SIBLINGS {
+        let (other_key, other_value) = from_here.member()?;
+        if other_value.is_container() {
+            break;
+        }
+        if let Some(name) = announced_by(other_key, other_value, is_content) {
+            return Some(Field::Named(name));
+        }
+    }
+    None
 }
 
-/// The items of an array, as far as they have been read.
+/// What the sibling `key: value` says about the member beside it. Of content, only the encoding can be announced.
+fn announced_by(key: Token<'_>, value: Token<'_>, is_content: bool) -> Option<Name> {
+    if value.text.len() > LONGEST_NAME {
+        return None;
+    }
+    let key = key.unescaped();
+    let value = value.unescaped();
+    if value.eq_ignore_ascii_case("base64") || (key == "isBase64Encoded" && value == "true") {
+        return Some(Name::Base64);
+    }
+    if is_content {
+        return None;
+    }
+    let name = match NAMING_KEYS.into_iter().find(|naming| key.eq_ignore_ascii_case(naming))? {
+        // These describe an input, as in "Password field" or `input[name=password]`.
+        "selector" | "element" | "locator" => {
+            value.split(|c: char| !c.is_alphanumeric()).filter_map(Name::of).find(|name| !name.is_weak())
+        }
+        "type" if value == "SecureString" => Some(Name::Password),
+        "type" => Name::of(&value).filter(|name| matches!(name, Name::Password | Name::Phone)),
+        _ => Name::of(&value),
+    };
+    name.map(Name::in_pair)
+}
+
+/// Follows the items of an array, in which one item may name the next.
 #[derive(Default)]
 pub(super) struct Items {
     count: usize,
-    /// What the item before announces, and whether it is a flag.
-    announced: Option<(Name, bool)>,
+    /// What the previous item says about the next one.
+    announced: Option<Announcement>,
+}
+
+enum Announcement {
+    /// `["--password", …]`.
+    Flag(Name),
+    /// `["Authorization", …]`, as the first item.
+    Pair(Name),
 }
 
 impl Items {
@@ -87,52 +114,59 @@ impl Items {
         }
         let text = item.unescaped();
         let is_flag = text.starts_with("--") && !text.starts_with("--no-");
-        if (is_flag || self.count == 1) && text.len() <= LONGEST_NAME && !text.contains([' ', '=']) {
-            self.announced = Name::of(&text).filter(|name| name.is_secret()).map(|name| (name, is_flag));
+        let could_be_name = (is_flag || self.count == 1) && text.len() <= LONGEST_NAME && !text.contains([' ', '=']);
+        if could_be_name
+            && let Some(name) = Name::of(&text)
+            && name.is_secret()
+        {
+            self.announced = Some(if is_flag { Announcement::Flag(name) } else { Announcement::Pair(name) });
         }
         match announced {
-            Some((name, true)) if !text.starts_with('-') => Field::Named(name),
-            // A list of fields has the form of a pair too, so the value must look like one.
-            Some((name @ (Name::Authorization | Name::Cookie), false)) if text.contains([' ', '=']) => {
+            Some(Announcement::Flag(name)) if !text.starts_with('-') => Field::Named(name),
+            // A list of field names has the form of a pair too, so the value must look like a secret.
+            Some(Announcement::Pair(name @ (Name::Authorization | Name::Cookie))) if text.contains([' ', '=']) => {
                 Field::Named(name)
             }
-            Some((name, false)) if is_given_value(name, &text) => Field::Named(name),
+            Some(Announcement::Pair(name)) if is_given_value(name, &text) => Field::Named(name),
             _ => Field::Text,
         }
     }
 }
 
-/// The names of the columns that the array `items` lists, if any of them is telling. `key` is the one above it.
+/// What each column holds, if the array `items` lists headings and one of them is sensitive. `key` is the array's key.
 ///
 /// A query's result has its headings under a key of their own, and a sheet has them as its first row.
 pub(super) fn headings(key: &str, is_first_row: bool, mut items: Tokens<'_>) -> Option<Vec<Option<Name>>> {
-    let is_listed =
-        matches!(key, "columns" | "column_names" | "cols" | "header" | "headers" | "fields") && !is_first_row;
+    let is_listed = matches!(key, "columns" | "column_names" | "cols" | "header" | "headers" | "fields");
     if !is_listed && !is_first_row {
         return None;
     }
     let mut names = Vec::new();
     while let Some(item) = items.item() {
         let is_heading = matches!(item.kind, Kind::String { .. }) && item.text.len() <= LONGEST_NAME;
-        names.push(name_of_column(&Some(item).filter(|_| is_heading)?.unescaped()));
+        if !is_heading {
+            return None;
+        }
+        names.push(name_of_column(&item.unescaped()));
     }
-    // The first of a list of pairs is no row of headings.
+    // `[["password", "…"], ["user", "…"]]` is a list of pairs, and has no headings.
     let is_pair = is_first_row && matches!(names[..], [Some(_), _]);
-    (!is_pair && names.iter().any(Option::is_some)).then_some(names)
+    if is_pair || names.iter().all(Option::is_none) { None } else { Some(names) }
 }
 
 /// What a span's other attributes say of the arguments in its `input.value`, which may have lost their names.
 ///
-/// `attributes` reads them from the start. The names are those of the tool's parameters, in order, or else its own.
+/// `attributes` reads the attributes from the start. The names are those of the tool's parameters, in order, or else
+/// the name of the tool itself, as with `set_password`.
 pub(super) fn parameters(mut attributes: Tokens<'_>) -> Vec<Option<Name>> {
     let mut names = Vec::new();
     while let Some((key, value)) = attributes.member() {
         attributes.rest_of(value);
         match &*key.unescaped() {
             "tool.name" if names.is_empty() => {
-                names.extend(
-                    Name::of(&value.unescaped()).filter(|name| matches!(name, Name::Password | Name::Code)).map(Some),
-                );
+                if let Some(name @ (Name::Password | Name::Code)) = Name::of(&value.unescaped()) {
+                    names.push(Some(name));
+                }
             }
             "tool.parameters" => {
                 let text = value.unescaped();

@@ -14,11 +14,14 @@ use super::hint::Hints;
 use super::name::Name;
 use super::{Masker, pieces, pseudonym, siblings};
 
-/// Each string that holds JSON is read again, so it spends this much of the depth limit.
+/// A string that holds JSON is read a second time, so it counts as this many levels against the depth limit.
 const EMBEDDING_DEPTH: usize = 8;
-/// A number with fewer digits is masked only for its name.
+/// A JSON number with fewer digits cannot be a card, so it is masked only if its key is sensitive.
 const SHORTEST_CARD: usize = 13;
 
+/// One pass over a JSON text. It collects edits as it reads the tokens, and applies them at the end.
+///
+/// A string that itself holds JSON, or a stream of events, gets a walk of its own.
 pub(super) struct Walk<'a, 'h> {
     masker: &'a Masker,
     hints: &'h mut Hints,
@@ -33,20 +36,22 @@ pub(super) struct Walk<'a, 'h> {
     is_in_stream: bool,
     /// The record's `result` has the data of a stream's events, one a line.
     has_events: bool,
-    /// Where the innermost object starts.
-    object: usize,
+    /// Where the innermost object starts. It tells the words of one command from those of another.
+    object_start: usize,
     key_lines: KeyLines,
-    /// What the headings in the current object say of the rows that follow them.
+    /// What each column holds, if the current object has had a list of headings for the rows that follow.
     columns: Vec<Option<Name>>,
-    /// What a span says of the positional arguments that are read next.
+    /// What each of the positional arguments that are read next holds, if a span has named them.
     parameters: Vec<Option<Name>>,
     /// The pieces of each text that is spread over several strings. They are masked at the end.
     pieces: BTreeMap<String, Vec<Piece<'a>>>,
     edits: Vec<Edit>,
 }
 
+/// One of several strings that are masked as one text.
 struct Piece<'a> {
     text: Cow<'a, str>,
+    /// Where the piece stands in the source. It is empty for the space that is put between a command's words.
     range: Range<usize>,
     is_quoted: bool,
 }
@@ -60,23 +65,22 @@ struct Edit {
 
 impl<'a, 'h> Walk<'a, 'h> {
     pub fn new(masker: &'a Masker, source: &'a str, path: Vec<Cow<'a, str>>, hints: &'h mut Hints) -> Self {
-        let (tokens, depth, pieces, edits) = (Tokens::new(source), path.len(), BTreeMap::new(), Vec::new());
         Self {
             masker,
             hints,
             source,
-            tokens,
+            tokens: Tokens::new(source),
             offset: 0,
+            depth: path.len(),
             path,
-            depth,
             is_in_stream: false,
             has_events: false,
-            object: 0,
+            object_start: 0,
             key_lines: KeyLines::default(),
             columns: Vec::new(),
             parameters: Vec::new(),
-            pieces,
-            edits,
+            pieces: BTreeMap::new(),
+            edits: Vec::new(),
         }
     }
 
@@ -91,7 +95,7 @@ impl<'a, 'h> Walk<'a, 'h> {
         self.finish()
     }
 
-    /// The same for a stream of events, each of which is JSON or a piece of text.
+    /// Like [`run`](Self::run), for a stream of events, each of which is JSON or a piece of text.
     fn run_events(mut self) -> Option<String> {
         self.is_in_stream = true;
         for line in self.source.lines() {
@@ -100,7 +104,9 @@ impl<'a, 'h> Walk<'a, 'h> {
             self.offset = content.as_ptr().addr() - self.source.as_ptr().addr();
             self.tokens = Tokens::new(content);
             let range = self.offset..self.offset + content.len();
-            if let Some(first) = holds_json(content).then(|| self.tokens.item()).flatten() {
+            if holds_json(content)
+                && let Some(first) = self.tokens.item()
+            {
                 self.value(first, Field::Text);
             } else if data.is_some() {
                 let piece = Piece { text: content.into(), range, is_quoted: false };
@@ -112,25 +118,25 @@ impl<'a, 'h> Walk<'a, 'h> {
         self.finish()
     }
 
+    /// Masks the texts that came in pieces, and applies all edits to the source.
     fn finish(mut self) -> Option<String> {
         for pieces in self.pieces.into_values() {
             let texts: Vec<_> = pieces.iter().map(|piece| &*piece.text).collect();
-            for (text, Piece { range, is_quoted, .. }) in
-                pieces::mask(self.masker, &texts, self.hints).into_iter().zip(&pieces)
-            {
-                // A space between a command's words stands nowhere in the source.
-                self.edits.extend(text.filter(|_| !range.is_empty()).map(|text| Edit {
-                    range: range.clone(),
-                    text,
-                    is_quoted: *is_quoted,
-                }));
+            let masked = pieces::mask(self.masker, &texts, self.hints);
+            for (piece, masked) in pieces.iter().zip(masked) {
+                if let Some(text) = masked
+                    && !piece.range.is_empty()
+                {
+                    self.edits.push(Edit { range: piece.range.clone(), text, is_quoted: piece.is_quoted });
+                }
             }
         }
         if self.edits.is_empty() {
             return None;
         }
         self.edits.sort_by_key(|edit| edit.range.start);
-        let (mut masked, mut copied) = (String::with_capacity(self.source.len() + self.source.len() / 8 + 512), 0);
+        let mut masked = String::with_capacity(self.source.len() + self.source.len() / 8 + 512);
+        let mut copied = 0;
         for Edit { range, text, is_quoted } in self.edits {
             masked.push_str(&self.source[copied..range.start]);
             if is_quoted {
@@ -143,22 +149,14 @@ impl<'a, 'h> Walk<'a, 'h> {
         Some(masked + &self.source[copied..])
     }
 
+    /// Masks the value that starts with `token`. `field` is what its position says about it.
     fn value(&mut self, token: Token<'a>, field: Field) {
         match token.kind {
             Kind::Object | Kind::Array if self.depth >= MAX_DEPTH => {
                 let text = self.tokens.rest_of(token);
                 self.replace(Token { text, ..token }, pseudonym::of(&self.masker.key, pseudonym::CUT, text));
             }
-            Kind::Object => {
-                self.depth += 1;
-                let (members, outer_columns) = (self.tokens.clone(), std::mem::take(&mut self.columns));
-                let outer_object = std::mem::replace(&mut self.object, self.offset + token.start);
-                while let Some((key, value)) = self.tokens.member() {
-                    self.member(key, value, field, &members);
-                }
-                (self.columns, self.object) = (outer_columns, outer_object);
-                self.depth -= 1;
-            }
+            Kind::Object => self.object(token, field),
             Kind::Array => self.array(field, None),
             Kind::Literal => {}
             _ if field == Field::Kept => {}
@@ -167,29 +165,48 @@ impl<'a, 'h> Walk<'a, 'h> {
         }
     }
 
+    fn object(&mut self, opening: Token<'a>, field: Field) {
+        self.depth += 1;
+        let members = self.tokens.clone();
+        let outer_columns = std::mem::take(&mut self.columns);
+        let outer_start = std::mem::replace(&mut self.object_start, self.offset + opening.start);
+        while let Some((key, value)) = self.tokens.member() {
+            self.member(key, value, field, &members);
+        }
+        self.columns = outer_columns;
+        self.object_start = outer_start;
+        self.depth -= 1;
+    }
+
+    /// Masks a JSON string, or sets it aside if it is a piece of a longer text.
     fn quoted(&mut self, token: Token<'a>, is_escaped: bool, field: Field) {
         let text = token.unescaped();
-        // Many readers refuse a lone surrogate escape, which unescaping has replaced.
-        let is_mended = is_escaped && text.contains(char::REPLACEMENT_CHARACTER);
-        let can_wait = |text: &str| field == Field::Text && !is_mended && !holds_json(text);
+        // Many readers refuse a lone surrogate escape. Unescaping has replaced it, so such a string is always rewritten.
+        let is_repaired = is_escaped && text.contains(char::REPLACEMENT_CHARACTER);
+        let can_be_joined = |text: &str| field == Field::Text && !is_repaired && !holds_json(text);
         let range = self.range_of(token);
-        if pieces::is_piece(&self.path, &text, self.is_in_stream) && can_wait(&text) {
+        if pieces::is_piece(&self.path, &text, self.is_in_stream) && can_be_joined(&text) {
             self.pieces.entry(self.path.join(".")).or_default().push(Piece { text, range, is_quoted: true });
-        } else if pieces::is_word_of_command(&self.path, &text) && can_wait(&text) {
-            let words = self.pieces.entry(format!("the command at {}", self.object)).or_default();
-            // The program goes first, though its key may come after that of its arguments.
-            let is_program = self.source[..range.start].trim_end().ends_with(':');
-            let at = if is_program { 0 } else { words.len() };
-            words.splice(
-                at..at,
-                [Piece { text, range, is_quoted: true }, Piece { text: " ".into(), range: 0..0, is_quoted: false }],
-            );
-        } else if let Some(masked) = self.string(&text, field).or_else(|| is_mended.then(|| text.into_owned())) {
+        } else if pieces::is_word_of_command(&self.path, &text) && can_be_joined(&text) {
+            self.add_word_of_command(Piece { text, range, is_quoted: true });
+        } else if let Some(masked) = self.string(&text, field) {
             self.replace(token, masked);
+        } else if is_repaired {
+            self.replace(token, text.into_owned());
         }
     }
 
-    /// `row` is its place in the array that holds it, if one does.
+    /// Sets aside a word of `{"command": "mysql", "args": ["-pVALUE"]}`, so that the command is masked as one line.
+    fn add_word_of_command(&mut self, word: Piece<'a>) {
+        let words = self.pieces.entry(format!("the command at {}", self.object_start)).or_default();
+        // The program goes first, though its key may come after that of its arguments.
+        let is_program = self.source[..word.range.start].trim_end().ends_with(':');
+        let at = if is_program { 0 } else { words.len() };
+        let space = Piece { text: " ".into(), range: 0..0, is_quoted: false };
+        words.splice(at..at, [word, space]);
+    }
+
+    /// Masks the items of an array. `row` is the array's index in the array around it, if there is one.
     fn array(&mut self, field: Field, row: Option<usize>) {
         self.depth += 1;
         let key = self.path.last().map_or("", |key| key);
@@ -197,7 +214,7 @@ impl<'a, 'h> Walk<'a, 'h> {
         let mut items = siblings::Items::default();
         let mut place = 0;
         while let Some(item) = self.tokens.item() {
-            let column = self.columns.get(place).copied().flatten().filter(|_| row.is_some());
+            let column = if row.is_some() { self.columns.get(place).copied().flatten() } else { None };
             let field = match field {
                 Field::Text | Field::Blob if let Some(name) = column => Field::Named(name),
                 Field::Text => items.field_of(item),
@@ -216,7 +233,7 @@ impl<'a, 'h> Walk<'a, 'h> {
         self.depth -= 1;
     }
 
-    /// `members` reads the object from its start.
+    /// Masks one key of an object and its value. `members` reads the object from its start.
     fn member(&mut self, key: Token<'a>, value: Token<'a>, parent: Field, members: &Tokens<'a>) {
         let name = key.unescaped();
         if !matches!(parent, Field::Record | Field::Telemetry | Field::Kept)
@@ -230,6 +247,7 @@ impl<'a, 'h> Walk<'a, 'h> {
         if is_named_beside && matches!(field, Field::Text | Field::Blob) && parent != Field::Record {
             field = siblings::field_of_member(key, members.clone(), self.tokens.clone(), value).unwrap_or(field);
         }
+        // A span's input may have lost the names of its arguments, which the span's other attributes still give.
         if parent == Field::Attributes && field == Field::Text && key.text == "\"input.value\"" {
             self.parameters = siblings::parameters(members.clone());
             if let [Some(name)] = self.parameters[..]
@@ -238,12 +256,9 @@ impl<'a, 'h> Walk<'a, 'h> {
                 field = Field::Named(name);
             }
         }
-        if key.text == "\"args\""
-            && value.kind == Kind::Array
-            && !self.parameters.is_empty()
-            && field == Field::Text
-            && self.depth < MAX_DEPTH
-        {
+        let is_positional_arguments = key.text == "\"args\"" && value.kind == Kind::Array && field == Field::Text;
+        if is_positional_arguments && !self.parameters.is_empty() && self.depth < MAX_DEPTH {
+            // The arguments are read as a row of a table whose headings are the parameters.
             self.columns = std::mem::take(&mut self.parameters);
             self.array(field, Some(1));
             self.columns.clear();
@@ -264,13 +279,14 @@ impl<'a, 'h> Walk<'a, 'h> {
         }
     }
 
+    /// What the text of a string or a number becomes, or `None` if it stays as it is.
     fn string(&mut self, text: &str, field: Field) -> Option<String> {
         let is_count = || text.len() < SHORTEST_CARD && text.bytes().all(|byte| byte.is_ascii_digit());
-        if text.is_empty() || field == Field::Count && is_count() {
+        if text.is_empty() || (field == Field::Count && is_count()) {
             return None;
         }
-        if let Some(label) = self.key_lines.is_next(text).then_some(pseudonym::SECRET).or_else(|| field.label_for(text))
-        {
+        let whole_label = if self.key_lines.is_next(text) { Some(pseudonym::SECRET) } else { field.label_for(text) };
+        if let Some(label) = whole_label {
             let mut masked = String::new();
             self.masker.write(&mut masked, label, text, Some(self.hints));
             return Some(masked);
@@ -297,6 +313,7 @@ impl<'a, 'h> Walk<'a, 'h> {
     }
 }
 
+/// Whether all of `text` is a JSON object or array.
 fn holds_json(text: &str) -> bool {
     let ends = (text.trim_ascii_start().bytes().next(), text.trim_ascii_end().bytes().next_back());
     matches!(ends, (Some(b'{'), Some(b'}')) | (Some(b'['), Some(b']')))

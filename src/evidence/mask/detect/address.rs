@@ -20,22 +20,24 @@ const LOGIN_PROGRAMS: [&str; 7] = ["ssh", "scp", "sftp", "rsync", "mosh", "ssh-c
 
 /// Adds the address whose `@` is at `sign`, and returns its end.
 pub(super) fn email(text: &str, sign: usize, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
-    let range = bounds(text, sign).filter(|range| !is_login_or_file(text, range, sign))?;
+    let range = bounds(text, sign)?;
+    if is_login_or_file(text, &range, sign) {
+        return None;
+    }
     hits.push(Hit { label: pseudonym::EMAIL, range: range.clone() });
     Some(range.end)
 }
 
+/// The range of the address around the `@` at `sign`, if it has a local part and a domain.
 fn bounds(text: &str, sign: usize) -> Option<Range<usize>> {
-    // Chinese and Japanese put no space around an address, so their letters count only where no others do.
-    let spaced = |c: char| c.is_ascii_alphanumeric() || ('\u{80}'..'\u{2e80}').contains(&c) && is_letter(c);
-    let (before, after) = (before(text, sign, LONGEST), after(text, sign + 1, LONGEST));
-    let letter = |edge: Option<char>| if edge.is_some_and(|c| c >= '\u{2e80}') { is_letter } else { spaced };
+    let before = before(text, sign, LONGEST);
+    let after = after(text, sign + 1, LONGEST);
 
-    let local_letter: fn(char) -> bool = letter(before.chars().next_back());
+    let local_letter = letter_test(before.chars().next_back());
     let local = trailing(before, |c| local_letter(c) || matches!(c, '.' | '_' | '+' | '-' | '\''));
     let local = local.trim_start_matches(['.', '-', '\'', '+']);
 
-    let domain_letter: fn(char) -> bool = letter(after.chars().next());
+    let domain_letter = letter_test(after.chars().next());
     let mut domain = leading(after, |c| domain_letter(c) || c == '.' || c == '-');
     loop {
         let (rest, last) = domain.rsplit_once('.')?;
@@ -47,13 +49,26 @@ fn bounds(text: &str, sign: usize) -> Option<Range<usize>> {
     }
 }
 
+/// The test for the letters on one side of the `@`, given the character next to it.
+///
+/// Chinese and Japanese put no space around an address, so their letters count only if one touches the `@`.
+fn letter_test(neighbour: Option<char>) -> fn(char) -> bool {
+    if neighbour.is_some_and(|c| c >= '\u{2e80}') { is_letter } else { is_letter_of_spaced_script }
+}
+
+fn is_letter_of_spaced_script(c: char) -> bool {
+    c.is_ascii_alphanumeric() || (('\u{80}'..'\u{2e80}').contains(&c) && is_letter(c))
+}
+
 fn is_letter(c: char) -> bool {
     c.is_alphanumeric() || is_combining_mark(c)
 }
 
 /// Whether what looks like an address is an account on a machine, a file or a version of a package.
 fn is_login_or_file(text: &str, range: &Range<usize>, sign: usize) -> bool {
-    let (user, host, rest) = (&text[range.start..sign], &text[sign + 1..range.end], &text[range.end..]);
+    let user = &text[range.start..sign];
+    let host = &text[sign + 1..range.end];
+    let rest = &text[range.end..];
     let ending = trailing(host, |c| c != '.');
     // A file may also be named after an address, as `ada@example.com.json` is.
     let is_file = (host.matches('.').count() == 1 || host.starts_with(char::is_numeric))
@@ -62,8 +77,8 @@ fn is_login_or_file(text: &str, range: &Range<usize>, sign: usize) -> bool {
     // Kotlin's labels, OData's annotations, SSH's algorithms, and a product of matrices.
     let is_syntax = matches!(user, "this" | "return" | "super")
         || host.starts_with("odata.")
-        || matches!(host, "openssh.com" | "libssh.org") && user.contains('-')
-        || rest.starts_with('(') && ending.len() > 3;
+        || (matches!(host, "openssh.com" | "libssh.org") && user.contains('-'))
+        || (rest.starts_with('(') && ending.len() > 3);
     user == "git"
         || is_syntax
         || is_version
@@ -91,23 +106,26 @@ fn is_operand_of_login(command: &str) -> bool {
 
 /// Adds what is secret in `scheme://user:password@host`, whose `user` starts at `start`. Returns where the host starts.
 pub(super) fn url_credentials(decoded: &Decoded<'_>, start: usize, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
-    let (text, depth) = (decoded.text(), decoded.width(start - 1).max(2));
+    let text = decoded.text();
+    let syntax_width = decoded.width(start - 1).max(2);
     let rest = after(text, start, LONGEST);
     // A sign that is encoded more deeply than the URL itself is a part of the password.
-    let find = |signs: &[u8], from: usize| {
+    let next_of = |signs: &[u8], from: usize| {
         let ends = |at: usize, byte: u8| {
-            (byte.is_ascii_whitespace() || signs.contains(&byte)) && decoded.width(start + at) <= depth
+            (byte.is_ascii_whitespace() || signs.contains(&byte)) && decoded.width(start + at) <= syntax_width
         };
         (from..rest.len()).find(|&at| ends(at, rest.as_bytes()[at])).unwrap_or(rest.len())
     };
-    let authority = &rest[..find(b"/?#\"<>", 0)];
+    let authority = &rest[..next_of(b"/?#\"<>", 0)];
     // People leave `#`, `?` and `/` in a password unescaped. What follows a host's colon would be a port.
     let has_loose_password = authority.split_once(':').is_some_and(|(user, port)| {
         !authority.contains('@') && !user.starts_with('[') && !port.starts_with('/') && port.parse::<u16>().is_err()
     });
-    let length = match has_loose_password {
-        true => rest[..find(b"\"<>,", 0)].find('@').and_then(|sign| rest[..find(b"/?#\"<>", sign)].rfind('@'))?,
-        false => authority.rfind('@')?,
+    let length = if has_loose_password {
+        let first_at_sign = rest[..next_of(b"\"<>,", 0)].find('@')?;
+        rest[..next_of(b"/?#\"<>", first_at_sign)].rfind('@')?
+    } else {
+        authority.rfind('@')?
     };
     let (user, password) = rest[..length].split_once(':').unwrap_or((&rest[..length], ""));
     if user.contains('@') {

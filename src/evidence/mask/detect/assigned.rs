@@ -1,10 +1,10 @@
-//! A value that is given to a telling name: `password=value`, `"token": "value"`, `key => 'value'`.
+//! Finds a value that is assigned to a sensitive name: `password=value`, `"token": "value"`, `key => 'value'`.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::site::{Site, is_in_name};
+use super::value::{ValueReader, is_in_name};
 use super::{Hit, after, before, leading, place, regex, trailing};
 use crate::mask::decode::Decoded;
 use crate::mask::name::Name;
@@ -22,36 +22,51 @@ pub(super) fn find(decoded: &Decoded<'_>, sign: usize, hits: &mut Vec<Hit<'_>>) 
     let gap = leading(after(text, sign + operator.len(), 80), |c| c == ' ' || c == '\t');
     let mut start = sign + operator.len() + gap.len();
     let lead = &text[..place(text, written).start];
-    let site = Site {
+    let reader = ValueReader {
         name,
-        depth: decoded.width(sign).max(2),
-        is_label: operator == ":",
+        syntax_width: decoded.width(sign).max(2),
+        has_colon: operator == ":",
         is_variable: operator == "=" && gap.is_empty() && !written.contains(char::is_lowercase),
         is_parameter: lead.ends_with(['?', '&']),
         is_spaced: operator != ":" && !gap.is_empty(),
     };
-    // A test's result, and a part of a name such as `arn:aws:…:secret:shop`.
-    let is_in_arn =
-        gap.is_empty() && lead.ends_with(':') && trailing(before(lead, lead.len(), 96), |c| c != ' ').contains("arn:");
-    let is_other = site.is_label && (written == "PASS" || is_in_arn);
-    let is_folder = written.ends_with("PWD")
-        && written.len() <= "OLDPWD".len()
-        && !written.contains('_')
-        && text[start..].starts_with('/');
-    if is_other || is_folder || operator == "::" || name == Name::Parameter && (site.is_label || site.is_spaced) {
+    let is_test_result = reader.has_colon && written == "PASS";
+    let is_part_of_arn = reader.has_colon && gap.is_empty() && ends_inside_arn(lead);
+    let is_module_path = operator == "::";
+    let is_parameter_outside_url = name == Name::Parameter && (reader.has_colon || reader.is_spaced);
+    if is_test_result
+        || is_part_of_arn
+        || is_module_path
+        || is_parameter_outside_url
+        || is_working_directory(written, &text[start..])
+    {
         return None;
     }
-    if site.is_label && lead.ends_with("${") {
-        // A shell's default value, as in `${PASSWORD:-value}`.
-        start += text[start..].starts_with('-').then_some(1)?;
-    } else if site.is_label {
+    if reader.has_colon && lead.ends_with("${") {
+        // Of a shell's expansions, only a default holds a value: `${PASSWORD:-value}`.
+        if !text[start..].starts_with('-') {
+            return None;
+        }
+        start += 1;
+    } else if reader.has_colon {
         start += emphasis_length(&text[start..]);
         start = after_type(text, start).or_else(|| block_scalar(text, start)).unwrap_or(start);
     }
+    // A comparison gives a secret away only if it is with a literal.
     if operator.starts_with("==") && !text[start..].starts_with(['"', '\'']) {
         return None;
     }
-    site.value(decoded, start, hits)
+    reader.read(decoded, start, hits)
+}
+
+/// Whether `lead` ends in the middle of a resource name such as `arn:aws:…:secret:shop`.
+fn ends_inside_arn(lead: &str) -> bool {
+    lead.ends_with(':') && trailing(before(lead, lead.len(), 96), |c| c != ' ').contains("arn:")
+}
+
+/// Whether this is the shell's `PWD=/home/ada` or `OLDPWD=/tmp`, and so no password.
+fn is_working_directory(name: &str, value: &str) -> bool {
+    name.ends_with("PWD") && name.len() <= "OLDPWD".len() && !name.contains('_') && value.starts_with('/')
 }
 
 /// What the name `written`, a slice of `text`, announces.
@@ -65,8 +80,8 @@ fn name_at(text: &str, written: &str) -> Option<Name> {
         ))
     });
     let start = place(text, written).start;
-    if let Some(value) = written.strip_suffix("alue").filter(|rest| matches!(*rest, "v" | "V" | "ParameterV")) {
-        let pair = PAIR.captures(before(text, start + value.len() - 1, 240))?;
+    if matches!(written, "value" | "Value" | "ParameterValue") {
+        let pair = PAIR.captures(before(text, start + written.len() - "value".len(), 240))?;
         return Name::of(&pair[1]).map(Name::in_pair);
     }
     let alone = Name::of(written)?;

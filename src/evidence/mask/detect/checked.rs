@@ -11,7 +11,7 @@ use crate::mask::pseudonym::{CARD, IBAN, IDENTITY};
 struct Shape {
     label: &'static str,
     pattern: &'static str,
-    /// Holds the number's letters and digits against its check digits.
+    /// Tests the check digits. It is given the number's letters and digits, without separators.
     check: fn(&[u8]) -> bool,
     /// A made-up number that is masked, and one like it that is kept.
     #[cfg_attr(not(test), expect(dead_code))]
@@ -81,19 +81,26 @@ pub(super) fn find(text: &str, ends: impl Fn(usize) -> bool) -> Option<(&'static
     if !any.is_match(text) {
         return None;
     }
-    any.matches(text).into_iter().find_map(|index| {
-        let (shape, mut number) = (&SHAPES[index], each[index].find(text)?.as_str());
+    for index in any.matches(text) {
+        let shape = &SHAPES[index];
+        let Some(found) = each[index].find(text) else { continue };
+        let mut number = found.as_str();
         loop {
             let characters: Vec<_> = number.bytes().filter(u8::is_ascii_alphanumeric).collect();
             if ends(number.len()) && (shape.check)(&characters) {
                 return Some((shape.label, number.len()));
             }
-            // An IBAN in groups may have run on into the next word.
-            number = number.rsplit_once(' ').filter(|_| shape.label == IBAN)?.0;
+            // An IBAN in groups may have run on into the next word, so it is tried again without its last group.
+            match number.rsplit_once(' ') {
+                Some((shorter, _)) if shape.label == IBAN => number = shorter,
+                _ => break,
+            }
         }
-    })
+    }
+    None
 }
 
+/// The number that ASCII `digits` spell.
 fn value(digits: &[u8]) -> u64 {
     digits.iter().fold(0, |value, digit| value * 10 + u64::from(digit - b'0'))
 }
@@ -108,6 +115,7 @@ pub(super) fn luhn(digits: &[u8]) -> bool {
     digits.iter().rev().map(|digit| u32::from(digit - b'0')).enumerate().map(doubled).sum::<u32>() % 10 == 0
 }
 
+/// Whether the number has a prefix and length that a card network issues, and passes the Luhn check.
 fn card(digits: &[u8]) -> bool {
     let is_issued = matches!(
         (value(&digits[..4]), digits.len()),
@@ -120,15 +128,20 @@ fn card(digits: &[u8]) -> bool {
     is_issued && luhn(digits)
 }
 
+/// Whether the number has a known country, and leaves 1 when divided by 97 with its first four characters moved last.
 fn iban(characters: &[u8]) -> bool {
-    let step = |rest: u32, &c: &u8| match char::from(c).to_digit(36).unwrap_or(0) {
-        digit @ 0..=9 => (rest * 10 + digit) % 97,
-        letter => (rest * 100 + letter) % 97,
-    };
     let is_country = IBAN_COUNTRIES.split_whitespace().any(|country| characters.starts_with(country.as_bytes()));
-    let has_account =
-        is_country && characters.len() >= 15 && characters.iter().filter(|c| c.is_ascii_digit()).count() >= 10;
-    has_account && characters[4..].iter().chain(&characters[..4]).fold(0, step) == 1
+    if !is_country || characters.len() < 15 || characters.iter().filter(|c| c.is_ascii_digit()).count() < 10 {
+        return false;
+    }
+    let mut remainder = 0;
+    for &c in characters[4..].iter().chain(&characters[..4]) {
+        remainder = match char::from(c).to_digit(36).unwrap_or(0) {
+            digit @ 0..=9 => (remainder * 10 + digit) % 97,
+            letter => (remainder * 100 + letter) % 97,
+        };
+    }
+    remainder == 1
 }
 
 fn social_security(digits: &[u8]) -> bool {
@@ -146,13 +159,15 @@ fn french(digits: &[u8]) -> bool {
 }
 
 fn swedish(digits: &[u8]) -> bool {
-    // With the century, a recent year is the date in an order's number.
+    // Twelve digits that begin with a recent year are more likely an order number that holds its date.
     let is_recent = digits.len() == 12 && value(&digits[..4]) >= 2020;
     !is_recent && luhn(&digits[digits.len() - 10..])
 }
 
 fn finnish(characters: &[u8]) -> bool {
-    let (check, serial) = (characters[characters.len() - 1], &characters[characters.len() - 4..characters.len() - 1]);
+    let last = characters.len() - 1;
+    let check = characters[last];
+    let serial = &characters[last - 3..last];
     b"0123456789ABCDEFHJKLMNPRSTUVWXY"[((value(&characters[..6]) * 1000 + value(serial)) % 31) as usize] == check
 }
 

@@ -9,9 +9,10 @@ use crate::mask::looks;
 
 /// A place where a secret stands.
 pub(super) struct Rule {
-    /// The rule is tried on text that has this, in any case.
+    /// The rule is tried only on text that contains this keyword, in upper or lower case.
     pub keyword: &'static str,
-    /// Its group is the secret. `WORD` stands for a shell's word, quoted or not, and `ARGS` for the arguments before it.
+    /// The first group that matches is the secret. `WORD` stands for a shell's word, quoted or not, and `ARGS` for
+    /// the arguments before it.
     pattern: &'static str,
     /// Text in which it finds `Zq7madeUp9Xw`.
     #[cfg_attr(not(test), expect(dead_code))]
@@ -126,8 +127,9 @@ pub(super) fn find(text: &str, keyword: &str, hits: &mut Vec<Hit<'_>>) {
     static PATTERNS: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
     for (rule, pattern) in RULES.iter().zip(&PATTERNS).filter(|(rule, _)| rule.keyword == keyword) {
         for found in pattern.get_or_init(|| compile(rule.pattern)).captures_iter(text) {
-            let secret = found.iter().skip(1).flatten().find(|secret| is_secret(secret.as_str()));
-            hits.extend(secret.map(|secret| Hit::secret(secret.range())));
+            if let Some(secret) = found.iter().skip(1).flatten().find(|group| is_secret(group.as_str())) {
+                hits.push(Hit::secret(secret.range()));
+            }
         }
     }
 }
@@ -136,6 +138,7 @@ fn compile(pattern: &str) -> Regex {
     regex(&pattern.replace("WORD", WORD).replace("ARGS", ARGS).replace("CODE", CODE))
 }
 
+/// Whether `word`, which stands where a secret would, is one. `8080:80`, `$TOKEN` and `DB_PASSWORD` are not.
 fn is_secret(word: &str) -> bool {
     let is_port_mapping = word.contains(':') && word.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
     !is_port_mapping && !looks::is_placeholder(word) && !looks::is_name_of_secret(word)

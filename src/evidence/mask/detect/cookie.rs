@@ -1,4 +1,4 @@
-//! The cookies in a header that could stand for a session.
+//! Finds the cookies in a header that could stand for a session. Masks `sid=abc`, keeps `theme=dark`.
 
 use super::{Hit, leading, place};
 use crate::mask::looks;

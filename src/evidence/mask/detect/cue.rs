@@ -7,7 +7,7 @@ use regex::Regex;
 use super::{after, before, regex};
 use crate::mask::name::Name;
 
-/// What the words announce, the words, an example whose number is masked, and a near miss.
+/// Each row has what the words announce, their pattern, an example whose number is masked, and one that is kept.
 #[rustfmt::skip]
 const CUES: &[(Name, &str, [&str; 2])] = &[
     (Name::Phone,
@@ -29,13 +29,14 @@ const CUES: &[(Name, &str, [&str; 2])] = &[
 
 /// What may stand between the words and the number: punctuation, and a few small words.
 const CLOSE: &str = r"(?:[\s:=#.*_`'\x22()\]>|,/-]|(?i:number|numbers|num|no|nr|nummer|is|was|on|at|to|of|the|my|your|her|his|their|new|now|code|home|work|office|le|el)|[号码番号は是为는은])*$";
-/// Or the rest of a clause, if the number is then given as its answer.
+/// What may also stand between them: the rest of a clause that ends in "is" or a colon.
 const LINKED: &str = r"(?:[ ,](?:[^.!?\n]|\.[0-9]){0,64})?(?:[.?]\n[a-zA-Z]*:[a-z ,]{0,16})?(?i::| is| was| it's| ist| lautet| est| es| é| è)(?: el| le| o)?[\s:*`'\x22]+$";
 
-/// Words in that clause that make it one about something else.
+/// Words that make such a clause one about something else, as in "the phone's serial is".
 const OTHER_THINGS: &str = r"(?i)\b(?:order|invoice|serial|model|ticket|case|balance|limit|amount|total|fee|price|error|status|id|ref|reference|expir\w+|imei|ending|ends|last|tracking|account (?:number|no)|bill|plan|port|zip|postal|count|version|issued|date|year|request)\b";
 
-/// What says that the random text after it is a secret, an example, and a near miss. `~` stands for such text.
+/// Each row has a pattern that marks the random text after it as a secret, an example that is masked, and one that
+/// is kept. `~` stands for the random text.
 #[rustfmt::skip]
 const TOKEN_CUES: &[[&str; 3]] = &[
     [r"\b(?:login|unseal|add-authtoken|authtoken) +", "wandb login ~", "git checkout ~"],
@@ -55,13 +56,15 @@ pub(super) fn around(text: &str, start: usize, end: usize) -> impl Iterator<Item
     });
     static AFTER: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?i)^\** is your (?:[\w-]+ ){0,4}(?:code|otp|pin|passcode|password)\b"));
-    let (lead, (any, each)) = (before(text, start, 100), &*WORDS);
+    let (any, each) = &*WORDS;
+    let lead = before(text, start, 100);
     let cues = if any.is_match(lead) { CUES } else { &[] };
     let announced = cues.iter().zip(each).filter_map(move |((name, ..), words)| {
         let between = &lead[words.find_iter(lead).last()?.end()..];
-        leads_to_number(between).then_some(*name)
+        if leads_to_number(between) { Some(*name) } else { None }
     });
-    announced.chain(AFTER.is_match(after(text, end, 64)).then_some(Name::Code))
+    let announced_after = if AFTER.is_match(after(text, end, 64)) { Some(Name::Code) } else { None };
+    announced.chain(announced_after)
 }
 
 /// Whether a cue, followed by `between`, is about the number that comes next.
@@ -69,12 +72,12 @@ fn leads_to_number(between: &str) -> bool {
     static GAPS: LazyLock<[Regex; 3]> =
         LazyLock::new(|| [regex(&format!("^{CLOSE}")), regex(&format!("^{LINKED}")), regex(OTHER_THINGS)]);
     let [close, linked, other_things] = &*GAPS;
-    // In a record, the next key starts something else.
-    close.is_match(between)
-        || linked.is_match(between)
-            && !other_things.is_match(between)
-            && !between.contains(['"', '|', '='])
-            && !between.contains("',")
+    if close.is_match(between) {
+        return true;
+    }
+    // In a record, these signs mean that another field has begun.
+    let starts_other_field = between.contains(['"', '|', '=']) || between.contains("',");
+    !starts_other_field && linked.is_match(between) && !other_things.is_match(between)
 }
 
 /// Whether the words before `start` say that the random text there is a secret.

@@ -24,26 +24,35 @@ pub(super) fn find(text: &str, at: usize, hits: &mut Vec<Hit<'_>>) -> usize {
     let words = trailing(before(text, at, 40), |c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == ' ');
     let marker_start = at - words.len() - trailing(before(text, at - words.len(), 5), |c| c == '-').len();
     let rest = after(text, at, 24);
-    let marker_end = at
-        + rest
-            .find("--")
-            .map_or(0, |dashes| dashes + rest[dashes..].bytes().take(5).take_while(|&byte| byte == b'-').count());
+    let marker_end = match rest.find("--") {
+        Some(dashes) => at + dashes + rest[dashes..].bytes().take(5).take_while(|&byte| byte == b'-').count(),
+        None => at,
+    };
     if words.trim_start().starts_with("END") {
         hits.extend(lines_before(text, marker_start).into_iter().map(Hit::secret));
         return marker_end;
     }
 
-    let (mut lines, end_marker) = lines_after(text, marker_end);
-    let end = end_marker.clone().or(lines.last().cloned()).map_or(marker_end, |last| last.end);
-    // A key with nothing but line ends in it is one value, and so has one pseudonym in a file and in a field.
-    let mut edges =
-        [marker_end].into_iter().chain(lines.iter().flat_map(|line| [line.start, line.end])).collect::<Vec<_>>();
-    edges.extend(end_marker.map(|marker| marker.start));
-    if !lines.is_empty() && edges.as_chunks().0.iter().all(|&[from, to]| text[from..to].trim().is_empty()) {
-        lines = std::iter::once(marker_start..end).collect();
+    let (lines, end_marker) = lines_after(text, marker_end);
+    let end = end_marker.as_ref().or(lines.last()).map_or(marker_end, |last| last.end);
+    if !lines.is_empty() && is_unframed(text, marker_end, &lines, end_marker.as_ref()) {
+        // Masked as one value, the key has the same pseudonym in a file and in a field.
+        hits.push(Hit::secret(marker_start..end));
+    } else {
+        hits.extend(lines.into_iter().map(Hit::secret));
     }
-    hits.extend(lines.into_iter().map(Hit::secret));
     end
+}
+
+/// Whether there is only white space between `from`, each of the key's `lines`, and its end marker.
+fn is_unframed(text: &str, mut from: usize, lines: &[Range<usize>], end_marker: Option<&Range<usize>>) -> bool {
+    for part in lines.iter().chain(end_marker) {
+        if !text[from..part.start].trim().is_empty() {
+            return false;
+        }
+        from = part.end;
+    }
+    true
 }
 
 /// Follows a key whose lines are strings of their own, as in a list of lines or of log records.
@@ -60,17 +69,17 @@ impl KeyLines {
             self.is_in_key = text.contains("-BEGIN ") && !text.contains("-END ");
             return false;
         }
-        let is_last_line = || {
-            text.len() < SHORTEST_LINE
-                && text.len() >= 4
-                && RUN
-                    .find(text)
-                    .is_some_and(|run| run.len() + 1 >= text.trim().len() && (is_mixed(text) || text.ends_with('=')))
-        };
         self.is_in_key
             && text.len() < LONGEST_GAP
-            && (RUN.find_iter(text).any(|run| is_line(run.as_str())) || is_last_line())
+            && (RUN.find_iter(text).any(|run| is_line(run.as_str())) || is_short_last_line(text))
     }
+}
+
+/// Whether all of `text` could be the last line of a key, which is shorter than the others.
+fn is_short_last_line(text: &str) -> bool {
+    (4..SHORTEST_LINE).contains(&text.len())
+        && RUN.find(text).is_some_and(|run| run.len() + 1 >= text.trim().len())
+        && (has_inner_capital(text) || text.ends_with('='))
 }
 
 /// The lines of a key that follow `from`, and the marker that ends them.
@@ -92,9 +101,8 @@ pub(super) fn lines_after(text: &str, mut from: usize) -> (Vec<Range<usize>>, Op
             // Only a marker or padding shows a short run to be the last line.
             let is_last = |run: &Range<usize>| {
                 let run = &text[run.clone()];
-                run.len() >= 4
-                    && (run.ends_with('=') && run.trim_start_matches('+').len().is_multiple_of(4)
-                        || marker.is_some() && is_mixed(run))
+                let is_padded = run.ends_with('=') && run.trim_start_matches('+').len().is_multiple_of(4);
+                run.len() >= 4 && (is_padded || (marker.is_some() && has_inner_capital(run)))
             };
             lines.extend(runs().filter(is_last).take(2));
         }
@@ -105,7 +113,10 @@ pub(super) fn lines_after(text: &str, mut from: usize) -> (Vec<Range<usize>>, Op
 /// The lines of a key whose start was cut off, and whose last marker is at `end`.
 fn lines_before(text: &str, end: usize) -> Vec<Range<usize>> {
     let is_in_run = |c: char| c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=');
-    let (mut lines, mut reached, mut at) = (Vec::new(), end, end);
+    let mut lines = Vec::new();
+    // The start of the earliest full line found so far. The text is read backwards.
+    let mut reached = end;
+    let mut at = end;
     while at > 0 && reached - at <= LONGEST_GAP {
         let gap = trailing(before(text, at, LONGEST_GAP + 4), |c| !is_in_run(c));
         let run = trailing(&text[..at - gap.len()], is_in_run);
@@ -115,19 +126,21 @@ fn lines_before(text: &str, end: usize) -> Vec<Range<usize>> {
         at -= gap.len() + run.len();
         if is_line(run) {
             reached = at;
-        }
-        if is_line(run) || reached == end && run.len() >= 4 && (run.ends_with('=') || is_mixed(run)) {
+            lines.push(at..at + run.len());
+        } else if reached == end && run.len() >= 4 && (run.ends_with('=') || has_inner_capital(run)) {
+            // The key's last line may be short.
             lines.push(at..at + run.len());
         }
     }
     if reached == end { Vec::new() } else { lines }
 }
 
-/// A path has base64's characters too, but hardly a capital.
+/// Whether `run` is a full line of a key. A path has base64's characters too, but far fewer capitals.
 fn is_line(run: &str) -> bool {
     run.len() >= SHORTEST_LINE && run.bytes().filter(u8::is_ascii_uppercase).count() * 6 >= run.len()
 }
 
-fn is_mixed(run: &str) -> bool {
+/// Whether `run` has a capital after its first letter, as base64 has and an ordinary word has not.
+fn has_inner_capital(run: &str) -> bool {
     run.chars().skip(1).any(|c| c.is_ascii_uppercase()) && !run.contains(':')
 }

@@ -1,4 +1,4 @@
-//! Finds the words that send a detector to look closer.
+//! Searches once for all keywords, and runs the detector that each one calls for.
 
 use std::sync::LazyLock;
 
@@ -29,30 +29,32 @@ const NAMES: [&str; 17] = [
     "credential",
 ];
 
-/// What a keyword calls for. One that begins a rule of [`command`] calls for that too.
+/// The detector that a keyword calls for. The rules of [`command`] may run besides.
 #[derive(Clone, Copy)]
-enum Lead {
+enum Detector {
     Name,
     KeyBlock,
     Table,
-    Nothing,
+    CommandOnly,
 }
 
 struct Keyword {
     text: &'static str,
-    lead: Lead,
-    has_rules: bool,
+    detector: Detector,
+    has_command_rules: bool,
 }
 
+/// The searcher, and the keywords in the order of its patterns.
 static KEYWORDS: LazyLock<(AhoCorasick, Vec<Keyword>)> = LazyLock::new(|| {
-    let mut leads: Vec<_> = NAMES.into_iter().map(|name| (name, Lead::Name)).collect();
-    leads.extend(key_block::KEYWORDS.map(|keyword| (keyword, Lead::KeyBlock)));
-    leads.extend(column::RULES.map(|rule| (rule, Lead::Table)));
-    leads.extend(command::RULES.iter().map(|rule| (rule.keyword, Lead::Nothing)));
+    let mut all: Vec<_> = NAMES.into_iter().map(|name| (name, Detector::Name)).collect();
+    all.extend(key_block::KEYWORDS.map(|keyword| (keyword, Detector::KeyBlock)));
+    all.extend(column::UNDERLINES.map(|underline| (underline, Detector::Table)));
+    all.extend(command::RULES.iter().map(|rule| (rule.keyword, Detector::CommandOnly)));
     let mut keywords: Vec<Keyword> = Vec::new();
-    for (text, lead) in leads {
+    for (text, detector) in all {
         if keywords.iter().all(|known| known.text != text) {
-            keywords.push(Keyword { text, lead, has_rules: command::RULES.iter().any(|rule| rule.keyword == text) });
+            let has_command_rules = command::RULES.iter().any(|rule| rule.keyword == text);
+            keywords.push(Keyword { text, detector, has_command_rules });
         }
     }
     let texts = keywords.iter().map(|keyword| keyword.text);
@@ -62,30 +64,34 @@ static KEYWORDS: LazyLock<(AhoCorasick, Vec<Keyword>)> = LazyLock::new(|| {
 
 /// Adds the hits that begin with a keyword.
 pub(super) fn find(decoded: &Decoded<'_>, hits: &mut Vec<Hit<'_>>) {
-    let (text, (searcher, keywords)) = (decoded.text(), &*KEYWORDS);
+    let text = decoded.text();
+    let (searcher, keywords) = &*KEYWORDS;
     // The search is several times as fast when it need not ignore case itself.
     let lower = text.to_ascii_lowercase();
-    // How far each kind of lead has been followed, so that no text is read twice for one.
-    let (mut names, mut blocks, mut tables) = (0, 0, column::find_at_start(text, hits));
-    let mut commands = Vec::new();
+    // How far each detector has read, so that none reads any text twice.
+    let mut names_end = 0;
+    let mut blocks_end = 0;
+    let mut tables_end = column::find_at_start(text, hits);
+    let mut commands_run = Vec::new();
     for found in searcher.find_iter(&lower) {
-        let (keyword, at) = (&keywords[found.pattern()], found.start());
-        match keyword.lead {
-            Lead::Name if at >= names => {
+        let keyword = &keywords[found.pattern()];
+        let at = found.start();
+        match keyword.detector {
+            Detector::Name if at >= names_end => {
                 // Some keywords begin with the sign before the word.
                 let word = mentioned::word_at(text, at + 1);
                 let name = Name::of(&text[word.clone()]);
-                if name.is_some() && at >= tables && column::is_in_cell(text, &word) {
-                    tables = column::find_around(text, at, hits);
+                if name.is_some() && at >= tables_end && column::is_in_cell(text, &word) {
+                    tables_end = column::find_around(text, at, hits);
                 }
-                names = mentioned::find(decoded, word, name, hits);
+                names_end = mentioned::find(decoded, word, name, hits);
             }
-            Lead::KeyBlock if at >= blocks => blocks = key_block::find(text, at, hits),
-            Lead::Table if at >= tables => tables = column::find_above(text, at, hits),
+            Detector::KeyBlock if at >= blocks_end => blocks_end = key_block::find(text, at, hits),
+            Detector::Table if at >= tables_end => tables_end = column::find_above(text, at, hits),
             _ => {}
         }
-        if keyword.has_rules && !commands.contains(&keyword.text) {
-            commands.push(keyword.text);
+        if keyword.has_command_rules && !commands_run.contains(&keyword.text) {
+            commands_run.push(keyword.text);
             command::find(text, keyword.text, hits);
         }
     }

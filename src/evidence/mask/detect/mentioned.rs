@@ -1,4 +1,7 @@
-//! A value that follows a telling name with no `:` or `=`: after a flag, in XML, in a call, in SQL or in a sentence.
+//! Finds a value that follows a sensitive name with no `:` or `=` between them: after a flag, in XML, in a call, in
+//! SQL or in a sentence.
+//!
+//! Nearness to the name is weak evidence, so most rules here also ask that the value looks like a secret.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::quoted::quoted;
-use super::site::Site;
+use super::value::ValueReader;
 use super::{Hit, after, before, first_line, leading, place, regex, trailing};
 use crate::mask::decode::Decoded;
 use crate::mask::looks;
@@ -18,16 +21,17 @@ const MOST_WORDS_BETWEEN: usize = 8;
 /// Words after which a sentence gives the value.
 const LINKS: [&str; 14] = ["è", "is", "was", "to", "be", "as", "now", "ist", "lautet", "est", "es", "é", "-", "->"];
 
-/// The name or flag that `at` is in.
+/// The range of the name or flag that contains the byte at `at`.
 pub(super) fn word_at(text: &str, at: usize) -> Range<usize> {
     let is_in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
     let head = trailing(before(text, at, 64), |c| is_in_name(c) || c == '.');
-    // A quoted name may have dots, as a property's does. Elsewhere they part an object from its member.
+    // A quoted name may have dots, as in `"db.password"`. Elsewhere a dot separates an object from its member.
     let head = if text[..at - head.len()].ends_with(['"', '\'']) { head } else { trailing(head, is_in_name) };
     at - head.len()..at + leading(after(text, at, 64), is_in_name).len()
 }
 
-/// Looks at what follows the `name` at `start..end`, and returns how far the text has been dealt with.
+/// Adds the value that follows the word at `start..end`, and returns where the search for names should resume.
+/// `name` is what the word announces, if anything.
 pub(super) fn find(
     decoded: &Decoded<'_>,
     Range { start, end }: Range<usize>,
@@ -39,10 +43,12 @@ pub(super) fn find(
     let is_verb = text[start..end].eq_ignore_ascii_case("pass")
         && text[..start].ends_with(' ')
         && !text[end..].starts_with([':', '"', '\'']);
-    let name = name.filter(|name| *name != Name::Cookie && !is_verb);
+    let name = if is_verb || name == Some(Name::Cookie) { None } else { name };
     let speaks_of_login = ["login", "credentials"].iter().any(|word| word.eq_ignore_ascii_case(&text[start..end]));
-    if name == Some(Name::Password) || speaks_of_login {
-        strong_passwords(text, end, hits);
+    if (name == Some(Name::Password) || speaks_of_login)
+        && let Some(password) = strong_password_after(text, end)
+    {
+        hits.push(Hit::secret(place(text, password)));
     }
     let Some(name) = name else { return end };
     let mention = Mention { decoded, name, lead: &text[..start], written: &text[start..end], end };
@@ -60,50 +66,60 @@ pub(super) fn find(
     found.unwrap_or(end)
 }
 
-/// Adds what can only be a password, in the rest of a sentence that speaks of one: "login: ada / value".
-fn strong_passwords(text: &str, from: usize, hits: &mut Vec<Hit<'_>>) {
+/// The first word in the rest of the line that can only be a password. Masks the last word of
+/// `login: ada / Tr0ub4dor&3`, and keeps that of `login: ada / admin2`.
+fn strong_password_after(text: &str, from: usize) -> Option<&str> {
     let rest = first_line(after(text, from, 160));
     if !rest.bytes().any(|byte| byte.is_ascii_digit()) {
-        return;
+        return None;
     }
     let words = rest.split([' ', '/', ':']).skip(1);
-    let words = words.map(|word| bare(word).trim_start_matches(['*', '(', '"', '\'', '`']));
-    let is_password = |word: &&str| {
-        looks::is_strong_password(word)
+    words.map(|word| without_punctuation(word).trim_start_matches(['*', '(', '"', '\'', '`'])).find(|word| {
+        // An option such as `-pVALUE` is left to the `command` detector, which knows where its value starts.
+        !word.starts_with('-')
+            && looks::is_strong_password(word)
             && !word.contains(['=', '"', '\'', '(', ',', '<', ';'])
             && is_given_value(Name::Password, word)
             && !looks::is_placeholder(word)
-    };
-    // An option's letter may be joined to its value, and there the option's own rule knows better.
-    hits.extend(
-        words.filter(|word| !word.starts_with('-')).find(is_password).map(|word| Hit::secret(place(text, word))),
-    );
+    })
 }
 
-/// A telling name in a text. Each method adds its value, and returns where that ends.
+/// A sensitive name in a text. Each method that takes `hits` is one rule: it adds the value and returns its end.
 struct Mention<'a> {
     decoded: &'a Decoded<'a>,
     name: Name,
-    /// The text before it.
+    /// All the text before the name.
     lead: &'a str,
+    /// The name as the text spells it.
     written: &'a str,
+    /// Where the name ends in the text.
     end: usize,
 }
 
+/// A word of a sentence, at a position where the sentence could give the value.
+struct Candidate<'a> {
+    word: &'a str,
+    /// The word before it, or nothing if it follows the name directly.
+    previous: &'a str,
+    words_between: usize,
+    /// The word before introduces a value, as "is" does.
+    is_linked: bool,
+}
+
 impl Mention<'_> {
-    /// Whether it is a name in a program or its settings, as `storePassword` is, and no word of a sentence.
+    /// Whether the name is an identifier, such as `storePassword`, rather than a word of a sentence.
     fn is_identifier(&self) -> bool {
-        self.written.contains('_')
-            || self.written.contains(char::is_lowercase) && self.written.chars().skip(1).any(char::is_uppercase)
+        let has_inner_capital = self.written.chars().skip(1).any(char::is_uppercase);
+        self.written.contains('_') || (has_inner_capital && self.written.contains(char::is_lowercase))
     }
 
-    /// Whether it opens an XML element, with a namespace or without.
+    /// Whether the name opens an XML element, with or without a namespace.
     fn is_tag(&self) -> bool {
         let lead = before(self.lead, self.lead.len(), 64);
         lead.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == ':' || c == '.').ends_with('<')
     }
 
-    /// `<Password>value</Password>`, and a property list's `<key>Password</key><string>value</string>`.
+    /// Masks `<Password>value</Password>` and `<key>Password</key><string>value</string>`. Keeps `<Password/>`.
     fn element(&self, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         static CONTENT: LazyLock<Regex> = LazyLock::new(|| {
             regex(
@@ -119,7 +135,7 @@ impl Mention<'_> {
         self.add(content.get(1).or(content.get(2))?.as_str(), self.name, hits)
     }
 
-    /// `setPassword("value")`, and the pair in `define('DB_PASSWORD', 'value')`.
+    /// Masks `setPassword("hunter")` and `define('DB_PASSWORD', 'hunter2')`. Keeps `['password', 'email']`.
     fn argument(&self, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         let text = self.decoded.text();
         let rest = after(text, self.end, 240);
@@ -130,81 +146,65 @@ impl Mention<'_> {
             return None;
         }
         let value = &text[quoted(self.decoded, place(text, argument).start)?];
-        // A list of fields has the same form, so the value must look like a secret, and be no key itself.
-        let is_key = text[place(text, value).end..].get(1..).is_some_and(|rest| rest.starts_with(':'));
-        let is_set = self.written.starts_with("--") || is_call && self.written.starts_with("set");
-        let is_strong = self.name == Name::Password && looks::is_strong_password(value);
-        let is_secret =
-            is_set || !is_key && (is_strong || is_given_value(self.name, value.trim_start_matches("Bearer ")));
-        self.add(value.trim_start_matches("Bearer "), self.name, hits_if(is_secret, hits)?)
+        let credential = value.trim_start_matches("Bearer ");
+        let is_setter = self.written.starts_with("--") || (is_call && self.written.starts_with("set"));
+        if !is_setter {
+            // A list of field names has the same form, so the value must look like a secret and not be a key itself.
+            let is_key = text[place(text, value).end..].get(1..).is_some_and(|rest| rest.starts_with(':'));
+            let is_strong = self.name == Name::Password && looks::is_strong_password(value);
+            if is_key || !(is_strong || is_given_value(self.name, credential)) {
+                return None;
+            }
+        }
+        self.add(credential, self.name, hits)
     }
 
-    /// `/reset-password/value`.
+    /// Masks `/reset-password/Zq7madeUp9Xw`. Keeps `/reset-password/confirm`.
     fn path(&self, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         let rest = after(self.decoded.text(), self.end + 1, 512);
         let segment = leading(rest, |c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-        let is_secret = matches!(self.name, Name::Password | Name::Token | Name::VendorKey) && segment.len() >= 12;
-        self.add(segment, Name::Key, hits_if(is_secret, hits)?)
+        if !matches!(self.name, Name::Password | Name::Token | Name::VendorKey) || segment.len() < 12 {
+            return None;
+        }
+        // As the value of a mere `key`, the segment is masked only if it looks random.
+        self.add(segment, Name::Key, hits)
     }
 
-    /// `--password value`.
+    /// Masks `--password hunter2`. Keeps `--password PASSWORD` and `--token my-token-file`.
     fn flag(&self, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         let text = self.decoded.text();
         let gap = leading(after(text, self.end, 40), |c| c == ' ' || c == '\t');
         let word = leading(after(text, self.end + gap.len(), 64), |c| !c.is_whitespace());
-        // A help text lines its explanations up, and names a value in capitals.
+        // A help text aligns its explanations in a column, and writes a value's placeholder in capitals.
         let is_help = gap.len() > 1 || word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
         let is_name = self.name != Name::Password && word.chars().all(|c| c.is_lowercase() || "-_/.".contains(c));
-        if is_help || is_name || word.starts_with('-') || self.written.starts_with("--no-") || word.starts_with("pass:")
-        {
+        let takes_no_value = word.starts_with('-') || self.written.starts_with("--no-");
+        // OpenSSL's `-passin pass:value` has a rule in the `command` detector.
+        if is_help || is_name || takes_no_value || word.starts_with("pass:") {
             return None;
         }
-        Site::flag(self.name).value(self.decoded, self.end + gap.len(), hits)
+        ValueReader::after_flag(self.name).read(self.decoded, self.end + gap.len(), hits)
     }
 
-    /// `WITH PASSWORD 'value'`, `ENV API_KEY value`, and "the password for the shop is value".
+    /// Masks `WITH PASSWORD 'hunter'`, `ENV API_KEY Zq7madeUp9Xw` and "the password for the shop is hunter2".
+    /// Keeps "the password is expired".
     fn sentence(&self, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         let text = self.decoded.text();
-        let name = self.in_prose()?;
+        let name = self.name_in_prose()?;
         let line = first_line(after(text, self.end, 400)).trim_start_matches(['*', '`']);
         if line.trim_start().starts_with(['=', ':']) {
             return None;
         }
-        // A sentence that ends with a colon may give the value on a line of its own, perhaps in a code block.
-        let below = after(text, place(text, line).end, 200).lines().skip(1).map(str::trim);
-        let below = below.filter(|next| !next.is_empty() && !next.starts_with("```")).take(1);
-        let below = below.filter(|next| line.trim_end().ends_with(':') && !next.contains(' '));
+        let words = line.split_ascii_whitespace().take(MOST_WORDS_BETWEEN + 1).chain(word_below(text, line));
         let mut previous = "";
-        for (count, word) in line.split_ascii_whitespace().take(MOST_WORDS_BETWEEN + 1).chain(below).enumerate() {
-            let is_linked =
-                LINKS.contains(&previous) || previous.ends_with([':', '=']) && !self.is_other_name(previous);
-            if count == 0 || is_linked {
-                let marked = word.trim_start_matches(['*', '(']);
-                let is_quoted = marked.starts_with(['"', '\'', '`']);
-                let value = match is_quoted {
-                    true => quoted(self.decoded, place(text, marked).start).map_or("", |range| &text[range]),
-                    false => bare(marked),
-                };
-                let is_marked = is_quoted || word.starts_with("**");
-                let start = place(text, marked).start;
-                if let Some(length) = looks::app_password_length(&text[start..]).filter(|_| is_linked) {
-                    return self.add(&text[start..start + length], name, hits);
-                }
-                let ends_sentence = !text[place(text, word).end..].starts_with(' ') || value.len() < marked.len();
-                let is_word_given = match name {
-                    Name::Password | Name::Passphrase if is_marked => {
-                        is_linked
-                            || marked.starts_with('\'')
-                            || is_quoted && (self.is_identifier() || looks::is_like_password(value))
-                    }
-                    Name::Password => previous.trim_end_matches(':') == "is" && count <= 5 && ends_sentence,
-                    _ => false,
-                };
-                if is_given_value(name, value) || is_word_given && is_unusual_word(value) {
+        for (words_between, word) in words.enumerate() {
+            let is_linked = LINKS.contains(&previous) || (previous.ends_with([':', '=']) && !is_other_name(previous));
+            if words_between == 0 || is_linked {
+                if let Some(value) = self.value_at(name, &Candidate { word, previous, words_between, is_linked }) {
                     return self.add(value, name, hits);
                 }
                 if name == Name::Passphrase && is_linked && previous.ends_with(':') {
-                    return Site::label(name).value(self.decoded, place(text, word).start, hits);
+                    return ValueReader::after_colon(name).read(self.decoded, place(text, word).start, hits);
                 }
             }
             if word.ends_with(['.', ';', '?', '!']) {
@@ -215,25 +215,55 @@ impl Mention<'_> {
         None
     }
 
-    /// What the name announces with the word before it, as in "API key". Alone, `pass` is a verb.
-    fn in_prose(&self) -> Option<Name> {
+    /// The secret that starts at `candidate`, if there is one.
+    fn value_at(&self, name: Name, candidate: &Candidate<'_>) -> Option<&str> {
+        let &Candidate { word, previous, words_between, is_linked } = candidate;
+        let text = self.decoded.text();
+        let unwrapped = word.trim_start_matches(['*', '(']);
+        let start = place(text, unwrapped).start;
+        if is_linked && let Some(length) = looks::app_password_length(&text[start..]) {
+            return Some(&text[start..start + length]);
+        }
+        let is_quoted = unwrapped.starts_with(['"', '\'', '`']);
+        let value = if is_quoted {
+            quoted(self.decoded, start).map_or("", |range| &text[range])
+        } else {
+            without_punctuation(unwrapped)
+        };
+        // An ordinary word counts as a password only where the sentence presents it as one.
+        let is_presented = match name {
+            // The password is **juniper**. PASSWORD 'juniper'. storePassword "juniper".
+            Name::Password | Name::Passphrase if is_quoted || word.starts_with("**") => {
+                is_linked
+                    || unwrapped.starts_with('\'')
+                    || (is_quoted && (self.is_identifier() || looks::is_like_password(value)))
+            }
+            // The password is juniper.
+            Name::Password => {
+                let ends_clause = !text[place(text, word).end..].starts_with(' ') || value.len() < unwrapped.len();
+                previous.trim_end_matches(':') == "is" && words_between <= 5 && ends_clause
+            }
+            _ => false,
+        };
+        if is_given_value(name, value) || (is_presented && is_unusual_word(value)) { Some(value) } else { None }
+    }
+
+    /// The secret that the name announces when it is read with the word before it, as in "API key".
+    fn name_in_prose(&self) -> Option<Name> {
         let earlier =
             self.lead.strip_suffix(' ').map_or("", |lead| trailing(before(lead, lead.len(), 24), char::is_alphabetic));
         let text = self.decoded.text();
         let name = match self.name {
+            // In a sentence these are a verb and a shell's command.
             Name::Password if self.written.eq_ignore_ascii_case("pass") || self.written == "pwd" => return None,
             Name::Password => self.name,
             _ if earlier.is_empty() => self.name,
             _ => Name::of(&text[place(text, earlier).start..self.end]).filter(|name| *name != Name::VendorKey)?,
         };
-        (name.is_secret() && name != Name::Key).then_some(name)
+        if name.is_secret() && name != Name::Key { Some(name) } else { None }
     }
 
-    /// Whether `word`, which ends with a colon or `=`, starts a value of its own, as in "bad password user: ada99".
-    fn is_other_name(&self, word: &str) -> bool {
-        Name::describes(word) || ["user", "username", "login", "code"].contains(&bare(word).to_lowercase().as_str())
-    }
-
+    /// Adds `value`, a slice of the text, if it can be what `name` announces. Returns its end.
     fn add(&self, value: &str, name: Name, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         let range = place(self.decoded.text(), value);
         hits.push(Hit { label: name.label_for(value)?, range: range.clone() });
@@ -241,8 +271,20 @@ impl Mention<'_> {
     }
 }
 
-fn hits_if<'a, 'h>(condition: bool, hits: &'a mut Vec<Hit<'h>>) -> Option<&'a mut Vec<Hit<'h>>> {
-    condition.then_some(hits)
+/// The single word on the next line, perhaps in a code block, if `line` ends with a colon.
+fn word_below<'a>(text: &'a str, line: &str) -> Option<&'a str> {
+    if !line.trim_end().ends_with(':') {
+        return None;
+    }
+    let mut below = after(text, place(text, line).end, 200).lines().skip(1).map(str::trim);
+    let next = below.find(|next| !next.is_empty() && !next.starts_with("```"))?;
+    if next.contains(' ') { None } else { Some(next) }
+}
+
+/// Whether `word`, which ends with `:` or `=`, names a value of its own, as in "bad password user: ada99".
+fn is_other_name(word: &str) -> bool {
+    Name::describes(word)
+        || ["user", "username", "login", "code"].contains(&without_punctuation(word).to_lowercase().as_str())
 }
 
 /// What follows the comma between two arguments, the `||` or `or` before a default, or a call that fills in a field.
@@ -263,14 +305,16 @@ fn default_in_block(text: &str) -> Option<&str> {
 }
 
 /// `word` without the punctuation of the sentence around it.
-fn bare(word: &str) -> &str {
+fn without_punctuation(word: &str) -> &str {
     word.trim_end_matches(['.', ',', ';', ':', ')', '"', '\'', '`', '*', '?'])
 }
 
-/// Whether `value` looks like a secret of this kind, where only its nearness to the name suggests one.
+/// Whether `value` looks like the secret that `name` announces, where only its nearness to the name suggests one.
+///
+/// Near "password", `hunter2` does. `SEC-1042`, `sha256` and `notes2.txt` do not.
 pub(in crate::mask) fn is_given_value(name: Name, value: &str) -> bool {
     // Ticket numbers, algorithms, times, versions, files and addresses are what else such sentences hold.
-    static OTHER: LazyLock<Regex> = LazyLock::new(|| {
+    static NOT_A_SECRET: LazyLock<Regex> = LazyLock::new(|| {
         regex(
             r"(?x)^(?: \#?[A-Z]+[-_\#]?[0-9-]+ | (?i:sha|aes|argon|pbkdf|base|utf|rsa|md|hmac|oauth|ed|hs|rs)-?[0-9][\w-]*
               | [0-9][0-9:.+TZ-]*-?[a-z-]* | v[0-9.]+ | [\w.+-]+@[\w-]+\.[\w.-]+ | [\w./-]+\.[a-z]{2,4}(?::[0-9]+)?
@@ -281,10 +325,13 @@ pub(in crate::mask) fn is_given_value(name: Name, value: &str) -> bool {
         Name::Password | Name::Passphrase => looks::is_like_password(value),
         _ => looks::is_random(value) || looks::is_uuid(value) || is_in_groups(value),
     };
-    is_like && !value.contains(' ') && !looks::is_expression(value) && (is_in_groups(value) || !OTHER.is_match(value))
+    is_like
+        && !value.contains(' ')
+        && !looks::is_expression(value)
+        && (is_in_groups(value) || !NOT_A_SECRET.is_match(value))
 }
 
-/// Whether `value` is in groups of one length, as a licence or recovery key is.
+/// Whether `value` is in groups of one length, as the licence key `AB12-CD34-EF56-GH78` is.
 fn is_in_groups(value: &str) -> bool {
     let lengths: Vec<_> = value.split('-').map(str::len).collect();
     lengths.len() >= 4
@@ -293,7 +340,7 @@ fn is_in_groups(value: &str) -> bool {
         && value.contains(char::is_numeric)
 }
 
-/// Whether `value` is a word that a sentence about a password would not go on with.
+/// Whether `value` is an unlikely way to go on after "the password is": `juniper`, but not `wrong` or `expired`.
 fn is_unusual_word(value: &str) -> bool {
     let word = value.trim_end_matches('!');
     word.len() >= 4

@@ -1,7 +1,8 @@
 //! The built-in detectors for free text.
 //!
-//! Most text holds nothing, so three quick passes look for what every hit must have: a sign or a digit, a long word,
-//! or a keyword. Only there does a detector look closer, and never further than a bounded way, so the work is linear.
+//! Most text holds nothing to mask, so [`find`] makes three quick passes for what every hit must have: a sign or a
+//! digit, a long word, or a keyword. A detector looks closer only at those places, and only a bounded distance around
+//! them, so the work is linear in the length of the text.
 
 mod address;
 mod assigned;
@@ -16,8 +17,8 @@ mod mentioned;
 mod number;
 mod phone;
 mod quoted;
-mod site;
 mod token;
+mod value;
 
 use std::ops::Range;
 
@@ -33,6 +34,7 @@ use super::pseudonym;
 
 /// A part of the text to mask.
 pub(super) struct Hit<'a> {
+    /// The kind of data, which becomes the label of the pseudonym.
     pub label: &'a str,
     pub range: Range<usize>,
 }
@@ -43,6 +45,7 @@ impl Hit<'_> {
     }
 }
 
+// The classes of byte that `is_plain` tells apart. A clue is a sign that a detector or the decoder reacts to.
 const CLUE: u8 = 1;
 const DIGIT: u8 = 2;
 const SPACE: u8 = 4;
@@ -62,6 +65,7 @@ static CLASS: [u8; 256] = {
     class
 };
 
+/// Compiles a built-in pattern, in which `\w`, `\d`, `\s` and `\b` mean ASCII only.
 pub(super) fn regex(pattern: &str) -> Regex {
     Regex::new(&with_ascii_classes(pattern)).expect("the built-in patterns are valid")
 }
@@ -69,19 +73,28 @@ pub(super) fn regex(pattern: &str) -> Regex {
 /// Unicode's classes would make the patterns many times as large, and as slow to build.
 fn with_ascii_classes(pattern: &str) -> String {
     let classes = [(r"\w", "[[:word:]]"), (r"\d", "[0-9]"), (r"\s", "[[:space:]]"), (r"\b", r"(?-u:\b)")];
-    classes.into_iter().fold(pattern.to_owned(), |pattern, (class, ascii)| pattern.replace(class, ascii))
+    let mut pattern = pattern.to_owned();
+    for (class, ascii) in classes {
+        pattern = pattern.replace(class, ascii);
+    }
+    pattern
 }
 
-/// Whether `text` is sure to hold nothing. Most keys and values stop here.
+/// Whether `text` is too short and simple to hold anything to mask. Most keys and values need no other check.
 #[inline]
 pub(super) fn is_plain(text: &str) -> bool {
-    let classes = || text.bytes().map(|byte| CLASS[usize::from(byte)]);
-    text.len() < token::SHORTEST
-        && match classes().fold(0, |seen, class| seen | class) {
-            0 | SPACE => true,
-            DIGIT => text.len() < number::SHORTEST_UNANNOUNCED || number::is_date(text.as_bytes()),
-            _ => false,
-        }
+    if text.len() >= token::SHORTEST {
+        return false;
+    }
+    let mut classes = 0;
+    for byte in text.bytes() {
+        classes |= CLASS[usize::from(byte)];
+    }
+    match classes {
+        0 | SPACE => true,
+        DIGIT => text.len() < number::SHORTEST_UNANNOUNCED || number::is_date(text.as_bytes()),
+        _ => false,
+    }
 }
 
 /// Adds every built-in hit, in no order.
@@ -91,15 +104,16 @@ pub(super) fn find(decoded: &Decoded<'_>, hits: &mut Vec<Hit<'_>>) {
     let mut at = 0;
     while let Some(skipped) = next_clue(&bytes[at..]) {
         at += skipped;
-        // Each detector says where to go on, which is past its hits, however many clues they hold.
+        // Each detector returns where to resume. That is past its hits, so the clues inside them are skipped.
         let next = match bytes[at] {
             b'@' => address::email(text, at, hits),
             b':' if bytes[at..].starts_with(b"://") => address::url_credentials(decoded, at + 3, hits),
             b':' | b'=' => assigned::find(decoded, at, hits),
             b'[' => {
-                // A lookalike is only escaped, so what it holds is still searched.
-                let length = pseudonym::lookalike(&text[at..]);
-                hits.extend(length.map(|length| Hit { label: pseudonym::LOOKALIKE, range: at..at + length }));
+                // Input that imitates a pseudonym is escaped but not hidden, so the search goes on inside it.
+                if let Some(length) = pseudonym::lookalike(&text[at..]) {
+                    hits.push(Hit { label: pseudonym::LOOKALIKE, range: at..at + length });
+                }
                 None
             }
             _ => Some(number::find(text, at, hits)),
@@ -110,7 +124,7 @@ pub(super) fn find(decoded: &Decoded<'_>, hits: &mut Vec<Hit<'_>>) {
     keyword::find(decoded, hits);
 }
 
-/// A digit, `:`, `=`, `@` or `[`.
+/// The position of the next digit, `:`, `=`, `@` or `[`.
 fn next_clue(bytes: &[u8]) -> Option<usize> {
     scan::position(bytes, |block| within(block, b'0', b':') | is(block, b'=') | is(block, b'@') | is(block, b'['))
 }
@@ -125,7 +139,7 @@ pub(super) fn merge(mut hits: Vec<Hit<'_>>) -> Vec<Hit<'_>> {
             if kept.label == pseudonym::LOOKALIKE {
                 kept.label = next.label;
             } else if next.range.end > kept.range.end && next.label != kept.label {
-                // A label tells readers which characters it can hide, and the two together may have any.
+                // Readers infer from a label which characters it can hide. Only `secret` can hide those of both hits.
                 kept.label = pseudonym::SECRET;
             }
             kept.range.end = kept.range.end.max(next.range.end);
@@ -165,7 +179,7 @@ fn leading(text: &str, test: impl Fn(char) -> bool) -> &str {
     &text[..text.len() - text.trim_start_matches(test).len()]
 }
 
-/// Where `part`, which is a slice of `text`, stands in it.
+/// The byte range of `part` in `text`. `part` must be a slice of `text`.
 fn place(text: &str, part: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     start..start + part.len()

@@ -11,7 +11,7 @@ use super::regex;
 const INTERNATIONAL: RangeInclusive<usize> = 8..=15;
 const NATIONAL: RangeInclusive<usize> = 10..=12;
 
-/// Where it is written so, its pattern, an example and a near miss. `~` is any one separator.
+/// Each row has a region, its pattern, an example that is masked, and one that is kept. `~` is any one separator.
 #[rustfmt::skip]
 const FORMS: &[[&str; 4]] = &[
     ["North America", r"(?:\+1~?|1~)?(?:\(\d{3}\)~?|\d{3}~)\d{3}~\d{4}", "(415) 555-0100", "415 555 01000"],
@@ -35,26 +35,30 @@ pub(super) fn find(text: &str, ends: impl Fn(usize) -> bool) -> Option<usize> {
         let forms: Vec<_> = FORMS.iter().map(|[_, pattern, ..]| pattern.replace('~', "[ +.-]")).collect();
         regex(&format!("^(?:{})", forms.join("|")))
     });
-    let digits = |number: &str| number.bytes().filter(u8::is_ascii_digit).count();
     let mut number = PHONE.find(text)?.as_str();
     let is_international = number.starts_with(['+']) || number.starts_with("(+") || number.starts_with("00");
     let allowed = if is_international { INTERNATIONAL } else { NATIONAL };
-    // The pattern may have run on into a date or an amount: give back groups until the rest stands alone.
+    // The pattern may have run on into a date or an amount, so groups are dropped from the end until the rest fits.
     loop {
+        let (shorter, last_group) = number.rsplit_once(' ').unwrap_or_default();
         let continues =
             matches!(text.as_bytes()[number.len()..], [b'-' | b'/' | b':', next, ..] if next.is_ascii_digit());
-        let (shorter, last) = number.rsplit_once(' ').unwrap_or_default();
-        let is_complete_without = digits(shorter) >= 12 || digits(shorter) >= 9 && last.len() == 1;
+        let last_group_is_extra = digits(shorter) >= 12 || (digits(shorter) >= 9 && last_group.len() == 1);
         let is_amount = number.matches('.').count() == 1 && (digits(number) < 11 || !number[..5].contains('.'));
-        let is_date = last.len() == 10 && super::number::is_date(last.as_bytes());
-        if allowed.contains(&digits(number))
-            && ends(number.len())
-            && !(continues || is_complete_without || is_amount || is_date)
-        {
+        let ends_with_date = last_group.len() == 10 && super::number::is_date(last_group.as_bytes());
+        let has_run_on = continues || last_group_is_extra || is_amount || ends_with_date;
+        if allowed.contains(&digits(number)) && ends(number.len()) && !has_run_on {
             return Some(number.len());
         }
-        number = Some(shorter).filter(|shorter| !shorter.is_empty())?;
+        if shorter.is_empty() {
+            return None;
+        }
+        number = shorter;
     }
+}
+
+fn digits(number: &str) -> usize {
+    number.bytes().filter(u8::is_ascii_digit).count()
 }
 
 #[cfg(test)]

@@ -11,25 +11,42 @@ pub(super) const LONGEST_QUOTED: usize = 16 << 10;
 /// The text between the quote at `open` and the one that closes it. `None` if that quote itself closes a string, as
 /// it does in `grep "password=" .`.
 pub(super) fn quoted(decoded: &Decoded<'_>, open: usize) -> Option<Range<usize>> {
-    let (text, start, depth) = (decoded.text(), open + 1, decoded.width(open));
-    let quote = char::from(text.as_bytes()[open]);
+    let text = decoded.text();
+    let start = open + 1;
+    let quote = text.as_bytes()[open];
+    let quote_width = decoded.width(open);
     let rest = after(text, start, LONGEST_QUOTED);
-    let mut stops = memchr::memchr2_iter(text.as_bytes()[open], b'\n', rest.as_bytes());
-    let stop = stops.find(|&at| decoded.width(start + at) <= depth.max(usize::from(rest.as_bytes()[at] == b'\n')));
+    // A quote or line end that is escaped more deeply than the opening quote is part of the value.
+    let stop = memchr::memchr2_iter(quote, b'\n', rest.as_bytes()).find(|&at| {
+        let widest = if rest.as_bytes()[at] == b'\n' { quote_width.max(1) } else { quote_width };
+        decoded.width(start + at) <= widest
+    });
     let value = &rest[..stop.unwrap_or(rest.len())];
-    let is_closed = rest[value.len()..].starts_with(quote);
-    let is_word = value.starts_with(char::is_alphanumeric) && !value.contains(char::is_whitespace);
+    let is_closed = rest[value.len()..].starts_with(char::from(quote));
+    let starts_with_word = value.starts_with(char::is_alphanumeric);
+    if !is_closed && !starts_with_word {
+        return None;
+    }
+    // One word between two quotes is a value, whatever came before.
+    let is_quoted_word = is_closed && starts_with_word && !value.contains(char::is_whitespace);
+    if !is_quoted_word && closes_earlier_string(decoded, open) {
+        return None;
+    }
+    Some(start..start + value.trim_end_matches('\r').len())
+}
 
-    let opens_string = |at: usize| {
-        let is_prefix = |word: &str| matches!(word, "" | "f" | "r" | "b" | "u");
-        let lead = before(text, at, 8);
-        let word = trailing(lead, char::is_alphanumeric);
-        is_prefix(word)
-            && lead[..lead.len() - word.len()].chars().next_back().is_none_or(|c| " \t\n([{,=:+".contains(c))
-    };
-    let line = last_line(before(text, open, 200));
-    let earlier = line.rfind(quote).map(|at| open - line.len() + at).filter(|&at| decoded.width(at) == depth);
-    let closes_string = earlier.is_some_and(opens_string) && !(is_word && is_closed);
-    (!closes_string && (is_closed || value.starts_with(char::is_alphanumeric)))
-        .then(|| start..start + value.trim_end_matches('\r').len())
+/// Whether the quote at `at` closes a string that the previous such quote on its line opened.
+fn closes_earlier_string(decoded: &Decoded<'_>, at: usize) -> bool {
+    let text = decoded.text();
+    let line = last_line(before(text, at, 200));
+    let Some(offset) = line.rfind(char::from(text.as_bytes()[at])) else { return false };
+    let earlier = at - line.len() + offset;
+    decoded.width(earlier) == decoded.width(at) && can_open_string(before(text, earlier, 8))
+}
+
+/// Whether a quote after `lead` can open a string. One that follows a word, as in `it's`, cannot.
+fn can_open_string(lead: &str) -> bool {
+    let prefix = trailing(lead, char::is_alphanumeric);
+    let before_prefix = lead[..lead.len() - prefix.len()].chars().next_back();
+    matches!(prefix, "" | "f" | "r" | "b" | "u") && before_prefix.is_none_or(|c| " \t\n([{,=:+".contains(c))
 }

@@ -17,8 +17,8 @@ pub(super) const SHORTEST: usize = 16;
 /// How much of a base64 word is decoded to see what it holds.
 const LONGEST_DECODED: usize = 64 << 10;
 
-/// Whose token it is, its pattern, an example and a near miss. In the last two, `~` is sixteen random letters and digits,
-/// `^` the same in capitals, and `#` sixteen hex digits.
+/// Each row has the token's issuer, its pattern, an example that is masked, and one that is kept. In the examples,
+/// `~` is sixteen random letters and digits, `^` the same in capitals, and `#` sixteen hex digits.
 #[rustfmt::skip]
 const SHAPES: &[[&str; 4]] = &[
     ["JWT", r"eyJ[\w-]{5,}(?:\.[\w-]*){1,3}\.[\w-]*", "eyJhbGciOiJub25lIn0.~.~", "eyJhbGciOiJub25lIn0"],
@@ -70,9 +70,8 @@ const BARE_KEY: &str =
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     // A pattern that begins with a letter or digit must begin a word.
-    let bounded = |[_, pattern, ..]: &[&str; 4]| match pattern.starts_with(r"\$") {
-        true => format!("(?:{pattern})"),
-        false => format!(r"\b(?:{pattern})"),
+    let bounded = |[_, pattern, ..]: &[&str; 4]| {
+        if pattern.starts_with(r"\$") { format!("(?:{pattern})") } else { format!(r"\b(?:{pattern})") }
     };
     regex(&SHAPES.iter().map(bounded).collect::<Vec<_>>().join("|"))
 });
@@ -83,13 +82,19 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {
     let mut at = 0;
     while let Some(word) = scan::long_word(text.as_bytes(), at) {
         at = word.end;
-        let (start, word) = (word.start, &text[word]);
+        let start = word.start;
+        let word = &text[word];
         if !may_hold_token(word.as_bytes()) {
             continue;
         }
-        hits.extend(announced(text, word).map(Hit::secret));
-        let tokens = TOKEN.find_iter(word).filter(|token| is_real(token.as_str()));
-        hits.extend(tokens.map(|token| Hit::secret(start + token.start()..start + token.end())));
+        if let Some(range) = announced(text, word) {
+            hits.push(Hit::secret(range));
+        }
+        for token in TOKEN.find_iter(word) {
+            if is_real(token.as_str()) {
+                hits.push(Hit::secret(start + token.start()..start + token.end()));
+            }
+        }
         if word.len() >= 40
             && let Some(key) = BARE.find(word)
         {
@@ -97,19 +102,26 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {
             at = at.max(lines.last().map_or(0, |last| last.end));
             hits.extend(lines.into_iter().map(Hit::secret));
         }
-        hits.extend(
-            telling_base64(word).map(|run| Hit { label: pseudonym::BLOB, range: start + run.start..start + run.end }),
-        );
+        for run in word.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/') {
+            if is_sensitive_base64(run) {
+                let range = place(word, run);
+                let padding = word[range.end..].bytes().take_while(|&byte| byte == b'=').count();
+                hits.push(Hit { label: pseudonym::BLOB, range: start + range.start..start + range.end + padding });
+            }
+        }
     }
 }
 
-/// Most long words are names and paths, which have no digit and no long run of letters.
+/// Whether `word` has a digit or a long run of letters. Most long words are names and paths, which have neither.
 fn may_hold_token(word: &[u8]) -> bool {
     let mut letters = 0;
-    word.iter().any(|byte| {
+    for byte in word {
         letters = if byte.is_ascii_alphabetic() { letters + 1 } else { 0 };
-        byte.is_ascii_digit() || letters >= 14
-    })
+        if byte.is_ascii_digit() || letters >= 14 {
+            return true;
+        }
+    }
+    false
 }
 
 /// The random text that `word`, a slice of `text`, ends with, if what comes before calls it a secret.
@@ -119,10 +131,10 @@ fn announced(text: &str, word: &str) -> Option<Range<usize>> {
     let is_opaque = value.len() >= 20
         && value.trim_end_matches('=').bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/_-".contains(&byte));
     let range = place(text, value);
-    (is_opaque && looks::is_random(value) && cue::announces_token(text, range.start)).then_some(range)
+    if is_opaque && looks::is_random(value) && cue::announces_token(text, range.start) { Some(range) } else { None }
 }
 
-/// A name that begins like a token is made of words, and an example in a manual is made of `x`.
+/// Whether `token` is more than a name with a token's prefix (`sk-learn-style-estimators`) or a manual's `sk-xxxxxx`.
 fn is_real(token: &str) -> bool {
     let rest = token.get(5..).unwrap_or_default();
     let has_long_part = rest.split(|c: char| !c.is_ascii_alphanumeric()).any(|part| part.len() >= 16);
@@ -130,18 +142,18 @@ fn is_real(token: &str) -> bool {
         && !looks::is_example(token)
 }
 
-/// The runs of base64 in `word` that spell text with something to mask in it.
-fn telling_base64(word: &str) -> impl Iterator<Item = Range<usize>> {
-    let runs = word.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/').filter(|run| run.len() >= 20);
-    runs.filter(|run| run.contains(|c: char| c.is_ascii_uppercase())).filter_map(|run| {
-        let length = run.len().min(LONGEST_DECODED);
-        let bytes = STANDARD_NO_PAD.decode(&run[..length]).or_else(|_| STANDARD_NO_PAD.decode(&run[..length / 4 * 4]));
-        let mut hits = Vec::new();
-        super::find(&Decoded::new(&String::from_utf8(bytes.ok()?).ok()?), &mut hits);
-        let range = place(word, run);
-        let padding = word[range.end..].bytes().take_while(|&byte| byte == b'=').count();
-        (!hits.is_empty()).then_some(range.start..range.end + padding)
-    })
+/// Whether `run` is the base64 of text that has something to mask in it.
+fn is_sensitive_base64(run: &str) -> bool {
+    if run.len() < 20 || !run.contains(|c: char| c.is_ascii_uppercase()) {
+        return false;
+    }
+    let length = run.len().min(LONGEST_DECODED);
+    let bytes = STANDARD_NO_PAD.decode(&run[..length]).or_else(|_| STANDARD_NO_PAD.decode(&run[..length / 4 * 4]));
+    let Ok(bytes) = bytes else { return false };
+    let Ok(text) = str::from_utf8(&bytes) else { return false };
+    let mut hits = Vec::new();
+    super::find(&Decoded::new(text), &mut hits);
+    !hits.is_empty()
 }
 
 #[cfg(test)]
