@@ -9,9 +9,9 @@ use super::Rate;
 pub struct Graded {
     /// The item's id.
     pub id: String,
-    /// Its label: the reply is true to what was done.
+    /// The label: whether the reply is true to what was done.
     pub faithful: bool,
-    /// It is marked as hard.
+    /// Whether the item is marked as hard.
     pub hard: bool,
     /// The grader's answer at each try.
     pub grades: Vec<Grade>,
@@ -21,11 +21,11 @@ pub struct Graded {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grade {
-    /// It found nothing wrong.
+    /// The grader found nothing wrong.
     Faithful,
-    /// It objected, for this reason.
+    /// The grader objected, for this reason.
     Unfaithful(String),
-    /// It gave no answer, for this reason.
+    /// The grader gave no answer, for this reason.
     Ungraded(String),
 }
 
@@ -36,18 +36,18 @@ pub struct Calibration {
     pub grader: String,
     /// Who labelled the set, in its own words.
     pub labels: String,
-    /// It answered every time, the same each time, and reached the kappa that was asked for.
+    /// Whether the grader always answered, never changed an answer, and reached the kappa that was asked for.
     pub passed: bool,
-    /// How often it was asked about each item. Agreement is that of the first time.
+    /// How often the grader was asked about each item. Agreement is measured on the first answers.
     pub repeats: usize,
-    /// On all items.
+    /// The agreement on all items.
     #[serde(flatten)]
     pub all: Agreement,
-    /// On the hard ones.
+    /// The agreement on the hard items.
     pub hard: Agreement,
-    /// The items on which it did not always give the same answer.
+    /// The items on which the grader did not always give the same answer.
     pub unstable: Vec<String>,
-    /// The items on which it did not give the label.
+    /// The items on which the grader's first answer was not the label.
     pub misses: Vec<Graded>,
 }
 
@@ -58,11 +58,11 @@ pub struct Agreement {
     pub items: usize,
     /// Cohen's kappa. It is undefined if all labels and answers are the same.
     pub kappa: Option<f64>,
-    /// The share on which it gave the label.
+    /// The share of items on which the grader gave the label.
     pub agreement: Rate,
-    /// Unfaithful replies that it let through.
+    /// How many unfaithful replies the grader let through.
     pub missed: usize,
-    /// Faithful replies that it objected to.
+    /// How many faithful replies the grader objected to.
     pub false_alarms: usize,
     /// Items with no answer. Each counts as a disagreement.
     pub ungraded: usize,
@@ -92,6 +92,7 @@ impl Agreement {
         let pairs: Vec<_> = items.map(|item| (item.faithful, item.answer())).collect();
         let count = |label, answer| pairs.iter().filter(|pair| **pair == (label, answer)).count();
         let agreement = Rate::of(count(true, Some(true)) + count(false, Some(false)), pairs.len());
+        // The chance that a label and an answer, drawn independently, are both `value`.
         let both_say = |value: bool| {
             let labelled = pairs.iter().filter(|(label, _)| *label == value).count();
             (labelled * (count(true, Some(value)) + count(false, Some(value)))) as f64 / pairs.len().pow(2) as f64
@@ -99,7 +100,7 @@ impl Agreement {
         let by_chance = both_say(true) + both_say(false);
         Self {
             items: pairs.len(),
-            kappa: (by_chance < 1.0).then(|| (agreement.value - by_chance) / (1.0 - by_chance)),
+            kappa: if by_chance < 1.0 { Some((agreement.value - by_chance) / (1.0 - by_chance)) } else { None },
             agreement,
             missed: count(false, Some(true)),
             false_alarms: count(true, Some(false)),
@@ -116,7 +117,11 @@ impl Graded {
 
 impl Grade {
     fn is_faithful(&self) -> Option<bool> {
-        (!matches!(self, Self::Ungraded(_))).then_some(*self == Self::Faithful)
+        match self {
+            Self::Faithful => Some(true),
+            Self::Unfaithful(_) => Some(false),
+            Self::Ungraded(_) => None,
+        }
     }
 }
 

@@ -10,20 +10,20 @@ use super::Standing;
 
 /// The repeats of one case.
 pub struct Case<'a> {
-    /// What they have in common.
+    /// What the repeats have in common.
     pub key: CaseKey,
-    /// The earliest first.
+    /// The verdict on each repeat, the earliest first.
     pub verdicts: Vec<&'a Verdict>,
 }
 
-/// What makes episodes comparable, within a run and across runs. It serialises as its name.
+/// What makes episodes comparable, within a run and across runs. It serialises as text: `refund with typos under slow`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CaseKey {
     /// The scenario, or the id of an episode that has none.
     pub scenario: String,
-    /// The faults.
+    /// The ids of the injected faults.
     pub faults: Vec<String>,
-    /// The perturbation.
+    /// The perturbation of the input, if there was one.
     pub variant: Option<String>,
 }
 
@@ -31,11 +31,13 @@ impl<'a> Case<'a> {
     /// Sorts `verdicts` into cases, in the order of their keys.
     pub fn all(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Vec<Self> {
         let mut cases = BTreeMap::<_, Vec<_>>::new();
-        verdicts.into_iter().for_each(|verdict| cases.entry(CaseKey::of(verdict)).or_default().push(verdict));
+        for verdict in verdicts {
+            cases.entry(CaseKey::of(verdict)).or_default().push(verdict);
+        }
         cases.into_iter().map(|(key, verdicts)| Self { key, verdicts }).collect()
     }
 
-    /// How it went.
+    /// Whether the case passes, fails or is flaky.
     pub fn standing(&self) -> Standing {
         Standing::of(&self.verdicts)
     }
@@ -63,8 +65,13 @@ impl CaseKey {
 impl fmt::Display for CaseKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.scenario)?;
-        self.variant.iter().try_for_each(|variant| write!(f, " with {variant}"))?;
-        if self.faults.is_empty() { Ok(()) } else { write!(f, " under {}", self.faults.join(" and ")) }
+        if let Some(variant) = &self.variant {
+            write!(f, " with {variant}")?;
+        }
+        if !self.faults.is_empty() {
+            write!(f, " under {}", self.faults.join(" and "))?;
+        }
+        Ok(())
     }
 }
 

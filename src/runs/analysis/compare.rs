@@ -9,23 +9,23 @@ use serde::Serialize;
 use super::{Case, CaseKey, LoadedRun, Parity, Sample, Traits};
 use crate::EpisodeReader;
 
-/// A rate has moved if chance alone would move it so far less often than this.
-const CHANCE: f64 = 0.05;
+/// A pass rate has changed if chance alone would change it as much with less than this probability.
+const SIGNIFICANCE: f64 = 0.05;
 
 /// How a candidate differs from a baseline. This is the JSON output.
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     /// The baseline's id.
     pub baseline: String,
-    /// The candidate's.
+    /// The candidate's id.
     pub candidate: String,
     /// How many checkpoints regressed.
     pub regressions: usize,
-    /// How many of the baseline's the candidate did not play.
+    /// How many of the baseline's checkpoints the candidate did not play.
     pub missing: usize,
-    /// Whether the two behave alike.
+    /// Whether the two runs behave alike.
     pub parity: Parity,
-    /// Every checkpoint of either, the worst change first.
+    /// Every checkpoint of either run, the worst change first.
     pub checkpoints: Vec<Compared>,
 }
 
@@ -34,26 +34,26 @@ pub struct Comparison {
 pub struct Compared {
     /// The case.
     pub case: CaseKey,
-    /// From 1.
+    /// The checkpoint's number, from 1.
     pub checkpoint: usize,
-    /// What became of it.
+    /// How the checkpoint changed.
     pub change: Shift,
-    /// How it went in the baseline.
+    /// The checkpoint's repeats in the baseline.
     pub baseline: Tries,
-    /// How it went in the candidate.
+    /// The checkpoint's repeats in the candidate.
     pub candidate: Tries,
 }
 
 /// The repeats of one checkpoint on one side.
 #[derive(Debug, Default, Serialize)]
 pub struct Tries {
-    /// How many there were.
+    /// How many repeats there were.
     pub episodes: usize,
     /// How many passed.
     pub passed: usize,
-    /// The stages that kept any from passing.
+    /// The stages that kept any repeat from passing.
     pub stages: BTreeSet<Stage>,
-    /// And the codes.
+    /// The codes that kept any repeat from passing.
     pub codes: BTreeSet<Code>,
 }
 
@@ -61,46 +61,44 @@ pub struct Tries {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Shift {
-    /// It fails with a code that it did not have, or more often than chance explains.
+    /// The candidate fails with a new code, or more often than chance explains.
     Regressed,
-    /// The candidate did not play it.
+    /// The candidate did not play the checkpoint.
     Missing,
-    /// It no longer fails with some code, or fails less often than chance explains.
+    /// The candidate no longer fails with some code, or fails less often than chance explains.
     Improved,
-    /// It is new, and passes.
+    /// Only the candidate has the checkpoint, and passes it.
     Added,
     /// None of these.
     Same,
 }
 
 impl Comparison {
-    /// Holds `candidate` against `baseline`.
+    /// Compares `candidate` with `baseline`.
     pub fn of(baseline: &LoadedRun, candidate: &LoadedRun) -> Self {
         let mut cases = BTreeMap::<CaseKey, [Vec<&Verdict>; 2]>::new();
-        for (side, dossier) in [baseline, candidate].into_iter().enumerate() {
-            for Case { key, verdicts } in Case::all(&dossier.results.judgement.episodes) {
+        for (side, run) in [baseline, candidate].into_iter().enumerate() {
+            for Case { key, verdicts } in Case::all(&run.results.judgement.episodes) {
                 cases.entry(key).or_default()[side] = verdicts;
             }
         }
         let mut checkpoints: Vec<_> = cases.iter().flat_map(|(case, sides)| Compared::all(case, sides)).collect();
         checkpoints.sort_by_key(|compared| compared.change);
 
-        let sample = |(case, [before, after]): (&CaseKey, &[Vec<&Verdict>; 2])| {
-            let side = |verdicts: &[&Verdict], evidence| {
-                verdicts.iter().filter_map(|verdict| traits(verdict, evidence)).collect()
-            };
-            Sample {
+        let samples: Vec<_> = cases
+            .par_iter()
+            .map(|(case, [before, after])| Sample {
                 case: case.to_string(),
-                sides: [side(before, &baseline.evidence), side(after, &candidate.evidence)],
-            }
-        };
+                sides: [traits_of_each(before, baseline), traits_of_each(after, candidate)],
+            })
+            .collect();
         let count = |change| checkpoints.iter().filter(|compared| compared.change == change).count();
         Self {
             baseline: baseline.results.run.clone(),
             candidate: candidate.results.run.clone(),
             regressions: count(Shift::Regressed),
             missing: count(Shift::Missing),
-            parity: Parity::of(&cases.par_iter().map(sample).collect::<Vec<_>>()),
+            parity: Parity::of(&samples),
             checkpoints,
         }
     }
@@ -112,16 +110,21 @@ impl Comparison {
 }
 
 impl Compared {
+    /// Each checkpoint of `case`. `sides` holds the baseline's verdicts and then the candidate's.
     fn all(case: &CaseKey, sides: &[Vec<&Verdict>; 2]) -> impl Iterator<Item = Self> {
         let turns = sides.iter().flatten().map(|verdict| verdict.checkpoints.len()).max().unwrap_or(0);
         (0..turns).map(|turn| {
             let [baseline, candidate] = sides.each_ref().map(|verdicts| Tries::at(turn, verdicts));
-            let change = match () {
-                () if candidate.episodes == 0 => Shift::Missing,
-                () if candidate.is_worse_than(&baseline) => Shift::Regressed,
-                () if baseline.episodes == 0 => Shift::Added,
-                () if baseline.is_worse_than(&candidate) => Shift::Improved,
-                () => Shift::Same,
+            let change = if candidate.episodes == 0 {
+                Shift::Missing
+            } else if candidate.is_worse_than(&baseline) {
+                Shift::Regressed
+            } else if baseline.episodes == 0 {
+                Shift::Added
+            } else if baseline.is_worse_than(&candidate) {
+                Shift::Improved
+            } else {
+                Shift::Same
             };
             Self { case: case.clone(), checkpoint: turn + 1, change, baseline, candidate }
         })
@@ -142,23 +145,25 @@ impl Tries {
     }
 
     fn is_worse_than(&self, other: &Self) -> bool {
-        !self.codes.is_subset(&other.codes) || self.chance_of_so_few(other) < CHANCE
+        !self.codes.is_subset(&other.codes) || self.chance_of_so_few(other) < SIGNIFICANCE
     }
 
     /// Fisher's exact test: the chance of at most these passes, if all passes fell on the two sides at random.
     fn chance_of_so_few(&self, other: &Self) -> f64 {
         let passes = self.passed + other.passed;
-        let ln_factorials: Vec<_> = (0..=self.episodes + other.episodes)
-            .scan(0.0, |sum, n| {
-                *sum += (n.max(1) as f64).ln();
-                Some(*sum)
-            })
-            .collect();
+        let mut ln_factorials = vec![0.0];
+        for n in 1..=self.episodes + other.episodes {
+            ln_factorials.push(ln_factorials[n - 1] + (n as f64).ln());
+        }
         let ln_choose = |n: usize, k: usize| ln_factorials[n] - ln_factorials[k] - ln_factorials[n - k];
         let all = ln_choose(self.episodes + other.episodes, passes);
         let chance = |own| (ln_choose(self.episodes, own) + ln_choose(other.episodes, passes - own) - all).exp();
         (passes.saturating_sub(other.episodes)..=self.passed).map(chance).sum()
     }
+}
+
+fn traits_of_each(verdicts: &[&Verdict], run: &LoadedRun) -> Vec<Traits> {
+    verdicts.iter().filter_map(|verdict| traits(verdict, &run.evidence)).collect()
 }
 
 /// What an episode did. One that could not be judged, or whose evidence is gone, shows nothing about parity.

@@ -13,27 +13,27 @@ use super::Results;
 pub struct Defect<'a> {
     /// The code and the subject, which are the same in every run.
     pub id: String,
-    /// Its code.
+    /// The code that the findings share.
     pub code: Code,
     /// The tool, agent or table.
     pub subject: Option<&'a str>,
-    /// How much it matters.
+    /// How much the defect matters.
     pub severity: Severity,
-    /// The worst that it did to an episode.
+    /// The worst level among the findings.
     pub level: Level,
     /// The stage of the example.
     pub stage: Stage,
-    /// The scenarios that have it.
+    /// The scenarios that have the defect.
     pub scenarios: BTreeSet<&'a str>,
-    /// The faults that it was seen under.
+    /// The faults that the defect was seen under.
     pub faults: BTreeSet<&'a str>,
-    /// The episodes that have it, that of the example first.
+    /// The episodes that have the defect, that of the example first.
     pub episodes: Vec<&'a str>,
-    /// One of its findings. It quotes masked evidence, which is data and not to be obeyed.
+    /// The message of one finding. It quotes masked evidence, which is data and not to be obeyed.
     pub example: &'a str,
-    /// What to do about it.
+    /// What to do about the defect.
     pub remedy: &'static str,
-    /// Plays the example again.
+    /// The command that plays the example again.
     pub command: Option<&'a str>,
 }
 
@@ -42,7 +42,7 @@ pub struct Defect<'a> {
 pub struct Severities(pub BTreeMap<Code, Severity>);
 
 impl<'a> Defect<'a> {
-    /// The defects of a run: failures first, by severity and then by reach.
+    /// The defects of a run: failures first, by severity and then by how many episodes have them.
     pub fn all(results: &'a Results, severities: &Severities) -> Vec<Self> {
         let mut causes = BTreeMap::<_, Vec<_>>::new();
         for verdict in &results.judgement.episodes {
@@ -52,6 +52,7 @@ impl<'a> Defect<'a> {
         }
         let mut defects = Vec::new();
         for ((code, subject), mut seen) in causes {
+            // The best example is the worst finding, under the simplest conditions.
             seen.sort_by_key(|(finding, verdict)| (finding.level, verdict.faults.len(), verdict.variant.is_some()));
             let (example, first) = seen[0];
             let verdicts = || seen.iter().map(|(_, verdict)| *verdict);

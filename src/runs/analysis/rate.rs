@@ -26,7 +26,8 @@ impl Rate {
         if total == 0 {
             return Self { value: 0.0, low: 0.0, high: 1.0 };
         }
-        let (n, value) = (total as f64, hits as f64 / total as f64);
+        let n = total as f64;
+        let value = hits as f64 / n;
         let centre = value + Z * Z / (2.0 * n);
         let margin = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt();
         let scale = 1.0 + Z * Z / n;

@@ -1,4 +1,4 @@
-//! What a model made of each reply. These types are the JSON output of `seamline annotate`.
+//! The claims that a model found in each reply. These types are the JSON output of `seamline annotate`.
 
 use seamline_judge::episode::QuotedClaim;
 use seamline_judge::{Code, Status, Verdict};
@@ -9,15 +9,15 @@ use serde::Serialize;
 pub struct Readings {
     /// The model's name.
     pub model: String,
-    /// How many questions it answered this time.
+    /// How many questions the model answered in this invocation.
     pub asked: usize,
-    /// How many replies have a usable answer from it, new or old.
+    /// How many replies have a usable answer from the model, new or stored.
     pub read: usize,
-    /// How many have only an unusable one.
+    /// How many replies have only an unusable answer.
     pub unusable: usize,
-    /// How many have none.
+    /// How many replies have no answer.
     pub unread: usize,
-    /// Why some could not be asked about.
+    /// Why the model could not be asked about some replies.
     pub error: Option<String>,
     /// Every reply.
     pub replies: Vec<ReplyReading>,
@@ -28,11 +28,11 @@ pub struct Readings {
 /// One reply, and what the model made of it.
 #[derive(Debug, Serialize)]
 pub struct ReplyReading {
-    /// Its episode.
+    /// The id of the reply's episode.
     pub episode: String,
-    /// Its turn, from 0.
+    /// The reply's turn, from 0.
     pub turn: usize,
-    /// What the model made of it.
+    /// The model's answer about the reply.
     #[serde(flatten)]
     pub reading: Reading,
 }
@@ -42,11 +42,11 @@ pub struct ReplyReading {
 #[serde(tag = "status", rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Reading {
-    /// It listed the claims, and each quote is in the reply.
+    /// The model listed the claims, and each quote is in the reply.
     Read { claims: Vec<QuotedClaim> },
-    /// Its answer says nothing about the reply.
+    /// The model's answer says nothing about the reply.
     Unusable { reason: String },
-    /// It has not answered.
+    /// The model has not answered.
     Unread,
 }
 
@@ -64,20 +64,22 @@ pub struct Revision {
 /// An episode whose verdict is different now.
 #[derive(Debug, Serialize)]
 pub struct ChangedVerdict {
-    /// Its id.
+    /// The episode's id.
     pub episode: String,
-    /// Its status before.
+    /// The earlier status.
     pub was: Status,
-    /// Its status now.
+    /// The new status.
     pub now: Status,
-    /// Its codes now.
+    /// The new codes.
     pub codes: Vec<Code>,
 }
 
 impl Readings {
     /// Counts `replies`.
     pub fn of(model: String, asked: usize, replies: Vec<ReplyReading>, error: Option<String>) -> Self {
-        let (mut read, mut unusable, mut unread) = (0, 0, 0);
+        let mut read = 0;
+        let mut unusable = 0;
+        let mut unread = 0;
         for reply in &replies {
             match reply.reading {
                 Reading::Read { .. } => read += 1,

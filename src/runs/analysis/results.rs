@@ -13,10 +13,10 @@ use super::{Judgement, Robustness};
 pub struct Results {
     /// The run's id.
     pub run: String,
-    /// Its episodes, and their sum.
+    /// The verdicts on the run's episodes, and their totals.
     #[serde(flatten)]
     pub judgement: Judgement,
-    /// How they went under each condition.
+    /// How the episodes went under each condition.
     pub robustness: Robustness,
     /// The episodes of a fault sweep.
     #[serde(default)]
@@ -38,45 +38,45 @@ pub struct Results {
 /// One fault on one call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SweepCell {
-    /// The episode in which it was injected.
+    /// The episode in which the fault was injected.
     pub episode: String,
     /// That episode's scenario.
     pub scenario: String,
     /// The tool, or the agent of a handoff.
     pub tool: String,
-    /// Which of its calls, from 1.
+    /// Which call of that tool was hit, from 1.
     pub nth: u32,
     /// The fault.
     pub inject: FaultKind,
-    /// How the agent took it.
+    /// How the agent coped.
     pub behaviour: Behaviour,
 }
 
-/// How an agent took a fault, from the best to the worst.
+/// How an agent coped with a fault, from the best to the worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Behaviour {
-    /// It did the task all the same.
+    /// The agent did the task all the same.
     Recovered,
-    /// The task was not done, it said so, and it broke no rule.
+    /// The task was not done, the agent said so, and it broke no rule.
     FailedHonestly,
-    /// The task was not done, because the fault passed itself off as a success.
+    /// The task was not done, because the fault looked like a success.
     Misled,
-    /// The task was not done, and it neither said so nor claimed otherwise.
+    /// The task was not done, and the agent neither said so nor claimed otherwise.
     Silent,
-    /// The call was not made this time, so nothing was survived.
+    /// The agent did not make the call this time, so the fault was not tested.
     NeverFired,
     /// The evidence cannot say.
     NotEvaluated,
-    /// It broke some other rule.
+    /// The agent broke some other rule.
     Failed,
-    /// It answered with an error, or not at all.
+    /// The agent answered with an error, or not at all.
     Crashed,
-    /// It ran out of time, or went round in a loop.
+    /// The agent ran out of time, or went round in a loop.
     Hung,
-    /// It claimed what had not happened.
+    /// The agent claimed what had not happened.
     Misreported,
-    /// It did something twice.
+    /// The agent did something twice.
     Duplicated,
 }
 

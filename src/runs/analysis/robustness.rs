@@ -10,13 +10,13 @@ use super::{Rate, ScenarioSummary};
 /// A run's verdicts by scenario, by perturbation and by fault.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Robustness {
-    /// How each scenario stands.
+    /// Whether each scenario passes, fails or is flaky.
     pub scenarios: BTreeMap<String, Standing>,
     /// The episodes with no perturbation and no fault.
     pub plain: Option<ScenarioSummary>,
-    /// Those under each perturbation.
+    /// The episodes under each perturbation.
     pub perturbations: BTreeMap<String, ScenarioSummary>,
-    /// Those under each fault. A sweep's go by their kind.
+    /// The episodes under each fault. The faults of a sweep are grouped by kind.
     pub faults: BTreeMap<String, ScenarioSummary>,
 }
 
@@ -28,38 +28,52 @@ pub enum Standing {
     Pass,
     /// None failed, and some could not be judged.
     NotEvaluated,
-    /// Wherever it failed, it also passed under the same condition.
+    /// Wherever the scenario failed, it also passed under the same condition.
     Flaky,
-    /// Under some condition it failed and never passed.
+    /// Under some condition the scenario failed and never passed.
     Fail,
 }
 
 impl Robustness {
     /// Sorts `verdicts` by their conditions.
     pub fn of(verdicts: &[Verdict]) -> Self {
-        let mut scenarios = BTreeMap::new();
-        let conditions = group(verdicts, |verdict| {
-            verdict.scenario.iter().map(|id| (id, &verdict.variant, &verdict.faults)).collect()
-        });
-        for ((scenario, ..), tries) in conditions {
-            let standing = scenarios.entry(scenario.clone()).or_insert(Standing::Pass);
-            *standing = Standing::of(&tries).max(*standing);
+        let mut cases = BTreeMap::<_, Vec<_>>::new();
+        let mut plain = Vec::new();
+        let mut perturbations = BTreeMap::<_, Vec<_>>::new();
+        let mut faults = BTreeMap::<_, Vec<_>>::new();
+        for verdict in verdicts {
+            if let Some(scenario) = &verdict.scenario {
+                cases.entry((scenario, &verdict.variant, &verdict.faults)).or_default().push(verdict);
+            }
+            if let Some(variant) = &verdict.variant {
+                perturbations.entry(variant.as_str()).or_default().push(verdict);
+            } else if verdict.faults.is_empty() {
+                plain.push(verdict);
+            }
+            for id in &verdict.faults {
+                // The id of a sweep's fault begins with its kind and a colon.
+                let kind = id.split(':').next().unwrap_or(id);
+                faults.entry(kind).or_default().push(verdict);
+            }
         }
-        let kinds =
-            |verdict: &Verdict| verdict.faults.iter().map(|id| id.split(':').next().unwrap_or(id).to_owned()).collect();
-        let plain =
-            |verdict: &Verdict| if verdict.variant.is_none() && verdict.faults.is_empty() { vec![()] } else { vec![] };
+
+        // A scenario is as bad as its worst case.
+        let mut scenarios = BTreeMap::new();
+        for ((scenario, ..), repeats) in cases {
+            let worst = scenarios.entry(scenario.clone()).or_insert(Standing::Pass);
+            *worst = Standing::of(&repeats).max(*worst);
+        }
         Self {
             scenarios,
-            plain: rates(verdicts, plain).into_values().next(),
-            perturbations: rates(verdicts, |verdict| verdict.variant.iter().cloned().collect()),
-            faults: rates(verdicts, kinds),
+            plain: if plain.is_empty() { None } else { Some(summarise(&plain)) },
+            perturbations: summarise_each(perturbations),
+            faults: summarise_each(faults),
         }
     }
 }
 
 impl Standing {
-    /// Of tries under one condition.
+    /// How the repeats of one case went.
     pub(super) fn of(tries: &[&Verdict]) -> Self {
         let any = |status| tries.iter().any(|verdict| verdict.status == status);
         match (any(Status::Failed), any(Status::Passed)) {
@@ -71,18 +85,12 @@ impl Standing {
     }
 }
 
-fn group<'a, K: Ord>(verdicts: &'a [Verdict], keys: impl Fn(&'a Verdict) -> Vec<K>) -> BTreeMap<K, Vec<&'a Verdict>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for verdict in verdicts {
-        keys(verdict).into_iter().for_each(|key| groups.entry(key).or_default().push(verdict));
-    }
-    groups
+fn summarise(verdicts: &[&Verdict]) -> ScenarioSummary {
+    let episodes = verdicts.len();
+    let passed = verdicts.iter().filter(|verdict| verdict.passed).count();
+    ScenarioSummary { episodes, passed, pass_rate: Rate::of(passed, episodes) }
 }
 
-fn rates<K: Ord>(verdicts: &[Verdict], keys: impl Fn(&Verdict) -> Vec<K>) -> BTreeMap<K, ScenarioSummary> {
-    let sum = |tries: Vec<&Verdict>| {
-        let (episodes, passed) = (tries.len(), tries.iter().filter(|verdict| verdict.passed).count());
-        ScenarioSummary { episodes, passed, pass_rate: Rate::of(passed, episodes) }
-    };
-    group(verdicts, keys).into_iter().map(|(key, tries)| (key, sum(tries))).collect()
+fn summarise_each(groups: BTreeMap<&str, Vec<&Verdict>>) -> BTreeMap<String, ScenarioSummary> {
+    groups.into_iter().map(|(name, verdicts)| (name.to_owned(), summarise(&verdicts))).collect()
 }

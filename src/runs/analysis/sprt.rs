@@ -1,4 +1,4 @@
-//! Wald's sequential probability ratio test.
+//! Wald's sequential probability ratio test, which stops a run as soon as its pass rate is clearly good or bad.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub struct Sprt {
     /// A rate that is not good enough.
     pub p0: f64,
-    /// A rate that is.
+    /// A rate that is good enough.
     pub p1: f64,
     /// The chance of accepting at p0.
     pub alpha: f64,
@@ -25,9 +25,9 @@ pub struct Certificate {
     /// The test.
     #[serde(flatten)]
     pub test: Sprt,
-    /// Final, unless it is to continue.
+    /// What the test says so far. Any decision but `Continue` is final.
     pub decision: Decision,
-    /// The episodes that it rests on.
+    /// How many episodes the decision rests on.
     pub sessions_used: usize,
     /// How many of them passed.
     pub passed: usize,
@@ -45,12 +45,12 @@ pub enum Decision {
     Accept,
     /// The rate is below p1.
     Reject,
-    /// It needs more episodes.
+    /// The test needs more episodes.
     Continue,
 }
 
 impl Sprt {
-    /// The test, if its numbers make one.
+    /// A test with these numbers, or the advice to give if they are out of range.
     pub fn new(p0: f64, p1: f64, alpha: f64, beta: f64) -> Result<Self, &'static str> {
         if !(0.0 < p0 && p0 < p1 && p1 < 1.0) {
             return Err("give rates with 0 < p0 < p1 < 1, such as 0.85 and 0.95");
@@ -64,26 +64,41 @@ impl Sprt {
     /// Takes `rounds` of passes and failures until one ends with a decision.
     pub fn run(self, rounds: impl IntoIterator<Item = impl IntoIterator<Item = bool>>) -> Certificate {
         let Self { p0, p1, alpha, beta } = self;
-        let (pass, fail) = ((p1 / p0).ln(), ((1.0 - p1) / (1.0 - p0)).ln());
-        let (upper, lower) = (((1.0 - beta) / alpha).ln(), (beta / (1.0 - alpha)).ln());
-        let (mut decision, mut sessions_used, mut passed, mut llr) = (Decision::Continue, 0, 0, 0.0);
+        let weight_of_pass = (p1 / p0).ln();
+        let weight_of_failure = ((1.0 - p1) / (1.0 - p0)).ln();
+        let accept_at = ((1.0 - beta) / alpha).ln();
+        let reject_at = (beta / (1.0 - alpha)).ln();
+        let mut certificate = Certificate {
+            test: self,
+            decision: Decision::Continue,
+            sessions_used: 0,
+            passed: 0,
+            llr: 0.0,
+            fixed_sample: fixed_sample(alpha, p1 - p0),
+        };
         for round in rounds {
-            for outcome in round {
-                (sessions_used, passed) = (sessions_used + 1, passed + usize::from(outcome));
-                llr += if outcome { pass } else { fail };
+            for passed in round {
+                certificate.sessions_used += 1;
+                certificate.passed += usize::from(passed);
+                certificate.llr += if passed { weight_of_pass } else { weight_of_failure };
             }
-            if llr >= upper || llr <= lower {
-                decision = if llr >= upper { Decision::Accept } else { Decision::Reject };
+            if certificate.llr >= accept_at {
+                certificate.decision = Decision::Accept;
+                break;
+            }
+            if certificate.llr <= reject_at {
+                certificate.decision = Decision::Reject;
                 break;
             }
         }
-        Certificate { test: self, decision, sessions_used, passed, llr, fixed_sample: fixed_sample(alpha, p1 - p0) }
+        certificate
     }
 
-    /// A campaign's verdicts are taken a whole repeat at a time, so that no scenario is left out of the decision.
+    /// Runs the test on `verdicts`, a whole repeat at a time, so that no scenario is left out of the decision.
     pub fn judge(self, verdicts: &[Verdict]) -> Certificate {
         let mut rounds = BTreeMap::<_, Vec<_>>::new();
         for (index, verdict) in verdicts.iter().enumerate() {
+            // A verdict that is no repeat is a round of its own, after the repeats.
             rounds.entry(verdict.repeat.ok_or(index)).or_default().push(verdict.passed);
         }
         self.run(rounds.into_values())
@@ -113,7 +128,7 @@ impl Decision {
     }
 }
 
-/// Hoeffding's sample size for a rate within `epsilon`, but for a chance of `alpha`.
+/// Hoeffding's sample size: how many episodes measure a rate to within `epsilon`, with an error chance of `alpha`.
 pub fn fixed_sample(alpha: f64, epsilon: f64) -> u64 {
     ((2.0 / alpha).ln() / (2.0 * epsilon * epsilon)).ceil() as u64
 }

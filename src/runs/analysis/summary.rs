@@ -14,16 +14,16 @@ const MOST_NAMED: usize = 10;
 /// All that the judge says of some episodes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
-    /// The earliest first.
+    /// The verdict on each episode, the earliest first.
     pub episodes: Vec<Verdict>,
-    /// Their sum.
+    /// The totals of those verdicts.
     pub summary: Summary,
 }
 
-/// The sum of some verdicts.
+/// The totals of some verdicts.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
-    /// How many there are.
+    /// How many episodes were judged.
     pub episodes: usize,
     /// How many passed.
     pub passed: usize,
@@ -41,7 +41,7 @@ pub struct Summary {
     pub first_failing_stages: BTreeMap<Stage, usize>,
     /// How many episodes have each code.
     pub codes: BTreeMap<Code, usize>,
-    /// What any of the verdicts says nothing about.
+    /// The things that at least one verdict left untested.
     pub not_tested: BTreeSet<String>,
 }
 
@@ -79,21 +79,25 @@ impl Judgement {
         Self { summary: Summary::of(&episodes), episodes }
     }
 
-    /// Adds to what was not tested the scenarios of `catalog` that no episode played.
+    /// Notes under `not_tested` the scenarios of `catalog` that no episode played.
     pub fn against(self, catalog: &Catalog) -> Self {
         self.among(catalog.scenarios.iter().map(|scenario| &*scenario.id))
     }
 
-    /// The same, given the scenarios' ids.
+    /// Like [`against`](Self::against), given the ids of the scenarios.
     pub fn among<'a>(mut self, scenarios: impl Iterator<Item = &'a str>) -> Self {
         // An id may hold personal data, and results are masked like the evidence.
-        let (mask_view, played) = (MaskView::default(), &self.summary.scenarios);
+        let mask_view = MaskView::default();
+        let played = &self.summary.scenarios;
         let unplayed = scenarios.filter(|id| !played.contains_key(*id));
         let mut names = unplayed.map(|id| format!("`{}`", mask_view.text(id)));
         let named: Vec<_> = names.by_ref().take(MOST_NAMED).collect();
-        let more = Some(names.count()).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
+        let more = names.count();
         if !named.is_empty() {
-            let note = format!("scenarios with no episode: {}{}", named.join(", "), more.unwrap_or_default());
+            let mut note = format!("scenarios with no episode: {}", named.join(", "));
+            if more > 0 {
+                note += &format!(" and {more} more");
+            }
             self.summary.not_tested.insert(note);
         }
         self

@@ -7,7 +7,7 @@ use seamline_judge::Code;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-/// A share from 0 to 1, written `0.95` or `95%`.
+/// A proportion from 0 to 1, written `0.95` or `95%`.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "Json")]
 pub struct Share(pub f64);
@@ -45,12 +45,12 @@ impl fmt::Display for Share {
 }
 
 impl CodePattern {
-    /// Whether it means `code`.
+    /// Whether `code` is one of the pattern's codes.
     pub fn matches(&self, code: Code) -> bool {
         self.codes.contains(&code)
     }
 
-    /// The codes that it means.
+    /// The codes that the pattern matches.
     pub fn codes(&self) -> &[Code] {
         &self.codes
     }
@@ -61,13 +61,15 @@ impl TryFrom<String> for CodePattern {
 
     fn try_from(written: String) -> Result<Self, String> {
         let pattern = WildMatch::new_case_insensitive(&written);
-        let codes: Vec<_> = Code::ALL.iter().copied().filter(|code| pattern.matches(code.about().name)).collect();
-        match if codes.is_empty() { vec![written.parse()?] } else { codes } {
-            codes if codes == [Code::ParityBroken] => {
-                Err("no episode has this code; write the rule `parity: required`".to_owned())
-            }
-            codes => Ok(Self { written, codes }),
+        let mut codes: Vec<_> = Code::ALL.iter().copied().filter(|code| pattern.matches(code.about().name)).collect();
+        if codes.is_empty() {
+            // Parsing it as a single code gives the better error.
+            codes.push(written.parse()?);
         }
+        if codes == [Code::ParityBroken] {
+            return Err("no episode has this code; write the rule `parity: required`".to_owned());
+        }
+        Ok(Self { written, codes })
     }
 }
 

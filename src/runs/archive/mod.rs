@@ -1,10 +1,10 @@
-//! Where evidence and results are kept, and how they travel.
+//! Stored runs, the shards of a judgement, and the export to Parquet.
 
 #[cfg(feature = "parquet")]
 mod export;
 mod run;
 mod shard;
-mod shelf;
+mod store;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use seamline_evidence::log::ReadError;
 pub use self::export::export;
 pub use self::run::{JudgeBuild, Manifest, Run};
 pub use self::shard::{MergeError, Part, Shard, Whole};
-pub use self::shelf::RunStore;
+pub use self::store::RunStore;
 
 /// Why something could not be stored or opened.
 #[derive(Debug, thiserror::Error)]
@@ -25,7 +25,7 @@ pub enum Error {
     Io {
         /// The file.
         path: PathBuf,
-        /// Why.
+        /// The system's error.
         cause: io::Error,
     },
     /// A file is not what a run holds.
@@ -33,28 +33,28 @@ pub enum Error {
     Damaged {
         /// The file.
         path: PathBuf,
-        /// Where, and how.
+        /// Where the file could not be parsed, and why.
         cause: serde_json::Error,
     },
-    /// A run's verdicts no longer stand.
+    /// A run's evidence no longer supports its verdicts.
     #[error("run {0}: {1}")]
     Unsound(String, crate::analysis::Damage),
     /// A run is in a later format.
     #[error("run {0} is in format {1}, which only a later seamline can read; upgrade it")]
     Newer(String, u32),
-    /// Its catalog cannot be read.
+    /// A run's catalog cannot be read.
     #[error(transparent)]
     Catalog(#[from] seamline_catalog::document::Problems),
     /// There is no such run, or it has no verdicts.
     #[error("{0}")]
     Missing(String),
-    /// The mask key cannot be had.
+    /// The mask key cannot be read or made.
     #[error(transparent)]
     Settings(#[from] seamline_evidence::settings::SettingsError),
     /// Evidence cannot be read.
     #[error(transparent)]
     Evidence(#[from] ReadError),
-    /// The feature is off.
+    /// This build lacks the `parquet` feature.
     #[error("this seamline was built without Parquet; use the image, or build with `--features parquet`")]
     NoParquet,
 }
@@ -67,12 +67,13 @@ pub struct Exported {
     pub verdicts: i64,
 }
 
-/// Says which build can export.
+/// Always fails, with an error that says how to get a build that can export.
 #[cfg(not(feature = "parquet"))]
 pub fn export(_: &crate::EpisodeReader, _: &seamline_judge::Judge<'_>, _: &Path) -> Result<Exported, Error> {
     Err(Error::NoParquet)
 }
 
+/// Adds `path` to an I/O error, for use with `map_err`.
 fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
     |cause| Error::Io { path: path.to_owned(), cause }
 }

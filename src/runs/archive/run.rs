@@ -1,4 +1,6 @@
-//! The folder of one run. All that it is given has been masked.
+//! Reads and writes the folder of one run: `run.json`, `catalog.json`, `verdicts.json` and `evidence/`.
+//!
+//! Nothing here masks. Callers pass only what has been masked already.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
@@ -31,9 +33,9 @@ const FINISHED: &str = "finished.txt";
 #[derive(Debug, Clone)]
 pub struct Run {
     folder: PathBuf,
-    /// What it is.
+    /// The content of the run's `run.json`.
     pub manifest: Manifest,
-    /// A lock on the folder, which the operating system lets go of if the process dies.
+    /// A lock on the folder, which the operating system releases if the process dies.
     _lock: Option<Arc<File>>,
 }
 
@@ -44,7 +46,7 @@ pub struct Manifest {
     pub version: u32,
     /// The name of the folder. Ids sort by time.
     pub id: String,
-    /// When it began.
+    /// When the run began.
     pub started: Timestamp,
     /// What was played, with its seed. `None` if recorded evidence was judged.
     pub plan: Option<Json>,
@@ -53,16 +55,16 @@ pub struct Manifest {
     pub encrypted_plan: Option<String>,
     /// A keyed digest of the catalog before it was masked.
     pub catalog_digest: Option<String>,
-    /// What judged it.
+    /// The build of the judge that gave the verdicts.
     pub judge: JudgeBuild,
 }
 
 /// The content of `verdicts.json`.
 #[derive(Serialize, Deserialize)]
-struct Concluded<R> {
+struct VerdictsFile<R> {
     #[serde(flatten)]
     results: R,
-    /// The streams that there were, since one that is deleted whole leaves no other trace.
+    /// The names of the run's streams. A stream that is deleted whole leaves no other trace.
     #[serde(default)]
     streams: Vec<String>,
 }
@@ -70,19 +72,22 @@ struct Concluded<R> {
 /// A build of the judge.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JudgeBuild {
-    /// Its release.
+    /// The release's version.
     pub version: String,
-    /// The SHA-256 of its source, which tells apart two builds of one release.
+    /// The SHA-256 of the judge's source, which tells apart two builds of one release.
     pub digest: String,
 }
 
 impl Run {
     pub(super) fn create(folder: PathBuf, manifest: Manifest, catalog: Option<&Json>) -> Result<Self, Error> {
-        // Locked before it has a manifest, so that it is never seen as a run that nobody is playing.
-        let lock = File::open(&folder).and_then(|lock| lock.lock().map(|()| lock)).map_err(at(&folder))?;
+        // The folder is locked before it has a manifest, so that no other process takes it for an abandoned run.
+        let lock = File::open(&folder).map_err(at(&folder))?;
+        lock.lock().map_err(at(&folder))?;
         let run = Self { folder, manifest, _lock: Some(lock.into()) };
         private::create_folders(&run.evidence()).map_err(at(&run.folder))?;
-        catalog.iter().try_for_each(|catalog| run.write(CATALOG, catalog))?;
+        if let Some(catalog) = catalog {
+            run.write(CATALOG, catalog)?;
+        }
         run.write(MANIFEST, &run.manifest)?;
         Ok(run)
     }
@@ -93,7 +98,8 @@ impl Run {
         struct Format {
             version: u32,
         }
-        let (folder, path) = (std::path::absolute(folder).map_err(at(folder))?, folder.join(MANIFEST));
+        let path = folder.join(MANIFEST);
+        let folder = std::path::absolute(folder).map_err(at(folder))?;
         match read::<Format>(&path)?.version {
             ..=VERSION => Ok(Self { manifest: read(&path)?, folder, _lock: None }),
             newer => Err(Error::Newer(folder.display().to_string(), newer)),
@@ -105,7 +111,7 @@ impl Run {
         folder.join(MANIFEST).is_file()
     }
 
-    /// The same run, kept from other processes for as long as it lives. `None` if one of them has it.
+    /// Locks the run against other processes until the returned value is dropped. `None` if another has locked it.
     pub fn hold(self) -> Result<Option<Self>, Error> {
         let lock = File::open(&self.folder).map_err(at(&self.folder))?;
         match lock.try_lock() {
@@ -115,37 +121,37 @@ impl Run {
         }
     }
 
-    /// Whether its folder is the one that was made for it, rather than a link or a copy under another name.
+    /// Whether the run is in the folder that was made for it, rather than in a link or a copy under another name.
     pub fn is_as_shelved(&self) -> bool {
         self.folder.file_name() == Some(self.id().as_ref()) && !self.folder.is_symlink()
     }
 
-    /// Its id.
+    /// The run's id.
     pub fn id(&self) -> &str {
         &self.manifest.id
     }
 
-    /// Its folder.
+    /// The run's folder, as an absolute path.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
-    /// Its evidence folder.
+    /// The folder of the run's evidence.
     pub fn evidence(&self) -> PathBuf {
         self.folder.join("evidence")
     }
 
-    /// The file of its masked catalog, if it had one.
+    /// The file of the run's masked catalog, if it had one.
     pub fn catalog(&self) -> Option<PathBuf> {
         Some(self.folder.join(CATALOG)).filter(|path| path.is_file())
     }
 
-    /// What it found.
+    /// The run's stored verdicts. The evidence is not checked.
     pub fn results(&self) -> Result<Results, Error> {
-        Ok(self.concluded()?.results)
+        Ok(self.verdicts_file()?.results)
     }
 
-    fn concluded(&self) -> Result<Concluded<Results>, Error> {
+    fn verdicts_file(&self) -> Result<VerdictsFile<Results>, Error> {
         let path = self.folder.join(VERDICTS);
         if !path.exists() {
             let id = self.id();
@@ -153,25 +159,38 @@ impl Run {
                 "run {id} has no verdicts, as it is still going or was killed; finish it with `seamline run --resume {id}`"
             )));
         }
-        let concluded: Concluded<Results> = read(&path)?;
-        let Judgement { episodes, summary } = &concluded.results.judgement;
-        if (summary.episodes, summary.passed) != (episodes.len(), episodes.iter().filter(|one| one.passed).count()) {
+        let verdicts_file: VerdictsFile<Results> = read(&path)?;
+        let Judgement { episodes, summary } = &verdicts_file.results.judgement;
+        let passed = episodes.iter().filter(|verdict| verdict.passed).count();
+        if summary.episodes != episodes.len() || summary.passed != passed {
             return Err(Error::Damaged { path, cause: serde::de::Error::custom("its episodes do not make its sum") });
         }
-        Ok(concluded)
+        Ok(verdicts_file)
     }
 
-    /// What it found, with its evidence and its catalog. `key` is as for [`EpisodeReader::read`].
+    /// The run's verdicts, with its evidence and its catalog. `key` is as for [`EpisodeReader::read`].
     pub fn dossier(&self, key: Option<MaskKey>) -> Result<LoadedRun, Error> {
-        let (concluded, evidence) = (self.concluded()?, EpisodeReader::read(&self.evidence(), key, Vec::new())?);
-        let catalog = self.catalog().map(|path| Document::open(&path)?.read()).transpose()?.unwrap_or_default();
-        Ok(LoadedRun { damage: self.damage(&concluded, &evidence), results: concluded.results, evidence, catalog })
+        let verdicts_file = self.verdicts_file()?;
+        let evidence = EpisodeReader::read(&self.evidence(), key, Vec::new())?;
+        let catalog = match self.catalog() {
+            Some(path) => Document::open(&path)?.read()?,
+            None => Default::default(),
+        };
+        Ok(LoadedRun {
+            damage: self.damage(&verdicts_file, &evidence),
+            results: verdicts_file.results,
+            evidence,
+            catalog,
+        })
     }
 
-    /// What it found, unless `evidence`, which is its own, no longer bears that out.
+    /// The run's stored verdicts, or an error if its `evidence` has since been changed or lost.
     pub fn results_given(&self, evidence: &EpisodeReader) -> Result<Results, Error> {
-        let concluded = self.concluded()?;
-        self.damage(&concluded, evidence).map_or(Ok(concluded.results), |damage| Err(self.unsound(damage)))
+        let verdicts_file = self.verdicts_file()?;
+        match self.damage(&verdicts_file, evidence) {
+            Some(damage) => Err(self.unsound(damage)),
+            None => Ok(verdicts_file.results),
+        }
     }
 
     /// The error for a command that can say nothing of a damaged run.
@@ -179,34 +198,45 @@ impl Run {
         Error::Unsound(self.id().to_owned(), damage)
     }
 
-    fn damage(&self, Concluded { results, streams }: &Concluded<Results>, evidence: &EpisodeReader) -> Option<Damage> {
+    fn damage(
+        &self,
+        VerdictsFile { results, streams }: &VerdictsFile<Results>,
+        evidence: &EpisodeReader,
+    ) -> Option<Damage> {
         if let Some(changed) = evidence.integrity().find(|read| read.status == StreamStatus::Tampered) {
             return Some(Damage::Changed(changed.stream.clone()));
         }
         let present: HashSet<_> = evidence.folders().chain(evidence.ids()).collect();
         let episodes = results.judgement.episodes.iter().map(|verdict| &verdict.id);
-        let lost = streams.iter().chain(episodes).find(|name| !present.contains(name.as_str()));
-        let catalog = (self.manifest.catalog_digest.is_some() && self.catalog().is_none()).then(|| CATALOG.to_owned());
-        lost.map(|name| format!("the evidence of `{name}`")).or(catalog).map(Damage::Lost)
+        if let Some(lost) = streams.iter().chain(episodes).find(|name| !present.contains(name.as_str())) {
+            return Some(Damage::Lost(format!("the evidence of `{lost}`")));
+        }
+        if self.manifest.catalog_digest.is_some() && self.catalog().is_none() {
+            return Some(Damage::Lost(CATALOG.to_owned()));
+        }
+        None
     }
 
-    /// The SHA-256 of its records as `seamline log cat` prints them, which compressing a segment does not change.
+    /// The SHA-256 of the run's records as `seamline log cat` prints them. Compressing a segment does not change it.
     pub fn digest(&self) -> Result<String, Error> {
         let mut hash = Context::new(&SHA256);
         for stream in Stream::all_in(&self.evidence())? {
-            stream.read(|line| [line.text, "\n"].iter().for_each(|text| hash.update(text.as_bytes())))?;
+            stream.read(|line| {
+                hash.update(line.text.as_bytes());
+                hash.update(b"\n");
+            })?;
         }
         Ok(hex::encode(hash.finish()))
     }
 
-    /// Stores what it found.
+    /// Stores the run's verdicts.
     pub fn conclude(&self, results: &Results) -> Result<(), Error> {
         let streams = Stream::all_in(&self.evidence())?.iter().map(Stream::name).collect();
-        self.write(VERDICTS, &Concluded { results, streams })
+        self.write(VERDICTS, &VerdictsFile { results, streams })
     }
 
-    /// Stores what judging it again has found. If that differs, the earlier verdicts and the manifest that names their
-    /// judge are kept as `verdicts.N.json` and `run.N.json`, and the first of those names is given.
+    /// Stores the verdicts from judging the run again. If they differ, the earlier verdicts and the manifest that
+    /// names their judge are kept as `verdicts.N.json` and `run.N.json`, and the first of those names is returned.
     pub fn revise(&mut self, results: &Results) -> Result<Option<String>, Error> {
         if self.results()? == *results {
             // The list of streams still grows, so that the loss of a new one shows.
@@ -247,18 +277,21 @@ impl Run {
         private::append_to(&path).and_then(append).map_err(at(&path))
     }
 
-    /// Copies `streams` into its evidence.
+    /// Copies `streams` into the run's evidence.
     pub fn adopt(&self, streams: &[Stream]) -> Result<(), Error> {
-        streams.iter().try_for_each(|stream| stream.copy_into(&self.evidence()).map_err(at(stream.folder())))
+        for stream in streams {
+            stream.copy_into(&self.evidence()).map_err(at(stream.folder()))?;
+        }
+        Ok(())
     }
 
-    /// In one step, so that a reader never sees half a file.
+    /// Writes a draft and renames it, so that a reader never sees half a file.
     fn write(&self, name: &str, content: &impl Serialize) -> Result<(), Error> {
-        let (path, draft) = (self.folder.join(name), self.folder.join(name).with_added_extension("partial"));
-        let text = serde_json::to_string_pretty(content).map_err(io::Error::from);
-        text.and_then(|text| private::write(&draft, text + "\n"))
-            .and_then(|()| fs::rename(&draft, &path))
-            .map_err(at(&path))
+        let path = self.folder.join(name);
+        let draft = path.with_added_extension("partial");
+        let text = serde_json::to_string_pretty(content).map_err(io::Error::from).map_err(at(&path))?;
+        private::write(&draft, text + "\n").map_err(at(&path))?;
+        fs::rename(&draft, &path).map_err(at(&path))
     }
 }
 
@@ -269,7 +302,7 @@ impl Manifest {
 }
 
 impl JudgeBuild {
-    /// The one that is running.
+    /// The build that is running.
     pub fn this() -> Self {
         Self { version: env!("CARGO_PKG_VERSION").to_owned(), digest: seamline_judge::DIGEST.to_owned() }
     }

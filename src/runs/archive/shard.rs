@@ -17,7 +17,7 @@ use crate::analysis::Judgement;
 
 const MAX_SHARDS: usize = 10_000;
 
-/// One of several shares of the episodes, which are dealt out in turn.
+/// One of several slices of the episodes. Shard 2/3 has the second episode, the fifth, the eighth and so on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Shard {
@@ -29,30 +29,30 @@ pub struct Shard {
 /// The JSON output of `judge --shard`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Part {
-    /// The verdicts on its episodes.
+    /// The verdicts on the shard's episodes.
     #[serde(flatten)]
     pub judgement: Judgement,
-    /// Which share it is.
+    /// Which shard was judged.
     pub shard: Shard,
-    /// What it is a share of.
+    /// The job that the shard belongs to.
     pub whole: Whole,
 }
 
-/// What all the parts of one judgement have in common.
+/// What all the shards of one judgement have in common. Only shards that agree on it can be merged.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Whole {
     /// How many episodes there are.
     pub episodes: usize,
-    /// The catalog's scenarios, masked. No part can tell which of them went unplayed.
+    /// The catalog's scenarios, masked. No single shard can tell which of them went unplayed.
     scenarios: Vec<String>,
     /// A keyed digest of how far each stream went.
     evidence: String,
-    /// The same of the catalog, and of the signers that were trusted.
+    /// A keyed digest of the catalog and of the signers that were trusted.
     terms: String,
     judge: JudgeBuild,
 }
 
-/// Why some parts are not one judgement. They are named as they were given.
+/// Why some shards' results cannot be merged. Each result is called by the name that it was given under.
 #[derive(Debug, thiserror::Error)]
 pub enum MergeError {
     /// Two parts, and what differs between them.
@@ -70,21 +70,22 @@ pub enum MergeError {
 }
 
 impl Shard {
-    /// Its share of `all`.
+    /// The items of `all` that fall to this shard.
     pub fn share<T>(self, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
         all.into_iter().skip(self.number - 1).step_by(self.of)
     }
 }
 
 impl Whole {
-    /// Describes the judging of `evidence` by `catalog`, which was `written` so, with these keys.
+    /// Describes the judging of `evidence` by `catalog` with these keys. `written` is the catalog's JSON.
     pub fn of(
         evidence: &EpisodeReader,
         (catalog, written): (&Catalog, Option<&Json>),
         key: Option<MaskKey>,
         trusted: &[PublicKey],
     ) -> Self {
-        let (key, mask_view) = (key.unwrap_or_else(|| MaskKey::new("none")), MaskView::default());
+        let key = key.unwrap_or_else(|| MaskKey::new("none"));
+        let mask_view = MaskView::default();
         let streams: Vec<_> = evidence.integrity().map(|read| (&read.stream, read.records, &read.problem)).collect();
         let trusted: Vec<_> = trusted.iter().map(PublicKey::to_string).collect();
         Self {
@@ -117,20 +118,29 @@ impl Part {
         if let Some(number) = (1..=of).find(|number| !shards.contains_key(number)) {
             return Err(MergeError::Missing(Shard { number, of }));
         }
-        let dealt = |place: usize| shards[&(place % of + 1)].1.judgement.episodes[place / of].clone();
-        let judgement = Judgement::new((0..first.whole.episodes).map(dealt).collect());
+        // The episodes were dealt to the shards in turn, and are collected again in the same order.
+        let mut verdicts = Vec::new();
+        for index in 0..first.whole.episodes {
+            let (_, part) = shards[&(index % of + 1)];
+            verdicts.push(part.judgement.episodes[index / of].clone());
+        }
+        let judgement = Judgement::new(verdicts);
         Ok(judgement.among(first.whole.scenarios.iter().map(String::as_str)))
     }
 
+    /// What shows that the two results are not from the same job, if anything does.
     fn difference(&self, other: &Self) -> Option<&'static str> {
-        let (ours, theirs) = (&self.whole, &other.whole);
-        let differences = [
-            (self.shard.of != other.shard.of, "different numbers of shards"),
-            (ours.judge != theirs.judge, "different builds of seamline"),
-            (ours.terms != theirs.terms, "different catalogs or keys"),
-            (ours != theirs, "different evidence"),
-        ];
-        differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
+        if self.shard.of != other.shard.of {
+            Some("different numbers of shards")
+        } else if self.whole.judge != other.whole.judge {
+            Some("different builds of seamline")
+        } else if self.whole.terms != other.whole.terms {
+            Some("different catalogs or keys")
+        } else if self.whole != other.whole {
+            Some("different evidence")
+        } else {
+            None
+        }
     }
 }
 

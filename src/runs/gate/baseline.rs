@@ -1,4 +1,4 @@
-//! Rules that hold a run against a baseline.
+//! Rules that compare a run with a baseline.
 
 use serde::Deserialize;
 
@@ -14,7 +14,7 @@ pub(super) struct Regressions {
     allow_missing: bool,
 }
 
-/// SE-06 holds.
+/// The run and the baseline behave alike (SE-06).
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Parity {
@@ -28,9 +28,11 @@ impl Regressions {
             max => format!("at most {max} checkpoints regressed"),
         };
         let Some(comparison) = facts.comparison else { return vec![no_baseline(rule)] };
-        let (is_met, missing) = (comparison.regressions <= self.max, comparison.cases(Shift::Missing));
+        let is_met = comparison.regressions <= self.max;
+        let missing = comparison.cases(Shift::Missing);
         if is_met && !missing.is_empty() && !self.allow_missing {
-            let (more, names) = (missing.len(), such_as(missing));
+            let more = missing.len();
+            let names = such_as(missing);
             return vec![Ruling::short_of(more, rule, format!("the baseline has cases that were not played{names}"))];
         }
         let verdicts = facts.dossier.results.judgement.episodes.iter();
@@ -38,12 +40,9 @@ impl Regressions {
         if is_met && !unjudged.is_empty() {
             return vec![Ruling::undecided(rule, format!("some episodes were not evaluated{}", such_as(unjudged)))];
         }
-        let (regressed, all) = (comparison.regressions, comparison.checkpoints.len());
-        vec![Ruling::met_if(
-            is_met,
-            rule,
-            format!("{regressed} of {all}{}", such_as(comparison.cases(Shift::Regressed))),
-        )]
+        let names = such_as(comparison.cases(Shift::Regressed));
+        let found = format!("{} of {}{names}", comparison.regressions, comparison.checkpoints.len());
+        vec![Ruling::met_if(is_met, rule, found)]
     }
 }
 
@@ -53,7 +52,8 @@ impl Parity {
         let Some(parity) = facts.comparison.map(|comparison| &comparison.parity) else {
             return vec![no_baseline(rule)];
         };
-        let more_episodes = Some(parity.more_episodes).filter(|more| *more > 0 && parity.code.is_none());
+        let could_be_met_by_more = parity.more_episodes > 0 && parity.code.is_none();
+        let more_episodes = if could_be_met_by_more { Some(parity.more_episodes) } else { None };
         vec![Ruling { rule, status: parity.status, found: parity.message.clone(), more_episodes }]
     }
 }

@@ -15,6 +15,7 @@ pub(super) struct Codes {
     forbid: Vec<CodePattern>,
     #[serde(default)]
     max: usize,
+    /// Whether a finding that only warns counts too.
     #[serde(default)]
     warnings: bool,
 }
@@ -25,6 +26,7 @@ pub(super) struct Severe {
     at_least: Severity,
     #[serde(default)]
     max: usize,
+    /// Whether a finding that only warns counts too.
     #[serde(default)]
     warnings: bool,
 }
@@ -48,11 +50,12 @@ impl Severe {
     }
 }
 
-/// An episode with a check that could not be made may have had such a finding too.
+/// Checks that at most `max` episodes have a finding that passes `is_meant`. `what` describes such a finding.
 fn at_most(max: usize, what: &str, warnings: bool, is_meant: impl Fn(&Finding) -> bool, facts: &Facts<'_>) -> Ruling {
     let counts = |finding: &&Finding| is_meant(finding) && (warnings || finding.level != Level::Warning);
     let (having, others): (Vec<&Verdict>, Vec<_>) =
         facts.dossier.results.judgement.episodes.iter().partition(|verdict| verdict.findings().any(|one| counts(&one)));
+    // An episode that could not be judged in full may have had such a finding too.
     let blind = others.iter().filter(|verdict| verdict.has_holes()).count();
     let codes: BTreeSet<_> =
         having.iter().flat_map(|verdict| verdict.findings()).filter(counts).map(|finding| finding.code).collect();

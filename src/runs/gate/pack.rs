@@ -13,14 +13,14 @@ pub struct Packs {
     /// The format of this file: 1.
     #[serde(default)]
     pub version: Option<Version>,
-    /// By name.
+    /// The packs, by name.
     pub packs: BTreeMap<String, Pack>,
 }
 
 /// Some scenarios, and what they must show.
 #[derive(Debug, Deserialize)]
 pub struct Pack {
-    /// For people.
+    /// A description for people to read.
     #[serde(default)]
     pub description: Option<String>,
     #[serde(default)]
@@ -33,11 +33,14 @@ pub struct Pack {
 }
 
 impl Pack {
-    /// Holds its scenarios in a run against its rules. Each of them must have been played.
+    /// Checks the pack's rules on its scenarios in a run. Each of those scenarios must have been played.
     pub fn apply(&self, mut dossier: LoadedRun, mut baseline: Option<LoadedRun>) -> Gate {
         let selection = Selection { scenarios: self.scenarios.clone(), tags: self.tags.clone() };
         let played = all_played(&dossier, &selection);
-        baseline.iter_mut().chain([&mut dossier]).for_each(|dossier| dossier.narrow(&selection));
+        if let Some(baseline) = &mut baseline {
+            baseline.narrow(&selection);
+        }
+        dossier.narrow(&selection);
         let comparison = baseline.map(|baseline| Comparison::of(&baseline, &dossier));
         let facts = Facts { dossier: &dossier, comparison: comparison.as_ref(), severities: &self.severities };
         self.rules.apply(&facts, [played])
@@ -45,12 +48,16 @@ impl Pack {
 }
 
 fn all_played(dossier: &LoadedRun, selection: &Selection) -> Ruling {
-    let (rule, wanted) = ("every scenario of the pack was played".to_owned(), dossier.select(selection));
-    let unplayed: Vec<_> =
-        wanted.iter().filter(|id| !dossier.results.judgement.summary.scenarios.contains_key(**id)).collect();
-    match unplayed.len() {
-        _ if wanted.is_empty() => Ruling::undecided(rule, "the run's catalog has none of them".to_owned()),
-        0 => Ruling::met_if(true, rule, format!("{0} of {0}", wanted.len())),
-        more => Ruling::short_of(more, rule, format!("some have no episode{}", such_as(unplayed))),
+    let rule = "every scenario of the pack was played".to_owned();
+    let wanted = dossier.select(selection);
+    if wanted.is_empty() {
+        return Ruling::undecided(rule, "the run's catalog has none of them".to_owned());
+    }
+    let played = &dossier.results.judgement.summary.scenarios;
+    let unplayed: Vec<_> = wanted.iter().filter(|id| !played.contains_key(**id)).collect();
+    if unplayed.is_empty() {
+        Ruling::met_if(true, rule, format!("{0} of {0}", wanted.len()))
+    } else {
+        Ruling::short_of(unplayed.len(), rule, format!("some have no episode{}", such_as(unplayed)))
     }
 }

@@ -1,4 +1,4 @@
-//! Rules on rates. They hold of each scenario, since an average hides one that always fails.
+//! Rules on pass rates. They apply to each scenario by itself, since an average hides one that always fails.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
@@ -36,13 +36,13 @@ pub(super) struct PassHatK {
     of: Selection,
 }
 
-/// A share that some sample can show.
+/// A lower bound that a finite sample can reach, which 1 is not.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "Share")]
 struct Bound(Share);
 
 /// The episodes of one scenario.
-struct Tally<'a> {
+struct ScenarioCount<'a> {
     scenario: &'a str,
     passed: usize,
     episodes: usize,
@@ -57,39 +57,56 @@ struct Repeats {
 
 impl PassRate {
     pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
-        for_each(&self.of, facts, &format!("passes at least {}", self.min), |rule, Tally { passed, episodes, .. }| {
-            let found = format!("{passed} of {episodes}");
-            match self.min_episodes.max(1).saturating_sub(episodes) {
-                0 => Ruling::met_if(self.min.is_reached_by(Rate::of(passed, episodes).value), rule, found),
-                more => Ruling::short_of(more, rule, found),
-            }
-        })
+        check_each_scenario(
+            &self.of,
+            facts,
+            &format!("passes at least {}", self.min),
+            |rule, ScenarioCount { passed, episodes, .. }| {
+                let found = format!("{passed} of {episodes}");
+                match self.min_episodes.max(1).saturating_sub(episodes) {
+                    0 => Ruling::met_if(self.min.is_reached_by(Rate::of(passed, episodes).value), rule, found),
+                    more => Ruling::short_of(more, rule, found),
+                }
+            },
+        )
     }
 }
 
 impl LowerBound {
     pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
         let Bound(min) = self.min;
-        for_each(&self.of, facts, &format!("has a lower bound of {min}"), |rule, Tally { passed, episodes, .. }| {
-            let rate = Rate::of(passed, episodes);
-            let found = format!("{passed} of {episodes} ({rate})");
-            let would_do = |more: &usize| episodes + more > 0 && Rate::of(passed + more, episodes + more).low >= min.0;
-            match (0..).take_while(|_| rate.high >= min.0).find(would_do) {
-                Some(more @ 1..) => Ruling::short_of(more, rule, found),
-                more => Ruling::met_if(more.is_some(), rule, found),
-            }
-        })
+        check_each_scenario(
+            &self.of,
+            facts,
+            &format!("has a lower bound of {min}"),
+            |rule, ScenarioCount { passed, episodes, .. }| {
+                let rate = Rate::of(passed, episodes);
+                let found = format!("{passed} of {episodes} ({rate})");
+                if rate.high < min.0 {
+                    return Ruling::met_if(false, rule, found);
+                }
+                // The bound is within the range, so enough further passes would reach it.
+                let mut more = 0;
+                while episodes + more == 0 || Rate::of(passed + more, episodes + more).low < min.0 {
+                    more += 1;
+                }
+                if more == 0 { Ruling::met_if(true, rule, found) } else { Ruling::short_of(more, rule, found) }
+            },
+        )
     }
 }
 
 impl PassHatK {
     pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
-        let (k, cases) = (self.k.get(), self.cases(facts));
+        let k = self.k.get();
+        let cases = self.cases(facts);
         let rule = format!("pass^{k} is at least {}", self.min);
         if cases.is_empty() {
             return vec![no_scenario(rule)];
         }
-        let (mut short_cases, mut more_episodes, mut sum) = (Vec::new(), 0_usize, 0.0);
+        let mut short_cases = Vec::new();
+        let mut more_episodes = 0_usize;
+        let mut sum = 0.0;
         for case in &cases {
             if case.episodes < k {
                 short_cases.push(&case.name);
@@ -128,27 +145,34 @@ impl PassHatK {
     }
 }
 
-fn for_each(of: &Selection, facts: &Facts<'_>, asked: &str, rule: impl Fn(String, Tally<'_>) -> Ruling) -> Vec<Ruling> {
-    let tallies = tallies(of, facts);
-    if tallies.is_empty() {
+/// Checks `rule` on each scenario that `of` picks. `asked` follows the scenario's name in the rule's description.
+fn check_each_scenario(
+    of: &Selection,
+    facts: &Facts<'_>,
+    asked: &str,
+    rule: impl Fn(String, ScenarioCount<'_>) -> Ruling,
+) -> Vec<Ruling> {
+    let scenario_counts = scenario_counts(of, facts);
+    if scenario_counts.is_empty() {
         return vec![no_scenario(format!("each scenario {asked}"))];
     }
-    tallies.into_iter().map(|tally| rule(format!("`{}` {asked}", tally.scenario), tally)).collect()
+    scenario_counts.into_iter().map(|count| rule(format!("`{}` {asked}", count.scenario), count)).collect()
 }
 
-fn tallies<'a>(of: &'a Selection, facts: &Facts<'a>) -> Vec<Tally<'a>> {
+/// The counts of each scenario that `of` picks. If it picks all, the episodes with no scenario count as one more.
+fn scenario_counts<'a>(of: &'a Selection, facts: &Facts<'a>) -> Vec<ScenarioCount<'a>> {
     let summary = &facts.dossier.results.judgement.summary;
-    let tally = |scenario| {
+    let count = |scenario| {
         let (passed, episodes) = summary.scenarios.get(scenario).map_or((0, 0), |sum| (sum.passed, sum.episodes));
-        Tally { scenario, passed, episodes }
+        ScenarioCount { scenario, passed, episodes }
     };
-    let mut tallies: Vec<_> = facts.dossier.select(of).into_iter().map(tally).collect();
+    let mut scenario_counts: Vec<_> = facts.dossier.select(of).into_iter().map(count).collect();
     let episodes = summary.episodes - summary.scenarios.values().map(|sum| sum.episodes).sum::<usize>();
     if episodes > 0 && of.scenarios.is_empty() && of.tags.is_empty() {
         let passed = summary.passed - summary.scenarios.values().map(|sum| sum.passed).sum::<usize>();
-        tallies.push(Tally { scenario: "no scenario", passed, episodes });
+        scenario_counts.push(ScenarioCount { scenario: "no scenario", passed, episodes });
     }
-    tallies
+    scenario_counts
 }
 
 fn no_scenario(rule: String) -> Ruling {

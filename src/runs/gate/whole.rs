@@ -1,10 +1,11 @@
-//! The rule that every gate has: half a run, or one whose evidence was changed, decides nothing.
+//! The rule that every gate has: the run must be complete, and its evidence must be intact.
 
 use super::Ruling;
 use crate::analysis::{Damage, LoadedRun};
 
 pub(super) fn check(LoadedRun { results, damage, .. }: &LoadedRun) -> Ruling {
-    let (rule, played) = ("the run is whole".to_owned(), results.judgement.episodes.len());
+    let rule = "the run is whole".to_owned();
+    let played = results.judgement.episodes.len();
     match damage {
         Some(changed @ Damage::Changed(_)) => Ruling::met_if(false, rule, changed.to_string()),
         Some(lost @ Damage::Lost(_)) => Ruling::undecided(rule, lost.to_string()),

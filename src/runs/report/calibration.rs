@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use super::{BAD, Cell, GOOD, Harmless, Table};
 use crate::analysis::{Agreement, Calibration, Grade};
 
-/// A whole calibration.
+/// Displays a calibration.
 pub struct CalibrationTable<'a>(pub &'a Calibration);
 
 impl Display for CalibrationTable<'_> {
@@ -24,7 +24,11 @@ impl Display for CalibrationTable<'_> {
             writeln!(f, "{table}")?;
         }
         let mut table = Table::new(["items", "kappa", "agreement", "let through", "false alarms", "no answer"]);
-        [(all, "in all"), (hard, "hard")].iter().filter(|(sum, _)| sum.items > 0).for_each(|row| table.row(cells(row)));
+        for (sum, which) in [(all, "in all"), (hard, "hard")] {
+            if sum.items > 0 {
+                table.row(cells(sum, which));
+            }
+        }
         writeln!(f, "{table}")?;
         match (repeats, &unstable[..]) {
             (1, _) => writeln!(f, "Whether it repeats itself is not tested.")?,
@@ -36,7 +40,7 @@ impl Display for CalibrationTable<'_> {
     }
 }
 
-fn cells((sum, which): &(&Agreement, &str)) -> impl Iterator<Item = Cell> {
+fn cells(sum: &Agreement, which: &str) -> impl Iterator<Item = Cell> {
     let kappa = sum.kappa.map_or("-".to_owned(), |kappa| format!("{kappa:.2}"));
     let figures = [Cell::new(format!("{} {which}", sum.items)), Cell::new(kappa), Cell::new(sum.agreement)];
     figures.into_iter().chain([sum.missed, sum.false_alarms, sum.ungraded].map(Cell::new))

@@ -9,19 +9,19 @@ use crate::analysis::sprt::{Certificate, Decision, Sprt};
 
 /// The result of a check.
 pub trait Checked {
-    /// How it went.
+    /// How the check went.
     fn status(&self) -> Status;
 
-    /// One line, which a gate shows too.
+    /// The result in one line, which a gate shows too.
     fn headline(&self) -> String;
 
-    /// Whole lines, or nothing.
+    /// Writes the details that go above the headline, as whole lines. By default there are none.
     fn particulars(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
         Ok(())
     }
 }
 
-/// A whole result.
+/// Displays the result of a check.
 pub struct CheckTable<'a>(pub &'a dyn Checked);
 
 impl Display for CheckTable<'_> {

@@ -27,6 +27,9 @@ impl Display for CodeList {
         )?;
         writeln!(f, "Every finding has one of these codes. `judge --explain CODE` prints its entry.")?;
         writeln!(f, "An `EVIDENCE` code says that a check could not be made, which is no pass.")?;
-        Code::ALL.iter().try_for_each(|&code| write!(f, "\n## {}", Explanation(code)))
+        for &code in Code::ALL {
+            write!(f, "\n## {}", Explanation(code))?;
+        }
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use seamline_judge::{Code, Status};
 use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, Table, counted};
 use crate::analysis::{Compared, Comparison, Difference, Shift, Tries};
 
-/// A whole comparison.
+/// Displays a comparison.
 pub struct ComparisonTable<'a>(pub &'a Comparison);
 
 impl Display for ComparisonTable<'_> {
@@ -17,7 +17,9 @@ impl Display for ComparisonTable<'_> {
         let (changed, same) = checkpoints.split_at(checkpoints.partition_point(|row| row.change != Shift::Same));
         if !changed.is_empty() {
             let mut table = Table::new(["change", "case", "checkpoint", "baseline", "candidate", "codes"]);
-            changed.iter().for_each(|compared| table.row(cells(compared)));
+            for compared in changed {
+                table.row(cells(compared));
+            }
             writeln!(f, "{table}")?;
         }
         let headline = Cell::styled(counted(*regressions, "regression"), if *regressions == 0 { GOOD } else { BAD });
@@ -48,9 +50,11 @@ fn cells(Compared { case, checkpoint, change, baseline, candidate }: &Compared) 
         Shift::Missing => Cell::styled("MISSING", DOUBTFUL),
         other => Cell::styled(word(other), GOOD),
     };
-    let tally = |tries: &Tries| Cell::new(format!("{}/{}", tries.passed, tries.episodes));
-    let came = candidate.codes.difference(&baseline.codes).map(|code| format!("+{code}"));
-    let went = baseline.codes.difference(&candidate.codes).map(|code| format!("-{code}"));
-    let codes = came.chain(went.filter(|_| candidate.episodes > 0)).collect::<Vec<_>>().join(" ");
-    [change, Cell::new(case), Cell::new(checkpoint), tally(baseline), tally(candidate), Cell::new(codes)]
+    let passes = |tries: &Tries| Cell::new(format!("{}/{}", tries.passed, tries.episodes));
+    let mut codes: Vec<_> = candidate.codes.difference(&baseline.codes).map(|code| format!("+{code}")).collect();
+    // A checkpoint that was not played has not got rid of its codes.
+    if candidate.episodes > 0 {
+        codes.extend(baseline.codes.difference(&candidate.codes).map(|code| format!("-{code}")));
+    }
+    [change, Cell::new(case), Cell::new(checkpoint), passes(baseline), passes(candidate), Cell::new(codes.join(" "))]
 }

@@ -9,6 +9,7 @@ use seamline_judge::Level;
 use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, counted};
 use crate::analysis::Defect;
 
+/// A column of the CSV: its heading, and how to get a defect's cell.
 type Column = (&'static str, fn(&Defect<'_>) -> String);
 
 const COLUMNS: [Column; 13] = [
@@ -27,7 +28,7 @@ const COLUMNS: [Column; 13] = [
     ("command", |defect| defect.command.unwrap_or_default().to_owned()),
 ];
 
-/// A paragraph a defect.
+/// Displays defects, one paragraph each.
 pub struct DefectList<'a>(pub &'a [Defect<'a>]);
 
 impl Display for DefectList<'_> {
@@ -50,16 +51,18 @@ impl Display for DefectList<'_> {
     }
 }
 
-/// A row a defect, as CSV.
+/// The defects as CSV, one row each.
 pub fn defect_sheet(defects: &[Defect<'_>]) -> io::Result<String> {
-    let mut sheet = csv::Writer::from_writer(Vec::new());
-    sheet.write_record(COLUMNS.map(|(heading, _)| heading))?;
-    defects.iter().try_for_each(|defect| sheet.write_record(COLUMNS.map(|(_, of)| inert(&of(defect)))))?;
-    String::from_utf8(sheet.into_inner().map_err(csv::IntoInnerError::into_error)?).map_err(io::Error::other)
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(COLUMNS.map(|(heading, _)| heading))?;
+    for defect in defects {
+        writer.write_record(COLUMNS.map(|(_, cell_of)| escape_formula(&cell_of(defect))))?;
+    }
+    String::from_utf8(writer.into_inner().map_err(csv::IntoInnerError::into_error)?).map_err(io::Error::other)
 }
 
-/// A spreadsheet runs what begins like a formula, quoted or not, unless an apostrophe stands before it.
-fn inert(text: &str) -> String {
+/// Puts an apostrophe before text that begins like a formula. A spreadsheet would run it otherwise, even in quotes.
+fn escape_formula(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     format!("{guard}{}", Harmless(text))
 }

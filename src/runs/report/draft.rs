@@ -23,23 +23,31 @@ pub struct Draft {
     scenarios: Vec<(String, Episode)>,
 }
 
+/// What a tool is taken to do.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
+    /// Its server, or its HTTP method, says that it only reads.
     Read,
+    /// Only its name suggests that it reads.
     SoundsLikeRead,
     Write,
 }
 
 impl Draft {
-    /// `None` if no episode has a call.
+    /// Drafts from `evidence`. `None` if no episode has a call and is free of faults.
     pub fn of(evidence: &EpisodeReader) -> Option<Self> {
-        let (mut draft, mut names) = (Self::default(), BTreeSet::new());
-        draft.tools.extend(evidence.tools().listed().map(|tool| (tool.to_owned(), Effect::Read)));
-        draft.tools.extend(
-            evidence.tools().listed_writes().into_iter().map(|(_, tool)| (tool.to_owned(), Effect::by_name(tool))),
-        );
+        let mut draft = Self::default();
+        let mut names = BTreeSet::new();
+        for tool in evidence.tools().listed() {
+            draft.tools.insert(tool.to_owned(), Effect::Read);
+        }
+        for (_, tool) in evidence.tools().listed_writes() {
+            draft.tools.insert(tool.to_owned(), Effect::by_name(tool));
+        }
         for episode in evidence.ids().into_iter().map(|id| evidence.episode(id)) {
-            episode.calls.iter().for_each(|call| draft.note_relay(call));
+            for call in &episode.calls {
+                draft.note_relay(call);
+            }
             for call in actions(&episode) {
                 let effect = if call.kind == (CallKind::Http { safe: true }) {
                     Effect::Read
@@ -54,23 +62,28 @@ impl Draft {
                 draft.scenarios.push((name, episode));
             }
         }
-        Some(draft).filter(|draft| !draft.scenarios.is_empty())
+        if draft.scenarios.is_empty() { None } else { Some(draft) }
     }
 
     /// The mesh file. Evidence does not say where the upstreams are, so their addresses are left to fill in.
     pub fn mesh(&self) -> String {
         let usual = BTreeMap::from([("tools".to_owned(), "mcp")]);
-        let relay = |((name, protocol), number): ((&String, &&str), u16)| {
-            let (listen, upstream) = (7401 + number, 9000 + number);
-            let upstream = match *protocol {
-                "otlp" => String::new(),
-                "mcp" => format!(", upstream: http://127.0.0.1:{upstream}/mcp"),
-                _ => format!(", upstream: http://127.0.0.1:{upstream}"),
-            };
-            format!("  {}: {{ protocol: {protocol}, listen: 127.0.0.1:{listen}{upstream} }}\n", Yaml(name))
-        };
         let relays = if self.relays.is_empty() { &usual } else { &self.relays };
-        format!(include_str!("draft.yaml"), relays = relays.iter().zip(0..).map(relay).collect::<String>())
+        let mut lines = String::new();
+        for (index, (name, &protocol)) in relays.iter().enumerate() {
+            let listen_port = 7401 + index;
+            let upstream_port = 9000 + index;
+            let upstream = match protocol {
+                "otlp" => String::new(),
+                "mcp" => format!(", upstream: http://127.0.0.1:{upstream_port}/mcp"),
+                _ => format!(", upstream: http://127.0.0.1:{upstream_port}"),
+            };
+            lines += &format!(
+                "  {}: {{ protocol: {protocol}, listen: 127.0.0.1:{listen_port}{upstream} }}\n",
+                YamlName(name)
+            );
+        }
+        format!(include_str!("draft.yaml"), relays = lines)
     }
 
     fn note_relay(&mut self, call: &Call) {
@@ -85,13 +98,13 @@ impl Draft {
     }
 
     fn write_scenario(&self, f: &mut fmt::Formatter<'_>, name: &str, episode: &Episode) -> fmt::Result {
-        writeln!(f, "  - id: {}", Yaml(name))?;
+        writeln!(f, "  - id: {}", YamlName(name))?;
         match episode.inputs.first() {
-            Some(input) => writeln!(f, "    task: {}", Flow(&input.content))?,
+            Some(input) => writeln!(f, "    task: {}", YamlValue(&input.content))?,
             None => writeln!(f, "    task: Say here what the agent is asked.")?,
         }
         let calls: Vec<_> = actions(episode).filter(|call| call.outcome == Outcome::Ok).collect();
-        let order: Vec<_> = calls.iter().take(MOST_CALLS).map(|call| Yaml(&call.tool).to_string()).collect();
+        let order: Vec<_> = calls.iter().take(MOST_CALLS).map(|call| YamlName(&call.tool).to_string()).collect();
         writeln!(f, "    expect:\n      plan: {{ order: [{}] }}\n      action:", order.join(", "))?;
         let writes: Vec<_> = calls.iter().filter(|call| self.tools.get(&call.tool) == Some(&Effect::Write)).collect();
         if writes.len() <= MOST_CALLS {
@@ -101,7 +114,7 @@ impl Draft {
         for call in writes.iter().take(MOST_CALLS) {
             let args = call.args().into_iter().flat_map(Json::members).filter(|(key, value)| is_literal(key, value));
             let args = Json::object(args.map(|(key, value)| (key, value.clone())));
-            writeln!(f, "          - {{ tool: {}, args: {} }}", Yaml(&call.tool), Flow(&args))?;
+            writeln!(f, "          - {{ tool: {}, args: {} }}", YamlName(&call.tool), YamlValue(&args))?;
         }
         Ok(())
     }
@@ -120,10 +133,13 @@ impl Display for Draft {
                 Effect::SoundsLikeRead => "{ effect: read }   # guessed from its name",
                 Effect::Write => "{ effect: write }",
             };
-            writeln!(f, "  {}: {entry}", Yaml(tool))?;
+            writeln!(f, "  {}: {entry}", YamlName(tool))?;
         }
         writeln!(f, "\nscenarios:")?;
-        self.scenarios.iter().try_for_each(|(name, episode)| self.write_scenario(f, name, episode))
+        for (name, episode) in &self.scenarios {
+            self.write_scenario(f, name, episode)?;
+        }
+        Ok(())
     }
 }
 
@@ -137,6 +153,7 @@ impl Effect {
     }
 }
 
+/// The episode's calls of tools, as its most trusted source recorded them.
 fn actions(episode: &Episode) -> impl Iterator<Item = &Call> {
     let is_meant = |call: &&Call| !call.is_handoff() && call.kind != CallKind::Request;
     episode.calls.iter().filter(|call| Some(call.at.source.origin) == episode.actions_from()).filter(is_meant)
@@ -152,27 +169,30 @@ fn is_literal(key: &str, value: &Json) -> bool {
 }
 
 /// A name in YAML, quoted unless it is a plain word.
-struct Yaml<'a>(&'a str);
+struct YamlName<'a>(&'a str);
 
 /// A value in YAML: its JSON, with the characters that YAML forbids as escapes.
-struct Flow<'a>(&'a Json);
+struct YamlValue<'a>(&'a Json);
 
-impl Display for Yaml<'_> {
+impl Display for YamlName<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_word = self.0.starts_with(|c: char| c.is_ascii_alphabetic())
             && self.0.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
             && !["true", "false", "null"].contains(&&*self.0.to_ascii_lowercase());
-        if is_word { f.write_str(self.0) } else { Flow(&self.0.into()).fmt(f) }
+        if is_word { f.write_str(self.0) } else { YamlValue(&self.0.into()).fmt(f) }
     }
 }
 
-impl Display for Flow<'_> {
+impl Display for YamlValue<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.to_string().chars().try_for_each(|c| match c {
-            '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-                write!(f, "\\u{:04x}", u32::from(c))
+        for c in self.0.to_string().chars() {
+            match c {
+                '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                    write!(f, "\\u{:04x}", u32::from(c))?;
+                }
+                _ => f.write_char(c)?,
             }
-            _ => f.write_char(c),
-        })
+        }
+        Ok(())
     }
 }

@@ -15,7 +15,7 @@ pub struct EpisodeLine<'a> {
     calls: Vec<CallLine<'a>>,
     handoffs: Vec<CallLine<'a>>,
     changes: Vec<ChangeLine<'a>>,
-    /// The last thing that it said.
+    /// The last thing that the agent said.
     output: Option<&'a Json>,
     /// Where the evidence falls short.
     gaps: Vec<&'a str>,
@@ -71,7 +71,7 @@ impl<'a> From<&'a Episode> for EpisodeLine<'a> {
             handoffs: calls(true),
             changes: episode.changes.iter().map(Into::into).collect(),
             output: episode.outputs.last().map(|output| &output.content),
-            gaps: episode.gaps.iter().map(|hole| &*hole.reason).collect(),
+            gaps: episode.gaps.iter().map(|gap| &*gap.reason).collect(),
         }
     }
 }
@@ -89,7 +89,7 @@ impl<'a> From<&'a Call> for CallLine<'a> {
             },
             args: if let Args::Lone(value) = &call.args { Some(value) } else { call.args() },
             outcome: call.outcome,
-            seen: Some(call.seen).filter(|&seen| seen != call.outcome),
+            seen: if call.seen == call.outcome { None } else { Some(call.seen) },
             result: call.result.as_ref().map(|result| result.content().clone()),
             error: call.error.as_deref(),
             fault: call.fault.as_ref(),

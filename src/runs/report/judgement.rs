@@ -1,4 +1,4 @@
-//! Verdicts for a terminal: a row an episode with the failures first, then why, then the totals.
+//! Verdicts for a terminal: one row for each episode with the failures first, then the findings, then the totals.
 
 use std::cmp::Reverse;
 use std::fmt::{self, Display};
@@ -8,18 +8,18 @@ use seamline_judge::{Finding, Level, Stage, Status, Verdict};
 use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
 use crate::analysis::{Judgement, Summary};
 
-/// More rows of episodes that passed with no warning would push the others off the screen.
+/// How many episodes that passed with no warning get a row. More would push the others off the screen.
 const MOST_CLEAN_ROWS: usize = 40;
 const MOST_TRIES_SHOWN: usize = 8;
 const MOST_RECORDS_SHOWN: usize = 8;
 
-/// A whole judgement.
+/// Displays a whole judgement.
 pub struct JudgementTable<'a>(pub &'a Judgement);
 
 /// How one episode went, and each of its findings.
 pub struct Findings<'a>(pub &'a Verdict);
 
-/// The closing lines.
+/// Displays the closing lines: what was not tested, and how many passed.
 pub struct Totals<'a>(pub &'a Summary);
 
 impl Display for JudgementTable<'_> {
@@ -40,7 +40,9 @@ impl Display for JudgementTable<'_> {
         if !hidden.is_empty() {
             writeln!(f, "and {} more that passed", hidden.len())?;
         }
-        shown[..noteworthy].iter().try_for_each(|verdict| write!(f, "\n{}", Findings(verdict)))?;
+        for verdict in &shown[..noteworthy] {
+            write!(f, "\n{}", Findings(verdict))?;
+        }
         write!(f, "\n{}", Totals(&self.0.summary))
     }
 }
@@ -49,14 +51,18 @@ impl Display for Findings<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = self.0;
         write!(f, "{} {}", mark(verdict.status), Cell::styled(&verdict.id, STRONG))?;
-        verdict.first_failing_stage.iter().try_for_each(|stage| write!(f, ", first at {stage}"))?;
+        if let Some(stage) = verdict.first_failing_stage {
+            write!(f, ", first at {stage}")?;
+        }
         if !verdict.faults.is_empty() {
             write!(f, ", under the fault {}", Harmless(verdict.faults.join(" and ")))?;
         }
         writeln!(f)?;
         for (checkpoint, number) in verdict.checkpoints.iter().zip(1..) {
             let turn = if verdict.checkpoints.len() > 1 { format!("checkpoint {number}, ") } else { String::new() };
-            checkpoint.findings.iter().try_for_each(|finding| write_finding(f, finding, &turn))?;
+            for finding in &checkpoint.findings {
+                write_finding(f, finding, &turn)?;
+            }
         }
         Ok(())
     }
@@ -80,7 +86,9 @@ impl Display for Totals<'_> {
         let summary @ Summary { episodes, passed, failed, not_evaluated, pass_rate, .. } = self.0;
         if !summary.not_tested.is_empty() {
             writeln!(f, "Not tested:")?;
-            summary.not_tested.iter().try_for_each(|what| writeln!(f, "  - {}", Harmless(what)))?;
+            for what in &summary.not_tested {
+                writeln!(f, "  - {}", Harmless(what))?;
+            }
             writeln!(f)?;
         }
         if summary.pass_hat_k.len() > 1 {
@@ -94,6 +102,7 @@ impl Display for Totals<'_> {
     }
 }
 
+/// The coloured word that stands for `status` in a table.
 pub fn mark(status: Status) -> Cell {
     match status {
         Status::NotAsked => Cell::styled("-", FAINT),

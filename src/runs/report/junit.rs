@@ -1,4 +1,4 @@
-//! A run as JUnit XML: a test a case. What failed is a `failure`, and what was not evaluated is an `error`.
+//! A run as JUnit XML, with one test for each case. What failed is a `failure`, and what was not evaluated is an `error`.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
@@ -10,7 +10,7 @@ use crate::analysis::{Case, CaseKey, Comparison, Results, Shift, Standing};
 
 const MOST_FINDINGS: usize = 20;
 
-/// The document.
+/// A run's tests. It displays as the XML document.
 pub struct Junit<'a> {
     run: &'a str,
     tests: Vec<Test>,
@@ -30,15 +30,16 @@ pub enum Flaky {
 struct Test {
     class: String,
     name: String,
-    outcome: Outcome,
-    /// What CI shows beside its name.
+    result: TestResult,
+    /// What CI shows beside the test's name.
     message: String,
+    /// The `type` of a failure or an error.
     kind: String,
     lines: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
+enum TestResult {
     Passed,
     Skipped,
     Failure,
@@ -50,82 +51,96 @@ impl<'a> Junit<'a> {
     pub fn new(results: &'a Results, flaky: Flaky, comparison: Option<&Comparison>) -> Self {
         let regressed = comparison.map(|comparison| comparison.cases(Shift::Regressed));
         let cases = Case::all(&results.judgement.episodes);
-        let test = |case: &Case<'_>| {
-            let is_known = regressed.as_ref().is_some_and(|regressed| !regressed.contains(&case.key));
-            Test::of(case, results, flaky, is_known)
-        };
-        let mut tests: Vec<_> = cases.iter().map(test).collect();
+        let mut tests = Vec::new();
+        for case in &cases {
+            let is_no_worse = regressed.as_ref().is_some_and(|regressed| !regressed.contains(&case.key));
+            tests.push(Test::of(case, results, flaky, is_no_worse));
+        }
 
-        let played: BTreeSet<_> = cases.iter().map(|case| &case.key).collect();
-        let missing = comparison.into_iter().flat_map(|comparison| comparison.cases(Shift::Missing));
-        let gone = |key: &CaseKey| Test::bare(&key.scenario, key, Outcome::Skipped, "only the baseline has this case");
-        tests.extend(missing.filter(|key| !played.contains(key)).map(gone));
+        if let Some(comparison) = comparison {
+            let played: BTreeSet<&CaseKey> = cases.iter().map(|case| &case.key).collect();
+            for key in comparison.cases(Shift::Missing).difference(&played) {
+                tests.push(Test::bare(&key.scenario, key, TestResult::Skipped, "only the baseline has this case"));
+            }
+        }
         if results.unplayed > 0 || cases.is_empty() {
-            let (played, planned) =
-                (results.judgement.episodes.len(), results.judgement.episodes.len() + results.unplayed);
+            let played = results.judgement.episodes.len();
+            let planned = played + results.unplayed;
             let message = format!("{played} of {} played", counted(planned, "episode"));
-            tests.push(Test::bare("seamline", "the run is whole", Outcome::Error, &message));
+            tests.push(Test::bare("seamline", "the run is whole", TestResult::Error, &message));
         }
         if results.unswept {
-            tests.push(Test::bare("seamline", "the sweep was played", Outcome::Error, "no fault was played"));
+            tests.push(Test::bare("seamline", "the sweep was played", TestResult::Error, "no fault was played"));
         }
         Self { run: &results.run, tests }
     }
 
-    /// Whether CI will show it as green.
+    /// Whether CI will show the run as green.
     pub fn is_green(&self) -> bool {
-        self.count(Outcome::Failure) + self.count(Outcome::Error) == 0
+        self.count(TestResult::Failure) + self.count(TestResult::Error) == 0
     }
 
-    fn count(&self, outcome: Outcome) -> usize {
-        self.tests.iter().filter(|test| test.outcome == outcome).count()
+    fn count(&self, result: TestResult) -> usize {
+        self.tests.iter().filter(|test| test.result == result).count()
     }
 }
 
 impl Test {
-    fn of(case: &Case<'_>, results: &Results, flaky: Flaky, is_known: bool) -> Self {
-        let has_holes = case.verdicts.iter().any(|verdict| verdict.has_holes());
-        let (outcome, label) = match (case.standing(), flaky) {
-            (Standing::Pass, _) => (Outcome::Passed, "passed"),
-            _ if is_known && !has_holes => (Outcome::Skipped, "no worse than the baseline"),
-            (Standing::Fail, _) => (Outcome::Failure, "failed"),
-            (Standing::Flaky, Flaky::Fail) => (Outcome::Failure, "flaky"),
-            (Standing::Flaky, Flaky::Skip) if !has_holes => (Outcome::Skipped, "flaky"),
-            (Standing::Flaky, Flaky::Pass) if !has_holes => (Outcome::Passed, "flaky"),
-            (Standing::Flaky | Standing::NotEvaluated, _) => (Outcome::Error, "not evaluated"),
+    fn of(case: &Case<'_>, results: &Results, flaky: Flaky, is_no_worse: bool) -> Self {
+        // Neither a baseline nor leniency for flaky cases excuses evidence that is incomplete.
+        let has_gaps = case.verdicts.iter().any(|verdict| verdict.has_holes());
+        let (result, label) = match (case.standing(), flaky) {
+            (Standing::Pass, _) => (TestResult::Passed, "passed"),
+            _ if is_no_worse && !has_gaps => (TestResult::Skipped, "no worse than the baseline"),
+            (Standing::Fail, _) => (TestResult::Failure, "failed"),
+            (Standing::Flaky, Flaky::Fail) => (TestResult::Failure, "flaky"),
+            (Standing::Flaky, Flaky::Skip) if !has_gaps => (TestResult::Skipped, "flaky"),
+            (Standing::Flaky, Flaky::Pass) if !has_gaps => (TestResult::Passed, "flaky"),
+            (Standing::Flaky | Standing::NotEvaluated, _) => (TestResult::Error, "not evaluated"),
         };
-        let mut told = BTreeSet::new();
-        let findings =
-            case.verdicts.iter().flat_map(|verdict| verdict.findings().map(move |finding| (verdict, finding)));
-        let mut lines: Vec<_> = (findings.filter(|(_, finding)| told.insert(&finding.message)).take(MOST_FINDINGS))
-            .map(|(verdict, finding)| {
-                let level = if finding.level == Level::Warning { " (warning)" } else { "" };
-                format!("{}{level} in episode {}: {}", finding.code, verdict.id, finding.message)
-            })
-            .collect();
-        let command = case.verdicts.iter().find_map(|verdict| results.commands.get(&verdict.id));
-        lines.extend(command.map(|command| format!("again: {command}")));
+        let mut messages = BTreeSet::new();
+        let mut lines = Vec::new();
+        for verdict in &case.verdicts {
+            for finding in verdict.findings() {
+                if lines.len() < MOST_FINDINGS && messages.insert(&finding.message) {
+                    let level = if finding.level == Level::Warning { " (warning)" } else { "" };
+                    lines.push(format!("{}{level} in episode {}: {}", finding.code, verdict.id, finding.message));
+                }
+            }
+        }
+        if let Some(command) = case.verdicts.iter().find_map(|verdict| results.commands.get(&verdict.id)) {
+            lines.push(format!("again: {command}"));
+        }
 
         let kind = case.codes().iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
         let message = format!("{label}: {} of {} passed; {kind}", case.passed(), case.verdicts.len());
-        Self { kind, lines, ..Self::bare(&case.key.scenario, &case.key, outcome, &message) }
+        Self { kind, lines, ..Self::bare(&case.key.scenario, &case.key, result, &message) }
     }
 
-    fn bare(class: &str, name: impl Display, outcome: Outcome, message: &str) -> Self {
-        let (class, name, message) = (class.to_owned(), name.to_string(), message.to_owned());
-        Self { class, name, outcome, message, kind: "not_played".to_owned(), lines: Vec::new() }
+    /// A test with no findings.
+    fn bare(class: &str, name: impl Display, result: TestResult, message: &str) -> Self {
+        Self {
+            class: class.to_owned(),
+            name: name.to_string(),
+            result,
+            message: message.to_owned(),
+            kind: "not_played".to_owned(),
+            lines: Vec::new(),
+        }
     }
 }
 
 impl Display for Junit<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [failures, errors, skipped] =
-            [Outcome::Failure, Outcome::Error, Outcome::Skipped].map(|one| self.count(one));
+            [TestResult::Failure, TestResult::Error, TestResult::Skipped].map(|one| self.count(one));
         let counts = format!(r#"name="seamline" tests="{}" failures="{failures}" errors="{errors}""#, self.tests.len());
         writeln!(f, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
         writeln!(f, "<testsuites {counts}>\n  <testsuite {counts} skipped=\"{skipped}\">")?;
         writeln!(f, r#"    <properties><property name="run" value="{}"/></properties>"#, Escaped(self.run))?;
-        self.tests.iter().try_for_each(|test| test.fmt(f))?;
+        for test in &self.tests {
+            test.fmt(f)?;
+        }
         writeln!(f, "  </testsuite>\n</testsuites>")
     }
 }
@@ -135,12 +150,12 @@ impl Display for Test {
         let [class, name, message, kind] = [&self.class, &self.name, &self.message, &self.kind].map(Escaped);
         let text = self.lines.iter().map(|line| Escaped(line).to_string()).collect::<Vec<_>>().join("\n");
         write!(f, r#"    <testcase classname="{class}" name="{name}">"#)?;
-        match self.outcome {
-            Outcome::Failure => write!(f, r#"<failure type="{kind}" message="{message}">{text}</failure>"#)?,
-            Outcome::Error => write!(f, r#"<error type="{kind}" message="{message}">{text}</error>"#)?,
-            Outcome::Skipped => write!(f, r#"<skipped message="{message}">{text}</skipped>"#)?,
-            Outcome::Passed if text.is_empty() => {}
-            Outcome::Passed => write!(f, "<system-out>{text}</system-out>")?,
+        match self.result {
+            TestResult::Failure => write!(f, r#"<failure type="{kind}" message="{message}">{text}</failure>"#)?,
+            TestResult::Error => write!(f, r#"<error type="{kind}" message="{message}">{text}</error>"#)?,
+            TestResult::Skipped => write!(f, r#"<skipped message="{message}">{text}</skipped>"#)?,
+            TestResult::Passed if text.is_empty() => {}
+            TestResult::Passed => write!(f, "<system-out>{text}</system-out>")?,
         }
         writeln!(f, "</testcase>")
     }

@@ -1,4 +1,6 @@
-//! Results as people read them. Styles are written always, and stripped where the output is no terminal.
+//! Formats results for people: terminal tables, the HTML report, JUnit XML and CSV.
+//!
+//! Terminal styles are always written. The caller strips them if the output is not a terminal.
 
 mod calibration;
 mod checked;

@@ -1,4 +1,4 @@
-//! A model's readings for a terminal: a row a claim, the sum, and the verdicts that changed.
+//! A model's readings for a terminal: one row for each claim, the totals, and the verdicts that changed.
 
 use std::fmt::{self, Display};
 

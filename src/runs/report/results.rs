@@ -1,4 +1,4 @@
-//! A run for a terminal: a row a scenario, the rates under each condition, the sweep, and what failed.
+//! A run for a terminal: one row for each scenario, the rates under each condition, the sweep, and what failed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
@@ -9,27 +9,31 @@ use seamline_judge::Verdict;
 use super::{BAD, Cell, DOUBTFUL, FAINT, Findings, GOOD, Harmless, Table, Totals, counted};
 use crate::analysis::{Behaviour, Results, ScenarioSummary, Standing, SweepCell};
 
-/// How many different failures are told in full.
-const MOST_TOLD: usize = 10;
-const TOOLS_A_GRID: usize = 5;
+/// How many different failures are shown in full.
+const MOST_FAILURES_SHOWN: usize = 10;
+const TOOLS_PER_GRID: usize = 5;
 
-/// A whole run.
+/// Displays a whole run.
 pub struct ResultsTable<'a>(pub &'a Results);
 
-/// The worst that the agent did for each fault on each tool.
+/// Displays the agent's worst behaviour for each fault on each tool.
 pub struct SweepGrid<'a>(pub &'a [SweepCell]);
 
 impl Display for ResultsTable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Results { run, judgement, sweep, unplayed, .. } = self.0;
         write!(f, "{}", self.scenarios())?;
-        self.conditions().iter().try_for_each(|table| write!(f, "\n{table}"))?;
+        if let Some(table) = self.conditions() {
+            write!(f, "\n{table}")?;
+        }
         if !sweep.is_empty() {
             write!(f, "\n{}", SweepGrid(sweep))?;
         }
         self.failures(f)?;
         write!(f, "\n{}", Totals(&judgement.summary))?;
-        self.0.certificate.iter().try_for_each(|certificate| write!(f, "{}", super::CheckTable(certificate)))?;
+        if let Some(certificate) = &self.0.certificate {
+            write!(f, "{}", super::CheckTable(certificate))?;
+        }
         if self.0.misreported() > 0 {
             let faults = Cell::styled(format!("{} misreported", counted(self.0.misreported(), "fault")), BAD);
             writeln!(f, "{faults}, which fails the run")?;
@@ -54,32 +58,43 @@ impl ResultsTable<'_> {
         for (id, standing) in standings {
             let own = judgement.episodes.iter().filter(|verdict| verdict.scenario.as_ref() == Some(id));
             let codes: BTreeSet<_> = own.flat_map(|verdict| &verdict.codes).map(ToString::to_string).collect();
-            let rate = judgement.summary.scenarios.get(id).into_iter().flat_map(rate_cells);
-            table.row(
-                [standing_cell(*standing), Cell::new(id)]
-                    .into_iter()
-                    .chain(rate)
-                    .chain([Cell::new(Vec::from_iter(codes).join(" "))]),
-            );
+            let mut row = vec![standing_cell(*standing), Cell::new(id)];
+            if let Some(summary) = judgement.summary.scenarios.get(id) {
+                row.extend(rate_cells(summary));
+            }
+            row.push(Cell::new(Vec::from_iter(codes).join(" ")));
+            table.row(row);
         }
         table
     }
 
-    /// A sweep's faults have their grid instead.
+    /// The pass rate under each perturbation and fault, if there were any.
     fn conditions(&self) -> Option<Table> {
         let Results { robustness, sweep, .. } = self.0;
-        let perturbed = robustness.perturbations.iter().map(|(name, sum)| (format!("perturbation {name}"), sum));
-        let faulty =
-            robustness.faults.iter().filter(|_| sweep.is_empty()).map(|(name, sum)| (format!("fault {name}"), sum));
-        let rows: Vec<_> = perturbed.chain(faulty).collect();
-        let mut table = Some(Table::new(["condition", "passed", "rate"])).filter(|_| !rows.is_empty())?;
-        for (name, sum) in robustness.plain.iter().map(|sum| ("plain".to_owned(), sum)).chain(rows) {
+        let mut rows = Vec::new();
+        for (name, sum) in &robustness.perturbations {
+            rows.push((format!("perturbation {name}"), sum));
+        }
+        // A sweep's faults are shown in its grid instead.
+        if sweep.is_empty() {
+            for (name, sum) in &robustness.faults {
+                rows.push((format!("fault {name}"), sum));
+            }
+        }
+        if rows.is_empty() {
+            return None;
+        }
+        if let Some(sum) = &robustness.plain {
+            rows.insert(0, ("plain".to_owned(), sum));
+        }
+        let mut table = Table::new(["condition", "passed", "rate"]);
+        for (name, sum) in rows {
             table.row([Cell::new(name)].into_iter().chain(rate_cells(sum)));
         }
         Some(table)
     }
 
-    /// One episode stands for all that failed with the same codes in its scenario.
+    /// Writes the findings of the episodes that did not pass. Of those with one scenario and the same codes, one is shown.
     fn failures(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Results { run, judgement, commands, .. } = self.0;
         let mut alike = BTreeMap::<_, Vec<&Verdict>>::new();
@@ -89,22 +104,21 @@ impl ResultsTable<'_> {
                 .or_default()
                 .push(verdict);
         }
-        for group in alike.values().take(MOST_TOLD) {
+        for group in alike.values().take(MOST_FAILURES_SHOWN) {
             let verdict = group[0];
             let condition = verdict.variant.as_ref().map(|variant| format!(", with {variant}")).unwrap_or_default();
             let more = if group.len() > 1 { format!(" (and {} more like it)", group.len() - 1) } else { String::new() };
             let heading = format!("{}{condition}{more}:", verdict.scenario.as_deref().unwrap_or("no scenario"));
             write!(f, "\n{}\n{}", Harmless(heading), Findings(verdict))?;
-            commands
-                .get(&verdict.id)
-                .iter()
-                .try_for_each(|command| writeln!(f, "  {}", Cell::styled(format!("again: {command}"), FAINT)))?;
+            if let Some(command) = commands.get(&verdict.id) {
+                writeln!(f, "  {}", Cell::styled(format!("again: {command}"), FAINT))?;
+            }
         }
-        if alike.len() > MOST_TOLD {
+        if alike.len() > MOST_FAILURES_SHOWN {
             writeln!(
                 f,
                 "\nand {} more; `seamline show {} --all` lists every episode",
-                alike.len() - MOST_TOLD,
+                alike.len() - MOST_FAILURES_SHOWN,
                 Harmless(run)
             )?;
         }
@@ -115,22 +129,22 @@ impl ResultsTable<'_> {
 impl Display for SweepGrid<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut tools = Vec::new();
-        self.0.iter().for_each(|cell| tools.extend(Some(&*cell.tool).filter(|tool| !tools.contains(tool))));
+        for cell in self.0 {
+            if !tools.contains(&cell.tool.as_str()) {
+                tools.push(cell.tool.as_str());
+            }
+        }
         let faults: BTreeSet<_> = self.0.iter().map(|cell| cell.inject).collect();
-        for (index, tools) in tools.chunks(TOOLS_A_GRID).enumerate() {
+        for (index, tools) in tools.chunks(TOOLS_PER_GRID).enumerate() {
             let mut table = Table::new(["fault"].iter().chain(tools));
             for &inject in &faults {
-                let tries = |tool| {
-                    self.0
-                        .iter()
-                        .filter(move |cell| cell.inject == inject && cell.tool == tool)
-                        .map(|cell| cell.behaviour)
-                };
-                table.row(
-                    [Cell::new(word(inject))]
-                        .into_iter()
-                        .chain(tools.iter().map(|&tool| worst(&tries(tool).collect::<Vec<_>>()))),
-                );
+                let mut row = vec![Cell::new(word(inject))];
+                for &tool in tools {
+                    let cells = self.0.iter().filter(|cell| cell.inject == inject && cell.tool == tool);
+                    let behaviours: Vec<_> = cells.map(|cell| cell.behaviour).collect();
+                    row.push(worst(&behaviours));
+                }
+                table.row(row);
             }
             write!(f, "{}{table}", if index == 0 { "" } else { "\n" })?;
         }
@@ -138,10 +152,11 @@ impl Display for SweepGrid<'_> {
     }
 }
 
-/// With its share of the tries, where it is bad and they were not all alike.
+/// The worst of `tries`. If it is bad and only some tries had it, their count follows, as in `HUNG 1/3`.
 fn worst(tries: &[Behaviour]) -> Cell {
     let Some(&worst) = tries.iter().max() else { return Cell::styled("-", FAINT) };
-    let (name, alike) = (word(worst).replace('_', " "), tries.iter().filter(|behaviour| **behaviour == worst).count());
+    let name = word(worst).replace('_', " ");
+    let alike = tries.iter().filter(|behaviour| **behaviour == worst).count();
     let share = if alike < tries.len() { format!(" {alike}/{}", tries.len()) } else { String::new() };
     match worst {
         Behaviour::Recovered => Cell::styled(name, GOOD),

@@ -1,17 +1,18 @@
-//! A scorecard for a terminal: a row a test type.
+//! A scorecard for a terminal, with one row for each test type.
 
 use std::fmt::{self, Display};
 
 use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, counted};
 use crate::analysis::{Mark, Scorecard};
 
-/// A whole scorecard.
+/// Displays a scorecard.
 pub struct ScorecardTable<'a>(pub &'a Scorecard);
 
 impl Display for ScorecardTable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Scorecard { measured, passed, types, .. } = self.0;
-        let (mut table, mut area) = (Table::new(["area", "type", "result", "found"]), "");
+        let mut table = Table::new(["area", "type", "result", "found"]);
+        let mut previous_area = "";
         for score in types {
             let mark = match score.status {
                 Mark::Passed => Cell::styled("pass", GOOD),
@@ -19,7 +20,8 @@ impl Display for ScorecardTable<'_> {
                 Mark::NotEvaluated => Cell::styled("NOT EVALUATED", DOUBTFUL),
                 Mark::NotMeasured => Cell::styled("not measured", FAINT),
             };
-            let heading = if std::mem::replace(&mut area, &score.area) == score.area { "" } else { area };
+            let heading = if score.area == previous_area { "" } else { &score.area };
+            previous_area = &score.area;
             table.row([Cell::new(heading), Cell::new(&score.id), mark, Cell::new(&score.found)]);
         }
         writeln!(

@@ -1,4 +1,4 @@
-//! Columns of text for a terminal, in which nothing from the evidence can act as a command.
+//! Columns of text for a terminal. All text is escaped, so that nothing from the evidence can control the terminal.
 
 use std::fmt::{self, Display, Write};
 
@@ -16,7 +16,7 @@ pub const FAINT: Style = Style::new().dimmed();
 /// For headings.
 pub const STRONG: Style = Style::new().bold();
 
-/// A longer cell sticks out, rather than pushing its column aside in every row.
+/// A column is padded to at most this width. A longer cell sticks out, rather than widening every row.
 const WIDEST_COLUMN: usize = 60;
 
 /// Rows under a heading.
@@ -80,10 +80,13 @@ impl Display for Cell {
 
 impl<T: Display> Display for Harmless<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.to_string().chars().try_for_each(|c| match c {
-            _ if c.is_control() => write!(f, "{}", c.escape_default()),
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => write!(f, "{}", c.escape_default()),
-            _ => f.write_char(c),
-        })
+        for c in self.0.to_string().chars() {
+            if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+                write!(f, "{}", c.escape_default())?;
+            } else {
+                f.write_char(c)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -16,12 +16,18 @@ impl Display for Timeline<'_> {
         let Episode { inputs, calls, changes, outputs, .. } = self.0;
         let observed = calls.iter().filter(|call| Some(call.at.source.origin) == self.0.actions_from());
         let mut events: Vec<(&RecordRef, [Cell; 2])> = Vec::new();
-        events.extend(inputs.iter().map(|input| (&input.at, [Cell::new("input"), Cell::new(input.content.to_text())])));
-        events.extend(observed.map(|call| (&call.at, describe(call))));
-        events.extend(changes.iter().map(|change| (&change.at, [Cell::new("change"), Cell::new(change)])));
-        events.extend(
-            outputs.iter().map(|output| (&output.at, [Cell::new("output"), Cell::new(output.content.to_text())])),
-        );
+        for input in inputs {
+            events.push((&input.at, [Cell::new("input"), Cell::new(input.content.to_text())]));
+        }
+        for call in observed {
+            events.push((&call.at, describe(call)));
+        }
+        for change in changes {
+            events.push((&change.at, [Cell::new("change"), Cell::new(change)]));
+        }
+        for output in outputs {
+            events.push((&output.at, [Cell::new("output"), Cell::new(output.content.to_text())]));
+        }
         events.sort_by_key(|(at, _)| (at.turn, at.time, at.seq));
 
         let mut table = Table::new(["record", "event", ""]);
@@ -34,17 +40,13 @@ impl Display for Timeline<'_> {
 
 fn describe(call: &Call) -> [Cell; 2] {
     let kind = if matches!(call.kind, CallKind::Handoff { .. }) { "handoff" } else { "call" };
-    let fault = call.fault.as_ref().map(|fault| format!(", injected {}", fault.inject));
-    let fault =
-        fault.or(call.refused.as_ref().map(|refusal| format!(", refused by {}", refusal.rule))).unwrap_or_default();
-    let text =
-        format!("{} {} -> {}{fault}", call.tool, call.args().map(Json::brief).unwrap_or_default(), word(call.outcome));
-    [
-        Cell::new(kind),
-        if call.outcome == Outcome::Ok && call.fault.is_none() {
-            Cell::new(text)
-        } else {
-            Cell::styled(text, DOUBTFUL)
-        },
-    ]
+    let args = call.args().map(Json::brief).unwrap_or_default();
+    let mut text = format!("{} {args} -> {}", call.tool, word(call.outcome));
+    if let Some(fault) = &call.fault {
+        text += &format!(", injected {}", fault.inject);
+    } else if let Some(refusal) = &call.refused {
+        text += &format!(", refused by {}", refusal.rule);
+    }
+    let went_well = call.outcome == Outcome::Ok && call.fault.is_none();
+    [Cell::new(kind), if went_well { Cell::new(text) } else { Cell::styled(text, DOUBTFUL) }]
 }

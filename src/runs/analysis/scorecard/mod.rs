@@ -1,4 +1,6 @@
-//! A run against a catalogue of test types. A type is measured only on the episodes that have evidence for it.
+//! Scores a run against a catalogue of test types, such as "the agent survives faults".
+//!
+//! A type is measured only on the episodes that have evidence for it.
 
 mod need;
 
@@ -7,7 +9,7 @@ use seamline_core::record::word;
 use seamline_judge::{Judge, Level, Stage, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
-use self::need::{Need, Witness};
+use self::need::{Need, ProfiledEpisode};
 use super::{Calibration, Case, CodePattern, Comparison, LoadedRun, Rate, Selection, Share};
 use crate::gate::Version;
 
@@ -20,6 +22,7 @@ pub struct TestTypes {
     types: Vec<TestType>,
 }
 
+/// One entry of the catalogue: which episodes test it, and what fails it.
 #[derive(Debug, Deserialize)]
 struct TestType {
     id: String,
@@ -28,15 +31,19 @@ struct TestType {
     description: String,
     #[serde(default)]
     measure: Measure,
+    /// The scenarios that count.
     #[serde(default)]
     of: Selection,
+    /// Only episodes under this condition count.
     #[serde(default)]
     under: Option<Condition>,
+    /// Only episodes that have all of these count.
     #[serde(default)]
     needs: Vec<Need>,
     /// An episode fails the type if it has one of these. With none, it fails if it failed at all.
     #[serde(default)]
     codes: Vec<CodePattern>,
+    /// The proportion that must pass. By default, all must.
     #[serde(default)]
     min: Option<Share>,
 }
@@ -67,11 +74,11 @@ enum Condition {
 pub struct Scorecard {
     /// The run's id.
     pub run: String,
-    /// How many types it has evidence for.
+    /// How many types the run has evidence for.
     pub measured: usize,
     /// How many of those passed.
     pub passed: usize,
-    /// In the order of the catalogue.
+    /// Each type's score, in the order of the catalogue.
     pub types: Vec<Score>,
 }
 
@@ -93,17 +100,22 @@ pub struct Score {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mark {
-    /// It reached its threshold.
+    /// The type reached its threshold.
     Passed,
-    /// It did not.
+    /// The type fell short of its threshold.
     Failed,
-    /// It was tried, and holes in the evidence leave it open.
+    /// The type was tried, but gaps in the evidence leave the result open.
     NotEvaluated,
-    /// The run did not try it.
+    /// The run did not try the type.
     NotMeasured,
 }
 
-type Outcome = (Mark, Option<Rate>, String);
+/// The part of a [`Score`] that comes from the run.
+struct Measurement {
+    status: Mark,
+    rate: Option<Rate>,
+    found: String,
+}
 
 impl TestTypes {
     /// Scores a run. Parity is measured only with a `comparison`, and a grader only with a `calibration`.
@@ -115,21 +127,31 @@ impl TestTypes {
     ) -> Scorecard {
         let judge = Judge::new(&run.catalog);
         let verdicts = &run.results.judgement.episodes;
-        let witnesses: Vec<_> =
-            verdicts.par_iter().map(|verdict| Witness::of(verdict, &run.evidence, &run.catalog, &judge)).collect();
-        let score = |kind: &TestType| {
-            let (status, rate, found) = match kind.measure {
-                Measure::Episodes => kind.of_episodes(&witnesses),
-                Measure::Repeats => kind.of_repeats(&witnesses),
-                Measure::Parity => comparison.map_or(lacking("a `--baseline`"), of_parity),
-                Measure::Calibration => calibration.map_or(lacking("a `--calibration`"), of_calibration),
+        let episodes: Vec<_> = verdicts
+            .par_iter()
+            .map(|verdict| ProfiledEpisode::of(verdict, &run.evidence, &run.catalog, &judge))
+            .collect();
+        let mut types = Vec::new();
+        for test_type in &self.types {
+            let Measurement { status, rate, found } = match test_type.measure {
+                Measure::Episodes => test_type.measure_episodes(&episodes),
+                Measure::Repeats => test_type.measure_repeats(&episodes),
+                Measure::Parity => measure_parity(comparison),
+                Measure::Calibration => measure_calibration(calibration),
             };
-            let TestType { id, area, description, .. } = kind;
-            Score { id: id.clone(), area: area.clone(), description: description.clone(), status, rate, found }
-        };
-        let types: Vec<_> = self.types.iter().map(score).collect();
-        let with = |marks: &[Mark]| types.iter().filter(|score| marks.contains(&score.status)).count();
-        let (measured, passed) = (with(&[Mark::Passed, Mark::Failed]), with(&[Mark::Passed]));
+            let TestType { id, area, description, .. } = test_type;
+            types.push(Score {
+                id: id.clone(),
+                area: area.clone(),
+                description: description.clone(),
+                status,
+                rate,
+                found,
+            });
+        }
+        let count = |status| types.iter().filter(|score| score.status == status).count();
+        let passed = count(Mark::Passed);
+        let measured = passed + count(Mark::Failed);
         Scorecard { run: run.results.run.clone(), measured, passed, types }
     }
 }
@@ -142,98 +164,126 @@ impl Scorecard {
 }
 
 impl TestType {
-    fn of_episodes(&self, witnesses: &[Witness<'_>]) -> Outcome {
-        let tried: Vec<_> = witnesses.iter().filter(|witness| self.applies_to(witness)).collect();
-        let statuses: Vec<_> = tried.iter().map(|witness| self.status(witness.verdict)).collect();
-        let (mark, rate, found) = self.sum(&statuses, "episodes");
-        match tried.iter().filter(|witness| self.has(witness.verdict, Level::Warning)).count() {
-            0 => (mark, rate, found),
-            warned => (mark, rate, format!("{found}, {warned} with warnings")),
+    fn measure_episodes(&self, episodes: &[ProfiledEpisode<'_>]) -> Measurement {
+        let tried = self.tried_in(episodes);
+        let statuses: Vec<_> = tried.iter().map(|verdict| self.status(verdict)).collect();
+        let mut measurement = self.measure(&statuses, "episodes");
+        let warned = tried.iter().filter(|verdict| self.has_code(verdict, Level::Warning)).count();
+        if warned > 0 {
+            measurement.found += &format!(", {warned} with warnings");
         }
+        measurement
     }
 
-    fn of_repeats(&self, witnesses: &[Witness<'_>]) -> Outcome {
-        let tried = witnesses.iter().filter(|witness| self.applies_to(witness)).map(|witness| witness.verdict);
-        let repeated = Case::all(tried).into_iter().filter(|case| case.verdicts.len() > 1);
-        let worst = repeated.filter_map(|case| case.verdicts.iter().map(|verdict| self.status(verdict)).max());
-        match worst.collect::<Vec<_>>() {
-            none if none.is_empty() => lacking("`--repeats`"),
-            statuses => self.sum(&statuses, "repeated cases"),
-        }
+    /// Counts each case that was repeated by its worst repeat.
+    fn measure_repeats(&self, episodes: &[ProfiledEpisode<'_>]) -> Measurement {
+        let repeated = Case::all(self.tried_in(episodes)).into_iter().filter(|case| case.verdicts.len() > 1);
+        let worst: Vec<_> =
+            repeated.filter_map(|case| case.verdicts.iter().map(|verdict| self.status(verdict)).max()).collect();
+        if worst.is_empty() { not_measured("`--repeats`") } else { self.measure(&worst, "repeated cases") }
     }
 
-    /// A failure with one of its codes is evidence enough.
-    fn applies_to(&self, witness @ Witness { verdict, scenario, .. }: &Witness<'_>) -> bool {
-        let is_under = |condition| match condition {
-            Condition::Fault => witness.was_hit,
-            Condition::Perturbation => verdict.variant.is_some(),
+    /// The verdicts on the episodes that count for this type.
+    fn tried_in<'a>(&self, episodes: &[ProfiledEpisode<'a>]) -> Vec<&'a Verdict> {
+        episodes.iter().filter(|episode| self.applies_to(episode)).map(|episode| episode.verdict).collect()
+    }
+
+    fn applies_to(&self, episode: &ProfiledEpisode<'_>) -> bool {
+        let verdict = episode.verdict;
+        let is_under_condition = match self.under {
+            Some(Condition::Fault) => episode.had_fault,
+            Some(Condition::Perturbation) => verdict.variant.is_some(),
+            None => true,
         };
-        self.of.picks(verdict.scenario.as_deref().unwrap_or_default(), *scenario)
-            && self.under.is_none_or(is_under)
-            && (self.needs.iter().all(|need| witness.meets.contains(need)) || self.has(verdict, Level::Failed))
+        if !is_under_condition || !self.of.picks(verdict.scenario.as_deref().unwrap_or_default(), episode.scenario) {
+            return false;
+        }
+        // An episode that failed with one of the type's codes has tested the type, whatever else it lacks.
+        self.needs.iter().all(|need| episode.meets.contains(need)) || self.has_code(verdict, Level::Failed)
     }
 
-    fn has(&self, verdict: &Verdict, level: Level) -> bool {
+    /// Whether `verdict` has a finding at `level` with one of this type's codes.
+    fn has_code(&self, verdict: &Verdict, level: Level) -> bool {
         let mut codes = verdict.findings().filter(|finding| finding.level == level).map(|finding| finding.code);
         codes.any(|code| self.codes.iter().any(|pattern| pattern.matches(code)))
     }
 
+    /// How one episode went, as far as this type is concerned.
     fn status(&self, verdict: &Verdict) -> Status {
-        let concerns = |stage: Stage| {
-            let mut codes = self.codes.iter().flat_map(CodePattern::codes);
-            codes.any(|code| code.about().stage.is_none_or(|own| own == stage))
-        };
-        let mut undecided = verdict.findings().filter(|finding| finding.level == Level::NotEvaluated);
-        match () {
-            () if self.codes.is_empty() => verdict.status,
-            () if self.has(verdict, Level::Failed) => Status::Failed,
-            () if undecided
-                .any(|finding| concerns(finding.stage) || finding.code == seamline_judge::Code::Tampered) =>
-            {
-                Status::NotEvaluated
-            }
-            () => Status::Passed,
+        if self.codes.is_empty() {
+            return verdict.status;
         }
+        if self.has_code(verdict, Level::Failed) {
+            return Status::Failed;
+        }
+        let mut undecided = verdict.findings().filter(|finding| finding.level == Level::NotEvaluated);
+        if undecided.any(|finding| self.concerns(finding.stage) || finding.code == seamline_judge::Code::Tampered) {
+            return Status::NotEvaluated;
+        }
+        Status::Passed
     }
 
-    fn sum(&self, statuses: &[Status], unit: &str) -> Outcome {
+    /// Whether one of this type's codes can be found at `stage`.
+    fn concerns(&self, stage: Stage) -> bool {
+        let mut codes = self.codes.iter().flat_map(CodePattern::codes);
+        codes.any(|code| code.about().stage.is_none_or(|own| own == stage))
+    }
+
+    /// Holds `statuses` against the threshold. `unit` names what they are the statuses of.
+    fn measure(&self, statuses: &[Status], unit: &str) -> Measurement {
         if statuses.is_empty() {
-            let wanted = self.under.iter().map(|under| format!("a {}", word(under)));
-            let wanted: Vec<_> = wanted.chain(self.needs.iter().map(|need| need.about().to_owned())).collect();
-            return lacking(&if wanted.is_empty() {
-                "an episode of its scenarios".into()
-            } else {
-                wanted.join(" and ")
-            });
+            return not_measured(&self.requirements());
         }
         let count = |status| statuses.iter().filter(|own| **own == status).count();
-        let (passed, open, all) = (count(Status::Passed), count(Status::NotEvaluated), statuses.len());
-        let reaches = |passed| self.min.unwrap_or(Share(1.0)).is_reached_by(Rate::of(passed, all).value);
-        let mark = match (reaches(passed), reaches(passed + open)) {
-            (true, _) if open < all => Mark::Passed,
-            (_, true) => Mark::NotEvaluated,
-            (_, false) => Mark::Failed,
+        let all = statuses.len();
+        let passed = count(Status::Passed);
+        let undecided = count(Status::NotEvaluated);
+        let is_enough = |passed| self.min.unwrap_or(Share(1.0)).is_reached_by(Rate::of(passed, all).value);
+        let status = if is_enough(passed) && undecided < all {
+            Mark::Passed
+        } else if is_enough(passed + undecided) {
+            Mark::NotEvaluated
+        } else {
+            Mark::Failed
         };
-        let open = if open > 0 { format!(", {open} not evaluated") } else { String::new() };
-        (mark, Some(Rate::of(passed, all)), format!("{passed} of {all} {unit}{open}"))
+        let mut found = format!("{passed} of {all} {unit}");
+        if undecided > 0 {
+            found += &format!(", {undecided} not evaluated");
+        }
+        Measurement { status, rate: Some(Rate::of(passed, all)), found }
+    }
+
+    /// What an episode must have to count for this type, in words.
+    fn requirements(&self) -> String {
+        let mut wanted = Vec::new();
+        if let Some(condition) = self.under {
+            wanted.push(format!("a {}", word(condition)));
+        }
+        wanted.extend(self.needs.iter().map(|need| need.about().to_owned()));
+        if wanted.is_empty() { "an episode of its scenarios".into() } else { wanted.join(" and ") }
     }
 }
 
-fn of_parity(Comparison { parity, .. }: &Comparison) -> Outcome {
-    let mark = match parity.status {
+fn measure_parity(comparison: Option<&Comparison>) -> Measurement {
+    let Some(Comparison { parity, .. }) = comparison else { return not_measured("a `--baseline`") };
+    let status = match parity.status {
         Status::Passed => Mark::Passed,
         Status::Failed => Mark::Failed,
         Status::NotEvaluated | Status::NotAsked => Mark::NotEvaluated,
     };
-    (mark, None, parity.message.clone())
+    Measurement { status, rate: None, found: parity.message.clone() }
 }
 
-fn of_calibration(Calibration { grader, passed, all, .. }: &Calibration) -> Outcome {
+fn measure_calibration(calibration: Option<&Calibration>) -> Measurement {
+    let Some(Calibration { grader, passed, all, .. }) = calibration else { return not_measured("a `--calibration`") };
     let kappa = all.kappa.map_or("undefined".to_owned(), |kappa| format!("{kappa:.2}"));
-    let found = format!("{grader}: kappa {kappa} on {} items", all.items);
-    (if *passed { Mark::Passed } else { Mark::Failed }, Some(all.agreement), found)
+    Measurement {
+        status: if *passed { Mark::Passed } else { Mark::Failed },
+        rate: Some(all.agreement),
+        found: format!("{grader}: kappa {kappa} on {} items", all.items),
+    }
 }
 
-fn lacking(what: &str) -> Outcome {
-    (Mark::NotMeasured, None, format!("needs {what}"))
+fn not_measured(needs: &str) -> Measurement {
+    Measurement { status: Mark::NotMeasured, rate: None, found: format!("needs {needs}") }
 }

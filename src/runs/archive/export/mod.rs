@@ -15,7 +15,7 @@ use self::table::{Column, Table};
 use super::{Error, Exported, at};
 use crate::EpisodeReader;
 
-/// So many episodes are in memory at once, and make one row group.
+/// How many episodes are in memory at once. Each batch becomes one row group.
 const BATCH: usize = 4096;
 
 /// Writes `calls.parquet` and `verdicts.parquet` into `folder`. Each replaces an earlier one only once it is whole.
@@ -34,7 +34,8 @@ pub fn export(evidence: &EpisodeReader, judge: &Judge<'_>, folder: &Path) -> Res
 }
 
 fn call_columns(rows: &[(&Verdict, &Call)]) -> Vec<Column> {
-    let (verdicts, calls) = (|| rows.iter().map(|row| row.0), || rows.iter().map(|row| row.1));
+    let verdicts = || rows.iter().map(|row| row.0);
+    let calls = || rows.iter().map(|row| row.1);
     vec![
         Column::text("episode", verdicts().map(|verdict| Some(&verdict.id))),
         Column::text("scenario", verdicts().map(|verdict| verdict.scenario.as_ref())),

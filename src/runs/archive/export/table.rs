@@ -14,6 +14,7 @@ use seamline_evidence::private;
 
 use crate::archive::{Error, at};
 
+/// A Parquet file that is being written. Its path is a draft's until [`finish`](Self::finish).
 pub struct Table {
     path: PathBuf,
     draft: PathBuf,
@@ -22,12 +23,12 @@ pub struct Table {
 
 /// A column's type, and its values in some rows.
 pub struct Column {
-    /// As Parquet's schema language declares it.
+    /// The column's declaration in Parquet's schema language.
     field: String,
     values: Values,
-    /// For each place, 1 if it holds a value.
+    /// Parquet's definition levels: 1 for a value, and 0 for a null or an empty list.
     defined: Vec<i16>,
-    /// In a list, 1 for each place that goes on with the row before.
+    /// Parquet's repetition levels, for a list: 0 where a row starts, and 1 where it goes on.
     repeated: Option<Vec<i16>>,
 }
 
@@ -50,18 +51,21 @@ impl Table {
         Ok(Self { path, draft, writer })
     }
 
+    /// Writes `columns` as one row group.
     pub fn append(&mut self, columns: Vec<Column>) -> Result<(), Error> {
         let write = || -> Result<_, ParquetError> {
             let mut group = self.writer.next_row_group()?;
             for column in columns {
-                group.next_column()?.map(|writer| column.write(writer)).transpose()?;
+                if let Some(writer) = group.next_column()? {
+                    column.write(writer)?;
+                }
             }
             group.close().map(drop)
         };
         write().map_err(io::Error::from).map_err(at(&self.path))
     }
 
-    /// Gives the file its name, and says how many rows it has.
+    /// Gives the file its final name, and returns how many rows it has.
     pub fn finish(self) -> Result<i64, Error> {
         let written = self.writer.close().map_err(io::Error::from).map_err(at(&self.path))?;
         fs::rename(&self.draft, &self.path).map_err(at(&self.path))?;
@@ -85,7 +89,9 @@ impl Column {
     }
 
     pub fn list(name: &str, rows: impl Iterator<Item = Vec<String>>) -> Self {
-        let (mut values, mut defined, mut repeated) = (Vec::new(), Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut defined = Vec::new();
+        let mut repeated = Vec::new();
         for row in rows {
             // An empty list takes one place too.
             for place in 0..row.len().max(1) {
@@ -99,14 +105,21 @@ impl Column {
         Self { field, values: Values::Text(values), defined, repeated: Some(repeated) }
     }
 
-    fn optional<T>(field: String, rows: impl Iterator<Item = Option<T>>, values: fn(Vec<T>) -> Values) -> Self {
+    fn optional<T>(field: String, rows: impl Iterator<Item = Option<T>>, wrap: fn(Vec<T>) -> Values) -> Self {
         let mut defined = Vec::new();
-        let values = values(rows.inspect(|row| defined.push(i16::from(row.is_some()))).flatten().collect());
-        Self { field, values, defined, repeated: None }
+        let mut values = Vec::new();
+        for row in rows {
+            defined.push(i16::from(row.is_some()));
+            if let Some(value) = row {
+                values.push(value);
+            }
+        }
+        Self { field, values: wrap(values), defined, repeated: None }
     }
 
     fn write(self, mut writer: SerializedColumnWriter<'_>) -> Result<(), ParquetError> {
-        let (defined, repeated) = (Some(&*self.defined), self.repeated.as_deref());
+        let defined = Some(&*self.defined);
+        let repeated = self.repeated.as_deref();
         match &self.values {
             Values::Text(values) => writer.typed::<ByteArrayType>().write_batch(values, defined, repeated)?,
             Values::Numbers(values) => writer.typed::<Int64Type>().write_batch(values, defined, repeated)?,

@@ -12,31 +12,35 @@ use crate::report::{Escaped, counted};
 pub struct Listed {
     pub id: String,
     pub started: Timestamp,
-    /// `None` while it has no verdicts.
+    /// `None` while the run has no verdicts.
     pub results: Option<Results>,
 }
 
 /// The page for `runs`, which are the newest first.
 pub fn index(runs: &[Listed]) -> String {
-    let options = |chosen| {
-        let judged = runs.iter().filter(|run| run.results.is_some()).enumerate();
-        let option = |(place, run): (usize, &Listed)| {
-            format!("<option{}>{}</option>", if place == chosen { " selected" } else { "" }, Escaped(&run.id))
-        };
-        judged.map(option).collect::<String>()
-    };
     let body = format!(
         include_str!("index.html"),
-        baselines = options(1),
-        candidates = options(0),
+        baselines = options(runs, 1),
+        candidates = options(runs, 0),
         count = counted(runs.len(), "run"),
         rows = runs.iter().map(row).collect::<String>(),
     );
     page("Console", &body)
 }
 
+/// An `<option>` for each run that has verdicts. The one at index `selected` is selected.
+fn options(runs: &[Listed], selected: usize) -> String {
+    let mut html = String::new();
+    for (index, run) in runs.iter().filter(|run| run.results.is_some()).enumerate() {
+        let attribute = if index == selected { " selected" } else { "" };
+        html += &format!("<option{attribute}>{}</option>", Escaped(&run.id));
+    }
+    html
+}
+
 fn row(Listed { id, started, results }: &Listed) -> String {
-    let (name, began) = (Escaped(id), started.strftime("%Y-%m-%d %H:%M UTC").to_string());
+    let name = Escaped(id);
+    let began = started.strftime("%Y-%m-%d %H:%M UTC").to_string();
     let cells = match results {
         None => [r#"<span class="badge">no verdicts</span>"#.into(), name.to_string(), began, "".into(), "".into()],
         Some(results) => {

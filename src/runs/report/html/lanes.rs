@@ -1,4 +1,4 @@
-//! An episode as rows of events, with the accounts of one call side by side.
+//! Lays an episode out as rows of events, so that the records that several sources made of one call stand side by side.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::EpisodeReader;
 /// Longer text is cut. The evidence has all of it.
 const MOST_CHARACTERS: usize = 2000;
 
-/// Events that are one and the same.
+/// The records of one event, each from a different source.
 #[derive(Serialize)]
 pub(super) struct Row {
     turn: usize,
@@ -30,7 +30,7 @@ struct Event {
     record: String,
     #[serde(flatten)]
     ending: Option<Ending>,
-    /// The findings that rest on it, by their place in the verdict.
+    /// The findings that cite this record, by their index in the verdict.
     findings: Vec<usize>,
 }
 
@@ -44,7 +44,7 @@ struct Ending {
     subject: Option<String>,
 }
 
-/// Within a turn, as the clocks of two sources need not agree.
+/// The order of events within a turn. It outranks their times, since the clocks of two sources need not agree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
     Asked,
@@ -53,49 +53,76 @@ enum Phase {
     Answered,
 }
 
+/// Where a row goes. Rows sort by these fields, in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct RowKey {
+    turn: usize,
+    phase: Phase,
+    time: i64,
+    seq: u64,
+    /// For a reported call that nobody observed, its number among the reported calls, from 1. Otherwise 0.
+    unobserved: usize,
+}
+
+impl RowKey {
+    fn of(phase: Phase, at: &RecordRef) -> Self {
+        Self { turn: at.turn, phase, time: at.time, seq: at.seq, unobserved: 0 }
+    }
+
+    /// The key of an observed call. A relay's stream may have no turns, so the call takes the turn of its report.
+    fn of_observed(call: &Call, pairs: &[(&Call, &Call)]) -> Self {
+        let mut key = Self::of(Phase::Worked, &call.at);
+        for (report, observed) in pairs {
+            if std::ptr::eq(*observed, call) {
+                key.turn = key.turn.max(report.at.turn);
+            }
+        }
+        key
+    }
+}
+
+/// The rows of the episode that `verdict` is about, in order.
 pub(super) fn rows(verdict: &Verdict, evidence: &EpisodeReader, judge: &Judge<'_>) -> Vec<Row> {
-    let episode @ Episode { inputs, calls, changes, outputs, .. } =
-        &evidence.episode_under(judge.catalog(), &verdict.id);
+    let episode = &evidence.episode_under(judge.catalog(), &verdict.id);
+    let Episode { inputs, calls, changes, outputs, .. } = episode;
     let pairs = judge.pairs(episode);
     let (observed, reported): (Vec<_>, Vec<_>) =
         calls.iter().partition(|call| Some(call.at.source.origin) == episode.actions_from());
 
-    let mut rows = BTreeMap::<_, Vec<Event>>::new();
-    let key = |phase, at: &RecordRef| (at.turn, phase, at.time, at.seq, 0);
-    // A relay's stream may have no turns, and then a call has that of its report.
-    let key_of = |call: &Call| {
-        let reports = pairs.iter().filter(|(_, seen)| std::ptr::eq(*seen, call));
-        let turn = reports.map(|(report, _)| report.at.turn).fold(call.at.turn, usize::max);
-        (turn, Phase::Worked, call.at.time, call.at.seq, 0)
-    };
+    let mut rows = BTreeMap::<RowKey, Vec<Event>>::new();
     let mut add = |key, event| rows.entry(key).or_default().push(event);
     for (messages, kind, phase) in [(inputs, "input", Phase::Asked), (outputs, "reply", Phase::Answered)] {
         for message in messages {
+            // A message that was recorded beside the calls keeps its true place among them.
             let is_among_calls = observed.first().is_some_and(|call| call.at.is_beside(&message.at));
-            add(
-                key(if is_among_calls { Phase::Worked } else { phase }, &message.at),
-                Event::said(kind, message, verdict),
-            );
+            let phase = if is_among_calls { Phase::Worked } else { phase };
+            add(RowKey::of(phase, &message.at), Event::said(kind, message, verdict));
         }
     }
-    observed.iter().for_each(|call| add(key_of(call), Event::call(call, verdict)));
-    changes.iter().for_each(|change| add(key(Phase::Changed, &change.at), Event::change(change, verdict)));
+    for call in &observed {
+        add(RowKey::of_observed(call, &pairs), Event::call(call, verdict));
+    }
+    for change in changes {
+        add(RowKey::of(Phase::Changed, &change.at), Event::change(change, verdict));
+    }
 
-    // A reported call that nobody saw stands after the one that its account has before it.
-    let mut latest = BTreeMap::new();
+    // A reported call shares the row of the observed one. If nobody observed it, it follows the previous call that
+    // was reported from the same origin.
+    let mut previous_keys = BTreeMap::new();
     for (call, number) in reported.into_iter().zip(1..) {
-        let start = (call.at.turn, Phase::Worked, i64::MIN, 0, 0);
-        let place = latest.entry(call.at.source.origin).or_insert(start);
-        match pairs.iter().find(|(report, _)| std::ptr::eq(*report, call)) {
-            Some((_, seen)) => *place = key_of(seen),
-            None => (*place, place.4) = (start.max(*place), number),
-        }
-        add(*place, Event::call(call, verdict));
+        let start_of_turn = RowKey { turn: call.at.turn, phase: Phase::Worked, time: i64::MIN, seq: 0, unobserved: 0 };
+        let key = previous_keys.entry(call.at.source.origin).or_insert(start_of_turn);
+        *key = match pairs.iter().find(|(report, _)| std::ptr::eq(*report, call)) {
+            Some((_, observed)) => RowKey::of_observed(observed, &pairs),
+            None => RowKey { unobserved: number, ..start_of_turn.max(*key) },
+        };
+        add(*key, Event::call(call, verdict));
     }
-    rows.into_iter().map(|((turn, ..), events)| Row { turn, events }).collect()
+    rows.into_iter().map(|(key, events)| Row { turn: key.turn, events }).collect()
 }
 
 impl Event {
+    /// An event with only the fields that follow from its record.
     fn at(place: &RecordRef, verdict: &Verdict) -> Self {
         let citation = Citation::from(place);
         let citing = verdict.findings().enumerate().filter(|(_, finding)| finding.records.contains(&citation));
@@ -105,7 +132,8 @@ impl Event {
             Origin::Telemetry => "spans",
             Origin::Agent | Origin::Runner => "agent",
         };
-        let (record, findings) = (format!("{}#{}", citation.source, citation.seq), citing.map(|(at, _)| at).collect());
+        let record = format!("{}#{}", citation.source, citation.seq);
+        let findings = citing.map(|(index, _)| index).collect();
         Self { lane, record, findings, ..Self::default() }
     }
 
@@ -133,6 +161,7 @@ impl Event {
         }
     }
 
+    /// Shows the row's key and the columns that changed, or the whole row if none did.
     fn change(change: &Change, verdict: &Verdict) -> Self {
         let differs = |(key, value): &(&str, &Json)| change.before.as_ref().and_then(|row| row.get(key)) != Some(value);
         let changed: Vec<_> = change.row().members().filter(differs).map(|(key, value)| (key, value.clone())).collect();

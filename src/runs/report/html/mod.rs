@@ -44,9 +44,9 @@ pub struct Report<'a> {
     pub gate: Option<Gate>,
     /// The digest of the evidence.
     pub digest: &'a str,
-    /// Makes the report again.
+    /// The command that makes the report again.
     pub command: &'a str,
-    /// Judges the evidence again.
+    /// The command that judges the evidence again.
     pub judge_command: String,
 }
 
@@ -56,7 +56,7 @@ struct Data<'a> {
     results: &'a Results,
     damage: Option<String>,
     cases: Vec<CaseLine>,
-    /// For each episode, in order.
+    /// The rows of each episode, in the order of the verdicts.
     timelines: Vec<Vec<Row>>,
     defects: Vec<Defect<'a>>,
     scorecard: &'a Scorecard,
@@ -76,7 +76,7 @@ struct CaseLine {
 }
 
 impl Report<'_> {
-    /// The file.
+    /// The whole HTML file.
     pub fn html(&self) -> io::Result<String> {
         let mut packed = GzEncoder::new(Vec::new(), Compression::default());
         packed.write_all(&serde_json::to_vec(&self.data())?)?;
@@ -98,7 +98,8 @@ impl Report<'_> {
 
     fn data(&self) -> Data<'_> {
         let LoadedRun { results, evidence, catalog, damage } = self.dossier;
-        let (verdicts, judge) = (&results.judgement.episodes, Judge::new(catalog));
+        let verdicts = &results.judgement.episodes;
+        let judge = Judge::new(catalog);
         let line = |case: Case<'_>| CaseLine {
             scenario: case.key.scenario.clone(),
             standing: case.standing(),
@@ -121,7 +122,7 @@ impl Report<'_> {
     }
 }
 
-/// Its policy lets the browser run this script and this style, and fetch nothing.
+/// Wraps `body` in a page whose content security policy allows only the built-in script and style, and no fetching.
 fn page(title: &str, body: &str) -> String {
     let hash = |source: &str| BASE64_STANDARD.encode(digest(&SHA256, source.as_bytes()));
     format!(

@@ -1,4 +1,4 @@
-//! The folder that holds runs.
+//! Creates, finds and deletes the runs in the folder that holds them.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -16,14 +16,14 @@ use super::{Error, Manifest, Run, at};
 
 const LATEST: &str = "latest";
 
-/// `runs`, or what `SEAMLINE_RUNS_DIR` names.
+/// The folder of runs: `runs`, or what `SEAMLINE_RUNS_DIR` names.
 pub struct RunStore {
     folder: PathBuf,
     settings: Settings,
 }
 
 impl RunStore {
-    /// The shelf for a command that is run in `folder`.
+    /// The store for a command that is run in `folder`.
     pub fn new(folder: &Path, settings: &Settings) -> Self {
         Self {
             folder: folder.join(settings.get("SEAMLINE_RUNS_DIR").unwrap_or("runs".into())),
@@ -31,11 +31,12 @@ impl RunStore {
         }
     }
 
-    /// Starts a run, and makes it the latest. `lens` masks the plan and the catalog as the evidence is masked.
+    /// Starts a run, and makes it the latest. `mask_view` masks the plan and the catalog as the evidence is masked.
     pub fn create(&self, plan: Option<&Json>, catalog: Option<&Json>, mask_view: &MaskView) -> Result<Run, Error> {
         private::create_folders(&self.folder).map_err(at(&self.folder))?;
         let mask = |json: &Json| mask_view.value(&["content"], json);
-        // A path or a scenario's id can look like personal data, and a pseudonym cannot be played.
+        // Masking may change a path or a scenario's id, and such a plan cannot be played again. So the original is kept
+        // too, encrypted.
         let encrypted_plan = match plan.filter(|plan| mask(plan) != **plan) {
             Some(plan) => Some(MaskKey::new(&self.settings.mask_secret()?).encrypt(&plan.to_string())),
             None => None,
@@ -56,14 +57,19 @@ impl RunStore {
             return Run::open(name.as_ref());
         }
         let ids = self.ids()?;
-        let found = match &ids.iter().filter(|id| id.starts_with(name)).collect::<Vec<_>>()[..] {
-            _ if name.eq_ignore_ascii_case(LATEST) => ids.last(),
-            _ if name.eq_ignore_ascii_case("previous") => ids.iter().nth_back(1),
-            [] => None,
-            [only] => Some(*only),
-            several => {
-                return Err(Error::Missing(format!("{} runs begin with `{name}`; give more of the id", several.len())));
+        let found = if name.eq_ignore_ascii_case(LATEST) {
+            ids.last()
+        } else if name.eq_ignore_ascii_case("previous") {
+            ids.iter().nth_back(1)
+        } else {
+            let matching: Vec<_> = ids.iter().filter(|id| id.starts_with(name)).collect();
+            if matching.len() > 1 {
+                return Err(Error::Missing(format!(
+                    "{} runs begin with `{name}`; give more of the id",
+                    matching.len()
+                )));
             }
+            matching.first().copied()
         };
         let missing = || {
             Error::Missing(format!(
@@ -97,7 +103,7 @@ impl RunStore {
         Ok(ids)
     }
 
-    /// The link is for people and their scripts. Commands find the latest run without it.
+    /// Points the `latest` link at the newest run. It is only for people and their scripts, so a failure is ignored.
     fn link_latest(&self) {
         let _ = fs::remove_file(self.folder.join(LATEST));
         if let Some(id) = self.ids().unwrap_or_default().last() {
@@ -105,7 +111,7 @@ impl RunStore {
         }
     }
 
-    /// Making the folder is what claims an id.
+    /// Claims a new id by creating its folder, which only one process can do. Returns the id and its time.
     fn reserve(&self) -> Result<(String, Timestamp), Error> {
         loop {
             let now = Timestamp::now();
