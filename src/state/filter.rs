@@ -7,6 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::{Error, Spec};
 
+/// The settings of one [`Spec`] that choose tables, paths and columns, compiled.
 #[derive(Clone)]
 pub struct Filter {
     pub include: Vec<Pattern>,
@@ -37,7 +38,7 @@ impl Filter {
     }
 
     pub fn wants_table(&self, name: &str) -> bool {
-        self.wants(|pattern| pattern.names(name))
+        self.wants(|pattern| pattern.matches_name(name))
     }
 
     pub fn wants_path(&self, path: &Path) -> bool {
@@ -49,9 +50,13 @@ impl Filter {
     }
 
     pub fn wants_column(&self, table: &str, column: &str) -> bool {
-        !self.ignore_columns.iter().any(|pattern| match pattern.text.contains('.') {
-            true => pattern.names(&format!("{table}.{column}")),
-            false => pattern.names(column),
+        !self.ignore_columns.iter().any(|pattern| {
+            let names_table_too = pattern.text.contains('.');
+            if names_table_too {
+                pattern.matches_name(&format!("{table}.{column}"))
+            } else {
+                pattern.matches_name(column)
+            }
         })
     }
 
@@ -79,12 +84,12 @@ impl Pattern {
         })
     }
 
-    /// Whether it matches the name of a table or a column, in any case.
-    pub fn names(&self, name: &str) -> bool {
+    /// Whether the pattern matches the name of a table or a column, in upper or lower case.
+    pub fn matches_name(&self, name: &str) -> bool {
         self.text == name || self.name.is_match(name)
     }
 
-    /// Whether it matches `path` or a folder that holds it.
+    /// Whether the pattern matches `path` or a folder that holds it.
     pub fn covers(&self, path: &Path) -> bool {
         path.ancestors().any(|path| self.path.is_match(path))
     }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 use aws_lc_rs::hmac;
 use seamline_evidence::keys::MaskKey;
 
-/// Keyed, so that a digest in the log confirms no guess, and so that nobody can make two rows collide.
+/// Hashes with a key, so that a digest in the log confirms no guess, and so that nobody can make two rows collide.
 #[derive(Clone)]
 pub struct Hasher(hmac::Key);
 
@@ -24,7 +24,8 @@ impl Hasher {
 
     /// The length and [`digest`](Self::digest) of content that need not fit in memory.
     pub fn stream(&self, mut content: impl BufRead) -> io::Result<(u64, String)> {
-        let (mut mac, mut length) = (hmac::Context::with_key(&self.0), 0);
+        let mut mac = hmac::Context::with_key(&self.0);
+        let mut length = 0;
         while let chunk @ [_, ..] = content.fill_buf()? {
             mac.update(chunk);
             let read = chunk.len();

@@ -1,7 +1,7 @@
 //! Read-only observers of the system of record: snapshots, the changes between two of them, and probes.
 //!
-//! Every source is read into tables of rows, so one diff serves them all. Nothing here is masked, and so nothing here
-//! is written anywhere: snapshots live in memory only.
+//! Every kind of system is read into tables of rows, so one diff serves them all. Nothing here is masked, and so
+//! nothing here is written anywhere: snapshots live in memory only.
 
 mod diff;
 mod files;
@@ -37,23 +37,23 @@ use self::table::Blocks;
 /// How long a server or a program may take over its part of one snapshot.
 const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// Watches one system of record. Clones share it, and take turns.
+/// Reads one system of record. Clones share it, and only one of them reads at a time.
 #[derive(Clone)]
 pub struct Observer(Arc<Mutex<Inner>>);
 
 struct Inner {
-    source: Box<dyn Source>,
+    backend: Box<dyn Backend>,
     filter: Filter,
     hasher: Hasher,
     blocks: Blocks,
 }
 
-/// A kind of system. Both methods run on a thread where they may block.
-trait Source: Send {
-    /// Adds to `scan` all the tables that it wants, or fails: a table is never given in part.
+/// Reads one kind of system, such as SQLite or git. Both methods run on a thread where they may block.
+trait Backend: Send {
+    /// Adds to `scan` all the tables that its filter wants, or fails: a table is never given in part.
     fn read(&mut self, scan: &mut Scan<'_>) -> Result<(), Error>;
 
-    /// Answers a question in the source's own language. The spec's filters do not apply.
+    /// Answers a query in the system's own language. The spec's filters do not apply.
     fn probe(&mut self, query: &str, hasher: &Hasher) -> Result<Json, Error>;
 }
 
@@ -78,26 +78,27 @@ pub enum Error {
 }
 
 impl Observer {
-    /// Checks `spec`, whose paths are relative to `base_dir`. It does not yet touch the system.
+    /// Checks `spec`, whose paths are relative to `base_dir`. The system is not contacted yet.
     pub fn new(spec: &Spec, base_dir: &Path, key: MaskKey) -> Result<Self, Error> {
-        let (source, filter) = (spec.source(base_dir)?, Filter::new(spec)?);
-        Ok(Self(Arc::new(Mutex::new(Inner { source, filter, hasher: Hasher::new(&key), blocks: Blocks::default() }))))
+        let backend = spec.backend(base_dir)?;
+        let filter = Filter::new(spec)?;
+        Ok(Self(Arc::new(Mutex::new(Inner { backend, filter, hasher: Hasher::new(&key), blocks: Blocks::default() }))))
     }
 
     /// Reads all that is observed.
     pub async fn snapshot(&self) -> Result<Snapshot, Error> {
-        self.on_thread(|Inner { source, filter, hasher, blocks }| {
+        self.on_thread(|Inner { backend, filter, hasher, blocks }| {
             let mut scan = Scan::new(filter, hasher, blocks);
-            source.read(&mut scan)?;
+            backend.read(&mut scan)?;
             Ok(scan.finish())
         })
         .await
     }
 
-    /// Answers a SQL query, a path or glob, a git revision or a JSONPath, as suits the source.
+    /// Answers a SQL query, a path or glob, a git revision or a JSONPath, depending on the kind of system.
     pub async fn probe(&self, query: &str) -> Result<Json, Error> {
         let query = query.trim().to_owned();
-        self.on_thread(move |inner| inner.source.probe(&query, &inner.hasher)).await
+        self.on_thread(move |inner| inner.backend.probe(&query, &inner.hasher)).await
     }
 
     async fn on_thread<T: Send + 'static>(

@@ -12,14 +12,15 @@ pub const TIMEOUT: Duration = Duration::from_secs(10);
 pub const MAX_ITEMS: usize = 10_000;
 pub const MAX_BYTES: usize = 16 << 20;
 
-/// The items of an answer. One that is too large is refused, since a part of it could pass a check that it fails.
+/// Collects a probe's items. A result that is too large is refused, since a part of it could pass a check that the
+/// whole would fail.
 #[derive(Default)]
-pub struct Answer {
+pub struct ProbeResult {
     items: Vec<Json>,
     bytes: usize,
 }
 
-impl Answer {
+impl ProbeResult {
     pub fn push(&mut self, item: Json) -> Result<(), Error> {
         self.bytes += item.to_raw().get().len();
         self.items.push(item);
@@ -34,8 +35,13 @@ impl Answer {
     pub fn push_row(&mut self, names: &[impl AsRef<str>], row: &Row) -> Result<(), Error> {
         let mut object = Object::new();
         for (name, value) in names.iter().map(AsRef::as_ref).zip(row.values()) {
-            let mut spellings = std::iter::once(name.to_owned()).chain((2..).map(|nth| format!("{name}_{nth}")));
-            object.insert(spellings.find(|name| !object.contains_key(name)).unwrap_or_default(), value);
+            let mut unique = name.to_owned();
+            let mut nth = 1;
+            while object.contains_key(&unique) {
+                nth += 1;
+                unique = format!("{name}_{nth}");
+            }
+            object.insert(unique, value);
         }
         self.push(Json::Object(object))
     }

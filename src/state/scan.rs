@@ -1,4 +1,4 @@
-//! A snapshot while a source is filling it. The user's filters are applied here, alike for every source.
+//! A snapshot while a backend is filling it. The user's filters are applied here, in the same way for every backend.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,12 +9,13 @@ use seamline_core::record::Entity;
 use super::files::Trail;
 use super::filter::Filter;
 use super::hash::Hasher;
-use super::table::{Blocks, Cell, Column, Row, Rows, Schema, Shape, Table};
+use super::table::{Blocks, Cell, Column, Row, Schema, Shape, Table, TableWriter};
 use super::{Error, Snapshot};
 
 /// The members of a JSON object.
 pub type Object = BTreeMap<String, Json>;
 
+/// The tables of one snapshot so far, and what is needed to add more.
 pub struct Scan<'a> {
     pub filter: &'a Filter,
     pub hasher: &'a Hasher,
@@ -35,14 +36,21 @@ impl<'a> Scan<'a> {
         self.tables.clear();
     }
 
-    /// Warns of settings that fit none of the tables that exist: a slip there would observe nothing.
+    /// Warns of settings that fit none of the existing tables in `names`. A typing error there would observe nothing.
     pub fn check_names(&mut self, names: &[&str]) {
-        let unused = self.filter.include.iter().filter(|pattern| !names.iter().any(|name| pattern.names(name)));
-        let unknown = self.filter.keys.keys().filter(|key| !names.iter().any(|name| name.eq_ignore_ascii_case(key)));
-        for (setting, word) in unused.map(|pattern| ("include", &pattern.text)).chain(unknown.map(|key| ("keys", key)))
-        {
+        let mut warn = |setting: &str, word: &str| {
             let hint = suggest(word, names.iter().copied());
             self.warnings.insert(format!("`{setting}` names `{word}`, but there is no such table; {hint}"));
+        };
+        for pattern in &self.filter.include {
+            if !names.iter().any(|name| pattern.matches_name(name)) {
+                warn("include", &pattern.text);
+            }
+        }
+        for table in self.filter.keys.keys() {
+            if !names.iter().any(|name| name.eq_ignore_ascii_case(table)) {
+                warn("keys", table);
+            }
         }
         if !names.iter().any(|name| self.filter.wants_table(name)) {
             self.warnings.insert("there is no table to observe".into());
@@ -50,7 +58,12 @@ impl<'a> Scan<'a> {
     }
 
     /// Starts a database table. `columns` are those that the filter wants, and each row has a cell for each.
-    pub fn table(&mut self, name: &str, columns: Vec<Column>, primary_key: &[String]) -> Result<Rows<'_>, Error> {
+    pub fn table(
+        &mut self,
+        name: &str,
+        columns: Vec<Column>,
+        primary_key: &[String],
+    ) -> Result<TableWriter<'_>, Error> {
         let find = |wanted: &String| {
             let names = || columns.iter().map(|column| &column.name);
             names().find(|name| *name == wanted).or_else(|| names().find(|name| name.eq_ignore_ascii_case(wanted)))
@@ -60,6 +73,7 @@ impl<'a> Scan<'a> {
             let hint = suggest(missing, columns.iter().map(|column| &*column.name));
             self.warnings.insert(format!("`keys` names `{missing}`, which is no observed column of `{name}`; {hint}"));
         }
+        // The user's key outranks the primary key. A key counts only if all its columns are observed.
         let resolve = |key: &[String]| key.iter().map(|wanted| find(wanted).cloned()).collect::<Option<Vec<_>>>();
         let key = given.and_then(resolve).or_else(|| resolve(primary_key)).unwrap_or_default();
         self.start(name, Shape::Columns(Schema { columns, key }))
@@ -73,7 +87,8 @@ impl<'a> Scan<'a> {
         key: &[impl AsRef<str>],
         objects: impl IntoIterator<Item = Result<Object, Error>>,
     ) -> Result<(), Error> {
-        let (filter, hasher) = (self.filter, self.hasher);
+        let filter = self.filter;
+        let hasher = self.hasher;
         let mut rows = self.start(name, Shape::Objects(entity))?;
         let mut row = Row::default();
         for object in objects {
@@ -93,12 +108,12 @@ impl<'a> Scan<'a> {
         Snapshot::new(self.tables, self.trail, self.warnings.into_iter().collect(), self.hasher.clone())
     }
 
-    fn start(&mut self, name: &str, shape: Shape) -> Result<Rows<'_>, Error> {
+    fn start(&mut self, name: &str, shape: Shape) -> Result<TableWriter<'_>, Error> {
         if self.tables.contains_key(name) {
             return Err(Error::Unreadable(format!("two tables are both called `{name}`; rename one, or ignore both")));
         }
         let table = self.tables.entry(name.to_owned()).or_insert(Table::new(shape));
-        Ok(Rows::new(table, self.hasher, self.blocks))
+        Ok(TableWriter::new(table, self.hasher, self.blocks))
     }
 }
 

@@ -17,8 +17,10 @@ use super::table::{Shape, Table};
 #[derive(Clone)]
 pub struct Snapshot(pub(super) Arc<Contents>);
 
+/// What the clones of a [`Snapshot`] share.
 pub(super) struct Contents {
     pub tables: BTreeMap<String, Table>,
+    /// Where the snapshot stands in the history of created files, if that is watched.
     pub trail: Option<Trail>,
     pub hasher: Hasher,
     warnings: Vec<String>,
@@ -47,7 +49,7 @@ impl Snapshot {
         &self.0.digest
     }
 
-    /// What the user should hear of, such as an `include` that names no table.
+    /// Problems to tell the user about, such as an `include` that names no table.
     pub fn warnings(&self) -> &[String] {
         &self.0.warnings
     }

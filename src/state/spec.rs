@@ -6,7 +6,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Error, Source, files, git, http, postgres, sqlite};
+use super::{Backend, Error, files, git, http, postgres, sqlite};
 
 /// A system of record to observe. Give exactly one of `sqlite`, `postgres`, `files`, `git` and `http`.
 // No `Debug`: it holds passwords.
@@ -38,47 +38,57 @@ pub struct Spec {
     pub paged: Option<bool>,
 }
 
-/// Makes a source from the value of its key, the whole entry and the folder that paths start from.
-type Open = fn(&str, &Spec, &Path) -> Result<Box<dyn Source>, Error>;
+/// Makes a backend from the value of its key, the whole entry and the folder that paths start from.
+type Open = fn(&str, &Spec, &Path) -> Result<Box<dyn Backend>, Error>;
 
 impl Spec {
-    /// The same with `folder` left out, if that lies within the tree that it observes.
+    /// A copy that also ignores `folder`, if that lies within the observed tree.
     pub fn ignoring(&self, folder: &Path, base_dir: &Path) -> Self {
-        let pattern = || {
-            let root = base_dir.join(self.files.as_ref().or(self.git.as_ref())?.trim()).canonicalize().ok()?;
-            Some(format!("/{}", globset::escape(folder.canonicalize().ok()?.strip_prefix(root).ok()?.to_str()?)))
-        };
-        Self { ignore: self.ignore.iter().cloned().chain(pattern()).collect(), ..self.clone() }
+        let mut spec = self.clone();
+        if let Some(pattern) = self.pattern_for(folder, base_dir) {
+            spec.ignore.push(pattern);
+        }
+        spec
     }
 
-    pub(super) fn source(&self, base_dir: &Path) -> Result<Box<dyn Source>, Error> {
-        let sources: [(_, _, Open); _] = [
+    /// The glob that matches exactly `folder`, if that lies within the observed tree.
+    fn pattern_for(&self, folder: &Path, base_dir: &Path) -> Option<String> {
+        let root = self.files.as_ref().or(self.git.as_ref())?;
+        let root = base_dir.join(root.trim()).canonicalize().ok()?;
+        let folder = folder.canonicalize().ok()?;
+        let relative = folder.strip_prefix(root).ok()?.to_str()?;
+        Some(format!("/{}", globset::escape(relative)))
+    }
+
+    /// Checks the entry, and makes the backend for the one kind of system that it names.
+    pub(super) fn backend(&self, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
+        let backends: [(_, _, Open); _] = [
             ("sqlite", &self.sqlite, sqlite::open),
             ("postgres", &self.postgres, postgres::open),
             ("files", &self.files, files::open),
             ("git", &self.git, git::open),
             ("http", &self.http, http::open),
         ];
-        let mut given = sources.iter().filter_map(|&(key, place, open)| Some((key, place.as_deref()?.trim(), open)));
-        match (given.next(), given.next()) {
-            (None, _) => {
-                let keys = sources.map(|(key, ..)| key).join("`, `");
-                Err(Error::spec("", format!("nothing is observed; give one of `{keys}`")))
-            }
-            (Some((first, ..)), Some((second, ..))) => {
-                Err(Error::spec(second, format!("both `{first}` and `{second}` are given; give each its own entry")))
-            }
-            (Some((key, "", _)), None) => Err(Error::spec(key, format!("`{key}` is empty; say where the state is"))),
-            _ if self.http.is_none() && !self.headers.is_empty() => {
-                Err(Error::spec("headers", "`headers` are sent only by `http`; remove them"))
-            }
-            _ if self.http.is_none() && self.paged.is_some() => {
-                Err(Error::spec("paged", "only `http` has pages; remove `paged`"))
-            }
-            _ if self.files.is_some() | self.git.is_some() && !self.keys.is_empty() => {
-                Err(Error::spec("keys", "a file is always known by its path; remove `keys`"))
-            }
-            (Some((_, place, open)), None) => open(place, self, base_dir),
+        let mut given = backends.iter().filter_map(|&(key, place, open)| Some((key, place.as_deref()?.trim(), open)));
+        let Some((key, place, open)) = given.next() else {
+            let keys = backends.map(|(key, ..)| key).join("`, `");
+            return Err(Error::spec("", format!("nothing is observed; give one of `{keys}`")));
+        };
+        if let Some((second, ..)) = given.next() {
+            return Err(Error::spec(second, format!("both `{key}` and `{second}` are given; give each its own entry")));
         }
+        if place.is_empty() {
+            return Err(Error::spec(key, format!("`{key}` is empty; say where the state is")));
+        }
+        if self.http.is_none() && !self.headers.is_empty() {
+            return Err(Error::spec("headers", "`headers` are sent only by `http`; remove them"));
+        }
+        if self.http.is_none() && self.paged.is_some() {
+            return Err(Error::spec("paged", "only `http` has pages; remove `paged`"));
+        }
+        if (self.files.is_some() || self.git.is_some()) && !self.keys.is_empty() {
+            return Err(Error::spec("keys", "a file is always known by its path; remove `keys`"));
+        }
+        open(place, self, base_dir)
     }
 }

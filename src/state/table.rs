@@ -24,6 +24,7 @@ const MAX_BLOCK_BYTES: usize = 1 << 20;
 /// The most that one table may take, compressed.
 const MAX_TABLE_BYTES: usize = 4 << 30;
 
+/// One table of a snapshot.
 pub struct Table {
     pub shape: Shape,
     pub blocks: Vec<Arc<Block>>,
@@ -38,6 +39,7 @@ pub enum Shape {
     Objects(Entity),
 }
 
+/// The observed columns of a database table, and the names of those that identify a row.
 #[derive(PartialEq, Serialize)]
 pub struct Schema {
     pub columns: Vec<Column>,
@@ -49,12 +51,13 @@ pub struct Column {
     pub name: String,
     #[serde(rename = "type")]
     pub kind: String,
-    /// Whether the database gives it a value when nobody else does.
+    /// Whether the database fills the column when an insert does not.
     pub has_default: bool,
 }
 
+/// Consecutive rows, compressed.
 pub struct Block {
-    /// The sum of its rows' hashes, which does not depend on their order.
+    /// The sum of the rows' hashes, which does not depend on their order.
     pub sum: u128,
     compressed: Box<[u8]>,
 }
@@ -63,13 +66,16 @@ pub struct Block {
 #[derive(Default)]
 pub struct Blocks(HashMap<u128, Weak<Block>>);
 
-/// A table while it is being read.
-pub struct Rows<'a> {
+/// Adds rows to a table. The last block is closed when this is dropped.
+pub struct TableWriter<'a> {
     table: &'a mut Table,
     hasher: &'a Hasher,
     known: &'a mut Blocks,
+    /// The rows of the block that is being filled.
     open: Row,
+    /// The sum of the hashes of the rows in `open`.
     sum: u128,
+    /// The compressed size of the closed blocks.
     bytes: usize,
 }
 
@@ -93,7 +99,7 @@ impl Table {
         Self { shape, blocks: Vec::new(), rows: 0 }
     }
 
-    /// Equal for equal rows in any order.
+    /// A hash of the table's rows that does not depend on their order.
     pub fn sum(&self) -> u128 {
         self.blocks.iter().fold(0, |sum, block| sum.wrapping_add(block.sum))
     }
@@ -131,18 +137,20 @@ impl Blocks {
         self.0.retain(|_, block| block.strong_count() > 0);
     }
 
+    /// The block of `rows`, whose hashes add up to `sum`. If a snapshot holds such a block already, it is shared.
     fn share(&mut self, sum: u128, rows: &[u8]) -> Arc<Block> {
-        self.0.get(&sum).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let compressed = zstd::bulk::compress(rows, 1).expect("any bytes can be compressed");
-            // A copy of the exact size: shrinking the buffer in place would leave a hole after every block.
-            let block = Arc::new(Block { sum, compressed: compressed[..].into() });
-            self.0.insert(sum, Arc::downgrade(&block));
-            block
-        })
+        if let Some(block) = self.0.get(&sum).and_then(Weak::upgrade) {
+            return block;
+        }
+        let compressed = zstd::bulk::compress(rows, 1).expect("any bytes can be compressed");
+        // A copy of the exact size: shrinking the buffer in place would leave unused memory after every block.
+        let block = Arc::new(Block { sum, compressed: compressed[..].into() });
+        self.0.insert(sum, Arc::downgrade(&block));
+        block
     }
 }
 
-impl<'a> Rows<'a> {
+impl<'a> TableWriter<'a> {
     pub fn new(table: &'a mut Table, hasher: &'a Hasher, known: &'a mut Blocks) -> Self {
         Self { table, hasher, known, open: Row::default(), sum: 0, bytes: 0 }
     }
@@ -173,7 +181,7 @@ impl<'a> Rows<'a> {
     }
 }
 
-impl Drop for Rows<'_> {
+impl Drop for TableWriter<'_> {
     fn drop(&mut self) {
         self.close_block();
     }

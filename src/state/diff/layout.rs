@@ -8,21 +8,33 @@ use crate::table::{Schema, Shape, value};
 /// How the rows of one side of a diff are read.
 pub struct Layout<'a> {
     shape: &'a Shape,
-    /// `None` stands for a column that this side lacks, which counts as null.
+    /// The indices of the cells that are compared. `None` is a column that this side lacks, which counts as null.
     compared: Vec<Option<usize>>,
+    /// The indices of the cells that identify a row.
     key: Vec<usize>,
 }
+
+/// The two cells of a row in a table of objects.
+const KEY_CELL: usize = 0;
+const OBJECT_CELL: usize = 1;
 
 impl<'a> Layout<'a> {
     /// The layouts of `before` and `after`, under which equal rows have equal content.
     pub fn pair(before: &'a Shape, after: &'a Shape) -> [Self; 2] {
         let (Shape::Columns(old), Shape::Columns(new)) = (before, after) else {
-            return [before, after].map(|shape| Self { shape, compared: vec![Some(1)], key: vec![0] });
+            return [before, after].map(|shape| Self { shape, compared: vec![Some(OBJECT_CELL)], key: vec![KEY_CELL] });
         };
         // A column that is dropped, or added with a default, changes the schema and not each row.
-        let columns = new.columns.iter().enumerate().map(|(at, column)| (former(old, new, at), at, column));
-        let columns = columns.filter(|(was, _, column)| was.is_some() || !column.has_default);
-        let (old_compared, new_compared) = columns.map(|(was, at, _)| (was, Some(at))).unzip();
+        let mut old_compared = Vec::new();
+        let mut new_compared = Vec::new();
+        for (at, column) in new.columns.iter().enumerate() {
+            let was = former(old, new, at);
+            if was.is_some() || !column.has_default {
+                old_compared.push(was);
+                new_compared.push(Some(at));
+            }
+        }
+        // The key is used only if both sides have all its columns.
         let key = new.key.iter().map(|name| new.position(name).and_then(|at| Some((former(old, new, at)?, at))));
         let (old_key, new_key) = key.collect::<Option<_>>().unwrap_or_default();
         [
@@ -43,18 +55,22 @@ impl<'a> Layout<'a> {
 
     /// The text that is equal for two versions of a row, if it has a key.
     pub fn identity(&self, cells: &[&str]) -> Option<String> {
-        let keyed = self.key.first().is_some_and(|&first| !cells[first].is_empty());
-        keyed.then(|| self.key.iter().flat_map(|&at| [cells[at], ","]).collect())
+        let first = *self.key.first()?;
+        if cells[first].is_empty() {
+            return None;
+        }
+        Some(self.key.iter().flat_map(|&at| [cells[at], ","]).collect())
     }
 
     /// The key of a row, as an object.
     pub fn key(&self, cells: &[&str]) -> Option<Box<RawValue>> {
-        self.identity(cells).map(|_| self.object(cells, self.key.iter().copied(), 0))
+        self.identity(cells)?;
+        Some(self.object(cells, self.key.iter().copied(), KEY_CELL))
     }
 
     /// A whole row, as an object.
     pub fn row(&self, cells: &[&str]) -> Box<RawValue> {
-        self.object(cells, 0..cells.len(), 1)
+        self.object(cells, 0..cells.len(), OBJECT_CELL)
     }
 
     /// The `columns` of a row of cells, or the cell `stored` of a row that is an object already.
@@ -68,10 +84,13 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// Where the column at `at` in `new` was in `old`. One that took a vanished column's place and type was renamed.
+/// Where the column at `at` in `new` was in `old`. A column with the place and type of a vanished one counts as renamed.
 fn former(old: &Schema, new: &Schema, at: usize) -> Option<usize> {
     let column = &new.columns[at];
-    let renamed =
-        || old.columns.get(at).is_some_and(|was| was.kind == column.kind && new.position(&was.name).is_none());
-    old.position(&column.name).or_else(|| renamed().then_some(at))
+    if let Some(same_name) = old.position(&column.name) {
+        return Some(same_name);
+    }
+    let was = old.columns.get(at)?;
+    let is_renamed = was.kind == column.kind && new.position(&was.name).is_none();
+    if is_renamed { Some(at) } else { None }
 }

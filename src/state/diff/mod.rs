@@ -21,7 +21,7 @@ pub const MAX_CHANGES: usize = 100_000;
 /// What differs between two snapshots.
 #[derive(Debug)]
 pub struct Changes {
-    /// Table by table, first its schema and then its rows by key. Transient files come last.
+    /// The changes table by table: first a table's schema, then its rows by key. Transient files come last.
     pub list: Vec<Change>,
     /// Why `list` may leave something out. What it does hold is still true.
     pub incomplete: Option<String>,
@@ -67,8 +67,10 @@ impl Change {
     }
 }
 
+/// At most `limit` of the changes from `before` to `after`.
 pub(super) fn between(before: &Contents, after: &Contents, limit: usize) -> Changes {
-    let (mut list, mut incomplete) = (Vec::new(), None);
+    let mut list = Vec::new();
+    let mut incomplete = None;
     for name in before.tables.keys().chain(after.tables.keys()).collect::<BTreeSet<_>>() {
         let tables = [before, after].map(|snapshot| snapshot.tables.get(name));
         let schemas = tables.map(|table| table.and_then(Table::schema));
@@ -83,15 +85,19 @@ pub(super) fn between(before: &Contents, after: &Contents, limit: usize) -> Chan
         }
     }
 
+    // A file that was created between the snapshots, and is in neither, is transient.
     if let (Some(from), Some(to)) = (&before.trail, &after.trail) {
         let mut created = from.until(to);
         for table in [before, after].iter().filter_map(|snapshot| snapshot.tables.get(files::TABLE)) {
             rows::remove_present(&mut created.paths, table);
         }
-        let key = |path: &String| Json::Object(object([("path", path.as_str().into())])).to_raw();
-        let transient = |path| Change::new(Entity::File, files::TABLE, Some(key(path)), [None, None]);
-        list.extend(created.paths.iter().map(transient));
-        incomplete = created.lost.then(|| "some file events were lost, so a short-lived file may be missing".into());
+        for path in &created.paths {
+            let key = Json::Object(object([("path", path.as_str().into())])).to_raw();
+            list.push(Change::new(Entity::File, files::TABLE, Some(key), [None, None]));
+        }
+        if created.lost {
+            incomplete = Some("some file events were lost, so a short-lived file may be missing".into());
+        }
     }
 
     if list.len() > limit {

@@ -1,4 +1,4 @@
-//! A tree of files.
+//! Reads a tree of files as one table.
 
 mod tree;
 mod watch;
@@ -13,28 +13,28 @@ pub use self::watch::Trail;
 use self::watch::Watch;
 use super::filter::Pattern;
 use super::hash::Hasher;
-use super::probe::Answer;
+use super::probe::ProbeResult;
 use super::scan::Scan;
-use super::{Error, Source, Spec};
+use super::{Backend, Error, Spec};
 
 /// The table that files are in.
 pub const TABLE: &str = "files";
 
 struct Files {
     root: PathBuf,
-    /// A root that was never there is probably misspelt; one that has gone was removed with all its files.
-    seen: bool,
+    /// Whether the root has ever existed. If not, its absence is an error; if so, it was removed with all its files.
+    has_seen_root: bool,
     watch: Option<Watch>,
 }
 
-pub fn open(root: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Source>, Error> {
-    Ok(Box::new(Files { root: base_dir.join(root), seen: false, watch: None }))
+pub fn open(root: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
+    Ok(Box::new(Files { root: base_dir.join(root), has_seen_root: false, watch: None }))
 }
 
-impl Source for Files {
+impl Backend for Files {
     fn read(&mut self, scan: &mut Scan<'_>) -> Result<(), Error> {
         self.find_root()?;
-        match self.mark(scan) {
+        match self.watch_and_mark(scan) {
             Ok(trail) => scan.trail = Some(trail),
             Err(error) => {
                 scan.warnings.insert(format!("files that are written and removed again will not be seen: {error}"));
@@ -58,7 +58,7 @@ impl Source for Files {
         let folder: PathBuf = wanted.components().take_while(is_plain).collect();
 
         // Nothing is opened by the name that was given, so no link in it can lead outside.
-        let mut answer = Answer::default();
+        let mut answer = ProbeResult::default();
         for path in list(&self.root, |path| !folder.starts_with(path) && !path.starts_with(&folder))? {
             if (path.starts_with(&wanted) || pattern.covers(&path))
                 && let Some(file) = describe(&self.root, &path, hasher)?
@@ -72,12 +72,18 @@ impl Source for Files {
 
 impl Files {
     fn find_root(&mut self) -> Result<(), Error> {
-        if !self.seen {
+        if !self.has_seen_root {
             // Resolved once, so that a link put in its place later is not followed.
-            let root = self.root.canonicalize().ok().filter(|root| root.is_dir());
-            let missing = || format!("{} is not a folder; check the path, or create it first", self.root.display());
-            self.root = root.ok_or_else(|| Error::Unreadable(missing()))?;
-            self.seen = true;
+            match self.root.canonicalize() {
+                Ok(root) if root.is_dir() => self.root = root,
+                _ => {
+                    let root = self.root.display();
+                    return Err(Error::Unreadable(format!(
+                        "{root} is not a folder; check the path, or create it first"
+                    )));
+                }
+            }
+            self.has_seen_root = true;
         }
         if self.root.is_symlink() {
             return Err(Error::Unreadable(format!("{} has been replaced by a link", self.root.display())));
@@ -85,7 +91,8 @@ impl Files {
         Ok(())
     }
 
-    fn mark(&mut self, scan: &Scan<'_>) -> notify::Result<Trail> {
+    /// Watches the root for created files, if that has not begun, and returns the present place in their history.
+    fn watch_and_mark(&mut self, scan: &Scan<'_>) -> notify::Result<Trail> {
         let watch = match &mut self.watch {
             Some(watch) => watch,
             none => none.insert(Watch::new(&self.root, scan.filter.clone())?),
@@ -97,7 +104,8 @@ impl Files {
 
 /// Adds the table of the files under `root`, less those that the filter or `skip` leaves out.
 pub fn read_tree(scan: &mut Scan<'_>, root: &Path, skip: impl Fn(&Path) -> bool) -> Result<(), Error> {
-    let (filter, hasher) = (scan.filter, scan.hasher);
+    let filter = scan.filter;
+    let hasher = scan.hasher;
     let mut paths = list(root, |path| skip(path) || filter.ignores_path(path))?;
     paths.retain(|path| filter.wants_path(path));
     for unused in filter.include.iter().filter(|pattern| !paths.iter().any(|path| pattern.covers(path))) {

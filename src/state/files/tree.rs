@@ -18,10 +18,12 @@ const MAX_TEXT: u64 = 64 << 10;
 
 /// The sorted paths, from `root`, of all that is not a folder. A folder that is skipped is not entered.
 pub fn list(root: &Path, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
-    let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+    let mut files = Vec::new();
+    let mut folders = vec![PathBuf::new()];
     while let Some(folder) = folders.pop() {
         let place = root.join(&folder);
-        for entry in unless_gone(&place, fs::read_dir(&place))?.into_iter().flatten() {
+        let Some(entries) = unless_gone(&place, fs::read_dir(&place))? else { continue };
+        for entry in entries {
             let named = entry.and_then(|entry| Ok((folder.join(entry.file_name()), entry.file_type()?)));
             match unless_gone(&place, named)?.filter(|(path, _)| !skip(path)) {
                 Some((path, kind)) if kind.is_dir() => folders.push(path),
@@ -38,7 +40,7 @@ pub fn list(root: &Path, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, E
     Ok(files)
 }
 
-/// The object for a file, unless it has gone since it was listed.
+/// The row for the file at `path` under `root`. `None` if the file has gone since it was listed.
 pub fn describe(root: &Path, path: &Path, hasher: &Hasher) -> Result<Option<Object>, Error> {
     let place = root.join(path);
     let mut file = unless_gone(&place, inspect(&place, hasher))?;
@@ -64,7 +66,10 @@ fn inspect(place: &Path, hasher: &Hasher) -> io::Result<Object> {
     let (size, digest) = hasher.stream(head.chain(BufReader::new(content)))?;
 
     let mut file = object([("size", Json::Number(size.into())), ("digest", Json::String(digest))]);
-    if let Some(text) = String::from_utf8(head).ok().filter(|text| size <= MAX_TEXT && !text.contains('\0')) {
+    if size <= MAX_TEXT
+        && let Ok(text) = String::from_utf8(head)
+        && !text.contains('\0')
+    {
         file.insert("text".into(), Json::String(text));
     }
     if metadata.permissions().mode() & 0o100 != 0 {
@@ -77,7 +82,8 @@ fn text(path: &Path) -> Json {
     Json::String(path.to_string_lossy().into_owned())
 }
 
-/// Files come and go while we read. Any other failure would hide changes, so it is an error.
+/// Turns "not found" into `None`, since files come and go during a read. Any other failure could hide changes, so it
+/// stays an error.
 fn unless_gone<T>(place: &Path, result: io::Result<T>) -> Result<Option<T>, Error> {
     match result {
         Ok(found) => Ok(Some(found)),

@@ -1,4 +1,4 @@
-//! Notes the files that are created, since one that is removed again is in no snapshot.
+//! Records which files are created, since a file that is removed again before the next snapshot is in none.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -17,43 +17,51 @@ use crate::filter::Filter;
 /// How long events may take to arrive.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Follows the system's file events under one root.
 pub struct Watch {
     watcher: RecommendedWatcher,
     root: PathBuf,
     created: Arc<Mutex<Created>>,
     trail: Trail,
-    /// A folder of our own. Events keep their order, so when one from here arrives, all earlier ones have.
-    bell: TempDir,
-    rung: mpsc::Receiver<()>,
+    /// A watched folder that only this type writes to. Events keep their order, so once an event from here has
+    /// arrived, so have all earlier ones.
+    flush_folder: TempDir,
+    /// Receives a message for each creation in `flush_folder`.
+    flushed: mpsc::Receiver<()>,
 }
 
 /// The files that were created in some stretch of time.
 #[derive(Default)]
 pub struct Created {
     pub paths: BTreeSet<String>,
-    /// Whether there may have been others.
+    /// Whether events were lost, so that there may have been other files.
     pub lost: bool,
 }
 
-/// A snapshot's place in the history of creations. It links forwards, so history is freed with the oldest snapshot.
+/// A snapshot's place in the history of created files.
+///
+/// The history is a list that links forwards: a place holds the files that were created after it, and the next place.
+/// So the part before the oldest snapshot is freed.
 #[derive(Clone, Default)]
 pub struct Trail(Arc<OnceLock<(Created, Trail)>>);
 
 impl Watch {
     pub fn new(root: &Path, filter: Filter) -> notify::Result<Self> {
-        let bell = TempDir::with_prefix_in("seamline-", std::env::temp_dir().canonicalize()?)?;
-        let (ring, rung) = mpsc::channel();
+        let flush_folder = TempDir::with_prefix_in("seamline-", std::env::temp_dir().canonicalize()?)?;
+        let (report_flush, flushed) = mpsc::channel();
         let created = Arc::new(Mutex::new(Created::default()));
         let handler = {
-            let (root, bell, created) = (root.to_owned(), bell.path().to_owned(), Arc::clone(&created));
+            let root = root.to_owned();
+            let flush_folder = flush_folder.path().to_owned();
+            let created = Arc::clone(&created);
             move |event: notify::Result<Event>| match event {
-                Ok(event) if event.paths.iter().any(|path| path.starts_with(&bell)) => {
+                Ok(event) if event.paths.iter().any(|path| path.starts_with(&flush_folder)) => {
                     if event.kind.is_create() {
-                        ring.send(()).ok();
+                        report_flush.send(()).ok();
                     }
                 }
                 Ok(event) if !event.need_rescan() => created.lock().note(&event, &root, &filter),
-                // A folder that went before it could be watched.
+                // A folder was removed before it could be watched.
                 Err(notify::Error { kind: notify::ErrorKind::PathNotFound, .. }) => {}
                 _ => created.lock().lost = true,
             }
@@ -61,8 +69,8 @@ impl Watch {
         let kinds = EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_NAME;
         let config = Config::default().with_follow_symlinks(false).with_event_kinds(kinds);
         let mut watcher = RecommendedWatcher::new(handler, config)?;
-        watcher.watch(bell.path(), RecursiveMode::NonRecursive)?;
-        Ok(Self { watcher, root: root.to_owned(), created, trail: Trail::default(), bell, rung })
+        watcher.watch(flush_folder.path(), RecursiveMode::NonRecursive)?;
+        Ok(Self { watcher, root: root.to_owned(), created, trail: Trail::default(), flush_folder, flushed })
     }
 
     /// Watches the root as it is now: a reset script may have removed it and made another.
@@ -73,18 +81,26 @@ impl Watch {
         }
     }
 
-    /// The place in history that follows all that has happened so far.
+    /// Waits for the events of all that has happened so far, and returns the place in history after them.
     pub fn mark(&mut self) -> Trail {
-        self.rung.try_iter().for_each(drop);
-        let clapper = self.bell.path().join("ring");
-        let rang = fs::create_dir(&clapper).and_then(|()| fs::remove_dir(&clapper)).is_ok();
-        let delivered = rang && self.rung.recv_timeout(DELIVERY_TIMEOUT).is_ok();
+        let delivered = self.flush();
         let mut created = std::mem::take(&mut *self.created.lock());
         created.lost |= !delivered;
         if created.lost || !created.paths.is_empty() {
-            self.trail = self.trail.0.get_or_init(|| (created, Trail::default())).1.clone();
+            let (_, next) = self.trail.0.get_or_init(|| (created, Trail::default()));
+            self.trail = next.clone();
         }
         self.trail.clone()
+    }
+
+    /// Causes an event and waits for it. Returns whether it arrived in time.
+    fn flush(&self) -> bool {
+        // Messages from earlier flushes that timed out must not be taken for this one's.
+        while self.flushed.try_recv().is_ok() {}
+        let marker = self.flush_folder.path().join("flush");
+        fs::create_dir(&marker).is_ok()
+            && fs::remove_dir(&marker).is_ok()
+            && self.flushed.recv_timeout(DELIVERY_TIMEOUT).is_ok()
     }
 }
 
@@ -97,15 +113,23 @@ impl Created {
         match (event.kind, &event.paths[..]) {
             (EventKind::Create(CreateKind::Folder), _) => {}
             (EventKind::Create(_), [_]) if self.paths.len() > MAX_CHANGES => self.lost = true,
-            (EventKind::Create(_), [path]) => self.paths.extend(name(path)),
-            // Programs save by writing a draft and renaming it. That is one file, known by its last name.
+            (EventKind::Create(_), [path]) => {
+                if let Some(name) = name(path) {
+                    self.paths.insert(name);
+                }
+            }
+            // Programs save by writing a draft and renaming it. That counts as one file, under its final name.
             (EventKind::Modify(ModifyKind::Name(RenameMode::Both)), [from, to]) => {
                 let Ok(from) = from.strip_prefix(root).map(Path::to_string_lossy) else { return };
+                // If `from` is a folder, the files in it move too. They sort between `from/` and `from0`, since `0` is
+                // the character after `/`.
                 let inside = self.paths.extract_if(format!("{from}/")..format!("{from}0"), |_| true);
                 let inside: Vec<_> = inside.filter_map(|path| name(&to.join(&path[from.len() + 1..]))).collect();
                 self.paths.extend(inside);
-                if self.paths.remove(&*from) {
-                    self.paths.extend(name(to));
+                if self.paths.remove(&*from)
+                    && let Some(name) = name(to)
+                {
+                    self.paths.insert(name);
                 }
             }
             _ => {}
@@ -116,7 +140,8 @@ impl Created {
 impl Trail {
     /// What was created between this place and a `later` one.
     pub fn until(&self, later: &Self) -> Created {
-        let (mut all, mut place) = (Created::default(), self);
+        let mut all = Created::default();
+        let mut place = self;
         while !Arc::ptr_eq(&place.0, &later.0)
             && let Some((created, next)) = place.0.get()
         {

@@ -27,10 +27,11 @@ const ENVIRONMENT: [(&str, &str); 7] = [
     ("LC_ALL", "C"),
 ];
 
+/// The observed repository, or one inside its working tree.
 pub struct Repository {
-    /// Its absolute path, with no link in it.
+    /// The repository's absolute path, with no link in it.
     pub place: PathBuf,
-    /// Its path from the outermost repository, whose own is empty.
+    /// The repository's path from the outermost one. The outermost one's is empty.
     pub folder: PathBuf,
 }
 
@@ -63,10 +64,12 @@ impl Repository {
         Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
     }
 
+    /// The id of the object that `revision` names, if there is one.
     pub fn resolve(&self, revision: &str) -> Result<Option<String>, Error> {
         self.line("rev-parse --quiet --verify --end-of-options", Some(revision))
     }
 
+    /// The first line of what [`run`](Self::run) returns.
     pub fn line(&self, arguments: &str, operand: Option<&str>) -> Result<Option<String>, Error> {
         Ok(String::from_utf8_lossy(&self.run(arguments, operand, "")?).lines().next().map(str::to_owned))
     }
@@ -76,7 +79,10 @@ impl Repository {
         let root = &self.place;
         let failed = |why: String| Error::Unreadable(format!("{} cannot be read: {why}", root.display()));
         let mut git = Command::new("git");
-        git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).envs(ENVIRONMENT);
+        git.env_clear().envs(ENVIRONMENT);
+        if let Some(path) = std::env::var_os("PATH") {
+            git.env("PATH", path);
+        }
         // A folder that is no repository must not be taken for the one around it.
         git.current_dir(root).env("GIT_CEILING_DIRECTORIES", root.parent().unwrap_or(root));
         git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments.split_whitespace()).args(operand);

@@ -1,4 +1,4 @@
-//! What is staged. Only what differs from `HEAD` is a row, so staging a file and committing it leaves none.
+//! Reads what is staged. Only what differs from `HEAD` is a row, so staging a file and committing it leaves none.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -80,7 +80,9 @@ fn row(path: &Path, status: &str, entries: &[Entry]) -> Object {
     if let Some(first) = entries.first() {
         let objects: Vec<_> = entries.iter().map(|entry| entry.object.as_str()).collect();
         row.extend(object([("mode", first.mode.as_str().into()), ("object", Json::String(objects.join(" ")))]));
-        row.extend(first.flag.map(|flag| ("flag".to_owned(), flag.into())));
+        if let Some(flag) = first.flag {
+            row.insert("flag".to_owned(), flag.into());
+        }
     }
     row
 }

@@ -17,7 +17,7 @@ use self::command::Repository;
 use self::index::Index;
 use super::hash::Hasher;
 use super::scan::{Object, Scan};
-use super::{Error, Source, Spec, files};
+use super::{Backend, Error, Spec, files};
 
 struct Git {
     root: PathBuf,
@@ -36,11 +36,11 @@ struct Found {
     unread_repositories: Vec<PathBuf>,
 }
 
-pub fn open(root: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Source>, Error> {
+pub fn open(root: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
     Ok(Box::new(Git { root: base_dir.join(root), old_tips: HashMap::new() }))
 }
 
-impl Source for Git {
+impl Backend for Git {
     fn read(&mut self, scan: &mut Scan<'_>) -> Result<(), Error> {
         let outermost = Repository::open(&self.root, Path::new(""))?;
         let has_working_tree = outermost.line("rev-parse --is-bare-repository", None)?.as_deref() != Some("true");
@@ -74,7 +74,7 @@ impl Source for Git {
             return Err(Error::Probe("give one revision, such as `HEAD`, `main~1` or a tag".into()));
         }
         let repository = Repository::open(&self.root, Path::new(""))?;
-        // In two steps, since a suffix would become a part of the text in `:/text`.
+        // The revision is resolved first by itself, since in `:/text` the suffix would become a part of the text.
         let Some(id) = repository.resolve(revision)? else { return Ok(Json::Null) };
         let Some(id) = repository.resolve(&format!("{id}^{{commit}}"))? else { return Ok(Json::Null) };
         Ok(history::commits(&repository, "--max-count=1", &id)?.pop().map_or(Json::Null, Json::Object))
@@ -82,6 +82,7 @@ impl Source for Git {
 }
 
 impl Git {
+    /// Reads the refs, and the commits that are new since the repository was first seen.
     fn read_history(&mut self, repository: &Repository, scan: &Scan<'_>, found: &mut Found) -> Result<(), Error> {
         let refs = history::refs(repository, |name| !scan.filter.ignores_path(Path::new(name)))?;
         let tips: BTreeSet<_> = refs.iter().filter_map(|found| Some(found.get("commit")?.to_text())).collect();
@@ -107,9 +108,15 @@ fn read_working_tree(repository: &Repository, scan: &Scan<'_>, found: &mut Found
 
     // Git lists an untracked repository as one path, and does not enter it.
     let untracked = repository.paths("--work-tree=. ls-files -z --others --exclude-standard")?;
-    let candidates = index.submodules().chain(untracked.iter().map(PathBuf::as_path));
-    let inner = candidates.filter(|path| repository.holds_repository_at(path));
-    let inner = inner.map(|path| repository.folder.join(path).components().collect::<PathBuf>());
-    found.unread_repositories.extend(inner.filter(|folder| !scan.filter.ignores_path(folder)));
+    for path in index.submodules().chain(untracked.iter().map(PathBuf::as_path)) {
+        if !repository.holds_repository_at(path) {
+            continue;
+        }
+        // Collecting the components drops the slash that git puts after a folder.
+        let folder: PathBuf = repository.folder.join(path).components().collect();
+        if !scan.filter.ignores_path(&folder) {
+            found.unread_repositories.push(folder);
+        }
+    }
     Ok(())
 }

@@ -11,9 +11,10 @@ use super::command::Repository;
 use crate::scan::{Object, Scan, object};
 use crate::{Error, files};
 
-/// Git and its tools write these by themselves, in a checkout, a push or a fetch.
+/// Sections that git and its tools write by themselves in a checkout, a push or a fetch. They are not observed.
 const BOOKKEEPING: [&str; 2] = ["branch.", "lfs."];
 
+/// A row for each setting, each hook and `info/exclude`, with its name and a digest of its content.
 pub fn read(repository: &Repository, scan: &Scan<'_>) -> Result<Vec<Object>, Error> {
     let is_wanted = |name: &Path| {
         let path = Path::new(".git").join(name);

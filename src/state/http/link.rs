@@ -20,8 +20,10 @@ pub fn next_in(headers: &HeaderMap) -> Option<String> {
     values.find_map(|value| Some(NEXT.captures(&value)?[1].to_owned()))
 }
 
-/// Where a link on the page at `current` leads. One to another origin is an error: our headers must not go there, and
-/// to stop early would observe less than was asked.
+/// Where a link on the page at `current` leads.
+///
+/// A link to another origin is an error. The user's headers must not go there, and stopping early would observe less
+/// than was asked.
 pub fn resolve(target: &str, current: &Uri) -> Result<Uri, &'static str> {
     let target = utf8_percent_encode(target, UNSAFE).to_string();
     let scheme = current.scheme_str().unwrap_or_default();
@@ -60,7 +62,8 @@ pub fn with_parameter(url: &Uri, name: &str, value: &str) -> Option<Uri> {
     let is_other = |pair: &&str| !pair.is_empty() && decoded(pair.split('=').next().unwrap_or(pair)) != name;
     let others = url.query().unwrap_or_default().split('&').filter(is_other);
     let others: String = others.map(|pair| format!("{pair}&")).collect();
-    let (name, value) = (utf8_percent_encode(name, RESERVED), utf8_percent_encode(value, RESERVED));
+    let name = utf8_percent_encode(name, RESERVED);
+    let value = utf8_percent_encode(value, RESERVED);
     resolve(&format!("?{others}{name}={value}"), url).ok()
 }
 

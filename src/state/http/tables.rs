@@ -25,7 +25,9 @@ pub fn add(scan: &mut Scan<'_>, name: &str, document: Json) -> Result<(), Error>
     // Each plain value at the top is a table of its own, so that `ignore` can name a total or a time.
     let mut tables = Vec::new();
     for (name, value) in members {
-        if let Some(plain) = collect(&name, value, filter, &mut tables).filter(|_| filter.wants_column(&name, &name)) {
+        if let Some(plain) = collect(&name, value, filter, &mut tables)
+            && filter.wants_column(&name, &name)
+        {
             tables.push((name.clone(), Found::Single(Object::from([(name, plain)]))));
         }
     }
@@ -56,9 +58,14 @@ fn collect(path: &str, value: Json, filter: &Filter, tables: &mut Vec<(String, F
             Found::Items(objects(members.into_values()))
         }
         Json::Object(members) => {
-            let members = members.into_iter().filter(|(name, _)| filter.wants_column(path, name));
-            let plain = |(name, value)| collect(&format!("{path}.{name}"), value, filter, tables).zip(Some(name));
-            let row: Object = members.filter_map(plain).map(|(value, name)| (name, value)).collect();
+            let mut row = Object::new();
+            for (name, value) in members {
+                if filter.wants_column(path, &name)
+                    && let Some(plain) = collect(&format!("{path}.{name}"), value, filter, tables)
+                {
+                    row.insert(name, plain);
+                }
+            }
             if row.is_empty() {
                 return None;
             }

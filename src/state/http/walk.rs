@@ -16,14 +16,15 @@ const MAX_PAGES: usize = 1000;
 /// The most bytes in all pages together.
 const MAX_BYTES: usize = 128 << 20;
 
-/// One reading of a resource. Its errors say why it could not be read whole.
+/// One reading of a resource. Its errors say why the resource could not be read in full.
 pub struct Walk<'a> {
     client: &'a Client,
     headers: &'a HeaderMap,
+    /// The size of the bodies so far.
     bytes: usize,
     /// What identifies each item of the pages so far.
     seen: HashSet<String>,
-    /// The parameter that has been found to turn the page.
+    /// The query parameter that has been found to bring the next page.
     parameter: Option<String>,
 }
 
@@ -37,7 +38,8 @@ impl<'a> Walk<'a> {
     }
 
     pub async fn all_pages(&mut self, url: &Uri) -> Result<Json, String> {
-        let (mut page, mut document) = (self.get(url.clone()).await?, Json::Null);
+        let mut page = self.get(url.clone()).await?;
+        let mut document = Json::Null;
         for pages_read in 1..=MAX_PAGES {
             if self.bytes > MAX_BYTES {
                 break;
@@ -47,7 +49,7 @@ impl<'a> Walk<'a> {
             page = match paging::next(&page, &document, pages_read) {
                 Next::End => return Ok(document),
                 Next::Link(target) => self.get(link::resolve(&target, &page.url)?).await?,
-                Next::Guess(guess) => self.turn(&page, &guess).await?,
+                Next::Guess(guess) => self.guess_next_page(&page, &guess).await?,
             };
         }
         Err(format!("it has more than {MAX_PAGES} pages or {} MiB; narrow the URL", MAX_BYTES >> 20))
@@ -55,7 +57,7 @@ impl<'a> Walk<'a> {
 
     /// Tries each way to ask for the page after `page`. A server ignores or refuses a parameter that it does not know,
     /// so the right one is the first that brings something new.
-    async fn turn(&mut self, page: &Page, guess: &Guess) -> Result<Page, String> {
+    async fn guess_next_page(&mut self, page: &Page, guess: &Guess) -> Result<Page, String> {
         let mut empty_page = None;
         for (name, value) in &guess.parameters {
             if self.parameter.as_ref().is_some_and(|proven| proven != name) {
@@ -86,7 +88,8 @@ impl<'a> Walk<'a> {
 
     async fn get(&mut self, url: Uri) -> Result<Page, String> {
         let mut request = Request::new(Bytes::new());
-        (*request.uri_mut(), *request.headers_mut()) = (url.clone(), self.headers.clone());
+        *request.uri_mut() = url.clone();
+        *request.headers_mut() = self.headers.clone();
         let reply = self.client.send(request, PAGE_TIMEOUT).await.map_err(|error| error.to_string())?;
         if reply.status() != StatusCode::OK {
             return Err(format!("the server answered {}; check the URL and `headers`", reply.status()));

@@ -1,4 +1,7 @@
-//! Connection strings. The driver reads all but `sslmode`, of which it knows only three values, and `sslrootcert`.
+//! Reads a PostgreSQL URL.
+//!
+//! The driver parses most of it. `sslmode` and `sslrootcert` are read here, since the driver knows only three values
+//! of the first and nothing of the second.
 
 use std::path::Path;
 
@@ -8,11 +11,11 @@ use tokio_postgres::config::SslMode;
 
 use super::tls::{Roots, Trust};
 
-/// The driver's own message can quote a part of the password.
+/// Replaces the driver's own message, which can quote a part of the password.
 const MALFORMED: &str = "this is not a PostgreSQL URL, or it has an unknown parameter; \
     write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, and percent-encode the password";
 
-/// What other clients are told about a pooler, in a URL that is often shared with them.
+/// Parameters that tell other clients about a pooler. The URL is often shared with them, so these are dropped.
 const POOL_SETTINGS: [&str; 5] =
     ["pgbouncer", "connection_limit", "pool_timeout", "statement_cache_size", "prepared_statement_cache_size"];
 
@@ -24,7 +27,9 @@ pub fn parse(url: &str, base_dir: &Path) -> Result<(Config, Trust), String> {
     let (credentials, rest) = rest.split_at(rest.find('@').unwrap_or(0));
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
 
-    let (mut mode, mut root_file, mut others) = (None, None, Vec::new());
+    let mut mode = None;
+    let mut root_file = None;
+    let mut others = Vec::new();
     for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
         match parameter.split_once('=') {
             Some(("sslmode", value)) => mode = Some(value),

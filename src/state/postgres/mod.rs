@@ -1,7 +1,7 @@
-//! A PostgreSQL database.
+//! Reads a PostgreSQL database.
 //!
-//! Each snapshot and probe has a connection of its own. So a restart of the server goes unnoticed, and no idle session
-//! of ours stops a reset script from dropping the database.
+//! Each snapshot and probe has a connection of its own. So a restart of the server does no harm, and no idle session
+//! stops a reset script from dropping the database.
 //!
 //! No statement is prepared under a name. Behind a pooler in transaction mode it would stay on the server's connection,
 //! and clash with the next client's. The driver prepares some itself on meeting a type that is not built in, so every
@@ -23,11 +23,11 @@ use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::hash::Hasher;
-use super::probe::{self, Answer};
+use super::probe::{self, ProbeResult};
 use super::scan::Scan;
 use super::sql::{not_a_query, quote, unreadable_table};
 use super::table::{Cell, Column, Row};
-use super::{Error, SNAPSHOT_TIMEOUT, Source, Spec, block_on};
+use super::{Backend, Error, SNAPSHOT_TIMEOUT, Spec, block_on};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -84,23 +84,24 @@ struct Relation {
     key: Vec<String>,
 }
 
-pub fn open(url: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Source>, Error> {
+pub fn open(url: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
     let (config, trust) = address::parse(url, base_dir).map_err(|why| Error::spec("postgres", why))?;
     Ok(Box::new(Postgres { config, tls: tls::connector(&trust).map_err(|why| Error::spec("postgres", why))? }))
 }
 
-impl Source for Postgres {
+impl Backend for Postgres {
     fn read(&mut self, scan: &mut Scan<'_>) -> Result<(), Error> {
         block_on(CONNECT_TIMEOUT + SNAPSHOT_TIMEOUT, async {
             let client = self.begin(SNAPSHOT_TIMEOUT).await?;
-            let listed = client.query_typed(TABLES, &[]).await.map_err(unreachable)?;
-            let mut tables: Vec<_> = listed.iter().map(Relation::new).collect::<Result<_, _>>().map_err(unreachable)?;
-            if !client.query_typed(ANY_LARGE_OBJECT, &[]).await.map_err(unreachable)?.is_empty() {
+            let listed = client.query_typed(TABLES, &[]).await.map_err(unreadable)?;
+            let mut tables: Vec<_> = listed.iter().map(Relation::new).collect::<Result<_, _>>().map_err(unreadable)?;
+            if !client.query_typed(ANY_LARGE_OBJECT, &[]).await.map_err(unreadable)?.is_empty() {
                 tables.push(Relation::large_objects());
             }
             scan.check_names(&tables.iter().map(|table| table.name.as_str()).collect::<Vec<_>>());
 
-            let (filter, hasher) = (scan.filter, scan.hasher);
+            let filter = scan.filter;
+            let hasher = scan.hasher;
             for Relation { name, from, mut columns, key } in tables {
                 if !filter.wants_table(&name) {
                     continue;
@@ -115,7 +116,7 @@ impl Source for Postgres {
                 })
                 .await?;
             }
-            client.batch_execute("rollback").await.map_err(unreachable)
+            client.batch_execute("rollback").await.map_err(unreadable)
         })
     }
 
@@ -129,9 +130,9 @@ impl Source for Postgres {
             let fetches = column_fetches(&client, &with, &aliases).await?;
             let list = select_list(&aliases, &fetches);
             let wrapped = format!("{with} select {list} from seamline_probe limit {}", probe::MAX_ITEMS + 1);
-            let mut answer = Answer::default();
+            let mut answer = ProbeResult::default();
             each_row(&client, &wrapped, &fetches, hasher, query_failed, |row| answer.push_row(&names, row)).await?;
-            client.batch_execute("rollback").await.map_err(unreachable)?;
+            client.batch_execute("rollback").await.map_err(unreadable)?;
             Ok(answer.finish())
         })
     }
@@ -142,19 +143,24 @@ impl Postgres {
     async fn begin(&self, limit: Duration) -> Result<Client, Error> {
         let connecting = tokio::time::timeout(CONNECT_TIMEOUT, self.config.connect(self.tls.clone())).await;
         let silent = |_| Error::Unreadable(format!("PostgreSQL did not answer within {CONNECT_TIMEOUT:?}"));
-        let (client, connection) = connecting.map_err(silent)?.map_err(unreachable)?;
+        let (client, connection) = connecting.map_err(silent)?.map_err(unreadable)?;
         tokio::spawn(connection);
         let begin = format!("{BEGIN} set local statement_timeout = {}", limit.as_millis());
-        client.batch_execute(&begin).await.map_err(unreachable)?;
+        client.batch_execute(&begin).await.map_err(unreadable)?;
         Ok(client)
     }
 }
 
 impl Relation {
+    /// Reads one row of the [`TABLES`] query.
     fn new(row: &tokio_postgres::Row) -> Result<Self, tokio_postgres::Error> {
-        let (schema, table, partitioned): (&str, &str, bool) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
-        let (names, kinds): (Vec<String>, Vec<String>) = (row.try_get(3)?, row.try_get(4)?);
-        let (types, defaults): (Vec<u32>, Vec<bool>) = (row.try_get(5)?, row.try_get(6)?);
+        let schema: &str = row.try_get(0)?;
+        let table: &str = row.try_get(1)?;
+        let partitioned: bool = row.try_get(2)?;
+        let names: Vec<String> = row.try_get(3)?;
+        let kinds: Vec<String> = row.try_get(4)?;
+        let types: Vec<u32> = row.try_get(5)?;
+        let defaults: Vec<bool> = row.try_get(6)?;
         let columns = names.into_iter().zip(kinds).zip(defaults);
         let columns = columns.map(|((name, kind), has_default)| Column { name, kind, has_default });
         Ok(Self {
@@ -166,7 +172,7 @@ impl Relation {
         })
     }
 
-    /// Large objects are kept in the catalog, and a row that owns one holds only its number.
+    /// The large objects, as a table. They must be read separately, since a row that owns one holds only its number.
     fn large_objects() -> Self {
         let column = |name: &str, kind: &str| Column { name: name.into(), kind: kind.into(), has_default: false };
         Self {
@@ -208,7 +214,9 @@ impl Fetch {
     }
 }
 
-/// Declaring a cursor runs nothing, and proves that `query` is one whole statement that reads, before it is wrapped.
+/// The names of the columns of `query`.
+///
+/// They come from a cursor. Declaring one runs nothing, and proves that `query` is one whole statement that only reads.
 async fn column_names(client: &Client, query: &str) -> Result<Vec<String>, Error> {
     let declared = client.execute_typed(&format!("declare seamline_cursor cursor for {query}"), &[]).await;
     declared.map_err(|error| match error.code() {
@@ -224,7 +232,9 @@ async fn column_names(client: &Client, query: &str) -> Result<Vec<String>, Error
     }
 }
 
-/// Asks for the types in a row of nulls, so that the query in `with` does not run. `coalesce` gives a domain's base.
+/// How to fetch each column of the query in `with`.
+///
+/// The types are taken from a row of nulls, so that the query does not run. `coalesce` gives a domain's base type.
 async fn column_fetches(client: &Client, with: &str, aliases: &[String]) -> Result<Vec<Fetch>, Error> {
     let types: Vec<_> = aliases.iter().map(|alias| format!("pg_typeof(coalesce({alias}, null))::oid")).collect();
     let query =
@@ -262,7 +272,7 @@ fn query_failed(error: tokio_postgres::Error) -> Error {
     Error::Probe(format!("the query failed: {}", explain(&error)))
 }
 
-fn unreachable(error: tokio_postgres::Error) -> Error {
+fn unreadable(error: tokio_postgres::Error) -> Error {
     Error::Unreadable(format!("PostgreSQL cannot be read: {}", explain(&error)))
 }
 

@@ -26,11 +26,13 @@ pub enum Trust {
     Host(Roots),
 }
 
+/// Where the trusted root certificates come from.
 pub enum Roots {
     System,
     File(PathBuf),
 }
 
+/// Checks a server's certificate as far as its [`Trust`] asks.
 #[derive(Debug)]
 struct Verifier {
     roots: Option<RootCertStore>,
@@ -38,6 +40,7 @@ struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
 }
 
+/// A connector that accepts the certificates that `trust` describes.
 pub fn connector(trust: &Trust) -> Result<MakeRustlsConnect, String> {
     let provider = default_provider();
     let roots = match trust {

@@ -1,4 +1,4 @@
-//! A SQLite database. It is opened anew for each snapshot, so a file that was replaced is followed.
+//! Reads a SQLite database. It is opened anew for each snapshot, so a file that has been replaced is read too.
 
 mod probe;
 mod writers;
@@ -16,16 +16,16 @@ use super::hash::Hasher;
 use super::scan::Scan;
 use super::sql::{quote, unreadable_table};
 use super::table::{Cell, Column, Row};
-use super::{Error, Source, Spec};
+use super::{Backend, Error, Spec};
 
 /// How long to wait for a writer to finish.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long to keep starting again for the sake of writers.
-const PATIENCE: Duration = Duration::from_secs(60);
-/// How many of SQLite's instructions run between two looks at the clock or the locks.
+/// How long a snapshot keeps starting again for the sake of writers.
+const RETRY_TIMEOUT: Duration = Duration::from_secs(60);
+/// How many of SQLite's instructions run between two checks of the clock or the locks.
 const INSTRUCTIONS: i32 = 10_000;
 
-/// Shadow tables hold the index of a virtual table, which is read in their place.
+/// Lists each table, and whether it is virtual. Shadow tables, which hold a virtual table's data, are left out.
 const TABLES: &str = r"
     select name, type = 'virtual' from pragma_table_list
     where schema = 'main' and type in ('table', 'virtual') and name not like 'sqlite\_%' escape '\'";
@@ -37,18 +37,18 @@ struct Sqlite {
     path: PathBuf,
 }
 
-pub fn open(path: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Source>, Error> {
+pub fn open(path: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
     Ok(Box::new(Sqlite { path: base_dir.join(path) }))
 }
 
-impl Source for Sqlite {
+impl Backend for Sqlite {
     fn read(&mut self, scan: &mut Scan<'_>) -> Result<(), Error> {
         let start = Instant::now();
         loop {
             let mut connection = self.connect()?;
             let writers = Writers::give_way(&mut connection, &self.path).map_err(|error| self.unreadable(error))?;
             match self.read_tables(&connection, scan) {
-                Err(_) if writers.interrupted() && start.elapsed() < PATIENCE => scan.restart(),
+                Err(_) if writers.interrupted() && start.elapsed() < RETRY_TIMEOUT => scan.restart(),
                 Err(_) if writers.interrupted() => {
                     return Err(self.unreadable("it is written too often; set `pragma journal_mode = wal`"));
                 }
@@ -68,8 +68,9 @@ impl Sqlite {
             return Err(self.unreadable("there is no such file; check the path, or create the database first"));
         }
         let connection = Connection::open_with_flags(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY)
-            .and_then(|connection| connection.busy_timeout(BUSY_TIMEOUT).map(|()| connection));
-        connection.map_err(|error| self.unreadable(error))
+            .map_err(|error| self.unreadable(error))?;
+        connection.busy_timeout(BUSY_TIMEOUT).map_err(|error| self.unreadable(error))?;
+        Ok(connection)
     }
 
     fn read_tables(&self, connection: &Connection, scan: &mut Scan<'_>) -> Result<(), Error> {
@@ -89,7 +90,8 @@ impl Sqlite {
         };
         for (name, is_virtual) in tables.iter().filter(|(name, _)| filter.wants_table(name)) {
             match columns(connection, name) {
-                // Without its module, SQLite takes its shadow tables for ordinary ones, and those are observed.
+                // This virtual table's module is missing, so SQLite lists its shadow tables as ordinary ones. They are
+                // observed in its place.
                 Err(error) if *is_virtual && error.to_string().contains("no such module") && has_shadow(name) => {}
                 Err(error) => return Err(unreadable_table(name, error)),
                 Ok((columns, key)) => read_rows(connection, scan, name, columns, &key)?,
@@ -105,10 +107,13 @@ impl Sqlite {
 
 /// The columns of a table, and its primary key. A rowid is no key: `vacuum` renumbers them.
 fn columns(connection: &Connection, table: &str) -> rusqlite::Result<(Vec<Column>, Vec<String>)> {
-    let (mut columns, mut key) = (Vec::new(), Vec::new());
+    let mut columns = Vec::new();
+    let mut key = Vec::new();
     for column in connection.prepare(COLUMNS)?.query_map([table], |row| row.try_into())? {
         let (name, kind, has_default, place_in_key): (String, String, bool, i64) = column?;
-        key.extend((place_in_key > 0).then(|| name.clone()));
+        if place_in_key > 0 {
+            key.push(name.clone());
+        }
         columns.push(Column { name, kind, has_default });
     }
     Ok((columns, key))
@@ -123,7 +128,7 @@ fn read_rows(
 ) -> Result<(), Error> {
     columns.retain(|column| scan.filter.wants_column(name, &column.name));
     let json: Vec<_> = columns.iter().map(|column| holds_json(&column.kind)).collect();
-    // The last item keeps the statement valid when every column is ignored.
+    // The `0` at the end of the list keeps the statement valid when every column is ignored.
     let selected: String = columns.iter().map(|column| quote(&column.name) + ", ").collect();
     let failed = |error| unreadable_table(name, error);
     let mut statement = connection.prepare(&format!("select {selected}0 from {}", quote(name))).map_err(failed)?;

@@ -1,4 +1,4 @@
-//! One statement that only reads.
+//! Runs a probe on SQLite, and refuses any query that is not one statement that only reads.
 
 use std::time::Instant;
 
@@ -10,13 +10,14 @@ use seamline_core::json::Json;
 use super::{INSTRUCTIONS, encode, holds_json};
 use crate::Error;
 use crate::hash::Hasher;
-use crate::probe::{Answer, MAX_BYTES, TIMEOUT};
+use crate::probe::{MAX_BYTES, ProbeResult, TIMEOUT};
 use crate::sql::not_a_query;
 
 /// The pragmas whose argument names what to describe, rather than a new setting.
 const DESCRIBING: [&str; 6] =
     ["table_info", "table_xinfo", "table_list", "index_list", "index_info", "foreign_key_list"];
 
+/// The rows of `query`, as an array of objects.
 pub fn answer(mut connection: Connection, query: &str, hasher: &Hasher) -> Result<Json, Error> {
     let start = Instant::now();
     connection.progress_handler(INSTRUCTIONS, Some(move || start.elapsed() > TIMEOUT)).map_err(failed)?;
@@ -30,14 +31,15 @@ pub fn answer(mut connection: Connection, query: &str, hasher: &Hasher) -> Resul
     let describe =
         |column: rusqlite::Column<'_>| (column.name().to_owned(), column.decl_type().is_some_and(holds_json));
     let (names, json): (Vec<_>, Vec<_>) = statement.columns().map(describe).unzip();
-    let (mut rows, mut answer) = (statement.query([]).map_err(failed)?, Answer::default());
+    let mut rows = statement.query([]).map_err(failed)?;
+    let mut answer = ProbeResult::default();
     while let Some(values) = rows.next().map_err(failed)? {
         answer.push_row(&names, &encode(values, &json, hasher).map_err(failed)?)?;
     }
     Ok(answer.finish())
 }
 
-/// Refuses what SQLite counts as read-only, and what takes effect while a statement is being prepared.
+/// Refuses the changes that SQLite counts as read-only, or that take effect while a statement is being prepared.
 fn authorize(context: AuthContext<'_>) -> Authorization {
     match context.action {
         AuthAction::Attach { .. } => Authorization::Deny,

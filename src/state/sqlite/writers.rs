@@ -1,7 +1,7 @@
-//! Gives way to writers.
+//! Interrupts a read of SQLite when another process wants to write.
 //!
-//! Outside WAL mode a reader blocks every commit, and an agent whose write timed out would be failed for our doing.
-//! So a read stops as soon as a writer is waiting, and starts again after it.
+//! Outside WAL mode a reader blocks every commit. An agent whose write timed out would then fail because it was
+//! observed. So a read stops as soon as a writer is waiting, and starts again afterwards.
 
 use std::fs::File;
 use std::path::Path;
@@ -16,6 +16,7 @@ use super::INSTRUCTIONS;
 /// The byte that a writer locks while it waits for readers to leave, as SQLite's file format fixes it.
 const PENDING_BYTE: u64 = 1 << 30;
 
+/// Tells whether a connection's read was interrupted for a writer.
 pub struct Writers(Arc<AtomicBool>);
 
 impl Writers {
@@ -24,7 +25,8 @@ impl Writers {
         let interrupted = Arc::new(AtomicBool::new(false));
         if connection.query_row("pragma journal_mode", [], |row| row.get::<_, String>(0))? != "wal" {
             // Closing any handle of a file drops the process's locks on it, so this one lives as long as the connection.
-            let (file, interrupted) = (File::open(path)?, Arc::clone(&interrupted));
+            let file = File::open(path)?;
+            let interrupted = Arc::clone(&interrupted);
             let check = move || {
                 interrupted.fetch_or(is_waiting(&file), Ordering::Relaxed);
                 interrupted.load(Ordering::Relaxed)

@@ -29,15 +29,18 @@ pub enum Next {
 
 /// There may be another page, and the server does not say which parameter asks for it.
 pub struct Guess {
-    /// The member, header or parameter that tells of it.
+    /// The name of the member, header or parameter that suggests another page.
     pub sign: String,
     /// The names and values to try, the likeliest first.
     pub parameters: Vec<(String, String)>,
-    /// No further item was promised, so an empty page is an answer.
+    /// Whether an empty page is acceptable, because the server promised no further item.
     pub may_be_empty: bool,
 }
 
-/// What follows `page`. `document` holds the `pages_read` so far, this one included.
+/// What follows `page`. `document` holds the `pages_read` pages so far, this one included.
+///
+/// The best evidence is used first: a link or a cursor, then a flag or a total that promises more, and last a page
+/// that is exactly full.
 pub fn next(page: &Page, document: &Json, pages_read: usize) -> Next {
     if let Some(target) = link::next_in(&page.headers) {
         return Next::Link(target);
@@ -63,6 +66,7 @@ pub fn next(page: &Page, document: &Json, pages_read: usize) -> Next {
         let parameters = parameters::by_position(page, &signs, items_read);
         Next::Guess(Guess { sign: sign.to_owned(), parameters, may_be_empty })
     };
+    // A total is compared with the items of all pages so far.
     let mut figures = signs::find(document);
     figures.extend(signs_among(&headers, document));
     let pages_left = with_role(Role::PageCount).find(|sign| count(sign.value) > Some(pages_read) && page.has_items());
@@ -70,6 +74,7 @@ pub fn next(page: &Page, document: &Json, pages_read: usize) -> Next {
         return by_position(sign.name(), false);
     }
 
+    // Had there been another page, one of these signs would have said so above.
     let marks_the_end = |sign: &Sign<'_>| match sign.role {
         Role::Link | Role::Next | Role::Cursor | Role::Bookmark | Role::PageCount => true,
         // A bare `count` may be that of this page alone.
@@ -101,13 +106,19 @@ fn follow_pointer(page: &Page, signs: &[Sign<'_>], is_more_promised: bool) -> Op
         }
     }
     let mut cursors = pointers.clone().filter(|sign| sign.role != Role::Link);
-    // Beside a `next_cursor`, even a null one, a `cursor` is only the one that was sent.
-    let needs_bookmark = is_more_promised || pointers.count() == 0 && page.has_items();
-    let sign = cursors.find(is_set).or_else(|| with_role(Role::Bookmark).find(is_set).filter(|_| needs_bookmark))?;
+    let sign = match cursors.find(is_set) {
+        Some(cursor) => cursor,
+        // Beside a `next_cursor`, even a null one, a `cursor` is only the one that was sent.
+        None if is_more_promised || (pointers.count() == 0 && page.has_items()) => {
+            with_role(Role::Bookmark).find(is_set)?
+        }
+        None => return None,
+    };
     let parameters = parameters::by_cursor(sign, signs);
     Some(Next::Guess(Guess { sign: sign.name().to_owned(), parameters, may_be_empty: true }))
 }
 
+/// Whether `sign` gives a total that is greater than the number of items in its list.
 fn is_unmet_total(sign: &Sign<'_>) -> bool {
     sign.role == Role::Total
         && main_list(sign.scope).is_some_and(|items| count(sign.value) > Some(distinct_items(items)))
@@ -125,6 +136,7 @@ fn paging_headers(headers: &HeaderMap) -> Json {
     }))
 }
 
+/// The signs in the output of [`paging_headers`]. They are about the list in `scope`.
 fn signs_among<'a>(headers: &'a Json, scope: &'a Json) -> impl Iterator<Item = Sign<'a>> {
     headers.members().filter_map(move |(name, value)| {
         Some(Sign { role: names::roles(name, false).next()?, path: vec![name], value, scope })
@@ -138,7 +150,7 @@ impl Page {
         items.iter().map(|item| item.get("id").unwrap_or(item).to_string()).collect()
     }
 
-    /// Whether this page, which has no items, is neither `earlier` once more nor some other answer, such as an error.
+    /// Whether this page, which has no items, really follows `earlier`, and is no repeat of it or error message.
     pub fn is_empty_page_after(&self, earlier: &Self) -> bool {
         let cursors = |page: &Self| {
             let signs = signs::find(&page.body).into_iter();
@@ -153,7 +165,7 @@ impl Page {
         main_list(&self.body).is_some_and(|items| !items.is_empty())
     }
 
-    /// The name of the page's size, in the answer or the URL, if the page is that full.
+    /// The name of the member or URL parameter that limits the page's size, if the page has exactly that many items.
     fn filled_limit(&self, signs: &[Sign<'_>]) -> Option<String> {
         let items = main_list(&self.body).map(<[_]>::len).filter(|&items| items > 0)?;
         let told = signs.iter().find(|sign| sign.role == Role::PageSize && count(sign.value) == Some(items));

@@ -13,7 +13,7 @@ pub enum Role {
     Bookmark,
     /// True if there is another page.
     More,
-    /// True if there is none.
+    /// True if there is no other page.
     Last,
     /// How many items all pages hold.
     Total,
@@ -25,7 +25,7 @@ pub enum Role {
     OtherPointer,
 }
 
-/// For each role, the names that mean nothing else, and then those that a record may also use for its own data.
+/// For each role, the names that can only mean it, and then those that a record may also use for its own data.
 const NAMES: [(Role, &str, &str); 11] = [
     (
         Role::Link,
@@ -75,11 +75,11 @@ const LISTS: &str = "data items results result value values records entries hits
 /// An object with one of these is a thing in its own right, such as an order, whose `total` is no count.
 const RECORD_MEMBERS: &str = "id uuid currency subtotal";
 
-/// The roles that `name` can have. Its value tells them apart.
+/// The roles that `name` can have. Ambiguous names have none if the member `may_be_data`.
 pub fn roles(name: &str, may_be_data: bool) -> impl Iterator<Item = Role> {
     let name = folded(name);
     let fits = move |(_, certain, ambiguous): &(Role, &str, &str)| {
-        is_among(&name, certain) || !may_be_data && is_among(&name, ambiguous)
+        is_among(&name, certain) || (!may_be_data && is_among(&name, ambiguous))
     };
     NAMES.into_iter().filter(fits).map(|(role, ..)| role)
 }
@@ -96,10 +96,12 @@ pub fn marks_a_record(name: &str) -> bool {
     is_among(&name.to_ascii_lowercase(), RECORD_MEMBERS)
 }
 
+/// The letters of `name`, in lower case.
 pub fn folded(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
+/// Whether `name` is one of the words in `names`.
 pub fn is_among(name: &str, names: &str) -> bool {
     names.split_ascii_whitespace().any(|known| known == name)
 }

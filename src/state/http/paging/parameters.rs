@@ -11,7 +11,7 @@ use crate::http::link;
 
 const CURSOR_PARAMETERS: [&str; 7] =
     ["cursor", "after", "page_token", "pageToken", "pagination_token", "start_cursor", "starting_after"];
-/// The names of how many items to pass over.
+/// The names of parameters that say how many items to skip.
 const OFFSETS: &str = "offset skip start startat pageoffset";
 
 /// The parameters that may take the cursor in `sign`.
@@ -22,8 +22,12 @@ pub fn by_cursor(sign: &Sign<'_>, signs: &[Sign<'_>]) -> Vec<(String, String)> {
     if !matches!(sign.value, Json::String(_) | Json::Number(_)) {
         return Vec::new();
     }
-    let mut names: Vec<_> = without_next(sign.name()).into_iter().chain([sign.name().to_owned()]).collect();
-    // A bare number could be a page, an offset or an id. Taken for the wrong one, it would pass over items.
+    let mut names = Vec::new();
+    if let Some(name) = without_next(sign.name()) {
+        names.push(name);
+    }
+    names.push(sign.name().to_owned());
+    // A bare number could be a page, an offset or an id. Sending it as the wrong one would skip items.
     let number = count(sign.value);
     let is_page_before = |other: &Sign<'_>| {
         other.role == Role::PageNumber && count(other.value) == number.and_then(|number| number.checked_sub(1))
@@ -64,7 +68,9 @@ pub fn by_position(page: &Page, signs: &[Sign<'_>], items_read: usize) -> Vec<(S
     let envelopes = page.body.members().filter(|(name, _)| names::is_envelope(name)).map(|(_, envelope)| envelope);
     for (name, value) in envelopes.chain([&page.body]).flat_map(Json::members) {
         // SCIM's `startIndex` counts from 1.
-        if let Some(start) = count(value).filter(|_| is_offset(name) || name == "startIndex") {
+        if (is_offset(name) || name == "startIndex")
+            && let Some(start) = count(value)
+        {
             parameters.push((name.to_owned(), start.saturating_add(items.len())));
         }
     }

@@ -1,4 +1,4 @@
-//! Finds the members of a document that speak of paging, and the list that each speaks of.
+//! Finds the members of a document that are about paging, such as `next_cursor`, and the list that each is about.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -9,7 +9,7 @@ use super::names::{self, Role};
 /// A member that says something about the pages of a list.
 pub struct Sign<'a> {
     pub role: Role,
-    /// The names that lead to it, its own last.
+    /// The member's path in the document, with its own name last.
     pub path: Vec<&'a str>,
     pub value: &'a Json,
     /// The object that holds the list.
@@ -29,9 +29,12 @@ pub fn find(document: &Json) -> Vec<Sign<'_>> {
     signs
 }
 
+/// Adds the signs in the object `holder`, which is at `path`. `scope` is the object whose list they would be about.
 fn collect<'a>(holder: &'a Json, scope: &'a Json, path: &mut Vec<&'a str>, signs: &mut Vec<Sign<'a>>) {
     let is_record = holder.members().any(|(name, _)| names::marks_a_record(name));
+    // `holder` is not its own scope only if it is an object such as `meta`, which describes the list beside it.
     let is_envelope = !std::ptr::eq(holder, scope) && !is_record && main_list(scope).is_some();
+    // Where the members may be a record's own data, an ambiguous name such as `total` is no sign.
     let may_be_data = !is_envelope && (is_record || !wraps_a_list(holder));
     for (name, value) in holder.members() {
         path.push(name);
@@ -57,16 +60,16 @@ fn suits(role: Role, name: &str, value: &Json) -> bool {
         (Role::More | Role::Last, _) => flag(value).is_some(),
         (Role::Total | Role::PageCount | Role::PageNumber | Role::PageSize, _) => count(value).is_some(),
         (_, Json::Array(_)) => false,
-        // As a number it is where this page starts.
+        // A number called `offset` says where this page starts, and is no cursor.
         _ if names::folded(name) == "offset" => count(value).is_none(),
         (Role::Next | Role::Bookmark | Role::OtherPointer, Json::Object(_)) => {
-            url_in(value).is_some() || role == Role::Next && cursor_in(value).is_some()
+            url_in(value).is_some() || (role == Role::Next && cursor_in(value).is_some())
         }
         _ => true,
     }
 }
 
-/// Such as `"links": [{"rel": "next", "href": "…"}]`.
+/// Whether the member is a list such as `"links": [{"rel": "next", "href": "…"}]`.
 fn is_list_of_links(name: &str, value: &Json) -> bool {
     let links = value.items();
     names::is_among(&names::folded(name), "link links")
@@ -86,15 +89,17 @@ pub fn url_in(link: &Json) -> Option<&str> {
     ["href", "url", "uri", "link"].iter().find_map(|name| link.get(name)?.as_str())
 }
 
-/// The parameter and its value, in such as `"next": {"after": "…"}`.
+/// The parameter and its value in an object such as that of `"next": {"after": "…"}`.
 pub fn cursor_in(next: &Json) -> Option<(&str, &Json)> {
     next.members().find(|(name, _)| names::is_among(&names::folded(name), "after startingafter cursor offset page"))
 }
 
 pub fn looks_like_url(text: &str) -> bool {
-    ["http://", "https://", "/"].iter().any(|start| text.starts_with(start)) || text.contains('?') && text.contains('=')
+    let has_query = text.contains('?') && text.contains('=');
+    has_query || ["http://", "https://", "/"].iter().any(|start| text.starts_with(start))
 }
 
+/// A boolean, also as text.
 pub fn flag(value: &Json) -> Option<bool> {
     match value {
         Json::Bool(flag) => Some(*flag),
@@ -108,10 +113,10 @@ pub fn count(value: &Json) -> Option<usize> {
     number.to_text().parse().ok()
 }
 
-/// Whether `holder` has a list of records in it, directly or in such as `data`.
+/// Whether `holder` has a list of records in it, directly or in a wrapper such as `data`.
 fn wraps_a_list(holder: &Json) -> bool {
     holder.members().any(|(name, value)| match value {
-        Json::Array(items) => names::is_main_list(name) || is_list(name, value) && items.iter().all(is_object),
+        Json::Array(items) => names::is_main_list(name) || (is_list(name, value) && items.iter().all(is_object)),
         _ => names::is_main_list(name) && wraps_a_list(value),
     })
 }
@@ -133,12 +138,12 @@ pub fn main_list(scope: &Json) -> Option<&[Json]> {
         return Some(items);
     }
     let members =
-        scope.members().filter(|(name, value)| is_list(name, value) || is_object(value) && !names::is_envelope(name));
+        scope.members().filter(|(name, value)| is_list(name, value) || (is_object(value) && !names::is_envelope(name)));
     let lists = members.filter_map(|(name, value)| Some((names::is_main_list(name), main_list(value)?)));
     lists.max_by_key(|(has_usual_name, items)| (*has_usual_name, items.len())).map(|(_, items)| items)
 }
 
-/// How many items a list has. Pages may overlap, so those with one `id` count once.
+/// How many items a list has. Pages may overlap, so items with the same `id` count once.
 pub fn distinct_items(items: &[Json]) -> usize {
     let mut ids = HashSet::new();
     items.iter().filter(|item| item.get("id").is_none_or(|id| ids.insert(id.to_string()))).count()
@@ -169,8 +174,11 @@ pub fn cut_columns(name: &str, document: &Json) -> BTreeSet<(String, String)> {
     let mut holders = vec![(if is_object(document) { String::new() } else { name.to_owned() }, document)];
     while let Some((table, holder)) = holders.pop() {
         for (column, value) in holder.items().iter().flat_map(Json::members) {
-            let linked_column = column.strip_suffix("@odata.nextLink").filter(|_| *value != Json::Null);
-            if let Some(column) = linked_column.or_else(|| holds_cut_list(value).then_some(column)) {
+            if let Some(linked) = column.strip_suffix("@odata.nextLink")
+                && *value != Json::Null
+            {
+                cut.insert((table.clone(), linked.to_owned()));
+            } else if holds_cut_list(value) {
                 cut.insert((table.clone(), column.to_owned()));
             }
         }
@@ -181,11 +189,12 @@ pub fn cut_columns(name: &str, document: &Json) -> BTreeSet<(String, String)> {
     cut
 }
 
+/// Whether `value` has, at any depth, a list with a flag or a link that says it goes on.
 fn holds_cut_list(value: &Json) -> bool {
     let tells_of_more = |sign: &Sign<'_>| match (sign.role, main_list(sign.scope)) {
         (Role::More, Some(_)) => flag(sign.value) == Some(true),
         (Role::Link | Role::Next, Some(_)) => url_in(sign.value).or(sign.value.as_str()).is_some_and(looks_like_url),
         _ => false,
     };
-    is_object(value) && find(value).iter().any(tells_of_more) || value.items().iter().any(holds_cut_list)
+    if is_object(value) { find(value).iter().any(tells_of_more) } else { value.items().iter().any(holds_cut_list) }
 }
