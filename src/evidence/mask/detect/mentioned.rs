@@ -216,7 +216,7 @@ impl Mention<'_> {
     }
 
     /// The secret that starts at `candidate`, if there is one.
-    fn value_at(&self, name: Name, candidate: &Candidate<'_>) -> Option<&str> {
+    fn value_at<'t>(&'t self, name: Name, candidate: &Candidate<'t>) -> Option<&'t str> {
         let &Candidate { word, previous, words_between, is_linked } = candidate;
         let text = self.decoded.text();
         let unwrapped = word.trim_start_matches(['*', '(']);
