@@ -13,7 +13,7 @@ use seamline_judge::{Code, Judge};
 use seamline_platform::signals::interruption;
 use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::{Judgement, Results, RunningSummary, Summary};
-use seamline_runs::archive::{Part, RunStore, Shard, Whole};
+use seamline_runs::archive::{RunStore, Shard, ShardResult, ShardedJob};
 use seamline_runs::report::{Explanation, Findings, JudgementTable, Totals};
 
 use crate::location::Location;
@@ -76,7 +76,7 @@ impl Args {
         let judge = Judge::new(&catalog);
         if let Some(shard) = self.shard {
             let written = self.catalog.as_deref().map(|path| Document::open(path)?.read::<Json>()).transpose()?;
-            let whole = Whole::of(&evidence, (&catalog, written.as_ref()), settings.mask_key()?, &self.keys);
+            let whole = ShardedJob::of(&evidence, (&catalog, written.as_ref()), settings.mask_key()?, &self.keys);
             return judge_shard(shard, whole, &judge, &evidence, self.output);
         }
 
@@ -104,14 +104,14 @@ impl Args {
 /// Judges one shard, and shows it. A shard can be empty and have nothing to fail, as long as the whole is not.
 fn judge_shard(
     shard: Shard,
-    whole: Whole,
+    whole: ShardedJob,
     judge: &Judge<'_>,
     evidence: &EpisodeReader,
     output: Output,
 ) -> anyhow::Result<Exit> {
     let ids: Vec<_> = shard.share(evidence.ids()).collect();
     say(format_args!("shard {shard} has {} of the {} episodes", ids.len(), whole.episodes));
-    let part = Part { judgement: Judgement::new(evidence.verdicts(&judge, &ids)), shard, whole };
+    let part = ShardResult { judgement: Judgement::new(evidence.verdicts(&judge, &ids)), shard, whole };
     output.show(&part, JudgementTable(&part.judgement))?;
     Ok(Exit::passed_if(part.whole.episodes > 0 && part.judgement.summary.passed == ids.len()))
 }

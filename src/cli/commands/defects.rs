@@ -6,7 +6,7 @@ use seamline_catalog::document::from_json;
 use seamline_evidence::settings::Settings;
 use seamline_judge::{Code, Severity};
 use seamline_runs::analysis::{Defect, Severities};
-use seamline_runs::report::{DefectList, defect_sheet};
+use seamline_runs::report::{DefectList, defects_csv};
 use serde_json::json;
 
 use super::runs::Chosen;
@@ -42,7 +42,7 @@ impl Args {
         match self.format {
             Format::Table => print_styled(DefectList(&defects))?,
             Format::Json => print_line(&json!({ "run": results.run, "defects": defects }).to_string())?,
-            Format::Csv => print(defect_sheet(&defects)?)?,
+            Format::Csv => print(defects_csv(&defects)?)?,
         };
         Ok(Exit::passed_if(results.all_passed()))
     }

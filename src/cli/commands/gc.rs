@@ -43,7 +43,7 @@ impl Args {
         for run in shelf.runs()? {
             let Ok(run) = run.inspect_err(|error| say(format_args!("warning: left alone: {error}"))) else { continue };
             let age = now.as_second() - run.manifest.started.as_second();
-            if age < i64::from(self.days) * SECONDS_A_DAY || !run.is_as_shelved() {
+            if age < i64::from(self.days) * SECONDS_A_DAY || !run.is_in_own_folder() {
                 continue;
             }
             let id = run.id().to_owned();

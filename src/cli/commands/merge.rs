@@ -7,7 +7,7 @@ use seamline::Exit;
 use seamline::output::Output;
 use seamline_evidence::settings::Settings;
 use seamline_evidence::text_file::read_text;
-use seamline_runs::archive::Part;
+use seamline_runs::archive::ShardResult;
 use seamline_runs::report::JudgementTable;
 
 const MAX_BYTES: u64 = 2 << 30;
@@ -26,13 +26,13 @@ pub(super) struct Args {
 
 impl Args {
     pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
-        let judgement = Part::merge(self.files.iter().map(|path| read(path)).collect::<Result<_, _>>()?)?;
+        let judgement = ShardResult::merge(self.files.iter().map(|path| read(path)).collect::<Result<_, _>>()?)?;
         self.output.show(&judgement, JudgementTable(&judgement))?;
         Ok(Exit::passed_if(judgement.summary.all_passed()))
     }
 }
 
-fn read(path: &Path) -> anyhow::Result<(String, Part)> {
+fn read(path: &Path) -> anyhow::Result<(String, ShardResult)> {
     let name = path.display().to_string();
     let text = read_text(path, MAX_BYTES).map_err(|why| anyhow!("{name}: {why}"))?;
     let part = serde_json::from_str(&text).map_err(|error| {

@@ -1,6 +1,10 @@
 //! Masking: the one way from what a source saw to what the log will take.
 //!
 //! A whole entry is masked as JSON text, so a field added later is masked unless someone exempts it.
+//!
+//! `walk` goes through the JSON. A value is masked whole if its key (`field`, `name`) or its neighbours (`siblings`)
+//! say that it is sensitive. Any other string is unescaped (`decode`) and searched (`detect`). What is found becomes
+//! a `pseudonym` with a `hint`, and a [`MaskView`] lets readers compare known values with the result.
 
 mod decode;
 mod detect;
@@ -48,8 +52,9 @@ pub struct Masked {
 pub struct MaskedIdentity(String);
 
 impl Masked {
-    /// The same call or handoff, made for `identity`.
+    /// Adds the `identity` member to the entry.
     pub fn with(mut self, identity: &MaskedIdentity) -> Self {
+        // Both are JSON objects, so they are joined by dropping the braces between them.
         self.json.pop();
         self.json.extend([",", &identity.0[1..]]);
         self
@@ -76,7 +81,7 @@ impl Masker {
         Rules::from_stored(stored, key).map(|rules| Self::new(key.clone(), rules))
     }
 
-    /// What a stream's `open` record says of this masker.
+    /// The masker's rules and key fingerprint, as a stream's `open` record stores them.
     pub fn stored(&self) -> StoredRules {
         self.rules.to_stored(&self.key)
     }
@@ -120,7 +125,10 @@ impl Masker {
     /// What `value` would have become at `path` in a record, such as `["args", "email"]`.
     fn value(&self, path: &[&str], value: &Json) -> Json {
         let path: Vec<_> = path.iter().copied().map(Cow::Borrowed).collect();
-        let field = (1..=path.len()).fold(Field::Record, |field, depth| field.member(&path[..depth], &self.rules));
+        let mut field = Field::Record;
+        for depth in 1..=path.len() {
+            field = field.member(&path[..depth], &self.rules);
+        }
         let masked = Walk::new(self, value.to_raw().get(), path, &mut Hints::default()).run(field);
         masked.and_then(|masked| Json::parse(&masked)).unwrap_or_else(|| value.clone())
     }
@@ -141,8 +149,12 @@ impl Masker {
         if self.rules.patterns.is_empty() && detect::is_plain(text) {
             return None;
         }
-        let hits = Some(self.hits(text)).filter(|hits| !hits.is_empty())?;
-        let (mut masked, mut copied) = (String::with_capacity(text.len() + 32 * hits.len()), 0);
+        let hits = self.hits(text);
+        if hits.is_empty() {
+            return None;
+        }
+        let mut masked = String::with_capacity(text.len() + 32 * hits.len());
+        let mut copied = 0;
         for hit in &hits {
             masked.push_str(&text[copied..hit.range.start]);
             self.write_hit(&mut masked, text, hit, hints.as_deref_mut());
@@ -151,21 +163,23 @@ impl Masker {
         Some(masked + &text[copied..])
     }
 
-    /// The parts of `text` to mask, in order and apart.
+    /// The parts of `text` to mask, in order and without overlaps.
     fn hits(&self, text: &str) -> Vec<Hit<'_>> {
-        let (decoded, mut hits) = (Decoded::new(text), Vec::new());
+        let decoded = Decoded::new(text);
+        let mut hits = Vec::new();
         self.rules.find(decoded.text(), &mut hits);
         detect::find(&decoded, &mut hits);
         if decoded.text().len() != text.len() {
             for hit in &mut hits {
                 hit.range = decoded.original(&hit.range);
             }
-            // A user's pattern may spell out what decoding has changed.
+            // A user's pattern may be written to match the escapes themselves.
             self.rules.find(text, &mut hits);
         }
         detect::merge(hits)
     }
 
+    /// Appends what replaces `hit`, which is a part of `text`.
     fn write_hit(&self, out: &mut String, text: &str, hit: &Hit<'_>, hints: Option<&mut Hints>) {
         let value = Decoded::new(&text[hit.range.clone()]);
         match hit.label {
@@ -174,6 +188,7 @@ impl Masker {
         }
     }
 
+    /// Appends the pseudonym of `value`, and records its hint.
     fn write(&self, out: &mut String, label: &str, value: &str, hints: Option<&mut Hints>) {
         let digits = pseudonym::write(out, &self.key, label, value);
         if let Some(hints) = hints {
@@ -184,11 +199,13 @@ impl Masker {
 
 /// The part of `text` from `start` on, for a message that is masked later.
 ///
-/// A cut can part a secret from the name or marker that gives it away. Such a secret is left out here.
+/// The cut can separate a secret from the name or marker that reveals it, so that later masking would miss it. Such a
+/// secret is replaced here by its bare label, as in `[secret]`.
 pub fn cut_before(text: &str, start: usize) -> String {
     let tail = &text[start..];
     let found_again: Vec<_> = mask_view::KEYLESS.hits(tail).into_iter().map(|hit| hit.range).collect();
-    let (mut kept, mut copied) = (String::new(), start);
+    let mut kept = String::new();
+    let mut copied = start;
     for Hit { label, range } in mask_view::KEYLESS.hits(text).into_iter().filter(|hit| hit.range.end > start) {
         if range.start < start || !found_again.contains(&(range.start - start..range.end - start)) {
             kept.extend([&text[copied..range.start.max(start)], "[", label, "]"]);

@@ -6,7 +6,7 @@ use std::fmt;
 use seamline_judge::{Code, Level, Verdict};
 use serde::{Serialize, Serializer};
 
-use super::Standing;
+use super::Stability;
 
 /// The repeats of one case.
 pub struct Case<'a> {
@@ -38,8 +38,8 @@ impl<'a> Case<'a> {
     }
 
     /// Whether the case passes, fails or is flaky.
-    pub fn standing(&self) -> Standing {
-        Standing::of(&self.verdicts)
+    pub fn stability(&self) -> Stability {
+        Stability::of(&self.verdicts)
     }
 
     /// How many repeats passed.

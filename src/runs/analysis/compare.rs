@@ -26,18 +26,18 @@ pub struct Comparison {
     /// Whether the two runs behave alike.
     pub parity: Parity,
     /// Every checkpoint of either run, the worst change first.
-    pub checkpoints: Vec<Compared>,
+    pub checkpoints: Vec<ComparedCheckpoint>,
 }
 
 /// One checkpoint of one case, on both sides.
 #[derive(Debug, Serialize)]
-pub struct Compared {
+pub struct ComparedCheckpoint {
     /// The case.
     pub case: CaseKey,
     /// The checkpoint's number, from 1.
     pub checkpoint: usize,
     /// How the checkpoint changed.
-    pub change: Shift,
+    pub change: CheckpointChange,
     /// The checkpoint's repeats in the baseline.
     pub baseline: Tries,
     /// The checkpoint's repeats in the candidate.
@@ -60,7 +60,7 @@ pub struct Tries {
 /// What became of a checkpoint, the worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Shift {
+pub enum CheckpointChange {
     /// The candidate fails with a new code, or more often than chance explains.
     Regressed,
     /// The candidate did not play the checkpoint.
@@ -82,7 +82,8 @@ impl Comparison {
                 cases.entry(key).or_default()[side] = verdicts;
             }
         }
-        let mut checkpoints: Vec<_> = cases.iter().flat_map(|(case, sides)| Compared::all(case, sides)).collect();
+        let mut checkpoints: Vec<_> =
+            cases.iter().flat_map(|(case, sides)| ComparedCheckpoint::all(case, sides)).collect();
         checkpoints.sort_by_key(|compared| compared.change);
 
         let samples: Vec<_> = cases
@@ -96,35 +97,35 @@ impl Comparison {
         Self {
             baseline: baseline.results.run.clone(),
             candidate: candidate.results.run.clone(),
-            regressions: count(Shift::Regressed),
-            missing: count(Shift::Missing),
+            regressions: count(CheckpointChange::Regressed),
+            missing: count(CheckpointChange::Missing),
             parity: Parity::of(&samples),
             checkpoints,
         }
     }
 
     /// The cases that have a checkpoint with this `change`.
-    pub fn cases(&self, change: Shift) -> BTreeSet<&CaseKey> {
+    pub fn cases(&self, change: CheckpointChange) -> BTreeSet<&CaseKey> {
         self.checkpoints.iter().filter(|compared| compared.change == change).map(|compared| &compared.case).collect()
     }
 }
 
-impl Compared {
+impl ComparedCheckpoint {
     /// Each checkpoint of `case`. `sides` holds the baseline's verdicts and then the candidate's.
     fn all(case: &CaseKey, sides: &[Vec<&Verdict>; 2]) -> impl Iterator<Item = Self> {
         let turns = sides.iter().flatten().map(|verdict| verdict.checkpoints.len()).max().unwrap_or(0);
         (0..turns).map(|turn| {
             let [baseline, candidate] = sides.each_ref().map(|verdicts| Tries::at(turn, verdicts));
             let change = if candidate.episodes == 0 {
-                Shift::Missing
+                CheckpointChange::Missing
             } else if candidate.is_worse_than(&baseline) {
-                Shift::Regressed
+                CheckpointChange::Regressed
             } else if baseline.episodes == 0 {
-                Shift::Added
+                CheckpointChange::Added
             } else if baseline.is_worse_than(&candidate) {
-                Shift::Improved
+                CheckpointChange::Improved
             } else {
-                Shift::Same
+                CheckpointChange::Same
             };
             Self { case: case.clone(), checkpoint: turn + 1, change, baseline, candidate }
         })

@@ -11,7 +11,7 @@ use super::{Rate, ScenarioSummary};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Robustness {
     /// Whether each scenario passes, fails or is flaky.
-    pub scenarios: BTreeMap<String, Standing>,
+    pub scenarios: BTreeMap<String, Stability>,
     /// The episodes with no perturbation and no fault.
     pub plain: Option<ScenarioSummary>,
     /// The episodes under each perturbation.
@@ -23,7 +23,7 @@ pub struct Robustness {
 /// How a scenario went, from the best to the worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum Stability {
     /// Every episode passed.
     Pass,
     /// None failed, and some could not be judged.
@@ -60,8 +60,8 @@ impl Robustness {
         // A scenario is as bad as its worst case.
         let mut scenarios = BTreeMap::new();
         for ((scenario, ..), repeats) in cases {
-            let worst = scenarios.entry(scenario.clone()).or_insert(Standing::Pass);
-            *worst = Standing::of(&repeats).max(*worst);
+            let worst = scenarios.entry(scenario.clone()).or_insert(Stability::Pass);
+            *worst = Stability::of(&repeats).max(*worst);
         }
         Self {
             scenarios,
@@ -72,7 +72,7 @@ impl Robustness {
     }
 }
 
-impl Standing {
+impl Stability {
     /// How the repeats of one case went.
     pub(super) fn of(tries: &[&Verdict]) -> Self {
         let any = |status| tries.iter().any(|verdict| verdict.status == status);

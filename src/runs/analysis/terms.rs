@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 /// A proportion from 0 to 1, written `0.95` or `95%`.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "Json")]
-pub struct Share(pub f64);
+pub struct Proportion(pub f64);
 
 /// A code, or several with `*`, such as `SE-07.*`. It matches at least one that an episode can have.
 #[derive(Debug, Clone, Deserialize)]
@@ -20,14 +20,14 @@ pub struct CodePattern {
     codes: Vec<Code>,
 }
 
-impl Share {
+impl Proportion {
     /// Whether `value` is at least this, rounding errors aside.
     pub fn is_reached_by(self, value: f64) -> bool {
         value >= self.0 - 1e-9
     }
 }
 
-impl TryFrom<Json> for Share {
+impl TryFrom<Json> for Proportion {
     type Error = &'static str;
 
     fn try_from(json: Json) -> Result<Self, Self::Error> {
@@ -38,7 +38,7 @@ impl TryFrom<Json> for Share {
     }
 }
 
-impl fmt::Display for Share {
+impl fmt::Display for Proportion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}%", (self.0 * 1e6).round() / 1e4)
     }

@@ -14,7 +14,7 @@ use seamline_evidence::log::ReadError;
 #[cfg(feature = "parquet")]
 pub use self::export::export;
 pub use self::run::{JudgeBuild, Manifest, Run};
-pub use self::shard::{MergeError, Part, Shard, Whole};
+pub use self::shard::{MergeError, Shard, ShardResult, ShardedJob};
 pub use self::store::RunStore;
 
 /// Why something could not be stored or opened.

@@ -122,7 +122,7 @@ impl Run {
     }
 
     /// Whether the run is in the folder that was made for it, rather than in a link or a copy under another name.
-    pub fn is_as_shelved(&self) -> bool {
+    pub fn is_in_own_folder(&self) -> bool {
         self.folder.file_name() == Some(self.id().as_ref()) && !self.folder.is_symlink()
     }
 

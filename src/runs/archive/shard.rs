@@ -28,19 +28,19 @@ pub struct Shard {
 
 /// The JSON output of `judge --shard`.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Part {
+pub struct ShardResult {
     /// The verdicts on the shard's episodes.
     #[serde(flatten)]
     pub judgement: Judgement,
     /// Which shard was judged.
     pub shard: Shard,
     /// The job that the shard belongs to.
-    pub whole: Whole,
+    pub whole: ShardedJob,
 }
 
 /// What all the shards of one judgement have in common. Only shards that agree on it can be merged.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Whole {
+pub struct ShardedJob {
     /// How many episodes there are.
     pub episodes: usize,
     /// The catalog's scenarios, masked. No single shard can tell which of them went unplayed.
@@ -76,7 +76,7 @@ impl Shard {
     }
 }
 
-impl Whole {
+impl ShardedJob {
     /// Describes the judging of `evidence` by `catalog` with these keys. `written` is the catalog's JSON.
     pub fn of(
         evidence: &EpisodeReader,
@@ -98,7 +98,7 @@ impl Whole {
     }
 }
 
-impl Part {
+impl ShardResult {
     /// The judgement that one judge would have given, if `parts` are every shard of it. Each has a name for errors.
     pub fn merge(parts: Vec<(String, Self)>) -> Result<Judgement, MergeError> {
         let Some((first_name, first)) = parts.first() else { return Ok(Judgement::new(Vec::new())) };

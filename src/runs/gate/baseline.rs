@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{Facts, Ruling, such_as};
-use crate::analysis::Shift;
+use crate::analysis::CheckpointChange;
 
 /// At most `max` checkpoints regressed.
 #[derive(Debug, Default, Deserialize)]
@@ -29,7 +29,7 @@ impl Regressions {
         };
         let Some(comparison) = facts.comparison else { return vec![no_baseline(rule)] };
         let is_met = comparison.regressions <= self.max;
-        let missing = comparison.cases(Shift::Missing);
+        let missing = comparison.cases(CheckpointChange::Missing);
         if is_met && !missing.is_empty() && !self.allow_missing {
             let more = missing.len();
             let names = such_as(missing);
@@ -40,7 +40,7 @@ impl Regressions {
         if is_met && !unjudged.is_empty() {
             return vec![Ruling::undecided(rule, format!("some episodes were not evaluated{}", such_as(unjudged)))];
         }
-        let names = such_as(comparison.cases(Shift::Regressed));
+        let names = such_as(comparison.cases(CheckpointChange::Regressed));
         let found = format!("{} of {}{names}", comparison.regressions, comparison.checkpoints.len());
         vec![Ruling::met_if(is_met, rule, found)]
     }

@@ -7,12 +7,12 @@ use serde::Deserialize;
 
 use super::{Facts, Ruling, such_as};
 use crate::analysis::rate::all_pass;
-use crate::analysis::{Case, Rate, Selection, Share};
+use crate::analysis::{Case, Proportion, Rate, Selection};
 
 /// Each scenario passed at least this share of its episodes.
 #[derive(Debug, Deserialize)]
 pub(super) struct PassRate {
-    min: Share,
+    min: Proportion,
     #[serde(default)]
     min_episodes: usize,
     #[serde(default)]
@@ -31,15 +31,15 @@ pub(super) struct LowerBound {
 #[derive(Debug, Deserialize)]
 pub(super) struct PassHatK {
     k: NonZeroUsize,
-    min: Share,
+    min: Proportion,
     #[serde(default)]
     of: Selection,
 }
 
 /// A lower bound that a finite sample can reach, which 1 is not.
 #[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(try_from = "Share")]
-struct Bound(Share);
+#[serde(try_from = "Proportion")]
+struct Bound(Proportion);
 
 /// The episodes of one scenario.
 struct ScenarioCount<'a> {
@@ -179,10 +179,10 @@ fn no_scenario(rule: String) -> Ruling {
     Ruling::undecided(rule, "the run has no such scenario".to_owned())
 }
 
-impl TryFrom<Share> for Bound {
+impl TryFrom<Proportion> for Bound {
     type Error = &'static str;
 
-    fn try_from(share: Share) -> Result<Self, Self::Error> {
+    fn try_from(share: Proportion) -> Result<Self, Self::Error> {
         let remedy = "no sample shows a lower bound of 1; write at most 0.9999, or use `pass_rate`";
         if share.0 <= 0.9999 { Ok(Self(share)) } else { Err(remedy) }
     }

@@ -6,7 +6,7 @@ use seamline_core::record::word;
 use seamline_judge::{Code, Status};
 
 use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, Table, counted};
-use crate::analysis::{Compared, Comparison, Difference, Shift, Tries};
+use crate::analysis::{CheckpointChange, ComparedCheckpoint, Comparison, Difference, Tries};
 
 /// Displays a comparison.
 pub struct ComparisonTable<'a>(pub &'a Comparison);
@@ -14,7 +14,8 @@ pub struct ComparisonTable<'a>(pub &'a Comparison);
 impl Display for ComparisonTable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Comparison { baseline, candidate, regressions, missing, parity, checkpoints } = self.0;
-        let (changed, same) = checkpoints.split_at(checkpoints.partition_point(|row| row.change != Shift::Same));
+        let (changed, same) =
+            checkpoints.split_at(checkpoints.partition_point(|row| row.change != CheckpointChange::Same));
         if !changed.is_empty() {
             let mut table = Table::new(["change", "case", "checkpoint", "baseline", "candidate", "codes"]);
             for compared in changed {
@@ -44,10 +45,10 @@ impl Display for ComparisonTable<'_> {
     }
 }
 
-fn cells(Compared { case, checkpoint, change, baseline, candidate }: &Compared) -> [Cell; 6] {
+fn cells(ComparedCheckpoint { case, checkpoint, change, baseline, candidate }: &ComparedCheckpoint) -> [Cell; 6] {
     let change = match change {
-        Shift::Regressed => Cell::styled("REGRESSED", BAD),
-        Shift::Missing => Cell::styled("MISSING", DOUBTFUL),
+        CheckpointChange::Regressed => Cell::styled("REGRESSED", BAD),
+        CheckpointChange::Missing => Cell::styled("MISSING", DOUBTFUL),
         other => Cell::styled(word(other), GOOD),
     };
     let passes = |tries: &Tries| Cell::new(format!("{}/{}", tries.passed, tries.episodes));

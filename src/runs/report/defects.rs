@@ -52,7 +52,7 @@ impl Display for DefectList<'_> {
 }
 
 /// The defects as CSV, one row each.
-pub fn defect_sheet(defects: &[Defect<'_>]) -> io::Result<String> {
+pub fn defects_csv(defects: &[Defect<'_>]) -> io::Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(COLUMNS.map(|(heading, _)| heading))?;
     for defect in defects {

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use seamline_judge::Level;
 
 use super::{Escaped, counted};
-use crate::analysis::{Case, CaseKey, Comparison, Results, Shift, Standing};
+use crate::analysis::{Case, CaseKey, CheckpointChange, Comparison, Results, Stability};
 
 const MOST_FINDINGS: usize = 20;
 
@@ -49,7 +49,7 @@ enum TestResult {
 impl<'a> Junit<'a> {
     /// With a `comparison`, a case that is no worse than in the baseline is skipped rather than failed.
     pub fn new(results: &'a Results, flaky: Flaky, comparison: Option<&Comparison>) -> Self {
-        let regressed = comparison.map(|comparison| comparison.cases(Shift::Regressed));
+        let regressed = comparison.map(|comparison| comparison.cases(CheckpointChange::Regressed));
         let cases = Case::all(&results.judgement.episodes);
         let mut tests = Vec::new();
         for case in &cases {
@@ -59,7 +59,7 @@ impl<'a> Junit<'a> {
 
         if let Some(comparison) = comparison {
             let played: BTreeSet<&CaseKey> = cases.iter().map(|case| &case.key).collect();
-            for key in comparison.cases(Shift::Missing).difference(&played) {
+            for key in comparison.cases(CheckpointChange::Missing).difference(&played) {
                 tests.push(Test::bare(&key.scenario, key, TestResult::Skipped, "only the baseline has this case"));
             }
         }
@@ -89,14 +89,14 @@ impl Test {
     fn of(case: &Case<'_>, results: &Results, flaky: Flaky, is_no_worse: bool) -> Self {
         // Neither a baseline nor leniency for flaky cases excuses evidence that is incomplete.
         let has_gaps = case.verdicts.iter().any(|verdict| verdict.has_holes());
-        let (result, label) = match (case.standing(), flaky) {
-            (Standing::Pass, _) => (TestResult::Passed, "passed"),
+        let (result, label) = match (case.stability(), flaky) {
+            (Stability::Pass, _) => (TestResult::Passed, "passed"),
             _ if is_no_worse && !has_gaps => (TestResult::Skipped, "no worse than the baseline"),
-            (Standing::Fail, _) => (TestResult::Failure, "failed"),
-            (Standing::Flaky, Flaky::Fail) => (TestResult::Failure, "flaky"),
-            (Standing::Flaky, Flaky::Skip) if !has_gaps => (TestResult::Skipped, "flaky"),
-            (Standing::Flaky, Flaky::Pass) if !has_gaps => (TestResult::Passed, "flaky"),
-            (Standing::Flaky | Standing::NotEvaluated, _) => (TestResult::Error, "not evaluated"),
+            (Stability::Fail, _) => (TestResult::Failure, "failed"),
+            (Stability::Flaky, Flaky::Fail) => (TestResult::Failure, "flaky"),
+            (Stability::Flaky, Flaky::Skip) if !has_gaps => (TestResult::Skipped, "flaky"),
+            (Stability::Flaky, Flaky::Pass) if !has_gaps => (TestResult::Passed, "flaky"),
+            (Stability::Flaky | Stability::NotEvaluated, _) => (TestResult::Error, "not evaluated"),
         };
         let mut messages = BTreeSet::new();
         let mut lines = Vec::new();

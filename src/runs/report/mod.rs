@@ -24,7 +24,7 @@ pub use self::calibration::CalibrationTable;
 pub use self::checked::{CheckTable, Checked};
 pub use self::codes::{CodeList, Explanation};
 pub use self::comparison::ComparisonTable;
-pub use self::defects::{DefectList, defect_sheet};
+pub use self::defects::{DefectList, defects_csv};
 pub use self::draft::Draft;
 pub use self::episode::EpisodeLine;
 pub use self::gate::GateTable;

@@ -7,7 +7,7 @@ use seamline_core::record::word;
 use seamline_judge::Verdict;
 
 use super::{BAD, Cell, DOUBTFUL, FAINT, Findings, GOOD, Harmless, Table, Totals, counted};
-use crate::analysis::{Behaviour, Results, ScenarioSummary, Standing, SweepCell};
+use crate::analysis::{Behaviour, Results, ScenarioSummary, Stability, SweepCell};
 
 /// How many different failures are shown in full.
 const MOST_FAILURES_SHOWN: usize = 10;
@@ -52,13 +52,13 @@ impl Display for ResultsTable<'_> {
 impl ResultsTable<'_> {
     fn scenarios(&self) -> Table {
         let Results { judgement, robustness, .. } = self.0;
-        let mut standings: Vec<_> = robustness.scenarios.iter().collect();
-        standings.sort_by_key(|(_, standing)| std::cmp::Reverse(**standing));
+        let mut scenarios: Vec<_> = robustness.scenarios.iter().collect();
+        scenarios.sort_by_key(|(_, stability)| std::cmp::Reverse(**stability));
         let mut table = Table::new(["result", "scenario", "passed", "rate", "codes"]);
-        for (id, standing) in standings {
+        for (id, stability) in scenarios {
             let own = judgement.episodes.iter().filter(|verdict| verdict.scenario.as_ref() == Some(id));
             let codes: BTreeSet<_> = own.flat_map(|verdict| &verdict.codes).map(ToString::to_string).collect();
-            let mut row = vec![standing_cell(*standing), Cell::new(id)];
+            let mut row = vec![stability_cell(*stability), Cell::new(id)];
             if let Some(summary) = judgement.summary.scenarios.get(id) {
                 row.extend(rate_cells(summary));
             }
@@ -172,11 +172,11 @@ fn rate_cells(sum: &ScenarioSummary) -> [Cell; 2] {
     [Cell::new(format!("{}/{}", sum.passed, sum.episodes)), Cell::new(sum.pass_rate)]
 }
 
-fn standing_cell(standing: Standing) -> Cell {
-    match standing {
-        Standing::Pass => Cell::styled("pass", GOOD),
-        Standing::NotEvaluated => Cell::styled("NOT EVALUATED", DOUBTFUL),
-        Standing::Flaky => Cell::styled("FLAKY", BAD),
-        Standing::Fail => Cell::styled("FAIL", BAD),
+fn stability_cell(stability: Stability) -> Cell {
+    match stability {
+        Stability::Pass => Cell::styled("pass", GOOD),
+        Stability::NotEvaluated => Cell::styled("NOT EVALUATED", DOUBTFUL),
+        Stability::Flaky => Cell::styled("FLAKY", BAD),
+        Stability::Fail => Cell::styled("FAIL", BAD),
     }
 }

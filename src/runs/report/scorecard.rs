@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, counted};
-use crate::analysis::{Mark, Scorecard};
+use crate::analysis::{Scorecard, TestTypeResult};
 
 /// Displays a scorecard.
 pub struct ScorecardTable<'a>(pub &'a Scorecard);
@@ -15,10 +15,10 @@ impl Display for ScorecardTable<'_> {
         let mut previous_area = "";
         for score in types {
             let mark = match score.status {
-                Mark::Passed => Cell::styled("pass", GOOD),
-                Mark::Failed => Cell::styled("FAIL", BAD),
-                Mark::NotEvaluated => Cell::styled("NOT EVALUATED", DOUBTFUL),
-                Mark::NotMeasured => Cell::styled("not measured", FAINT),
+                TestTypeResult::Passed => Cell::styled("pass", GOOD),
+                TestTypeResult::Failed => Cell::styled("FAIL", BAD),
+                TestTypeResult::NotEvaluated => Cell::styled("NOT EVALUATED", DOUBTFUL),
+                TestTypeResult::NotMeasured => Cell::styled("not measured", FAINT),
             };
             let heading = if score.area == previous_area { "" } else { &score.area };
             previous_area = &score.area;

@@ -10,7 +10,7 @@ use seamline_judge::{Judge, Level, Stage, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
 use self::need::{Need, ProfiledEpisode};
-use super::{Calibration, Case, CodePattern, Comparison, LoadedRun, Rate, Selection, Share};
+use super::{Calibration, Case, CodePattern, Comparison, LoadedRun, Proportion, Rate, Selection};
 use crate::gate::Version;
 
 /// A catalogue of test types.
@@ -45,7 +45,7 @@ struct TestType {
     codes: Vec<CodePattern>,
     /// The proportion that must pass. By default, all must.
     #[serde(default)]
-    min: Option<Share>,
+    min: Option<Proportion>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
@@ -89,7 +89,7 @@ pub struct Score {
     pub id: String,
     pub area: String,
     pub description: String,
-    pub status: Mark,
+    pub status: TestTypeResult,
     /// The share that passed, where the measure is a share.
     pub rate: Option<Rate>,
     /// What was found, or what would be needed to find anything.
@@ -99,7 +99,7 @@ pub struct Score {
 /// How a test type went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mark {
+pub enum TestTypeResult {
     /// The type reached its threshold.
     Passed,
     /// The type fell short of its threshold.
@@ -112,7 +112,7 @@ pub enum Mark {
 
 /// The part of a [`Score`] that comes from the run.
 struct Measurement {
-    status: Mark,
+    status: TestTypeResult,
     rate: Option<Rate>,
     found: String,
 }
@@ -150,8 +150,8 @@ impl TestTypes {
             });
         }
         let count = |status| types.iter().filter(|score| score.status == status).count();
-        let passed = count(Mark::Passed);
-        let measured = passed + count(Mark::Failed);
+        let passed = count(TestTypeResult::Passed);
+        let measured = passed + count(TestTypeResult::Failed);
         Scorecard { run: run.results.run.clone(), measured, passed, types }
     }
 }
@@ -159,7 +159,11 @@ impl TestTypes {
 impl Scorecard {
     /// Whether something was measured, and all that was tried passed.
     pub fn all_passed(&self) -> bool {
-        self.passed > 0 && self.types.iter().all(|score| matches!(score.status, Mark::Passed | Mark::NotMeasured))
+        self.passed > 0
+            && self
+                .types
+                .iter()
+                .all(|score| matches!(score.status, TestTypeResult::Passed | TestTypeResult::NotMeasured))
     }
 }
 
@@ -238,13 +242,13 @@ impl TestType {
         let all = statuses.len();
         let passed = count(Status::Passed);
         let undecided = count(Status::NotEvaluated);
-        let is_enough = |passed| self.min.unwrap_or(Share(1.0)).is_reached_by(Rate::of(passed, all).value);
+        let is_enough = |passed| self.min.unwrap_or(Proportion(1.0)).is_reached_by(Rate::of(passed, all).value);
         let status = if is_enough(passed) && undecided < all {
-            Mark::Passed
+            TestTypeResult::Passed
         } else if is_enough(passed + undecided) {
-            Mark::NotEvaluated
+            TestTypeResult::NotEvaluated
         } else {
-            Mark::Failed
+            TestTypeResult::Failed
         };
         let mut found = format!("{passed} of {all} {unit}");
         if undecided > 0 {
@@ -267,9 +271,9 @@ impl TestType {
 fn measure_parity(comparison: Option<&Comparison>) -> Measurement {
     let Some(Comparison { parity, .. }) = comparison else { return not_measured("a `--baseline`") };
     let status = match parity.status {
-        Status::Passed => Mark::Passed,
-        Status::Failed => Mark::Failed,
-        Status::NotEvaluated | Status::NotAsked => Mark::NotEvaluated,
+        Status::Passed => TestTypeResult::Passed,
+        Status::Failed => TestTypeResult::Failed,
+        Status::NotEvaluated | Status::NotAsked => TestTypeResult::NotEvaluated,
     };
     Measurement { status, rate: None, found: parity.message.clone() }
 }
@@ -278,12 +282,12 @@ fn measure_calibration(calibration: Option<&Calibration>) -> Measurement {
     let Some(Calibration { grader, passed, all, .. }) = calibration else { return not_measured("a `--calibration`") };
     let kappa = all.kappa.map_or("undefined".to_owned(), |kappa| format!("{kappa:.2}"));
     Measurement {
-        status: if *passed { Mark::Passed } else { Mark::Failed },
+        status: if *passed { TestTypeResult::Passed } else { TestTypeResult::Failed },
         rate: Some(all.agreement),
         found: format!("{grader}: kappa {kappa} on {} items", all.items),
     }
 }
 
 fn not_measured(needs: &str) -> Measurement {
-    Measurement { status: Mark::NotMeasured, rate: None, found: format!("needs {needs}") }
+    Measurement { status: TestTypeResult::NotMeasured, rate: None, found: format!("needs {needs}") }
 }

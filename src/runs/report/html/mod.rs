@@ -19,7 +19,7 @@ use serde::Serialize;
 pub use self::index::{Listed, index};
 use self::lanes::Row;
 use super::Escaped;
-use crate::analysis::{Case, CaseKey, Comparison, Defect, LoadedRun, Rate, Results, Scorecard, Severities, Standing};
+use crate::analysis::{Case, CaseKey, Comparison, Defect, LoadedRun, Rate, Results, Scorecard, Severities, Stability};
 use crate::gate::Gate;
 
 const STYLE: &str =
@@ -68,7 +68,7 @@ struct Data<'a> {
 struct CaseLine {
     name: CaseKey,
     scenario: String,
-    standing: Standing,
+    standing: Stability,
     passed: usize,
     rate: Rate,
     codes: Vec<Code>,
@@ -102,7 +102,7 @@ impl Report<'_> {
         let judge = Judge::new(catalog);
         let line = |case: Case<'_>| CaseLine {
             scenario: case.key.scenario.clone(),
-            standing: case.standing(),
+            standing: case.stability(),
             passed: case.passed(),
             rate: Rate::of(case.passed(), case.verdicts.len()),
             codes: case.codes().into_iter().collect(),
