@@ -1,4 +1,4 @@
-//! Recorded transcripts as evidence: the agent's own account of each episode.
+//! Turns chat transcripts into evidence. A transcript is what the agent itself reports of an episode.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +22,7 @@ const MAX_LINE: usize = 32 << 20;
 pub struct Transcript {
     /// The episode's id.
     pub id: String,
-    /// The line of the file that it is on, from 1.
+    /// The transcript's line in its file, from 1.
     pub line: usize,
     scenario: Option<String>,
     steps: Vec<Step>,
@@ -39,13 +39,13 @@ pub struct LineError {
 /// How much was imported.
 #[derive(Debug, Default, Serialize)]
 pub struct Imported {
-    /// Episodes.
+    /// The number of episodes.
     pub episodes: u64,
-    /// Tool calls.
+    /// The number of tool calls.
     pub calls: u64,
 }
 
-/// The transcripts in JSON Lines `text`. Blank lines are passed over, and an id may occur once.
+/// The transcripts in JSON Lines `text`. Blank lines are skipped, and an id that occurs again is an error.
 pub fn transcripts(text: &str) -> impl Iterator<Item = Result<Transcript, LineError>> {
     let mut ids = BTreeSet::new();
     let lines = text.lines().zip(1..).filter(|(text, _)| !text.trim().is_empty());
@@ -79,11 +79,13 @@ impl Transcript {
         Ok(Self { id, line, scenario: name("scenario"), steps })
     }
 
-    /// The episode as masked records. A result whose text matches `failure` is a failed call.
+    /// The episode as masked records, which are also counted in `imported`. A result whose text matches `failure` is
+    /// a failed call.
     pub fn records(&self, masker: &Masker, failure: Option<&Regex>, imported: &mut Imported) -> Vec<Masked> {
         let mut records = Vec::new();
         let mut append = |body| records.push(masker.mask(&Entry::marked(&self.id, body)));
         let raw: Vec<_> = self.steps.iter().map(|step| step.content().map(Json::to_raw)).collect();
+        // A step counts calls from 0 within its transcript, while a record's id counts them through the whole import.
         let first_id = imported.calls + 1;
         append(Body::Begin(Begin { scenario: self.scenario.clone(), ..Begin::default() }));
         for (step, raw) in self.steps.iter().zip(&raw) {
@@ -95,8 +97,13 @@ impl Transcript {
                 Step::Output(_) => Body::Output(message()),
                 Step::Call(call) => {
                     imported.calls += 1;
-                    let (protocol, tool) = ("transcript".into(), call.tool.as_str().into());
-                    Body::Call(Call { id: imported.calls, protocol, tool, args: raw, ..Call::default() })
+                    Body::Call(Call {
+                        id: imported.calls,
+                        protocol: "transcript".into(),
+                        tool: call.tool.as_str().into(),
+                        args: raw,
+                        ..Call::default()
+                    })
                 }
                 Step::Approval { call, granted } => Body::Approval(Approval {
                     call: Some(first_id + call),
@@ -107,7 +114,7 @@ impl Transcript {
                 Step::Result { call, content, outcome } => {
                     let is_failure = failure.is_some_and(|failure| failure.is_match(&content.to_text()));
                     let outcome = if is_failure && *outcome != Outcome::Denied { Outcome::ToolError } else { *outcome };
-                    let blame = (outcome != Outcome::Ok).then_some(Party::Upstream);
+                    let blame = if outcome == Outcome::Ok { None } else { Some(Party::Upstream) };
                     Body::Result(CallResult {
                         call: first_id + call,
                         outcome,
@@ -123,7 +130,7 @@ impl Transcript {
         records
     }
 
-    /// Appends those [`records`](Self::records) to a stream.
+    /// Appends the episode's [`records`](Self::records) to a stream.
     pub fn write(
         &self,
         writer: &mut Writer,

@@ -1,4 +1,4 @@
-//! What the place of a value says about it.
+//! Decides how a JSON value is masked from the keys that lead to it.
 
 use std::borrow::Cow;
 
@@ -16,7 +16,7 @@ pub(super) enum Field {
     Record,
     /// A span, log record or metric, or an object in one whose keys are the receiver's.
     Telemetry,
-    /// Its attributes.
+    /// The attributes of a span, log record or metric.
     Attributes,
     /// A number of tokens, if it is a short whole number.
     Count,
@@ -39,23 +39,26 @@ impl Field {
             _ if rules.keeps(path) => Self::Kept,
             Self::Record => Self::in_record(name),
             Self::Telemetry => Self::in_telemetry(name),
+            // `gen_ai.usage.input_tokens` counts a model's tokens, which are no secrets.
             Self::Attributes if COUNTS.iter().any(|prefix| name.starts_with(prefix)) => match Self::named(name) {
                 Self::Named(name) if !name.is_weak() => Self::Named(name),
                 _ => Self::Count,
             },
-            // A schema, or a record of a credential, has facts about the secret beside the secret.
+            // What is inside a secret is secret too, except for facts about it, as in `{"password": {"type": "string"}}`.
             Self::Named(outer) if outer.is_secret() && !outer.is_weak() => match Self::named(name) {
                 _ if Name::describes(name) && Name::of(name).is_none() => Self::Text,
                 Self::Named(inner) if !inner.is_weak() => Self::Named(inner),
                 _ => self,
             },
+            // These members keep the name above them: `{"key": {"value": …}}`, `{"phone": {"home": …}}`.
             Self::Named(Name::Key | Name::VendorKey) if name == "value" => self,
             Self::Named(outer) if !outer.is_secret() && matches!(name, "number" | "value" | "home" | "work") => self,
             _ => Self::named(name),
         }
     }
 
-    /// A user's rule such as `\d{4}` must not be able to make a record unreadable.
+    /// The field of a record's own member. Those that Seamline fills are kept, so that a user's rule such as `\d{4}`
+    /// cannot make a record unreadable.
     fn in_record(name: &str) -> Self {
         match name {
             "kind" | "attributed_by" | "id" | "call" | "protocol" | "outcome" | "blame" | "status" | "direction"
@@ -69,7 +72,8 @@ impl Field {
         }
     }
 
-    /// The receiver writes what is kept here from numbers and enums, so none of it can hold the agent's text.
+    /// The field of a telemetry item's own member. Those that are kept are written from numbers and enums, so they
+    /// cannot hold the agent's text.
     fn in_telemetry(name: &str) -> Self {
         match name {
             "parent_id" | "trace_id" | "span_id" | "kind" | "code" | "start_ns" | "end_ns" | "time_ns"
@@ -81,6 +85,7 @@ impl Field {
         }
     }
 
+    /// The field of a member whose key came from the agent or a tool.
     fn named(name: &str) -> Self {
         match name {
             "blob" | "data" | "raw" | "bytes" => Self::Blob,
@@ -93,13 +98,13 @@ impl Field {
     pub fn label_for(self, text: &str) -> Option<&'static str> {
         match self {
             Self::Named(name) => name.label_for(text),
-            Self::Blob => is_surely_base64(text).then_some(pseudonym::BLOB),
+            Self::Blob if is_surely_base64(text) => Some(pseudonym::BLOB),
             _ => None,
         }
     }
 }
 
-/// Both cases of letter are asked for, since hex ids and long numbers are valid base64 too.
+/// Whether `text` is base64 and nothing else. It must have both cases of letter, or a hex id would pass.
 fn is_surely_base64(text: &str) -> bool {
     let body = text.trim_end_matches('=');
     text.len() >= 24

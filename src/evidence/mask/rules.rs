@@ -74,18 +74,20 @@ impl Rules {
     pub(super) fn admits(&self, label: &str, fragment: &str) -> Option<bool> {
         let rule = self.patterns.iter().find(|rule| rule.label == label)?;
         let pattern = regex_syntax::ParserBuilder::new().case_insensitive(true).build().parse(rule.regex.as_str());
-        Some(pattern.map_or(true, |pattern| fragment.chars().all(|c| can_match(&pattern, c))))
+        let Ok(pattern) = pattern else { return Some(true) };
+        Some(fragment.chars().all(|c| can_match(&pattern, c)))
     }
 
-    /// Whether all that the rule called `label` matches is equally long.
+    /// Whether every match of the rule called `label` has the same length, as with `POL-\d{8}`.
     pub(super) fn has_one_length(&self, label: &str) -> bool {
-        let rule = self.patterns.iter().find(|rule| rule.label == label);
-        // In ASCII, a length in bytes is one in characters.
+        let Some(rule) = self.patterns.iter().find(|rule| rule.label == label) else { return false };
+        // The pattern is parsed as ASCII, where a length in bytes is one in characters.
         let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
-        let pattern = rule.and_then(|rule| parser.parse(rule.regex.as_str()).ok());
-        pattern.is_some_and(|pattern| pattern.properties().minimum_len() == pattern.properties().maximum_len())
+        let Ok(pattern) = parser.parse(rule.regex.as_str()) else { return false };
+        pattern.properties().minimum_len() == pattern.properties().maximum_len()
     }
 
+    /// Adds what the user's patterns match in `text`.
     pub(super) fn find<'a>(&'a self, text: &str, hits: &mut Vec<Hit<'a>>) {
         for Rule { label, regex } in &self.patterns {
             let found = regex.find_iter(text).filter(|found| !found.is_empty());
@@ -94,6 +96,7 @@ impl Rules {
     }
 }
 
+/// Whether the character `c` can occur anywhere in a match of `pattern`.
 fn can_match(pattern: &Hir, c: char) -> bool {
     match pattern.kind() {
         HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).contains(c),
@@ -104,7 +107,7 @@ fn can_match(pattern: &Hir, c: char) -> bool {
 }
 
 impl Rule {
-    /// Labels are kept in lower case.
+    /// Checks the label and compiles the pattern. The label is stored in lower case.
     pub fn new(label: &str, pattern: &str) -> Result<Self, RuleError> {
         let fits = label.len() <= 32
             && label.starts_with(|c: char| c.is_ascii_alphabetic())

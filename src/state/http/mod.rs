@@ -1,4 +1,4 @@
-//! A JSON resource over HTTP, for systems whose database is out of reach.
+//! Reads a JSON resource over HTTP, for systems whose database is out of reach.
 
 mod link;
 mod paging;
@@ -16,9 +16,9 @@ use seamline_platform::client::Client;
 use self::query::Query;
 use self::walk::Walk;
 use super::hash::Hasher;
-use super::probe::Answer;
+use super::probe::ProbeResult;
 use super::scan::Scan;
-use super::{Error, SNAPSHOT_TIMEOUT, Source, Spec, block_on};
+use super::{Backend, Error, SNAPSHOT_TIMEOUT, Spec, block_on};
 
 struct Http {
     url: Uri,
@@ -27,7 +27,7 @@ struct Http {
     is_paged: bool,
 }
 
-pub fn open(url: &str, spec: &Spec, _: &Path) -> Result<Box<dyn Source>, Error> {
+pub fn open(url: &str, spec: &Spec, _: &Path) -> Result<Box<dyn Backend>, Error> {
     let url = url.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
     let url = url.ok_or_else(|| Error::spec("http", "write a URL that starts with http:// or https://"))?;
     if url.authority().is_some_and(|authority| authority.as_str().contains('@')) {
@@ -46,9 +46,10 @@ pub fn open(url: &str, spec: &Spec, _: &Path) -> Result<Box<dyn Source>, Error> 
     Ok(Box::new(Http { url, headers, client, is_paged: spec.paged.unwrap_or(true) }))
 }
 
-impl Source for Http {
+impl Backend for Http {
     fn read(&mut self, scan: &mut Scan<'_>) -> Result<(), Error> {
-        let (mut document, filter) = (self.fetch()?, scan.filter);
+        let mut document = self.fetch()?;
+        let filter = scan.filter;
         self.check_inner_lists(&document, |table, column| {
             filter.wants_table(table) && filter.wants_column(table, column)
         })?;
@@ -62,7 +63,7 @@ impl Source for Http {
         let parsed = Query::parse(query)?;
         let document = self.fetch()?;
         self.check_inner_lists(&document, |_, column| [column, "..", ".*"].iter().any(|step| query.contains(step)))?;
-        let mut answer = Answer::default();
+        let mut answer = ProbeResult::default();
         for value in parsed.select(&document)? {
             answer.push(value.clone())?;
         }
@@ -81,19 +82,23 @@ impl Http {
         })
     }
 
-    /// Fails if an item holds only the start of a list, unless `matters` says no for its table and column.
+    /// Fails if an item holds only the first page of an inner list, in a table and column that `matters`.
     fn check_inner_lists(&self, document: &Json, matters: impl Fn(&str, &str) -> bool) -> Result<(), Error> {
-        let mut cut = paging::cut_columns(self.name(), document).into_iter().filter(|_| self.is_paged);
-        match cut.find(|(table, column)| matters(table, column)) {
-            Some((table, column)) => Err(unreadable(format!(
-                "`{column}` in an item of `{table}` has more pages; observe it at its own URL, and list it under \
-                 `ignore_columns` here"
-            ))),
-            None => Ok(()),
+        if !self.is_paged {
+            return Ok(());
         }
+        for (table, column) in paging::cut_columns(self.name(), document) {
+            if matters(&table, &column) {
+                return Err(unreadable(format!(
+                    "`{column}` in an item of `{table}` has more pages; observe it at its own URL, and list it under \
+                     `ignore_columns` here"
+                )));
+            }
+        }
+        Ok(())
     }
 
-    /// What a document that is no object is called.
+    /// The table name for a document that is not an object: the last segment of the URL's path.
     fn name(&self) -> &str {
         let segment = self.url.path().rsplit('/').find(|segment| !segment.is_empty()).unwrap_or("items");
         segment.trim_end_matches(".json")
