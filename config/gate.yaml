@@ -11,4 +11,8 @@ rules:
   # - regressions: { max: 0 }                  # these two need --baseline RUN
   # - parity: required
 
+# checks:                                      # any of `seamline check`, with its flags as keys
+#   - budget: { tool_calls: 20 }
+#   - contract: { file: contract.yaml }
+
 # severities: { PLAN.ORDER: low }

@@ -3,5 +3,5 @@
 mod commands;
 
 fn main() -> std::process::ExitCode {
-    seamline::start(commands::Command::run)
+    commands::run()
 }

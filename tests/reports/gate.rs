@@ -148,6 +148,60 @@ fn a_policy_may_have_checks_alone() {
 }
 
 #[test]
+fn a_check_decides_the_same_as_a_value_and_as_a_command_line() {
+    let desk = Desk::new();
+    desk.save(&[("refund", Refunds, 6), ("exchange", Lies, 3)]);
+    for (value, line, status) in [
+        ("budget: { tool_calls: 9 }", "budget --tool-calls 9", "passed"),
+        ("Budget: { tool_calls: 1 }", "budget --tool-calls 1", "failed"),
+        ("certify: {}", "certify", "failed"),
+        (
+            "certify: { p0: 0.5, p1: 0.9, of: { scenarios: ref* } }",
+            "certify --p0 0.5 --p1 0.9 --scenario 'ref*'",
+            "passed",
+        ),
+        ("certify: { agents: [95/100, 0.9], handoffs: 1 }", "certify --agents 95/100,0.9 --handoffs 1", "failed"),
+        ("coverage: { read_by: refund, expected: [x, y] }", "coverage --read-by refund --expected x,y", "failed"),
+    ] {
+        desk.write("gate.yaml", &format!("checks:\n  - {value}\n  - {line}\n"));
+        let gate = desk.line("gate --format json").json();
+        let (as_value, as_line) = (&gate["rules"][1], &gate["rules"][2]);
+        assert_eq!((&as_value["status"], &as_line["status"]), (&status.into(), &status.into()), "{line}: {gate}");
+        assert_eq!(as_value["found"], as_line["found"], "{line}");
+        assert_eq!(as_line["rule"], format!("check {line}"));
+    }
+    desk.write("gate.yaml", "checks: [budget: { tool_calls: 9 }]");
+    desk.line("gate").ends(0, "check budget (tool_calls: 9)");
+    desk.write("gate.yaml", "checks: [contract: { file: absent.yaml }]");
+    desk.line("gate").is_refused_with("in the policy's check `contract (file: absent.yaml)`: ");
+}
+
+#[test]
+fn a_mistake_in_a_check_is_reported_with_its_line_before_a_run_is_opened() {
+    let desk = Desk::new();
+    for (check, words) in [
+        ("bugdet: {}", "did you mean `budget`?"),
+        ("budget: { tool_cals: 9 }", "did you mean `tool_calls`?"),
+        ("budget: { stall_rounds: 0 }", "at least two rounds"),
+        ("{ budget: {}, pin: {} }", "an item holds one check"),
+        ("contract: {}", "`file` is missing"),
+        ("coverage: { expected: [x] }", "which tool reads"),
+        ("cadence: { from: 2025-01 }", "which state source"),
+        ("budget --tool-cals 9", "--tool-calls"),
+        ("budget --scenario 'ref*", "a quote is not closed"),
+        ("certify --at-least 2", "a rate from 0 to 1"),
+        ("pin --save", "a gate saves no pins"),
+        ("pin --check -- server", "its own run"),
+    ] {
+        desk.write("gate.yaml", &format!("checks:\n  - certify\n  - {check}\n"));
+        let ran = desk.line("gate");
+        ran.is_refused_with(words);
+        ran.is_refused_with("gate.yaml:3");
+    }
+    desk.line("validate gate.yaml").is_refused_with("gate.yaml:3");
+}
+
+#[test]
 fn a_pack_is_ready_on_its_own_scenarios_alone_once_all_were_played() {
     let desk = Desk::new();
     desk.save(&[("refund", Refunds, 2), ("exchange", Lies, 1)]);

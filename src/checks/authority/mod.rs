@@ -1,5 +1,6 @@
 //! Who may be given what: as a team declares it, and as the evidence shows it.
 
+mod check;
 mod delivery;
 mod rule_of_two;
 
@@ -11,6 +12,7 @@ use seamline_judge::Status;
 use seamline_judge::episode::{Call, Episode};
 use serde::{Deserialize, Serialize};
 
+pub use self::check::AuthorityCheck;
 pub use self::delivery::Delivery;
 pub use self::rule_of_two::{Effect, Exposure, Property};
 

@@ -1,5 +1,6 @@
 //! What each run spent, whether it went round in a loop, and which limits its log could not test.
 
+mod check;
 mod events;
 
 use std::collections::BTreeMap;
@@ -7,6 +8,7 @@ use std::collections::BTreeMap;
 use seamline_judge::{Status, rounds};
 use serde::Serialize;
 
+pub use self::check::BudgetCheck;
 use self::events::{Charge, Event};
 pub use self::events::{Ledger, Run};
 

@@ -1,5 +1,6 @@
 //! The periods that are missing from a series of dated files.
 
+mod check;
 mod period;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use seamline_judge::Status;
 use serde::Serialize;
 
+pub use self::check::CadenceCheck;
 pub use self::period::{Period, Unit};
 use super::coverage::{Coverage, Survey};
 

@@ -8,14 +8,14 @@ use jiff::ToSpan;
 use jiff::civil::{Date, ISOWeekDate, Weekday, date};
 use regex::{Captures, Regex};
 use seamline_core::record::word;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Days and weeks are counted from this Monday.
 const EPOCH: Date = date(1900, 1, 1);
 const MONTHS: &str = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?";
 
 /// How often a file is due.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Unit {
@@ -28,7 +28,8 @@ pub enum Unit {
 }
 
 /// One day, week, month, quarter or number.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Period {
     pub(super) unit: Unit,
     /// The next period has the next index.
@@ -116,6 +117,14 @@ impl FromStr for Period {
         });
         let read = |(unit, form): &(Unit, Regex)| Self::read(*unit, &form.captures(text)?);
         FORMS.iter().find_map(read).ok_or("write a period such as 2025-01-06, 2025-W05, 2025-01, 2025-Q1 or run_003")
+    }
+}
+
+impl TryFrom<String> for Period {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
     }
 }
 

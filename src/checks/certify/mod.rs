@@ -1,11 +1,13 @@
 //! What a series of passes and failures lets one certify.
 
+mod check;
 mod pipeline;
 
 use seamline_judge::Status;
 use seamline_runs::analysis::sprt::Certificate;
 use serde::Serialize;
 
+pub use self::check::CertifyCheck;
 pub use self::pipeline::{Bounds, Link, Pipeline};
 
 /// What can be certified of an agent, or of a chain of them.

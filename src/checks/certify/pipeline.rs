@@ -6,7 +6,7 @@ use std::str::FromStr;
 use seamline_core::record::Outcome;
 use seamline_judge::episode::Episode;
 use seamline_runs::analysis::Rate;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Agents, and the handoffs between them.
 #[derive(Debug, Serialize)]
@@ -31,8 +31,9 @@ pub struct Bounds {
     pub any_dependence: f64,
 }
 
-/// An agent or a handoff.
-#[derive(Debug, Clone, Serialize)]
+/// An agent or a handoff. It is written as a rate, such as `0.95`, or as a count, such as `95/100`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Link {
     /// The agent, if it was measured from evidence.
     pub name: Option<String>,
@@ -95,5 +96,13 @@ impl FromStr for Link {
         let given = text.trim().parse().ok().filter(|rate| (0.0..=1.0).contains(rate));
         let rate = given.map(|value| Rate { value, low: value, high: value }).or_else(counted);
         rate.map(|rate| Self { name: None, rate }).ok_or("write a rate from 0 to 1, or a count such as 95/100")
+    }
+}
+
+impl TryFrom<String> for Link {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
     }
 }

@@ -1,5 +1,6 @@
 //! Behavioural contracts in the ContractSpec format, held against sessions.
 
+mod check;
 mod episode;
 mod score;
 mod stability;
@@ -11,6 +12,7 @@ use seamline_judge::Status;
 use seamline_runs::analysis::Rate;
 use serde::Serialize;
 
+pub use self::check::ContractCheck;
 pub use self::episode::session_of;
 pub use self::score::{Excursions, Score, Theta, excursions, jensen_shannon};
 pub use self::stability::{Fit, Stability, Trend};

@@ -1,5 +1,6 @@
 //! Whether all that a task spans was read. The span is always given or observed, and never guessed.
 
+mod check;
 mod reading;
 
 use std::collections::{BTreeMap, HashSet};
@@ -8,6 +9,7 @@ use seamline_evidence::mask::Masker;
 use seamline_judge::Status;
 use serde::{Deserialize, Serialize};
 
+pub use self::check::CoverageCheck;
 pub use self::reading::{Reading, Span};
 
 /// What should have been read, and what is known of each key.

@@ -8,9 +8,9 @@ use seamline_judge::Status;
 use seamline_runs::report::{BAD, Cell, GOOD, STRONG};
 
 use super::{Checked, not_tested, some};
-use crate::pin::{Change, Comparison};
+use crate::pin::{Change, PinComparison};
 
-impl Checked for Comparison {
+impl Checked for PinComparison {
     fn status(&self) -> Status {
         self.status
     }

@@ -6,9 +6,9 @@ use seamline::Exit;
 use seamline::output::Output;
 use seamline_catalog::document::Document;
 use seamline_evidence::settings::Settings;
-use seamline_runs::gate::Policy;
 use seamline_runs::report::GateTable;
 
+use super::check;
 use super::runs::{Baseline, Chosen};
 
 /// Decide by a policy whether a run may be released
@@ -28,10 +28,12 @@ pub(super) struct Args {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let policy = Policy::read(&Document::open(&self.policy)?)?;
-        let dossier = self.run.open_as_it_is(settings)?;
-        let checked = super::check::rulings(&policy.checks, self.run.find(settings)?.folder(), settings)?;
-        let gate = policy.apply(&dossier, self.baseline.compare(&dossier, settings)?.as_ref(), checked);
+        let policy = check::read_policy(&Document::open(&self.policy)?)?;
+        let run = self.run.find(settings)?;
+        // A damaged run is not refused here: the gate reports the damage as a rule that is not met.
+        let loaded = run.dossier(settings.mask_key()?)?;
+        let comparison = self.baseline.compare(&loaded, settings)?;
+        let gate = policy.apply(&run, &loaded, comparison.as_ref(), check::context(settings))?;
         self.output.show(&gate, GateTable(&gate, if gate.passed { "The gate passed" } else { "The gate failed" }))?;
         Ok(Exit::passed_if(gate.passed))
     }

@@ -38,9 +38,16 @@ mod translate;
 mod up;
 mod validate;
 
+use std::process::ExitCode;
+
 use clap::Parser;
 use seamline::{Exit, flags, judge};
 use seamline_evidence::settings::Settings;
+
+/// Runs the command that the command line names.
+pub(crate) fn run() -> ExitCode {
+    seamline::start(Command::run)
+}
 
 /// Builds the `Command` enum and its `run` from one list, so that a new command is one line.
 macro_rules! commands {
@@ -48,10 +55,10 @@ macro_rules! commands {
         /// Records what an AI agent really did, and judges it offline
         #[derive(Parser)]
         #[command(name = "seamline", version, after_help = format!("Example:\n  seamline demo\n\n{}", flags::HELP))]
-        pub(crate) enum Command { $($(#[$only])* $variant(Box<$args>),)* }
+        enum Command { $($(#[$only])* $variant(Box<$args>),)* }
 
         impl Command {
-            pub(crate) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+            fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
                 match self { $($(#[$only])* Self::$variant(args) => args.run(settings),)* }
             }
         }

@@ -8,10 +8,10 @@ use seamline_catalog::document::Document;
 use seamline_evidence::settings::Settings;
 use seamline_runs::analysis::{Comparison, Severities};
 use seamline_runs::archive::Run;
-use seamline_runs::gate::Policy;
 use seamline_runs::report::{Harmless, Report};
 use serde_json::json;
 
+use super::check;
 use super::runs::{self, Baseline, Chosen};
 use super::scorecard::Scoring;
 
@@ -61,21 +61,22 @@ impl Args {
 
 impl Options {
     pub fn render(&self, run: &Run, baseline: Option<&Run>, settings: &Settings) -> anyhow::Result<Rendered> {
-        let policy = self.policy.as_deref().map(|file| Policy::read(&Document::open(file)?)).transpose()?;
-        let (dossier, digest) = (run.dossier(settings.mask_key()?)?, run.digest()?);
+        let policy = self.policy.as_deref().map(|file| check::read_policy(&Document::open(file)?)).transpose()?;
+        let dossier = run.dossier(settings.mask_key()?)?;
+        let digest = run.digest()?;
         let comparison = match baseline {
             Some(baseline) => Some(Comparison::of(&runs::sound(baseline, settings)?, &dossier)),
             None => None,
         };
-        let gate = policy.as_ref().map(|policy| {
-            let checked = super::check::rulings(&policy.checks, run.folder(), settings);
-            checked.map(|checked| policy.apply(&dossier, comparison.as_ref(), checked))
-        });
+        let gate = match &policy {
+            Some(policy) => Some(policy.apply(run, &dossier, comparison.as_ref(), check::context(settings))?),
+            None => None,
+        };
         let report = Report {
             dossier: &dossier,
-            severities: &policy.as_ref().map_or_else(Severities::default, |policy| policy.severities.clone()),
+            severities: &policy.as_ref().map_or_else(Severities::default, |policy| policy.severities().clone()),
             scorecard: self.scoring.score(&dossier, comparison.as_ref())?,
-            gate: gate.transpose()?,
+            gate,
             comparison,
             digest: &digest,
             command: &self.command(run, baseline),

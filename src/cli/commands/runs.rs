@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use seamline::output::say;
+use seamline_checks::cut_short_warning;
 use seamline_evidence::settings::Settings;
 use seamline_runs::analysis::{Comparison, LoadedRun, Results};
 use seamline_runs::archive::{Run, RunStore};
-use seamline_runs::report::counted;
 
 /// The run that a command is about.
 #[derive(clap::Args)]
@@ -64,11 +64,10 @@ pub(super) fn sound(run: &Run, settings: &Settings) -> anyhow::Result<LoadedRun>
 }
 
 /// Whether all that was planned was played. If not, the user is told.
-pub(super) fn was_played_out(Results { run, unplayed, .. }: &Results) -> bool {
-    if *unplayed > 0 {
-        say(format_args!("warning: run {run} was cut short, with {} not played", counted(*unplayed, "episode")));
-    }
-    *unplayed == 0
+pub(super) fn was_played_out(results: &Results) -> bool {
+    let Some(warning) = cut_short_warning(results) else { return true };
+    say(warning);
+    false
 }
 
 fn find(name: &str, settings: &Settings) -> anyhow::Result<Run> {

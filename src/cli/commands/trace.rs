@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use seamline::Exit;
 use seamline::output::{Output, print_line, save, say};
 use seamline_catalog::document::{Document, Problem, Problems};
+use seamline_checks::Recording;
 use seamline_checks::report::{TraceBadge, TracePage};
 use seamline_checks::trace::{Binding, Claims, Verifier, sha256};
 use seamline_evidence::keys::PublicKey;
@@ -19,7 +20,7 @@ use seamline_judge::Code;
 use seamline_runs::report::CheckTable;
 use serde_json::Value;
 
-use super::check::input::Recording;
+use super::check::{context, to_anyhow};
 
 /// The largest record, in bytes.
 const MAX_BYTES: u64 = 1 << 20;
@@ -158,7 +159,8 @@ impl Args {
 impl Export {
     fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let (_, key) = settings.writing_keys()?;
-        let recording = Recording::open(&self.input, [self.keys, vec![key.public()]].concat(), settings)?;
+        let recording = Recording::open(&self.input, [self.keys, vec![key.public()]].concat(), context(settings))
+            .map_err(to_anyhow)?;
         let id = match (self.episode, &recording.ids[..]) {
             (Some(id), _) => id,
             (None, [only]) => only.clone(),
@@ -215,7 +217,7 @@ impl Record {
             binding: self
                 .against
                 .as_deref()
-                .map(|name| Recording::open(name, Vec::new(), settings))
+                .map(|name| Recording::open(name, Vec::new(), context(settings)).map_err(to_anyhow))
                 .transpose()?
                 .map(bound),
             repeats_a_key: seamline_core::json::repeats_a_key(&text),
@@ -224,10 +226,10 @@ impl Record {
     }
 }
 
-fn binding(recording: &Recording, id: &str) -> anyhow::Result<Binding> {
-    let episode = recording.evidence.episode(id);
+fn binding(recording: &Recording<'_>, id: &str) -> anyhow::Result<Binding> {
+    let episode = recording.evidence().episode(id);
     if episode.sources.is_empty() {
-        return Err(recording.lacks(id));
+        return Err(recording.no_such_episode(id).into());
     }
     if let Some(hole) = episode.gaps.iter().find(|hole| hole.code == Code::Tampered) {
         bail!("the evidence cannot be vouched for: {}; see `seamline log verify`", hole.reason);

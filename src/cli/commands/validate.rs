@@ -10,9 +10,11 @@ use seamline_catalog::document::{Document, Problem, Problems};
 use seamline_core::json::Json;
 use seamline_evidence::settings::Settings;
 use seamline_recorder::ValidatedConfig;
-use seamline_runs::gate::{Packs, Policy};
+use seamline_runs::gate::Packs;
 use seamline_runs::report::{Harmless, counted};
 use serde::Serialize;
+
+use super::check::read_policy;
 
 /// A file with any of these is a mesh file.
 const MESH_KEYS: [&str; 6] = ["relays", "state", "control", "peers", "agent", "evidence"];
@@ -61,7 +63,7 @@ fn check(path: &Path, document: &Document) -> Result<(String, Vec<Problem>), Pro
     let root = document.read::<Json>()?;
     let has = |key: &&str| root.get(key).is_some();
     if has(&"rules") || has(&"checks") && !has(&"scenarios") {
-        return Policy::read(document).map(|_| ("a gate".to_owned(), Vec::new()));
+        return read_policy(document).map(|_| ("a gate".to_owned(), Vec::new()));
     }
     if has(&"packs") {
         return document.read().map(|Packs { packs, .. }| (counted(packs.len(), "pack"), Vec::new()));

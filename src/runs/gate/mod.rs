@@ -8,6 +8,7 @@ mod whole;
 
 use seamline_catalog::document::{Document, Problems};
 use seamline_judge::Status;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::pack::{Pack, Packs};
@@ -41,18 +42,18 @@ rules! {
     Parity(baseline::Parity),
 }
 
-/// What a run must show to be released.
+/// What a run must show to be released. `Check` is the type of its `checks`, which `seamline-checks` defines and runs.
 #[derive(Debug, Deserialize)]
-pub struct Policy {
+pub struct Policy<Check> {
     /// The format of this file: 1.
     #[serde(default)]
     pub version: Option<Version>,
     /// Severities that replace those in the table of codes.
     #[serde(default)]
     pub severities: Severities,
-    /// Each is what follows `seamline check`, less the run.
-    #[serde(default)]
-    pub checks: Vec<String>,
+    /// The checks that the run must pass, beside the rules.
+    #[serde(default = "Vec::new")]
+    pub checks: Vec<Check>,
     #[serde(default)]
     rules: Rules,
 }
@@ -98,7 +99,7 @@ pub struct Ruling {
     pub more_episodes: Option<usize>,
 }
 
-impl Policy {
+impl<Check: DeserializeOwned> Policy<Check> {
     /// Reads a policy, which must ask for something.
     pub fn read(document: &Document) -> Result<Self, Problems> {
         let policy: Self = document.read()?;

@@ -1,14 +1,12 @@
-//! `seamline check authority`.
+//! The flags of `seamline check authority`.
 
 use std::path::PathBuf;
 
-use anyhow::bail;
-use seamline_catalog::document::Document;
-use seamline_checks::authority::Team;
-use seamline_evidence::settings::Settings;
+use seamline_checks::Check;
+use seamline_checks::authority::AuthorityCheck;
 
-use super::Outcome;
-use super::input::{Input, Selection};
+use super::Request;
+use super::filter::FilterFlags;
 
 /// Decide who may be given what, or find who was given what they may not have
 #[derive(clap::Args)]
@@ -19,19 +17,12 @@ pub(super) struct Args {
     /// Evidence or a run. Without it, the tasks are decided as they are declared
     input: Option<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    filter: FilterFlags,
 }
 
 impl Args {
-    pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
-        let team = Team::read(&Document::open(&self.team)?, self.input.is_some())?;
-        match self.input.map(|name| self.selection.open(&name, settings)).transpose()? {
-            None => Outcome::of(team.resolve()),
-            Some(Input::Recorded(recording)) => {
-                recording.check_spelling(&self.team, team.tool_names())?;
-                Outcome::of(team.audit(recording.episodes()))
-            }
-            Some(Input::File(path)) => bail!("{} is a file; give an evidence folder or a run", path.display()),
-        }
+    pub fn into_request(self) -> Request {
+        let check = AuthorityCheck { team: self.team, of: self.filter.into() };
+        Request { check: Check::Authority(check), input: self.input }
     }
 }

@@ -1,14 +1,14 @@
-//! `seamline check budget`.
+//! The flags of `seamline check budget`.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use seamline_catalog::document::{Duration, Rows};
-use seamline_checks::budget::{Budget, Ledger, Limit, Run};
-use seamline_evidence::settings::Settings;
+use seamline_catalog::document::Duration;
+use seamline_checks::Check;
+use seamline_checks::budget::BudgetCheck;
 
-use super::Outcome;
-use super::input::{Input, Selection};
+use super::Request;
+use super::filter::FilterFlags;
 
 /// Find runs that used up a limit or went round in a loop
 #[derive(clap::Args)]
@@ -35,28 +35,24 @@ pub(super) struct Args {
     #[arg(long, value_name = "TIME")]
     seconds: Option<Duration>,
     /// How many rounds of the same calls with the same results are a stall
-    #[arg(long, value_name = "N", default_value = "3", value_parser = clap::value_parser!(u16).range(2..))]
+    #[arg(long, value_name = "N", default_value_t = BudgetCheck::default().stall_rounds)]
+    #[arg(value_parser = clap::value_parser!(u16).range(2..))]
     stall_rounds: u16,
     #[command(flatten)]
-    selection: Selection,
+    filter: FilterFlags,
 }
 
 impl Args {
-    pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
-        let ledger = match self.selection.open(&self.input, settings)? {
-            Input::File(path) => Ledger::read(&Rows::open(&path)?)?,
-            Input::Recorded(recording) => {
-                Ledger { runs: recording.episodes().map(|episode| Run::from(&episode)).collect(), ..Ledger::default() }
-            }
+    pub fn into_request(self) -> Request {
+        let check = BudgetCheck {
+            tool_calls: self.tool_calls,
+            iterations: self.iterations,
+            frontier_calls: self.frontier_calls,
+            retries: self.retries,
+            seconds: self.seconds,
+            stall_rounds: self.stall_rounds,
+            of: self.filter.into(),
         };
-        let counts = [
-            (Limit::ToolCalls, self.tool_calls),
-            (Limit::Iterations, self.iterations),
-            (Limit::FrontierCalls, self.frontier_calls),
-            (Limit::Retries, self.retries),
-        ];
-        let counts = counts.into_iter().filter_map(|(limit, cap)| Some((limit, cap?.get().into())));
-        let asked = counts.chain(self.seconds.map(|time| (Limit::Seconds, time.0.as_secs_f64()))).collect();
-        Outcome::of(Budget { asked, stall_rounds: self.stall_rounds.into() }.check(&ledger))
+        Request { check: Check::Budget(check), input: Some(self.input) }
     }
 }

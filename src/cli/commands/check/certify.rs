@@ -1,15 +1,12 @@
-//! `seamline check certify`.
+//! The flags of `seamline check certify`.
 
 use std::path::PathBuf;
 
-use anyhow::{anyhow, ensure};
-use seamline_catalog::document::{Problems, Row, Rows};
-use seamline_checks::certify::{Certification, Link, Pipeline};
-use seamline_evidence::settings::Settings;
-use seamline_runs::analysis::sprt::Sprt;
+use seamline_checks::Check;
+use seamline_checks::certify::{CertifyCheck, Link};
 
-use super::Outcome;
-use super::input::{Input, Selection};
+use super::Request;
+use super::filter::FilterFlags;
 
 /// Test a pass rate sequentially, and bound that of a pipeline
 #[derive(clap::Args)]
@@ -21,19 +18,19 @@ pub(super) struct Args {
     #[arg(required_unless_present = "agents")]
     input: Option<PathBuf>,
     /// A pass rate that is not good enough
-    #[arg(long, value_name = "RATE", default_value = "0.85")]
+    #[arg(long, value_name = "RATE", default_value_t = CertifyCheck::default().p0)]
     p0: f64,
     /// A pass rate that is
-    #[arg(long, value_name = "RATE", default_value = "0.95")]
+    #[arg(long, value_name = "RATE", default_value_t = CertifyCheck::default().p1)]
     p1: f64,
     /// The chance of accepting at p0
-    #[arg(long, default_value = "0.05")]
+    #[arg(long, default_value_t = CertifyCheck::default().alpha)]
     alpha: f64,
     /// The chance of rejecting at p1
-    #[arg(long, default_value = "0.1")]
+    #[arg(long, default_value_t = CertifyCheck::default().beta)]
     beta: f64,
     /// In a file, the field that says whether a session passed
-    #[arg(long, value_name = "NAME", default_value = "passed")]
+    #[arg(long, value_name = "NAME", default_value_t = CertifyCheck::default().field)]
     field: String,
     /// What to judge evidence by
     #[arg(long, value_name = "FILE")]
@@ -48,35 +45,23 @@ pub(super) struct Args {
     #[arg(long, value_name = "RATE")]
     at_least: Option<f64>,
     #[command(flatten)]
-    selection: Selection,
+    filter: FilterFlags,
 }
 
 impl Args {
-    pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
-        let test = Sprt::new(self.p0, self.p1, self.alpha, self.beta).map_err(|remedy| anyhow!(remedy))?;
-        let between = self.agents.len().saturating_sub(1);
-        ensure!(self.handoffs.len() == between, "--handoffs takes one rate fewer than --agents, so give {between}");
-        ensure!(self.at_least.is_none_or(|least| (0.0..=1.0).contains(&least)), "--at-least takes a rate from 0 to 1");
-        let (certificate, measured) = match self.input.map(|name| self.selection.open(&name, settings)).transpose()? {
-            None => (None, None),
-            Some(Input::File(path)) => {
-                let log = Rows::open(&path)?;
-                let outcomes =
-                    log.rows.iter().map(|row| passed(&log, row, &self.field)).collect::<Result<Vec<_>, _>>()?;
-                (Some(test.run(outcomes.into_iter().map(Some))), None)
-            }
-            Some(Input::Recorded(recording)) => {
-                let verdicts = recording.verdicts(self.catalog.as_deref())?;
-                let episodes = recording.episodes().zip(verdicts.iter().map(|verdict| verdict.passed));
-                (Some(test.judge(&verdicts)), Pipeline::measure(episodes))
-            }
+    pub fn into_request(self) -> Request {
+        let check = CertifyCheck {
+            p0: self.p0,
+            p1: self.p1,
+            alpha: self.alpha,
+            beta: self.beta,
+            field: self.field,
+            catalog: self.catalog,
+            agents: self.agents,
+            handoffs: self.handoffs,
+            at_least: self.at_least,
+            of: self.filter.into(),
         };
-        let given = (!self.agents.is_empty()).then(|| Pipeline::new(self.agents, self.handoffs));
-        Outcome::of(Certification::new(certificate, given.or(measured), self.at_least))
+        Request { check: Check::Certify(check), input: self.input }
     }
-}
-
-fn passed(log: &Rows, row: &Row, field: &str) -> Result<bool, Problems> {
-    let remedy = || format!("`{field}` is neither true nor false; name the right field with --field");
-    row.flag(field).ok_or_else(|| log.error(row.line, remedy()))
 }

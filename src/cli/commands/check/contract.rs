@@ -1,14 +1,12 @@
-//! `seamline check contract`.
+//! The flags of `seamline check contract`.
 
 use std::path::PathBuf;
 
-use seamline_catalog::contract::{Contract, Session, ToolRules};
-use seamline_catalog::document::{Document, Rows};
-use seamline_checks::contract::Compliance;
-use seamline_evidence::settings::Settings;
+use seamline_checks::Check;
+use seamline_checks::contract::ContractCheck;
 
-use super::Outcome;
-use super::input::{Input, Selection};
+use super::Request;
+use super::filter::FilterFlags;
 
 /// Hold sessions against a ContractSpec contract
 #[derive(clap::Args)]
@@ -22,20 +20,12 @@ pub(super) struct Args {
     /// Evidence, a run, or JSON Lines with the state of one turn a line
     input: PathBuf,
     #[command(flatten)]
-    selection: Selection,
+    filter: FilterFlags,
 }
 
 impl Args {
-    pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
-        let contract = Contract::read(&Document::open(&self.file)?)?;
-        let sessions = match self.selection.open(&self.input, settings)? {
-            Input::File(path) => Session::all_in(&Rows::open(&path)?)?,
-            Input::Recorded(recording) => {
-                recording.check_spelling(&self.file, ToolRules::of(&contract).names())?;
-                let tools = recording.tools();
-                recording.episodes().map(|episode| seamline_checks::contract::session_of(&episode, &tools)).collect()
-            }
-        };
-        Outcome::of(Compliance::of(&contract, &sessions))
+    pub fn into_request(self) -> Request {
+        let check = ContractCheck { file: self.file, of: self.filter.into() };
+        Request { check: Check::Contract(check), input: Some(self.input) }
     }
 }

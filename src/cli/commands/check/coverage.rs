@@ -1,20 +1,14 @@
-//! `seamline check coverage`.
+//! The flags of `seamline check coverage`.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
-use seamline_catalog::document::{Document, Problem, Problems};
-use seamline_checks::coverage::{Coverage, Coverages, Reading, Span, Survey};
+use seamline_checks::Check;
+use seamline_checks::coverage::CoverageCheck;
 use seamline_core::json;
-use seamline_evidence::keys::{MaskKey, random};
-use seamline_evidence::mask::{Masker, Rules};
-use seamline_evidence::settings::Settings;
-use seamline_evidence::text_file::read_text;
 
-use super::Outcome;
-use super::input::{Input, Selection};
+use super::Request;
+use super::filter::FilterFlags;
 
-const MAX_BYTES: u64 = 64 << 20;
 const EXAMPLES: &str = "Examples:
   seamline check coverage read.txt --expected due.txt
   seamline check coverage latest --listed-by list_files --items '$.files[*].path' --read-by read_file --argument '$.path'";
@@ -38,63 +32,32 @@ pub(super) struct Args {
     #[arg(long, value_name = "TOOL")]
     read_by: Option<String>,
     /// Where its arguments have the key
-    #[arg(long, value_name = "PATH", default_value = "$.*")]
+    #[arg(long, value_name = "PATH", default_value_t = CoverageCheck::default().argument)]
     argument: json::Path,
     #[command(flatten)]
-    selection: Selection,
+    filter: FilterFlags,
 }
 
 impl Args {
-    pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
-        let given = self.expected.as_deref().map(expected).transpose()?;
-        match self.selection.open(&self.input, settings)? {
-            Input::File(path) => {
-                ensure!(self.listed_by.is_none(), "--listed-by needs evidence; give --expected");
-                let survey = survey(&path)?;
-                let survey = Survey { expected: given.unwrap_or(survey.expected), ..survey };
-                let key = settings.mask_key()?.unwrap_or_else(|| MaskKey::new(&hex::encode(random::<16>())));
-                Outcome::of(Coverage::from(survey.masked(&Masker::new(key, Rules::default()))))
+    pub fn into_request(self) -> Request {
+        let mut check = CoverageCheck {
+            expected: None,
+            expected_file: None,
+            listed_by: self.listed_by,
+            items: self.items,
+            read_by: self.read_by,
+            argument: self.argument,
+            of: self.filter.into(),
+        };
+        match self.expected {
+            // A word with no comma is a file, so that a misspelt file name is not taken for a key.
+            Some(file) if !file.contains(',') || Path::new(&file).exists() => check.expected_file = Some(file.into()),
+            Some(list) => {
+                let keys = list.split(',').map(str::trim).filter(|key| !key.is_empty());
+                check.expected = Some(keys.map(str::to_owned).collect());
             }
-            Input::Recorded(recording) => {
-                let listed = self.listed_by.zip(self.items).map(|(tool, items)| Span::Listed(tool.into(), items));
-                let span = given
-                    .map(Span::Given)
-                    .or(listed)
-                    .context("say what the task spans, with --expected or --listed-by")?;
-                let tool = self.read_by.context("say which tool reads, with --read-by")?.into();
-                let reading = Reading { span, tool, key: self.argument };
-                Outcome::of(
-                    recording
-                        .episodes()
-                        .map(|episode| (episode.id.clone(), reading.survey(&episode).into()))
-                        .collect::<Coverages>(),
-                )
-            }
+            None => {}
         }
+        Request { check: Check::Coverage(check), input: Some(self.input) }
     }
-}
-
-/// A word with no comma is a file, so that a misspelt name is not taken for a key.
-fn expected(given: &str) -> Result<Vec<String>, Problems> {
-    if given.contains(',') && !Path::new(given).exists() {
-        return Ok(keys(given.split(',')));
-    }
-    survey(given.as_ref())
-        .map(|survey| [survey.expected, survey.found].into_iter().find(|keys| !keys.is_empty()).unwrap_or_default())
-}
-
-/// A bare list is one of keys that were found.
-fn survey(path: &Path) -> Result<Survey, Problems> {
-    let name = path.display().to_string();
-    let text = read_text(path, MAX_BYTES).map_err(|message| Problem::whole(&name, message))?;
-    let found = match text.trim_start().chars().next() {
-        Some('{') => return Document::parse(name, text)?.read(),
-        Some('[') => Document::parse(name, text)?.read()?,
-        _ => keys(text.split(['\r', '\n'])),
-    };
-    Ok(Survey { found, ..Survey::default() })
-}
-
-fn keys<'a>(written: impl Iterator<Item = &'a str>) -> Vec<String> {
-    written.map(str::trim).filter(|key| !key.is_empty()).map(str::to_owned).collect()
 }

@@ -1,4 +1,4 @@
-//! `seamline check`. Each check has a file with its `Args` and their `check`, and a line in the list below.
+//! `seamline check`. Each check has a file that turns its flags into a [`Check`], which `seamline-checks` runs.
 
 mod authority;
 mod budget;
@@ -7,36 +7,36 @@ mod certify;
 mod contract;
 mod coverage;
 mod drift;
-pub(super) mod input;
+mod filter;
 mod pin;
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use anyhow::{Context, anyhow};
 use clap::Parser;
 use seamline::Exit;
-use seamline::output::Output;
+use seamline::output::{Output, say};
+use seamline_catalog::document::{Document, Problems};
+use seamline_checks::{Check, Context, Error, GatePolicy, Subject};
 use seamline_evidence::settings::Settings;
 use seamline_judge::Status;
-use seamline_runs::gate::Ruling;
 use seamline_runs::report::{CheckTable, Checked};
 use serde::Serialize;
-use serde_json::value::RawValue;
 
-macro_rules! checks {
-    ($($variant:ident($args:ty),)*) => {
-        #[derive(clap::Subcommand)]
-        enum Check { $($variant($args),)* }
+/// Stands in for the input in a policy's command line, where the input is always the gate's run.
+const GATE_RUN: &str = "RUN";
 
-        impl Check {
-            fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
-                match self { $(Self::$variant(args) => args.check(settings),)* }
-            }
-        }
-    };
+/// Hold evidence, a run or another tool's log against a contract, a budget, pins and more
+#[derive(clap::Parser)]
+#[command(name = "check", mut_arg("format", |format| format.global(true)))]
+pub(super) struct Args {
+    #[command(subcommand)]
+    command: CheckCommand,
+    #[command(flatten)]
+    output: Output,
 }
 
-checks! {
+#[derive(clap::Subcommand)]
+enum CheckCommand {
     Contract(contract::Args),
     Certify(certify::Args),
     Budget(budget::Args),
@@ -47,56 +47,87 @@ checks! {
     Drift(drift::Args),
 }
 
-/// Hold evidence, a run or another tool's log against a contract, a budget, pins and more
-#[derive(clap::Parser)]
-#[command(name = "check", mut_arg("format", |format| format.global(true)))]
-pub(super) struct Args {
-    #[command(subcommand)]
+/// What a command line asks for.
+struct Request {
     check: Check,
-    #[command(flatten)]
-    output: Output,
-}
-
-/// A result, in both its forms.
-struct Outcome {
-    json: Box<RawValue>,
-    result: Box<dyn Checked>,
+    /// The file, folder or run to check.
+    input: Option<PathBuf>,
 }
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let Outcome { json, result } = self.check.check(settings)?;
-        self.output.show(&json, CheckTable(&*result))?;
-        Ok(Exit::passed_if(result.status() == Status::Passed))
+        let Request { check, input } = match self.command {
+            // On the command line, `pin` can also save pins and ask live servers.
+            CheckCommand::Pin(args) => return args.run(self.output, settings),
+            command => command.into_request(),
+        };
+        let subject = input.as_deref().map_or(Subject::Nothing, Subject::Named);
+        let result = check.run(subject, context(settings)).map_err(to_anyhow)?;
+        show(self.output, &result, result.summary())
     }
 }
 
-/// Makes each of a policy's `checks` on the run in `folder`. A check is written as on the command line, less its input.
-pub(super) fn rulings(checks: &[String], folder: &Path, settings: &Settings) -> anyhow::Result<Vec<Ruling>> {
-    let ruling = |line: &String| {
-        let words = shlex::split(line).context("a quote is not closed")?;
-        let words = ["check".into()]
-            .into_iter()
-            .chain(words.into_iter().map(Into::into))
-            .chain([folder.as_os_str().to_owned()]);
-        let args = Args::try_parse_from(words)
-            .map_err(|error| anyhow!("{}", error.to_string().trim_start_matches("error: ")))?;
-        anyhow::ensure!(!matches!(&args.check, Check::Pin(pin) if pin.save), "a gate saves no pins; write --check");
-        let result = args.check.check(settings)?.result;
-        Ok(Ruling {
-            rule: format!("check {line}"),
-            status: result.status(),
-            found: result.headline(),
-            more_episodes: None,
-        })
-    };
-    let named =
-        |line| ruling(line).map_err(|error: anyhow::Error| anyhow!("in the policy's check `{line}`: {error:#}"));
-    checks.iter().map(named).collect()
+impl CheckCommand {
+    fn into_request(self) -> Request {
+        match self {
+            Self::Contract(args) => args.into_request(),
+            Self::Certify(args) => args.into_request(),
+            Self::Budget(args) => args.into_request(),
+            Self::Coverage(args) => args.into_request(),
+            Self::Cadence(args) => args.into_request(),
+            Self::Authority(args) => args.into_request(),
+            Self::Pin(args) => args.into_request(),
+            Self::Drift(args) => args.into_request(),
+        }
+    }
 }
 
-impl Outcome {
-    fn of(result: impl Checked + Serialize + 'static) -> anyhow::Result<Self> {
-        Ok(Self { json: serde_json::value::to_raw_value(&result)?, result: Box::new(result) })
+fn show(output: Output, json: &impl Serialize, summary: &dyn Checked) -> anyhow::Result<Exit> {
+    output.show(json, CheckTable(summary))?;
+    Ok(Exit::passed_if(summary.status() == Status::Passed))
+}
+
+/// The context in which checks run, with their warnings going to standard error.
+pub(super) fn context(settings: &Settings) -> Context<'_> {
+    Context { settings, warn: |warning| say(warning) }
+}
+
+/// Unwraps the mistakes in a file, which are printed with their lines and without a further `error:` before them.
+pub(super) fn to_anyhow(error: Error) -> anyhow::Error {
+    match error {
+        Error::File(problems) => problems.into(),
+        other => other.into(),
     }
+}
+
+/// Reads a gate's policy, whose checks may be values or command lines.
+pub(super) fn read_policy(document: &Document) -> Result<GatePolicy, Problems> {
+    GatePolicy::read(document, parse_command_line)
+}
+
+/// Parses what follows `seamline check`, less the input: `budget --tool-calls 10`. The environment supplies no flags.
+fn parse_command_line(line: &str) -> Result<Check, String> {
+    let mut words = shlex::split(line).ok_or("a quote is not closed")?;
+    words.insert(0, "check".to_owned());
+    words.push(GATE_RUN.to_owned());
+    let args = Args::try_parse_from(words).map_err(|error| without_usage(&error))?;
+    if matches!(&args.command, CheckCommand::Pin(pin) if pin.save) {
+        return Err("a gate saves no pins; write --check".to_owned());
+    }
+    let Request { check, input } = args.command.into_request();
+    if input.is_none_or(|input| input.as_os_str() != GATE_RUN) {
+        return Err("a gate checks its own run; give no other input, and a value for each flag".to_owned());
+    }
+    Ok(check)
+}
+
+/// Clap's message on one line, without the usage of a command that the user did not type.
+fn without_usage(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let paragraphs = text.trim_start_matches("error: ").split("\n\n");
+    paragraphs
+        .take_while(|paragraph| !paragraph.starts_with("Usage:") && !paragraph.starts_with("For more information"))
+        .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect::<Vec<_>>()
+        .join("; ")
 }

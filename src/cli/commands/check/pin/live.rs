@@ -16,25 +16,24 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_PAGES: usize = 1000;
 /// The most that a stdio server may print.
 const MAX_BYTES: u64 = 64 << 20;
-/// The last revision with a handshake, and the first without.
+/// The last revision of MCP that has the `initialize` handshake.
 const LEGACY: &str = "2025-11-25";
+/// The first revision without it, where each request names its revision in `_meta`.
 const MODERN: &str = "2026-07-28";
 
 /// How to reach a server.
 pub enum Server {
-    /// A URL, and headers.
-    Http(String, BTreeMap<String, String>),
-    /// A command, and variables.
-    Stdio(Vec<String>, BTreeMap<String, String>),
+    Http { url: String, headers: BTreeMap<String, String> },
+    Stdio { command: Vec<String>, variables: BTreeMap<String, String> },
 }
 
-enum Line {
+enum Connection {
     Http { client: Box<Client>, url: String, headers: BTreeMap<String, String> },
     Stdio { input: ChildStdin, output: Box<Lines<BufReader<Take<ChildStdout>>>>, _child: Box<Child> },
 }
 
 impl Server {
-    /// The definitions on all pages. The error quotes no header or variable.
+    /// The tool definitions on all pages of its listing. The error quotes no header or variable.
     pub fn tools(self) -> Result<Vec<Json>, String> {
         let ask = async { tokio::time::timeout(TIMEOUT, async { self.connect()?.tools().await }).await };
         let runtime =
@@ -43,10 +42,12 @@ impl Server {
         answer.map_err(|error| format!("{error:#}"))
     }
 
-    fn connect(self) -> anyhow::Result<Line> {
+    fn connect(self) -> anyhow::Result<Connection> {
         let (words, variables) = match self {
-            Self::Http(url, headers) => return Ok(Line::Http { client: Client::new(None)?.into(), url, headers }),
-            Self::Stdio(words, variables) => (words, variables),
+            Self::Http { url, headers } => {
+                return Ok(Connection::Http { client: Client::new(None)?.into(), url, headers });
+            }
+            Self::Stdio { command, variables } => (command, variables),
         };
         let (program, arguments) = words.split_first().context("there is no command")?;
         let mut command = Command::new(program);
@@ -54,11 +55,15 @@ impl Server {
         seamline_platform::withhold_secrets(command.as_std_mut());
         let mut child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("it has no pipes")?;
-        Ok(Line::Stdio { input, output: BufReader::new(output.take(MAX_BYTES)).lines().into(), _child: child.into() })
+        Ok(Connection::Stdio {
+            input,
+            output: BufReader::new(output.take(MAX_BYTES)).lines().into(),
+            _child: child.into(),
+        })
     }
 }
 
-impl Line {
+impl Connection {
     async fn tools(mut self) -> anyhow::Result<Vec<Json>> {
         let client = json!({ "name": "seamline", "version": env!("CARGO_PKG_VERSION") });
         let greeting = json!({ "protocolVersion": LEGACY, "capabilities": {}, "clientInfo": client });
@@ -79,7 +84,7 @@ impl Line {
             let answer = self.send(Some(id), "tools/list", params.clone()).await?;
             let page = answer.get("result").context("it did not answer `tools/list` with a result")?;
             let listed = page.get("tools").context("its answer has no `tools`")?.items();
-            // A server that writes an empty cursor for none starts again when it is given one.
+            // Some servers write an empty cursor for "no more pages", and repeat the first page when they are sent it.
             if params["cursor"] == "" && listed.first().is_none_or(|first| tools.contains(first)) {
                 return Ok(tools);
             }
@@ -92,34 +97,33 @@ impl Line {
         bail!("its listing has more than {MAX_PAGES} pages")
     }
 
-    /// Gives the answer, which is null for a notification or if none came.
+    /// Sends a request, or a notification if there is no `id`. Returns the response, or null if there is none.
     async fn send(&mut self, id: Option<usize>, method: &str, params: Value) -> anyhow::Result<Json> {
         let mut message = json!({ "jsonrpc": "2.0", "method": method, "params": params });
-        id.into_iter().for_each(|id| message["id"] = id.into());
-        let answer_in = |text: &str| {
-            Json::parse(text).filter(|answer| {
-                answer.get("method").is_none() && answer.get("id").map(Json::to_text) == id.map(|id| id.to_string())
-            })
-        };
+        if let Some(id) = id {
+            message["id"] = id.into();
+        }
         match self {
             Self::Stdio { input, output, .. } => {
                 input.write_all(format!("{message}\n").as_bytes()).await.context("it has exited")?;
-                while id.is_some() {
-                    if let Some(answer) = answer_in(&output.next_line().await?.context("it exited without answering")?)
-                    {
-                        return Ok(answer);
+                if id.is_none() {
+                    return Ok(Json::Null);
+                }
+                loop {
+                    let line = output.next_line().await?.context("it exited without answering")?;
+                    if let Some(response) = response_in(&line, id) {
+                        return Ok(response);
                     }
                 }
-                Ok(Json::Null)
             }
             Self::Http { client, url, headers } => {
-                let fixed = [
-                    ("content-type", "application/json"),
-                    ("accept", "application/json, text/event-stream"),
-                    ("mcp-method", method),
-                ];
-                let all = fixed.into_iter().chain(headers.iter().map(|(name, value)| (&**name, &**value)));
-                let request = all.fold(Request::post(&**url), |request, (name, value)| request.header(name, value));
+                let mut request = Request::post(url.as_str())
+                    .header("content-type", "application/json")
+                    .header("accept", "application/json, text/event-stream")
+                    .header("mcp-method", method);
+                for (name, value) in headers.iter() {
+                    request = request.header(name, value);
+                }
                 let reply = client.send(request.body(message.to_string().into())?, TIMEOUT).await?;
                 ensure!(
                     ![401, 403].contains(&reply.status().as_u16()),
@@ -129,13 +133,23 @@ impl Line {
                 if let Some(session) = reply.headers().get("mcp-session-id") {
                     headers.insert("mcp-session-id".into(), session.to_str()?.to_owned());
                 }
+                // The body is either the response itself or a stream of events, one of which is the response.
                 let body = String::from_utf8_lossy(reply.body()).replace("\r\n", "\n");
-                let data =
-                    |event: &str| event.lines().filter_map(|line| line.strip_prefix("data:")).collect::<String>();
-                Ok(answer_in(&body)
-                    .or_else(|| body.split("\n\n").find_map(|event| answer_in(&data(event))))
-                    .unwrap_or(Json::Null))
+                let in_events = || body.split("\n\n").find_map(|event| response_in(&event_data(event), id));
+                Ok(response_in(&body, id).or_else(in_events).unwrap_or(Json::Null))
             }
         }
     }
+}
+
+/// `text` as JSON, if it is the response to the request `id`.
+fn response_in(text: &str, id: Option<usize>) -> Option<Json> {
+    let message = Json::parse(text)?;
+    let has_id = message.get("id").map(Json::to_text) == id.map(|id| id.to_string());
+    if has_id && message.get("method").is_none() { Some(message) } else { None }
+}
+
+/// The data of one server-sent event.
+fn event_data(event: &str) -> String {
+    event.lines().filter_map(|line| line.strip_prefix("data:")).collect()
 }

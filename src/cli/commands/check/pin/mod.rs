@@ -1,25 +1,24 @@
-//! `seamline check pin`.
+//! `seamline check pin`. Beside checking evidence, as a gate does, it saves pins and asks live servers for their tools.
 
 mod live;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
-use seamline::output;
+use anyhow::{anyhow, bail, ensure};
+use seamline::Exit;
+use seamline::output::{Output, save_to_share};
 use seamline_catalog::document::{Document, from_json};
-use seamline_checks::pin::{Listing, Pin, Pins};
+use seamline_checks::pin::{Listing, Pin, PinCheck, Pins, ServerListings, recorded_listings};
+use seamline_checks::{Check, Recording};
 use seamline_core::json::Json;
-use seamline_core::record::Body;
-use seamline_evidence::log::Stream;
 use seamline_evidence::settings::Settings;
 use seamline_judge::Status;
 use seamline_runs::report::{Checked, counted};
 use serde::{Deserialize, Serialize};
 
 use self::live::Server;
-use super::Outcome;
-use super::input::Recording;
+use super::{Request, context, show, to_anyhow};
 
 const EXAMPLES: &str = "Examples:
   seamline check pin --save latest
@@ -27,9 +26,6 @@ const EXAMPLES: &str = "Examples:
   seamline check pin --check --name git -- mcp-server-git --repository .
 
 SEAMLINE_MCP_TOKEN, if it is set, goes to a URL on the command line as a bearer token.";
-
-/// Each listing that each server gave, or why it gave none.
-type Servers = BTreeMap<String, Result<Vec<Listing>, String>>;
 
 /// Pin tool definitions, or find what has changed in them
 #[derive(clap::Args)]
@@ -45,7 +41,7 @@ pub(super) struct Args {
     #[arg(required_unless_present = "command", conflicts_with = "command")]
     input: Option<String>,
     /// The file of pins
-    #[arg(long, value_name = "FILE", default_value = "mcp-pins.json")]
+    #[arg(long, value_name = "FILE", default_value_os_t = PinCheck::default().pins)]
     pins: PathBuf,
     /// What to call a single server
     #[arg(long, default_value = "mcp")]
@@ -57,7 +53,7 @@ pub(super) struct Args {
 
 /// An entry of `mcpServers`.
 #[derive(Deserialize)]
-struct Configured {
+struct ServerEntry {
     url: Option<String>,
     #[serde(default)]
     headers: BTreeMap<String, String>,
@@ -68,6 +64,7 @@ struct Configured {
     env: BTreeMap<String, String>,
 }
 
+/// The result of `--save`.
 #[derive(Serialize)]
 struct Saved {
     file: PathBuf,
@@ -75,102 +72,82 @@ struct Saved {
 }
 
 impl Args {
-    pub fn check(self, settings: &Settings) -> anyhow::Result<Outcome> {
-        ensure!(self.save || self.pins.exists(), "there is no {}; make it with --save", self.pins.display());
-        let mut pins = if self.pins.exists() { Document::open(&self.pins)?.read()? } else { Pins::default() };
-        let servers = self.servers(settings)?;
+    pub fn run(self, output: Output, settings: &Settings) -> anyhow::Result<Exit> {
+        let check = PinCheck { pins: self.pins.clone() };
+        let is_first_save = self.save && !self.pins.exists();
+        let mut pins = if is_first_save { Pins::default() } else { check.read_pins().map_err(to_anyhow)? };
+        let listings = self.listings(settings)?;
         if self.check {
-            return Outcome::of(pins.compare(&servers));
+            let comparison = pins.compare(&listings);
+            return show(output, &comparison, &comparison);
         }
-        let mut tools = 0;
-        for (name, listings) in servers {
-            let listings = listings.map_err(|why| anyhow!("nothing was saved, as `{name}` gave no tools: {why}"))?;
-            let [listing] = <[_; 1]>::try_from(listings).map_err(|_| {
-                anyhow!(
-                    "nothing was saved, as the tools of `{name}` changed within the evidence; pin the server itself"
-                )
-            })?;
-            tools += listing.len();
-            pins.servers.insert(name, listing);
-        }
-        ensure!(
-            tools > 0,
-            "no tool was listed, so nothing was saved; evidence has tools only if the agent asked for them"
-        );
-        output::save_to_share(&self.pins, &(serde_json::to_string_pretty(&pins)? + "\n"))?;
-        Outcome::of(Saved { file: self.pins, tools })
+        let tools = pins.update(listings)?;
+        save_to_share(&self.pins, &(serde_json::to_string_pretty(&pins)? + "\n"))?;
+        let saved = Saved { file: self.pins, tools };
+        show(output, &saved, &saved)
     }
 
-    fn servers(&self, settings: &Settings) -> anyhow::Result<Servers> {
-        let alone =
-            |server: Server| Ok([(self.name.clone(), server.tools().map(|tools| vec![Pin::all(&tools, None)]))].into());
-        let Some(input) = &self.input else { return alone(Server::Stdio(self.command.clone(), BTreeMap::new())) };
-        if input.starts_with("http://") || input.starts_with("https://") {
-            let token = settings
-                .secret("SEAMLINE_MCP_TOKEN")?
-                .map(|token| ("authorization".to_owned(), format!("Bearer {token}")));
-            return alone(Server::Http(input.clone(), token.into_iter().collect()));
-        }
-        if !Path::new(input).is_file() {
-            return recorded(&Recording::open(input.as_ref(), Vec::new(), settings)?);
-        }
-        let file: Json = Document::open(input.as_ref())?.read()?;
-        if let Some(servers) = file.get("mcpServers") {
-            return servers
-                .members()
-                .map(|(name, entry)| {
-                    Ok((name.to_owned(), configured(name, entry)?.tools().map(|tools| vec![Pin::all(&tools, None)])))
-                })
-                .collect();
+    pub fn into_request(self) -> Request {
+        Request { check: Check::Pin(PinCheck { pins: self.pins }), input: self.input.map(PathBuf::from) }
+    }
+
+    /// The tools of each server that the input stands for.
+    fn listings(&self, settings: &Settings) -> anyhow::Result<ServerListings> {
+        let server = match &self.input {
+            None => Server::Stdio { command: self.command.clone(), variables: BTreeMap::new() },
+            Some(url) if url.starts_with("http://") || url.starts_with("https://") => {
+                let mut headers = BTreeMap::new();
+                if let Some(token) = settings.secret("SEAMLINE_MCP_TOKEN")? {
+                    headers.insert("authorization".to_owned(), format!("Bearer {token}"));
+                }
+                Server::Http { url: url.clone(), headers }
+            }
+            Some(file) if Path::new(file).is_file() => return self.listings_in_file(file),
+            Some(evidence) => {
+                let recording = Recording::open(evidence.as_ref(), Vec::new(), context(settings)).map_err(to_anyhow)?;
+                return Ok(recorded_listings(&recording)?);
+            }
+        };
+        Ok([(self.name.clone(), ask(server))].into())
+    }
+
+    /// Reads a saved `tools/list` result, or asks each server in a client's `mcpServers`.
+    fn listings_in_file(&self, path: &str) -> anyhow::Result<ServerListings> {
+        let file: Json = Document::open(path.as_ref())?.read()?;
+        if let Some(entries) = file.get("mcpServers") {
+            let mut listings = ServerListings::new();
+            for (name, entry) in entries.members() {
+                listings.insert(name.to_owned(), ask(configured_server(name, entry)?));
+            }
+            return Ok(listings);
         }
         let page = file.get("result").unwrap_or(&file);
         ensure!(
             page.get("nextCursor").is_none_or(|cursor| *cursor == Json::Null),
-            "{input} is one page of several; pin the server itself"
+            "{path} is one page of several; pin the server itself"
         );
-        match page.get("tools").unwrap_or(page) {
-            Json::Array(tools) => Ok([(self.name.clone(), Ok(vec![Pin::all(tools, None)]))].into()),
-            _ => {
-                Err(anyhow!("{input} has neither `tools` nor `mcpServers`; give a listing or a client's configuration"))
-            }
-        }
+        let Json::Array(tools) = page.get("tools").unwrap_or(page) else {
+            bail!("{path} has neither `tools` nor `mcpServers`; give a listing or a client's configuration");
+        };
+        Ok([(self.name.clone(), Ok(vec![Pin::all(tools, None)]))].into())
     }
 }
 
-/// Clients add keys of their own to an entry, so only those that say how to reach the server are read.
-fn configured(name: &str, entry: &Json) -> anyhow::Result<Server> {
+/// The one listing that a live server gives, or why it gave none.
+fn ask(server: Server) -> Result<Vec<Listing>, String> {
+    Ok(vec![Pin::all(&server.tools()?, None)])
+}
+
+/// Reads an entry of `mcpServers`. Clients add keys of their own, so only those that say how to reach it are read.
+fn configured_server(name: &str, entry: &Json) -> anyhow::Result<Server> {
     let known = entry.members().filter(|(key, _)| ["url", "headers", "command", "args", "env"].contains(key));
     let text = Json::object(known.map(|(key, value)| (key, value.clone()))).to_string();
-    let Configured { url, headers, command, args, env } = from_json(name, &text).map_err(|why| anyhow!(why))?;
-    let stdio = command.map(|program| Server::Stdio([vec![program], args].concat(), env));
-    stdio
-        .or(url.map(|url| Server::Http(url, headers)))
-        .with_context(|| format!("give the server `{name}` a `command` or a `url`"))
-}
-
-/// Every distinct listing counts, since a definition may have been changed and changed back.
-fn recorded(recording: &Recording) -> anyhow::Result<Servers> {
-    let mut servers = Servers::new();
-    for stream in Stream::all_in(&recording.folder)? {
-        let (mut source, mut key, mut texts) = (String::new(), String::new(), std::collections::BTreeSet::new());
-        let integrity = stream.read(|line| match line.record.entry.body {
-            Body::Open(open) => (source, key) = (line.record.source.into_owned(), open.mask.key),
-            Body::Tools(listed) => _ = texts.insert(listed.tools.get().to_owned()),
-            _ => {}
-        })?;
-        if let Some(problem) = integrity.problem {
-            servers.insert(source, Err(format!("its stream was tampered with: {problem}")));
-            continue;
-        }
-        for listing in
-            texts.iter().filter_map(|text| Json::parse(text)).map(|tools| Pin::all(tools.items(), Some(&key)))
-        {
-            if let Ok(listings) = servers.entry(source.clone()).or_insert(Ok(Vec::new())) {
-                listings.extend((!listings.contains(&listing)).then_some(listing));
-            }
-        }
+    let ServerEntry { url, headers, command, args, env } = from_json(name, &text).map_err(|why| anyhow!(why))?;
+    match (command, url) {
+        (Some(program), _) => Ok(Server::Stdio { command: [vec![program], args].concat(), variables: env }),
+        (None, Some(url)) => Ok(Server::Http { url, headers }),
+        (None, None) => bail!("give the server `{name}` a `command` or a `url`"),
     }
-    Ok(servers)
 }
 
 impl Checked for Saved {

@@ -1,5 +1,7 @@
 //! Pins of tool definitions, and what has changed since they were taken.
 
+mod check;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
@@ -9,6 +11,9 @@ use seamline_evidence::mask::{MaskView, pseudonym};
 use seamline_judge::Status;
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
+
+pub use self::check::{PinCheck, recorded_listings};
+use crate::Error;
 
 /// A file of pins.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -22,6 +27,9 @@ pub struct Pins {
 
 /// The tools of one server, by name.
 pub type Listing = BTreeMap<String, Pin>;
+
+/// By server: each listing that it gave, or why it gave none.
+pub type ServerListings = BTreeMap<String, Result<Vec<Listing>, String>>;
 
 /// One tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -43,7 +51,7 @@ pub struct Pin {
 
 /// What servers list now, against their pins.
 #[derive(Debug, Serialize)]
-pub struct Comparison {
+pub struct PinComparison {
     /// That of the worst change. With no tool to compare it is not evaluated.
     pub status: Status,
     /// How many definitions are as they were pinned.
@@ -145,8 +153,30 @@ impl Pin {
 }
 
 impl Pins {
+    /// Replaces the pins of `servers`, keeps those of other servers, and returns how many tools it pinned.
+    pub fn update(&mut self, servers: ServerListings) -> Result<usize, Error> {
+        let mut tools = 0;
+        for (name, listings) in servers {
+            let listings = listings
+                .map_err(|why| Error::Unusable(format!("nothing was saved, as `{name}` gave no tools: {why}")))?;
+            let Ok([listing]) = <[Listing; 1]>::try_from(listings) else {
+                return Err(Error::Unusable(format!(
+                    "nothing was saved, as the tools of `{name}` changed within the evidence; pin the server itself"
+                )));
+            };
+            tools += listing.len();
+            self.servers.insert(name, listing);
+        }
+        if tools == 0 {
+            return Err(Error::unusable(
+                "no tool was listed, so nothing was saved; evidence has tools only if the agent asked for them",
+            ));
+        }
+        Ok(tools)
+    }
+
     /// Compares every listing of each server. The error of a server says why it gave none.
-    pub fn compare(&self, servers: &BTreeMap<String, Result<Vec<Listing>, String>>) -> Comparison {
+    pub fn compare(&self, servers: &ServerListings) -> PinComparison {
         let (mut unchanged, mut changes, mut not_tested) = (0, Vec::new(), BTreeSet::new());
         let mut note = |server: &str, tool: &str, (change, diff)| {
             let change = Change { server: server.to_owned(), tool: tool.to_owned(), change, diff };
@@ -179,7 +209,7 @@ impl Pins {
         let absent = self.servers.keys().filter(|server| !servers.contains_key(*server));
         not_tested.extend(absent.map(|server| format!("the server `{server}`: it was not asked")));
         let least = if unchanged > 0 { Status::Passed } else { Status::NotEvaluated };
-        Comparison {
+        PinComparison {
             status: changes.iter().map(|change| change.change.status()).fold(least, Status::max),
             unchanged,
             changes,

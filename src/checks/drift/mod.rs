@@ -4,8 +4,12 @@
 //! simulation shuffles the whole series and estimates the baseline afresh each time. If nothing has changed, every
 //! order is as likely as the real one, and the false-alarm rate holds whatever the true rate is.
 
+mod check;
+
 use fastrand::Rng;
 use serde::Serialize;
+
+pub use self::check::DriftCheck;
 
 /// The fewest runs in a baseline.
 pub const FEWEST_BASELINE_RUNS: usize = 20;
