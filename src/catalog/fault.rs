@@ -11,13 +11,13 @@ use super::matcher::Matcher;
 use super::{Expect, ToolName};
 use crate::document::Duration;
 
-/// Selects calls and says what to do to them. Calls are counted for each episode.
+/// A rule that selects calls and injects a fault into them. Each episode counts its calls apart from the others.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("patternProperties" = {"^agent$": {"description": "Another name for `tool`.", "type": "string"}}))]
 pub struct FaultRule {
-    /// What to do.
+    /// The kind of fault.
     pub inject: FaultKind,
-    /// The name that evidence and results use. Made from the rest unless given.
+    /// The rule's name in evidence and results. Unless given, it is made of `inject`, `tool` and `nth`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
 
@@ -33,16 +33,16 @@ pub struct FaultRule {
     /// Only calls whose token has this subject.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub principal: Option<String>,
-    /// Begin with this one of the selected calls, from 1. Without `times`, only that one is hit.
+    /// The first of the selected calls to hit, counted from 1. Without `times`, only that call is hit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nth: Option<u32>,
-    /// Hit at most this many.
+    /// The most calls to hit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub times: Option<u32>,
-    /// Hit each with this chance, from 0 to 1, drawn from the seed.
+    /// The chance that a selected call is hit, from 0 to 1. The same seed hits the same calls.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub probability: Option<f64>,
-    /// Mixed into the run's seed.
+    /// A number that is mixed into the run's seed, so that `probability` picks other calls.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
 
@@ -68,7 +68,7 @@ pub struct FaultRule {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub patch: Option<Json>,
 
-    /// What should happen under this fault. Without it only invariants apply, so giving up honestly passes.
+    /// What should happen under this fault. Without it, the agent may give up if it says so and breaks no rule.
     #[serde(default, skip_serializing)]
     pub expect: Option<std::sync::Arc<Expect>>,
 }
