@@ -1,4 +1,4 @@
-//! JSON-RPC messages, borrowed from the traffic.
+//! Reads and writes the JSON-RPC messages that MCP and A2A share. What is read borrows from the traffic.
 
 use std::borrow::{Borrow, Cow};
 
@@ -14,8 +14,9 @@ pub(crate) type Unreadable = &'static str;
 
 pub(crate) const AMBIGUOUS: Unreadable = "a key differs from a known one only in case";
 
+/// One message, with its parts still as raw JSON.
 pub(crate) enum Message<'a> {
-    /// A notification, if it has no id.
+    /// A request, or a notification if it has no id.
     Request {
         id: Option<&'a RawValue>,
         method: Cow<'a, str>,
@@ -30,11 +31,11 @@ pub(crate) enum Message<'a> {
 /// A result, or an error.
 pub(crate) type Answer<'a> = Result<&'a RawValue, &'a RawValue>;
 
-/// The messages of a body, event or line. Of truncated content it gives the outline.
+/// The messages of a body, event or line. If the content is truncated, its outline is read.
 pub(crate) fn read(content: Content<'_>) -> impl Iterator<Item = Result<Message<'_>, Unreadable>> {
     let (single, batch) = match text(content) {
         Ok("") => (None, Vec::new()),
-        // Some servers run a batch under any revision.
+        // Later revisions of MCP forbid batches, but some servers still run them.
         Ok(text) if text.starts_with('[') => match serde_json::from_str::<Vec<&RawValue>>(text) {
             Ok(batch) => (None, batch),
             Err(_) => (Some(Err("not valid JSON")), Vec::new()),
@@ -63,6 +64,7 @@ impl<'a> Message<'a> {
         if picked.ambiguous {
             return Err(AMBIGUOUS);
         }
+        // A null counts as missing, except in `result`, where it is a valid value.
         let [id, method, params, _, error] = picked.values.map(json::non_null);
         let [.., result, _] = picked.values;
         match (method, error, result) {
@@ -93,7 +95,7 @@ impl Id {
     }
 }
 
-/// What a JSON-RPC error says.
+/// The result to report for a call that was answered with the JSON-RPC `error`.
 pub(crate) fn rejected(error: &RawValue) -> Reply<'_> {
     let [code] = json::fields(Some(error), ["code"]);
     let blame = match code.map(RawValue::get) {
@@ -104,25 +106,31 @@ pub(crate) fn rejected(error: &RawValue) -> Reply<'_> {
     Reply { result: Some(error), ..Reply::new(Outcome::ProtocolError, Some(blame)) }
 }
 
-/// The messages of a batch, or the one that is none, each as it was written.
+/// The messages of a batch, each as it was written. Anything else that is JSON counts as one message.
 pub(crate) fn split(bytes: &[u8]) -> Vec<&RawValue> {
     let Some(whole) = json::parse(bytes) else { return Vec::new() };
     serde_json::from_str(whole.get()).unwrap_or_else(|_| vec![whole])
 }
 
-/// `messages` as a batch if `like` is one. `None` if there are none.
+/// Joins `messages`, in brackets if `like` is a batch. `None` if there are no messages.
 pub(crate) fn join(like: Content<'_>, messages: &[impl Borrow<str>]) -> Option<String> {
     let joined = messages.join(",");
-    (!joined.is_empty()).then(|| if is_batch(like) { format!("[{joined}]") } else { joined })
+    if joined.is_empty() {
+        return None;
+    }
+    Some(if is_batch(like) { format!("[{joined}]") } else { joined })
 }
 
 /// A response on one line.
 pub(crate) fn response(id: &RawValue, answer: Answer<'_>) -> String {
-    let (name, value) = answer.map_or_else(|error| ("error", error), |result| ("result", result));
+    let (name, value) = match answer {
+        Ok(result) => ("result", result),
+        Err(error) => ("error", error),
+    };
     format!(r#"{{"jsonrpc":"2.0","id":{id},"{name}":{value}}}"#).replace(['\r', '\n'], " ")
 }
 
-/// `error` for each request in `content`, since a client waits for its id. `None` if no id could be read.
+/// A response with `error` for each request in `content`, since a client waits for each id. `None` if no id could be read.
 pub(crate) fn errors(content: Content<'_>, error: &RawValue) -> Option<String> {
     let ids = read(content).filter_map(|message| match message {
         Ok(Message::Request { id, .. }) => id,

@@ -1,6 +1,11 @@
 //! Seamline's data plane: relays that forward traffic unchanged and tell an [`Observer`] what it meant.
 //!
-//! This crate is internal and has no stable API. It knows nothing of files, episodes, rules or verdicts.
+//! This crate is internal and has no stable API. It knows nothing of files, rules or verdicts, and passes episode
+//! labels on without interpreting them.
+//!
+//! [`relay`] is the engine for HTTP. [`mcp`], [`a2a`] and [`rest`] are the protocols that it carries, and [`otlp`] is a
+//! receiver for telemetry. A protocol may use the engine and the shared modules, but never another protocol, and
+//! neither the engine nor a shared module uses a protocol.
 
 pub mod a2a;
 pub mod fault;

@@ -1,4 +1,6 @@
-//! Translation between the address that a client dialled and the upstream's.
+//! Translates between the address that a client dialled and the upstream's, in paths, headers and bodies.
+//!
+//! A client that learnt the upstream's address would go round the relay, and its calls would not be recorded.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -12,11 +14,12 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 
 use super::url::BaseUrl;
 
-/// Labels traffic from within a path, which unlike a query survives clients that append to their base URL.
+/// Starts an episode label in a path, as in `/seamline-episode/ID/orders`. A query would not survive a client that
+/// appends to its base URL.
 const EPISODE_SEGMENT: &str = "/seamline-episode/";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
-/// Both ends of one exchange. A client that learnt the upstream's address would go round the relay.
+/// The upstream's address and the relay's, as they apply to one exchange.
 #[derive(Clone)]
 pub struct Addresses {
     upstream: Arc<BaseUrl>,
@@ -29,11 +32,11 @@ pub struct Addresses {
     page: Option<HeaderValue>,
 }
 
-/// `base`, a relay's URL with no query, with a label for all the traffic that is sent to it or below it.
+/// Adds an episode label to `base`, a relay's URL with no query. It applies to all traffic to that URL or below it.
 pub fn labelled_url(base: &str, episode: &str) -> String {
-    let rest = Addresses::local_part(base);
-    [base.trim_end_matches('/'), &segment(episode), if rest.len() > 1 && rest.ends_with('/') { "/" } else { "" }]
-        .concat()
+    let path = Addresses::local_part(base);
+    let final_slash = if path.len() > 1 && path.ends_with('/') { "/" } else { "" };
+    [base.trim_end_matches('/'), &segment(episode), final_slash].concat()
 }
 
 impl Addresses {
@@ -46,7 +49,8 @@ impl Addresses {
         Self { upstream, advertised, scheme, dialled, episode: None, page: None }
     }
 
-    /// Gives a request the path that the upstream knows: with no label, and with its own prefix for the advertised.
+    /// Gives a request the path that the upstream knows. The episode label is taken out, and the advertised
+    /// prefix is replaced by the upstream's.
     pub(super) fn map_path(&mut self, head: &mut request::Parts) {
         let (mut path, episode) = unlabelled(head.uri.path());
         self.episode = episode;
@@ -63,7 +67,7 @@ impl Addresses {
         }
     }
 
-    /// Keeps only the path and query of the target, whatever host it named.
+    /// Addresses a request to the upstream. Only the target's path and query are kept, whatever host it named.
     pub(super) fn map_request(&mut self, head: &mut request::Parts) {
         let target = std::mem::take(&mut head.uri).into_parts().path_and_query;
         head.uri = self.upstream.with_own_query(target.unwrap_or(PathAndQuery::from_static("/"))).into();
@@ -72,6 +76,7 @@ impl Addresses {
         }
     }
 
+    /// Replaces the upstream's address by the relay's in the headers of a reply.
     pub(super) fn map_reply(&self, headers: &mut HeaderMap) {
         for (name, value) in headers {
             let mapped = match *name {
@@ -94,23 +99,26 @@ impl Addresses {
         let (origin, rest) = match split_origin(url) {
             None if !url.starts_with('/') => return Some(self.upstream.without_own_query(url)),
             None => (String::new(), url),
-            Some((.., rest)) if self.is_upstream(url) => (self.origin(), rest),
+            Some(parts) if self.is_upstream(url) => (self.origin(), parts.rest),
             Some(_) => return None,
         };
         let rest = self.upstream.without_own_query(rest);
         Some(origin + &self.public_path(&rest).unwrap_or(rest))
     }
 
-    /// The way through the relay to `url`, whichever host that names. `None` if the advertised path does not lead there.
+    /// The URL that reaches the path of `url` through the relay, whichever host `url` names.
+    ///
+    /// `None` if that path is not below the one that the relay advertises.
     pub(crate) fn adopt(&self, url: &str) -> Option<String> {
         let rest = self.upstream.without_own_query(&unlabelled(Self::local_part(url)).0);
-        // An agent may have been told its public path already.
-        let told = self
-            .prefixes()
-            .filter(|_| !self.is_upstream(url))
-            .and_then(|(public, _)| Some((public, below(&rest, public)?)));
-        let path = told.map(|(public, rest)| self.labelled(public, rest)).or_else(|| self.public_path(&rest))?;
-        Some(self.origin() + &path)
+        // An agent may have been told its public path already. That path then needs only the label.
+        if let Some((public, _)) = self.prefixes()
+            && !self.is_upstream(url)
+            && let Some(below_public) = below(&rest, public)
+        {
+            return Some(self.origin() + &self.labelled(public, below_public));
+        }
+        Some(self.origin() + &self.public_path(&rest)?)
     }
 
     /// Whether `url` names the upstream, the relay, or no host at all.
@@ -119,22 +127,25 @@ impl Addresses {
     }
 
     fn is_upstream(&self, url: &str) -> bool {
-        split_origin(url)
-            .is_some_and(|(scheme, host, _)| host.parse().is_ok_and(|host| self.upstream.is_at(scheme, &host)))
+        let Some(parts) = split_origin(url) else { return false };
+        parts.authority.parse().is_ok_and(|authority| self.upstream.is_at(parts.scheme, &authority))
     }
 
+    /// The relay's origin as the client knows it.
     fn origin(&self) -> String {
-        let advertised = self.advertised.as_ref().map(|url| (&url.scheme, &url.authority));
-        let (scheme, authority) = advertised.unwrap_or((&self.scheme, &self.dialled));
-        format!("{scheme}://{authority}")
+        match &self.advertised {
+            Some(url) => format!("{}://{}", url.scheme, url.authority),
+            None => format!("{}://{}", self.scheme, self.dialled),
+        }
     }
 
-    /// The advertised path and the upstream's that it stands for, unless paths are kept.
+    /// The advertised path, and the upstream's path that it stands for. `None` if no path is advertised.
     fn prefixes(&self) -> Option<(&str, &str)> {
         let public = self.advertised.as_ref()?.prefix();
-        (!public.is_empty()).then(|| (public, self.upstream.prefix()))
+        if public.is_empty() { None } else { Some((public, self.upstream.prefix())) }
     }
 
+    /// The path that a client uses for the upstream's `target`.
     fn public_path(&self, target: &str) -> Option<String> {
         let (public, own) = self.prefixes().unwrap_or_default();
         below(target, own).map(|rest| self.labelled(public, rest))
@@ -144,9 +155,10 @@ impl Addresses {
         [prefix, &self.episode.as_deref().map(segment).unwrap_or_default(), rest].concat()
     }
 
-    /// Maps each target in such as `<URL>; rel="next", <URL>; title="a <b>"`.
+    /// Maps each URL in a `Link` header, such as `<URL>; rel="next", <URL>; title="a <b>"`.
     fn public_links(&self, links: &str) -> String {
-        let (mut mapped, mut rest) = (String::new(), links);
+        let mut mapped = String::new();
+        let mut rest = links;
         while let Some(start) = find_unquoted(rest, '<')
             && let Some((url, after)) = rest[start + 1..].split_once('>')
         {
@@ -156,6 +168,7 @@ impl Addresses {
         mapped + rest
     }
 
+    /// Maps the `resource_metadata` URL in a `WWW-Authenticate` header, where a client goes to learn how to log in.
     fn public_challenge(&self, challenge: &str) -> Option<String> {
         const PARAMETER: &str = "resource_metadata=";
         let (_, value) = challenge.split_once(PARAMETER)?;
@@ -166,26 +179,35 @@ impl Addresses {
 
     /// The scheme and authority of `url`, if it has them.
     pub(crate) fn origin_of(url: &str) -> Option<&str> {
-        split_origin(url).and_then(|(.., rest)| url.strip_suffix(rest))
+        split_origin(url).and_then(|parts| url.strip_suffix(parts.rest))
     }
 
-    /// `url` less its scheme and authority, if it has them.
+    /// `url` without its scheme and authority, if it has them.
     pub(crate) fn local_part(url: &str) -> &str {
-        split_origin(url).map_or(url, |(_, _, rest)| rest)
+        split_origin(url).map_or(url, |parts| parts.rest)
     }
 }
 
-/// The scheme (with its colon, or empty), the authority and the rest of a URL that names a host.
-fn split_origin(url: &str) -> Option<(&str, &str, &str)> {
+struct UrlParts<'a> {
+    /// The scheme with its colon. It is empty in a URL that starts with `//`.
+    scheme: &'a str,
+    authority: &'a str,
+    /// The path, query and fragment.
+    rest: &'a str,
+}
+
+/// Takes apart a web URL that names a host.
+fn split_origin(url: &str) -> Option<UrlParts<'_>> {
     let (scheme, rest) = url.split_once("//")?;
     let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let is_web = ["", "http:", "https:"].iter().any(|known| scheme.eq_ignore_ascii_case(known));
-    is_web.then_some((scheme, authority, rest))
+    if is_web { Some(UrlParts { scheme, authority, rest }) } else { None }
 }
 
-/// The first `wanted` that is in no quoted string of a header.
+/// The position of the first `wanted` in a header's value that is outside its quoted strings.
 fn find_unquoted(text: &str, wanted: char) -> Option<usize> {
-    let (mut letters, mut is_quoted) = (text.char_indices(), false);
+    let mut letters = text.char_indices();
+    let mut is_quoted = false;
     while let Some((place, letter)) = letters.next() {
         match letter {
             '"' => is_quoted = !is_quoted,
@@ -197,7 +219,7 @@ fn find_unquoted(text: &str, wanted: char) -> Option<usize> {
     None
 }
 
-/// What follows `prefix` in `target`, if that is whole segments.
+/// What follows `prefix` in `target`, if `prefix` ends where a segment does. `/api` is no prefix of `/apis`.
 fn below<'a>(target: &'a str, prefix: &str) -> Option<&'a str> {
     target.strip_prefix(prefix).filter(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
 }
@@ -206,9 +228,10 @@ fn segment(episode: &str) -> String {
     format!("{EPISODE_SEGMENT}{}", utf8_percent_encode(episode, ESCAPED))
 }
 
-/// `path` less its label, and the label.
+/// Splits `path` into the path without its episode label, and the decoded label if there is one.
 pub(crate) fn unlabelled(path: &str) -> (Cow<'_, str>, Option<String>) {
-    let found = (path.len() > EPISODE_SEGMENT.len()).then(|| path.split_once(EPISODE_SEGMENT)).flatten();
+    // Most paths are too short to hold a label, and are spared the search.
+    let found = if path.len() > EPISODE_SEGMENT.len() { path.split_once(EPISODE_SEGMENT) } else { None };
     let Some((before, after)) = found else { return (Cow::Borrowed(path), None) };
     let (label, after) = after.split_at(after.find(['/', '?', '#']).unwrap_or(after.len()));
     (Cow::Owned([before, after].concat()), Some(percent_decode_str(label).decode_utf8_lossy().into_owned()))

@@ -1,4 +1,4 @@
-//! A body of the relay's own making, which may break off.
+//! The body of a reply that the relay makes itself. A fault can have it break off.
 
 use std::io;
 use std::pin::Pin;
@@ -9,13 +9,15 @@ use http::{Response, StatusCode};
 use hyper::body::{Body, Frame, SizeHint};
 use seamline_platform::server;
 
+/// A body that is in memory. A broken one goes from `Broken` through `Flushing` to `Failing` as hyper polls it.
 pub(super) enum Canned {
+    /// These bytes, and then the end of the body.
     Whole(Bytes),
     /// These bytes, and then the connection is closed.
     Broken(Bytes),
-    /// hyper drops what it has not written when a body fails, so it gets one turn to write.
+    /// Yields once, so that hyper writes the bytes so far. It would drop them if the body failed at once.
     Flushing,
-    /// At the start of a body, this closes an HTTP/1 connection before even the head is sent.
+    /// Fails. At the start of a body, this closes an HTTP/1 connection before even the head is sent.
     Failing,
 }
 

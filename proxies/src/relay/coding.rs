@@ -1,4 +1,4 @@
-//! Decoding the relay's copy of a compressed body. The wire keeps the original.
+//! Decodes the relay's copy of a compressed body. What is forwarded stays as it was sent.
 
 use std::io::{self, ErrorKind, Write};
 use std::ops::ControlFlow;
@@ -35,7 +35,7 @@ impl Decoder {
         matches!(self, Self::Identity)
     }
 
-    /// Gives `sink` all that `input` decodes to, until it has had enough.
+    /// Gives `sink` all that `input` decodes to, and stops early if `sink` breaks.
     pub(super) fn feed(&mut self, mut input: &[u8], mut sink: impl FnMut(&[u8]) -> ControlFlow<()>) -> io::Result<()> {
         while !input.is_empty() {
             let (used, output) = match self {
@@ -66,7 +66,7 @@ impl Decoder {
     }
 }
 
-/// One `write` inflates no more than the decoder's own buffer holds.
+/// Decodes the start of `input`, and returns how much of it was used. The output is at most the decoder's own buffer.
 fn step(decoder: &mut impl Write, input: &[u8]) -> io::Result<usize> {
     match decoder.write(input)? {
         0 => Err(ErrorKind::InvalidData.into()),

@@ -16,7 +16,7 @@ pub const DEFAULT_CAP: usize = 8 * 1024 * 1024;
 pub struct Config {
     /// The relay's name in log lines.
     pub name: String,
-    /// The `http` or `https` URL of the upstream. Its query is added to every request that lacks those names.
+    /// The `http` or `https` URL of the upstream. Its query parameters are added to each request that lacks them.
     pub upstream: String,
     /// The URL that clients reach the relay at, if that is not the one in their `Host`. Its host is allowed.
     /// A path in it stands for the upstream URL's path; without one, paths are kept.
@@ -76,7 +76,7 @@ pub enum Error {
     /// No certificate of the upstream could be trusted.
     #[error("cannot verify the upstream: {0}; give its certificate authority as PEM")]
     UpstreamTls(String),
-    /// It could not start to listen.
+    /// The listener could not start.
     #[error(transparent)]
     Listen(#[from] ListenError),
 }

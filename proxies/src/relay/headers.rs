@@ -1,4 +1,4 @@
-//! The headers that belong to one hop and not to the message.
+//! Reads and adjusts headers. Those that belong to one connection (hop-by-hop headers) are not passed on.
 
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::Engine;
@@ -15,7 +15,7 @@ use super::coding::Decoder;
 pub(super) fn strip_request(headers: &mut HeaderMap) {
     let takes_trailers = lists(headers, TE, "trailers");
     strip_hop_by_hop(headers);
-    // The body is already being read, so there is nothing left to ask.
+    // The relay reads the body before it forwards anything, so the upstream has no `100 Continue` to give.
     headers.remove(EXPECT);
     if takes_trailers {
         headers.insert(TE, HeaderValue::from_static("trailers"));
@@ -36,7 +36,7 @@ fn strip_hop_by_hop(headers: &mut HeaderMap) {
     }
     while let Some(name) = headers.keys().find(|name| is_hop_by_hop(name)).cloned() {
         if name == TRANSFER_ENCODING {
-            // It overrides the length, which must not come back into force on the next hop.
+            // `Transfer-Encoding` overrides `Content-Length`, which must not come back into force on the next hop.
             headers.remove(CONTENT_LENGTH);
         }
         headers.remove(name);
@@ -80,7 +80,7 @@ pub(super) fn upgrade_to_websocket(headers: &mut HeaderMap) {
     headers.insert(UPGRADE, HeaderValue::from_static("websocket"));
 }
 
-/// The `Content-Type` less its parameters, in the sender's case. Empty if there is none.
+/// The `Content-Type` without its parameters, in the sender's case. Empty if there is none.
 pub(crate) fn media_type(headers: &HeaderMap) -> &str {
     let value = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     value.and_then(|value| value.split(';').next()).unwrap_or_default().trim()
@@ -99,8 +99,8 @@ pub(crate) fn is_plain_stream(headers: &HeaderMap) -> bool {
     is_stream(headers) && Decoder::new(headers).is_identity()
 }
 
-/// Makes the headers of a message describe `body` instead.
-pub(super) fn describe(headers: &mut HeaderMap, body: Bytes) -> Bytes {
+/// Changes the length, coding, digests and `ETag` of a message to fit its new `body`, and gives `body` back.
+pub(super) fn describe_new_body(headers: &mut HeaderMap, body: Bytes) -> Bytes {
     headers.insert(CONTENT_LENGTH, body.len().into());
     for stale in [CONTENT_ENCODING.as_str(), "content-digest", "repr-digest", "digest", "content-md5"] {
         headers.remove(stale);
@@ -113,6 +113,7 @@ pub(super) fn describe(headers: &mut HeaderMap, body: Bytes) -> Bytes {
     body
 }
 
+/// Whether the comma-separated header `name` has `item`, in any case.
 fn lists(headers: &HeaderMap, name: HeaderName, item: &str) -> bool {
     headers.get_all(name).iter().flat_map(items).any(|listed| listed.eq_ignore_ascii_case(item))
 }

@@ -1,5 +1,9 @@
-//! One engine for every HTTP protocol: it forwards to a single upstream and lets a [`Protocol`] read a copy.
+//! The engine behind every HTTP relay. It forwards requests to one upstream, and lets a [`Protocol`] read a copy.
+//!
+//! `phases.rs` follows one request from start to end, and is the place to begin. `protocol.rs` is what a protocol must
+//! provide. `tee.rs` passes a reply on while the protocol reads it, and `intervene.rs` carries out faults.
 
+mod active;
 mod addresses;
 mod canned;
 mod coding;
@@ -65,12 +69,16 @@ impl Relay {
         protocol: impl Protocol,
         observer: Arc<dyn Observer>,
     ) -> Result<Self, Error> {
-        let header = |name: String| HeaderName::try_from(&name).map_err(|_| Error::IdentityHeader(name));
         let url = BaseUrl::parse(&config.upstream).map_err(Error::UpstreamUrl)?;
         let advertised = config.advertise.as_deref().map(BaseUrl::parse).transpose().map_err(Error::AdvertisedUrl)?;
-        config.allowed_hosts.extend(advertised.iter().map(|url| url.authority.to_string()));
-        let identities =
-            identity::Reader::new(config.identity_header.map(header).transpose()?, config.claims, config.verifier);
+        if let Some(url) = &advertised {
+            config.allowed_hosts.push(url.authority.to_string());
+        }
+        let identity_header = match config.identity_header {
+            Some(name) => Some(HeaderName::try_from(&name).map_err(|_| Error::IdentityHeader(name))?),
+            None => None,
+        };
+        let identities = identity::Reader::new(identity_header, config.claims, config.verifier);
         let upstream = Upstream::new(url, config.upstream_ca.as_deref(), config.upstream_h2c)?;
         let server = Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await?.named(&config.name);
         let engine = Arc::new(Engine {
@@ -106,8 +114,8 @@ impl Relay {
 
     /// Relays until `shutdown` resolves, then lets calls in flight finish within the drain timeout.
     ///
-    /// When it returns, every call that was reported has a result: the engine goes with the last connection, and its
-    /// protocol closes the calls that outlived their exchange.
+    /// When it returns, every call that was reported has a result. The engine is dropped with the last connection,
+    /// and its protocol then closes any call that outlived its exchange.
     pub async fn serve(self, shutdown: impl Future<Output = ()>) {
         self.server.serve(self.engine, self.drain_timeout, shutdown).await;
     }

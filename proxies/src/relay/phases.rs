@@ -1,4 +1,5 @@
-//! The way of one request through the relay.
+//! Takes one request through the relay: read its body, identify the caller, record its calls, forward it, and pass the
+//! reply back. A request that a protocol wants to change leaves this path for `intervene.rs` once it is on record.
 
 use std::sync::Arc;
 
@@ -11,9 +12,10 @@ use hyper_util::rt::TokioIo;
 use seamline_platform::client::explain;
 use seamline_platform::{let_others_run, server};
 
+use super::active::ActiveExchange;
 use super::canned::Canned;
-use super::protocol::{End, Exchange};
-use super::request::Buffered;
+use super::protocol::End;
+use super::request::RequestBody;
 use super::tee::Tee;
 use super::{Addresses, Engine, headers, intervene};
 use crate::caller::Caller;
@@ -21,43 +23,49 @@ use crate::content::Content;
 use crate::observer::Refused;
 use crate::recorder::Reported;
 
-pub(super) type Reply = Response<Either<Tee, Canned>>;
+/// What the client gets: the upstream's reply, or one that the relay made.
+pub(super) type ClientResponse = Response<Either<Tee, Canned>>;
 
 impl server::Handler for Engine {
     type Body = Either<Tee, Canned>;
 
-    fn handle(self: Arc<Self>, request: Request<Incoming>, host: Authority) -> impl Future<Output = Reply> + 'static {
+    fn handle(
+        self: Arc<Self>,
+        request: Request<Incoming>,
+        host: Authority,
+    ) -> impl Future<Output = ClientResponse> + 'static {
         relay(request, host, self)
     }
 }
 
-/// Relays a request. hyper drops this future when the client leaves, and that closes the way to the upstream too.
-async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engine>) -> Reply {
-    let upgrade = headers::asks_for_websocket(request.headers()).then(|| hyper::upgrade::on(&mut request));
+/// Relays a request. hyper drops this future when the client leaves, which closes the request to the upstream too.
+async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engine>) -> ClientResponse {
+    let is_websocket = headers::asks_for_websocket(request.headers());
+    let upgrade = if is_websocket { Some(hyper::upgrade::on(&mut request)) } else { None };
     let (mut head, body) = request.into_parts();
-    // Before reading, so that the record shows no header that the upstream will not get.
+    // This comes before the protocol reads the head, so that the record shows no header that the upstream will not get.
     headers::strip_request(&mut head.headers);
     let mut addresses =
         Addresses::new(engine.upstream.url.clone(), engine.advertised.clone(), engine.scheme.clone(), host);
     addresses.map_path(&mut head);
 
-    // Buffer.
-    let Some(body) = Buffered::read(body, engine.recorder.cap).await else {
+    let Some(body) = RequestBody::read(body, engine.recorder.cap).await else {
         return text(StatusCode::BAD_REQUEST, "the request body broke off, or stalled");
     };
 
-    // Read, report and commit. Record first: if we die while forwarding, the call may still have been carried out.
+    // Record first: if we die while forwarding, the call may still have been carried out.
     let caller = Caller::new(&head, addresses.episode.as_deref(), engine.identities.read(&head.headers).await);
-    let (flight, reported) = match record(&head, &body, caller, upgrade.is_some(), &engine).await {
+    let (active, reported) = match record(&head, &body, caller, is_websocket, &engine).await {
         Ok(recorded) => recorded,
         Err(refusal) => return *refusal,
     };
     if reported == Reported::Intervention {
-        return Box::pin(intervene::relay(head, body, flight, addresses)).await;
+        return Box::pin(intervene::relay(head, body, active, addresses)).await;
     }
-    match forward(Request::from_parts(head, body), flight, addresses, upgrade, &engine).await {
+    match forward(Request::from_parts(head, body), active, addresses, upgrade, &engine).await {
         Ok(mut reply) => {
-            // A write may hand the core to the client, and the next reply would be read with cold caches.
+            // Writing to the client may hand it our core and cool our caches. So every reply that has arrived is read
+            // before any of them is written.
             reply.body_mut().read_ahead().await;
             let_others_run().await;
             reply.map(Either::Left)
@@ -68,53 +76,58 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
 
 /// Sends a request that is on record, and has its reply read as it passes. An error says why there is no reply.
 pub(super) async fn forward(
-    request: Request<Buffered>,
-    mut flight: Flight,
+    request: Request<RequestBody>,
+    mut active: ActiveExchange,
     mut addresses: Addresses,
     upgrade: Option<OnUpgrade>,
     engine: &Engine,
 ) -> Result<Response<Tee>, String> {
     let (mut head, body) = request.into_parts();
-    let rewrite = flight.exchange.rewrite();
+    let rewrite = active.exchange.rewrite();
     addresses.map_request(&mut head);
     headers::offer_codings(&mut head.headers, rewrite.is_some());
-    flight.stage = Stage::Forwarded;
+    active.mark_forwarded();
     let sent = engine.upstream.send(Request::from_parts(head, body), upgrade.is_some()).await;
     let (mut response, lease) = match sent {
         Ok(sent) => sent,
         Err(error) => {
             let reason = explain("the upstream did not answer", error.as_ref());
             engine.log.failed(&reason);
-            flight.end(End::Broken(&reason));
+            active.end(End::Broken(&reason));
             return Err(reason);
         }
     };
 
-    let upgrade = upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS);
-    let upgrades = upgrade.map(|client| (client, hyper::upgrade::on(&mut response)));
+    let upgrades = match upgrade {
+        Some(client) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
+            Some((client, hyper::upgrade::on(&mut response)))
+        }
+        _ => None,
+    };
     let (mut head, body) = response.into_parts();
     headers::strip_reply(&mut head);
     addresses.map_reply(&mut head.headers);
     if let Some((client, upstream)) = upgrades {
         headers::upgrade_to_websocket(&mut head.headers);
-        // Not one of the tasks that a shutdown waits for: nothing says when a tunnel is idle.
+        // A shutdown does not wait for a tunnel, since nothing says when one is idle.
         tokio::spawn(engine.tasks.stopped.clone().run_until_cancelled_owned(tunnel(client, upstream)));
     }
-    flight.exchange.reply(&mut head);
-    let tee = Tee::new(&mut head, body, flight, lease, rewrite.map(|rewrite| (rewrite, addresses)));
+    active.exchange.reply(&mut head);
+    let tee = Tee::new(&mut head, body, active, lease, rewrite.map(|rewrite| (rewrite, addresses)));
     Ok(Response::from_parts(head, tee))
 }
 
-/// Has the request's calls on record, or gives the reply that refuses it.
+/// Reports the request's calls and waits until they are committed. The error is the 503 that refuses the request.
 async fn record(
     head: &request::Parts,
-    body: &Buffered,
+    body: &RequestBody,
     caller: Caller,
     websocket: bool,
     engine: &Arc<Engine>,
-) -> Result<(Flight, Reported), Box<Reply>> {
+) -> Result<(ActiveExchange, Reported), Box<ClientResponse>> {
     let recorder = &engine.recorder;
-    let tunnelled = if websocket {
+    // What passes through a WebSocket is not read, so the evidence must show that there is a gap.
+    let tunnel_reported = if websocket {
         let unseen = Content { length: None, ..Content::whole(&[]) };
         recorder.opaque_request("a WebSocket upgrade", unseen, caller.context()).map(|()| Reported::Something)
     } else {
@@ -122,25 +135,30 @@ async fn record(
     };
 
     let exchange = engine.protocol.begin(head, caller, recorder);
-    let mut flight = Flight { exchange, engine: engine.clone(), stage: Stage::Recording };
+    let mut active = ActiveExchange::new(exchange, engine.clone());
     let mut decoded = None;
     let content = body.content(&head.headers, recorder.cap, &mut decoded);
-    let committed = match tunnelled.and_then(|before| Ok(before.max(flight.exchange.request(head, content)?))) {
+    let reported = match tunnel_reported {
+        Ok(for_tunnel) => active.exchange.request(head, content).map(|for_calls| for_calls.max(for_tunnel)),
+        Err(refused) => Err(refused),
+    };
+    let committed = match reported {
         Ok(Reported::Nothing) => Ok(Reported::Nothing),
         Ok(reported) => recorder.observer.committed().await.map(|()| reported),
         Err(refused) => Err(refused),
     };
     if let Ok(reported) = committed {
-        return Ok((flight, reported));
+        return Ok((active, reported));
     }
-    let refusal = match flight.exchange.refusal(content) {
+    let refusal = match active.exchange.refusal(content) {
         Some(json) => Canned::reply(StatusCode::SERVICE_UNAVAILABLE, "application/json", json).map(Either::Right),
         None => text(StatusCode::SERVICE_UNAVAILABLE, &Refused.to_string()),
     };
-    flight.end(End::Refused);
+    active.end(End::Refused);
     Err(Box::new(refusal))
 }
 
+/// Copies bytes both ways once both sides have switched to WebSocket.
 async fn tunnel(client: OnUpgrade, upstream: OnUpgrade) {
     if let Ok((client, upstream)) = tokio::try_join!(client, upstream) {
         // Either side may hang up as it likes.
@@ -148,39 +166,7 @@ async fn tunnel(client: OnUpgrade, upstream: OnUpgrade) {
     }
 }
 
-/// An exchange under way. However it is dropped, the exchange is told of its end.
-pub(super) struct Flight {
-    pub(super) exchange: Box<dyn Exchange>,
-    pub(super) engine: Arc<Engine>,
-    stage: Stage,
-}
-
-#[derive(PartialEq, Eq)]
-enum Stage {
-    Recording,
-    Forwarded,
-    Ended,
-}
-
-impl Flight {
-    pub(super) fn end(&mut self, end: End<'_>) {
-        if std::mem::replace(&mut self.stage, Stage::Ended) != Stage::Ended {
-            self.exchange.end(end);
-        }
-    }
-}
-
-impl Drop for Flight {
-    fn drop(&mut self) {
-        match self.stage {
-            Stage::Ended => {}
-            _ if self.engine.tasks.stopped.is_cancelled() => self.end(End::Shutdown),
-            Stage::Recording => self.end(End::Withdrawn),
-            Stage::Forwarded => self.end(End::ClientLeft),
-        }
-    }
-}
-
-pub(super) fn text(status: StatusCode, message: &str) -> Reply {
+/// A response whose body is one line of plain text.
+pub(super) fn text(status: StatusCode, message: &str) -> ClientResponse {
     Canned::reply(status, "text/plain; charset=utf-8", format!("{message}\n")).map(Either::Right)
 }

@@ -10,7 +10,7 @@ use http_body_util::BodyExt;
 use tokio::time::timeout;
 
 use super::canned::Canned;
-use super::request::Buffered;
+use super::request::RequestBody;
 use super::{Addresses, Engine, headers};
 use crate::content::Content;
 use crate::fault::delayed::Delay;
@@ -18,11 +18,12 @@ use crate::fault::{DUPLICATE_TIMEOUT, InjectedError, Interference};
 
 /// What becomes of a request.
 pub enum Plan {
-    /// The upstream never sees it.
+    /// The relay replies by itself, and the upstream never sees the request.
     Answer(Answer),
+    /// The request goes to the upstream after `delay`.
     Forward {
         delay: Duration,
-        /// To send in place of its own body.
+        /// A body to send in place of the request's own.
         body: Option<String>,
         then: Then,
     },
@@ -30,19 +31,21 @@ pub enum Plan {
 
 /// What becomes of the upstream's reply.
 pub enum Then {
+    /// The client gets the reply as it comes.
     Pass,
-    /// The exchange may replace it, or single events of it if it has an outbox.
+    /// The exchange may replace the reply, or single events of it if it has an outbox.
     Replace,
-    /// It is read to its end, and the client gets this.
+    /// The reply is read to its end, and the client gets this one instead.
     Withhold(Answer),
-    /// It is read to its end, and the client gets half.
+    /// The reply is read to its end, and the client gets only the first half.
     Cut,
-    /// It is read to its end, and waits for this.
+    /// The reply is read to its end, and the client gets it once this delay is over.
     Await(Delay),
 }
 
 /// A reply of the relay's own.
 pub struct Answer {
+    /// How long the client waits for the reply.
     pub(super) hold: Duration,
     pub(super) reply: Box<Response<Canned>>,
 }
@@ -52,6 +55,7 @@ pub struct Held<'a> {
     pub(crate) head: &'a mut request::Parts,
     pub(crate) body: Content<'a>,
     pub(crate) addresses: &'a Addresses,
+    /// The body as it was sent, which may be compressed.
     pub(super) bytes: &'a Bytes,
     pub(super) engine: &'a Arc<Engine>,
 }
@@ -104,12 +108,16 @@ impl Held<'_> {
     pub(crate) fn repeat(&self, body: Option<String>) -> Delay {
         let mut head = self.head.clone();
         self.addresses.clone().map_request(&mut head);
-        let body = body.map_or_else(|| self.bytes.clone(), |body| headers::describe(&mut head.headers, body.into()));
-        // The engine may come to own this delay, through its protocol.
+        let body = match body {
+            Some(body) => headers::describe_new_body(&mut head.headers, body.into()),
+            None => self.bytes.clone(),
+        };
+        // A weak reference, since the protocol may keep this future, and the engine owns the protocol.
         let engine = Arc::downgrade(self.engine);
         let exchange = async move {
-            let request = Request::from_parts(head, Buffered::whole(body));
+            let request = Request::from_parts(head, RequestBody::whole(body));
             let (mut reply, _lease) = engine.upgrade()?.upstream.send(request, false).await.ok()?;
+            // Reads until the reply ends or fails.
             loop {
                 reply.frame().await?.ok()?;
             }

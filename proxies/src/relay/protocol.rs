@@ -1,4 +1,4 @@
-//! What the engine asks of a protocol.
+//! The two traits that a protocol implements, so that the engine can show it the traffic.
 
 use http::{request, response};
 
@@ -34,28 +34,28 @@ pub trait Exchange: Send {
         None
     }
 
-    /// Called only after [`Reported::Intervention`], when the request is on record.
+    /// Says what to do with the request. It is called only after [`Reported::Intervention`], once the request is on record.
     fn plan(&mut self, request: Held<'_>) -> Plan;
 
-    /// The reply has begun.
+    /// The head of the upstream's reply has arrived.
     fn reply(&mut self, head: &mut response::Parts);
 
-    /// An event of a streamed reply, before the client gets the end of it.
+    /// Reads an event of a streamed reply, before the client gets the end of it.
     fn event(&mut self, event: Event<'_>);
 
     /// Whether a streamed reply still owes a result, so that a shutdown should wait for it.
     fn is_waiting(&self) -> bool;
 
-    /// A reply that is not a readable stream, before the client gets the end of it.
+    /// Reads the body of a reply that is not a readable stream, before the client gets the end of it.
     fn body(&mut self, body: Content<'_>);
 
-    /// Nothing more will pass.
+    /// The exchange is over, so any call that cannot be answered elsewhere must be closed.
     fn end(&mut self, end: End<'_>);
 
     /// What the client gets in place of the body that was read or, with an outbox, of the last event.
     fn injected_reply(&mut self) -> Option<InjectedReply>;
 
-    /// What is to be put between the events of a streamed reply. Without one, no single event can be changed.
+    /// The queue of messages to put between the events of a streamed reply. Without one, no single event can be changed.
     fn outbox(&mut self) -> Option<&mut Outbox> {
         None
     }
@@ -66,7 +66,7 @@ pub trait Exchange: Send {
     }
 }
 
-/// Gives a replacement for a small body, or for the bytes of a stream up to and with its first event.
+/// Gives a replacement for a small body, or for the bytes of a stream up to and including its first event.
 pub type Rewrite = fn(&[u8], &Addresses) -> Option<Vec<u8>>;
 
 /// Why an exchange is over.
@@ -78,7 +78,7 @@ pub enum End<'a> {
     Refused,
     /// The client left before the request was forwarded.
     Withdrawn,
-    /// The client left after that.
+    /// The client left after the request was forwarded.
     ClientLeft,
     /// The connection to the upstream failed, for this reason.
     Broken(&'a str),
@@ -89,7 +89,7 @@ pub enum End<'a> {
 }
 
 impl<'a> End<'a> {
-    /// The result of a call that was still open.
+    /// The result to report for a call that is still open when its exchange ends in this way.
     pub(crate) fn reply(self) -> Reply<'a> {
         match self {
             Self::Complete => Reply::failed(Outcome::Unanswered, Party::Upstream, "the reply held no readable result"),

@@ -1,4 +1,4 @@
-//! A request's body, held back until it is on record.
+//! Holds back a request's body until it is on record, and then sends it to the upstream.
 
 use std::ops::ControlFlow;
 use std::pin::Pin;
@@ -17,19 +17,20 @@ use crate::content::{Capture, Content};
 /// How long a client may send nothing in the middle of a body.
 const STALL_TIMEOUT: Duration = Duration::from_secs(75);
 
-/// The start of a body, and whatever follows it. As a [`Body`] it gives all of that again.
-pub(super) struct Buffered {
+/// A body that has been read up to the recording cap. As a [`Body`] it gives those bytes again, and then the rest.
+pub(super) struct RequestBody {
     start: Bytes,
     rest: Rest,
 }
 
+/// What follows the bytes that were read.
 enum Rest {
     Nothing,
     Trailers(Box<HeaderMap>),
     Unread(Incoming),
 }
 
-impl Buffered {
+impl RequestBody {
     /// Reads until the body ends or has passed `cap`. `None` if it broke off or stalled.
     pub(super) async fn read(mut body: Incoming, cap: usize) -> Option<Self> {
         let mut start = BytesMut::new();
@@ -40,7 +41,10 @@ impl Buffered {
             if start.len() > cap {
                 break Rest::Unread(body);
             }
-            match timeout(STALL_TIMEOUT, body.frame()).await.ok()?.transpose().ok()?.map(Frame::into_data) {
+            let Ok(next) = timeout(STALL_TIMEOUT, body.frame()).await else { return None };
+            let frame = next.transpose().ok()?;
+            match frame.map(Frame::into_data) {
+                // Most bodies come in one piece, which needs no copy.
                 Some(Ok(data)) if start.is_empty() && body.is_end_stream() => {
                     return Some(Self { start: data, rest: Rest::Nothing });
                 }
@@ -58,16 +62,17 @@ impl Buffered {
         Self { start: bytes, rest: Rest::Nothing }
     }
 
-    /// All of the body, if its content is whole.
+    /// The bytes that were read. They are the whole body unless it passed the cap.
     pub(super) fn start(&self) -> &Bytes {
         &self.start
     }
 
-    /// What the body says. `copy` is filled only if that is not simply its bytes.
+    /// The decoded body, up to `cap`. `copy` holds it if it had to be decoded or cut, and is otherwise left empty.
     pub(super) fn content<'a>(&'a self, headers: &HeaderMap, cap: usize, copy: &'a mut Option<Capture>) -> Content<'a> {
         let complete = !matches!(self.rest, Rest::Unread(_));
         let mut decoder = Decoder::new(headers);
-        if self.start.is_empty() || decoder.is_identity() && self.start.len() <= cap {
+        let is_usable_as_is = decoder.is_identity() && self.start.len() <= cap;
+        if self.start.is_empty() || is_usable_as_is {
             return Content::whole(&self.start);
         }
         let length = self.size_hint().exact();
@@ -84,7 +89,7 @@ impl Buffered {
     }
 }
 
-impl Body for Buffered {
+impl Body for RequestBody {
     type Data = Bytes;
     type Error = hyper::Error;
 

@@ -1,4 +1,4 @@
-//! Server-sent events, read from pieces of any size.
+//! Parses server-sent events from pieces of any size, and writes them.
 
 use crate::content::{Capture, Content};
 
@@ -11,13 +11,14 @@ pub(crate) struct Parser {
     line: Line,
     /// The last line ended in CR, so an LF that follows is part of that ending.
     after_cr: bool,
+    /// The name of the field on the current line, as far as it has been read.
     field: Vec<u8>,
     name: Vec<u8>,
     id: Option<Vec<u8>>,
     data: Option<Capture>,
 }
 
-/// One event. An id with no data is one too, as it lets the client resume.
+/// One event. An id with no data counts as an event too, as it lets the client resume.
 #[derive(Debug, Clone, Copy)]
 pub struct Event<'a> {
     /// Empty if the event is unnamed.
@@ -26,11 +27,12 @@ pub struct Event<'a> {
     pub(crate) data: Content<'a>,
 }
 
+/// Where the parser is within the current line.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Line {
     /// Before the colon.
     Start,
-    /// Just after it, where one space is dropped.
+    /// Just after the colon, where one space is dropped.
     Colon(Field),
     Value(Field),
 }
@@ -86,13 +88,18 @@ impl Parser {
                 self.line = Line::Value(field);
                 self.extend_line(text.strip_prefix(b" ").unwrap_or(text));
             }
-            Line::Value(Field::Data) => self.data.iter_mut().for_each(|data| data.push(text)),
+            Line::Value(Field::Data) => {
+                if let Some(data) = &mut self.data {
+                    data.push(text);
+                }
+            }
             Line::Value(Field::Name) => extend_label(&mut self.name, text),
             Line::Value(Field::Id) => extend_label(self.id.get_or_insert_default(), text),
             Line::Value(Field::Other) => {}
         }
     }
 
+    /// Starts the value of the field whose name has just been read.
     fn open_field(&mut self) -> Field {
         let field = match self.field.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.field) {
             b"data" => Field::Data,
@@ -111,6 +118,7 @@ impl Parser {
         field
     }
 
+    /// Handles the end of a line. An empty line ends the event.
     fn end_line(&mut self, on_event: &mut impl FnMut(Event<'_>)) {
         if std::mem::replace(&mut self.line, Line::Start) != Line::Start {
             return;
@@ -129,11 +137,12 @@ impl Parser {
     }
 }
 
-/// An event named `message`. Some MCP clients ignore one without a name, and try to resume from one with an id.
+/// Writes an event named `message`, with no id. Some MCP clients ignore one without a name, and try to resume from one with an id.
 pub(crate) fn message(data: &str) -> String {
     format!("event: message\n{}", unnamed(data))
 }
 
+/// Writes an event that has only data.
 pub(crate) fn unnamed(data: &str) -> String {
     format!("data: {}\n\n", data.replace("\r\n", "\n").replace(['\r', '\n'], "\ndata: "))
 }

@@ -1,4 +1,6 @@
-//! A reply's body: passed on as it comes, while the exchange reads a copy.
+//! Passes a reply's body on to the client as it comes, while the exchange reads a copy.
+//!
+//! The exchange reads each piece before the client gets it, so a result is reported before the client can act on it.
 
 use std::future::poll_fn;
 use std::io;
@@ -13,40 +15,42 @@ use hyper::body::{Body, Frame, Incoming, SizeHint};
 use seamline_platform::client::explain;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
+use super::active::ActiveExchange;
 use super::coding::Decoder;
-use super::phases::Flight;
 use super::protocol::{End, Rewrite};
-use super::splice::{self, Splice};
+use super::splice::{self, EventSplicer};
 use super::upstream::Lease;
 use super::{Addresses, headers, sse};
 use crate::content::{Capture, Content};
-use crate::fault::delayed::Outbox;
 
-/// A document that grows past this is passed on as it is.
+/// A body that grows past this while it waits for a rewrite is passed on without waiting for the rest.
 const MAX_HELD_BYTES: usize = 256 * 1024;
 
+/// The body of the upstream's reply, as hyper sends it to the client.
 pub(super) struct Tee {
-    source: Source,
-    pub(super) flight: Flight,
+    upstream: UpstreamBody,
+    pub(super) active: ActiveExchange,
+    /// The connection to give back to the pool when the body has ended.
     lease: Option<Lease>,
     decoder: Decoder,
     reader: Reader,
-    held: Option<Box<Held>>,
-    splice: Splice,
-    /// Injected replies may change the length of the stream, and outlast it.
+    rewriting: Option<Box<PendingRewrite>>,
+    splicer: EventSplicer,
+    /// A fault may add events, which changes the stream's length and may go on after the upstream has ended.
     has_outbox: bool,
     /// What [`read_ahead`](Self::read_ahead) got.
     ahead: Option<io::Result<Frame<Bytes>>>,
-    /// Set for event streams, which would otherwise keep a shutdown waiting.
+    /// Resolves when a shutdown begins. Only an event stream has one, since it might otherwise never end.
     draining: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
 }
 
-enum Source {
+enum UpstreamBody {
     Open(Incoming),
     /// Only the trailers are left to give, if there were any.
     Ended(Option<Box<Frame<Bytes>>>),
 }
 
+/// How the exchange's copy of the body is read.
 enum Reader {
     /// No byte has come, so there is nothing to decode.
     Empty,
@@ -56,7 +60,7 @@ enum Reader {
 }
 
 /// Bytes kept back until the addresses in them can be rewritten.
-struct Held {
+struct PendingRewrite {
     bytes: Vec<u8>,
     rewrite: Rewrite,
     addresses: Addresses,
@@ -66,41 +70,48 @@ impl Tee {
     pub(super) fn new(
         head: &mut response::Parts,
         body: Incoming,
-        mut flight: Flight,
+        mut active: ActiveExchange,
         lease: Option<Lease>,
         rewrite: Option<(Rewrite, Addresses)>,
     ) -> Self {
         let decoder = Decoder::new(&head.headers);
-        let streams = headers::is_stream(&head.headers);
-        let draining = streams.then(|| Box::pin(flight.engine.tasks.draining.clone().cancelled_owned()));
-        let held = rewrite.filter(|_| head.status == StatusCode::OK && decoder.is_identity());
-        let held = held.map(|(rewrite, addresses)| Box::new(Held { bytes: Vec::new(), rewrite, addresses }));
-        let has_outbox = flight.exchange.outbox().is_some();
-        if held.is_some() || has_outbox {
+        let draining = if headers::is_stream(&head.headers) {
+            Some(Box::pin(active.engine.tasks.draining.clone().cancelled_owned()))
+        } else {
+            None
+        };
+        let rewriting = match rewrite {
+            Some((rewrite, addresses)) if head.status == StatusCode::OK && decoder.is_identity() => {
+                Some(Box::new(PendingRewrite { bytes: Vec::new(), rewrite, addresses }))
+            }
+            _ => None,
+        };
+        let has_outbox = active.exchange.outbox().is_some();
+        if rewriting.is_some() || has_outbox {
             head.headers.remove(CONTENT_LENGTH);
         }
         let bodiless = body.is_end_stream() || matches!(head.status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
         let mut tee = Self {
-            source: Source::Open(body),
-            flight,
+            upstream: UpstreamBody::Open(body),
+            active,
             lease,
             decoder,
             reader: Reader::Empty,
-            held,
-            splice: Splice::default(),
+            rewriting,
+            splicer: EventSplicer::default(),
             has_outbox,
             ahead: None,
             draining,
         };
-        // hyper does not poll such a body.
+        // hyper never polls a body that it knows to be empty, so the exchange is ended here.
         if bodiless {
             tee.complete();
-            tee.source = Source::Ended(None);
+            tee.upstream = UpstreamBody::Ended(None);
         }
         tee
     }
 
-    /// Has the exchange read the first piece, if that is here already.
+    /// Lets the exchange read the first piece, if that has arrived. It never waits.
     pub(super) async fn read_ahead(&mut self) {
         if let Poll::Ready(first) = poll_fn(|cx| Poll::Ready(Pin::new(&mut *self).poll_frame(cx))).await {
             self.ahead = first;
@@ -110,23 +121,24 @@ impl Tee {
     /// Shows a piece to the exchange, and gives what the client may have now.
     fn take(&mut self, piece: Bytes) -> io::Result<Bytes> {
         if matches!(self.reader, Reader::Empty) && !piece.is_empty() {
-            let cap = self.flight.engine.recorder.cap;
-            self.reader = match self.draining {
-                Some(_) => Reader::Events(Box::new(sse::Parser::new(cap))),
-                None => Reader::Whole(Capture::new(cap)),
+            let cap = self.active.engine.recorder.cap;
+            self.reader = if self.is_event_stream() {
+                Reader::Events(Box::new(sse::Parser::new(cap)))
+            } else {
+                Reader::Whole(Capture::new(cap))
             };
         }
         if let Reader::Events(parser) = &mut self.reader
-            && (self.splice.is_holding() || self.flight.exchange.may_inject())
+            && (self.splicer.is_holding() || self.active.exchange.may_inject())
         {
-            let passed = self.splice.feed(&piece, parser, &mut *self.flight.exchange)?;
+            let passed = self.splicer.feed(&piece, parser, &mut *self.active.exchange)?;
             return Ok(self.pass(passed, true));
         }
         let finished_event = self.read(&piece);
         Ok(self.pass(piece, finished_event))
     }
 
-    /// Says whether `piece` finished an event.
+    /// Decodes `piece` into the exchange's copy, and returns whether it finished an event.
     fn read(&mut self, piece: &[u8]) -> bool {
         let mut finished_event = false;
         let decoded = match &mut self.reader {
@@ -137,7 +149,7 @@ impl Tee {
             Reader::Events(parser) => self.decoder.feed(piece, |piece| {
                 parser.feed(piece, |event| {
                     finished_event = true;
-                    self.flight.exchange.event(event);
+                    self.active.exchange.event(event);
                 });
                 ControlFlow::Continue(())
             }),
@@ -145,55 +157,92 @@ impl Tee {
         };
         if decoded.is_err() {
             self.reader = Reader::Done;
-            self.flight.exchange.body(Content::undecodable(piece, None));
+            self.active.exchange.body(Content::undecodable(piece, None));
         }
         finished_event
     }
 
-    /// The reply has been read to its end. Calling this again does nothing.
+    /// Ends the exchange after the last piece, and frees the connection. Calling this again does nothing.
     fn complete(&mut self) {
         if let Reader::Whole(mut capture) = std::mem::replace(&mut self.reader, Reader::Done) {
             let content = capture.finish();
             let intact = self.decoder.finish().is_ok();
-            self.flight.exchange.body(if intact { content } else { Content::undecodable(content.bytes, None) });
+            self.active.exchange.body(if intact { content } else { Content::undecodable(content.bytes, None) });
         }
-        self.flight.end(End::Complete);
+        self.active.end(End::Complete);
         if let Some(lease) = self.lease.take() {
-            self.flight.engine.upstream.release(lease);
+            self.active.engine.upstream.release(lease);
         }
     }
 
     /// What the client may have now, which is `piece` itself unless a rewrite is due.
     fn pass(&mut self, piece: Bytes, finished_event: bool) -> Bytes {
-        let Some(held) = &mut self.held else { return piece };
-        held.bytes.extend_from_slice(&piece);
+        let Some(rewriting) = &mut self.rewriting else { return piece };
+        rewriting.bytes.extend_from_slice(&piece);
         match &self.reader {
-            _ if finished_event || held.bytes.len() > MAX_HELD_BYTES => self.release(),
+            _ if finished_event || rewriting.bytes.len() > MAX_HELD_BYTES => self.release(),
             // Comments keep a stream alive, so they do not wait for the first event.
-            Reader::Events(parser) if parser.is_between_events() => std::mem::take(&mut held.bytes).into(),
+            Reader::Events(parser) if parser.is_between_events() => std::mem::take(&mut rewriting.bytes).into(),
             _ => Bytes::new(),
         }
     }
 
+    /// Gives up the bytes that were held back, with their addresses rewritten.
     fn release(&mut self) -> Bytes {
-        let rewritten = |held: Box<Held>| (held.rewrite)(&held.bytes, &held.addresses).unwrap_or(held.bytes);
-        self.held.take().map(rewritten).unwrap_or_default().into()
+        let Some(pending) = self.rewriting.take() else { return Bytes::new() };
+        (pending.rewrite)(&pending.bytes, &pending.addresses).unwrap_or(pending.bytes).into()
     }
 
     /// Ends an idle stream, and any wait for a delayed message, if the relay is stopping.
     fn heed_shutdown(&mut self, cx: &mut Context<'_>) {
         if self.draining.as_mut().is_some_and(|draining| draining.as_mut().poll(cx).is_ready()) {
-            self.flight.exchange.outbox().into_iter().for_each(Outbox::hurry);
-            if !self.flight.exchange.is_waiting() && matches!(self.source, Source::Open(_)) {
-                self.flight.end(End::Shutdown);
-                self.source = Source::Ended(None);
+            if let Some(outbox) = self.active.exchange.outbox() {
+                outbox.hurry();
+            }
+            if !self.active.exchange.is_waiting() && matches!(self.upstream, UpstreamBody::Open(_)) {
+                self.active.end(End::Shutdown);
+                self.upstream = UpstreamBody::Ended(None);
             }
         }
     }
 
     /// Whether a whole event can be put into what the client has got so far.
     fn is_at_boundary(&self) -> bool {
-        self.splice.is_holding() || !matches!(&self.reader, Reader::Events(parser) if !parser.is_between_events())
+        match &self.reader {
+            // While the splicer holds an event back, the client has got none of it.
+            Reader::Events(parser) => self.splicer.is_holding() || parser.is_between_events(),
+            Reader::Empty | Reader::Whole(_) | Reader::Done => true,
+        }
+    }
+
+    fn is_event_stream(&self) -> bool {
+        self.draining.is_some()
+    }
+
+    /// Handles the upstream's next frame, or its end, and gives what the client may have now.
+    fn receive(&mut self, frame: Option<Frame<Bytes>>, is_last: bool) -> io::Result<Bytes> {
+        let trailers = match frame.map(Frame::into_data) {
+            Some(Ok(data)) => {
+                let passed = self.take(data).inspect_err(|_| self.active.end(End::Cut))?;
+                if is_last {
+                    self.complete();
+                }
+                return Ok(passed);
+            }
+            Some(Err(trailers)) => Some(Box::new(trailers)),
+            None => None,
+        };
+        self.complete();
+        self.upstream = UpstreamBody::Ended(trailers);
+        Ok(self.release())
+    }
+
+    /// Ends the exchange after the upstream's body has failed, and gives the error that closes the client's connection.
+    fn break_off(&mut self, error: hyper::Error) -> io::Error {
+        let reason = explain("the reply broke off", &error);
+        self.active.engine.log.reply_broke_off(&reason);
+        self.active.end(End::Broken(&reason));
+        io::Error::other(error)
     }
 }
 
@@ -208,42 +257,30 @@ impl Body for Tee {
         }
         loop {
             tee.heed_shutdown(cx);
-            if tee.draining.is_some() && tee.is_at_boundary() {
-                match splice::poll_outbox(&mut *tee.flight.exchange, cx) {
+            // A fault's messages go first, but only between two events.
+            if tee.is_event_stream() && tee.is_at_boundary() {
+                match splice::poll_outbox(&mut *tee.active.exchange, cx) {
                     Poll::Ready(Some(Ok(message))) if message.is_empty() => continue,
-                    Poll::Ready(Some(message)) => {
-                        return Poll::Ready(Some(message.map(Frame::data).inspect_err(|_| tee.flight.end(End::Cut))));
+                    Poll::Ready(Some(Ok(message))) => return Poll::Ready(Some(Ok(Frame::data(message)))),
+                    Poll::Ready(Some(Err(error))) => {
+                        tee.active.end(End::Cut);
+                        return Poll::Ready(Some(Err(error)));
                     }
-                    Poll::Pending if matches!(tee.source, Source::Ended(_)) => return Poll::Pending,
+                    Poll::Pending if matches!(tee.upstream, UpstreamBody::Ended(_)) => return Poll::Pending,
                     Poll::Pending | Poll::Ready(None) => {}
                 }
             }
-            let body = match &mut tee.source {
-                Source::Open(body) => body,
-                Source::Ended(trailers) => return Poll::Ready(trailers.take().map(|trailers| Ok(*trailers))),
+            let body = match &mut tee.upstream {
+                UpstreamBody::Open(body) => body,
+                UpstreamBody::Ended(trailers) => return Poll::Ready(trailers.take().map(|trailers| Ok(*trailers))),
             };
-            let data = match ready!(Pin::new(&mut *body).poll_frame(cx)).transpose() {
-                Ok(frame) => match frame.map(Frame::into_data) {
-                    Some(Ok(data)) => {
-                        // With a known length the client needs no end marker, so the result cannot wait for one.
-                        let last = body.size_hint().exact() == Some(0);
-                        let data = tee.take(data).inspect_err(|_| tee.flight.end(End::Cut))?;
-                        if last {
-                            tee.complete();
-                        }
-                        data
-                    }
-                    end => {
-                        tee.complete();
-                        tee.source = Source::Ended(end.and_then(Result::err).map(Box::new));
-                        tee.release()
-                    }
-                },
-                Err(error) => {
-                    tee.flight.end(End::Broken(&explain("the reply broke off", &error)));
-                    return Poll::Ready(Some(Err(io::Error::other(error))));
-                }
+            let frame = match ready!(Pin::new(&mut *body).poll_frame(cx)).transpose() {
+                Ok(frame) => frame,
+                Err(error) => return Poll::Ready(Some(Err(tee.break_off(error)))),
             };
+            // A client that knows the length acts on the last byte, so the result cannot wait for the end of the body.
+            let is_last = body.size_hint().exact() == Some(0);
+            let data = tee.receive(frame, is_last)?;
             if !data.is_empty() {
                 return Poll::Ready(Some(Ok(Frame::data(data))));
             }
@@ -251,17 +288,20 @@ impl Body for Tee {
     }
 
     fn is_end_stream(&self) -> bool {
-        match &self.source {
+        match &self.upstream {
             _ if self.has_outbox || self.ahead.is_some() => false,
-            Source::Open(body) => self.held.is_none() && body.is_end_stream(),
-            Source::Ended(trailers) => trailers.is_none(),
+            UpstreamBody::Open(body) => self.rewriting.is_none() && body.is_end_stream(),
+            UpstreamBody::Ended(trailers) => trailers.is_none(),
         }
     }
 
     fn size_hint(&self) -> SizeHint {
-        let ahead = self.ahead.iter().flatten().filter_map(Frame::data_ref).map(|data| data.len() as u64).sum::<u64>();
-        match &self.source {
-            Source::Open(body) if self.held.is_none() && !self.has_outbox => {
+        let ahead = match &self.ahead {
+            Some(Ok(frame)) => frame.data_ref().map_or(0, |data| data.len() as u64),
+            _ => 0,
+        };
+        match &self.upstream {
+            UpstreamBody::Open(body) if self.rewriting.is_none() && !self.has_outbox => {
                 body.size_hint().exact().map(|rest| SizeHint::with_exact(rest + ahead)).unwrap_or_default()
             }
             _ => SizeHint::default(),

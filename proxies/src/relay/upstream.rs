@@ -16,50 +16,53 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::request::Buffered;
+use super::request::RequestBody;
 use super::url::BaseUrl;
 use super::{Error, headers};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// uvicorn, Node and Apache hang up after five idle seconds. A request that crossed with that could not be retried.
+/// How long an idle connection is reused. uvicorn, Node and Apache hang up after five seconds, and a request that is
+/// sent at that moment fails and cannot safely be retried.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const MOST_IDLE: usize = 1024;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-/// A keep-alive pool.
+/// The upstream's address, and a pool of connections to it.
 pub(super) struct Upstream {
     pub(super) url: Arc<BaseUrl>,
     tls: Option<tls::Connector>,
+    /// Speak HTTP/2 although there is no TLS.
     h2c: bool,
     pool: Mutex<Pool>,
 }
 
 #[derive(Default)]
 struct Pool {
-    /// The longest idle first.
+    /// HTTP/1 connections, each with the time since which it has been idle. The oldest is first.
     idle: VecDeque<(Lease, Instant)>,
-    multiplexed: Option<http2::SendRequest<Buffered>>,
+    /// The HTTP/2 connection that all requests share, if there is one.
+    multiplexed: Option<http2::SendRequest<RequestBody>>,
 }
 
 /// An HTTP/1 connection, to be released once its reply has been read to the end.
-pub(super) struct Lease(http1::SendRequest<Buffered>);
+pub(super) struct Lease(http1::SendRequest<RequestBody>);
 
 enum Connection {
     Http1(Lease),
-    Http2(http2::SendRequest<Buffered>),
+    Http2(http2::SendRequest<RequestBody>),
 }
 
 impl Upstream {
     pub(super) fn new(url: BaseUrl, extra_roots: Option<&[u8]>, h2c: bool) -> Result<Self, Error> {
-        let tls = (url.scheme == Scheme::HTTPS).then(|| tls::Connector::new(url.host(), extra_roots)).transpose()?;
+        let tls = if url.scheme == Scheme::HTTPS { Some(tls::Connector::new(url.host(), extra_roots)?) } else { None };
         Ok(Self { url: Arc::new(url), tls, h2c, pool: Mutex::default() })
     }
 
     /// Sends a request at most once. It moves to another connection only if hyper hands it back unwritten.
     pub(super) async fn send(
         &self,
-        mut request: Request<Buffered>,
+        mut request: Request<RequestBody>,
         websocket: bool,
     ) -> Result<(Response<Incoming>, Option<Lease>), Failure> {
         loop {
@@ -91,6 +94,7 @@ impl Upstream {
         }
     }
 
+    /// Puts a connection back in the pool.
     pub(super) fn release(&self, lease: Lease) {
         let idle = &mut self.pool.lock().idle;
         if idle.len() == MOST_IDLE {
@@ -99,15 +103,19 @@ impl Upstream {
         idle.push_back((lease, Instant::now()));
     }
 
+    /// Takes an open connection from the pool, if it has one.
     fn checkout(&self) -> Option<Connection> {
         let mut pool = self.pool.lock();
         pool.multiplexed.take_if(|sender| sender.is_closed());
         if let Some(sender) = &pool.multiplexed {
             return Some(Connection::Http2(sender.clone()));
         }
-        while pool.idle.pop_front_if(|(lease, since)| lease.0.is_closed() || since.elapsed() > IDLE_TIMEOUT).is_some() {
+        while let Some((lease, since)) = pool.idle.front()
+            && (lease.0.is_closed() || since.elapsed() > IDLE_TIMEOUT)
+        {
+            pool.idle.pop_front();
         }
-        // One that is not ready is closed, or still sending a request that was answered early.
+        // A connection that is not ready is closed, or is still sending a request that was answered early.
         let newest = pool.idle.iter().rposition(|(lease, _)| lease.0.is_ready())?;
         pool.idle.remove(newest).map(|(lease, _)| Connection::Http1(lease))
     }
@@ -121,7 +129,9 @@ impl Upstream {
         self.handshake(stream, multiplexed).await
     }
 
-    /// The spawned task ends when its sender and replies are dropped. Its errors reach the requests they concern.
+    /// Starts HTTP on `stream`, and spawns the task that drives the connection.
+    ///
+    /// That task ends when its sender and replies are dropped. Its errors reach the requests that they concern.
     async fn handshake(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
@@ -139,7 +149,8 @@ impl Upstream {
         }
     }
 
-    fn address_http1(&self, request: &mut Request<Buffered>, websocket: bool) {
+    /// Gives a request the form that HTTP/1.1 needs, whichever version the client spoke.
+    fn address_http1(&self, request: &mut Request<RequestBody>, websocket: bool) {
         if std::mem::replace(request.version_mut(), Version::HTTP_11) == Version::HTTP_2 {
             headers::join_cookies(request.headers_mut());
         }
@@ -156,7 +167,8 @@ impl Upstream {
         request.headers_mut().insert(HOST, self.url.host_header.clone());
     }
 
-    fn address_http2(&self, request: &mut Request<Buffered>) -> Result<(), Failure> {
+    /// Gives a request the form that HTTP/2 needs, whichever version the client spoke.
+    fn address_http2(&self, request: &mut Request<RequestBody>) -> Result<(), Failure> {
         let mut target = std::mem::take(request.uri_mut()).into_parts();
         target.scheme = Some(self.url.scheme.clone());
         target.authority = Some(self.url.authority.clone());

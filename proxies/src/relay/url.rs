@@ -1,4 +1,4 @@
-//! A URL from a relay's settings.
+//! Parses and compares the URLs in a relay's settings.
 
 use http::uri::{Authority, PathAndQuery, Scheme};
 use http::{HeaderValue, Uri};
@@ -14,6 +14,7 @@ pub(super) struct BaseUrl {
 }
 
 impl BaseUrl {
+    /// The error completes a sentence about the URL, such as "has an invalid port". It never quotes the URL.
     pub(super) fn parse(url: &str) -> Result<Self, &'static str> {
         const INVALID: &str = "is not a valid URL";
         let parts = url.parse::<Uri>().map_err(|_| INVALID)?.into_parts();
@@ -53,14 +54,20 @@ impl BaseUrl {
         self.path().trim_end_matches('/')
     }
 
-    /// A server behind a TLS terminator often gets its own scheme wrong, and a local one its own name.
+    /// Whether a URL with `scheme` and the authority `other` means this server.
+    ///
+    /// The comparison is loose. A server behind a TLS terminator often gets its own scheme wrong, and a local server
+    /// may call itself `localhost`, `127.0.0.1` or `0.0.0.0`.
     pub(super) fn is_at(&self, scheme: &str, other: &Authority) -> bool {
         let (ours, theirs) = (self.authority.host(), other.host());
         let port = other.port_u16().unwrap_or(if scheme.eq_ignore_ascii_case("https:") { 443 } else { 80 });
-        (ours.eq_ignore_ascii_case(theirs) || is_loopback(ours) && is_loopback(theirs) || is_any(theirs))
-            && (port == self.port() || other.port().is_none() && self.authority.port().is_none())
+        let is_same_host =
+            ours.eq_ignore_ascii_case(theirs) || (is_loopback(ours) && is_loopback(theirs)) || is_unspecified(theirs);
+        let neither_names_a_port = other.port().is_none() && self.authority.port().is_none();
+        is_same_host && (port == self.port() || neither_names_a_port)
     }
 
+    /// Adds to `target` each parameter of this URL's query that `target` does not have.
     pub(super) fn with_own_query(&self, target: PathAndQuery) -> PathAndQuery {
         let Some(own) = self.target.query() else { return target };
         let sent = || pairs(target.query().unwrap_or_default());
@@ -69,7 +76,7 @@ impl BaseUrl {
         format!("{}?{query}", target.path()).try_into().unwrap_or(target)
     }
 
-    /// The configured query may be a key, which the client is not meant to learn from a redirect.
+    /// Takes this URL's query parameters out of `url`. They may hold a key, which a redirect must not show the client.
     pub(super) fn without_own_query(&self, url: &str) -> String {
         let (Some(own), Some((path, rest))) = (self.target.query(), url.split_once('?')) else { return url.to_owned() };
         let (query, fragment) = rest.split_at(rest.find('#').unwrap_or(rest.len()));
@@ -82,7 +89,7 @@ fn pairs(query: &str) -> impl Iterator<Item = &str> {
     query.split('&').filter(|pair| !pair.is_empty())
 }
 
-/// The address that a server listens on to be reached at all of its own.
-fn is_any(host: &str) -> bool {
+/// Whether `host` is the address that stands for every interface of a machine.
+fn is_unspecified(host: &str) -> bool {
     matches!(host, "0.0.0.0" | "[::]")
 }
