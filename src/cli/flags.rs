@@ -2,18 +2,20 @@
 
 use clap::builder::BoolishValueParser;
 use clap::error::{ContextKind, ContextValue};
-use clap::{Arg, Command, Parser};
+use clap::{Arg, ArgMatches, Command, Parser};
 use seamline_evidence::settings::Settings;
+
+use crate::logging;
 
 /// The closing text of `--help` in both programs.
 pub const HELP: &str = "A flag that is left out is read from the environment, then from the nearest .env: \
     SEAMLINE_CATALOG for --catalog, and so on.\n\n\
     Exit codes: 0 all passed; 1 something failed or was not evaluated; 2 bad input; 3 locked by another run.";
 
-/// Reads the command line, or ends the process with clap's message.
-pub(super) fn parse<A: Parser>(settings: &Settings) -> A {
-    let matches = with_defaults(A::command(), settings).try_get_matches();
-    matches.and_then(|matches| A::from_arg_matches(&matches)).unwrap_or_else(|mut error| {
+/// Reads the command line, or ends the process with clap's message. The matches hold the logging flags too.
+pub(super) fn parse<A: Parser>(settings: &Settings) -> (A, ArgMatches) {
+    let matches = with_defaults(logging::with_flags(A::command()), settings).try_get_matches();
+    matches.and_then(|matches| Ok((A::from_arg_matches(&matches)?, matches))).unwrap_or_else(|mut error| {
         if let Some(variable) = culprit(&error, settings) {
             let tip = format!("the value comes from {variable}, in the environment or in .env");
             error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));

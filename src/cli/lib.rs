@@ -8,7 +8,7 @@ mod exit;
 pub mod flags;
 pub mod judge;
 pub mod location;
-mod logging;
+pub mod logging;
 pub mod output;
 pub mod warnings;
 
@@ -26,10 +26,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 ///
 /// An error is printed on standard error and becomes an exit code.
 pub fn start<A: Parser>(run: fn(A, &Settings) -> anyhow::Result<Exit>) -> ExitCode {
-    logging::start();
     let attempt = || {
         let settings = Settings::load(&std::env::current_dir()?)?;
-        run(flags::parse(&settings), &settings)
+        let (args, matches) = flags::parse(&settings);
+        logging::start(&matches, &settings)?;
+        run(args, &settings)
     };
-    attempt().unwrap_or_else(|error| Exit::after(&error)).into()
+    let exit = attempt().unwrap_or_else(|error| Exit::after(&error));
+    logging::flush();
+    exit.into()
 }

@@ -10,6 +10,8 @@ use seamline_evidence::private;
 use seamline_runs::report::Harmless;
 use serde::Serialize;
 
+use crate::logging;
+
 /// The `--format` flag.
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub struct Output {
@@ -82,6 +84,10 @@ pub fn print_line(line: &str) -> anyhow::Result<Reader> {
 
 /// Tells the user something that is not the result. If stderr is closed, there is nobody to tell.
 pub fn say(message: impl Display) {
+    if logging::is_json() {
+        logging::write_as_json(&message.to_string());
+        return;
+    }
     let lines: String = message.to_string().lines().map(|line| format!("{}\n", Harmless(line))).collect();
     let _ = io::stderr().write_all(lines.as_bytes());
 }

@@ -5,6 +5,7 @@ mod campaign;
 mod control;
 mod durability;
 mod hardship;
+mod logging;
 mod peers;
 mod privacy;
 mod proxy;

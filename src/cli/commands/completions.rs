@@ -22,7 +22,12 @@ pub(super) struct Args {
 impl Args {
     pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Command::command(), "seamline", &mut script);
+        clap_complete::generate(
+            self.shell,
+            &mut seamline::logging::with_flags(Command::command()),
+            "seamline",
+            &mut script,
+        );
         print(String::from_utf8(script)?)?;
         Ok(Exit::Passed)
     }

@@ -191,7 +191,11 @@ impl Args {
             code
         })?;
         // A wrapper stands in for its server, down to the exit code.
-        if code == 0 { Ok(Exit::Passed) } else { std::process::exit(code) }
+        if code != 0 {
+            seamline::logging::flush();
+            std::process::exit(code);
+        }
+        Ok(Exit::Passed)
     }
 
     async fn serve(
