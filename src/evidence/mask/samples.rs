@@ -135,3 +135,65 @@ fn text_that_is_all_clues_is_masked_in_one_pass() {
         assert!(!masker(&[], &[]).text(&format!("{text}\n ada@example.com")).contains("ada@"), "{unit}");
     }
 }
+
+#[test]
+fn the_examples_in_the_comments_on_the_rules_hold() {
+    check(&[
+        // The value after a name.
+        "password = get_password()",
+        "password: must be longer",
+        "?password=«a%26b»&x=1",
+        "PWD={«hunter2»}",
+        "PWD={config.pwd}",
+        "token = \"«t0ps3cret»\"",
+        "token = \"API_TOKEN\"",
+        "token = \"if\"",
+        "DB_PASSWORD=«hunter»",
+        "DB_PASSWORD=none",
+        "phone: «4155550 100»",
+        "connect(token=saved, retries=3)",
+        "password = «hunter»",
+        "password = new_password",
+        "token: 12",
+        "password: SecretStr",
+        "password: expired",
+        "passphrase: «correct horse battery»",
+        "passphrase: must be long",
+        "pwd=«ab1;cd»",
+        "pwd=«ab1»;user=ada",
+        "PASS=«a»;ls -l",
+        // A value near a name.
+        "login: ada / «Tr0ub4dor&3»",
+        "login: ada / admin2",
+        "setPassword(\"«hunter»\")",
+        "define('DB_PASSWORD', '«hunter2»')",
+        "['password', 'email']",
+        "/reset-password/«Zq7madeUp9Xw»",
+        "/reset-password/confirm",
+        "--password «hunter2»",
+        "--password PASSWORD",
+        "--token my-token-file",
+        "WITH PASSWORD '«hunter»'",
+        "ENV API_KEY «Zq7madeUp9Xw»",
+        "the password for the shop is «hunter2»",
+        "the password is expired",
+        "The password is **«juniper»**.",
+        "The password is «juniper».",
+        "password SEC-1042, password sha256, password notes2.txt",
+        // Numbers.
+        "«415-555-0100»",
+        "4155550100",
+        "order 415-555-0100",
+        "«078-05-1120»",
+        "invoice 078-05-1120",
+        "078-05-1120-A",
+        "visa-«4111111111111111»",
+        "120 415 555 0100",
+        "«de89370400440532013000»",
+        "error code 482913",
+        // Tables and cookies.
+        "name,password\nada,«juniper»",
+        "| Password | «hunter2» |",
+        "Cookie: sid=«abc»; theme=dark",
+    ]);
+}

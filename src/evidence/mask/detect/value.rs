@@ -213,8 +213,8 @@ impl ValueReader {
 
     /// Whether `c`, followed by `rest`, ends an unquoted value.
     ///
-    /// A password may hold nearly any sign, so what follows decides: the `;` is part of `pwd=a;b`, and ends the value
-    /// in `pwd=a;user=b`.
+    /// A password may hold nearly any sign, so what follows decides: the `;` is part of `pwd=ab1;cd`, and ends the
+    /// value in `pwd=ab1;user=ada`.
     fn ends_value(&self, c: char, rest: &str) -> bool {
         match c {
             _ if c.is_whitespace() || c.is_control() => true,
