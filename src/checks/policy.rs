@@ -9,7 +9,7 @@ use seamline_catalog::document::{Document, Problems};
 use seamline_core::json::Json;
 use seamline_runs::analysis::{Comparison, LoadedRun, Severities};
 use seamline_runs::archive::Run;
-use seamline_runs::gate::{Gate, Policy, Ruling};
+use seamline_runs::gate::{Gate, Policy, RuleResult};
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, IntoDeserializer, MapAccess, Visitor};
@@ -86,7 +86,7 @@ impl GatePolicy {
                 .run(Subject::Run(run, loaded), context)
                 .map_err(|error| GateError { label: label.clone(), source: Box::new(error) })?;
             let summary = result.summary();
-            checked.push(Ruling {
+            checked.push(RuleResult {
                 rule: format!("check {label}"),
                 status: summary.status(),
                 found: summary.headline(),

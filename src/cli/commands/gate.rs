@@ -31,7 +31,7 @@ impl Args {
         let policy = check::read_policy(&Document::open(&self.policy)?)?;
         let run = self.run.find(settings)?;
         // A damaged run is not refused here: the gate reports the damage as a rule that is not met.
-        let loaded = run.dossier(settings.mask_key()?)?;
+        let loaded = run.load(settings.mask_key()?)?;
         let comparison = self.baseline.compare(&loaded, settings)?;
         let gate = policy.apply(&run, &loaded, comparison.as_ref(), check::context(settings))?;
         self.output.show(&gate, GateTable(&gate, if gate.passed { "The gate passed" } else { "The gate failed" }))?;

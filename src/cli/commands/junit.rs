@@ -32,8 +32,8 @@ pub(super) struct Args {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let dossier = self.run.open(settings)?;
-        let junit = Junit::new(&dossier.results, self.flaky, self.baseline.compare(&dossier, settings)?.as_ref());
+        let loaded = self.run.open(settings)?;
+        let junit = Junit::new(&loaded.results, self.flaky, self.baseline.compare(&loaded, settings)?.as_ref());
         match &self.output {
             Some(file) => save(file, &junit.to_string())?,
             None => drop(print(&junit)?),

@@ -62,20 +62,20 @@ impl Args {
 impl Options {
     pub fn render(&self, run: &Run, baseline: Option<&Run>, settings: &Settings) -> anyhow::Result<Rendered> {
         let policy = self.policy.as_deref().map(|file| check::read_policy(&Document::open(file)?)).transpose()?;
-        let dossier = run.dossier(settings.mask_key()?)?;
+        let loaded = run.load(settings.mask_key()?)?;
         let digest = run.digest()?;
         let comparison = match baseline {
-            Some(baseline) => Some(Comparison::of(&runs::sound(baseline, settings)?, &dossier)),
+            Some(baseline) => Some(Comparison::of(&runs::sound(baseline, settings)?, &loaded)),
             None => None,
         };
         let gate = match &policy {
-            Some(policy) => Some(policy.apply(run, &dossier, comparison.as_ref(), check::context(settings))?),
+            Some(policy) => Some(policy.apply(run, &loaded, comparison.as_ref(), check::context(settings))?),
             None => None,
         };
         let report = Report {
-            dossier: &dossier,
+            run: &loaded,
             severities: &policy.as_ref().map_or_else(Severities::default, |policy| policy.severities().clone()),
-            scorecard: self.scoring.score(&dossier, comparison.as_ref())?,
+            scorecard: self.scoring.score(&loaded, comparison.as_ref())?,
             gate,
             comparison,
             digest: &digest,

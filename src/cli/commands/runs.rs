@@ -35,7 +35,7 @@ impl Chosen {
 
     /// For a command that reports damage itself.
     pub fn open_as_it_is(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
-        Ok(self.find(settings)?.dossier(settings.mask_key()?)?)
+        Ok(self.find(settings)?.load(settings.mask_key()?)?)
     }
 }
 
@@ -59,8 +59,8 @@ pub(super) fn open(name: &str, settings: &Settings) -> anyhow::Result<LoadedRun>
 
 /// Opens a run, and refuses one whose evidence no longer bears out its verdicts.
 pub(super) fn sound(run: &Run, settings: &Settings) -> anyhow::Result<LoadedRun> {
-    let dossier = run.dossier(settings.mask_key()?)?;
-    dossier.damage.clone().map_or(Ok(dossier), |damage| Err(run.unsound(damage).into()))
+    let loaded = run.load(settings.mask_key()?)?;
+    loaded.damage.clone().map_or(Ok(loaded), |damage| Err(run.unsound(damage).into()))
 }
 
 /// Whether all that was planned was played. If not, the user is told.

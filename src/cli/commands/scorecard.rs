@@ -42,21 +42,21 @@ pub(super) struct Scoring {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let dossier = self.run.open(settings)?;
-        let scorecard = self.scoring.score(&dossier, self.baseline.compare(&dossier, settings)?.as_ref())?;
+        let loaded = self.run.open(settings)?;
+        let scorecard = self.scoring.score(&loaded, self.baseline.compare(&loaded, settings)?.as_ref())?;
         self.output.show(&scorecard, ScorecardTable(&scorecard))?;
-        Ok(Exit::passed_if(runs::was_played_out(&dossier.results) && scorecard.all_passed()))
+        Ok(Exit::passed_if(runs::was_played_out(&loaded.results) && scorecard.all_passed()))
     }
 }
 
 impl Scoring {
-    pub fn score(&self, dossier: &LoadedRun, comparison: Option<&Comparison>) -> anyhow::Result<Scorecard> {
+    pub fn score(&self, loaded: &LoadedRun, comparison: Option<&Comparison>) -> anyhow::Result<Scorecard> {
         let types = match &self.types {
             Some(file) => Document::open(file)?,
             None => Document::parse("test-types.yaml", include_str!("../../../config/test-types.yaml"))?,
         };
         let types: TestTypes = types.read()?;
-        Ok(types.score(dossier, comparison, self.calibration.as_deref().map(calibration).transpose()?.as_ref()))
+        Ok(types.score(loaded, comparison, self.calibration.as_deref().map(calibration).transpose()?.as_ref()))
     }
 }
 

@@ -169,7 +169,7 @@ impl Run {
     }
 
     /// The run's verdicts, with its evidence and its catalog. `key` is as for [`EpisodeReader::read`].
-    pub fn dossier(&self, key: Option<MaskKey>) -> Result<LoadedRun, Error> {
+    pub fn load(&self, key: Option<MaskKey>) -> Result<LoadedRun, Error> {
         let verdicts_file = self.verdicts_file()?;
         let evidence = EpisodeReader::read(&self.evidence(), key, Vec::new())?;
         let catalog = match self.catalog() {

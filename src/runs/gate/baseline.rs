@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Facts, Ruling, such_as};
+use super::{Facts, RuleResult, such_as};
 use crate::analysis::CheckpointChange;
 
 /// At most `max` checkpoints regressed.
@@ -22,7 +22,7 @@ pub(super) enum Parity {
 }
 
 impl Regressions {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let rule = match self.max {
             0 => "no checkpoint regressed".to_owned(),
             max => format!("at most {max} checkpoints regressed"),
@@ -33,31 +33,35 @@ impl Regressions {
         if is_met && !missing.is_empty() && !self.allow_missing {
             let more = missing.len();
             let names = such_as(missing);
-            return vec![Ruling::short_of(more, rule, format!("the baseline has cases that were not played{names}"))];
+            return vec![RuleResult::short_of(
+                more,
+                rule,
+                format!("the baseline has cases that were not played{names}"),
+            )];
         }
-        let verdicts = facts.dossier.results.judgement.episodes.iter();
+        let verdicts = facts.run.results.judgement.episodes.iter();
         let unjudged: Vec<_> = verdicts.filter(|one| one.has_holes()).map(|one| &one.id).collect();
         if is_met && !unjudged.is_empty() {
-            return vec![Ruling::undecided(rule, format!("some episodes were not evaluated{}", such_as(unjudged)))];
+            return vec![RuleResult::undecided(rule, format!("some episodes were not evaluated{}", such_as(unjudged)))];
         }
         let names = such_as(comparison.cases(CheckpointChange::Regressed));
         let found = format!("{} of {}{names}", comparison.regressions, comparison.checkpoints.len());
-        vec![Ruling::met_if(is_met, rule, found)]
+        vec![RuleResult::met_if(is_met, rule, found)]
     }
 }
 
 impl Parity {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let rule = "parity with the baseline holds".to_owned();
         let Some(parity) = facts.comparison.map(|comparison| &comparison.parity) else {
             return vec![no_baseline(rule)];
         };
         let could_be_met_by_more = parity.more_episodes > 0 && parity.code.is_none();
         let more_episodes = if could_be_met_by_more { Some(parity.more_episodes) } else { None };
-        vec![Ruling { rule, status: parity.status, found: parity.message.clone(), more_episodes }]
+        vec![RuleResult { rule, status: parity.status, found: parity.message.clone(), more_episodes }]
     }
 }
 
-fn no_baseline(rule: String) -> Ruling {
-    Ruling::undecided(rule, "there is no baseline; give one with `--baseline RUN`".to_owned())
+fn no_baseline(rule: String) -> RuleResult {
+    RuleResult::undecided(rule, "there is no baseline; give one with `--baseline RUN`".to_owned())
 }

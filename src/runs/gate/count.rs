@@ -6,7 +6,7 @@ use seamline_core::record::word;
 use seamline_judge::{Finding, Level, Severity, Verdict};
 use serde::Deserialize;
 
-use super::{Facts, Ruling, such_as};
+use super::{Facts, RuleResult, such_as};
 use crate::analysis::CodePattern;
 
 /// At most `max` episodes have any of these codes.
@@ -32,9 +32,9 @@ pub(super) struct Severe {
 }
 
 impl Codes {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         if self.forbid.is_empty() {
-            return vec![Ruling::undecided("codes".into(), "`forbid` names no code".into())];
+            return vec![RuleResult::undecided("codes".into(), "`forbid` names no code".into())];
         }
         let names: Vec<_> = self.forbid.iter().map(ToString::to_string).collect();
         let is_meant = |finding: &Finding| self.forbid.iter().any(|pattern| pattern.matches(finding.code));
@@ -43,7 +43,7 @@ impl Codes {
 }
 
 impl Severe {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let worse = if self.at_least == Severity::Critical { "" } else { " or worse" };
         let what = format!("a {}{worse} finding", word(self.at_least));
         vec![at_most(self.max, &what, self.warnings, |finding| facts.severities.of(finding) <= self.at_least, facts)]
@@ -51,10 +51,16 @@ impl Severe {
 }
 
 /// Checks that at most `max` episodes have a finding that passes `is_meant`. `what` describes such a finding.
-fn at_most(max: usize, what: &str, warnings: bool, is_meant: impl Fn(&Finding) -> bool, facts: &Facts<'_>) -> Ruling {
+fn at_most(
+    max: usize,
+    what: &str,
+    warnings: bool,
+    is_meant: impl Fn(&Finding) -> bool,
+    facts: &Facts<'_>,
+) -> RuleResult {
     let counts = |finding: &&Finding| is_meant(finding) && (warnings || finding.level != Level::Warning);
     let (having, others): (Vec<&Verdict>, Vec<_>) =
-        facts.dossier.results.judgement.episodes.iter().partition(|verdict| verdict.findings().any(|one| counts(&one)));
+        facts.run.results.judgement.episodes.iter().partition(|verdict| verdict.findings().any(|one| counts(&one)));
     // An episode that could not be judged in full may have had such a finding too.
     let blind = others.iter().filter(|verdict| verdict.has_holes()).count();
     let codes: BTreeSet<_> =
@@ -63,10 +69,10 @@ fn at_most(max: usize, what: &str, warnings: bool, is_meant: impl Fn(&Finding) -
     let rule = if max == 0 { format!("no episode has {what}") } else { format!("at most {max} episodes have {what}") };
     let found = format!("{} of {}{}", having.len(), having.len() + others.len(), such_as(codes));
     if having.len() <= max && having.len() + blind > max {
-        return Ruling::undecided(
+        return RuleResult::undecided(
             rule,
             format!("{found}, and {blind} could not be judged in full; mend their evidence"),
         );
     }
-    Ruling::met_if(having.len() <= max, rule, found)
+    RuleResult::met_if(having.len() <= max, rule, found)
 }

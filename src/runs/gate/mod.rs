@@ -1,4 +1,4 @@
-//! Release gates: a policy's rules, each held against a run. A rule that the run cannot decide is not met.
+//! Release gates: checks a policy's rules against a run. A rule that the run cannot decide is not met.
 
 mod baseline;
 mod count;
@@ -24,14 +24,14 @@ macro_rules! rules {
         enum Rule { $($variant($rule),)* }
 
         impl Rule {
-            fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+            fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
                 match self { $(Self::$variant(rule) => rule.check(facts),)* }
             }
         }
     };
 }
 
-// A new kind of rule is a type with `fn check(&self, &Facts) -> Vec<Ruling>`, and a line here.
+// A new kind of rule is a type with `fn check(&self, &Facts) -> Vec<RuleResult>`, and a line here.
 rules! {
     Codes(count::Codes),
     Severity(count::Severe),
@@ -58,19 +58,19 @@ pub struct Policy<Check> {
     rules: Rules,
 }
 
-/// The format of a file, of which there is one.
+/// The `version` of a file. Reading it fails unless it is 1.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "u32")]
 pub struct Version;
 
-/// Where they are written there is at least one, since a gate with none would let anything through.
+/// A list of rules. A written list must not be empty, since a gate with no rule would let anything through.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<Rule>")]
 struct Rules(Vec<Rule>);
 
 /// All that a rule may look at.
 struct Facts<'a> {
-    dossier: &'a LoadedRun,
+    run: &'a LoadedRun,
     comparison: Option<&'a Comparison>,
     severities: &'a Severities,
 }
@@ -80,22 +80,22 @@ struct Facts<'a> {
 pub struct Gate {
     /// The run's id.
     pub run: String,
-    /// Every rule is met.
+    /// Whether every rule is met.
     pub passed: bool,
-    /// In the order of the policy. A rule about each scenario has one for each.
-    pub rules: Vec<Ruling>,
+    /// How each rule went, in the order of the policy. A rule about each scenario has a result for each.
+    pub rules: Vec<RuleResult>,
 }
 
 /// How one rule went.
 #[derive(Debug, Serialize)]
-pub struct Ruling {
+pub struct RuleResult {
     /// What was asked.
     pub rule: String,
-    /// It is met, it is broken, or the run cannot say.
+    /// Whether the rule is met, is broken, or cannot be decided by this run.
     pub status: Status,
     /// What was found.
     pub found: String,
-    /// The fewest further episodes that could meet it, if the sample is what falls short.
+    /// The fewest further episodes that could meet the rule, if the run has too few.
     pub more_episodes: Option<usize>,
 }
 
@@ -109,23 +109,27 @@ impl<Check: DeserializeOwned> Policy<Check> {
         Ok(policy)
     }
 
-    /// Holds a run against it. `comparison` is that with a baseline, if there is one, and `checked` is how its
-    /// `checks` went.
-    pub fn apply(&self, dossier: &LoadedRun, comparison: Option<&Comparison>, checked: Vec<Ruling>) -> Gate {
-        self.rules.apply(&Facts { dossier, comparison, severities: &self.severities }, checked)
+    /// Checks the rules against `run`. `comparison` compares it with a baseline, if there is one, and `checked` is how
+    /// the policy's `checks` went.
+    pub fn apply(&self, run: &LoadedRun, comparison: Option<&Comparison>, checked: Vec<RuleResult>) -> Gate {
+        self.rules.apply(&Facts { run, comparison, severities: &self.severities }, checked)
     }
 }
 
 impl Rules {
-    fn apply(&self, facts: &Facts<'_>, also: impl IntoIterator<Item = Ruling>) -> Gate {
-        let own = self.0.iter().flat_map(|rule| rule.check(facts));
-        let rules: Vec<_> = [whole::check(facts.dossier)].into_iter().chain(also).chain(own).collect();
-        let passed = rules.iter().all(|ruling| ruling.status == Status::Passed);
-        Gate { run: facts.dossier.results.run.clone(), passed, rules }
+    /// Checks these rules, after the one that every gate has and the results in `earlier`.
+    fn apply(&self, facts: &Facts<'_>, earlier: impl IntoIterator<Item = RuleResult>) -> Gate {
+        let mut rules = vec![whole::check(facts.run)];
+        rules.extend(earlier);
+        for rule in &self.0 {
+            rules.extend(rule.check(facts));
+        }
+        let passed = rules.iter().all(|result| result.status == Status::Passed);
+        Gate { run: facts.run.results.run.clone(), passed, rules }
     }
 }
 
-impl Ruling {
+impl RuleResult {
     fn met_if(is_met: bool, rule: String, found: String) -> Self {
         Self { rule, status: if is_met { Status::Passed } else { Status::Failed }, found, more_episodes: None }
     }
@@ -134,6 +138,7 @@ impl Ruling {
         Self { rule, status: Status::NotEvaluated, found, more_episodes: None }
     }
 
+    /// An undecided result for a run that needs `more` episodes.
     fn short_of(more: usize, rule: String, found: String) -> Self {
         let runs = if more == 1 { "run is" } else { "runs are" };
         Self {
@@ -159,7 +164,7 @@ impl TryFrom<u32> for Version {
     }
 }
 
-/// The first few of `names`, for a sentence.
+/// The first few of `names`, to end a sentence with: ``: `a`, `b`, `c` and 2 more``. It is empty if there are none.
 fn such_as(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     let mut names = names.into_iter();
     let named: Vec<_> = names.by_ref().take(3).map(|name| format!("`{name}`")).collect();

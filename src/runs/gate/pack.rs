@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Facts, Gate, Rules, Ruling, Version, such_as};
+use super::{Facts, Gate, RuleResult, Rules, Version, such_as};
 use crate::analysis::{Comparison, LoadedRun, Selection, Severities};
 
 /// A file of packs.
@@ -34,30 +34,30 @@ pub struct Pack {
 
 impl Pack {
     /// Checks the pack's rules on its scenarios in a run. Each of those scenarios must have been played.
-    pub fn apply(&self, mut dossier: LoadedRun, mut baseline: Option<LoadedRun>) -> Gate {
+    pub fn apply(&self, mut run: LoadedRun, mut baseline: Option<LoadedRun>) -> Gate {
         let selection = Selection { scenarios: self.scenarios.clone(), tags: self.tags.clone() };
-        let played = all_played(&dossier, &selection);
+        let played = all_played(&run, &selection);
         if let Some(baseline) = &mut baseline {
             baseline.narrow(&selection);
         }
-        dossier.narrow(&selection);
-        let comparison = baseline.map(|baseline| Comparison::of(&baseline, &dossier));
-        let facts = Facts { dossier: &dossier, comparison: comparison.as_ref(), severities: &self.severities };
+        run.narrow(&selection);
+        let comparison = baseline.map(|baseline| Comparison::of(&baseline, &run));
+        let facts = Facts { run: &run, comparison: comparison.as_ref(), severities: &self.severities };
         self.rules.apply(&facts, [played])
     }
 }
 
-fn all_played(dossier: &LoadedRun, selection: &Selection) -> Ruling {
+fn all_played(run: &LoadedRun, selection: &Selection) -> RuleResult {
     let rule = "every scenario of the pack was played".to_owned();
-    let wanted = dossier.select(selection);
+    let wanted = run.select(selection);
     if wanted.is_empty() {
-        return Ruling::undecided(rule, "the run's catalog has none of them".to_owned());
+        return RuleResult::undecided(rule, "the run's catalog has none of them".to_owned());
     }
-    let played = &dossier.results.judgement.summary.scenarios;
+    let played = &run.results.judgement.summary.scenarios;
     let unplayed: Vec<_> = wanted.iter().filter(|id| !played.contains_key(**id)).collect();
     if unplayed.is_empty() {
-        Ruling::met_if(true, rule, format!("{0} of {0}", wanted.len()))
+        RuleResult::met_if(true, rule, format!("{0} of {0}", wanted.len()))
     } else {
-        Ruling::short_of(unplayed.len(), rule, format!("some have no episode{}", such_as(unplayed)))
+        RuleResult::short_of(unplayed.len(), rule, format!("some have no episode{}", such_as(unplayed)))
     }
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
-use super::{Facts, Ruling, such_as};
+use super::{Facts, RuleResult, such_as};
 use crate::analysis::rate::all_pass;
 use crate::analysis::{Case, Proportion, Rate, Selection};
 
@@ -56,7 +56,7 @@ struct Repeats {
 }
 
 impl PassRate {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         check_each_scenario(
             &self.of,
             facts,
@@ -64,8 +64,8 @@ impl PassRate {
             |rule, ScenarioCount { passed, episodes, .. }| {
                 let found = format!("{passed} of {episodes}");
                 match self.min_episodes.max(1).saturating_sub(episodes) {
-                    0 => Ruling::met_if(self.min.is_reached_by(Rate::of(passed, episodes).value), rule, found),
-                    more => Ruling::short_of(more, rule, found),
+                    0 => RuleResult::met_if(self.min.is_reached_by(Rate::of(passed, episodes).value), rule, found),
+                    more => RuleResult::short_of(more, rule, found),
                 }
             },
         )
@@ -73,7 +73,7 @@ impl PassRate {
 }
 
 impl LowerBound {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let Bound(min) = self.min;
         check_each_scenario(
             &self.of,
@@ -83,21 +83,21 @@ impl LowerBound {
                 let rate = Rate::of(passed, episodes);
                 let found = format!("{passed} of {episodes} ({rate})");
                 if rate.high < min.0 {
-                    return Ruling::met_if(false, rule, found);
+                    return RuleResult::met_if(false, rule, found);
                 }
                 // The bound is within the range, so enough further passes would reach it.
                 let mut more = 0;
                 while episodes + more == 0 || Rate::of(passed + more, episodes + more).low < min.0 {
                     more += 1;
                 }
-                if more == 0 { Ruling::met_if(true, rule, found) } else { Ruling::short_of(more, rule, found) }
+                if more == 0 { RuleResult::met_if(true, rule, found) } else { RuleResult::short_of(more, rule, found) }
             },
         )
     }
 }
 
 impl PassHatK {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<Ruling> {
+    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let k = self.k.get();
         let cases = self.cases(facts);
         let rule = format!("pass^{k} is at least {}", self.min);
@@ -117,16 +117,16 @@ impl PassHatK {
         }
         if more_episodes > 0 {
             let found = format!("some cases have fewer than {k} repeats{}", such_as(short_cases));
-            return vec![Ruling::short_of(more_episodes, rule, found)];
+            return vec![RuleResult::short_of(more_episodes, rule, found)];
         }
         let chance = sum / cases.len() as f64;
-        vec![Ruling::met_if(self.min.is_reached_by(chance), rule, format!("{:.1}%", chance * 100.0))]
+        vec![RuleResult::met_if(self.min.is_reached_by(chance), rule, format!("{:.1}%", chance * 100.0))]
     }
 
     /// The cases of the scenarios that the rule is about. A scenario that was not played is a case with no repeats.
     fn cases(&self, facts: &Facts<'_>) -> Vec<Repeats> {
-        let judgement = &facts.dossier.results.judgement;
-        let scenarios: BTreeSet<_> = facts.dossier.select(&self.of).into_iter().collect();
+        let judgement = &facts.run.results.judgement;
+        let scenarios: BTreeSet<_> = facts.run.select(&self.of).into_iter().collect();
         let is_about_all = self.of.scenarios.is_empty() && self.of.tags.is_empty();
         let selected = judgement.episodes.iter().filter(|verdict| match &verdict.scenario {
             Some(scenario) => scenarios.contains(scenario.as_str()),
@@ -150,8 +150,8 @@ fn check_each_scenario(
     of: &Selection,
     facts: &Facts<'_>,
     asked: &str,
-    rule: impl Fn(String, ScenarioCount<'_>) -> Ruling,
-) -> Vec<Ruling> {
+    rule: impl Fn(String, ScenarioCount<'_>) -> RuleResult,
+) -> Vec<RuleResult> {
     let scenario_counts = scenario_counts(of, facts);
     if scenario_counts.is_empty() {
         return vec![no_scenario(format!("each scenario {asked}"))];
@@ -161,12 +161,12 @@ fn check_each_scenario(
 
 /// The counts of each scenario that `of` picks. If it picks all, the episodes with no scenario count as one more.
 fn scenario_counts<'a>(of: &'a Selection, facts: &Facts<'a>) -> Vec<ScenarioCount<'a>> {
-    let summary = &facts.dossier.results.judgement.summary;
+    let summary = &facts.run.results.judgement.summary;
     let count = |scenario| {
         let (passed, episodes) = summary.scenarios.get(scenario).map_or((0, 0), |sum| (sum.passed, sum.episodes));
         ScenarioCount { scenario, passed, episodes }
     };
-    let mut scenario_counts: Vec<_> = facts.dossier.select(of).into_iter().map(count).collect();
+    let mut scenario_counts: Vec<_> = facts.run.select(of).into_iter().map(count).collect();
     let episodes = summary.episodes - summary.scenarios.values().map(|sum| sum.episodes).sum::<usize>();
     if episodes > 0 && of.scenarios.is_empty() && of.tags.is_empty() {
         let passed = summary.passed - summary.scenarios.values().map(|sum| sum.passed).sum::<usize>();
@@ -175,8 +175,8 @@ fn scenario_counts<'a>(of: &'a Selection, facts: &Facts<'a>) -> Vec<ScenarioCoun
     scenario_counts
 }
 
-fn no_scenario(rule: String) -> Ruling {
-    Ruling::undecided(rule, "the run has no such scenario".to_owned())
+fn no_scenario(rule: String) -> RuleResult {
+    RuleResult::undecided(rule, "the run has no such scenario".to_owned())
 }
 
 impl TryFrom<Proportion> for Bound {

@@ -24,7 +24,7 @@ pub(super) struct HeldRun {
     /// `None` for a run that judged recorded evidence.
     plan: Option<Plan>,
     /// Its catalog is the one that the run was judged by, unmasked.
-    dossier: LoadedRun,
+    loaded: LoadedRun,
 }
 
 impl HeldRun {
@@ -37,8 +37,8 @@ impl HeldRun {
         // A catalog with no digest was applied without the mask key, and is applied in the same way again.
         let was_judged_without_key = run.catalog().is_some() && run.manifest.catalog_digest.is_none();
         let key = if was_judged_without_key { None } else { blueprint.settings.mask_key()? };
-        let mut dossier = run.dossier(key)?;
-        if let Some(damage) = dossier.damage {
+        let mut loaded = run.load(key)?;
+        if let Some(damage) = loaded.damage {
             return Err(run.unsound(damage).into());
         }
         if run.manifest.catalog_digest.is_some() {
@@ -48,13 +48,13 @@ impl HeldRun {
                 unmasked_plan_of(&run, &blueprint.settings).ok().map(|plan| plan.catalog),
                 blueprint.config.catalog.as_ref().map(|path| blueprint.base.join(path)),
             ];
-            dossier.catalog = original_catalog(&run, &candidates, blueprint)?;
+            loaded.catalog = original_catalog(&run, &candidates, blueprint)?;
         }
-        Ok(Self { run, plan, dossier })
+        Ok(Self { run, plan, loaded })
     }
 
     pub fn evidence(&self) -> &EpisodeReader {
-        &self.dossier.evidence
+        &self.loaded.evidence
     }
 
     pub fn evidence_folder(&self) -> PathBuf {
@@ -63,13 +63,13 @@ impl HeldRun {
 
     /// The episodes that have a verdict. The evidence also holds those that were abandoned, or played to shrink a fault.
     pub fn episode_ids(&self) -> Vec<&str> {
-        self.dossier.results.judgement.episodes.iter().map(|verdict| verdict.id.as_str()).collect()
+        self.loaded.results.judgement.episodes.iter().map(|verdict| verdict.id.as_str()).collect()
     }
 
     /// Judges the run with the annotations that it has now, and stores the verdicts.
     pub fn judge_again(&mut self) -> anyhow::Result<Revision> {
-        self.dossier.evidence.refresh()?;
-        let LoadedRun { results: stored, evidence, catalog, .. } = &self.dossier;
+        self.loaded.evidence.refresh()?;
+        let LoadedRun { results: stored, evidence, catalog, .. } = &self.loaded;
         let revised = campaign::rejudge(stored, self.plan.as_ref(), &Judge::new(catalog), evidence);
         let changed = ChangedVerdict::between(&stored.judgement.episodes, &revised.judgement.episodes);
         if !changed.is_empty() && self.run.manifest.judge != JudgeBuild::this() {

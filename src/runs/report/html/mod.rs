@@ -37,7 +37,7 @@ const SCRIPT: &str = concat!(
 /// What a report is made from.
 #[allow(missing_docs)]
 pub struct Report<'a> {
-    pub dossier: &'a LoadedRun,
+    pub run: &'a LoadedRun,
     pub severities: &'a Severities,
     pub scorecard: Scorecard,
     pub comparison: Option<Comparison>,
@@ -80,7 +80,7 @@ impl Report<'_> {
     pub fn html(&self) -> io::Result<String> {
         let mut packed = GzEncoder::new(Vec::new(), Compression::default());
         packed.write_all(&serde_json::to_vec(&self.data())?)?;
-        let Results { run, judgement, .. } = &self.dossier.results;
+        let Results { run, judgement, .. } = &self.run.results;
         let body = format!(
             include_str!("report.html"),
             run = Escaped(run),
@@ -97,7 +97,7 @@ impl Report<'_> {
     }
 
     fn data(&self) -> Data<'_> {
-        let LoadedRun { results, evidence, catalog, damage } = self.dossier;
+        let LoadedRun { results, evidence, catalog, damage } = self.run;
         let verdicts = &results.judgement.episodes;
         let judge = Judge::new(catalog);
         let line = |case: Case<'_>| CaseLine {
