@@ -1,10 +1,12 @@
 //! Reads a JWT's claims into an [`Identity`]. Keycloak, Entra ID, Auth0 and Okta each have their own names for them.
 
+use std::borrow::Cow;
 use std::iter::successors;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hashlink::LinkedHashSet;
+use seamline_core::json::{Json, Path};
 use serde_json::Value;
 
 use super::{ClaimPaths, Identity, Validity};
@@ -45,10 +47,10 @@ impl<'a> Jwt<'a> {
         let mut identity =
             normalise(claims, if unsigned { Validity::Invalid("not signed") } else { Validity::Unverified });
         if let Some(path) = &paths.subject {
-            identity.subject = find(claims, path).and_then(text);
+            identity.subject = find(claims, path).as_deref().and_then(text);
         }
         if let Some(path) = &paths.permissions {
-            identity.permissions = match find(claims, path) {
+            identity.permissions = match find(claims, path).as_deref() {
                 Some(Value::String(words)) => distinct(words.split_whitespace().map(str::to_owned)),
                 claim => list(claim),
             };
@@ -57,15 +59,28 @@ impl<'a> Jwt<'a> {
     }
 }
 
-/// Follows a dotted path. A name may hold dots itself, as URLs do, so the longest that fits is taken.
-fn find<'a>(claims: &'a Value, path: &str) -> Option<&'a Value> {
+/// The claim at `path`, which is names joined with dots or a `$.` path.
+fn find<'a>(claims: &'a Value, path: &str) -> Option<Cow<'a, Value>> {
+    if let Some(claim) = find_dotted(claims, path) {
+        return Some(Cow::Borrowed(claim));
+    }
+    // A path of plain names has been tried already, so the claims are converted only for one with more in it.
+    if !path.contains(['[', '*']) {
+        return None;
+    }
+    let picked = path.parse::<Path>().ok()?.pick(&Json::parse(&claims.to_string())?)?;
+    serde_json::from_str(picked.to_raw().get()).ok().map(Cow::Owned)
+}
+
+/// Follows names joined with dots. A name may hold dots itself, as URLs do, so the longest that fits is taken.
+fn find_dotted<'a>(claims: &'a Value, path: &str) -> Option<&'a Value> {
     let path = path.strip_prefix("$.").unwrap_or(path);
     if let Some(claim) = claims.get(path) {
         return Some(claim);
     }
     for (dot, _) in path.rmatch_indices('.') {
         if let Some(parent) = claims.get(&path[..dot])
-            && let Some(claim) = find(parent, &path[dot + 1..])
+            && let Some(claim) = find_dotted(parent, &path[dot + 1..])
         {
             return Some(claim);
         }
@@ -129,4 +144,21 @@ fn distinct(items: impl Iterator<Item = String>) -> Vec<String> {
         seen.replace(item);
     }
     seen.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_claim_is_found_by_any_path() {
+        let claims = json!({"a": {"b c": ["p", "q"], "d.e": "r"}, "list": [{"b": "t"}, {"b": "v"}]});
+        for (path, expected) in
+            [("$.a['b c'][0]", "p"), ("$.a['b c']", "pq"), ("$.a['d.e']", "r"), ("$.list[*].b", "tv"), ("$.a['*']", "")]
+        {
+            assert_eq!(list(find(&claims, path).as_deref()).concat(), expected, "{path}");
+        }
+    }
 }
