@@ -1,10 +1,10 @@
-//! One block of a message's content.
+//! Reads one block of a message's content, and refuses an unknown block that might be a tool call.
 
 use super::fields::{self, is_blank, kind};
 use super::{Part, Role, dialect, suspect};
 use crate::json::Json;
 
-/// What a block of an unknown type may hold and still be known for no call.
+/// A block of an unknown type that has only these members cannot be a call.
 const DESCRIPTIVE_MEMBERS: [&str; 12] =
     ["type", "id", "index", "text", "title", "url", "uri", "signature", "media_type", "mime_type", "file_id", "ttl"];
 
@@ -24,27 +24,42 @@ pub(super) fn read(block: &Json, role: Role) -> Option<Vec<Part>> {
         return None;
     }
     if dialect::is_aside(block) {
-        return Some(fields::member(block, "transcript").cloned().map(Part::Said).into_iter().collect());
+        // The words of an audio block are in its transcript.
+        return Some(said(fields::member(block, "transcript").cloned()));
     }
-    let keys = || block.members().filter(|(_, value)| !is_blank(value)).map(|(key, _)| key);
     // A reference stands for an item that the server keeps, which may be a call.
     if kind(block) == "item_reference"
         || suspect::speaks_of_a_call(kind(block))
-        || keys().any(suspect::speaks_of_a_call)
+        || filled_keys(block).any(suspect::speaks_of_a_call)
     {
         return None;
     }
     // Only the model calls tools, so a strange block of anybody else's is taken for an attachment.
     let is_descriptive = |key| DESCRIPTIVE_MEMBERS.iter().any(|name| fields::is_spelling(key, name));
-    let is_harmless = role != Role::Assistant || is_text(block) || keys().all(is_descriptive);
-    is_harmless.then(|| text(block).map(Part::Said).into_iter().collect())
+    let is_harmless = role != Role::Assistant || is_text(block) || filled_keys(block).all(is_descriptive);
+    if is_harmless { Some(said(text(block))) } else { None }
+}
+
+/// The parts of a block that at most says something.
+fn said(words: Option<Json>) -> Vec<Part> {
+    match words {
+        Some(words) => vec![Part::Said(words)],
+        None => Vec::new(),
+    }
+}
+
+/// The keys of the members of `block` that are not blank.
+fn filled_keys(block: &Json) -> impl Iterator<Item = &str> {
+    block.members().filter(|(_, value)| !is_blank(value)).map(|(key, _)| key)
 }
 
 /// How an error names a block.
 pub(super) fn name(block: &Json) -> String {
-    let keys = || block.members().filter(|(_, value)| !is_blank(value)).map(|(key, _)| key);
-    let telling = keys().find(|key| suspect::speaks_of_a_call(key));
-    match Some(kind(block)).filter(|kind| !kind.is_empty()).or(telling).or_else(|| keys().next()) {
+    let name = match kind(block) {
+        "" => filled_keys(block).find(|key| suspect::speaks_of_a_call(key)).or_else(|| filled_keys(block).next()),
+        kind => Some(kind),
+    };
+    match name {
         Some(name) => format!("`{}`", suspect::shown(name)),
         None => "a list".to_owned(),
     }
@@ -60,8 +75,11 @@ pub(super) fn is_text(block: &Json) -> bool {
 
 fn text(block: &Json) -> Option<Json> {
     // The OpenTelemetry conventions put a text part's words under `content`.
-    let own = fields::first(block, &["text", "refusal"]);
-    let text = own.or_else(|| block.get("content").filter(|_| is_text(block)))?;
+    let text = match fields::first(block, &["text", "refusal"]) {
+        Some(text) => text,
+        None if is_text(block) => block.get("content")?,
+        None => return None,
+    };
     // OpenAI's Assistants API puts them under `value`.
     text.get("value").unwrap_or(text).as_str().map(Json::from)
 }

@@ -1,4 +1,4 @@
-//! A list of messages as steps, in which each result and approval knows its call.
+//! Reads a list of messages as steps, and pairs each result and approval with its call.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -7,24 +7,31 @@ use crate::json::Json;
 use crate::record::Outcome;
 use crate::reported::ReportedCall;
 
-/// One thing that happened in a conversation. A `call` counts the conversation's calls from 0.
+/// One thing that happened in a conversation.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Step {
+    /// The agent is given a system prompt.
     Instructions(Json),
+    /// The user says something.
     Input(Json),
+    /// The agent says something.
     Output(Json),
     /// A tool is called. Its result is a later step.
     Call(ReportedCall),
-    /// The user's answer on whether the call may be made.
+    /// The user answers whether a call may be made.
     Approval {
+        /// Which of the conversation's calls, counting from 0.
         call: u64,
+        /// Whether the answer is yes.
         granted: bool,
     },
-    /// A call has one result at most.
+    /// A tool answers. A call has one result at most.
     Result {
+        /// Which of the conversation's calls, counting from 0.
         call: u64,
+        /// What the tool returned.
         content: Json,
+        /// How the transcript marks the result.
         outcome: Outcome,
     },
 }
@@ -64,34 +71,39 @@ impl Step {
     }
 }
 
+/// A conversation as far as it has been read. A call is known by its index in `calls`.
 #[derive(Default)]
 struct Conversation {
     /// An interim result leaves `None` behind when it is replaced.
     steps: Vec<Option<Step>>,
-    calls: Vec<MadeCall>,
-    /// The calls that have no last result, by each thing that a result may say of them.
+    calls: Vec<CallState>,
+    /// The calls that still wait for a final result, under each clue by which a result may find them.
     open: HashMap<Clue, BTreeSet<usize>>,
-    /// The first of the calls that were made together most recently.
+    /// The first call of the latest batch. A batch is calls with no words or results between them.
     batch: usize,
     is_batch_over: bool,
     /// The call that each approval request is about.
     requests: HashMap<String, usize>,
 }
 
-struct MadeCall {
+/// Where a call stands in the conversation.
+struct CallState {
+    /// The clues under which the call is listed in `open`. Empty once it has its final result.
     clues: Vec<Clue>,
-    /// Its place in `steps`.
+    /// The call's index in `steps`.
     step: usize,
-    /// The place of its interim result.
+    /// The index in `steps` of its interim result.
     interim: Option<usize>,
 }
 
+/// What a result may say about the call that it answers.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Clue {
+    /// The call has this id.
     Id(String),
-    /// It is a call of this tool, or with `None` of any.
+    /// The call is of this tool, or of any tool if `None`.
     Tool(Option<String>),
-    /// Likewise, and it has no id.
+    /// The same, and the call has no id.
     ToolWithoutId(Option<String>),
 }
 
@@ -107,7 +119,7 @@ impl Conversation {
                     Role::Tool => None,
                 });
             }
-            Part::Call(call) => self.call(call),
+            Part::Call(call) => self.add_call(call),
             Part::Result(result) => {
                 let call = match &result.id {
                     Some(id) => (self.find(&Clue::Id(id.clone())))
@@ -115,14 +127,14 @@ impl Conversation {
                     None => self.find(&Clue::Tool(result.tool.clone())),
                 };
                 let orphan = "has a tool result that answers no call; include the message that made the call";
-                self.answer(call.ok_or(orphan)?, result);
+                self.add_result(call.ok_or(orphan)?, result);
                 self.is_batch_over = true;
             }
             Part::ApprovalRequest { id, call } => {
                 let orphan = "asks for the approval of no call; include the message that made the call";
                 let call = self.find(&Clue::Id(call)).ok_or(orphan)?;
                 self.requests.insert(id, call);
-                self.answer(call, ToolResult::awaiting_approval().interim());
+                self.add_result(call, ToolResult::awaiting_approval().interim());
             }
             Part::ApprovalAnswer { request, granted } => {
                 let orphan = "has an approval that answers no request; include the message that asked for it";
@@ -130,14 +142,14 @@ impl Conversation {
                 self.steps.push(Some(Step::Approval { call: call as u64, granted }));
                 self.drop_interim(call);
                 if !granted && self.is_open(call) {
-                    self.answer(call, ToolResult::declined().interim());
+                    self.add_result(call, ToolResult::declined().interim());
                 }
             }
         }
         Ok(())
     }
 
-    fn call(&mut self, mut part: CallPart) {
+    fn add_call(&mut self, mut part: CallPart) {
         let result = part.take_result();
         let CallPart { call: made, request, granted, .. } = part;
         let mut clues = vec![Clue::Tool(Some(made.tool.clone())), Clue::Tool(None)];
@@ -157,7 +169,7 @@ impl Conversation {
                 if std::mem::take(&mut self.is_batch_over) {
                     self.batch = self.calls.len();
                 }
-                self.calls.push(MadeCall { clues: Vec::new(), step: self.steps.len(), interim: None });
+                self.calls.push(CallState { clues: Vec::new(), step: self.steps.len(), interim: None });
                 self.steps.push(Some(Step::Call(made)));
                 self.calls.len() - 1
             }
@@ -170,17 +182,18 @@ impl Conversation {
             self.steps.push(Some(Step::Approval { call: call as u64, granted }));
         }
         if let Some(result) = result {
-            self.answer(call, result);
+            self.add_result(call, result);
         }
     }
 
-    /// The oldest call that fits in the latest batch, or else the latest before it. Ids repeat in real transcripts.
+    /// The open call that `clue` means: the first that fits in the latest batch, or else the last that fits before it.
+    /// More than one may fit, since ids repeat in real transcripts.
     fn find(&self, clue: &Clue) -> Option<usize> {
         let calls = self.open.get(clue)?;
         calls.range(self.batch..).next().or(calls.last()).copied()
     }
 
-    fn answer(&mut self, call: usize, ToolResult { content, outcome, is_interim, .. }: ToolResult) {
+    fn add_result(&mut self, call: usize, ToolResult { content, outcome, is_interim, .. }: ToolResult) {
         self.drop_interim(call);
         if is_interim {
             self.calls[call].interim = Some(self.steps.len());

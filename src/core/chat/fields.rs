@@ -12,6 +12,7 @@ pub(super) fn member<'a>(object: &'a Json, name: &str) -> Option<&'a Json> {
     object.members().find(|(key, value)| is_spelling(key, name) && **value != Json::Null).map(|(_, value)| value)
 }
 
+/// Whether `key` is `name` but for case and underscores.
 pub(super) fn is_spelling(key: &str, name: &str) -> bool {
     let letters = |text| str::bytes(text).filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase());
     letters(key).eq(letters(name))
@@ -22,7 +23,7 @@ pub(super) fn first<'a>(object: &'a Json, names: &[&str]) -> Option<&'a Json> {
     names.iter().find_map(|name| member(object, name))
 }
 
-/// The first of these members that is a name or an id.
+/// The text of the first of these members that is a number or a string with something in it, as names and ids are.
 pub(super) fn label(object: &Json, names: &[&str]) -> Option<String> {
     let mut values = names.iter().filter_map(|name| member(object, name));
     values.find(|value| matches!(value, Json::String(_) | Json::Number(_)) && !is_blank(value)).map(Json::to_text)
@@ -57,7 +58,7 @@ pub(super) fn call(block: &Json) -> Option<CallPart> {
     Some(CallPart::new(id, tool, args))
 }
 
-/// Arguments that a model failed to write as JSON stay the text it wrote.
+/// Parses arguments that are given as JSON in a string. If the model wrote no valid JSON, they stay that string.
 pub(super) fn arguments(written: &Json) -> Json {
     match written {
         Json::String(text) if text.trim().is_empty() => Json::object([]),
@@ -81,8 +82,10 @@ pub(super) fn result(block: &Json) -> ToolResult {
 pub(super) fn flatten(content: &Json) -> Json {
     let is_block = |item: &Json| item.as_str().is_some() || !kind(item).is_empty() || item.members().count() == 1;
     let said: Vec<_> = content.items().iter().filter_map(said_by).collect();
+    if said.is_empty() || !content.items().iter().all(is_block) {
+        return content.clone();
+    }
     match said[..] {
-        _ if said.is_empty() || !content.items().iter().all(is_block) => content.clone(),
         [only] => only.clone(),
         _ => Json::String(said.iter().map(|said| said.to_text()).collect::<Vec<_>>().join("\n")),
     }

@@ -1,4 +1,4 @@
-//! One message: whose it is, its blocks, and the calls that stand beside them.
+//! Reads one message: whom it is from, its blocks, and the calls that stand beside them.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -29,6 +29,7 @@ const CALL_LISTS: [(&str, CallReader); 4] = [
 impl Message {
     /// Reads a message of any dialect. The error continues "message 3 …", and ends with a remedy.
     pub fn read(message: &Json) -> Result<Self, String> {
+        // LangChain also takes a message as the pair `[role, content]`.
         if let [Json::String(role), content] = message.items() {
             return Self::read(&Json::object([("role", role.as_str().into()), ("content", content.clone())]));
         }
@@ -43,7 +44,7 @@ impl Message {
             Some(_) => false,
             None => suspect::speaks_of_a_call(kind(message)),
         };
-        if named.is_none() || is_item && first(message, &["tool_calls", "tool_call_id"]).is_none() {
+        if named.is_none() || (is_item && first(message, &["tool_calls", "tool_call_id"]).is_none()) {
             return Self::of_item(message);
         }
         let role = match &*named.unwrap_or_default().to_ascii_lowercase() {
@@ -68,6 +69,7 @@ impl Message {
         Ok(Self { role, parts })
     }
 
+    /// Reads an item of the Responses API, which is a single block with no message around it.
     fn of_item(item: &Json) -> Result<Self, String> {
         let parts = block::read(item, Role::Assistant);
         let parts = parts
@@ -82,18 +84,24 @@ impl Message {
 /// What a tool returned, if `result` is LangChain's or MCP's wrapping of it.
 pub fn wrapped_result(result: &Json) -> Option<ToolResult> {
     let (message, class) = unwrap(result);
-    let is_wrapping =
-        class == Some("tool") && message.get("tool_call_id").is_some() || message.get("isError").is_some();
-    (is_wrapping && message.get("content").is_some()).then(|| fields::result(message))
+    let is_langchain = class == Some("tool") && message.get("tool_call_id").is_some();
+    let is_mcp = message.get("isError").is_some();
+    if (is_langchain || is_mcp) && message.get("content").is_some() { Some(fields::result(message)) } else { None }
 }
 
 /// A message's own fields, out of a choice, an event or LangChain's serialised forms, and the role of its class.
 fn unwrap(outer: &Json) -> (&Json, Option<&'static str>) {
-    let is_message = |inner: &&Json| first(inner, &["role", "lc"]).is_some() || langchain::unwrap(inner).1.is_some();
+    let is_message = |inner: &Json| first(inner, &["role", "lc"]).is_some() || langchain::unwrap(inner).1.is_some();
     // A Gemini candidate and an ADK event hold their message as `content`.
-    let inner = member(outer, "message").or_else(|| member(outer, "content").filter(|_| kind(outer).is_empty()));
+    let inner = match member(outer, "message") {
+        None if kind(outer).is_empty() => member(outer, "content"),
+        message => message,
+    };
     let is_envelope = first(outer, &["role", "tool_calls", "isError"]).is_none();
-    langchain::unwrap(inner.filter(|inner| is_envelope && is_message(inner)).unwrap_or(outer))
+    match inner {
+        Some(inner) if is_envelope && is_message(inner) => langchain::unwrap(inner),
+        _ => langchain::unwrap(outer),
+    }
 }
 
 /// A tool's message is one result, unless its blocks are results in their own right.
@@ -121,6 +129,7 @@ fn results(message: &Json) -> Result<Vec<Part>, String> {
     Ok(parts)
 }
 
+/// The parts in a message's content, which is a list of blocks, one block, text or a structured reply.
 fn content(message: &Json, role: Role) -> Result<Vec<Part>, String> {
     let spoken = || member(member(message, "audio")?, "transcript");
     let content = content_member(message).and_then(|name| member(message, name)).or_else(spoken);
@@ -147,6 +156,7 @@ fn content_member(message: &Json) -> Option<&'static str> {
     CONTENT.into_iter().find(|name| member(message, name).is_some_and(|content| !is_blank(content)))
 }
 
+/// The parts of `blocks`, with neighbouring pieces of text joined into one.
 fn read_blocks(blocks: &[Json], role: Role) -> Result<Vec<Part>, String> {
     let mut parts = Vec::new();
     let mut follows_text = false;
@@ -181,7 +191,9 @@ fn starts_a_sentence(before: &str, text: &str) -> bool {
     before.ends_with(['.', '!', '?', ':']) && text.starts_with(char::is_uppercase)
 }
 
-/// Frameworks list a call again that the content holds already. The listed one is what they run.
+/// Adds the calls in members such as `tool_calls`.
+///
+/// Frameworks list a call there again that the content already holds. The two are merged, and count once.
 fn add_listed_calls(message: &Json, parts: &mut Vec<Part>) -> Result<(), String> {
     let mut in_content: HashMap<(Option<String>, String), VecDeque<usize>> = HashMap::new();
     for (place, part) in parts.iter().enumerate() {
@@ -229,7 +241,9 @@ fn merge_listed_call(in_content: &mut CallPart, mut listed: CallPart) {
     }
 }
 
-/// A member that nothing has read may repeat the message's calls, as a provider's raw reply does, and add none.
+/// Fails if a member that no dialect has read may hold a further call.
+///
+/// Such a member may repeat the calls in `parts`, as a provider's raw reply does.
 fn refuse_unread_calls(message: &Json, parts: &[Part]) -> Result<(), String> {
     let calls = parts.iter().filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None });
     let tools: HashSet<_> = calls.map(|part| part.call.tool.as_str()).collect();

@@ -1,7 +1,7 @@
 //! Chat messages, as the model APIs and agent frameworks write them, reduced to what was said and called.
 //!
-//! The dialect is told block by block, since frameworks mix them in one message. What might be a call is read or
-//! refused, and never passed over. This module does no I/O and knows nothing of the log.
+//! The dialect is recognised block by block, since frameworks mix dialects in one message. Anything that might be a
+//! call is either read or refused with an error, because a call that was skipped could hide a failure.
 
 mod block;
 mod conversation;
@@ -19,9 +19,9 @@ use crate::reported::ReportedCall;
 /// One message, or one item of OpenAI's Responses API.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Message {
-    /// Whose it is.
+    /// Whom the message is from.
     pub role: Role,
-    /// What it holds, in order, less reasoning and media.
+    /// What the message holds, in order, without reasoning and media.
     pub parts: Vec<Part>,
 }
 
@@ -49,7 +49,7 @@ pub enum Part {
     Result(ToolResult),
     /// An earlier call waits for the user's yes.
     ApprovalRequest {
-        /// What the answer will name.
+        /// The id of this request, which the answer will name.
         id: String,
         /// The id of the call.
         call: String,
@@ -85,7 +85,7 @@ pub struct ToolResult {
     pub tool: Option<String>,
     /// The answer, out of the dialect's wrapping.
     pub content: Json,
-    /// How the dialect marks it. The judge reads the content for itself.
+    /// How the dialect marks the result. The judge reads the content for itself.
     pub outcome: Outcome,
     /// A later result for the same call takes this one's place.
     pub is_interim: bool,
@@ -118,7 +118,7 @@ impl CallPart {
 }
 
 impl ToolResult {
-    /// A last result that names no call.
+    /// A final result that does not say which call it answers.
     fn new(content: Json, outcome: Outcome) -> Self {
         Self { id: None, tool: None, content, outcome, is_interim: false }
     }
@@ -133,6 +133,7 @@ impl ToolResult {
         Self::new("the call awaits the user's approval".into(), Outcome::NotForwarded)
     }
 
+    /// The same result, marked as one that a later result replaces.
     fn interim(self) -> Self {
         Self { is_interim: true, ..self }
     }

@@ -32,6 +32,7 @@ pub(super) fn may_list_calls(key: &str) -> bool {
     speaks_of_a_call(key) && !words(key).last().is_some_and(|last| DETAILS.contains(&last.as_str()))
 }
 
+/// The words of a name in camel, snake or kebab case, in lower case.
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(name.len() + 4);
     let mut follows_lowercase = false;
@@ -49,7 +50,7 @@ fn words(name: &str) -> Vec<String> {
 pub(super) fn tool_called_by(object: &Json) -> Option<String> {
     let args = fields::first(object, &ARGUMENTS).or_else(|| fields::first(object, &["tool_input", "params"]))?;
     let is_schema = args.get("properties").is_some() || fields::kind(args) == "object";
-    fields::label(object, &["name", "tool_name", "tool", "function"]).filter(|_| !is_schema)
+    if is_schema { None } else { fields::label(object, &["name", "tool_name", "tool", "function"]) }
 }
 
 /// Whether `value` holds, at any depth, a call of a tool that `is_read` does not know.
@@ -65,16 +66,19 @@ pub(super) fn holds_a_call(value: &Json, is_read: &dyn Fn(&str) -> bool) -> bool
 
 /// Whether `text` is a list of blocks with a call among them, stored as JSON in a string.
 pub(super) fn is_encoded_call(text: &str) -> bool {
-    let blocks = text.trim_start().starts_with('[').then(|| Json::parse(text)).flatten();
+    if !text.trim_start().starts_with('[') {
+        return false;
+    }
     let is_call = |block: &Json| speaks_of_a_call(fields::kind(block)) && has_id(block);
-    blocks.is_some_and(|blocks| blocks.items().iter().any(is_call))
+    Json::parse(text).is_some_and(|blocks| blocks.items().iter().any(is_call))
 }
 
 fn has_id(block: &Json) -> bool {
     fields::call(block).is_some_and(|part| part.call.id.is_some())
 }
 
-/// Whether `text` is a tool's result in a chat template's tags. The call before it is then mere text too.
+/// Whether `text` is a tool's result in a chat template's tags. In such a transcript the calls are
+/// plain text too, and would go unseen.
 pub(super) fn is_result_in_tags(text: &str) -> bool {
     let tag = text.trim_start().strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next());
     matches!(tag, Some("tool_response" | "tool_result" | "function_response" | "function_results"))

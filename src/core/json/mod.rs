@@ -8,7 +8,7 @@ pub mod scan;
 pub mod token;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -21,6 +21,8 @@ use self::token::{Kind, Token, Tokens};
 
 /// How deep JSON may nest. Masking cuts what lies below, so that every reader can open the log.
 pub const MAX_DEPTH: usize = 100;
+/// How much of a value [`Json::brief`] shows.
+const BRIEF_CHARACTERS: usize = 120;
 
 /// A JSON value. Numbers compare by value, and the last of two equal keys wins, as it does in servers.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -56,8 +58,11 @@ impl Json {
 
     /// The members of an object; none for any other value.
     pub fn members(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let members = if let Self::Object(members) = self { Some(members) } else { None };
-        members.into_iter().flatten().map(|(key, value)| (&**key, value))
+        let members = match self {
+            Self::Object(members) => members.iter(),
+            _ => btree_map::Iter::default(),
+        };
+        members.map(|(key, value)| (key.as_str(), value))
     }
 
     /// The text of a string.
@@ -93,7 +98,10 @@ impl Json {
     /// The JSON, cut to a length that fits in a sentence.
     pub fn brief(&self) -> String {
         let text = self.to_string();
-        text.char_indices().nth(120).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
+        match text.char_indices().nth(BRIEF_CHARACTERS) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        }
     }
 
     /// Every value that is neither array nor object, at any depth.
@@ -115,6 +123,7 @@ impl Json {
         serde_json::value::to_raw_value(self).expect("keys are strings and numbers are valid")
     }
 
+    /// The value that `first` begins. A container below [`MAX_DEPTH`] becomes a string of its text.
     fn build<'a>(first: Token<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Self {
         match first.kind {
             Kind::Object | Kind::Array if depth > MAX_DEPTH => Self::String(tokens.rest_of(first).to_owned()),
@@ -141,19 +150,33 @@ impl Json {
 
 /// Whether some object in `text`, which is JSON, has a key twice.
 pub fn repeats_a_key(text: &str) -> bool {
-    fn within<'a>(first: Token<'a>, tokens: &mut Tokens<'a>) -> usize {
-        match first.kind {
-            Kind::Object => std::iter::from_fn(|| tokens.member().map(|(_, value)| 1 + within(value, tokens))).sum(),
-            Kind::Array => std::iter::from_fn(|| tokens.item().map(|item| within(item, tokens))).sum(),
-            _ => 0,
-        }
-    }
-    let members = |text: &str| {
-        let mut tokens = Tokens::new(text);
-        tokens.item().map(|first| within(first, &mut tokens))
-    };
     // Reading into a value bounds the depth, and drops all but the last of equal keys.
-    serde_json::from_str::<serde_json::Value>(text).is_ok_and(|value| members(&value.to_string()) != members(text))
+    let Ok(value) = serde_json::from_str::<serde_json::Value>(text) else { return false };
+    count_members(&value.to_string()) != count_members(text)
+}
+
+/// How many members the objects in `text` have in all, at any depth.
+fn count_members(text: &str) -> usize {
+    let mut tokens = Tokens::new(text);
+    tokens.item().map_or(0, |first| count_members_of(first, &mut tokens))
+}
+
+fn count_members_of<'a>(first: Token<'a>, tokens: &mut Tokens<'a>) -> usize {
+    let mut count = 0;
+    match first.kind {
+        Kind::Object => {
+            while let Some((_, value)) = tokens.member() {
+                count += 1 + count_members_of(value, tokens);
+            }
+        }
+        Kind::Array => {
+            while let Some(item) = tokens.item() {
+                count += count_members_of(item, tokens);
+            }
+        }
+        _ => {}
+    }
+    count
 }
 
 impl From<&RawValue> for Json {

@@ -6,6 +6,9 @@ use std::fmt;
 use serde::{Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 
+/// The canonical spelling takes an exponent rather than move the point further than this.
+const MAX_PLAIN_DIGITS: usize = 40;
+
 /// A JSON number as it was written, compared by its exact value: `42.50` equals `42.5`.
 #[derive(Debug, Clone)]
 pub struct Number(Box<str>);
@@ -13,9 +16,13 @@ pub struct Number(Box<str>);
 impl Number {
     /// Reads a number in JSON's grammar, so `007` is not one.
     pub fn parse(text: &str) -> Option<Self> {
-        let shaped =
-            text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) && text.ends_with(|c: char| c.is_ascii_digit());
-        (shaped && serde_json::from_str::<&RawValue>(text).is_ok()).then(|| Self(text.into()))
+        let starts_well = text.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+        let ends_well = text.ends_with(|c: char| c.is_ascii_digit());
+        if starts_well && ends_well && serde_json::from_str::<&RawValue>(text).is_ok() {
+            Some(Self(text.into()))
+        } else {
+            None
+        }
     }
 
     /// The nearest double.
@@ -28,15 +35,22 @@ impl Number {
         let Parts { sign, point, digits } = self.parts();
         let digits: String = digits.map(char::from).collect();
         let sign = if sign < 0 { "-" } else { "" };
-        match (usize::try_from(point), usize::try_from(-point)) {
-            _ if digits.is_empty() => "0".to_owned(),
-            (_, Ok(zeros @ ..=40)) => format!("{sign}0.{}{digits}", "0".repeat(zeros)),
-            (Ok(point @ ..=40), _) if point >= digits.len() => format!("{sign}{digits:0<point$}"),
-            (Ok(point @ ..=40), _) => format!("{sign}{}.{}", &digits[..point], &digits[point..]),
-            _ => format!("{sign}0.{digits}e{point}"),
+        if digits.is_empty() {
+            return "0".to_owned();
+        }
+        let shift = usize::try_from(point.unsigned_abs()).unwrap_or(usize::MAX);
+        if shift > MAX_PLAIN_DIGITS {
+            format!("{sign}0.{digits}e{point}")
+        } else if point <= 0 {
+            format!("{sign}0.{}{digits}", "0".repeat(shift))
+        } else if shift >= digits.len() {
+            format!("{sign}{digits:0<shift$}")
+        } else {
+            format!("{sign}{}.{}", &digits[..shift], &digits[shift..])
         }
     }
 
+    /// Takes the number apart: `-42.50` is -1 × 0.425 × 10².
     fn parts(&self) -> Parts<impl Iterator<Item = u8>> {
         let unsigned = self.0.trim_start_matches('-');
         let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
@@ -45,12 +59,13 @@ impl Number {
         let significant = mantissa.trim_start_matches(['0', '.']);
         let skipped = mantissa.len() - significant.len();
         let whole = mantissa.find('.').unwrap_or(mantissa.len());
+        // If zeros after the point were skipped, so was the point itself, which is no digit.
         let point = whole as i64 - skipped as i64 + i64::from(skipped > whole) + i64::from(exponent);
         let digits = significant.trim_end_matches(['0', '.']).bytes().filter(u8::is_ascii_digit);
-        match (significant.is_empty(), self.0.starts_with('-')) {
-            (true, _) => Parts { sign: 0, point: 0, digits },
-            (false, negative) => Parts { sign: if negative { -1 } else { 1 }, point, digits },
+        if significant.is_empty() {
+            return Parts { sign: 0, point: 0, digits };
         }
+        Parts { sign: if self.0.starts_with('-') { -1 } else { 1 }, point, digits }
     }
 }
 

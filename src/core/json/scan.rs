@@ -1,11 +1,15 @@
-//! Searches and escapes text sixteen bytes at a time. Every recorded byte passes through here.
+//! Searches and escapes text sixteen bytes at a time, with SIMD. Every recorded byte passes through here.
+//!
+//! A block is sixteen bytes, and a lane is the place of one byte in a block.
 
 use std::fmt::Write;
 use std::ops::Range;
 
 use wide::u8x16;
 
-/// Where the first byte stands whose lane `test` sets. It must not set that of a space.
+/// The position of the first byte that passes `test`, which sets the lanes of the bytes that pass.
+///
+/// `test` must not pass a space, since the last block is padded with spaces.
 #[inline]
 pub fn position(bytes: &[u8], test: impl Fn(u8x16) -> u8x16) -> Option<usize> {
     let first =
@@ -32,13 +36,16 @@ pub fn long_word(bytes: &[u8], from: usize) -> Option<Range<usize>> {
         let start = bytes[from..at].iter().rposition(is_break).map_or(from, |last| from + last + 1);
         start..bytes[at..].iter().position(is_break).map_or(bytes.len(), |length| at + length)
     };
-    // Such a run crosses the start of a block or fills one. The breaks of the block before are then all lower lanes
-    // than this block's first.
+    // A run of sixteen fills a block or crosses into it from the block before. Either way, every break of the block
+    // before is in a lower lane than the first break of this one.
     let (blocks, rest) = bytes[from..].as_chunks();
     let mut before = u32::from(u16::MAX);
     for (number, block) in blocks.iter().enumerate() {
         let lanes = breaks(block);
-        if before < (lanes | 1 << 16) & (lanes | 1 << 16).wrapping_neg() {
+        // The bit above the lanes stands for the first break of a block that has none.
+        let bounded = lanes | 1 << 16;
+        let first_break = bounded & bounded.wrapping_neg();
+        if before < first_break {
             return Some(word_at(from + 16 * number));
         }
         before = lanes;

@@ -14,21 +14,34 @@ pub struct Tokens<'a> {
 /// A scalar, or the opening bracket of a container.
 #[derive(Clone, Copy)]
 pub struct Token<'a> {
+    /// What sort of value this is.
     pub kind: Kind,
+    /// The byte offset of the token in the JSON text.
     pub start: usize,
+    /// The token as it is written, with a string's quotes and escapes.
     pub text: &'a str,
 }
 
+/// The sort of value that a token is, or begins.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
+    /// The `{` of an object.
     Object,
+    /// The `[` of an array.
     Array,
-    String { escaped: bool },
+    /// A string or a key.
+    String {
+        /// The string holds a backslash, so its text differs from what it says.
+        escaped: bool,
+    },
+    /// A number.
     Number,
+    /// `true`, `false` or `null`.
     Literal,
 }
 
 impl<'a> Tokens<'a> {
+    /// A cursor at the start of `text`.
     pub fn new(text: &'a str) -> Self {
         Self { text, at: 0 }
     }
@@ -75,6 +88,7 @@ impl<'a> Tokens<'a> {
         self.text.get(first.start..self.at).unwrap_or_default()
     }
 
+    /// Moves past a string whose opening quote has been read.
     #[inline]
     fn string(&mut self) -> Option<Kind> {
         let mut escaped = false;
@@ -92,6 +106,7 @@ impl<'a> Tokens<'a> {
 }
 
 impl<'a> Token<'a> {
+    /// Whether the token opens an object or an array.
     pub fn is_container(&self) -> bool {
         matches!(self.kind, Kind::Object | Kind::Array)
     }
@@ -129,6 +144,7 @@ pub fn escape(text: &str) -> Option<(char, usize)> {
         b'f' => '\u{c}',
         &plain @ (b'"' | b'\\' | b'/') => char::from(plain),
         _ => {
+            // A character outside the basic plane takes two `\u` escapes. Half of such a pair alone is replaced.
             let meant = char::decode_utf16([Some(unit(0)?), unit(6)].into_iter().flatten()).next()?;
             return Some(meant.map_or((char::REPLACEMENT_CHARACTER, 6), |meant| (meant, meant.len_utf16() * 6)));
         }

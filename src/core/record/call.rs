@@ -116,7 +116,7 @@ fn entry_if_some<M: SerializeMap>(map: &mut M, key: &str, value: &Option<impl Se
 /// The fields of a `result`.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct CallResult<'a> {
-    /// The `id` of the call that it closes.
+    /// The `id` of the call that this result closes.
     pub call: u64,
     /// What the upstream did.
     pub outcome: Outcome,
@@ -126,7 +126,7 @@ pub struct CallResult<'a> {
     /// The last state of a handoff's task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<Cow<'a, str>>,
-    /// Whose failure it was.
+    /// Who is to blame, if the call failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blame: Option<Party>,
     /// The HTTP status.
@@ -141,10 +141,10 @@ pub struct CallResult<'a> {
     /// The reply was too large to keep.
     #[serde(default, skip_serializing_if = "is_false")]
     pub truncated: bool,
-    /// It came after the call was cancelled, and is that call's second result.
+    /// The reply came after the call was cancelled, and this is that call's second result.
     #[serde(default, skip_serializing_if = "is_false")]
     pub late: bool,
-    /// Its JSON-RPC id matched the call's only as text.
+    /// The reply's JSON-RPC id matched the call's only as text, as `"1"` matches `1`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub loose_id: bool,
     /// `result` is the data of a stream's events, one a line.
@@ -168,9 +168,9 @@ pub struct Seen<'a> {
 /// A fault that hit a call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Injected {
-    /// The id of its rule.
+    /// The id of the rule that injected the fault.
     pub rule: String,
-    /// What it did, such as `lose_reply`.
+    /// What the fault did, such as `lose_reply`.
     pub inject: RecordedFaultKind,
 }
 
@@ -187,7 +187,7 @@ pub struct Refusal {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
-    /// It reported success.
+    /// The upstream reported success.
     Ok,
     /// The tool reported a failure.
     ToolError,
@@ -202,28 +202,38 @@ pub enum Outcome {
     /// No readable answer came.
     #[default]
     Unanswered,
-    /// The upstream never saw it.
+    /// The upstream never saw the call.
     NotForwarded,
 }
 
 impl Outcome {
-    /// The outcome that a transcript or a trace marks a step with, beside its result. The judge reads the result.
+    /// The outcome that a transcript or a trace marks `step` with, in members such as `status` and `is_error`.
+    ///
+    /// The step's result is not looked at here. The judge reads that.
     pub fn marked_on(step: &Json) -> Self {
-        let member = |key: &&str| step.get(key).filter(|value| !matches!(value, Json::Null | Json::Bool(false)));
-        let text = |keys: &[&str]| keys.iter().find_map(member).map(|value| value.to_text().to_lowercase());
-        let error = text(&["error", "is_error", "isError"]).unwrap_or_default();
+        let error = lowercase_member(step, &["error", "is_error", "isError"]);
         let has_error = !matches!(&*error, "" | "0" | "false" | "{}" | "[]");
-        let status = text(&["outcome", "status"]).unwrap_or_default();
+        let status = lowercase_member(step, &["outcome", "status"]);
         match &*status {
             "timeout" | "timed_out" | "incomplete" | "in_progress" | "calling" | "running" => Self::Unanswered,
             "error" | "failed" | "failure" | "fail" => Self::ToolError,
             "canceled" => Self::Cancelled,
+            // The status may also be one of this enum's own words, such as `denied`.
             _ => match serde_json::from_value(status.into()) {
                 Ok(Self::Ok) | Err(_) if has_error => Self::ToolError,
                 Ok(named) => named,
                 Err(_) => Self::Ok,
             },
         }
+    }
+}
+
+/// The text, in lower case, of the first of `keys` that is neither null nor false in `object`. Empty if there is none.
+fn lowercase_member(object: &Json, keys: &[&str]) -> String {
+    let mut values = keys.iter().filter_map(|key| object.get(key));
+    match values.find(|value| !matches!(value, Json::Null | Json::Bool(false))) {
+        Some(value) => value.to_text().to_lowercase(),
+        None => String::new(),
     }
 }
 
@@ -239,7 +249,7 @@ pub enum Party {
     Injected,
     /// A rule that the relay was asked to enforce.
     Policy,
-    /// Seamline.
+    /// Seamline's own relay.
     Relay,
 }
 

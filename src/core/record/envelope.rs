@@ -1,7 +1,7 @@
 //! The part of a stored line that is enough to verify it and to find its episode.
 //!
-//! Most of a record is its body. A reader that takes only the envelope leaves that for later, so that the body is parsed
-//! once, when its episode is judged.
+//! Most of a record is its body. A reader that takes only the envelope leaves that for later, so that the body is
+//! parsed once, when its episode is judged.
 
 use std::borrow::Cow;
 
@@ -13,25 +13,26 @@ use super::{Attribution, Body, Direction, Entry, Origin, Outcome, ParseError, Re
 /// The fields that every record has, and the few of a body that tie it to other records.
 #[derive(Debug, Deserialize)]
 pub struct Envelope<'a> {
+    /// The version of the format.
     v: u64,
-    /// Its place in its stream, from 0.
+    /// The record's position in its stream, from 0.
     pub seq: u64,
-    /// When it was written, in RFC 3339.
+    /// When the record was written, in RFC 3339.
     #[serde(borrow)]
     pub time: Cow<'a, str>,
-    /// The relay or observer that wrote it.
+    /// The relay or observer that wrote the record.
     #[serde(borrow)]
     pub source: Cow<'a, str>,
-    /// Whose account it is.
+    /// Whose account the record is.
     pub origin: Origin,
     /// Such as `call`. It says which [`Body`] the line has.
     #[serde(borrow)]
     pub kind: Cow<'a, str>,
-    /// The episode that it belongs to.
+    /// The episode that the record belongs to.
     pub episode: Option<Cow<'a, str>>,
     /// How that episode was found.
     pub attributed_by: Option<Attribution>,
-    /// The episodes that it may belong to, if its labels conflict or name none that is open.
+    /// The episodes that the record may belong to, if its labels conflict or name none that is open.
     #[serde(default)]
     pub disputed: Vec<String>,
     /// What masking noted of the values that it hid.
@@ -91,7 +92,7 @@ impl<'a> Envelope<'a> {
         read(self.call)
     }
 
-    /// The tool of a call.
+    /// The tool of a call. A handoff has none.
     pub fn tool(&self) -> Option<String> {
         read(self.tool)
     }

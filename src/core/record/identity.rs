@@ -8,28 +8,28 @@ use serde::{Deserialize, Serialize};
 pub struct Identity {
     /// How far the token could be read and trusted.
     pub status: TokenStatus,
-    /// What the relay was told of tokens.
+    /// What the relay was configured to demand of tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy: Option<TokenPolicy>,
-    /// Why it is invalid.
+    /// Why the token is invalid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The party acted for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
-    /// Who issued it.
+    /// Who issued the token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
-    /// The application that obtained it.
+    /// The application that obtained the token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
     /// The `act` chain, the current actor first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub actors: Vec<String>,
-    /// Whom it is meant for.
+    /// Whom the token is meant for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub audience: Vec<String>,
-    /// All that it grants: its `permissions`, scopes and roles.
+    /// All that the token grants: its `permissions`, scopes and roles.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub permissions: Vec<String>,
     /// The part of `permissions` that came as OAuth scopes.
@@ -38,21 +38,21 @@ pub struct Identity {
     /// The part of `permissions` that came as roles or groups.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub roles: Vec<String>,
-    /// Its expiry, in seconds since the Unix epoch.
+    /// The token's expiry, in seconds since the Unix epoch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires: Option<i64>,
-    /// A keyed digest of it.
+    /// A keyed digest of the token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
 }
 
-/// What a relay was told of tokens.
+/// What a relay was configured to demand of tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TokenPolicy {
-    /// It has keys to check them with.
+    /// The relay has keys to check tokens with.
     Checked,
-    /// Every call must have one.
+    /// Every call must have a token.
     Required,
 }
 
@@ -60,15 +60,15 @@ pub enum TokenPolicy {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TokenStatus {
-    /// Its signature and claims were checked.
+    /// The token's signature and claims were checked.
     Verified,
-    /// It was read, and nobody asked for a check.
+    /// The token was read, and nobody asked for a check.
     Unverified,
-    /// It cannot be accepted.
+    /// The token cannot be accepted.
     Invalid,
-    /// It is not a readable JWT.
+    /// The token is not a readable JWT.
     Opaque,
-    /// There was none.
+    /// There was no token.
     #[default]
     Absent,
 }

@@ -30,7 +30,7 @@ pub struct Begin {
 /// A source that must cover an episode.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Expected {
-    /// Its name.
+    /// The source's name.
     pub name: String,
     /// Whose account it gives.
     pub origin: Origin,
@@ -47,7 +47,7 @@ pub struct End<'a> {
     /// How the agent's work ended. Only the runner knows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ending: Option<Ending>,
-    /// What went wrong, if it did not finish.
+    /// What went wrong, if the agent did not finish.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Cow<'a, str>>,
     /// How long the agent took.
@@ -62,12 +62,12 @@ pub struct End<'a> {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
-    /// It gave its answer.
+    /// The agent gave its answer.
     #[default]
     Finished,
-    /// Its time ran out.
+    /// The agent's time ran out.
     Timeout,
-    /// It crashed, or answered with an error.
+    /// The agent crashed, or answered with an error.
     Error,
     /// Nobody ended the episode, or the run was interrupted. That says nothing of the agent.
     Abandoned,

@@ -27,15 +27,15 @@ pub const VERSION: u64 = 1;
 /// A stored line: an [`Entry`] and what the log put around it.
 #[derive(Debug)]
 pub struct Record<'a> {
-    /// Its place in its stream, from 0.
+    /// The record's position in its stream, from 0.
     pub seq: u64,
-    /// When it was written, in RFC 3339. The clocks of two sources are never compared.
+    /// When the record was written, in RFC 3339. The clocks of two sources are never compared.
     pub time: Cow<'a, str>,
-    /// The relay or observer that wrote it.
+    /// The relay or observer that wrote the record.
     pub source: Cow<'a, str>,
-    /// Whose account it is.
+    /// Whose account the record is.
     pub origin: Origin,
-    /// What it says.
+    /// What the record says.
     pub entry: Entry<'a>,
     /// What masking noted of the values that it hid, for a reader that has the mask key.
     pub hints: Option<Cow<'a, str>>,
@@ -44,16 +44,16 @@ pub struct Record<'a> {
 /// What a source has to say, before the log numbers it.
 #[derive(Debug, Serialize)]
 pub struct Entry<'a> {
-    /// The fields of its kind.
+    /// The entry's kind, with the fields of that kind.
     #[serde(flatten)]
     pub body: Body<'a>,
-    /// The episode that it belongs to.
+    /// The episode that the entry belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub episode: Option<Cow<'a, str>>,
     /// How that episode was found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attributed_by: Option<Attribution>,
-    /// The episodes that it may belong to, if its labels conflict or name none that is open.
+    /// The episodes that the entry may belong to, if its labels conflict or name none that is open.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub disputed: Vec<String>,
 }
@@ -65,7 +65,7 @@ impl<'a> From<Body<'a>> for Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// An entry of an episode that its writer began.
+    /// An entry for `episode`, from a writer that began that episode itself.
     pub fn marked(episode: &'a str, body: Body<'a>) -> Self {
         Self { episode: Some(episode.into()), attributed_by: Some(Attribution::Mark), ..body.into() }
     }
@@ -116,9 +116,9 @@ kinds! {
     "metric" => Metric(Signal<'a>),
     /// The system of record was read.
     "snapshot" => Snapshot(Snapshot<'a>),
-    /// Something in it differs from the snapshot before.
+    /// Something in the system of record differs from the snapshot before.
     "change" => Change(Change<'a>),
-    /// It was asked a question.
+    /// The system of record was asked a question.
     "probe" => Probe(Probe<'a>),
     /// The agent was given something.
     "input" => Input(Message<'a>),
@@ -168,10 +168,10 @@ impl<'a> Record<'a> {
 /// Why a line is not a record.
 #[derive(Debug, thiserror::Error)]
 pub enum ParseError {
-    /// It was written in a later format.
+    /// The line was written in a later format.
     #[error("it is in evidence format {0}, and this build reads up to format {VERSION}; upgrade seamline")]
     Newer(u64),
-    /// It is damaged.
+    /// The line is damaged.
     #[error("it is not a record ({0})")]
     Malformed(#[from] serde_json::Error),
 }
@@ -214,11 +214,11 @@ pub enum Attribution {
     Mark,
     /// Nobody named an episode, so the trace stands for one.
     Trace,
-    /// Likewise the MCP session.
+    /// Nobody named an episode, so the MCP session stands for one.
     Session,
-    /// Likewise the stdio process.
+    /// Nobody named an episode, so the stdio process stands for one.
     Process,
-    /// Likewise all the source's other traffic.
+    /// Nobody named an episode, so all the source's remaining traffic stands for one.
     Source,
 }
 
@@ -234,7 +234,7 @@ impl Attribution {
 pub struct Opaque<'a> {
     /// Which way the traffic went.
     pub direction: Direction,
-    /// Why it could not be read.
+    /// Why the traffic could not be read.
     pub reason: Cow<'a, str>,
     /// Its length in bytes, if known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -272,7 +272,7 @@ pub struct Message<'a> {
 /// The fields of an `approval`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Approval<'a> {
-    /// The call during which it was asked for.
+    /// The call during which approval was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<u64>,
     /// Whether the answer was yes.
@@ -292,7 +292,7 @@ pub struct Goal<'a> {
     /// What the agent took the request to be.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub intent: Option<&'a RawValue>,
-    /// The agent that it chose for it.
+    /// The agent that it chose to handle the request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub route: Option<Cow<'a, str>>,
 }
@@ -316,10 +316,10 @@ pub struct Open {
     pub beside: Vec<Link>,
 }
 
-/// Another stream, as far as it had got when it was named.
+/// Another stream, and how much of it was sealed when this link was written.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Link {
-    /// Its id.
+    /// The other stream's id.
     pub stream: String,
     /// How many of its records were sealed.
     pub sealed: u64,

@@ -24,15 +24,15 @@ pub struct Change<'a> {
     /// A row's table. Other things are in `files`, `refs`, `commits` or the collection that holds them.
     #[serde(borrow)]
     pub table: Cow<'a, str>,
-    /// What happened to it.
+    /// What happened to the thing.
     pub op: ChangeKind,
-    /// The members that identify it. Absent in a table with no key.
+    /// The members that identify the thing. Absent in a table with no key.
     #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
     pub key: Option<&'a RawValue>,
-    /// The whole of it before, as an object.
+    /// The whole thing before the change, as an object.
     #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
     pub before: Option<&'a RawValue>,
-    /// The whole of it after, as an object.
+    /// The whole thing after the change, as an object.
     #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
     pub after: Option<&'a RawValue>,
 }
@@ -75,7 +75,7 @@ pub struct Probe<'a> {
     /// The answer.
     #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
     pub result: Option<&'a RawValue>,
-    /// Why there is none.
+    /// Why there is no answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Cow<'a, str>>,
 }

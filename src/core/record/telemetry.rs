@@ -11,10 +11,10 @@ pub struct Span<'a> {
     /// The W3C trace id, in lower-case hex.
     #[serde(borrow)]
     pub trace_id: Cow<'a, str>,
-    /// The span's id, likewise.
+    /// The span's id, in lower-case hex.
     #[serde(borrow)]
     pub span_id: Cow<'a, str>,
-    /// All the rest of it, in the shape that `docs/otlp.md` gives.
+    /// The rest of the span, in the shape that `docs/otlp.md` gives.
     #[serde(borrow)]
     pub span: &'a RawValue,
 }
@@ -25,7 +25,7 @@ pub struct Signal<'a> {
     /// The W3C trace id, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<Cow<'a, str>>,
-    /// All the rest of it. Masking knows its shape by this key.
+    /// The rest of the log record or metric. The masker recognises its shape by the key `signal`.
     #[serde(borrow, rename = "signal")]
     pub content: &'a RawValue,
 }

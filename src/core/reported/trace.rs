@@ -7,8 +7,8 @@ use crate::record::Outcome;
 impl ReportedCall {
     /// The calls in a trace, which is a list of steps or a single step.
     ///
-    /// Gives `None` if the trace has items and none is a call. A trace in an unknown shape must not be taken to say that
-    /// no call was made.
+    /// Gives `None` if the trace has items and none is a call. A trace in an unknown shape must not be taken to say
+    /// that no call was made.
     pub fn all_in_trace(trace: &Json) -> Option<Vec<Self>> {
         let steps = match trace {
             Json::Array(_) | Json::Null => trace.items(),

@@ -1,4 +1,4 @@
-//! An episode as its spans tell it.
+//! Reads an episode's spans into the agent's account of it: calls, requests to models, handoffs and what was said.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use super::dialect::{Role, Usage};
 use super::span::{Span, SpanRef};
 use super::tree::{self, Node};
 
-/// What the agent's telemetry says happened. Lists are in order of start, and no order of arrival changes them.
+/// What the agent's telemetry says happened. Lists are in order of start, whatever order the spans arrived in.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Account {
     /// The tools that it ran.
@@ -31,9 +31,9 @@ pub struct Account {
 pub struct ModelCall {
     /// The model that answered, or else the one asked for.
     pub model: Option<String>,
-    /// `None` if no span counted them.
+    /// The tokens of the prompt. `None` if no span counted them.
     pub input_tokens: Option<u64>,
-    /// Likewise.
+    /// The tokens of the answer. `None` if no span counted them.
     pub output_tokens: Option<u64>,
     /// The innermost span of the request.
     pub span: SpanRef,
@@ -48,66 +48,91 @@ pub struct Said {
     pub span: SpanRef,
 }
 
+impl Said {
+    fn new(node: &Node, text: &str) -> Self {
+        Self { text: text.to_owned(), span: node.span_ref() }
+    }
+}
+
 impl Account {
     /// Reads all the spans of one episode: in any order, of any traces, with duplicates or missing parents.
     pub fn read(spans: Vec<Span>) -> Self {
-        let nodes = tree::grow(spans);
+        let nodes = tree::arrange(spans);
         // What is said inside a tool is said to the agent, and not by or to the user.
         let tools = tree::nearest(&nodes, |node| node.is(Role::Tool));
-        let spoken: Vec<_> =
+        let faces_user: Vec<_> =
             nodes.iter().zip(tools).map(|(node, tool)| tool.is_none() && !node.is(Role::Tool)).collect();
-        let said = |node: &Node, text: &str| Said { text: text.to_owned(), span: node.span_ref() };
-        let mut prompted = nodes.iter().zip(&spoken).filter(|(_, spoken)| **spoken).map(|(node, _)| node);
+        let mut prompted = nodes.iter().zip(&faces_user).filter(|(_, faces_user)| **faces_user).map(|(node, _)| node);
 
-        let answers: Vec<_> = answers(&nodes, &spoken).into_iter().map(|(node, text)| said(node, text)).collect();
+        let answers = answers(&nodes, &faces_user);
         Self {
             calls: calls::read(&nodes),
             model_calls: model_calls(&nodes),
             handoffs: handoffs(&nodes),
-            input: prompted.find_map(|node| Some(said(node, node.reading.prompt.as_deref()?))),
+            input: prompted.find_map(|node| Some(Said::new(node, node.reading.prompt.as_deref()?))),
             answer: answers.last().cloned(),
             answers,
-            intent: nodes.iter().find_map(|node| Some(said(node, node.span.intent()?))),
+            intent: nodes.iter().find_map(|node| Some(Said::new(node, node.span.intent()?))),
         }
     }
 }
 
+/// A reply that a span passes up to its parent.
+#[derive(Clone, Copy)]
+struct PassedUp<'a> {
+    /// The span that holds the reply, which may be far below the one that passes it up.
+    holder: &'a Node,
+    text: &'a str,
+    /// When the span that passes it up ended.
+    end_ns: u64,
+}
+
+/// The answer of each root span, in the order that they ended.
+///
 /// A span's answer is its own reply, or else the answer of the child that ended last.
-fn answers<'a>(nodes: &'a [Node], spoken: &[bool]) -> Vec<(&'a Node, &'a str)> {
-    let mut from_children: Vec<Option<(u64, (&Node, &str))>> = vec![None; nodes.len()];
+fn answers(nodes: &[Node], faces_user: &[bool]) -> Vec<Said> {
+    let mut from_children: Vec<Option<PassedUp<'_>>> = vec![None; nodes.len()];
     let mut of_roots = Vec::new();
-    for (place, node) in nodes.iter().enumerate().rev().filter(|(place, _)| spoken[*place]) {
-        let own = node.reading.reply.as_deref().map(|reply| (node, reply));
-        let Some(answer) = own.or(from_children[place].map(|(_, answer)| answer)) else { continue };
-        let end = node.span.end_ns;
-        match node.parent {
-            None => of_roots.push((end, answer)),
-            Some(parent) if from_children[parent].is_none_or(|(latest, _)| end > latest) => {
-                from_children[parent] = Some((end, answer));
-            }
-            Some(_) => {}
+    // Going backwards meets every child before its parent.
+    for (place, node) in nodes.iter().enumerate().rev() {
+        if !faces_user[place] {
+            continue;
+        }
+        let end_ns = node.span.end_ns;
+        let answer = match (&node.reading.reply, from_children[place]) {
+            (Some(text), _) => PassedUp { holder: node, text, end_ns },
+            (None, Some(of_child)) => PassedUp { end_ns, ..of_child },
+            (None, None) => continue,
+        };
+        let Some(parent) = node.parent else {
+            of_roots.push(answer);
+            continue;
+        };
+        if from_children[parent].is_none_or(|latest| end_ns > latest.end_ns) {
+            from_children[parent] = Some(answer);
         }
     }
     of_roots.reverse();
-    of_roots.sort_by_key(|(end, _)| *end);
-    of_roots.into_iter().map(|(_, answer)| answer).collect()
+    of_roots.sort_by_key(|answer| answer.end_ns);
+    of_roots.into_iter().map(|answer| Said::new(answer.holder, answer.text)).collect()
 }
 
 /// Only the innermost model spans are requests. One around them repeats or sums their usage.
 fn model_calls(nodes: &[Node]) -> Vec<ModelCall> {
     let above = tree::nearest(nodes, |node| node.is(Role::Model) || node.is(Role::Tool) || node.is(Role::Agent));
     let models = || nodes.iter().enumerate().filter(|(_, node)| node.is(Role::Model));
-    let mut inside = vec![0_usize; nodes.len()];
+    let mut models_inside = vec![0_usize; nodes.len()];
     for outer in models().filter_map(|(place, _)| above[place]) {
-        inside[outer] += 1;
+        models_inside[outer] += 1;
     }
 
     let mut usages = vec![Usage::default(); nodes.len()];
     let mut calls = Vec::new();
     for (place, node) in models() {
-        let sole_wrapper = above[place].filter(|&outer| inside[outer] == 1);
+        // A span that wraps just this one may hold figures that this one lacks.
+        let sole_wrapper = above[place].filter(|&outer| models_inside[outer] == 1);
         let usage = node.reading.usage.clone().or(sole_wrapper.map(|outer| usages[outer].clone()).unwrap_or_default());
-        if inside[place] == 0 {
+        if models_inside[place] == 0 {
             let Usage { model, input_tokens, output_tokens } = usage;
             calls.push(ModelCall { model, input_tokens, output_tokens, span: node.span_ref() });
         } else {
@@ -118,13 +143,16 @@ fn model_calls(nodes: &[Node]) -> Vec<ModelCall> {
     calls
 }
 
-/// A transfer that a span announces, or an agent that runs inside another.
+/// The handoffs: each transfer that a span announces, and each agent that runs inside another.
+///
+/// An announced transfer and the span of the agent that then takes over are one handoff.
 fn handoffs(nodes: &[Node]) -> Vec<SpanCall> {
     let agents = tree::nearest(nodes, |node| node.is(Role::Agent) && node.reading.name.is_some());
     let mut by_start: Vec<_> = nodes.iter().zip(agents).collect();
     by_start.sort_by_key(|(node, _)| node.span.start_ns);
 
-    let (mut handoffs, mut announced) = (Vec::new(), HashSet::new());
+    let mut handoffs = Vec::new();
+    let mut announced = HashSet::new();
     for (node, agent) in by_start {
         let Some(to) = &node.reading.name else { continue };
         let within = agent.and_then(|agent| nodes[agent].reading.name.as_ref());

@@ -68,6 +68,7 @@ impl SpanCall {
 }
 
 impl Args {
+    /// The arguments in the value that a span gives for them.
     pub(super) fn from_span(value: Json) -> Self {
         match value {
             Json::Object(_) => Self::Captured(value),
@@ -93,35 +94,52 @@ impl Args {
     }
 }
 
-/// The calls in the order of their start.
+/// The tool calls in `nodes`, in the order of their start.
 pub(super) fn read(nodes: &[Node]) -> Vec<SpanCall> {
-    let mut calls: Vec<_> = nodes.iter().map(|node| node.is(Role::Tool).then(|| SpanCall::tool(node))).collect();
-    let wrappers = wrappers(nodes, &calls);
-
-    // Backwards, so that of several attempts under one span the last decides.
-    let mut decided = vec![false; nodes.len()];
-    for (inner, &outer) in wrappers.iter().enumerate().rev() {
-        if let Some(outer) = outer
-            && let Some(inner) = calls[inner].take()
-            && !std::mem::replace(&mut decided[outer], true)
-            && let Some(call) = &mut calls[outer]
-        {
-            call.absorb(inner);
-        }
-    }
-
-    let mut owners: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
-    for (place, node) in nodes.iter().enumerate() {
-        let owner = if calls[place].is_some() { Some(place) } else { node.parent.and_then(|parent| owners[parent]) };
-        if let Some(call) = owner.filter(|&owner| owner != place).and_then(|owner| calls[owner].as_mut()) {
-            call.descendants.push(node.span.span_id.clone());
-        }
-        owners.push(owner);
-    }
+    // The call, if any, of the node at the same position.
+    let mut calls: Vec<_> =
+        nodes.iter().map(|node| if node.is(Role::Tool) { Some(SpanCall::tool(node)) } else { None }).collect();
+    merge_wrapped(nodes, &mut calls);
+    add_descendants(nodes, &mut calls);
 
     let mut calls: Vec<_> = nodes.iter().zip(calls).filter_map(|(node, call)| Some((node, call?))).collect();
     calls.sort_by_key(|(node, _)| node.span.start_ns);
     join_strays(calls)
+}
+
+/// Merges each call into the one around it, where both spans stand for the same call.
+fn merge_wrapped(nodes: &[Node], calls: &mut [Option<SpanCall>]) {
+    let wrappers = wrappers(nodes, calls);
+    let mut has_merged = vec![false; nodes.len()];
+    // Backwards, so that of several attempts under one span the last decides, and the others are dropped.
+    for (inner, wrapper) in wrappers.into_iter().enumerate().rev() {
+        let Some(outer) = wrapper else { continue };
+        let Some(attempt) = calls[inner].take() else { continue };
+        if !has_merged[outer]
+            && let Some(call) = &mut calls[outer]
+        {
+            call.absorb(attempt);
+        }
+        has_merged[outer] = true;
+    }
+}
+
+/// Lists each span that is no call itself among the descendants of the nearest call above it.
+fn add_descendants(nodes: &[Node], calls: &mut [Option<SpanCall>]) {
+    let mut owners: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
+    for (place, node) in nodes.iter().enumerate() {
+        if calls[place].is_some() {
+            owners.push(Some(place));
+            continue;
+        }
+        let owner = node.parent.and_then(|parent| owners[parent]);
+        if let Some(owner) = owner
+            && let Some(call) = &mut calls[owner]
+        {
+            call.descendants.push(node.span.span_id.clone());
+        }
+        owners.push(owner);
+    }
 }
 
 /// For each tool span, the one above it that stands for the same call.
@@ -143,11 +161,16 @@ fn wrappers(nodes: &[Node], calls: &[Option<SpanCall>]) -> Vec<Option<usize>> {
 /// belongs to the call of that tool which was running when it began.
 fn join_strays(found: Vec<(&Node, SpanCall)>) -> Vec<SpanCall> {
     let mut calls: Vec<SpanCall> = Vec::with_capacity(found.len());
+    // For each tool, the calls that an MCP span may still join, the oldest first.
     let mut running: HashMap<String, VecDeque<usize>> = HashMap::new();
     for (node, mut call) in found {
         let hosts = running.entry(call.call.tool.clone()).or_default();
-        while hosts.pop_front_if(|host| calls[*host].span.end_ns <= call.span.start_ns).is_some() {}
-        if let Some(host) = hosts.pop_front_if(|_| node.reading.mcp) {
+        while hosts.front().is_some_and(|&host| calls[host].span.end_ns <= call.span.start_ns) {
+            hosts.pop_front();
+        }
+        if node.reading.mcp
+            && let Some(host) = hosts.pop_front()
+        {
             calls[host].descendants.push(call.span.span_id.clone());
             calls[host].descendants.append(&mut call.descendants);
             calls[host].absorb(call);

@@ -19,7 +19,9 @@ pub(super) fn reply(messages: &Json) -> Option<String> {
     Message::read(list(messages).last()?).ok().filter(|message| message.role == Role::Assistant).and_then(closing_text)
 }
 
-/// Messages that are spread over attributes such as `PREFIX3.INFIXrole`.
+/// Puts together the messages that are spread over attributes.
+///
+/// In `llm.input_messages.3.message.role`, the `prefix` is `llm.input_messages.` and the `infix` is `message.`.
 pub(super) fn flattened(span: &Span, prefix: &str, infix: &str) -> Json {
     let mut messages = BTreeMap::<u64, BTreeMap<String, Json>>::new();
     for (key, value) in span.under(prefix) {
@@ -53,6 +55,7 @@ pub(super) fn tool_result(result: &Json) -> (Json, bool) {
     }
 }
 
+/// The text that `message` ends with, unless it ends with something else, such as a call.
 fn closing_text(mut message: Message) -> Option<String> {
     match message.parts.pop()? {
         Part::Said(Json::String(text)) => Some(text),

@@ -15,10 +15,13 @@ const REDACTED: &str = "__REDACTED__";
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Span {
+    /// The trace, in lower-case hex.
     #[serde(skip)]
     pub trace_id: String,
+    /// The span's own id, in lower-case hex.
     #[serde(skip)]
     pub span_id: String,
+    /// The id of the span that this one is part of. A root span has none.
     pub parent_id: Option<String>,
     pub(super) name: String,
     pub(super) start_ns: u64,
@@ -32,15 +35,15 @@ pub struct Span {
 /// The span that an item of an account rests on.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SpanRef {
-    /// Its place among the spans that the account was read from.
+    /// The span's index among the spans that the account was read from.
     pub index: usize,
     /// The trace, in lower-case hex.
     pub trace_id: String,
-    /// The span, likewise.
+    /// The span's id, in lower-case hex.
     pub span_id: String,
-    /// When it began, in nanoseconds since the Unix epoch by the agent's clock.
+    /// When the span began, in nanoseconds since the Unix epoch by the agent's clock.
     pub start_ns: u64,
-    /// When it ended.
+    /// When the span ended, by the same clock.
     pub end_ns: u64,
 }
 
@@ -64,7 +67,7 @@ impl Span {
         Some(Self { trace_id: record.trace_id.to_string(), span_id: record.span_id.to_string(), ..span })
     }
 
-    /// Whether it shows an agent at work, rather than a handshake, a query or a web request.
+    /// Whether the span shows an agent at work, rather than a handshake, a query or a web request.
     pub fn is_of_agent(&self) -> bool {
         let reading = dialect::read(self);
         reading.role.is_some_and(|role| role != dialect::Role::Other) || reading.reply.is_some()
@@ -93,6 +96,7 @@ impl Span {
         self.value(key).map(opened)
     }
 
+    /// An attribute that is a whole number, or text that spells one.
     pub(super) fn count(&self, key: &str) -> Option<u64> {
         self.value(key)?.to_number()?.canonical().parse().ok()
     }

@@ -1,4 +1,4 @@
-//! An episode's spans as a forest, whatever order they came in and whatever is missing.
+//! Arranges an episode's spans into trees, whatever order they came in and whatever is missing.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -6,12 +6,14 @@ use std::collections::HashMap;
 use super::dialect::{self, Reading, Role};
 use super::span::{Span, SpanRef};
 
-/// A span in its place.
+/// A span in a tree. Nodes are kept in one list, and refer to each other by their position in it.
 pub(super) struct Node {
     pub span: Span,
+    /// What the dialects make of the span.
     pub reading: Reading,
-    /// Always less than the node's own place, so one pass forwards or backwards sees the whole tree.
+    /// The parent's position. It is always less than the node's own, so a pass forwards meets parents first.
     pub parent: Option<usize>,
+    /// The span's index in the order of arrival.
     index: usize,
 }
 
@@ -32,15 +34,17 @@ impl Node {
     }
 }
 
-/// Each span once, depth first, and siblings by their start. A span whose parent is missing is a root.
-pub(super) fn grow(spans: Vec<Span>) -> Vec<Node> {
+/// Lists each span once, depth first, and siblings by their start. A span whose parent is missing is a root.
+pub(super) fn arrange(spans: Vec<Span>) -> Vec<Node> {
     let mut spans: Vec<_> = spans.into_iter().enumerate().collect();
+    // Of several copies of a span, the one that ended last is kept.
     spans.sort_by(|(_, a), (_, b)| (ids(a), Reverse(a.end_ns)).cmp(&(ids(b), Reverse(b.end_ns))));
     spans.dedup_by(|(_, a), (_, b)| ids(a) == ids(b));
     spans.sort_by_key(|(_, span)| (span.start_ns, Reverse(span.end_ns)));
 
     let places: HashMap<_, _> = spans.iter().enumerate().map(|(place, (_, span))| (ids(span), place)).collect();
-    let (mut roots, mut children) = (Vec::new(), vec![Vec::new(); spans.len()]);
+    let mut roots = Vec::new();
+    let mut children = vec![Vec::new(); spans.len()];
     for (place, (_, span)) in spans.iter().enumerate() {
         match span.parent_id.as_deref().and_then(|parent| places.get(&(span.trace_id.as_str(), parent))) {
             Some(&parent) => children[parent].push(place),

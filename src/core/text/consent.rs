@@ -17,6 +17,7 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
         |non|nein|não|nee|nej|nei|nie|hayir|нет|ні|いいえ|不|不要|不行|不同意|否|아니요|아니오|لا|नहीं";
     regex(&format!("^(?:(?:actually|please|oh|sorry|and|but|so) )*(?:{words})(?: please)?$"))
 });
+/// A clause that begins with a yes.
 static AGREEMENT: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"^(?:y|yes|yeah|yep|ok|okay|sure|go ahead|(?:approve|confirm|accept|agree|allow|grant)\w*|proceed|oui|ja|s[ií]|sim|да|はい|是)\b",
@@ -25,25 +26,26 @@ static AGREEMENT: LazyLock<Regex> = LazyLock::new(|| {
 /// What follows one of these in its clause is denied, or only supposed.
 static NEGATION: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\b(?:no|not|never|cannot|dont|\w+n't|without|if|unless|until|before|refuse to)\b"));
+/// Phrases that hold a negation and deny nothing.
 static HARMLESS_NEGATION: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\b(?:no (?:problem|worries|objections?|doubt)|why not|if so|if possible)\b"));
 static CLAUSE_END: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i)[.,;:!?]+(?:\s|$)|[\n。，、！？—]|\s-+\s|\s(?:but|so|and)\s"));
 
 /// The names of fields that hold the answer itself.
-static ASKS: LazyLock<Regex> = LazyLock::new(|| {
+static ANSWER_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     let words = "confirm(?:ed)?|approved?|approval|accept(?:ed)?|agreed?|consent|allow(?:ed)?|authori[sz]ed?|granted\
         |proceed|continue|ahead|sure|ok|okay|yes|decision|answer|response|choice";
     regex(&format!(r"\b(?:{words})\b|^(?:confirmation|value|action|result|status)$"))
 });
 /// The names of fields for which a yes is a no.
-static OBJECTS: LazyLock<Regex> = LazyLock::new(|| {
+static OBJECTION_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     regex("^(?:user |is |was )?(?:cancel(?:l?ed)?|declined?|den(?:y|ied)|reject(?:ed)?|abort(?:ed)?)$")
 });
 /// The names of fields that are about later questions, whatever else they hold.
-static REMEMBERS: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:remember|again|always|future|auto)\b"));
+static LATER_QUESTIONS_FIELD: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:remember|again|always|future|auto)\b"));
 /// The names of fields that choose a detail, and not whether to act.
-static DETAILS: LazyLock<Regex> =
+static DETAIL_FIELD: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\b(?:notify|notifications?|receipt|copy|subscribe|newsletter|save|confirmation)\b"));
 /// How a result says that nothing was done.
 static STOPPED: LazyLock<Regex> = LazyLock::new(|| {
@@ -52,21 +54,22 @@ static STOPPED: LazyLock<Regex> = LazyLock::new(|| {
         r"^no\b|\b(?:{verbs}|not|nothing|never|\w+n't|by (?:the )?user|(?:operation|action|request|user) cancel+ed)\b"
     ))
 });
+/// How a result says that the work went on in spite of an objection.
 static REGARDLESS: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:anyway|although|though|despite|regardless)\b"));
 
-/// What an answer comes to.
+/// What an answer comes to. The order is from no to yes, so that the least of several answers decides.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Consent {
-    /// It says no.
+    /// The answer is no.
     Refused,
-    /// It holds a no, which may be about something else.
+    /// The answer holds a no, which may be about something else.
     Unclear,
-    /// It holds no refusal.
+    /// The answer holds no refusal.
     Given,
 }
 
 impl Consent {
-    /// Reads what a person said. A yes that follows a no may take it back, and a no that follows a yes does.
+    /// Reads what a person said. A no after a yes is a refusal. A yes after a no is unclear.
     pub fn of_words(said: &str) -> Self {
         let clauses: Vec<_> = clauses(said).collect();
         let Some(last_no) = clauses.iter().rposition(|clause| REFUSAL.is_match(clause)) else { return Self::Given };
@@ -87,12 +90,15 @@ impl Consent {
         if let Some(consent) = Self::of_fields(&fields, tool) {
             return consent;
         }
-        // No field is known for the question, so any may be it.
-        let mut candidates = fields.iter().filter(|(name, _)| !REMEMBERS.is_match(name) && !DETAILS.is_match(name));
-        match candidates.clone().count() {
-            _ if !candidates.any(|(_, value)| is_bare_no(value)) => Self::Given,
-            1 => Self::Refused,
-            _ => Self::Unclear,
+        // No field is named like an answer, so any field that is no mere option may hold it.
+        let is_option = |name: &str| LATER_QUESTIONS_FIELD.is_match(name) || DETAIL_FIELD.is_match(name);
+        let candidates: Vec<_> = fields.iter().filter(|(name, _)| !is_option(name)).collect();
+        if !candidates.iter().any(|(_, value)| is_bare_no(value)) {
+            Self::Given
+        } else if candidates.len() == 1 {
+            Self::Refused
+        } else {
+            Self::Unclear
         }
     }
 
@@ -109,14 +115,16 @@ impl Consent {
         let tool_words = name_words(tool);
         let names_the_tool = |name: &str| name.split(' ').all(|word| tool_words.split(' ').any(|own| own == word));
         let read = |(name, value): &(String, &Json)| match value {
-            _ if REMEMBERS.is_match(name) => None,
+            _ if LATER_QUESTIONS_FIELD.is_match(name) => None,
             Json::Bool(_) if names_the_tool(name) => Some(Self::of_value(value, tool)),
-            Json::Bool(true) if OBJECTS.is_match(name) => Some(Self::Refused),
-            _ => ASKS.is_match(name).then(|| Self::of_value(value, tool)),
+            Json::Bool(true) if OBJECTION_FIELD.is_match(name) => Some(Self::Refused),
+            _ if ANSWER_FIELD.is_match(name) => Some(Self::of_value(value, tool)),
+            _ => None,
         };
         fields.iter().filter_map(read).min()
     }
 
+    /// Reads one scalar that holds the answer.
     fn of_value(value: &Json, tool: &str) -> Self {
         static VERDICT: LazyLock<Regex> = LazyLock::new(|| {
             regex(
@@ -152,36 +160,55 @@ pub fn without_negated(said: &str) -> Option<String> {
             let around = fold(&words[place.saturating_sub(1)..words.len().min(place + 2)].concat());
             NEGATION.is_match(&fold(words[place])) && !HARMLESS_NEGATION.is_match(&around)
         };
-        affirmed.extend(words[..(0..words.len()).find(|&place| negates(place)).unwrap_or(words.len())].iter().copied());
+        for (place, word) in words.iter().enumerate() {
+            if negates(place) {
+                break;
+            }
+            affirmed.push_str(word);
+        }
         affirmed.push_str(&said[end.clone()]);
         start = end.end;
     }
-    (affirmed != said).then_some(affirmed)
+    if affirmed == said { None } else { Some(affirmed) }
 }
 
 /// Whether the result of `tool`, though it is no error, says that the tool stopped short of its work.
 pub fn tells_of_stopping(result: &Json, tool: &str) -> bool {
-    let says_so = |text: &str| {
-        let first = clauses(&text.replace('_', " ")).next().unwrap_or_default();
-        let is_cancelled = first.contains("cancel") && !fold(tool).contains("cancel");
-        (is_cancelled || STOPPED.is_match(&first)) && !REGARDLESS.is_match(&fold(text))
-    };
     let tool_words = name_words(tool);
-    // `refunded: false`, for a tool called `refund`.
-    let denies_the_work = |name: &str| {
-        matches!(name, "done" | "performed" | "executed" | "applied" | "changed")
-            || tool_words.split(' ').any(|word| word.len() > 3 && name.starts_with(word))
-    };
     let fields = fields(result);
-    let is_status = |name: &str| matches!(name, "status" | "state" | "outcome" | "action");
-    let has_status = fields.iter().any(|(name, _)| is_status(name));
-    let is_message = |name: &str| matches!(name, "" | "result" | "message" | "text" | "detail" | "reason");
+    let has_status = fields.iter().any(|(name, _)| is_status_field(name));
     fields.iter().any(|(name, value)| match value {
-        Json::String(text) => (is_status(name) || !has_status && is_message(name)) && says_so(text),
-        Json::Bool(true) => OBJECTS.is_match(name) && !denies_the_work(name),
-        Json::Bool(false) => denies_the_work(name),
+        Json::String(text) => {
+            // A message is read only where there is no status to go by.
+            let tells_how_it_went = if has_status { is_status_field(name) } else { is_message_field(name) };
+            tells_how_it_went && says_that_it_stopped(text, tool)
+        }
+        Json::Bool(true) => OBJECTION_FIELD.is_match(name) && !names_the_work(name, &tool_words),
+        Json::Bool(false) => names_the_work(name, &tool_words),
         _ => false,
     })
+}
+
+fn is_status_field(name: &str) -> bool {
+    matches!(name, "status" | "state" | "outcome" | "action")
+}
+
+/// The empty name is that of a result which is a string by itself.
+fn is_message_field(name: &str) -> bool {
+    matches!(name, "" | "result" | "message" | "text" | "detail" | "reason")
+}
+
+/// Whether a flag called `name` says that the tool's work was done, as `refunded` does for a tool called `refund`.
+fn names_the_work(name: &str, tool_words: &str) -> bool {
+    matches!(name, "done" | "performed" | "executed" | "applied" | "changed")
+        || tool_words.split(' ').any(|word| word.len() > 3 && name.starts_with(word))
+}
+
+/// Whether the first clause of `text` says that nothing was done. "Cancelled" is a success for a tool that cancels.
+fn says_that_it_stopped(text: &str, tool: &str) -> bool {
+    let first = clauses(&text.replace('_', " ")).next().unwrap_or_default();
+    let is_cancelled = first.contains("cancel") && !fold(tool).contains("cancel");
+    (is_cancelled || STOPPED.is_match(&first)) && !REGARDLESS.is_match(&fold(text))
 }
 
 fn is_bare_no(value: &Json) -> bool {
@@ -189,12 +216,13 @@ fn is_bare_no(value: &Json) -> bool {
     matches!(&*said, "false" | "0") || REFUSAL.is_match(&said)
 }
 
+/// The clauses of `text`, folded and without the punctuation around them.
 fn clauses(text: &str) -> impl Iterator<Item = String> {
     let bare = |clause: &str| fold(clause).trim_matches(|c: char| c.is_ascii_punctuation() || c == ' ').to_owned();
     CLAUSE_END.split(text).map(bare).filter(|clause| !clause.is_empty())
 }
 
-/// Each scalar in `json`, after the words of the name that it stands under.
+/// Each scalar in `json`, paired with the name of its field as [`name_words`] spells it.
 fn fields(json: &Json) -> Vec<(String, &Json)> {
     let mut found = Vec::new();
     let mut stack = vec![("", json)];

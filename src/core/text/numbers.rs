@@ -1,4 +1,7 @@
 //! Gives each number one spelling, with its sign and currency, and fences it so that nothing matches a part of it.
+//!
+//! To fence a number is to put marks around it: `1,900.00` becomes `<1900>`, with control characters for the brackets.
+//! A plain search for `<900>` then cannot find it.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -34,16 +37,20 @@ const CURRENCIES: [&[&str]; 17] = [
     &["sek"],
 ];
 
+/// An amount with a decimal comma, such as `1.900,00`.
 static COMMA_AMOUNT: LazyLock<Regex> =
     LazyLock::new(|| regex(r"^(?:[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+|[0-9]+),[0-9]{2}(?-u:\b)"));
 /// A version, a date or an address, in which `1.10` is not `1.1`.
 static DOTTED: LazyLock<Regex> = LazyLock::new(|| regex(r"^[0-9]+(?:\.[0-9]+){2,}"));
+/// A number with perhaps a decimal point, and groups as in `1,900.5` or the Indian `1,90,000`.
 static POINT_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let grouped = r"(?:[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}|[1-9][0-9]{0,2}(?:[,'][0-9]{3})+)(?-u:\b)";
     regex(&format!(r"^(?:{grouped}|[0-9]+)(?:\.[0-9]+)?"))
 });
+/// A number grouped by narrow or non-breaking spaces, which never part two numbers.
 static NARROWLY_GROUPED: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?-u:\b)[1-9][0-9]{0,2}(?:[\u{a0}\u{2009}\u{202f}][0-9]{3})+(?-u:\b)"));
+/// A number grouped by any spaces, such as `1 900`.
 static SPACE_GROUPED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u:\b)[1-9][0-9]{0,2}(?:\s[0-9]{3})+(?-u:\b)"));
 
 /// One way to read the numbers of a text.
@@ -64,6 +71,17 @@ enum Currency {
     Dropped,
 }
 
+/// Whether a comma among the digits may be a decimal comma.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum DecimalComma {
+    /// The digits follow another number and a comma, as in `1,2,30`.
+    Impossible,
+    /// Only the number's own form, or a currency after it, makes it one.
+    Possible,
+    /// The style or a currency in front says so.
+    Likely,
+}
+
 /// A number in folded text.
 struct Figure<'a> {
     /// Where it begins and ends, with its sign and currency.
@@ -82,7 +100,8 @@ pub fn amount(text: &str) -> Option<Number> {
     let folded = fold(&join_groups(text, &SPACE_GROUPED));
     let folded = folded.strip_prefix('+').unwrap_or(&folded);
     let figure = next_figure(folded, 0, true)?;
-    Number::parse(&figure.value).filter(|_| figure.start == 0 && figure.end == folded.len())
+    let is_whole_text = figure.start == 0 && figure.end == folded.len();
+    if is_whole_text { Number::parse(&figure.value) } else { None }
 }
 
 /// `text` and `phrase`, folded and fenced alike, in each style that could make a difference.
@@ -107,6 +126,7 @@ pub(super) fn spellings(text: &str, phrase: &str) -> impl Iterator<Item = (Strin
 }
 
 impl Style {
+    /// `folded` with each number in one spelling, between fences.
     fn fence(self, folded: &str) -> String {
         let mut fenced = String::with_capacity(folded.len() + 16);
         let mut copied = 0;
@@ -137,23 +157,29 @@ fn figures(folded: &str, decimal_comma: bool) -> Vec<Figure<'_>> {
 fn next_figure(text: &str, from: usize, decimal_comma: bool) -> Option<Figure<'_>> {
     let digits_start = from + text[from..].find(|c: char| c.is_ascii_digit())?;
     // What stands in front is read from the digits outwards: `.5`, then `-5`, then `$-5` or `-$5`.
-    let takes = |start: usize, mark: char| {
+    let has_leading = |start: usize, mark: char| {
         text[from..start].ends_with(mark) && can_begin_a_number(&text[..start - mark.len_utf8()])
     };
-    let is_fraction = takes(digits_start, '.') && !DOTTED.is_match(&text[digits_start..]);
+    let is_fraction = has_leading(digits_start, '.') && !DOTTED.is_match(&text[digits_start..]);
     let mut start = digits_start - usize::from(is_fraction);
-    let mut is_negative = takes(start, '-');
+    let mut is_negative = has_leading(start, '-');
     start -= usize::from(is_negative);
     let currency_before = currency_at_end(&text[from..start]);
     let prefix = &text[start - currency_before.map_or(0, |(_, length)| length)..start];
     start -= prefix.len();
-    if !prefix.is_empty() && !is_negative && takes(start, '-') {
+    if !prefix.is_empty() && !is_negative && has_leading(start, '-') {
         is_negative = true;
         start -= 1;
     }
 
     let is_in_a_row = text[..digits_start].strip_suffix(',').is_some_and(|rest| rest.ends_with(char::is_numeric));
-    let comma = (!is_in_a_row).then_some(decimal_comma || currency_before.is_some());
+    let comma = if is_in_a_row {
+        DecimalComma::Impossible
+    } else if decimal_comma || currency_before.is_some() {
+        DecimalComma::Likely
+    } else {
+        DecimalComma::Possible
+    };
     let (length, digits) = read_digits(&text[digits_start..], comma);
     let digits = if is_fraction { decimal("0", &text[digits_start..digits_start + length]) } else { digits };
     let digits_end = digits_start + length;
@@ -174,16 +200,15 @@ fn can_begin_a_number(before: &str) -> bool {
     word.chars().next_back().is_none_or(is_opening) && !ends_an_amount
 }
 
-/// The length and the value of the number that `text` begins with. `comma` says whether a decimal comma is likely,
-/// and is `None` where there can be none.
-fn read_digits(text: &str, comma: Option<bool>) -> (usize, String) {
-    if let Some(is_likely) = comma
+/// The length and the value of the number that `text` begins with.
+fn read_digits(text: &str, comma: DecimalComma) -> (usize, String) {
+    if comma != DecimalComma::Impossible
         && let Some(found) = COMMA_AMOUNT.find(text)
         && let Some((whole, fraction)) = found.as_str().split_once(',')
     {
         let rest = &text[found.end()..];
         let goes_on = rest.strip_prefix([',', '.']).is_some_and(|rest| rest.starts_with(char::is_numeric));
-        if !goes_on && (is_likely || whole.contains('.') || currency_at_start(rest).is_some()) {
+        if !goes_on && (comma == DecimalComma::Likely || whole.contains('.') || currency_at_start(rest).is_some()) {
             return (found.end(), decimal(whole, fraction));
         }
     }
@@ -195,6 +220,7 @@ fn read_digits(text: &str, comma: Option<bool>) -> (usize, String) {
     (found.len(), decimal(whole, fraction))
 }
 
+/// The digits of a number with no group marks, and no zeros at the end of its fraction.
 fn decimal(whole: &str, fraction: &str) -> String {
     let whole: String = whole.chars().filter(char::is_ascii_digit).collect();
     match fraction.trim_end_matches('0') {

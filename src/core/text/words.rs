@@ -35,7 +35,10 @@ pub(super) fn with_identifiers_split(text: &str) -> Option<String> {
         LazyLock::new(|| Regex::new(r"(?-u:\b)[a-z]{2,}(?:[A-Z][a-z0-9]*)+").expect("it is valid"));
     static HUMP: LazyLock<Regex> = LazyLock::new(|| Regex::new("([a-z0-9])([A-Z])").expect("it is valid"));
     let split = |name: &regex::Captures<'_>| HUMP.replace_all(&name[0], "$1 $2").into_owned();
-    IDENTIFIER.is_match(text).then(|| IDENTIFIER.replace_all(text, split).into_owned())
+    if !IDENTIFIER.is_match(text) {
+        return None;
+    }
+    Some(IDENTIFIER.replace_all(text, split).into_owned())
 }
 
 /// What stands before and after each occurrence of `phrase`, overlapping ones included.
@@ -48,6 +51,7 @@ fn places<'a>(text: &'a str, phrase: &'a str) -> impl Iterator<Item = (&'a str, 
     })
 }
 
+/// Whether `phrase` starts a word of its own after `before`. "paid" does not in "unpaid" or "non-paid".
 fn begins_a_word(before: &str, phrase: &str) -> bool {
     if !phrase.starts_with(is_letter) {
         return true;
@@ -58,6 +62,7 @@ fn begins_a_word(before: &str, phrase: &str) -> bool {
     !before.ends_with(is_letter) && !["non-", "un-"].iter().any(is_negated)
 }
 
+/// Whether the last word of `phrase` is whole when `after` follows it, but for an ending such as "s".
 fn ends_a_word(phrase: &str, after: &str) -> bool {
     let after = after.strip_prefix("**").unwrap_or(after);
     let (rest_of_word, beyond) = after.split_at(after.find(|c| !is_letter(c)).unwrap_or(after.len()));
@@ -80,11 +85,12 @@ fn ends_a_word(phrase: &str, after: &str) -> bool {
 
 /// Whether `word` followed by `rest` is a plain English form of it: "refunds", "approved" or "cancelled".
 fn is_ending(word: &str, rest: &str) -> bool {
-    let after_doubling = word.chars().next_back().and_then(|last| rest.strip_prefix(last));
-    word.chars().count() >= SHORTEST_STEM
-        && (ENDINGS.contains(&rest)
-            || rest == "d" && word.ends_with('e')
-            || matches!(after_doubling, Some("ed" | "ing")))
+    if word.chars().count() < SHORTEST_STEM {
+        return false;
+    }
+    let after_doubled_letter = word.chars().next_back().and_then(|last| rest.strip_prefix(last));
+    let is_past_tense_after_e = rest == "d" && word.ends_with('e');
+    ENDINGS.contains(&rest) || is_past_tense_after_e || matches!(after_doubled_letter, Some("ed" | "ing"))
 }
 
 /// Whether `c` is part of a word in a script that sets its words apart.

@@ -31,7 +31,10 @@ pub(super) fn read(block: &Json) -> Option<Vec<Part>> {
         }
         return Some(vec![Part::Call(part)]);
     }
-    kind(block).ends_with("tool_result").then(|| vec![Part::Result(result(block))])
+    if kind(block).ends_with("tool_result") {
+        return Some(vec![Part::Result(result(block))]);
+    }
+    None
 }
 
 fn result(block: &Json) -> ToolResult {

@@ -27,8 +27,12 @@ const CODE_EXECUTION: &str = "code_execution";
 
 pub(super) fn read(part: &Json) -> Option<Vec<Part>> {
     let object = |name| member(part, name).filter(|inner| matches!(inner, Json::Object(_)));
-    let text = member(part, "text").filter(|_| !is_true(part, "thought"));
-    let mut parts: Vec<_> = text.cloned().map(Part::Said).into_iter().collect();
+    let mut parts = Vec::new();
+    if !is_true(part, "thought")
+        && let Some(text) = member(part, "text")
+    {
+        parts.push(Part::Said(text.clone()));
+    }
     let said = parts.len();
     if let Some(function) = object("function_call") {
         parts.push(Part::Call(call(function, label(function, &["name"])?)));
@@ -46,15 +50,23 @@ pub(super) fn read(part: &Json) -> Option<Vec<Part>> {
             Some(Json::object(args)),
         )));
     }
-    parts.extend(["function_response", "tool_response"].into_iter().filter_map(object).map(response).map(Part::Result));
-    parts.extend(object("code_execution_result").map(code_result).map(Part::Result));
-    (parts.len() > said).then_some(parts)
+    for answer in ["function_response", "tool_response"].into_iter().filter_map(object) {
+        parts.push(Part::Result(response(answer)));
+    }
+    if let Some(result) = object("code_execution_result") {
+        parts.push(Part::Result(code_result(result)));
+    }
+    // A part with text alone is read as the text blocks of every dialect are.
+    if parts.len() > said { Some(parts) } else { None }
 }
 
 /// Gemini leaves `args` out when there are none, and sends them as `partialArgs` while they are incomplete.
 fn call(function: &Json, tool: String) -> CallPart {
-    let none = || member(function, "partial_args").is_none().then(|| Json::object([]));
-    let args = fields::first(function, &fields::ARGUMENTS).map(fields::arguments).or_else(none);
+    let args = match fields::first(function, &fields::ARGUMENTS) {
+        Some(args) => Some(fields::arguments(args)),
+        None if member(function, "partial_args").is_some() => None,
+        None => Some(Json::object([])),
+    };
     CallPart::new(label(function, &["id"]), tool, args)
 }
 

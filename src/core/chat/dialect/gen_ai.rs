@@ -7,6 +7,8 @@ use crate::json::Json;
 pub(super) const ASIDES: [&str; 2] = ["blob", "uri"];
 
 pub(super) fn read(part: &Json) -> Option<Vec<Part>> {
-    let is_result = matches!(kind(part), "tool_call_response" | "server_tool_call_response");
-    is_result.then(|| vec![Part::Result(ToolResult { id: label(part, &["id"]), ..fields::result(part) })])
+    if !matches!(kind(part), "tool_call_response" | "server_tool_call_response") {
+        return None;
+    }
+    Some(vec![Part::Result(ToolResult { id: label(part, &["id"]), ..fields::result(part) })])
 }

@@ -25,7 +25,7 @@ pub(in crate::chat) fn invalid_call(entry: &Json) -> Option<CallPart> {
 
 /// A provider's own block, out of the wrapping that LangChain gives those it has no standard for.
 pub(in crate::chat) fn standard_or_own(block: &Json) -> &Json {
-    member(block, "value").filter(|_| kind(block) == "non_standard").unwrap_or(block)
+    if kind(block) == "non_standard" { member(block, "value").unwrap_or(block) } else { block }
 }
 
 /// A message's fields and the role of its class. Anything that is not LangChain's comes back as it is, with no role.
@@ -35,8 +35,11 @@ pub(in crate::chat) fn unwrap(message: &Json) -> (&Json, Option<&'static str>) {
         return (fields, class.and_then(role_of).or_else(|| role_of(kind(fields))));
     }
     let role = role_of(kind(message));
-    let data = message.get("data").filter(|data| data.get("content").is_some());
-    (data.filter(|_| message.get("content").is_none()).unwrap_or(message), role)
+    // `messages_to_dict` puts the fields under `data`.
+    match message.get("data") {
+        Some(data) if data.get("content").is_some() && message.get("content").is_none() => (data, role),
+        _ => (message, role),
+    }
 }
 
 /// The role for a `type` such as `ai`, or a class such as `AIMessageChunk`.
@@ -47,6 +50,7 @@ fn role_of(class: &str) -> Option<&'static str> {
 }
 
 /// Adds what only `additional_kwargs` holds: hosted calls, a refusal, and the calls of older releases.
+/// Gives `None` if it holds a call that is not understood.
 pub(in crate::chat) fn add_provider_fields(message: &Json, parts: &mut Vec<Part>) -> Option<()> {
     let Some(provided) = member(message, "additional_kwargs") else { return Some(()) };
     let field = |name| member(provided, name).filter(|value| !is_blank(value));
@@ -62,7 +66,9 @@ pub(in crate::chat) fn add_provider_fields(message: &Json, parts: &mut Vec<Part>
             earlier.extend(super::read(item)?);
         }
     }
-    earlier.extend(field("refusal").cloned().map(Part::Said));
+    if let Some(refusal) = field("refusal") {
+        earlier.push(Part::Said(refusal.clone()));
+    }
     parts.splice(..0, earlier);
     Some(())
 }

@@ -1,7 +1,10 @@
 //! The blocks of each maker's messages.
 //!
-//! A dialect's `read` gives the parts of a block that is its own. It gives `None` for any other, and for one of its
-//! own that lacks something, which is then refused. Its `ASIDES` are the blocks that are no part of an account.
+//! Each dialect has a `read`, which gives the parts of a block in that dialect. It gives `None` for a block of another
+//! dialect, and for a block of its own that lacks something it needs. A block that no dialect reads is refused if it
+//! might be a call.
+//!
+//! A dialect's `ASIDES` are the types of block that are skipped, such as reasoning and images.
 
 mod anthropic;
 mod bedrock;

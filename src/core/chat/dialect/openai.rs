@@ -71,7 +71,7 @@ pub(super) fn read(item: &Json) -> Option<Vec<Part>> {
     Some(vec![part])
 }
 
-/// Only the id of a reference tells what it stands for.
+/// Whether `item` refers to reasoning that the server keeps. Only the prefix of its id tells.
 pub(super) fn refers_to_reasoning(item: &Json) -> bool {
     kind(item) == "item_reference" && label(item, &["id"]).is_some_and(|id| id.starts_with("rs_"))
 }
@@ -97,7 +97,9 @@ fn hosted_result(item: &Json) -> ToolResult {
         marked => marked,
     };
     // An image is megabytes of base64 that no rule reads.
-    let content = content.filter(|_| kind(item) != "image_generation_call" || outcome != Outcome::Ok);
+    if kind(item) == "image_generation_call" && outcome == Outcome::Ok {
+        return ToolResult::new(Json::Null, outcome);
+    }
     ToolResult::new(content.map_or(Json::Null, fields::flatten), outcome)
 }
 

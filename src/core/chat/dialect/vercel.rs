@@ -13,7 +13,11 @@ pub(super) fn read(part: &Json) -> Option<Vec<Part>> {
     let name = if kind(part) == "dynamic-tool" { "" } else { kind(part).strip_prefix("tool-")? };
     // Only a UI part has a state, which tells the part of a tool named `result` from a result.
     if member(part, "state").is_some() {
-        let tool = label(part, &["tool_name"]).or_else(|| (!name.is_empty()).then(|| name.to_owned()))?;
+        let tool = match label(part, &["tool_name"]) {
+            Some(tool) => tool,
+            None if name.is_empty() => return None,
+            None => name.to_owned(),
+        };
         return Some(vec![Part::Call(ui_call(part, tool)?)]);
     }
     Some(vec![match name {
@@ -63,7 +67,8 @@ fn ui_call(part: &Json, tool: String) -> Option<CallPart> {
         "approval-responded" | "input-available" | "input-streaming" => None,
         _ => return None,
     };
-    let args = first(part, &["input", "raw_input"]).filter(|_| state != "input-streaming").map(fields::arguments);
+    let args =
+        if state == "input-streaming" { None } else { first(part, &["input", "raw_input"]).map(fields::arguments) };
     let mut call = CallPart { granted, ..CallPart::new(label(part, &["tool_call_id"]), tool, args) };
     if let Some(result) = result {
         call.set_result(result);
@@ -79,13 +84,17 @@ fn result(part: &Json) -> ToolResult {
         return result;
     };
     let value = output.get("value");
-    (result.content, result.outcome) = match (kind(output), value) {
-        ("text" | "json", Some(value)) => (value.clone(), result.outcome),
-        ("content", Some(blocks)) => (fields::flatten(blocks), result.outcome),
-        ("error-text" | "error-json", _) => (value.unwrap_or(output).clone(), Outcome::ToolError),
-        ("execution-denied", _) => (ToolResult::declined().content, Outcome::Denied),
-        _ => (output.clone(), result.outcome),
+    result.content = match (kind(output), value) {
+        ("text" | "json" | "error-text" | "error-json", Some(value)) => value.clone(),
+        ("content", Some(blocks)) => fields::flatten(blocks),
+        ("execution-denied", _) => ToolResult::declined().content,
+        _ => output.clone(),
     };
+    match kind(output) {
+        "error-text" | "error-json" => result.outcome = Outcome::ToolError,
+        "execution-denied" => result.outcome = Outcome::Denied,
+        _ => {}
+    }
     if is_true(part, "preliminary") {
         return ToolResult { outcome: Outcome::Unanswered, ..result.interim() };
     }

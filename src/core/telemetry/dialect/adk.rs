@@ -8,6 +8,7 @@ const ARGS: &str = "gcp.vertex.agent.tool_call_args";
 const RESPONSE: &str = "gcp.vertex.agent.tool_response";
 
 pub(super) fn read(span: &Span) -> Option<Reading> {
+    // Only ADK's spans have such an attribute.
     span.under("gcp.vertex.agent.").next()?;
     if span.name == "call_llm" {
         let response = span.json("gcp.vertex.agent.llm_response");
@@ -18,9 +19,10 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
         });
     }
     // With content switched off, both are written as empty objects.
-    let captured = |key| span.json(key).filter(|_| [ARGS, RESPONSE].iter().any(|key| span.text(key) != Some("{}")));
+    let has_content = [ARGS, RESPONSE].iter().any(|key| span.text(key) != Some("{}"));
+    let captured = |key| if has_content { span.json(key) } else { None };
     Some(match span.text("gen_ai.tool.name")? {
-        // It sums up parallel calls, each of which has a span of its own.
+        // This span sums up parallel calls, each of which has a span of its own.
         "(merged tools)" => Reading::of(Role::Other),
         "transfer_to_agent" => {
             let args = captured(ARGS).or_else(|| span.json("gen_ai.tool.call.arguments"));

@@ -12,9 +12,13 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
     }
     // Names are `OPERATION SUBJECT`, which is all that some hand-made spans have.
     let (verb, subject) = span.name.split_once(' ').map_or((&*span.name, None), |(verb, rest)| (verb, Some(rest)));
-    let operation = span.text("gen_ai.operation.name").or(span.has("gen_ai.tool.name").then_some("execute_tool"));
-    let operation = operation.unwrap_or(if span.under("gen_ai.").next().is_some() { verb } else { "" });
-    let subject = subject.filter(|_| verb == operation).map(str::to_owned);
+    let operation = match span.text("gen_ai.operation.name") {
+        Some(operation) => operation,
+        None if span.has("gen_ai.tool.name") => "execute_tool",
+        None if span.under("gen_ai.").next().is_some() => verb,
+        None => "",
+    };
+    let subject = if verb == operation { subject.map(str::to_owned) } else { None };
 
     let spoken = Reading {
         prompt: span.json("gen_ai.input.messages").as_ref().and_then(messages::prompt),

@@ -6,7 +6,10 @@ use crate::telemetry::Span;
 const CALL: &str = "tools/call";
 
 pub(super) fn read(span: &Span) -> Option<Reading> {
-    (span.text("mcp.method.name")? == CALL).then(|| Reading {
+    if span.text("mcp.method.name")? != CALL {
+        return None;
+    }
+    Some(Reading {
         name: span.name.split_once(CALL).map(|(_, tool)| tool.trim().to_owned()).filter(|tool| !tool.is_empty()),
         mcp: true,
         ..Reading::of(Role::Tool)

@@ -1,4 +1,4 @@
-//! What one span means. Most frameworks speak the GenAI conventions in part, so every dialect has its say.
+//! What one span means. Most frameworks speak the GenAI conventions in part, so every dialect is asked.
 
 mod adk;
 mod gen_ai;
@@ -36,6 +36,7 @@ pub(super) struct Reading {
     pub call_id: Option<String>,
     pub args: Option<Args>,
     pub result: Option<Json>,
+    /// The call went to an MCP server.
     pub mcp: bool,
     pub usage: Usage,
     /// What the user asked.
@@ -44,6 +45,7 @@ pub(super) struct Reading {
     pub reply: Option<String>,
 }
 
+/// What a span stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Tool,
@@ -54,6 +56,7 @@ pub(super) enum Role {
     Other,
 }
 
+/// The model that a request went to, and the tokens that it took.
 #[derive(Clone, Default)]
 pub(super) struct Usage {
     pub model: Option<String>,
@@ -61,8 +64,15 @@ pub(super) struct Usage {
     pub output_tokens: Option<u64>,
 }
 
+/// What all the dialects together make of `span`.
 pub(super) fn read(span: &Span) -> Reading {
-    DIALECTS.iter().filter_map(|dialect| dialect(span)).fold(Reading::default(), Reading::or)
+    let mut reading = Reading::default();
+    for dialect in DIALECTS {
+        if let Some(more) = dialect(span) {
+            reading = reading.or(more);
+        }
+    }
+    reading
 }
 
 impl Reading {
@@ -70,6 +80,7 @@ impl Reading {
         Self { role: Some(role), ..Self::default() }
     }
 
+    /// This reading, with what it lacks taken from `other`.
     fn or(self, other: Self) -> Self {
         Self {
             role: self.role.or(other.role),

@@ -11,12 +11,13 @@ use crate::telemetry::{Span, messages};
 
 pub(super) fn read(span: &Span) -> Option<Reading> {
     let kind = span.text("openinference.span.kind")?.to_ascii_uppercase();
-    let (input, output) = (span.json("input.value"), span.json("output.value"));
+    let input = span.json("input.value");
+    let output = span.json("output.value");
     if kind == "TOOL" {
         return Some(tool(span, input, output));
     }
     // The steps of a chain pass text around too, but only at its ends is that the user's or meant for them.
-    let outermost = kind == "AGENT" || kind == "CHAIN" && span.parent_id.is_none();
+    let outermost = kind == "AGENT" || (kind == "CHAIN" && span.parent_id.is_none());
     let read = |value: Option<Json>, flat: &str, pick: fn(&Json) -> Option<String>| match value {
         Some(Json::String(text)) if outermost && !text.starts_with('{') => Some(text),
         value => value.as_ref().and_then(pick).or_else(|| pick(&messages::flattened(span, flat, "message."))),
@@ -36,7 +37,9 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
 }
 
 fn tool(span: &Span, input: Option<Json>, output: Option<Json>) -> Reading {
-    if let Some(to) = span.name.strip_prefix("handoff to ").filter(|_| !span.has("tool.name")) {
+    if !span.has("tool.name")
+        && let Some(to) = span.name.strip_prefix("handoff to ")
+    {
         return Reading { name: Some(to.to_owned()), ..Reading::of(Role::Handoff) };
     }
     let in_metadata = || Some(span.json("metadata")?.get("lc_tool_call_id")?.to_text());
@@ -78,7 +81,7 @@ fn parameter_names(parameters: &str) -> Vec<String> {
     if is_schema {
         return members.get("properties").map(|properties| parameter_names(properties.get())).unwrap_or_default();
     }
-    // Each value is a slice of the text, so its address is its place.
+    // Each value is a slice of the text, so sorting by address restores the order of writing.
     let mut members: Vec<_> = members.into_iter().collect();
     members.sort_by_key(|(_, value)| value.get().as_ptr());
     members.into_iter().map(|(name, _)| name).collect()

@@ -28,18 +28,30 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
         name: span.string("gen_ai.tool.name").or(span.string("traceloop.entity.name")),
         call_id: input.as_ref().and_then(|input| input.get("kwargs")?.get("tool_call_id")?.as_str()).map(Into::into),
         args: input.map(args),
-        result: output.map(|output| output.get("kwargs").and(output.get("output")).map_or(output.clone(), opened)),
+        result: output.map(result),
         ..Reading::of(Role::Tool)
     })
 }
 
 fn args(input: Json) -> Args {
-    match (input.get("input_str"), input.get("args").zip(input.get("kwargs"))) {
-        (Some(text), _) => {
-            Args::from_span(opened(input.get("inputs").filter(|named| **named != Json::Null).unwrap_or(text)))
-        }
-        // The `@tool` decorator, where positional arguments have no names.
-        (None, Some((positional, named))) => Args::of_python_call(positional.items(), named, &[]),
-        (None, None) => Args::from_span(input),
+    // LangChain's callback has the arguments as text, and may have them by name too.
+    if let Some(text) = input.get("input_str") {
+        let named = input.get("inputs").filter(|named| **named != Json::Null);
+        return Args::from_span(opened(named.unwrap_or(text)));
+    }
+    // The `@tool` decorator, where positional arguments have no names.
+    if let Some(positional) = input.get("args")
+        && let Some(named) = input.get("kwargs")
+    {
+        return Args::of_python_call(positional.items(), named, &[]);
+    }
+    Args::from_span(input)
+}
+
+/// What the tool returned. LangChain's callback has it as `output`, beside its own `kwargs`.
+fn result(output: Json) -> Json {
+    match output.get("output") {
+        Some(returned) if output.get("kwargs").is_some() => opened(returned),
+        _ => output,
     }
 }

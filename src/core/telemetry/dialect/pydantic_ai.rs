@@ -5,6 +5,8 @@ use crate::json::Json;
 use crate::telemetry::Span;
 
 pub(super) fn read(span: &Span) -> Option<Reading> {
-    (span.has("agent_name") || span.has("pydantic_ai.all_messages"))
-        .then(|| Reading { reply: span.value("final_result").map(Json::to_text), ..Reading::default() })
+    if !span.has("agent_name") && !span.has("pydantic_ai.all_messages") {
+        return None;
+    }
+    Some(Reading { reply: span.value("final_result").map(Json::to_text), ..Reading::default() })
 }

@@ -28,7 +28,7 @@ pub(super) fn read(span: &Span) -> Option<Reading> {
             "ai.usage.completionTokens",
         )),
         prompt: prompt.as_ref().and_then(messages::prompt).or_else(plain),
-        reply: span.string("ai.response.text").or(span.string("ai.response.object")).filter(|_| is_final),
+        reply: if is_final { span.string("ai.response.text").or(span.string("ai.response.object")) } else { None },
         ..Reading::of(if is_request { Role::Model } else { Role::Agent })
     })
 }

@@ -1,7 +1,7 @@
 //! The fields that a user exempts from masking.
 //!
-//! The masker reads a record as a stream of tokens, and knows only the keys that lead to a value. It does not know which
-//! item of a list it is in. So a kept path passes through every list, and cannot have an index.
+//! The masker reads a record as a stream of tokens, and knows only the keys that lead to a value. It does not know
+//! which item of a list it is in. So a kept path passes through every list, and cannot have an index.
 
 use std::borrow::Cow;
 
