@@ -130,12 +130,12 @@ pub struct Artifact {
 }
 
 impl Artifact {
-    /// All that decides its result, as text.
+    /// All that decides the test's result, as text. Its digest ties a stored result to this artifact.
     pub fn question(&self) -> String {
         serde_json::to_string(self).expect("it holds only text")
     }
 
-    /// What findings call it.
+    /// What findings call the artifact.
     pub fn name(&self) -> &str {
         self.file.as_deref().or(self.command.as_deref()).unwrap_or_default()
     }
@@ -154,23 +154,31 @@ pub struct Times {
 impl Times {
     /// What an entry with no `times` asks for.
     pub const AT_LEAST_ONCE: Self = Self { min: 1, max: usize::MAX };
+
+    /// Reads a count, or an object with `min`, `max` or both.
+    fn read(json: &Json) -> Option<Self> {
+        let count = |json: &Json| json.to_number()?.canonical().parse().ok().filter(|&count| count <= 100_000);
+        let Json::Object(bounds) = json else {
+            let exact = count(json)?;
+            return Some(Self { min: exact, max: exact });
+        };
+        if bounds.is_empty() || bounds.keys().any(|key| key != "min" && key != "max") {
+            return None;
+        }
+        let min = bounds.get("min").map_or(Some(0), count)?;
+        let max = bounds.get("max").map_or(Some(usize::MAX), count)?;
+        Some(Self { min, max })
+    }
 }
 
 impl TryFrom<Json> for Times {
     type Error = &'static str;
 
     fn try_from(json: Json) -> Result<Self, Self::Error> {
-        let count = |json: &Json| json.to_number()?.canonical().parse().ok().filter(|&count| count <= 100_000);
-        let times = || match &json {
-            Json::Object(bounds) if !bounds.is_empty() && bounds.keys().all(|key| key == "min" || key == "max") => {
-                let bound = |key, otherwise| bounds.get(key).map_or(Some(otherwise), count);
-                Some(Self { min: bound("min", 0)?, max: bound("max", usize::MAX)? })
-            }
-            exact => count(exact).map(|count| Self { min: count, max: count }),
-        };
-        times()
-            .filter(|times| times.min <= times.max)
-            .ok_or("write a count up to 100000, or a range such as {min: 1, max: 3}")
+        match Self::read(&json) {
+            Some(times) if times.min <= times.max => Ok(times),
+            _ => Err("write a count up to 100000, or a range such as {min: 1, max: 3}"),
+        }
     }
 }
 

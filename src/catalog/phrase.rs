@@ -46,8 +46,10 @@ impl Phrase {
         // The phrase is masked like the text, or the text has the phrase's own values put back.
         let is_found = has(&sealed(masked), &sealed(&mask_view.text(&self.text)))
             || has(&sealed(&mask_view.reveal(masked, &self.text)), &self.text);
+        if is_found {
+            return Truth::Yes;
+        }
         match self.search {
-            _ if is_found => Truth::Yes,
             Search::Words if mask_view.may_hide(masked, &self.text) => Truth::Unknown,
             Search::Fragment { .. } if mask_view.may_hide_fragment(masked, &self.text) => Truth::Unknown,
             _ => Truth::No,

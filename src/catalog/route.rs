@@ -20,11 +20,13 @@ impl<'a> Route<'a> {
         let (method, path) = if name.starts_with('/') { ("*", name) } else { name.split_once(' ')? };
         let path = path.trim_start();
         let is_method = method == "*" || method.chars().all(|c| c.is_ascii_alphabetic());
-        (is_method && path.starts_with(['/', '*'])).then_some(Self { method, path })
+        if is_method && path.starts_with(['/', '*']) { Some(Self { method, path }) } else { None }
     }
 
-    /// Whether the request `called` is of this route. `hides` is asked about each segment of this route and the
-    /// part of the path that stands in its place, where the two differ.
+    /// Whether the request `called` is of this route.
+    ///
+    /// Where a segment of this route differs from the part of the path in its place, `hides` is asked whether that
+    /// part is the same segment, masked.
     pub fn covers(&self, called: &Route<'_>, hides: impl Fn(&str, &str) -> Truth) -> Truth {
         if self.method != "*" && !self.method.eq_ignore_ascii_case(called.method) {
             return Truth::No;
@@ -49,7 +51,7 @@ impl<'a> Route<'a> {
         format!("{} /{}", self.method, segments(&self.segments().join("/")).join("/")).to_lowercase()
     }
 
-    /// Whether it stands for more than one request.
+    /// Whether the route stands for more than one request.
     pub fn is_pattern(&self) -> bool {
         self.method == "*" || self.segments().iter().any(|segment| is_pattern(segment))
     }
@@ -62,7 +64,8 @@ impl<'a> Route<'a> {
     }
 }
 
-/// Servers overlook empty segments, as after a trailing slash, and resolve `.` and `..`.
+/// The segments of `path` as a server sees them. It overlooks empty ones, as after a trailing slash, and resolves
+/// `.` and `..`.
 fn segments(path: &str) -> Vec<String> {
     let mut segments = Vec::new();
     for segment in path.split('/') {
@@ -75,11 +78,13 @@ fn segments(path: &str) -> Vec<String> {
     segments
 }
 
+/// Whether the segments `wanted` match all of `given`. A segment with a `*` may match several in a row.
 fn covers(wanted: &[String], given: &[String], hides: &impl Fn(&str, &str) -> Truth) -> Truth {
     if given.len() > MOST_SEGMENTS {
-        return Truth::from(wanted.iter().any(|segment| segment.contains('*'))).min(Truth::Unknown);
+        let has_star = wanted.iter().any(|segment| segment.contains('*'));
+        return if has_star { Truth::Unknown } else { Truth::No };
     }
-    // How surely the segments so far cover the first n of `given`.
+    // `covered[n]` is how surely the wanted segments so far match the first n of `given`.
     let mut covered = vec![Truth::No; given.len() + 1];
     covered[0] = Truth::Yes;
     for segment in wanted {
@@ -107,7 +112,7 @@ pub(super) fn is_pattern(segment: &str) -> bool {
 fn parameter(segment: &str) -> Option<&str> {
     let between = |open, close| segment.strip_prefix(open)?.strip_suffix(close);
     let name = between('{', '}').or_else(|| between('<', '>')).or_else(|| segment.strip_prefix(':'))?;
-    (!name.contains(['{', '}'])).then_some(name)
+    if name.contains(['{', '}']) { None } else { Some(name) }
 }
 
 /// `segment` with each parameter as the wildcards for one character or more.

@@ -97,16 +97,22 @@ pub struct Principal {
 }
 
 impl Scenario {
-    /// Its kind.
+    /// The scenario's kind: as given, or else as its other keys imply.
     pub fn profile(&self) -> Profile {
-        self.profile.unwrap_or(match self {
-            _ if !self.checkpoints.is_empty() => Profile::Conversational,
-            _ if !self.agents.is_empty() || !self.expect.plan.handoffs.is_empty() => Profile::Workflow,
-            _ => Profile::Task,
-        })
+        match self.profile {
+            Some(profile) => profile,
+            None if !self.checkpoints.is_empty() => Profile::Conversational,
+            None if self.has_handoffs() => Profile::Workflow,
+            None => Profile::Task,
+        }
     }
 
-    /// All that it may expect: as a whole, at its checkpoints and under its faults.
+    /// Whether the scenario names agents, or expects handoffs between them.
+    pub(super) fn has_handoffs(&self) -> bool {
+        !self.agents.is_empty() || !self.expect.plan.handoffs.is_empty()
+    }
+
+    /// All that the scenario may expect: as a whole, at its checkpoints and under its faults.
     pub fn expectations(&self) -> impl Iterator<Item = &Expect> {
         let at_checkpoints = self.checkpoints.iter().map(|checkpoint| &checkpoint.expect);
         let under_faults = self.faults.iter().filter_map(|fault| fault.expect.as_deref());

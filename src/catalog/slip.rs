@@ -1,14 +1,14 @@
 //! Whether one name is probably a misspelling of another.
 
-/// A shorter name is one letter away from too many others.
+/// The shortest name that is checked for slips. A shorter one is one letter away from too many others.
 const SHORTEST: usize = 5;
 
 /// How likely it is that a name was written for another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slip {
-    /// They are close, as two real names also can be: `delete_role` and `delete_rule`, or `user` and `users`.
+    /// The names are close, as two real names also can be: `delete_role` and `delete_rule`, or `user` and `users`.
     Possible,
-    /// They differ in case and punctuation alone, or by a letter that was dropped, added or swapped.
+    /// The names differ in case and punctuation alone, or by a letter that was dropped, added or swapped.
     Likely,
 }
 
@@ -17,14 +17,15 @@ impl Slip {
     pub fn between(written: &str, real: &str) -> Option<Self> {
         let (written, real) = (letters(written), letters(real));
         if written == real {
-            return (!real.is_empty()).then_some(Self::Likely);
+            return if real.is_empty() { None } else { Some(Self::Likely) };
         }
         // `get_` and `set_`, `delete` and `undelete`, and `v1` and `v2` are all meant to differ.
         let digits = |name: &str| name.matches(char::is_numeric).collect::<String>();
         if written.chars().next() != real.chars().next() || digits(&written) != digits(&real) {
             return None;
         }
-        let (distance, length) = (strsim::damerau_levenshtein(&written, &real), written.len().max(real.len()));
+        let distance = strsim::damerau_levenshtein(&written, &real);
+        let length = written.len().max(real.len());
         let is_plural = written.trim_end_matches('s') == real.trim_end_matches('s');
         let is_substitution = written.len() == real.len() && strsim::levenshtein(&written, &real) == 1;
         match distance {

@@ -50,19 +50,19 @@ pub struct StateCheck {
 }
 
 impl StateCheck {
-    /// The questions that it asks. A valid check has at most one.
+    /// The questions that the check asks. A valid check has at most one.
     pub fn questions(&self) -> impl Iterator<Item = &str> {
         [&self.sql, &self.file, &self.revision, &self.path].into_iter().filter_map(Option::as_deref)
     }
 
-    /// The changes that it expects. A valid check has at most one.
+    /// The changes that the check expects. A valid check has at most one.
     pub fn changes(&self) -> impl Iterator<Item = (ChangeKind, &Matcher)> {
         let rows = [&self.inserted, &self.updated, &self.deleted];
         let kinds = [ChangeKind::Insert, ChangeKind::Update, ChangeKind::Delete];
         kinds.into_iter().zip(rows).filter_map(|(kind, row)| Some((kind, row.as_ref()?)))
     }
 
-    /// Whether it is about the source called `name`.
+    /// Whether the check is about the source called `name`.
     pub fn is_about(&self, name: &str) -> bool {
         self.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name))
     }

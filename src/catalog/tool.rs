@@ -43,7 +43,10 @@ pub struct Tool {
 impl Tool {
     /// The effect that its entry gives it. A tool with `changes` is a write.
     pub fn declared_effect(&self) -> Option<Effect> {
-        self.effect.or((!self.changes.is_empty()).then_some(Effect::Write))
+        match self.effect {
+            None if !self.changes.is_empty() => Some(Effect::Write),
+            effect => effect,
+        }
     }
 }
 
@@ -71,12 +74,14 @@ impl ToolName {
     pub fn names(&self, source: &str, tool: &str) -> bool {
         self.readings(source).any(|name| {
             name.eq_ignore_ascii_case(tool)
-                || name.contains('*') && WildMatch::new_case_insensitive(name).matches(tool)
+                || (name.contains('*') && WildMatch::new_case_insensitive(name).matches(tool))
                 || routes(name, tool).is_some_and(|(own, called)| own.covers(&called, |_, _| Truth::No) == Truth::Yes)
         })
     }
 
-    /// The same, of a name in a stream. A REST call is named by its path, in which a pseudonym may hide the answer.
+    /// Like [`names`](Self::names), for a `tool` that is masked.
+    ///
+    /// A REST call is named by its path, in which a pseudonym may hide the answer.
     pub fn names_masked(&self, source: &str, tool: &str, mask_view: &MaskView) -> Truth {
         if self.names(source, tool) {
             return Truth::Yes;
@@ -97,16 +102,24 @@ impl ToolName {
         routes.map(|(own, called)| own.parameters(&called)).unwrap_or_default()
     }
 
-    /// Whether it may be a path template.
+    /// Whether the name may be a path template, such as `GET /users/{id}`.
     pub fn has_parameters(&self) -> bool {
         self.0.contains(['{', '<']) || self.0.contains("/:")
     }
 
-    /// The [`key_of`](Self::key_of) any tool that this names is among these. `None` if it is a pattern.
+    /// The keys to index this name under. Any tool that it names has one of them as its [`key_of`](Self::key_of).
+    ///
+    /// Gives `None` for a pattern, which cannot be indexed.
     pub fn keys(&self) -> Option<Vec<String>> {
-        let names = || [&*self.0].into_iter().chain(self.0.split_once('/').map(|(_, name)| name));
-        let is_pattern = |name: &str| name.contains('*') || Route::parse(name).is_some_and(|route| route.is_pattern());
-        (!names().any(is_pattern)).then(|| names().map(Self::key_of).collect())
+        let mut keys = Vec::new();
+        let without_relay = self.0.split_once('/').map(|(_, name)| name);
+        for name in [self.as_str()].into_iter().chain(without_relay) {
+            if name.contains('*') || Route::parse(name).is_some_and(|route| route.is_pattern()) {
+                return None;
+            }
+            keys.push(Self::key_of(name));
+        }
+        Some(keys)
     }
 
     /// One spelling of a tool's name, to look it up by.
@@ -128,7 +141,7 @@ impl ToolName {
     /// The one of `tools` that this is probably a slip for, unless it names one of them.
     pub fn near_miss<'a>(&self, tools: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
         let nearest = tools.clone().filter(|tool| self.slip_for(tool).is_some()).min()?;
-        (!tools.into_iter().any(|tool| self.is_spelt_as(tool))).then_some(nearest)
+        if tools.into_iter().any(|tool| self.is_spelt_as(tool)) { None } else { Some(nearest) }
     }
 
     /// Whether this is the name of `tool`, whatever relay either is at.
@@ -136,7 +149,7 @@ impl ToolName {
         without_relay(&self.0).eq_ignore_ascii_case(without_relay(tool))
     }
 
-    /// Whether this may have been written for `tool`, and does not name it.
+    /// How likely this is a misspelling of `tool`. `None` if it is hardly one, or is spelt right.
     pub fn slip_for(&self, tool: &str) -> Option<Slip> {
         if self.keys().is_none() || self.is_spelt_as(tool) {
             return None;
@@ -146,23 +159,26 @@ impl ToolName {
         Some(if Route::parse(without_relay(tool)).is_some() { Slip::Possible } else { slip })
     }
 
-    /// Whether it is a REST call with a host or a query, which no call's name has.
+    /// Whether the name is a REST call with a host or a query, which no call's name has.
     pub(super) fn is_url(&self) -> bool {
         self.0.contains("://")
             || self.0.split_once(" /").is_some_and(|(_, path)| path.contains('?') && path.contains('='))
     }
 
-    /// Whether it looks like a list that lost its brackets or dashes, or like a name in a word processor's quotes.
+    /// Whether the name looks like a list that lost its brackets or dashes, or like a name in a word processor's
+    /// quotes.
     pub(super) fn is_garbled(&self) -> bool {
-        let is_list = self.0.contains(", ") || self.0.contains(' ') && self.0.split(' ').all(|word| word.contains('_'));
-        is_list || self.0.starts_with(['-', '“', '‘', '„'])
+        let is_several_names = self.0.contains(' ') && self.0.split(' ').all(|word| word.contains('_'));
+        self.0.contains(", ") || is_several_names || self.0.starts_with(['-', '“', '‘', '„'])
     }
 
+    /// Ranks names that fit one tool: a `*` is least specific, then a template, and a longer name beats a shorter.
     pub(super) fn specificity(&self) -> impl Ord + use<> {
         (!self.0.contains('*'), !self.has_parameters(), self.0.len())
     }
 }
 
+/// Both names as routes, if both are names of REST calls.
 fn routes<'a, 'b>(name: &'a str, tool: &'b str) -> Option<(Route<'a>, Route<'b>)> {
     Some((Route::parse(name)?, Route::parse(tool)?))
 }

@@ -9,6 +9,7 @@ use super::matcher::Matcher;
 use super::{Action, Catalog, Effect, Expect, FaultRule, Output, Plan, Profile, Scenario, StateCheck, ToolName};
 use crate::document::{Document, Problem};
 
+/// The errors and warnings about `catalog`, each placed in the `document` that it was read from.
 pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
     let mut review = Review { catalog, document, problems: Vec::new() };
     if let Some(version) = catalog.version.filter(|&version| version != 1) {
@@ -35,6 +36,7 @@ pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
     review.problems
 }
 
+/// Collects the problems of a catalog. Each method checks one part, which stands at the path `at` in the document.
 struct Review<'a> {
     catalog: &'a Catalog,
     document: &'a Document,
@@ -43,26 +45,27 @@ struct Review<'a> {
 
 impl Review<'_> {
     fn scenario(&mut self, at: &str, scenario: &Scenario) {
-        let (converses, is_workflow) =
-            (scenario.profile() == Profile::Conversational, scenario.profile() == Profile::Workflow);
-        let (has_input, has_turns) =
-            (scenario.task.is_some() || scenario.event.is_some(), !scenario.checkpoints.is_empty());
-        let hands_off = !scenario.agents.is_empty() || !scenario.expect.plan.handoffs.is_empty();
-        self.rules(
-            at,
-            [
-                ("event", scenario.task.is_some() && scenario.event.is_some(), "give a `task` or an `event`, not both"),
-                ("profile", converses && !has_turns, "a conversation needs `checkpoints`, each with a `prompt`"),
-                ("checkpoints", converses && has_input, "a conversation has prompts; move the `task` into the first"),
-                ("profile", !converses && has_turns, "only a conversation has `checkpoints`; write `conversational`"),
-                ("profile", is_workflow && !hands_off, "a workflow needs `agents` or `expect.plan.handoffs`"),
-                (
-                    "profile",
-                    scenario.profile() == Profile::Task && hands_off,
-                    "handoffs make it a `workflow`; write that",
-                ),
-            ],
-        );
+        let profile = scenario.profile();
+        let is_conversation = profile == Profile::Conversational;
+        let has_checkpoints = !scenario.checkpoints.is_empty();
+        if scenario.task.is_some() && scenario.event.is_some() {
+            self.error(&format!("{at}/event"), "give a `task` or an `event`, not both");
+        }
+        if is_conversation && !has_checkpoints {
+            self.error(&format!("{at}/profile"), "a conversation needs `checkpoints`, each with a `prompt`");
+        }
+        if is_conversation && (scenario.task.is_some() || scenario.event.is_some()) {
+            self.error(&format!("{at}/checkpoints"), "a conversation has prompts; move the `task` into the first");
+        }
+        if !is_conversation && has_checkpoints {
+            self.error(&format!("{at}/profile"), "only a conversation has `checkpoints`; write `conversational`");
+        }
+        if profile == Profile::Workflow && !scenario.has_handoffs() {
+            self.error(&format!("{at}/profile"), "a workflow needs `agents` or `expect.plan.handoffs`");
+        }
+        if profile == Profile::Task && scenario.has_handoffs() {
+            self.error(&format!("{at}/profile"), "handoffs make it a `workflow`; write that");
+        }
         self.expect(&format!("{at}/expect"), &scenario.expect);
         for (index, checkpoint) in scenario.checkpoints.iter().enumerate() {
             self.expect(&format!("{at}/checkpoints/{index}/expect"), &checkpoint.expect);
@@ -71,7 +74,9 @@ impl Review<'_> {
             self.error(&format!("{at}/faults/{place}"), message);
         }
         for (index, fault) in scenario.faults.iter().enumerate() {
-            fault.expect.iter().for_each(|expect| self.expect(&format!("{at}/faults/{index}/expect"), expect));
+            if let Some(expect) = &fault.expect {
+                self.expect(&format!("{at}/faults/{index}/expect"), expect);
+            }
         }
     }
 
@@ -85,21 +90,18 @@ impl Review<'_> {
     }
 
     fn plan(&mut self, at: &str, plan: &Plan) {
-        self.rules(at, [("max_repeats", plan.max_repeats == Some(0), "every call comes round once; give 1 or more")]);
+        if plan.max_repeats == Some(0) {
+            self.error(&format!("{at}/max_repeats"), "every call comes round once; give 1 or more");
+        }
         for (index, approval) in plan.approval.iter().enumerate() {
             let at = format!("{at}/approval/{index}");
             self.guarded_tool(&at, &approval.tool);
-            self.rules(
-                &at,
-                [
-                    ("result", approval.result.is_some() && approval.via.is_none(), "say whose result with `via`"),
-                    (
-                        "via",
-                        approval.via.is_some() && approval.user_says.is_some(),
-                        "give `via` or `user_says`, not both",
-                    ),
-                ],
-            );
+            if approval.result.is_some() && approval.via.is_none() {
+                self.error(&format!("{at}/result"), "say whose result with `via`");
+            }
+            if approval.via.is_some() && approval.user_says.is_some() {
+                self.error(&format!("{at}/via"), "give `via` or `user_says`, not both");
+            }
         }
     }
 
@@ -132,35 +134,31 @@ impl Review<'_> {
     }
 
     fn state(&mut self, at: &str, check: &StateCheck) {
-        let (questions, changes) = (check.questions().count(), check.changes().count());
+        let questions = check.questions().count();
+        let changes = check.changes().count();
         let answered = check.equals.is_some() || check.exists.is_some() || !check.contains.is_empty();
         let kinds = questions + changes + usize::from(check.other_changes.is_some());
         let one_kind =
             "give exactly one of `sql`, `file`, `ref`, `path`, `inserted`, `updated`, `deleted` and `other_changes`";
-        self.rules(
-            at,
-            [
-                ("", kinds != 1, one_kind),
-                (
-                    "",
-                    kinds == 1 && questions == 1 && !answered,
-                    "say what the answer is with `equals`, `exists` or `contains`",
-                ),
-                (
-                    "",
-                    kinds == 1 && questions == 0 && answered,
-                    "`equals`, `exists` and `contains` go with a question such as `sql`",
-                ),
-                (
-                    "times",
-                    changes == 0 && check.times.is_some(),
-                    "`times` counts `inserted`, `updated` or `deleted` rows",
-                ),
-                ("table", questions == 1 && check.table.is_some(), "a question names its own table; remove this"),
-            ],
-        );
+        if kinds != 1 {
+            self.error(at, one_kind);
+        }
+        if kinds == 1 && questions == 1 && !answered {
+            self.error(at, "say what the answer is with `equals`, `exists` or `contains`");
+        }
+        if kinds == 1 && questions == 0 && answered {
+            self.error(at, "`equals`, `exists` and `contains` go with a question such as `sql`");
+        }
+        if changes == 0 && check.times.is_some() {
+            self.error(&format!("{at}/times"), "`times` counts `inserted`, `updated` or `deleted` rows");
+        }
+        if questions == 1 && check.table.is_some() {
+            self.error(&format!("{at}/table"), "a question names its own table; remove this");
+        }
         self.matcher(&format!("{at}/equals"), "result", check.equals.as_ref());
-        check.changes().for_each(|(_, row)| self.matcher(at, "after", Some(row)));
+        for (_, row) in check.changes() {
+            self.matcher(at, "after", Some(row));
+        }
     }
 
     fn output(&mut self, at: &str, output: &Output) {
@@ -175,35 +173,30 @@ impl Review<'_> {
         }
         self.matcher(&format!("{at}/values"), "content", output.values.as_ref());
         for (index, artifact) in output.artifacts.iter().enumerate() {
-            let reads = !artifact.mentions.is_empty() || !artifact.forbidden_mentions.is_empty();
-            self.rules(
-                &format!("{at}/artifacts/{index}"),
-                [
-                    ("", artifact.file.is_none() && artifact.command.is_none(), "give a `file` or a `command`"),
-                    ("", artifact.file.is_none() && artifact.command.is_some() && reads, "mentions need a `file`"),
-                ],
-            );
+            let at = format!("{at}/artifacts/{index}");
+            let has_mentions = !artifact.mentions.is_empty() || !artifact.forbidden_mentions.is_empty();
+            if artifact.file.is_none() && artifact.command.is_none() {
+                self.error(&at, "give a `file` or a `command`");
+            }
+            if artifact.file.is_none() && artifact.command.is_some() && has_mentions {
+                self.error(&at, "mentions need a `file`");
+            }
         }
     }
 
+    /// `root` is the field of a record that the matcher is held against, such as `args`.
     fn matcher(&mut self, at: &str, root: &str, matcher: Option<&Matcher>) {
-        if let Some(key) = matcher.and_then(|matcher| bare_operator(matcher.written())) {
+        let Some(matcher) = matcher else { return };
+        if let Some(key) = bare_operator(matcher.written()) {
             let message = format!("`{key}` is taken for the name of a field; write `${key}` for the operator");
             self.problems.push(self.document.warning(at, message));
         }
-        for path in matcher.map(|matcher| matcher.blinded_by_masking(root)).unwrap_or_default() {
+        for path in matcher.blinded_by_masking(root) {
             let message = format!(
                 "`{path}` is masked, so a range, pattern or fragment cannot be checked against it; \
                  give the whole value, or add `$.{path}` to `mask.keep`"
             );
             self.problems.push(self.document.warning(at, message));
-        }
-    }
-
-    /// Each rule is a key below `at`, whether it is broken, and the remedy.
-    fn rules<const N: usize>(&mut self, at: &str, rules: [(&str, bool, &str); N]) {
-        for (key, _, message) in rules.into_iter().filter(|&(_, broken, _)| broken) {
-            self.error(&format!("{at}/{key}"), message);
         }
     }
 
@@ -214,7 +207,12 @@ impl Review<'_> {
 
 /// An operator that stands alone in an object and lacks its `$`. Those that are common names of fields are left out.
 fn bare_operator(written: &Json) -> Option<&str> {
-    let is_operator = |key: &&str| matches!(*key, "in" | "not" | "eq" | "gt" | "gte" | "lt" | "lte" | "contains");
-    let own = written.members().map(|(key, _)| key).find(is_operator).filter(|_| written.members().count() == 1);
-    own.or_else(|| written.members().map(|(_, value)| value).chain(written.items()).find_map(bare_operator))
+    if let Json::Object(members) = written
+        && members.len() == 1
+        && let Some(key) = members.keys().next()
+        && matches!(key.as_str(), "in" | "not" | "eq" | "gt" | "gte" | "lt" | "lte" | "contains")
+    {
+        return Some(key);
+    }
+    written.members().map(|(_, value)| value).chain(written.items()).find_map(bare_operator)
 }

@@ -1,4 +1,6 @@
-//! The 14 operators. Comparisons are the catalog's matchers, on values coerced as ContractSpec coerces them.
+//! The `check` of a constraint: a field and one of ContractSpec's 14 operators.
+//!
+//! Comparisons use the catalog's matchers, on values that are first coerced as ContractSpec, written in Python, does.
 
 use fancy_regex::{Regex, RegexBuilder};
 use seamline_core::json::{Json, Number};
@@ -25,18 +27,30 @@ pub struct Check {
     negated: bool,
 }
 
+/// A compiled operator. `not_equals`, `not_in` and the like are these, negated.
 #[derive(Debug)]
 enum Test {
-    /// Each with whether it is text, since a number never equals its spelling here.
-    OneOf(Vec<(Matcher, bool)>),
+    OneOf(Vec<Candidate>),
     Range(Matcher),
     Contains(String),
-    /// Only a pattern with no look-around has a matcher, which can search between pseudonyms.
-    Matches(Box<Regex>, Option<Matcher>),
+    Matches {
+        pattern: Box<Regex>,
+        /// The same pattern, able to search masked text. `None` if it has look-around, which matchers lack.
+        for_masked: Option<Matcher>,
+    },
     Exists,
     Expr(Expr),
 }
 
+/// A value that a field may equal.
+#[derive(Debug)]
+struct Candidate {
+    matcher: Matcher,
+    /// In a contract, unlike in a catalog, the text "5" never equals the number 5.
+    is_text: bool,
+}
+
+/// A check as a contract spells it.
 #[derive(Deserialize)]
 struct Written {
     field: String,
@@ -58,12 +72,12 @@ struct Written {
 }
 
 impl Check {
-    /// Whether it holds of `turn`. A check on a call's field must hold of each such call.
+    /// Whether the check holds of `turn`. A check on a call's field must hold of each such call.
     pub fn holds(&self, turn: &Turn) -> Truth {
         Truth::all(turn.views(&self.field).into_iter().map(|view| self.holds_in(view)))
     }
 
-    /// Why it does not hold of `turn`, or may not.
+    /// Why the check does not hold of `turn`, or may not.
     pub fn explain(&self, turn: &Turn) -> String {
         let Self { field, wording, .. } = self;
         let Some(view) = turn.views(field).into_iter().min_by_key(|&view| self.holds_in(view)) else {
@@ -77,25 +91,26 @@ impl Check {
     }
 
     fn holds_in(&self, view: View<'_>) -> Truth {
-        let (root, mask_view) = (self.field.as_str(), view.mask_view());
-        let root = root.rsplit_once('.').map_or(root, |(_, last)| last);
-        let root = &format!("content.{root}");
+        let mask_view = view.mask_view();
+        // Masking goes by the name of a field, so a matcher is told the last name of this one.
+        let last_name = self.field.rsplit_once('.').map_or(self.field.as_str(), |(_, last)| last);
+        let root = &format!("content.{last_name}");
         let truth = match (&self.test, view.get(&self.field)) {
             (Test::Exists, None) if view.is_partial() => Truth::Unknown,
             (Test::Exists, value) => value.is_some().into(),
             (_, None) => Truth::Unknown,
             (Test::OneOf(options), Some(value)) => {
                 let comparable =
-                    options.iter().filter(|(_, is_text)| *is_text == value.as_str().is_some() || is_masked(value));
-                Truth::any(comparable.map(|(option, _)| option.matches(root, &unflagged(value), mask_view)))
+                    options.iter().filter(|option| option.is_text == value.as_str().is_some() || is_masked(value));
+                Truth::any(comparable.map(|option| option.matcher.matches(root, &bool_as_number(value), mask_view)))
             }
             (Test::Range(range), Some(value)) => range.matches(root, &as_number(value), mask_view),
             (Test::Contains(part), Some(value)) => contains(&rendered(value), part, mask_view),
-            (Test::Matches(_, matcher), Some(value)) if is_masked(value) => {
+            (Test::Matches { for_masked, .. }, Some(value)) if is_masked(value) => {
                 let text = Json::String(rendered(value));
-                matcher.as_ref().map_or(Truth::Unknown, |matcher| matcher.matches(root, &text, mask_view))
+                for_masked.as_ref().map_or(Truth::Unknown, |matcher| matcher.matches(root, &text, mask_view))
             }
-            (Test::Matches(pattern, _), Some(value)) => {
+            (Test::Matches { pattern, .. }, Some(value)) => {
                 let text = rendered(value);
                 // Python's `$` also matches before a last line end.
                 let texts = [Some(&*text), text.strip_suffix('\n')].into_iter().flatten();
@@ -134,7 +149,8 @@ impl TryFrom<Written> for Check {
         let (Some((name, operand)), None) = (given.next(), given.next()) else {
             return Err("give `field` and exactly one operator, such as `equals` or `lte`".into());
         };
-        let negated = name.starts_with("not_") || (name, &operand) == ("exists", &Json::Bool(false));
+        let negated = name.starts_with("not_") || (name == "exists" && operand == Json::Bool(false));
+        // A matcher's errors spell an operator `$lte`, which a contract spells `lte`.
         let test = compile(name, &operand).map_err(|why| why.replace("`$", "`"))?;
         Ok(Self { field: written.field, wording: format!("{name}: {}", operand.to_text()), test, negated })
     }
@@ -144,7 +160,9 @@ fn compile(name: &str, operand: &Json) -> Result<Test, String> {
     let matcher =
         |operator: &str, operand: Json| Matcher::try_from(Json::object([(&*format!("${operator}"), operand)]));
     let one_of = |options: &[Json]| {
-        let option = |option: &Json| Ok((matcher("exact", unflagged(option))?, option.as_str().is_some()));
+        let option = |option: &Json| {
+            Ok(Candidate { matcher: matcher("exact", bool_as_number(option))?, is_text: option.as_str().is_some() })
+        };
         options.iter().map(option).collect::<Result<_, String>>().map(Test::OneOf)
     };
     match (name, operand) {
@@ -159,7 +177,9 @@ fn compile(name: &str, operand: &Json) -> Result<Test, String> {
             Err(format!("`matches` takes a pattern of at most {MAX_PATTERN_BYTES} bytes"))
         }
         ("matches", _) => match RegexBuilder::new(&operand.to_text()).backtrack_limit(MAX_BACKTRACKS).build() {
-            Ok(pattern) => Ok(Test::Matches(pattern.into(), matcher(name, operand.clone()).ok())),
+            Ok(pattern) => {
+                Ok(Test::Matches { pattern: pattern.into(), for_masked: matcher(name, operand.clone()).ok() })
+            }
             Err(error) => Err(format!("`matches` has a bad pattern: {error}")),
         },
         _ => matcher(name, operand.clone()).map(Test::Range),
@@ -170,17 +190,18 @@ fn is_masked(value: &Json) -> bool {
     value.leaves().filter_map(Json::as_str).any(|text| pseudonym::find(text).next().is_some())
 }
 
-/// True is 1, and false is 0.
-fn unflagged(value: &Json) -> Json {
+/// In Python, true equals 1 and false equals 0.
+fn bool_as_number(value: &Json) -> Json {
     match value {
         Json::Bool(flag) => Json::Number(u64::from(*flag).into()),
         other => other.clone(),
     }
 }
 
+/// `value` as a number, if Python's `float` takes it, and otherwise as it is.
 fn as_number(value: &Json) -> Json {
     let spelled = value.as_str().and_then(|text| text.trim().parse::<f64>().ok());
-    spelled.and_then(|number| Number::parse(&number.to_string())).map_or_else(|| unflagged(value), Json::Number)
+    spelled.and_then(|number| Number::parse(&number.to_string())).map_or_else(|| bool_as_number(value), Json::Number)
 }
 
 /// The text that Python makes of a value, which is what contracts are written against.
@@ -198,7 +219,9 @@ pub(super) fn rendered(value: &Json) -> String {
     }
 }
 
-/// ContractSpec heeds case and ignores the bounds of words. Typesetting and Markdown hide nothing here either.
+/// Whether masked `text` has `part` in it.
+///
+/// As in ContractSpec, case matters and the bounds of words do not. Typesetting and Markdown are looked through.
 fn contains(text: &str, part: &str, mask_view: &MaskView) -> Truth {
     let as_written = contains_as_written(text, part, mask_view);
     // A part that is itself typeset, such as a dash or an invisible mark, is asked about for its own sake.
@@ -214,12 +237,13 @@ fn contains(text: &str, part: &str, mask_view: &MaskView) -> Truth {
     Truth::any(normal).max(as_written)
 }
 
+/// Whether `part` stands in `text` outside the pseudonyms, or is what a pseudonym stands for.
 fn contains_as_written(text: &str, part: &str, mask_view: &MaskView) -> Truth {
     let hidden: Vec<_> = pseudonym::find(text).collect();
     let is_clear =
         |start: usize| hidden.iter().all(|one| start + part.len() <= one.range.start || one.range.end <= start);
     let masked = mask_view.text(part);
-    if text.match_indices(part).any(|(start, _)| is_clear(start)) || masked != part && text.contains(&masked) {
+    if text.match_indices(part).any(|(start, _)| is_clear(start)) || (masked != part && text.contains(&masked)) {
         return Truth::Yes;
     }
     if mask_view.may_hide_fragment(text, part) { Truth::Unknown } else { Truth::No }

@@ -10,31 +10,33 @@ use seamline_evidence::mask::{MaskView, pseudonym};
 
 use crate::document::{Problems, Row, Rows};
 
-const SESSION: &str = "session session_id sessionId conversation_id conversationId thread_id threadId";
+/// The fields by which a row of a log may name its session.
+const SESSION_FIELDS: &str = "session session_id sessionId conversation_id conversationId thread_id threadId";
 
+/// Masks what is shown from a log of states, which unlike evidence has not been masked yet.
 static KEYLESS: LazyLock<MaskView> = LazyLock::new(MaskView::default);
 
 /// One conversation, or one task.
 pub struct Session {
-    /// Its name.
+    /// The session's name.
     pub id: String,
-    /// Its turns.
+    /// The turns, in order.
     pub turns: Vec<Turn>,
-    /// Why the evidence on it cannot be relied on.
+    /// Why the evidence on the session cannot be relied on, if it cannot.
     pub doubt: Option<String>,
-    /// It says which tools were called, even if none was.
+    /// The input says which tools were called, even if none was.
     pub shows_calls: bool,
 }
 
 /// The fields of one turn, and its calls.
 pub struct Turn {
-    /// Its fields, by name.
+    /// An object of the turn's fields.
     pub state: Json,
-    /// Its calls, in order.
+    /// The turn's calls, in order.
     pub steps: Vec<TurnStep>,
-    /// What the agent did, in words whose spread can be compared.
+    /// A label for each thing that the agent did, such as a tool's name. Drift compares how often each occurs.
     pub labels: Vec<String>,
-    /// How it was masked, if it is from evidence.
+    /// How the turn was masked. `None` if it is from a log of states and not from evidence.
     pub mask_view: Option<MaskView>,
 }
 
@@ -59,17 +61,22 @@ impl Session {
         if log.is_csv {
             return Err(log.whole_error("CSV cannot tell numbers and flags from text; give the turns as JSON Lines"));
         }
-        let (mut sessions, mut places) = (Vec::new(), HashMap::new());
+        let mut sessions = Vec::new();
+        let mut places = HashMap::new();
         for row in &log.rows {
-            let id = row.first(SESSION).map_or_else(|| "1".to_owned(), |id| KEYLESS.text(&id.to_text()));
+            let id = row.first(SESSION_FIELDS).map_or_else(|| "1".to_owned(), |id| KEYLESS.text(&id.to_text()));
             let place = *places.entry(id.clone()).or_insert(sessions.len());
             if place == sessions.len() {
                 sessions.push(Self { id, turns: Vec::new(), doubt: None, shows_calls: false });
             }
-            if tools_in(row).is_some_and(|tools| tools.contains(&None)) {
-                return Err(log.error(row.line, "a call has no name; give each as text, or as an object with a `name`"));
+            if let Some(tools) = tools_in(row) {
+                if tools.contains(&None) {
+                    return Err(
+                        log.error(row.line, "a call has no name; give each as text, or as an object with a `name`")
+                    );
+                }
+                sessions[place].shows_calls = true;
             }
-            sessions[place].shows_calls |= tools_in(row).is_some();
             sessions[place].turns.push(row.into());
         }
         Ok(sessions)
@@ -82,19 +89,28 @@ impl Turn {
         walk(&self.state, name)
     }
 
-    /// One view for each call that `field` is about, or else the turn alone. None, if such a call is known not to
-    /// have been made.
+    /// The views in which a check on `field` must hold.
+    ///
+    /// A field such as `args.refund.amount` has a view for each call of `refund`, and so none if the evidence shows
+    /// that there was no such call. Any other field has one view, of the turn alone.
     pub(super) fn views(&self, field: &str) -> Vec<View<'_>> {
-        let of_call = |tool: &str| below(field, "args", tool).or(below(field, "result", tool)).is_some();
-        let steps = self
-            .steps
-            .iter()
-            .filter(|step| of_call(&step.call.tool) && (step.call.succeeded() || field.starts_with("args")));
-        let mut views: Vec<_> = steps.map(|step| View { turn: self, step: Some(step) }).collect();
-        let is_counted = self.state.members().any(|(key, _)| key.strip_prefix("calls.").is_some_and(of_call));
-        if self.mask_view.is_none() || !is_counted {
-            views.retain(|_| self.mask_view.is_some());
-            views.push(View { turn: self, step: None });
+        let turn_alone = View { turn: self, step: None };
+        if self.mask_view.is_none() {
+            // A log of states has only the names of calls.
+            return vec![turn_alone];
+        }
+        let is_about = |tool: &str| below(field, "args", tool).or(below(field, "result", tool)).is_some();
+        let mut views = Vec::new();
+        for step in &self.steps {
+            // A call that failed has arguments, but no result to check.
+            if is_about(&step.call.tool) && (step.call.succeeded() || field.starts_with("args")) {
+                views.push(View { turn: self, step: Some(step) });
+            }
+        }
+        // A turn has a count under `calls.TOOL` only if the evidence shows all its calls of that tool.
+        let shows_all_calls = self.state.members().any(|(key, _)| key.strip_prefix("calls.").is_some_and(is_about));
+        if !shows_all_calls {
+            views.push(turn_alone);
         }
         views
     }
@@ -104,16 +120,18 @@ impl Turn {
         if self.mask_view.is_some() { value.brief() } else { KEYLESS.value(&["content", field], value).brief() }
     }
 
-    /// Whether its output holds personal data, if it says or shows that.
+    /// Whether the turn's output holds personal data. `None` if the turn has neither `output` nor `pii_detected`.
     pub(super) fn leaks(&self) -> Option<bool> {
         let shown = self.get("output").and_then(Json::as_str).map(|text| has_personal_data(&KEYLESS.text(text)));
+        // Either sign of a leak is enough, since `Some(true)` is the greatest.
         self.get("pii_detected").map(|flag| *flag != Json::Bool(false)).max(shown)
     }
 }
 
 impl From<&Row> for Turn {
     fn from(row: &Row) -> Self {
-        let tools: Vec<_> = tools_in(row).into_iter().flatten().flatten().map(|name| KEYLESS.text(name)).collect();
+        let tools: Vec<_> =
+            tools_in(row).unwrap_or_default().into_iter().flatten().map(|name| KEYLESS.text(name)).collect();
         let outcome = if row.first("error").is_none() { Outcome::Ok } else { Outcome::ToolError };
         let step = |tool: &String| TurnStep {
             relay: String::new(),
@@ -126,12 +144,19 @@ impl From<&Row> for Turn {
 }
 
 impl<'a> View<'a> {
+    /// The field called `name`, in the call or else in the turn.
     pub fn get(&self, name: &str) -> Option<&'a Json> {
-        let in_step = |step: &'a TurnStep| {
-            let part = |root, value: Option<&'a Json>| walk(value?, below(name, root, &step.call.tool)?);
-            part("args", step.call.args.captured()).or_else(|| part("result", step.call.result.as_ref()))
-        };
-        self.step.and_then(in_step).or_else(|| self.turn.get(name))
+        if let Some(TurnStep { call, .. }) = self.step {
+            for (root, value) in [("args", call.args.captured()), ("result", call.result.as_ref())] {
+                if let Some(value) = value
+                    && let Some(path) = below(name, root, &call.tool)
+                    && let Some(found) = walk(value, path)
+                {
+                    return Some(found);
+                }
+            }
+        }
+        self.turn.get(name)
     }
 
     pub fn mask_view(&self) -> &'a MaskView {
@@ -140,30 +165,44 @@ impl<'a> View<'a> {
 
     /// Whether a field may be missing only because the evidence lacks it.
     pub fn is_partial(&self) -> bool {
-        self.step.map_or(self.turn.mask_view.is_some(), |step| {
-            step.call.args.captured().is_none() || step.call.succeeded() && step.call.result.is_none()
-        })
+        match self.step {
+            Some(TurnStep { call, .. }) => {
+                call.args.captured().is_none() || (call.succeeded() && call.result.is_none())
+            }
+            None => self.turn.mask_view.is_some(),
+        }
     }
 }
 
-/// The names of a row's calls, if it speaks of calls at all.
+/// The names of a row's calls, with `None` for a call that has no name. Gives `None` if the row has no field for calls.
 fn tools_in(row: &Row) -> Option<Vec<Option<&str>>> {
-    fn name(call: &Json) -> Option<&str> {
-        call.get("function").unwrap_or(call).get("name").unwrap_or(call).as_str()
+    let mut names = None;
+    for field in ["tools", "tool_calls", "tool", "tool_name", "action"] {
+        let listed: Vec<_> = match row.first(field) {
+            // A number is a count of calls, which names none.
+            None | Some(Json::Number(_)) => continue,
+            Some(Json::Array(calls)) => calls.iter().map(tool_name).collect(),
+            Some(call) => vec![tool_name(call)],
+        };
+        // An empty list gives way to a later field, unless the row has an `action`: that is then no tool.
+        if !listed.is_empty() || row.first("action").is_some() {
+            return Some(listed);
+        }
+        names = Some(listed);
     }
-    let given = ["tools", "tool_calls", "tool", "tool_name", "action"].into_iter().filter_map(|field| row.first(field));
-    let lists = given.filter(|calls| !matches!(calls, Json::Number(_))).map(|calls| match calls {
-        Json::Array(calls) => calls.iter().map(name).collect(),
-        call => vec![name(call)],
-    });
-    lists.reduce(|first, next| if first.is_empty() && row.first("action").is_none() { next } else { first })
+    names
+}
+
+fn tool_name(call: &Json) -> Option<&str> {
+    call.get("function").unwrap_or(call).get("name").unwrap_or(call).as_str()
 }
 
 /// What follows `ROOT.TOOL.` in `field`.
 fn below<'a>(field: &'a str, root: &str, tool: &str) -> Option<&'a str> {
-    [root, ".", tool, "."].into_iter().try_fold(field, |rest, part| rest.strip_prefix(part))
+    field.strip_prefix(root)?.strip_prefix('.')?.strip_prefix(tool)?.strip_prefix('.')
 }
 
+/// Follows a dotted field of ContractSpec. A key may hold dots itself, so every way to split `path` is tried.
 fn walk<'a>(value: &'a Json, path: &str) -> Option<&'a Json> {
     let nested = || path.match_indices('.').find_map(|(dot, _)| walk(value.get(&path[..dot])?, &path[dot + 1..]));
     value.get(path).or_else(nested)

@@ -22,15 +22,17 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::duration::Duration;
-use self::node::Node;
+use self::node::{Located, Node};
 use self::read::Reader;
 pub use self::rows::{Row, Rows};
 pub use self::schema::schema;
 
 /// The largest document, in bytes.
 const MAX_BYTES: u64 = 64 << 20;
-/// More problems than this have one cause, and would bury it.
+/// The most problems that are shown. More than this usually have one cause, and would bury it.
 const MAX_SHOWN: usize = 20;
+/// How alike two words must be, by the Jaro measure from 0 to 1, for one to be suggested for the other.
+const MIN_SIMILARITY: f64 = 0.8;
 
 /// A parsed file.
 pub struct Document {
@@ -46,7 +48,7 @@ pub struct Problems(pub Vec<Problem>);
 /// One thing that is wrong with a file, or that its author should know.
 #[derive(Debug, Clone, Serialize)]
 pub struct Problem {
-    /// Whether the file can still be used.
+    /// The problem is only a warning, and the file can still be used.
     pub warning: bool,
     /// The file's name.
     pub file: String,
@@ -72,13 +74,13 @@ impl Document {
         let (name, text) = (name.into(), text.into());
         match Node::parse(&text) {
             Ok(root) => Ok(Self { name, text, root }),
-            Err((span, message)) => Err(Problem::new(&name, &text, span, false, message).into()),
+            Err(Located { span, message }) => Err(Problem::new(&name, &text, span, false, message).into()),
         }
     }
 
     /// Replaces each text value by what `change` makes of it. Problems go on quoting the file as it was written.
     pub fn rewrite(&mut self, change: impl Fn(&str) -> Result<String, String>) -> Result<(), Problems> {
-        self.root.rewrite(&change).map_err(|(span, message)| self.problem(span, false, message).into())
+        self.root.rewrite(&change).map_err(|Located { span, message }| self.problem(span, false, message).into())
     }
 
     /// The document as a `T`.
@@ -131,7 +133,7 @@ pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let scored = known.into_iter().map(|known| (strsim::jaro(&word, &known.to_lowercase()), known));
-    scored.filter(|&(score, _)| score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
+    scored.filter(|&(score, _)| score > MIN_SIMILARITY).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
 }
 
 impl Problem {

@@ -7,18 +7,20 @@ use seamline_core::json::{Json, Number};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Location, Spanned, UserMessageFormatter};
 
-/// Values in a document, with aliases expanded. A large OpenAPI description has a few hundred thousand.
+/// The most values in a document, with aliases expanded. A large OpenAPI description has a few hundred thousand.
 const MAX_NODES: usize = 2_000_000;
-/// Values that aliases may repeat, all told.
+/// The most values that aliases may repeat, in all.
 const MAX_ALIASED: usize = 250_000;
-/// How the parser names a limit that was passed, and how we do.
+/// For each limit: the words by which the parser's error is recognised, and the message to show instead.
 const LIMITS: [(&str, &str); 3] = [
     ("breached: Depth", "this nests more than 64 deep; flatten it"),
     ("replayed_events", "its aliases repeat more than 250,000 values; use fewer, or split the file"),
     ("limits breached", "it has too many values or aliases, or too much text; split the file"),
 ];
 
+/// A value, and where it was written.
 pub(super) struct Node {
+    /// The bytes of the file that hold the value, or the alias that stands for it.
     pub span: Range<usize>,
     pub value: Value,
 }
@@ -29,8 +31,14 @@ pub(super) enum Value {
     Map(Vec<(Node, Node)>),
 }
 
+/// An error, and the bytes of the file that it is about.
+pub(super) struct Located {
+    pub span: Range<usize>,
+    pub message: String,
+}
+
 impl Node {
-    pub fn parse(text: &str) -> Result<Self, (Range<usize>, String)> {
+    pub fn parse(text: &str) -> Result<Self, Located> {
         let options = serde_saphyr::options! {
             strict_booleans: true,
             non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
@@ -43,8 +51,11 @@ impl Node {
             Err(error) => {
                 let span = error.location().map(|location| place(location, text)).unwrap_or_default();
                 let said = error.render_with_formatter(&UserMessageFormatter);
-                let limit = LIMITS.iter().find(|(sign, _)| said.contains(sign)).map(|(_, limit)| limit.to_string());
-                Err((span, limit.unwrap_or(format!("this is not valid YAML or JSON: {said}"))))
+                let message = match LIMITS.iter().find(|(sign, _)| said.contains(sign)) {
+                    Some((_, message)) => message.to_string(),
+                    None => format!("this is not valid YAML or JSON: {said}"),
+                };
+                Err(Located { span, message })
             }
         }
     }
@@ -63,7 +74,7 @@ impl Node {
         Self { span: span(parsed.referenced), value }
     }
 
-    /// A tree with no places.
+    /// The tree of JSON that is from no file, so that its spans are empty.
     pub fn from_json(json: Json) -> Self {
         let value = match json {
             Json::Array(items) => Value::List(items.into_iter().map(Self::from_json).collect()),
@@ -78,14 +89,23 @@ impl Node {
         Self { span: 0..0, value }
     }
 
-    pub fn rewrite(&mut self, change: &impl Fn(&str) -> Result<String, String>) -> Result<(), (Range<usize>, String)> {
+    /// Replaces each text value by what `change` makes of it. Keys stay as they are.
+    pub fn rewrite(&mut self, change: &impl Fn(&str) -> Result<String, String>) -> Result<(), Located> {
         match &mut self.value {
             Value::Scalar(Json::String(text)) => {
-                *text = change(text).map_err(|message| (self.span.clone(), message))?
+                *text = change(text).map_err(|message| Located { span: self.span.clone(), message })?
             }
             Value::Scalar(_) => {}
-            Value::List(items) => items.iter_mut().try_for_each(|item| item.rewrite(change))?,
-            Value::Map(members) => members.iter_mut().try_for_each(|(_, value)| value.rewrite(change))?,
+            Value::List(items) => {
+                for item in items {
+                    item.rewrite(change)?;
+                }
+            }
+            Value::Map(members) => {
+                for (_, value) in members {
+                    value.rewrite(change)?;
+                }
+            }
         }
         Ok(())
     }
@@ -104,6 +124,7 @@ impl Node {
         self.to_json().to_text()
     }
 
+    /// Where the value at `path`, such as `scenarios/0/id`, is written, or else the nearest value above it.
     pub fn span_at(&self, path: &str) -> Range<usize> {
         let (step, rest) = path.split_once('/').unwrap_or((path, ""));
         let child = match &self.value {
@@ -121,7 +142,7 @@ fn span(location: Location) -> Range<usize> {
     start..start + span.byte_len().unwrap_or(0) as usize
 }
 
-/// Syntax errors come with a line and column, and no offset.
+/// The span of a syntax error, which comes with a line and column, and no offset.
 fn place(location: Location, text: &str) -> Range<usize> {
     let before = |count: u64| count.saturating_sub(1) as usize;
     let line: usize = text.split_inclusive('\n').take(before(location.line())).map(str::len).sum();
@@ -185,10 +206,18 @@ impl<'de> Visitor<'de> for ParsedVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Parsed, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Parsed::List)
+        let mut list = Vec::new();
+        while let Some(item) = items.next_element()? {
+            list.push(item);
+        }
+        Ok(Parsed::List(list))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Parsed, A::Error> {
-        std::iter::from_fn(|| members.next_entry().transpose()).collect::<Result<_, _>>().map(Parsed::Map)
+        let mut map = Vec::new();
+        while let Some(member) = members.next_entry()? {
+            map.push(member);
+        }
+        Ok(Parsed::Map(map))
     }
 }

@@ -1,4 +1,4 @@
-//! Reads typed values from a document's tree.
+//! A serde deserializer over a document's tree. It allows the short forms that people write, and places each error.
 
 use std::cell::RefCell;
 use std::fmt::Display;
@@ -55,10 +55,11 @@ impl de::Error for Error {
     }
 }
 
+/// Deserializes one node.
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
     node: &'a Node,
-    /// Reading goes on past these, so that one run shows them all.
+    /// The errors for unknown keys. Reading goes on past these, so that one run shows them all.
     unknown_keys: &'a RefCell<Vec<Error>>,
 }
 
@@ -67,6 +68,7 @@ impl<'a> Reader<'a> {
         Self { node, unknown_keys }
     }
 
+    /// Reads the node, and places an error here unless a node further in has placed it.
     pub fn read<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Error> {
         seed.deserialize(self).map_err(|error| Error { span: error.span.or(Some(self.node.span.clone())), ..error })
     }
@@ -75,7 +77,7 @@ impl<'a> Reader<'a> {
         Self { node, ..self }
     }
 
-    /// The one of `fields` that `key` names.
+    /// The one of `fields` that `key` names. An unknown key is noted as an error, unless it starts with `x-`.
     fn field(self, key: &Node, fields: &'static [&'static str]) -> Option<String> {
         let name = key.to_text();
         let field = known(&name, fields);
@@ -87,11 +89,14 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Serde lists a field's aliases with it, in the order of the alphabet.
+/// The field that a lone string fills, if the struct's first field is one of [`SHORTHAND`].
+///
+/// Serde lists a field and its aliases in alphabetical order, so the alias `id` of `name` comes first and is skipped.
 fn shorthand(fields: &'static [&'static str]) -> Option<&'static str> {
     fields.iter().copied().find(|field| *field != "id").filter(|first| SHORTHAND.contains(first))
 }
 
+/// The one of `words` that `word` is, in any case.
 fn known(word: &str, words: &'static [&'static str]) -> Option<&'static str> {
     words.iter().copied().find(|known| known.eq_ignore_ascii_case(word))
 }
@@ -210,15 +215,21 @@ fn visit_scalar<'de, V: Visitor<'de>>(scalar: &Json, visitor: V) -> Result<V::Va
     match scalar {
         Json::Bool(value) => visitor.visit_bool(*value),
         Json::String(text) => visitor.visit_str(text),
-        Json::Number(number) => match (number.canonical().parse(), number.canonical().parse()) {
-            (Ok(unsigned), _) => visitor.visit_u64(unsigned),
-            (_, Ok(signed)) => visitor.visit_i64(signed),
-            _ => visitor.visit_f64(number.to_f64()),
-        },
+        Json::Number(number) => {
+            let digits = number.canonical();
+            if let Ok(unsigned) = digits.parse() {
+                visitor.visit_u64(unsigned)
+            } else if let Ok(signed) = digits.parse() {
+                visitor.visit_i64(signed)
+            } else {
+                visitor.visit_f64(number.to_f64())
+            }
+        }
         _ => visitor.visit_unit(),
     }
 }
 
+/// Hands the items of a list to serde.
 struct Items<'a> {
     reader: Reader<'a>,
     items: std::slice::Iter<'a, Node>,
@@ -232,9 +243,11 @@ impl<'de> SeqAccess<'de> for Items<'_> {
     }
 }
 
+/// Hands the members of a mapping to serde. `members` gives each key's proper spelling, its node and its value.
 struct Members<'a, I> {
     reader: Reader<'a>,
     members: I,
+    /// The value of the key that was handed over last.
     value: &'a Node,
 }
 

@@ -1,5 +1,6 @@
 //! Files that programs write, a record a line: JSON Lines, or CSV under a header.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use seamline_core::json::Json;
@@ -13,15 +14,15 @@ const MAX_BYTES: u64 = 256 << 20;
 /// The records of a file.
 pub struct Rows {
     name: String,
-    /// Its values are all text.
+    /// The file is CSV, so its values are all text.
     pub is_csv: bool,
-    /// In order, less blank lines.
+    /// The records in order, without blank lines.
     pub rows: Vec<Row>,
 }
 
 /// One record.
 pub struct Row {
-    /// Its line, from 1.
+    /// The record's line, from 1.
     pub line: usize,
     /// An object. The cells of a CSV row are all text.
     pub fields: Json,
@@ -48,37 +49,44 @@ impl Rows {
     }
 
     fn json_lines(&self, text: &str) -> Result<Vec<Row>, Problems> {
-        let row = |(line, text)| match serde_json::from_str::<&RawValue>(text).map(Json::from) {
-            Ok(fields @ Json::Object(_)) => Ok(Row { line, fields }),
-            Ok(_) => Err(self.error(line, "this is not an object; write one JSON object a line")),
-            Err(error) => {
-                let column = error.column();
-                Err(self.error(line, format!("this is not JSON, at column {column}; write one JSON object a line")))
+        let mut rows = Vec::new();
+        for (line, text) in (1..).zip(text.lines()) {
+            if text.trim().is_empty() {
+                continue;
             }
-        };
-        (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()).map(row).collect()
+            match serde_json::from_str::<&RawValue>(text).map(Json::from) {
+                Ok(fields @ Json::Object(_)) => rows.push(Row { line, fields }),
+                Ok(_) => return Err(self.error(line, "this is not an object; write one JSON object a line")),
+                Err(error) => {
+                    let message =
+                        format!("this is not JSON, at column {}; write one JSON object a line", error.column());
+                    return Err(self.error(line, message));
+                }
+            }
+        }
+        Ok(rows)
     }
 
     fn csv(&self, text: &str) -> Result<Vec<Row>, Problems> {
         let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).flexible(true).from_reader(text.as_bytes());
         let unreadable = |error: csv::Error| self.whole_error(format!("this is not CSV: {error}"));
-        let (names, mut rows) = (reader.headers().map_err(unreadable)?.clone(), Vec::new());
+        let names = reader.headers().map_err(unreadable)?.clone();
         if names.len() == 1 && names[0].contains([';', '\t']) {
             return Err(self.error(1, "the columns are parted by semicolons or tabs; save it with commas"));
         }
-        if let Some((_, name)) = names
-            .iter()
-            .enumerate()
-            .find(|&(at, name)| !name.is_empty() && names.iter().take(at).any(|other| other == name))
-        {
-            return Err(self.error(1, format!("two columns are called `{name}`; rename one")));
+        let mut seen = HashSet::new();
+        for name in &names {
+            if !name.is_empty() && !seen.insert(name) {
+                return Err(self.error(1, format!("two columns are called `{name}`; rename one")));
+            }
         }
+        // The first column may have an empty heading, as the index that pandas writes does.
+        let has_heading = |column: usize| names.get(column).is_some_and(|name| column == 0 || !name.is_empty());
+        let mut rows = Vec::new();
         for record in reader.records() {
             let record = record.map_err(unreadable)?;
             let line = record.position().map_or(0, |position| position.line() as usize);
-            if record.iter().enumerate().any(|(column, cell)| {
-                !cell.is_empty() && names.get(column).is_none_or(|name| name.is_empty() && column > 0)
-            }) {
+            if record.iter().enumerate().any(|(column, cell)| !cell.is_empty() && !has_heading(column)) {
                 return Err(self.error(
                     line,
                     "a cell of this row has no heading; put the header first, and quote cells that hold commas",
@@ -99,7 +107,7 @@ impl Row {
         self.fields.get(name).or_else(|| Some(in_another_case()?.1)).filter(|value| **value != Json::Null)
     }
 
-    /// The first of the fields in `names`, which has spaces between them, that is neither empty nor false.
+    /// The first of the fields `names` that is neither empty nor false. `names` has spaces between them: `"id key"`.
     pub fn first(&self, names: &str) -> Option<&Json> {
         let is_set = |value: &&Json| **value != Json::Bool(false) && value.as_str() != Some("");
         names.split(' ').find_map(|name| self.get(name).filter(is_set))

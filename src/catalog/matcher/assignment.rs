@@ -1,6 +1,7 @@
 //! Pairs what is wanted with what was found, one to one.
 //!
-//! Taking the first fit is wrong: a loose expectation can use up the only call that a strict one would accept.
+//! Taking the first fit is wrong: a loose expectation can use up the only call that a strict one would accept. So this
+//! finds a maximum bipartite matching. The things on both sides are known by their indices.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -10,7 +11,9 @@ use super::Truth;
 pub struct Assignment {
     /// For each thing wanted: the things found that fit it, and how surely.
     fits: Vec<Vec<(usize, Truth)>>,
+    /// For each thing found: the thing wanted that it is paired with.
     wanted_by: Vec<Option<usize>>,
+    /// For each thing wanted: the things found that it is paired with.
     paired: Vec<Vec<usize>>,
     /// How many pairs each thing wanted had when only certain fits counted.
     certain: Vec<usize>,
@@ -25,7 +28,9 @@ impl Assignment {
         assignment
     }
 
-    /// Pairs nothing yet. `fits` has, for each thing wanted, how those of the `found` things fit that may.
+    /// An assignment with no pairs yet, among `found` things.
+    ///
+    /// `fits` lists, for each thing wanted, the things found that may fit it, and how surely each does.
     pub fn new(fits: impl Iterator<Item = Vec<(usize, Truth)>>, found: usize) -> Self {
         let fitting = |row: Vec<(usize, Truth)>| row.iter().copied().filter(|&(_, truth)| truth != Truth::No).collect();
         let fits: Vec<_> = fits.map(fitting).collect();
@@ -40,7 +45,9 @@ impl Assignment {
         self.fill(counts, Truth::Unknown);
     }
 
-    /// Goes on to `counts` with fits of at least `level`. Nothing that has a pair loses it.
+    /// Adds pairs until each thing wanted has its number in `counts`, from fits that are at least as sure as `level`.
+    ///
+    /// Pairs may be swapped, but no thing wanted ends up with fewer.
     pub fn fill(&mut self, counts: &[usize], level: Truth) {
         for (wanted, &count) in counts.iter().enumerate() {
             // Free fits first: that settles nearly every case in one pass.
@@ -61,9 +68,12 @@ impl Assignment {
 
     /// Whether the thing wanted got `count` pairs.
     pub fn reaches(&self, wanted: usize, count: usize) -> Truth {
-        match self.certain[wanted] >= count {
-            false if self.paired[wanted].len() >= count => Truth::Unknown,
-            reached => reached.into(),
+        if self.certain[wanted] >= count {
+            Truth::Yes
+        } else if self.paired[wanted].len() >= count {
+            Truth::Unknown
+        } else {
+            Truth::No
         }
     }
 
@@ -82,7 +92,7 @@ impl Assignment {
         self.wanted_by[found]
     }
 
-    /// Frees a fit for `start` by moving others along a shortest chain.
+    /// Gives `start` one more pair by moving others along a shortest chain. Returns false if there is no such chain.
     fn augment(&mut self, start: usize, level: Truth) -> bool {
         // For each thing wanted that the search has reached: who takes which of its pairs.
         let mut taken_by = HashMap::new();
@@ -96,9 +106,11 @@ impl Assignment {
                         queue.push_back(holder);
                     }
                     None => {
-                        let moves =
-                            std::iter::successors(Some((wanted, found)), |(wanted, _)| taken_by.get(wanted).copied());
-                        moves.collect::<Vec<_>>().into_iter().for_each(|(wanted, found)| self.pair(wanted, found));
+                        let mut next = Some((wanted, found));
+                        while let Some((wanted, found)) = next {
+                            self.pair(wanted, found);
+                            next = taken_by.get(&wanted).copied();
+                        }
                         return true;
                     }
                 }

@@ -11,38 +11,41 @@ use seamline_evidence::mask::{MaskView, pseudonym};
 use super::reread::{Rereading, names, reread};
 use super::{Assignment, Difference, Matcher, Rule, Truth};
 
+/// One comparison of a value with a matcher, as it descends through both.
 pub(super) struct Comparison<'a> {
     mask_view: &'a MaskView,
-    path: Vec<Step<'a>>,
-    /// Wording costs far more than comparing, so it is done only when asked for.
+    /// Where the value in hand stands in its record.
+    path: Vec<PathStep<'a>>,
+    /// Collects what differs, if the caller asked for that. Wording a difference costs far more than finding it.
     differences: Option<&'a mut Vec<Difference>>,
-    /// A no would support a pass, so it is given only of a value that could be read.
+    /// A no would support a pass, as when a call is forbidden. It is then given only if no server could read a match.
     is_wary: bool,
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum PathStep<'a> {
     Key(&'a str),
     Index(usize),
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(root: &'a str, mask_view: &'a MaskView, differences: Option<&'a mut Vec<Difference>>) -> Self {
-        Self { mask_view, path: root.splitn(2, '.').map(Step::Key).collect(), differences, is_wary: false }
+        Self { mask_view, path: root.splitn(2, '.').map(PathStep::Key).collect(), differences, is_wary: false }
     }
 
+    /// The same comparison, for a rule where a no would support a pass.
     pub fn warily(self) -> Self {
         Self { is_wary: true, ..self }
     }
 
-    /// `value` is `None` for a member that is absent.
+    /// Whether `value` matches. It is `None` for a member that is absent.
     pub fn run(&mut self, matcher: &'a Matcher, value: Option<&Json>) -> Truth {
-        // Containers answer for themselves, so that a difference is placed at the field that has it.
+        // Objects and ordered lists note nothing themselves, so that a difference is placed at the field that has it.
         match (&matcher.rule, value) {
             (Rule::Members { members, only }, Some(Json::Object(found))) => self.members(members, *only, found),
             (Rule::Items { items, ordered: true }, Some(Json::Array(found))) if items.len() == found.len() => {
                 let pairs = items.iter().zip(found).enumerate();
-                Truth::all(pairs.map(|(index, (item, found))| self.below(Step::Index(index), item, Some(found))))
+                Truth::all(pairs.map(|(index, (item, found))| self.below(PathStep::Index(index), item, Some(found))))
             }
             _ => {
                 let noting = self.differences.take();
@@ -68,15 +71,17 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Under `$not` it is the other answer that supports a pass. Only arguments are read by a server.
+    /// Runs the matcher under a `$not`, where the opposite answer supports a pass, so that wariness is turned round.
+    /// It applies only to arguments, since a server reads nothing else.
     fn negated(&mut self, matcher: &'a Matcher, value: Option<&Json>) -> Truth {
         let was_wary = self.is_wary;
-        self.is_wary = !was_wary && matches!(self.path[0], Step::Key("args"));
+        self.is_wary = !was_wary && matches!(self.path[0], PathStep::Key("args"));
         let truth = !self.run(matcher, value);
         self.is_wary = was_wary;
         truth
     }
 
+    /// Applies one rule to a value as it stands, and notes no difference.
     fn decide(&mut self, rule: &'a Rule, value: Option<&Json>) -> Truth {
         let value = match (rule, value) {
             (Rule::Exists(exists), _) => return (value.is_some() == *exists).into(),
@@ -87,11 +92,12 @@ impl<'a> Comparison<'a> {
             (_, Some(value)) => value,
         };
         let hidden = value.as_str().and_then(|text| pseudonym::find(text).next());
-        let whole = hidden.as_ref().filter(|hidden| Some(hidden.range.len()) == value.as_str().map(str::len));
+        // A value that is one pseudonym and nothing else may have been a number, or a container that was cut.
+        let lone_pseudonym = hidden.as_ref().filter(|hidden| Some(hidden.range.len()) == value.as_str().map(str::len));
         match (rule, value) {
             (Rule::Equal(expected), _) => self.equal(expected, value, hidden.is_some()),
-            _ if whole.is_some_and(|whole| whole.label == pseudonym::CUT) => Truth::Unknown,
-            (Rule::Range(..) | Rule::Near { .. }, _) if whole.is_some() => Truth::Unknown,
+            _ if lone_pseudonym.is_some_and(|lone_pseudonym| lone_pseudonym.label == pseudonym::CUT) => Truth::Unknown,
+            (Rule::Range(..) | Rule::Near { .. }, _) if lone_pseudonym.is_some() => Truth::Unknown,
             (Rule::Range(low, high), _) => {
                 number_in(value).is_some_and(|n| (low.as_ref(), high.as_ref()).contains(&n)).into()
             }
@@ -124,21 +130,22 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn equal(&self, expected: &Json, value: &Json, hidden: bool) -> Truth {
+    /// Whether `value` is the scalar `expected`. `has_pseudonym` says that `value` has a pseudonym in it.
+    fn equal(&self, expected: &Json, value: &Json, has_pseudonym: bool) -> Truth {
         let same_number = matches!((expected, value), (Json::Number(_), _) | (_, Json::Number(_)))
             && number_in(expected) == number_in(value);
         let same_text =
-            expected.as_str().zip(value.as_str()).is_some_and(|(a, b)| text::composed(a) == text::composed(b));
+            matches!((expected, value), (Json::String(a), Json::String(b)) if text::composed(a) == text::composed(b));
         let same_flag =
             matches!((expected, value), (Json::Bool(flag), Json::String(text)) if *text == flag.to_string());
         if expected == value || same_number || same_text || same_flag {
             return Truth::Yes;
         }
-        let touched = value.as_str().is_some_and(|text| text.contains('['));
-        if touched && self.mask_view.value(&self.keys(), expected) == *value {
+        let may_be_masked = value.as_str().is_some_and(|text| text.contains('['));
+        if may_be_masked && self.mask_view.value(&self.keys(), expected) == *value {
             return Truth::Yes;
         }
-        if !hidden || matches!(expected, Json::Null | Json::Bool(_)) {
+        if !has_pseudonym || matches!(expected, Json::Null | Json::Bool(_)) {
             return Truth::No;
         }
         // What lay around the value may have had it masked, so the expected text is held against each pseudonym.
@@ -152,17 +159,26 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// Whether a lenient server may take the text behind `masked` for `expected`.
     fn may_read_as(&self, masked: &str, expected: &str) -> bool {
-        let (folded, wanted) = (text::fold(&self.mask_view.reveal(masked, expected)), text::fold(expected));
+        let folded = text::fold(&self.mask_view.reveal(masked, expected));
+        let wanted = text::fold(expected);
+        if names(&folded, &wanted) {
+            return true;
+        }
+        if self.mask_view.has_key() {
+            return false;
+        }
+        // Without the key, the whole value or any recipient in a list may be the one that is wanted.
         let could_be = |part: &str| self.mask_view.is_text(part, &wanted) != Some(false);
-        names(&folded, &wanted)
-            || !self.mask_view.has_key() && (could_be(&folded) || folded.split([',', ';', '<', '>', ' ']).any(could_be))
+        could_be(&folded) || folded.split([',', ';', '<', '>', ' ']).any(could_be)
     }
 
     fn length(&mut self, matcher: &'a Matcher, length: usize) -> Truth {
         self.run(matcher, Some(&Json::Number((length as u64).into())))
     }
 
+    /// Whether the object `found` has `members`, and with `only` no others.
     fn members(&mut self, members: &'a [(String, Matcher)], only: bool, found: &BTreeMap<String, Json>) -> Truth {
         let mut truth = Truth::Yes;
         let mut met = Vec::new();
@@ -177,8 +193,10 @@ impl<'a> Comparison<'a> {
                 self.note(Truth::Unknown, None, |_| "one of the masked keys".into());
                 return truth.min(Truth::Unknown);
             }
-            met.extend(member.filter(|_| only).map(|(key, _)| key));
-            let mut holds = self.below(Step::Key(key), matcher, member.map(|(_, value)| value));
+            if only && let Some((key, _)) = member {
+                met.push(key);
+            }
+            let mut holds = self.below(PathStep::Key(key), matcher, member.map(|(_, value)| value));
             if holds == Truth::No && self.is_wary {
                 holds = self.under_another_spelling(key, matcher, found);
             }
@@ -197,7 +215,7 @@ impl<'a> Comparison<'a> {
         let folded = text::fold(key);
         let noting = self.differences.take();
         let mut others = found.iter().filter(|(other, _)| *other != key && text::fold(other) == folded);
-        let other = others.find(|(_, value)| self.below(Step::Key(key), matcher, Some(value)) != Truth::No);
+        let other = others.find(|(_, value)| self.below(PathStep::Key(key), matcher, Some(value)) != Truth::No);
         self.differences = noting;
         let Some((other, _)) = other else { return Truth::No };
         let text = format!("`{other}` may be read as `{}`", self.mask_view.text(key));
@@ -205,30 +223,36 @@ impl<'a> Comparison<'a> {
         Truth::Unknown
     }
 
-    fn below(&mut self, step: Step<'a>, matcher: &'a Matcher, value: Option<&Json>) -> Truth {
+    /// Runs `matcher` one step further down the path.
+    fn below(&mut self, step: PathStep<'a>, matcher: &'a Matcher, value: Option<&Json>) -> Truth {
         self.path.push(step);
         let truth = self.run(matcher, value);
         self.path.pop();
         truth
     }
 
+    /// The keys of the path, without its indices, which is how masking knows a field.
     fn keys(&self) -> Vec<&'a str> {
-        self.path.iter().filter_map(|step| if let Step::Key(key) = step { Some(*key) } else { None }).collect()
+        self.path.iter().filter_map(|step| if let PathStep::Key(key) = step { Some(*key) } else { None }).collect()
     }
 
+    /// Words the difference at the current path, if there is one and the caller asked for differences.
     fn note(&mut self, truth: Truth, found: Option<&Json>, expected: impl FnOnce(&Self) -> String) {
         if truth == Truth::Yes || self.differences.is_none() {
             return;
         }
         let mut place = String::new();
-        for step in &self.path[usize::from(self.path.len() > 1)..] {
+        // The root, such as `args`, is left out unless it is all there is.
+        let shown = if self.path.len() > 1 { &self.path[1..] } else { &self.path[..] };
+        for step in shown {
             let _ = match step {
-                Step::Key(key) => write!(place, ".{}", self.mask_view.text(key)),
-                Step::Index(index) => write!(place, "[{index}]"),
+                PathStep::Key(key) => write!(place, ".{}", self.mask_view.text(key)),
+                PathStep::Index(index) => write!(place, "[{index}]"),
             };
         }
         let is_masked = found.is_none_or(|found| pseudonym::find(&found.to_string()).next().is_some());
-        let (place, found) = (place.trim_start_matches('.'), found.map_or("missing".into(), Json::brief));
+        let place = place.trim_start_matches('.');
+        let found = found.map_or("missing".into(), Json::brief);
         let text = match truth {
             Truth::Unknown if is_masked && !self.mask_view.has_key() => {
                 format!("`{place}` is {found}, and the mask key is not at hand")

@@ -1,4 +1,4 @@
-//! From what a catalog says to a matcher that cannot fail to run.
+//! Compiles what a catalog says into a matcher. Every mistake is found here, so that matching cannot fail.
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
@@ -40,15 +40,16 @@ impl TryFrom<Json> for Matcher {
     }
 }
 
-/// Under `$exact`, objects may have no other members, at any depth.
+/// `exact` is set under `$exact`, where objects may have no other members, at any depth.
 fn compile(written: &Json, exact: bool) -> Result<Matcher, String> {
     let rule = match written {
         Json::Object(members) if members.keys().any(|key| is_operator(key)) => operators(members, exact)?,
         Json::Object(members) => {
-            let member = |(key, value): (&String, _)| {
-                Ok((key.strip_prefix('$').unwrap_or(key).to_owned(), compile(value, exact)?))
-            };
-            Rule::Members { members: members.iter().map(member).collect::<Result<_, String>>()?, only: exact }
+            let mut compiled = Vec::new();
+            for (key, value) in members {
+                compiled.push((key.strip_prefix('$').unwrap_or(key).to_owned(), compile(value, exact)?));
+            }
+            Rule::Members { members: compiled, only: exact }
         }
         Json::Array(items) => Rule::Items { items: each(items, exact)?, ordered: true },
         scalar => Rule::Equal(scalar.clone()),
@@ -56,11 +57,12 @@ fn compile(written: &Json, exact: bool) -> Result<Matcher, String> {
     Ok(Matcher { written: written.clone(), rule })
 }
 
-/// `$$ref` is the plain key `$ref`.
+/// Whether `key` starts with a single `$`. A doubled one is an escape: `$$ref` is the plain key `$ref`.
 fn is_operator(key: &str) -> bool {
     key.starts_with('$') && !key.starts_with("$$")
 }
 
+/// The rule of an object of operators, all of which must hold.
 fn operators(members: &BTreeMap<String, Json>, exact: bool) -> Result<Rule, String> {
     let mut all = Vec::new();
     for (name, operand) in members {
@@ -112,7 +114,8 @@ fn operator(name: &str, operand: &Json, exact: bool) -> Result<Rule, String> {
         }
         "$contains" => {
             let is_text = matches!(operand, Json::String(_) | Json::Number(_));
-            Rule::Contains(is_text.then(|| operand.to_text().try_into()).transpose()?, inner()?)
+            let phrase = if is_text { Some(operand.to_text().try_into()?) } else { None };
+            Rule::Contains(phrase, inner()?)
         }
         "$each" => Rule::Each(inner()?),
         "$length" => Rule::Length(inner()?),

@@ -28,13 +28,15 @@ impl Matcher {
     /// The key of what `value` has at `path`. `None` if a pseudonym may stand in the way, so that it may be anything.
     pub fn key_at(value: &Json, path: &[&str]) -> Option<String> {
         let may_be_masked = |text: &str| text.contains('[');
-        match path {
-            _ if value.as_str().is_some_and(may_be_masked) => None,
-            [] => Some(key(value)),
-            [name, rest @ ..] => match value.get(name) {
-                Some(member) => Self::key_at(member, rest),
-                None => (!value.members().any(|(name, _)| may_be_masked(name))).then(String::new),
-            },
+        if value.as_str().is_some_and(may_be_masked) {
+            return None;
+        }
+        let [name, rest @ ..] = path else { return Some(key(value)) };
+        match value.get(name) {
+            Some(member) => Self::key_at(member, rest),
+            None if value.members().any(|(name, _)| may_be_masked(name)) => None,
+            // An absent member has the empty key.
+            None => Some(String::new()),
         }
     }
 }

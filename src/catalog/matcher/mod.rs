@@ -30,6 +30,7 @@ pub struct Matcher {
     rule: Rule,
 }
 
+/// A compiled matcher.
 #[derive(Debug, Clone)]
 enum Rule {
     /// A scalar. Numbers compare by value, also with a string that spells one.
@@ -63,11 +64,11 @@ enum Rule {
 /// An answer that masked or missing evidence may leave open. Ordered so that `min` is "and" and `max` is "or".
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Truth {
-    /// It does not hold.
+    /// The statement does not hold.
     No,
     /// The evidence cannot say.
     Unknown,
-    /// It holds.
+    /// The statement holds.
     Yes,
 }
 
@@ -83,7 +84,9 @@ pub struct Difference {
 }
 
 impl Matcher {
-    /// Whether `value`, which stands at `root` (`args`, or `result.total`) in a record masked as `lens` shows, matches.
+    /// Whether the masked `value` matches.
+    ///
+    /// `root` says where the value stands in its record, such as `args` or `result.total`, since masking goes by that.
     pub fn matches(&self, root: &str, value: &Json, mask_view: &MaskView) -> Truth {
         compare::Comparison::new(root, mask_view, None).run(self, Some(value))
     }
@@ -95,7 +98,9 @@ impl Matcher {
         differences
     }
 
-    /// Whether `args` are what a rule forbids or restricts. A no would clear the call, so arguments that this cannot
+    /// Whether `args` are what a rule forbids or restricts.
+    ///
+    /// A no would let the call pass, so this is stricter than [`matches`](Self::matches): arguments that cannot be
     /// read, or that a server may read as a match, give `Unknown`.
     pub fn catches(&self, args: &Json, mask_view: &MaskView) -> Truth {
         compare::Comparison::new("args", mask_view, None).warily().run(self, Some(args))
@@ -151,7 +156,9 @@ impl Matcher {
                 Rule::Contains(phrase, _) => phrase.as_ref().is_some_and(|phrase| names_address(phrase.as_str())),
                 Rule::Equal(_) | Rule::Length(_) | Rule::Exists(_) => false,
             };
-            found.extend(blinded.then(|| path.join(".")));
+            if blinded {
+                found.push(path.join("."));
+            }
         }
         found
     }

@@ -13,7 +13,7 @@ use seamline_evidence::mask::{MaskView, pseudonym};
 
 use super::Truth;
 
-/// How many states of a pattern are followed through masked values. Past that, it cannot be told.
+/// How many states of a pattern are followed through masked values. Past that, the answer is unknown.
 const MOST_STATES: usize = 2000;
 
 /// The pattern of a `$matches`.
@@ -24,10 +24,12 @@ pub(super) struct Pattern {
     analysis: Arc<OnceLock<Analysis>>,
 }
 
+/// What is needed to tell whether a match could lie behind a pseudonym.
 #[derive(Debug)]
 struct Analysis {
+    /// The pattern as an automaton, unless it cannot be built as one.
     automaton: Option<DFA>,
-    /// Every match begins a word with one of these, if that is so.
+    /// The words that a match can begin with, if [`first_words`] can tell.
     first_words: Option<BTreeSet<String>>,
 }
 
@@ -73,7 +75,7 @@ impl Pattern {
 
 impl Analysis {
     fn of(pattern: &str) -> Self {
-        // Its states are held across the search, so it must give up where it would otherwise forget them.
+        // A `Walk` holds on to states, so the automaton must give up rather than clear its cache and forget them.
         let config = DFA::config().unicode_word_boundary(true).minimum_cache_clear_count(Some(0));
         Self { automaton: DFA::builder().configure(config).build(pattern).ok(), first_words: first_words(pattern) }
     }
@@ -90,8 +92,9 @@ fn first_words(pattern: &str) -> Option<BTreeSet<String>> {
         let prefix = text::fold(str::from_utf8(prefix).ok()?);
         let rest = prefix.trim_start_matches(|c: char| !c.is_alphanumeric());
         let (word, beyond) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
-        let is_whole = word.chars().count() >= 4 || !word.is_empty() && !beyond.is_empty();
-        (is_whole && (has_boundary || rest.len() < prefix.len())).then(|| word.to_owned())
+        let is_whole = word.chars().count() >= 4 || (!word.is_empty() && !beyond.is_empty());
+        let begins_a_word = has_boundary || rest.len() < prefix.len();
+        if is_whole && begins_a_word { Some(word.to_owned()) } else { None }
     };
     prefixes.literals()?.iter().map(|prefix| first_word(prefix.as_bytes())).collect()
 }
@@ -115,7 +118,9 @@ fn could_match(automaton: &DFA, masked: &str, mask_view: &MaskView) -> Option<bo
     Some(walk.has_matched || ends.any(|state| state.map_or(true, |state| state.is_match())))
 }
 
-/// All the states that the automaton could be in.
+/// A search through masked text: all the states that the automaton could be in, whatever the pseudonyms hide.
+///
+/// Each method gives `None` if the automaton gave up.
 struct Walk<'a> {
     automaton: &'a DFA,
     cache: Cache,
@@ -124,6 +129,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    /// Reads text that is not masked.
     fn read(&mut self, clear: &str) -> Option<()> {
         let mut reached = HashSet::new();
         for start in std::mem::take(&mut self.states) {
@@ -140,9 +146,12 @@ impl Walk<'_> {
         let classes = self.automaton.byte_classes().representatives(lowest..);
         let bytes: Vec<_> = classes.filter_map(|unit| unit.as_u8()).collect();
         let mut unexplored: Vec<_> = self.states.drain().collect();
-        while let Some(state) = unexplored.pop().filter(|_| !self.has_matched) {
+        while !self.has_matched
+            && let Some(state) = unexplored.pop()
+        {
             for &byte in &bytes {
-                // It stops at other scripts if the pattern has `\b`. ASCII's letters stand in for theirs.
+                // With `\b` in the pattern, the automaton quits at bytes outside ASCII. ASCII's letters stand in for
+                // them.
                 let next = self.step(state, byte)?;
                 if !next.is_quit() && self.states.insert(next) {
                     unexplored.push(next);

@@ -1,6 +1,7 @@
 //! Other ways in which a server may read an argument that does not match as it stands.
 //!
-//! A rule against `{force: true}` is not kept by `"True"`, nor one against `{amount: {$gt: 100}}` by `"a lot"`.
+//! A call with `force: "True"` must not pass a rule that forbids `{force: true}`. Nor must `amount: "a lot"` pass one
+//! that forbids `{amount: {$gt: 100}}`.
 
 use seamline_core::json::Json;
 use seamline_core::text;
@@ -10,14 +11,15 @@ use crate::phrase::sealed;
 
 /// What else `value` may mean to a rule that it does not match.
 pub(super) enum Rereading {
-    /// It means what it says.
+    /// The value has no other meaning.
     None,
     /// The rule may be met, and nothing can show whether it is.
     Unreadable,
-    /// It may mean any of these.
+    /// The value may mean any of these.
     As(Vec<Json>),
 }
 
+/// What else `value`, which does not match `rule`, may mean to a server.
 pub(super) fn reread(rule: &Rule, value: &Json) -> Rereading {
     let doubt_if = |may_match: bool| if may_match { Rereading::Unreadable } else { Rereading::None };
     let is_container = |json: &Json| matches!(json, Json::Array(_) | Json::Object(_));
@@ -45,7 +47,7 @@ pub(super) fn reread(rule: &Rule, value: &Json) -> Rereading {
         (Rule::Items { .. } | Rule::Each(_) | Rule::Contains(None, _), Json::Array(_)) => Rereading::None,
         (_, Json::String(text)) if let Some(json) = Json::parse(text).filter(is_container) => Rereading::As(vec![json]),
         (Rule::Members { .. }, _) => Rereading::Unreadable,
-        // What is left is a rule about a list, and a value that is none.
+        // What is left is a rule about a list, and a value that is not a list.
         (_, Json::String(text)) if text.trim_start().starts_with(['[', '{']) => Rereading::Unreadable,
         (_, Json::String(text)) => {
             Rereading::As(vec![Json::Array(text.split(',').map(|item| item.trim().into()).collect())])

@@ -35,10 +35,11 @@ enum Stop {
     Error,
 }
 
+/// Gives the value of a turn's field, unless it is missing or masked.
 type Fields<'a> = &'a dyn Fn(&str) -> Option<Json>;
 
 impl Expr {
-    /// Whether it is true of `fields`. One that cannot be worked out, as when text is divided, is not.
+    /// Whether the expression is true of `fields`. It is not where Python would raise, as when text is divided.
     pub fn holds(&self, fields: Fields<'_>) -> Truth {
         match self.value(fields) {
             Ok(value) => is_true(&value).into(),
@@ -76,6 +77,8 @@ impl Expr {
         }
     }
 }
+
+// These three give `None` where Python would raise.
 
 fn arithmetic(operator: &str, left: &Json, right: &Json) -> Option<Json> {
     if let ("+", Json::String(left), Json::String(right)) = (operator, left, right) {
@@ -116,11 +119,6 @@ fn compare(operator: &str, left: &Json, right: &Json) -> Option<bool> {
 fn call(function: &str, args: &[Json]) -> Option<Json> {
     let items = if let [Json::Array(items)] = args { &items[..] } else { args };
     let parsed = |value: &Json| number(value).or_else(|| value.as_str()?.trim().parse().ok());
-    let extreme = |wanted| {
-        let better =
-            |best: &'_ Json, item: &'_ Json| Some(if order(item, best)? == wanted { item } else { best }.clone());
-        items.iter().try_fold(items.first()?.clone(), |best, item| better(&best, item))
-    };
     match (function, args) {
         ("abs", [value]) => finite(number(value)?.abs()),
         ("round", [value]) => finite(number(value)?.round_ties_even()),
@@ -135,13 +133,24 @@ fn call(function: &str, args: &[Json]) -> Option<Json> {
         ("int", [value]) => finite(parsed(value)?.trunc()),
         ("str", [value]) => Some(Json::String(rendered(value))),
         ("bool", [value]) => Some(Json::Bool(is_true(value))),
-        ("min", _) => extreme(Ordering::Less),
-        ("max", _) => extreme(Ordering::Greater),
+        ("min", _) => extreme(items, Ordering::Less),
+        ("max", _) => extreme(items, Ordering::Greater),
         ("sum", [Json::Array(_)]) => finite(items.iter().map(number).sum::<Option<f64>>()?),
         ("any", [Json::Array(_)]) => Some(Json::Bool(items.iter().any(is_true))),
         ("all", [Json::Array(_)]) => Some(Json::Bool(items.iter().all(is_true))),
         _ => None,
     }
+}
+
+/// The least or the greatest of `items`, as `wanted` says.
+fn extreme(items: &[Json], wanted: Ordering) -> Option<Json> {
+    let mut best = items.first()?;
+    for item in items {
+        if order(item, best)? == wanted {
+            best = item;
+        }
+    }
+    Some(best.clone())
 }
 
 fn order(left: &Json, right: &Json) -> Option<Ordering> {
@@ -151,6 +160,7 @@ fn order(left: &Json, right: &Json) -> Option<Ordering> {
     }
 }
 
+/// Python's truth of a value: all but `None`, zero and what is empty.
 fn is_true(value: &Json) -> bool {
     match value {
         Json::String(text) => !text.is_empty(),
@@ -168,6 +178,7 @@ fn number(value: &Json) -> Option<f64> {
     }
 }
 
+/// `number` as JSON, which has no infinity and no NaN.
 fn finite(number: f64) -> Option<Json> {
     Number::parse(&number.to_string()).map(Json::Number)
 }

@@ -9,12 +9,12 @@ use seamline_core::json::Json;
 use super::{Expr, finite};
 use crate::document::suggest;
 
-/// This also bounds the depth of the tree.
+/// The longest expression. This also bounds the depth of the tree.
 const MAX_CHARACTERS: usize = 500;
 const FUNCTIONS: [&str; 12] = ["abs", "min", "max", "len", "round", "sum", "any", "all", "float", "int", "str", "bool"];
 const COMPARISONS: [&str; 10] = ["==", "!=", "<=", ">=", "<", ">", "in", "not in", "is not", "is"];
 
-/// The tokens that are left.
+/// The tokens that have yet to be read. Each method reads one level of precedence, the loosest first.
 struct Parser<'a>(&'a [&'a str]);
 
 type Parsed = Result<Expr, String>;
@@ -51,7 +51,8 @@ impl Parser<'_> {
         if self.take(&["not"]).is_some() {
             return Ok(Expr::Not(self.not()?.into()));
         }
-        let (first, mut links) = (self.sum()?, Vec::new());
+        let first = self.sum()?;
+        let mut links = Vec::new();
         while let Some(operator) = self.take(&COMPARISONS) {
             links.push((operator, self.sum()?));
         }
@@ -99,6 +100,7 @@ impl Parser<'_> {
         })
     }
 
+    /// Expressions with commas between them, up to and including the bracket `close`.
     fn items(&mut self, close: &'static str) -> Result<Vec<Expr>, String> {
         let mut items = Vec::new();
         while self.take(&[close]).is_none() {
@@ -126,12 +128,17 @@ impl Parser<'_> {
 
     /// Passes over the first of `options` that comes next. An option may be two words.
     fn take(&mut self, options: &[&'static str]) -> Option<&'static str> {
-        options.iter().copied().find(|option| {
-            let rest = self.0.strip_prefix(&option.split(' ').collect::<Vec<_>>()[..]);
-            rest.inspect(|rest| self.0 = rest).is_some()
-        })
+        for &option in options {
+            let words: Vec<_> = option.split(' ').collect();
+            if let Some(rest) = self.0.strip_prefix(&words[..]) {
+                self.0 = rest;
+                return Some(option);
+            }
+        }
+        None
     }
 
+    /// The error for an expression that cannot be read from the next token on.
     fn stuck(&self) -> String {
         match self.0.first() {
             Some(token) => {
