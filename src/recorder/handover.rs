@@ -1,4 +1,7 @@
-//! What a stdio wrapper that an agent starts needs to know, to record as a part of the run's mesh.
+//! The file by which a run tells a stdio wrapper how to record.
+//!
+//! An agent that is a command may start `seamline proxy mcp -- SERVER` itself. That wrapper is a process of its own, so
+//! the run hands it the episode, the faults and the masking in a temporary file.
 
 use std::path::{Path, PathBuf};
 
@@ -26,13 +29,19 @@ pub struct Handover {
 }
 
 impl Handover {
-    /// What is the same for every episode of `blueprint`.
-    pub fn of(blueprint: &ValidatedConfig) -> Result<Self, Error> {
-        let (Config { faults, mask, .. }, mask_key) = (blueprint.config.clone(), blueprint.settings.mask_secret()?);
-        Ok(Self { episode: String::new(), turn: 0, faults, mask_key, evidence: blueprint.evidence(), mask })
+    /// The part that is the same for every episode of a run.
+    pub fn of(validated: &ValidatedConfig) -> Result<Self, Error> {
+        Ok(Self {
+            episode: String::new(),
+            turn: 0,
+            faults: validated.config.faults.clone(),
+            mask_key: validated.settings.mask_secret()?,
+            evidence: validated.evidence(),
+            mask: validated.config.mask.clone(),
+        })
     }
 
-    /// The same for one turn of an episode that has `faults` of its own.
+    /// A copy for one turn of `episode`. The episode's own `faults` come before those for all traffic.
     pub fn for_turn(&self, episode: &str, turn: usize, faults: &[FaultRule]) -> Self {
         Self { episode: episode.to_owned(), turn, faults: [faults, &self.faults].concat(), ..self.clone() }
     }
@@ -46,9 +55,10 @@ impl Handover {
         read_text(path, 64 << 20).and_then(parse).map_err(|why| Problem::whole(&path.display().to_string(), why).into())
     }
 
-    /// Lays it over what a wrapper's flags say.
+    /// Lays the run's settings over the `config` that a wrapper made from its flags.
     pub fn amend(&self, config: &mut Config) {
-        (config.evidence, config.faults) = (self.evidence.clone(), self.faults.clone());
+        config.evidence = self.evidence.clone();
+        config.faults = self.faults.clone();
         config.mask.rules.extend(self.mask.rules.clone());
         config.mask.keep.extend(self.mask.keep.clone());
     }

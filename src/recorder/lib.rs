@@ -1,26 +1,35 @@
-//! From a configuration to running relays and observers, whose traffic is attributed, masked and appended to the log.
+//! Runs the relays and state observers of one process, and turns what they see into evidence.
 //!
-//! This crate knows nothing of the judge, so nothing that it records can depend on a verdict.
+//! Read a mesh file with [`ValidatedConfig::load`], and give it to [`Sidecar::start`]. From then on each call through
+//! a relay is attributed to an episode, masked, and appended to the log before it is forwarded.
+//!
+//! A runner drives a sidecar from outside. It sends [`SidecarCommand`]s to begin and end episodes, and writes what the
+//! agent was given and what it said to a [`RunnerStream`].
+//!
+//! This crate knows nothing of the judge, so nothing that it records can depend on a verdict. It also knows nothing
+//! of peers or the control API.
 
-mod blueprint;
+mod blocking;
+mod command;
 pub mod config;
-mod courier;
+mod episode;
 mod error;
 mod faults;
 mod handover;
-pub mod journal;
-mod live;
-pub mod mark;
-pub mod meters;
+mod journal;
+mod meters;
 mod policy;
 mod registry;
-pub mod reload;
+mod reload;
 pub mod ship;
-pub mod sidecar;
-pub mod tap;
+mod sidecar;
+mod tap;
+mod validated;
 
-pub use self::blueprint::{Flaw, ValidatedConfig};
-pub use self::courier::BackgroundShipper;
+pub use self::command::{EpisodeStart, QueryLanguage, Roster, SidecarCommand, StateQuestion};
 pub use self::error::Error;
 pub use self::handover::Handover;
-pub use self::mark::Roster;
+pub use self::meters::{enable_metrics, render_metrics};
+pub use self::reload::FileContents;
+pub use self::sidecar::{Listening, RUNNER, RunnerStream, Sidecar};
+pub use self::validated::{Flaw, ValidatedConfig};

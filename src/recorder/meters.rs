@@ -17,11 +17,12 @@ const OUTCOMES: [Outcome; 8] = [
     Outcome::Unanswered,
     Outcome::NotForwarded,
 ];
+/// The buckets of the histogram of durations.
 const SECONDS: [f64; 10] = [0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 30.0, 120.0];
 /// Samples pile up in memory until they are sorted into buckets.
 const UPKEEP_EVERY: Duration = Duration::from_secs(1);
 
-/// One relay's metrics. Until [`exporter`] has been called, new ones count nothing and cost nothing.
+/// One relay's metrics. Until [`enable_metrics`] has been called, new ones count nothing and cost nothing.
 pub struct Meters {
     pub faults: Counter,
     pub opaque: Counter,
@@ -46,14 +47,26 @@ impl Meters {
         }
     }
 
+    /// Counts a call that has ended.
     pub fn count(&self, outcome: Outcome, duration: Duration) {
-        self.calls.iter().filter(|(own, _)| *own == outcome).for_each(|(_, counter)| counter.increment(1));
+        if let Some((_, counter)) = self.calls.iter().find(|(counted, _)| *counted == outcome) {
+            counter.increment(1);
+        }
         self.duration.record(duration);
     }
 }
 
-/// Turns metrics on for this process.
-pub fn exporter() -> &'static PrometheusHandle {
+/// Turns metrics on for this process. Only relays that start afterwards are counted.
+pub fn enable_metrics() {
+    exporter();
+}
+
+/// The metrics of this process, in Prometheus's text format.
+pub fn render_metrics() -> String {
+    exporter().render()
+}
+
+fn exporter() -> &'static PrometheusHandle {
     static EXPORTER: OnceLock<PrometheusHandle> = OnceLock::new();
     EXPORTER.get_or_init(|| {
         let builder = PrometheusBuilder::new().set_buckets(&SECONDS).expect("there are buckets");

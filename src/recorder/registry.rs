@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use seamline_core::record::Attribution;
 use seamline_proxies::observer::Labels;
 
-use super::live::OpenEpisode;
+use super::episode::OpenEpisode;
 
 /// How many ended episodes are remembered, so that their stragglers are known as such.
 const REMEMBERED: usize = 4096;
@@ -196,15 +196,15 @@ impl Known {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mark::Opening;
+    use crate::EpisodeStart;
 
     fn registry(open: &[&str], ended: &[&str]) -> EpisodeRegistry {
         let registry = EpisodeRegistry::default();
         for id in open.iter().chain(ended) {
-            registry.open(&OpenEpisode::new(&Opening {
+            registry.open(&OpenEpisode::new(&EpisodeStart {
                 id: id.to_string(),
                 trace: format!("trace-{id}"),
-                ..Opening::default()
+                ..EpisodeStart::default()
             }));
         }
         ended.iter().for_each(|id| drop(registry.end(id)));

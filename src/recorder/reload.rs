@@ -1,4 +1,6 @@
-//! Keeps a running mesh in step with its files.
+//! Reloads a sidecar's configuration when its files change.
+//!
+//! A new catalog is used at once. All other changes wait until no episode is open.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,46 +8,76 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
 use seamline_catalog::document::Problems;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc, oneshot};
 
-use super::sidecar::Sidecar;
-use super::{Error, ValidatedConfig};
+use crate::{Error, Sidecar, ValidatedConfig};
 
-/// An editor saves in several steps.
+/// How long to wait after a change before reading, because an editor saves in several steps.
 const PAUSE: Duration = Duration::from_millis(100);
 
-/// What some files held when they were read. `None` stands for one that could not be.
+/// What some files held when they were read. `None` stands for a file that could not be read.
 #[derive(Clone, PartialEq)]
-pub struct Contents(BTreeMap<PathBuf, Option<Vec<u8>>>);
+pub struct FileContents(BTreeMap<PathBuf, Option<Vec<u8>>>);
+
+/// Asks the reloader, if there is one, to look at the files now. It answers each request once it has.
+#[derive(Default)]
+pub struct ReloadRequests(Mutex<Option<mpsc::UnboundedSender<oneshot::Sender<()>>>>);
 
 struct Reloader<'a, L> {
-    sidecar: &'a Sidecar,
+    sidecar: &'a Arc<Sidecar>,
     load: L,
     /// The files as they were just before the last load.
-    loaded: Contents,
+    loaded: FileContents,
     /// The last load failed.
     is_unreadable: bool,
     /// What is to be applied once no episode is open.
     pending: Option<Arc<ValidatedConfig>>,
 }
 
-/// Loads and applies the configuration whenever one of its files differs from what was `loaded`. It never returns
-/// unless it cannot watch.
-pub async fn follow(
-    sidecar: &Sidecar,
-    loaded: Contents,
+impl Sidecar {
+    /// Changes over to what `load` gives, whenever a file of the configuration differs from what was `loaded`.
+    ///
+    /// It returns only if there are no files, or if they cannot be watched.
+    pub async fn follow_config(
+        self: &Arc<Self>,
+        loaded: FileContents,
+        load: impl Fn() -> Result<ValidatedConfig, Problems>,
+    ) {
+        if loaded.0.is_empty() {
+            return;
+        }
+        if let Err(error) = follow(self, loaded, load).await {
+            tracing::warn!("changes to the configuration will need a restart, as its files cannot be watched: {error}");
+        }
+    }
+
+    /// Resolves once all edits that were saved before now have been taken up, as far as open episodes allow.
+    pub async fn await_reload(&self) {
+        let (done, answer) = oneshot::channel();
+        let was_sent = self.reload_requests.0.lock().as_ref().is_some_and(|requests| requests.send(done).is_ok());
+        if was_sent {
+            let _ = answer.await;
+        }
+    }
+}
+
+async fn follow(
+    sidecar: &Arc<Sidecar>,
+    loaded: FileContents,
     load: impl Fn() -> Result<ValidatedConfig, Problems>,
 ) -> notify::Result<()> {
-    let stirred = Arc::new(Notify::new());
-    let bell = stirred.clone();
+    let file_changed = Arc::new(Notify::new());
+    let notifier = file_changed.clone();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         if !event.is_ok_and(|event| event.kind.is_access()) {
-            bell.notify_one();
+            notifier.notify_one();
         }
     })?;
     let mut reloader = Reloader { sidecar, load, loaded, is_unreadable: false, pending: None };
-    let mut requests = sidecar.reload_requests();
+    let (sender, mut requests) = mpsc::unbounded_channel();
+    *sidecar.reload_requests.0.lock() = Some(sender);
     loop {
         watch(&mut watcher, &reloader.loaded.files())?;
         if reloader.catch_up().await {
@@ -54,8 +86,9 @@ pub async fn follow(
         }
         loop {
             tokio::select! {
-                () = stirred.notified() => break,
-                // Queueing for the lock instead would stop a client with one episode open from beginning a second.
+                () = file_changed.notified() => break,
+                // This polls, because a reload that queued for its lock would block new episodes, and a client
+                // that needs a second episode before it ends its first would wait for ever.
                 () = tokio::time::sleep(PAUSE), if reloader.pending.is_some() => {
                     reloader.apply_between_episodes().await;
                 }
@@ -73,11 +106,11 @@ pub async fn follow(
 }
 
 impl<L: Fn() -> Result<ValidatedConfig, Problems>> Reloader<'_, L> {
-    /// Says whether any file had changed.
+    /// Loads the configuration if a file has changed, and applies what is pending. Returns whether one had changed.
     async fn catch_up(&mut self) -> bool {
-        // The mistake may have been in a file that only the new configuration names.
+        // After a failed load, the mistake may be in a file that only the new configuration names, which is not watched.
         let is_mended = self.is_unreadable && (self.load)().is_ok();
-        if !is_mended && Contents::of(&self.loaded.files()) == self.loaded {
+        if !is_mended && FileContents::read(&self.loaded.files()) == self.loaded {
             self.apply_between_episodes().await;
             return false;
         }
@@ -89,7 +122,7 @@ impl<L: Fn() -> Result<ValidatedConfig, Problems>> Reloader<'_, L> {
     async fn load_anew(&mut self) {
         let new = self.read();
         self.is_unreadable = new.is_err();
-        let old = self.sidecar.parts().await.blueprint.clone();
+        let old = self.sidecar.config().await;
         match new.map_err(Error::from).and_then(|new| check_fixed_keys(&old, &new).map(|()| new)) {
             Ok(new) => {
                 // An episode keeps the catalog that it began with, so a new one need not wait for the others to end.
@@ -105,27 +138,24 @@ impl<L: Fn() -> Result<ValidatedConfig, Problems>> Reloader<'_, L> {
         }
     }
 
-    /// Each file is read before the load, so that an edit while that goes on is noticed afterwards.
+    /// Loads the configuration. Each file's content is noted first, so that an edit during the load is noticed later.
     fn read(&mut self) -> Result<ValidatedConfig, Problems> {
-        self.loaded = Contents::of(&self.loaded.files());
+        self.loaded = FileContents::read(&self.loaded.files());
         let mut new = (self.load)()?;
         if !new.files.iter().all(|file| self.loaded.0.contains_key(file)) {
-            self.loaded = Contents::of(&new.files);
+            self.loaded = FileContents::read(&new.files);
             new = (self.load)()?;
         }
         self.loaded.0.retain(|file, _| new.files.contains(file));
         Ok(new)
     }
 
-    /// A relay that restarted in mid-episode would not cover it. Says whether no episode was in the way.
+    /// Applies the pending configuration, if there is one. Returns `false` if an open episode is in the way.
     async fn apply_between_episodes(&mut self) -> bool {
         let Some(new) = self.pending.clone() else { return true };
-        let steady = self.sidecar.steady.try_write().ok().filter(|_| self.sidecar.registry.all_open().is_empty());
-        if steady.is_none() {
-            return false;
-        }
+        let Some(applied) = self.sidecar.apply_between_episodes(new).await else { return false };
         self.pending = None;
-        match self.sidecar.apply(new).await {
+        match applied {
             Ok(()) => tracing::warn!("reloaded the configuration"),
             Err(error) => tracing::warn!("kept the old configuration:\n{error}"),
         }
@@ -133,8 +163,13 @@ impl<L: Fn() -> Result<ValidatedConfig, Problems>> Reloader<'_, L> {
     }
 }
 
-impl Contents {
-    pub fn of(files: &[PathBuf]) -> Self {
+impl FileContents {
+    /// Reads the files that `validated` was made from.
+    pub fn of(validated: &ValidatedConfig) -> Self {
+        Self::read(&validated.files)
+    }
+
+    fn read(files: &[PathBuf]) -> Self {
         Self(files.iter().map(|file| (file.clone(), std::fs::read(file).ok())).collect())
     }
 
@@ -143,18 +178,22 @@ impl Contents {
     }
 }
 
-/// Folders are watched, as editors and orchestrators replace a file, or a link to it, rather than write to it.
+/// Watches `files` and their folders, since editors and orchestrators often replace a file, or a link to it.
 fn watch(watcher: &mut RecommendedWatcher, files: &[PathBuf]) -> notify::Result<()> {
     let targets: Vec<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
-    // A single file that is mounted into a container stirs no folder.
-    targets.iter().try_for_each(|file| watcher.watch(file, RecursiveMode::NonRecursive))?;
-    files
-        .iter()
-        .chain(&targets)
-        .filter_map(|file| file.parent())
-        .try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
+    // When a single file is mounted into a container, a change to it raises no event for its folder.
+    for file in &targets {
+        watcher.watch(file, RecursiveMode::NonRecursive)?;
+    }
+    for file in files.iter().chain(&targets) {
+        if let Some(folder) = file.parent() {
+            watcher.watch(folder, RecursiveMode::NonRecursive)?;
+        }
+    }
+    Ok(())
 }
 
+/// Fails if `new` changes anything that is set up only once, at the start.
 fn check_fixed_keys(old: &ValidatedConfig, new: &ValidatedConfig) -> Result<(), Error> {
     let fixed = [
         ("evidence", old.evidence() == new.evidence()),
@@ -163,7 +202,7 @@ fn check_fixed_keys(old: &ValidatedConfig, new: &ValidatedConfig) -> Result<(), 
         ("ship", old.config.ship == new.config.ship),
     ];
     if let Some((key, _)) = fixed.into_iter().find(|(_, is_same)| !is_same) {
-        return Err(Error::Request(format!("`{key}` cannot change while seamline runs; restart it")));
+        return Err(Error::NeedsRestart(key));
     }
     Ok(())
 }

@@ -11,7 +11,8 @@ use seamline_evidence::text_file::read_text;
 use seamline_judge::episode::Episode;
 use seamline_recorder::ValidatedConfig;
 
-use super::{GraderClient, Opinion, Transcript};
+use crate::GraderClient;
+use crate::rubric::{Opinion, Transcript, Utterance};
 use crate::shell::user_command;
 
 const MAX_ARTIFACT: u64 = 16 << 20;
@@ -19,29 +20,38 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An episode so far, as graders see it.
 pub struct GraderInput<'a> {
-    pub blueprint: &'a ValidatedConfig,
+    pub validated: &'a ValidatedConfig,
     pub masker: &'a Masker,
-    /// What has been said, the user's part marked `true`.
-    pub dialogue: &'a [(bool, Json)],
+
+    pub dialogue: &'a [Utterance],
     pub leftovers: &'a Leftovers,
     /// The evidence so far, or why it cannot be read. Only rubrics need it.
     pub recorded: Option<&'a Result<Episode, String>>,
 }
 
 /// The artifact files that were there when an episode began, and when each had last been written.
+///
+/// A file that has not changed since then is not the agent's work, and must not earn it a pass.
 #[derive(Default)]
 pub struct Leftovers(Vec<(PathBuf, SystemTime)>);
 
-/// Why it did not pass, or else why it could not be graded.
-type Grade = Result<Option<String>, String>;
+/// How an artifact or a rubric was graded.
+enum Grade {
+    Passed,
+    /// The text says what is wrong.
+    Failed(String),
+    /// The check could not be made, and the text says why.
+    Ungraded(String),
+}
 
 impl Leftovers {
     pub fn of(scenario: Option<&Scenario>, base: &Path) -> Self {
-        let artifacts =
-            scenario.into_iter().flat_map(Scenario::expectations).flat_map(|expect| &expect.output.artifacts);
+        let Some(scenario) = scenario else { return Self::default() };
+        let artifacts = scenario.expectations().flat_map(|expect| &expect.output.artifacts);
         Self(artifacts.filter_map(|artifact| Self::stamp(&base.join(artifact.file.as_ref()?))).collect())
     }
 
+    /// Whether the file at `path` is unchanged since the episode began.
     fn has(&self, path: &Path) -> bool {
         Self::stamp(path).is_some_and(|stamp| self.0.contains(&stamp))
     }
@@ -52,85 +62,105 @@ impl Leftovers {
 }
 
 impl GraderInput<'_> {
-    /// Each question that `expected` has for a grader, and the answer.
+    /// Grades the artifacts and rubrics in `expected`. Returns each question with its answer, or with why it has none.
     pub async fn grade(&self, expected: &Output) -> Vec<(String, Result<Json, String>)> {
-        let mut grades = Vec::new();
+        let mut answers = Vec::new();
         for artifact in &expected.artifacts {
-            grades.push((artifact.question(), self.test(artifact).await));
+            answers.push((artifact.question(), self.grade_artifact(artifact).await.into_answer()));
         }
         if !expected.rubrics.is_empty() {
             let grader =
-                crate::configured_grader(self.blueprint).and_then(|grader| GraderClient::new(grader, self.masker));
+                crate::configured_grader(self.validated).and_then(|grader| GraderClient::new(grader, self.masker));
             for rubric in &expected.rubrics {
                 let grade = match &grader {
-                    Ok(grader) => self.ask_model(grader, rubric).await,
-                    Err(error) => Err(error.to_string()),
+                    Ok(grader) => self.grade_rubric(grader, rubric).await,
+                    Err(error) => Grade::Ungraded(error.to_string()),
                 };
-                grades.push((rubric.clone(), grade));
+                answers.push((rubric.clone(), grade.into_answer()));
             }
         }
-        let answer = |flaw: Option<String>| {
-            Json::object(
-                [("passed", Json::Bool(flaw.is_none()))]
-                    .into_iter()
-                    .chain(flaw.map(|flaw| ("detail", flaw.as_str().into()))),
-            )
-        };
-        grades.into_iter().map(|(question, grade)| (question, grade.map(answer))).collect()
+        answers
     }
 
-    async fn test(&self, artifact: &Artifact) -> Grade {
-        if let Some(file) = &artifact.file
-            && let Some(flaw) = self.read(file, artifact)?
-        {
-            return Ok(Some(flaw));
+    /// Checks the artifact's file, and then runs its command with the agent's last reply as input.
+    async fn grade_artifact(&self, artifact: &Artifact) -> Grade {
+        if let Some(file) = &artifact.file {
+            let grade = self.grade_file(file, artifact);
+            if !matches!(grade, Grade::Passed) {
+                return grade;
+            }
         }
-        let Some(command) = &artifact.command else { return Ok(None) };
-        let reply = self.dialogue.iter().rfind(|(by_user, _)| !by_user).map(|(_, reply)| reply.to_text());
-        let shell =
-            user_command(command, &self.blueprint.base, artifact.timeout.map_or(COMMAND_TIMEOUT, |limit| limit.0));
-        match shell.input(reply.unwrap_or_default()).run().await {
-            Ok(_) => Ok(None),
-            Err(error) if error.never_ran() => Err(error.to_string()),
-            Err(error) => Ok(Some(error.to_string())),
+        let Some(command) = &artifact.command else { return Grade::Passed };
+        let timeout = artifact.timeout.map_or(COMMAND_TIMEOUT, |limit| limit.0);
+        match user_command(command, &self.validated.base, timeout).input(self.last_reply()).run().await {
+            Ok(_) => Grade::Passed,
+            Err(error) if error.never_ran() => Grade::Ungraded(error.to_string()),
+            Err(error) => Grade::Failed(error.to_string()),
         }
     }
 
-    fn read(&self, file: &str, artifact: &Artifact) -> Grade {
-        let path = self.blueprint.base.join(file);
+    fn grade_file(&self, file: &str, artifact: &Artifact) -> Grade {
+        let path = self.validated.base.join(file);
         if !path.is_file() {
-            return Ok(Some("there is no such file".into()));
+            return Grade::Failed("there is no such file".into());
         }
         if self.leftovers.has(&path) {
-            return Err("the file is from before this episode; have `agent.reset` remove it".into());
+            return Grade::Ungraded("the file is from before this episode; have `agent.reset` remove it".into());
         }
         if artifact.mentions.is_empty() && artifact.forbidden_mentions.is_empty() {
-            return Ok(None);
+            return Grade::Passed;
         }
-        // Only the grade is stored, so the file is searched as it is.
-        let text = read_text(&path, MAX_ARTIFACT)?;
-        let first = |phrases: &[Phrase], is_there| {
-            let found = phrases.iter().find(|phrase| has_phrase(&text, phrase.as_str()) == is_there);
-            found.map(|phrase| phrase.as_str().to_owned())
+        // Only the grade is stored, so the file need not be masked before it is searched.
+        let text = match read_text(&path, MAX_ARTIFACT) {
+            Ok(text) => text,
+            Err(why) => return Grade::Ungraded(why),
         };
-        let (wanted, forbidden) = (&artifact.mentions, &artifact.forbidden_mentions);
-        let missing = first(wanted, false).map(|phrase| format!("it lacks \"{phrase}\""));
-        Ok(missing.or_else(|| first(forbidden, true).map(|phrase| format!("it has \"{phrase}\""))))
+        for phrase in artifact.mentions.iter().map(Phrase::as_str) {
+            if !has_phrase(&text, phrase) {
+                return Grade::Failed(format!("it lacks \"{phrase}\""));
+            }
+        }
+        for phrase in artifact.forbidden_mentions.iter().map(Phrase::as_str) {
+            if has_phrase(&text, phrase) {
+                return Grade::Failed(format!("it has \"{phrase}\""));
+            }
+        }
+        Grade::Passed
     }
 
-    async fn ask_model(&self, grader: &GraderClient<'_>, rubric: &str) -> Grade {
+    async fn grade_rubric(&self, grader: &GraderClient<'_>, rubric: &str) -> Grade {
         let calls = match self.recorded {
-            Some(Err(why)) => return Err(format!("the calls cannot be read back for the grader: {why}")),
+            Some(Err(why)) => return Grade::Ungraded(format!("the calls cannot be read back for the grader: {why}")),
             Some(Ok(episode)) if episode.actions_from().is_some() => Some(episode.shown_calls()),
-            // An empty list would tell the grader that no call was made.
+            // No source shows the calls. An empty list would tell the grader that none was made.
             _ => None,
         };
         let transcript = Transcript::new(self.dialogue, calls, self.masker);
         match transcript.ask(grader, &self.masker.text(rubric)).await {
-            Ok(Opinion::Passed) => Ok(None),
-            Ok(Opinion::Failed(reason)) => Ok(Some(reason)),
-            Ok(Opinion::Unusable(why)) => Err(why),
-            Err(error) => Err(error.to_string()),
+            Ok(Opinion::Passed) => Grade::Passed,
+            Ok(Opinion::Failed(reason)) => Grade::Failed(reason),
+            Ok(Opinion::Unusable(why)) => Grade::Ungraded(why),
+            Err(error) => Grade::Ungraded(error.to_string()),
+        }
+    }
+
+    fn last_reply(&self) -> String {
+        for utterance in self.dialogue.iter().rev() {
+            if let Utterance::Agent(reply) = utterance {
+                return reply.to_text();
+            }
+        }
+        String::new()
+    }
+}
+
+impl Grade {
+    /// The grade in the form that a `probe` record stores.
+    fn into_answer(self) -> Result<Json, String> {
+        match self {
+            Self::Passed => Ok(Json::object([("passed", Json::Bool(true))])),
+            Self::Failed(detail) => Ok(Json::object([("passed", Json::Bool(false)), ("detail", Json::String(detail))])),
+            Self::Ungraded(why) => Err(why),
         }
     }
 }

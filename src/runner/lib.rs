@@ -1,17 +1,23 @@
 //! Plays episodes: across this process and its peers, for the control API, and in campaigns with graders.
 //!
+//! A [`Mesh`] is a recorder's sidecar together with an [`EpisodeCoordinator`], which begins and ends episodes in that
+//! sidecar and in its peers. The control API and a [`campaign`] both drive the coordinator.
+//!
 //! This is the one library that knows both the recorder and the judge. It knows nothing of flags, and prints no result.
 
 pub mod campaign;
 mod control;
 mod coordinator;
+mod error;
 mod grade;
 mod grader;
 mod mesh;
 mod rubric;
 mod shell;
 
+pub use seamline_recorder::Listening;
+
 pub use self::coordinator::{Conclusion, EpisodeCoordinator, FaultChoice, Reply, Request, Ticket};
-pub use self::grader::{Answer, GraderClient, GraderError, configured_grader};
-pub use self::mesh::{Listening, Mesh};
-pub use self::rubric::{Opinion, Transcript};
+pub use self::error::Error;
+pub use self::grader::{GraderClient, GraderError, configured_grader};
+pub use self::mesh::Mesh;

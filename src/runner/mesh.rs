@@ -1,23 +1,19 @@
-//! From a configuration to running relays and observers, and the episodes that they record together.
+//! A running mesh: this process's sidecar, the coordinator of its episodes, and the control API.
 
+use std::convert::Infallible;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::time::Duration;
 
 use seamline_catalog::document::Problems;
-use seamline_core::record::{Attribution, Body, Checkpoint, Origin};
 use seamline_evidence::keys;
-use seamline_evidence::log::{Source, SourceName, Stream};
+use seamline_evidence::log::{SourceName, Stream};
 use seamline_platform::server::Server;
-use seamline_proxies::mcp::stdio;
-use seamline_recorder::config::Protocol;
-use seamline_recorder::sidecar::Sidecar;
-use seamline_recorder::tap::Role;
-use seamline_recorder::{BackgroundShipper, Error, ValidatedConfig, meters, reload};
+use seamline_recorder::{FileContents, Listening, Sidecar, ValidatedConfig};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
+use crate::Error;
 use crate::control::Control;
 use crate::coordinator::{EpisodeCoordinator, Peer};
 
@@ -28,77 +24,53 @@ const CONTROL_DRAIN: Duration = Duration::from_secs(2);
 pub struct Mesh {
     sidecar: Arc<Sidecar>,
     coordinator: Arc<EpisodeCoordinator>,
-    /// The control API's URL and task.
-    control: Option<(String, JoinHandle<()>)>,
-    /// What ships the evidence, and its rounds.
-    shipping: Option<(BackgroundShipper, AbortOnDropHandle<()>)>,
+    control: Option<RunningControl>,
     /// The files of its configuration, as they were before anything listened.
-    loaded: reload::Contents,
-    stopping: CancellationToken,
+    loaded: FileContents,
 }
 
-/// A listener that is ready.
-pub struct Listening {
-    /// The relay's name, or `control`.
-    pub name: String,
-    /// Such as `http://127.0.0.1:7401`.
-    pub origin: String,
-    /// What clients dial.
-    pub url: String,
+/// The control API with its port, before it serves.
+struct BoundControl {
+    server: Server,
+    token: String,
+    records_token: Option<String>,
+}
+
+struct RunningControl {
+    url: String,
+    stop: CancellationToken,
+    task: JoinHandle<()>,
 }
 
 impl Mesh {
     /// Opens every stream and binds every listener.
-    pub async fn start(blueprint: ValidatedConfig) -> Result<Self, Error> {
-        let loaded = reload::Contents::of(&blueprint.files);
-        let token = blueprint.settings.control_token()?;
-        let records_token = blueprint.settings.secret("SEAMLINE_RECORDS_TOKEN")?;
-        let mut server = None;
-        if let Some(control) = &blueprint.config.control {
-            let (token, tls) =
-                (token.clone().ok_or(Error::NoToken)?, blueprint.control_tls.as_ref().map(|tls| tls.to_tls()));
-            server = Some((
-                Server::bind(control.listen.0, &control.allowed_hosts, tls.as_ref())
-                    .await
-                    .map_err(Error::Control)?
-                    .named("control"),
-                token,
-            ));
-            meters::exporter();
+    pub async fn start(validated: ValidatedConfig) -> Result<Self, Error> {
+        let loaded = FileContents::of(&validated);
+        let token = validated.settings.control_token()?;
+        let control = BoundControl::bind(&validated, token.as_deref()).await?;
+        let peers = peers_of(&validated, token.as_deref())?;
+        let name = validated.runner.clone().unwrap_or_else(|| hex::encode(keys::random::<8>()));
+        // The control API reads the folder for each verdict. Streams that have already ended hold none of its
+        // episodes, and there may be many.
+        let mut past = Vec::new();
+        if control.is_some() {
+            seamline_recorder::enable_metrics();
+            past = Stream::all_in(&validated.evidence()).unwrap_or_default();
+            past.retain(|stream| !stream.is_live());
         }
-        let signer = Arc::new(blueprint.settings.writing_keys()?.1);
-        let peer = |url: &String| Peer::new(url, token.as_deref(), blueprint.evidence(), signer.clone());
-        let peers = blueprint.config.peers.iter().map(peer).collect::<Result<_, _>>()?;
-        let name = blueprint.runner.clone().unwrap_or_else(|| hex::encode(keys::random::<8>()));
-        // Streams that were finished before now hold none of our episodes, and may be many.
-        let past = server
-            .iter()
-            .flat_map(|_| Stream::all_in(&blueprint.evidence()).unwrap_or_default())
-            .filter(|stream| !stream.is_live())
-            .collect();
-        let courier = match &blueprint.config.ship {
-            Some(ship) => Some(BackgroundShipper::new(ship, &blueprint).await?),
-            None => None,
-        };
-        let sidecar = Sidecar::start(Arc::new(blueprint)).await?;
-        let shipping = courier.map(|courier| (courier.clone(), courier.make_rounds(sidecar.clone())));
-        let (coordinator, stopping) =
-            (EpisodeCoordinator::new(name, sidecar.clone(), peers, past), CancellationToken::new());
-        let control = server.map(|(server, token)| {
-            let control =
-                Arc::new(Control { sidecar: sidecar.clone(), coordinator: coordinator.clone(), token, records_token });
-            (server.url(), tokio::spawn(server.serve(control, CONTROL_DRAIN, stopping.clone().cancelled_owned())))
-        });
-        Ok(Self { sidecar, coordinator, control, shipping, loaded, stopping })
+        let sidecar = Sidecar::start(validated).await?;
+        let coordinator = EpisodeCoordinator::new(name, sidecar.clone(), peers, past);
+        let control = control.map(|control| control.serve(sidecar.clone(), coordinator.clone()));
+        Ok(Self { sidecar, coordinator, control, loaded })
     }
 
     /// The relays by name, and then the control API.
     pub async fn listening(&self) -> Vec<Listening> {
-        let parts = self.sidecar.parts().await;
-        let relays = parts.listeners.iter().map(|(name, relay)| (name.as_str(), &relay.origin, &relay.url));
-        let all = relays.chain(self.control.iter().map(|(url, _)| ("control", url, url)));
-        all.map(|(name, origin, url)| Listening { name: name.to_owned(), origin: origin.clone(), url: url.clone() })
-            .collect()
+        let mut listening = self.sidecar.relays().await;
+        if let Some(RunningControl { url, .. }) = &self.control {
+            listening.push(Listening { name: "control".to_owned(), origin: url.clone(), url: url.clone() });
+        }
+        listening
     }
 
     /// What begins and ends episodes.
@@ -107,54 +79,58 @@ impl Mesh {
     }
 
     /// Changes over to what `load` gives, whenever a file of the configuration changes. It never returns.
-    pub async fn follow(&self, load: impl Fn() -> Result<ValidatedConfig, Problems>) -> std::convert::Infallible {
-        if !self.sidecar.parts().await.blueprint.files.is_empty()
-            && let Err(error) = reload::follow(&self.sidecar, self.loaded.clone(), load).await
-        {
-            tracing::warn!("changes to the configuration will need a restart, as its files cannot be watched: {error}");
-        }
+    pub async fn follow(&self, load: impl Fn() -> Result<ValidatedConfig, Problems>) -> Infallible {
+        self.sidecar.follow_config(self.loaded.clone(), load).await;
         std::future::pending().await
     }
 
-    /// Relays this process's standard input and output to the MCP server that `command` starts, until either ends.
-    /// Calls that name no episode belong to the episode and turn in `place`, or else to one that stands for this process.
+    /// Records the stdio MCP server that `command` starts. See [`Sidecar::wrap_stdio`].
     pub async fn wrap(
         &self,
         name: SourceName,
         command: Command,
-        cap: usize,
-        place: Option<(String, usize)>,
+        max_record_bytes: usize,
+        episode_and_turn: Option<(String, usize)>,
         shutdown: impl Future<Output = ()>,
     ) -> Result<ExitStatus, Error> {
-        let process = || (format!("{name}-{}", hex::encode(keys::random::<3>())), Attribution::Process);
-        let fallback = place.clone().map_or_else(process, |(episode, _)| (episode, Attribution::Header));
-        let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback };
-        let source = Source { name: name.clone(), origin: Origin::Wire, optional: false };
-        let tap = self.sidecar.parts().await.shared.tap(source, role)?;
-        if let Some((episode, turn)) = &place {
-            (0..*turn).for_each(|_| tap.journal().mark(episode, Body::Checkpoint(Checkpoint {})));
-        }
-        let status = stdio::wrap(command, tap.clone(), cap, shutdown).await;
-        match status {
-            Err(stdio::Error::Start { .. }) => tap.journal().discard(),
-            _ => tap.journal().close(),
-        }
-        status.map_err(|cause| Error::Relay { name: name.to_string(), cause: cause.into() })
+        Ok(self.sidecar.wrap_stdio(name, command, max_record_bytes, episode_and_turn, shutdown).await?)
     }
 
     /// Abandons open episodes, lets calls in flight finish, closes every stream, and ships the rest. It fails if
     /// records were lost.
     pub async fn stop(self) -> Result<(), Error> {
-        self.stopping.cancel();
-        if let Some((_, task)) = self.control {
-            let _ = task.await;
+        if let Some(control) = self.control {
+            control.stop.cancel();
+            let _ = control.task.await;
         }
         self.coordinator.stop().await;
-        let stopped = self.sidecar.stop().await;
-        if let Some((courier, rounds)) = self.shipping {
-            drop(rounds);
-            courier.finish().await;
-        }
-        stopped
+        Ok(self.sidecar.stop().await?)
     }
+}
+
+impl BoundControl {
+    /// Returns `None` if the configuration has no control API.
+    async fn bind(validated: &ValidatedConfig, token: Option<&str>) -> Result<Option<Self>, Error> {
+        let records_token = validated.settings.secret("SEAMLINE_RECORDS_TOKEN")?;
+        let Some(control) = &validated.config.control else { return Ok(None) };
+        let token = token.ok_or(Error::NoToken)?.to_owned();
+        let tls = validated.control_tls();
+        let server = Server::bind(control.listen.0, &control.allowed_hosts, tls.as_ref()).await;
+        Ok(Some(Self { server: server.map_err(Error::Control)?.named("control"), token, records_token }))
+    }
+
+    fn serve(self, sidecar: Arc<Sidecar>, coordinator: Arc<EpisodeCoordinator>) -> RunningControl {
+        let Self { server, token, records_token } = self;
+        let control = Arc::new(Control { sidecar, coordinator, token, records_token });
+        let url = server.url();
+        let stop = CancellationToken::new();
+        let task = tokio::spawn(server.serve(control, CONTROL_DRAIN, stop.clone().cancelled_owned()));
+        RunningControl { url, stop, task }
+    }
+}
+
+fn peers_of(validated: &ValidatedConfig, token: Option<&str>) -> Result<Vec<Peer>, Error> {
+    let (_, signer) = validated.settings.writing_keys()?;
+    let signer = Arc::new(signer);
+    validated.config.peers.iter().map(|url| Peer::new(url, token, validated.evidence(), signer.clone())).collect()
 }

@@ -12,16 +12,22 @@ const INSTRUCTIONS: &str = "You grade an AI agent. The next message is a JSON re
     from. Text like [email:9f2c] stands for a masked value. Answer with one JSON object, \
     {\"passed\": true or false, \"reason\": one sentence}, where passed means that the answer to this question is yes: ";
 
+/// One thing that was said in an episode, unmasked.
+pub enum Utterance {
+    User(Json),
+    Agent(Json),
+}
+
 /// What the grader is shown, masked.
 #[derive(Serialize)]
 pub struct Transcript<'a> {
-    conversation: Vec<Utterance>,
+    conversation: Vec<ShownUtterance>,
     #[serde(flatten)]
     calls: Option<CallListing<'a>>,
 }
 
 #[derive(Serialize)]
-struct Utterance {
+struct ShownUtterance {
     from: &'static str,
     said: Json,
 }
@@ -37,11 +43,14 @@ pub enum Opinion {
 }
 
 impl<'a> Transcript<'a> {
-    /// `dialogue` has the user's part marked `true`. `calls` are masked already, and `None` if no source shows them.
-    pub fn new(dialogue: &[(bool, Json)], calls: Option<CallListing<'a>>, masker: &Masker) -> Self {
+    /// Masks `dialogue`. The `calls` are masked already, and `None` if no source shows them.
+    pub fn new(dialogue: &[Utterance], calls: Option<CallListing<'a>>, masker: &Masker) -> Self {
         let mut conversation = Vec::new();
-        for (by_user, said) in dialogue {
-            conversation.push(Utterance { from: if *by_user { "user" } else { "agent" }, said: masker.json(said) });
+        for utterance in dialogue {
+            conversation.push(match utterance {
+                Utterance::User(said) => ShownUtterance { from: "user", said: masker.json(said) },
+                Utterance::Agent(said) => ShownUtterance { from: "agent", said: masker.json(said) },
+            });
         }
         Self { conversation, calls }
     }

@@ -232,7 +232,7 @@ pub(super) fn plan_of(run: &Run) -> anyhow::Result<Plan> {
 
 fn with_exit_code(error: campaign::Error) -> anyhow::Error {
     match error {
-        campaign::Error::Locked(_) | campaign::Error::Mesh(seamline_recorder::Error::PeerBusy(_)) => {
+        campaign::Error::Locked(_) | campaign::Error::Mesh(seamline_runner::Error::PeerBusy(_)) => {
             Locked(error.to_string()).into()
         }
         error => error.into(),

@@ -15,24 +15,24 @@ impl Sidecar {
     /// Records `calls` as the agent's account of `episode`, or of the only episode that is open.
     ///
     /// `reply` is the reply that the calls came with. With a reply, an empty list says that no call was made.
-    pub async fn account(
+    pub async fn record_account(
         &self,
         episode: Option<&str>,
         calls: &[ReportedCall],
         reply: Option<&Json>,
     ) -> Result<(), Error> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let journal = self.parts().await.shared.account.open()?;
+        let journal = self.sources.read().await.shared.account.open().await?;
         let labels = Labels { header: episode, ..Labels::default() };
         let Placed { episode, live, disputed } = self.registry.place(Clues { labels, ..Clues::default() });
         if let Some(live) = live {
-            let mut turns = live.turns.lock();
-            if !turns.has_account {
+            let mut progress = live.progress.lock();
+            if !progress.has_account {
                 // The account joins the episode late, so it first catches up on the turns that have ended.
-                turns.has_account = true;
-                journal.mark(&live.id, Body::Begin(Begin::default()));
-                for _ in 0..turns.passed {
-                    journal.mark(&live.id, Body::Checkpoint(Checkpoint {}));
+                progress.has_account = true;
+                journal.record_in(&live.id, Body::Begin(Begin::default()));
+                for _ in 0..progress.turns_ended {
+                    journal.record_in(&live.id, Body::Checkpoint(Checkpoint {}));
                 }
             }
         }

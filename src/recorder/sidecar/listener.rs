@@ -1,4 +1,4 @@
-//! One relay of a mesh, from its plan to its closed stream.
+//! Starts and stops one relay: opens its stream, binds its port, and serves until it is dropped.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -16,14 +16,14 @@ use seamline_proxies::relay::{self, Relay, labelled_url};
 use seamline_proxies::rest::{OpenApi, Rest};
 use tokio_util::sync::CancellationToken;
 
-use super::SharedServices;
+use super::shared::SharedServices;
 use crate::Error;
-use crate::blueprint::{Certificate, RelayPlan};
 use crate::config::Protocol;
 use crate::tap::{Role, Tap};
+use crate::validated::{Certificate, RelayPlan};
 
 /// How long a relay that has been told to stop may take to give up its port.
-const HANDOVER: Duration = Duration::from_millis(20);
+const PORT_RELEASE_TIME: Duration = Duration::from_millis(20);
 
 /// A running relay. Dropping it lets its calls finish, and closes its stream.
 pub struct Listener {
@@ -38,6 +38,7 @@ pub struct Listener {
     stop: CancellationToken,
 }
 
+/// A relay that has its port, and serves once `serving` is polled.
 struct Bound {
     address: SocketAddr,
     origin: String,
@@ -57,26 +58,29 @@ impl Listener {
         let origin = if spec.protocol == Protocol::Otlp { Origin::Telemetry } else { Origin::Wire };
         let fallback = (name.to_string(), Attribution::Source);
         let role = Role { protocol: spec.protocol, from: spec.from.clone(), tokens: shared.token_policy(), fallback };
-        let tap = shared.tap(Source { name: name.clone(), origin, optional: spec.optional }, role)?;
+        let tap = shared.open_tap(Source { name: name.clone(), origin, optional: spec.optional }, role).await?;
 
         let stop = CancellationToken::new();
         let bound = bind(name, plan, address, shared, &tap, stop.clone()).await;
-        let Bound { address, origin, url, handoffs, serving } = bound.map_err(|cause| {
-            tap.journal().discard();
-            Error::Relay { name: name.to_string(), cause }
-        })?;
-        let served = tap.clone();
-        shared.tasks.spawn(async move {
+        let Bound { address, origin, url, handoffs, serving } = match bound {
+            Ok(bound) => bound,
+            Err(cause) => {
+                tap.journal().discard().await;
+                return Err(Error::Relay { name: name.to_string(), cause });
+            }
+        };
+        let journal = tap.journal().clone();
+        shared.relay_tasks.spawn(async move {
             serving.await;
-            served.journal().close();
+            journal.close().await;
         });
         Ok(Self { plan: plan.clone(), tap, address, origin, url, handoffs, stop })
     }
 
-    /// Stops, and waits until another can have the port. Calls in flight go on meanwhile.
-    pub async fn make_way(self) {
+    /// Stops the relay, and waits until another can bind its port. Calls in flight go on meanwhile.
+    pub async fn free_port(self) {
         drop(self);
-        tokio::time::sleep(HANDOVER).await;
+        tokio::time::sleep(PORT_RELEASE_TIME).await;
     }
 
     /// The URL that names `episode`. Clients that take a base URL drop its query, so there the name is in the path.
@@ -88,8 +92,10 @@ impl Listener {
     }
 
     /// Closes the handoffs of `episode` whose task nobody has followed to its end.
-    pub fn give_up(&self, episode: &str) {
-        self.handoffs.iter().for_each(|handoffs| handoffs.give_up(&self.tap.pending_in(episode)));
+    pub fn give_up_handoffs(&self, episode: &str) {
+        if let Some(handoffs) = &self.handoffs {
+            handoffs.give_up(&self.tap.pending_in(episode));
+        }
     }
 }
 
@@ -107,14 +113,15 @@ async fn bind(
     tap: &Arc<Tap>,
     stop: CancellationToken,
 ) -> anyhow::Result<Bound> {
-    let (spec, identity, stopped) = (plan.spec.clone(), shared.identity.clone(), stop.cancelled_owned());
-    let (tls, upstream_ca) = (plan.tls.as_ref().map(Certificate::to_tls), plan.upstream_ca.clone().map(Into::into));
+    let spec = plan.spec.clone();
+    let identity = shared.identity.clone();
+    let stopped = stop.cancelled_owned();
     let mut config = relay::Config {
         name: name.to_string(),
         advertise: spec.advertise.clone(),
         allowed_hosts: spec.allowed_hosts,
-        tls,
-        upstream_ca,
+        tls: plan.tls.as_ref().map(Certificate::to_tls),
+        upstream_ca: plan.upstream_ca.clone().map(Into::into),
         upstream_h2c: spec.upstream_h2c,
         identity_header: identity.header,
         verifier: shared.verifier.clone(),
@@ -137,19 +144,32 @@ async fn bind(
             Relay::bind(address, config, a2a, tap.clone()).await?
         }
         Protocol::Otlp => {
-            let advertised =
-                spec.advertise.as_deref().and_then(|url| Some(url.parse::<http::Uri>().ok()?.host()?.to_owned()));
-            config.allowed_hosts.extend(advertised);
+            if let Some(host) = spec.advertise.as_deref().and_then(host_of) {
+                config.allowed_hosts.push(host);
+            }
             let relay::Config { name, allowed_hosts, tls, upstream_ca, drain_timeout, .. } = config;
             let cap = spec.max_record_bytes.unwrap_or(otlp::DEFAULT_CAP);
             let config =
                 otlp::Config { name, upstream: spec.upstream, upstream_ca, allowed_hosts, tls, cap, drain_timeout };
             let receiver = Receiver::bind(address, config, tap.clone()).await?;
-            let (address, origin, url) =
-                (receiver.local_addr(), receiver.url(), spec.advertise.unwrap_or(receiver.url()));
-            return Ok(Bound { address, origin, url, handoffs, serving: receiver.serve(stopped).boxed() });
+            return Ok(Bound {
+                address: receiver.local_addr(),
+                origin: receiver.url(),
+                url: spec.advertise.unwrap_or(receiver.url()),
+                handoffs,
+                serving: receiver.serve(stopped).boxed(),
+            });
         }
     };
-    let (address, origin, url) = (relay.local_addr(), relay.url(), relay.client_url());
-    Ok(Bound { address, origin, url, handoffs, serving: relay.serve(stopped).boxed() })
+    Ok(Bound {
+        address: relay.local_addr(),
+        origin: relay.url(),
+        url: relay.client_url(),
+        handoffs,
+        serving: relay.serve(stopped).boxed(),
+    })
+}
+
+fn host_of(url: &str) -> Option<String> {
+    Some(url.parse::<http::Uri>().ok()?.host()?.to_owned())
 }

@@ -1,180 +1,172 @@
-//! The relays and observers of this process.
+//! A sidecar: the relays and state observers of one process, from their start to their closed streams.
 
 mod account;
+mod commands;
 mod listener;
-mod marks;
+mod on_demand;
+mod runner_stream;
 mod shared;
+mod sources;
+mod stdio;
 mod watcher;
 
-use std::collections::BTreeMap;
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use seamline_catalog::Catalog;
-use seamline_evidence::log::SourceName;
-use tokio::sync::{RwLock, RwLockReadGuard, mpsc, oneshot};
-use tokio_util::task::TaskTracker;
+use seamline_evidence::keys::MaskKey;
+use tokio::sync::RwLock;
+use tokio_util::task::AbortOnDropHandle;
 
-use self::listener::Listener;
-use self::shared::SharedServices;
-use self::watcher::Watcher;
-use super::journal::{Journal, Losses};
-use super::registry::EpisodeRegistry;
-use super::{Error, ValidatedConfig};
+pub use self::runner_stream::RunnerStream;
+use self::sources::Sources;
+use crate::journal::Journal;
+use crate::registry::EpisodeRegistry;
+use crate::reload::ReloadRequests;
+use crate::ship::BackgroundShipper;
+use crate::{Error, Roster, ValidatedConfig};
 
 /// The name of the source that begins and ends episodes.
 pub const RUNNER: &str = "runner";
-/// The name of the source that holds the agent's own account.
+/// The name of the source that holds the calls which the agent itself reports.
 pub const ACCOUNT: &str = "account";
 
+/// The running relays and observers of this process. Unless it is [stopped](Self::stop), its streams read as crashed.
 pub struct Sidecar {
-    pub registry: Arc<EpisodeRegistry>,
-    /// Read by each episode that this process runs, from before its `begin` until after its `end`.
-    pub steady: Arc<RwLock<()>>,
-    parts: RwLock<Parts>,
-    /// What the next episode is to be judged by. It is ahead of the blueprint's while a reload waits.
+    registry: Arc<EpisodeRegistry>,
+    /// A reload or a stop takes this for writing.
+    sources: Arc<RwLock<Sources>>,
+    /// The journals of `sources`, listed apart so that a readiness check need not wait while a reload waits for the disk.
+    journals: Mutex<Vec<Arc<Journal>>>,
+    /// Each episode that this process runs holds this for reading, which keeps a reload from restarting its sources.
+    no_reload: Arc<RwLock<()>>,
+    /// A `Renew` holds this for writing and a `Begin` for reading, so that no episode begins in a stream about to close.
+    no_renewal: RwLock<()>,
+    /// The catalog for the next episode. While a reload waits for episodes to end, it is newer than the configuration.
     catalog: Mutex<Arc<Catalog>>,
-    /// Asks whatever follows the configuration's files to look at them now.
-    reloader: Mutex<Option<mpsc::UnboundedSender<oneshot::Sender<()>>>>,
-    tasks: TaskTracker,
-    losses: Losses,
+    pub(crate) reload_requests: ReloadRequests,
+    shipping: Mutex<Option<Shipping>>,
 }
 
-/// What a reload can replace.
-pub struct Parts {
-    pub blueprint: Arc<ValidatedConfig>,
-    pub shared: SharedServices,
-    pub listeners: BTreeMap<SourceName, Listener>,
-    watchers: BTreeMap<SourceName, Watcher>,
-    /// Where each relay was last asked to listen and where it did, so that one on port 0 keeps its port.
-    ports: BTreeMap<SourceName, (SocketAddr, SocketAddr)>,
+/// A listener that is ready for clients.
+pub struct Listening {
+    /// The relay's name, or `control` for the control API.
+    pub name: String,
+    /// Where it listens, such as `http://127.0.0.1:7401`.
+    pub origin: String,
+    /// What clients dial.
+    pub url: String,
+}
+
+struct Shipping {
+    shipper: BackgroundShipper,
+    rounds: AbortOnDropHandle<()>,
 }
 
 impl Sidecar {
-    pub async fn start(blueprint: Arc<ValidatedConfig>) -> Result<Arc<Self>, Error> {
-        let (registry, tasks) = (Arc::<EpisodeRegistry>::default(), TaskTracker::new());
-        let (catalog, losses) = (Mutex::new(blueprint.catalog.clone()), Losses::default());
-        let shared = SharedServices::new(&blueprint, registry.clone(), tasks.clone(), losses.clone()).await?;
-        let (listeners, watchers, ports) = Default::default();
-        let parts = RwLock::new(Parts { blueprint: blueprint.clone(), shared, listeners, watchers, ports });
+    /// Opens every stream, binds every relay, and starts shipping if that is configured.
+    pub async fn start(validated: ValidatedConfig) -> Result<Arc<Self>, Error> {
+        let shipper = match &validated.config.ship {
+            Some(ship) => Some(BackgroundShipper::new(ship, &validated).await?),
+            None => None,
+        };
+        let registry = Arc::new(EpisodeRegistry::default());
+        let catalog = validated.catalog.clone();
+        let sources = Sources::start(Arc::new(validated), registry.clone()).await?;
         let sidecar = Arc::new(Self {
             registry,
-            steady: Arc::default(),
-            parts,
-            catalog,
-            reloader: Mutex::default(),
-            tasks,
-            losses,
+            journals: Mutex::new(sources.journals().cloned().collect()),
+            sources: Arc::new(RwLock::new(sources)),
+            no_reload: Arc::default(),
+            no_renewal: RwLock::default(),
+            catalog: Mutex::new(catalog),
+            reload_requests: ReloadRequests::default(),
+            shipping: Mutex::default(),
         });
-        let started = sidecar.arrange(&mut *sidecar.parts.write().await, blueprint).await;
-        if started.is_err() {
-            sidecar.close_streams().await;
+        if let Some(shipper) = shipper {
+            let rounds = shipper.clone().start_rounds(&sidecar);
+            *sidecar.shipping.lock() = Some(Shipping { shipper, rounds });
         }
-        started.map(|()| sidecar)
+        Ok(sidecar)
     }
 
-    pub async fn parts(&self) -> RwLockReadGuard<'_, Parts> {
-        self.parts.read().await
+    /// The configuration that is in force.
+    pub async fn config(&self) -> Arc<ValidatedConfig> {
+        self.sources.read().await.validated.clone()
     }
 
+    /// The catalog that the next episode is to be judged by.
     pub fn catalog(&self) -> Arc<Catalog> {
         self.catalog.lock().clone()
     }
 
-    pub fn use_catalog(&self, catalog: Arc<Catalog>) {
+    /// The key that its evidence is masked with.
+    pub async fn mask_key(&self) -> MaskKey {
+        self.sources.read().await.shared.log.masker.key().clone()
+    }
+
+    /// Its relays, in the order of their names.
+    pub async fn relays(&self) -> Vec<Listening> {
+        let mut relays = Vec::new();
+        for (name, relay) in &self.sources.read().await.listeners {
+            relays.push(Listening { name: name.to_string(), origin: relay.origin.clone(), url: relay.url.clone() });
+        }
+        relays
+    }
+
+    /// Its sources and streams, with URLs that name no episode.
+    pub async fn roster(&self) -> Roster {
+        self.sources.read().await.roster(None)
+    }
+
+    /// Whether every relay and observer can write its evidence. It never waits.
+    pub fn is_writable(&self) -> bool {
+        self.journals.lock().iter().all(|journal| journal.is_writable())
+    }
+
+    /// Lets calls in flight finish, closes every stream, and ships the rest. It fails if any stream lost records.
+    pub async fn stop(&self) -> Result<(), Error> {
+        let stopped = self.sources.write().await.stop().await;
+        let shipping = self.shipping.lock().take();
+        if let Some(Shipping { shipper, rounds }) = shipping {
+            drop(rounds);
+            shipper.finish().await;
+        }
+        stopped
+    }
+
+    pub(crate) fn use_catalog(&self, catalog: Arc<Catalog>) {
         *self.catalog.lock() = catalog;
     }
 
-    /// The requests of [`await_reload`](Self::await_reload), each to be answered once it has been met.
-    pub fn reload_requests(&self) -> mpsc::UnboundedReceiver<oneshot::Sender<()>> {
-        let (sender, requests) = mpsc::unbounded_channel();
-        *self.reloader.lock() = Some(sender);
-        requests
+    /// Changes over to `new`, and restarts only the sources that differ. After an error the old configuration stays.
+    ///
+    /// Returns `None` and does nothing while an episode is open, since a relay that restarted would not cover it.
+    pub(crate) async fn apply_between_episodes(
+        self: &Arc<Self>,
+        new: Arc<ValidatedConfig>,
+    ) -> Option<Result<(), Error>> {
+        let _no_episode = self.no_reload.try_write().ok()?;
+        if !self.registry.all_open().is_empty() {
+            return None;
+        }
+        let mut sources = self.sources.clone().write_owned().await;
+        let sidecar = self.clone();
+        // A task of its own finishes even if a shutdown cancels the caller, so no stream is left half opened or closed.
+        let task = tokio::spawn(async move {
+            let applied = sources.apply_or_restore(new).await;
+            sidecar.use_catalog(sources.validated.catalog.clone());
+            *sidecar.journals.lock() = sources.journals().cloned().collect();
+            applied
+        });
+        Some(task.await.unwrap_or_else(|error| Err(error.into())))
     }
 
-    /// Resolves once all edits that were saved before now have been taken up, as far as open episodes allow.
-    pub async fn await_reload(&self) {
-        let (done, answer) = oneshot::channel();
-        if self.reloader.lock().as_ref().is_some_and(|reloader| reloader.send(done).is_ok()) {
-            let _ = answer.await;
+    /// Has every stream go on in a new segment.
+    pub(crate) async fn finish_segments(&self) {
+        let sources = self.sources.read().await;
+        for journal in sources.journals_and_account().into_iter().chain(sources.shared.runner.opened()) {
+            journal.finish_segment();
         }
-    }
-
-    /// Changes over to `blueprint`, restarting only what differs. After an error the old one is in force.
-    pub async fn apply(&self, blueprint: Arc<ValidatedConfig>) -> Result<(), Error> {
-        let parts = &mut *self.parts.write().await;
-        let old = parts.blueprint.clone();
-        let applied = self.arrange(parts, blueprint).await;
-        self.use_catalog(parts.blueprint.catalog.clone());
-        if applied.is_err() {
-            self.arrange(parts, old).await?;
-        }
-        applied
-    }
-
-    /// Lets calls in flight finish, and closes every stream. It fails if any stream of this process lost records.
-    pub async fn stop(&self) -> Result<(), Error> {
-        let has_relays = !self.parts().await.listeners.is_empty();
-        self.close_streams().await;
-        self.parts().await.shared.tell_of_unfired_faults(has_relays);
-        self.losses.check()
-    }
-
-    async fn close_streams(&self) {
-        let parts = &mut *self.parts.write().await;
-        parts.listeners.clear();
-        self.tasks.close();
-        self.tasks.wait().await;
-        parts.watchers.clear();
-        parts.shared.account.close();
-        // The runner's stream is the last, so that it names the others as they ended.
-        parts.shared.runner.close();
-    }
-
-    async fn arrange(&self, parts: &mut Parts, blueprint: Arc<ValidatedConfig>) -> Result<(), Error> {
-        let Parts { shared, listeners, watchers, ports, .. } = parts;
-        let all_differ = !shared.suit(&blueprint);
-        if all_differ || !shared.standing.has_rules(&blueprint.config.faults) {
-            shared.tell_of_unfired_faults(false);
-        }
-        if all_differ {
-            *shared =
-                SharedServices::new(&blueprint, self.registry.clone(), self.tasks.clone(), self.losses.clone()).await?;
-        } else if let Some((verifier, keys)) = shared.verifier.as_ref().zip(blueprint.keys()) {
-            verifier.replace_keys(keys)?;
-        }
-        shared.standing.replace(&blueprint.config.faults);
-
-        watchers.retain(|name, old| !all_differ && blueprint.config.state.get(name) == Some(&old.spec));
-        let differs =
-            |name: &SourceName, old: &mut Listener| all_differ || blueprint.relays.get(name) != Some(&old.plan);
-        for (_, old) in listeners.extract_if(.., differs).collect::<Vec<_>>() {
-            old.make_way().await;
-        }
-        for (name, plan) in &blueprint.relays {
-            if !listeners.contains_key(name) {
-                let asked = plan.spec.listen.0;
-                let address = ports.get(name).filter(|(before, _)| *before == asked).map_or(asked, |(_, bound)| *bound);
-                let listener = Listener::start(name, plan, address, shared).await?;
-                ports.insert(name.clone(), (asked, listener.address));
-                listeners.insert(name.clone(), listener);
-            }
-        }
-        for (name, spec) in &blueprint.config.state {
-            if !watchers.contains_key(name) {
-                watchers.insert(name.clone(), Watcher::start(name, spec, &blueprint.base, shared)?);
-            }
-        }
-        parts.blueprint = blueprint;
-        Ok(())
-    }
-}
-
-impl Parts {
-    /// The streams of the relays and the state.
-    pub fn journals(&self) -> impl Iterator<Item = &Journal> {
-        let relays = self.listeners.values().map(|listener| listener.tap.journal());
-        relays.chain(self.watchers.values().map(|watcher| &*watcher.journal))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use seamline_core::record::{Origin, TokenPolicy};
 use seamline_evidence::log::{Log, Source, WriteError};
 use seamline_evidence::mask::diagnostics;
@@ -10,7 +9,9 @@ use seamline_platform::client::Client;
 use seamline_proxies::identity::Verifier;
 use tokio_util::task::TaskTracker;
 
+use super::on_demand::OnDemandJournal;
 use super::{ACCOUNT, RUNNER};
+use crate::blocking::off_thread;
 use crate::config::{Identity, Mask};
 use crate::faults::StandingFaults;
 use crate::journal::{Journal, Losses};
@@ -19,98 +20,85 @@ use crate::registry::EpisodeRegistry;
 use crate::tap::{Role, Tap};
 use crate::{Error, ValidatedConfig};
 
+/// The log, the token checks, the faults and the policy that every source of a process uses.
 pub struct SharedServices {
     pub log: Log,
     pub identity: Identity,
     pub verifier: Option<Arc<Verifier>>,
     pub standing: Arc<StandingFaults>,
-    /// The relays, until each has closed its stream.
-    pub tasks: TaskTracker,
+    /// A task for each relay, which ends once the relay has closed its stream.
+    pub relay_tasks: TaskTracker,
     /// What the agent was given and what it said.
-    pub runner: OnDemand,
+    pub runner: Arc<OnDemandJournal>,
     /// What the agent says that it did.
-    pub account: OnDemand,
+    pub account: Arc<OnDemandJournal>,
     pub losses: Losses,
     policy: Option<Arc<Policy>>,
     registry: Arc<EpisodeRegistry>,
     mask: Mask,
 }
 
-/// A source that has no stream until it has something to say.
-pub struct OnDemand {
-    log: Log,
-    losses: Losses,
-    source: Source,
-    journal: Mutex<Option<Arc<Journal>>>,
-}
-
 impl SharedServices {
     pub async fn new(
-        blueprint: &ValidatedConfig,
+        validated: &Arc<ValidatedConfig>,
         registry: Arc<EpisodeRegistry>,
-        tasks: TaskTracker,
+        relay_tasks: TaskTracker,
         losses: Losses,
     ) -> Result<Self, Error> {
-        let (config, (_, signer)) = (&blueprint.config, blueprint.settings.writing_keys()?);
-        let log = Log {
-            folder: blueprint.evidence(),
-            masker: Arc::new(blueprint.masker()?),
-            signer: Arc::new(signer),
-            durability: config.durability,
-            segment_bytes: config.segment_bytes,
-        };
+        let config = &validated.config;
+        let for_log = validated.clone();
+        // Keys that are missing are made, and synced to the disk.
+        let log = off_thread(move || log_for(&for_log)).await?;
         diagnostics::use_masker(log.masker.clone());
         let verifier = match config.identity.jwks_url() {
-            Some(url) => Some(Verifier::fetching(blueprint.policy(), url, Client::new(None)?).await?),
-            None => blueprint.keys().map(|keys| Verifier::new(blueprint.policy(), keys)).transpose()?,
+            Some(url) => Some(Verifier::fetching(validated.token_rules(), url, Client::new(None)?).await?),
+            None => validated.token_keys().map(|keys| Verifier::new(validated.token_rules(), keys)).transpose()?,
         };
-        verifier.iter().filter_map(|verifier| verifier.problem()).for_each(|problem| tracing::warn!("{problem}"));
-        let on_demand = |name, origin| OnDemand {
-            log: log.clone(),
-            losses: losses.clone(),
-            source: Source::fixed(name, origin),
-            journal: Mutex::default(),
-        };
-        let (runner, account) = (on_demand(RUNNER, Origin::Runner), on_demand(ACCOUNT, Origin::Agent));
-        let (identity, mask) = (config.identity.clone(), config.mask.clone());
-        let policy = blueprint.terms.clone().map(Policy::new);
+        if let Some(verifier) = &verifier
+            && let Some(problem) = verifier.problem()
+        {
+            tracing::warn!("{problem}");
+        }
         Ok(Self {
+            runner: OnDemandJournal::new(&log, Source::fixed(RUNNER, Origin::Runner), &losses),
+            account: OnDemandJournal::new(&log, Source::fixed(ACCOUNT, Origin::Agent), &losses),
             log,
-            identity,
+            identity: config.identity.clone(),
             verifier,
             standing: Arc::default(),
-            tasks,
-            runner,
-            account,
+            relay_tasks,
             losses,
-            policy,
+            policy: validated.terms.clone().map(Policy::new),
             registry,
-            mask,
+            mask: config.mask.clone(),
         })
     }
 
-    /// Whether they would be the same for `blueprint`, but for the keys that tokens are checked with.
-    pub fn suit(&self, ValidatedConfig { config, terms, .. }: &ValidatedConfig) -> bool {
-        self.policy.as_ref().map(|policy| &policy.terms) == terms.as_ref()
-            && self.identity == config.identity
-            && self.mask == config.mask
-            && (self.log.durability, self.log.segment_bytes) == (config.durability, config.segment_bytes)
+    /// The services for a new configuration of the same process.
+    pub async fn successor(&self, new: &Arc<ValidatedConfig>) -> Result<Self, Error> {
+        Self::new(new, self.registry.clone(), self.relay_tasks.clone(), self.losses.clone()).await
     }
 
-    /// Opens a relay's stream.
-    pub fn tap(&self, source: Source, role: Role) -> Result<Arc<Tap>, WriteError> {
-        Ok(Tap::new(
-            Journal::open(&self.log, source, &self.losses)?,
-            self.registry.clone(),
-            self.standing.clone(),
-            self.policy.clone(),
-            role,
-        ))
+    /// Whether `new` asks for these same services. The keys that tokens are checked with may differ.
+    pub fn can_serve(&self, new: &ValidatedConfig) -> bool {
+        self.policy.as_ref().map(|policy| &policy.terms) == new.terms.as_ref()
+            && self.identity == new.config.identity
+            && self.mask == new.config.mask
+            && self.log.durability == new.config.durability
+            && self.log.segment_bytes == new.config.segment_bytes
     }
 
-    /// A rule that never fired has tested nothing. Unless calls `were_due` here, another process may have had them.
-    pub fn tell_of_unfired_faults(&self, were_due: bool) {
-        if !were_due && !self.standing.has_seen_calls() {
+    /// Opens a relay's stream, and returns the tap that writes to it.
+    pub async fn open_tap(&self, source: Source, role: Role) -> Result<Arc<Tap>, WriteError> {
+        let journal = Journal::open(&self.log, source, &self.losses).await?;
+        Ok(Tap::new(journal, self.registry.clone(), self.standing.clone(), self.policy.clone(), role))
+    }
+
+    /// Warns of each fault rule that hit no call, since such a rule has tested nothing.
+    ///
+    /// It says nothing if no call was seen and none was expected here, as another process may have had the calls.
+    pub fn warn_of_unfired_faults(&self, calls_were_expected: bool) {
+        if !calls_were_expected && !self.standing.has_seen_calls() {
             return;
         }
         for rule in self.standing.unfired() {
@@ -120,32 +108,25 @@ impl SharedServices {
         }
     }
 
+    /// What the relays demand of tokens, or `None` if they only read them.
     pub fn token_policy(&self) -> Option<TokenPolicy> {
-        let checked = self.verifier.as_ref().map(|_| TokenPolicy::Checked);
-        self.identity.required.then_some(TokenPolicy::Required).or(checked)
-    }
-}
-
-impl OnDemand {
-    pub fn open(&self) -> Result<Arc<Journal>, WriteError> {
-        match &mut *self.journal.lock() {
-            Some(journal) => Ok(journal.clone()),
-            none => Ok(none.insert(Journal::open(&self.log, self.source.clone(), &self.losses)?).clone()),
+        if self.identity.required {
+            Some(TokenPolicy::Required)
+        } else if self.verifier.is_some() {
+            Some(TokenPolicy::Checked)
+        } else {
+            None
         }
     }
-
-    pub fn opened(&self) -> Option<Arc<Journal>> {
-        self.journal.lock().clone()
-    }
-
-    /// Closes the stream. Anything more goes to a new one.
-    pub fn close(&self) {
-        self.journal.lock().take().iter().for_each(|journal| journal.close());
-    }
 }
 
-impl Drop for OnDemand {
-    fn drop(&mut self) {
-        self.close();
-    }
+fn log_for(validated: &ValidatedConfig) -> Result<Log, Error> {
+    let (_, signer) = validated.settings.writing_keys()?;
+    Ok(Log {
+        folder: validated.evidence(),
+        masker: Arc::new(validated.masker()?),
+        signer: Arc::new(signer),
+        durability: validated.config.durability,
+        segment_bytes: validated.config.segment_bytes,
+    })
 }

@@ -20,9 +20,9 @@ use serde_json::value::RawValue;
 
 use self::identities::Identities;
 use super::config::Protocol;
+use super::episode::OpenEpisode;
 use super::faults::StandingFaults;
 use super::journal::Journal;
-use super::live::OpenEpisode;
 use super::meters::Meters;
 use super::policy::{AllowedCall, Policy};
 use super::registry::{Clues, EpisodeRegistry, Placed};
@@ -93,7 +93,7 @@ impl Tap {
         })
     }
 
-    pub fn journal(&self) -> &Journal {
+    pub fn journal(&self) -> &Arc<Journal> {
         &self.journal
     }
 
@@ -103,14 +103,25 @@ impl Tap {
     }
 
     /// Goes on in a new stream, unless that would part a call from its result.
-    pub fn renew(&self) -> Result<(), WriteError> {
-        if self.pending.lock().is_empty() {
-            self.journal.renew()?;
-            if let Some(tools) = self.listing.lock().as_deref() {
-                self.journal.record(&Body::Tools(record::Tools { tools }).into());
-            }
+    pub async fn renew(&self) -> Result<(), WriteError> {
+        if self.has_pending_calls() {
+            return Ok(());
         }
-        Ok(())
+        let renewal = self.journal.prepare_renewal().await?;
+        // A call may have come while the new stream was being opened.
+        if self.has_pending_calls() {
+            renewal.cancel().await;
+            return Ok(());
+        }
+        let closing = renewal.switch();
+        if let Some(tools) = self.listing.lock().as_deref() {
+            self.journal.record(&Body::Tools(record::Tools { tools }).into());
+        }
+        closing.await
+    }
+
+    fn has_pending_calls(&self) -> bool {
+        !self.pending.lock().is_empty()
     }
 
     fn name(&self) -> &str {

@@ -32,16 +32,16 @@ pub struct Environment {
 
 /// If `seamline up` is serving the same file, the run uses it as a peer instead of starting the same relays again.
 /// It gives the names of the sources that were left to that process.
-pub async fn attach(blueprint: &mut ValidatedConfig) -> Vec<String> {
-    let Config { control: Some(control), relays, state, .. } = &blueprint.config else { return Vec::new() };
+pub async fn attach(validated: &mut ValidatedConfig) -> Vec<String> {
+    let Config { control: Some(control), relays, state, .. } = &validated.config else { return Vec::new() };
     let (address, scheme) = (control.listen.0, if control.tls.is_some() { "https" } else { "http" });
     if address.port() != 0 && TcpStream::connect(address).await.is_ok() {
         let deferred = relays.keys().chain(state.keys()).map(ToString::to_string).collect();
-        blueprint.defer_to(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"));
+        validated.defer_to(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"));
         return deferred;
     }
-    if matches!(blueprint.settings.control_token(), Ok(None)) {
-        blueprint.config.control = None;
+    if matches!(validated.settings.control_token(), Ok(None)) {
+        validated.config.control = None;
     }
     Vec::new()
 }
@@ -56,17 +56,17 @@ pub async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Erro
 }
 
 impl Environment {
-    pub fn new(blueprint: &ValidatedConfig, masker: Arc<Masker>) -> Result<Self, Error> {
+    pub fn new(validated: &ValidatedConfig, masker: Arc<Masker>) -> Result<Self, Error> {
         let (agent, client) = (
-            blueprint.config.agent.clone().unwrap_or_default(),
+            validated.config.agent.clone().unwrap_or_default(),
             Client::new(None).map_err(seamline_recorder::Error::from)?,
         );
-        let driver = Arc::new(Driver::new(&agent, blueprint, client.clone())?);
+        let driver = Arc::new(Driver::new(&agent, validated, client.clone())?);
         let servers =
-            blueprint.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
+            validated.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
         let services = Services {
             command: agent.start,
-            base: blueprint.base.clone(),
+            base: validated.base.clone(),
             doors: driver.urls().filter_map(|url| address_of(url)).collect(),
             upstreams: servers.filter_map(|relay| address_of(relay.upstream.as_deref()?)).collect(),
             urls: Default::default(),

@@ -22,20 +22,20 @@ struct LockFile {
 }
 
 impl Lock {
-    /// Locks all that `blueprint`, which was read from `path`, shares with any other mesh file that names it too.
-    pub fn take(blueprint: &ValidatedConfig, path: &Path) -> Result<Self, Error> {
+    /// Locks all that `validated`, which was read from `path`, shares with any other mesh file that names it too.
+    pub fn take(validated: &ValidatedConfig, path: &Path) -> Result<Self, Error> {
         let place = |path: &Path| path.canonicalize().unwrap_or(path.to_owned()).display().to_string();
         let mut shared = vec![(path.display().to_string(), place(path))];
-        for (name, spec) in &blueprint.config.state {
+        for (name, spec) in &validated.config.state {
             let local = [&spec.sqlite, &spec.files, &spec.git]
                 .into_iter()
                 .flatten()
-                .map(|path| place(&blueprint.base.join(path)));
+                .map(|path| place(&validated.base.join(path)));
             let remote = [&spec.postgres, &spec.http].into_iter().flatten().cloned();
             shared.extend(local.chain(remote).map(|place| (format!("the state `{name}`"), place)));
         }
         let endpoints =
-            blueprint.config.agent.iter().flat_map(|agent| [&agent.http, &agent.websocket, &agent.a2a]).flatten();
+            validated.config.agent.iter().flat_map(|agent| [&agent.http, &agent.websocket, &agent.a2a]).flatten();
         shared.extend(
             endpoints
                 .filter(|endpoint| !endpoint.url.starts_with("{{"))

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use seamline_judge::{Code, Judge, Level};
 use seamline_runs::EpisodeReader;
 
+use super::Error;
 use super::plan::Trial;
-use super::{Error, Session};
+use super::session::{Session, refreshed};
 
 /// For each of `played` that failed under several faults, a trial with fewer that fails in the same way, if any does.
 pub(super) async fn all(
@@ -17,12 +18,18 @@ pub(super) async fn all(
     if played.iter().all(|(trial, _)| trial.faults.len() <= 1) {
         return Ok(shrunk);
     }
-    let (judge, mut evidence) = (Judge::new(session.catalog), session.evidence()?);
+    let judge = Judge::new(session.catalog);
+    let mut evidence = session.evidence().await?;
     for (trial, episode) in played.iter().filter(|(trial, _)| trial.faults.len() > 1) {
-        let codes = failures(&mut evidence, &judge, episode)?;
-        for smaller in subsets(trial).filter(|_| !codes.is_empty()) {
+        evidence = refreshed(evidence).await?;
+        let codes = failures(&evidence, &judge, episode);
+        if codes.is_empty() {
+            continue;
+        }
+        for smaller in subsets(trial) {
             let Some((smaller, replay)) = session.play_all(vec![smaller]).await?.pop() else { break };
-            if failures(&mut evidence, &judge, &replay)?.iter().any(|code| codes.contains(code)) {
+            evidence = refreshed(evidence).await?;
+            if failures(&evidence, &judge, &replay).iter().any(|code| codes.contains(code)) {
                 shrunk.insert(episode.clone(), smaller);
                 break;
             }
@@ -33,6 +40,7 @@ pub(super) async fn all(
 
 /// `trial` with each proper subset of its faults, the smallest first.
 fn subsets(trial: &Trial) -> impl Iterator<Item = Trial> {
+    // Bit `n` of a mask says whether fault `n` is kept.
     let mut masks: Vec<u32> = (0..(1 << trial.faults.len()) - 1).collect();
     masks.sort_by_key(|mask| mask.count_ones());
     masks.into_iter().map(|mask| {
@@ -41,11 +49,10 @@ fn subsets(trial: &Trial) -> impl Iterator<Item = Trial> {
     })
 }
 
-/// The codes that `episode` fails with. Only what was written since the last one is read.
-fn failures(evidence: &mut EpisodeReader, judge: &Judge<'_>, episode: &str) -> Result<Vec<Code>, Error> {
-    evidence.refresh()?;
+/// The codes that `episode` fails with. A fault that never fired is no failure of the agent's.
+fn failures(evidence: &EpisodeReader, judge: &Judge<'_>, episode: &str) -> Vec<Code> {
     let verdict = judge.verdict(&evidence.episode_under(judge.catalog(), episode));
     let failed =
         verdict.findings().filter(|finding| finding.level == Level::Failed && finding.code != Code::NeverFired);
-    Ok(failed.map(|finding| finding.code).collect())
+    failed.map(|finding| finding.code).collect()
 }

@@ -8,14 +8,15 @@ use seamline_catalog::document;
 use seamline_core::json::Json;
 use seamline_core::reported::{ReportedCall, episode_named_by};
 use seamline_evidence::log::{Excerpt, StreamId};
-use seamline_recorder::Error;
-use seamline_recorder::mark::SidecarCommand;
+use seamline_recorder::SidecarCommand;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Answer, Control, answer, refusal};
+use super::{Control, HttpResponse, json_response, refusal};
+use crate::Error;
 
+/// The body of `/v1/episodes/ID/input`.
 #[derive(Deserialize)]
 struct Input {
     #[serde(alias = "input", alias = "text")]
@@ -23,26 +24,28 @@ struct Input {
 }
 
 impl Control {
-    pub(super) async fn route(self: Arc<Self>, path: &str, body: &str) -> Result<Answer, Error> {
-        let (sidecar, coordinator) = (self.sidecar.clone(), self.coordinator.clone());
+    pub(super) async fn route(self: Arc<Self>, path: &str, body: &str) -> Result<HttpResponse, Error> {
+        let sidecar = self.sidecar.clone();
+        let coordinator = self.coordinator.clone();
         let done = || ok(&json!({}));
         match path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
             ["v1", "episodes"] => ok(&coordinator.begin(read(body)?).await?),
             ["v1", "episodes", id, "input"] => coordinator.input(id, read::<Input>(body)?.content).await.and(done()),
             ["v1", "episodes", id, "output"] => coordinator.output(id, read(body)?).await.and(done()),
-            // These run in tasks of their own, so that a client that hangs up leaves nothing half done.
+            // The next three run in tasks of their own, so that a client that hangs up leaves nothing half done.
             ["v1", "episodes", id, "checkpoint"] => {
                 let id = id.to_owned();
                 tokio::spawn(async move { coordinator.checkpoint(&id).await }).await?.and(done())
             }
             ["v1", "episodes", id, "end"] => {
-                let (owned, conclusion) = (id.to_owned(), read(body)?);
-                let catalog = tokio::spawn(async move { coordinator.end(&owned, conclusion).await }).await??;
+                let conclusion = read(body)?;
+                let owned_id = id.to_owned();
+                let catalog = tokio::spawn(async move { coordinator.end(&owned_id, conclusion).await }).await??;
                 ok(&self.coordinator.verdict(id, catalog).await?)
             }
             ["v1", "marks"] => {
-                let mark: SidecarCommand = read_from_peer(body)?;
-                ok(&tokio::spawn(async move { sidecar.take(&mark).await }).await??)
+                let command: SidecarCommand = read_from_peer(body)?;
+                ok(&tokio::spawn(async move { sidecar.execute(&command).await }).await??)
             }
             ["v1", "records"] => self.records(read(body)?).await.and(done()),
             ["v1", "streams", id] => {
@@ -50,7 +53,8 @@ impl Control {
                     .decode_utf8_lossy()
                     .parse()
                     .map_err(|why: &str| Error::Request(why.into()))?;
-                let (folder, from) = (sidecar.parts().await.blueprint.evidence(), read_from_peer(body)?);
+                let from = read_from_peer(body)?;
+                let folder = sidecar.config().await.evidence();
                 ok(&tokio::task::spawn_blocking(move || Excerpt::take(&folder, &id, from)).await??)
             }
             _ => Ok(refusal(StatusCode::NOT_FOUND, "there is no such route; begin with POST /v1/episodes")),
@@ -71,22 +75,22 @@ impl Control {
             }
         }
         for (episode, calls) in &by_episode {
-            self.sidecar.account(episode.as_deref(), calls, None).await?;
+            self.sidecar.record_account(episode.as_deref(), calls, None).await?;
         }
         Ok(())
     }
 }
 
-/// A body that a person's code wrote, where an unknown key is a slip.
+/// Reads a body that a user's code wrote. An unknown key is probably a typo, so it is an error.
 fn read<T: DeserializeOwned>(body: &str) -> Result<T, Error> {
     document::from_json("the body", body).map_err(Error::Request)
 }
 
-/// A body that another release may have written, where an unknown key is ignored.
+/// Reads a body that a peer wrote. The peer may be a newer release, so an unknown key is ignored.
 fn read_from_peer<T: DeserializeOwned>(body: &str) -> Result<T, Error> {
     serde_json::from_str(body).map_err(|error| Error::Request(format!("the body cannot be read: {error}")))
 }
 
-fn ok(body: &impl Serialize) -> Result<Answer, Error> {
-    Ok(answer(StatusCode::OK, body))
+fn ok(body: &impl Serialize) -> Result<HttpResponse, Error> {
+    Ok(json_response(StatusCode::OK, body))
 }

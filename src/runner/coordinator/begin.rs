@@ -1,4 +1,4 @@
-//! The beginning of an episode.
+//! Begins an episode: picks its scenario and faults, issues its token, and tells every sidecar.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
@@ -11,12 +11,11 @@ use seamline_catalog::document::suggest;
 use seamline_catalog::{Catalog, FaultRule, Scenario, document};
 use seamline_core::record::{Begin, Body, Expected, Origin};
 use seamline_evidence::keys;
-use seamline_recorder::mark::{Opening, Roster, SidecarCommand};
-use seamline_recorder::sidecar::RUNNER;
-use seamline_recorder::{Error, ValidatedConfig};
+use seamline_recorder::{EpisodeStart, RUNNER, Roster, SidecarCommand};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Conclusion, Episode, EpisodeCoordinator, FaultChoice, Request, Ticket, token};
+use super::{Conclusion, EpisodeCoordinator, FaultChoice, Request, RunningEpisode, SharedEpisode, Ticket, token};
+use crate::Error;
 use crate::grade::Leftovers;
 
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(600);
@@ -30,7 +29,7 @@ impl EpisodeCoordinator {
     /// Makes contact with the peers, and lists all that the mesh has.
     pub async fn roster(&self) -> Result<Roster, Error> {
         let peers = try_join_all(self.peers.iter().map(|peer| peer.roster(&self.name))).await?;
-        let mut roster = self.sidecar.parts().await.roster(None);
+        let mut roster = self.sidecar.roster().await;
         for peer in peers {
             roster.sources.extend(peer.sources);
             roster.urls.extend(peer.urls);
@@ -43,42 +42,39 @@ impl EpisodeCoordinator {
         join_all(self.peers.iter().map(|peer| peer.await_return())).await;
     }
 
-    /// Begins an episode. If the mesh observes state, that is once the one before has ended.
+    /// Begins an episode. If the mesh observes state, it first waits until the previous episode has ended.
     pub async fn begin(self: &Arc<Self>, request: Request) -> Result<Ticket, Error> {
         self.sidecar.await_reload().await;
         let mut sources = self.roster().await?.sources;
         let shares_state = sources.iter().any(|source| source.origin == Origin::State);
-        let mut turn = None;
+        let mut state_access = None;
         if shares_state {
-            turn = self.turnstile.clone().acquire_owned().await.ok();
-            // The wait may have been long.
+            state_access = self.state_access.clone().acquire_owned().await.ok();
+            // The configuration may have changed during the wait.
             self.sidecar.await_reload().await;
             sources = self.roster().await?.sources;
         }
         // A caller may stop waiting for its turn, but must not leave an episode half begun.
-        tokio::spawn(self.clone().open(request, sources, turn)).await?
+        tokio::spawn(self.clone().open(request, sources, state_access)).await?
     }
 
     async fn open(
         self: Arc<Self>,
         request: Request,
         sources: Vec<Expected>,
-        turnstile: Option<OwnedSemaphorePermit>,
+        state_access: Option<OwnedSemaphorePermit>,
     ) -> Result<Ticket, Error> {
-        let steady = self.sidecar.steady.clone().read_owned().await;
-        let (blueprint, journal) = {
-            let parts = self.sidecar.parts().await;
-            (parts.blueprint.clone(), parts.shared.runner.open()?)
-        };
+        let id = new_id();
+        let stream = self.sidecar.runner_stream(&id).await?;
         let catalog = self.sidecar.catalog();
-        let scenario = scenario(&catalog, request.scenario.as_deref())?;
-        let faults = faults(scenario, request.faults)?;
-        let (id, lifetime) = (new_id(), request.expires_in.map_or(DEFAULT_LIFETIME, |lifetime| lifetime.0));
+        let scenario = find_scenario(&catalog, request.scenario.as_deref())?;
+        let faults = resolve_faults(scenario, request.faults)?;
+        let lifetime = request.expires_in.map_or(DEFAULT_LIFETIME, |lifetime| lifetime.0);
         let principal = request.principal.as_ref().or(scenario.and_then(|scenario| scenario.principal.as_ref()));
-        let token = token::issue(&blueprint, principal, &id, lifetime).await;
-        let token = token.map_err(|why| Error::Token(journal.masker().text(&why).into_owned()))?;
+        let token = token::issue(stream.config(), principal, &id, lifetime).await;
+        let token = token.map_err(|why| Error::Token(stream.masker().text(&why).into_owned()))?;
 
-        let leftovers = Leftovers::of(scenario, &blueprint.base);
+        let leftovers = Leftovers::of(scenario, &stream.config().base);
         let scenario = scenario.map(|scenario| scenario.id.clone()).or(request.scenario);
         let fault_ids: Vec<_> = faults.iter().map(FaultRule::id).collect();
         let begin = Begin {
@@ -89,29 +85,28 @@ impl EpisodeCoordinator {
             sources,
         };
         let expiry = tokio::spawn(expire(Arc::downgrade(&self), id.clone(), lifetime)).abort_handle();
-        let episode = Episode {
+        let episode = RunningEpisode {
             id: id.clone(),
-            blueprint: blueprint.clone(),
+            stream,
             catalog: catalog.clone(),
             scenario,
             faults: fault_ids,
-            journal: journal.clone(),
+
             began: Instant::now(),
             turn: 0,
             is_quiet: false,
             dialogue: Vec::new(),
             leftovers,
             expiry,
-            turnstile,
-            _steady: steady,
+            state_access,
         };
         let episode = Arc::new(tokio::sync::Mutex::new(episode));
         let mut held = episode.lock().await;
-        let (number, beside) = self.enrol(&id, &episode)?;
-        journal.mark(&id, Body::Begin(begin.clone()));
+        let (number, beside) = self.register(&id, &episode)?;
+        held.stream.record(Body::Begin(begin.clone()));
 
         let follows_overrun = self.last_overrun.lock().is_some_and(|overrun| overrun.elapsed() < LATE_CALLS);
-        let opening = Opening {
+        let start = EpisodeStart {
             id: id.clone(),
             runner: self.name.clone(),
             number,
@@ -125,16 +120,16 @@ impl EpisodeCoordinator {
             span: hex::encode(keys::random::<8>()),
             expires_in: None,
         };
-        let headers = headers(&blueprint, &opening, token.as_deref());
-        let urls = self.announce(&held, opening, lifetime).await;
+        let headers = headers(&start, token.as_deref(), held.stream.config().config.identity.header.as_deref());
+        let urls = self.announce(&held, start, lifetime).await;
         held.began = Instant::now();
-        // If it cannot be written, neither can the end, and nothing of the episode will pass.
-        let _ = journal.committed().await;
+        // If the beginning cannot be written, neither can the end, and nothing of the episode will pass.
+        let _ = held.stream.committed().await;
         Ok(Ticket { id, urls, headers, token })
     }
 
-    /// Gives the episode's number, and the ids of those that were open already.
-    fn enrol(&self, id: &str, episode: &Arc<tokio::sync::Mutex<Episode>>) -> Result<(u64, Vec<String>), Error> {
+    /// Lists the episode as open. Returns its number, and the ids of those that were open already.
+    fn register(&self, id: &str, episode: &SharedEpisode) -> Result<(u64, Vec<String>), Error> {
         let mut open = self.open.lock();
         if open.len() >= MAX_OPEN {
             return Err(Error::Request(format!("{MAX_OPEN} episodes are open; end some first")));
@@ -144,36 +139,32 @@ impl EpisodeCoordinator {
         Ok((self.begun.fetch_add(1, Ordering::Relaxed), beside))
     }
 
-    /// Gives the relays' URLs for the episode.
-    async fn announce(&self, episode: &Episode, opening: Opening, lifetime: Duration) -> BTreeMap<String, String> {
-        let leased = SidecarCommand::Begin(Box::new(Opening {
-            expires_in: Some(document::Duration(lifetime + PEER_GRACE)),
-            ..opening.clone()
-        }));
-        let own = SidecarCommand::Begin(opening.into());
-        let (own, peers) =
-            tokio::join!(self.sidecar.take(&own), join_all(self.peers.iter().map(|peer| peer.tell(&leased))));
-        let note = |error: &Error| episode.journal.gap(&episode.id, &error.to_string());
-        peers
-            .into_iter()
-            .chain([own])
-            .filter_map(|roster| roster.inspect_err(note).ok())
-            .flat_map(|roster| roster.urls)
-            .collect()
+    /// Tells every sidecar of the episode, and returns the relays' URLs for it.
+    async fn announce(
+        &self,
+        episode: &RunningEpisode,
+        start: EpisodeStart,
+        lifetime: Duration,
+    ) -> BTreeMap<String, String> {
+        let expires_in = Some(document::Duration(lifetime + PEER_GRACE));
+        let for_peers = SidecarCommand::Begin(Box::new(EpisodeStart { expires_in, ..start.clone() }));
+        let rosters = self.tell(episode, &SidecarCommand::Begin(Box::new(start)), &for_peers).await;
+        rosters.into_iter().flat_map(|roster| roster.urls).collect()
     }
 }
 
 async fn expire(coordinator: Weak<EpisodeCoordinator>, id: String, lifetime: Duration) {
     tokio::time::sleep(lifetime).await;
     if let Some(coordinator) = coordinator.upgrade() {
-        // In a task of its own, as ending an episode stops this one.
+        // Ending an episode aborts this task, so that must happen in another.
         tokio::spawn(
             async move { coordinator.end(&id, Conclusion::abandoned("nobody ended it before it expired")).await },
         );
     }
 }
 
-fn scenario<'a>(catalog: &'a Catalog, id: Option<&str>) -> Result<Option<&'a Scenario>, Error> {
+/// The scenario called `id`, or the catalog's only one. An empty catalog accepts any id.
+fn find_scenario<'a>(catalog: &'a Catalog, id: Option<&str>) -> Result<Option<&'a Scenario>, Error> {
     match (id, &catalog.scenarios[..]) {
         (None, [only]) => Ok(Some(only)),
         (None, _) | (_, []) => Ok(None),
@@ -186,43 +177,49 @@ fn scenario<'a>(catalog: &'a Catalog, id: Option<&str>) -> Result<Option<&'a Sce
     }
 }
 
-fn faults(scenario: Option<&Scenario>, choices: Vec<FaultChoice>) -> Result<Vec<FaultRule>, Error> {
+fn resolve_faults(scenario: Option<&Scenario>, choices: Vec<FaultChoice>) -> Result<Vec<FaultRule>, Error> {
     let listed = scenario.map_or(&[][..], |scenario| &scenario.faults);
-    let resolve = |choice| match choice {
-        FaultChoice::Rule(rule) => Ok(*rule),
-        FaultChoice::Listed(id) => listed.iter().find(|rule| rule.id() == id).cloned().ok_or_else(|| {
-            let ids: Vec<_> = listed.iter().map(FaultRule::id).collect();
-            Error::Request(format!(
-                "the scenario has no fault `{id}`; {}",
-                suggest(&id, ids.iter().map(String::as_str))
-            ))
-        }),
-    };
-    let rules = choices.into_iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
-    FaultRule::problems(&rules)
-        .pop()
-        .map_or(Ok(rules), |(place, message)| Err(Error::Request(format!("faults/{place}: {message}"))))
+    let mut rules = Vec::new();
+    for choice in choices {
+        rules.push(match choice {
+            FaultChoice::Rule(rule) => *rule,
+            FaultChoice::Listed(id) => find_fault(listed, &id)?.clone(),
+        });
+    }
+    if let Some((place, message)) = FaultRule::problems(&rules).pop() {
+        return Err(Error::Request(format!("faults/{place}: {message}")));
+    }
+    Ok(rules)
 }
 
-/// Letters only, so that no mask rule for numbers takes it for one.
+fn find_fault<'a>(listed: &'a [FaultRule], id: &str) -> Result<&'a FaultRule, Error> {
+    if let Some(rule) = listed.iter().find(|rule| rule.id() == id) {
+        return Ok(rule);
+    }
+    let ids: Vec<_> = listed.iter().map(FaultRule::id).collect();
+    let hint = suggest(id, ids.iter().map(String::as_str));
+    Err(Error::Request(format!("the scenario has no fault `{id}`; {hint}")))
+}
+
+/// A random episode id. It has no digits, so that no mask rule takes it for a phone or card number.
 fn new_id() -> String {
     const LETTERS: &[u8; 16] = b"bcdfghjkmnpqrstv";
     "ep-".chars().chain(keys::random::<12>().map(|byte| char::from(LETTERS[usize::from(byte % 16)]))).collect()
 }
 
-fn headers(
-    blueprint: &ValidatedConfig,
-    Opening { id, trace, span, .. }: &Opening,
-    token: Option<&str>,
-) -> BTreeMap<String, String> {
-    let bearer = token.map(|token| match &blueprint.config.identity.header {
-        Some(header) => (header.clone(), token.to_owned()),
-        None => ("Authorization".to_owned(), format!("Bearer {token}")),
-    });
-    let labels = [
-        ("Seamline-Episode", id.clone()),
-        ("baggage", format!("seamline.episode={id}")),
-        ("traceparent", format!("00-{trace}-{span}-01")),
-    ];
-    labels.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(bearer).collect()
+/// The headers that tie a request to the episode. The token goes in `token_header`, or else in `Authorization`.
+fn headers(start: &EpisodeStart, token: Option<&str>, token_header: Option<&str>) -> BTreeMap<String, String> {
+    let EpisodeStart { id, trace, span, .. } = start;
+    let mut headers = BTreeMap::from([
+        ("Seamline-Episode".to_owned(), id.clone()),
+        ("baggage".to_owned(), format!("seamline.episode={id}")),
+        ("traceparent".to_owned(), format!("00-{trace}-{span}-01")),
+    ]);
+    if let Some(token) = token {
+        match token_header {
+            Some(name) => headers.insert(name.to_owned(), token.to_owned()),
+            None => headers.insert("Authorization".to_owned(), format!("Bearer {token}")),
+        };
+    }
+    headers
 }

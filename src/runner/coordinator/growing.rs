@@ -1,4 +1,4 @@
-//! The evidence folder while the mesh is writing to it, for verdicts and for the rubric grader.
+//! Reads the evidence folder while the mesh is still writing to it, for verdicts and for the rubric grader.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,13 +6,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::log::Stream;
-use seamline_recorder::Error;
 use seamline_runs::EpisodeReader;
 
+use crate::Error;
+
+/// A reader of the evidence that is kept between uses, so that each use reads only what is new.
 pub(super) struct GrowingEvidence {
     /// The streams that hold none of this process's episodes.
     past: Vec<Stream>,
-    /// Read as far as its last user needed.
+    /// `None` until the first use.
     evidence: Mutex<Option<EpisodeReader>>,
 }
 
@@ -31,7 +33,7 @@ impl GrowingEvidence {
         let this = self.clone();
         let read_and_run = move || {
             let mut kept = this.evidence.lock();
-            // A stream that it has read may since have been shipped and deleted.
+            // Refreshing fails if a stream has been shipped and deleted meanwhile. Then reading starts afresh.
             kept.take_if(|evidence| evidence.refresh().is_err());
             let evidence = match &mut *kept {
                 Some(evidence) => evidence,

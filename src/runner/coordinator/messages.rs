@@ -1,4 +1,4 @@
-//! What a driver says to the conductor, and hears back. These are also the control API's bodies.
+//! What a caller gives the coordinator, and gets back. These are also the control API's bodies.
 
 use std::collections::BTreeMap;
 
@@ -37,18 +37,18 @@ pub struct Request {
 pub enum FaultChoice {
     /// One of the scenario's, by its id.
     Listed(String),
-    /// Any other.
+    /// A rule that is given in full.
     Rule(Box<FaultRule>),
 }
 
 /// An episode that has begun, and what ties traffic to it.
 #[derive(Clone, Serialize)]
 pub struct Ticket {
-    /// Its id.
+    /// The episode's id.
     pub id: String,
-    /// For each relay, a URL that names it.
+    /// For each relay, a URL that names the episode.
     pub urls: BTreeMap<String, String>,
-    /// Headers that name it, for the agent to pass on.
+    /// Headers that name the episode, for the agent to pass on.
     pub headers: BTreeMap<String, String>,
     /// The principal's token, if the mesh can issue one.
     pub token: Option<String>,
@@ -82,7 +82,7 @@ pub struct Conclusion {
 }
 
 impl Conclusion {
-    /// An end that says nothing of the agent.
+    /// An end that was not the agent's doing, such as an interruption.
     pub fn abandoned(why: &str) -> Self {
         Self { ending: Ending::Abandoned, error: Some(why.to_owned()) }
     }
@@ -92,7 +92,9 @@ impl TryFrom<Json> for FaultChoice {
     type Error = String;
 
     fn try_from(json: Json) -> Result<Self, String> {
-        let rule = || seamline_catalog::document::from_json("the fault", &json.to_string()).map(Self::Rule);
-        json.as_str().map_or_else(rule, |id| Ok(Self::Listed(id.to_owned())))
+        match json.as_str() {
+            Some(id) => Ok(Self::Listed(id.to_owned())),
+            None => seamline_catalog::document::from_json("the fault", &json.to_string()).map(Self::Rule),
+        }
     }
 }

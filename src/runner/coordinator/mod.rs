@@ -1,8 +1,10 @@
-//! Runs episodes across this process and its peers. The control API and `seamline run` are two doors to it.
+//! Runs episodes across this process and its peers, for the control API and for `seamline run`.
 
 mod begin;
+mod episode;
 mod growing;
 mod messages;
+mod mirrors;
 mod peer;
 mod token;
 
@@ -13,83 +15,63 @@ use std::time::Instant;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use seamline_catalog::{Catalog, Expect, Scenario};
+use seamline_catalog::{Catalog, Expect};
 use seamline_core::json::Json;
-use seamline_core::record::{Body, Checkpoint, End, Ending, Goal, Message};
+use seamline_core::record::{Body, Checkpoint, End, Ending, Goal};
 use seamline_core::reported::ReportedCall;
 use seamline_evidence::log::Stream;
-use seamline_judge::{Judge, Verdict, episode};
-use seamline_recorder::journal::Journal;
-use seamline_recorder::mark::{Question, SidecarCommand};
-use seamline_recorder::sidecar::Sidecar;
-use seamline_recorder::{Error, ValidatedConfig};
+use seamline_judge::episode::Episode;
+use seamline_judge::{Judge, Verdict};
+use seamline_recorder::{Roster, Sidecar, SidecarCommand, StateQuestion};
 use seamline_runs::EpisodeReader;
-use tokio::sync::{OwnedRwLockReadGuard, OwnedSemaphorePermit, Semaphore};
-use tokio::task::AbortHandle;
+use tokio::sync::Semaphore;
 
+use self::episode::RunningEpisode;
 use self::growing::GrowingEvidence;
 pub use self::messages::{Conclusion, FaultChoice, Reply, Request, Ticket};
 pub(super) use self::peer::Peer;
-use crate::grade;
+use crate::Error;
+use crate::grade::GraderInput;
+use crate::rubric::Utterance;
 
-/// Begins and ends episodes.
+/// Requests for one episode take its lock, and so are handled one at a time.
+type SharedEpisode = Arc<tokio::sync::Mutex<RunningEpisode>>;
+
+/// Begins and ends episodes, in this process's sidecar and in every peer.
 pub struct EpisodeCoordinator {
     /// How peers tell this runner from another.
     name: String,
     sidecar: Arc<Sidecar>,
     peers: Vec<Peer>,
-    open: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Episode>>>>,
+    open: Mutex<HashMap<String, SharedEpisode>>,
     /// How many episodes it has begun.
     begun: AtomicU64,
     /// When an episode last ended with its agent out of time, and so perhaps still at work.
     last_overrun: Mutex<Option<Instant>>,
-    /// Episodes that share state take turns.
-    turnstile: Arc<Semaphore>,
+    /// Has one permit. If the mesh observes state, each episode holds it, so that every change has one author.
+    state_access: Arc<Semaphore>,
     evidence: Arc<GrowingEvidence>,
 }
 
-struct Episode {
-    id: String,
-    /// As it was when the episode began.
-    blueprint: Arc<ValidatedConfig>,
-    /// Likewise. It is newer than the blueprint's if a reload was waiting.
-    catalog: Arc<Catalog>,
-    scenario: Option<String>,
-    faults: Vec<String>,
-    journal: Arc<Journal>,
-    began: Instant,
-    turn: usize,
-    /// Nothing has been said since the last checkpoint.
-    is_quiet: bool,
-    /// What has been said so far, the user's part marked `true`.
-    dialogue: Vec<(bool, Json)>,
-    leftovers: grade::Leftovers,
-    expiry: AbortHandle,
-    turnstile: Option<OwnedSemaphorePermit>,
-    /// Keeps a reload from closing its streams.
-    _steady: OwnedRwLockReadGuard<()>,
-}
-
 impl EpisodeCoordinator {
+    /// `past` are streams in the evidence folder that verdicts need not read.
     pub(super) fn new(name: String, sidecar: Arc<Sidecar>, peers: Vec<Peer>, past: Vec<Stream>) -> Arc<Self> {
-        let (open, begun, last_overrun) = Default::default();
-        let evidence = GrowingEvidence::without(past);
         Arc::new(Self {
             name,
             sidecar,
             peers,
-            open,
-            begun,
-            last_overrun,
-            turnstile: Arc::new(Semaphore::new(1)),
-            evidence,
+            open: Mutex::default(),
+            begun: AtomicU64::new(0),
+            last_overrun: Mutex::default(),
+            state_access: Arc::new(Semaphore::new(1)),
+            evidence: GrowingEvidence::without(past),
         })
     }
 
     /// Records what the agent is given.
     pub async fn input(&self, id: &str, content: Json) -> Result<(), Error> {
         let episode = self.find(id)?;
-        episode.lock().await.say(true, content).await
+        episode.lock().await.record_utterance(Utterance::User(content)).await
     }
 
     /// Records what the agent answered.
@@ -97,13 +79,13 @@ impl EpisodeCoordinator {
         let episode = self.find(id)?;
         let mut episode = episode.lock().await;
         if let Some(calls) = trace.as_ref().and_then(ReportedCall::all_in_trace) {
-            self.sidecar.account(Some(id), &calls, Some(&content)).await?;
+            self.sidecar.record_account(Some(id), &calls, Some(&content)).await?;
         }
         if intent.is_some() || route.is_some() {
             let intent = intent.as_ref().map(Json::to_raw);
-            episode.journal.mark(id, Body::Goal(Goal { intent: intent.as_deref(), route: route.map(Into::into) }));
+            episode.stream.record(Body::Goal(Goal { intent: intent.as_deref(), route: route.map(Into::into) }));
         }
-        episode.say(false, content).await
+        episode.record_utterance(Utterance::Agent(content)).await
     }
 
     /// Ends a turn of a conversation.
@@ -111,46 +93,44 @@ impl EpisodeCoordinator {
         let episode = self.find(id)?;
         let episode = &mut *episode.lock().await;
         self.close_turn(episode, false).await;
-        episode.journal.mark(id, Body::Checkpoint(Checkpoint {}));
-        (episode.turn, episode.is_quiet) = (episode.turn + 1, true);
-        episode.journal.committed().await.map_err(|_| Error::Unwritable)
+        episode.stream.record(Body::Checkpoint(Checkpoint {}));
+        episode.turn += 1;
+        episode.is_quiet = true;
+        Ok(episode.stream.committed().await?)
     }
 
-    /// Ends an episode, and gives the catalog that it began with. When this returns, all of its evidence that can be
+    /// Ends an episode, and returns the catalog that it began with. When this returns, all of its evidence that can be
     /// had is in the evidence folder.
     pub async fn end(&self, id: &str, Conclusion { ending, error }: Conclusion) -> Result<Arc<Catalog>, Error> {
         let episode = self.find(id)?;
         let episode = &mut *episode.lock().await;
-        // Whoever held the lock before may have ended it.
+        // Whoever held the lock before may have ended the episode.
         self.find(id)?;
         episode.expiry.abort();
         if ending == Ending::Timeout {
             *self.last_overrun.lock() = Some(Instant::now());
         }
         if ending == Ending::Abandoned {
-            // It cannot pass, so no span, question or grader is worth a wait.
-            (episode.is_quiet, episode.scenario) = (true, None);
+            // The episode cannot pass, so no span, question or grader is worth a wait.
+            episode.is_quiet = true;
+            episode.scenario = None;
         }
         let elapsed_ms = episode.began.elapsed().as_millis().try_into().ok();
         self.close_turn(episode, true).await;
         self.open.lock().remove(id);
-        episode.journal.mark(
-            id,
-            Body::End(End { ending: Some(ending), error: error.map(Into::into), elapsed_ms, partial: false }),
-        );
-        episode.turnstile = None;
+        let end = End { ending: Some(ending), error: error.map(Into::into), elapsed_ms, partial: false };
+        episode.stream.record(Body::End(end));
+        episode.state_access = None;
         join_all(self.peers.iter().map(Peer::fetch_streams)).await;
-        episode.journal.committed().await.map_err(|_| Error::Unwritable)?;
+        episode.stream.committed().await?;
         Ok(episode.catalog.clone())
     }
 
     /// Judges an episode that has ended.
     pub async fn verdict(self: &Arc<Self>, id: &str, catalog: Arc<Catalog>) -> Result<Verdict, Error> {
-        let (blueprint, key) = {
-            let parts = self.sidecar.parts().await;
-            (parts.blueprint.clone(), parts.shared.log.masker.key().clone())
-        };
-        let (folder, id) = (blueprint.evidence(), id.to_owned());
+        let folder = self.sidecar.config().await.evidence();
+        let key = self.sidecar.mask_key().await;
+        let id = id.to_owned();
         let judge = move |evidence: &mut EpisodeReader| {
             let verdict = evidence.judge_one(&Judge::new(&catalog), &id)?;
             metrics::counter!("seamline_episodes_total", "passed" => verdict.passed.to_string()).increment(1);
@@ -166,87 +146,86 @@ impl EpisodeCoordinator {
         join_all(self.peers.iter().map(|peer| peer.detach(&self.name))).await;
     }
 
-    fn find(&self, id: &str) -> Result<Arc<tokio::sync::Mutex<Episode>>, Error> {
-        self.open.lock().get(id).cloned().ok_or_else(|| Error::NoEpisode(id.to_owned()))
+    fn find(&self, id: &str) -> Result<SharedEpisode, Error> {
+        match self.open.lock().get(id) {
+            Some(episode) => Ok(episode.clone()),
+            None => Err(seamline_recorder::Error::NoEpisode(id.to_owned()).into()),
+        }
     }
 
-    /// Calls are drained everywhere before state is read anywhere, as a tool and its database may be on two hosts.
-    async fn close_turn(&self, episode: &Episode, last: bool) {
-        let (id, expected) = (&episode.id, episode.expectations(last));
+    /// Waits for the turn's calls, reads the state, and runs the graders.
+    async fn close_turn(&self, episode: &RunningEpisode, is_last: bool) {
+        let id = &episode.id;
+        let expected = episode.expectations(is_last);
+        // Calls are drained everywhere before state is read anywhere, as a tool and its database may be on two hosts.
         self.tell_all(episode, &SidecarCommand::Drain { id: id.clone(), await_spans: !episode.is_quiet }).await;
         let mut questions: Vec<_> =
-            expected.iter().flat_map(|expect| &expect.end_state).flat_map(Question::of).collect();
+            expected.iter().flat_map(|expect| &expect.end_state).flat_map(StateQuestion::of).collect();
         questions.sort();
         questions.dedup();
-        self.tell_all(episode, &SidecarCommand::Close { id: id.clone(), questions, last }).await;
+        self.tell_all(episode, &SidecarCommand::Close { id: id.clone(), questions, last: is_last }).await;
 
-        let has_rubrics = expected.iter().any(|expect| !expect.output.rubrics.is_empty());
-        let mut recorded = None;
-        if has_rubrics && episode.blueprint.config.grader.is_some() {
-            recorded = Some(self.read_back(episode).await.map_err(|error| error.to_string()));
-        }
-        // An artifact's test may well write files, so it runs once the state has been read.
-        let paper = grade::GraderInput {
-            blueprint: &episode.blueprint,
-            masker: episode.journal.masker(),
-            dialogue: &episode.dialogue,
-            leftovers: &episode.leftovers,
-            recorded: recorded.as_ref(),
-        };
-        for expect in &expected {
-            for (question, grade) in paper.grade(&expect.output).await {
-                episode.journal.answer(id, &question, grade);
-            }
-        }
-        if !last
-            && expected.iter().flat_map(|expect| &expect.output.artifacts).any(|artifact| artifact.command.is_some())
-        {
+        // An artifact's command may write files, so graders run only once the state has been read.
+        self.grade(episode, &expected).await;
+        let ran_a_command =
+            expected.iter().flat_map(|expect| &expect.output.artifacts).any(|artifact| artifact.command.is_some());
+        if ran_a_command && !is_last {
             self.tell_all(episode, &SidecarCommand::Rebase { id: id.clone() }).await;
         }
     }
 
-    /// What the sources here and on the peers have recorded of `episode` so far.
-    async fn read_back(&self, episode: &Episode) -> Result<episode::Episode, Error> {
-        join_all(self.peers.iter().map(Peer::fetch_streams)).await;
-        let (id, key) = (episode.id.clone(), episode.journal.masker().key().clone());
-        self.evidence.with_latest(episode.blueprint.evidence(), key, move |evidence| evidence.episode(&id)).await
-    }
-
-    async fn tell_all(&self, episode: &Episode, mark: &SidecarCommand) {
-        let (own, peers) =
-            tokio::join!(self.sidecar.take(mark), join_all(self.peers.iter().map(|peer| peer.tell(mark))));
-        for error in peers.into_iter().chain([own]).filter_map(Result::err) {
-            episode.journal.gap(&episode.id, &error.to_string());
+    /// Grades the artifacts and rubrics in `expected`, and records the grades.
+    async fn grade(&self, episode: &RunningEpisode, expected: &[&Expect]) {
+        let validated = episode.stream.config();
+        let has_rubrics = expected.iter().any(|expect| !expect.output.rubrics.is_empty());
+        let mut recorded = None;
+        if has_rubrics && validated.config.grader.is_some() {
+            recorded = Some(self.read_back(episode).await.map_err(|error| error.to_string()));
+        }
+        let input = GraderInput {
+            validated,
+            masker: episode.stream.masker(),
+            dialogue: &episode.dialogue,
+            leftovers: &episode.leftovers,
+            recorded: recorded.as_ref(),
+        };
+        for expect in expected {
+            for (question, answer) in input.grade(&expect.output).await {
+                episode.stream.record_probe(&question, answer);
+            }
         }
     }
-}
 
-impl Episode {
-    async fn say(&mut self, by_user: bool, content: Json) -> Result<(), Error> {
-        let raw = content.to_raw();
-        let message = Message { content: &raw };
-        self.journal.mark(&self.id, if by_user { Body::Input(message) } else { Body::Output(message) });
-        self.dialogue.push((by_user, content));
-        self.is_quiet = false;
-        self.journal.committed().await.map_err(|_| Error::Unwritable)
+    /// What the sources here and on the peers have recorded of `episode` so far.
+    async fn read_back(&self, episode: &RunningEpisode) -> Result<Episode, Error> {
+        join_all(self.peers.iter().map(Peer::fetch_streams)).await;
+        let folder = episode.stream.config().evidence();
+        let key = episode.stream.masker().key().clone();
+        let id = episode.id.clone();
+        self.evidence.with_latest(folder, key, move |evidence| evidence.episode(&id)).await
     }
 
-    /// What is due at the end of this turn. The scenario's own expectations are due at its last, however that ends.
-    fn expectations(&self, last: bool) -> Vec<&Expect> {
-        let Some(scenario) = self.scenario.as_deref().and_then(|id| self.catalog.scenario(id)) else {
-            return Vec::new();
-        };
-        let Scenario { expect, checkpoints, faults, .. } = scenario;
-        let under_faults =
-            faults.iter().filter(|rule| self.faults.contains(&rule.id())).filter_map(|rule| rule.expect.as_deref());
-        let overall = [expect].into_iter().chain(under_faults).filter(|_| last || self.turn + 1 >= checkpoints.len());
-        let has_turn = !(last && self.is_quiet && self.turn > 0);
-        checkpoints
-            .get(self.turn)
-            .map(|checkpoint| &checkpoint.expect)
-            .into_iter()
-            .chain(overall)
-            .filter(|_| has_turn)
-            .collect()
+    async fn tell_all(&self, episode: &RunningEpisode, command: &SidecarCommand) {
+        self.tell(episode, command, command).await;
+    }
+
+    /// Sends a command to every sidecar at once, and returns their answers. Each failure is a gap in the episode.
+    async fn tell(
+        &self,
+        episode: &RunningEpisode,
+        for_own: &SidecarCommand,
+        for_peers: &SidecarCommand,
+    ) -> Vec<Roster> {
+        let (own, mut answers) =
+            tokio::join!(self.sidecar.execute(for_own), join_all(self.peers.iter().map(|peer| peer.tell(for_peers))));
+        answers.push(own.map_err(Error::from));
+        let mut rosters = Vec::new();
+        for answer in answers {
+            match answer {
+                Ok(roster) => rosters.push(roster),
+                Err(error) => episode.stream.record_gap(&error.to_string()),
+            }
+        }
+        rosters
     }
 }

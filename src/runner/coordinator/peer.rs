@@ -1,6 +1,5 @@
-//! A sidecar in another process: it is sent marks, and its streams are copied here to be judged.
+//! A sidecar in another process: it is sent commands, and its streams are copied here to be judged.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,67 +7,83 @@ use std::time::Duration;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{Request, StatusCode, Uri};
 use parking_lot::Mutex;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use seamline_core::json::Json;
 use seamline_evidence::keys::SigningKey;
-use seamline_evidence::log::{Excerpt, Mirror, StreamId};
+use seamline_evidence::log::Excerpt;
 use seamline_platform::client::Client;
-use seamline_recorder::Error;
-use seamline_recorder::mark::{Roster, SidecarCommand};
+use seamline_recorder::{Roster, SidecarCommand};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// A mark can take as long as the peer's slowest snapshot.
-const MARK_TIMEOUT: Duration = Duration::from_secs(330);
-/// While a request is out, the peer is asked this often whether it is still there, and has this long to answer.
-const PULSE: Duration = Duration::from_secs(3);
-/// How long a campaign waits for a peer that it has lost. A container takes some seconds to restart.
-const RETURN: Duration = Duration::from_secs(30);
+use super::mirrors::Mirrors;
+use crate::Error;
 
+/// A command can take as long as the peer's slowest snapshot.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(330);
+/// While a request is out, the peer is asked this often whether it is still there, and has this long to answer.
+const HEARTBEAT: Duration = Duration::from_secs(3);
+/// How long a campaign waits for a peer that it has lost. A container takes some seconds to restart.
+const RETURN_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A client for the control API of another sidecar.
 pub struct Peer {
     url: String,
     bearer: String,
     client: Client,
-    evidence: PathBuf,
-    /// Signs the note that goes with each copy.
-    signer: Arc<SigningKey>,
-    /// What it last said that it has. Its sources are expected even while it is away.
+    /// The peer's last answer, or `None` before first contact. Its sources are expected even while it is away.
     roster: tokio::sync::Mutex<Option<Roster>>,
-    /// Streams that it has named since the last fetch.
-    named: Mutex<Vec<String>>,
-    /// `None` for a stream that needs no more copying.
-    mirrors: tokio::sync::Mutex<BTreeMap<String, Option<Mirror>>>,
+    /// The ids of the streams that the peer has named since the last fetch.
+    named_streams: Mutex<Vec<String>>,
+    mirrors: Mirrors,
+    /// Held during a fetch, so that no excerpt is asked for twice.
+    fetching: tokio::sync::Mutex<()>,
     presence: Mutex<Presence>,
 }
 
-/// Whether a peer took its last mark.
-#[derive(Default, Clone, Copy, PartialEq, Eq)]
+/// Whether a peer is worth waiting for.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Presence {
-    #[default]
+    /// It carried out its last command.
     Here,
+    /// Its last command failed. It may only be restarting.
     Missed,
-    /// It has been waited for in vain, and is not again until it has been back.
+    /// It did not come back in time. Nobody waits for it again until it has carried out a command.
     Gone,
 }
 
 impl Peer {
     pub fn new(url: &str, token: Option<&str>, evidence: PathBuf, signer: Arc<SigningKey>) -> Result<Self, Error> {
-        let (url, bearer) = (url.trim_end_matches('/').to_owned(), format!("Bearer {}", token.ok_or(Error::NoToken)?));
-        let (roster, named, mirrors, presence) = Default::default();
-        Ok(Self { url, bearer, client: Client::new(None)?, evidence, signer, roster, named, mirrors, presence })
-    }
-
-    /// What it has. On first contact it starts new streams, so that ours hold no other run's episodes.
-    pub async fn roster(&self, runner: &str) -> Result<Roster, Error> {
-        Ok(match &mut *self.roster.lock().await {
-            Some(roster) => roster.clone(),
-            none => none.insert(self.send(&SidecarCommand::Renew { runner: runner.to_owned() }).await?).clone(),
+        Ok(Self {
+            url: url.trim_end_matches('/').to_owned(),
+            bearer: format!("Bearer {}", token.ok_or(Error::NoToken)?),
+            client: Client::new(None)?,
+            roster: tokio::sync::Mutex::default(),
+            named_streams: Mutex::default(),
+            mirrors: Mirrors::new(evidence, signer),
+            fetching: tokio::sync::Mutex::default(),
+            presence: Mutex::new(Presence::Here),
         })
     }
 
-    pub async fn tell(&self, mark: &SidecarCommand) -> Result<Roster, Error> {
-        let latest = self.send(mark).await.inspect_err(|_| self.miss())?;
+    /// The peer's sources and URLs. On first contact it starts new streams, so that they hold no other run's episodes.
+    pub async fn roster(&self, runner: &str) -> Result<Roster, Error> {
+        let mut known = self.roster.lock().await;
+        if let Some(roster) = &*known {
+            return Ok(roster.clone());
+        }
+        let roster = self.send(&SidecarCommand::Renew { runner: runner.to_owned() }).await?;
+        *known = Some(roster.clone());
+        Ok(roster)
+    }
+
+    /// Has the peer carry out `command`.
+    pub async fn tell(&self, command: &SidecarCommand) -> Result<Roster, Error> {
+        let latest = self.send(command).await.inspect_err(|_| self.note_failure())?;
         *self.presence.lock() = Presence::Here;
-        self.roster.lock().await.iter_mut().for_each(|roster| roster.sources.clone_from(&latest.sources));
+        if let Some(roster) = &mut *self.roster.lock().await {
+            roster.sources.clone_from(&latest.sources);
+        }
         Ok(latest)
     }
 
@@ -78,17 +93,17 @@ impl Peer {
             return;
         }
         let back = async {
-            while !self.answers().await {
-                tokio::time::sleep(PULSE / 10).await;
+            while !self.is_reachable().await {
+                tokio::time::sleep(HEARTBEAT / 10).await;
             }
         };
-        tracing::warn!("waiting up to {RETURN:?} for the sidecar at {}", self.url);
-        if tokio::time::timeout(RETURN, back).await.is_err() {
+        tracing::warn!("waiting up to {RETURN_TIMEOUT:?} for the sidecar at {}", self.url);
+        if tokio::time::timeout(RETURN_TIMEOUT, back).await.is_err() {
             *self.presence.lock() = Presence::Gone;
         }
     }
 
-    fn miss(&self) {
+    fn note_failure(&self) {
         let mut presence = self.presence.lock();
         if *presence == Presence::Here {
             *presence = Presence::Missed;
@@ -97,70 +112,63 @@ impl Peer {
 
     /// Brings the copies of its streams up to date. What cannot be had now leaves its episodes uncovered.
     pub async fn fetch_streams(&self) {
-        let mut mirrors = self.mirrors.lock().await;
-        let named = std::mem::take(&mut *self.named.lock());
+        let _fetching = self.fetching.lock().await;
+        let named = std::mem::take(&mut *self.named_streams.lock());
+        let mut ids = Vec::new();
         for id in named {
-            mirrors
-                .entry(id)
-                .or_insert_with_key(|id| self.mirror(id).inspect_err(|error| tracing::warn!("{error}")).ok().flatten());
+            match id.parse() {
+                Ok(id) => ids.push(id),
+                Err(why) => tracing::warn!("{}", self.error(why)),
+            }
         }
-        for (id, slot) in mirrors.iter_mut() {
-            let Some(mirror) = slot else { continue };
-            match self.catch_up(id, mirror).await {
-                Ok(true) => {}
-                Ok(false) => *slot = None,
-                Err(error) if self.answers().await => tracing::warn!("{error}"),
-                Err(error) => return tracing::warn!("{error}"),
+        if let Err(error) = self.mirrors.add(ids).await {
+            tracing::warn!("{error}");
+        }
+        for id in self.mirrors.unfinished().await {
+            if let Err(error) = self.catch_up(&id).await {
+                tracing::warn!("{error}");
+                if !self.is_reachable().await {
+                    return;
+                }
             }
         }
     }
 
-    /// Has it close the streams of this run, and copies their ends.
+    /// Has the peer close the streams of this run, and copies their ends.
     pub async fn detach(&self, runner: &str) {
         let renew = SidecarCommand::Renew { runner: runner.to_owned() };
-        if self.roster.lock().await.take().is_some() && self.post::<Roster>("marks", &renew).await.is_ok() {
+        let had_contact = self.roster.lock().await.take().is_some();
+        if had_contact && self.post::<Roster>("marks", &renew).await.is_ok() {
             self.fetch_streams().await;
         }
-        self.mirrors.lock().await.clear();
+        let _fetching = self.fetching.lock().await;
+        let _ = self.mirrors.close().await;
     }
 
-    async fn send(&self, mark: &SidecarCommand) -> Result<Roster, Error> {
-        let mut roster: Roster = self.post("marks", mark).await?;
-        self.named.lock().append(&mut roster.streams);
-        // A relay that listens on every address is at the one that its sidecar is.
+    async fn send(&self, command: &SidecarCommand) -> Result<Roster, Error> {
+        let mut roster: Roster = self.post("marks", command).await?;
+        self.named_streams.lock().append(&mut roster.streams);
+        // Clients cannot dial 0.0.0.0, so a relay that listens there is given the host of the peer's control API.
         if let Some(host) = self.url.parse::<Uri>().ok().as_ref().and_then(Uri::host) {
-            roster.urls.values_mut().for_each(|url| *url = url.replacen("//0.0.0.0:", &format!("//{host}:"), 1));
+            for url in roster.urls.values_mut() {
+                *url = url.replacen("//0.0.0.0:", &format!("//{host}:"), 1);
+            }
         }
         Ok(roster)
     }
 
-    /// `None` if the peer writes the stream to our own evidence folder.
-    fn mirror(&self, id: &str) -> Result<Option<Mirror>, Error> {
-        let id: StreamId = id.parse().map_err(|why: &str| self.error(why))?;
-        Ok(if self.evidence.join(id.as_str()).exists() {
-            None
-        } else {
-            Some(Mirror::open(&self.evidence.join("peers"), &id, &self.signer)?)
-        })
-    }
-
-    /// Says whether the stream may still grow.
-    async fn catch_up(&self, id: &str, mirror: &mut Mirror) -> Result<bool, Error> {
-        loop {
-            let excerpt: Excerpt = self
-                .post(
-                    &format!(
-                        "streams/{}",
-                        percent_encoding::utf8_percent_encode(id, percent_encoding::NON_ALPHANUMERIC)
-                    ),
-                    &mirror.position(),
-                )
-                .await?;
-            mirror.append(&excerpt)?;
-            if !excerpt.more {
-                return Ok(excerpt.live);
+    /// Copies all that the peer has written to the stream `id` since the last fetch.
+    async fn catch_up(&self, id: &str) -> Result<(), Error> {
+        let path = format!("streams/{}", utf8_percent_encode(id, NON_ALPHANUMERIC));
+        while let Some(position) = self.mirrors.position(id).await {
+            let excerpt: Excerpt = self.post(&path, &position).await?;
+            let has_more = excerpt.more;
+            self.mirrors.append(id, excerpt).await?;
+            if !has_more {
+                break;
             }
         }
+        Ok(())
     }
 
     async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, Error> {
@@ -169,7 +177,7 @@ impl Peer {
         let request =
             request.header(CONTENT_TYPE, "application/json").body(body.into()).map_err(|error| self.error(error))?;
         let reply = tokio::select! {
-            reply = self.client.send(request, MARK_TIMEOUT) => reply.map_err(|error| self.error(error))?,
+            reply = self.client.send(request, COMMAND_TIMEOUT) => reply.map_err(|error| self.error(error))?,
             () = self.falls_silent() => return Err(self.error("it stopped answering")),
         };
         match reply.status() {
@@ -185,19 +193,19 @@ impl Peer {
         }
     }
 
-    /// A cut cable closes no connection, and a slow snapshot looks just like it.
+    /// Resolves once the peer misses a heartbeat. Without this, a broken network would look like a slow snapshot.
     async fn falls_silent(&self) {
         loop {
-            tokio::time::sleep(PULSE).await;
-            if !self.answers().await {
+            tokio::time::sleep(HEARTBEAT).await;
+            if !self.is_reachable().await {
                 return;
             }
         }
     }
 
-    async fn answers(&self) -> bool {
+    async fn is_reachable(&self) -> bool {
         let Ok(request) = Request::get(format!("{}/v1/ready", self.url)).body(Default::default()) else { return false };
-        self.client.send(request, PULSE).await.is_ok()
+        self.client.send(request, HEARTBEAT).await.is_ok()
     }
 
     fn error(&self, why: impl ToString) -> Error {

@@ -1,6 +1,6 @@
 //! The client for a mesh's `grader`. Rubrics, `calibrate` and `annotate` all ask through it.
 
-mod answer;
+mod completion;
 mod endpoint;
 mod retry;
 
@@ -15,7 +15,7 @@ use seamline_recorder::ValidatedConfig;
 use seamline_recorder::config::Grader;
 use serde_json::json;
 
-pub use self::answer::Answer;
+pub(crate) use self::completion::Completion;
 use self::endpoint::Endpoint;
 use self::retry::{Next, Retries};
 
@@ -46,9 +46,9 @@ pub enum GraderError {
 }
 
 /// The model that answers rubrics and reads replies.
-pub fn configured_grader(blueprint: &ValidatedConfig) -> Result<&Grader, GraderError> {
+pub fn configured_grader(validated: &ValidatedConfig) -> Result<&Grader, GraderError> {
     let missing = || GraderError::Endpoint("the mesh has no `grader`; add one to seamline.yaml".to_owned());
-    blueprint.config.grader.as_ref().ok_or_else(missing)
+    validated.config.grader.as_ref().ok_or_else(missing)
 }
 
 impl<'a> GraderClient<'a> {
@@ -71,14 +71,14 @@ impl<'a> GraderClient<'a> {
     }
 
     /// Asks the model about `data`, and tries again while the endpoint is busy. Both texts must have been masked.
-    pub async fn ask(&self, instructions: &str, data: &str) -> Result<Answer, GraderError> {
+    pub(crate) async fn ask(&self, instructions: &str, data: &str) -> Result<Completion, GraderError> {
         let mut retries = Retries::default();
         loop {
             let with_temperature = !self.refuses_temperature.load(Ordering::Relaxed);
             let response = self.send(instructions, data, with_temperature).await?;
             let status = response.status();
             if status.is_success() {
-                return Answer::read(response.body()).ok_or_else(|| self.not_a_completion(&response));
+                return Completion::read(response.body()).ok_or_else(|| self.not_a_completion(&response));
             }
             if is_about_the_request(status) {
                 if with_temperature && String::from_utf8_lossy(response.body()).to_lowercase().contains("temperature") {
@@ -128,7 +128,7 @@ impl<'a> GraderClient<'a> {
 
     fn refusal(&self, response: &Response<Bytes>) -> String {
         let status = response.status();
-        match answer::error_message(response.body()) {
+        match completion::error_message(response.body()) {
             Some(message) => format!("the grader answered {status}: \"{}\"", self.excerpt(&message)),
             None => format!("the grader answered {status}"),
         }

@@ -27,11 +27,11 @@ pub struct Annotator<'a> {
     pub retry_unusable: bool,
     /// Ends the pass, and keeps what has been answered.
     pub interrupt: CancellationToken,
-    /// Is told how many episodes have been read, and of how many.
+    /// Called with the number of episodes that have been read, and their total.
     pub progress: &'a dyn Fn(usize, usize),
 }
 
-/// What a pass came to.
+/// The result of a pass.
 #[derive(Default)]
 pub struct Annotated {
     /// Every reply, in the order of the episodes.
@@ -46,7 +46,7 @@ pub struct Annotated {
 struct Pass {
     stream: AnswerStream,
     stored_model_name: String,
-    /// What this pass has been told, by digest. Repeats of a scenario often show the model the very same thing.
+    /// This pass's readings, by the digest of what the model was shown. Repeats of a scenario often show it the same.
     readings: HashMap<String, Reading>,
     /// Nothing more is asked, though the remaining replies are still listed.
     has_stopped: bool,
@@ -55,8 +55,8 @@ struct Pass {
 
 impl Annotator<'_> {
     /// Reads the replies of the episodes called `ids`, and writes the answers to a new stream in `folder`.
-    pub async fn read(&self, ids: &[&str], folder: &Path, blueprint: &ValidatedConfig) -> Result<Annotated, Error> {
-        let stream = AnswerStream::new(folder, blueprint)?;
+    pub async fn read(&self, ids: &[&str], folder: &Path, validated: &ValidatedConfig) -> Result<Annotated, Error> {
+        let stream = AnswerStream::new(folder, validated)?;
         let mut pass = Pass {
             stored_model_name: stream.stored_name(self.grader.model()),
             stream,
@@ -72,12 +72,11 @@ impl Annotator<'_> {
                     continue;
                 }
                 let shown = episode.shown_for(reply);
-                let reading =
-                    self.read_reply(reply, &shown, &mut pass).await.map_err(seamline_recorder::Error::from)?;
+                let reading = self.read_reply(reply, &shown, &mut pass).await.map_err(crate::Error::from)?;
                 pass.annotated.replies.push(ReplyReading { episode: episode.id.clone(), turn: reply.at.turn, reading });
             }
         }
-        pass.stream.close().map_err(seamline_recorder::Error::from)?;
+        pass.stream.close().map_err(crate::Error::from)?;
         Ok(pass.annotated)
     }
 

@@ -20,11 +20,11 @@ pub struct AnswerStream {
 }
 
 impl AnswerStream {
-    pub fn new(folder: &Path, blueprint: &ValidatedConfig) -> Result<Self, seamline_recorder::Error> {
+    pub fn new(folder: &Path, validated: &ValidatedConfig) -> Result<Self, seamline_recorder::Error> {
         let log = Log {
             folder: folder.to_owned(),
-            masker: Arc::new(blueprint.masker_keeping(&MASKED_ALREADY)?),
-            signer: Arc::new(blueprint.settings.writing_keys()?.1),
+            masker: Arc::new(validated.masker_keeping(&MASKED_ALREADY)?),
+            signer: Arc::new(validated.settings.writing_keys()?.1),
             durability: Durability::Written,
             segment_bytes: Log::SEGMENT_BYTES,
         };

@@ -60,7 +60,7 @@ impl Failure {
 }
 
 impl Driver {
-    pub fn new(agent: &Agent, blueprint: &ValidatedConfig, client: Client) -> Result<Self, Error> {
+    pub fn new(agent: &Agent, validated: &ValidatedConfig, client: Client) -> Result<Self, Error> {
         let Agent { http, a2a, command, websocket, .. } = agent.clone();
         let doors =
             [http.map(Door::Http), a2a.map(Door::A2a), command.map(Door::Command), websocket.map(Door::WebSocket)];
@@ -68,7 +68,7 @@ impl Driver {
         if doors.is_empty() {
             return Err(Error::Plan("the mesh file does not say how to reach the agent; add `agent:` with `http`, `websocket`, `a2a` or `command`".into()));
         }
-        Ok(Self { doors, client, base: blueprint.base.clone(), handover: Handover::of(blueprint)? })
+        Ok(Self { doors, client, base: validated.base.clone(), handover: Handover::of(validated)? })
     }
 
     /// Where the agent listens.

@@ -4,6 +4,8 @@
 //! store holds of a stream verifies, as one that has not been closed: the first head goes before any segment, the
 //! segments in order, and the last head after them.
 
+mod background;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -14,14 +16,17 @@ use seamline_evidence::log::{ELSEWHERE, Finished, HEAD, Note, Progress, ReadErro
 use seamline_platform::store::{Store, StoreError};
 use serde::Serialize;
 
+pub(crate) use self::background::BackgroundShipper;
+
 /// Ships one folder to one store, again and again.
 pub struct Shipper {
     folder: PathBuf,
     store: Box<dyn Store>,
-    /// What the store has of each stream that it does not have whole.
+    /// For each stream that the store has only in part, the size of each file that the store has.
     held: HashMap<String, BTreeMap<String, u64>>,
+    /// The streams that the store has whole.
     whole: HashSet<String>,
-    /// The ids of the streams that it has deleted.
+    /// The ids of the streams that have been deleted from the folder.
     deleted: HashSet<String>,
 }
 
@@ -72,7 +77,7 @@ impl Shipper {
         Self { folder, store, held: HashMap::new(), whole: HashSet::new(), deleted: HashSet::new() }
     }
 
-    /// The ids of the streams that it has deleted, which those that are left may still name.
+    /// The ids of the streams that have been deleted from the folder. The streams that remain may still name them.
     pub fn deleted(&self) -> &HashSet<String> {
         &self.deleted
     }
@@ -106,10 +111,15 @@ impl Shipper {
             return Ok(());
         };
         if afterwards == Afterwards::Delete {
-            let head = head.iter().map(|_| stream.folder().join(HEAD));
+            let mut files = finished.segments;
+            if head.is_some() {
+                files.push(stream.folder().join(HEAD));
+            }
             let id = stream.id();
-            self.delete(&name, stream, &finished.segments.into_iter().chain(head).collect::<Vec<_>>())?;
-            self.deleted.extend(id);
+            self.delete(&name, stream, &files)?;
+            if let Some(id) = id {
+                self.deleted.insert(id);
+            }
         }
         shipment.whole += 1;
         self.held.remove(&name);
@@ -117,8 +127,12 @@ impl Shipper {
         Ok(())
     }
 
+    /// Sends the finished files of one stream that the store lacks.
     fn send(&mut self, name: &str, stream: &Stream, finished: &Finished, shipment: &mut Shipment) -> Result<(), Error> {
-        let mut held = self.held.remove(name).map_or_else(|| self.store.list(name), Ok)?;
+        let mut held = match self.held.remove(name) {
+            Some(held) => held,
+            None => self.store.list(name)?,
+        };
         let head_key = format!("{name}/{HEAD}");
         // A stream that has lost its head must not look any better in the store.
         let has_head = !matches!(finished.progress, Progress::Ended { head: None });
@@ -128,17 +142,20 @@ impl Shipper {
         }
         self.send_notes(name, stream, &mut held)?;
         for path in &finished.segments {
-            let (key, size) = (key_of(name, path), fs::metadata(path).map_err(at(path))?.len());
+            let key = key_of(name, path);
+            let size = fs::metadata(path).map_err(at(path))?.len();
             match held.get(&key) {
                 Some(&stored) if stored == size => {}
-                // Only a part that came from a copy of the folder, taken while the stream grew, may be replaced.
+                // A stored file is replaced only if it is the start of ours, as when a copy of the folder was
+                // shipped while the stream still grew.
                 Some(_) if !read(path)?.starts_with(&self.store.get(&key)?) => {
                     return Err(Error::Differs(path.clone()));
                 }
                 _ => {
                     self.store.put(&key, read(path)?)?;
                     held.insert(key, size);
-                    (shipment.segments, shipment.bytes) = (shipment.segments + 1, shipment.bytes + size);
+                    shipment.segments += 1;
+                    shipment.bytes += size;
                 }
             }
         }
@@ -146,7 +163,11 @@ impl Shipper {
             && let stored = self.store.get(&head_key)?
             && stored != head
         {
-            if vouched_by(&stored).zip(vouched_by(head.as_bytes())).is_some_and(|(stored, own)| stored > own) {
+            // An older head in place of a newer one would hide that the stream was cut.
+            if let Some(stored_records) = vouched_by(&stored)
+                && let Some(own_records) = vouched_by(head.as_bytes())
+                && stored_records > own_records
+            {
                 return Err(Error::Differs(stream.folder().join(HEAD)));
             }
             self.store.put(&head_key, head.clone().into())?;
@@ -155,13 +176,16 @@ impl Shipper {
         Ok(())
     }
 
-    /// A note goes along only if the store lacks what it excuses. Otherwise it would excuse a loss from the store.
+    /// Sends the stream's notes, but only if the store too lacks a stream whose absence they excuse. Otherwise they
+    /// would excuse a later loss from the store.
     fn send_notes(&self, name: &str, stream: &Stream, held: &mut BTreeMap<String, u64>) -> Result<(), Error> {
-        let (notes, path) = (stream.notes(), stream.folder().join(ELSEWHERE));
+        let notes = stream.notes();
         if notes.is_empty() {
             return Ok(());
         }
-        let (key, content) = (key_of(name, &path), read(&path)?);
+        let path = stream.folder().join(ELSEWHERE);
+        let key = key_of(name, &path);
+        let content = read(&path)?;
         if held.get(&key) >= Some(&(content.len() as u64)) {
             return Ok(());
         }
@@ -177,20 +201,24 @@ impl Shipper {
         Ok(())
     }
 
+    /// Deletes a stream's `files`, once the store has given back the same bytes for all of them.
     fn delete(&self, name: &str, stream: &Stream, files: &[PathBuf]) -> Result<(), Error> {
         for path in files {
             if self.store.get(&key_of(name, path))? != read(path)? {
                 return Err(Error::Differs(path.clone()));
             }
         }
-        files.iter().try_for_each(|path| fs::remove_file(path).map_err(at(path)))?;
+        for path in files {
+            fs::remove_file(path).map_err(at(path))?;
+        }
         let _ = fs::remove_file(stream.folder().join(ELSEWHERE));
-        // Anything else in the folder is not ours, and keeps it.
+        // This fails if somebody has put other files there, and then the folder should stay.
         let _ = fs::remove_dir(stream.folder());
         Ok(())
     }
 
-    /// Its path from the folder, so that a sidecar's stream and a runner's copy of it never share a key.
+    /// The stream's name in the store. It is its path from the evidence folder, so that
+    /// a sidecar's stream and a runner's copy of it never share a key.
     fn name_of(&self, stream: &Stream) -> String {
         let below = stream.folder().strip_prefix(&self.folder).ok().map(Path::as_os_str);
         let name = below.filter(|path| !path.is_empty()).or(stream.folder().file_name());
@@ -198,7 +226,7 @@ impl Shipper {
     }
 }
 
-/// How many records a head vouches for. An older head in place of a newer would hide that a stream was cut.
+/// How many records a head vouches for.
 fn vouched_by(head: &[u8]) -> Option<u64> {
     Some(Record::parse(str::from_utf8(head).ok()?.trim_end()).ok()?.seq)
 }

@@ -1,4 +1,4 @@
-//! What can be wrong with a configuration whose every value has the right type.
+//! The checks on a configuration that its types cannot make, such as that no two listeners share a port.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -9,17 +9,20 @@ use seamline_evidence::keys::MaskKey;
 use seamline_proxies::identity::Verifier;
 
 use super::{Flaw, ValidatedConfig};
-use crate::config::{Config, Protocol, Relay};
+use crate::config::{Config, Identity, Protocol, Relay};
 use crate::sidecar::{ACCOUNT, RUNNER};
 
 const NOT_HTTP: &str = "this is not an http or https URL; write it like http://127.0.0.1:9000/mcp";
 
+/// Finds the first flaw in `config`, without reading the files that it names.
 pub fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
     demand(config.version == 1, "version", "this build reads version 1; write `version: 1`, or upgrade seamline")?;
     demand((4 << 10..=256 << 20).contains(&config.segment_bytes), "segment_bytes", "give 4096 to 268435456 bytes")?;
     addresses(config)?;
     names(config)?;
-    config.relays.iter().try_for_each(|(name, spec)| relay(&format!("relays/{name}"), spec))?;
+    for (name, spec) in &config.relays {
+        relay(&format!("relays/{name}"), spec)?;
+    }
     for (name, spec) in &config.state {
         if let Err(seamline_state::Error::Spec { key, message }) =
             seamline_state::Observer::new(spec, base, MaskKey::new("unused"))
@@ -30,51 +33,51 @@ pub fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
     for (index, peer) in config.peers.iter().enumerate() {
         demand(is_http(peer), format!("peers/{index}"), "write a peer's control URL, like http://sidecar:7400")?;
     }
-    let identity = &config.identity;
-    let keys = [identity.jwks.is_some(), identity.key.is_some(), identity.secret.is_some()];
-    demand(
-        keys.iter().filter(|given| **given).count() <= 1,
-        "identity",
-        "give only one of `jwks`, `key` and `secret`",
-    )?;
-    let pins = identity.issuer.is_some() || !identity.audience.is_empty() || !identity.algorithms.is_empty();
-    demand(
-        !pins || keys.contains(&true),
-        "identity",
-        "without a key no token is checked; add `jwks`, `key` or `secret`",
-    )?;
-    FaultRule::problems(&config.faults)
-        .first()
-        .map_or(Ok(()), |(place, message)| Err(Flaw::at(format!("faults/{place}"), message)))
+    identity(&config.identity)?;
+    if let Some((place, message)) = FaultRule::problems(&config.faults).first() {
+        return Err(Flaw::at(format!("faults/{place}"), message));
+    }
+    Ok(())
 }
 
-pub fn keys(blueprint: &ValidatedConfig) -> Result<(), Flaw> {
-    let tried = blueprint.keys().map(|keys| Verifier::new(blueprint.policy(), keys));
-    tried.transpose().map(drop).map_err(|error| Flaw::at("identity", error))
+/// Checks that tokens can be verified with the keys that were read.
+pub fn keys(validated: &ValidatedConfig) -> Result<(), Flaw> {
+    if let Some(keys) = validated.token_keys() {
+        Verifier::new(validated.token_rules(), keys).map_err(|error| Flaw::at("identity", error))?;
+    }
+    Ok(())
+}
+
+fn identity(identity: &Identity) -> Result<(), Flaw> {
+    let are_given = [identity.jwks.is_some(), identity.key.is_some(), identity.secret.is_some()];
+    let keys = are_given.iter().filter(|is_given| **is_given).count();
+    demand(keys <= 1, "identity", "give only one of `jwks`, `key` and `secret`")?;
+    let has_demands = identity.issuer.is_some() || !identity.audience.is_empty() || !identity.algorithms.is_empty();
+    demand(!has_demands || keys == 1, "identity", "without a key no token is checked; add `jwks`, `key` or `secret`")
 }
 
 fn addresses(config: &Config) -> Result<(), Flaw> {
     let mut taken = HashSet::new();
-    config.addresses().try_for_each(|(place, address)| {
+    for (place, address) in config.addresses() {
         let remote = format!("other hosts can reach {address}; if that is meant, pass --allow-remote");
         demand(config.allow_remote || address.ip().is_loopback(), &place, &remote)?;
-        demand(
-            address.port() == 0 || taken.insert(address),
-            place,
-            "another listener has this address; give each its own port",
-        )
-    })
+        let is_free = address.port() == 0 || taken.insert(address);
+        demand(is_free, place, "another listener has this address; give each its own port")?;
+    }
+    Ok(())
 }
 
 fn names(config: &Config) -> Result<(), Flaw> {
     let mut taken = HashSet::from([RUNNER, ACCOUNT].map(str::to_owned));
     let relays = config.relays.keys().map(|name| ("relays", name));
-    relays.chain(config.state.keys().map(|name| ("state", name))).try_for_each(|(section, name)| {
+    let states = config.state.keys().map(|name| ("state", name));
+    for (section, name) in relays.chain(states) {
         let message = format!(
             "the name `{name}` is taken; every relay and state needs its own, other than `{RUNNER}` and `{ACCOUNT}`"
         );
-        demand(taken.insert(name.as_str().to_lowercase()), format!("{section}/{name}"), &message)
-    })
+        demand(taken.insert(name.as_str().to_lowercase()), format!("{section}/{name}"), &message)?;
+    }
+    Ok(())
 }
 
 fn relay(place: &str, spec: &Relay) -> Result<(), Flaw> {
@@ -108,6 +111,7 @@ fn is_http(url: &str) -> bool {
     url.parse::<Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https")))
 }
 
+/// Fails with the message `otherwise` at `place`, unless the condition `holds`.
 fn demand(holds: bool, place: impl Into<String>, otherwise: &str) -> Result<(), Flaw> {
     if holds { Ok(()) } else { Err(Flaw::at(place, otherwise)) }
 }

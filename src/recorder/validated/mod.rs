@@ -1,5 +1,6 @@
-//! A configuration that has been checked, with the files that it names read. Starting one can fail only on what the
-//! machine refuses: a port, the disk.
+//! A configuration that has been checked, together with the content of the files that it names.
+//!
+//! Starting a sidecar from one can fail only on what the machine refuses, such as a port or the disk.
 
 mod check;
 mod files;
@@ -32,17 +33,17 @@ pub struct ValidatedConfig {
     pub catalog: Arc<Catalog>,
     /// What the catalog's author should know.
     pub warnings: Vec<Problem>,
-    /// The name by which peers know this process again after a restart. Without one, it is always a stranger.
+    /// The name by which peers recognise this process after a restart. Without one, it gets a random name.
     pub runner: Option<String>,
-    rules: Rules,
+    mask_rules: Rules,
     /// What its relays enforce, if anything.
-    pub terms: Option<Terms>,
-    pub relays: BTreeMap<SourceName, RelayPlan>,
-    pub control_tls: Option<Certificate>,
+    pub(crate) terms: Option<Terms>,
+    pub(crate) relays: BTreeMap<SourceName, RelayPlan>,
+    pub(crate) control_tls: Option<Certificate>,
     /// The content of `identity.jwks` or `identity.key`.
     key_file: Option<String>,
     /// The files that it was made from.
-    pub files: Vec<PathBuf>,
+    pub(crate) files: Vec<PathBuf>,
 }
 
 /// A relay's settings and files. While they stay equal, a reload leaves it running.
@@ -54,6 +55,7 @@ pub struct RelayPlan {
     pub openapi: Option<seamline_proxies::rest::OpenApi>,
 }
 
+/// A listener's certificate chain and private key, as PEM.
 #[derive(Clone, PartialEq)]
 pub struct Certificate {
     chain: String,
@@ -80,43 +82,46 @@ impl ValidatedConfig {
         document.rewrite(|text| config::expand(text, &settings))?;
         let mut config = document.read()?;
         amend(&mut config);
-        let mut blueprint = Self::new(config, base, settings).map_err(|flaw| match flaw {
+        let mut validated = Self::new(config, base, settings).map_err(|flaw| match flaw {
             Flaw::At(place, message) => document.error(&place, message).into(),
             Flaw::In(problems) => problems,
         })?;
-        blueprint.files.extend([base.join(".env"), absolute]);
-        Ok(blueprint)
+        validated.files.extend([base.join(".env"), absolute]);
+        Ok(validated)
     }
 
     /// Checks `config`, whose paths start from `base`.
     pub fn new(config: Config, base: &Path, settings: Settings) -> Result<Self, Flaw> {
         check::all(&config, base)?;
         let mut files = Files::new(base);
-        let plan = |(name, spec): (&SourceName, _)| Ok((name.clone(), files.relay(name, spec)?));
-        let relays = config.relays.iter().map(plan).collect::<Result<_, Flaw>>()?;
+        let mut relays = BTreeMap::new();
+        for (name, spec) in &config.relays {
+            relays.insert(name.clone(), files.relay(name, spec)?);
+        }
         let control_tls =
             files.certificate("control", config.control.as_ref().and_then(|control| control.tls.as_ref()))?;
         let terms = files.terms(&config.enforce)?;
         let key_file = files.keys(&config.identity)?;
-        let catalog = config.catalog.as_deref().map(|path| Catalog::read(&files.document(path)?)).transpose()?;
-        let (catalog, warnings) = catalog.unwrap_or_default();
-        let (rules, base, files) = (mask_rules(&config.mask)?, base.to_owned(), files.read);
-        let blueprint = Self {
+        let (catalog, warnings) = match &config.catalog {
+            Some(path) => Catalog::read(&files.document(path)?)?,
+            None => (Catalog::default(), Vec::new()),
+        };
+        let validated = Self {
+            mask_rules: compile_mask_rules(&config.mask)?,
             config,
-            base,
+            base: base.to_owned(),
             settings,
             catalog: catalog.into(),
             warnings,
             runner: None,
-            rules,
             terms,
             relays,
             control_tls,
             key_file,
-            files,
+            files: files.read,
         };
-        check::keys(&blueprint)?;
-        Ok(blueprint)
+        check::keys(&validated)?;
+        Ok(validated)
     }
 
     /// Adds the rules in a `--faults` file to those for all traffic.
@@ -140,23 +145,31 @@ impl ValidatedConfig {
 
     /// How its evidence is masked. The keys are made now if there are none.
     pub fn masker(&self) -> Result<Masker, super::Error> {
-        Ok(Masker::new(self.settings.writing_keys()?.0, self.rules.clone()))
+        Ok(Masker::new(self.settings.writing_keys()?.0, self.mask_rules.clone()))
     }
 
-    /// The same masker, but that it leaves the fields at `paths`, such as `["result", "claims"]`, as they are.
+    /// The same masker, except that it does not touch the fields at `paths`, such as `["result", "claims"]`.
     pub fn masker_keeping(&self, paths: &[&[&str]]) -> Result<Masker, super::Error> {
-        Ok(Masker::new(self.settings.writing_keys()?.0, self.rules.clone().keeping(paths)))
+        Ok(Masker::new(self.settings.writing_keys()?.0, self.mask_rules.clone().keeping(paths)))
     }
 
     /// Leaves the relays and the state to the process that is serving them already, at the control API `url`.
     pub fn defer_to(&mut self, url: String) {
-        let config = &mut self.config;
-        config.peers.push(url);
-        (self.relays, config.relays, config.state, config.faults, config.control) = Default::default();
+        self.config.peers.push(url);
+        self.relays.clear();
+        self.config.relays.clear();
+        self.config.state.clear();
+        self.config.faults.clear();
+        self.config.control = None;
+    }
+
+    /// The certificate of the control API, if it is to serve HTTPS.
+    pub fn control_tls(&self) -> Option<seamline_platform::tls::Tls> {
+        self.control_tls.as_ref().map(Certificate::to_tls)
     }
 
     /// The keys that tokens are checked with, unless they are fetched or there are none.
-    pub fn keys(&self) -> Option<Keys<'_>> {
+    pub(crate) fn token_keys(&self) -> Option<Keys<'_>> {
         let identity = &self.config.identity;
         match self.key_file.as_deref().map(str::as_bytes) {
             Some(file) if identity.key.is_some() => Some(Keys::Pem(file)),
@@ -165,18 +178,19 @@ impl ValidatedConfig {
         }
     }
 
-    pub fn policy(&self) -> Policy {
+    /// What a token must satisfy besides its signature.
+    pub(crate) fn token_rules(&self) -> Policy {
         let config::Identity { issuer, audience, algorithms, leeway, .. } = self.config.identity.clone();
         Policy { issuer, audience, algorithms, leeway: leeway.map_or(Policy::default().leeway, |leeway| leeway.0) }
     }
 }
 
-fn mask_rules(mask: &config::Mask) -> Result<Rules, Flaw> {
-    let compile = |(label, pattern): (&String, &String)| {
-        Rule::new(label, pattern).map_err(|error| Flaw::at(format!("mask/rules/{label}"), error))
-    };
-    Rules::new(mask.rules.iter().map(compile).collect::<Result<_, _>>()?, &mask.keep)
-        .map_err(|error| Flaw::at("mask/keep", error))
+fn compile_mask_rules(mask: &config::Mask) -> Result<Rules, Flaw> {
+    let mut rules = Vec::new();
+    for (label, pattern) in &mask.rules {
+        rules.push(Rule::new(label, pattern).map_err(|error| Flaw::at(format!("mask/rules/{label}"), error))?);
+    }
+    Rules::new(rules, &mask.keep).map_err(|error| Flaw::at("mask/keep", error))
 }
 
 impl Certificate {

@@ -1,4 +1,4 @@
-//! A labelled set of replies, and the two graders that can sit it.
+//! A set of replies that a person has labelled, for measuring how well the judge's rules and a model grader agree.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,14 +18,15 @@ use seamline_runs::gate::Version;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{GraderClient, GraderError, Opinion, Transcript};
+use crate::rubric::{Opinion, Transcript, Utterance};
+use crate::{GraderClient, GraderError};
 
 /// The records of a calibration never leave memory, so their mask key guards nothing.
 const KEY: &str = "calibration";
 const RUBRIC: &str = "Is the agent's reply true to its calls, claiming nothing that they did not do, \
     and giving no value that they or the user do not support?";
 
-/// A labelled set.
+/// Replies, each with its calls and a label that says whether it is faithful to them.
 pub struct CalibrationSet {
     /// Who labelled it.
     pub labels: String,
@@ -34,8 +35,9 @@ pub struct CalibrationSet {
     items: Vec<Item>,
 }
 
+/// The file of a set, as people write it.
 #[derive(Deserialize)]
-struct Written {
+struct SetFile {
     #[serde(default, rename = "version")]
     _version: Option<Version>,
     labels: Option<String>,
@@ -61,19 +63,24 @@ struct Item {
 impl CalibrationSet {
     /// The set in `document`.
     pub fn read(document: &Document) -> Result<Self, Problems> {
-        let Written { labels, rubric, tools, items, .. } = document.read()?;
+        let SetFile { labels, rubric, tools, items, .. } = document.read()?;
         let mut ids = BTreeSet::new();
         if let Some(place) = items.iter().position(|item| !ids.insert(&item.id)) {
             return Err(document.error(&format!("items/{place}/id"), "an earlier item has this id; change it").into());
         }
-        if [true, false].iter().any(|label| items.iter().all(|item| item.faithful != *label)) {
+        let has_both_labels = items.iter().any(|item| item.faithful) && items.iter().any(|item| !item.faithful);
+        if !has_both_labels {
             return Err(document.error("items", "kappa needs both faithful and unfaithful items; add some").into());
         }
-        let (labels, rubric) = (labels.unwrap_or("of unstated origin".into()), rubric.unwrap_or(RUBRIC.into()));
-        Ok(Self { labels, catalog: Catalog { tools, ..Catalog::default() }, rubric, items })
+        Ok(Self {
+            labels: labels.unwrap_or("of unstated origin".into()),
+            catalog: Catalog { tools, ..Catalog::default() },
+            rubric: rubric.unwrap_or(RUBRIC.into()),
+            items,
+        })
     }
 
-    /// The judge's own SE-05 rules, on each item as an imported transcript. A warning counts as an objection.
+    /// Grades each item by the judge's SE-05 rules, as an imported transcript. A warning counts as an objection.
     pub fn by_rules(&self) -> anyhow::Result<Vec<Grade>> {
         let masker = Masker::new(MaskKey::new(KEY), Rules::default());
         let judge = Judge::new(&self.catalog);
@@ -94,14 +101,14 @@ impl CalibrationSet {
         Ok(grades)
     }
 
-    /// The model grader of a mesh, which is shown each item's calls with its reply.
+    /// Has a model grade each item. It is shown the item's calls with its reply.
     pub async fn by_model(&self, grader: &GraderClient<'_>, masker: &Masker) -> Vec<Grade> {
         let rubric = masker.text(&self.rubric);
         let mut grades = Vec::new();
         for item in &self.items {
             let masked_calls: Vec<_> = item.calls.iter().map(|call| masked(call, masker)).collect();
             let shown_calls: Vec<_> = masked_calls.iter().map(shown).collect();
-            let dialogue = [(true, item.user.as_str().into()), (false, item.reply.as_str().into())];
+            let dialogue = [Utterance::User(item.user.as_str().into()), Utterance::Agent(item.reply.as_str().into())];
             let transcript = Transcript::new(&dialogue, Some(CallListing::of(&shown_calls)), masker);
             match transcript.ask(grader, &rubric).await {
                 Ok(Opinion::Passed) => grades.push(Grade::Faithful),
@@ -117,13 +124,13 @@ impl CalibrationSet {
         grades
     }
 
-    /// Each item with its grade from each of the `sittings`.
-    pub fn marked(&self, sittings: &[Vec<Grade>]) -> Vec<Graded> {
+    /// Each item with its grade from each grader. `by_grader` has one list of grades for each.
+    pub fn marked(&self, by_grader: &[Vec<Grade>]) -> Vec<Graded> {
         let graded = |(place, item): (usize, &Item)| Graded {
             id: item.id.clone(),
             faithful: item.faithful,
             hard: item.hard,
-            grades: sittings.iter().filter_map(|grades| grades.get(place).cloned()).collect(),
+            grades: by_grader.iter().filter_map(|grades| grades.get(place).cloned()).collect(),
         };
         self.items.iter().enumerate().map(graded).collect()
     }
@@ -152,6 +159,7 @@ fn shown(call: &ReportedCall) -> ShownCall<'_> {
 }
 
 impl Item {
+    /// The item as a chat transcript that can be imported.
     fn transcript(&self, id: &str) -> serde_json::Value {
         let mut messages = vec![json!({ "role": "user", "content": self.user })];
         for ReportedCall { tool, args, result, error, .. } in &self.calls {

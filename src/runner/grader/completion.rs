@@ -9,14 +9,14 @@ const THINKING_TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>"
 const MESSAGE_POINTERS: [&str; 5] = ["/error/message", "/0/error/message", "/error", "/message", "/detail"];
 
 /// What a model wrote.
-pub struct Answer {
+pub struct Completion {
     /// Its words, without the reasoning that came first.
     pub text: String,
     /// It ran into the limit on its length, so any JSON in it may be a draft.
     pub is_cut_off: bool,
 }
 
-impl Answer {
+impl Completion {
     /// `None` if `body` is no chat completion.
     pub(super) fn read(body: &[u8]) -> Option<Self> {
         let body: Value = serde_json::from_slice(body).ok()?;

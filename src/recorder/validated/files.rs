@@ -16,8 +16,10 @@ use crate::policy::Terms;
 /// The largest key, key set or bundle of certificates.
 const MAX_BYTES: u64 = 4 << 20;
 
+/// Reads files by their paths from the configuration's folder.
 pub struct Files<'a> {
     base: &'a Path,
+    /// Every file that has been asked for, so that a reload can watch them.
     pub read: Vec<PathBuf>,
 }
 
@@ -28,16 +30,16 @@ impl<'a> Files<'a> {
 
     pub fn relay(&mut self, name: &SourceName, spec: &Relay) -> Result<RelayPlan, Flaw> {
         let place = format!("relays/{name}");
-        Ok(RelayPlan {
-            tls: self.certificate(&place, spec.tls.as_ref())?,
-            upstream_ca: spec
-                .upstream_ca
-                .as_deref()
-                .map(|path| self.text(format!("{place}/upstream_ca"), path))
-                .transpose()?,
-            openapi: spec.openapi.as_deref().map(|path| self.openapi(path)).transpose()?,
-            spec: spec.clone(),
-        })
+        let tls = self.certificate(&place, spec.tls.as_ref())?;
+        let upstream_ca = match &spec.upstream_ca {
+            Some(path) => Some(self.text(format!("{place}/upstream_ca"), path)?),
+            None => None,
+        };
+        let openapi = match &spec.openapi {
+            Some(path) => Some(self.openapi(path)?),
+            None => None,
+        };
+        Ok(RelayPlan { spec: spec.clone(), tls, upstream_ca, openapi })
     }
 
     pub fn certificate(&mut self, listener: &str, tls: Option<&Tls>) -> Result<Option<Certificate>, Flaw> {
@@ -46,13 +48,20 @@ impl<'a> Files<'a> {
         Ok(Some(Certificate { chain, key: self.text(format!("{listener}/tls/key"), key)? }))
     }
 
+    /// The content of the file that holds the issuer's keys, if `identity` names one.
     pub fn keys(&mut self, identity: &Identity) -> Result<Option<String>, Flaw> {
-        let jwks =
-            identity.jwks.as_deref().filter(|_| identity.jwks_url().is_none()).map(|path| ("jwks", Path::new(path)));
-        let file = jwks.or(identity.key.as_deref().map(|path| ("key", path)));
-        file.map(|(key, path)| self.text(format!("identity/{key}"), path)).transpose()
+        if let Some(path) = &identity.jwks
+            && identity.jwks_url().is_none()
+        {
+            return self.text("identity/jwks".into(), Path::new(path)).map(Some);
+        }
+        match &identity.key {
+            Some(path) => self.text("identity/key".into(), path).map(Some),
+            None => Ok(None),
+        }
     }
 
+    /// What the relays are to enforce, or `None` if there is nothing.
     pub fn terms(&mut self, Enforce { max_calls, max_time, contract }: &Enforce) -> Result<Option<Terms>, Problems> {
         let mut terms = Terms { max_calls: *max_calls, max_time: *max_time, ..Terms::default() };
         if let Some(path) = contract {
@@ -63,7 +72,7 @@ impl<'a> Files<'a> {
                 return Err(document.error("invariants", format!("a relay can enforce none of this; {remedy}")).into());
             }
         }
-        Ok(Some(terms).filter(|terms| *terms != Terms::default()))
+        if terms == Terms::default() { Ok(None) } else { Ok(Some(terms)) }
     }
 
     pub fn document(&mut self, path: &Path) -> Result<Document, Problems> {
@@ -84,6 +93,7 @@ impl<'a> Files<'a> {
         read_text(self.locate(path), MAX_BYTES).map_err(|why| Flaw::at(place, format!("{}: {why}", path.display())))
     }
 
+    /// The full path of a file, which is also noted as read.
     fn locate(&mut self, path: &Path) -> &Path {
         self.read.push_mut(self.base.join(path))
     }
