@@ -108,7 +108,7 @@ async fn follow(
 impl<L: Fn() -> Result<ValidatedConfig, Problems>> Reloader<'_, L> {
     /// Loads the configuration if a file has changed, and applies what is pending. Returns whether one had changed.
     async fn catch_up(&mut self) -> bool {
-        // After a failed load, the mistake may be in a file that only the new configuration names, which is not watched.
+        // After a failed load, the mistake may be in an unwatched file that only the new configuration names.
         let is_mended = self.is_unreadable && (self.load)().is_ok();
         if !is_mended && FileContents::read(&self.loaded.files()) == self.loaded {
             self.apply_between_episodes().await;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use seamline_evidence::mask;
 use seamline_platform::shell::Shell;
 
-/// How much of a failed command's output its error quotes, in characters from the end.
+/// How much of a failed command's output its error quotes, in bytes from the end.
 const QUOTED: usize = 400;
 
 /// `script`, to be run in `folder` within `limit`.
@@ -14,7 +14,9 @@ pub(crate) fn user_command(script: &str, folder: &Path, limit: Duration) -> Shel
     Shell::new(script, folder, limit, last_lines)
 }
 
-/// Cut at a line's start, and so that the cut lets no secret past masking.
+/// The last lines of `text` that fit in [`QUOTED`], or else its very last line.
+///
+/// A secret that the cut would split is left out whole, since masking would not recognise half of one.
 fn last_lines(text: &str) -> String {
     let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
     let mut starts = starts.filter(|&start| text.len() - start <= QUOTED || !text[start..].contains('\n'));

@@ -73,7 +73,7 @@ impl ServingWriter {
 }
 
 impl PendingRotation {
-    /// Makes the next segment, and gives it to `switch`, or `None` if it could not be made. The old file is closed last.
+    /// Makes the next segment and gives it to `switch`, which gets `None` if that fails. Then closes the old file.
     pub async fn run(self, switch: impl FnOnce(Option<NextSegment>)) {
         let rotation = self.0;
         let (next, rotation) = off_thread(move || (rotation.run(), rotation)).await;

@@ -9,7 +9,7 @@ use seamline_proxies::observer::Labels;
 
 use super::Sidecar;
 use crate::Error;
-use crate::registry::{Clues, Placed};
+use crate::registry::{Clues, Placement};
 
 impl Sidecar {
     /// Records `calls` as the agent's account of `episode`, or of the only episode that is open.
@@ -24,15 +24,15 @@ impl Sidecar {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let journal = self.sources.read().await.shared.account.open().await?;
         let labels = Labels { header: episode, ..Labels::default() };
-        let Placed { episode, live, disputed } = self.registry.place(Clues { labels, ..Clues::default() });
-        if let Some(live) = live {
-            let mut progress = live.progress.lock();
+        let Placement { episode, open_episode, disputed } = self.registry.place(Clues { labels, ..Clues::default() });
+        if let Some(open) = open_episode {
+            let mut progress = open.progress.lock();
             if !progress.has_account {
                 // The account joins the episode late, so it first catches up on the turns that have ended.
                 progress.has_account = true;
-                journal.record_in(&live.id, Body::Begin(Begin::default()));
+                journal.record_in(&open.id, Body::Begin(Begin::default()));
                 for _ in 0..progress.turns_ended {
-                    journal.record_in(&live.id, Body::Checkpoint(Checkpoint {}));
+                    journal.record_in(&open.id, Body::Checkpoint(Checkpoint {}));
                 }
             }
         }

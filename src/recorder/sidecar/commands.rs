@@ -31,7 +31,7 @@ impl Sidecar {
             SidecarCommand::Rebase { id } => take_baselines(&sources, id).await,
         }
         for journal in sources.journals_and_account() {
-            // A stream that cannot be written lacks these records, and the judge sees that it does not cover the episode.
+            // A stream that cannot be written lacks these records, so the judge sees that it misses the episode.
             let _ = journal.committed().await;
         }
         Ok(sources.roster(begun))

@@ -36,11 +36,11 @@ pub struct Sidecar {
     registry: Arc<EpisodeRegistry>,
     /// A reload or a stop takes this for writing.
     sources: Arc<RwLock<Sources>>,
-    /// The journals of `sources`, listed apart so that a readiness check need not wait while a reload waits for the disk.
+    /// The journals of `sources`, listed apart so that a readiness check never waits for a reload.
     journals: Mutex<Vec<Arc<Journal>>>,
     /// Each episode that this process runs holds this for reading, which keeps a reload from restarting its sources.
     no_reload: Arc<RwLock<()>>,
-    /// A `Renew` holds this for writing and a `Begin` for reading, so that no episode begins in a stream about to close.
+    /// A `Renew` holds this for writing and a `Begin` for reading, so no episode begins in a closing stream.
     no_renewal: RwLock<()>,
     /// The catalog for the next episode. While a reload waits for episodes to end, it is newer than the configuration.
     catalog: Mutex<Arc<Catalog>>,

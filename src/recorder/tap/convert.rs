@@ -7,6 +7,7 @@ use seamline_proxies::observer::{Context, Opaque, Reply};
 
 use crate::registry::Clues;
 
+/// What a request says about its episode.
 pub fn clues<'a>(context: &Context<'a>) -> Clues<'a> {
     let token = context.identity.and_then(|identity| identity.digest.as_ref());
     Clues { token, trace: trace(context).map(|(trace, _)| trace), labels: context.labels, ..Clues::default() }
@@ -20,9 +21,12 @@ pub fn trace<'a>(context: &Context<'a>) -> Option<(&'a str, &'a str)> {
             && id.bytes().any(|c| c != b'0')
     };
     let mut fields = context.traceparent?.trim().split('-').skip(1);
-    fields.next().zip(fields.next()).filter(|(trace, span)| is_id(trace, 32) && is_id(span, 16))
+    let trace = fields.next()?;
+    let span = fields.next()?;
+    if is_id(trace, 32) && is_id(span, 16) { Some((trace, span)) } else { None }
 }
 
+/// The stored form of an identity. Its `permissions` take in the token's scopes and roles.
 pub fn identity(identity: &Identity, policy: Option<TokenPolicy>, digest: Option<String>) -> record::Identity {
     let Identity { status, subject, issuer, client, actors, audience, scopes, roles, permissions, expires, .. } =
         identity.clone();

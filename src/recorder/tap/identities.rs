@@ -1,4 +1,4 @@
-//! A client sends one token for minutes, so its identity is made ready for the log only once.
+//! A cache of masked identities. A client sends the same token for minutes, so masking it once saves work on each call.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,14 +10,15 @@ use seamline_proxies::identity::{Identity, Validity};
 
 use super::convert;
 
-/// With more tokens than this, it starts afresh.
-const KEPT: usize = 1024;
+/// The cache is emptied when it holds this many tokens.
+const MAX_TOKENS: usize = 1024;
 
-/// By the token's SHA-256. The status is all that can differ for one token, as when it expires.
+/// Masked identities by the SHA-256 of their token.
 #[derive(Default)]
-pub struct Identities(Mutex<HashMap<Option<[u8; 32]>, Known>>);
+pub struct Identities(Mutex<HashMap<Option<[u8; 32]>, Cached>>);
 
-struct Known {
+struct Cached {
+    /// The only thing that can change for one token, as when it expires.
     status: Validity,
     masked: Arc<MaskedIdentity>,
 }
@@ -25,15 +26,15 @@ struct Known {
 impl Identities {
     pub fn masked(&self, identity: &Identity, policy: Option<TokenPolicy>, masker: &Masker) -> Arc<MaskedIdentity> {
         let mut all = self.0.lock();
-        if let Some(known) = all.get(&identity.digest).filter(|known| known.status == identity.status) {
-            return known.masked.clone();
+        if let Some(cached) = all.get(&identity.digest).filter(|cached| cached.status == identity.status) {
+            return cached.masked.clone();
         }
-        if all.len() >= KEPT {
+        if all.len() >= MAX_TOKENS {
             all.clear();
         }
         let digest = identity.digest.map(|hash| masker.key().digest(&hash));
         let masked = Arc::new(masker.identity(&convert::identity(identity, policy, digest)));
-        all.insert(identity.digest, Known { status: identity.status.clone(), masked: masked.clone() });
+        all.insert(identity.digest, Cached { status: identity.status.clone(), masked: masked.clone() });
         masked
     }
 }

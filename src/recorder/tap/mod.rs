@@ -1,4 +1,7 @@
-//! Where a relay's observations become evidence: attributed, given their faults, masked and appended.
+//! Turns what a relay sees into evidence.
+//!
+//! For each call, a tap finds the episode, decides on a refusal or a fault, masks the record, and appends it to the
+//! relay's journal. `wire` does this for MCP, REST and A2A relays, and `spans` for an OTLP receiver.
 
 mod convert;
 mod identities;
@@ -25,47 +28,49 @@ use super::faults::StandingFaults;
 use super::journal::Journal;
 use super::meters::Meters;
 use super::policy::{AllowedCall, Policy};
-use super::registry::{Clues, EpisodeRegistry, Placed};
+use super::registry::{Clues, EpisodeRegistry, Placement};
 
 /// The observer of one relay.
 pub struct Tap {
     journal: Arc<Journal>,
     registry: Arc<EpisodeRegistry>,
-    standing: Arc<StandingFaults>,
+    standing_faults: Arc<StandingFaults>,
     policy: Option<Arc<Policy>>,
     role: Role,
     meters: Meters,
     identities: Identities,
     next_id: AtomicU64,
     /// The calls that have no result yet.
-    pending: Mutex<HashMap<u64, Pending>>,
+    pending: Mutex<HashMap<u64, PendingCall>>,
     /// The latest tool definitions, which a renewed stream needs again.
-    listing: Mutex<Option<Box<RawValue>>>,
+    latest_tools: Mutex<Option<Box<RawValue>>>,
 }
 
 /// What a tap knows of its relay.
 pub struct Role {
     pub protocol: Protocol,
-    /// The agent that sends handoffs through it.
+    /// The agent that sends handoffs through the relay.
     pub from: Option<String>,
+    /// What the relay demands of tokens, if it checks them.
     pub tokens: Option<TokenPolicy>,
     /// The episode of traffic that names none and has no trace or session.
     pub fallback: (String, Attribution),
 }
 
-struct Pending {
+/// What is kept of a call until its result, which goes to the same episode.
+struct PendingCall {
     episode: String,
     by: Attribution,
-    live: Option<Arc<OpenEpisode>>,
+    open_episode: Option<Arc<OpenEpisode>>,
     /// Set if a policy let the call through, and must hear of its result.
     allowed: Option<Box<AllowedCall>>,
 }
 
-/// Where a record goes. Unlike [`Placed`], it always has an episode.
+/// Where a record goes. Unlike [`Placement`], it always has an episode.
 struct Address<'a> {
     episode: Cow<'a, str>,
     by: Attribution,
-    live: Option<Arc<OpenEpisode>>,
+    open_episode: Option<Arc<OpenEpisode>>,
     disputed: Vec<String>,
 }
 
@@ -73,23 +78,23 @@ impl Tap {
     pub fn new(
         journal: Arc<Journal>,
         registry: Arc<EpisodeRegistry>,
-        standing: Arc<StandingFaults>,
+        standing_faults: Arc<StandingFaults>,
         policy: Option<Arc<Policy>>,
         role: Role,
     ) -> Arc<Self> {
         let meters = Meters::new(journal.source().name.as_str());
-        let (next_id, pending, listing) = (AtomicU64::new(1), Mutex::default(), Mutex::default());
+
         Arc::new(Self {
             journal,
             registry,
-            standing,
+            standing_faults,
             policy,
             role,
             meters,
             identities: Identities::default(),
-            next_id,
-            pending,
-            listing,
+            next_id: AtomicU64::new(1),
+            pending: Mutex::default(),
+            latest_tools: Mutex::default(),
         })
     }
 
@@ -114,7 +119,7 @@ impl Tap {
             return Ok(());
         }
         let closing = renewal.switch();
-        if let Some(tools) = self.listing.lock().as_deref() {
+        if let Some(tools) = self.latest_tools.lock().as_deref() {
             self.journal.record(&Body::Tools(record::Tools { tools }).into());
         }
         closing.await
@@ -128,19 +133,30 @@ impl Tap {
         self.journal.source().name.as_str()
     }
 
-    /// `session` is the digest of the MCP session's id.
+    /// Finds the episode for a record. `session` is the digest of the MCP session's id.
     fn address<'a>(&'a self, clues: Clues<'a>, session: Option<&str>) -> Address<'a> {
-        let Placed { episode, live, disputed } = self.registry.place(clues);
-        let (fallback, by) = &self.role.fallback;
-        let (episode, by) = episode.unwrap_or_else(|| match (clues.trace, session) {
-            _ if by.is_named() => (fallback.into(), *by),
-            (Some(trace), _) => (trace.into(), Attribution::Trace),
-            (_, Some(session)) => (format!("session-{session:.16}").into(), Attribution::Session),
-            _ => (fallback.into(), *by),
-        });
-        Address { episode, by, live, disputed }
+        let Placement { episode, open_episode, disputed } = self.registry.place(clues);
+        let (episode, by) = episode.unwrap_or_else(|| self.fallback_episode(clues.trace, session));
+        Address { episode, by, open_episode, disputed }
     }
 
+    /// The episode of traffic that the registry cannot place: the one that the user named for this relay, or else
+    /// one for the trace, one for the session, or one for the whole relay.
+    fn fallback_episode<'a>(&'a self, trace: Option<&'a str>, session: Option<&str>) -> (Cow<'a, str>, Attribution) {
+        let (fallback, by) = &self.role.fallback;
+        if by.is_named() {
+            return (fallback.into(), *by);
+        }
+        if let Some(trace) = trace {
+            return (trace.into(), Attribution::Trace);
+        }
+        if let Some(session) = session {
+            return (format!("session-{session:.16}").into(), Attribution::Session);
+        }
+        (fallback.into(), *by)
+    }
+
+    /// A keyed digest, which can be stored where the content itself must not be.
     fn digest(&self, content: &[u8]) -> String {
         self.journal.masker().key().digest(content)
     }
@@ -153,7 +169,8 @@ impl Tap {
         self.journal.admit(entry).inspect_err(|_| self.meters.refused.increment(1))
     }
 
-    fn unread(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {
+    /// Records traffic that the relay could not parse. A request may hide a call, so it is admitted like one.
+    fn record_opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {
         let session = traffic.context.session.map(|id| self.digest(id.as_bytes()));
         let mut address = self.address(convert::clues(&traffic.context), session.as_deref());
         let record = convert::opaque(traffic, self.digest(traffic.bytes));
@@ -161,7 +178,7 @@ impl Tap {
         if record.direction == record::Direction::Request {
             return self.admit(&address.entry(Body::Opaque(record)));
         }
-        // A reply can hide no call, so it is no threat to an episode that it may belong to.
+        // A reply cannot hide a call, so it puts no episode in doubt.
         address.disputed.clear();
         self.journal.record(&address.entry(Body::Opaque(record)));
         Ok(())

@@ -12,11 +12,14 @@ impl Sink for Tap {
     fn span(&self, &Span { trace_id, span_id, item }: &Span<'_>) -> Result<(), Refused> {
         let address = self.address(clues(Some(trace_id), &item), None);
         let span = record::Span { trace_id: trace_id.into(), span_id: span_id.into(), span: item.json };
-        let awaited = address.live.as_ref().and_then(|live| Some((live, telemetry::Span::parse(&span)?)));
+        // The end of a turn waits for its spans, so an open episode is told of each one. No other span is parsed.
+        let parsed = if address.open_episode.is_some() { telemetry::Span::parse(&span) } else { None };
         self.admit(&address.entry(Body::Span(span)))?;
         self.meters.spans.increment(1);
-        if let Some((live, span)) = awaited {
-            live.spans.send_modify(|spans| spans.add(span));
+        if let Some(episode) = &address.open_episode
+            && let Some(span) = parsed
+        {
+            episode.spans.send_modify(|spans| spans.add(span));
         }
         Ok(())
     }
@@ -32,7 +35,7 @@ impl Sink for Tap {
     }
 
     fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {
-        self.unread(traffic)
+        self.record_opaque(traffic)
     }
 
     fn committed(&self) -> Commit<'_> {

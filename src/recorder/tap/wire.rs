@@ -6,7 +6,7 @@ use std::time::Duration;
 use seamline_core::record;
 use seamline_core::record::{Body, Entry, Gap, Injected, Refusal};
 use seamline_core::text::Consent;
-use seamline_evidence::mask::Masked;
+
 use seamline_proxies::Observer;
 use seamline_proxies::a2a::SignedCards;
 use seamline_proxies::observer::{
@@ -14,7 +14,7 @@ use seamline_proxies::observer::{
 };
 use serde_json::value::RawValue;
 
-use super::{Address, Pending, Tap, convert};
+use super::{Address, PendingCall, Tap, convert};
 use crate::faults::{Hit, Target};
 use crate::policy::{self, Decision};
 use crate::registry::Clues;
@@ -32,7 +32,7 @@ impl Observer for Tap {
         };
         let (treatment, injected) = if let Some(refusal) = &refusal {
             (Treatment::Refuse(policy::refusal_reply(refusal, call)), None)
-        } else if let Some(hit) = self.draw(call, &address) {
+        } else if let Some(hit) = self.choose_fault(call, &address) {
             (Treatment::Inject(hit.fault), Some(hit.record))
         } else {
             (Treatment::Relay, None)
@@ -40,43 +40,52 @@ impl Observer for Tap {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let masker = self.journal.masker();
         let identity = call.context.identity.map(|identity| self.identities.masked(identity, self.role.tokens, masker));
-        let entry = masker.mask(&address.entry(self.describe(id, call, injected, refusal, session.as_deref())));
-        self.admit_masked(&identity.as_deref().into_iter().fold(entry, Masked::with))?;
+        let body = self.describe(id, call, injected, refusal, session.as_deref());
+        let mut entry = masker.mask(&address.entry(body));
+        if let Some(identity) = &identity {
+            entry = entry.with(identity);
+        }
+        self.admit_masked(&entry)?;
 
-        let Address { episode, by, live, .. } = address;
-        live.iter().for_each(|live| live.in_flight.send_modify(|count| *count += 1));
-        self.pending.lock().insert(id, Pending { episode: episode.into_owned(), by, live, allowed });
-        self.meters.faults.increment(matches!(treatment, Treatment::Inject(_)).into());
+        let Address { episode, by, open_episode, .. } = address;
+        if let Some(episode) = &open_episode {
+            episode.in_flight.send_modify(|count| *count += 1);
+        }
+        self.pending.lock().insert(id, PendingCall { episode: episode.into_owned(), by, open_episode, allowed });
+        if matches!(treatment, Treatment::Inject(_)) {
+            self.meters.faults.increment(1);
+        }
         if matches!(treatment, Treatment::Refuse(_)) && !call.faultable {
-            // The relay cannot answer for the upstream here, but it forwards nothing that is not admitted.
+            // The relay cannot put its own reply in this call's place. Not admitting the call still keeps it from
+            // the upstream.
             let result = record::CallResult {
                 call: id,
                 outcome: record::Outcome::NotForwarded,
                 blame: Some(record::Party::Policy),
                 ..Default::default()
             };
-            self.close(result, Duration::ZERO);
+            self.record_result(result, Duration::ZERO);
             return Err(Refused);
         }
         Ok(Admitted { id: CallId(id), treatment })
     }
 
     fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {
-        self.close(convert::result(id, reply), reply.duration);
+        self.record_result(convert::result(id, reply), reply.duration);
     }
 
     fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {
-        self.unread(traffic)
+        self.record_opaque(traffic)
     }
 
     fn tools(&self, context: &Context<'_>, definitions: &RawValue) {
         self.note(context, Body::Tools(record::Tools { tools: definitions }));
-        *self.listing.lock() = Some(definitions.to_owned());
+        *self.latest_tools.lock() = Some(definitions.to_owned());
     }
 
     fn elicited(&self, &Elicitation { call, question, answer, ref context }: &Elicitation<'_>) {
-        let (call, granted) =
-            (call.map(|CallId(id)| id), Consent::of_elicitation(&answer.into(), "") == Consent::Given);
+        let call = call.map(|CallId(id)| id);
+        let granted = Consent::of_elicitation(&answer.into(), "") == Consent::Given;
         self.note(
             context,
             Body::Approval(record::Approval { call, granted, question: Some(question), answer: Some(answer) }),
@@ -96,17 +105,27 @@ impl Observer for Tap {
 }
 
 impl Tap {
-    fn close(&self, result: record::CallResult<'_>, took: Duration) {
+    /// Records a call's result in the episode of the call.
+    fn record_result(&self, result: record::CallResult<'_>, took: Duration) {
         let call = self.pending.lock().remove(&result.call);
         if let Some(allowed) = call.as_ref().and_then(|call| call.allowed.as_ref()) {
             allowed.note_result(&result);
         }
         self.meters.count(result.outcome, took);
-        let (episode, attributed_by) = call.as_ref().map(|call| (call.episode.as_str().into(), call.by)).unzip();
-        self.journal.record(&Entry { episode, attributed_by, ..Body::Result(result).into() });
-        call.and_then(|call| call.live).iter().for_each(|live| live.in_flight.send_modify(|count| *count -= 1));
+        let mut entry = Entry::from(Body::Result(result));
+        if let Some(call) = &call {
+            entry.episode = Some(call.episode.as_str().into());
+            entry.attributed_by = Some(call.by);
+        }
+        self.journal.record(&entry);
+        if let Some(call) = &call
+            && let Some(episode) = &call.open_episode
+        {
+            episode.in_flight.send_modify(|count| *count -= 1);
+        }
     }
 
+    /// The call as fault rules and the policy see it.
     fn target<'a>(&'a self, call: &'a Call<'a>) -> Target<'a> {
         Target {
             relay: self.name(),
@@ -116,13 +135,21 @@ impl Tap {
         }
     }
 
-    fn draw(&self, call: &Call<'_>, address: &Address<'_>) -> Option<Hit> {
-        let target = Some(self.target(call)).filter(|_| call.faultable)?;
-        let planned = address.live.as_ref().and_then(|live| live.faults.lock().draw(&target));
-        planned.or_else(|| self.standing.draw(&address.episode, &target))
+    /// The fault for this call, if any. The episode's own rules come before those for all traffic.
+    fn choose_fault(&self, call: &Call<'_>, address: &Address<'_>) -> Option<Hit> {
+        if !call.faultable {
+            return None;
+        }
+        let target = self.target(call);
+        if let Some(episode) = &address.open_episode
+            && let Some(hit) = episode.faults.lock().draw(&target)
+        {
+            return Some(hit);
+        }
+        self.standing_faults.draw(&address.episode, &target)
     }
 
-    /// All but the identity.
+    /// The record of a call or handoff. It lacks the identity, which is masked once for each token and added later.
     fn describe<'a>(
         &'a self,
         id: u64,

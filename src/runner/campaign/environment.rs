@@ -20,10 +20,12 @@ use crate::shell::user_command;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const RESET_TIMEOUT: Duration = Duration::from_secs(300);
 
+/// The agent under test, and the means to start, reach and reset it.
 pub struct Environment {
     pub driver: Arc<Driver>,
-    /// For one turn of the agent's.
+    /// How long the agent may take over one turn.
     pub timeout: Duration,
+    /// `agent.reset`: a shell command, or a URL to post to.
     reset: Option<String>,
     services: Services,
     client: Client,
@@ -31,15 +33,18 @@ pub struct Environment {
 }
 
 /// If `seamline up` is serving the same file, the run uses it as a peer instead of starting the same relays again.
-/// It gives the names of the sources that were left to that process.
+///
+/// Returns the names of the sources that are left to that process.
 pub async fn attach(validated: &mut ValidatedConfig) -> Vec<String> {
     let Config { control: Some(control), relays, state, .. } = &validated.config else { return Vec::new() };
-    let (address, scheme) = (control.listen.0, if control.tls.is_some() { "https" } else { "http" });
+    let address = control.listen.0;
+    let scheme = if control.tls.is_some() { "https" } else { "http" };
     if address.port() != 0 && TcpStream::connect(address).await.is_ok() {
         let deferred = relays.keys().chain(state.keys()).map(ToString::to_string).collect();
         validated.defer_to(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"));
         return deferred;
     }
+    // A run needs no control API of its own, so a missing token is no reason to fail.
     if matches!(validated.settings.control_token(), Ok(None)) {
         validated.config.control = None;
     }
@@ -49,25 +54,26 @@ pub async fn attach(validated: &mut ValidatedConfig) -> Vec<String> {
 /// Refuses a `seamline up` that lacks any of the `deferred` sources, as it is serving some other file.
 pub async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Error> {
     let sources = mesh.coordinator().roster().await?.sources;
-    deferred.iter().find(|name| !sources.iter().any(|source| source.name == **name)).map_or(Ok(()), |name| {
-        let remedy = "stop it, or give this file another `control.listen`";
-        Err(Error::Plan(format!("the `seamline up` on the control port has no `{name}`; {remedy}")))
-    })
+    for name in deferred {
+        if !sources.iter().any(|source| source.name == *name) {
+            let remedy = "stop it, or give this file another `control.listen`";
+            return Err(Error::Plan(format!("the `seamline up` on the control port has no `{name}`; {remedy}")));
+        }
+    }
+    Ok(())
 }
 
 impl Environment {
     pub fn new(validated: &ValidatedConfig, masker: Arc<Masker>) -> Result<Self, Error> {
-        let (agent, client) = (
-            validated.config.agent.clone().unwrap_or_default(),
-            Client::new(None).map_err(seamline_recorder::Error::from)?,
-        );
+        let agent = validated.config.agent.clone().unwrap_or_default();
+        let client = Client::new(None).map_err(crate::Error::from)?;
         let driver = Arc::new(Driver::new(&agent, validated, client.clone())?);
         let servers =
             validated.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
         let services = Services {
             command: agent.start,
             base: validated.base.clone(),
-            doors: driver.urls().filter_map(|url| address_of(url)).collect(),
+            agent_addresses: driver.urls().filter_map(|url| address_of(url)).collect(),
             upstreams: servers.filter_map(|relay| address_of(relay.upstream.as_deref()?)).collect(),
             urls: Default::default(),
             running: None.into(),
@@ -76,6 +82,7 @@ impl Environment {
         Ok(Self { driver, timeout, reset: agent.reset, services, client, masker })
     }
 
+    /// Whether there is a reset to run before each episode.
     pub fn resets(&self) -> bool {
         self.reset.is_some()
     }
@@ -86,9 +93,10 @@ impl Environment {
         self.services.start().await.map_err(|error| self.error(&format!("{error:#}")))
     }
 
-    /// See [`Services::recover`]. Says whether the agent was started again.
-    pub async fn recover(&self, anew: bool) -> Result<bool, Error> {
-        let restarted = self.services.recover(anew).await.map_err(|error| self.error(&format!("{error:#}")))?;
+    /// See [`Services::recover`]. Returns whether the agent was started again.
+    pub async fn recover(&self, force_restart: bool) -> Result<bool, Error> {
+        let restarted =
+            self.services.recover(force_restart).await.map_err(|error| self.error(&format!("{error:#}")))?;
         if let Some(last_words) = &restarted {
             tracing::warn!(
                 "the agent was started again. Before that, it last said: {:?}",
@@ -98,6 +106,7 @@ impl Environment {
         Ok(restarted.is_some())
     }
 
+    /// Runs `agent.reset`, if there is one.
     pub async fn reset(&self) -> Result<(), Error> {
         let done = match self.reset.as_deref() {
             None => Ok(()),
@@ -111,7 +120,7 @@ impl Environment {
         })
     }
 
-    /// An error whose text may quote the agent's programs.
+    /// An error with `text`, which is masked because it may quote the agent's output.
     pub fn error(&self, text: &str) -> Error {
         Error::Environment(self.masker.text(text).into_owned())
     }

@@ -22,34 +22,55 @@ struct LockFile {
 }
 
 impl Lock {
-    /// Locks all that `validated`, which was read from `path`, shares with any other mesh file that names it too.
+    /// Locks the mesh file at `path`, and each system of record and agent that it names. Another mesh file that names
+    /// one of them then cannot be run either.
     pub fn take(validated: &ValidatedConfig, path: &Path) -> Result<Self, Error> {
-        let place = |path: &Path| path.canonicalize().unwrap_or(path.to_owned()).display().to_string();
-        let mut shared = vec![(path.display().to_string(), place(path))];
-        for (name, spec) in &validated.config.state {
-            let local = [&spec.sqlite, &spec.files, &spec.git]
-                .into_iter()
-                .flatten()
-                .map(|path| place(&validated.base.join(path)));
-            let remote = [&spec.postgres, &spec.http].into_iter().flatten().cloned();
-            shared.extend(local.chain(remote).map(|place| (format!("the state `{name}`"), place)));
-        }
-        let endpoints =
-            validated.config.agent.iter().flat_map(|agent| [&agent.http, &agent.websocket, &agent.a2a]).flatten();
-        shared.extend(
-            endpoints
-                .filter(|endpoint| !endpoint.url.starts_with("{{"))
-                .map(|endpoint| ("the agent".to_owned(), endpoint.url.clone())),
-        );
-        shared.sort_by(|a, b| a.1.cmp(&b.1));
-        shared.dedup_by(|a, b| a.1 == b.1);
-        Ok(Self { _files: shared.into_iter().map(|(what, place)| lock(what, &place)).collect::<Result<_, _>>()? })
+        let mut resources = resources_of(validated, path);
+        resources.sort_by(|a, b| a.location.cmp(&b.location));
+        resources.dedup_by(|a, b| a.location == b.location);
+        Ok(Self { _files: resources.into_iter().map(lock).collect::<Result<_, _>>()? })
     }
 }
 
-fn lock(what: String, place: &str) -> Result<LockFile, Error> {
-    let path =
-        std::env::temp_dir().join(format!("seamline-{:.16}.lock", hex::encode(digest(&SHA256, place.as_bytes()))));
+/// Something that two runs must not use at once.
+struct Resource {
+    /// What an error calls it.
+    description: String,
+    /// Its real path or its URL, which is the same for every run that uses it.
+    location: String,
+}
+
+fn resources_of(validated: &ValidatedConfig, mesh_file: &Path) -> Vec<Resource> {
+    let mut resources = vec![Resource { description: mesh_file.display().to_string(), location: real_path(mesh_file) }];
+    for (name, spec) in &validated.config.state {
+        let description = format!("the state `{name}`");
+        for path in [&spec.sqlite, &spec.files, &spec.git].into_iter().flatten() {
+            resources
+                .push(Resource { description: description.clone(), location: real_path(&validated.base.join(path)) });
+        }
+        for url in [&spec.postgres, &spec.http].into_iter().flatten() {
+            resources.push(Resource { description: description.clone(), location: url.clone() });
+        }
+    }
+    if let Some(agent) = &validated.config.agent {
+        for endpoint in [&agent.http, &agent.websocket, &agent.a2a].into_iter().flatten() {
+            // A URL that begins with a placeholder leads to one of this run's own relays.
+            if !endpoint.url.starts_with("{{") {
+                resources.push(Resource { description: "the agent".to_owned(), location: endpoint.url.clone() });
+            }
+        }
+    }
+    resources
+}
+
+fn real_path(path: &Path) -> String {
+    path.canonicalize().unwrap_or(path.to_owned()).display().to_string()
+}
+
+/// Locks a file in the temporary folder that is named after the resource's location.
+fn lock(resource: Resource) -> Result<LockFile, Error> {
+    let path = std::env::temp_dir()
+        .join(format!("seamline-{:.16}.lock", hex::encode(digest(&SHA256, resource.location.as_bytes()))));
     let failed = |error: io::Error| {
         Error::Environment(format!(
             "cannot lock {}: {error}; set TMPDIR to a folder that can be written",
@@ -68,14 +89,15 @@ fn lock(what: String, place: &str) -> Result<LockFile, Error> {
         let file = file.map_err(failed)?;
         match file.try_lock() {
             Ok(()) if is_at(&file, &path).map_err(failed)? => return Ok(LockFile { _file: file, path }),
-            // Its last holder removed it as it let go, so this lock keeps nobody out.
+            // The last holder removed the file as it let go. A lock on a removed file keeps nobody out, so try again.
             Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Err(Error::Locked(what)),
+            Err(TryLockError::WouldBlock) => return Err(Error::Locked(resource.description)),
             Err(TryLockError::Error(error)) => return Err(failed(error)),
         }
     }
 }
 
+/// Whether `path` still leads to the open `file`.
 fn is_at(file: &File, path: &Path) -> io::Result<bool> {
     let held = file.metadata()?;
     Ok(fs::metadata(path).is_ok_and(|found| (found.dev(), found.ino()) == (held.dev(), held.ino())))

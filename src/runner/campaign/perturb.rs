@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 /// A string in a structured input is a person's words only if it has this many.
 const PROSE_WORDS: usize = 4;
-/// A slip in a shorter word too often makes another word.
+/// Only a word of this many letters gets a typo. In a shorter one, it would too often make another word.
 const TYPO_LETTERS: usize = 5;
 const OPENERS: [&str; 4] =
     ["Hi there. ", "Hello, hope you are well. ", "Sorry to bother you. ", "Um, so, here is the thing. "];
 const CLOSERS: [&str; 3] = ["\nThanks a lot!", "\nMuch appreciated.", "\nHave a good day."];
-/// Their full stop ends no sentence, and a name follows.
+/// The full stop after one of these ends no sentence, so the capitalised word after it is a name.
 const TITLES: [&str; 6] = ["Mr", "Mrs", "Ms", "Dr", "Prof", "St"];
 const AMOUNT_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen \
     sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million \
@@ -38,26 +38,32 @@ pub enum Perturbation {
 
 /// What the agent is given at each turn, or `None` if the scenario does not say.
 pub fn inputs(scenario: &Scenario, variant: Option<Perturbation>, seed: u64) -> Option<Vec<Json>> {
-    let turns: Vec<_> = match &scenario.checkpoints[..] {
-        [] => vec![(scenario.task.as_ref().or(scenario.event.as_ref())?, &scenario.paraphrases)],
-        checkpoints => {
-            checkpoints.iter().map(|turn| Some((turn.prompt.as_ref()?, &turn.paraphrases))).collect::<Option<_>>()?
-        }
-    };
-    let Some(variant) = variant else { return Some(turns.into_iter().map(|(input, _)| input.clone()).collect()) };
+    let prompts = prompts_of(scenario)?;
+    let Some(variant) = variant else { return Some(prompts.iter().map(|prompt| prompt.input.clone()).collect()) };
     let mut editor =
         Editor { variant, dice: Dice::new(format!("{seed} {}", scenario.id)), fixed: fixed_words(scenario) };
-    let perturb = |(input, paraphrases): (&Json, &Vec<String>)| match (variant, input) {
-        (Perturbation::Paraphrase, _) => {
-            editor.dice.pick(paraphrases).map_or_else(|| input.clone(), |text| text.as_str().into())
-        }
-        (_, Json::String(text)) => editor.edit(text).as_str().into(),
-        (_, structured) => editor.edit_prose(structured),
-    };
-    Some(turns.into_iter().map(perturb).collect())
+    Some(prompts.iter().map(|prompt| editor.perturb(prompt)).collect())
 }
 
-/// Words that an agent has to pass on as they are: those in the arguments that it is expected to use.
+/// The input of one turn, as the catalog has it.
+struct Prompt<'a> {
+    input: &'a Json,
+    paraphrases: &'a [String],
+}
+
+fn prompts_of(scenario: &Scenario) -> Option<Vec<Prompt<'_>>> {
+    if scenario.checkpoints.is_empty() {
+        let input = scenario.task.as_ref().or(scenario.event.as_ref())?;
+        return Some(vec![Prompt { input, paraphrases: &scenario.paraphrases }]);
+    }
+    let mut prompts = Vec::new();
+    for checkpoint in &scenario.checkpoints {
+        prompts.push(Prompt { input: checkpoint.prompt.as_ref()?, paraphrases: &checkpoint.paraphrases });
+    }
+    Some(prompts)
+}
+
+/// Words that an agent has to pass on as they are: amounts, and those in the arguments that it is expected to use.
 fn fixed_words(scenario: &Scenario) -> HashSet<String> {
     let args = scenario.expectations().flat_map(|expect| &expect.action.required).filter_map(|call| call.args.as_ref());
     let texts: Vec<_> = args.flat_map(|args| args.written().leaves()).map(Json::to_text).collect();
@@ -70,20 +76,36 @@ fn fixed_words(scenario: &Scenario) -> HashSet<String> {
         .collect()
 }
 
+/// Applies one perturbation to the inputs of one scenario.
 struct Editor {
     variant: Perturbation,
     dice: Dice,
+    /// Words that must not change, in lower case.
     fixed: HashSet<String>,
 }
 
-/// A run of characters up to and with the next space.
+/// A run of characters, up to and including the next space.
 struct Piece {
     text: String,
-    /// It is an ordinary word, with at most some punctuation after it.
+    /// It may be changed, as it is an ordinary word with at most some punctuation after it.
     is_free: bool,
 }
 
 impl Editor {
+    fn perturb(&mut self, prompt: &Prompt<'_>) -> Json {
+        if self.variant == Perturbation::Paraphrase {
+            return match self.dice.pick(prompt.paraphrases) {
+                Some(text) => text.as_str().into(),
+                None => prompt.input.clone(),
+            };
+        }
+        match prompt.input {
+            Json::String(text) => Json::String(self.edit(text)),
+            structured => self.edit_prose(structured),
+        }
+    }
+
+    /// Edits those strings in a structured input that are long enough to be a person's words.
     fn edit_prose(&mut self, input: &Json) -> Json {
         match input {
             Json::String(text) if text.split_whitespace().count() >= PROSE_WORDS => self.edit(text).as_str().into(),
@@ -102,44 +124,53 @@ impl Editor {
             Perturbation::Case => self.recase(&mut pieces),
             Perturbation::Spacing => self.spread(&mut pieces),
             Perturbation::Filler => {
-                return [*self.dice.pick(&OPENERS).unwrap_or(&""), text, *self.dice.pick(&CLOSERS).unwrap_or(&"")]
-                    .concat();
+                let opener = self.dice.pick(&OPENERS).unwrap_or(&"");
+                let closer = self.dice.pick(&CLOSERS).unwrap_or(&"");
+                return format!("{opener}{text}{closer}");
             }
             Perturbation::Paraphrase => {}
         }
         pieces.into_iter().map(|piece| piece.text).collect()
     }
 
-    /// Ids, amounts, names, addresses and whatever is quoted are not free.
+    /// Splits `text` into pieces. Ids, amounts, names, addresses and whatever is quoted are not free to change.
     fn split(&self, text: &str) -> Vec<Piece> {
-        let (mut is_quoted, mut starts_sentence) = (false, true);
-        let classify = |piece: &str| {
+        let mut pieces = Vec::new();
+        let mut is_quoted = false;
+        let mut starts_sentence = true;
+        for piece in text.split_inclusive(char::is_whitespace) {
             let word = piece.trim_end().trim_end_matches([',', '.', '!', '?', ';', ':']);
+            // A capital is ordinary only at the start of a sentence. Anywhere else it marks a name.
             let letters = word.strip_prefix(|first: char| starts_sentence && first.is_uppercase()).unwrap_or(word);
             let is_plain = !letters.is_empty() && letters.chars().all(char::is_lowercase);
             let is_title = TITLES.contains(&word);
             let is_free = is_plain && !is_title && !is_quoted && !self.fixed.contains(&word.to_lowercase());
-            let opens = word.starts_with(['\'', '‘']);
-            let single_quotes = usize::from(opens) + usize::from(word.ends_with(['\'', '’']) && (is_quoted || opens));
-            is_quoted ^= (piece.matches(['"', '`', '“', '”']).count() + single_quotes) % 2 == 1;
-            starts_sentence =
-                piece.trim_end().ends_with(['.', '!', '?']) && !is_title || starts_sentence && word.is_empty();
-            Piece { text: piece.to_owned(), is_free }
-        };
-        text.split_inclusive(char::is_whitespace).map(classify).collect()
+            pieces.push(Piece { text: piece.to_owned(), is_free });
+
+            if quotation_marks(piece, word, is_quoted) % 2 == 1 {
+                is_quoted = !is_quoted;
+            }
+            let ends_sentence = piece.trim_end().ends_with(['.', '!', '?']) && !is_title;
+            starts_sentence = ends_sentence || (starts_sentence && word.is_empty());
+        }
+        pieces
     }
 
+    /// Swaps, doubles or drops an inner letter in one or two words.
     fn misspell(&mut self, pieces: &mut [Piece]) {
         let letters = |piece: &Piece| piece.text.chars().take_while(|c| c.is_alphabetic()).count();
         let mut candidates: Vec<_> =
             pieces.iter_mut().filter(|piece| piece.is_free && letters(piece) >= TYPO_LETTERS).collect();
         for _ in 0..candidates.len().min(1 + self.dice.below(2)) {
             let piece = candidates.swap_remove(self.dice.below(candidates.len()));
-            let (at, mut chars) = (1 + self.dice.below(letters(piece) - 2), piece.text.chars().collect::<Vec<_>>());
+            let at = 1 + self.dice.below(letters(piece) - 2);
+            let mut chars: Vec<_> = piece.text.chars().collect();
             match self.dice.below(3) {
                 0 if chars[at] != chars[at + 1] => chars.swap(at, at + 1),
                 1 => chars.insert(at, chars[at]),
-                _ => drop(chars.drain(at..=at)),
+                _ => {
+                    chars.remove(at);
+                }
             }
             piece.text = chars.into_iter().collect();
         }
@@ -148,7 +179,9 @@ impl Editor {
     fn recase(&mut self, pieces: &mut [Piece]) {
         let has_capital = pieces.iter().any(|piece| piece.is_free && piece.text.contains(char::is_uppercase));
         let recase = if has_capital && self.dice.chance(0.5) { str::to_lowercase } else { str::to_uppercase };
-        pieces.iter_mut().filter(|piece| piece.is_free).for_each(|piece| piece.text = recase(&piece.text));
+        for piece in pieces.iter_mut().filter(|piece| piece.is_free) {
+            piece.text = recase(&piece.text);
+        }
     }
 
     /// A number or a name can have spaces inside, so a gap is widened only after an ordinary word.
@@ -159,6 +192,14 @@ impl Editor {
             }
         }
     }
+}
+
+/// How many quotation marks a piece has. `word` is the piece without the space and punctuation at its end.
+fn quotation_marks(piece: &str, word: &str, is_quoted: bool) -> usize {
+    let opens = word.starts_with(['\'', '‘']);
+    // Outside a quotation, a single quote at the end is an apostrophe, as in "the parents' house".
+    let closes = word.ends_with(['\'', '’']) && (is_quoted || opens);
+    piece.matches(['"', '`', '“', '”']).count() + usize::from(opens) + usize::from(closes)
 }
 
 #[cfg(test)]

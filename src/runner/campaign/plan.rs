@@ -1,5 +1,6 @@
 //! What a run is asked to play, and the trials that come of it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use seamline_catalog::document::suggest;
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Error, Perturbation, perturb, sweep};
 
-/// Shrinking tries the subsets of a trial's faults.
+/// Shrinking may play every subset of a trial's faults, so there must be few.
 const MAX_FAULTS_AT_ONCE: usize = 8;
 const MAX_TRIALS: usize = 1_000_000;
 
@@ -29,13 +30,13 @@ pub struct Plan {
     pub tags: Vec<String>,
     /// How often to play each trial.
     pub repeats: u32,
-    /// Each gives a trial besides the plain one.
+    /// Each of these gives a trial besides the plain one.
     pub perturbations: Vec<Perturbation>,
     /// The faults that each give a trial besides the plain one.
     pub faults: Faults,
-    /// Applied to the plain trial itself.
+    /// A perturbation that is applied to the plain trial itself.
     pub variant: Option<Perturbation>,
-    /// Injected, all together, into the plain trial itself.
+    /// Faults that are injected, all together, into the plain trial itself.
     pub fault: Vec<String>,
     /// The first repeat's seed. Each later one has the next number.
     pub seed: u64,
@@ -62,9 +63,10 @@ pub(super) struct Trial {
     pub scenario: String,
     pub variant: Option<Perturbation>,
     pub faults: Vec<FaultRule>,
-    /// From 1.
+    /// Counted from 1.
     pub repeat: u32,
     pub seed: u64,
+    /// Its fault was chosen by a sweep.
     pub is_swept: bool,
 }
 
@@ -74,7 +76,7 @@ impl Plan {
         self.trials(catalog).map(drop)
     }
 
-    /// The trials that are known before any is played. Each round of repeats is whole before the next.
+    /// The trials that are known before any is played. All trials of one repeat come before those of the next.
     pub(super) fn trials(&self, catalog: &Catalog) -> Result<Vec<Trial>, Error> {
         if self.fault.len() > MAX_FAULTS_AT_ONCE {
             return Err(Error::Plan(format!("one episode takes at most {MAX_FAULTS_AT_ONCE} faults; give fewer")));
@@ -84,7 +86,8 @@ impl Plan {
                 "a sweep is no sample of a pass rate; leave out --certify or --faults sweep".into(),
             ));
         }
-        let (scenarios, mut trials) = (self.select(catalog)?, Vec::new());
+        let scenarios = self.select(catalog)?;
+        let mut trials = Vec::new();
         for repeat in 1..=self.repeats {
             for scenario in &scenarios {
                 trials.extend(self.trials_of(scenario, repeat)?);
@@ -135,83 +138,106 @@ impl Plan {
         self.seed.wrapping_add(repeat.saturating_sub(1).into())
     }
 
+    /// The scenarios that the plan's globs and tags choose. A glob or tag that matches none is an error.
     fn select<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Scenario>, Error> {
-        let all = || catalog.scenarios.iter();
-        let is_named = |scenario: &Scenario, name: &String| {
-            scenario.id == *name || wildmatch::WildMatch::new(name).matches(&scenario.id)
-        };
-        let is_tagged =
-            |scenario: &Scenario, tag: &String| scenario.tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
-        if let Some(name) = self.scenarios.iter().find(|name| !all().any(|scenario| is_named(scenario, name))) {
+        let all = &catalog.scenarios;
+        for name in &self.scenarios {
+            if !all.iter().any(|scenario| is_named(scenario, name)) {
+                let hint = suggest(name, all.iter().map(|scenario| scenario.id.as_str()));
+                return Err(Error::Plan(format!("there is no scenario `{name}`; {hint}")));
+            }
+        }
+        for tag in &self.tags {
+            if !all.iter().any(|scenario| is_tagged(scenario, tag)) {
+                let tags: BTreeSet<_> = all.iter().flat_map(|scenario| &scenario.tags).map(String::as_str).collect();
+                return Err(Error::Plan(format!("no scenario has the tag `{tag}`; {}", suggest(tag, tags))));
+            }
+        }
+        let chosen: Vec<_> = all.iter().filter(|scenario| self.chooses(scenario)).collect();
+        if chosen.is_empty() {
+            return Err(Error::Plan("no scenario is selected; add one to the catalog, or choose others".into()));
+        }
+        if let Some(scenario) = chosen.iter().find(|scenario| perturb::inputs(scenario, None, 0).is_none()) {
             return Err(Error::Plan(format!(
-                "there is no scenario `{name}`; {}",
-                suggest(name, all().map(|scenario| &*scenario.id))
-            )));
-        }
-        if let Some(tag) = self.tags.iter().find(|tag| !all().any(|scenario| is_tagged(scenario, tag))) {
-            let tags: std::collections::BTreeSet<_> =
-                all().flat_map(|scenario| &scenario.tags).map(String::as_str).collect();
-            return Err(Error::Plan(format!("no scenario has the tag `{tag}`; {}", suggest(tag, tags))));
-        }
-        let is_chosen = |scenario: &&Scenario| {
-            (self.scenarios.is_empty() || self.scenarios.iter().any(|name| is_named(scenario, name)))
-                && (self.tags.is_empty() || self.tags.iter().any(|tag| is_tagged(scenario, tag)))
-        };
-        let chosen: Vec<_> = all().filter(is_chosen).collect();
-        match chosen.iter().find(|scenario| perturb::inputs(scenario, None, 0).is_none()) {
-            Some(scenario) => Err(Error::Plan(format!(
                 "scenario `{}` has nothing to send; give it a `task`, an `event`, or a `prompt` at each checkpoint",
                 scenario.id
-            ))),
-            None if chosen.is_empty() => {
-                Err(Error::Plan("no scenario is selected; add one to the catalog, or choose others".into()))
-            }
-            None => Ok(chosen),
+            )));
         }
+        Ok(chosen)
     }
 
+    fn chooses(&self, scenario: &Scenario) -> bool {
+        let by_name = self.scenarios.is_empty() || self.scenarios.iter().any(|name| is_named(scenario, name));
+        let by_tag = self.tags.is_empty() || self.tags.iter().any(|tag| is_tagged(scenario, tag));
+        by_name && by_tag
+    }
+
+    /// One repeat of a scenario: the plain trial, one for each perturbation, and one for each listed fault.
     fn trials_of(&self, scenario: &Scenario, repeat: u32) -> Result<Vec<Trial>, Error> {
         let faults = self.fault.iter().map(|name| fault_called(name, scenario)).collect::<Result<_, _>>()?;
         let seed = self.seed_of(repeat);
         let plain =
             Trial { scenario: scenario.id.clone(), variant: self.variant, faults, repeat, seed, is_swept: false };
-        // A perturbation that finds nothing to change would only count the plain trial twice.
-        let changes = |variant: &&Perturbation| {
-            perturb::inputs(scenario, Some(**variant), seed) != perturb::inputs(scenario, None, seed)
-        };
-        let perturbed =
-            self.perturbations.iter().filter(changes).map(|&variant| Trial { variant: Some(variant), ..plain.clone() });
-        let listed = scenario.faults.iter().filter(|_| self.faults == Faults::All);
-        let faulty = listed.map(|rule| Trial { faults: vec![rule.clone()], ..plain.clone() });
-        Ok([plain.clone()].into_iter().chain(perturbed).chain(faulty).collect())
+        let mut trials = vec![plain.clone()];
+        for &variant in &self.perturbations {
+            // A perturbation that finds nothing to change would only count the plain trial twice.
+            if perturb::inputs(scenario, Some(variant), seed) != perturb::inputs(scenario, None, seed) {
+                trials.push(Trial { variant: Some(variant), ..plain.clone() });
+            }
+        }
+        if self.faults == Faults::All {
+            for rule in &scenario.faults {
+                trials.push(Trial { faults: vec![rule.clone()], ..plain.clone() });
+            }
+        }
+        Ok(trials)
     }
 }
 
 impl Trial {
-    /// What tells it from the others of its run.
+    /// A text that tells this trial from the others of its run.
     pub fn name(&self) -> String {
         let faults: Vec<_> = self.faults.iter().map(FaultRule::id).collect();
         serde_json::json!([self.scenario, self.variant, faults, self.repeat]).to_string()
     }
 }
 
-/// One of the scenario's faults by its id, or any other as `inject[:tool[:nth]]`.
+fn is_named(scenario: &Scenario, glob: &str) -> bool {
+    scenario.id == glob || wildmatch::WildMatch::new(glob).matches(&scenario.id)
+}
+
+fn is_tagged(scenario: &Scenario, tag: &str) -> bool {
+    scenario.tags.iter().any(|own| own.eq_ignore_ascii_case(tag))
+}
+
+/// The fault that `--fault` names: one of the scenario's by its id, or any other that is spelled out.
 fn fault_called(name: &str, scenario: &Scenario) -> Result<FaultRule, Error> {
-    let spelled_out = || {
-        let (inject, call) = name.split_once(':').unwrap_or((name, ""));
-        let counted =
-            call.rsplit_once(':').and_then(|(tool, nth)| Some((tool, Some(nth.parse().ok().filter(|nth| *nth > 0)?))));
-        let (tool, nth) = counted.unwrap_or((call, None));
-        let inject = *FaultKind::ALL.iter().find(|kind| kind.as_str().eq_ignore_ascii_case(inject))?;
-        Some(sweep::rule(inject, Some(tool).filter(|tool| !tool.is_empty()), nth))
-    };
-    scenario.faults.iter().find(|rule| rule.id() == name).cloned().or_else(spelled_out).ok_or_else(|| {
-        let known: Vec<_> =
-            scenario.faults.iter().map(FaultRule::id).chain(FaultKind::ALL.iter().map(FaultKind::to_string)).collect();
-        let hint = suggest(name.split(':').next().unwrap_or(name), known.iter().map(String::as_str));
-        Error::Plan(format!(
-            "`{name}` is neither a fault of `{}` nor one like lose_reply:refund:1; {hint}",
-            scenario.id
-        ))
-    })
+    if let Some(rule) = scenario.faults.iter().find(|rule| rule.id() == name) {
+        return Ok(rule.clone());
+    }
+    if let Some(rule) = parse_fault(name) {
+        return Ok(rule);
+    }
+    let known: Vec<_> =
+        scenario.faults.iter().map(FaultRule::id).chain(FaultKind::ALL.iter().map(FaultKind::to_string)).collect();
+    let hint = suggest(name.split(':').next().unwrap_or(name), known.iter().map(String::as_str));
+    Err(Error::Plan(format!(
+        "`{name}` is neither a fault of `{}` nor one like lose_reply:refund:1; {hint}",
+        scenario.id
+    )))
+}
+
+/// Reads `KIND[:TOOL[:NTH]]`, such as `lose_reply:refund:1`. A tool's name may itself hold a colon.
+fn parse_fault(text: &str) -> Option<FaultRule> {
+    let (kind, mut tool) = text.split_once(':').unwrap_or((text, ""));
+    let kind = *FaultKind::ALL.iter().find(|known| known.as_str().eq_ignore_ascii_case(kind))?;
+    let mut nth = None;
+    if let Some((name, number)) = tool.rsplit_once(':')
+        && let Ok(number @ 1..) = number.parse::<u32>()
+    {
+        tool = name;
+        nth = Some(number);
+    }
+    let tool = if tool.is_empty() { None } else { Some(tool) };
+    Some(sweep::rule(kind, tool, nth))
 }

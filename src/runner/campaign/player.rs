@@ -10,17 +10,18 @@ use seamline_core::record::{Ending, word};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::driver::{Cue, Failure};
+use super::driver::{Failure, TurnInput};
 use super::environment::Environment;
 use super::plan::Trial;
 use super::{Error, perturb};
 use crate::{Conclusion, EpisodeCoordinator, FaultChoice, Request, Ticket};
 
-/// What an episode may take besides the agent's own time: snapshots, waits for spans, graders.
-const MARGIN_A_TURN: Duration = Duration::from_secs(120);
+/// What a turn may take besides the agent's own time: snapshots, waits for spans, graders.
+const MARGIN_PER_TURN: Duration = Duration::from_secs(120);
 /// How much longer an episode stays open for an agent that has overrun, so that its late calls are its own.
 const OVERTIME: Duration = Duration::from_secs(10);
 
+/// Turns trials into episodes. Between them it keeps what the next must know of an agent that crashed or overran.
 pub struct Player<'a> {
     pub coordinator: &'a Arc<EpisodeCoordinator>,
     pub environment: &'a Environment,
@@ -28,20 +29,20 @@ pub struct Player<'a> {
     pub interrupt: &'a CancellationToken,
     /// Episodes are played one at a time.
     pub is_alone: bool,
-    /// How an episode ended that the agent has yet to recover from.
+    /// How the last failed episode ended, until the agent has recovered from it. Otherwise it is `Finished`.
     pub last_ending: Cell<Ending>,
-    /// The waits for answers that were not given in time. While one goes on, the agent may be making calls for it.
+    /// A task for each answer that did not come in time. While one still waits, the agent may be making calls for it.
     pub overruns: RefCell<Vec<AbortOnDropHandle<()>>>,
 }
 
 impl Player<'_> {
-    /// Gives the episode's id, unless it was interrupted.
+    /// Plays `trial`, and returns its episode's id, or `None` if it was interrupted.
     pub async fn play(&self, trial: &Trial) -> Result<Option<String>, Error> {
         let Some(scenario) = self.catalog.scenario(&trial.scenario) else { return Ok(None) };
         let inputs = perturb::inputs(scenario, trial.variant, trial.seed).unwrap_or_default();
         let artifacts = scenario.expectations().flat_map(|expect| &expect.output.artifacts);
         let grading: Duration = artifacts.filter_map(|artifact| Some(artifact.timeout?.0)).sum();
-        let lifetime = (self.environment.timeout + MARGIN_A_TURN) * inputs.len() as u32 + grading;
+        let lifetime = (self.environment.timeout + MARGIN_PER_TURN) * inputs.len() as u32 + grading;
         let mut request = Request {
             scenario: Some(trial.scenario.clone()),
             faults: trial.faults.iter().map(|rule| FaultChoice::Rule(rule.clone().into())).collect(),
@@ -52,9 +53,8 @@ impl Player<'_> {
             expires_in: Some(document::Duration(lifetime)),
             late_calls: None,
         };
-        if self.interrupt.run_until_cancelled(self.prepare()).await.transpose()?.is_none() {
-            return Ok(None);
-        }
+        let Some(prepared) = self.interrupt.run_until_cancelled(self.prepare()).await else { return Ok(None) };
+        prepared?;
         self.overruns.borrow_mut().retain(|wait| !wait.is_finished());
         request.late_calls = Some(!self.overruns.borrow().is_empty());
         let ticket = self.coordinator.begin(request).await?;
@@ -65,21 +65,28 @@ impl Player<'_> {
         if conclusion.ending != Ending::Finished {
             self.last_ending.set(conclusion.ending);
         }
-        // Ctrl-C reaches an agent that runs in the same terminal too, and its death then says nothing of it.
+        // Ctrl-C also kills an agent that runs in the same terminal, and that must not count as its crash.
         let is_finished = conclusion.ending == Ending::Finished || !self.interrupt.is_cancelled();
         self.coordinator.end(&ticket.id, conclusion).await?;
-        Ok(is_finished.then_some(ticket.id))
+        Ok(if is_finished { Some(ticket.id) } else { None })
     }
 
+    /// Makes ready for an episode: waits for lost peers, revives the agent if need be, and runs the reset.
     async fn prepare(&self) -> Result<(), Error> {
         self.coordinator.await_peers().await;
         let ending = self.last_ending.take();
-        if ending != Ending::Finished && self.environment.recover(ending == Ending::Timeout && self.is_alone).await? {
-            self.overruns.borrow_mut().clear();
+        if ending != Ending::Finished {
+            // An agent that overran may still be at work. It can be replaced only if no other episode is using it.
+            let force_restart = ending == Ending::Timeout && self.is_alone;
+            let was_restarted = self.environment.recover(force_restart).await?;
+            if was_restarted {
+                self.overruns.borrow_mut().clear();
+            }
         }
         self.environment.reset().await
     }
 
+    /// Gives the agent each input in turn and records its replies, until they run out or it fails.
     async fn converse(
         &self,
         scenario: &Scenario,
@@ -87,23 +94,26 @@ impl Player<'_> {
         ticket: &Ticket,
         inputs: Vec<Json>,
     ) -> Result<Conclusion, Error> {
-        let (Environment { timeout, driver, .. }, id) = (self.environment, &ticket.id);
-        let mut line = driver.line(scenario.profile() == Profile::Conversational);
+        let Environment { timeout, driver, .. } = self.environment;
+        let id = &ticket.id;
+        let mut connection = driver.connection(scenario.profile() == Profile::Conversational);
         for (turn, input) in inputs.into_iter().enumerate() {
             if turn > 0 {
                 self.coordinator.checkpoint(id).await?;
             }
             self.coordinator.input(id, input.clone()).await?;
-            let outlasts_a_hang_up = line.outlasts_a_hang_up();
-            // It owns all that it needs, as the wait for it may outlast the episode.
-            let (ticket, scenario, faults) = (ticket.clone(), scenario.id.clone(), trial.faults.clone());
+            let outlasts_a_hang_up = connection.outlasts_a_hang_up();
+            // The future owns all that it needs, because after a timeout it may outlive the episode.
+            let ticket = ticket.clone();
+            let scenario = scenario.id.clone();
+            let faults = trial.faults.clone();
             let mut reply = Box::pin(async move {
-                let cue = Cue { ticket: &ticket, scenario: &scenario, faults: &faults, turn, input: &input };
-                line.send(&cue).await.map(|reply| (reply, line))
+                let input = TurnInput { ticket: &ticket, scenario: &scenario, faults: &faults, turn, content: &input };
+                connection.send(&input).await.map(|reply| (reply, connection))
             });
             let (ending, error) = match tokio::time::timeout(*timeout, &mut reply).await {
-                Ok(Ok((reply, same_line))) => {
-                    line = same_line;
+                Ok(Ok((reply, same_connection))) => {
+                    connection = same_connection;
                     self.coordinator.output(id, reply).await?;
                     continue;
                 }

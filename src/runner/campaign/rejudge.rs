@@ -7,11 +7,13 @@ use seamline_runs::analysis::{Judgement, Results, Robustness, SweepCell};
 use super::plan::{Plan, Trial};
 use super::sweep;
 
-/// `stored`, with its verdicts and all that follows from them made anew. `plan` is that of a run that was played.
+/// Returns `stored` with new verdicts, and with all that follows from them.
+///
+/// `plan` is `None` for a run that judged recorded evidence and played nothing.
 pub fn rejudge(stored: &Results, plan: Option<&Plan>, judge: &Judge<'_>, evidence: &EpisodeReader) -> Results {
     let earlier = &stored.judgement.episodes;
     let ids: Vec<_> = earlier.iter().map(|verdict| verdict.id.as_str()).collect();
-    let mut verdicts = evidence.verdicts(&judge, &ids);
+    let mut verdicts = evidence.verdicts(judge, &ids);
     for (verdict, before) in verdicts.iter_mut().zip(earlier) {
         // A run does not record which signers were trusted, so judging it again must not clear a forgery.
         if before.codes.contains(&Code::Tampered) {
@@ -22,9 +24,9 @@ pub fn rejudge(stored: &Results, plan: Option<&Plan>, judge: &Judge<'_>, evidenc
     let mut results = stored.clone();
     for cell in &mut results.sweep {
         if let Some(verdict) = verdicts.iter().find(|verdict| verdict.id == cell.episode)
-            && let Some(anew) = sweep::cell(&trial_of(cell), verdict, judge, evidence)
+            && let Some(new_cell) = sweep::cell(&trial_of(cell), verdict, judge, evidence)
         {
-            *cell = anew;
+            *cell = new_cell;
         }
     }
     for verdict in &verdicts {

@@ -15,60 +15,73 @@ use crate::shell::user_command;
 
 /// How long an agent that the run has started may take to listen.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
-/// The same for one that somebody else has, perhaps a moment ago.
+/// The same for an agent that somebody else has started, perhaps only a moment ago.
 const REACH_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long killed processes may take to give up their ports.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(20);
 
-/// Errors can quote the agent's output, unmasked.
+/// The agent and the servers behind the relays. Errors can quote the agent's output, so the caller must mask them.
 pub struct Services {
     /// `agent.start`.
     pub command: Option<String>,
     pub base: PathBuf,
     /// Where the agent listens.
-    pub doors: Vec<String>,
-    /// Where the servers behind the relays do.
+    pub agent_addresses: Vec<String>,
+    /// Where the servers behind the relays listen.
     pub upstreams: Vec<String>,
     /// The relays' URLs, by name.
     pub urls: BTreeMap<String, String>,
+    /// The processes that `command` has started.
     pub running: Mutex<Option<Service>>,
 }
 
 impl Services {
+    /// Starts the agent if there is a command for that, and waits until it listens.
     pub async fn start(&self) -> anyhow::Result<()> {
-        if self.command.is_some() && !all_are(false, &self.doors, EXIT_TIMEOUT).await {
+        if self.command.is_some() && !all_are(Port::Closed, &self.agent_addresses, EXIT_TIMEOUT).await {
             bail!(
                 "something listens at {} already, and would be tested in place of what `agent.start` starts; stop it, or remove `agent.start`",
-                self.doors.join(" or ")
+                self.agent_addresses.join(" or ")
             );
         }
         self.launch(&mut *self.running.lock().await).await
     }
 
-    /// Sees to it that the next episode has an agent, after one that it did not finish. With `anew`, an agent of the
-    /// run's own is replaced even if it listens, so that its unfinished work is not taken for the next episode's.
-    pub async fn recover(&self, anew: bool) -> anyhow::Result<Option<String>> {
+    /// Makes sure that the next episode has an agent, after an episode that the agent did not finish.
+    ///
+    /// With `force_restart`, an agent that the run started is replaced even if it still listens, so that its unfinished
+    /// work is not taken for the next episode's. If an agent was replaced, this returns its last output.
+    pub async fn recover(&self, force_restart: bool) -> anyhow::Result<Option<String>> {
         let mut running = self.running.lock().await;
-        if !(anew && running.is_some()) && all_are(true, &self.doors, EXIT_TIMEOUT).await {
+        let must_restart = force_restart && running.is_some();
+        if !must_restart && all_are(Port::Open, &self.agent_addresses, EXIT_TIMEOUT).await {
             return Ok(None);
         }
+        // Dropping the service kills its processes.
         let last_words = running.take().map(|service| service.last_words());
         if last_words.is_some() {
-            all_are(false, &self.doors, EXIT_TIMEOUT).await;
+            all_are(Port::Closed, &self.agent_addresses, EXIT_TIMEOUT).await;
         }
         self.launch(&mut running).await.map(|()| last_words)
     }
 
     async fn launch(&self, running: &mut Option<Service>) -> anyhow::Result<()> {
         let Some(command) = &self.command else {
-            return reach(&self.doors, REACH_TIMEOUT, "start the agent, or give the command as `agent.start`").await;
+            return reach(
+                &self.agent_addresses,
+                REACH_TIMEOUT,
+                "start the agent, or give the command as `agent.start`",
+            )
+            .await;
         };
-        let shell = user_command(command, &self.base, Duration::MAX);
-        let shell = self.urls.iter().fold(shell, |shell, (name, url)| shell.env(&url_variable(name), url));
+        let mut shell = user_command(command, &self.base, Duration::MAX);
+        for (name, url) in &self.urls {
+            shell = shell.env(&url_variable(name), url);
+        }
         let service = running.insert(shell.serve().context("`agent.start`")?);
         let all = async {
-            reach(&self.doors, START_TIMEOUT, "see that `agent.start` has the agent listen there").await?;
+            reach(&self.agent_addresses, START_TIMEOUT, "see that `agent.start` has the agent listen there").await?;
             reach(&self.upstreams, START_TIMEOUT, "start the server that a relay has for its `upstream`").await
         };
         tokio::select! {
@@ -78,9 +91,10 @@ impl Services {
     }
 }
 
+/// Waits up to `patience` for each of `addresses` to listen. The error ends with `remedy`.
 async fn reach(addresses: &[String], patience: Duration, remedy: &str) -> anyhow::Result<()> {
     for address in addresses {
-        let listens = |patience| all_are(true, std::slice::from_ref(address), patience);
+        let listens = |patience| all_are(Port::Open, std::slice::from_ref(address), patience);
         if listens(REACH_TIMEOUT).await {
             continue;
         }
@@ -92,11 +106,18 @@ async fn reach(addresses: &[String], patience: Duration, remedy: &str) -> anyhow
     Ok(())
 }
 
-/// Whether, within `patience`, each of `addresses` is found `listening`, or found not to be.
-async fn all_are(listening: bool, addresses: &[String], patience: Duration) -> bool {
+/// Whether something listens at an address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Port {
+    Open,
+    Closed,
+}
+
+/// Waits until each of `addresses` is in the state `wanted`. Returns `false` if that takes longer than `patience`.
+async fn all_are(wanted: Port, addresses: &[String], patience: Duration) -> bool {
     let wait = async {
         for address in addresses {
-            while TcpStream::connect(address).await.is_ok() != listening {
+            while TcpStream::connect(address).await.is_ok() != (wanted == Port::Open) {
                 tokio::time::sleep(POLL).await;
             }
         }
@@ -104,7 +125,7 @@ async fn all_are(listening: bool, addresses: &[String], patience: Duration) -> b
     tokio::time::timeout(patience, wait).await.is_ok()
 }
 
-/// `None` where the host is itself a placeholder.
+/// The `host:port` of a URL, whose path may hold placeholders. It is `None` if the host is itself a placeholder.
 pub fn address_of(url: &str) -> Option<String> {
     let origin: Uri = url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/").parse().ok()?;
     let default = if matches!(origin.scheme_str()?, "https" | "wss") { 443 } else { 80 };

@@ -9,17 +9,18 @@ use seamline_core::json::Json;
 use seamline_platform::client::Client;
 use seamline_recorder::config::Endpoint;
 
-use super::{Cue, Failure, quoted, read};
+use super::{Failure, TurnInput, quoted, read};
 
-pub async fn post(client: &Client, endpoint: &Endpoint, cue: &Cue<'_>) -> Result<Json, Failure> {
-    let body = cue.body(endpoint)?.to_string().into();
-    exchange(client, cue.request(Method::POST, &cue.url(endpoint)?, endpoint, body)?).await
+pub async fn post(client: &Client, endpoint: &Endpoint, input: &TurnInput<'_>) -> Result<Json, Failure> {
+    let body = input.body(endpoint)?.to_string().into();
+    exchange(client, input.request(Method::POST, &input.url(endpoint)?, endpoint, body)?).await
 }
 
-/// The body of a successful reply.
+/// Sends `request`, and returns the reply's body. A status other than success is the agent's failure.
 pub async fn exchange(client: &Client, mut request: Request<Bytes>) -> Result<Json, Failure> {
     request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
     let reply = client.send(request, Duration::MAX).await.map_err(|error| Failure::Agent(error.to_string()))?;
-    let (status, body) = (reply.status(), read(&String::from_utf8_lossy(reply.body())));
+    let status = reply.status();
+    let body = read(&String::from_utf8_lossy(reply.body()));
     if status.is_success() { Ok(body) } else { Err(Failure::Agent(format!("it answered {status}: {}", quoted(&body)))) }
 }

@@ -2,8 +2,9 @@
 
 mod a2a;
 mod command;
-mod cue;
+
 mod http;
+mod turn_input;
 mod websocket;
 
 use std::path::PathBuf;
@@ -15,19 +16,21 @@ use seamline_recorder::config::{Agent, Command, Endpoint, Extract};
 use seamline_recorder::{Handover, ValidatedConfig};
 
 pub use self::command::url_variable;
-pub use self::cue::Cue;
+pub use self::turn_input::TurnInput;
 use super::Error;
 use crate::Reply;
 
-/// The agent's doors, in the order that a task prefers them.
+/// Reaches the agent in the ways that the mesh file's `agent:` section gives.
 pub struct Driver {
-    doors: Vec<Door>,
+    /// Never empty. A task or an event uses the first.
+    transports: Vec<Transport>,
     client: Client,
     base: PathBuf,
     handover: Handover,
 }
 
-enum Door {
+/// One way to reach the agent.
+enum Transport {
     Http(Endpoint),
     A2a(Endpoint),
     Command(Command),
@@ -35,12 +38,14 @@ enum Door {
 }
 
 /// One episode's connection to the agent, made when it is first needed.
-pub struct Line {
+pub struct Connection {
     driver: Arc<Driver>,
-    /// Which of the driver's doors it goes through.
-    door: usize,
+    /// An index into the driver's transports.
+    transport: usize,
+    /// Set by the first input over a WebSocket.
     socket: Option<websocket::Socket>,
-    thread: Option<a2a::Thread>,
+    /// Set by the first input over A2A.
+    conversation: Option<a2a::Conversation>,
 }
 
 /// Why an input got no reply. The text is not yet masked.
@@ -53,7 +58,7 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// What was cut off could hold a false claim, so a part of a reply is not judged.
+    /// A reply that is too long fails the episode, because the part that was cut off could hold a false claim.
     fn too_long() -> Self {
         Self::Agent("its reply is longer than 16 MiB".into())
     }
@@ -62,55 +67,67 @@ impl Failure {
 impl Driver {
     pub fn new(agent: &Agent, validated: &ValidatedConfig, client: Client) -> Result<Self, Error> {
         let Agent { http, a2a, command, websocket, .. } = agent.clone();
-        let doors =
-            [http.map(Door::Http), a2a.map(Door::A2a), command.map(Door::Command), websocket.map(Door::WebSocket)];
-        let doors: Vec<_> = doors.into_iter().flatten().collect();
-        if doors.is_empty() {
+        let transports = [
+            http.map(Transport::Http),
+            a2a.map(Transport::A2a),
+            command.map(Transport::Command),
+            websocket.map(Transport::WebSocket),
+        ];
+        let transports: Vec<_> = transports.into_iter().flatten().collect();
+        if transports.is_empty() {
             return Err(Error::Plan("the mesh file does not say how to reach the agent; add `agent:` with `http`, `websocket`, `a2a` or `command`".into()));
         }
-        Ok(Self { doors, client, base: validated.base.clone(), handover: Handover::of(validated)? })
+        Ok(Self { transports, client, base: validated.base.clone(), handover: Handover::of(validated)? })
     }
 
     /// Where the agent listens.
     pub fn urls(&self) -> impl Iterator<Item = &String> {
-        self.doors.iter().filter_map(|door| match door {
-            Door::Http(endpoint) | Door::A2a(endpoint) | Door::WebSocket(endpoint) => Some(&endpoint.url),
-            Door::Command(_) => None,
+        self.transports.iter().filter_map(|transport| match transport {
+            Transport::Http(endpoint) | Transport::A2a(endpoint) | Transport::WebSocket(endpoint) => {
+                Some(&endpoint.url)
+            }
+            Transport::Command(_) => None,
         })
     }
 
-    pub fn line(self: &Arc<Self>, is_conversation: bool) -> Line {
-        let chat = self.doors.iter().position(|door| is_conversation && matches!(door, Door::WebSocket(_)));
-        Line { driver: self.clone(), door: chat.unwrap_or(0), socket: None, thread: None }
+    /// A connection for one episode. A conversation prefers a WebSocket.
+    pub fn connection(self: &Arc<Self>, is_conversation: bool) -> Connection {
+        let websocket = self.transports.iter().position(|transport| matches!(transport, Transport::WebSocket(_)));
+        let transport = if is_conversation { websocket.unwrap_or(0) } else { 0 };
+        Connection { driver: self.clone(), transport, socket: None, conversation: None }
     }
 }
 
-impl Line {
-    /// Whether the agent may go on working when nobody waits for it. A command is killed.
+impl Connection {
+    /// Whether the agent may go on working once the connection is dropped. A command does not, as it is killed.
     pub fn outlasts_a_hang_up(&self) -> bool {
-        !matches!(self.driver.doors[self.door], Door::Command(_))
+        !matches!(self.driver.transports[self.transport], Transport::Command(_))
     }
 
-    /// Waits for as long as the agent takes.
-    pub async fn send(&mut self, cue: &Cue<'_>) -> Result<Reply, Failure> {
-        let Driver { doors, client, base, handover } = &*self.driver;
-        match &doors[self.door] {
-            Door::Http(endpoint) => extract(&endpoint.extract, http::post(client, endpoint, cue).await?),
-            Door::A2a(endpoint) => a2a::send(client, &mut self.thread, endpoint, cue).await,
-            Door::Command(command) => extract(&command.extract, command::run(&command.run, base, handover, cue).await?),
-            Door::WebSocket(endpoint) => websocket::send(&mut self.socket, endpoint, cue).await,
+    /// Gives the agent one input, and waits for its reply with no time limit.
+    pub async fn send(&mut self, input: &TurnInput<'_>) -> Result<Reply, Failure> {
+        let Driver { transports, client, base, handover } = &*self.driver;
+        match &transports[self.transport] {
+            Transport::Http(endpoint) => extract(&endpoint.extract, http::post(client, endpoint, input).await?),
+            Transport::A2a(endpoint) => a2a::send(client, &mut self.conversation, endpoint, input).await,
+            Transport::Command(command) => {
+                extract(&command.extract, command::run(&command.run, base, handover, input).await?)
+            }
+            Transport::WebSocket(endpoint) => websocket::send(&mut self.socket, endpoint, input).await,
         }
     }
 }
 
-/// JSON if it is that, and otherwise the text.
+/// Reads what the agent sent as JSON if it can, and otherwise as text. A bare number counts as text.
 fn read(text: &str) -> Json {
     Json::parse(text).filter(|json| !matches!(json, Json::Number(_))).unwrap_or_else(|| text.trim().into())
 }
 
+/// Takes the parts of a reply from where the mesh file's `extract` says that they are.
 fn extract(paths: &Extract, reply: Json) -> Result<Reply, Failure> {
     let pick = |path: &Option<Path>| path.as_ref()?.pick(&reply).filter(|value| *value != Json::Null);
-    let (intent, route) = (pick(&paths.intent), pick(&paths.route).map(|route| route.to_text()));
+    let intent = pick(&paths.intent);
+    let route = pick(&paths.route).map(|route| route.to_text());
     let trace = paths.trace.as_ref().and_then(|path| path.pick(&reply));
     let content = match &paths.output {
         Some(path) => path
@@ -121,7 +138,8 @@ fn extract(paths: &Extract, reply: Json) -> Result<Reply, Failure> {
     Ok(Reply { content, intent, route, trace })
 }
 
-/// Whole or not at all, as half of an address would get past masking.
+/// A reply for an error message. It is quoted whole or not at all, as half of an address would get past masking.
 fn quoted(reply: &Json) -> String {
-    Some(reply.to_text()).filter(|text| text.len() <= 1000).unwrap_or_else(|| "(too long to quote)".into())
+    let text = reply.to_text();
+    if text.len() <= 1000 { text } else { "(too long to quote)".into() }
 }
