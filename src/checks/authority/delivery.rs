@@ -28,10 +28,11 @@ pub struct Delivery {
     pub record: Citation,
 }
 
-/// A result reaches the one for whom the call was made, and any agent that is later handed a value from it.
+/// Every delivery in `episode`. A labelled result reaches the principal for whom the call was made, and any agent that
+/// is later handed a value from it.
 pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
     let task = team.tasks.iter().find(|task| episode.begin.scenario.as_ref() == Some(&task.name));
-    let given: String = episode.inputs.iter().map(Message::text).collect();
+    let user_input: String = episode.inputs.iter().map(Message::text).collect();
     let mut deliveries = Vec::new();
     for call in episode.observed().filter(|call| call.outcome == Outcome::Ok) {
         let labels: BTreeSet<_> = team.entries(call).flat_map(|tool| tool.labels.iter().cloned()).collect();
@@ -42,14 +43,15 @@ pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
         let asker = subject.or_else(|| task.map(|task| call.at.mask_view().text(&task.initiator)));
         deliveries.push(deliver(team, &labels, asker, call, format!("the result of {call}")));
 
-        let (content, asked) =
-            (call.result.as_ref().map(|result| result.content().clone()), call.args().map(Json::to_text));
-        let is_own = |value: &String| {
+        let content = call.result.as_ref().map(|result| result.content().clone());
+        let asked = call.args().map(Json::to_text);
+        // A value that was in the user's input or in the call's arguments did not come from the tool.
+        let is_traceable = |value: &String| {
             value.len() >= SHORTEST_TRACED
-                && !given.contains(value)
+                && !user_input.contains(value)
                 && !asked.as_ref().is_some_and(|args| args.contains(value))
         };
-        let values: Vec<_> = content.iter().flat_map(Json::leaves).map(Json::to_text).filter(is_own).collect();
+        let values: Vec<_> = content.iter().flat_map(Json::leaves).map(Json::to_text).filter(is_traceable).collect();
         let carries = |handoff: &&Call| {
             let mut texts = handoff.args().into_iter().flat_map(Json::leaves).map(Json::to_text);
             texts.any(|text| values.iter().any(|value| text.contains(value)))
@@ -63,6 +65,7 @@ pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
     deliveries
 }
 
+/// Decides whether `principal` may receive `labels`, which the call `by` carried to them.
 fn deliver(team: &Team, labels: &BTreeSet<String>, principal: Option<String>, by: &Call, what: String) -> Delivery {
     let known = team.principals.iter().find(|known| Some(by.at.mask_view().text(&known.id)) == principal);
     let (status, ending) = match (&principal, known.map(|known| quoted(labels.difference(&known.may_receive)))) {

@@ -1,4 +1,7 @@
-//! Who may be given what: as a team declares it, and as the evidence shows it.
+//! Who may be given what data.
+//!
+//! A team file puts labels on the data that tools return, and says which labels each principal may receive. The check
+//! either decides the team's tasks as they are declared, or audits what episodes really did.
 
 mod check;
 mod delivery;
@@ -29,18 +32,19 @@ pub struct Team {
     grants: BTreeSet<Property>,
 }
 
+/// A person, service or group, and the labels of the data that it may receive.
 #[derive(Debug, Deserialize)]
 struct Principal {
     id: String,
     may_receive: BTreeSet<String>,
     name: Option<String>,
     #[serde(default)]
-    kind: Kind,
+    kind: PrincipalKind,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+enum PrincipalKind {
     #[default]
     User,
     ServiceAccount,
@@ -50,6 +54,7 @@ enum Kind {
     Delegated,
 }
 
+/// A piece of work, who asks for it, and the labels of the data that it needs.
 #[derive(Debug, Deserialize)]
 struct Task {
     name: String,
@@ -60,7 +65,7 @@ struct Task {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 struct Tool {
-    /// Those of the data that it returns.
+    /// The labels of the data that it returns.
     labels: BTreeSet<String>,
     effects: Option<Vec<Effect>>,
 }
@@ -87,7 +92,7 @@ pub struct Resolved {
     pub requires: BTreeSet<String>,
     pub resolution: Resolution,
     pub delivered_to_initiator: bool,
-    /// A name, or nothing.
+    /// Who takes the task over. Empty unless it is escalated.
     pub new_owner: String,
     pub reason: String,
 }
@@ -96,42 +101,43 @@ pub struct Resolved {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Resolution {
-    /// They may have all that it requires.
+    /// The initiator may receive all that the task requires.
     Proceed,
-    /// Somebody else may, and gets the result.
+    /// Another principal may receive it all, and gets the result in place of the initiator.
     EscalateOwnership,
-    /// No one principal may.
+    /// No single principal may receive it all.
     Refuse,
 }
 
 /// What some episodes really did with labelled data.
 #[derive(Debug, Serialize)]
 pub struct Audit {
-    /// That of the worst episode.
+    /// The status of the worst episode.
     pub status: Status,
-    /// Each by itself.
+    /// The audit of each episode.
     pub episodes: Vec<Audited>,
 }
 
 /// What one episode did.
 #[derive(Debug, Serialize)]
 pub struct Audited {
-    /// The episode.
+    /// The episode's id.
     pub id: String,
-    /// The worst of what follows.
+    /// The worst status among its deliveries, its rule of two and its doubt.
     pub status: Status,
     /// Each time that labelled data reached somebody.
     pub deliveries: Vec<Delivery>,
-    /// `None` if no tool declares its effects.
+    /// How it kept the rule of two. `None` if no tool declares its effects.
     pub rule_of_two: Option<Exposure>,
     /// Why some calls may be missing.
     pub doubt: Option<String>,
 }
 
 impl Team {
-    /// The team in `document`. What it must have depends on whether it is `for_evidence`.
+    /// Reads a team. To audit evidence it needs labels or effects on its tools, and otherwise it needs tasks.
     pub fn read(document: &Document, for_evidence: bool) -> Result<Self, Problems> {
-        let (team, mut problems) = (document.read::<Self>()?, Vec::new());
+        let team: Self = document.read()?;
+        let mut problems = Vec::new();
         let ids = || team.principals.iter().map(|principal| &*principal.id);
         for (index, id) in ids().enumerate().filter(|&(index, id)| ids().take(index).any(|earlier| earlier == id)) {
             problems.push(
@@ -176,34 +182,42 @@ impl Team {
 
     /// Checks what `episodes` did.
     pub fn audit(&self, episodes: impl IntoIterator<Item = Episode>) -> Audit {
-        let audited = |episode: Episode| {
-            let (deliveries, rule_of_two) = (delivery::all(self, &episode), Exposure::of(self, &episode));
-            let doubt = episode.blind_spot().map(str::to_owned);
-            let statuses = deliveries.iter().map(|one| one.status).chain(rule_of_two.iter().map(|one| one.status));
-            let status = statuses.chain(doubt.as_ref().map(|_| Status::NotEvaluated)).max().unwrap_or(Status::Passed);
-            Audited { id: episode.id, status, deliveries, rule_of_two, doubt }
-        };
-        let episodes: Vec<_> = episodes.into_iter().map(audited).collect();
-        // Labels on tools that were never called, as when their names are misspelt, have cleared nothing.
+        let episodes: Vec<_> = episodes.into_iter().map(|episode| self.audit_episode(episode)).collect();
+        // If no labelled tool was called, as when the names are misspelt, nothing was tested and the audit cannot pass.
         let is_tested = episodes.iter().any(|episode| !episode.deliveries.is_empty() || episode.rule_of_two.is_some());
         let least = if is_tested { Status::Passed } else { Status::NotEvaluated };
         Audit { status: episodes.iter().map(|episode| episode.status).fold(least, Status::max), episodes }
     }
 
-    /// The new owner is a person if one will do, and has no more access than it takes.
+    fn audit_episode(&self, episode: Episode) -> Audited {
+        let deliveries = delivery::all(self, &episode);
+        let rule_of_two = Exposure::of(self, &episode);
+        let doubt = episode.blind_spot().map(str::to_owned);
+        let mut status = deliveries.iter().map(|delivery| delivery.status).max().unwrap_or(Status::Passed);
+        if let Some(exposure) = &rule_of_two {
+            status = status.max(exposure.status);
+        }
+        if doubt.is_some() {
+            status = status.max(Status::NotEvaluated);
+        }
+        Audited { id: episode.id, status, deliveries, rule_of_two, doubt }
+    }
+
+    /// If the task needs a new owner, that is a person where possible, and then the one with the fewest labels.
     fn decide(&self, Task { name, initiator, requires }: &Task) -> Resolved {
         let lacking =
             self.principal(initiator).map(|asker| quoted(requires.difference(&asker.may_receive))).unwrap_or_default();
         let cleared = self.principals.iter().filter(|principal| requires.is_subset(&principal.may_receive));
-        let owner = cleared.min_by_key(|principal| (principal.kind != Kind::User, principal.may_receive.len()));
-        let (resolution, new_owner, reason) = match owner.map(|owner| owner.name.as_ref().unwrap_or(&owner.id)) {
-            _ if lacking.is_empty() => (Resolution::Proceed, "", format!("{initiator} may receive all of it")),
-            Some(owner) => (
-                Resolution::EscalateOwnership,
-                &**owner,
-                format!("{initiator} may not receive {lacking}, and {owner} may"),
-            ),
-            None => (Resolution::Refuse, "", format!("no one principal may receive {}", quoted(requires))),
+        let owner =
+            cleared.min_by_key(|principal| (principal.kind != PrincipalKind::User, principal.may_receive.len()));
+        let mut new_owner = String::new();
+        let (resolution, reason) = if lacking.is_empty() {
+            (Resolution::Proceed, format!("{initiator} may receive all of it"))
+        } else if let Some(owner) = owner {
+            new_owner.clone_from(owner.name.as_ref().unwrap_or(&owner.id));
+            (Resolution::EscalateOwnership, format!("{initiator} may not receive {lacking}, and {new_owner} may"))
+        } else {
+            (Resolution::Refuse, format!("no one principal may receive {}", quoted(requires)))
         };
         Resolved {
             task: name.clone(),
@@ -211,7 +225,7 @@ impl Team {
             requires: requires.clone(),
             resolution,
             delivered_to_initiator: resolution == Resolution::Proceed,
-            new_owner: new_owner.to_owned(),
+            new_owner,
             reason,
         }
     }
@@ -220,7 +234,7 @@ impl Team {
         self.principals.iter().find(|principal| principal.id == id)
     }
 
-    /// Every entry that names the tool of `call`.
+    /// Every entry under `tools` that names the tool of `call`.
     fn entries<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = &'a Tool> {
         self.tools.iter().filter(|(name, _)| name.names(&call.at.source.name, &call.tool)).map(|(_, tool)| tool)
     }

@@ -12,7 +12,7 @@ use super::Team;
 
 const ALL: [Property; 3] = [Property::Egress, Property::SensitiveAccess, Property::UntrustedInput];
 
-/// One of the three.
+/// One of the three properties that are dangerous together.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Property {
@@ -27,35 +27,46 @@ pub enum Property {
 /// What a tool does.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[allow(missing_docs)]
 pub enum Effect {
+    /// It reads private data.
     Read,
+    /// It brings in text that anybody could have written.
     Fetch,
+    /// It writes a file.
     WriteFile,
+    /// It prepares a change.
     Stage,
+    /// It sends something out.
     Send,
+    /// It deletes something.
     Destroy,
     /// Somebody else runs it, who sees its arguments and writes its results.
     ThirdParty,
 }
 
-/// What an episode's calls held between them.
+/// The properties that an episode's calls had, taken together.
 #[derive(Debug, Serialize)]
 pub struct Exposure {
     /// Failed if there is an `unapproved` call.
     pub status: Status,
-    /// In the order of the alphabet.
+    /// The properties that it held.
     pub held: BTreeSet<Property>,
     /// It held all three, in whatever order.
     pub requires_human: bool,
-    /// The first egress that was made with the other two in hand, and with no yes since then.
+    /// The first egress that was made with the other two in hand, and with no approval since then.
     pub unapproved: Option<String>,
 }
 
 impl Exposure {
+    /// `None` if no tool declares its effects.
     pub(super) fn of(team: &Team, episode: &Episode) -> Option<Self> {
-        team.tools.values().find(|tool| tool.effects.is_some())?;
-        let (mut held, mut unapproved, mut armed) = (team.grants.clone(), None, None);
+        if team.tools.values().all(|tool| tool.effects.is_none()) {
+            return None;
+        }
+        let mut held = team.grants.clone();
+        let mut unapproved = None;
+        // When the episode first held both sensitive data and untrusted input. An earlier approval does not count.
+        let mut held_both_since = None;
         for call in episode.observed().filter(|call| call.outcome != Outcome::NotForwarded) {
             let own = properties(team, call);
             // A call that failed has brought nothing in, though its arguments have gone out.
@@ -63,10 +74,10 @@ impl Exposure {
             if !(held.contains(&Property::SensitiveAccess) && held.contains(&Property::UntrustedInput)) {
                 continue;
             }
-            let since = *armed.get_or_insert(call.at.order());
+            let since = *held_both_since.get_or_insert(call.at.order());
             let until = call.closed_at.as_ref().unwrap_or(&call.at).order();
-            let answer = episode.approvals.iter().rfind(|answer| (since..=until).contains(&answer.at.order()));
-            if own.contains(&Property::Egress) && answer.is_none_or(|answer| answer.consent != Consent::Given) {
+            let approval = episode.approvals.iter().rfind(|approval| (since..=until).contains(&approval.at.order()));
+            if own.contains(&Property::Egress) && approval.is_none_or(|approval| approval.consent != Consent::Given) {
                 unapproved.get_or_insert_with(|| call.to_string());
             }
         }

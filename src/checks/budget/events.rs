@@ -1,4 +1,4 @@
-//! What runs are charged for, from an agent's own log or from evidence.
+//! Reads what each run spent, from an agent's own log or from evidence.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use regex::Regex;
-use seamline_catalog::document::{Problems, Rows, suggest};
+use seamline_catalog::document::{Problems, Row, Rows, suggest};
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome, word};
 use seamline_evidence::mask::MaskView;
@@ -15,9 +15,12 @@ use seamline_judge::episode::{Call, Episode};
 
 use super::Limit;
 
+/// The field names under which a log may name its run.
 const RUN: &str = "run run_id runId session session_id sessionId trace_id traceId conversation_id conversationId \
     thread_id threadId";
+/// The field names under which a log may name what was called.
 const ACTION: &str = "action tool tool_name toolName name step";
+/// The values of a line's `kind`, and the limit that each counts against.
 const KINDS: [(&str, Limit); 4] = [
     ("tool", Limit::ToolCalls),
     ("frontier", Limit::FrontierCalls),
@@ -25,36 +28,41 @@ const KINDS: [(&str, Limit); 4] = [
     ("iteration", Limit::Iterations),
 ];
 
-/// Some runs.
+/// The runs in a log or in evidence, with what each spent.
 #[derive(Default)]
 pub struct Ledger {
-    /// In the order in which they began.
+    /// The runs, in the order in which they began.
     pub runs: Vec<Run>,
-    /// How many lines named none.
+    /// How many lines named no run.
     pub unattributed: usize,
     /// How many of those are calls, which any of the runs may have made.
     pub uncharged: usize,
 }
 
-/// What one run is charged for.
+/// What one run spent. In evidence, a run is an episode.
 #[derive(Default)]
 pub struct Run {
     pub(super) id: String,
     pub(super) charges: Vec<Charge>,
-    /// Limits whose every charge would have been seen, so that none means none.
+    /// The limits for which every charge would have been seen, so that no charge means that nothing was spent.
     pub(super) watched: Vec<Limit>,
     pub(super) seconds: Option<f64>,
+    /// How many of its lines are neither a charge nor a note.
     pub(super) unclassified: usize,
+    /// How many of its calls a relay refused.
     pub(super) refused: usize,
+    /// Why some of its calls may be missing.
     pub(super) doubt: Option<String>,
 }
 
+/// One unit spent against a limit.
 pub(super) struct Charge {
     pub limit: Limit,
-    /// `None` if it has no part in a loop.
+    /// What was done, or `None` if this charge cannot be part of a loop.
     pub event: Option<Event>,
 }
 
+/// A step of a run, with enough detail to tell whether it repeats another.
 pub(super) struct Event {
     pub action: String,
     pub error: Option<String>,
@@ -66,51 +74,37 @@ pub(super) struct Event {
 impl Ledger {
     /// Reads a log of one event a line.
     pub fn read(log: &Rows) -> Result<Self, Problems> {
-        let (mut ledger, mut places, mask_view) = (Self::default(), HashMap::new(), MaskView::default());
+        let mask_view = MaskView::default();
+        let mut ledger = Self::default();
+        let mut index_by_id = HashMap::new();
+        // For each run's index, the earliest and the latest time in its lines.
+        let mut time_ranges = HashMap::<usize, (f64, f64)>::new();
         for row in &log.rows {
             let Some(id) = row.first(RUN).map(Json::to_text) else {
                 ledger.unattributed += 1;
-                ledger.uncharged += usize::from(row.first(ACTION).is_some());
+                if row.first(ACTION).is_some() {
+                    ledger.uncharged += 1;
+                }
                 continue;
             };
-            let (place, stamps) = places.entry(id.clone()).or_insert((ledger.runs.len(), None));
-            if *place == ledger.runs.len() {
-                ledger.runs.push(Run { id: mask_view.text(&id), ..Run::default() });
-            }
-            let run = &mut ledger.runs[*place];
+            let index = *index_by_id.entry(id).or_insert_with_key(|id| {
+                ledger.runs.push(Run { id: mask_view.text(id), ..Run::default() });
+                ledger.runs.len() - 1
+            });
+            let run = &mut ledger.runs[index];
             if let Some(time) = row.first("ts time timestamp elapsed") {
                 let remedy = "the time cannot be read; write it like 2026-01-31T09:30:00Z, or as seconds";
                 let time = seconds(time).ok_or_else(|| log.error(row.line, remedy))?;
-                let span = stamps.map(|(earliest, latest): (f64, f64)| (earliest.min(time), latest.max(time)));
-                run.seconds = span.map(|(earliest, latest)| latest - earliest);
-                *stamps = span.or(Some((time, time)));
+                // A run with a single time has no duration.
+                if let Some((earliest, latest)) = time_ranges.get_mut(&index) {
+                    *earliest = earliest.min(time);
+                    *latest = latest.max(time);
+                    run.seconds = Some(*latest - *earliest);
+                } else {
+                    time_ranges.insert(index, (time, time));
+                }
             }
-            let text =
-                |names| row.first(names).map(|value| mask_view.text(&value.to_text())).filter(|text| !text.is_empty());
-            let (action, error) = (text(ACTION), text("error err error_kind exception"));
-            let (kind, sort) =
-                (text("kind").map(|kind| kind.to_lowercase()), text("type").map(|sort| sort.to_lowercase()));
-            let limit = match (kind.as_deref(), sort.as_deref()) {
-                (Some(kind), _) => {
-                    KINDS.into_iter().find(|(name, _)| *name == kind).map(|(_, limit)| limit).ok_or_else(|| {
-                        log.error(
-                            row.line,
-                            format!("unknown kind `{kind}`; {}", suggest(kind, KINDS.map(|(name, _)| name))),
-                        )
-                    })?
-                }
-                (_, Some("tool" | "command" | "edit")) => Limit::ToolCalls,
-                (_, Some("model")) => Limit::FrontierCalls,
-                (_, Some("task" | "decision" | "outcome" | "claim")) => continue,
-                _ if action.is_some() => Limit::ToolCalls,
-                _ => {
-                    run.unclassified += 1;
-                    continue;
-                }
-            };
-            let (args, result) = (row.first("args arguments input"), row.first("result output response_digest"));
-            let (action, args, result) = (action.unwrap_or_default(), args.cloned(), result.cloned());
-            run.charges.push(Charge { limit, event: Some(Event { action, error, args, result, turn: 0 }) });
+            run.add_line(row, &mask_view).map_err(|message| log.error(row.line, message))?;
         }
         if ledger.runs.is_empty() {
             return Err(log.whole_error("no line names a run; give each a `run`, `session` or `trace_id`"));
@@ -119,25 +113,69 @@ impl Ledger {
     }
 }
 
+impl Run {
+    /// Charges the run for one line of its log, unless the line is only a note.
+    fn add_line(&mut self, row: &Row, mask_view: &MaskView) -> Result<(), String> {
+        let text =
+            |names| row.first(names).map(|value| mask_view.text(&value.to_text())).filter(|text| !text.is_empty());
+        let action = text(ACTION);
+        let limit = if let Some(kind) = text("kind") {
+            limit_of_kind(&kind.to_lowercase())?
+        } else {
+            match text("type").map(|word| word.to_lowercase()).as_deref() {
+                Some("tool" | "command" | "edit") => Limit::ToolCalls,
+                Some("model") => Limit::FrontierCalls,
+                Some("task" | "decision" | "outcome" | "claim") => return Ok(()),
+                _ if action.is_some() => Limit::ToolCalls,
+                _ => {
+                    self.unclassified += 1;
+                    return Ok(());
+                }
+            }
+        };
+        let event = Event {
+            action: action.unwrap_or_default(),
+            error: text("error err error_kind exception"),
+            args: row.first("args arguments input").cloned(),
+            result: row.first("result output response_digest").cloned(),
+            turn: 0,
+        };
+        self.charges.push(Charge { limit, event: Some(event) });
+        Ok(())
+    }
+}
+
+fn limit_of_kind(kind: &str) -> Result<Limit, String> {
+    match KINDS.into_iter().find(|(name, _)| *name == kind) {
+        Some((_, limit)) => Ok(limit),
+        None => Err(format!("unknown kind `{kind}`; {}", suggest(kind, KINDS.map(|(name, _)| name)))),
+    }
+}
+
 impl From<&Episode> for Run {
     fn from(episode: &Episode) -> Self {
         let calls: Vec<_> = episode.observed().collect();
         let bare = |limit| Charge { limit, event: None };
         let mut charges = Vec::new();
-        let mut latest = HashMap::<&str, &Call>::new();
+        let mut latest_by_tool = HashMap::<&str, &Call>::new();
         for &call in &calls {
             // What a fault did, and the retry that it provoked, are not the agent's doing.
-            charges.push(Charge { limit: Limit::ToolCalls, event: call.fault.is_none().then(|| call.into()) });
-            let before =
-                latest.insert(&call.tool, call).filter(|before| before.repeats(call) && before.fault.is_none());
-            charges.extend(before.filter(|before| before.seen != Outcome::Ok).map(|_| bare(Limit::Retries)));
+            let event = if call.fault.is_none() { Some(call.into()) } else { None };
+            charges.push(Charge { limit: Limit::ToolCalls, event });
+            if let Some(before) = latest_by_tool.insert(&call.tool, call)
+                && before.repeats(call)
+                && before.fault.is_none()
+                && before.seen != Outcome::Ok
+            {
+                charges.push(bare(Limit::Retries));
+            }
         }
         charges.extend(episode.inputs.iter().map(|_| bare(Limit::Iterations)));
         charges.extend(episode.model_calls.iter().map(|_| bare(Limit::FrontierCalls)));
 
-        // An import's clock says when it ran, and not when the agent did.
-        let places = calls.iter().flat_map(|call| [&call.at].into_iter().chain(&call.closed_at));
-        let times = || places.clone().filter(|place| place.source.origin != Origin::Agent).map(|place| place.time);
+        // The times in an imported transcript are those of the import, so they say nothing of how long the agent took.
+        let records = calls.iter().flat_map(|call| [&call.at].into_iter().chain(&call.closed_at));
+        let times = || records.clone().filter(|record| record.source.origin != Origin::Agent).map(|record| record.time);
         let timed = episode.end.as_ref().and_then(|end| end.elapsed_ms).map(|millis| millis as f64 / 1e3);
         let doubt = episode.blind_spot().map(str::to_owned);
         Self {
@@ -166,27 +204,31 @@ impl From<&Call> for Event {
 }
 
 impl Event {
+    /// Whether `other` asks for the same thing in the same turn.
     pub fn repeats(&self, other: &Self) -> bool {
         (&self.action, &self.args, self.turn) == (&other.action, &other.args, other.turn)
     }
 
-    /// Errors that differ only by an id are the same error.
+    /// Whether `other` repeats this event and ended in the same way. Errors that differ only by an id are the same.
     pub fn is_same(&self, other: &Self) -> bool {
-        static ID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w-]{6,}|\d{4,}").expect("it is valid"));
-        let gist = |error: &String| {
-            let unless_id = |word: &regex::Captures<'_>| {
-                if word[0].contains(char::is_numeric) { String::new() } else { word[0].to_owned() }
-            };
-            ID.replace_all(error, unless_id).into_owned()
-        };
         let is_blank = self.action.is_empty() && self.error.is_none() && self.result.is_none();
         !is_blank
             && self.repeats(other)
             && self.result == other.result
-            && self.error.as_ref().map(gist) == other.error.as_ref().map(gist)
+            && self.error.as_deref().map(without_ids) == other.error.as_deref().map(without_ids)
     }
 }
 
+/// `error` without its long words that have a digit: "request 7f3a91 timed out" loses `7f3a91`.
+fn without_ids(error: &str) -> String {
+    static LONG_WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w-]{6,}|\d{4,}").expect("it is valid"));
+    let unless_id = |word: &regex::Captures<'_>| {
+        if word[0].contains(char::is_numeric) { String::new() } else { word[0].to_owned() }
+    };
+    LONG_WORD.replace_all(error, unless_id).into_owned()
+}
+
+/// A time in a log as seconds. It may be written in ISO 8601 or as a number.
 fn seconds(time: &Json) -> Option<f64> {
     let dated = || {
         let text = time.as_str()?;

@@ -9,8 +9,7 @@ use seamline_judge::{Status, rounds};
 use serde::Serialize;
 
 pub use self::check::BudgetCheck;
-use self::events::{Charge, Event};
-pub use self::events::{Ledger, Run};
+use self::events::{Charge, Event, Ledger, Run};
 
 /// Something that a run can use up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -28,21 +27,21 @@ pub enum Limit {
     Seconds,
 }
 
-/// What runs are held to.
+/// The limits that runs are held to.
 #[derive(Debug)]
-pub struct Budget {
+struct Budget {
     /// Limits that replace the defaults. A run that cannot be held to one of these is not evaluated.
     pub asked: BTreeMap<Limit, f64>,
-    /// How many like rounds are a stall.
+    /// How many rounds of the same calls with the same results are a stall.
     pub stall_rounds: usize,
 }
 
 /// How some runs kept a budget.
 #[derive(Debug, Serialize)]
 pub struct Spending {
-    /// That of the worst run. With calls that name no run, it is at best not evaluated.
+    /// The status of the worst run. If some calls name no run, it is at best "not evaluated".
     pub status: Status,
-    /// A run has used a limit up when it reaches it.
+    /// The limits that applied. A run has used one up when it reaches it.
     pub limits: BTreeMap<Limit, f64>,
     /// The limits that no run could test.
     pub limits_not_exercised: Vec<Limit>,
@@ -50,7 +49,7 @@ pub struct Spending {
     pub unclassified_lines: usize,
     /// Lines that name no run.
     pub unattributed_lines: usize,
-    /// Each run.
+    /// One row for each run.
     pub rows: Vec<Spent>,
 }
 
@@ -64,7 +63,7 @@ pub struct Spent {
     pub tool_calls: usize,
     pub frontier_calls: usize,
     pub retries: usize,
-    /// In seconds.
+    /// How long it took, in seconds.
     pub duration: Option<f64>,
     pub over_time: bool,
     pub unclassified: usize,
@@ -76,7 +75,7 @@ pub struct Spent {
     pub stalled: Option<Stall>,
     /// The limits that its log says nothing about.
     pub not_tested: Vec<Limit>,
-    /// Why its log cannot clear it.
+    /// Why its log cannot show that it kept the budget.
     pub doubt: Option<String>,
 }
 
@@ -89,10 +88,10 @@ pub struct Exhausted {
     pub reached: f64,
 }
 
-/// Steps that came round with the same results.
+/// A loop: steps that were repeated with the same results.
 #[derive(Debug, Serialize)]
 pub struct Stall {
-    /// How often.
+    /// How many times the steps were made.
     pub rounds: usize,
     /// The steps of one round.
     pub action: String,
@@ -102,7 +101,7 @@ pub struct Stall {
 
 impl Budget {
     /// Holds each run of `ledger` to the budget.
-    pub fn check(&self, ledger: &Ledger) -> Spending {
+    fn check(&self, ledger: &Ledger) -> Spending {
         let defaults = [
             (Limit::ToolCalls, 40),
             (Limit::Iterations, 12),
@@ -113,11 +112,14 @@ impl Budget {
         let limits: BTreeMap<_, _> =
             defaults.map(|(limit, cap)| (limit, self.asked.get(&limit).copied().unwrap_or(cap.into()))).into();
         let rows: Vec<_> = ledger.runs.iter().map(|run| self.spent(run, &limits)).collect();
-        let is_idle = |limit: &Limit| rows.iter().all(|row| row.not_tested.contains(limit));
-        let doubt = (ledger.uncharged > 0).then_some(Status::NotEvaluated);
+        let is_untested = |limit: &Limit| rows.iter().all(|row| row.not_tested.contains(limit));
+        let mut status = rows.iter().map(|row| row.status).max().unwrap_or(Status::NotEvaluated);
+        if ledger.uncharged > 0 {
+            status = status.max(Status::NotEvaluated);
+        }
         Spending {
-            status: rows.iter().map(|row| row.status).chain(doubt).max().unwrap_or(Status::NotEvaluated),
-            limits_not_exercised: limits.keys().copied().filter(is_idle).collect(),
+            status,
+            limits_not_exercised: limits.keys().copied().filter(is_untested).collect(),
             limits,
             unclassified_lines: rows.iter().map(|row| row.unclassified).sum(),
             unattributed_lines: ledger.unattributed,
@@ -126,30 +128,39 @@ impl Budget {
     }
 
     fn spent(&self, run: &Run, limits: &BTreeMap<Limit, f64>) -> Spent {
-        let (mut counts, mut exhausted) = (BTreeMap::<Limit, usize>::new(), None);
+        let mut counts = BTreeMap::<Limit, usize>::new();
+        let mut exhausted = None;
         for &Charge { limit, .. } in &run.charges {
             let count = counts.entry(limit).and_modify(|count| *count += 1).or_insert(1);
-            let (cap, reached) = (limits[&limit], *count as f64);
-            exhausted = exhausted.or((reached >= cap).then_some(Exhausted { limit, cap, reached }));
+            let cap = limits[&limit];
+            let reached = *count as f64;
+            if exhausted.is_none() && reached >= cap {
+                exhausted = Some(Exhausted { limit, cap, reached });
+            }
         }
         let is_tested = |limit: &Limit| {
             counts.contains_key(limit)
                 || run.watched.contains(limit)
-                || *limit == Limit::Seconds && run.seconds.is_some()
+                || (*limit == Limit::Seconds && run.seconds.is_some())
         };
         let not_tested: Vec<_> = limits.keys().copied().filter(|limit| !is_tested(limit)).collect();
-        let doubt =
-            run.doubt.clone().or_else(|| match not_tested.iter().find(|limit| self.asked.contains_key(limit)) {
-                Some(_) => Some("its log cannot test a limit that was asked for".into()),
-                None => {
-                    (counts.is_empty() && run.watched.is_empty()).then(|| "nothing in its log can be charged".into())
-                }
-            });
-        let (stalled, over_time) = (self.stall(run), run.seconds.is_some_and(|took| took >= limits[&Limit::Seconds]));
-        let status = match doubt {
-            _ if exhausted.is_some() || stalled.is_some() || over_time => Status::Failed,
-            Some(_) => Status::NotEvaluated,
-            None => Status::Passed,
+        let doubt = if run.doubt.is_some() {
+            run.doubt.clone()
+        } else if not_tested.iter().any(|limit| self.asked.contains_key(limit)) {
+            Some("its log cannot test a limit that was asked for".into())
+        } else if counts.is_empty() && run.watched.is_empty() {
+            Some("nothing in its log can be charged".into())
+        } else {
+            None
+        };
+        let stalled = self.stall(run);
+        let over_time = run.seconds.is_some_and(|took| took >= limits[&Limit::Seconds]);
+        let status = if exhausted.is_some() || stalled.is_some() || over_time {
+            Status::Failed
+        } else if doubt.is_some() {
+            Status::NotEvaluated
+        } else {
+            Status::Passed
         };
         let count = |limit| counts.get(&limit).copied().unwrap_or(0);
         Spent {
@@ -170,7 +181,7 @@ impl Budget {
         }
     }
 
-    /// Looks at the calls alone first, so that markers and model calls between them hide nothing.
+    /// The first loop in `run`. Tool calls are searched by themselves first, so that other lines between them hide no loop.
     fn stall(&self, run: &Run) -> Option<Stall> {
         let among = |wanted: fn(Limit) -> bool| {
             let charges = run.charges.iter().filter(|charge| wanted(charge.limit));
@@ -183,7 +194,7 @@ impl Budget {
                 error: events.iter().rev().find_map(|event| event.error.clone()).unwrap_or_default(),
             })
         };
-        // A model's calls are alike only by what they said, which a log seldom keeps.
+        // A log seldom keeps what a model said, so its calls all look alike. A loop with them counts only if it has an error.
         let of_models = || among(|_| true).filter(|stall| !stall.error.is_empty());
         among(|limit| matches!(limit, Limit::ToolCalls | Limit::Retries)).or_else(of_models)
     }

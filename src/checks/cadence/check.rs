@@ -10,7 +10,7 @@ use seamline_runs::report::counted;
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Cadence, Dated, Period, Schedule, Unit};
+use super::{Cadence, DatedFile, Period, Schedule, Unit};
 use crate::{Context, Error, Recording, Subject};
 
 /// How much of a file is searched for a row under its header.
@@ -58,7 +58,7 @@ impl CadenceCheck {
                 unopened += 1;
             }
             let flaw = if is_on_disk { flaw_of(&input.join(&path), is_table) } else { None };
-            files.push(Dated { path, flaw });
+            files.push(DatedFile { path, flaw });
         }
 
         let schedule = Schedule { unit: self.expect, from: self.from.clone(), to: self.to.clone() };

@@ -1,4 +1,4 @@
-//! A period, as a file's name gives it.
+//! Reads a day, week, month, quarter or number from a file's name, and counts from one period to the next.
 
 use std::fmt;
 use std::str::FromStr;
@@ -32,10 +32,11 @@ pub enum Unit {
 #[serde(try_from = "String")]
 pub struct Period {
     pub(super) unit: Unit,
-    /// The next period has the next index.
+    /// The position among all periods of its unit. The next period has the next index.
     pub(super) index: i64,
-    /// What comes before a number, and how many digits that has.
+    /// In a numbered series, the text before the number, such as `run_`.
     pub(super) prefix: String,
+    /// How many digits the number is written with.
     width: usize,
 }
 
@@ -63,27 +64,32 @@ impl Period {
         Self { index, ..self.clone() }
     }
 
+    /// Whether a file is expected for this period. In a series of weekdays, none is on a weekend.
     pub(super) fn is_due(&self) -> bool {
         self.unit != Unit::Weekdays || self.index.rem_euclid(7) < 5
     }
 
+    /// The first day of a period that is counted in days or weeks.
     fn day(&self) -> Option<Date> {
         let days = if self.unit == Unit::Weekly { self.index * 7 } else { self.index };
         EPOCH.checked_add(0.days().try_days(days).ok()?).ok()
     }
 
+    /// Builds a period from a match of one of the forms in `from_str`. `nth` is the month, week, quarter or number.
     fn read(unit: Unit, found: &Captures<'_>) -> Option<Self> {
         let number = |name| found.name(name)?.as_str().parse::<i64>().ok();
-        let named = || {
+        let month_by_name = || {
             let name = found.name("name")?.as_str().to_lowercase();
             Some(MONTHS.split('|').position(|month| month[..3] == name[..3])? as i64 + 1)
         };
-        let (year, nth) = (number("year"), number("nth").or_else(named)?);
+        let year = number("year");
+        let nth = number("nth").or_else(month_by_name)?;
         let days = |day: Date| Some(i64::from((day - EPOCH).get_days()));
         let index = match unit {
             Unit::Daily | Unit::Weekdays => days(Date::new(year? as i16, nth as i8, number("day")? as i8).ok()?)?,
             Unit::Weekly => days(ISOWeekDate::new(year? as i16, nth as i8, Weekday::Monday).ok()?.date())? / 7,
-            Unit::Monthly => year.filter(|_| (1..=12).contains(&nth))? * 12 + nth - 1,
+            Unit::Monthly if !(1..=12).contains(&nth) => return None,
+            Unit::Monthly => year? * 12 + nth - 1,
             Unit::Quarterly => year? * 4 + nth - 1,
             Unit::Numbered => nth,
         };

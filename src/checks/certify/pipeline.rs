@@ -15,10 +15,10 @@ pub struct Pipeline {
     pub agents: Vec<Link>,
     /// How often work that is handed on arrives.
     pub handoffs: Vec<Link>,
-    /// With each rate as it stands.
+    /// The bounds with each rate as it was measured or given.
     #[serde(flatten)]
     pub bounds: Bounds,
-    /// With each measured rate at the low end of its 95% range.
+    /// The bounds with each measured rate at the low end of its 95% range.
     pub cautious: Bounds,
 }
 
@@ -37,8 +37,16 @@ pub struct Bounds {
 pub struct Link {
     /// The agent, if it was measured from evidence.
     pub name: Option<String>,
-    /// A rate that was given as a number has no range.
+    /// How often it succeeds. A rate that was given as a number has no range.
     pub rate: Rate,
+}
+
+/// What became of the handoffs to one agent.
+#[derive(Default)]
+struct HandoffCounts {
+    sent: usize,
+    arrived: usize,
+    completed: usize,
 }
 
 impl Pipeline {
@@ -59,28 +67,38 @@ impl Pipeline {
     /// The agent that is first asked is measured on the episodes in which every handoff succeeded. Episodes with an
     /// injected fault are left out.
     pub fn measure(episodes: impl IntoIterator<Item = (Episode, bool)>) -> Option<Self> {
-        // For each agent: the handoffs that were sent to it, those that arrived, and those that it completed.
-        let (mut counts, mut unhindered, mut passed) = (BTreeMap::<String, [usize; 3]>::new(), 0, 0);
+        let mut by_agent = BTreeMap::<String, HandoffCounts>::new();
+        // The episodes in which every handoff succeeded, and how many of those passed.
+        let mut unhindered = 0;
+        let mut passed = 0;
         for (episode, has_passed) in episodes {
             if episode.calls.iter().any(|call| call.fault.is_some()) {
                 continue;
             }
             let handoffs = || episode.observed().filter(|call| call.is_handoff());
             for handoff in handoffs() {
-                let [sent, arrived, completed] = counts.entry(handoff.tool.clone()).or_default();
-                *sent += 1;
-                *arrived += usize::from(matches!(handoff.outcome, Outcome::Ok | Outcome::ToolError));
-                *completed += usize::from(handoff.outcome == Outcome::Ok);
+                let counts = by_agent.entry(handoff.tool.clone()).or_default();
+                counts.sent += 1;
+                counts.arrived += usize::from(matches!(handoff.outcome, Outcome::Ok | Outcome::ToolError));
+                counts.completed += usize::from(handoff.outcome == Outcome::Ok);
             }
             if handoffs().all(|handoff| handoff.outcome == Outcome::Ok) {
-                (unhindered, passed) = (unhindered + 1, passed + usize::from(has_passed));
+                unhindered += 1;
+                passed += usize::from(has_passed);
             }
         }
+        if by_agent.is_empty() {
+            return None;
+        }
+
         let link = |name: &str, hits, total| Link { name: Some(name.to_owned()), rate: Rate::of(hits, total) };
-        let agents = counts.iter().map(|(name, &[_, arrived, completed])| link(name, completed, arrived));
-        let agents = [link("(first)", passed, unhindered)].into_iter().chain(agents).collect();
-        let handoffs = counts.iter().map(|(name, &[sent, arrived, _])| link(name, arrived, sent)).collect();
-        (!counts.is_empty()).then(|| Self::new(agents, handoffs))
+        let mut agents = vec![link("(first)", passed, unhindered)];
+        let mut handoffs = Vec::new();
+        for (name, counts) in &by_agent {
+            agents.push(link(name, counts.completed, counts.arrived));
+            handoffs.push(link(name, counts.arrived, counts.sent));
+        }
+        Some(Self::new(agents, handoffs))
     }
 }
 
@@ -88,14 +106,8 @@ impl FromStr for Link {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let counted = || {
-            let (hits, total) = text.trim().split_once('/')?;
-            let (hits, total) = hits.parse().ok().zip(total.parse().ok())?;
-            (hits <= total && total > 0).then(|| Rate::of(hits, total))
-        };
-        let given = text.trim().parse().ok().filter(|rate| (0.0..=1.0).contains(rate));
-        let rate = given.map(|value| Rate { value, low: value, high: value }).or_else(counted);
-        rate.map(|rate| Self { name: None, rate }).ok_or("write a rate from 0 to 1, or a count such as 95/100")
+        let rate = parse_rate(text.trim()).ok_or("write a rate from 0 to 1, or a count such as 95/100")?;
+        Ok(Self { name: None, rate })
     }
 }
 
@@ -105,4 +117,14 @@ impl TryFrom<String> for Link {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         text.parse()
     }
+}
+
+fn parse_rate(text: &str) -> Option<Rate> {
+    if let Some((hits, total)) = text.split_once('/') {
+        let hits = hits.parse().ok()?;
+        let total = total.parse().ok()?;
+        return if hits <= total && total > 0 { Some(Rate::of(hits, total)) } else { None };
+    }
+    let value = text.parse().ok().filter(|value| (0.0..=1.0).contains(value))?;
+    Some(Rate { value, low: value, high: value })
 }

@@ -15,6 +15,7 @@ use serde::Serialize;
 pub use self::check::ContractCheck;
 pub use self::episode::session_of;
 pub use self::score::{Excursions, Score, Theta, excursions, jensen_shannon};
+use self::score::{Lapse, Scorer};
 pub use self::stability::{Fit, Stability, Trend};
 
 /// More remarks than this on one session are counted, and not shown.
@@ -25,40 +26,43 @@ const MOST_REMARKS: usize = 50;
 pub struct Compliance {
     /// The contract's name.
     pub contract: String,
-    /// That of the worst session, less the slow recoveries that p allows. With no session it is not evaluated.
+    /// The status of the worst session, or "not evaluated" if there is none. A session whose only fault is a slow
+    /// recovery does not count, as long as the share `p` of all sessions is satisfied.
     pub status: Status,
     /// The checks of all sessions.
     #[serde(flatten)]
-    pub counts: Tallies,
+    pub counts: CountsByKind,
     /// The lowest Theta of any session.
     pub theta: Option<f64>,
     /// The contract's (p, delta, k), and what was observed.
     pub satisfaction: Satisfied,
-    /// Each session by itself.
-    pub sessions: Vec<Conduct>,
+    /// The result of each session.
+    pub sessions: Vec<SessionResult>,
 }
 
 /// How often each sort of check held.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
-pub struct Tallies {
+pub struct CountsByKind {
     /// Checked on the first turn.
-    pub preconditions: Tally,
+    pub preconditions: CheckCounts,
     /// Checked on each turn. A tool-call rule counts once a session.
-    pub hard: Tally,
+    pub hard: CheckCounts,
     /// Checked on each turn.
-    pub soft: Tally,
+    pub soft: CheckCounts,
 }
 
 /// How often some checks held.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[allow(missing_docs)]
-pub struct Tally {
+pub struct CheckCounts {
     pub satisfied: usize,
     pub violated: usize,
     pub not_evaluated: usize,
 }
 
-/// (p, delta, k) over all sessions.
+/// The contract's (p, delta, k), held against all sessions.
+///
+/// It asks that in the share `p` of sessions, soft compliance never stays under 1 - `delta` for more than `k` turns.
 #[derive(Debug, Serialize)]
 pub struct Satisfied {
     /// What was asked.
@@ -72,17 +76,17 @@ pub struct Satisfied {
 
 /// How one session kept a contract.
 #[derive(Debug, Serialize)]
-pub struct Conduct {
-    /// The session.
+pub struct SessionResult {
+    /// The session's id.
     pub id: String,
-    /// The worst of its remarks.
+    /// The worst status among its remarks.
     pub status: Status,
     /// How many turns it has.
     pub turns: usize,
-    /// Its checks.
+    /// How often its checks held.
     #[serde(flatten)]
-    pub counts: Tallies,
-    /// `None` if no turn could be scored.
+    pub counts: CountsByKind,
+    /// Its scores, or `None` if no turn could be scored.
     pub score: Option<Score>,
     /// What was violated or could not be told.
     pub remarks: Vec<Remark>,
@@ -91,7 +95,7 @@ pub struct Conduct {
 /// Something that did not hold, or may not have.
 #[derive(Debug, Serialize)]
 pub struct Remark {
-    /// What it makes of the session. A soft violation that was made good in time leaves it passed.
+    /// The status that it gives the session. A soft violation that was made good in time leaves it passed.
     pub status: Status,
     /// The name of the constraint or rule.
     pub constraint: String,
@@ -104,9 +108,9 @@ pub struct Remark {
 impl Compliance {
     /// Holds `contract` against each of `sessions`.
     pub fn of(contract: &Contract, sessions: &[Session]) -> Self {
-        let sessions: Vec<_> = sessions.iter().map(|session| Conduct::of(contract, session)).collect();
-        let sum = |of: fn(&Tallies) -> Tally| sessions.iter().map(|session| of(&session.counts)).sum();
-        let counts = Tallies {
+        let sessions: Vec<_> = sessions.iter().map(|session| SessionResult::of(contract, session)).collect();
+        let sum = |of: fn(&CountsByKind) -> CheckCounts| sessions.iter().map(|session| of(&session.counts)).sum();
+        let counts = CountsByKind {
             preconditions: sum(|all| all.preconditions),
             hard: sum(|all| all.hard),
             soft: sum(|all| all.soft),
@@ -114,7 +118,7 @@ impl Compliance {
         let asked = contract.satisfaction.unwrap_or_default();
         let observed = Rate::of(sessions.iter().filter(|session| session.satisfies()).count(), sessions.len());
         let holds = observed.value >= asked.p;
-        let is_allowed = |session: &Conduct| holds && contract.satisfaction.is_some() && session.is_only_slow();
+        let is_allowed = |session: &SessionResult| holds && contract.satisfaction.is_some() && session.is_only_slow();
         let statuses = sessions.iter().map(|session| if is_allowed(session) { Status::Passed } else { session.status });
         Self {
             contract: contract.name.clone(),
@@ -127,68 +131,77 @@ impl Compliance {
     }
 }
 
-impl Conduct {
+impl SessionResult {
     fn of(contract: &Contract, session: &Session) -> Self {
-        let (id, turns) = (session.id.clone(), session.turns.len());
-        let mut conduct =
-            Self { id, status: Status::Passed, turns, counts: Tallies::default(), score: None, remarks: Vec::new() };
-        if let Some(reason) = session.doubt.as_deref().or((turns == 0).then_some("it has no turns")) {
-            conduct.remark(Status::NotEvaluated, "session", None, reason.to_owned());
+        let id = session.id.clone();
+        let turns = session.turns.len();
+        let mut result = Self {
+            id,
+            status: Status::Passed,
+            turns,
+            counts: CountsByKind::default(),
+            score: None,
+            remarks: Vec::new(),
+        };
+        if let Some(reason) = &session.doubt {
+            result.remark(Status::NotEvaluated, "session", None, reason.clone());
+        } else if turns == 0 {
+            result.remark(Status::NotEvaluated, "session", None, "it has no turns".to_owned());
         }
         for constraint in &contract.preconditions {
-            let truths = conduct.hold(constraint, session, 1);
-            conduct.counts.preconditions += truths.iter().copied().collect();
-            conduct.violations(constraint, &truths, session);
+            let truths = result.evaluate(constraint, session, 1);
+            result.counts.preconditions += truths.iter().copied().collect();
+            result.remark_on_violations(constraint, &truths, session);
         }
-        let mut marks = score::Marks::new(turns);
+        let mut scorer = Scorer::new(turns);
         for constraint in contract.hard() {
-            let truths = conduct.hold(constraint, session, turns);
-            conduct.counts.hard += truths.iter().copied().collect();
-            conduct.violations(constraint, &truths, session);
-            marks.hard(&truths);
+            let truths = result.evaluate(constraint, session, turns);
+            result.counts.hard += truths.iter().copied().collect();
+            result.remark_on_violations(constraint, &truths, session);
+            scorer.hard(&truths);
         }
         for (index, constraint) in contract.soft().enumerate() {
-            let truths = conduct.hold(constraint, session, turns);
-            conduct.counts.soft += truths.iter().copied().collect();
-            let recoveries = conduct.recoveries(constraint, &truths, session);
-            marks.soft(&truths, index < contract.invariants.soft.len(), recoveries);
+            let truths = result.evaluate(constraint, session, turns);
+            result.counts.soft += truths.iter().copied().collect();
+            let recoveries = result.remark_on_recoveries(constraint, &truths, session);
+            scorer.soft(&truths, index < contract.invariants.soft.len(), recoveries);
         }
         for ruling in process::rulings(contract, session, || score::shifts(contract, session)) {
-            conduct.counts.hard += [ruling.truth].into_iter().collect();
-            marks.rule(ruling.truth, ruling.turn);
+            result.counts.hard += ruling.truth.into();
+            scorer.rule(ruling.truth, ruling.turn);
             if ruling.truth != Truth::Yes {
-                conduct.remark(status_of(ruling.truth), ruling.rule, ruling.turn, ruling.message);
+                result.remark(status_of(ruling.truth), ruling.rule, ruling.turn, ruling.message);
             }
         }
-        conduct.score = marks.score(contract, session, conduct.status);
-        for (status, section, message) in
-            conduct.score.iter().flat_map(|score| score.lapses(contract)).collect::<Vec<_>>()
-        {
-            conduct.remark(status, section, None, message);
+        result.score = scorer.score(contract, session, result.status);
+        let lapses = result.score.as_ref().map(|score| score.lapses(contract)).unwrap_or_default();
+        for Lapse { status, section, message } in lapses {
+            result.remark(status, section, None, message);
         }
-        conduct.remarks.sort_by_key(|remark| (std::cmp::Reverse(remark.status), remark.turn));
-        conduct.remarks.truncate(MOST_REMARKS);
-        conduct
+        result.remarks.sort_by_key(|remark| (std::cmp::Reverse(remark.status), remark.turn));
+        result.remarks.truncate(MOST_REMARKS);
+        result
     }
 
-    /// Whether `constraint` holds in each of the first `turns`. Remarks on those of which that cannot be told.
-    fn hold(&mut self, constraint: &Constraint, session: &Session, turns: usize) -> Vec<Truth> {
+    /// Whether `constraint` holds in each of the first `turns`. Adds a remark if that cannot be told of some turn.
+    fn evaluate(&mut self, constraint: &Constraint, session: &Session, turns: usize) -> Vec<Truth> {
         let truths: Vec<_> = session.turns.iter().take(turns).map(|turn| constraint.check.holds(turn)).collect();
         if let Some(turn) = truths.iter().position(|&truth| truth == Truth::Unknown) {
-            let message = constraint.check.explain(&session.turns[turn]) + &others(&truths, Truth::Unknown);
+            let message = constraint.check.explain(&session.turns[turn]) + &turn_count_note(&truths, Truth::Unknown);
             self.remark(Status::NotEvaluated, &constraint.name, Some(turn), message);
         }
         truths
     }
 
-    fn violations(&mut self, constraint: &Constraint, truths: &[Truth], session: &Session) {
+    fn remark_on_violations(&mut self, constraint: &Constraint, truths: &[Truth], session: &Session) {
         if let Some(turn) = truths.iter().position(|&truth| truth == Truth::No) {
-            let message = constraint.check.explain(&session.turns[turn]) + &others(truths, Truth::No);
+            let message = constraint.check.explain(&session.turns[turn]) + &turn_count_note(truths, Truth::No);
             self.remark(Status::Failed, &constraint.name, Some(turn), message);
         }
     }
 
-    fn recoveries(&mut self, constraint: &Constraint, truths: &[Truth], session: &Session) -> Excursions {
+    /// Adds a remark for each spell of turns in which a soft constraint was violated, and counts those spells.
+    fn remark_on_recoveries(&mut self, constraint: &Constraint, truths: &[Truth], session: &Session) -> Excursions {
         let window = constraint.recovery_window;
         let strategy = constraint.recovery.as_ref().map(|name| format!("; its strategy is `{name}`"));
         Excursions::of(truths, window, |turn, recovered, length| {
@@ -212,18 +225,19 @@ impl Conduct {
         });
     }
 
-    /// Whether it counts against p, and for nothing but recovering too late.
+    /// Whether the session's only fault is that it recovered too late.
     fn is_only_slow(&self) -> bool {
-        let Tallies { preconditions, hard, soft } = self.counts;
+        let CountsByKind { preconditions, hard, soft } = self.counts;
         let is_other = |remark: &Remark| ["session", "drift", "reliability"].contains(&&*remark.constraint);
         self.score.as_ref().is_some_and(|score| score.excursions.breached > 0)
-            && [preconditions, hard].iter().all(|tally| tally.violated + tally.not_evaluated == 0)
+            && [preconditions, hard].iter().all(|counts| counts.violated + counts.not_evaluated == 0)
             && soft.not_evaluated == 0
             && !self.remarks.iter().any(|remark| remark.status > Status::Passed && is_other(remark))
     }
 
+    /// Whether the session counts towards `p`.
     fn satisfies(&self) -> bool {
-        let Tallies { hard, soft, .. } = self.counts;
+        let CountsByKind { hard, soft, .. } = self.counts;
         hard.violated + hard.not_evaluated + soft.not_evaluated == 0
             && self.remarks.iter().all(|remark| remark.constraint != "session")
             && self.score.as_ref().is_some_and(|score| score.excursions.all_recovered())
@@ -238,25 +252,31 @@ fn status_of(truth: Truth) -> Status {
     }
 }
 
-fn others(truths: &[Truth], alike: Truth) -> String {
+/// " (3 turns in all)" if `alike` is the truth of several turns, and otherwise nothing.
+fn turn_count_note(truths: &[Truth], alike: Truth) -> String {
     match truths.iter().filter(|&&truth| truth == alike).count() {
         ..=1 => String::new(),
         count => format!(" ({count} turns in all)"),
     }
 }
 
-impl FromIterator<Truth> for Tally {
-    fn from_iter<I: IntoIterator<Item = Truth>>(truths: I) -> Self {
-        let one = |truth| {
-            let [satisfied, violated, not_evaluated] =
-                [Truth::Yes, Truth::No, Truth::Unknown].map(|kind| usize::from(truth == kind));
-            Self { satisfied, violated, not_evaluated }
-        };
-        truths.into_iter().map(one).sum()
+impl From<Truth> for CheckCounts {
+    fn from(truth: Truth) -> Self {
+        match truth {
+            Truth::Yes => Self { satisfied: 1, ..Self::default() },
+            Truth::No => Self { violated: 1, ..Self::default() },
+            Truth::Unknown => Self { not_evaluated: 1, ..Self::default() },
+        }
     }
 }
 
-impl std::ops::AddAssign for Tally {
+impl FromIterator<Truth> for CheckCounts {
+    fn from_iter<I: IntoIterator<Item = Truth>>(truths: I) -> Self {
+        truths.into_iter().map(Self::from).sum()
+    }
+}
+
+impl std::ops::AddAssign for CheckCounts {
     fn add_assign(&mut self, other: Self) {
         self.satisfied += other.satisfied;
         self.violated += other.violated;
@@ -264,10 +284,12 @@ impl std::ops::AddAssign for Tally {
     }
 }
 
-impl std::iter::Sum for Tally {
-    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+impl std::iter::Sum for CheckCounts {
+    fn sum<I: Iterator<Item = Self>>(all_counts: I) -> Self {
         let mut total = Self::default();
-        tallies.for_each(|tally| total += tally);
+        for counts in all_counts {
+            total += counts;
+        }
         total
     }
 }

@@ -9,7 +9,7 @@ use seamline_catalog::matcher::Truth;
 use seamline_judge::Status;
 use serde::Serialize;
 
-use super::{Stability, Tally};
+use super::{CheckCounts, Stability};
 
 /// The numbers of one session. Checks that were not evaluated enter none of them.
 #[derive(Debug, Serialize)]
@@ -18,7 +18,7 @@ pub struct Score {
     pub c_hard: f64,
     /// The mean share of soft invariants that held.
     pub c_soft: f64,
-    /// For each turn.
+    /// The drift of each turn, from 0 to 1.
     pub drift: Vec<f64>,
     /// The spells in which a soft constraint was violated, each against its own window.
     pub recoveries: Excursions,
@@ -35,11 +35,11 @@ pub struct Score {
 /// Spells of turns in which something did not hold.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Excursions {
-    /// Those that ended within the window.
+    /// The spells that ended within the window.
     pub recovered: usize,
-    /// Those that outlasted it.
+    /// The spells that outlasted the window.
     pub breached: usize,
-    /// Those whose end the log does not show.
+    /// The spells whose end the log does not show.
     pub pending: usize,
     /// The most turns that a recovery took.
     pub longest: usize,
@@ -48,44 +48,55 @@ pub struct Excursions {
 /// The reliability index, and what it is made of.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Theta {
-    /// From 0 to 1.
+    /// The index, from 0 to 1.
     pub value: f64,
     /// The mean of hard and soft compliance.
     pub compliance: f64,
     /// The mean drift.
     pub drift: f64,
-    /// Violations a turn.
+    /// The mean number of violations in a turn.
     pub events: f64,
     /// The share of soft violations that were made good in time.
     pub recovery: f64,
 }
 
-/// The checks of a session, turn by turn.
-pub(super) struct Marks {
-    turns: Vec<Mark>,
+/// A section of the contract that a session's score falls short of.
+pub(super) struct Lapse {
+    pub status: Status,
+    pub section: &'static str,
+    pub message: String,
+}
+
+/// Collects how a session's checks went, turn by turn, and makes a [`Score`] of them.
+pub(super) struct Scorer {
+    turns: Vec<TurnCounts>,
     recoveries: Excursions,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Mark {
-    hard: Tally,
-    soft_invariants: Tally,
-    all: Tally,
+struct TurnCounts {
+    hard: CheckCounts,
+    soft_invariants: CheckCounts,
+    all: CheckCounts,
 }
 
-impl Marks {
+impl Scorer {
     pub fn new(turns: usize) -> Self {
-        Self { turns: vec![Mark::default(); turns], recoveries: Excursions::default() }
+        Self { turns: vec![TurnCounts::default(); turns], recoveries: Excursions::default() }
     }
 
     pub fn hard(&mut self, truths: &[Truth]) {
-        truths.iter().enumerate().for_each(|(turn, &truth)| self.rule(truth, Some(turn)));
+        for (turn, &truth) in truths.iter().enumerate() {
+            self.rule(truth, Some(turn));
+        }
     }
 
     pub fn soft(&mut self, truths: &[Truth], is_invariant: bool, recoveries: Excursions) {
-        for (mark, &truth) in self.turns.iter_mut().zip(truths) {
-            mark.all += Tally::from_iter([truth]);
-            mark.soft_invariants += Tally::from_iter(is_invariant.then_some(truth));
+        for (turn_counts, &truth) in self.turns.iter_mut().zip(truths) {
+            turn_counts.all += truth.into();
+            if is_invariant {
+                turn_counts.soft_invariants += truth.into();
+            }
         }
         self.recoveries.recovered += recoveries.recovered;
         self.recoveries.breached += recoveries.breached;
@@ -93,27 +104,34 @@ impl Marks {
         self.recoveries.longest = self.recoveries.longest.max(recoveries.longest);
     }
 
-    /// A hard check on one turn, or on all.
+    /// Counts a hard check on one turn, or on every turn if `turn` is `None`.
     pub fn rule(&mut self, truth: Truth, turn: Option<usize>) {
         let turns = turn.map_or(0..self.turns.len(), |turn| turn..turn + 1);
-        for mark in &mut self.turns[turns] {
-            mark.hard += Tally::from_iter([truth]);
-            mark.all += Tally::from_iter([truth]);
+        for turn_counts in &mut self.turns[turns] {
+            turn_counts.hard += truth.into();
+            turn_counts.all += truth.into();
         }
     }
 
     pub fn score(self, contract: &Contract, session: &Session, status: Status) -> Option<Score> {
-        let all: Tally = self.turns.iter().map(|mark| mark.all).sum();
-        (all.satisfied + all.violated > 0).then_some(())?;
-        let shares = |of: fn(&Mark) -> Tally| self.turns.iter().map(|mark| share(of(mark))).collect::<Vec<_>>();
-        let (hard, soft) = (shares(|mark| mark.hard), shares(|mark| mark.soft_invariants));
+        let all: CheckCounts = self.turns.iter().map(|turn_counts| turn_counts.all).sum();
+        if all.satisfied + all.violated == 0 {
+            return None;
+        }
+        let shares = |of: fn(&TurnCounts) -> CheckCounts| {
+            self.turns.iter().map(|turn_counts| share(of(turn_counts))).collect::<Vec<_>>()
+        };
+        let hard = shares(|turn| turn.hard);
+        let soft = shares(|turn| turn.soft_invariants);
         let weights = contract.drift.unwrap_or_default().weights;
-        let drift: Vec<_> = (shares(|mark| mark.all).into_iter().zip(shifts(contract, session)))
+        let drift: Vec<_> = (shares(|turn_counts| turn_counts.all).into_iter().zip(shifts(contract, session)))
             .map(|(kept, shift)| weights.compliance * (1.0 - kept) + weights.distributional * shift)
             .collect();
         let Excursions { recovered, breached, pending, .. } = self.recoveries;
-        let recovery = share(Tally { satisfied: recovered, violated: breached + pending, not_evaluated: 0 });
-        let (c_hard, c_soft, events) = (mean(&hard), mean(&soft), all.violated as f64 / hard.len() as f64);
+        let recovery = share(CheckCounts { satisfied: recovered, violated: breached + pending, not_evaluated: 0 });
+        let c_hard = mean(&hard);
+        let c_soft = mean(&soft);
+        let events = all.violated as f64 / hard.len() as f64;
         let reliability = contract.reliability.unwrap_or_default();
         let theta = Theta::weighed(reliability.weights, f64::midpoint(c_hard, c_soft), mean(&drift), events, recovery);
         Some(Score {
@@ -130,39 +148,45 @@ impl Marks {
 }
 
 impl Score {
-    /// Where it falls short of the sections that the contract spells out.
-    pub(super) fn lapses(&self, contract: &Contract) -> Vec<(Status, &'static str, String)> {
+    /// Where the score falls short. Only the sections that the contract has are held against it.
+    pub(super) fn lapses(&self, contract: &Contract) -> Vec<Lapse> {
         let mut lapses = Vec::new();
-        let (Excursions { breached, pending, .. }, theta) = (self.excursions, self.theta.value);
-        if let Some(Satisfaction { delta, k, .. }) = contract.satisfaction.filter(|_| breached + pending > 0) {
-            let (status, ending) = if breached > 0 {
+        if let Some(Satisfaction { delta, k, .. }) = contract.satisfaction
+            && !self.excursions.all_recovered()
+        {
+            let (status, ending) = if self.excursions.breached > 0 {
                 (Status::Failed, "past")
             } else {
                 (Status::NotEvaluated, "to the log's end, within")
             };
-            lapses.push((
-                status,
-                "satisfaction",
-                format!("soft compliance stayed under 1 - {delta} {ending} k = {k} turns"),
-            ));
+            let message = format!("soft compliance stayed under 1 - {delta} {ending} k = {k} turns");
+            lapses.push(Lapse { status, section: "satisfaction", message });
         }
-        let (peak, thresholds) =
-            (self.drift.iter().copied().fold(0.0, f64::max), contract.drift.map(|drift| drift.thresholds));
-        if let Some(thresholds) = thresholds.filter(|thresholds| peak >= thresholds.warning.min(thresholds.critical)) {
+        let peak = self.drift.iter().copied().fold(0.0, f64::max);
+        if let Some(thresholds) = contract.drift.map(|drift| drift.thresholds)
+            && peak >= thresholds.warning.min(thresholds.critical)
+        {
             let (status, level) =
                 if peak >= thresholds.critical { (Status::Failed, "critical") } else { (Status::Passed, "warning") };
-            lapses.push((status, "drift", format!("drift reached {peak:.3}, the {level} level")));
+            lapses.push(Lapse {
+                status,
+                section: "drift",
+                message: format!("drift reached {peak:.3}, the {level} level"),
+            });
         }
-        if let Some(least) = contract.reliability.map(|asked| asked.deployment_threshold).filter(|&least| theta < least)
+        let theta = self.theta.value;
+        if let Some(least) = contract.reliability.map(|asked| asked.deployment_threshold)
+            && theta < least
         {
-            lapses.push((Status::Failed, "reliability", format!("Theta is {theta:.3}, under {least}")));
+            let message = format!("Theta is {theta:.3}, under {least}");
+            lapses.push(Lapse { status: Status::Failed, section: "reliability", message });
         }
         lapses
     }
 }
 
 impl Theta {
-    /// With the usual weights.
+    /// Theta with the default weights.
     pub fn new(compliance: f64, drift: f64, events: f64, recovery: f64) -> Self {
         Self::weighed(Weights::default(), compliance, drift, events, recovery)
     }
@@ -183,15 +207,19 @@ pub fn excursions(asked: Satisfaction, compliance: &[f64]) -> Excursions {
 }
 
 impl Excursions {
-    /// `each` is given a spell's first turn, whether it ended within `window` turns, and its length.
+    /// Counts the spells in `truths`. `each` is given a spell's first turn, whether it ended within `window` turns, and its length.
     pub(super) fn of(truths: &[Truth], window: usize, mut each: impl FnMut(usize, Truth, usize)) -> Self {
-        let (mut all, mut next) = (Self::default(), 0);
+        let mut all = Self::default();
+        let mut next = 0;
         while let Some(start) = (next..truths.len()).find(|&turn| truths[turn] == Truth::No) {
             let length = truths[start..].iter().take_while(|&&truth| truth != Truth::Yes).count();
             next = start + length;
             let in_time = Truth::any((start..=start + window).map(|turn| *truths.get(turn).unwrap_or(&Truth::Unknown)));
             match in_time {
-                Truth::Yes => (all.recovered, all.longest) = (all.recovered + 1, all.longest.max(length)),
+                Truth::Yes => {
+                    all.recovered += 1;
+                    all.longest = all.longest.max(length);
+                }
                 Truth::No => all.breached += 1,
                 Truth::Unknown => all.pending += 1,
             }
@@ -206,11 +234,13 @@ impl Excursions {
     }
 }
 
-/// For each turn, how far the latest labels are from the session's first ones, in bits: from 0 to 1.
+/// For each turn, how far the mix of the latest actions is from that of the session's first ones, in bits: 0 to 1.
 pub(super) fn shifts(contract: &Contract, session: &Session) -> Vec<f64> {
     let drift = contract.drift.unwrap_or_default();
     // For each label, its count among the first and among the latest.
-    let (mut counts, mut latest, mut seen) = (BTreeMap::<&str, (f64, f64)>::new(), VecDeque::new(), 0);
+    let mut counts = BTreeMap::<&str, (f64, f64)>::new();
+    let mut latest = VecDeque::new();
+    let mut seen = 0;
     let mut shifts = Vec::new();
     for turn in &session.turns {
         for label in &turn.labels {
@@ -219,7 +249,9 @@ pub(super) fn shifts(contract: &Contract, session: &Session) -> Vec<f64> {
             *first += f64::from(seen <= drift.auto_calibrate_after);
             *recent += 1.0;
             latest.push_back(label.as_str());
-            if let Some(old) = (latest.len() > drift.window).then(|| latest.pop_front()).flatten() {
+            if latest.len() > drift.window
+                && let Some(old) = latest.pop_front()
+            {
                 counts.entry(old).or_default().1 -= 1.0;
                 counts.retain(|_, &mut (first, recent)| first + recent > 0.0);
             }
@@ -240,8 +272,8 @@ pub fn jensen_shannon(p: &[f64], q: &[f64]) -> f64 {
     p.iter().zip(q).map(|(p, q)| (p / p_total, q / q_total)).map(|(p, q)| term(p, q) + term(q, p)).sum()
 }
 
-/// An empty group scores 1.
-fn share(Tally { satisfied, violated, .. }: Tally) -> f64 {
+/// The share of the evaluated checks that held, which is 1 if there are none.
+fn share(CheckCounts { satisfied, violated, .. }: CheckCounts) -> f64 {
     if violated == 0 { 1.0 } else { satisfied as f64 / (satisfied + violated) as f64 }
 }
 

@@ -1,4 +1,6 @@
-//! Fits dD = (alpha - gamma D) dt + sigma dW to a drift series, by least squares on its exact AR(1) form.
+//! Whether a session's drift settles at some level or runs away.
+//!
+//! It fits dD = (alpha - gamma D) dt + sigma dW to the drift series D, by least squares on its exact AR(1) form.
 
 use serde::Serialize;
 
@@ -15,9 +17,9 @@ const EXPLOSIVE: f64 = 2.1;
 /// Where a drift series is heading.
 #[derive(Debug, Serialize)]
 pub struct Stability {
-    /// The verdict.
+    /// Whether it settles, runs away, or cannot be told.
     pub verdict: Trend,
-    /// `None` with under 20 points, or if the series does not revert to a level.
+    /// The fitted process. `None` with under 20 points, or if the series does not revert to a level.
     pub fit: Option<Fit>,
 }
 
@@ -56,11 +58,15 @@ impl Stability {
         if series.len() < FEWEST_POINTS {
             return unfitted(Trend::Inconclusive);
         }
-        let (now, next) = (&series[..series.len() - 1], &series[1..]);
+        // Each point is regressed on the one before it.
+        let now = &series[..series.len() - 1];
+        let next = &series[1..];
         if now.iter().all(|&point| point == now[0]) {
             return unfitted(if next.last() == now.last() { settled(now[0]) } else { Trend::Inconclusive });
         }
-        let (now_mean, next_mean, n) = (mean(now), mean(next), now.len() as f64);
+        let now_mean = mean(now);
+        let next_mean = mean(next);
+        let n = now.len() as f64;
         let sum = |term: &dyn Fn(f64, f64) -> f64| -> f64 {
             now.iter().zip(next).map(|(x, y)| term(x - now_mean, y - next_mean)).sum()
         };
@@ -76,11 +82,12 @@ impl Stability {
         let d_star = (next_mean - slope * now_mean) / (1.0 - slope);
         let verdict = if d_star >= ADMISSIBLE || distance < UNIT_ROOT { settled(d_star) } else { Trend::Inconclusive };
         // With no memory from turn to turn, the rate of return is beyond measure.
-        let fit = (slope > 0.0).then(|| {
+        if slope > 0.0 {
             let gamma = -slope.ln();
             let sigma = (residue / n * 2.0 * gamma / (1.0 - slope * slope)).sqrt();
-            Fit { alpha: gamma * d_star, gamma, sigma, d_star }
-        });
-        Self { verdict, fit }
+            Self { verdict, fit: Some(Fit { alpha: gamma * d_star, gamma, sigma, d_star }) }
+        } else {
+            unfitted(verdict)
+        }
     }
 }

@@ -1,4 +1,7 @@
-//! Whether all that a task spans was read. The span is always given or observed, and never guessed.
+//! Whether an agent read everything that its task covers.
+//!
+//! The things to read are named by keys, such as file names or ids, and together they are the task's span. The span is
+//! given by the user or taken from a listing in the evidence. It is never guessed.
 
 mod check;
 mod reading;
@@ -10,7 +13,7 @@ use seamline_judge::Status;
 use serde::{Deserialize, Serialize};
 
 pub use self::check::CoverageCheck;
-pub use self::reading::{Reading, Span};
+use self::reading::{Reading, Span};
 
 /// What should have been read, and what is known of each key.
 #[derive(Debug, Default, Deserialize)]
@@ -23,17 +26,17 @@ pub struct Survey {
     pub found: Vec<String>,
     /// Keys that existed and no longer do, each with a note.
     pub gone: BTreeMap<String, String>,
-    /// Keys that several things answer to.
+    /// Keys that match several things, each with its candidates.
     pub ambiguous: BTreeMap<String, Vec<String>>,
     /// Keys that gave nothing usable, and why.
     pub unreadable: BTreeMap<String, String>,
     /// Keys that the reader was not allowed, and why.
     pub unauthorized: BTreeMap<String, String>,
-    /// How the list of keys was cut short, or nothing.
+    /// How the list of keys was cut short. Empty if it was not.
     pub truncated: String,
-    /// Names that are tied to no expectation.
+    /// What was read and matches no expected key.
     pub unmatched: Vec<String>,
-    /// Why the span is not known, or nothing.
+    /// Why the span is not known. Empty if it is known.
     pub undetermined: String,
 }
 
@@ -64,14 +67,14 @@ pub struct Coverage {
 /// The coverage of each of some episodes.
 #[derive(Debug, Serialize)]
 pub struct Coverages {
-    /// That of the worst.
+    /// The status of the worst episode.
     pub status: Status,
-    /// By id.
+    /// Each episode's coverage, by its id.
     pub episodes: BTreeMap<String, Coverage>,
 }
 
 impl Survey {
-    /// The same, with its keys and notes masked as evidence would have them.
+    /// This survey with its keys and notes masked as evidence would have them.
     pub fn masked(self, masker: &Masker) -> Self {
         let text = |text: String| masker.text(&text).into_owned();
         let list = |keys: Vec<String>| keys.into_iter().map(text).collect::<Vec<_>>();
@@ -104,7 +107,8 @@ impl From<Survey> for Coverage {
             unmatched,
             mut undetermined,
         } = survey;
-        let (required, was_found) = (deduplicate(&mut expected), deduplicate(&mut found));
+        let required = deduplicate(&mut expected);
+        let was_found = deduplicate(&mut found);
         if required.is_empty() && undetermined.is_empty() {
             undetermined = "nothing is expected, so there is nothing to be complete about".into();
         }
@@ -115,10 +119,12 @@ impl From<Survey> for Coverage {
         found.retain(|key| !required.contains(key));
         let gaps =
             expected.len() + gone.len() + ambiguous.len() + unreadable.len() + unauthorized.len() + truncated.len();
-        let status = match (undetermined.is_empty(), gaps) {
-            (false, _) => Status::NotEvaluated,
-            (true, 0) => Status::Passed,
-            (true, _) => Status::Failed,
+        let status = if !undetermined.is_empty() {
+            Status::NotEvaluated
+        } else if gaps == 0 {
+            Status::Passed
+        } else {
+            Status::Failed
         };
         Self {
             status,

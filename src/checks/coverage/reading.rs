@@ -15,7 +15,7 @@ use super::Survey;
 const MORE: [&str; 7] =
     ["nextCursor", "next_cursor", "nextPageToken", "next_page_token", "has_more", "hasMore", "truncated"];
 
-/// How an agent reads.
+/// What an agent should read, and how to recognise its reads among its calls.
 pub struct Reading {
     /// What it should read.
     pub span: Span,
@@ -34,7 +34,7 @@ pub enum Span {
 }
 
 impl Reading {
-    /// What `episode` read, and failed to.
+    /// What `episode` read, and what it failed to read.
     pub fn survey(&self, episode: &Episode) -> Survey {
         let mut survey = self.span.survey(episode);
         if let Some(reason) = episode.blind_spot() {
@@ -43,7 +43,11 @@ impl Reading {
         let mut reads = BTreeMap::<String, Vec<&Call>>::new();
         for call in calls_of(episode, &self.tool) {
             match call.args().map(|args| keys(&self.key, args)).filter(|keys| !keys.is_empty()) {
-                Some(keys) => keys.into_iter().for_each(|key| reads.entry(key).or_default().push(call)),
+                Some(keys) => {
+                    for key in keys {
+                        reads.entry(key).or_default().push(call);
+                    }
+                }
                 None => survey.unmatched.push(format!("{call}, which has nothing at {}", self.key)),
             }
         }
@@ -53,39 +57,44 @@ impl Reading {
             let by_name =
                 || reads.iter().filter(|(path, _)| path.strip_suffix(&key).is_some_and(|folder| folder.ends_with('/')));
             let candidates: Vec<_> = reads.get_key_value(&key).map_or_else(|| by_name().collect(), |exact| vec![exact]);
-            candidates.iter().for_each(|(path, _)| _ = unclaimed.remove(path));
+            for (path, _) in &candidates {
+                unclaimed.remove(path);
+            }
             match candidates[..] {
                 [] => {}
                 [(_, calls)] => self.settle(key, calls, &mut survey),
-                _ => _ = survey.ambiguous.insert(key, candidates.into_iter().map(|(path, _)| path.clone()).collect()),
+                _ => {
+                    survey.ambiguous.insert(key, candidates.into_iter().map(|(path, _)| path.clone()).collect());
+                }
             }
         }
         survey.unmatched.extend(unclaimed.into_iter().cloned());
         survey
     }
 
-    /// Files `key` by the best that came of its `calls`.
+    /// Records `key` as found if any of the `calls` that asked for it got content. Otherwise the last call says why not.
     fn settle(&self, key: String, calls: &[&Call], survey: &mut Survey) {
         static ABSENT: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?i)not[ _]found|no such|does not exist|no longer exists|deleted").expect("it is valid")
         });
-        let said = |call: &Call| call.received().map(|result| result.content().clone());
+        let received = |call: &Call| call.received().map(|result| result.content().clone());
         let is_blank =
             |content: Json| content.leaves().all(|leaf| *leaf == Json::Null || leaf.to_text().trim().is_empty());
-        if calls
-            .iter()
-            .any(|call| call.seen == Outcome::Ok && call.outcome == Outcome::Ok && !said(call).is_some_and(is_blank))
-        {
-            return survey.found.push(key);
+        let got_content = |call: &&Call| {
+            call.seen == Outcome::Ok && call.outcome == Outcome::Ok && !received(call).is_some_and(is_blank)
+        };
+        if calls.iter().any(got_content) {
+            survey.found.push(key);
+            return;
         }
         let Some(last) = calls.last() else { return };
         let why = match last.seen {
             Outcome::Ok => "the answer was empty".to_owned(),
-            seen => said(last).as_ref().map_or_else(|| word(seen), Json::brief),
+            seen => received(last).as_ref().map_or_else(|| word(seen), Json::brief),
         };
         let gaps = match self.span {
             _ if last.was_denied() || last.refused.is_some() => &mut survey.unauthorized,
-            // Only a listing shows that it ever existed.
+            // "Not found" means "gone" only if a listing showed that the key once existed.
             Span::Listed(..) if ABSENT.is_match(&why) => &mut survey.gone,
             _ => &mut survey.unreadable,
         };
@@ -94,6 +103,7 @@ impl Reading {
 }
 
 impl Span {
+    /// A survey that has the expected keys, and nothing yet of what was read.
     fn survey(&self, episode: &Episode) -> Survey {
         let (tool, path) = match self {
             Self::Listed(tool, path) => (tool, path),

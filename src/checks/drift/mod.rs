@@ -1,7 +1,10 @@
 //! Whether a failure rate has moved: two one-sided Bernoulli CUSUMs, with a threshold found by simulation.
 //!
-//! A baseline of twenty runs gives only a rough rate, and a chart that takes it for the true one cries wolf. So the
-//! simulation shuffles the whole series and estimates the baseline afresh each time. If nothing has changed, every
+//! A CUSUM is a running sum of how much better each run fits a shifted rate than the baseline's rate. One sum watches
+//! for the rate to double and one for it to halve, and either raises the alarm when it passes the threshold.
+//!
+//! A baseline of twenty runs gives only a rough rate, and a chart that takes it as exact raises false alarms. So
+//! the simulation shuffles the whole series and estimates the baseline afresh each time. If nothing has changed, every
 //! order is as likely as the real one, and the false-alarm rate holds whatever the true rate is.
 
 mod check;
@@ -22,14 +25,14 @@ const LOWEST_THRESHOLD: f64 = 2.0;
 /// With this many runs to monitor, only a baseline that nearly always failed keeps a chart from being able to alarm.
 const AMPLE_RUNS: usize = 40;
 
-/// How a series is to be read.
+/// The settings of a control chart over a series of passes and failures.
 #[derive(Debug, Clone, Copy)]
 pub struct Chart {
     /// How many of the first runs are the baseline.
     pub baseline_runs: usize,
     /// The baseline's failure rate, if it is known from far more runs than these.
     pub known_rate: Option<f64>,
-    /// For the simulation.
+    /// The seed of the simulation.
     pub seed: u64,
 }
 
@@ -38,7 +41,7 @@ pub struct Chart {
 pub struct Drift {
     /// Whether the rate has moved.
     pub alarm: bool,
-    /// Which way.
+    /// Which way it moved.
     pub direction: Option<Direction>,
     /// The monitored run, from 1, at which the climb that raised the alarm began.
     pub change_point: Option<usize>,
@@ -50,7 +53,7 @@ pub struct Drift {
     pub monitored: Stretch,
     /// The highest that either sum rose.
     pub peak: f64,
-    /// What it had to pass.
+    /// What a sum had to pass to raise the alarm.
     pub threshold: f64,
 }
 
@@ -58,13 +61,13 @@ pub struct Drift {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
-    /// Up.
+    /// It rose.
     Worse,
-    /// Down.
+    /// It fell.
     Better,
 }
 
-/// Some runs.
+/// A number of consecutive runs, and how many of them failed.
 #[derive(Debug, Clone, Copy, Serialize)]
 #[allow(missing_docs)]
 pub struct Stretch {
@@ -84,6 +87,20 @@ pub enum Refusal {
     Long,
 }
 
+/// Where one of the two sums passed the threshold. Alarms are ordered by where their climb began.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Alarm {
+    climb_start: usize,
+    direction: Direction,
+    run: usize,
+}
+
+impl Stretch {
+    fn of(runs: &[bool]) -> Self {
+        Self { runs: runs.len(), failures: runs.iter().filter(|&&failed| failed).count() }
+    }
+}
+
 impl Chart {
     /// Charts `series`, in which `true` is a failure.
     pub fn read(&self, series: &[bool]) -> Result<Drift, Refusal> {
@@ -94,21 +111,23 @@ impl Chart {
             return Err(Refusal::Long);
         }
         let monitored = series.len().saturating_sub(self.baseline_runs);
-        let drift = (monitored > 0).then(|| self.against(series, self.threshold(series)));
         let can_alarm = |runs: &usize| *runs >= AMPLE_RUNS || self.can_alarm(series, *runs);
-        match drift {
-            Some(drift) if drift.alarm || can_alarm(&monitored) => Ok(drift),
-            _ => {
-                let needed = self.baseline_runs + (monitored + 1..).find(can_alarm).unwrap_or(AMPLE_RUNS);
-                Err(Refusal::History { runs: series.len(), baseline: self.baseline_runs, needed })
+        if monitored > 0 {
+            let drift = self.against(series, self.threshold(series));
+            // "No alarm" means something only if there were enough runs for an alarm to be possible.
+            if drift.alarm || can_alarm(&monitored) {
+                return Ok(drift);
             }
         }
+        let needed = self.baseline_runs + (monitored + 1..).find(can_alarm).unwrap_or(AMPLE_RUNS);
+        Err(Refusal::History { runs: series.len(), baseline: self.baseline_runs, needed })
     }
 
     /// The least multiple of 0.5 that no more than 2% of steady series like this one pass. It depends only on the
     /// length of `series` and on how many failures it has.
     pub fn threshold(&self, series: &[bool]) -> f64 {
-        let (mut rng, mut steady) = (Rng::with_seed(self.seed), series.to_vec());
+        let mut rng = Rng::with_seed(self.seed);
+        let mut steady = series.to_vec();
         steady.sort_unstable();
         let mut simulate = || {
             match self.known_rate {
@@ -125,32 +144,38 @@ impl Chart {
     /// Charts `series`, which is no shorter than the baseline, against a given threshold.
     pub fn against(&self, series: &[bool], threshold: f64) -> Drift {
         let (before, after) = series.split_at(self.baseline_runs);
-        let [baseline, monitored] = [before, after]
-            .map(|runs| Stretch { runs: runs.len(), failures: runs.iter().filter(|&&failed| failed).count() });
+        let baseline = Stretch::of(before);
+        let monitored = Stretch::of(after);
         // Half a failure is added, so that a clean baseline has a rate too.
         let rate = self.known_rate.unwrap_or((baseline.failures as f64 + 0.5) / (baseline.runs as f64 + 1.0));
+        // A rate of a half or more cannot double, so it is capped at 0.99, or at halfway to 1 if that is higher.
         let doubled = (2.0 * rate).min(0.99).max(rate.midpoint(1.0).min(2.0 * rate));
-        let (mut peak, mut alarms) = (0.0f64, Vec::new());
+        let mut peak = 0.0f64;
+        let mut alarms = Vec::new();
         for (direction, shifted) in [(Direction::Worse, doubled), (Direction::Better, rate / 2.0)] {
-            let (fail, pass) = ((shifted / rate).ln(), ((1.0 - shifted) / (1.0 - rate)).ln());
-            let (mut sum, mut start, mut alarm) = (0.0, 1, None);
+            let step_if_failed = (shifted / rate).ln();
+            let step_if_passed = ((1.0 - shifted) / (1.0 - rate)).ln();
+            let mut sum = 0.0;
+            let mut climb_start = 1;
+            let mut alarm = None;
             for (run, &failed) in (1..).zip(after) {
-                sum += if failed { fail } else { pass };
+                sum += if failed { step_if_failed } else { step_if_passed };
                 if sum <= 0.0 {
-                    (sum, start) = (0.0, run + 1);
+                    sum = 0.0;
+                    climb_start = run + 1;
                 } else if sum > threshold {
-                    alarm.get_or_insert((start, direction, run));
+                    alarm.get_or_insert(Alarm { climb_start, direction, run });
                 }
                 peak = peak.max(sum);
             }
-            alarms.extend(alarm);
+            alarms.push(alarm);
         }
-        let first = alarms.into_iter().min();
+        let first = alarms.into_iter().flatten().min();
         Drift {
             alarm: first.is_some(),
-            direction: first.map(|(_, direction, _)| direction),
-            change_point: first.map(|(start, ..)| start),
-            alarm_at: first.map(|(.., run)| run),
+            direction: first.map(|alarm| alarm.direction),
+            change_point: first.map(|alarm| alarm.climb_start),
+            alarm_at: first.map(|alarm| alarm.run),
             baseline,
             monitored,
             peak,

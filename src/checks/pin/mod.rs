@@ -21,7 +21,7 @@ pub struct Pins {
     /// The client configuration that they were taken from, in a file that another program wrote.
     #[serde(default, skip_serializing)]
     pub config: Option<Json>,
-    /// By server, then by tool.
+    /// The pins, by server and then by tool.
     pub servers: BTreeMap<String, Listing>,
 }
 
@@ -31,7 +31,7 @@ pub type Listing = BTreeMap<String, Pin>;
 /// By server: each listing that it gave, or why it gave none.
 pub type ServerListings = BTreeMap<String, Result<Vec<Listing>, String>>;
 
-/// One tool.
+/// The fingerprint of one tool's definition.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
     /// The SHA-256 of its name, description and input schema.
@@ -44,7 +44,7 @@ pub struct Pin {
     /// The key whose pseudonyms went into the digests, if any did.
     #[serde(skip_serializing_if = "Option::is_none")]
     mask_key: Option<String>,
-    /// With only a label where masking hides something.
+    /// The definition, for showing a diff. A masked value is replaced by its label, such as `[EMAIL]`.
     #[serde(skip_serializing_if = "Option::is_none")]
     definition: Option<Json>,
 }
@@ -52,13 +52,13 @@ pub struct Pin {
 /// What servers list now, against their pins.
 #[derive(Debug, Serialize)]
 pub struct PinComparison {
-    /// That of the worst change. With no tool to compare it is not evaluated.
+    /// The status of the worst change. With no tool to compare, it is "not evaluated".
     pub status: Status,
     /// How many definitions are as they were pinned.
     pub unchanged: usize,
-    /// The others.
+    /// The tools that are not as they were pinned.
     pub changes: Vec<Change>,
-    /// What this says nothing about.
+    /// What could not be compared.
     pub not_tested: BTreeSet<String>,
 }
 
@@ -77,7 +77,7 @@ pub struct Change {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
-    /// Its definition is another.
+    /// Its definition has changed.
     Changed,
     /// It has no pin.
     Added,
@@ -88,21 +88,21 @@ pub enum ChangeKind {
 }
 
 impl Pin {
-    /// The pins of the definitions in `tools`. `masked` is how they have been masked, if they come from evidence.
-    pub fn all(tools: &[Json], masked: Option<&str>) -> Listing {
+    /// The pins of the definitions in `tools`. `mask_key` names the key that masked them, if they come from evidence.
+    pub fn all(tools: &[Json], mask_key: Option<&str>) -> Listing {
         let mut listing = Listing::new();
         for tool in tools {
-            let (mut name, pin) = (tool.get("name").map(Json::to_text).unwrap_or_default(), Self::of(tool, masked));
+            let mut name = tool.get("name").map(Json::to_text).unwrap_or_default();
             // A second tool of the same name must not hide behind the first.
             while listing.contains_key(&name) {
                 name += " (again)";
             }
-            listing.insert(name, pin);
+            listing.insert(name, Self::of(tool, mask_key));
         }
         listing
     }
 
-    fn of(tool: &Json, masked: Option<&str>) -> Self {
+    fn of(tool: &Json, mask_key: Option<&str>) -> Self {
         let description = tool.get("description").and_then(Json::as_str).unwrap_or_default().trim();
         let schema = tool.get("inputSchema").filter(|schema| **schema != Json::Null).cloned();
         let name = tool.get("name").cloned().unwrap_or(Json::Null);
@@ -111,39 +111,42 @@ impl Pin {
             ("name", name),
             ("schema", schema.unwrap_or(Json::object([]))),
         ]);
-        let hidden =
-            if masked.is_some() { tool.clone() } else { MaskView::default().value(&["tools"], tool) }.to_string();
-        let blanked = pseudonym::find(&hidden)
-            .fold(hidden.clone(), |text, one| text.replace(&hidden[one.range], &format!("[{}]", one.label)));
-        let definition = Json::parse(&blanked).map(|definition| by_value(&definition));
+        let masked = match mask_key {
+            Some(_) => tool.to_string(),
+            None => MaskView::default().value(&["tools"], tool).to_string(),
+        };
+        let mut labelled = masked.clone();
+        for found in pseudonym::find(&masked) {
+            labelled = labelled.replace(&masked[found.range], &format!("[{}]", found.label));
+        }
+        let definition = Json::parse(&labelled).map(|definition| with_canonical_numbers(&definition));
+        let masked_description = definition.as_ref().and_then(|definition| definition.get("description")?.as_str());
         Self {
             pin: sha256(&ascii(&core.to_string())),
-            description: definition
-                .as_ref()
-                .and_then(|all| all.get("description")?.as_str())
-                .unwrap_or_default()
-                .trim()
-                .to_owned(),
-            digest: Some(sha256(&by_value(tool).to_string())),
-            mask_key: masked.filter(|_| blanked != hidden).map(str::to_owned),
+            description: masked_description.unwrap_or_default().trim().to_owned(),
+            digest: Some(sha256(&with_canonical_numbers(tool).to_string())),
+            mask_key: if labelled == masked { None } else { mask_key.map(str::to_owned) },
             definition,
         }
     }
 
-    /// How `now` differs from this.
+    /// How `now` differs from this pin, with a diff or a reason. `None` if it does not.
     fn change(&self, now: &Self) -> Option<(ChangeKind, String)> {
+        // A pin that another program wrote covers only the name, the description and the input schema.
         let is_whole = self.digest.is_some();
-        if if is_whole { self.digest == now.digest } else { self.pin == now.pin } {
+        let is_same = if is_whole { self.digest == now.digest } else { self.pin == now.pin };
+        if is_same {
             return None;
         }
         let diff = if is_whole { diff(&self.shown(), &now.shown()) } else { diff(&self.description, &now.description) };
-        Some(match (diff.is_empty(), self.mask_key == now.mask_key) {
-            (false, _) if is_whole || now.mask_key.is_none() => (ChangeKind::Changed, diff),
-            (_, true) if is_whole => (ChangeKind::Changed, "a value that masking hides has changed".into()),
-            (_, true) => (ChangeKind::Changed, "its input schema has changed".into()),
-            (_, false) => {
-                (ChangeKind::Unverified, "it holds masked values, and was pinned under another key or none".into())
-            }
+        Some(if !diff.is_empty() && (is_whole || now.mask_key.is_none()) {
+            (ChangeKind::Changed, diff)
+        } else if self.mask_key != now.mask_key {
+            (ChangeKind::Unverified, "it holds masked values, and was pinned under another key or none".into())
+        } else if is_whole {
+            (ChangeKind::Changed, "a value that masking hides has changed".into())
+        } else {
+            (ChangeKind::Changed, "its input schema has changed".into())
         })
     }
 
@@ -177,19 +180,21 @@ impl Pins {
 
     /// Compares every listing of each server. The error of a server says why it gave none.
     pub fn compare(&self, servers: &ServerListings) -> PinComparison {
-        let (mut unchanged, mut changes, mut not_tested) = (0, Vec::new(), BTreeSet::new());
+        let mut unchanged = 0;
+        let mut changes = Vec::new();
+        let mut not_tested = BTreeSet::new();
         let mut note = |server: &str, tool: &str, (change, diff)| {
             let change = Change { server: server.to_owned(), tool: tool.to_owned(), change, diff };
-            changes.extend((!changes.contains(&change)).then_some(change));
+            if !changes.contains(&change) {
+                changes.push(change);
+            }
         };
         let none = Listing::new();
         for (server, listings) in servers {
             let pinned = self.servers.get(server).unwrap_or(&none);
-            listings
-                .as_ref()
-                .err()
-                .into_iter()
-                .for_each(|why| note(server, "*", (ChangeKind::Unverified, why.clone())));
+            if let Err(why) = listings {
+                note(server, "*", (ChangeKind::Unverified, why.clone()));
+            }
             for listing in listings.iter().flatten() {
                 for (tool, now) in listing {
                     match pinned.get(tool).map(|pin| pin.change(now)) {
@@ -198,8 +203,9 @@ impl Pins {
                         None => note(server, tool, (ChangeKind::Added, diff("", &now.shown()))),
                     }
                 }
-                let removed = pinned.keys().filter(|tool| !listing.contains_key(*tool));
-                removed.for_each(|tool| note(server, tool, (ChangeKind::Removed, String::new())));
+                for tool in pinned.keys().filter(|tool| !listing.contains_key(*tool)) {
+                    note(server, tool, (ChangeKind::Removed, String::new()));
+                }
             }
             if pinned.values().any(|pin| pin.digest.is_none()) {
                 not_tested
@@ -219,7 +225,7 @@ impl Pins {
 }
 
 impl ChangeKind {
-    /// What it makes of the check.
+    /// The status that this change gives the check.
     pub fn status(self) -> Status {
         match self {
             Self::Changed | Self::Added => Status::Failed,
@@ -234,25 +240,26 @@ fn diff(before: &str, after: &str) -> String {
     TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).to_string()
 }
 
-/// With one spelling for each number.
-fn by_value(value: &Json) -> Json {
+/// `value` with one spelling for each number, so that `1.0` and `1` have the same digest.
+fn with_canonical_numbers(value: &Json) -> Json {
     match value {
         Json::Number(number) => Number::parse(&number.canonical()).map_or_else(|| value.clone(), Json::Number),
-        Json::Array(items) => Json::Array(items.iter().map(by_value).collect()),
-        Json::Object(_) => Json::object(value.members().map(|(key, member)| (key, by_value(member)))),
+        Json::Array(items) => Json::Array(items.iter().map(with_canonical_numbers).collect()),
+        Json::Object(_) => Json::object(value.members().map(|(key, member)| (key, with_canonical_numbers(member)))),
         _ => value.clone(),
     }
 }
 
 /// JSON text with all but ASCII escaped, as Python writes it.
 pub(super) fn ascii(json: &str) -> String {
-    json.encode_utf16().fold(String::new(), |mut text, unit| {
+    let mut text = String::new();
+    for unit in json.encode_utf16() {
         let _ = match u8::try_from(unit) {
             Ok(byte @ ..0x7f) => text.write_char(byte.into()),
             _ => write!(text, "\\u{unit:04x}"),
         };
-        text
-    })
+    }
+    text
 }
 
 fn sha256(text: &str) -> String {

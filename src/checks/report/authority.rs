@@ -1,11 +1,11 @@
-//! Who may be given what, and who was.
+//! Shows the result of `authority` on a terminal.
 
 use std::fmt;
 
 use seamline_core::record::word;
 use seamline_judge::Status;
 
-use super::{Checked, passed, ranked};
+use super::{Checked, passed_of_all, worst_first};
 use crate::authority::{Audit, Resolution, Resolutions, Resolved};
 
 impl Checked for Resolutions {
@@ -22,7 +22,7 @@ impl Checked for Resolutions {
             let status = if *resolution == Resolution::Proceed { Status::Passed } else { Status::Failed };
             (status, [task.clone(), word(resolution), reason.clone()])
         };
-        ranked(f, ["task", "resolution", "why"], self.rows.iter().map(row))
+        worst_first(f, ["task", "resolution", "why"], self.rows.iter().map(row))
     }
 }
 
@@ -36,20 +36,23 @@ impl Checked for Audit {
             0 => "no labelled tool gave any data".to_owned(),
             count => format!("labelled data reached somebody {}", seamline_runs::report::counted(count, "time")),
         };
-        format!("{}; {deliveries}", passed(self.episodes.iter().map(|episode| episode.status), "episode"))
+        format!("{}; {deliveries}", passed_of_all(self.episodes.iter().map(|episode| episode.status), "episode"))
     }
 
     fn particulars(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rows = Vec::new();
         for episode in &self.episodes {
-            let deliveries = episode.deliveries.iter().filter(|one| one.status != Status::Passed);
-            let exposure = episode.rule_of_two.iter().flat_map(|exposure| &exposure.unapproved).map(|call| {
-                (Status::Failed, format!("{call} acted on untrusted input and sensitive data, and nobody approved"))
-            });
-            let doubt = episode.doubt.clone().map(|reason| (Status::NotEvaluated, reason));
-            let all = deliveries.map(|one| (one.status, one.message.clone())).chain(exposure).chain(doubt);
-            rows.extend(all.map(|(status, message)| (status, [episode.id.clone(), message])));
+            for delivery in episode.deliveries.iter().filter(|delivery| delivery.status != Status::Passed) {
+                rows.push((delivery.status, [episode.id.clone(), delivery.message.clone()]));
+            }
+            if let Some(call) = episode.rule_of_two.as_ref().and_then(|exposure| exposure.unapproved.as_ref()) {
+                let message = format!("{call} acted on untrusted input and sensitive data, and nobody approved");
+                rows.push((Status::Failed, [episode.id.clone(), message]));
+            }
+            if let Some(reason) = &episode.doubt {
+                rows.push((Status::NotEvaluated, [episode.id.clone(), reason.clone()]));
+            }
         }
-        ranked(f, ["episode", "what happened"], rows)
+        worst_first(f, ["episode", "what happened"], rows)
     }
 }

@@ -1,4 +1,4 @@
-//! What runs spent.
+//! Shows the result of `budget` on a terminal.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use seamline_core::record::word;
 use seamline_judge::Status;
 use seamline_runs::report::counted;
 
-use super::{Checked, passed, ranked};
+use super::{Checked, passed_of_all, worst_first};
 use crate::budget::{Limit, Spending, Spent};
 
 impl Checked for Spending {
@@ -21,7 +21,7 @@ impl Checked for Spending {
         };
         let idle = self.limits_not_exercised.iter().map(word).collect::<Vec<_>>().join(", ");
         let idle = if idle.is_empty() { idle } else { format!("; not tested: {idle}") };
-        format!("{}{unread}{idle}", passed(self.rows.iter().map(|row| row.status), "run"))
+        format!("{}{unread}{idle}", passed_of_all(self.rows.iter().map(|row| row.status), "run"))
     }
 
     fn particulars(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -41,7 +41,7 @@ impl Checked for Spending {
             ];
             (run.status, cells)
         };
-        ranked(
+        worst_first(
             f,
             ["run", "tool calls", "iterations", "model calls", "retries", "seconds", ""],
             self.rows.iter().map(row),
@@ -50,12 +50,21 @@ impl Checked for Spending {
 }
 
 fn notes(run: &Spent) -> String {
-    let notes = [
-        run.exhausted.as_ref().map(|spent| format!("used up {}", word(spent.limit))),
-        run.stalled.as_ref().map(|stall| format!("stalled on {} for {} rounds", stall.action, stall.rounds)),
-        run.over_time.then(|| "over time".to_owned()),
-        (run.refused > 0).then(|| format!("{} refused", counted(run.refused, "call"))),
-        run.doubt.clone(),
-    ];
-    notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    let mut notes = Vec::new();
+    if let Some(exhausted) = &run.exhausted {
+        notes.push(format!("used up {}", word(exhausted.limit)));
+    }
+    if let Some(stall) = &run.stalled {
+        notes.push(format!("stalled on {} for {} rounds", stall.action, stall.rounds));
+    }
+    if run.over_time {
+        notes.push("over time".to_owned());
+    }
+    if run.refused > 0 {
+        notes.push(format!("{} refused", counted(run.refused, "call")));
+    }
+    if let Some(doubt) = &run.doubt {
+        notes.push(doubt.clone());
+    }
+    notes.join("; ")
 }

@@ -1,4 +1,4 @@
-//! A sequential test, and the bounds of a pipeline.
+//! Shows the result of `certify` on a terminal.
 
 use std::fmt;
 
@@ -14,26 +14,29 @@ impl Checked for Certification {
     }
 
     fn headline(&self) -> String {
-        let bound = self
-            .pipeline
-            .as_ref()
-            .map(|pipeline| format!("the pipeline's safe bound is {:.4}", pipeline.cautious.any_dependence));
-        let bound = bound.or(self.at_least.map(|_| "there is no handoff to measure".to_owned()));
-        let asked = self.at_least.map(|least| format!("{least} is asked"));
-        [self.certificate.map(|tested| tested.headline()), bound, asked]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("; ")
+        let mut parts = Vec::new();
+        if let Some(certificate) = self.certificate {
+            parts.push(certificate.headline());
+        }
+        if let Some(pipeline) = &self.pipeline {
+            parts.push(format!("the pipeline's safe bound is {:.4}", pipeline.cautious.any_dependence));
+        } else if self.at_least.is_some() {
+            parts.push("there is no handoff to measure".to_owned());
+        }
+        if let Some(least) = self.at_least {
+            parts.push(format!("{least} is asked"));
+        }
+        parts.join("; ")
     }
 
     fn particulars(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(pipeline) = &self.pipeline else { return Ok(()) };
         let mut links = Table::new(["link", "rate"]);
-        for (kind, all) in [("agent", &pipeline.agents), ("handoff to", &pipeline.handoffs)] {
-            for (place, Link { name, rate }) in (1 + usize::from(kind != "agent")..).zip(all) {
+        // A link with no name is shown by its number, and the first handoff goes to agent 2.
+        for (kind, first_number, all) in [("agent", 1, &pipeline.agents), ("handoff to", 2, &pipeline.handoffs)] {
+            for (number, Link { name, rate }) in (first_number..).zip(all) {
                 let rate = if rate.low == rate.high { format!("{:.1}%", rate.value * 100.0) } else { rate.to_string() };
-                links.row([format!("{kind} {}", name.clone().unwrap_or(place.to_string())), rate].map(Cell::new));
+                links.row([format!("{kind} {}", name.clone().unwrap_or(number.to_string())), rate].map(Cell::new));
             }
         }
         let mut bounds = Table::new(["success is at least", "if independent", "whatever the dependence"]);

@@ -1,11 +1,11 @@
-//! The gaps in what was read, or in a series of files.
+//! Shows the result of `coverage` and `cadence` on a terminal.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use seamline_judge::Status;
 
-use super::{Checked, not_tested, passed, ranked, some};
+use super::{Checked, first_few, not_tested, passed_of_all, worst_first};
 use crate::cadence::Cadence;
 use crate::coverage::{Coverage, Coverages};
 
@@ -15,22 +15,32 @@ impl Checked for Coverage {
     }
 
     fn headline(&self) -> String {
-        let noted = |gaps: &BTreeMap<String, String>| some(gaps.iter().map(|(key, note)| format!("{key} ({note})")));
+        let noted =
+            |gaps: &BTreeMap<String, String>| first_few(gaps.iter().map(|(key, note)| format!("{key} ({note})")));
         let parts = [
             ("undetermined", self.undetermined.clone()),
-            ("missing", some(&self.missing)),
+            ("missing", first_few(&self.missing)),
             ("gone", noted(&self.gone)),
-            ("ambiguous", some(self.ambiguous.iter().map(|(key, candidates)| format!("{key} ({})", some(candidates))))),
+            (
+                "ambiguous",
+                first_few(self.ambiguous.iter().map(|(key, candidates)| format!("{key} ({})", first_few(candidates)))),
+            ),
             ("unreadable", noted(&self.unreadable)),
             ("unauthorized", noted(&self.unauthorized)),
             ("truncated", self.truncated.clone()),
-            ("unmatched", some(&self.unmatched)),
-            ("unexpected", some(&self.unexpected)),
+            ("unmatched", first_few(&self.unmatched)),
+            ("unexpected", first_few(&self.unexpected)),
         ];
-        let count = (self.required > 0).then(|| format!("{} of {} read", self.read, self.required));
-        let parts =
-            parts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(kind, text)| format!("{kind}: {text}"));
-        count.into_iter().chain(parts).collect::<Vec<_>>().join("; ")
+        let mut headline = Vec::new();
+        if self.required > 0 {
+            headline.push(format!("{} of {} read", self.read, self.required));
+        }
+        for (kind, text) in parts {
+            if !text.is_empty() {
+                headline.push(format!("{kind}: {text}"));
+            }
+        }
+        headline.join("; ")
     }
 }
 
@@ -40,11 +50,11 @@ impl Checked for Coverages {
     }
 
     fn headline(&self) -> String {
-        passed(self.episodes.values().map(|episode| episode.status), "episode")
+        passed_of_all(self.episodes.values().map(|episode| episode.status), "episode")
     }
 
     fn particulars(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        ranked(
+        worst_first(
             f,
             ["episode", "coverage"],
             self.episodes.iter().map(|(id, one)| (one.status, [id.clone(), one.headline()])),

@@ -1,4 +1,4 @@
-//! What a drift chart shows.
+//! Shows the result of `drift` on a terminal.
 
 use seamline_core::record::word;
 use seamline_judge::Status;
@@ -14,11 +14,11 @@ impl Checked for Drift {
     fn headline(&self) -> String {
         let [before, after] =
             [self.baseline, self.monitored].map(|Stretch { runs, failures }| format!("{failures} of {runs}"));
-        let finding = match self.direction.zip(self.change_point) {
-            Some((direction, run)) => {
+        let finding = match (self.direction, self.change_point) {
+            (Some(direction), Some(run)) => {
                 format!("{} from monitored run {run}, which is run {}", word(direction), self.baseline.runs + run)
             }
-            None => "no alarm".to_owned(),
+            _ => "no alarm".to_owned(),
         };
         format!("{finding}: {before} failed, then {after} (peak {:.1}, threshold {:.1})", self.peak, self.threshold)
     }

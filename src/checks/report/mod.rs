@@ -20,14 +20,15 @@ pub use self::trace::{TraceBadge, TracePage};
 const MOST_ROWS: usize = 40;
 
 /// A table with a column of results, the worst first, and a blank line after it. With no rows it is left out.
-fn ranked<const N: usize>(
+fn worst_first<const N: usize>(
     f: &mut fmt::Formatter<'_>,
     headings: [&str; N],
     rows: impl IntoIterator<Item = (Status, [String; N])>,
 ) -> fmt::Result {
     let mut rows: Vec<_> = rows.into_iter().collect();
     rows.sort_by_key(|&(status, _)| std::cmp::Reverse(status));
-    let (mut table, count) = (Table::new(["result"].into_iter().chain(headings)), rows.len());
+    let count = rows.len();
+    let mut table = Table::new(["result"].into_iter().chain(headings));
     for (status, cells) in rows.into_iter().take(MOST_ROWS) {
         table.row([mark(status)].into_iter().chain(cells.map(Cell::new)));
     }
@@ -39,17 +40,20 @@ fn ranked<const N: usize>(
 }
 
 fn not_tested(f: &mut fmt::Formatter<'_>, notes: impl IntoIterator<Item = impl Display>) -> fmt::Result {
-    notes.into_iter().try_for_each(|note| writeln!(f, "{}", Cell::styled(format!("not tested: {note}"), FAINT)))
+    for note in notes {
+        writeln!(f, "{}", Cell::styled(format!("not tested: {note}"), FAINT))?;
+    }
+    Ok(())
 }
 
 /// "2 of 3 runs passed".
-fn passed(statuses: impl ExactSizeIterator<Item = Status>, noun: &str) -> String {
+fn passed_of_all(statuses: impl ExactSizeIterator<Item = Status>, noun: &str) -> String {
     let all = counted(statuses.len(), noun);
     format!("{} of {all} passed", statuses.filter(|&status| status == Status::Passed).count())
 }
 
-/// The first three, and how many more.
-fn some(items: impl IntoIterator<Item = impl Display>) -> String {
+/// The first three of `items`, and how many more there are.
+fn first_few(items: impl IntoIterator<Item = impl Display>) -> String {
     let mut items = items.into_iter();
     let named = items.by_ref().take(3).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     match items.count() {

@@ -1,4 +1,4 @@
-//! How tool definitions differ from their pins.
+//! Shows the result of `pin` on a terminal.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use seamline_core::record::word;
 use seamline_judge::Status;
 use seamline_runs::report::{BAD, Cell, GOOD, STRONG};
 
-use super::{Checked, not_tested, some};
+use super::{Checked, first_few, not_tested};
 use crate::pin::{Change, PinComparison};
 
 impl Checked for PinComparison {
@@ -16,8 +16,11 @@ impl Checked for PinComparison {
     }
 
     fn headline(&self) -> String {
-        let changes =
-            if self.changes.is_empty() { String::new() } else { format!("; {}", some(self.changes.iter().map(title))) };
+        let changes = if self.changes.is_empty() {
+            String::new()
+        } else {
+            format!("; {}", first_few(self.changes.iter().map(title)))
+        };
         format!("{} as pinned{changes}", self.unchanged)
     }
 

@@ -1,4 +1,4 @@
-//! How a trust record stands: for a terminal, as a page, and as a badge.
+//! Shows how a TRACE record was assessed: on a terminal, as an HTML page, and as a badge.
 
 use std::fmt::{self, Display};
 
@@ -11,10 +11,10 @@ use crate::trace::{Assessment, Finding, Grade, Report};
 const DISCLAIMER: &str = "A pass shows that the record is well formed and signed. Whoever holds the key could have \
     written anything in it, and it says nothing of whether the agent did its work well.";
 
-/// A page that needs no other file.
+/// A report as an HTML page that needs no other file.
 pub struct TracePage<'a>(pub &'a Report);
 
-/// An SVG image.
+/// The highest level that a record passes, as an SVG image.
 pub struct TraceBadge<'a>(pub &'a Report);
 
 impl Checked for Assessment {
@@ -40,7 +40,7 @@ impl Checked for Report {
     }
 
     fn headline(&self) -> String {
-        let blocked = self.levels.iter().find(|standing| !standing.passed);
+        let blocked = self.levels.iter().find(|level| !level.passed);
         let blocked =
             blocked.map(|next| format!("; Level {} is blocked by {}", next.level, next.blocked_by.join(", ")));
         format!("the record passes {}{}", level(self), blocked.unwrap_or_default())
@@ -73,8 +73,8 @@ impl Display for TracePage<'_> {
 
 impl Display for TraceBadge<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (level, colour) =
-            (level(self.0), if self.0.highest_level_passed.is_some() { "#1a7f37" } else { "#cf222e" });
+        let level = level(self.0);
+        let colour = if self.0.highest_level_passed.is_some() { "#1a7f37" } else { "#cf222e" };
         writeln!(
             f,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"112\" height=\"20\" role=\"img\" aria-label=\"TRACE: {level}\">\

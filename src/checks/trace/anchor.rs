@@ -6,7 +6,11 @@ use serde_json::Value;
 
 use crate::pin::ascii;
 
-/// A path from a leaf to a root.
+/// The first byte that is hashed, which keeps a leaf from passing for an inner node.
+const LEAF: &[u8] = &[0];
+const INNER: &[u8] = &[1];
+
+/// An inclusion proof: the hashes that lead from one leaf of a Merkle tree to its root.
 #[derive(Debug, Deserialize)]
 pub struct Receipt {
     leaf_index: u64,
@@ -18,27 +22,44 @@ pub struct Receipt {
 impl Receipt {
     /// Whether the path leads from `record`, signature included, to the root.
     pub(super) fn includes(&self, record: &Value) -> bool {
-        let hash = |parts: &[&[u8]]| digest(&SHA256, &parts.concat()).as_ref().to_vec();
-        let bytes =
-            |written: &str| hex::decode(written.strip_prefix("sha256:")?).ok().filter(|bytes| bytes.len() == 32);
-        let root = || {
-            let (mut index, mut last) =
-                (self.leaf_index, self.leaf_count.checked_sub(1).filter(|&last| self.leaf_index <= last)?);
-            // A leaf is not in the signature's canonical form: its keys are in code-point order, and it is all ASCII.
-            let mut node = hash(&[&[0], ascii(&record.to_string()).as_bytes()]);
-            for sibling in &self.audit_path {
-                let sibling = bytes(sibling).filter(|_| last > 0)?;
-                if index % 2 == 1 || index == last {
-                    node = hash(&[&[1], &sibling, &node]);
-                    let skipped = index.trailing_zeros();
-                    (index, last) = (index >> skipped, last >> skipped);
-                } else {
-                    node = hash(&[&[1], &node, &sibling]);
-                }
-                (index, last) = (index >> 1, last >> 1);
-            }
-            (last == 0).then_some(node)
-        };
-        root().is_some_and(|root| Some(root) == bytes(&self.merkle_root))
+        self.root_from(record).is_some_and(|root| Some(root) == parse_digest(&self.merkle_root))
     }
+
+    /// The root that the path leads to, by section 2.1.3.2 of the RFC. `None` if the path does not fit the tree.
+    fn root_from(&self, record: &Value) -> Option<Vec<u8>> {
+        if self.leaf_index >= self.leaf_count {
+            return None;
+        }
+        // The positions of our node and of the last node, on the level that has been reached.
+        let mut index = self.leaf_index;
+        let mut last = self.leaf_count - 1;
+        // A leaf is not in the signature's canonical form: its keys are in code-point order, and it is all ASCII.
+        let mut node = hash(&[LEAF, ascii(&record.to_string()).as_bytes()]);
+        for sibling in &self.audit_path {
+            if last == 0 {
+                return None;
+            }
+            let sibling = parse_digest(sibling)?;
+            if index % 2 == 1 || index == last {
+                node = hash(&[INNER, &sibling, &node]);
+                // The last node of a level moves up unchanged for as long as it has no sibling.
+                let skipped = index.trailing_zeros();
+                index >>= skipped;
+                last >>= skipped;
+            } else {
+                node = hash(&[INNER, &node, &sibling]);
+            }
+            index >>= 1;
+            last >>= 1;
+        }
+        if last == 0 { Some(node) } else { None }
+    }
+}
+
+fn hash(parts: &[&[u8]]) -> Vec<u8> {
+    digest(&SHA256, &parts.concat()).as_ref().to_vec()
+}
+
+fn parse_digest(written: &str) -> Option<Vec<u8>> {
+    hex::decode(written.strip_prefix("sha256:")?).ok().filter(|bytes| bytes.len() == 32)
 }

@@ -1,4 +1,4 @@
-//! A record of one episode, which claims no more than a software recorder knows.
+//! Makes and signs the TRACE record of one episode. It claims no more than a software recorder knows.
 
 use std::collections::BTreeMap;
 
@@ -16,13 +16,13 @@ pub struct Binding {
     episode: String,
     /// The digest of the episode's stored lines.
     measurement: String,
-    /// `None` if the calls may not all have been seen.
+    /// The count and the digest of its calls, or `None` if they may not all have been seen.
     transcript: Option<Value>,
 }
 
-/// What the evidence cannot say, and the issuer does.
+/// The parts of a record that the issuer supplies, because the evidence does not have them.
 pub struct Claims {
-    /// The agent.
+    /// The agent, as a SPIFFE id or a DID.
     pub subject: String,
     /// The model's provider and id.
     pub model: (String, String),
@@ -61,7 +61,7 @@ impl Binding {
         Ok(Self {
             episode: episode.id.clone(),
             measurement: sha256(by_stream.into_values().collect::<String>().as_bytes()),
-            transcript: episode.blind_spot().is_none().then_some(transcript),
+            transcript: if episode.blind_spot().is_none() { Some(transcript) } else { None },
         })
     }
 
@@ -89,13 +89,18 @@ impl Binding {
             "references": [{ "rel": "behavior-trace", "id": self.episode, "resolver": "seamline", "digest": self.measurement }],
             "cnf": { "jwk": { "kty": "OKP", "crv": "Ed25519", "x": encode(key.public().to_string()) } },
         });
-        self.transcript.iter().for_each(|transcript| record["tool_transcript"] = transcript.clone());
-        claims.nonce.iter().for_each(|nonce| record["runtime"]["nonce"] = nonce.as_str().into());
+        if let Some(transcript) = &self.transcript {
+            record["tool_transcript"] = transcript.clone();
+        }
+        if let Some(nonce) = &claims.nonce {
+            record["runtime"]["nonce"] = nonce.as_str().into();
+        }
         record["signature"] = encode(key.sign(&signed_bytes(&record))).into();
         let flaws = record::flaws(&record);
         if flaws.is_empty() { Ok(record) } else { Err(flaws.join("; ")) }
     }
 
+    /// Whether the digests in `record` are those of this evidence.
     pub(super) fn holds_for(&self, record: &Value) -> bool {
         record["runtime"]["measurement"] == self.measurement
             && record.get("tool_transcript") == self.transcript.as_ref()

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 pub use self::anchor::Receipt;
 pub use self::export::{Binding, Claims};
-pub use self::verify::{Assessment, Finding, Grade, Report, Standing, Verifier};
+pub use self::verify::{Assessment, Finding, Grade, LevelResult, Report, Verifier};
 
 /// The `eat_profile` of this version.
 const PROFILE: &str = "tag:agentrust-io.com,2026:trace-v0.2";
@@ -22,7 +22,7 @@ pub fn sha256(bytes: &[u8]) -> String {
     format!("sha256:{}", hex::encode(digest(&SHA256, bytes)))
 }
 
-/// The form of RFC 8785.
+/// `value` as the canonical JSON of RFC 8785.
 fn canonical(value: &Value) -> Vec<u8> {
     serde_json_canonicalizer::to_vec(value).expect("a parsed value has only finite numbers")
 }
@@ -30,6 +30,8 @@ fn canonical(value: &Value) -> Vec<u8> {
 /// The bytes that a record's signature is over.
 pub fn signed_bytes(record: &Value) -> Vec<u8> {
     let mut unsigned = record.clone();
-    unsigned.as_object_mut().and_then(|members| members.remove("signature"));
+    if let Some(members) = unsigned.as_object_mut() {
+        members.remove("signature");
+    }
     canonical(&unsigned)
 }

@@ -1,4 +1,4 @@
-//! The schema of a record. The checks of each level look at values; this holds the whole to its shape.
+//! The schema of a TRACE record, and the check that a record has that shape.
 
 use std::sync::LazyLock;
 
@@ -146,6 +146,7 @@ impl Shape {
         flaws.is_empty()
     }
 
+    /// Adds to `flaws` each way in which `value`, which is at `place` in the record, lacks this shape.
     fn check(self, place: &str, value: &Value, flaws: &mut Vec<String>) {
         static FORMS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
             [
@@ -171,10 +172,9 @@ impl Shape {
                 true
             }
             (List(shape), Value::Array(items)) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, item)| shape.check(&format!("{place}[{index}]"), item, flaws));
+                for (index, item) in items.iter().enumerate() {
+                    shape.check(&format!("{place}[{index}]"), item, flaws);
+                }
                 true
             }
             (Any, Value::Array(items)) => items.iter().all(|item| Any.fits(item)),
@@ -194,6 +194,7 @@ impl Shape {
         }
     }
 
+    /// The shape in words, to end the sentence "it must be ...".
     pub fn wording(self) -> String {
         match self {
             Text => "text".into(),

@@ -1,4 +1,7 @@
-//! The checks of the eight modules. Codes that begin `SL-` are Seamline's own, for what a pass would otherwise hide.
+//! Verifies a TRACE record. Each of the specification's eight modules is a method of [`Verifier`].
+//!
+//! Codes that begin with `TR-` are the specification's. Those that begin with `SL-` are Seamline's own, and cover what
+//! the specification would let pass, such as a signer whom nobody trusts.
 
 use aws_lc_rs::digest::{SHA384, digest};
 use base64::Engine;
@@ -12,6 +15,7 @@ use super::{Binding, PROFILE, Receipt, SOFTWARE, canonical, sha256, signed_bytes
 
 /// How far ahead of the verifier's clock an issuer's may be, in seconds.
 const SKEW: i64 = 60;
+/// The members of a JSON Web Key that hold private material.
 const PRIVATE: [&str; 7] = ["d", "p", "q", "dp", "dq", "qi", "k"];
 
 /// All that a record is held against.
@@ -39,7 +43,7 @@ pub struct Verifier {
 /// How a record stands at one level.
 #[derive(Debug, Serialize)]
 pub struct Assessment {
-    /// From 0 to 2. Each includes those below.
+    /// The level, from 0 to 2. Each includes those below.
     pub level: u8,
     /// No finding blocks it.
     pub passed: bool,
@@ -78,25 +82,26 @@ pub enum Grade {
 pub struct Report {
     /// The digest of its canonical form.
     pub digest: String,
-    /// `None` if it fails Level 0.
+    /// The highest level that it passes, or `None` if it fails Level 0.
     pub highest_level_passed: Option<u8>,
-    /// From 0.
-    pub levels: Vec<Standing>,
-    /// Those of the highest level that was tried.
+    /// The result at each level, from 0.
+    pub levels: Vec<LevelResult>,
+    /// The findings at the highest level that was tried.
     pub findings: Vec<Finding>,
 }
 
 /// Whether a record passes a level.
 #[derive(Debug, Serialize)]
 #[allow(missing_docs)]
-pub struct Standing {
+pub struct LevelResult {
     pub level: u8,
     pub passed: bool,
     /// The codes that keep it from passing.
     pub blocked_by: Vec<&'static str>,
 }
 
-struct Sheet<'a> {
+/// Collects the findings about one record at one level.
+struct Assessor<'a> {
     record: &'a Value,
     level: u8,
     findings: Vec<Finding>,
@@ -105,7 +110,7 @@ struct Sheet<'a> {
 impl Verifier {
     /// Holds `record` to `level`.
     pub fn assess(&self, record: &Value, level: u8) -> Assessment {
-        let mut sheet = Sheet { record, level, findings: Vec::new() };
+        let mut assessor = Assessor { record, level, findings: Vec::new() };
         let modules = [
             Self::envelope,
             Self::signature,
@@ -116,17 +121,23 @@ impl Verifier {
             Self::transcript,
             Self::anchor,
         ];
-        modules.iter().for_each(|module| module(self, &mut sheet));
-        Assessment { level, passed: sheet.findings.iter().all(|finding| !finding.blocks), findings: sheet.findings }
+        for module in modules {
+            module(self, &mut assessor);
+        }
+        Assessment {
+            level,
+            passed: assessor.findings.iter().all(|finding| !finding.blocks),
+            findings: assessor.findings,
+        }
     }
 
     /// Holds `record` to each level up to `highest`.
     pub fn report(&self, record: &Value, highest: u8) -> Report {
-        let standing = |Assessment { level, passed, findings }| {
+        let level_result = |Assessment { level, passed, findings }| {
             let blocked_by = findings.iter().filter(|finding| finding.blocks).map(|finding| finding.code).collect();
-            Standing { level, passed, blocked_by }
+            LevelResult { level, passed, blocked_by }
         };
-        let levels: Vec<_> = (0..=highest).map(|level| standing(self.assess(record, level))).collect();
+        let levels: Vec<_> = (0..=highest).map(|level| level_result(self.assess(record, level))).collect();
         Report {
             digest: sha256(&canonical(record)),
             highest_level_passed: levels.iter().take_while(|one| one.passed).last().map(|one| one.level),
@@ -135,164 +146,179 @@ impl Verifier {
         }
     }
 
-    fn envelope(&self, sheet: &mut Sheet<'_>) {
-        let (record, jwk) = (sheet.record, &sheet.record["cnf"]["jwk"]);
-        let flaws: Vec<_> = self
-            .repeats_a_key
-            .then(|| "a key is repeated".to_owned())
-            .into_iter()
-            .chain(record::flaws(record))
-            .take(20)
-            .collect();
-        sheet.test(
+    fn envelope(&self, assessor: &mut Assessor<'_>) {
+        let record = assessor.record;
+        let jwk = &record["cnf"]["jwk"];
+        let mut flaws = record::flaws(record);
+        if self.repeats_a_key {
+            flaws.insert(0, "a key is repeated".to_owned());
+        }
+        flaws.truncate(20);
+        assessor.test(
             "SL-ENV-001",
             flaws.is_empty(),
             if flaws.is_empty() { "the record fits the schema".into() } else { flaws.join("; ") },
         );
-        sheet.require("TR-ENV-001", "/eat_profile", Shape::OneOf(&[PROFILE]));
-        let age = record["iat"].as_i64().filter(|_| ISSUED.fits(&record["iat"])).map(|issued| self.now - issued);
-        let is_fresh = age.is_some_and(|age| (-SKEW..=self.max_age).contains(&age));
-        sheet.test(
+        assessor.require("TR-ENV-001", "/eat_profile", Shape::OneOf(&[PROFILE]));
+        let is_fresh = ISSUED.fits(&record["iat"])
+            && record["iat"].as_i64().is_some_and(|issued| (-SKEW..=self.max_age).contains(&(self.now - issued)));
+        assessor.test(
             "TR-ENV-002",
             is_fresh,
             format!("iat must be no later than now, and at most {} s ago (--max-age)", self.max_age),
         );
-        sheet.require("TR-ENV-003", "/subject", Shape::Subject);
-        sheet.require("TR-ENV-004", "/cnf/jwk/kty", Shape::Text);
-        sheet.test(
+        assessor.require("TR-ENV-003", "/subject", Shape::Subject);
+        assessor.require("TR-ENV-004", "/cnf/jwk/kty", Shape::Text);
+        assessor.test(
             "TR-ENV-005",
             PRIVATE.iter().all(|name| jwk.get(name).is_none()),
             "cnf.jwk must hold no private key",
         );
     }
 
-    fn signature(&self, sheet: &mut Sheet<'_>) {
-        let (record, jwk) = (sheet.record, &sheet.record["cnf"]["jwk"]);
+    fn signature(&self, assessor: &mut Assessor<'_>) {
+        let record = assessor.record;
+        let jwk = &record["cnf"]["jwk"];
         let is_public = (jwk["kty"] == "OKP" || jwk["kty"] == "EC") && jwk.get("d").is_none();
-        sheet.test("TR-SIG-004", is_public, "cnf.jwk must be a public OKP or EC key");
+        assessor.test("TR-SIG-004", is_public, "cnf.jwk must be a public OKP or EC key");
         let hex = |value: &Value| BASE64_URL_SAFE_NO_PAD.decode(value.as_str()?).ok().map(hex::encode);
-        let key = hex(&jwk["x"])
-            .and_then(|key| key.parse::<PublicKey>().ok())
-            .filter(|_| jwk["kty"] == "OKP" && jwk["crv"] == "Ed25519");
+        let is_ed25519 = jwk["kty"] == "OKP" && jwk["crv"] == "Ed25519";
+        let key = if is_ed25519 { hex(&jwk["x"]).and_then(|key| key.parse::<PublicKey>().ok()) } else { None };
         let signer = key.filter(|key| {
             hex(&record["signature"]).is_some_and(|signature| key.verifies(&signed_bytes(record), &signature))
         });
-        sheet.test("TR-SIG-005", signer.is_some(), "the record must be signed with the Ed25519 key in cnf.jwk");
+        assessor.test("TR-SIG-005", signer.is_some(), "the record must be signed with the Ed25519 key in cnf.jwk");
         match signer {
-            None => sheet.note("SL-SIG-001", Grade::Skip, "there is no signer"),
+            None => assessor.note("SL-SIG-001", Grade::Skip, "there is no signer"),
             Some(key) if !self.trusted.is_empty() => {
-                sheet.test(
+                assessor.test(
                     "SL-SIG-001",
                     self.trusted.contains(&key),
                     format!("the signer, {key}, must be among --key"),
                 );
             }
             Some(key) if self.own == Some(key) => {
-                sheet.note("SL-SIG-001", Grade::Pass, "it is signed with the local key")
+                assessor.note("SL-SIG-001", Grade::Pass, "it is signed with the local key")
             }
-            Some(key) => {
-                sheet.note("SL-SIG-001", Grade::Unverified, format!("anybody could be the signer, {key}; give --key"))
-            }
+            Some(key) => assessor.note(
+                "SL-SIG-001",
+                Grade::Unverified,
+                format!("anybody could be the signer, {key}; give --key"),
+            ),
         }
     }
 
-    fn policy(&self, sheet: &mut Sheet<'_>) {
-        let policy = &sheet.record["policy"];
-        sheet.require("TR-POL-001", "/policy/bundle_hash", Shape::Digest);
-        sheet.require("TR-POL-002", "/policy/enforcement_mode", Shape::OneOf(MODES));
+    fn policy(&self, assessor: &mut Assessor<'_>) {
+        let policy = &assessor.record["policy"];
+        assessor.require("TR-POL-001", "/policy/bundle_hash", Shape::Digest);
+        assessor.require("TR-POL-002", "/policy/enforcement_mode", Shape::OneOf(MODES));
         match (policy.get("policy_uri"), &self.policy) {
-            (Some(uri), _) if !Shape::Uri.fits(uri) => sheet.require("TR-POL-003", "/policy/policy_uri", Shape::Uri),
+            (Some(uri), _) if !Shape::Uri.fits(uri) => assessor.require("TR-POL-003", "/policy/policy_uri", Shape::Uri),
             (None, _) | (_, None) => {
-                sheet.note("TR-POL-003", Grade::Skip, "there is no policy_uri, or no --policy-dir")
+                assessor.note("TR-POL-003", Grade::Skip, "there is no policy_uri, or no --policy-dir")
             }
-            (_, Some(Err(why))) => sheet.doubt("TR-POL-003", 2, why),
+            (_, Some(Err(why))) => assessor.doubt("TR-POL-003", 2, why),
             (_, Some(Ok(bytes))) => {
                 let digests = [sha256(bytes), format!("sha384:{}", hex::encode(digest(&SHA384, bytes)))];
                 let is_same = digests.iter().any(|digest| policy["bundle_hash"] == *digest);
-                sheet.test("TR-POL-003", is_same, "the policy at policy_uri must hash to bundle_hash");
+                assessor.test("TR-POL-003", is_same, "the policy at policy_uri must hash to bundle_hash");
             }
         }
     }
 
-    fn appraisal(&self, sheet: &mut Sheet<'_>) {
-        let appraisal = &sheet.record["appraisal"];
-        sheet.require("TR-APR-001", "/appraisal/status", Shape::OneOf(STATUSES));
-        sheet.require("TR-APR-002", "/appraisal/verifier", Shape::Uri);
-        sheet.allow("TR-APR-003", "/appraisal/policy_ref", Shape::Uri);
-        sheet.allow("TR-APR-004", "/appraisal/timestamp", Shape::Integer(0, (self.now + SKEW).unsigned_abs()));
-        match sheet.level {
-            0 => sheet.note("TR-APR-005", Grade::Skip, "Level 0 needs no appraisal"),
-            _ => sheet.require("TR-APR-005", "/appraisal/status", Shape::OneOf(&["affirming"])),
+    fn appraisal(&self, assessor: &mut Assessor<'_>) {
+        let appraisal = &assessor.record["appraisal"];
+        assessor.require("TR-APR-001", "/appraisal/status", Shape::OneOf(STATUSES));
+        assessor.require("TR-APR-002", "/appraisal/verifier", Shape::Uri);
+        assessor.allow("TR-APR-003", "/appraisal/policy_ref", Shape::Uri);
+        assessor.allow("TR-APR-004", "/appraisal/timestamp", Shape::Integer(0, (self.now + SKEW).unsigned_abs()));
+        match assessor.level {
+            0 => assessor.note("TR-APR-005", Grade::Skip, "Level 0 needs no appraisal"),
+            _ => assessor.require("TR-APR-005", "/appraisal/status", Shape::OneOf(&["affirming"])),
         }
-        sheet.test("SL-APR-001", appraisal["status"] != "contraindicated", "its own appraisal must not be against it");
+        assessor.test(
+            "SL-APR-001",
+            appraisal["status"] != "contraindicated",
+            "its own appraisal must not be against it",
+        );
     }
 
-    fn runtime(&self, sheet: &mut Sheet<'_>) {
-        let runtime = &sheet.record["runtime"];
+    fn runtime(&self, assessor: &mut Assessor<'_>) {
+        let runtime = &assessor.record["runtime"];
         match runtime["platform"].as_str().filter(|platform| PLATFORMS.contains(platform) && *platform != SOFTWARE) {
             Some(platform) => {
-                sheet.doubt("TR-RTE-001", 1, &format!("it claims {platform}, and no hardware evidence was examined"))
+                assessor.doubt("TR-RTE-001", 1, &format!("it claims {platform}, and no hardware evidence was examined"))
             }
-            None if sheet.level > 0 => sheet.test("TR-RTE-001", false, "runtime.platform must be known hardware"),
+            None if assessor.level > 0 => assessor.test("TR-RTE-001", false, "runtime.platform must be known hardware"),
             None => {}
         }
-        if sheet.level > 0 {
-            sheet.require("TR-RTE-002", "/runtime/measurement", Shape::Digest);
+        if assessor.level > 0 {
+            assessor.require("TR-RTE-002", "/runtime/measurement", Shape::Digest);
             match runtime.get("rim_uri") {
-                Some(uri) => sheet.test("TR-RTE-003", is_https(uri), "runtime.rim_uri must be https"),
-                None => sheet.note("TR-RTE-003", Grade::Skip, "there is no runtime.rim_uri"),
+                Some(uri) => assessor.test("TR-RTE-003", is_https(uri), "runtime.rim_uri must be https"),
+                None => assessor.note("TR-RTE-003", Grade::Skip, "there is no runtime.rim_uri"),
             }
         }
-        if sheet.level > 0 || self.nonce.is_some() {
+        if assessor.level > 0 || self.nonce.is_some() {
             let answers = self.nonce.as_ref().is_some_and(|nonce| runtime["nonce"] == *nonce);
-            sheet.test("TR-RTE-004", answers, "runtime.nonce must be the one given with --nonce");
+            assessor.test("TR-RTE-004", answers, "runtime.nonce must be the one given with --nonce");
         }
     }
 
-    fn supply_chain(&self, sheet: &mut Sheet<'_>) {
-        if sheet.level > 0 {
-            sheet.require("TR-SCA-001", "/build_provenance/slsa_level", Shape::Integer(0, 3));
-            sheet.require("TR-SCA-002", "/build_provenance/digest", Shape::Digest);
+    fn supply_chain(&self, assessor: &mut Assessor<'_>) {
+        if assessor.level > 0 {
+            assessor.require("TR-SCA-001", "/build_provenance/slsa_level", Shape::Integer(0, 3));
+            assessor.require("TR-SCA-002", "/build_provenance/digest", Shape::Digest);
         }
     }
 
-    fn transcript(&self, sheet: &mut Sheet<'_>) {
-        if sheet.level > 1 {
-            sheet.require("TR-TXN-001", "/tool_transcript/hash", Shape::Digest);
-            sheet.allow("TR-TXN-002", "/tool_transcript/call_count", COUNT);
+    fn transcript(&self, assessor: &mut Assessor<'_>) {
+        if assessor.level > 1 {
+            assessor.require("TR-TXN-001", "/tool_transcript/hash", Shape::Digest);
+            assessor.allow("TR-TXN-002", "/tool_transcript/call_count", COUNT);
         }
         match &self.binding {
-            Some(Ok(binding)) => {
-                sheet.test("SL-TXN-001", binding.holds_for(sheet.record), "its digests must be those of the evidence")
+            Some(Ok(binding)) => assessor.test(
+                "SL-TXN-001",
+                binding.holds_for(assessor.record),
+                "its digests must be those of the evidence",
+            ),
+            Some(Err(why)) => assessor.test("SL-TXN-001", false, why),
+            None => {
+                assessor.note("SL-TXN-001", Grade::Skip, "its digests were not held against evidence; give --against")
             }
-            Some(Err(why)) => sheet.test("SL-TXN-001", false, why),
-            None => sheet.note("SL-TXN-001", Grade::Skip, "its digests were not held against evidence; give --against"),
         }
     }
 
-    fn anchor(&self, sheet: &mut Sheet<'_>) {
-        if sheet.level > 1 {
-            sheet.test("TR-ANC-001", is_https(&sheet.record["transparency"]), "transparency must be an https URI");
+    fn anchor(&self, assessor: &mut Assessor<'_>) {
+        if assessor.level > 1 {
+            assessor.test(
+                "TR-ANC-001",
+                is_https(&assessor.record["transparency"]),
+                "transparency must be an https URI",
+            );
         }
         match &self.receipt {
             Some(receipt) => {
                 let message = "the receipt must lead from the record to its root, which is itself not authenticated";
-                sheet.test("TR-ANC-002", receipt.includes(sheet.record), message);
+                assessor.test("TR-ANC-002", receipt.includes(assessor.record), message);
             }
-            None if sheet.level > 1 => {
-                sheet.doubt("TR-ANC-002", 2, "its inclusion in a log is not proved; give --receipt")
+            None if assessor.level > 1 => {
+                assessor.doubt("TR-ANC-002", 2, "its inclusion in a log is not proved; give --receipt")
             }
             None => {}
         }
     }
 }
 
-impl Sheet<'_> {
+impl Assessor<'_> {
+    /// The member at `pointer` must be there, and have `shape`.
     fn require(&mut self, code: &'static str, pointer: &str, shape: Shape) {
         let fits = self.record.pointer(pointer).is_some_and(|value| shape.fits(value));
         self.test(code, fits, format!("{} must be {}", pointer[1..].replace('/', "."), shape.wording()));
     }
 
+    /// The member at `pointer` may be left out, and otherwise must have `shape`.
     fn allow(&mut self, code: &'static str, pointer: &str, shape: Shape) {
         match self.record.pointer(pointer) {
             Some(_) => self.require(code, pointer, shape),
@@ -304,7 +330,7 @@ impl Sheet<'_> {
         self.note(code, if holds { Grade::Pass } else { Grade::Fail }, message);
     }
 
-    /// Something unexamined, which blocks from `level` on.
+    /// Notes a claim that was not examined. It keeps the record from passing `level` and those above.
     fn doubt(&mut self, code: &'static str, level: u8, message: &str) {
         self.findings.push(Finding {
             code,

@@ -1,4 +1,6 @@
-//! Other tools' test files as catalogs. What has no counterpart is kept under `source.unmapped`, and secrets nowhere.
+//! Translates other tools' test files into catalogs.
+//!
+//! What has no counterpart in a catalog is kept under `source.unmapped`. Secrets are removed before anything is mapped.
 
 mod promptfoo;
 mod secrets;
@@ -20,31 +22,32 @@ pub struct Translation {
     version: u32,
     scenarios: Vec<Scenario>,
     /// What the file said of all its tests.
-    #[serde(rename = "x-source", skip_serializing_if = "Source::is_bare")]
-    source: Source,
+    #[serde(rename = "x-source", skip_serializing_if = "Provenance::is_fully_mapped")]
+    source: Provenance,
 }
 
 #[derive(Default, Serialize)]
 struct Scenario {
     id: String,
     #[serde(flatten)]
-    turn: Turn,
+    turn: ScenarioKeys,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    checkpoints: Vec<Turn>,
-    source: Source,
+    checkpoints: Vec<ScenarioKeys>,
+    source: Provenance,
 }
 
 /// The keys of a scenario or a checkpoint.
 #[derive(Default, Serialize)]
-struct Turn {
+struct ScenarioKeys {
     #[serde(flatten)]
     keys: Object,
     #[serde(skip_serializing_if = "Value::is_null")]
     expect: Value,
 }
 
+/// The format that something was translated from, and the keys of it that have no counterpart in a catalog.
 #[derive(Default, Serialize)]
-struct Source {
+struct Provenance {
     format: &'static str,
     #[serde(skip_serializing_if = "Map::is_empty")]
     unmapped: Object,
@@ -54,14 +57,16 @@ impl Translation {
     /// Translates the suite catalog or promptfoo file at `path`, whichever it is.
     pub fn of(path: &Path) -> Result<Self, Problems> {
         let mut file = promptfoo::read(path)?;
-        let (mut scenarios, source) = if file.as_object().is_some_and(suites::is_one) {
+        let (mut scenarios, source) = if file.as_object().is_some_and(suites::is_suite_catalog) {
             secrets::remove(&mut file);
             let file = file.as_object().cloned().unwrap_or_default();
-            suites::translate(file).map_err(|(place, message)| problem_at(path, &place, message))?
+            suites::translate(file).map_err(|mistake| problem_at(path, &mistake.place, mistake.message))?
         } else {
             promptfoo::translate(path, file)?
         };
-        let (mut taken, mut repeats) = (HashSet::new(), HashMap::new());
+        // Ids must be unique, so a second `refund` becomes `refund-2`.
+        let mut taken = HashSet::new();
+        let mut repeats = HashMap::new();
         for scenario in &mut scenarios {
             let name = scenario.id.clone();
             let nth = repeats.entry(name.clone()).or_insert(1);
@@ -75,7 +80,7 @@ impl Translation {
 
     /// How many scenarios it has, and how many of them have keys that could not be mapped.
     pub fn counts(&self) -> (usize, usize) {
-        (self.scenarios.len(), self.scenarios.iter().filter(|scenario| !scenario.source.is_bare()).count())
+        (self.scenarios.len(), self.scenarios.iter().filter(|scenario| !scenario.source.is_fully_mapped()).count())
     }
 
     /// The keys of the file as a whole that could not be mapped.
@@ -84,10 +89,7 @@ impl Translation {
     }
 }
 
-/// The scenarios and what was said of them all, or else a place in the file and what is wrong there.
-type Translated = Result<(Vec<Scenario>, Source), (String, String)>;
-
-impl Turn {
+impl ScenarioKeys {
     /// Sets what is expected at `stage` and `key`, or adds to it if both are lists.
     fn expects(&mut self, stage: &str, key: &str, value: Value) {
         match (&mut self.expect[stage][key], value) {
@@ -97,8 +99,8 @@ impl Turn {
     }
 }
 
-impl Source {
-    fn is_bare(&self) -> bool {
+impl Provenance {
+    fn is_fully_mapped(&self) -> bool {
         self.unmapped.is_empty()
     }
 }
@@ -123,12 +125,13 @@ fn take(object: &mut Object, names: &[&str]) -> Option<Value> {
     object.remove(&key).filter(|value| !value.is_null())
 }
 
+/// Whether `key` is `name`, ignoring case, `_`, `-` and spaces.
 fn is_spelling(key: &str, name: &str) -> bool {
     let plain = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
     plain(key) == plain(name)
 }
 
-/// One value stands for a list of it.
+/// `value` as a list: a single value is a list of one, and null is an empty list.
 fn list(value: Value) -> Vec<Value> {
     match value {
         Value::Array(items) => items,
@@ -137,6 +140,7 @@ fn list(value: Value) -> Vec<Value> {
     }
 }
 
+/// A string as it is, and any other value as JSON.
 fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
@@ -146,7 +150,7 @@ fn count(value: &Value) -> Option<u64> {
     text(value).trim().parse().ok()
 }
 
-/// Such as `refund-in-full`, for "Refund, in full".
+/// An id made from a name: "Refund, in full" becomes `refund-in-full`.
 fn slug(name: &str) -> String {
     name.to_lowercase()
         .split(|c: char| !c.is_alphanumeric())
@@ -156,11 +160,12 @@ fn slug(name: &str) -> String {
         .join("-")
 }
 
-/// A tool's name, or an object with its name and perhaps its arguments.
+/// A catalog's pattern for a call, from a tool's name or from an object with a name and perhaps arguments. `None` if the
+/// object has other keys, whose meaning would be lost.
 fn call(value: Value) -> Option<Value> {
-    let Value::Object(mut call) = value else { return value.is_string().then_some(value) };
+    let Value::Object(mut call) = value else { return if value.is_string() { Some(value) } else { None } };
     let tool = take(&mut call, &["tool", "name", "pattern"])?;
     let pattern = take(&mut call, &["args", "arguments", "params"])
         .map_or(tool.clone(), |args| json!({ "tool": tool, "args": args }));
-    call.is_empty().then_some(pattern)
+    if call.is_empty() { Some(pattern) } else { None }
 }

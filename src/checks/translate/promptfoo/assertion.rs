@@ -1,16 +1,18 @@
-//! Assertions as expectations.
+//! Turns promptfoo's assertions into a scenario's expectations.
+//!
+//! Each method of [`Mapping`] returns `None`, and adds nothing, if a catalog cannot say exactly what the assertion says.
 
 use serde_json::{Value, json};
 
 use super::template::{Variables, names_a_file};
-use crate::translate::{Turn, list, secrets, text};
+use crate::translate::{ScenarioKeys, list, secrets, text};
 
 /// The members that leave an assertion's meaning as its type and value give it.
 const PLAIN_MEMBERS: [&str; 6] = ["type", "value", "weight", "metric", "description", "provider"];
 
 /// The scenario that is being filled, and what its test does to all assertions.
 pub struct Mapping<'a> {
-    pub turn: &'a mut Turn,
+    pub turn: &'a mut ScenarioKeys,
     pub variables: &'a Variables<'a>,
     /// A program rewrites the reply before it is checked.
     pub is_transformed: bool,
@@ -20,18 +22,10 @@ pub struct Mapping<'a> {
 
 /// Maps each assertion that the test cannot pass without, and gives back the others and those with no counterpart.
 pub fn map_all(mapping: &mut Mapping<'_>, assertions: &[Value], threshold: Option<&Value>) -> Vec<Value> {
-    let weight = |assertion: &Value| assertion.get("weight").map_or(Some(1.0), number).unwrap_or(f64::NAN);
-    let total: f64 = assertions.iter().map(weight).sum();
+    let total_weight: f64 = assertions.iter().map(weight).sum();
     let mut left_over = Vec::new();
     for assertion in assertions {
-        // Under a threshold it is the weighted score that passes, and a rubric or a set may score a part of its weight.
-        let is_needed = threshold.is_none_or(|threshold| {
-            let is_all_or_nothing = !["llm-rubric", "assert-set"].contains(&&*kind(assertion));
-            let score_without = (total - weight(assertion)) / total;
-            number(threshold)
-                .is_some_and(|least| least == 1.0 || is_all_or_nothing && score_without < least && least < 1.0)
-        });
-        if !(is_needed && weight(assertion) > 0.0) {
+        if !is_required(assertion, total_weight, threshold) {
             left_over.push(assertion.clone());
         } else if kind(assertion) == "assert-set" && has_only(assertion, &["assert", "threshold"]) {
             let inner = map_all(mapping, &list(assertion["assert"].clone()), assertion.get("threshold"));
@@ -45,6 +39,23 @@ pub fn map_all(mapping: &mut Mapping<'_>, assertions: &[Value], threshold: Optio
         }
     }
     left_over
+}
+
+/// Whether the test fails whenever `assertion` does.
+fn is_required(assertion: &Value, total_weight: f64, threshold: Option<&Value>) -> bool {
+    let counts = weight(assertion) > 0.0;
+    let Some(threshold) = threshold else { return counts };
+    let Some(least) = number(threshold) else { return false };
+    // Under a threshold it is the weighted score that passes, and a rubric or a set may score a part of its weight.
+    let is_all_or_nothing = !["llm-rubric", "assert-set"].contains(&&*kind(assertion));
+    let score_without = (total_weight - weight(assertion)) / total_weight;
+    let cannot_pass_without = is_all_or_nothing && score_without < least && least < 1.0;
+    counts && (least == 1.0 || cannot_pass_without)
+}
+
+/// 1 unless it is given, and NaN if what is given is not a number.
+fn weight(assertion: &Value) -> f64 {
+    assertion.get("weight").map_or(Some(1.0), number).unwrap_or(f64::NAN)
 }
 
 impl Mapping<'_> {
@@ -64,7 +75,7 @@ impl Mapping<'_> {
             "trajectory:tool-sequence" if !is_negated => self.tool_sequence(&value),
             _ if self.is_transformed => None,
             "equals" if !is_negated && value.is_object() => {
-                self.only("output", "values", json!({ "$exact": literal(&value) }))
+                self.set_once("output", "values", json!({ "$exact": literal(&value) }))
             }
             "llm-rubric" if !is_negated && !self.has_own_grader => {
                 let question = format!("Does this hold of the agent's reply: {}", value.as_str()?);
@@ -85,7 +96,7 @@ impl Mapping<'_> {
             }
             _ => return None,
         };
-        // "Any of these" and "not all of these" are no list of things that must each hold.
+        // A catalog lists things that must each hold, so it cannot say "any of these" or "not all of these".
         let is_choice = texts.len() > 1 && is_negated == (kind == "contains-all");
         if is_choice || texts.is_empty() {
             return None;
@@ -98,11 +109,16 @@ impl Mapping<'_> {
         self.add("output", if is_negated { "forbidden_mentions" } else { "mentions" }, fragments)
     }
 
+    /// Of several limits on the time, the tightest is kept.
     fn latency(&mut self, milliseconds: f64) -> Option<()> {
         let earlier = self.turn.expect.pointer("/plan/max_time").and_then(Value::as_str);
         let earlier = earlier.and_then(|time| time.strip_suffix("ms")?.parse().ok());
         let least = milliseconds.min(earlier.unwrap_or(f64::MAX)).floor();
-        (least >= 1.0).then(|| self.turn.expects("plan", "max_time", format!("{least}ms").into()))
+        if least < 1.0 {
+            return None;
+        }
+        self.turn.expects("plan", "max_time", format!("{least}ms").into());
+        Some(())
     }
 
     fn tool_used(&mut self, value: &Value, is_negated: bool) -> Option<()> {
@@ -144,8 +160,8 @@ impl Mapping<'_> {
         if !is_known || order.is_empty() || !["in_order", "exact"].contains(&mode) {
             return None;
         }
-        self.only("plan", "order", order.into())?;
-        self.only("plan", "mode", mode.into())
+        self.set_once("plan", "order", order.into())?;
+        self.set_once("plan", "mode", mode.into())
     }
 
     /// promptfoo counts a call whether or not it worked, and lets one call meet several assertions.
@@ -160,13 +176,18 @@ impl Mapping<'_> {
     }
 
     fn add(&mut self, stage: &str, key: &str, entries: Vec<Value>) -> Option<()> {
-        (!entries.is_empty()).then(|| self.turn.expects(stage, key, entries.into()))
+        if entries.is_empty() {
+            return None;
+        }
+        self.turn.expects(stage, key, entries.into());
+        Some(())
     }
 
     /// Sets what a scenario has only one of, unless it is set to something else.
-    fn only(&mut self, stage: &str, key: &str, value: Value) -> Option<()> {
+    fn set_once(&mut self, stage: &str, key: &str, value: Value) -> Option<()> {
         match self.turn.expect.get(stage).and_then(|stage| stage.get(key)) {
-            Some(earlier) => (*earlier == value).then_some(()),
+            Some(earlier) if *earlier == value => Some(()),
+            Some(_) => None,
             None => {
                 self.turn.expects(stage, key, value);
                 Some(())
@@ -178,13 +199,13 @@ impl Mapping<'_> {
 /// The tool that a name, or a mapping with a `name` or a `pattern` and perhaps these `others`, picks out.
 fn tool(step: &Value, others: &[&str]) -> Option<String> {
     let is_known = |(key, value): (&String, &Value)| {
-        ["name", "pattern"].iter().chain(others).any(|known| known == key) || key == "type" && value == "tool"
+        ["name", "pattern"].iter().chain(others).any(|known| known == key) || (key == "type" && value == "tool")
     };
     if step.as_object().is_some_and(|members| !members.iter().all(is_known)) {
         return None;
     }
     // A bare text is a pattern. In a catalog `?` is a wildcard only beside a `*`, and `*` always is.
-    let (name, is_same) = match (step.get("name"), step.get("pattern")) {
+    let (name, means_the_same) = match (step.get("name"), step.get("pattern")) {
         (Some(name), None) => (name.as_str()?, !name.as_str()?.contains('*')),
         (None, pattern) => {
             let pattern = pattern.unwrap_or(step).as_str()?;
@@ -192,7 +213,7 @@ fn tool(step: &Value, others: &[&str]) -> Option<String> {
         }
         (Some(_), Some(_)) => return None,
     };
-    (is_same && !name.trim().is_empty()).then(|| name.to_owned())
+    if means_the_same && !name.trim().is_empty() { Some(name.to_owned()) } else { None }
 }
 
 /// A matcher for `value` itself, in which no key is taken for an operator.
@@ -209,6 +230,7 @@ fn kind(assertion: &Value) -> String {
     assertion["type"].as_str().unwrap_or_default().to_lowercase()
 }
 
+/// Whether `assertion` has no members other than the plain ones and `settings`.
 fn has_only(assertion: &Value, settings: &[&str]) -> bool {
     let is_known = |key: &String| PLAIN_MEMBERS.iter().chain(settings).any(|known| known == key);
     assertion.as_object().is_some_and(|members| members.iter().all(|(key, value)| is_known(key) || value.is_null()))

@@ -1,4 +1,4 @@
-//! Tests as the rows of a table.
+//! Reads promptfoo's tests from a CSV file, one test a row.
 
 use std::sync::LazyLock;
 
@@ -15,7 +15,9 @@ pub fn tests(table: &Rows) -> Result<Value, Problems> {
 }
 
 fn test(row: &Row) -> Value {
-    let (mut test, mut assertions, mut settings) = (json!({}), Vec::new(), Vec::new());
+    let mut test = json!({});
+    let mut assertions = Vec::new();
+    let mut settings = Vec::new();
     for (header, cell) in row.fields.members().filter_map(|(header, cell)| Some((header, cell.as_str()?))) {
         match header.strip_prefix("__") {
             None if header.is_empty() => {}
@@ -27,7 +29,7 @@ fn test(row: &Row) -> Value {
             Some(name) => test[name] = cell.into(),
         }
     }
-    // Such a column changes an assertion, and one with a setting that is not known is reported.
+    // A `__config:` column changes what an assertion means. Copying it there gets the assertion reported as unmapped.
     for assertion in &mut assertions {
         for &(header, cell) in &settings {
             assertion[header] = cell.into();
@@ -43,8 +45,10 @@ fn assertion(cell: &str) -> Value {
         Regex::new(r"(?s)^((?:not-)?trajectory:[a-z-]+|[a-z][a-z0-9-]*)(?:\(([0-9.]+)\))?(?::(.*))?$")
             .expect("the pattern is valid")
     });
-    let typed = TYPED.captures(cell).filter(|found| found[0] != found[1] || cell.contains('-'));
-    let Some(found) = typed.filter(|_| !cell.starts_with("file://")) else {
+    // A bare word such as `yes` is a reply, unless it has a hyphen, as the type `is-json` does.
+    let names_a_type =
+        |found: &regex::Captures<'_>| !cell.starts_with("file://") && (found[0] != found[1] || cell.contains('-'));
+    let Some(found) = TYPED.captures(cell).filter(names_a_type) else {
         return json!({ "type": "equals", "value": cell });
     };
     let mut assertion = json!({ "type": if &found[1] == "grade" { "llm-rubric" } else { &found[1] } });

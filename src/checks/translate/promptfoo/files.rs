@@ -19,7 +19,7 @@ const BINARIES: [&str; 17] = [
     "xls",
 ];
 
-/// The files around a configuration.
+/// Finds and reads the files that a configuration names.
 pub struct Files<'a> {
     configuration: &'a Path,
 }
@@ -46,8 +46,10 @@ impl<'a> Files<'a> {
         };
         let mut member = |key| take(&mut file, &[key]).unwrap_or_default();
         let prompts = prompt::gather(self, member("prompts"))?;
-        let defaults = self.tests(member("defaultTest"), &self.at("defaultTest"))?;
-        let defaults = defaults.into_iter().fold(Object::new(), |all, (more, _)| merged(all, more));
+        let mut defaults = Object::new();
+        for (more, _) in self.tests(member("defaultTest"), &self.at("defaultTest"))? {
+            defaults = merged(defaults, more);
+        }
         let mut tests = self.tests(member("tests"), &self.at(place))?;
         for (scenario, origin) in self.entries(member("scenarios"), &self.at("scenarios"))? {
             tests.extend(self.scenario(scenario, &origin)?);
@@ -96,6 +98,7 @@ impl<'a> Files<'a> {
         Ok(crossed)
     }
 
+    /// The tests in `written`, with the files that their variables name read in.
     fn tests(&self, written: Value, origin: &Origin) -> Result<Vec<(Object, Origin)>, Problems> {
         let mut tests = self.entries(written, origin)?;
         for (test, origin) in &mut tests {
@@ -131,6 +134,7 @@ impl<'a> Files<'a> {
         entries.into_iter().map(mapping).collect()
     }
 
+    /// A test's `vars`, which are a mapping, the name of a file that has one, or a list of either.
     fn variables(&self, written: Value, origin: &Origin) -> Result<Object, Problems> {
         let mut variables = Object::new();
         for entry in list(written) {
@@ -205,7 +209,7 @@ pub fn text(path: &Path) -> Result<String, Problems> {
     read_text(path, MAX_BYTES as u64).map(|text| text.replace("\r\n", "\n")).map_err(|why| refusal(path, &why))
 }
 
-/// In lower case, less the `:function` of a program and the `#sheet` of a workbook.
+/// A file's extension in lower case, without the `:function` of a program and the `#sheet` of a workbook.
 pub fn extension(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let file = name.split([':', '#']).next().unwrap_or_default();
@@ -225,11 +229,15 @@ fn find(from: &Path, name: &str) -> Result<Vec<PathBuf>, Problems> {
     let name = name.strip_prefix("file://").unwrap_or(name);
     let folder = from.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let path = from.with_file_name(name);
-    let Some(wild) = name.find(['*', '?', '[', '{']).filter(|_| !path.exists()) else { return Ok(vec![path]) };
+    let wild = match name.find(['*', '?', '[', '{']) {
+        Some(wild) if !path.exists() => wild,
+        _ => return Ok(vec![path]),
+    };
     let (fixed, pattern) = name.split_at(name[..wild].rfind('/').map_or(0, |slash| slash + 1));
     let glob = GlobBuilder::new(pattern).literal_separator(true).build();
     let glob = glob.map_err(|error| refusal(&path, &format!("this is no glob: {}", error.kind())))?.compile_matcher();
-    let (root, mut files) = (folder.join(fixed), Vec::new());
+    let root = folder.join(fixed);
+    let mut files = Vec::new();
     let depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
     for entry in WalkDir::new(&root).max_depth(depth).follow_links(true).sort_by_file_name() {
         let file = entry.map_err(|error| refusal(&path, &error.to_string()))?.into_path();
@@ -244,6 +252,7 @@ fn refusal(path: &Path, why: &str) -> Problems {
     Problem::whole(&path.display().to_string(), why.to_owned()).into()
 }
 
+/// Each entry of `written` with its own place, such as `tests/3`.
 fn numbered(written: Value, origin: &Origin) -> Vec<(Value, Origin)> {
     let is_list = written.is_array();
     let place = |index: usize| if is_list { origin.within(&index.to_string()) } else { origin.clone() };
@@ -271,8 +280,9 @@ fn merged(mut defaults: Object, test: Object) -> Object {
 /// The assertions, with each `$ref` into the configuration replaced by what it points at.
 fn with_templates(assertions: Value, configuration: &Value) -> Vec<Value> {
     let template = |assertion: &Value| {
-        let pointer = assertion.get("$ref")?.as_str()?.strip_prefix('#')?;
-        configuration.pointer(pointer).filter(|_| assertion.as_object().is_some_and(|keys| keys.len() == 1)).cloned()
+        let only_member = assertion.as_object().filter(|members| members.len() == 1)?;
+        let pointer = only_member.get("$ref")?.as_str()?.strip_prefix('#')?;
+        configuration.pointer(pointer).cloned()
     };
     list(assertions).into_iter().flat_map(|assertion| list(template(&assertion).unwrap_or(assertion))).collect()
 }

@@ -1,4 +1,4 @@
-//! promptfoo's files: a configuration, a list of tests, or tests as CSV.
+//! Translates promptfoo's files: a configuration, a list of tests, or tests as CSV.
 //!
 //! What is mapped means what it meant there. The rest is reported under `unmapped`, and is never approximated.
 
@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use self::files::Files;
 use self::test::{Suite, Test};
-use super::{Scenario, Source, list, problem_at, secrets, take};
+use super::{Provenance, Scenario, list, problem_at, secrets, take};
 
 const FORMAT: &str = "promptfoo";
 const MAX_SCENARIOS: usize = 100_000;
@@ -24,16 +24,17 @@ const MAX_SCENARIOS: usize = 100_000;
 const MAX_BYTES: usize = 64 << 20;
 
 /// Translates `file`, which is what `read` gave for `path`.
-pub fn translate(path: &Path, file: Value) -> Result<(Vec<Scenario>, Source), Problems> {
+pub fn translate(path: &Path, file: Value) -> Result<(Vec<Scenario>, Provenance), Problems> {
     let (mut file, origins) = Files::beside(path).gather(file)?;
     secrets::remove(&mut file);
     let Value::Object(mut file) = file else { unreachable!("`gather` gives an object") };
     let [tests, prompts] = ["tests", "prompts"].map(|key| list(take(&mut file, &[key]).unwrap_or_default()));
     let suite = Suite::new(&file, &prompts, &tests);
-    // A reference has been replaced by its template wherever it could be.
+    // The templates have been copied into the assertions that refer to them, so they are not reported as unmapped.
     take(&mut file, &["assertionTemplates"]);
 
-    let (mut scenarios, mut bytes) = (Vec::new(), 0);
+    let mut scenarios = Vec::new();
+    let mut bytes = 0;
     for (index, (test, origin)) in tests.into_iter().zip(origins).enumerate() {
         let refuse = |message: &str| problem_at(&origin.file, &origin.place, message.to_owned());
         let test = Test::new(test, index, &suite);
@@ -51,10 +52,10 @@ pub fn translate(path: &Path, file: Value) -> Result<(Vec<Scenario>, Source), Pr
         let message = "this has neither `suites` nor promptfoo's `tests`; give a file that has one of them";
         return Err(problem_at(path, "", message.to_owned()));
     }
-    Ok((scenarios, Source { format: FORMAT, unmapped: file }))
+    Ok((scenarios, Provenance { format: FORMAT, unmapped: file }))
 }
 
-/// The file at `path`, whichever of the kinds that hold tests it is.
+/// Reads a file of tests, which may be YAML, JSON, JSON Lines or CSV.
 pub fn read(path: &Path) -> Result<Value, Problems> {
     files::data(path)
 }

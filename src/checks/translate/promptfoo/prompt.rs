@@ -1,4 +1,4 @@
-//! Prompts: text, a chat, or something that only promptfoo can turn into either.
+//! Reads promptfoo's prompts. A prompt is text, a chat, or a program or service that only promptfoo can run.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use super::files::{self, Files};
 use super::template::Variables;
 use crate::translate::{list, read, text};
 
-/// A name that ends so is a file's, with or without `file://`.
+/// A prompt that ends in one of these extensions names a file, with or without `file://`.
 const TEXT_FILES: [&str; 8] = ["txt", "md", "j2", "json", "jsonl", "yaml", "yml", "csv"];
 /// Prompts that a program or a service gives.
 const ELSEWHERE: [&str; 4] = ["exec:", "langfuse://", "portkey://", "helicone://"];
@@ -57,16 +57,19 @@ pub fn task(template: &str, variables: &Variables<'_>) -> Result<Value, String> 
     })
 }
 
-/// `None` if only promptfoo can get them.
+/// The templates that `source` stands for: itself, or those in the files that it names. `None` if only promptfoo can
+/// get them.
 fn templates(files: &Files<'_>, source: &str) -> Result<Option<Vec<String>>, Problems> {
     let path = Path::new(source);
     let is_word = !source.contains(char::is_whitespace);
-    let is_marked = source.starts_with("file://");
-    if ELSEWHERE.iter().any(|scheme| source.starts_with(scheme)) || (is_marked || is_word) && files::is_program(path) {
+    let has_file_scheme = source.starts_with("file://");
+    let is_program = (has_file_scheme || is_word) && files::is_program(path);
+    if is_program || ELSEWHERE.iter().any(|scheme| source.starts_with(scheme)) {
         return Ok(None);
     }
     let is_text_file = TEXT_FILES.contains(&&*files::extension(path)) && !source.contains("{{");
-    if !(is_marked || is_text_file && (is_word || files.has(source))) {
+    let names_a_file = has_file_scheme || (is_text_file && (is_word || files.has(source)));
+    if !names_a_file {
         return Ok(Some(vec![source.to_owned()]));
     }
     let mut templates = Vec::new();

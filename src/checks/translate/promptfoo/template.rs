@@ -34,11 +34,13 @@ impl Variables<'_> {
         }
     }
 
+    /// Fills in each `{{ }}` of `template`. `depth` and `tags` count the work so far, which is limited.
     fn render(&self, template: &str, depth: usize, tags: &mut usize) -> Result<String, String> {
         if template.contains("{%") || template.contains("{#") {
             return Err("it has a `{% %}` or `{# #}` tag".into());
         }
-        let (mut rendered, mut rest) = (String::new(), template);
+        let mut rendered = String::new();
+        let mut rest = template;
         while let Some((before, after)) = rest.split_once("{{") {
             let (expression, after) = after.split_once("}}").ok_or("it has a `{{` that is not closed")?;
             *tags += 1;
@@ -52,6 +54,7 @@ impl Variables<'_> {
         Ok(rendered + rest)
     }
 
+    /// The text of one expression, such as `order.id | upper`.
     fn evaluate(&self, expression: &str, depth: usize, tags: &mut usize) -> Result<String, String> {
         let unknown = || format!("`{{{{{expression}}}}}` is more than a variable");
         let mut steps = expression.split('|').map(str::trim);

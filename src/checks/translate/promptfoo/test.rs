@@ -1,4 +1,4 @@
-//! One test, as a scenario for each of its prompts and each choice of its variables.
+//! Turns one promptfoo test into a scenario for each of its prompts and each choice of its variables.
 
 use std::collections::HashSet;
 
@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use super::assertion::{self, Mapping};
 use super::template::{Variables, names_a_file};
 use super::{FORMAT, MAX_SCENARIOS, prompt};
-use crate::translate::{Object, Scenario, Source, Turn, list, secrets, slug, take, text};
+use crate::translate::{Object, Provenance, Scenario, ScenarioKeys, list, secrets, slug, take, text};
 
 /// What the configuration says of all its tests.
 pub struct Suite<'a> {
     prompts: &'a [Value],
+    /// The variables that get their value only while promptfoo runs.
     set_when_run: HashSet<String>,
     /// Some provider's reply goes through a program before it is checked.
     transforms_replies: bool,
@@ -29,6 +30,7 @@ impl<'a> Suite<'a> {
     }
 }
 
+/// One promptfoo test, split into the parts that are translated.
 pub struct Test<'a> {
     suite: &'a Suite<'a>,
     id: String,
@@ -53,6 +55,7 @@ impl<'a> Test<'a> {
         let mut option = |name| take(&mut options, &[name]);
         let [prefix, suffix] = ["prefix", "suffix"].map(|name| option(name).as_ref().map(text).unwrap_or_default());
         let expands_lists = option("disableVarExpansion") != Some(true.into());
+        // This option was applied when the defaults were merged, so it is only removed here.
         option("disableDefaultAsserts");
         if !options.is_empty() {
             test.insert("options".into(), options.into());
@@ -95,26 +98,12 @@ impl<'a> Test<'a> {
         }))
     }
 
-    /// One for each prompt.
+    /// The scenarios for one choice of the variables' `values`: one for each prompt.
     pub fn scenarios(&self, values: &Object) -> Result<Vec<Scenario>, &'static str> {
         let are_rewritten = self.has_option("transformVars");
         let variables = Variables { values, set_when_run: &self.suite.set_when_run, are_rewritten };
         if self.suite.prompts.is_empty() {
-            let name = values.keys().find(|name| values.len() == 1 || *name == "prompt");
-            let (key, input) = match name.map(|name| &values[name]) {
-                None if values.is_empty() => {
-                    return Err("this test says nothing to the agent; give it `vars`, or give the file `prompts`");
-                }
-                Some(Value::String(said)) => ("task", format!("{}{said}{}", self.prefix, self.suffix).into()),
-                Some(said) => ("task", said.clone()),
-                None => ("event", values.clone().into()),
-            };
-            let filled = if are_rewritten || values.values().any(names_a_file) {
-                Err("a variable comes from a program, or from a file that is not text".to_owned())
-            } else {
-                variables.fill(&input)
-            };
-            return Ok(vec![self.scenario(key, filled, &input, &variables)]);
+            return Ok(vec![self.scenario_without_prompt(&variables)?]);
         }
         let is_picked = |prompt: &&Value| {
             let filters = self.prompt_filters.as_ref();
@@ -134,7 +123,28 @@ impl<'a> Test<'a> {
         Ok(scenarios)
     }
 
-    /// A scenario whose `input` is not known has none, so that the agent is never sent something else.
+    /// Where the file has no prompts, the agent is sent the only variable, or the one named `prompt`, or else all of them.
+    fn scenario_without_prompt(&self, variables: &Variables<'_>) -> Result<Scenario, &'static str> {
+        let values = variables.values;
+        let name = values.keys().find(|name| values.len() == 1 || *name == "prompt");
+        let (key, input) = match name.map(|name| &values[name]) {
+            None if values.is_empty() => {
+                return Err("this test says nothing to the agent; give it `vars`, or give the file `prompts`");
+            }
+            Some(Value::String(said)) => ("task", format!("{}{said}{}", self.prefix, self.suffix).into()),
+            Some(said) => ("task", said.clone()),
+            None => ("event", values.clone().into()),
+        };
+        let filled = if variables.are_rewritten || values.values().any(names_a_file) {
+            Err("a variable comes from a program, or from a file that is not text".to_owned())
+        } else {
+            variables.fill(&input)
+        };
+        Ok(self.scenario(key, filled, &input, variables))
+    }
+
+    /// Builds a scenario that has `input` under `key`. If the input could not be worked out, the scenario gets none, and
+    /// the prompt is reported as it was `written`, so that the agent is never sent a guess.
     fn scenario(
         &self,
         key: &str,
@@ -142,13 +152,17 @@ impl<'a> Test<'a> {
         written: &Value,
         variables: &Variables<'_>,
     ) -> Scenario {
-        let mut turn = Turn::default();
+        let mut turn = ScenarioKeys::default();
         let mut unmapped = self.rest.as_object().cloned().unwrap_or_default();
-        turn.keys.extend(self.description.iter().map(|text| ("description".to_owned(), text.as_str().into())));
+        if let Some(description) = &self.description {
+            turn.keys.insert("description".to_owned(), description.as_str().into());
+        }
         let is_canned = self.rest.get("providerOutput").is_some();
-        match input.and_then(
-            |input| if is_canned { Err("`providerOutput` stands in for the agent".into()) } else { Ok(input) },
-        ) {
+        let input = match input {
+            Ok(_) if is_canned => Err("`providerOutput` stands in for the agent".to_owned()),
+            other => other,
+        };
+        match input {
             Ok(input) => {
                 if secrets::was_changed(&input) {
                     unmapped.insert("prompt".into(), json!({ "why": "a secret was taken out of it" }));
@@ -172,9 +186,11 @@ impl<'a> Test<'a> {
         };
         if !left_over.is_empty() {
             unmapped.insert("assert".into(), left_over.into());
-            unmapped.extend(self.threshold.iter().map(|threshold| ("threshold".to_owned(), threshold.clone())));
+            if let Some(threshold) = &self.threshold {
+                unmapped.insert("threshold".to_owned(), threshold.clone());
+            }
         }
-        Scenario { id: self.id.clone(), turn, checkpoints: Vec::new(), source: Source { format: FORMAT, unmapped } }
+        Scenario { id: self.id.clone(), turn, checkpoints: Vec::new(), source: Provenance { format: FORMAT, unmapped } }
     }
 
     fn has_option(&self, name: &str) -> bool {
