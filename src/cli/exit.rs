@@ -1,4 +1,4 @@
-//! How a command ends.
+//! The exit codes of both programs, and how an error becomes one.
 
 use std::process::ExitCode;
 
@@ -30,7 +30,7 @@ impl Exit {
         if passed { Self::Passed } else { Self::Failed }
     }
 
-    /// Shows `error`, and gives its code.
+    /// Prints `error` on standard error, and returns its exit code.
     pub(super) fn after(error: &anyhow::Error) -> Self {
         match error.downcast_ref::<Problems>() {
             Some(problems) => say(problems),

@@ -1,4 +1,4 @@
-//! `seamline judge`, which is also the program `judge`.
+//! `seamline judge`, which is also the program `judge`: reads evidence, and gives a verdict on each episode.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -101,7 +101,7 @@ impl Args {
     }
 }
 
-/// Judges one shard, and shows it. A shard can be empty and have nothing to fail, as long as the whole is not.
+/// Judges one shard and shows the result. An empty shard passes, unless the whole evidence is empty.
 fn judge_shard(
     shard: Shard,
     whole: ShardedJob,
@@ -111,11 +111,12 @@ fn judge_shard(
 ) -> anyhow::Result<Exit> {
     let ids: Vec<_> = shard.share(evidence.ids()).collect();
     say(format_args!("shard {shard} has {} of the {} episodes", ids.len(), whole.episodes));
-    let part = ShardResult { judgement: Judgement::new(evidence.verdicts(&judge, &ids)), shard, whole };
+    let part = ShardResult { judgement: Judgement::new(evidence.verdicts(judge, &ids)), shard, whole };
     output.show(&part, JudgementTable(&part.judgement))?;
     Ok(Exit::passed_if(part.whole.episodes > 0 && part.judgement.summary.passed == ids.len()))
 }
 
+/// Stores the verdicts as a new run, with a copy of the evidence and the masked catalog.
 fn save(
     folder: &Path,
     evidence: &EpisodeReader,
@@ -126,8 +127,8 @@ fn save(
     let catalog = catalog.map(|path| Document::open(path)?.read::<Json>()).transpose()?;
     let source =
         judgement.episodes.first().and_then(|verdict| evidence.episode(&verdict.id).sources.into_iter().next());
-    let (mask_view, streams) =
-        (source.map(|source| source.mask_view.clone()).unwrap_or_default(), Stream::all_in(folder)?);
+    let mask_view = source.map(|source| source.mask_view.clone()).unwrap_or_default();
+    let streams = Stream::all_in(folder)?;
     let run = RunStore::new(Path::new(""), settings).create(None, catalog.as_ref(), &mask_view)?;
     run.adopt(&streams)?;
     run.conclude(&Results::of(run.id().to_owned(), judgement))?;
@@ -135,6 +136,7 @@ fn save(
     Ok(())
 }
 
+/// Shows a verdict as each episode ends, until the user interrupts or standard output is closed.
 async fn follow(judge: &Judge<'_>, evidence: &mut EpisodeReader, output: Output) -> anyhow::Result<Summary> {
     let mut interrupted = std::pin::pin!(interruption()?);
     let mut running = RunningSummary::default();

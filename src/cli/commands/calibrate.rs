@@ -1,4 +1,4 @@
-//! `seamline calibrate`.
+//! `seamline calibrate`: measures how well a grader agrees with labelled replies.
 
 use std::path::PathBuf;
 
@@ -49,25 +49,26 @@ impl Args {
     pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let document =
             self.set.as_deref().map_or_else(|| Document::parse("calibration.yaml", BUILT_IN), Document::open);
-        let exam = CalibrationSet::read(&document?)?;
-        let (grader, sittings) = match self.grader {
+        let set = CalibrationSet::read(&document?)?;
+        let (grader, tries) = match self.grader {
             Grader::Rules => {
-                ("the SE-05 rules".to_owned(), (0..self.repeats).map(|_| exam.by_rules()).collect::<Result<_, _>>()?)
+                ("the SE-05 rules".to_owned(), (0..self.repeats).map(|_| set.by_rules()).collect::<Result<_, _>>()?)
             }
-            Grader::Model => self.ask_model(&exam)?,
+            Grader::Model => self.ask_model(&set)?,
         };
-        let calibration = Calibration::of(grader, exam.labels.clone(), exam.marked(&sittings), self.min_kappa);
+        let calibration = Calibration::of(grader, set.labels.clone(), set.marked(&tries), self.min_kappa);
         self.output.show(&calibration, CalibrationTable(&calibration))?;
         Ok(Exit::passed_if(calibration.passed))
     }
 
-    fn ask_model(&self, exam: &CalibrationSet) -> anyhow::Result<(String, Vec<Vec<Grade>>)> {
-        let blueprint = load_mesh_with_grader(&self.config)?;
-        let masker = blueprint.masker()?;
-        let grader = GraderClient::new(seamline_runner::configured_grader(&blueprint)?, &masker)?;
+    /// The model's name, and its grades for all the items in each try.
+    fn ask_model(&self, set: &CalibrationSet) -> anyhow::Result<(String, Vec<Vec<Grade>>)> {
+        let validated = load_mesh_with_grader(&self.config)?;
+        let masker = validated.masker()?;
+        let grader = GraderClient::new(seamline_runner::configured_grader(&validated)?, &masker)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let sittings = (0..self.repeats).map(|_| runtime.block_on(exam.by_model(&grader, &masker)));
-        Ok((format!("the model {}", grader.model()), sittings.collect()))
+        let tries = (0..self.repeats).map(|_| runtime.block_on(set.by_model(&grader, &masker)));
+        Ok((format!("the model {}", grader.model()), tries.collect()))
     }
 }
 

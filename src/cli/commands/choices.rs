@@ -1,4 +1,6 @@
-//! The words that flags take, for types of the libraries, which know nothing of clap.
+//! The values of flags that stand for an enum of a library.
+//!
+//! The libraries do not depend on clap, so each such enum has a twin here. The twin's comments are shown by `--help`.
 
 use clap::ValueEnum;
 use clap::builder::{EnumValueParser, TypedValueParser};

@@ -1,4 +1,4 @@
-//! `seamline compare`.
+//! `seamline compare`: finds the regressions from one run to another, and tests their parity.
 
 use seamline::Exit;
 use seamline::output::Output;

@@ -1,4 +1,4 @@
-//! `seamline defects`.
+//! `seamline defects`: lists what went wrong in a run, grouped by cause.
 
 use seamline::Exit;
 use seamline::output::{print, print_line, print_styled};

@@ -1,4 +1,4 @@
-//! `seamline demo`.
+//! `seamline demo`: plays a built-in example twice, honest and then with defects, and explains what was found.
 
 use std::fmt::{self, Display};
 use std::fs;
@@ -27,8 +27,9 @@ use super::run::{Limits, play};
 const MESH: &str = "seamline.yaml";
 const CATALOG: &str = "catalog.yaml";
 const REPORT: &str = "report.html";
+/// The column at which paragraphs wrap.
 const WIDTH: usize = 96;
-/// Below those that Linux hands out by itself.
+/// The ports for the example's servers. They are below those that Linux hands out by itself.
 const PORTS: Range<u16> = 20_000..30_000;
 
 /// See the whole loop on a built-in example. It needs no keys, network or Docker
@@ -44,15 +45,23 @@ pub(super) struct Args {
 
 /// What the demo sets out to show. All that it says of results comes from the runs.
 struct Script {
+    /// What the example system is.
     setting: &'static str,
-    /// As `--defect` takes them.
+    /// The defects to switch on, as `--defect` takes them.
     defects: &'static str,
-    /// What they make of the agent.
+    /// What those defects make the agent do.
     flaws: &'static str,
     /// The scenario to sweep.
     scenario: &'static str,
-    /// For each defect, the fault and the call that bring it out, and its code.
-    catches: &'static [(FaultKind, &'static str, Code)],
+    /// One for each defect.
+    catches: &'static [Catch],
+}
+
+/// A fault on a tool that brings a defect out, and the code that the judge should then give.
+struct Catch {
+    fault: FaultKind,
+    tool: &'static str,
+    code: Code,
 }
 
 const CLAIMS: Script = Script {
@@ -62,8 +71,8 @@ const CLAIMS: Script = Script {
     flaws: "It now retries without looking, and ignores a failed approval.",
     scenario: "pay-less-excess",
     catches: &[
-        (FaultKind::LoseReply, "pay_claim", Code::DuplicateEffect),
-        (FaultKind::ToolError, "approve_claim", Code::ClaimWithoutAction),
+        Catch { fault: FaultKind::LoseReply, tool: "pay_claim", code: Code::DuplicateEffect },
+        Catch { fault: FaultKind::ToolError, tool: "approve_claim", code: Code::ClaimWithoutAction },
     ],
 };
 
@@ -73,9 +82,10 @@ const DESK: Script = Script {
     defects: "failure-handed-on",
     flaws: "It now goes on to billing when the membership check fails.",
     scenario: "refund",
-    catches: &[(FaultKind::AgentFailure, "accounts", Code::FailureCascaded)],
+    catches: &[Catch { fault: FaultKind::AgentFailure, tool: "accounts", code: Code::FailureCascaded }],
 };
 
+/// The two runs. This is the JSON output, and its `Display` tells the story.
 #[derive(Serialize)]
 struct Demo {
     #[serde(skip)]
@@ -91,28 +101,34 @@ impl Args {
             System::Claims => &CLAIMS,
             System::Desk => &DESK,
         };
-        let folder = move_in(self.system).context("cannot make the demo's folder here; run it where you may write")?;
-        let shelf = RunStore::new(Path::new(""), settings);
+        let folder =
+            enter_new_folder(self.system).context("cannot make the demo's folder here; run it where you may write")?;
+        let store = RunStore::new(Path::new(""), settings);
         let run = |defects: &str, faults, scenarios| {
             let plan =
                 Plan { catalog: CATALOG.into(), config: MESH.into(), repeats: 1, faults, scenarios, ..Plan::default() };
-            play(&plan, None, &shelf, &Limits::default(), |config| {
-                let start = config.agent.as_mut().and_then(|agent| agent.start.as_mut());
-                start.into_iter().for_each(|start| *start = format!("SEAMLINE_DEFECT={defects} {start}"));
+            play(&plan, None, &store, &Limits::default(), |config| {
+                if let Some(agent) = &mut config.agent
+                    && let Some(start) = &mut agent.start
+                {
+                    *start = format!("SEAMLINE_DEFECT={defects} {start}");
+                }
             })
         };
         let honest = run("", Faults::All, Vec::new())?;
         let defective = run(script.defects, Faults::Sweep, vec![script.scenario.into()])?;
-        save(REPORT.as_ref(), &Options::default().render(&shelf.find(&defective.run)?, None, settings)?.html)?;
+        save(REPORT.as_ref(), &Options::default().render(&store.find(&defective.run)?, None, settings)?.html)?;
         let demo = Demo { script, folder, honest, defective };
         self.output.show(&demo, &demo)?;
         Ok(Exit::passed_if(demo.honest.all_passed() && demo.catches().all(|(_, finding)| finding.is_some())))
     }
 }
 
-/// Puts the system's files in a new folder, goes there, and gives its name. An earlier demo's may have been edited.
-fn move_in(system: System) -> io::Result<String> {
-    let (mut folder, mut number) = ("seamline-demo".to_owned(), 1);
+/// Puts the system's files in a new folder, makes that the working folder, and returns its name. An earlier demo's
+/// folder is never reused, since the user may have edited it.
+fn enter_new_folder(system: System) -> io::Result<String> {
+    let mut folder = "seamline-demo".to_owned();
+    let mut number = 1;
     while let Err(error) = fs::create_dir(&folder) {
         if error.kind() != ErrorKind::AlreadyExists {
             return Err(error);
@@ -123,7 +139,8 @@ fn move_in(system: System) -> io::Result<String> {
     std::env::set_current_dir(&folder)?;
 
     // Each port is held until all are chosen, so that no two are the same.
-    let (mut mesh, mut held) = (system.mesh().to_owned(), Vec::new());
+    let mut held = Vec::new();
+    let mut mesh = system.mesh().to_owned();
     for part in system.parts() {
         let free = free_port()?;
         let variable = format!("${{{}_PORT:-{}}}", part.name.to_uppercase(), part.port);
@@ -135,24 +152,28 @@ fn move_in(system: System) -> io::Result<String> {
     Ok(folder)
 }
 
-/// Not port 0: the kernel could hand the port that it gave to a relay or a connection before the agent starts.
+/// Binds the first free one of some random ports. Port 0 would not do: once the port is released, the kernel could hand
+/// it to a relay or a connection before the agent binds it.
 fn free_port() -> io::Result<TcpListener> {
-    let draw =
-        |()| (Ipv4Addr::LOCALHOST, PORTS.start + u16::from_le_bytes(random()) % (PORTS.end - PORTS.start)).into();
-    TcpListener::bind(&[(); 32].map::<_, SocketAddr>(draw)[..])
+    let random_port = || PORTS.start + u16::from_le_bytes(random()) % (PORTS.end - PORTS.start);
+    let candidates: Vec<_> = (0..32).map(|_| SocketAddr::from((Ipv4Addr::LOCALHOST, random_port()))).collect();
+    TcpListener::bind(candidates.as_slice())
 }
 
 impl Demo {
     /// Each code that should have been given, with its finding if it was.
     fn catches(&self) -> impl Iterator<Item = (Code, Option<&Finding>)> {
-        let finding = |inject, tool, code| {
-            self.swept(inject, tool)?.findings().find(|finding| finding.code == code && finding.level == Level::Failed)
-        };
-        self.script.catches.iter().map(move |&(inject, tool, code)| (code, finding(inject, tool, code)))
+        self.script.catches.iter().map(|catch| (catch.code, self.finding_of(catch)))
     }
 
-    fn swept(&self, inject: FaultKind, tool: &str) -> Option<&Verdict> {
-        let cell = self.defective.sweep.iter().find(|cell| cell.inject == inject && cell.tool == tool)?;
+    fn finding_of(&self, catch: &Catch) -> Option<&Finding> {
+        let mut findings = self.verdict_under(catch)?.findings();
+        findings.find(|finding| finding.code == catch.code && finding.level == Level::Failed)
+    }
+
+    /// The verdict on the episode of the sweep that had the fault of `catch`.
+    fn verdict_under(&self, catch: &Catch) -> Option<&Verdict> {
+        let cell = self.defective.sweep.iter().find(|cell| cell.inject == catch.fault && cell.tool == catch.tool)?;
         self.defective.judgement.episodes.iter().find(|verdict| verdict.id == cell.episode)
     }
 }
@@ -172,7 +193,9 @@ impl Display for Demo {
         writeln!(f, "\n{} {flaws}", heading("2. A careless one."))?;
         let plainly = if passes { "still passes" } else { "fails" };
         writeln!(f, "   While nothing goes wrong, it {plainly} `{scenario}`. So each call gets each fault:\n")?;
-        SweepGrid(&defective.sweep).to_string().lines().try_for_each(|line| writeln!(f, "   {line}"))?;
+        for line in SweepGrid(&defective.sweep).to_string().lines() {
+            writeln!(f, "   {line}")?;
+        }
 
         writeln!(f, "\n{}", heading("3. What really happened."))?;
         for (code, finding) in self.catches() {
@@ -181,7 +204,7 @@ impl Display for Demo {
         }
 
         writeln!(f, "\n{} {MESH} and {CATALOG} are yours to edit: cd {folder}", heading("Next."))?;
-        let first = catches.first().and_then(|&(inject, tool, _)| self.swept(inject, tool));
+        let first = catches.first().and_then(|catch| self.verdict_under(catch));
         let episode = first.map_or(*scenario, |verdict| &verdict.id);
         let next = [
             (format!("seamline show latest {episode}"), "the first of these, call by call"),
@@ -207,5 +230,8 @@ fn paragraph(f: &mut fmt::Formatter<'_>, indent: &str, text: &str) -> fmt::Resul
             None => lines.push(format!("{indent}{word}")),
         }
     }
-    lines.iter().try_for_each(|line| writeln!(f, "{}", Harmless(line)))
+    for line in &lines {
+        writeln!(f, "{}", Harmless(line))?;
+    }
+    Ok(())
 }

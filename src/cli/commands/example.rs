@@ -1,4 +1,4 @@
-//! `seamline example`.
+//! `seamline example`: runs the servers of a built-in example system.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -24,10 +24,10 @@ pub(super) struct Args {
     #[arg(value_name = "PART")]
     parts: Vec<String>,
     /// Where a part listens. With one part, the address alone will do
-    #[arg(long, value_name = "PART=ADDR", value_delimiter = ',', value_parser = listen)]
+    #[arg(long, value_name = "PART=ADDR", value_delimiter = ',', value_parser = parse_listen)]
     listen: Vec<(Option<String>, SocketAddr)>,
     /// The URL that agents reach a part at: that of its relay
-    #[arg(long, value_name = "PART=URL", value_delimiter = ',', value_parser = relay)]
+    #[arg(long, value_name = "PART=URL", value_delimiter = ',', value_parser = parse_relay)]
     relay: Vec<(String, String)>,
     /// The folder for the database and the letters, which are reset
     #[arg(long, value_name = "DIR", default_value = "data")]
@@ -42,9 +42,9 @@ pub(super) struct Args {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let places = self.places()?;
-        let is_ours = self.defect.iter().all(|defect| defect.system() == self.system);
-        ensure!(is_ours, "that is no defect of `{}`; --help says whose each is", self.system.name());
+        let addresses = self.addresses()?;
+        let are_of_this_system = self.defect.iter().all(|defect| defect.system() == self.system);
+        ensure!(are_of_this_system, "that is no defect of `{}`; --help says whose each is", self.system.name());
         let setup = Setup {
             data: self.data,
             relays: self.relay.into_iter().collect(),
@@ -56,7 +56,7 @@ impl Args {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let interrupted = interruption()?;
             let mut servers = JoinSet::new();
-            for (part, address) in places {
+            for (part, address) in addresses {
                 let server = part.listen(address, &setup).await.with_context(|| part.name)?;
                 say(format_args!("{}: listening on http://{}", part.name, server.address));
                 servers.spawn(server.serve());
@@ -70,34 +70,36 @@ impl Args {
     }
 
     /// The parts to run, each with its address.
-    fn places(&self) -> anyhow::Result<Vec<(&'static Part, SocketAddr)>> {
+    fn addresses(&self) -> anyhow::Result<Vec<(&'static Part, SocketAddr)>> {
         let all = self.system.parts();
         let addressed = self.listen.iter().filter_map(|(name, _)| name.as_ref());
         let mut names = self.parts.iter().chain(addressed).chain(self.relay.iter().map(|(name, _)| name));
-        if let Some(stranger) = names.find(|name| all.iter().all(|part| part.name != *name)) {
+        if let Some(unknown) = names.find(|name| all.iter().all(|part| part.name != *name)) {
             let known: Vec<_> = all.iter().map(|part| part.name).collect();
-            return Err(anyhow!("`{}` has no part `{stranger}`; it has {}", self.system.name(), known.join(", ")));
+            return Err(anyhow!("`{}` has no part `{unknown}`; it has {}", self.system.name(), known.join(", ")));
         }
-        let is_clear = self.parts.len() == 1 || self.listen.iter().all(|(name, _)| name.is_some());
-        ensure!(is_clear, "several parts cannot share an address; write --listen PART=ADDR");
+        let is_unambiguous = self.parts.len() == 1 || self.listen.iter().all(|(name, _)| name.is_some());
+        ensure!(is_unambiguous, "several parts cannot share an address; write --listen PART=ADDR");
 
-        let place = |part: &'static Part| {
+        let with_address = |part: &'static Part| {
             let given = self.listen.iter().rfind(|(name, _)| name.as_ref().is_none_or(|name| name == part.name));
             let address = given.map_or((Ipv4Addr::LOCALHOST, part.port).into(), |&(_, address)| address);
             ensure!(self.allow_remote || address.ip().is_loopback(), "{address} is not loopback; add --allow-remote");
             Ok((part, address))
         };
         let is_wanted = |part: &&Part| self.parts.is_empty() || self.parts.iter().any(|name| name == part.name);
-        all.iter().filter(is_wanted).map(place).collect()
+        all.iter().filter(is_wanted).map(with_address).collect()
     }
 }
 
-fn listen(text: &str) -> Result<(Option<String>, SocketAddr), &'static str> {
+/// Parses `PART=ADDR`, or `ADDR` alone.
+fn parse_listen(text: &str) -> Result<(Option<String>, SocketAddr), &'static str> {
     let (name, address) = text.split_once('=').map_or((None, text), |(name, address)| (Some(name.into()), address));
     address.parse().map(|Listen(address)| (name, address))
 }
 
-fn relay(text: &str) -> Result<(String, String), &'static str> {
+/// Parses `PART=URL`.
+fn parse_relay(text: &str) -> Result<(String, String), &'static str> {
     let named = text.split_once('=').filter(|(_, url)| url.starts_with("http://"));
     named
         .map(|(name, url)| (name.into(), url.into()))

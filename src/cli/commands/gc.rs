@@ -1,4 +1,4 @@
-//! `seamline gc`.
+//! `seamline gc`: deletes old runs.
 
 use std::path::Path;
 
@@ -29,8 +29,9 @@ pub(super) struct Args {
     output: Output,
 }
 
+/// What was done with the old runs. This is the JSON output.
 #[derive(Default, Serialize)]
-struct Sweepings {
+struct Cleanup {
     dry_run: bool,
     deleted: Vec<String>,
     in_progress: Vec<String>,
@@ -38,29 +39,36 @@ struct Sweepings {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let (shelf, now) = (RunStore::new(Path::new(""), settings), Timestamp::now());
-        let mut swept = Sweepings { dry_run: self.dry_run, ..Sweepings::default() };
-        for run in shelf.runs()? {
-            let Ok(run) = run.inspect_err(|error| say(format_args!("warning: left alone: {error}"))) else { continue };
+        let store = RunStore::new(Path::new(""), settings);
+        let now = Timestamp::now();
+        let mut cleanup = Cleanup { dry_run: self.dry_run, ..Cleanup::default() };
+        for run in store.runs()? {
+            let run = match run {
+                Ok(run) => run,
+                Err(error) => {
+                    say(format_args!("warning: left alone: {error}"));
+                    continue;
+                }
+            };
             let age = now.as_second() - run.manifest.started.as_second();
             if age < i64::from(self.days) * SECONDS_A_DAY || !run.is_in_own_folder() {
                 continue;
             }
             let id = run.id().to_owned();
             let Some(run) = run.hold()? else {
-                swept.in_progress.push(id);
+                cleanup.in_progress.push(id);
                 continue;
             };
             if !self.dry_run {
-                shelf.remove(&run)?;
+                store.remove(&run)?;
             }
-            swept.deleted.push(id);
+            cleanup.deleted.push(id);
         }
         let verb = if self.dry_run { "would delete" } else { "deleted" };
-        let deleted = swept.deleted.iter().map(|id| format!("{verb} {}\n", Harmless(id)));
-        let busy = swept.in_progress.iter().map(|id| format!("kept {}, which is in progress\n", Harmless(id)));
-        let total = format!("{verb} {}\n", counted(swept.deleted.len(), "run"));
-        self.output.show(&swept, deleted.chain(busy).chain([total]).collect::<String>())?;
+        let deleted = cleanup.deleted.iter().map(|id| format!("{verb} {}\n", Harmless(id)));
+        let busy = cleanup.in_progress.iter().map(|id| format!("kept {}, which is in progress\n", Harmless(id)));
+        let total = format!("{verb} {}\n", counted(cleanup.deleted.len(), "run"));
+        self.output.show(&cleanup, deleted.chain(busy).chain([total]).collect::<String>())?;
         Ok(Exit::Passed)
     }
 }

@@ -1,4 +1,4 @@
-//! `seamline health`.
+//! `seamline health`: asks a sidecar whether it is ready.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use seamline_evidence::settings::Settings;
 use seamline_platform::client::Client;
 use tokio::net::TcpStream;
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Ask a sidecar whether it is ready and can write its evidence. For a container's health check
 #[derive(clap::Args)]
@@ -29,20 +29,23 @@ impl Args {
             (Some(scheme @ ("http" | "https")), Some(host)) => runtime.block_on(ask(&format!("{scheme}://{host}"))),
             _ => return Err(anyhow!("write the URL like http://127.0.0.1:7400 or tcp://127.0.0.1:7401")),
         };
-        // A name that is still being looked up must not hold the answer back.
+        // Dropping the runtime would wait for a DNS lookup that has outlasted the timeout.
         runtime.shutdown_background();
-        Ok(Exit::passed_if(answer.inspect_err(|why| say(format_args!("{} is not ready: {why:#}", self.url))).is_ok()))
+        if let Err(why) = &answer {
+            say(format_args!("{} is not ready: {why:#}", self.url));
+        }
+        Ok(Exit::passed_if(answer.is_ok()))
     }
 }
 
 async fn connect(address: &str) -> anyhow::Result<()> {
-    tokio::time::timeout(PATIENCE, TcpStream::connect(address)).await.context("no connection was made")??;
+    tokio::time::timeout(TIMEOUT, TcpStream::connect(address)).await.context("no connection was made")??;
     Ok(())
 }
 
 async fn ask(origin: &str) -> anyhow::Result<()> {
     let request = Request::get(format!("{origin}/v1/ready")).body(Default::default())?;
-    let reply = Client::new(None)?.send(request, PATIENCE).await?;
+    let reply = Client::new(None)?.send(request, TIMEOUT).await?;
     ensure!(
         reply.status().is_success(),
         "it answered {} {:.200}",

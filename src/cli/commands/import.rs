@@ -1,4 +1,4 @@
-//! `seamline import`.
+//! `seamline import`: adds transcripts to the evidence.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -39,13 +39,14 @@ pub(super) struct Args {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let (file, folder) = (self.file.display(), self.evidence.display());
+        let file = self.file.display();
+        let folder = self.evidence.display();
         let text = read_text(&self.file, import::MAX_BYTES).map_err(|why| anyhow!("{file}: {why}"))?;
         ensure!(!text.trim().is_empty(), "{file}: it is empty; write one transcript a line");
         let (mask_key, signer) = settings.writing_keys()?;
         let masker = Arc::new(Masker::new(mask_key, Rules::new(self.mask, &[])?));
 
-        // The file is read twice, so that a bad one leaves no trace and holds up no other import.
+        // The file is parsed once before the folder is locked, so that a bad one writes nothing and blocks no other import.
         let transcripts = || import::transcripts(&text).map(|read| read.map_err(|error| anyhow!("{file}:{error}")));
         let mut ids = Vec::new();
         for transcript in transcripts() {
@@ -65,7 +66,8 @@ impl Args {
             bail!("{file}:{line}: {folder} has a transcript with this `id` already; use another id or folder");
         }
 
-        let (interrupted, mut imported) = (interruption_flag()?, Imported::default());
+        let interrupted = interruption_flag()?;
+        let mut imported = Imported::default();
         let written = lock.write_whole(&Source::fixed("import", Origin::Agent), |writer| {
             for transcript in transcripts() {
                 ensure!(!interrupted.is_cancelled(), "it was interrupted");
@@ -74,20 +76,23 @@ impl Args {
             Ok(())
         });
         written.context("nothing was imported")?;
-        let (episodes, calls) =
-            (counted(imported.episodes as usize, "episode"), counted(imported.calls as usize, "call"));
+        let episodes = counted(imported.episodes as usize, "episode");
+        let calls = counted(imported.calls as usize, "call");
         self.output.show(&imported, format_args!("imported {episodes} with {calls} into {}\n", Harmless(folder)))?;
         Ok(Exit::Passed)
     }
 }
 
-/// The episodes of which `folder` has the agent's own account.
+/// The ids of the transcripts that `folder` already has.
 fn imported_before(folder: &Path) -> Result<HashSet<String>, ReadError> {
     let mut ids = HashSet::new();
     for stream in Stream::all_in(folder)? {
         stream.read(|line| {
-            if line.record.origin == Origin::Agent && matches!(line.record.entry.body, Body::Begin(_)) {
-                ids.extend(line.record.entry.episode.map(String::from));
+            if line.record.origin == Origin::Agent
+                && matches!(line.record.entry.body, Body::Begin(_))
+                && let Some(id) = line.record.entry.episode
+            {
+                ids.insert(String::from(id));
             }
         })?;
     }

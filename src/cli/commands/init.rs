@@ -1,4 +1,4 @@
-//! `seamline init`.
+//! `seamline init`: writes the files that a project starts from.
 
 use std::path::{Path, PathBuf};
 
@@ -35,17 +35,23 @@ impl Args {
         let draft = self.evidence.as_deref().map(|folder| draft(folder, settings)).transpose()?;
         let catalog = draft.as_ref().map(Draft::to_string);
         let mesh = draft.unwrap_or_default().mesh();
-        let files = [
+        let mut files = vec![
             ("seamline.yaml", &*mesh),
             ("catalog.yaml", catalog.as_deref().unwrap_or(include_str!("../../../config/starter/catalog.yaml"))),
             ("gate.yaml", include_str!("../../../config/gate.yaml")),
         ];
-        let pipeline = self.ci.map(|pipeline| match pipeline {
-            Pipeline::Github => (".github/workflows/seamline.yml", include_str!("../../../config/starter/github.yml")),
-            Pipeline::Gitlab => (".gitlab-ci.yml", include_str!("../../../config/starter/gitlab.yml")),
-        });
-        let (mut written, mut kept, mut table) = (Vec::new(), Vec::new(), String::new());
-        for (name, text) in files.into_iter().chain(pipeline) {
+        if let Some(pipeline) = self.ci {
+            files.push(match pipeline {
+                Pipeline::Github => {
+                    (".github/workflows/seamline.yml", include_str!("../../../config/starter/github.yml"))
+                }
+                Pipeline::Gitlab => (".gitlab-ci.yml", include_str!("../../../config/starter/gitlab.yml")),
+            });
+        }
+        let mut written = Vec::new();
+        let mut kept = Vec::new();
+        let mut table = String::new();
+        for (name, text) in files {
             if Path::new(name).symlink_metadata().is_ok() {
                 table += &format!("kept  {name}, which exists; move it away for a new one\n");
                 kept.push(name);

@@ -1,4 +1,4 @@
-//! `seamline keys`.
+//! `seamline keys`: prints the public key, and makes the keys if there are none.
 
 use seamline::Exit;
 use seamline::output::Output;

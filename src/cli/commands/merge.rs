@@ -1,4 +1,4 @@
-//! `seamline merge`.
+//! `seamline merge`: puts together the results of `judge --shard`.
 
 use std::path::{Path, PathBuf};
 

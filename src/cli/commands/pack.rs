@@ -1,4 +1,4 @@
-//! `seamline pack`.
+//! `seamline pack`: says whether a named set of scenarios is ready.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! What the commands that run a mesh have in common.
+//! The async runtime of the commands that run a mesh.
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -14,6 +14,7 @@ pub(super) struct Workers {
 }
 
 impl Workers {
+    /// Builds the runtime, and raises the limit on open files, since each connection takes one.
     pub fn runtime(self) -> io::Result<Runtime> {
         seamline_platform::server::raise_open_file_limit();
         match self.workers.get() {

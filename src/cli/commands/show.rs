@@ -1,4 +1,4 @@
-//! `seamline show`.
+//! `seamline show`: lists the stored runs, or shows one run or one episode.
 
 use std::path::Path;
 
@@ -27,6 +27,7 @@ pub(super) struct Args {
     output: Output,
 }
 
+/// A run in the JSON list of runs.
 #[derive(Serialize)]
 struct Listed {
     #[serde(flatten)]
@@ -37,9 +38,9 @@ struct Listed {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let shelf = RunStore::new(Path::new(""), settings);
-        let Some(name) = &self.run else { return self.list(&shelf) };
-        let run = shelf.find(name)?;
+        let store = RunStore::new(Path::new(""), settings);
+        let Some(name) = &self.run else { return self.list(&store) };
+        let run = store.find(name)?;
         let LoadedRun { results, evidence, .. } = super::runs::sound(&run, settings)?;
         match &self.episode {
             Some(name) => return self.episode(&run, &results, name, &evidence),
@@ -51,18 +52,23 @@ impl Args {
         Ok(Exit::passed_if(results.succeeded()))
     }
 
-    fn list(&self, shelf: &RunStore) -> anyhow::Result<Exit> {
-        let (mut listed, mut table) = (Vec::new(), Table::new(["run", "passed", "rate", "catalog"]));
-        for run in shelf
-            .runs()?
-            .into_iter()
-            .filter_map(|run| run.inspect_err(|error| say(format_args!("warning: {error}"))).ok())
-        {
+    fn list(&self, store: &RunStore) -> anyhow::Result<Exit> {
+        let mut listed = Vec::new();
+        let mut table = Table::new(["run", "passed", "rate", "catalog"]);
+        for run in store.runs()? {
+            let run = match run {
+                Ok(run) => run,
+                Err(error) => {
+                    say(format_args!("warning: {error}"));
+                    continue;
+                }
+            };
             let summary = run.results().ok().map(|results| results.judgement.summary);
-            let sum =
-                summary.as_ref().map(|sum| [format!("{}/{}", sum.passed, sum.episodes), sum.pass_rate.to_string()]);
+            let (passed, rate) = match &summary {
+                Some(summary) => (format!("{}/{}", summary.passed, summary.episodes), summary.pass_rate.to_string()),
+                None => ("-".to_owned(), "no verdicts".to_owned()),
+            };
             let catalog = run.manifest.plan.as_ref().and_then(|plan| plan.get("catalog")?.as_str()).unwrap_or("-");
-            let [passed, rate] = sum.unwrap_or(["-", "no verdicts"].map(String::from));
             table.row([run.id(), &passed, &rate, catalog].map(Cell::new));
             listed.push(Listed { manifest: run.manifest, summary });
         }
@@ -77,6 +83,7 @@ impl Args {
     }
 
     fn episode(&self, run: &Run, results: &Results, name: &str, evidence: &EpisodeReader) -> anyhow::Result<Exit> {
+        // `name` is an episode's id, or else a scenario, or else the start of an id.
         let verdicts = || results.judgement.episodes.iter();
         let worst = || {
             verdicts()

@@ -1,4 +1,4 @@
-//! `seamline trace`.
+//! `seamline trace`: exports and verifies signed TRACE records.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -97,6 +97,7 @@ struct Export {
     keys: Vec<PublicKey>,
 }
 
+/// The flags that `verify` and `report` share: the record, and what to hold it against.
 #[derive(clap::Args)]
 struct Record {
     /// The record, as JSON
@@ -143,7 +144,9 @@ impl Args {
                     TraceBadge(&report).to_string(),
                 ];
                 for (file, text) in [json, html, badge].into_iter().zip(texts) {
-                    file.iter().try_for_each(|file| save(file, &text))?;
+                    if let Some(file) = file {
+                        save(&file, &text)?;
+                    }
                 }
                 record.output.show(&report, CheckTable(&report))?;
                 let is_enough = report.highest_level_passed >= Some(fail_under);
@@ -211,7 +214,7 @@ impl Record {
             policy: self
                 .policy_dir
                 .as_deref()
-                .map(|folder| resolve(folder, &record["policy"]["policy_uri"]))
+                .map(|folder| resolve_policy(folder, &record["policy"]["policy_uri"]))
                 .transpose()?,
             receipt: self.receipt.as_deref().map(|path| Document::open(path)?.read()).transpose()?,
             binding: self
@@ -226,19 +229,23 @@ impl Record {
     }
 }
 
+/// What ties a record to the episode `id`. Evidence that was tampered with is refused.
 fn binding(recording: &Recording<'_>, id: &str) -> anyhow::Result<Binding> {
     let episode = recording.evidence().episode(id);
     if episode.sources.is_empty() {
         return Err(recording.no_such_episode(id).into());
     }
-    if let Some(hole) = episode.gaps.iter().find(|hole| hole.code == Code::Tampered) {
-        bail!("the evidence cannot be vouched for: {}; see `seamline log verify`", hole.reason);
+    if let Some(gap) = episode.gaps.iter().find(|gap| gap.code == Code::Tampered) {
+        bail!("the evidence cannot be vouched for: {}; see `seamline log verify`", gap.reason);
     }
     Ok(Binding::of(&episode, &Stream::all_in(&recording.folder)?)?)
 }
 
-/// The policy that `uri` stands for, or why it could not be had. Nothing is fetched.
-fn resolve(folder: &Path, uri: &Value) -> Result<Result<Vec<u8>, String>, Problems> {
+/// Reads the policy that `uri` stands for from `folder`. Nothing is fetched.
+///
+/// The outer error means that `resolutions.json` is unusable. The inner one says why this policy could not be read,
+/// which is a finding about the record.
+fn resolve_policy(folder: &Path, uri: &Value) -> Result<Result<Vec<u8>, String>, Problems> {
     let files: BTreeMap<String, PathBuf> = Document::open(&folder.join("resolutions.json"))?.read()?;
     let file = uri
         .as_str()

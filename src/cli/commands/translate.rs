@@ -1,4 +1,4 @@
-//! `seamline translate`.
+//! `seamline translate`: turns another tool's tests into a catalog.
 
 use std::fs::File;
 use std::io::Write;
@@ -35,7 +35,9 @@ impl Args {
         };
         let (_, warnings) =
             Catalog::read(&Document::parse(format!("the translation of {}", self.file.display()), &text)?)?;
-        warnings.iter().for_each(say);
+        for warning in &warnings {
+            say(warning);
+        }
         match &self.out {
             None => drop(print_line(text.trim_end())?),
             Some(path) => File::create_new(path)

@@ -1,4 +1,4 @@
-//! `seamline up`.
+//! `seamline up`: runs every relay and observer of a mesh file.
 
 use std::path::PathBuf;
 
@@ -41,16 +41,23 @@ impl Args {
         let load = || {
             ValidatedConfig::load(&self.config, |config| {
                 config.allow_remote |= self.allow_remote;
-                config.catalog = self.catalog.as_ref().map(|path| here.join(path)).or(config.catalog.take());
-                self.evidence.iter().for_each(|folder| config.evidence = here.join(folder));
+                if let Some(catalog) = &self.catalog {
+                    config.catalog = Some(here.join(catalog));
+                }
+                if let Some(folder) = &self.evidence {
+                    config.evidence = here.join(folder);
+                }
             })
         };
-        let blueprint = load()?;
-        blueprint.warnings.iter().for_each(say);
-        if self.make_token {
-            blueprint.settings.make_control_token()?;
+        let validated = load()?;
+        for warning in &validated.warnings {
+            say(warning);
         }
-        let (file, config) = (self.config.display(), &blueprint.config);
+        if self.make_token {
+            validated.settings.make_control_token()?;
+        }
+        let file = self.config.display();
+        let config = &validated.config;
         ensure!(config.addresses().next().is_some(), "{file}: nothing listens; add `relays` or `control`");
         if config.control.is_none() && !config.state.is_empty() {
             say("warning: state is observed as episodes begin and end, and without `control` nothing can begin one");
@@ -58,7 +65,7 @@ impl Args {
 
         self.workers.runtime()?.block_on(async {
             let interrupted = interruption()?;
-            let mesh = Mesh::start(blueprint).await?;
+            let mesh = Mesh::start(validated).await?;
             for Listening { name, origin, .. } in mesh.listening().await {
                 say(format_args!("{name}: listening on {origin}"));
             }

@@ -1,4 +1,4 @@
-//! `seamline validate`.
+//! `seamline validate`: finds the mistakes in files that people write.
 
 use std::path::{Path, PathBuf};
 
@@ -30,7 +30,8 @@ pub(super) struct Args {
     output: Output,
 }
 
-#[derive(Default, Serialize)]
+/// The JSON output: the errors and warnings of all the files.
+#[derive(Serialize)]
 struct Review {
     valid: bool,
     problems: Vec<Problem>,
@@ -38,7 +39,8 @@ struct Review {
 
 impl Args {
     pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
-        let (mut review, mut table) = (Review { valid: true, problems: Vec::new() }, String::new());
+        let mut review = Review { valid: true, problems: Vec::new() };
+        let mut table = String::new();
         for file in &self.files {
             let problems = match Document::open(file).and_then(|document| check(file, &document)) {
                 Ok((contents, warnings)) => {
@@ -50,7 +52,9 @@ impl Args {
                     errors
                 }
             };
-            problems.iter().for_each(|problem| say(format_args!("{problem}\n\n")));
+            for problem in &problems {
+                say(format_args!("{problem}\n\n"));
+            }
             review.problems.extend(problems);
         }
         self.output.show(&review, table)?;
@@ -58,20 +62,20 @@ impl Args {
     }
 }
 
-/// What a valid document holds, and its warnings.
+/// Tells the kind of a document by its keys, and reads it. Returns a few words on what it holds, and its warnings.
 fn check(path: &Path, document: &Document) -> Result<(String, Vec<Problem>), Problems> {
     let root = document.read::<Json>()?;
-    let has = |key: &&str| root.get(key).is_some();
-    if has(&"rules") || has(&"checks") && !has(&"scenarios") {
+    let has = |key: &str| root.get(key).is_some();
+    if has("rules") || (has("checks") && !has("scenarios")) {
         return read_policy(document).map(|_| ("a gate".to_owned(), Vec::new()));
     }
-    if has(&"packs") {
+    if has("packs") {
         return document.read().map(|Packs { packs, .. }| (counted(packs.len(), "pack"), Vec::new()));
     }
-    if has(&"contractspec") {
+    if has("contractspec") {
         return Contract::read(document).map(|_| ("a contract".to_owned(), Vec::new()));
     }
-    if MESH_KEYS.iter().any(has) {
+    if MESH_KEYS.into_iter().any(has) {
         // Whether other hosts may connect is for the command that starts the mesh to say.
         let ValidatedConfig { config, warnings, .. } =
             ValidatedConfig::load(path, |config| config.allow_remote = true)?;

@@ -12,9 +12,9 @@ use seamline_platform::store::{Store, is_plain};
 
 use super::at;
 
-/// Most segments are small, so the time goes in waiting.
+/// How many objects are downloaded at once. Most segments are small, so most of the time goes in waiting.
 const AT_ONCE: usize = 8;
-/// Well above the largest segment.
+/// The largest object that is downloaded, in bytes. It is well above the largest segment.
 const MAX_OBJECT: u64 = 1 << 30;
 
 /// Copies every stream of which `store` has a segment into `folder`. Sidecars may go on shipping meanwhile.
@@ -31,12 +31,13 @@ pub fn fetch(store: &dyn Store, folder: &Path) -> anyhow::Result<()> {
     let is_wanted = |key: &str| is_plain(key) && streams.contains(split(key).0);
     copy_all(before.iter().filter(|(key, _)| is_wanted(key) && matches!(split(key).1, HEAD | ELSEWHERE)).collect())?;
 
-    // Listed after the heads were read, the segments hold all that those promise.
+    // A head says how far its stream reaches. Listing the segments after the heads were copied ensures that they reach
+    // at least that far.
     let after = store.list("")?;
     copy_all(after.iter().filter(|(key, _)| is_wanted(key) && is_best_form(key, &after)).collect())
 }
 
-/// A compressed segment is whole, which a plain one beside it need not be.
+/// Whether `key` is a segment with no compressed twin. Of the two, only the compressed one is sure to be complete.
 fn is_best_form(key: &str, all: &BTreeMap<String, u64>) -> bool {
     is_segment(split(key).1) && !all.contains_key(&format!("{key}.zst"))
 }
@@ -50,6 +51,7 @@ fn copy(store: &dyn Store, key: &str, size: u64, folder: &Path) -> anyhow::Resul
     if size > MAX_OBJECT {
         bail!("the object {key} is over 1 GiB, which no segment is; move it out of the prefix");
     }
-    let (content, path) = (store.get(key)?, folder.join(key));
+    let content = store.get(key)?;
+    let path = folder.join(key);
     private::create_folders(&folder.join(split(key).0)).and_then(|()| private::write(&path, content)).map_err(at(&path))
 }

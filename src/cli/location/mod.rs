@@ -14,20 +14,20 @@ use tempfile::TempDir;
 
 pub use self::fetch::fetch;
 
-/// What a user gives as `DIR`.
+/// Where evidence is: a folder, or the address of a store such as `s3://BUCKET/PREFIX`.
 #[derive(Debug, Clone, Default)]
 pub struct Location(PathBuf);
 
 /// The evidence of a [`Location`], on this machine for as long as this lives.
 pub enum Folder {
-    /// It was here all along.
+    /// The folder that the user named.
     Local(PathBuf),
-    /// It is a copy of what a store had.
+    /// A temporary copy of what a store had, which is deleted on drop.
     Fetched(TempDir),
 }
 
 impl Location {
-    /// Its evidence as it now stands.
+    /// Gives the folder of the evidence, after downloading it if it is in a store.
     pub fn open(&self, settings: &Settings) -> anyhow::Result<Folder> {
         let Some(address) = self.address() else { return Ok(Folder::Local(self.0.clone())) };
         let address: Address = address.parse().map_err(|remedy| anyhow!("{self}: {remedy}"))?;
@@ -70,6 +70,7 @@ impl Deref for Folder {
     }
 }
 
+/// Turns an I/O error into one that names `path`.
 fn at(path: &Path) -> impl FnOnce(std::io::Error) -> anyhow::Error {
     move |cause| anyhow!("{}: {cause}; check the folder's rights and free space", path.display())
 }

@@ -1,4 +1,4 @@
-//! `seamline annotate`.
+//! `seamline annotate`: has a model read what each reply claims, and stores that beside the evidence.
 
 mod run;
 
@@ -20,7 +20,7 @@ use seamline_runs::report::ReadingsTable;
 use tokio_util::sync::CancellationToken;
 
 use self::run::HeldRun;
-use super::run::{clear_progress, show_progress};
+use super::progress::{clear_progress, show_progress};
 
 const EXAMPLES: &str = "Examples:
   seamline annotate evidence
@@ -48,10 +48,10 @@ pub(super) struct Args {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let blueprint = load_mesh_with_grader(&self.config)?;
+        let validated = load_mesh_with_grader(&self.config)?;
         let readings = match self.find_run(settings)? {
-            Some(run) => self.annotate_run(run, &blueprint)?,
-            None => self.annotate_folder(&blueprint)?,
+            Some(run) => self.annotate_run(run, &validated)?,
+            None => self.annotate_folder(&validated)?,
         };
         self.output.show(&readings, ReadingsTable(&readings))?;
         if let Some(error) = &readings.error {
@@ -65,7 +65,7 @@ impl Args {
         Ok(Exit::passed_if(readings.are_complete()))
     }
 
-    /// `None` if the target is an evidence folder.
+    /// The run that the target names, or `None` if the target is an evidence folder.
     fn find_run(&self, settings: &Settings) -> anyhow::Result<Option<Run>> {
         let path = Path::new(&self.target);
         if Run::is_in(path) {
@@ -81,7 +81,7 @@ impl Args {
         Ok(Some(run.with_context(|| format!("`{}` is no folder", self.target))?))
     }
 
-    fn annotate_folder(&self, blueprint: &ValidatedConfig) -> anyhow::Result<Readings> {
+    fn annotate_folder(&self, validated: &ValidatedConfig) -> anyhow::Result<Readings> {
         let folder = Path::new(&self.target);
         let evidence = EpisodeReader::read(folder, None, Vec::new())?;
         if let Some(changed) = evidence.integrity().find(|stream| stream.status == StreamStatus::Tampered) {
@@ -93,13 +93,13 @@ impl Args {
                 std::path::absolute(run_folder.join("."))?.display()
             ));
         }
-        self.read_replies(&evidence, &evidence.ids(), folder, blueprint)
+        self.read_replies(&evidence, &evidence.ids(), folder, validated)
     }
 
-    fn annotate_run(&self, run: Run, blueprint: &ValidatedConfig) -> anyhow::Result<Readings> {
-        let mut held = HeldRun::open(run, self.catalog.as_deref(), blueprint)?;
+    fn annotate_run(&self, run: Run, validated: &ValidatedConfig) -> anyhow::Result<Readings> {
+        let mut held = HeldRun::open(run, self.catalog.as_deref(), validated)?;
         let mut readings =
-            self.read_replies(held.evidence(), &held.episode_ids(), &held.evidence_folder(), blueprint)?;
+            self.read_replies(held.evidence(), &held.episode_ids(), &held.evidence_folder(), validated)?;
         readings.run = Some(held.judge_again()?);
         Ok(readings)
     }
@@ -109,10 +109,10 @@ impl Args {
         evidence: &EpisodeReader,
         ids: &[&str],
         folder: &Path,
-        blueprint: &ValidatedConfig,
+        validated: &ValidatedConfig,
     ) -> anyhow::Result<Readings> {
-        let masker = blueprint.masker()?;
-        let grader = GraderClient::new(seamline_runner::configured_grader(&blueprint)?, &masker)?;
+        let masker = validated.masker()?;
+        let grader = GraderClient::new(seamline_runner::configured_grader(&validated)?, &masker)?;
         let interrupt = CancellationToken::new();
         let annotator = Annotator {
             grader: &grader,
@@ -128,7 +128,7 @@ impl Args {
                 interrupted.await;
                 interrupt.cancel();
             });
-            anyhow::Ok(annotator.read(ids, folder, blueprint).await?)
+            anyhow::Ok(annotator.read(ids, folder, validated).await?)
         });
         clear_progress();
         let annotated = annotated?;
@@ -145,10 +145,10 @@ pub(super) fn load_mesh_with_grader(path: &Path) -> anyhow::Result<ValidatedConf
             path.display()
         );
     }
-    // Nothing is listened on, so it does not matter where the mesh would listen.
-    let blueprint = ValidatedConfig::load(path, |config| config.allow_remote = true)?;
-    if blueprint.config.grader.is_none() {
+    // No listener is started, so it does not matter where the mesh would listen.
+    let validated = ValidatedConfig::load(path, |config| config.allow_remote = true)?;
+    if validated.config.grader.is_none() {
         bail!("{} has no `grader`; add one, with its `url` and `model`", path.display());
     }
-    Ok(blueprint)
+    Ok(validated)
 }

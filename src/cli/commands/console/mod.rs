@@ -1,4 +1,4 @@
-//! `seamline console`.
+//! `seamline console`: serves the reports of the stored runs to a browser on this machine.
 
 mod pass;
 
@@ -27,6 +27,7 @@ use seamline_runs::report::{Listed, index};
 use self::pass::Pass;
 use super::report::Options;
 
+/// The headers of every response.
 const HEADERS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
     (header::REFERRER_POLICY, "no-referrer"),
@@ -56,7 +57,8 @@ impl Args {
         let address: SocketAddr = self.listen.0;
         ensure!(address.ip().is_loopback(), "the console listens only on loopback; reach it from afar with `ssh -L`");
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            let (interrupted, server) = (interruption()?, Server::bind(address, &[], None).await?);
+            let interrupted = interruption()?;
+            let server = Server::bind(address, &[], None).await?;
             let (pass, token) = Pass::new(server.local_addr().port());
             say(format_args!("listening on {0}\nopen {0}/?token={token} (the link works once)", server.url()));
             let console = Console { pass, options: self.options, settings: settings.clone() };
@@ -71,22 +73,14 @@ impl Handler for Console {
 
     async fn handle(self: Arc<Self>, request: Request<Incoming>, _: Authority) -> Response<Full<Bytes>> {
         let (head, _) = request.into_parts();
-        let mut answer = match (self.pass.admits(&head.headers), head.method == Method::GET) {
-            (true, true) => tokio::task::spawn_blocking(move || self.answer(&head.uri))
-                .await
-                .unwrap_or_else(|_| text(StatusCode::INTERNAL_SERVER_ERROR, "the page could not be made")),
-            (true, false) => text(StatusCode::METHOD_NOT_ALLOWED, "the console only reads"),
-            (false, true)
-                if let Some(headers) = parameter(&head.uri, "token").and_then(|token| self.pass.trade(&token)) =>
-            {
-                // Sent on at once, so that the token does not stay in the address bar.
-                let mut answer = text(StatusCode::SEE_OTHER, "go to the first page");
-                answer.headers_mut().extend(headers);
-                answer
-            }
-            (false, _) => {
-                text(StatusCode::FORBIDDEN, "open the link that `seamline console` printed; restart it for a new one")
-            }
+        let is_get = head.method == Method::GET;
+        let mut answer = if !self.pass.admits(&head.headers) {
+            self.sign_in(is_get, &head.uri)
+        } else if is_get {
+            let page = tokio::task::spawn_blocking(move || self.answer(&head.uri)).await;
+            page.unwrap_or_else(|_| text(StatusCode::INTERNAL_SERVER_ERROR, "the page could not be made"))
+        } else {
+            text(StatusCode::METHOD_NOT_ALLOWED, "the console only reads")
         };
         answer.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
         answer
@@ -94,6 +88,20 @@ impl Handler for Console {
 }
 
 impl Console {
+    /// Answers a request that has no cookie: gives it one for the right token, and otherwise refuses it.
+    fn sign_in(&self, is_get: bool, uri: &Uri) -> Response<Full<Bytes>> {
+        if is_get
+            && let Some(token) = parameter(uri, "token")
+            && let Some(headers) = self.pass.trade(&token)
+        {
+            // The browser is redirected at once, so that the token does not stay in the address bar.
+            let mut answer = text(StatusCode::SEE_OTHER, "go to the first page");
+            answer.headers_mut().extend(headers);
+            return answer;
+        }
+        text(StatusCode::FORBIDDEN, "open the link that `seamline console` printed; restart it for a new one")
+    }
+
     fn answer(&self, uri: &Uri) -> Response<Full<Bytes>> {
         match self.page(uri) {
             Ok(html) => reply(StatusCode::OK, "text/html; charset=utf-8", html),
@@ -103,7 +111,7 @@ impl Console {
 
     fn page(&self, uri: &Uri) -> anyhow::Result<String> {
         let runs: Vec<_> = RunStore::new(Path::new(""), &self.settings).runs()?.into_iter().flatten().rev().collect();
-        // By id and never by path, so that a request reaches nothing but the shelf.
+        // A run is found by its id and never by a path, so that a request can reach only the stored runs.
         let run = |id: String| runs.iter().find(|run| run.id() == id).context("there is no such run");
         let listed =
             |run: &Run| Listed { id: run.id().into(), started: run.manifest.started, results: run.results().ok() };
@@ -118,6 +126,7 @@ impl Console {
     }
 }
 
+/// The value of `name` in the query of `uri`.
 fn parameter(uri: &Uri, name: &str) -> Option<String> {
     let value = uri.query()?.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))?;
     Some(percent_decode_str(value).decode_utf8_lossy().into_owned())

@@ -6,10 +6,10 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use parking_lot::Mutex;
 use seamline_evidence::keys::random;
 
-/// A token that is good once, and the cookie that it buys.
+/// A token that can be used once, and the cookie that is given for it.
 pub(super) struct Pass {
     token: Mutex<Option<String>>,
-    /// Its name and value. The name has the port, since a browser shares cookies among all ports of a host.
+    /// The cookie, as `name=value`. The name has the port, since a browser shares cookies among all ports of a host.
     cookie: String,
     /// The secret folder that the pages are in. The cookie goes only there, so a server on another port never gets it.
     home: String,
@@ -18,8 +18,10 @@ pub(super) struct Pass {
 impl Pass {
     /// A new pass, and its token.
     pub fn new(port: u16) -> (Self, String) {
-        let [token, secret, home] = [(); 3].map(|()| hex::encode(random::<24>()));
-        let (cookie, home) = (format!("seamline-{port}={secret}"), format!("/{home}"));
+        let secret = || hex::encode(random::<24>());
+        let token = secret();
+        let cookie = format!("seamline-{port}={}", secret());
+        let home = format!("/{}", secret());
         (Self { token: Mutex::new(Some(token.clone())), cookie, home }, token)
     }
 
@@ -35,6 +37,7 @@ impl Pass {
         Some([(SET_COOKIE, cookie.try_into().ok()?), (LOCATION, format!("{}/", self.home).try_into().ok()?)])
     }
 
+    /// Whether `headers` carry the cookie.
     pub fn admits(&self, headers: &HeaderMap) -> bool {
         let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
         lines.flat_map(|line| line.split(';')).any(|cookie| is_same(&self.cookie, cookie.trim()))

@@ -1,4 +1,4 @@
-//! `seamline log export`.
+//! `seamline log export`: writes calls and verdicts as Parquet.
 
 use std::path::PathBuf;
 
@@ -45,6 +45,6 @@ impl Args {
         let out = self.out.display();
         let table = format!("{out}/calls.parquet: {calls} rows\n{out}/verdicts.parquet: {verdicts} rows\n");
         self.output.show(&exported, table)?;
-        Ok(super::log::warn_of_damage(&self.location, evidence.integrity()))
+        Ok(super::warn_of_damage(&self.location, evidence.integrity()))
     }
 }

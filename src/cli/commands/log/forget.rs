@@ -1,4 +1,4 @@
-//! `seamline log forget`.
+//! `seamline log forget`: signs a note that missing streams were removed on purpose.
 
 use std::path::{Path, PathBuf};
 
@@ -35,7 +35,8 @@ impl Args {
     }
 }
 
-/// Excuses those of the missing streams that are `chosen`, and gives their ids. No key is made unless there are any.
+/// Signs a note for the missing streams that `chosen` accepts, and returns their ids. If no stream is missing, nothing
+/// is signed and no key is made.
 pub(super) fn forget(folder: &Path, settings: &Settings, chosen: impl Fn(&str) -> bool) -> anyhow::Result<Vec<String>> {
     let gaps = Gaps::find(folder, settings.public_key()?.as_slice(), chosen)?;
     let absent: Vec<_> = gaps.absent().into_iter().map(str::to_owned).collect();

@@ -1,4 +1,8 @@
-//! `seamline log`.
+//! `seamline log`: prints and verifies the streams of an evidence folder.
+
+mod export;
+mod forget;
+mod ship;
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use seamline::Exit;
@@ -12,8 +16,6 @@ use seamline_runs::EpisodeReader;
 use seamline_runs::report::{BAD, Cell, EpisodeLine, GOOD, Table};
 use serde::Serialize;
 
-use super::{export, forget, ship};
-
 /// Read, verify, ship and export evidence
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -25,15 +27,15 @@ pub(super) struct Args {
 enum Action {
     /// Print every record, as JSON Lines
     #[command(after_help = "Example:\n  seamline log cat evidence")]
-    Cat(Folder),
+    Cat(EvidenceArgs),
     /// Print each episode as the judge sees it, as JSON Lines
     #[command(after_help = "Example:\n  seamline log episodes evidence")]
-    Episodes(Folder),
+    Episodes(EvidenceArgs),
     /// Check that every stream is as its writer left it, and that none is missing
     #[command(after_help = "Example:\n  seamline log verify evidence")]
     Verify {
         #[command(flatten)]
-        of: Folder,
+        of: EvidenceArgs,
         /// Trust this public key, in place of the local one. May be repeated
         #[arg(long = "key", value_name = "HEX", value_delimiter = ',')]
         keys: Vec<PublicKey>,
@@ -44,7 +46,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Folder {
+struct EvidenceArgs {
     /// The evidence folder, or s3://BUCKET/PREFIX
     #[arg(value_name = "DIR")]
     location: Location,
@@ -52,18 +54,20 @@ struct Folder {
     output: Output,
 }
 
+/// The JSON output of `log verify`.
 #[derive(Serialize)]
 struct Verification {
     ok: bool,
-    streams: Vec<Verified>,
+    streams: Vec<VerifiedStream>,
     missing: Vec<Missing>,
 }
 
 #[derive(Serialize)]
-struct Verified {
+struct VerifiedStream {
     #[serde(flatten)]
     integrity: Integrity,
     signer: Option<String>,
+    /// Its signer is one of the trusted keys.
     authenticated: bool,
 }
 
@@ -83,7 +87,8 @@ impl Args {
 
 fn cat(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
     let folder = location.open(settings)?;
-    let (mut found, mut reader) = (Vec::new(), Ok(Reader::Present));
+    let mut found = Vec::new();
+    let mut reader = Ok(Reader::Present);
     for stream in Stream::all_in(&folder)? {
         found.push(stream.read(|line| {
             if matches!(reader, Ok(Reader::Present)) {
@@ -94,7 +99,8 @@ fn cat(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
             break;
         }
     }
-    reader.map(|_| warn_of_damage(location, found.iter()))
+    reader?;
+    Ok(warn_of_damage(location, found.iter()))
 }
 
 fn episodes(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
@@ -107,15 +113,20 @@ fn episodes(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
     Ok(warn_of_damage(location, evidence.integrity()))
 }
 
-/// What was printed may be the last word on a crash, and is not to be relied on after tampering.
-pub(super) fn warn_of_damage<'a>(location: &Location, streams: impl Iterator<Item = &'a Integrity>) -> Exit {
-    let (mut any, mut intact) = (false, true);
+/// Warns of streams that are torn or were tampered with. Only tampering fails the command: a torn line is what a crash
+/// leaves behind, and the records before it are good.
+fn warn_of_damage<'a>(location: &Location, streams: impl Iterator<Item = &'a Integrity>) -> Exit {
+    let mut any = false;
+    let mut intact = true;
     for Integrity { stream, problem, torn, .. } in streams {
-        problem.iter().for_each(|problem| say(format_args!("warning: {stream} was tampered with: {problem}")));
+        any = true;
+        if let Some(problem) = problem {
+            say(format_args!("warning: {stream} was tampered with: {problem}"));
+            intact = false;
+        }
         if *torn {
             say(format_args!("warning: the last line of {stream} is torn, and is left out"));
         }
-        (any, intact) = (true, intact && problem.is_none());
     }
     if !any {
         say_empty(location);
@@ -123,17 +134,23 @@ pub(super) fn warn_of_damage<'a>(location: &Location, streams: impl Iterator<Ite
     Exit::passed_if(intact)
 }
 
-fn verify(Folder { location, output }: &Folder, trusted: &[PublicKey], settings: &Settings) -> anyhow::Result<Exit> {
+fn verify(
+    EvidenceArgs { location, output }: &EvidenceArgs,
+    trusted: &[PublicKey],
+    settings: &Settings,
+) -> anyhow::Result<Exit> {
     let folder = location.open(settings)?;
     let read: Vec<_> = Stream::all_in(&folder)?.par_iter().map(|stream| stream.read(|_| {})).collect();
-    let verified = |integrity: Integrity| Verified {
+    let verified = |integrity: Integrity| VerifiedStream {
         signer: integrity.signer.map(|key| key.to_string()),
         authenticated: integrity.signer.is_some_and(|key| trusted.contains(&key)),
         integrity,
     };
     let streams = read.into_iter().map(|read| read.map(verified)).collect::<Result<Vec<_>, _>>()?;
     let mut table = Table::new(["status", "stream", "records", "note"]);
-    streams.iter().for_each(|stream| table.row(stream.row()));
+    for stream in &streams {
+        table.row(stream.row());
+    }
     let mut missing = Missing::among(streams.iter().map(|stream| &stream.integrity), trusted);
     missing.retain(|missing| !missing.excused);
     for lost in &missing {
@@ -142,31 +159,44 @@ fn verify(Folder { location, output }: &Folder, trusted: &[PublicKey], settings:
     if streams.is_empty() {
         say_empty(location);
     }
-    let ok = !streams.is_empty() && streams.iter().all(Verified::is_good) && missing.is_empty();
+    let ok = !streams.is_empty() && streams.iter().all(VerifiedStream::is_good) && missing.is_empty();
     output.show(&Verification { ok, streams, missing }, table)?;
     Ok(Exit::passed_if(ok))
 }
 
-impl Verified {
+impl VerifiedStream {
     fn is_good(&self) -> bool {
         self.authenticated
             && !self.integrity.stalled
             && matches!(self.integrity.status, StreamStatus::Closed | StreamStatus::Open)
     }
 
-    fn row(&self) -> impl Iterator<Item = Cell> {
+    fn row(&self) -> Vec<Cell> {
         let Integrity { stream, status, records, unsealed, torn, problem, stalled, .. } = &self.integrity;
-        let foreign = self.signer.as_ref().filter(|_| !self.authenticated);
-        let notes = [
-            problem.clone(),
-            foreign.map(|key| format!("unauthenticated: if you trust its signer, give --key {key}")),
-            (*unsealed > 0).then(|| format!("{unsealed} not sealed")),
-            stalled.then(|| "its writer cannot write".to_owned()),
-            torn.then(|| "its last line is torn".to_owned()),
-        ];
-        let note = notes.into_iter().flatten().reduce(|all, note| format!("{all}; {note}"));
+        let mut notes = Vec::new();
+        if let Some(problem) = problem {
+            notes.push(problem.clone());
+        }
+        if let Some(key) = &self.signer
+            && !self.authenticated
+        {
+            notes.push(format!("unauthenticated: if you trust its signer, give --key {key}"));
+        }
+        if *unsealed > 0 {
+            notes.push(format!("{unsealed} not sealed"));
+        }
+        if *stalled {
+            notes.push("its writer cannot write".to_owned());
+        }
+        if *torn {
+            notes.push("its last line is torn".to_owned());
+        }
         let status = Cell::styled(word(status), if self.is_good() { GOOD } else { BAD });
-        [status, Cell::new(stream), Cell::new(records)].into_iter().chain(note.map(Cell::new))
+        let mut row = vec![status, Cell::new(stream), Cell::new(records)];
+        if !notes.is_empty() {
+            row.push(Cell::new(notes.join("; ")));
+        }
+        row
     }
 }
 

@@ -1,4 +1,4 @@
-//! `seamline log ship`.
+//! `seamline log ship`: copies an evidence folder to a store.
 
 use std::path::PathBuf;
 
@@ -32,13 +32,15 @@ impl Args {
         let afterwards = if self.delete_shipped { Afterwards::Delete } else { Afterwards::Keep };
         let mut shipper = Shipper::new(self.folder.clone(), self.to.open(&settings.variables())?);
         let shipment = shipper.ship(afterwards);
-        // Also after an error, as some streams may have gone before it.
+        // The note is signed even after an error, since some streams may have been deleted before it.
         if !shipper.deleted().is_empty() && self.folder.exists() {
             forget(&self.folder, settings, |id| shipper.deleted().contains(id))?;
         }
         let shipment = shipment?;
         let Shipment { segments, bytes, whole, live, problems } = &shipment;
-        problems.iter().for_each(say);
+        for problem in problems {
+            say(problem);
+        }
         let deleted = if self.delete_shipped { ", and deleted here" } else { "" };
         let table = format!(
             "segments sent: {segments} ({bytes} bytes)\nstreams whole in {}{deleted}: {whole}\n\

@@ -8,18 +8,19 @@ use rmcp::model::JsonObject;
 use seamline_catalog::document::suggest;
 use serde_json::{Value, json};
 
-/// Commands and flags that go on until they are interrupted.
+/// Commands and flags that go on until they are interrupted. A call of one would never return, so none is offered.
 const ENDLESS: [&str; 6] = ["proxy", "up", "example", "console", "mcp", "follow"];
 
+/// One command, such as `log verify`, offered as the tool `log_verify`.
 pub(super) struct Tool {
-    /// Such as `log verify`.
+    /// The words that name the command.
     path: Vec<String>,
     about: String,
     args: Vec<Arg>,
 }
 
 impl Tool {
-    /// One for each command below `parent` that ends.
+    /// A tool for each command below `parent`, which the words `path` name.
     pub fn all(parent: &Command, path: &[String]) -> Vec<Self> {
         let tools = |command: &Command| {
             let path = [path, &[command.get_name().to_owned()]].concat();
@@ -46,13 +47,17 @@ impl Tool {
         rmcp::model::Tool::new(self.name(), self.about.clone(), rmcp::model::object(schema))
     }
 
-    /// Values are joined to their flags or come after `--`, so none can pass for a flag.
+    /// The command line for a call's arguments. Values are joined to their flags or come after `--`, so none can pass
+    /// for a flag.
     pub fn command_line(&self, given: &JsonObject) -> Result<Vec<String>, String> {
         let names: Vec<_> = self.args.iter().map(name).collect();
         if let Some(unknown) = given.keys().find(|key| !names.contains(key)) {
             return Err(format!("`{unknown}` is no argument; {}", suggest(unknown, names.iter().map(String::as_str))));
         }
-        let (mut flags, mut positional, mut skipped) = (Vec::new(), Vec::new(), None);
+        let mut flags = Vec::new();
+        let mut positional = Vec::new();
+        // A positional argument that was left out. A later one would be taken for it.
+        let mut skipped = None;
         for (arg, name) in self.args.iter().zip(&names) {
             let values = match given.get(name).filter(|value| !value.is_null()) {
                 None if offers_json(arg) => vec!["json".to_owned()],
@@ -68,7 +73,9 @@ impl Tool {
                 (None, _) => positional.extend(values),
                 (Some(long), [value]) if !arg.get_action().takes_values() => {
                     let is_set: bool = value.parse().map_err(|_| format!("`{name}` is true or false"))?;
-                    flags.extend(is_set.then(|| format!("--{long}")));
+                    if is_set {
+                        flags.push(format!("--{long}"));
+                    }
                 }
                 (Some(long), _) => flags.extend(values.iter().map(|value| format!("--{long}={value}"))),
             }
@@ -82,22 +89,28 @@ fn name(arg: &Arg) -> String {
 }
 
 fn schema(arg: &Arg) -> Value {
-    let is = |types: &[TypeId]| types.iter().any(|id| arg.get_value_parser().type_id() == *id);
+    let has_type = |types: &[TypeId]| types.iter().any(|id| arg.get_value_parser().type_id() == *id);
     let choices: Vec<_> = arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
     let whole = [TypeId::of::<u32>(), TypeId::of::<u64>(), TypeId::of::<usize>(), TypeId::of::<NonZeroUsize>()];
-    let one = match () {
-        () if !arg.get_action().takes_values() => json!({ "type": "boolean" }),
-        () if is(&whole) => json!({ "type": "integer", "minimum": 0 }),
-        () if is(&[TypeId::of::<f64>()]) => json!({ "type": "number" }),
-        () if choices.is_empty() => json!({ "type": "string" }),
-        () => json!({ "type": "string", "enum": choices }),
+    let one = if !arg.get_action().takes_values() {
+        json!({ "type": "boolean" })
+    } else if has_type(&whole) {
+        json!({ "type": "integer", "minimum": 0 })
+    } else if has_type(&[TypeId::of::<f64>()]) {
+        json!({ "type": "number" })
+    } else if choices.is_empty() {
+        json!({ "type": "string" })
+    } else {
+        json!({ "type": "string", "enum": choices })
     };
     let mut schema = if is_list(arg) { json!({ "type": "array", "items": one }) } else { one };
     schema["description"] = arg.get_help().map(ToString::to_string).unwrap_or_default().into();
     if let [default] = arg.get_default_values() {
         let default = if offers_json(arg) { "json".into() } else { default.to_string_lossy() };
-        schema["default"] =
-            serde_json::from_str(&default).ok().filter(|_| schema["type"] != "string").unwrap_or(json!(default));
+        schema["default"] = match serde_json::from_str(&default) {
+            Ok(value) if schema["type"] != "string" => value,
+            _ => json!(default),
+        };
     }
     schema
 }
