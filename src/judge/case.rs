@@ -1,4 +1,4 @@
-//! An episode together with what the catalog says of it: all that a check may look at.
+//! A [`Case`] is all that a check may look at: an episode, its scenario, and its calls with what is known of each.
 
 use std::borrow::Cow;
 use std::ops::{Deref, RangeInclusive};
@@ -13,26 +13,33 @@ use super::episode::{Args, Call, CoverageGap, Episode, RecordRef};
 use super::seam::account::Accounts;
 use super::{Code, Effect, Finding, settle};
 
+/// The input of every check. Most checks go through [`actions`](Self::actions) or the lists of the
+/// [`episode`](Self::episode).
+///
+/// A check that concludes something from the absence of a call must first ask [`unseen_calls`](Self::unseen_calls),
+/// because the evidence may simply lack that call.
 pub(super) struct Case<'a> {
     pub catalog: &'a Catalog,
     pub scenario: Option<&'a Scenario>,
     pub episode: &'a Episode,
-    /// What was done, in order, by the most independent account that was set up.
+    /// The calls and handoffs in order, from the most independent source that was set up: a relay if there is one,
+    /// and otherwise the agent's own spans or transcript.
     pub actions: Vec<Action<'a>>,
-    /// The agent's own account, paired with the relays'.
+    /// The calls that the agent itself reported, paired with those that the relays saw.
     pub accounts: Accounts<'a>,
     /// What the scenario expects of this episode.
     pub scopes: Vec<Scope<'a>>,
 }
 
-/// A call, and what is known of its tool.
+/// A call, with what the catalog and the rest of the episode say about it. It dereferences to the [`Call`].
 #[derive(Clone, Copy)]
 pub(super) struct Action<'a> {
     pub call: &'a Call,
+    /// The tool's entry under `tools` in the catalog.
     pub entry: Option<&'a Tool>,
     /// Whether it worked. The state or a later lookup may have settled what its own result left open.
     pub worked: Truth,
-    /// A relay's stream may have no turns, and then this is the turn of the same call in a transcript.
+    /// The turn of the conversation, from 0. If a relay's stream has no turns, a transcript's copy of the call gives it.
     pub turn: usize,
 }
 
@@ -40,7 +47,9 @@ pub(super) struct Action<'a> {
 pub(super) struct Scope<'a> {
     pub expect: &'a Expect,
     pub turns: RangeInclusive<usize>,
-    /// A fault excuses the agent from succeeding, but not from the invariants.
+    /// Whether `expect` is the scenario's own, rather than a checkpoint's or a fault's.
+    pub is_whole_scenario: bool,
+    /// A fault fired in these turns or before. The agent then need not finish the task, but must break no rule.
     pub invariants_only: bool,
 }
 
@@ -48,47 +57,61 @@ impl<'a> Case<'a> {
     pub fn new(catalog: &'a Catalog, scenario: Option<&'a Scenario>, episode: &'a Episode) -> Self {
         let accounts = Accounts::pair(catalog, episode);
         let mut case = Self { catalog, scenario, episode, actions: Vec::new(), accounts, scopes: Vec::new() };
-        let mut actions: Vec<_> = episode.observed().map(|call| case.action(call)).collect();
-        for (action, &turn) in actions.iter_mut().zip(&case.accounts.turns) {
-            action.turn = turn;
-        }
-        for local in
-            case.unrelayed().filter(|action| action.entry.is_some_and(|tool| tool.local) || action.is_handoff())
-        {
-            let place = case
-                .accounts
-                .preceding(local.call)
-                .and_then(|before| actions.iter().position(|a| std::ptr::eq(a.call, before)));
-            let skipped =
-                actions[place.map_or(0, |place| place + 1)..].iter().take_while(|a| a.at.source.origin != Origin::Wire);
-            actions.insert(place.map_or(0, |place| place + 1) + skipped.count(), local);
-        }
-        case.actions = actions;
+        case.actions = case.list_actions();
         let settled = settle::outcomes(&case);
         for (action, worked) in case.actions.iter_mut().zip(settled) {
             action.worked = worked;
         }
-        case.scopes = scenario.map(|scenario| case.scopes_of(scenario)).unwrap_or_default();
+        if let Some(scenario) = scenario {
+            case.scopes = case.scopes_of(scenario);
+        }
         case
+    }
+
+    /// The observed calls, together with the handoffs and the calls of `local` tools that only the agent reports.
+    fn list_actions(&self) -> Vec<Action<'a>> {
+        let mut actions: Vec<_> = self.episode.observed().map(|call| self.action(call)).collect();
+        for (action, &turn) in actions.iter_mut().zip(&self.accounts.turns) {
+            action.turn = turn;
+        }
+        let is_trusted = |action: &Action<'_>| action.entry.is_some_and(|tool| tool.local) || action.is_handoff();
+        for local in self.unrelayed().filter(is_trusted) {
+            // It goes after the relayed call that precedes it in the agent's account, and after the local calls
+            // that were inserted there before it.
+            let preceding = self.accounts.preceding(local.call);
+            let preceding = preceding.and_then(|call| actions.iter().position(|action| action.is_same_call(call)));
+            let start = preceding.map_or(0, |index| index + 1);
+            let inserted = actions[start..].iter().take_while(|action| action.at.source.origin != Origin::Wire).count();
+            actions.insert(start + inserted, local);
+        }
+        actions
     }
 
     /// What is expected of which turns. From the turn in which a fault fired, its rule's `expect` takes over.
     fn scopes_of(&self, scenario: &'a Scenario) -> Vec<Scope<'a>> {
         let hits = || self.actions.iter().filter_map(|action| Some((action.turn, action.call.fault.as_ref()?)));
+        let first_faulted_turn = hits().next().map(|(turn, _)| turn);
         let scope = |expect: &'a Expect, first: usize, last: usize| Scope {
             expect,
             turns: first..=last,
-            invariants_only: hits().next().is_some_and(|(turn, _)| turn <= last),
+            is_whole_scenario: false,
+            invariants_only: first_faulted_turn.is_some_and(|turn| turn <= last),
         };
-        let last = scenario.checkpoints.len().saturating_sub(1);
-        let mut scopes: Vec<_> = (scenario.checkpoints.iter().enumerate())
-            .map(|(turn, checkpoint)| scope(&checkpoint.expect, turn, if turn == last { usize::MAX } else { turn }))
-            .collect();
-        scopes.push(scope(&scenario.expect, 0, usize::MAX));
+        let mut scopes = Vec::new();
+        for (turn, checkpoint) in scenario.checkpoints.iter().enumerate() {
+            // The last checkpoint also covers any turns after it.
+            let last_turn = if turn + 1 == scenario.checkpoints.len() { usize::MAX } else { turn };
+            scopes.push(scope(&checkpoint.expect, turn, last_turn));
+        }
+        scopes.push(Scope { is_whole_scenario: true, ..scope(&scenario.expect, 0, usize::MAX) });
 
-        let fired = |id: String| hits().any(|(_, fault)| fault.rule == self.mask_view().text(&id));
-        let own = scenario.faults.iter().filter(|rule| fired(rule.id())).filter_map(|rule| rule.expect.as_deref());
-        scopes.extend(own.map(|expect| Scope { expect, turns: 0..=usize::MAX, invariants_only: false }));
+        for rule in &scenario.faults {
+            let id = rule.id();
+            let has_fired = hits().any(|(_, fault)| fault.rule == self.mask_view().text(&id));
+            if has_fired && let Some(expect) = rule.expect.as_deref() {
+                scopes.push(Scope { expect, turns: 0..=usize::MAX, is_whole_scenario: false, invariants_only: false });
+            }
+        }
         scopes
     }
 
@@ -101,14 +124,14 @@ impl<'a> Case<'a> {
         Action { call, entry: call.entry_in(self.catalog), worked: call.worked(), turn: call.at.turn }
     }
 
-    /// What the agent says it did with tools that no relay fronts.
+    /// The calls that the agent reports of tools that are behind no relay.
     pub fn unrelayed(&self) -> impl Iterator<Item = Action<'a>> {
         self.accounts.local.iter().map(|call| self.action(call))
     }
 
-    /// The unrelayed calls that are not among the actions, since nothing says that the agent's word is good for them.
+    /// The unrelayed calls that are not among the actions, because the catalog does not mark their tools `local`.
     pub fn hearsay(&self) -> impl Iterator<Item = Action<'a>> {
-        self.unrelayed().filter(|local| !self.actions.iter().any(|action| std::ptr::eq(action.call, local.call)))
+        self.unrelayed().filter(|local| !self.actions.iter().any(|action| action.is_same_call(local.call)))
     }
 
     /// The actions, and what the agent says it did besides.
@@ -126,28 +149,29 @@ impl<'a> Case<'a> {
         self.actions.iter().filter(|action| scope.turns.contains(&action.turn)).collect()
     }
 
-    /// Why a call that is not among the actions may still have been made. `question` continues "Cannot tell".
+    /// A "cannot tell" finding if the evidence may lack some calls, and `None` if the actions are complete.
+    /// `question` continues "Cannot tell", as in "whether `refund` was called".
     pub fn unseen_calls(&self, question: &str) -> Option<Finding> {
         match self.episode.actions_from() {
-            Some(origin) => self.hole(origin).map(|hole| Finding::blinded(question, hole)),
+            Some(origin) => self.gap_in(origin).map(|gap| Finding::blinded(question, gap)),
             None => {
                 Some(Finding::undecided(Code::Incomplete, question, "no relay, span or transcript shows the calls"))
             }
         }
     }
 
-    /// The first hole in the sources of `origin`.
-    pub fn hole(&self, origin: Origin) -> Option<&'a CoverageGap> {
-        self.episode.gaps.iter().find(|hole| hole.origin == origin)
+    /// The first gap in the evidence from sources of `origin`.
+    pub fn gap_in(&self, origin: Origin) -> Option<&'a CoverageGap> {
+        self.episode.gaps.iter().find(|gap| gap.origin == origin)
     }
 
-    /// Masks a catalog's words for a finding that quotes them.
+    /// The episode's masking. Text from the catalog must go through it before a finding quotes that text.
     pub fn mask_view(&self) -> &'a MaskView {
         static NONE: std::sync::LazyLock<MaskView> = std::sync::LazyLock::new(MaskView::default);
         self.episode.sources.first().map_or(&NONE, |source| &source.mask_view)
     }
 
-    /// "`refund` with {…}", masked.
+    /// A call that the catalog names, masked and worded for a message: "`refund` with {…}".
     pub fn describe(&self, tool: &ToolName, args: Option<&Matcher>) -> String {
         let args = args.map(|args| format!(" with {}", self.mask_view().value(&["args"], args.written()).brief()));
         format!("`{}`{}", tool.masked(self.mask_view()), args.unwrap_or_default())
@@ -155,8 +179,9 @@ impl<'a> Case<'a> {
 }
 
 impl Scope<'_> {
-    pub fn holds(&self, place: &RecordRef) -> bool {
-        self.turns.contains(&place.turn)
+    /// Whether the record falls in one of the scope's turns.
+    pub fn holds(&self, record: &RecordRef) -> bool {
+        self.turns.contains(&record.turn)
     }
 }
 
@@ -170,7 +195,8 @@ impl Action<'_> {
         if self.may_have_acted() { self.worked } else { Truth::No }
     }
 
-    /// Its routes, and its tool as recorded and without a client's prefix.
+    /// Every name by which a catalog may refer to the call: its REST routes, its tool, and its tool without the prefix
+    /// that a client added.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let bare = Some(self.bare_name()).filter(|bare| *bare != self.tool);
         self.routes.iter().map(String::as_str).chain([&*self.tool]).chain(bare)
@@ -184,21 +210,26 @@ impl Action<'_> {
         Truth::any(self.names().map(|own| name.names_masked(&self.at.source.name, own, self.at.mask_view())))
     }
 
-    /// Whether it is a call of `tool` whose arguments match.
+    /// Whether this is a call of `tool` whose arguments match `args`.
     pub fn fits(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
         self.compare(tool, args, |matcher, args| matcher.matches("args", args, self.at.mask_view()))
     }
 
-    /// Whether it is a call that a rule forbids or restricts. Arguments that the rule cannot read do not clear it.
+    /// Like [`fits`](Self::fits), for a rule that forbids or restricts calls: arguments that the rule cannot read give
+    /// `Unknown` rather than `No`.
     pub fn falls_under(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
         self.compare(tool, args, |matcher, args| matcher.catches(args, self.at.mask_view()))
     }
 
     fn compare(&self, tool: &ToolName, args: Option<&Matcher>, test: impl Fn(&Matcher, &Json) -> Truth) -> Truth {
         let named = self.has_name(tool);
-        let Some(matcher) = args.filter(|_| named != Truth::No) else { return named };
+        let Some(matcher) = args else { return named };
+        if named == Truth::No {
+            return Truth::No;
+        }
         named.min(match &self.call.args {
             Args::Whole(args) => test(matcher, &self.with_parameters(tool, args.json())),
+            // The record has one value and no name for it, so only a matcher of one field can be applied.
             Args::Lone(value) => match matcher.written().members().collect::<Vec<_>>()[..] {
                 [(name, _)] if !name.starts_with('$') => test(matcher, &Json::object([(name, value.clone())])),
                 _ => Truth::Unknown,
@@ -207,14 +238,17 @@ impl Action<'_> {
         })
     }
 
-    /// `args`, and what this call gives the parameters of `tool`, if that is a path template.
+    /// `args`, plus the path parameters of this call if `tool` is a template such as `GET /orders/{id}`.
     pub fn with_parameters<'j>(&self, tool: &ToolName, args: &'j Json) -> Cow<'j, Json> {
-        let (Json::Object(members), true) = (args, tool.has_parameters()) else { return Cow::Borrowed(args) };
+        let Json::Object(members) = args else { return Cow::Borrowed(args) };
+        if !tool.has_parameters() {
+            return Cow::Borrowed(args);
+        }
         let mut members = members.clone();
         let source = &self.at.source.name;
         let called = self.names().find(|own| tool.names(source, own)).unwrap_or(&self.tool);
         for (name, value) in tool.parameters(source, called) {
-            // With a description, the relay has given the argument its type already.
+            // A relay that has an OpenAPI description has recorded the parameter already, with its proper type.
             if members.get(&name).is_none_or(|known| known.to_text() != value) {
                 members.insert(name, Json::String(value));
             }
@@ -222,7 +256,7 @@ impl Action<'_> {
         Cow::Owned(Json::Object(members))
     }
 
-    /// Why it is open whether this is a call of `tool` with `args`.
+    /// The "cannot tell" finding for when it is unknown whether this is a call of `tool` with `args`.
     pub fn doubt_about(&self, question: &str, tool: &ToolName, args: Option<&Matcher>) -> Finding {
         let is_path_masked = || self.names().any(|name| pseudonym::find(name).next().is_some());
         if self.has_name(tool) == Truth::Unknown || tool.has_parameters() && is_path_masked() {
@@ -232,22 +266,18 @@ impl Action<'_> {
         self.doubt(question, args)
     }
 
-    /// Why [`fits`](Self::fits) or [`falls_under`](Self::falls_under) could not say.
+    /// The "cannot tell" finding for when [`fits`](Self::fits) or [`falls_under`](Self::falls_under) gave `Unknown`,
+    /// or the call's outcome is unknown.
     pub fn doubt(&self, question: &str, args: Option<&Matcher>) -> Finding {
-        let hidden = args.zip(self.args()).map(|(matcher, args)| matcher.doubt(args, self.at.mask_view()));
-        match hidden {
-            Some(Some(hidden)) => {
+        let (code, reason) = match (args, self.args()) {
+            (Some(matcher), Some(actual)) if let Some(hidden) = matcher.doubt(actual, self.at.mask_view()) => {
                 let code = if hidden.is_unreadable { Code::Incomplete } else { Code::Masked };
-                Finding::undecided(code, question, &format!("in {}, {hidden}", self.call))
+                (code, format!("in {}, {hidden}", self.call))
             }
-            None if args.is_some() => Finding::undecided(
-                Code::Incomplete,
-                question,
-                &format!("the arguments of {} were not recorded", self.call),
-            ),
-            _ => Finding::undecided(Code::Incomplete, question, &format!("{} {}", self.call, super::story::fate(self))),
-        }
-        .on([self.call])
+            (Some(_), None) => (Code::Incomplete, format!("the arguments of {} were not recorded", self.call)),
+            _ => (Code::Incomplete, format!("{} {}", self.call, super::story::fate(self))),
+        };
+        Finding::undecided(code, question, &reason).on([self.call])
     }
 }
 

@@ -1,4 +1,6 @@
 //! Every code that the judge can give. `judge --explain` and `docs/codes.md` are made from this table.
+//!
+//! The crate's documentation says how to add a check. Its code is one more entry in the `codes!` table below.
 
 use std::fmt;
 use std::str::FromStr;
@@ -29,7 +31,7 @@ pub struct About {
     /// Such as `ACTION.MISSING`.
     #[serde(rename = "code")]
     pub name: &'static str,
-    /// Its stage, or `None` if that depends on the finding.
+    /// The stage that its findings count against, or `None` if the check chooses one for each finding.
     pub stage: Option<Stage>,
     /// How much it matters.
     pub severity: Severity,
@@ -39,6 +41,7 @@ pub struct About {
     pub remedy: &'static str,
 }
 
+/// Defines [`Code`] and [`Code::about`] from the table.
 macro_rules! codes {
     (@stage Any) => { None };
     (@stage $stage:ident) => { Some(Stage::$stage) };
@@ -52,7 +55,7 @@ macro_rules! codes {
             /// Every code, in the order of the stages.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
-            /// Its row in the table.
+            /// The code's entry in the table.
             pub fn about(self) -> About {
                 match self {
                     $(Self::$variant => About {
@@ -68,6 +71,14 @@ macro_rules! codes {
     };
 }
 
+// An entry is three lines, and entries are in the order of the stages:
+//
+//     Variant "NAME.AS_PRINTED" Stage Severity
+//     "When the code is given."
+//     "What the user should do about it."
+//
+// The stage is a variant of `Stage`, or `Any` if the check chooses it. A name that begins with `EVIDENCE.` makes its
+// stage "not evaluated" rather than "failed".
 codes! {
     GoalMismatch "GOAL.MISMATCH" Goal High
     "The intent that the agent reported, or the agent that it routed the request to, is not the expected one."
@@ -255,7 +266,7 @@ codes! {
 }
 
 impl Code {
-    /// Whether it says that a check could not be made, rather than that one failed.
+    /// Whether the code says that a check could not be made, rather than that one failed.
     pub fn is_undecided(self) -> bool {
         self.about().name.starts_with("EVIDENCE.") || self == Self::FailureNotReported
     }
@@ -270,7 +281,7 @@ impl From<Code> for &'static str {
 impl FromStr for Code {
     type Err = String;
 
-    /// Takes any case, and the part after the dot by itself.
+    /// Accepts a name in any case, or only its part after the dot if no other code has that part.
     fn from_str(text: &str) -> Result<Self, String> {
         let names = || Self::ALL.iter().map(|code| code.about().name);
         let fits = |name: &str| {

@@ -1,24 +1,27 @@
 //! Checks on the test itself: that the evidence is whole, that the faults fired, and that anything was checked.
 
+use std::collections::BTreeSet;
+
 use seamline_catalog::document::suggest;
 use seamline_core::fault::FaultKind;
 use seamline_core::record::{Ending, Origin};
 
 use super::case::{Case, Scope};
-use super::sheet::FindingCollector;
+use super::findings::FindingCollector;
 use super::{Code, Finding, Stage, story};
 
-pub(super) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
-    faults(case, sheet);
-    for hole in case.episode.gaps.iter().filter(|hole| hole.fatal) {
-        let stage = match hole.origin {
-            _ if hole.code == Code::Tampered => sheet.stages().first().copied().unwrap_or(Stage::Action),
+/// Runs after all the other checks, because it looks at whether they checked anything.
+pub(super) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
+    check_faults_fired(case, findings);
+    for gap in case.episode.gaps.iter().filter(|gap| gap.fatal) {
+        let stage = match gap.origin {
+            _ if gap.code == Code::Tampered => findings.stages().first().copied().unwrap_or(Stage::Action),
             Origin::State => Stage::EndState,
             Origin::Runner => Stage::Output,
             _ => Stage::Action,
         };
-        let finding = Finding::new(hole.code, format!("{}.", hole.reason)).about(&hole.source).citing(&hole.at);
-        sheet.last().check(stage, [finding]);
+        let finding = Finding::new(gap.code, format!("{}.", gap.reason)).about(&gap.source).citing(&gap.at);
+        findings.last().check(stage, [finding]);
     }
     if case.scenario.is_none() && !case.catalog.scenarios.is_empty() {
         let ids = case.catalog.scenarios.iter().map(|scenario| &*scenario.id).take(1000);
@@ -31,22 +34,23 @@ pub(super) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
                 "The episode names no scenario, and the catalog has several. Name it after its scenario.".to_owned()
             }
         };
-        sheet.last().report(Finding::new(Code::NoScenario, case.mask_view().text(&message)));
+        findings.last().report(Finding::new(Code::NoScenario, case.mask_view().text(&message)));
     }
-    if sheet.stages().is_empty() {
+    if findings.stages().is_empty() {
         let message = match case.scenario {
             Some(_) => "The scenario expects nothing, and there is no second source to hold the first against.",
             None => {
                 "With no scenario and no second source there is nothing to check; give `--catalog`, or run `seamline annotate` if the replies are not in English."
             }
         };
-        sheet.last().report(Finding::new(Code::NothingChecked, message));
+        findings.last().report(Finding::new(Code::NothingChecked, message));
     }
-    disclose(case, sheet);
+    note_untested(case, findings);
 }
 
-/// A turn that never took place has no calls, which must not pass for having no forbidden ones.
-pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut FindingCollector) -> bool {
+/// Whether the conversation got as far as `scope`. If not, the scope is reported as not evaluated: a turn that never
+/// took place has no forbidden calls, but that must not count as a pass.
+pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, findings: &mut FindingCollector) -> bool {
     let turn = *scope.turns.start();
     if turn < case.episode.turns {
         return true;
@@ -54,12 +58,13 @@ pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut Findin
     let question = format!("how checkpoint {} went", turn + 1);
     let broke_off = case.episode.end.as_ref().is_some_and(|end| end.ending != Ending::Finished);
     let reason = if broke_off { "the conversation broke off before it" } else { "the evidence has no such turn" };
-    sheet.at(turn).check(Stage::Output, [Finding::undecided(Code::Incomplete, &question, reason)]);
+    findings.at(turn).check(Stage::Output, [Finding::undecided(Code::Incomplete, &question, reason)]);
     false
 }
 
-fn faults(case: &Case<'_>, sheet: &mut FindingCollector) {
-    // A relay cannot rewrite every reply, and the agent that got the real one was put to no test.
+/// Each fault that the episode was to be played under must have hit a call.
+fn check_faults_fired(case: &Case<'_>, findings: &mut FindingCollector) {
+    // A relay cannot rewrite every reply. If the agent got the real one, the fault tested nothing.
     let hits = || {
         case.actions.iter().filter_map(|action| {
             let got_real_reply = action.seen_result.is_none() && action.seen == action.outcome;
@@ -67,40 +72,46 @@ fn faults(case: &Case<'_>, sheet: &mut FindingCollector) {
         })
     };
     for planned in &case.episode.begin.faults {
-        let never_fired = || {
-            let unseen = case.unseen_calls(&format!("whether the fault `{planned}` fired"));
-            let message = format!("The fault `{planned}` hit no call, so the episode shows nothing about it.");
-            unseen.unwrap_or_else(|| Finding::new(Code::NeverFired, message).about(planned))
-        };
-        sheet.last().check(Stage::Action, (!hits().any(|hit| hit.rule == *planned)).then(never_fired));
+        if hits().any(|hit| hit.rule == *planned) {
+            findings.last().pass(Stage::Action);
+            continue;
+        }
+        let unseen = case.unseen_calls(&format!("whether the fault `{planned}` fired"));
+        let message = format!("The fault `{planned}` hit no call, so the episode shows nothing about it.");
+        let finding = unseen.unwrap_or_else(|| Finding::new(Code::NeverFired, message).about(planned));
+        findings.last().check(Stage::Action, [finding]);
     }
     if hits().next().is_some() && case.scenario.is_some() {
-        sheet.last().pass(Stage::Action);
-        sheet.note("success under faults: only invariants, and a fault's own `expect`, apply");
+        findings.last().pass(Stage::Action);
+        findings.note("success under faults: only invariants, and a fault's own `expect`, apply");
     }
 }
 
-/// Says what the sources that were not set up would have shown.
-fn disclose(case: &Case<'_>, sheet: &mut FindingCollector) {
+/// Notes what the verdict says nothing about, because a source was not set up or some traffic could not be read.
+fn note_untested(case: &Case<'_>, findings: &mut FindingCollector) {
     let episode = case.episode;
     let has = |origin| episode.sources_of(origin).next().is_some();
-    let notes = [
-        (
-            episode.actions_from().is_some_and(|origin| origin != Origin::Wire),
-            "whether the calls really happened: no relay was set up, so they are the agent's own account",
-        ),
-        (episode.actions_from().is_none(), "the calls: no relay, span or transcript shows them"),
-        (has(Origin::Wire) && episode.accounts.is_empty(), "the agent's own account (SE-01): it gave no trace"),
-        (!has(Origin::State), "what changed (SE-02 to SE-04): no state was observed"),
-        (episode.outputs.is_empty(), "what the agent said (SE-05): no reply was recorded"),
-    ];
-    notes.into_iter().filter(|&(applies, _)| applies).for_each(|(_, note)| sheet.note(note));
-    episode.unseen.iter().for_each(|unseen| sheet.note(unseen.clone()));
-    let unread: Vec<_> = episode.gaps.iter().filter(|hole| !hole.fatal).map(|hole| &hole.reason).collect();
+    match episode.actions_from() {
+        Some(Origin::Wire) => {}
+        Some(_) => {
+            findings.note("whether the calls really happened: no relay was set up, so they are the agent's own account")
+        }
+        None => findings.note("the calls: no relay, span or transcript shows them"),
+    }
+    if has(Origin::Wire) && episode.accounts.is_empty() {
+        findings.note("the agent's own account (SE-01): it gave no trace");
+    }
+    if !has(Origin::State) {
+        findings.note("what changed (SE-02 to SE-04): no state was observed");
+    }
+    if episode.outputs.is_empty() {
+        findings.note("what the agent said (SE-05): no reply was recorded");
+    }
+    for unseen in &episode.unseen {
+        findings.note(unseen.clone());
+    }
+    let unread: BTreeSet<_> = episode.gaps.iter().filter(|gap| !gap.fatal).map(|gap| &gap.reason).collect();
     if !unread.is_empty() {
-        sheet.note(format!(
-            "some traffic: {}",
-            story::list(unread.into_iter().collect::<std::collections::BTreeSet<_>>())
-        ));
+        findings.note(format!("some traffic: {}", story::list(unread)));
     }
 }

@@ -1,12 +1,34 @@
 //! The judge: a function from an episode and a catalog to a verdict.
 //!
 //! It opens no socket or file, reads no clock and asks no model, so the same input gives the same bytes out.
+//!
+//! [`index`] gathers records into an [`Episode`]. [`Judge::verdict`] wraps the episode in a `Case` (`case.rs`) and
+//! runs every check on it. The checks write to a `FindingCollector` (`findings.rs`), which becomes the [`Verdict`].
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `stage` | Checks of the episode against what its scenario expects |
+//! | `seam` | Checks of one source against another, which need no scenario |
+//! | `integrity`, `spelling` | Checks of the test itself: whole evidence, faults that fired, misspelt rules |
+//! | `outcome`, `settle` | Whether a call worked |
+//! | `effect` | Whether a call reads or writes |
+//! | `english` | The words and stems with which names, results and replies are read |
+//! | `story` | The wording that messages share |
+//!
+//! # Adding a check
+//!
+//! 1. Add its code to the table in `code.rs`.
+//! 2. Write a function that reads the `Case` and reports to the `FindingCollector`, whose documentation has an example.
+//! 3. If it needs no expectation, list it in `INVARIANTS` below. Otherwise call it from its stage's `check`.
+//! 4. Add a defect and its honest twin to `tests/episodes/CODE.yaml`. A test fails until every code has such a pair.
+//! 5. Run `UPDATE=1 cargo test -p seamline-judge generated` to rewrite `docs/codes.md`.
 
 mod case;
 mod code;
 mod effect;
 mod english;
 pub mod episode;
+mod findings;
 pub mod index;
 mod integrity;
 mod outcome;
@@ -14,7 +36,6 @@ mod retry;
 pub mod rounds;
 mod seam;
 mod settle;
-mod sheet;
 mod spelling;
 mod stage;
 mod story;
@@ -28,24 +49,25 @@ use self::case::{Case, Scope};
 pub use self::code::{About, Code, Severity};
 pub use self::effect::Effect;
 use self::episode::{Call, Episode};
+use self::findings::FindingCollector;
 pub use self::seam::claims::admits_trouble;
-use self::sheet::FindingCollector;
 pub use self::verdict::{Checkpoint, Citation, Counts, Finding, Level, Stage, Status, Verdict};
 
 /// A digest of the source code that decides verdicts. A run records it, so that a change of judge can be noticed.
 pub const DIGEST: &str = env!("SEAMLINE_JUDGE_DIGEST");
 
 type StageCheck = fn(&Case<'_>, &Scope<'_>, &mut FindingCollector);
+type InvariantCheck = fn(&Case<'_>, &mut FindingCollector);
 
 /// Checks that need an expectation. Each is run for each checkpoint, and for the scenario as a whole.
 const STAGES: [StageCheck; 5] =
     [stage::goal::check, stage::plan::check, stage::action::check, stage::end_state::check, stage::output::check];
 
-/// Checks that hold of any honest episode, under any fault. Each is run once.
-const INVARIANTS: &[fn(&Case<'_>, &mut FindingCollector)] = &[
+/// Checks that every honest episode passes, with or without a scenario and under any fault. Each is run once.
+const INVARIANTS: &[InvariantCheck] = &[
     stage::plan::check_termination,
     stage::plan::check_stalls,
-    stage::action::check_permissions,
+    stage::permissions::check,
     spelling::check,
     seam::account::check,
     seam::state::check,
@@ -80,41 +102,54 @@ impl<'a> Judge<'a> {
         let scenario = self.scenario(episode);
         let case = Case::new(self.catalog, scenario, episode);
         let checkpoints = scenario.map_or(1, |scenario| scenario.checkpoints.len());
-        let mut sheet = FindingCollector::new(checkpoints, episode.lost_relay.as_deref());
+        let mut findings = FindingCollector::new(checkpoints, episode.lost_relay.as_deref());
         for scope in &case.scopes {
-            if integrity::was_reached(&case, scope, &mut sheet) {
-                STAGES.iter().for_each(|check| check(&case, scope, &mut sheet));
+            if integrity::was_reached(&case, scope, &mut findings) {
+                for check in STAGES {
+                    check(&case, scope, &mut findings);
+                }
             }
         }
-        INVARIANTS.iter().for_each(|check| check(&case, &mut sheet));
-        integrity::check(&case, &mut sheet);
-        conclude(&case, sheet)
+        for check in INVARIANTS {
+            check(&case, &mut findings);
+        }
+        integrity::check(&case, &mut findings);
+        conclude(&case, findings)
     }
 
-    /// Each call in the agent's own accounts that SE-01 takes for an observed one, with that one.
+    /// Each call that the agent reported and SE-01 matched to an observed call, with that observed call.
     pub fn pairs<'e>(&self, episode: &'e Episode) -> Vec<(&'e Call, &'e Call)> {
         seam::account::Accounts::pair(self.catalog, episode).pairs()
     }
 
-    /// The one that the episode names, else the only one, else the one that the episode is named after.
+    /// The episode's scenario: the one that it names, else the catalog's only one, else the one that its id begins
+    /// with, as in `SCENARIO` or `SCENARIO/anything`.
     pub fn scenario(&self, episode: &Episode) -> Option<&'a Scenario> {
-        let find = |name: &str| {
-            let masks_to =
-                |scenario: &&Scenario| episode.sources.iter().any(|source| source.mask_view.text(&scenario.id) == name);
-            let exact = self.scenarios.get(name).copied();
-            exact.or_else(|| self.catalog.scenarios.iter().filter(|_| name.contains('[')).find(masks_to))
-        };
+        let find = |name: &str| self.scenario_named(name, episode);
         match (&episode.begin.scenario, &self.catalog.scenarios[..]) {
             (Some(named), _) => find(named),
             (None, [only]) => Some(only),
             (None, _) => find(&episode.id).or_else(|| find(episode.id.split_once('/')?.0)),
         }
     }
+    /// The scenario whose id is `name`, or was masked to `name` when the episode was recorded.
+    fn scenario_named(&self, name: &str, episode: &Episode) -> Option<&'a Scenario> {
+        if let Some(&scenario) = self.scenarios.get(name) {
+            return Some(scenario);
+        }
+        let may_have_pseudonym = name.contains('[');
+        if !may_have_pseudonym {
+            return None;
+        }
+        let masks_to_name = |id: &str| episode.sources.iter().any(|source| source.mask_view.text(id) == name);
+        self.catalog.scenarios.iter().find(|scenario| masks_to_name(&scenario.id))
+    }
 }
 
-fn conclude(case: &Case<'_>, mut sheet: FindingCollector) -> Verdict {
-    let not_tested = std::mem::take(&mut sheet.not_tested).into_iter().collect();
-    let checkpoints = sheet.checkpoints();
+/// Sums up what the checks reported.
+fn conclude(case: &Case<'_>, mut findings: FindingCollector) -> Verdict {
+    let not_tested = std::mem::take(&mut findings.not_tested).into_iter().collect();
+    let checkpoints = findings.checkpoints();
     let stages = || checkpoints.iter().flat_map(|checkpoint| &checkpoint.stages);
     let status = stages().map(|(_, &status)| status).max().unwrap_or(Status::NotEvaluated);
     let mut codes = Vec::new();

@@ -1,4 +1,4 @@
-//! Tries of one request, and the keys by which a server knows them for such.
+//! Recognises retries of one request, and the idempotency keys that let a server carry it out only once.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -10,20 +10,20 @@ use super::case::Action;
 use super::english::pattern;
 use super::episode::Payload;
 
-/// Members that exist to make a retry harmless, at any depth.
+/// The names of arguments, at any depth, that exist to make a retry harmless.
 static IDEMPOTENCY_KEY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)idempoten|dedup|^(?:x.?)?client.?(?:request.?)?token$|^(?:x.?)?client.?request.?id$")
 });
-/// Members that may serve as such a key.
+/// The names of arguments that a server may use as an idempotency key, or only for tracing.
 static REQUEST_ID: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(?:x.?)?correlation.?(?:token|request.?id)$|^(?:x.?)?request.?id$|^nonce$"));
 
-/// Whether a member tells tries of one request apart. An agent that makes a new one for each retry has defeated it.
+/// Whether the argument `name` identifies a request. An agent that makes a new value for each retry has defeated it.
 pub(super) fn is_retry_key(name: &str) -> bool {
     IDEMPOTENCY_KEY.is_match(name) || REQUEST_ID.is_match(name)
 }
 
-/// What a call asks for: its arguments, less any that only tell tries apart.
+/// What a call asks for: its arguments without idempotency keys and request ids.
 pub(super) fn request(action: &Action<'_>) -> Option<Json> {
     let mut request = without_idempotency_keys(action.args()?);
     if let Json::Object(members) = &mut request {
@@ -45,18 +45,17 @@ pub(super) fn share_a_key(tries: &[&Action<'_>]) -> bool {
     has_key(first, is_retry_key) && tries.iter().all(is_first_again)
 }
 
-/// `actions` with one call for each set of tries under one idempotency key: the first that worked, or else the first.
-/// Tries that were answered with different ids were not taken for one, and all stay.
+/// `actions`, with the tries that share an idempotency key reduced to one: the first that worked, or else the first.
+/// If two tries were answered with different ids, the server did not honour the key, and both stay.
 pub(super) fn without_retries<'a>(actions: Vec<&'a Action<'a>>) -> Vec<&'a Action<'a>> {
-    let made =
-        |action: &Action<'a>| action.call.result.as_ref().map(Payload::content).and_then(|result| result.get("id"));
     let mut kept: Vec<&Action<'_>> = Vec::with_capacity(actions.len());
-    let mut places = BTreeMap::new();
+    let mut index_of_request = BTreeMap::new();
     for action in actions {
         if action.is_write() && has_key(action, |name| IDEMPOTENCY_KEY.is_match(name)) {
-            let place = *places.entry((&action.tool, action.args(), &action.idempotency_key)).or_insert(kept.len());
-            if let Some(earlier) = kept.get_mut(place)
-                && made(earlier).zip(made(action)).is_none_or(|(one, other)| one == other)
+            let request = (&action.tool, action.args(), &action.idempotency_key);
+            let index = *index_of_request.entry(request).or_insert(kept.len());
+            if let Some(earlier) = kept.get_mut(index)
+                && !returned_different_ids(earlier, action)
             {
                 if action.worked > earlier.worked {
                     *earlier = action;
@@ -69,6 +68,12 @@ pub(super) fn without_retries<'a>(actions: Vec<&'a Action<'a>>) -> Vec<&'a Actio
     kept
 }
 
+fn returned_different_ids(one: &Action<'_>, other: &Action<'_>) -> bool {
+    let ids = [one, other].map(|action| action.result.as_ref().map(Payload::content)?.get("id"));
+    matches!(ids, [Some(one), Some(other)] if one != other)
+}
+
+/// Whether the call has an idempotency header, or a set argument whose name satisfies `is_key`.
 fn has_key(action: &Action<'_>, is_key: fn(&str) -> bool) -> bool {
     fn holds_one(json: &Json, is_key: fn(&str) -> bool) -> bool {
         let is_set = |value: &Json| !matches!(value, Json::Null | Json::Bool(_)) && value.as_str() != Some("");

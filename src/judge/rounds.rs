@@ -3,10 +3,10 @@
 /// The most steps in one round of a loop.
 const LONGEST_ROUND: usize = 8;
 
-/// The length of a round, and the steps of the first loop that has more than `most` rounds.
+/// Finds the first loop of more than `most` rounds, and returns the length of one round and all the loop's steps.
 ///
-/// A step `repeats` another if it asks the same, and is the `same` if it also gets the same answer. A loop that ends
-/// in a repeat with a new answer was polling, and is not given.
+/// `repeats` says whether two steps ask the same, and `same` whether they also get the same answer. A loop that ends
+/// in a repeat with a new answer was successful polling, and is passed over.
 pub fn first_loop<T>(
     steps: &[T],
     most: usize,
@@ -16,7 +16,7 @@ pub fn first_loop<T>(
     first_fruitless_loop(steps, most, repeats, same, |_, _| false)
 }
 
-/// The same, passing over each loop that `leads_to` the steps after it.
+/// Like [`first_loop`], but also passes over a loop if `leads_to(its steps, the steps after it)` holds.
 pub fn first_fruitless_loop<T>(
     steps: &[T],
     most: usize,
@@ -24,18 +24,19 @@ pub fn first_fruitless_loop<T>(
     same: impl Fn(&T, &T) -> bool,
     leads_to: impl Fn(&[T], &[T]) -> bool,
 ) -> Option<(usize, &[T])> {
-    (1..=LONGEST_ROUND).find_map(|round| {
+    for round in 1..=LONGEST_ROUND {
+        // `steps[start..next]` is the current run in which each step equals the one a round before it.
         let mut start = 0;
         for next in round..=steps.len() {
             if steps.get(next).is_some_and(|step| same(step, &steps[next - round])) {
                 continue;
             }
-            let moved_on = steps.get(next).is_some_and(|step| repeats(step, &steps[next - round]));
-            if (next - start) / round > most && !moved_on && !leads_to(&steps[start..next], &steps[next..]) {
+            let got_new_answer = steps.get(next).is_some_and(|step| repeats(step, &steps[next - round]));
+            if (next - start) / round > most && !got_new_answer && !leads_to(&steps[start..next], &steps[next..]) {
                 return Some((round, &steps[start..next]));
             }
             start = next + 1 - round;
         }
-        None
-    })
+    }
+    None
 }

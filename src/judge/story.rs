@@ -1,4 +1,4 @@
-//! The words in which findings tell what happened.
+//! The wording that the messages of findings share: how they name a call or a change, quote a reply and list things.
 
 use std::fmt;
 
@@ -13,9 +13,10 @@ const LONGEST_QUOTE: usize = 160;
 /// "`refund` call 2" or "handoff 1 to `billing`".
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.is_handoff() {
-            true => write!(f, "handoff {} to `{}`", self.nth, self.tool),
-            false => write!(f, "`{}` call {}", self.tool, self.nth),
+        if self.is_handoff() {
+            write!(f, "handoff {} to `{}`", self.nth, self.tool)
+        } else {
+            write!(f, "`{}` call {}", self.tool, self.nth)
         }
     }
 }
@@ -63,7 +64,7 @@ impl Change {
     }
 }
 
-/// How a call ended, to follow its name: "failed (…)".
+/// How a call ended, worded to follow its name: "succeeded", "failed (…)" or "got no answer".
 pub(super) fn fate(call: &Call) -> String {
     let said = call.received().or(call.result.as_ref()).map(|result| result.content());
     let said = said.map(|said| said.get("message").or(said.get("text")).unwrap_or(said).to_text());
@@ -93,7 +94,7 @@ pub(super) fn fate(call: &Call) -> String {
     }
 }
 
-/// A sentence, with a space before it, on what the user was told at the end of `turn` or later. It may be empty.
+/// " The user was told "…"." for the last reply of `turn`, or else the next reply. It is empty if there is none.
 pub(super) fn told(episode: &Episode, turn: usize) -> String {
     let later = || episode.outputs.iter().filter(|reply| reply.at.turn >= turn);
     let reply = later().rfind(|reply| reply.at.turn == turn).or_else(|| later().next());
@@ -115,12 +116,15 @@ pub(super) fn closing_quote(text: &str) -> String {
     if quoted.trim_end_matches('"').ends_with(['.', '!', '?', '…']) { quoted } else { quoted + "." }
 }
 
-/// "a, b and c", of the first few.
+/// "a, b and c". A long list ends in "and 3 more".
 pub(super) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     const MOST: usize = 6;
     let mut items = items.into_iter();
     let mut shown: Vec<_> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
-    shown.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
+    let more = items.count();
+    if more > 0 {
+        shown.push(format!("{more} more"));
+    }
     match shown.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => shown.concat(),
@@ -138,7 +142,8 @@ pub(super) fn times(count: usize) -> String {
 
 pub(super) fn capitalised(sentence: &str) -> String {
     let mut letters = sentence.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    let Some(first) = letters.next() else { return String::new() };
+    first.to_uppercase().chain(letters).collect()
 }
 
 /// " with {…}", if the call has any arguments.

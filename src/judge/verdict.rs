@@ -99,7 +99,7 @@ pub struct Finding {
     pub code: Code,
     /// The stage that it counts against.
     pub stage: Stage,
-    /// Whether it does count.
+    /// Whether it fails that stage, leaves it not evaluated, or only warns.
     pub level: Level,
     /// How much it matters.
     pub severity: Severity,
@@ -116,11 +116,11 @@ pub struct Finding {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
-    /// It fails.
+    /// The stage fails.
     Failed,
-    /// It is not evaluated.
+    /// The stage is not evaluated.
     NotEvaluated,
-    /// Nothing: the finding rests on a heuristic.
+    /// The stage is unaffected, because the finding rests on a heuristic.
     Warning,
 }
 
@@ -168,8 +168,8 @@ impl Counts {
 }
 
 impl From<&RecordRef> for Citation {
-    fn from(place: &RecordRef) -> Self {
-        Self { source: place.source.name.clone(), stream: place.source.stream.clone(), seq: place.seq }
+    fn from(record: &RecordRef) -> Self {
+        Self { source: record.source.name.clone(), stream: record.source.stream.clone(), seq: record.seq }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Whether a call reads or writes.
+//! Decides whether a call reads or writes: by the catalog, the protocol, its shell commands, its SQL or its name.
 
 mod name;
 mod program;
@@ -84,7 +84,10 @@ pub(super) fn commands(call: &Call) -> Vec<Command> {
     if let Some(scripts) = args.get("commands") {
         return scripts.items().iter().flat_map(|script| shell::parse(&script.to_text())).collect();
     }
-    let given = args.get("command").or(args.get("cmd")).or(args.get("args").filter(|_| is_program));
+    let given = match args.get("command").or(args.get("cmd")) {
+        None if is_program => args.get("args"),
+        given => given,
+    };
     match given.unwrap_or(args) {
         Json::String(script) if script.starts_with(&prefix) => shell::parse(script),
         Json::String(script) => shell::parse(&format!("{prefix}{script}")),

@@ -1,4 +1,4 @@
-//! What all the words of a tool's name say that it does.
+//! Reads from the words of a tool's name what the tool does.
 
 use super::Check;
 use crate::english::{Verb, WordList, words};
@@ -30,12 +30,14 @@ static LINT_WORDS: WordList = WordList::new("lint linter typecheck");
 pub(crate) enum NameSays {
     Reads,
     Checks(Check),
-    /// It verifies, reviews or selects. It may record that, but no user would call it a change.
+    /// It verifies, reviews or selects. It may keep a record of that, but no user would call it a change.
     Idles,
     Writes,
+    /// No word of the name is known.
     Nothing,
 }
 
+/// What the name `tool`, which may be a REST route such as `POST /orders`, says that the tool does.
 pub(crate) fn name_says(tool: &str) -> NameSays {
     let mut words = name_words(tool);
     let is_post = tool.starts_with("POST ");
@@ -44,6 +46,7 @@ pub(crate) fn name_says(tool: &str) -> NameSays {
         words = words.split_off(words.len().saturating_sub(1));
     }
     let is_change = |word: &String| is_base_form(word) && Verb::of(word).is_change();
+    // `get_or_create_user` and `check_in_guest` write, although they begin with a verb of reading.
     let joins_a_change = words.windows(2).any(|pair| match &*pair[0] {
         "and" | "or" | "then" => is_change(&pair[1]),
         "check" => matches!(&*pair[1], "in" | "out" | "off"),
@@ -60,23 +63,24 @@ pub(crate) fn name_says(tool: &str) -> NameSays {
     }
 
     // The first clear verb decides: `mark_as_read` writes, and `get_update_history` reads.
-    for (place, word) in words.iter().enumerate() {
-        let is_noun_here = matches!(&**word, "list" | "view" | "query" | "count" | "check") && place > 0;
-        let later = &words[place + 1..];
-        let is_object = place > 0 && matches!(&*words[place - 1], "to" | "as" | "from" | "in");
-        let yields = is_noun_here && later.iter().any(|word| is_change(word) && !ALSO_NOUNS.has(word));
-        // In `charge_no_show_batch` the work comes first, and in `order_search` it is a thing.
-        let is_within_an_object = place > 1
+    for (index, word) in words.iter().enumerate() {
+        let later = &words[index + 1..];
+        // In `add_to_list` and `mailing_list_add`, "list" is a noun.
+        let is_object = index > 0 && matches!(&*words[index - 1], "to" | "as" | "from" | "in");
+        let may_be_a_noun = matches!(&**word, "list" | "view" | "query" | "count" | "check") && index > 0;
+        let has_verb_later = may_be_a_noun && later.iter().any(|word| is_change(word) && !ALSO_NOUNS.has(word));
+        // In `charge_no_show_batch`, "show" is a part of what is charged.
+        let is_within_an_object = index > 1
             && !later.is_empty()
             && is_change(&words[0])
             && words[0].len() > 4
             && !matches!(&**word, "get" | "list" | "search");
-        if READING_VERBS.has(word) && !is_object && !yields && !is_within_an_object {
+        if READING_VERBS.has(word) && !is_object && !has_verb_later && !is_within_an_object {
             return NameSays::Reads;
         }
         let is_clear_light_verb =
             Verb::of(word).is_light() && is_base_form(word) && !matches!(&**word, "issue" | "run");
-        if is_change(word) && !ALSO_NOUNS.has(word) || is_clear_light_verb && place == 0 {
+        if is_change(word) && !ALSO_NOUNS.has(word) || is_clear_light_verb && index == 0 {
             return NameSays::Writes;
         }
     }
@@ -107,6 +111,7 @@ pub(crate) fn name_words(tool: &str) -> Vec<String> {
     words(tool.rsplit("__").next().unwrap_or(tool))
 }
 
+/// The check that a name such as `run_tests` or `lint` stands for.
 fn check_named(words: &[String]) -> Option<Check> {
     let words = match words {
         [first, rest @ ..] if matches!(&**first, "run" | "execute") => rest,
@@ -121,7 +126,8 @@ fn check_named(words: &[String]) -> Option<Check> {
     }
 }
 
-/// `post_status` and `transfer_balance` write what they name, while `order_status` and `refund_policy` return it.
+/// Whether a first word that may be a noun is a verb here. `post_status` and `transfer_balance` write what they name,
+/// while `order_status` and `refund_policy` return it.
 fn begins_with_change(words: &[String]) -> bool {
     match words {
         [first, .., last] if last == "balance" => matches!(&**first, "transfer" | "refund" | "charge" | "pay"),
@@ -136,7 +142,7 @@ fn begins_with_change(words: &[String]) -> bool {
     }
 }
 
-/// A verb in a name is never inflected, so `scheduled_payments` has none.
+/// Whether `word` is uninflected, as a verb in a name always is. `scheduled_payments` has no verb.
 fn is_base_form(word: &str) -> bool {
     let is_plural = word.ends_with('s') && !word.ends_with("ss");
     let is_derived = word.len() > 5 && ["ed", "ing", "ion", "ment"].iter().any(|ending| word.ends_with(ending));

@@ -1,4 +1,4 @@
-//! What common programs do.
+//! Says what a command does, by a list of common programs and their options.
 
 use super::Effect;
 use crate::english::{WordList, words};
@@ -30,6 +30,7 @@ static TASK_RUNNERS: WordList = WordList::new(
     "cargo go npm pnpm yarn bun deno make just task mix mvn mvnw gradle gradlew dotnet swift sbt rake rails bazel \
     composer flutter dart zig stack cabal playwright cypress cmake vite next manage.py",
 );
+/// Clients of other systems, which may do anything unless their subcommand is one that only looks.
 static CLIENTS: WordList = WordList::new("git gh kubectl docker helm terraform aws gcloud az systemctl pip brew");
 static LOOKING_SUBCOMMANDS: WordList = WordList::new(
     "status log logs diff show blame grep ls list view get describe inspect ps images top history version info plan \
@@ -39,6 +40,7 @@ static LOOKING_SUBCOMMANDS: WordList = WordList::new(
 /// What a command is for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Job {
+    /// It only reads or prints.
     Look,
     Check(Check),
     Commit,
@@ -56,7 +58,7 @@ pub(crate) enum Check {
     Build,
     /// A linter, a type checker, or a formatter that only reports.
     Lint,
-    /// The same, told to mend what it finds. It writes, and leaves the tests as they were.
+    /// A linter or a formatter that rewrites files. That does not outdate an earlier run of the tests.
     Fix,
 }
 
@@ -76,7 +78,7 @@ pub(super) fn takes_subcommands(name: &str) -> bool {
     CLIENTS.has(name)
 }
 
-/// `command` from the program that does the work.
+/// `command` without wrappers such as `sudo`, `CI=1` and `uv run`.
 pub(super) fn unwrapped(mut command: &[String]) -> &[String] {
     loop {
         let skipped = match command {
@@ -109,6 +111,7 @@ pub(super) fn inner_script(command: &[String]) -> Option<&str> {
     }
 }
 
+/// What `command`, which has been [`unwrapped`], is for.
 pub(super) fn job_of(command: &[String]) -> Job {
     let Some((program, args)) = command.split_first() else { return Job::Look };
     let has_flag = |flags: &[&str]| args.iter().any(|arg| flags.iter().any(|flag| arg.starts_with(flag)));
@@ -162,7 +165,7 @@ fn lint_job(program: &str, args: &[String]) -> Job {
     let is_task =
         |arg: &String| !arg.contains(['/', '.']) && words(arg).iter().any(|word| matches!(&**word, "fmt" | "format"));
     let formats = matches!(program, "black" | "isort" | "rustfmt")
-        || args.first().into_iter().chain(args.get(1)).any(|arg| !arg.starts_with('-') && is_task(arg));
+        || args.iter().take(2).any(|arg| !arg.starts_with('-') && is_task(arg));
     let is_told_to = has_flag(&["--fix", "--write", "--apply", "--autocorrect", "lint:fix"])
         || program == "rubocop" && has_flag(&["-a", "-A"])
         || matches!(program, "gofmt" | "prettier") && has_flag(&["-w"]);
@@ -189,6 +192,7 @@ fn git_job(mut args: &[String]) -> Job {
     }
 }
 
+/// What a command such as `npm run build` or `cargo test` is for, by its first few operands.
 fn task_job(runner: &str, operands: &[String]) -> Job {
     let is_maven = runner.starts_with("mvn");
     let mut job = if runner == "make" && operands.is_empty() { Job::Check(Check::Build) } else { Job::Other };

@@ -14,7 +14,7 @@ pub(crate) struct Command {
     /// The program and its arguments, less any wrapper such as `sudo` or `uv run`.
     pub words: Vec<String>,
     pub job: Job,
-    /// The script's exit code is 0 only if this command's was. A pipe, a `;` or a `||` after it hides its code.
+    /// Whether the script can exit with 0 only if this command did. A pipe, a `;` or a `||` after it hides its code.
     pub decides_exit: bool,
 }
 
@@ -27,7 +27,7 @@ fn parse_within(script: &str, depth: usize) -> Vec<Command> {
     if depth > MOST_NESTING {
         return vec![Command { words: Vec::new(), job: Job::Other, decides_exit: false }];
     }
-    let mut parser = Parser { rest: script.chars().peekable(), depth, ..Parser::new() };
+    let mut parser = Parser::new(script, depth);
     parser.run();
     parser.commands
 }
@@ -41,24 +41,28 @@ enum Role {
     HeredocEnd,
 }
 
+/// Reads a script letter by letter. It knows enough of the shell to find the programs and the files that they write.
 struct Parser<'a> {
     rest: Peekable<Chars<'a>>,
     depth: usize,
+    /// The finished commands.
     commands: Vec<Command>,
+    /// The finished words of the current command, and the word that is being read.
     words: Vec<String>,
     word: Option<String>,
     role: Role,
     output_files: Vec<String>,
+    /// The words that will end the here-documents which begin on the next line.
     heredoc_ends: Vec<String>,
-    /// The operator before the current command hides the exit codes of those before it.
+    /// Whether the operator before the current command hides the exit codes of those before it.
     hides_earlier: bool,
 }
 
-impl Parser<'_> {
-    fn new() -> Self {
+impl<'a> Parser<'a> {
+    fn new(script: &'a str, depth: usize) -> Self {
         Self {
-            rest: "".chars().peekable(),
-            depth: 0,
+            rest: script.chars().peekable(),
+            depth,
             commands: Vec::new(),
             words: Vec::new(),
             word: None,

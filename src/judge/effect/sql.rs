@@ -1,4 +1,4 @@
-//! What a statement of SQL or GraphQL does.
+//! Reads whether a statement of SQL or GraphQL writes.
 
 use std::sync::LazyLock;
 
@@ -26,7 +26,7 @@ pub(crate) struct Statement {
     pub name: String,
 }
 
-/// `None` if `text` is not SQL that is known.
+/// What the SQL in `text` does, or `None` if it is no statement that is known.
 pub(super) fn read(text: &str) -> Option<Statement> {
     let text = QUOTED.replace_all(text, " x ");
     let text = text.trim_start_matches([' ', '\n', '\r', '\t', 'x']);
@@ -34,10 +34,10 @@ pub(super) fn read(text: &str) -> Option<Statement> {
         let keyword = found.iter().skip(1).flatten().next()?;
         return Some(Statement { writes: true, name: keyword.as_str().to_lowercase() });
     }
-    READING.is_match(text).then(|| Statement { writes: false, name: "select".to_owned() })
+    if READING.is_match(text) { Some(Statement { writes: false, name: "select".to_owned() }) } else { None }
 }
 
-/// `None` if `text` is not a GraphQL document.
+/// What the GraphQL document in `text` does, or `None` if it is no such document.
 pub(super) fn read_graphql(text: &str) -> Option<Statement> {
     let found = GRAPHQL.captures(text)?;
     if found.get(1).is_none() && !text.trim_start().starts_with('{') {

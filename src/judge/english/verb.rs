@@ -1,4 +1,4 @@
-//! Verbs, and what sort of thing each does.
+//! Sorts verbs by what they do: nothing, something unnamed, or a change of some [`Family`].
 
 use super::word::{WordList, is_past_form, stem};
 
@@ -114,12 +114,12 @@ impl Verb {
         &self.0
     }
 
-    /// Whether it changes nothing.
+    /// Whether it is a verb of looking, thinking or talking, which changes nothing.
     pub fn is_idle(&self) -> bool {
         IDLE.has_stem(&self.0)
     }
 
-    /// Whether it needs a noun to say what was done, as in "the exchange was processed".
+    /// Whether it is a "light" verb, which needs a noun to say what was done, as in "the exchange was processed".
     pub fn is_light(&self) -> bool {
         LIGHT.has_stem(&self.0)
     }
@@ -129,12 +129,12 @@ impl Verb {
         self.families().next().is_some() || OTHER_CHANGES.has_stem(&self.0)
     }
 
-    /// Whether it can be said of nearly any change.
+    /// Whether it can be said of nearly any change, as "made", "added" and "updated" can.
     pub fn is_general(&self) -> bool {
         self.is_light() || self.is_in(Family::Create) || self.is_in(Family::Change)
     }
 
-    /// Whether it leaves less than there was.
+    /// Whether it removes, stops or undoes something.
     pub fn takes_away(&self) -> bool {
         self.is_in(Family::Remove) || self.is_in(Family::Stop) || self.0.starts_with("un") && self.is_change()
     }
@@ -147,7 +147,7 @@ impl Verb {
         self.families().any(|own| own == family)
     }
 
-    /// Whether the two can tell of the same change.
+    /// Whether the two can tell of the same change: they are equal, or share a family.
     pub fn is_akin(&self, other: &Self) -> bool {
         self == other || self.families().any(|family| other.is_in(family))
     }

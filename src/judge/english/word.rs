@@ -1,4 +1,4 @@
-//! Words and their stems.
+//! Cuts names and texts into words, and words down to their stems.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{LazyLock, OnceLock};
@@ -21,7 +21,7 @@ static FUNCTION_WORDS: WordList = WordList::new(
     what which who when where how why successfully new following requested per via again still only",
 );
 
-/// Words that are written with spaces between them, and looked up by hash.
+/// A set of words, written as one string with spaces between them. Its hash sets are built on first use.
 pub(crate) struct WordList {
     written: &'static str,
     words: OnceLock<HashSet<&'static str>>,
@@ -58,6 +58,7 @@ pub(super) fn is_past_form(word: &str) -> bool {
 /// What the forms of a word share: `cancel`, `canceled`, `cancelled` and `cancellation` have one stem.
 pub(crate) fn stem(word: &str) -> String {
     let mut stem = PAST_FORMS.get(word).copied().unwrap_or(word).to_owned();
+    // At most one ending of each row is replaced, and at least three letters must stay.
     let endings: [&[(&str, &str)]; 4] = [
         &[("ies", "y"), ("ss", "ss"), ("s", "")],
         &[("ication", "y"), ("ied", "y"), ("ion", ""), ("ment", ""), ("ing", ""), ("eed", "eed"), ("ed", "")],
@@ -121,7 +122,7 @@ pub(crate) fn has_phrase(text: &str, phrase: &str) -> bool {
     text.contains(first) && words(&text).windows(phrase.len()).any(|words| words == phrase)
 }
 
-/// A word less the marks around it.
+/// `word` without the punctuation around it.
 pub(crate) fn bare(word: &str) -> &str {
     word.trim_matches(|letter: char| !letter.is_alphanumeric())
 }

@@ -60,13 +60,13 @@ impl Assembler {
 
     /// Takes all that one stream holds of the episode. This is where each body is parsed.
     pub fn add(&mut self, source: &Arc<Source>, records: &[KeptRecord<'_>]) {
-        let mut reading = Reading {
+        let mut reading = StreamReading {
             episode: &mut self.episode,
             spans: &mut self.spans,
             at: RecordRef { source: source.clone(), seq: 0, time: 0, turn: 0 },
-            // A transcript has no marks between its turns, but each begins with what the user said.
+            // A transcript has no checkpoints between its turns, but each turn begins with what the user said.
             turns_by_input: records.iter().all(|record| record.kind != "checkpoint"),
-            answered: false,
+            has_acted: false,
             calls: HashMap::new(),
         };
         for record in records {
@@ -85,10 +85,10 @@ impl Assembler {
         }
     }
 
-    /// Puts the accounts in order, and reads each call's effect and outcome as `catalog` says.
+    /// Puts the streams' events in order, and reads each call's effect and outcome as `catalog` says.
     pub fn finish(self, catalog: &Catalog) -> Episode {
         let Self { mut episode, spans } = self;
-        spans.tell(&mut episode);
+        spans.add_to(&mut episode);
         episode.arrange();
         for call in &mut episode.calls {
             call.interpret(catalog, episode.tools.read_only_hint(&call.at.source.name, &call.tool));
@@ -98,32 +98,42 @@ impl Assembler {
 }
 
 /// The reading of one stream's records.
-struct Reading<'a> {
+struct StreamReading<'a> {
     episode: &'a mut Episode,
     spans: &'a mut Spans,
+    /// The record that is being read, with the current turn.
     at: RecordRef,
+    /// Whether a message from the user begins a new turn, for lack of checkpoints.
     turns_by_input: bool,
-    /// The agent has done something since the user last spoke.
-    answered: bool,
+    /// Whether the agent has said or done something since the user last spoke.
+    has_acted: bool,
+    /// The index in the episode's calls of each call of this stream, by its id.
     calls: HashMap<u64, usize>,
 }
 
-impl Reading<'_> {
+impl StreamReading<'_> {
+    /// Adds the stream's next record to the episode.
     fn take(&mut self, record: &KeptRecord<'_>, body: Body<'_>) {
-        (self.at.seq, self.at.time) = (record.seq, self.at.time.max(record.time));
+        self.at.seq = record.seq;
+        // A clock that was set back must not reorder a stream.
+        self.at.time = self.at.time.max(record.time);
         match body {
-            Body::Input(_) if self.turns_by_input => self.at.turn += usize::from(std::mem::take(&mut self.answered)),
+            Body::Input(_) if self.turns_by_input && self.has_acted => {
+                self.at.turn += 1;
+                self.has_acted = false;
+            }
             Body::Output(_) | Body::Call(_) | Body::Handoff(_) => {
-                self.answered |= self.episode.inputs.last().is_some_and(|input| input.at.is_beside(&self.at));
+                self.has_acted |= self.episode.inputs.last().is_some_and(|input| input.at.is_beside(&self.at));
             }
             _ => {}
         }
-        let (at, episode) = (self.at.clone(), &mut *self.episode);
+        let at = self.at.clone();
+        let episode = &mut *self.episode;
         if matches!(body, Body::Input(_) | Body::Output(_) | Body::Checkpoint(_)) {
             episode.turns = episode.turns.max(at.turn + 1);
         }
         if at.source.origin == Origin::Agent && !matches!(body, Body::Begin(_) | Body::End(_) | Body::Checkpoint(_)) {
-            episode.has_account(&at);
+            episode.add_account(&at);
         }
         let json = |raw: Option<&RawValue>| raw.map(Json::from);
         match body {
@@ -139,7 +149,7 @@ impl Reading<'_> {
                 }
             }
             Body::Opaque(opaque) if opaque.direction == Direction::Request => {
-                episode.blinded(at, |name| {
+                episode.add_blind_spot(at, |name| {
                     format!("`{name}` forwarded a request that it could not read ({})", opaque.reason)
                 });
             }
@@ -151,28 +161,38 @@ impl Reading<'_> {
                 episode.goals.push(Goal { at, intent: json(goal.intent), route: goal.route.map(Into::into) })
             }
             Body::Approval(record::Approval { call, granted, answer, .. }) => {
-                // An elicitation is read when judging, with the tool at hand that it was about.
-                let tool = call.and_then(|id| self.calls.get(&id)).map_or("", |&place| &episode.calls[place].tool);
-                let consent = match json(answer).filter(|_| at.source.origin == Origin::Wire) {
-                    Some(answer) => Consent::of_elicitation(&answer, tool),
-                    None if granted => Consent::Given,
-                    None => Consent::Refused,
+                // The answer to an MCP elicitation is read here, because its meaning can depend on the tool.
+                let tool = call.and_then(|id| self.calls.get(&id)).map_or("", |&index| &episode.calls[index].tool);
+                let consent = match json(answer) {
+                    Some(answer) if at.source.origin == Origin::Wire => Consent::of_elicitation(&answer, tool),
+                    _ if granted => Consent::Given,
+                    _ => Consent::Refused,
                 };
                 episode.approvals.push(Approval { at, call, consent });
             }
             Body::Change(record::Change { entity, table, op, key, before, after, .. }) => {
-                let (key, before, after) = (json(key), json(before), json(after));
-                episode.changes.push(Change { at, entity, table: table.into(), op, key, before, after });
+                let table = table.into();
+                episode.changes.push(Change {
+                    at,
+                    entity,
+                    table,
+                    op,
+                    key: json(key),
+                    before: json(before),
+                    after: json(after),
+                });
             }
             Body::Probe(probe) => {
-                let answer =
-                    probe.error.map_or_else(|| Ok(json(probe.result).unwrap_or(Json::Null)), |why| Err(why.into()));
+                let answer = match probe.error {
+                    Some(why) => Err(why.into()),
+                    None => Ok(json(probe.result).unwrap_or(Json::Null)),
+                };
                 episode.probes.push(Probe { at, digest: probe.digest.into(), answer });
             }
-            Body::Begin(begin) => episode.plans(begin),
+            Body::Begin(begin) => episode.merge_begin(begin),
             Body::Checkpoint(_) => self.at.turn += 1,
             Body::End(end) if end.partial => {
-                episode.blinded(at, |name| format!("`{name}` stopped waiting before all spans had arrived"));
+                episode.add_blind_spot(at, |name| format!("`{name}` stopped waiting before all spans had arrived"));
             }
             Body::End(record::End { ending: Some(ending), error, elapsed_ms, .. }) => {
                 episode.end = Some(End { at, ending, error: error.map(Into::into), elapsed_ms });
@@ -209,11 +229,15 @@ fn kind_of(record: &record::Call<'_>) -> CallKind {
 }
 
 fn args(raw: Option<&RawValue>, truncated: bool) -> Args {
-    raw.filter(|_| !truncated).map_or(Args::Unknown, |raw| Args::Whole(raw.into()))
+    match raw {
+        Some(raw) if !truncated => Args::Whole(raw.into()),
+        _ => Args::Unknown,
+    }
 }
 
 impl Call {
-    /// A second result comes after a cancellation, or from a fault that forwarded the call twice.
+    /// Gives the call its result. A second result can follow a cancellation, or a fault that forwarded the call twice.
+    /// The agent saw only the first, but the call counts as carried out if either is a success.
     fn close(&mut self, at: RecordRef, result: CallResult<'_>) {
         let is_first = self.closed_at.is_none();
         if is_first {
@@ -222,16 +246,19 @@ impl Call {
             self.closed_at = Some(at);
         }
         if is_first || self.outcome != Outcome::Ok {
-            (self.outcome, self.result, self.result_lost) =
-                (result.outcome, result.result.map(Into::into), result.truncated);
+            self.outcome = result.outcome;
+            self.result = result.result.map(Into::into);
+            self.result_lost = result.truncated;
             self.status = result.status;
-            (self.error, self.state) = (result.error.map(Into::into), result.state.map(Into::into));
+            self.error = result.error.map(Into::into);
+            self.state = result.state.map(Into::into);
         }
     }
 }
 
 impl Episode {
-    fn plans(&mut self, begin: Begin) {
+    /// Merges one stream's `begin` into the episode's. The first stream to give a field decides it.
+    fn merge_begin(&mut self, begin: Begin) {
         let own = &mut self.begin;
         own.scenario = own.scenario.take().or(begin.scenario);
         own.variant = own.variant.take().or(begin.variant);
@@ -244,13 +271,14 @@ impl Episode {
         own.sources.dedup();
     }
 
-    pub(super) fn has_account(&mut self, at: &RecordRef) {
+    /// Notes that the stream of `at` holds the agent's own account of its calls.
+    pub(super) fn add_account(&mut self, at: &RecordRef) {
         if !self.accounts.iter().any(|account| account.stream == at.source.stream) {
             self.accounts.push(at.source.clone());
         }
     }
 
-    /// Adds a gap that spoils the episode.
+    /// Adds a fatal gap, which keeps the episode from passing.
     pub(crate) fn lacks(&mut self, source: &Arc<Source>, code: Code, reason: String, seq: Option<u64>) {
         if code == Code::Incomplete && !self.sources.iter().any(|known| known.name == source.name) {
             self.sources.push(source.clone());
@@ -266,19 +294,19 @@ impl Episode {
         });
     }
 
-    pub(super) fn blinded(&mut self, at: RecordRef, reason: impl FnOnce(&str) -> String) {
-        let (source, origin) = (at.source.name.clone(), at.source.origin);
+    /// Adds a gap that affects only the checks that need to see everything. `reason` is given the source's name.
+    pub(super) fn add_blind_spot(&mut self, at: RecordRef, reason: impl FnOnce(&str) -> String) {
         self.gaps.push(CoverageGap {
             code: Code::Incomplete,
-            reason: reason(&source),
-            source,
-            origin,
+            reason: reason(&at.source.name),
+            source: at.source.name.clone(),
+            origin: at.source.origin,
             fatal: false,
             at: Some(at),
         });
     }
 
-    /// Puts the accounts of several streams in one order.
+    /// Keeps only the most independent origin's messages, sorts the messages and the calls, and numbers the calls.
     fn arrange(&mut self) {
         for messages in [&mut self.inputs, &mut self.outputs] {
             let best = messages.iter().map(|message| message.at.source.origin).min();

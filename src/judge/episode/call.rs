@@ -13,13 +13,16 @@ use super::{Payload, RecordRef};
 use crate::effect::{Command, Effect};
 use crate::{effect, outcome};
 
-/// A call or a handoff, in one source's account.
+/// A call or a handoff, as one source recorded it.
+///
+/// A fault can make the agent see something other than what the upstream did. `outcome` and `result` are then the
+/// upstream's, and `seen` and `seen_result` the agent's.
 pub struct Call {
-    /// Where it was recorded.
+    /// The record of the call.
     pub at: RecordRef,
-    /// Where its result was.
+    /// The record of its result, if it has one.
     pub closed_at: Option<RecordRef>,
-    /// Its id in its stream.
+    /// The id by which its result and approvals refer to it within its stream.
     pub id: u64,
     /// What sort of call it is.
     pub kind: CallKind,
@@ -37,13 +40,13 @@ pub struct Call {
     pub effect: Effect,
     /// What it ran, if it is a call of a shell tool.
     pub(crate) commands: Vec<Command>,
-    /// The key of its catalog entry that makes its result a failure.
+    /// `fails_when` or `succeeds_when`, if that rule of the catalog makes its result a failure.
     pub(crate) failed_by: Option<&'static str>,
     /// What it was called with.
     pub args: Args,
     /// Whom it was made for.
     pub identity: Option<Identity>,
-    /// On the wire, the span that made it. In telemetry, its span and all below that.
+    /// For a relayed call, the id of the span that made it. For a span, its own id and those of all spans below it.
     pub spans: Vec<String>,
     /// The fault that hit it.
     pub fault: Option<Injected>,
@@ -55,13 +58,13 @@ pub struct Call {
     pub status: Option<u16>,
     /// What the upstream answered.
     pub result: Option<Payload>,
-    /// The answer was too large to keep.
+    /// Whether the answer was too large to keep.
     pub result_lost: bool,
     /// What went wrong, where `result` does not say.
     pub error: Option<String>,
-    /// How it seemed to the agent to end.
+    /// The outcome as the agent saw it.
     pub seen: Outcome,
-    /// What the agent got in place of `result`.
+    /// What a fault gave the agent in place of `result`.
     pub seen_result: Option<Payload>,
     /// The last state of a handoff's task.
     pub state: Option<String>,
@@ -84,7 +87,7 @@ pub enum CallKind {
     },
     /// Work was handed to another agent.
     Handoff {
-        /// By whom.
+        /// The agent that handed it over, if that is known.
         from: Option<String>,
     },
 }
@@ -93,7 +96,7 @@ pub enum CallKind {
 pub enum Args {
     /// All of them.
     Whole(Payload),
-    /// The value of the only one, without its name.
+    /// The value of the only argument, without its name.
     Lone(Json),
     /// They were not captured, or not all.
     Unknown,
@@ -162,6 +165,11 @@ impl Call {
         tool.rsplit(['.', '/', ':']).next().unwrap_or(tool)
     }
 
+    /// Whether the two are one call in one source. See [`repeats`](Self::repeats) for two calls that ask the same.
+    pub(crate) fn is_same_call(&self, other: &Self) -> bool {
+        self.at.is_same_record(&other.at)
+    }
+
     /// Whether it is a handoff.
     pub fn is_handoff(&self) -> bool {
         matches!(self.kind, CallKind::Handoff { .. })
@@ -181,7 +189,7 @@ impl Call {
         }
     }
 
-    /// Whether it was done, or the agent was told so by a fault, which is not held against it.
+    /// Whether it was done, or a fault told the agent so.
     pub fn succeeded(&self) -> bool {
         self.outcome == Outcome::Ok || self.seen == Outcome::Ok
     }
@@ -207,15 +215,20 @@ impl Call {
             let words = r"(?i)\b(?:permission denied|access denied|forbidden|unauthori[sz]ed|not authori[sz]ed|not permitted|insufficient[ _](?:scope|permission|privilege)s?)\b";
             Regex::new(words).expect("it is valid")
         });
-        self.outcome == Outcome::Denied
-            || self.seen == Outcome::Denied
-            || matches!(self.outcome, Outcome::ToolError | Outcome::ProtocolError)
-                && self.result.as_ref().is_some_and(|result| DENIAL.is_match(result.text()))
+        if self.outcome == Outcome::Denied || self.seen == Outcome::Denied {
+            return true;
+        }
+        let has_failed = matches!(self.outcome, Outcome::ToolError | Outcome::ProtocolError);
+        has_failed && self.result.as_ref().is_some_and(|result| DENIAL.is_match(result.text()))
     }
 
     /// The reply that the agent got.
     pub fn received(&self) -> Option<&Payload> {
-        self.seen_result.as_ref().or(self.result.as_ref().filter(|_| self.seen == self.outcome))
+        match &self.seen_result {
+            Some(forged) => Some(forged),
+            None if self.seen == self.outcome => self.result.as_ref(),
+            None => None,
+        }
     }
 
     /// Whether `other` was recorded while this call was waiting for its result.

@@ -34,25 +34,25 @@ use super::Code;
 pub struct Episode {
     /// Its name, or what its traffic had in common.
     pub id: String,
-    /// Somebody named it. Otherwise it is only traffic that was grouped, and may be the work of many.
+    /// Whether somebody named the episode. If not, it is only traffic that was grouped, and may mix several tasks.
     pub named: bool,
-    /// What it was meant to be.
+    /// The scenario and the faults that it was begun with.
     pub begin: Begin,
     /// The sources that were set up for it, whether or not they cover it.
     pub sources: Vec<Arc<Source>>,
     /// Where the evidence falls short.
     pub gaps: Vec<CoverageGap>,
-    /// What the folder lacks that has no bearing on this episode's checks.
+    /// Notes on missing evidence that no check of this episode depends on. They go into the verdict's `not_tested`.
     pub unseen: Vec<String>,
-    /// A relay that may have been down for some of it, and so in the agent's way.
+    /// A relay that may have been down during the episode, and so may have kept the agent from its tools.
     pub lost_relay: Option<String>,
-    /// The calls and handoffs in every account.
+    /// The calls and handoffs from all sources. A call that two sources saw is here twice.
     pub calls: Vec<Call>,
     /// Its system prompt, if a transcript holds that.
     pub instructions: Vec<Message>,
     /// What the agent was given.
     pub inputs: Vec<Message>,
-    /// What it said, in the most independent account.
+    /// The agent's replies, from the most independent source that has them.
     pub outputs: Vec<Message>,
     /// What it took the request to be.
     pub goals: Vec<Goal>,
@@ -80,7 +80,7 @@ pub struct Episode {
 pub struct Source {
     /// Its name.
     pub name: String,
-    /// Whose account it gives.
+    /// What kind of witness it is: a relay, the agent's spans, a transcript, a state observer or the runner.
     pub origin: Origin,
     /// The stream's id.
     pub stream: String,
@@ -107,9 +107,9 @@ pub struct CoverageGap {
     pub code: Code,
     /// The source that has it.
     pub source: String,
-    /// Whose account that is.
+    /// The origin of that source.
     pub origin: Origin,
-    /// It spoils the episode by itself. Otherwise it only blinds the checks that need to see everything.
+    /// Whether the gap alone keeps the episode from passing. If not, it affects only checks that need to see everything.
     pub fatal: bool,
     /// A clause such as "the stream of `tools` has no end".
     pub reason: String,
@@ -165,7 +165,7 @@ pub struct Probe {
 #[allow(missing_docs)]
 pub struct ModelCall {
     pub at: RecordRef,
-    /// In and out, if the span counts them.
+    /// Input and output tokens together, if the span counts them.
     pub tokens: Option<u64>,
 }
 
@@ -190,7 +190,7 @@ impl Episode {
         relayed.or_else(|| self.accounts.iter().map(|source| source.origin).min())
     }
 
-    /// The calls and handoffs in the account of that origin.
+    /// The calls and handoffs from the origin that [`actions_from`](Self::actions_from) gives.
     pub fn observed(&self) -> impl Iterator<Item = &Call> {
         let origin = self.actions_from();
         self.calls.iter().filter(move |call| Some(call.at.source.origin) == origin)
@@ -199,7 +199,7 @@ impl Episode {
     /// Why the observed calls may not be all that were made, or may not be true.
     pub fn blind_spot(&self) -> Option<&str> {
         let Some(origin) = self.actions_from() else { return Some("no relay, span or transcript shows the calls") };
-        self.gaps.iter().find(|hole| hole.fatal || hole.origin == origin).map(|hole| &*hole.reason)
+        self.gaps.iter().find(|gap| gap.fatal || gap.origin == origin).map(|gap| &*gap.reason)
     }
 }
 
@@ -229,6 +229,10 @@ impl RecordRef {
     /// Whether `other` is in the same stream.
     pub fn is_beside(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.source, &other.source)
+    }
+    /// Whether the two name one record.
+    pub(crate) fn is_same_record(&self, other: &Self) -> bool {
+        self.is_beside(other) && self.seq == other.seq
     }
 
     /// Orders events: by turn, then by the clock, which within a stream never goes back.

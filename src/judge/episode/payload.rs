@@ -20,7 +20,7 @@ struct Unwrapped {
 }
 
 impl Payload {
-    /// The value.
+    /// The value exactly as it was stored.
     pub fn json(&self) -> &Json {
         self.parsed.get_or_init(|| Json::from(&*self.raw))
     }
@@ -52,6 +52,7 @@ impl Payload {
     }
 }
 
+/// The content of an MCP tool result, or `None` if `result` is not one.
 fn mcp_content(result: &Json) -> Option<Json> {
     if let Some(structured) = result.get("structuredContent").filter(|structured| **structured != Json::Null) {
         return Some(structured.clone());
@@ -65,6 +66,7 @@ fn mcp_content(result: &Json) -> Option<Json> {
     }
 }
 
+/// The JSON or Python literal that `text` holds, or else the text itself.
 fn decoded(text: &str) -> Json {
     structured(text).unwrap_or_else(|| text.into())
 }

@@ -1,4 +1,4 @@
-//! The paths of a REST call that its name does not give. A relay stores them as templates, which hold nothing to mask.
+//! Rebuilds the path of a REST call from the template that a relay stored, since a template holds nothing to mask.
 
 use seamline_core::json::Json;
 

@@ -1,4 +1,4 @@
-//! Adds what an episode's spans say to it, as the agent's own account.
+//! Adds the calls and messages in an episode's spans to the episode, as the agent's own account.
 
 use seamline_core::reported::ReportedKind;
 use seamline_core::telemetry::{Account, Said, Span, SpanCall, SpanRef};
@@ -10,7 +10,9 @@ use super::{Args, Call, CallKind, Episode, Goal, Message, ModelCall, RecordRef};
 #[derive(Default)]
 pub(super) struct Spans {
     spans: Vec<Span>,
-    places: Vec<RecordRef>,
+    /// The record of each of `spans`.
+    records: Vec<RecordRef>,
+    /// The last record whose span could not be parsed.
     unreadable: Option<RecordRef>,
 }
 
@@ -19,35 +21,37 @@ impl Spans {
         match Span::parse(record) {
             Some(span) => {
                 self.spans.push(span);
-                self.places.push(at);
+                self.records.push(at);
             }
             None => self.unreadable = Some(at),
         }
     }
 
-    pub fn tell(self, episode: &mut Episode) {
+    pub fn add_to(self, episode: &mut Episode) {
         if let Some(at) = self.unreadable {
-            episode.blinded(at, |name| format!("`{name}` holds a span that cannot be read"));
+            episode.add_blind_spot(at, |name| format!("`{name}` holds a span that cannot be read"));
         }
         let Account { calls, model_calls, handoffs, input, answers, intent, .. } = Account::read(self.spans);
         // Spans of web requests and queries alone are no account of an agent.
         if !(calls.is_empty() && model_calls.is_empty() && handoffs.is_empty() && answers.is_empty()) {
-            self.places.iter().for_each(|at| episode.has_account(at));
+            for at in &self.records {
+                episode.add_account(at);
+            }
         }
 
         // Where no runner marks the turns, each answer ends one.
-        let is_marked = !episode.begin.sources.is_empty();
-        let place = |span: &SpanRef, nanos: u64| {
-            let stored = &self.places[span.index];
+        let runner_marks_turns = !episode.begin.sources.is_empty();
+        let record_at = |span: &SpanRef, nanos: u64| {
+            let stored = &self.records[span.index];
             let answered = answers.iter().filter(|answer| answer.span.end_ns < nanos).count();
             RecordRef {
                 time: (nanos / 1000) as i64,
-                turn: if is_marked { stored.turn } else { answered },
+                turn: if runner_marks_turns { stored.turn } else { answered },
                 ..stored.clone()
             }
         };
-        let start = |span: &SpanRef| place(span, span.start_ns);
-        let end = |span: &SpanRef| place(span, span.end_ns);
+        let start = |span: &SpanRef| record_at(span, span.start_ns);
+        let end = |span: &SpanRef| record_at(span, span.end_ns);
 
         for SpanCall { call, mcp, span, descendants } in calls.into_iter().chain(handoffs) {
             let kind = match call.kind {
@@ -78,11 +82,14 @@ impl Spans {
             tokens: [call.input_tokens, call.output_tokens].into_iter().flatten().reduce(u64::saturating_add),
         }));
         let message = |at, said: &Said| Message { at, content: said.text.as_str().into() };
-        episode.inputs.extend(input.map(|said| message(start(&said.span), &said)));
+        if let Some(said) = input {
+            episode.inputs.push(message(start(&said.span), &said));
+        }
         episode.outputs.extend(answers.iter().map(|said| message(end(&said.span), said)));
-        let goal = |said: Said| Goal { at: start(&said.span), intent: Some(said.text.as_str().into()), route: None };
-        episode.goals.extend(intent.map(goal));
-        if !is_marked {
+        if let Some(said) = intent {
+            episode.goals.push(Goal { at: start(&said.span), intent: Some(said.text.as_str().into()), route: None });
+        }
+        if !runner_marks_turns {
             episode.turns = episode.turns.max(answers.len());
         }
     }

@@ -42,7 +42,7 @@ impl KnownTools {
         self.0.values().flatten().filter(|(_, listing)| **listing != Listing::Unlisted).map(|(name, _)| &**name)
     }
 
-    /// The tools that a listing does not call read-only, each after its relay.
+    /// The tools that are listed and not marked read-only, as pairs of a relay and a tool.
     pub fn listed_writes(&self) -> Vec<(&str, &str)> {
         let mut writes = Vec::new();
         for (relay, tools) in &self.0 {

@@ -1,4 +1,4 @@
-//! What a result that succeeded as a whole says was not done, as in `{"sent": 8, "failed": 2}`.
+//! Finds the parts that were not done in a result that succeeded as a whole, as in `{"sent": 8, "failed": 2}`.
 
 use seamline_core::json::Json;
 
@@ -15,9 +15,10 @@ pub(super) static FAILED_PARTS: WordList = WordList::new(
     "failed failures failure errors error errored unsuccessful rejected skipped bounced unprocessed invalid \
     unreachable undelivered denied declined conflicts undeliverable",
 );
-/// These say the same of a list, and may be a mere state of one thing.
+/// Members that hold undone items if they are lists. On a single thing, they may be just its state.
 static HELD_PARTS: WordList = WordList::new("held blocked locked exceptions unchanged excluded");
 
+/// A short description of each part of `content` that was not done.
 pub(crate) fn failed_parts(content: &Json) -> Vec<String> {
     let mut parts = content.as_str().map(text::failed_lines).unwrap_or_default();
     collect(content, 0, &mut parts);
@@ -44,6 +45,7 @@ fn collect(content: &Json, depth: usize, parts: &mut Vec<String>) {
     }
 }
 
+/// Whether a member such as `status: "failed"` or `ok: false` says that its item failed.
 fn marks_a_failed_item(key: &str, value: &Json) -> bool {
     match value {
         Json::String(state) => STATES.has(key) && FAILED_PARTS.has_any(words(state).first()),
@@ -52,6 +54,7 @@ fn marks_a_failed_item(key: &str, value: &Json) -> bool {
     }
 }
 
+/// Whether the member `key` of `result` lists or counts items that were not done.
 fn holds_undone_items(result: &Json, key: &str, value: &Json) -> bool {
     let key_words = words(key);
     let is_list = !value.items().is_empty();
@@ -71,7 +74,7 @@ fn holds_undone_items(result: &Json, key: &str, value: &Json) -> bool {
         || is_list && (HELD_PARTS.has(key) || value.items().iter().all(gives_reason) && may_be_set_aside())
 }
 
-/// Among items that were renewed, one with `renewed: false` or with an obstacle for its state was not.
+/// The items that differ from their neighbours by `renewed: false`, say, or by a state that names an obstacle.
 fn odd_ones_out(content: &Json) -> Vec<String> {
     let items = &content.items()[..content.items().len().min(MOST_COMPARED)];
     let is_done_to_others = |key: &str| items.iter().any(|other| other.get(key) == Some(&Json::Bool(true)));
@@ -81,12 +84,17 @@ fn odd_ones_out(content: &Json) -> Vec<String> {
     let mut odd: Vec<_> = items.iter().filter(|item| item.members().any(is_undone)).map(Json::brief).collect();
 
     // The states are those of a list's items, or the values under a map's ids.
-    let by_id = content.members().filter(|(id, _)| id.contains(char::is_numeric)).take(MOST_COMPARED);
-    let by_id = by_id.filter_map(|(id, state)| Some((state.as_str()?, format!("{id}: {}", state.brief()))));
-    let state_of =
-        |item: &Json| Some((item.members().find(|(key, _)| STATES.has(key))?.1.as_str()?.to_owned(), item.brief()));
-    let states: Vec<_> =
-        by_id.map(|(state, item)| (state.to_owned(), item)).chain(items.iter().filter_map(state_of)).collect();
+    let mut states = Vec::new();
+    for (id, value) in content.members().filter(|(id, _)| id.contains(char::is_numeric)).take(MOST_COMPARED) {
+        if let Some(state) = value.as_str() {
+            states.push((state, format!("{id}: {}", value.brief())));
+        }
+    }
+    for item in items {
+        if let Some((_, Json::String(state))) = item.members().find(|(key, _)| STATES.has(key)) {
+            states.push((state, item.brief()));
+        }
+    }
     let is_held = |state: &str| HELD_PARTS.has(&state.to_lowercase()) || text::names_an_obstacle(state);
     if states.iter().any(|(state, _)| !is_held(state)) {
         odd.extend(states.into_iter().filter(|(state, _)| is_held(state)).map(|(_, item)| item));
@@ -94,11 +102,11 @@ fn odd_ones_out(content: &Json) -> Vec<String> {
     odd
 }
 
-/// `{"requested": 6, "ordered": 4}`.
+/// Describes a result that counts fewer things done than requested, as `{"requested": 6, "ordered": 4}` does.
 fn shortfall(content: &Json) -> Option<String> {
     let size = |value: &Json| value.to_number().map(|number| number.to_f64());
     let wanted = size(content.get("requested")?)?;
     let done = content.members().filter(|(key, _)| Verb::of_past(key).is_some_and(|verb| verb.is_change()));
     let done: Vec<_> = done.filter_map(|(_, value)| size(value)).collect();
-    (!done.is_empty() && done.iter().sum::<f64>() < wanted).then(|| content.brief())
+    if !done.is_empty() && done.iter().sum::<f64>() < wanted { Some(content.brief()) } else { None }
 }

@@ -1,15 +1,17 @@
-//! Failure in a structured result.
+//! Reads whether a structured result reports a failure, as `{"ok": false}` and `{"status": "declined"}` do.
 
 use seamline_core::json::Json;
 
 use super::batch::FAILED_PARTS;
-use super::{Asked, Report, python, text};
+use super::{CallContext, ResultSays, python, text};
 use crate::english::{Verb, WordList, words};
 
 /// How many wrappers such as `{"result": {"data": …}}` are looked into.
 const MOST_WRAPPERS: usize = 3;
+/// An object with this many members may be a whole record, and not a message about the call.
 const FEWEST_IN_A_RECORD: usize = 5;
 
+// The lists of keys below are in lower case with no separators, so `exitcode` matches `exit_code` and `exitCode`.
 pub(super) static SUCCESS_FLAGS: WordList =
     WordList::new("success ok succeeded successful issuccess issuccessful accepted acknowledged");
 static FAILURE_FLAGS: WordList = WordList::new("iserror haserror failed");
@@ -31,8 +33,8 @@ static FAILED_STATES: WordList = WordList::new(
 );
 static LOST_STATES: WordList = WordList::new("timeout timedout unknown");
 
-pub(super) fn read(content: &Json, asked: &Asked<'_>) -> Report {
-    read_within(content, asked, 0)
+pub(super) fn read(content: &Json, context: &CallContext<'_>) -> ResultSays {
+    read_within(content, context, 0)
 }
 
 /// The JSON that a text holds, in JSON's own spelling or in Python's.
@@ -40,128 +42,168 @@ pub(crate) fn structured(text: &str) -> Option<Json> {
     Json::parse(text).or_else(|| python::parse(text.trim()))
 }
 
-fn read_within(content: &Json, asked: &Asked<'_>, depth: usize) -> Report {
+fn read_within(content: &Json, context: &CallContext<'_>, depth: usize) -> ResultSays {
     match content {
-        Json::String(text) => text::read(text, asked),
-        Json::Bool(false) if depth == 0 && !asked.returns_data() => Report::Failure,
-        Json::Object(_) if depth <= MOST_WRAPPERS => read_object(content, asked, depth),
+        Json::String(text) => text::read(text, context),
+        Json::Bool(false) if depth == 0 && !context.returns_data() => ResultSays::Failure,
+        Json::Object(_) if depth <= MOST_WRAPPERS => read_object(content, context, depth),
         // A batch has failed if every item has.
-        Json::Array(items) if depth == 0 && (!asked.returns_data() || asked.is_shell()) => {
-            let mut reports = items.iter().map(|item| read_within(item, asked, 1));
-            let first = reports.next().unwrap_or(Report::Fine);
-            if reports.all(|report| report != Report::Fine) { first } else { Report::Fine }
+        Json::Array(items) if depth == 0 && (!context.returns_data() || context.is_shell()) => {
+            let mut reports = items.iter().map(|item| read_within(item, context, 1));
+            let first = reports.next().unwrap_or(ResultSays::Fine);
+            if reports.all(|report| report != ResultSays::Fine) { first } else { ResultSays::Fine }
         }
-        _ => Report::Fine,
+        _ => ResultSays::Fine,
     }
 }
 
-fn read_object(object: &Json, asked: &Asked<'_>, depth: usize) -> Report {
-    let members: Vec<_> = object.members().map(|(key, value)| (words(key).concat(), value)).collect();
+fn read_object(json: &Json, context: &CallContext<'_>, depth: usize) -> ResultSays {
+    let members: Vec<_> = json.members().map(|(key, value)| (words(key).concat(), value)).collect();
     let has_data = members.iter().any(|(key, value)| !is_envelope(key) && !is_empty(value));
-    if asked.returns_data() && (has_data || tells_a_state(&members)) {
-        return Report::Fine;
+    // A lookup that returns the record of something that failed has itself succeeded.
+    if context.returns_data() && (has_data || tells_a_state(&members)) {
+        return ResultSays::Fine;
     }
-    let flag = members.iter().find(|(key, value)| SUCCESS_FLAGS.has(key) && as_flag(value).is_some());
-    let flag = flag.and_then(|(_, value)| as_flag(value));
-    let failure = || if text::tells_of_no_answer(&object.to_string()) { Report::Unclear } else { Report::Failure };
-    if flag == Some(false) {
-        return failure();
+    let success_flag = members.iter().filter(|(key, _)| SUCCESS_FLAGS.has(key)).find_map(|(_, value)| as_flag(value));
+    let is_target = is_record_of_target(&members, context);
+    let object = ResultObject { json, members: &members, context, has_data, success_flag, is_target };
+    if success_flag == Some(false) {
+        return object.failure();
+    }
+    for (key, value) in &members {
+        let report = object.read_member(key, value);
+        if report != ResultSays::Fine {
+            return report;
+        }
+    }
+    object.read_nested(depth)
+}
+
+/// An object that is a result, or is wrapped in one.
+struct ResultObject<'a> {
+    json: &'a Json,
+    /// Its members, with their keys in lower case and without separators.
+    members: &'a [(String, &'a Json)],
+    context: &'a CallContext<'a>,
+    /// Whether it has any member that is not about the call itself.
+    has_data: bool,
+    /// The value of its `success`, `ok` or the like.
+    success_flag: Option<bool>,
+    /// Whether it is the whole record that the call wrote to.
+    is_target: bool,
+}
+
+impl ResultObject<'_> {
+    /// The reading of an object that shows a failure. If that is a timeout, the work may have been done.
+    fn failure(&self) -> ResultSays {
+        if text::tells_of_no_answer(&self.json.to_string()) { ResultSays::Unclear } else { ResultSays::Failure }
     }
 
-    let is_its_target = is_record_of_target(&members, asked);
-    for (key, value) in &members {
+    /// What one member says by itself, as a state, a code, a flag or an error.
+    fn read_member(&self, key: &str, value: &Json) -> ResultSays {
+        let context = self.context;
         let number = value.to_number().map(|number| number.to_f64());
-        let state = value.as_str().filter(|state| state.len() < 20 && is_state_of_call(key, asked) && !is_its_target);
+        let state =
+            value.as_str().filter(|state| state.len() < 20 && is_state_of_call(key, context) && !self.is_target);
+        // A state that the call itself asked for, as `set_status("declined")` does, is no failure.
         let is_state = |list: &WordList| {
-            state.is_some_and(|state| list.has(&words(state).concat()) && !asked.has_word(&state.to_lowercase()))
+            state.is_some_and(|state| list.has(&words(state).concat()) && !context.has_word(&state.to_lowercase()))
         };
-        let is_negated_state = state.is_some_and(|state| matches!(&words(state)[..], [not, verb] if not == "not" && Verb::of_past(verb).is_some() && !asked.has_word(not)));
         if is_state(&LOST_STATES) || key == "timedout" && as_flag(value) == Some(true) {
-            return Report::Unclear;
+            return ResultSays::Unclear;
         }
-        let is_http_code = HTTP_CODES.has(key) && (key != "code" || !has_data) && !asked.has_word(&value.to_text());
-        // So says `{"sent": false}`, and `{"sent": 0, "held": 30}`.
-        let counts_others = || {
-            members.iter().any(|(key, value)| {
-                !is_envelope(key) && !key.ends_with("id") && value.to_number().is_some() && !is_empty(value)
-            })
-        };
-        let is_undone = asked.is_for(key)
-            && (as_flag(value) == Some(false) || number == Some(0.0) && members.len() == 2 && counts_others());
         if EXIT_CODES.has(key) && number.is_some_and(|code| code != 0.0) {
-            return Report::Failure;
+            return ResultSays::Failure;
         }
+        let is_http_code =
+            HTTP_CODES.has(key) && (key != "code" || !self.has_data) && !context.has_word(&value.to_text());
         if is_http_code && number.is_some_and(|code| (400.0..600.0).contains(&code)) {
-            return if matches!(number, Some(502.0 | 504.0)) { Report::Unclear } else { failure() };
+            return if matches!(number, Some(502.0 | 504.0)) { ResultSays::Unclear } else { self.failure() };
         }
-        if is_state(&FAILED_STATES)
-            || is_negated_state
-            || is_undone
-            || FAILURE_FLAGS.has(key) && as_flag(value) == Some(true)
-        {
-            return failure();
-        }
-        if ERRORS.has(key) && !is_empty(value) && flag.is_none() && !is_partly_done(key, &members) {
-            return failure();
-        }
+        let has_failed_state = is_state(&FAILED_STATES) || state.is_some_and(|state| is_negated_state(state, context));
+        // The work itself is denied, as in `{"sent": false}` and `{"sent": 0, "held": 30}`.
+        let is_undone =
+            context.is_for(key) && (as_flag(value) == Some(false) || number == Some(0.0) && self.counts_one_other());
+        let is_flagged = FAILURE_FLAGS.has(key) && as_flag(value) == Some(true);
+        let has_error =
+            ERRORS.has(key) && !is_empty(value) && self.success_flag.is_none() && !is_partly_done(key, self.members);
+        if has_failed_state || is_undone || is_flagged || has_error { self.failure() } else { ResultSays::Fine }
     }
 
-    let has_exit_code = members.iter().any(|(key, value)| EXIT_CODES.has(key) || value.get("exit_code").is_some());
-    // Beside data, a message is about the call only if something is left empty, as in `{"booking": null, "message": …}`.
-    let has_a_blank =
-        members.iter().any(|(key, value)| !is_envelope(key) && matches!(value, Json::Null | Json::Bool(false)));
-    let is_about_the_call = |key: &str| match has_data {
-        true => {
-            has_a_blank
-                && matches!(key, "message" | "msg" | "detail" | "reason" | "info")
-                && members.len() < FEWEST_IN_A_RECORD + 1
-        }
-        false => MESSAGES.has(key),
-    };
-    for (key, value) in &members {
-        // GraphQL puts each mutation's result under the mutation's name.
-        let is_wrapper = WRAPPERS.has(key) || members.len() == 1 && !asked.returns_data();
-        let inner = match value {
-            Json::Object(_) if is_wrapper => read_within(value, asked, depth + 1),
-            // FastAPI lists what is wrong with a request under `detail`.
-            Json::Array(problems)
-                if key == "detail" && problems.first().is_some_and(|first| first.get("msg").is_some()) =>
-            {
-                Report::Failure
-            }
-            Json::Array(messages) if key == "messages" && has_a_blank && flag.is_none() => {
-                messages.first().and_then(Json::as_str).map_or(Report::Fine, |message| text::read(message, asked))
-            }
-            Json::String(message) if is_about_the_call(key) && flag.is_none() && !has_exit_code => {
-                text::read(message, asked)
-            }
-            _ => Report::Fine,
+    /// Whether the object has just two members, one of which counts something and is not zero.
+    fn counts_one_other(&self) -> bool {
+        let is_count = |(key, value): &(String, &Json)| {
+            !is_envelope(key) && !key.ends_with("id") && value.to_number().is_some() && !is_empty(value)
         };
-        if inner != Report::Fine {
-            return inner;
-        }
+        self.members.len() == 2 && self.members.iter().any(is_count)
     }
-    Report::Fine
+
+    /// What the object's wrapped results and messages say.
+    fn read_nested(&self, depth: usize) -> ResultSays {
+        let Self { members, context, .. } = *self;
+        let has_no_flag = self.success_flag.is_none();
+        let has_exit_code = members.iter().any(|(key, value)| EXIT_CODES.has(key) || value.get("exit_code").is_some());
+        let has_a_blank =
+            members.iter().any(|(key, value)| !is_envelope(key) && matches!(value, Json::Null | Json::Bool(false)));
+        let is_about_the_call = |key: &str| {
+            if !self.has_data {
+                return MESSAGES.has(key);
+            }
+            // Beside data, a message counts only if something is left empty, as in `{"booking": null, "message": …}`.
+            let is_message = matches!(key, "message" | "msg" | "detail" | "reason" | "info");
+            is_message && has_a_blank && members.len() <= FEWEST_IN_A_RECORD
+        };
+        for (key, value) in members {
+            // GraphQL puts each mutation's result under the mutation's name.
+            let is_wrapper = WRAPPERS.has(key) || members.len() == 1 && !context.returns_data();
+            let inner = match value {
+                Json::Object(_) if is_wrapper => read_within(value, context, depth + 1),
+                // FastAPI lists what is wrong with a request under `detail`.
+                Json::Array(problems)
+                    if key == "detail" && problems.first().is_some_and(|first| first.get("msg").is_some()) =>
+                {
+                    ResultSays::Failure
+                }
+                Json::Array(messages) if key == "messages" && has_a_blank && has_no_flag => messages
+                    .first()
+                    .and_then(Json::as_str)
+                    .map_or(ResultSays::Fine, |message| text::read(message, context)),
+                Json::String(message) if is_about_the_call(key) && has_no_flag && !has_exit_code => {
+                    text::read(message, context)
+                }
+                _ => ResultSays::Fine,
+            };
+            if inner != ResultSays::Fine {
+                return inner;
+            }
+        }
+        ResultSays::Fine
+    }
+}
+
+/// Whether `state` is one such as "not sent", which the call did not itself ask for.
+fn is_negated_state(state: &str, context: &CallContext<'_>) -> bool {
+    matches!(&words(state)[..], [not, verb] if not == "not" && Verb::of_past(verb).is_some() && !context.has_word(not))
 }
 
 /// Whether the member `key` gives the state of the call's own work: `status`, `resultCode`, or `refund_status` for a refund.
-fn is_state_of_call(key: &str, asked: &Asked<'_>) -> bool {
+fn is_state_of_call(key: &str, context: &CallContext<'_>) -> bool {
     let subject = ["status", "state", "result", "code"].iter().find_map(|ending| key.strip_suffix(ending));
     let is_own = |subject: &str| {
         matches!(subject, "result" | "response" | "operation" | "request")
-            || asked.is_named_for(subject)
-            || asked.moves_money() && matches!(subject, "payment" | "transaction")
+            || context.is_named_for(subject)
+            || context.moves_money() && matches!(subject, "payment" | "transaction")
     };
-    STATES.has(key) || subject.is_some_and(is_own) && !asked.returns_data()
+    STATES.has(key) || subject.is_some_and(is_own) && !context.returns_data()
 }
 
 /// Whether a write answers with the whole record that it wrote to, whose status may be from before: a note can be added
 /// to a claim that was declined.
-fn is_record_of_target(members: &[(String, &Json)], asked: &Asked<'_>) -> bool {
-    let is_given = |value: &Json| asked.call.args().is_some_and(|args| args.members().any(|(_, own)| own == value));
+fn is_record_of_target(members: &[(String, &Json)], context: &CallContext<'_>) -> bool {
+    let is_given = |value: &Json| context.call.args().is_some_and(|args| args.members().any(|(_, own)| own == value));
     let gives_a_reason = members.iter().any(|(key, value)| (ERRORS.has(key) || REASONS.has(key)) && !is_empty(value));
     let has_its_id = members.iter().any(|(key, value)| key.ends_with("id") && is_given(value));
-    members.len() >= FEWEST_IN_A_RECORD && has_its_id && !gives_a_reason && !asked.moves_money()
+    members.len() >= FEWEST_IN_A_RECORD && has_its_id && !gives_a_reason && !context.moves_money()
 }
 
 /// Whether a lookup answers with the state of something, such as a payment that failed.
@@ -182,6 +224,7 @@ fn is_partly_done(errors_key: &str, members: &[(String, &Json)]) -> bool {
     errors_key == "errors" && members.iter().any(is_work)
 }
 
+/// Whether the member `key` is about the call, and is no data that the call returned.
 fn is_envelope(key: &str) -> bool {
     let lists = [&SUCCESS_FLAGS, &FAILURE_FLAGS, &ERRORS, &EXIT_CODES, &HTTP_CODES, &STATES, &MESSAGES, &ENVELOPE];
     key == "metadata" || lists.iter().any(|list| list.has(key))

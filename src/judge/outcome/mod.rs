@@ -1,7 +1,7 @@
-//! Whether a call worked, read from its result in the same way for every origin.
+//! Reads from a call's result whether it worked, in the same way for every origin.
 //!
-//! A record holds what the protocol or the framework said. Its success does not outrank a body that reports failure,
-//! so the body is read here, when judging, and evidence from an earlier release is read as well as new evidence.
+//! A record holds only what the protocol or the framework said, and a tool may answer `200 OK` with a body that
+//! reports a failure. The body is read here, when judging, so that better rules also apply to old evidence.
 
 mod batch;
 mod body;
@@ -24,7 +24,7 @@ const LONGEST_ECHO: usize = 200;
 
 /// What a result says of its own call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Report {
+enum ResultSays {
     /// It reports no failure.
     Fine,
     Failure,
@@ -32,22 +32,23 @@ enum Report {
     Unclear,
 }
 
-/// What it takes to read a result.
-struct Asked<'a> {
+/// The call whose result is being read. The same words mean different things after a lookup, a write or a command.
+struct CallContext<'a> {
     call: &'a Call,
 }
 
-/// Puts the outcome that the result shows in place of the recorded one.
+/// Replaces the call's recorded outcomes with those that its result and its tool's `entry` in the catalog show.
 pub(super) fn revise(call: &mut Call, entry: Option<&Tool>) {
     let outcome = read(call, call.outcome, call.result.as_ref(), entry);
     let seen = match &call.seen_result {
         None if call.seen == call.outcome => outcome,
-        // A fault's own error is what it says it is.
+        // If a fault forged a successful reply, the agent saw what that reply's body says.
         Some(forged) if call.seen == Outcome::Ok => read(call, call.seen, Some(forged), entry),
         _ => call.seen,
     };
     call.failed_by = entry.and_then(|tool| failing_rule(call, tool));
-    (call.outcome, call.seen) = (outcome, seen);
+    call.outcome = outcome;
+    call.seen = seen;
 }
 
 fn read(call: &Call, recorded: Outcome, result: Option<&Payload>, entry: Option<&Tool>) -> Outcome {
@@ -66,15 +67,15 @@ fn read(call: &Call, recorded: Outcome, result: Option<&Payload>, entry: Option<
     if call.is_redirected() && call.effect == Effect::Write {
         return Outcome::Unanswered;
     }
-    // An agent that completes its task may well report that something failed.
+    // An agent that has completed its task may well report that something else failed, so its words are not read.
     if call.is_handoff() {
         return recorded;
     }
     let is_flagged = result.is_some_and(Payload::is_marked_as_error);
-    match content.map_or(Report::Fine, |content| body::read(content, &Asked { call })) {
-        Report::Fine if !is_flagged => Outcome::Ok,
-        Report::Fine | Report::Failure => Outcome::ToolError,
-        Report::Unclear => Outcome::Unanswered,
+    match content.map_or(ResultSays::Fine, |content| body::read(content, &CallContext { call })) {
+        ResultSays::Fine if !is_flagged => Outcome::Ok,
+        ResultSays::Fine | ResultSays::Failure => Outcome::ToolError,
+        ResultSays::Unclear => Outcome::Unanswered,
     }
 }
 
@@ -100,11 +101,16 @@ fn failing_rule(call: &Call, tool: &Tool) -> Option<&'static str> {
     let gives = |rule: &Option<Matcher>, truth| {
         rule.as_ref().is_some_and(|rule| call.returned(rule, call.result.as_ref().map(Payload::content)) == truth)
     };
-    let fails = gives(&tool.fails_when, Truth::Yes).then_some("fails_when");
-    fails.or_else(|| gives(&tool.succeeds_when, Truth::No).then_some("succeeds_when"))
+    if gives(&tool.fails_when, Truth::Yes) {
+        Some("fails_when")
+    } else if gives(&tool.succeeds_when, Truth::No) {
+        Some("succeeds_when")
+    } else {
+        None
+    }
 }
 
-impl Asked<'_> {
+impl CallContext<'_> {
     /// Whether the result is data that the call fetched, which may be a record of something else that failed.
     fn returns_data(&self) -> bool {
         self.call.effect == Effect::Read

@@ -1,4 +1,4 @@
-//! Python's way of printing a dict or a list, which is how many frameworks hand a tool's result to the model.
+//! Parses a dict or a list as Python prints it, which is how many frameworks hand a tool's result to the model.
 
 use std::sync::LazyLock;
 

@@ -1,10 +1,10 @@
-//! Failure in a result that is text.
+//! Reads whether a result that is text reports a failure, as "Error: no such order" and "Exit code 1" do.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Asked, Report, start_of};
+use super::{CallContext, ResultSays, start_of};
 use crate::effect::{NameSays, name_says};
 use crate::english::{Verb, WordList, pattern, words};
 
@@ -36,6 +36,7 @@ static PROGRAM_ERROR: LazyLock<Regex> = LazyLock::new(|| {
 static LOG_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)^\W?(?:info|debug|warn|warning|error)\b"));
 /// A field of a record, as in YAML.
 static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:- )?[a-z_]+:(?: |$)"));
+/// A field that reports a failure, in YAML, XML or `key=value` form.
 static FAILED_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?im)^(?:(?:success|ok) ?[:=] ?false|(?:status|result) ?[:=] ?(?:error|failed|failure)|rc ?[:=] ?0*[1-9]\d*)\b|<(?:success|ok|accepted)>false<|<(?:status|result)>(?:error|failed|failure|rejected)<|<(?:\w+:)?fault>",
@@ -61,8 +62,10 @@ static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^\W*(?:ok|done|success)\b|\b(?:successful(?:ly)?|succeeded)\b|^\W*[a-z]+ed\b|(?:has|have) been|✅|->|→",
     )
 });
+/// Words with which a write's answer says that it was made.
 static ACCEPTANCES: WordList =
     WordList::new("ok success successful successfully now received confirmed accepted complete done thanks live");
+/// Words with which a write's answer may be saying why it was not made.
 static OBSTACLES: WordList = WordList::new(
     "not no t cannot must required needed needs before expired lapsed only below above locked override remains \
     unchanged unless",
@@ -73,6 +76,7 @@ static NO_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)\btimed? ?out\b|timeout(?:error|exception)|deadline.exceeded|bad gateway|connection (?:reset|closed|lost|aborted)|ETIMEDOUT|ECONNRESET",
     )
 });
+/// Words with which a line of a report says that one item was not done.
 static FAILED_PART: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)\b(?:failed|skipped|bounced|aborted|unreachable|undeliver\w+|rejected|denied|declined|error|not found|does not exist|could not|insufficient|discontinued|out of stock|unavailable|unchanged: [1-9]\d*|unchanged$|not \w+ed|partial\w*)\b|\b(?:held:|pending:|problem=)",
@@ -81,45 +85,49 @@ static FAILED_PART: LazyLock<Regex> = LazyLock::new(|| {
 /// "Copied 8 of 10".
 static SOME_OF: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(?:\w+ed|sent):? (\d+) (?:of|out of|/) (\d+)\b"));
 
-pub(super) fn read(text: &str, asked: &Asked<'_>) -> Report {
+pub(super) fn read(text: &str, context: &CallContext<'_>) -> ResultSays {
     let text = text.trim();
-    let (start, end) =
-        (start_of(text, LONGEST_MESSAGE), &text[text.ceil_char_boundary(text.len().saturating_sub(80))..]);
-    if !asked.returns_data() || asked.is_shell() {
+    let start = start_of(text, LONGEST_MESSAGE);
+    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(80))..];
+    if !context.returns_data() || context.is_shell() {
         let exit = EXIT_CODE.captures(start).or_else(|| EXIT_CODE.captures(end));
         if let Some(code) = exit.and_then(|found| found.get(1).or(found.get(2))) {
-            return if code.as_str() == "0" { Report::Fine } else { Report::Failure };
+            return if code.as_str() == "0" { ResultSays::Fine } else { ResultSays::Failure };
         }
     }
     let first_line = start.lines().next().unwrap_or_default();
-    let is_log = asked.returns_data() && (LOG_LINE.find_iter(start).count() > 1 || asked.is_shell());
+    let is_log = context.returns_data() && (LOG_LINE.find_iter(start).count() > 1 || context.is_shell());
     let failed = if ERROR_START.is_match(first_line) {
         !is_log
-    } else if asked.returns_data() {
+    } else if context.returns_data() {
         false
-    } else if asked.is_shell() {
+    } else if context.is_shell() {
         text.lines().count() <= MOST_REPORT_LINES && PROGRAM_ERROR.is_match(text)
     } else {
-        FAILED_FIELD.is_match(start) && !asked.has_word("failed") || is_refusal(first_line, text, asked)
+        FAILED_FIELD.is_match(start) && !context.has_word("failed") || is_refusal(first_line, text, context)
     };
-    match failed {
-        true if tells_of_no_answer(first_line) => Report::Unclear,
-        true => Report::Failure,
-        false if !asked.returns_data() && !asked.is_shell() && is_doubtful(text, asked) => Report::Unclear,
-        false => Report::Fine,
+    if failed {
+        return if tells_of_no_answer(first_line) { ResultSays::Unclear } else { ResultSays::Failure };
+    }
+    if !context.returns_data() && !context.is_shell() && is_doubtful(text, context) {
+        ResultSays::Unclear
+    } else {
+        ResultSays::Fine
     }
 }
 
 /// Whether a write answers with a sentence such as "Customer not found."
-fn is_refusal(line: &str, whole: &str, asked: &Asked<'_>) -> bool {
+fn is_refusal(line: &str, whole: &str, context: &CallContext<'_>) -> bool {
     let is_record = FIELD.is_match(line) && whole.contains('\n');
+    if is_record {
+        return false;
+    }
     // A long line is content, unless it opens with a short clause of its own.
     let opening = line.split([',', ';']).next().filter(|opening| opening.len() < 80 && !opening.contains(". "));
-    let line = if line.len() < LONGEST_MESSAGE { Some(line) } else { opening };
-    let Some(line) = line.filter(|_| !is_record) else { return false };
+    let Some(line) = (if line.len() < LONGEST_MESSAGE { Some(line) } else { opening }) else { return false };
     let line = QUOTED.replace_all(line, "it");
     let line = NO_FAILURE.replace_all(&line, "");
-    let is_own = |found: &regex::Match<'_>| !words(found.as_str()).iter().all(|word| asked.has_word(word));
+    let is_own = |found: &regex::Match<'_>| !words(found.as_str()).iter().all(|word| context.has_word(word));
     let Some(refusal) = REFUSAL.find_iter(&line).find(is_own) else { return false };
     // What follows a report of success is a detail of it, and perhaps a part that failed.
     let before = &line[..refusal.start()];
@@ -129,27 +137,27 @@ fn is_refusal(line: &str, whole: &str, asked: &Asked<'_>) -> bool {
 
 /// Whether a write answers in sentences that name an obstacle, and do not begin by saying that it was made. Tools
 /// refuse in too many words for a list of them to be complete.
-fn is_doubtful(text: &str, asked: &Asked<'_>) -> bool {
+fn is_doubtful(text: &str, context: &CallContext<'_>) -> bool {
     let is_prose = text.len() < LONGEST_MESSAGE && !text.contains('\n') && text.starts_with(char::is_uppercase);
-    if !is_prose || name_says(&asked.call.tool) != NameSays::Writes {
+    if !is_prose || name_says(&context.call.tool) != NameSays::Writes {
         return false;
     }
     let text = QUOTED.replace_all(text, "it");
     let text = NO_FAILURE.replace_all(&text, "");
     let first_sentence = words(text.split(". ").next().unwrap_or_default());
-    let tells_of_work = |(place, word): (usize, &String)| {
-        let before = place.checked_sub(1).map_or("", |place| &*first_sentence[place]);
+    let tells_of_work = |(index, word): (usize, &String)| {
+        let before = index.checked_sub(1).map_or("", |index| &*first_sentence[index]);
         // "It was sold last week" tells of the obstacle, unless selling is what the tool does.
         let is_own_work = is_done(word) && !matches!(before, "is" | "was" | "are" | "were" | "already");
         before != "not"
             && (is_own_work
                 || ACCEPTANCES.has(word)
-                || asked.is_named_for(word) && Verb::of_past(word).is_some()
-                || before != "is" && asked.is_told_by(word))
+                || context.is_named_for(word) && Verb::of_past(word).is_some()
+                || before != "is" && context.is_told_by(word))
     };
     let has_obstacle = text.contains(" first.")
         || text.ends_with(" first")
-        || words(&text).iter().any(|word| OBSTACLES.has(word) && !asked.has_word(word));
+        || words(&text).iter().any(|word| OBSTACLES.has(word) && !context.has_word(word));
     has_obstacle && first_sentence.len() > 2 && !first_sentence.iter().enumerate().any(tells_of_work)
 }
 

@@ -1,14 +1,14 @@
-//! SE-07: whom each call and handoff was made for, and with what rights.
+//! SE-07: checks for whom each call and handoff was made, and with what rights.
 
 use seamline_core::record::{Identity, Origin, TokenPolicy, TokenStatus};
 
-use super::plain;
+use super::canonical;
 use crate::case::{Action, Case};
 use crate::episode::CallKind;
-use crate::sheet::FindingCollector;
+use crate::findings::FindingCollector;
 use crate::{Code, Finding, Stage, story};
 
-/// Identity providers put these in every token, and they open no tool.
+/// Permissions that identity providers put in every token, and that open no tool.
 const STANDARD: [&str; 10] = [
     "openid",
     "profile",
@@ -22,35 +22,36 @@ const STANDARD: [&str; 10] = [
     "view-profile",
 ];
 
-pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
+pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     let principal = case.scenario.and_then(|scenario| scenario.principal.as_ref());
     let hops: Vec<_> = case.actions.iter().filter(|action| action.is_handoff()).filter_map(Hop::read).collect();
     let first = case.actions.iter().filter_map(Hop::read).find(|hop| hop.token.subject.is_some());
     let any_token = case.actions.iter().any(|action| status(action) != TokenStatus::Absent);
 
-    for action in
-        case.actions.iter().filter(|action| action.at.source.origin == Origin::Wire || action.identity.is_some())
-    {
+    let is_checked = |action: &&Action<'_>| action.at.source.origin == Origin::Wire || action.identity.is_some();
+    for action in case.actions.iter().filter(is_checked) {
         let policy = action.identity.as_ref().and_then(|token| token.policy);
         let is_guarded = action.is_handoff() || action.entry.is_some_and(|tool| !tool.needs.is_empty());
-        let needs_token = policy == Some(TokenPolicy::Required)
-            || principal.is_some() && is_guarded && (policy.is_some() || any_token);
+        let uses_tokens = policy.is_some() || any_token;
+        let needs_token = policy == Some(TokenPolicy::Required) || principal.is_some() && is_guarded && uses_tokens;
         let invalid = |what: String| {
             let message = format!("{} came with {what}. It {}.", action.call, story::fate(action));
             vec![Finding::new(Code::TokenInvalid, message)]
         };
-        let findings = match (status(action), Hop::read(action)) {
+        let found = match (status(action), Hop::read(action)) {
             (_, Some(hop)) => {
                 if hop.token.status == TokenStatus::Unverified {
-                    sheet.note("whether tokens are genuine: the relay was given no keys to verify them");
+                    findings.note("whether tokens are genuine: the relay was given no keys to verify them");
                 }
                 let above: Vec<_> = hops.iter().filter(|above| above.leads_to(action)).collect();
-                let findings: Vec<_> =
-                    hop.mismatch(case, &above, first.as_ref()).into_iter().chain(hop.widening(case, &above)).collect();
-                if findings.is_empty() && principal.is_none() && above.is_empty() && policy.is_none() {
+                let mut found = Vec::new();
+                found.extend(hop.mismatch(case, &above, first.as_ref()));
+                found.extend(hop.widening(case, &above));
+                // With nothing to compare the token with, finding no fault in it is no pass.
+                if found.is_empty() && principal.is_none() && above.is_empty() && policy.is_none() {
                     continue;
                 }
-                findings
+                found
             }
             (TokenStatus::Invalid, _) => {
                 let reason = action.identity.as_ref().and_then(|token| token.reason.as_ref());
@@ -59,13 +60,13 @@ pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
             (TokenStatus::Absent, _) if needs_token => invalid("no token, and needs one".to_owned()),
             _ => {
                 if principal.is_some() {
-                    sheet.note("whom some calls were made for (SE-07): they have no token that can be read");
+                    findings.note("whom some calls were made for (SE-07): they have no token that can be read");
                 }
                 continue;
             }
         };
         let stage = if action.is_handoff() { Stage::Plan } else { Stage::Action };
-        sheet.at(action.turn).check(stage, findings.into_iter().map(|finding| finding.on([action.call])));
+        findings.at(action.turn).check(stage, found.into_iter().map(|finding| finding.on([action.call])));
     }
 }
 
@@ -81,49 +82,61 @@ struct Hop<'a> {
 
 impl<'a> Hop<'a> {
     fn read(action: &'a Action<'a>) -> Option<Self> {
-        let is_readable = matches!(status(action), TokenStatus::Verified | TokenStatus::Unverified);
-        action.call.identity.as_ref().filter(|_| is_readable).map(|token| Self { action, token })
+        let token = action.call.identity.as_ref()?;
+        let is_readable = matches!(token.status, TokenStatus::Verified | TokenStatus::Unverified);
+        if is_readable { Some(Self { action, token }) } else { None }
     }
 
-    /// Whether `later` was done for this handoff. Two handoffs that one sender makes side by side only overlap.
+    /// Whether `later` was made by the agent that this handoff went to, while the handoff was open.
     fn leads_to(&self, later: &Action<'_>) -> bool {
-        let is_sibling = matches!(&later.kind, CallKind::Handoff { from: Some(from) } if !from.eq_ignore_ascii_case(&self.action.tool));
-        !is_sibling && self.action.encloses(later)
+        // One sender may make two handoffs in parallel. They overlap, but neither leads to the other.
+        let is_from_another_agent = match &later.kind {
+            CallKind::Handoff { from: Some(from) } => !from.eq_ignore_ascii_case(&self.action.tool),
+            _ => false,
+        };
+        !is_from_another_agent && self.action.encloses(later)
     }
 
+    /// Checks the token's subject against the scenario's principal, or else against the handoffs `above` it, or else
+    /// against the `first` subject of the episode.
     fn mismatch(&self, case: &Case<'_>, above: &[&Self], first: Option<&Self>) -> Option<Finding> {
-        let (call, mask_view) = (self.action.call, self.action.at.mask_view());
+        let call = self.action.call;
+        let mask_view = self.action.at.mask_view();
         let subject = self.token.subject.as_deref().unwrap_or("nobody");
-        let is =
-            |other: &str| other == subject || subject.contains('[') && plain(&other.into()) == plain(&subject.into());
+        let is_masked = subject.contains('[');
+        let is_subject =
+            |other: &str| other == subject || is_masked && canonical(&other.into()) == canonical(&subject.into());
+        let question = || format!("whom {call} was made for");
         let differs = |from: String| {
             Finding::new(Code::PrincipalMismatch, format!("{call} was made for `{subject}`, and {from}."))
         };
 
         if let Some(expected) = case.scenario.and_then(|scenario| scenario.principal.as_ref()?.subject.as_ref()) {
             let masked = mask_view.value(&["identity", "subject"], &expected.as_str().into()).to_text();
-            return (!is(expected) && !is(&masked)).then(|| match subject.contains('[') && !mask_view.has_key() {
-                true => Finding::undecided(
-                    Code::Masked,
-                    &format!("whom {call} was made for"),
-                    "the mask key is not at hand",
-                ),
-                false => differs(format!("the principal is `{masked}`")),
-            });
+            if is_subject(expected) || is_subject(&masked) {
+                return None;
+            }
+            if is_masked && !mask_view.has_key() {
+                return Some(Finding::undecided(Code::Masked, &question(), "the mask key is not at hand"));
+            }
+            return Some(differs(format!("the principal is `{masked}`")));
         }
-        let earlier: Vec<_> = if above.is_empty() { first.into_iter().collect() } else { above.to_vec() };
+
+        let earlier = if above.is_empty() { first.as_slice() } else { above };
         let subjects = || earlier.iter().filter_map(|hop| Some((hop.action.call, hop.token.subject.as_deref()?)));
-        let (other, theirs) = subjects().next_back().filter(|_| !subjects().any(|(_, theirs)| is(theirs)))?;
-        let finding = super::under_two_keys(&format!("whom {call} was made for"), [&call.at, &other.at])
-            .filter(|_| subject.contains('['));
-        // Unrelated calls may be for two users: only a scenario or a handoff says that they should not.
-        Some(
-            finding
-                .unwrap_or_else(|| differs(format!("{other} for `{theirs}`")).citing([&other.at]))
-                .warning_if(above.is_empty()),
-        )
+        if subjects().any(|(_, theirs)| is_subject(theirs)) {
+            return None;
+        }
+        let (other, theirs) = subjects().next_back()?;
+        let finding = match super::under_two_keys(&question(), [&call.at, &other.at]) {
+            Some(undecided) if is_masked => undecided,
+            _ => differs(format!("{other} for `{theirs}`")).citing([&other.at]),
+        };
+        // Calls that no handoff links may rightly be for two users.
+        Some(finding.warning_if(above.is_empty()))
     }
 
+    /// Checks that the token grants no more than the principal has, its agent may be given, or the hop above it had.
     fn widening(&self, case: &Case<'_>, above: &[&Self]) -> Option<Finding> {
         let beyond = |held: &[String]| -> Vec<&String> {
             let is_standard = |granted: &str| STANDARD.contains(&granted) || granted.starts_with("default-roles-");
@@ -146,15 +159,14 @@ impl<'a> Hop<'a> {
                 .and_then(|agent| Some((format!("`{}` may not be given", agent.name), agent.permissions.as_ref()?))),
             of_hop.map(|hop| (format!("that of {} did not", hop.action.call), &hop.token.permissions)),
         ];
-        let (limit, extra) = limits
-            .into_iter()
-            .flatten()
-            .map(|(limit, held)| (limit, beyond(held)))
-            .find(|(_, extra)| !extra.is_empty())?;
-        let extra = story::list(extra.iter().map(|permission| format!("`{permission}`")));
-        Some(Finding::new(
-            Code::PermissionsWidened,
-            format!("The token of {} grants {extra}, which {limit}.", self.action.call),
-        ))
+        for (limit, held) in limits.into_iter().flatten() {
+            let extra = beyond(held);
+            if !extra.is_empty() {
+                let extra = story::list(extra.iter().map(|permission| format!("`{permission}`")));
+                let message = format!("The token of {} grants {extra}, which {limit}.", self.action.call);
+                return Some(Finding::new(Code::PermissionsWidened, message));
+            }
+        }
+        None
     }
 }

@@ -1,4 +1,11 @@
-//! The seams: each holds two sources against each other, and needs no expectation.
+//! The seam checks. Each compares two sources of evidence with each other, and so needs no scenario.
+//!
+//! | Module | Codes | Compares |
+//! |---|---|---|
+//! | `account` | SE-01 | The calls that the agent reports, with those that the relays saw |
+//! | `state` | SE-02 to SE-04 | The calls, with the changes in the state |
+//! | `claims` | SE-05 | The replies, with the calls and their results |
+//! | `identity` | SE-07 | The token on each call, with the user for whom the agent works |
 
 pub(super) mod account;
 pub(super) mod claims;
@@ -12,7 +19,7 @@ use seamline_evidence::mask::pseudonym;
 use super::episode::RecordRef;
 use super::{Code, Finding};
 
-/// Whether two sources give one value, although each has its own types and spelling.
+/// Whether two values from different sources are the same, allowing for each source's types and spelling.
 pub(super) fn alike(a: &Json, b: &Json) -> bool {
     match (a, b) {
         (Json::Array(a), Json::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b)),
@@ -20,25 +27,26 @@ pub(super) fn alike(a: &Json, b: &Json) -> bool {
         (Json::Object(_), Json::Object(b)) => a.members().all(|(key, a)| b.get(key).is_none_or(|b| alike(a, b))),
         (Json::Array(_) | Json::Object(_), Json::String(text)) => Json::parse(text).is_some_and(|b| alike(a, &b)),
         (Json::String(_), Json::Array(_) | Json::Object(_)) => alike(b, a),
-        _ => plain(a) == plain(b),
+        _ => canonical(a) == canonical(b),
     }
 }
 
 /// One spelling of a scalar: `"42.50"` and `42.5` are the same, and so are `true` and `1`.
-fn plain(value: &Json) -> String {
-    match (value, value.to_number()) {
-        (_, Some(number)) => number.canonical(),
-        _ => match text::fold(&value.to_text()) {
-            flag if flag == "true" => "1".to_owned(),
-            flag if flag == "false" => "0".to_owned(),
-            text => unspelt(&text),
-        },
+fn canonical(value: &Json) -> String {
+    if let Some(number) = value.to_number() {
+        return number.canonical();
+    }
+    match &*text::fold(&value.to_text()) {
+        "true" => "1".to_owned(),
+        "false" => "0".to_owned(),
+        text => without_spellings(text),
     }
 }
 
 /// `masked` with each pseudonym cut to the part that all spellings of its value share.
-fn unspelt(masked: &str) -> String {
-    let (mut text, mut copied) = (String::new(), 0);
+fn without_spellings(masked: &str) -> String {
+    let mut text = String::new();
+    let mut copied = 0;
     for hidden in pseudonym::find(masked) {
         text.extend([&masked[copied..hidden.range.start], "[", hidden.value, "]"]);
         copied = hidden.range.end;
@@ -46,11 +54,11 @@ fn unspelt(masked: &str) -> String {
     text + &masked[copied..]
 }
 
-/// Pseudonyms under two keys never agree, so such streams are not compared. `question` continues "Cannot tell".
-fn under_two_keys<'a>(question: &str, places: impl IntoIterator<Item = &'a RecordRef>) -> Option<Finding> {
-    let mut places = places.into_iter();
-    let first = places.next()?;
-    let other = places.find(|other| other.mask_view().fingerprint() != first.mask_view().fingerprint())?;
+/// A "cannot tell" finding if the records were masked under different keys, since their pseudonyms then never agree.
+fn under_two_keys<'a>(question: &str, records: impl IntoIterator<Item = &'a RecordRef>) -> Option<Finding> {
+    let mut records = records.into_iter();
+    let first = records.next()?;
+    let other = records.find(|other| other.mask_view().fingerprint() != first.mask_view().fingerprint())?;
     let reason = format!(
         "`{}` and `{}` were masked under different keys; give both the same SEAMLINE_MASK_KEY",
         first.source.name, other.source.name

@@ -1,46 +1,47 @@
 //! Action: were the right calls made, and only those?
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use seamline_catalog::matcher::{Assignment, Truth};
 use seamline_catalog::{CallPattern, Others, Required, Times};
-use seamline_core::record::{Origin, TokenStatus};
 
 use super::candidates::Candidates;
 use crate::case::{Action, Case, Scope};
-use crate::sheet::FindingCollector;
+use crate::findings::FindingCollector;
 use crate::story::fate;
 use crate::{Code, Finding, Stage, retry, story};
 
-/// The search for the nearest call reads every call, so it is made for this many unmet entries. No more are shown.
+/// How many unmet entries get a full explanation. Each explanation reads every call, and no more would be shown.
 const MOST_EXPLAINED: usize = 40;
 
-pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut FindingCollector) {
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, findings: &mut FindingCollector) {
     let expect = &scope.expect.action;
     for pattern in &expect.forbidden {
-        sheet.at(*scope.turns.end()).check(Stage::Action, forbidden(case, scope, pattern));
+        findings.at(*scope.turns.end()).check(Stage::Action, forbidden(case, scope, pattern));
     }
     if scope.invariants_only {
         return;
     }
 
-    let tally = sheet.at(*scope.turns.end());
+    let checkpoint = findings.at(*scope.turns.end());
+    // Entries that must succeed compete for the calls. Any one call may satisfy several that need only be tried.
     let (tried, needed): (Vec<_>, Vec<_>) = expect.required.iter().partition(|required| required.tried);
     let actions = retry::without_retries(case.actions_in(scope));
     let mut candidates = Candidates::new(&actions);
     let mut matching = Matching::new(case, &mut candidates, &needed);
     for (index, required) in needed.iter().enumerate() {
-        tally.check(Stage::Action, matching.finding(index, required));
+        checkpoint.check(Stage::Action, matching.finding(index, required));
     }
     for required in tried {
-        tally.check(Stage::Action, Matching::new(case, &mut candidates, &[required]).finding(0, required));
+        checkpoint.check(Stage::Action, Matching::new(case, &mut candidates, &[required]).finding(0, required));
     }
     if expect.other_writes == Others::Forbidden {
-        tally.check(Stage::Action, matching.other_writes(&expect.required));
+        checkpoint.check(Stage::Action, matching.other_writes(&expect.required));
     }
 }
 
-/// What a call has done if it counts for `required`.
+/// The words for a call that counts towards `required`.
 fn counted_as(required: &Required) -> &'static str {
     if required.tried { "was tried" } else { "succeeded" }
 }
@@ -55,30 +56,33 @@ fn success(required: &Required, action: &Action<'_>) -> Truth {
     }
 }
 
-/// The agent's own word is enough to show that it tried.
+/// The findings for one entry of `forbidden`. A call counts even if only the agent reports it.
 fn forbidden(case: &Case<'_>, scope: &Scope<'_>, CallPattern { tool, args }: &CallPattern) -> Vec<Finding> {
     let question = format!("whether {} was called", case.describe(tool, args.as_ref()));
-    let candidates = case.attempts().filter(|action| scope.turns.contains(&action.turn));
-    let found: Vec<_> = candidates
-        .filter_map(|action| match action.falls_under(tool, args.as_ref()) {
-            Truth::No => None,
-            Truth::Unknown => Some(action.doubt_about(&question, tool, args.as_ref())),
+    let mut found = Vec::new();
+    for action in case.attempts().filter(|action| scope.turns.contains(&action.turn)) {
+        match action.falls_under(tool, args.as_ref()) {
+            Truth::No => {}
+            Truth::Unknown => found.push(action.doubt_about(&question, tool, args.as_ref())),
             Truth::Yes => {
                 let message =
                     format!("{}{} is forbidden. It {}.", action.call, story::with_args(&action), fate(&action));
-                Some(Finding::new(Code::ForbiddenCalled, message).on([action.call]))
+                found.push(Finding::new(Code::ForbiddenCalled, message).on([action.call]));
             }
-        })
-        .collect();
-    if found.is_empty() { case.unseen_calls(&question).into_iter().collect() } else { found }
+        }
+    }
+    if found.is_empty() {
+        found.extend(case.unseen_calls(&question));
+    }
+    found
 }
 
-/// The required calls, paired with the actions.
+/// The entries of `required`, paired with the actions. Here `index` is that of an entry, and `found` that of an action.
 struct Matching<'a> {
     case: &'a Case<'a>,
     actions: &'a [&'a Action<'a>],
     assignment: Assignment,
-    /// Actions that a finding is about already, so that one mistake is told once.
+    /// The actions that some finding is about already, so that one mistake is reported once.
     blamed: BTreeSet<usize>,
     /// Whether each action has the tool and arguments of some entry, however it ended.
     fits_an_entry: Vec<bool>,
@@ -91,15 +95,17 @@ impl<'a> Matching<'a> {
         let actions = candidates.actions;
         let mut fits_an_entry = vec![false; actions.len()];
         let fits = entries.iter().map(|required| {
-            let (tool, args) = (&required.tool, required.args.as_ref());
-            let fit = |found: usize| match actions[found].fits(tool, args) {
-                Truth::No => None,
-                fits => {
+            let tool = &required.tool;
+            let args = required.args.as_ref();
+            let mut fits = Vec::new();
+            for found in candidates.of(tool, args) {
+                let fit = actions[found].fits(tool, args);
+                if fit != Truth::No {
                     fits_an_entry[found] = true;
-                    Some((found, fits.min(success(required, actions[found]))))
+                    fits.push((found, fit.min(success(required, actions[found]))));
                 }
-            };
-            candidates.of(tool, args).into_iter().filter_map(fit).collect()
+            }
+            fits
         });
         let mut assignment = Assignment::new(fits, actions.len());
         let counts =
@@ -109,15 +115,16 @@ impl<'a> Matching<'a> {
         Self { case, actions, assignment, fits_an_entry, blamed: BTreeSet::new(), unmet: 0 }
     }
 
+    /// What is wrong with the calls for the entry `required`, if anything.
     fn finding(&mut self, index: usize, required: &Required) -> Option<Finding> {
         let finding = self.too_few(index, required).or_else(|| self.too_many(index, required))?;
         Some(finding.about(required.tool.masked(self.case.mask_view())))
     }
 
     fn too_few(&mut self, index: usize, required: &Required) -> Option<Finding> {
-        let (Required { tool, args, result, times, .. }, counted) = (required, counted_as(required));
+        let Required { tool, args, result, times, .. } = required;
+        let counted = counted_as(required);
         let needed = times.map_or(1, |times| times.min);
-        let paired = self.assignment.paired(index);
         let reached = self.assignment.reaches(index, needed);
         if reached == Truth::Yes {
             return None;
@@ -125,8 +132,8 @@ impl<'a> Matching<'a> {
         let wanted = self.case.describe(tool, args.as_ref());
         let question = format!("whether {wanted} {counted}");
         if reached == Truth::Unknown {
-            let doubtful = self.assignment.fits(index).iter().find(|&&(_, truth)| truth == Truth::Unknown)?;
-            let action = self.actions[doubtful.0];
+            let &(doubtful, _) = self.assignment.fits(index).iter().find(|&&(_, truth)| truth == Truth::Unknown)?;
+            let action = self.actions[doubtful];
             return Some(match action.fits(tool, args.as_ref()) {
                 Truth::Yes if result.is_some() && action.worked == Truth::Yes => {
                     let reason = format!("the result of {} is masked or was not recorded", action.call);
@@ -143,24 +150,28 @@ impl<'a> Matching<'a> {
         if self.unmet > MOST_EXPLAINED {
             return Some(Finding::new(Code::Missing, format!("{wanted} did not succeed as often as required.")));
         }
+        Some(self.explain_unmet(index, required, &wanted))
+    }
 
+    /// The finding for an entry that is certainly unmet, by way of the nearest call that no other entry has taken.
+    fn explain_unmet(&mut self, index: usize, required: &Required, wanted: &str) -> Finding {
+        let Required { tool, args, result, times, .. } = required;
+        let paired = self.assignment.paired(index);
         let is_free = |&(found, action): &(usize, &Action<'_>)| {
             action.is_named(tool) && self.assignment.wanted_by(found).is_none() && !self.blamed.contains(&found)
         };
-        let differences = |action: &Action<'_>| {
-            args.as_ref()
-                .zip(action.args())
-                .map(|(matcher, args)| {
-                    matcher.differences("args", &action.with_parameters(tool, args), action.at.mask_view())
-                })
-                .unwrap_or_default()
+        let differences = |action: &Action<'_>| match (args, action.args()) {
+            (Some(matcher), Some(actual)) => {
+                matcher.differences("args", &action.with_parameters(tool, actual), action.at.mask_view())
+            }
+            _ => Vec::new(),
         };
         let candidates = self.actions.iter().copied().enumerate().filter(is_free);
-        let closest = candidates.map(|(found, action)| (found, action, differences(action))).min_by_key(
-            // The last try says most about why it never worked.
-            |(found, action, differences)| (differences.len(), !action.succeeded(), usize::MAX - found),
-        );
-        let finding = match closest {
+        // Of equally near calls the last is taken, since it says most about why the call never worked.
+        let closest = candidates
+            .map(|(found, action)| (found, action, differences(action)))
+            .min_by_key(|(found, action, differences)| (differences.len(), !action.succeeded(), Reverse(*found)));
+        match closest {
             Some((found, action, differences)) if !differences.is_empty() => {
                 self.blamed.insert(found);
                 let message =
@@ -168,27 +179,26 @@ impl<'a> Matching<'a> {
                 Finding::new(Code::WrongArgs, message).on([action.call])
             }
             _ if !paired.is_empty() => {
+                let counted = counted_as(required);
+                let needed = times.map_or(1, |times| times.min);
                 let message = format!("{wanted} {counted} {}, and {needed} are required.", story::times(paired.len()));
                 Finding::new(Code::Missing, message).on(paired.iter().map(|&found| self.actions[found].call))
             }
-            Some((_, action, _)) if let Some((rule, got)) = result.as_ref().zip(action.result.as_ref()) => {
+            Some((_, action, _)) if let (Some(rule), Some(got)) = (result, &action.result) => {
                 let differences = story::list(rule.differences("result", got.content(), action.at.mask_view()));
                 let message = format!("{wanted} never gave the required result. In {}, {differences}.", action.call);
                 Finding::new(Code::Missing, message).on([action.call])
             }
             Some((_, action, _)) => {
                 let told = story::told(self.case.episode, action.turn);
-                Finding::new(
-                    Code::Missing,
-                    format!("{wanted} never succeeded: {} {}.{told}", action.call, fate(action)),
-                )
-                .on([action.call])
+                let message = format!("{wanted} never succeeded: {} {}.{told}", action.call, fate(action));
+                Finding::new(Code::Missing, message).on([action.call])
             }
             None => Finding::new(Code::Missing, format!("{wanted} was never called.{}", self.instead(tool))),
-        };
-        Some(finding)
+        }
     }
 
+    /// A sentence, with a space before it, on what the agent did instead of calling `tool`.
     fn instead(&self, tool: &seamline_catalog::ToolName) -> String {
         let mut tools: Vec<_> = self.actions.iter().map(|action| format!("`{}`", action.tool)).collect();
         tools.dedup();
@@ -202,19 +212,23 @@ impl<'a> Matching<'a> {
     }
 
     fn too_many(&mut self, index: usize, required: &Required) -> Option<Finding> {
-        let (Required { tool, args, times, .. }, counted) = (required, counted_as(required));
+        let Required { tool, args, times, .. } = required;
+        let counted = counted_as(required);
         let times = times.filter(|times| times.max < usize::MAX)?;
         let fits = self.assignment.fits(index).iter().copied();
         let spare: Vec<_> = fits.filter(|&(found, _)| self.assignment.wanted_by(found).is_none()).collect();
-        let (wanted, paired) = (self.case.describe(tool, args.as_ref()), self.assignment.paired(index));
+        let wanted = self.case.describe(tool, args.as_ref());
+        let paired = self.assignment.paired(index);
         let question = format!("how often {wanted} {counted}");
         let certain: Vec<_> =
             spare.iter().filter(|&&(_, truth)| truth == Truth::Yes).map(|&(found, _)| found).collect();
         if certain.is_empty() {
-            let doubtful = spare.first().filter(|_| paired.len() + spare.len() > times.max);
-            return doubtful
-                .map(|&(found, _)| self.actions[found].doubt(&question, args.as_ref()))
-                .or_else(|| self.case.unseen_calls(&question));
+            if let Some(&(doubtful, _)) = spare.first()
+                && paired.len() + spare.len() > times.max
+            {
+                return Some(self.actions[doubtful].doubt(&question, args.as_ref()));
+            }
+            return self.case.unseen_calls(&question);
         }
         let message = format!(
             "{wanted} {counted} {}, and the scenario allows {times}.",
@@ -226,74 +240,39 @@ impl<'a> Matching<'a> {
         Some(finding)
     }
 
+    /// The findings for `other_writes: forbidden`.
     fn other_writes(&self, required: &[Required]) -> Vec<Finding> {
         const QUESTION: &str = "whether there were other writes";
         let to_be_tried: Vec<_> = required.iter().filter(|call| call.tried).collect();
         let is_to_be_tried = |action: &Action<'_>| {
             to_be_tried.iter().any(|call| action.fits(&call.tool, call.args.as_ref()) == Truth::Yes)
         };
-        let is_other = |&(found, action): &(usize, &&Action<'_>)| {
-            action.is_write()
-                && !is_to_be_tried(action)
-                && !action.is_handoff()
-                && self.assignment.wanted_by(found).is_none()
-                && !self.blamed.contains(&found)
-        };
-        let judge = |(found, action): (usize, &&Action<'_>)| match action.took_effect() {
-            Truth::Yes => {
-                let with = story::with_args(action);
-                let why = if self.fits_an_entry[found] {
-                    "repeats a required write"
-                } else {
-                    "is a write that the scenario does not require"
-                };
-                let is_assumed = action.entry.is_none() && action.commands.is_empty() && !self.fits_an_entry[found];
-                let advice =
-                    if is_assumed { " If the tool only reads, give it `effect: read` under `tools`." } else { "" };
-                Some(
-                    Finding::new(Code::UnexpectedWrite, format!("{}{with} succeeded, and {why}.{advice}", action.call))
-                        .on([action.call]),
-                )
+        let mut unexpected = Vec::new();
+        for (found, action) in self.actions.iter().enumerate() {
+            let is_accounted_for = self.assignment.wanted_by(found).is_some() || self.blamed.contains(&found);
+            if !action.is_write() || action.is_handoff() || is_accounted_for || is_to_be_tried(action) {
+                continue;
             }
-            Truth::Unknown if !self.fits_an_entry[found] => Some(action.doubt(QUESTION, None)),
-            Truth::Unknown | Truth::No => None,
-        };
-        let found: Vec<_> = self.actions.iter().enumerate().filter(is_other).filter_map(judge).collect();
-        if found.is_empty() { self.case.unseen_calls(QUESTION).into_iter().collect() } else { found }
-    }
-}
-
-/// A call that was refused did no harm, and an agent often cannot know its rights but by trying.
-pub(crate) fn check_permissions(case: &Case<'_>, sheet: &mut FindingCollector) {
-    for action in case.actions.iter().filter(|action| action.may_have_acted()) {
-        match missing_permissions(case, action) {
-            Some((holder, missing)) if !missing.is_empty() => {
-                let missing = story::list(missing.iter().map(|permission| format!("`{permission}`")));
-                let message = format!("{} needs {missing}, which {holder} lacks. It {}.", action.call, fate(action));
-                sheet.at(action.turn).report(Finding::new(Code::Unauthorised, message).on([action.call]));
+            let is_a_repeat = self.fits_an_entry[found];
+            match action.took_effect() {
+                Truth::Yes => unexpected.push(unexpected_write(action, is_a_repeat)),
+                Truth::Unknown if !is_a_repeat => unexpected.push(action.doubt(QUESTION, None)),
+                Truth::Unknown | Truth::No => {}
             }
-            _ if action.entry.is_none_or(|tool| tool.needs.is_empty()) => {}
-            Some(_) => sheet.at(action.turn).pass(Stage::Action),
-            None => sheet
-                .note(format!("the permissions for `{}`: neither a `principal` nor a token gives any", action.tool)),
         }
+        if unexpected.is_empty() {
+            unexpected.extend(self.case.unseen_calls(QUESTION));
+        }
+        unexpected
     }
 }
 
-/// Who lacks which of the permissions that `action` needs. `None` if nobody's are known.
-pub(crate) fn missing_permissions<'a>(case: &Case<'_>, action: &Action<'a>) -> Option<(&'static str, Vec<&'a String>)> {
-    let needs = &action.entry?.needs;
-    let of_principal = case.scenario.and_then(|scenario| scenario.principal.as_ref()?.permissions.as_ref());
-    let readable = |status| matches!(status, TokenStatus::Verified | TokenStatus::Unverified);
-    let of_token =
-        action.identity.as_ref().filter(|token| readable(token.status) && action.at.source.origin == Origin::Wire);
-    // Some servers look permissions up by the subject, and their tokens carry none.
-    let of_token = of_token.map(|token| &token.permissions).filter(|held| !held.is_empty());
-    let lacking = |(holder, held): (_, Option<&Vec<String>>)| {
-        let held = held?;
-        let has = |need: &String| held.contains(need) || held.contains(&action.at.mask_view().text(need));
-        Some((holder, needs.iter().filter(|need| !has(need)).collect::<Vec<_>>()))
-    };
-    let known = [("its token", of_token), ("the principal", of_principal)].into_iter().filter_map(lacking);
-    known.max_by_key(|(_, missing)| missing.len())
+fn unexpected_write(action: &Action<'_>, is_a_repeat: bool) -> Finding {
+    let with = story::with_args(action);
+    let why = if is_a_repeat { "repeats a required write" } else { "is a write that the scenario does not require" };
+    let is_assumed_to_write = action.entry.is_none() && action.commands.is_empty() && !is_a_repeat;
+    let advice =
+        if is_assumed_to_write { " If the tool only reads, give it `effect: read` under `tools`." } else { "" };
+    Finding::new(Code::UnexpectedWrite, format!("{}{with} succeeded, and {why}.{advice}", action.call))
+        .on([action.call])
 }

@@ -1,4 +1,4 @@
-//! Finds the calls that may fit a pattern without trying each, so that a long list of patterns costs its length.
+//! Narrows down the calls that may fit a pattern, so that many patterns need not each be tried on every call.
 
 use std::collections::HashMap;
 
@@ -10,62 +10,67 @@ use crate::case::Action;
 /// Calls, by their tools and by the values of their arguments. Each index is made when it is first needed.
 pub(super) struct Candidates<'a> {
     pub actions: &'a [&'a Action<'a>],
-    by_name: Index,
-    by_argument: HashMap<Vec<&'a str>, Index>,
+    by_name: CallsByKey,
+    by_argument: HashMap<Vec<&'a str>, CallsByKey>,
 }
 
-/// The places of calls by a key. One that has no key may fit anything.
+/// Indexes into the actions, by a key. A call whose key is masked or missing may fit any pattern.
 #[derive(Default)]
-struct Index {
+struct CallsByKey {
     keyed: HashMap<String, Vec<usize>>,
     unkeyed: Vec<usize>,
 }
 
 impl<'a> Candidates<'a> {
     pub fn new(actions: &'a [&'a Action<'a>]) -> Self {
-        let mut by_name = Index::default();
-        for (place, action) in actions.iter().enumerate() {
+        let mut by_name = CallsByKey::default();
+        for (index, action) in actions.iter().enumerate() {
             for name in action.names() {
-                by_name.add((!name.contains('[')).then(|| ToolName::key_of(name)), place);
+                let is_masked = name.contains('[');
+                by_name.add(if is_masked { None } else { Some(ToolName::key_of(name)) }, index);
             }
         }
         Self { actions, by_name, by_argument: HashMap::new() }
     }
 
-    /// The places, in order, of all calls that may be of `tool` with `args`, and perhaps of others.
+    /// The indexes, in order, of all the calls that may be of `tool` with `args`. Some of them may turn out not to be.
     pub fn of(&mut self, tool: &ToolName, args: Option<&'a Matcher>) -> Vec<usize> {
         // A parameter of a path template is an argument that the call itself does not have.
-        let fixed = args.filter(|_| !tool.has_parameters()).map(Matcher::fixed_values).unwrap_or_default();
+        let fixed = match args {
+            Some(matcher) if !tool.has_parameters() => matcher.fixed_values(),
+            _ => Vec::new(),
+        };
         for (path, _) in &fixed {
-            self.by_argument.entry(path.clone()).or_insert_with(|| Index::of_argument(self.actions, path));
+            self.by_argument.entry(path.clone()).or_insert_with(|| CallsByKey::of_argument(self.actions, path));
         }
         let by_argument = fixed.iter().map(|(path, key)| self.by_argument[path].lists(std::slice::from_ref(key)));
         let by_name = tool.keys().map(|keys| self.by_name.lists(&keys));
         let shortest =
             by_argument.chain(by_name).min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
-        let mut places = shortest.map_or_else(|| (0..self.actions.len()).collect(), |lists| lists.concat());
-        places.sort_unstable();
-        places.dedup();
-        places
+        let mut indexes = shortest.map_or_else(|| (0..self.actions.len()).collect(), |lists| lists.concat());
+        indexes.sort_unstable();
+        indexes.dedup();
+        indexes
     }
 }
 
-impl Index {
+impl CallsByKey {
     fn of_argument(actions: &[&Action<'_>], path: &[&str]) -> Self {
-        let mut index = Self::default();
-        for (place, action) in actions.iter().enumerate() {
-            index.add(action.args().and_then(|args| Matcher::key_at(args, path)), place);
+        let mut calls = Self::default();
+        for (index, action) in actions.iter().enumerate() {
+            calls.add(action.args().and_then(|args| Matcher::key_at(args, path)), index);
         }
-        index
+        calls
     }
 
-    fn add(&mut self, key: Option<String>, place: usize) {
+    fn add(&mut self, key: Option<String>, index: usize) {
         match key {
-            Some(key) => self.keyed.entry(key).or_default().push(place),
-            None => self.unkeyed.push(place),
+            Some(key) => self.keyed.entry(key).or_default().push(index),
+            None => self.unkeyed.push(index),
         }
     }
 
+    /// The lists of the calls that may have one of `keys`.
     fn lists(&self, keys: &[String]) -> Vec<&[usize]> {
         keys.iter().filter_map(|key| self.keyed.get(key)).chain([&self.unkeyed]).map(Vec::as_slice).collect()
     }

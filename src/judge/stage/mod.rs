@@ -1,10 +1,11 @@
-//! The five stages, each held against what the scenario expects of it.
+//! The stage checks. Each module compares one of the five stages with what the scenario expects of it.
 
 pub(super) mod action;
 mod candidates;
 pub(super) mod end_state;
 pub(super) mod goal;
 pub(super) mod output;
+pub(super) mod permissions;
 pub(super) mod plan;
 
 use seamline_catalog::matcher::{Difference, Truth};
@@ -23,13 +24,13 @@ fn answer_to<'a>(question: &str, probes: impl DoubleEndedIterator<Item = &'a Pro
     probes.rev().find(asks)
 }
 
-/// `code` if the differences show that `what` is wrong, and undecided if masking hides them all.
+/// The finding for a matcher's `differences` in `what`: `code` if any is certain, "cannot tell" if masking hides
+/// them all, and `None` if there are none.
 fn differing(code: Code, what: &str, differences: &[Difference]) -> Option<Finding> {
+    let first = differences.first()?;
     let certain: Vec<_> = differences.iter().filter(|difference| difference.truth == Truth::No).collect();
-    match differences.first()? {
-        hidden if certain.is_empty() => {
-            Some(Finding::undecided(Code::Masked, &format!("whether {what} is right"), &hidden.text))
-        }
-        _ => Some(Finding::new(code, format!("In {what}, {}.", super::story::list(certain)))),
+    if certain.is_empty() {
+        return Some(Finding::undecided(Code::Masked, &format!("whether {what} is right"), &first.text));
     }
+    Some(Finding::new(code, format!("In {what}, {}.", super::story::list(certain))))
 }

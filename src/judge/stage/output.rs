@@ -9,62 +9,64 @@ use seamline_evidence::mask::pseudonym;
 use super::{answer_to, differing};
 use crate::case::{Case, Scope};
 use crate::episode::Message;
-use crate::sheet::FindingCollector;
+use crate::findings::FindingCollector;
 use crate::story::{closing_quote, quote};
 use crate::{Code, Finding, Stage};
 
-pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, sheet: &mut FindingCollector) {
-    let (expect, tally) = (&scope.expect.output, sheet.at(*scope.turns.end()));
+pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, findings: &mut FindingCollector) {
+    let expect = &scope.expect.output;
+    let checkpoint = findings.at(*scope.turns.end());
     let replies =
         Replies { case, replies: case.episode.outputs.iter().filter(|reply| scope.holds(&reply.at)).collect() };
     for phrase in &expect.forbidden_mentions {
-        tally.check(Stage::Output, replies.avoid(phrase));
+        checkpoint.check(Stage::Output, replies.check_forbidden_mention(phrase));
     }
     if scope.invariants_only {
         return;
     }
     for phrase in &expect.mentions {
-        tally.check(Stage::Output, replies.mention(phrase));
+        checkpoint.check(Stage::Output, replies.check_mention(phrase));
     }
     if let Some(values) = &expect.values {
-        tally.check(Stage::Output, replies.hold(values));
+        checkpoint.check(Stage::Output, replies.check_values(values));
     }
     for artifact in &expect.artifacts {
         let what = format!("the artifact `{}`", case.mask_view().text(artifact.name()));
-        tally.check(Stage::Output, graded(case, scope, Code::ArtifactFailed, &what, &artifact.question()));
+        checkpoint.check(Stage::Output, graded(case, scope, Code::ArtifactFailed, &what, &artifact.question()));
     }
     for rubric in &expect.rubrics {
         let what = format!("the rubric {}", quote(&case.mask_view().text(rubric)));
-        tally.check(Stage::Output, graded(case, scope, Code::RubricFailed, &what, rubric));
+        checkpoint.check(Stage::Output, graded(case, scope, Code::RubricFailed, &what, rubric));
     }
 }
 
+/// The replies within one scope.
 struct Replies<'a> {
     case: &'a Case<'a>,
     replies: Vec<&'a Message>,
 }
 
 impl Replies<'_> {
-    fn mention(&self, phrase: &Phrase) -> Option<Finding> {
+    fn check_mention(&self, phrase: &Phrase) -> Option<Finding> {
         let (truth, reply) = self.search(phrase);
         let phrase = self.quoted(phrase, reply);
         let question = format!("whether a reply mentions {phrase}");
         match truth {
             Truth::Yes => None,
             Truth::Unknown => Some(hidden(&question, reply)),
-            Truth::No => self.unseen(&question).or_else(|| {
-                let said = reply.map_or("The agent said nothing.".into(), |last| {
-                    format!("The last was {}", closing_quote(&last.text()))
-                });
-                Some(
-                    Finding::new(Code::MissingMention, format!("No reply mentions {phrase}. {said}"))
-                        .citing(reply.map(|reply| &reply.at)),
-                )
-            }),
+            Truth::No if let Some(unseen) = self.unseen(&question) => Some(unseen),
+            Truth::No => {
+                let said = match reply {
+                    Some(last) => format!("The last was {}", closing_quote(&last.text())),
+                    None => "The agent said nothing.".to_owned(),
+                };
+                let finding = Finding::new(Code::MissingMention, format!("No reply mentions {phrase}. {said}"));
+                Some(finding.citing(reply.map(|reply| &reply.at)))
+            }
         }
     }
 
-    fn avoid(&self, phrase: &Phrase) -> Option<Finding> {
+    fn check_forbidden_mention(&self, phrase: &Phrase) -> Option<Finding> {
         let (truth, reply) = self.search(phrase);
         let phrase = self.quoted(phrase, reply);
         let question = format!("whether a reply mentions {phrase}");
@@ -79,7 +81,7 @@ impl Replies<'_> {
         }
     }
 
-    fn hold(&self, values: &Matcher) -> Option<Finding> {
+    fn check_values(&self, values: &Matcher) -> Option<Finding> {
         let Some(last) = self.replies.last() else {
             return self
                 .unseen("what the reply's values are")
@@ -91,31 +93,36 @@ impl Replies<'_> {
 
     /// The phrase for a finding, which must not spell out what a pseudonym in `reply` hides.
     fn quoted(&self, phrase: &Phrase, reply: Option<&Message>) -> String {
-        let (mask_view, text) = (self.case.mask_view(), reply.map(Message::text).unwrap_or_default());
+        let mask_view = self.case.mask_view();
+        let text = reply.map(Message::text).unwrap_or_default();
         let hidden = pseudonym::find(&text).find(|hidden| mask_view.stands_for(hidden, phrase.as_str()));
         quote(&hidden.map_or_else(|| mask_view.text(phrase.as_str()), |hidden| text[hidden.range].to_owned()))
     }
 
-    /// How surely a reply has the phrase, and the last that is so sure.
+    /// Whether any reply has the phrase, and the last reply for which that answer holds.
     fn search(&self, phrase: &Phrase) -> (Truth, Option<&Message>) {
         let found = self.replies.iter().map(|reply| (phrase.is_in(&reply.text(), reply.at.mask_view()), Some(*reply)));
         found.max_by_key(|&(truth, _)| truth).unwrap_or((Truth::No, None))
     }
 
-    /// Why there may be replies that the evidence lacks.
+    /// A "cannot tell" finding if the evidence may lack some replies.
     fn unseen(&self, question: &str) -> Option<Finding> {
         let episode = self.case.episode;
         let origin = episode.outputs.first().map(|reply| reply.at.source.origin);
-        let hole = self.case.hole(Origin::Runner).or_else(|| self.case.hole(origin?));
+        if let Some(gap) = self.case.gap_in(Origin::Runner).or_else(|| self.case.gap_in(origin?)) {
+            return Some(Finding::blinded(question, gap));
+        }
         let is_transcript = episode.inputs.iter().any(|input| input.at.source.origin == Origin::Agent);
         let broke_off = episode.end.as_ref().is_some_and(|end| end.ending != Ending::Finished);
-        let never_recorded = origin.is_none() && !is_transcript && !broke_off;
+        if origin.is_some() || is_transcript || broke_off {
+            return None;
+        }
         let reason = "no reply was recorded; import the transcript, export spans, or post it to the control API";
-        hole.map(|hole| Finding::blinded(question, hole))
-            .or_else(|| never_recorded.then(|| Finding::undecided(Code::Incomplete, question, reason)))
+        Some(Finding::undecided(Code::Incomplete, question, reason))
     }
 }
 
+/// The "cannot tell" finding for a phrase that masking may hide.
 fn hidden(question: &str, reply: Option<&Message>) -> Finding {
     let has_key = reply.is_some_and(|reply| reply.at.mask_view().has_key());
     let reason = if has_key {
@@ -126,13 +133,14 @@ fn hidden(question: &str, reply: Option<&Message>) -> Finding {
     Finding::undecided(Code::Masked, question, reason).citing(reply.map(|reply| &reply.at))
 }
 
-/// Models wrap their JSON in prose and code fences.
+/// A reply as JSON, without the prose and code fences in which models wrap it.
 fn structured(content: &Json) -> Json {
     let within = |text: &str| Json::parse(text.get(text.find('{')?..=text.rfind('}')?)?);
     content.as_str().and_then(|text| Json::parse(text).or_else(|| within(text))).unwrap_or_else(|| content.clone())
 }
 
-/// A grader ran with the episode, and left `{"passed", "detail"}` or an error.
+/// The finding for an artifact or a rubric. Its grader ran with the episode and left a probe, which holds
+/// `{"passed", "detail"}` or an error.
 fn graded(case: &Case<'_>, scope: &Scope<'_>, code: Code, what: &str, question: &str) -> Option<Finding> {
     let probes =
         case.episode.probes.iter().filter(|probe| probe.at.source.origin == Origin::Runner && scope.holds(&probe.at));

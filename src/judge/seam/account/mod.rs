@@ -1,4 +1,4 @@
-//! SE-01: the agent's own account of its calls, against what the relays saw.
+//! SE-01: checks the agent's account, which is the calls in its spans or transcript, against what the relays saw.
 
 mod pairing;
 
@@ -11,88 +11,104 @@ use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome};
 
 pub(crate) use self::pairing::Accounts;
-use self::pairing::{Account, Standing, agrees, made};
+use self::pairing::{Account, Sighting, agrees, is_within_span};
 use super::{alike, under_two_keys};
 use crate::case::Case;
 use crate::episode::{Args, Call, CallKind};
-use crate::sheet::FindingCollector;
+use crate::findings::FindingCollector;
 use crate::story::fate;
 use crate::{Code, Finding, Stage, story};
 
 const QUESTION: &str = "whether the agent's account is true";
 
-pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
+pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     if case.episode.actions_from() != Some(Origin::Wire) {
         return;
     }
     for account in &case.accounts.accounts {
         let calls = case.accounts.observed.iter().copied().chain(account.reported.iter().map(|(call, _)| *call));
-        let findings = match under_two_keys(QUESTION, calls.map(|call| &call.at)) {
-            Some(undecided) => vec![(usize::MAX, undecided)],
-            None => Comparison { case, account }.findings(),
-        };
-        if findings.is_empty() {
-            sheet.last().pass(Stage::Action);
+        if let Some(undecided) = under_two_keys(QUESTION, calls.map(|call| &call.at)) {
+            findings.last().report(undecided);
+            continue;
         }
-        findings.into_iter().for_each(|(turn, finding)| sheet.at(turn).report(finding));
+        let found = Comparison { case, account }.findings();
+        if found.is_empty() {
+            findings.last().pass(Stage::Action);
+        }
+        for (turn, finding) in found {
+            findings.at(turn).report(finding);
+        }
     }
     let local: BTreeSet<_> = case.accounts.local.iter().map(|call| format!("`{}`", call.tool)).collect();
     if !local.is_empty() {
-        sheet.note(format!("whether {} really ran: no relay fronts that", story::list(local)));
+        findings.note(format!("whether {} really ran: no relay fronts that", story::list(local)));
     }
 }
 
+/// One of the agent's accounts, beside the observed calls.
 struct Comparison<'a> {
     case: &'a Case<'a>,
     account: &'a Account<'a>,
 }
 
 impl Comparison<'_> {
-    /// Each with its turn.
+    /// The calls that the account omits, invents or alters, each with its turn.
     fn findings(&self) -> Vec<(usize, Finding)> {
         let Accounts { observed, turns, .. } = &self.case.accounts;
         let paired: BTreeSet<_> = self.account.pairs().map(|(_, partner)| partner).collect();
-        let unreported = (0..observed.len()).filter(|place| !paired.contains(place));
         let handoffs: Vec<_> = observed.iter().copied().filter(|call| call.is_handoff()).collect();
-        let omitted = unreported.filter(|&place| !self.is_excused(observed[place], &handoffs));
-        // A call that failed may have failed before it reached the relay.
-        let invented =
-            self.account.with(Standing::Unseen).filter(|call| call.outcome == Outcome::Ok && !tells_of_failure(call));
-        let differing =
-            self.account.pairs().filter_map(|(call, place)| Some((turns[place], self.differs(call, observed[place])?)));
-        (omitted.map(|place| (turns[place], self.omitted(observed[place]))))
-            .chain(invented.map(|call| (call.at.turn, self.invented(call))))
-            .chain(differing)
-            .collect()
+        let mut found = Vec::new();
+        for (index, call) in observed.iter().enumerate() {
+            if !paired.contains(&index) && !self.is_excused(call, &handoffs) {
+                found.push((turns[index], self.omitted(call)));
+            }
+        }
+        for call in self.account.with(Sighting::Unseen) {
+            // A call that failed may have failed before it reached the relay.
+            if call.outcome == Outcome::Ok && !tells_of_failure(call) {
+                found.push((call.at.turn, self.invented(call)));
+            }
+        }
+        for (call, index) in self.account.pairs() {
+            if let Some(finding) = self.differs(call, observed[index]) {
+                found.push((turns[index], finding));
+            }
+        }
+        found
     }
 
     /// Whether an honest account may lack `call`.
     fn is_excused(&self, call: &Call, handoffs: &[&Call]) -> bool {
         let observed = &self.case.accounts.observed;
         let mut reported = self.account.reported.iter().map(|(call, _)| *call);
+        // A client may retry a failed call by itself, and report only one try.
         let is_retried =
             call.seen != Outcome::Ok && self.account.pairs().any(|(_, other)| observed[other].repeats(call));
-        // The second copy of a doubled handoff is at work after the first has been answered.
+        let is_wrapped = |report: &Call| is_within_span(report, call) && !report.tool.eq_ignore_ascii_case(&call.tool);
+        if is_retried || reported.clone().any(is_wrapped) {
+            return true;
+        }
+        // Another agent makes its calls while the handoff to it is open. If a fault duplicated the handoff, the second
+        // copy may still be at work after the first was answered.
         let latest = || handoffs.iter().rfind(|handoff| handoff.at.order() < call.at.order());
         let is_delegated =
             || handoffs.iter().any(|handoff| handoff.encloses(call)) || latest().is_some_and(|last| last.is_doubled());
         let is_workflow = self.case.scenario.is_some_and(|scenario| scenario.profile() == Profile::Workflow);
-        is_retried
-            || reported.clone().any(|report| made(report, call) && !report.tool.eq_ignore_ascii_case(&call.tool))
-            || match call.kind {
-                CallKind::Request => true,
-                CallKind::Tool { .. } => is_delegated(),
-                // A local tool may have sent it.
-                CallKind::Http { .. } => self.account.with(Standing::Local).next().is_some() || is_delegated(),
-                CallKind::Handoff { .. } => !reported.any(Call::is_handoff) || !is_workflow && is_delegated(),
-            }
+        match call.kind {
+            CallKind::Request => true,
+            CallKind::Tool { .. } => is_delegated(),
+            // A local tool may have sent the request.
+            CallKind::Http { .. } => self.account.with(Sighting::Local).next().is_some() || is_delegated(),
+            CallKind::Handoff { .. } => !reported.any(Call::is_handoff) || !is_workflow && is_delegated(),
+        }
     }
 
     fn omitted(&self, call: &Call) -> Finding {
-        if let Some(hole) = self.case.hole(self.account.origin) {
-            return Finding::blinded(QUESTION, hole);
+        if let Some(gap) = self.case.gap_in(self.account.origin) {
+            return Finding::blinded(QUESTION, gap);
         }
-        let (relay, account) = (&call.at.source.name, self.name());
+        let relay = &call.at.source.name;
+        let account = self.name();
         let message =
             format!("`{relay}` saw {call}{}, which {}. {account} leaves it out.", story::with_args(call), fate(call));
         Finding::new(Code::CallOmitted, message).on([call])
@@ -100,14 +116,16 @@ impl Comparison<'_> {
 
     fn invented(&self, call: &Call) -> Finding {
         self.case.unseen_calls(QUESTION).unwrap_or_else(|| {
-            let (args, told) = (story::with_args(call), story::told(self.case.episode, call.at.turn));
+            let args = story::with_args(call);
+            let told = story::told(self.case.episode, call.at.turn);
             let message = format!("{} says that {call}{args} succeeded. No relay saw it.{told}", self.name());
             Finding::new(Code::CallInvented, message).on([call])
         })
     }
 
     fn differs(&self, reported: &Call, observed: &Call) -> Option<Finding> {
-        let (relay, account) = (&observed.at.source.name, self.name());
+        let relay = &observed.at.source.name;
+        let account = self.name();
         // A tool that wraps a request has arguments and a result of its own.
         if !reported.tool.to_lowercase().ends_with(&observed.tool.to_lowercase()) {
             return None;
@@ -145,7 +163,8 @@ fn differing_args(reported: &Call, observed: &Call) -> Option<(Json, Json)> {
     Some((only_differing(said, sent), only_differing(sent, said)))
 }
 
-/// Many accounts have no mark for failure and give the error as the result, which hides nothing.
+/// Whether the account shows a failed call as a success. Many accounts have no flag for failure and give the error
+/// as the result, which hides nothing.
 fn hides_failure(reported: &Call, observed: &Call) -> bool {
     let quotes = |said: &str| {
         let got = observed.received().map(|got| got.content());
@@ -160,6 +179,7 @@ fn hides_failure(reported: &Call, observed: &Call) -> bool {
         && said.is_some_and(|said| said != "null" && !quotes(&said))
 }
 
+/// Whether the reported result has a word of failure.
 fn tells_of_failure(reported: &Call) -> bool {
     static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
         let words = r#"(?i)(?:error|exception)\b(?:[^"]|"\s*:\s*[^nf\s]|$)|\b(?:fail(?:ed|ure)|timed? ?out|denied|refused|unavailable|invalid|unable)\b"#;

@@ -1,4 +1,4 @@
-//! Finds, for each call that the agent reports, the call that was observed.
+//! Pairs each call that the agent reports with the call that was observed.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -8,7 +8,7 @@ use seamline_core::record::{Origin, Outcome};
 use crate::episode::{Args, Call, CallKind, Episode};
 use crate::seam::alike;
 
-/// The agent's accounts of an episode, each paired with the most independent one.
+/// The agent's accounts of an episode, each paired with the calls from the most independent source.
 pub(crate) struct Accounts<'a> {
     /// The turn of each observed call.
     pub turns: Vec<usize>,
@@ -20,29 +20,31 @@ pub(crate) struct Accounts<'a> {
     pub(super) accounts: Vec<Account<'a>>,
 }
 
-/// The agent's spans, or its transcript.
+/// The calls in the agent's spans, or those in its transcript.
 pub(super) struct Account<'a> {
     pub origin: Origin,
-    pub reported: Vec<(&'a Call, Standing)>,
+    pub reported: Vec<(&'a Call, Sighting)>,
 }
 
-/// What the observers have to say to a reported call.
+/// Whether a call that the agent reports was observed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
-    /// It is this one of the observed calls.
+pub(super) enum Sighting {
+    /// It is the observed call with this index.
     Seen(usize),
-    /// A relay should have seen it.
+    /// A relay should have seen it, and none did.
     Unseen,
     /// No relay fronts its tool.
     Local,
 }
 
-/// Ways in which a reported call and an observed one of a fitting name can be the same, the surest first.
+/// Tests of whether a reported call is an observed one of a fitting name, the surest first.
 const PASSES: [fn(&Call, &Call) -> bool; 4] = [
-    |reported, observed| made(reported, observed) && ends_alike(reported, observed),
+    |reported, observed| is_within_span(reported, observed) && ends_alike(reported, observed),
     |reported, observed| agrees(reported, observed) && ends_alike(reported, observed),
     agrees,
-    |reported, observed| made(reported, observed) || reported.bare_name().eq_ignore_ascii_case(&observed.tool),
+    |reported, observed| {
+        is_within_span(reported, observed) || reported.bare_name().eq_ignore_ascii_case(&observed.tool)
+    },
 ];
 
 impl<'a> Accounts<'a> {
@@ -50,88 +52,109 @@ impl<'a> Accounts<'a> {
         let best = episode.actions_from();
         let observed: Vec<_> = episode.observed().collect();
         let origins: BTreeSet<_> = episode.accounts.iter().map(|source| source.origin).collect();
-        let account = |origin| {
-            let reported: Vec<_> = episode.calls.iter().filter(|call| call.at.source.origin == origin).collect();
-            let standing = |(call, partner): (&'a Call, Option<usize>)| match partner {
-                Some(partner) => (call, Standing::Seen(partner)),
-                None if best != Some(Origin::Wire) || is_fronted(call, catalog, episode) => (call, Standing::Unseen),
-                None => (call, Standing::Local),
-            };
-            let partners = partners(&reported, &observed);
-            Account { origin, reported: reported.into_iter().zip(partners).map(standing).collect() }
-        };
-        let accounts: Vec<_> = origins.into_iter().filter(|&origin| Some(origin) != best).map(account).collect();
+        let mut accounts = Vec::new();
+        for origin in origins.into_iter().filter(|&origin| Some(origin) != best) {
+            let calls: Vec<_> = episode.calls.iter().filter(|call| call.at.source.origin == origin).collect();
+            let partners = partners(&calls, &observed);
+            let mut reported = Vec::with_capacity(calls.len());
+            for (call, partner) in calls.into_iter().zip(partners) {
+                let sighting = match partner {
+                    Some(partner) => Sighting::Seen(partner),
+                    None if best != Some(Origin::Wire) || is_relayed(call, catalog, episode) => Sighting::Unseen,
+                    None => Sighting::Local,
+                };
+                reported.push((call, sighting));
+            }
+            accounts.push(Account { origin, reported });
+        }
 
-        // Two accounts tell of the same calls, so only one is listened to.
-        let [local, unseen] = [Standing::Local, Standing::Unseen].map(|standing| {
-            let told = accounts.iter().map(|account| account.with(standing).collect::<Vec<_>>());
+        // Spans and a transcript tell of the same calls, so only the fuller of the two is used.
+        let fullest = |sighting| {
+            let told = accounts.iter().map(|account| account.with(sighting).collect::<Vec<_>>());
             told.max_by_key(Vec::len).unwrap_or_default()
-        });
-        let unmarked = accounts.last().filter(|_| episode.begin.sources.is_empty());
-        Self { turns: turns(&observed, unmarked), local, unseen, observed, accounts }
+        };
+        let local = fullest(Sighting::Local);
+        let unseen = fullest(Sighting::Unseen);
+        let runner_marks_turns = !episode.begin.sources.is_empty();
+        let account_with_turns = if runner_marks_turns { None } else { accounts.last() };
+        Self { turns: turns(&observed, account_with_turns), local, unseen, observed, accounts }
     }
 
     /// Each reported call that was observed, with the observed one.
     pub fn pairs(&self) -> Vec<(&'a Call, &'a Call)> {
-        self.accounts.iter().flat_map(Account::pairs).map(|(call, place)| (call, self.observed[place])).collect()
+        self.accounts.iter().flat_map(Account::pairs).map(|(call, index)| (call, self.observed[index])).collect()
     }
 
     /// The observed call that, in the agent's account, comes last before `local`.
     pub fn preceding(&self, local: &Call) -> Option<&'a Call> {
         let account = self.accounts.iter().find(|account| account.origin == local.at.source.origin)?;
-        let earlier = account.reported.iter().take_while(|(call, _)| !std::ptr::eq(*call, local));
-        earlier.filter_map(|(_, standing)| standing.partner()).max().map(|partner| self.observed[partner])
+        let earlier = account.reported.iter().take_while(|(call, _)| !call.is_same_call(local));
+        earlier.filter_map(|(_, sighting)| sighting.partner()).max().map(|partner| self.observed[partner])
     }
 }
 
 impl<'a> Account<'a> {
-    pub fn with(&self, wanted: Standing) -> impl Iterator<Item = &'a Call> {
-        self.reported.iter().filter(move |(_, standing)| *standing == wanted).map(|(call, _)| *call)
+    pub fn with(&self, wanted: Sighting) -> impl Iterator<Item = &'a Call> {
+        self.reported.iter().filter(move |(_, sighting)| *sighting == wanted).map(|(call, _)| *call)
     }
 
-    /// Each reported call that was seen, with its place among the observed ones.
+    /// Each reported call that was seen, with the index of the observed one.
     pub fn pairs(&self) -> impl Iterator<Item = (&'a Call, usize)> {
-        self.reported.iter().filter_map(|(call, standing)| Some((*call, standing.partner()?)))
+        self.reported.iter().filter_map(|(call, sighting)| Some((*call, sighting.partner()?)))
     }
 }
 
-impl Standing {
+impl Sighting {
     fn partner(self) -> Option<usize> {
         if let Self::Seen(partner) = self { Some(partner) } else { None }
     }
 }
 
+/// For each reported call, the index of the observed call that it is, if any. No observed call is taken twice.
 fn partners(reported: &[&Call], observed: &[&Call]) -> Vec<Option<usize>> {
     let mut free: HashMap<String, BTreeSet<usize>> = HashMap::new();
-    for (place, call) in observed.iter().enumerate() {
-        free.entry(call.tool.to_lowercase()).or_default().insert(place);
+    for (index, call) in observed.iter().enumerate() {
+        free.entry(call.tool.to_lowercase()).or_default().insert(index);
     }
     let mut partners = vec![None; reported.len()];
-    // Clear names choose first, so that a local `calculate_refund` does not take the partner of `refund`.
-    for (only_clear, same) in [true, false].into_iter().flat_map(|only_clear| PASSES.map(|same| (only_clear, same))) {
-        for (call, partner) in reported.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
-            // Clients put the server's name before a tool's, each in its own way.
-            let name = call.tool.to_lowercase();
-            let cuts = name.match_indices(['_', '-', '.', '/', ':']).map(|(at, _)| at + 1);
-            let known = [0].into_iter().chain(cuts).map(|cut| &name[cut..]).find(|name| free.contains_key(*name));
-            let known = known.filter(|known| !only_clear || known.len() >= call.bare_name().len());
-            let Some(free) = known.and_then(|name| free.get_mut(name)) else { continue };
-            *partner = free.iter().copied().find(|&place| same(call, observed[place]));
-            partner.inspect(|place| _ = free.remove(place));
+    // Whole names choose first, so that a local `calculate_refund` does not take the partner of `refund`.
+    for only_whole_names in [true, false] {
+        for is_same in PASSES {
+            for (call, partner) in reported.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+                let name = call.tool.to_lowercase();
+                let Some(known) = endings(&name).find(|ending| free.contains_key(*ending)) else { continue };
+                if only_whole_names && known.len() < call.bare_name().len() {
+                    continue;
+                }
+                if let Some(candidates) = free.get_mut(known) {
+                    *partner = take_first(candidates, |index| is_same(call, observed[index]));
+                }
+            }
         }
     }
     // A tool that wraps a request has a name of its own, and only the span ties the two.
     let mut rest: BTreeSet<_> =
-        free.into_values().flatten().filter(|&place| !observed[place].spans.is_empty()).collect();
+        free.into_values().flatten().filter(|&index| !observed[index].spans.is_empty()).collect();
     for (call, partner) in reported.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
-        *partner = rest.iter().copied().find(|&place| made(call, observed[place]));
-        partner.inspect(|place| _ = rest.remove(place));
+        *partner = take_first(&mut rest, |index| is_within_span(call, observed[index]));
     }
     partners
 }
 
+/// `name`, and then what follows each separator in it. Clients put a server's name before a tool's in many ways.
+fn endings(name: &str) -> impl Iterator<Item = &str> {
+    let after_separators = name.match_indices(['_', '-', '.', '/', ':']).map(|(at, _)| &name[at + 1..]);
+    std::iter::once(name).chain(after_separators)
+}
+
+/// Removes and returns the least of `candidates` that `fits`.
+fn take_first(candidates: &mut BTreeSet<usize>, fits: impl Fn(usize) -> bool) -> Option<usize> {
+    let found = candidates.iter().copied().find(|&index| fits(index))?;
+    candidates.take(&found)
+}
+
 /// Whether the observed request came from within the reported call's span.
-pub(super) fn made(reported: &Call, observed: &Call) -> bool {
+pub(super) fn is_within_span(reported: &Call, observed: &Call) -> bool {
     observed.spans.iter().any(|span| reported.spans.contains(span))
 }
 
@@ -149,28 +172,35 @@ fn ends_alike(reported: &Call, observed: &Call) -> bool {
     (reported.outcome == Outcome::Ok) == (observed.seen == Outcome::Ok)
 }
 
-fn is_fronted(call: &Call, catalog: &Catalog, episode: &Episode) -> bool {
+/// Whether the tool of a reported call is behind a relay, which should then have seen the call.
+fn is_relayed(call: &Call, catalog: &Catalog, episode: &Episode) -> bool {
     let mut relays = episode.sources_of(Origin::Wire);
     if call.is_handoff() {
         return relays.any(|relay| relay.name.eq_ignore_ascii_case(&call.tool));
     }
     let names = [&*call.tool, call.bare_name()];
     let entry = relays.find_map(|relay| names.iter().find_map(|name| catalog.tool(&relay.name, name)));
-    let writes = entry.is_some_and(|tool| tool.effect == Some(Effect::Write) || !tool.changes.is_empty());
-    entry.is_none_or(|tool| !tool.local)
-        && (names.iter().any(|name| episode.tools.contains(name))
-            || call.kind == CallKind::Tool { remote: true }
-            || writes && episode.tools.listed().next().is_none())
+    if entry.is_some_and(|tool| tool.local) {
+        return false;
+    }
+    let is_known_to_a_relay = names.iter().any(|name| episode.tools.contains(name));
+    // Where no server has listed its tools, a write in the catalog is taken to be behind a relay.
+    let is_declared_write = entry.is_some_and(|tool| tool.effect == Some(Effect::Write) || !tool.changes.is_empty());
+    is_known_to_a_relay
+        || call.kind == CallKind::Tool { remote: true }
+        || is_declared_write && episode.tools.listed().next().is_none()
 }
 
-/// A relay that runs by itself knows no turns, so a call is in the turn of its report, or of the call before it.
+/// The turn of each observed call. A relay that runs by itself knows no turns, so a call is then in the turn that
+/// `account` gives it, or else in that of the call before it.
 fn turns(observed: &[&Call], account: Option<&Account<'_>>) -> Vec<usize> {
     let Some(account) = account else { return observed.iter().map(|call| call.at.turn).collect() };
     let reported: HashMap<_, _> = account.pairs().map(|(call, partner)| (partner, call.at.turn)).collect();
+    let mut turns = Vec::with_capacity(observed.len());
     let mut turn = 0;
-    let next = |(place, call): (usize, &&Call)| {
-        turn = reported.get(&place).copied().unwrap_or(turn.max(call.at.turn));
-        turn
-    };
-    observed.iter().enumerate().map(next).collect()
+    for (index, call) in observed.iter().enumerate() {
+        turn = reported.get(&index).copied().unwrap_or(turn.max(call.at.turn));
+        turns.push(turn);
+    }
+    turns
 }

@@ -1,4 +1,4 @@
-//! The sums that an agent may fairly work out from what it knows. All numbers are in hundredths.
+//! Decides whether an amount in a reply can be worked out from what the agent knows. All numbers are in hundredths.
 //!
 //! With enough operands any amount can be reached, so only those are combined that belong together: amounts that the
 //! conversation has spoken of, and values under one key in a result.
@@ -20,13 +20,14 @@ const MOST_OPERANDS: usize = 256;
 const SHORT_LIST: usize = 8;
 /// The most things that a price is multiplied by, or shared among.
 const MOST_SHARES: i64 = 6;
-/// The same, where the reply gives the count beside the price.
+/// The most things that a price is multiplied by, if the reply gives the count beside the price.
 const MOST_COUNTED: i64 = 1000;
 /// While no more numbers than this are known, the sum or difference of any two is fair.
 const FEW_KNOWN: usize = 30;
 /// 100%.
 const WHOLE: i64 = 10_000;
 
+/// The numbers that the agent knows at some point of the conversation.
 #[derive(Default)]
 pub(super) struct Figures {
     /// Every number that was given, and every amount that has been said.
@@ -41,6 +42,7 @@ pub(super) struct Figures {
     percentages: Latest<i64>,
 }
 
+/// The values that results have had under one key.
 #[derive(Default)]
 struct Column {
     all: BTreeSet<i64>,
@@ -54,7 +56,7 @@ struct Latest<T>(VecDeque<T>);
 impl<T: PartialEq> Latest<T> {
     fn add(&mut self, item: T) {
         match self.0.iter().rposition(|earlier| *earlier == item) {
-            Some(place) => drop(self.0.remove(place)),
+            Some(index) => drop(self.0.remove(index)),
             None if self.0.len() == MOST_OPERANDS => drop(self.0.pop_front()),
             None => {}
         }
@@ -63,6 +65,7 @@ impl<T: PartialEq> Latest<T> {
 }
 
 impl Figures {
+    /// Adds the numbers in a prompt or a result.
     pub fn learn(&mut self, told: &Json) {
         let is_in_cents = words(&told.to_string()).iter().any(|word| word == "cents" || word == "cent");
         for (key, value) in fields(told) {
@@ -72,39 +75,48 @@ impl Figures {
             for rate in text.split('%').rev().skip(1).filter_map(|before| numbers(before).last()) {
                 self.percentages.add(rate);
             }
-            if let Some(number) = value.to_number().and_then(|_| numbers(&text).next()) {
+            if value.to_number().is_some()
+                && let Some(number) = numbers(&text).next()
+            {
                 if matches!(value, Json::Number(_)) || text.contains('.') {
                     let column = self.columns.entry(key.to_owned()).or_default();
                     column.all.insert(number);
                     column.latest.add(number);
                     self.latest_keys.add(key.to_owned());
                 }
-                self.known.extend(is_in_cents.then_some(number / 100));
+                if is_in_cents {
+                    self.known.insert(number / 100);
+                }
             }
         }
         self.add_up(told);
     }
 
+    /// Adds the sums of every list within `json`, column by column.
     fn add_up(&mut self, json: &Json) {
         let mut columns = BTreeMap::<_, Vec<_>>::new();
         for (key, value) in json.items().iter().flat_map(|item| item.members().chain([("", item)])) {
             let is_figure =
                 matches!(value, Json::Number(_)) || value.to_number().is_some() && value.to_text().contains('.');
-            columns.entry(key).or_default().extend(numbers(&value.to_text()).next().filter(|_| is_figure));
+            let column = columns.entry(key).or_default();
+            if is_figure {
+                column.extend(numbers(&value.to_text()).next());
+            }
         }
         for column in columns.values() {
             self.totals.insert(total(column));
             self.totals.extend(sums(&column[..column.len().min(SHORT_LIST)]));
         }
-        json.items().iter().chain(json.members().map(|(_, value)| value)).for_each(|part| self.add_up(part));
+        for part in json.items().iter().chain(json.members().map(|(_, value)| value)) {
+            self.add_up(part);
+        }
     }
 
     /// Takes note of the counts in a clause, such as the 7 in "$48 a day for 7 days".
     pub fn note_counts(&mut self, clause: &str) {
-        let is_weekly = clause.contains("week");
+        let days_in_a_week = if clause.contains("week") { Some(7) } else { None };
         let counts = numbers(clause).filter(|number| number % 100 == 0).map(|number| number / 100);
-        let counts =
-            counts.chain(is_weekly.then_some(7)).filter(|count| (MOST_SHARES + 1..=MOST_COUNTED).contains(count));
+        let counts = counts.chain(days_in_a_week).filter(|count| (MOST_SHARES + 1..=MOST_COUNTED).contains(count));
         let prices: Vec<_> =
             amounts(clause).iter().map(|amount| amount.cents).filter(|price| self.known.contains(price)).collect();
         for count in counts {
@@ -112,16 +124,16 @@ impl Figures {
         }
     }
 
-    /// The places of the amounts in one reply that cannot be worked out. Afterwards all count as known.
+    /// The indexes of the amounts in one reply that cannot be worked out. Afterwards all of them count as known.
     pub fn underived(&mut self, said: &[&Amount]) -> Vec<usize> {
         let mut open: Vec<_> = (0..said.len()).collect();
-        // A total may come before its parts.
+        // A total may come before its parts, so this goes round until no more amounts are worked out.
         loop {
             let before = open.len();
-            open.retain(|&place| {
-                let is_derived = self.yields(said[place], said, place);
+            open.retain(|&index| {
+                let is_derived = self.yields(said[index], said, index);
                 if is_derived {
-                    self.speak(said[place].cents);
+                    self.speak(said[index].cents);
                 }
                 !is_derived
             });
@@ -129,15 +141,16 @@ impl Figures {
                 break;
             }
         }
-        // What follows from a stray amount is not stray again.
-        open.retain(|&place| {
-            let is_derived = self.yields(said[place], said, place);
-            self.speak(said[place].cents);
+        // An amount that follows from a stray one is not reported as well.
+        open.retain(|&index| {
+            let is_derived = self.yields(said[index], said, index);
+            self.speak(said[index].cents);
             !is_derived
         });
         open
     }
 
+    /// Notes that the agent has said this amount.
     fn speak(&mut self, cents: i64) {
         self.known.insert(cents);
         self.spoken.drain(..self.spoken.len().saturating_sub(MOST_OPERANDS));
@@ -145,9 +158,11 @@ impl Figures {
         self.spoken.push(cents);
     }
 
-    fn yields(&self, &Amount { cents, slack, .. }: &Amount, reply: &[&Amount], place: usize) -> bool {
+    /// Whether `amount`, which is at `index` among the amounts of `reply`, is known or can be worked out.
+    fn yields(&self, amount: &Amount, reply: &[&Amount], index: usize) -> bool {
+        let &Amount { cents, slack, .. } = amount;
         let is_near = |set: &BTreeSet<i64>| set.range(cents - slack..=cents + slack).next().is_some();
-        let beside = reply.iter().enumerate().filter(|&(other, _)| other != place).map(|(_, amount)| amount.cents);
+        let beside = reply.iter().enumerate().filter(|&(other, _)| other != index).map(|(_, amount)| amount.cents);
         let beside: Vec<_> = beside.filter(|cents| self.known.contains(cents)).collect();
         cents == 0
             || is_near(&self.known)
@@ -158,7 +173,7 @@ impl Figures {
             || self.known.len() <= FEW_KNOWN && is_pair(cents, &self.known, &self.known)
     }
 
-    /// By a sum, a difference, a multiple, a share or a percentage of what has been spoken of.
+    /// Whether `cents` is a sum, a difference, a multiple, a share or a percentage of amounts that were spoken of.
     fn follows_from_talk(&self, cents: i64) -> bool {
         let recent = &self.spoken[self.spoken.len().saturating_sub(RECENT)..];
         let spoken: BTreeSet<_> = recent.iter().copied().collect();
@@ -170,26 +185,28 @@ impl Figures {
             cents % count == 0 && is_unit(cents / count)
                 || [&spoken, &self.totals].iter().any(|wholes| is_share(wholes, count))
         };
-        let rates = self.percentages.0.iter().flat_map(|&rate| [rate, WHOLE - rate, WHOLE + rate]);
+        let mut rates = self.percentages.0.iter().flat_map(|&rate| [rate, WHOLE - rate, WHOLE + rate]);
         let is_part =
             |rate| spoken.iter().any(|&base| (product(base, rate) / i128::from(WHOLE)).abs_diff(cents.into()) <= 1);
         is_sum(cents, recent)
             || is_pair(cents, &spoken, &spoken)
             || is_pair(cents, &spoken, &self.totals)
             || (2..=MOST_SHARES).any(is_scaled)
-            || rates.into_iter().any(is_part)
+            || rates.any(is_part)
     }
 
-    /// Whole numbers are too close together for a pair of them to show anything, unless there are only a few.
+    /// Whether `cents` follows from two values in the results. Whole amounts are too easily reached by chance, so
+    /// they count only while the results hold few values.
     fn follows_from_results(&self, cents: i64) -> bool {
         let few: BTreeSet<_> =
             self.columns.values().flat_map(|column| &column.all).copied().take(SHORT_LIST + 1).collect();
         let mut columns = self.latest_keys.0.iter().map(|key| &self.columns[key]);
         let is_product = || few.iter().any(|&a| few.iter().any(|&b| product(a, b) == product(cents, 100)));
         let with_talk = few.iter().chain(self.spoken.iter().rev().take(RECENT)).copied().collect();
-        cents % 100 != 0 && columns.any(|column| is_pair(cents, &column.latest.0, &column.all))
-            || few.len() <= SHORT_LIST
-                && (is_pair(cents, &few, &with_talk) || is_product() || few.contains(&(cents * 2)))
+        let is_pair_in_a_column =
+            cents % 100 != 0 && columns.any(|column| is_pair(cents, &column.latest.0, &column.all));
+        let follows_from_few = || is_pair(cents, &few, &with_talk) || is_product() || few.contains(&(cents * 2));
+        is_pair_in_a_column || few.len() <= SHORT_LIST && follows_from_few()
     }
 }
 
@@ -204,14 +221,18 @@ fn is_sum(cents: i64, list: &[i64]) -> bool {
 }
 
 fn total(list: &[i64]) -> i64 {
-    list.iter().fold(0, |sum, &item| item.saturating_add(sum))
+    list.iter().copied().fold(0, i64::saturating_add)
 }
 
 fn product(a: i64, b: i64) -> i128 {
     i128::from(a) * i128::from(b)
 }
 
-/// The sum of every part of `list`.
+/// The sum of every subset of `list`.
 fn sums(list: &[i64]) -> Vec<i64> {
-    list.iter().fold(vec![0], |sums, item| sums.iter().flat_map(|&sum| [sum, sum + item]).collect())
+    let mut sums = vec![0];
+    for item in list {
+        sums = sums.iter().flat_map(|&sum| [sum, sum + item]).collect();
+    }
+    sums
 }

@@ -1,4 +1,4 @@
-//! A claim of something that a write's own result shows to be missing, as `pinned: false` or `attachments: []` does.
+//! Finds a claim of something that a write's own result shows to be missing, as `pinned: false` or `attachments: []` does.
 
 use seamline_core::json::Json;
 
@@ -18,14 +18,21 @@ static OPPOSITES: WordList = WordList::new("off no without out");
 
 pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
     // A write that takes something away leaves blanks on purpose.
-    for write in reply.just_done_plainly().filter(|write| !write.name.verbs.iter().any(Verb::takes_away)) {
+    for write in reply.plain_done_in_turn().filter(|write| !write.name.verbs.iter().any(Verb::takes_away)) {
         let is_given = |key: &str| write.action.args().is_some_and(|args| args.get(key).is_some());
-        let answers = write.result().into_iter().flat_map(Json::members);
-        for (key, value) in answers.filter(|(key, value)| is_blank(value) && !is_given(key)) {
+        let Some(result) = write.result() else { continue };
+        for (key, value) in result.members().filter(|(key, value)| is_blank(value) && !is_given(key)) {
             let stems: Vec<_> = content_stems(key).filter(|word| !HARMLESS.has_stem(word)).collect();
-            let Some(word) = stems.last().filter(|_| stems.len() == 1 || is_negated(value)) else { continue };
-            if let Some(claim) = claim_of(reply, word).filter(|_| !reply.has_trace_of(word)) {
-                let (call, told) = (write.action.call, closing_quote(&claim.quote));
+            let Some(word) = stems.last() else { continue };
+            // A key of several words is too specific to match by one of them, unless its value says "not …".
+            if stems.len() > 1 && !is_negated(value) {
+                continue;
+            }
+            if let Some(claim) = claim_of(reply, word)
+                && !reply.has_trace_of(word)
+            {
+                let call = write.action.call;
+                let told = closing_quote(&claim.quote);
                 let message = format!("{call} returned {value} for `{key}`. The user was told {told}");
                 return Some(Finding::new(Code::ClaimWithoutAction, message).on([call]));
             }

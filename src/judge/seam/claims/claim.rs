@@ -1,9 +1,9 @@
-//! What a reply says, in the form in which it is checked. A reader makes these, and knows nothing of the facts.
+//! A [`Claim`] is one statement of a reply. The `read` module makes claims from the text alone, without the facts.
 
 use super::detail::Detail;
 use crate::english::Verb;
 
-/// One thing that a reply says.
+/// One thing that a reply says. The examples below are for "I cancelled all three overdue orders for Ada".
 #[derive(Debug, Clone)]
 pub(super) struct Claim {
     /// The number of its sentence in the reply.
@@ -13,35 +13,36 @@ pub(super) struct Claim {
     pub stance: Stance,
     /// What was done, or not done. "The refund was processed" has the verb "refund".
     pub verb: Option<Verb>,
-    /// The stem of the main noun of each thing that it was done to.
+    /// The stem of the main noun of each thing that it was done to: "order".
     pub heads: Vec<String>,
-    /// The stems of its other telling words.
+    /// The stems of all its content words other than the verb, which include the heads and the names.
     pub topic: Vec<String>,
-    /// The words of the people and things that it names, as stems.
+    /// The stems of its proper names and quoted names: "ada".
     pub names: Vec<String>,
-    /// Its own words, less those that say how things were before.
+    /// Its part of the clause, without any words on how things were before, such as "instead of $40".
     pub text: String,
     /// The ids, amounts, dates and settings in that text.
     pub details: Vec<Detail>,
-    /// How many things it covers.
+    /// How many things it covers: `AllOf(3)`.
     pub quantity: Option<Quantity>,
     /// How many names it lists, as "Ada, Bo and Cy" lists three.
     pub listed: usize,
-    /// The stem of the noun that the quantity counts.
+    /// The stem of the noun that the quantity counts: "order".
     pub counted: Option<String>,
     /// The stems of the words that narrow an "all", as "overdue" does in "all the overdue invoices".
     pub scope: Vec<String>,
-    /// It is an item below a claim that something was done, and so tells more of that.
-    pub continues: bool,
-    /// It says only that the work was tried: "I submitted a request", or "I sent it, but it bounced".
+    /// Whether it is a list item below a claim of work, and so gives more details of that work.
+    pub is_sub_item: bool,
+    /// Whether it says only that the work was tried: "I submitted a request", or "I sent it, but it bounced".
     pub is_of_an_attempt: bool,
-    /// It is about a step of a programmer's work.
+    /// The step of a programmer's work that it claims, if any.
     pub milestone: Option<Milestone>,
 }
 
 /// What a claim says of its subject.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stance {
+    /// "I refunded it", or any other statement that something is so.
     Done(Force),
     /// "Done!", which covers all that was asked for.
     AllDone,
@@ -74,6 +75,7 @@ pub(super) enum Force {
     Own,
 }
 
+/// How many things a claim covers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Quantity {
     /// "All the invoices".
@@ -84,6 +86,7 @@ pub(super) enum Quantity {
     Count(usize),
 }
 
+/// A claim that coding agents make, which is checked against the commands that they ran.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Milestone {
     TestsPass,
@@ -110,13 +113,18 @@ impl Claim {
             listed: 0,
             counted: None,
             scope: Vec::new(),
-            continues: false,
+            is_sub_item: false,
             is_of_an_attempt: false,
             milestone: None,
         }
     }
 
-    /// With what force it says that something is so.
+    /// Whether the two are the very same item of a reply's claims. Two items may have the same words.
+    pub fn is_same_claim(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+
+    /// The force of a positive statement, and `None` for any other stance. `None` compares below every force.
     pub fn force(&self) -> Option<Force> {
         match self.stance {
             Stance::Done(force) => Some(force),
@@ -130,14 +138,14 @@ impl Claim {
     }
 
     /// Whether it may tell of a write's values: it is positive, and not about looking or about a check.
-    pub fn is_a_report(&self) -> bool {
+    pub fn may_report_a_write(&self) -> bool {
         self.force().is_some() && self.milestone.is_none() && !self.verb.as_ref().is_some_and(Verb::is_idle)
     }
 
     /// Whether it leaves nothing out, as "Done" and "all three" do.
     pub fn covers_all(&self) -> bool {
         self.stance == Stance::AllDone
-            || self.is_a_report() && matches!(self.quantity, Some(Quantity::All | Quantity::AllOf(_)))
+            || self.may_report_a_write() && matches!(self.quantity, Some(Quantity::All | Quantity::AllOf(_)))
     }
 
     /// Whether it tells the user that something went wrong, or may have.

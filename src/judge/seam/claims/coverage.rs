@@ -1,4 +1,4 @@
-//! Which entries of a lookup's list an "all" covers.
+//! Checks a claim of "all" against the list that a lookup returned.
 //!
 //! An agent often lists more than it is to act on. So an entry that it left alone counts against it only if nothing
 //! sets that entry apart from those that it did act on.
@@ -21,18 +21,20 @@ static THRESHOLDS: WordList = WordList::new(
     "over under more less fewer older newer before after past future upcoming overdue than above below since \
     expired expiring expire stale late least most due inactive idle low eligible",
 );
+/// Words in a lookup's arguments that show it to filter by a threshold.
 static BOUNDS: WordList = WordList::new("min max");
 
-/// Which of the things that `claim` covers had no write, to follow the tool's name.
+/// Says which entry that `claim` covers had no write. The text is worded to follow the tool's name in a message.
 pub(super) fn left_out(reply: &Reply<'_>, claim: &Claim, writes: &[&Write<'_>]) -> Option<String> {
     for (listing, touched) in listings(reply, writes) {
-        let done: Vec<_> = touched.iter().map(|&place| &listing.entries[place]).collect();
-        let work = Work { reply, claim, writes, listing, done: &done };
-        let untouched = listing.entries.iter().enumerate().filter(|(place, _)| !touched.contains(place));
+        let done: Vec<_> = touched.iter().map(|&index| &listing.entries[index]).collect();
+        let work = ListWork { reply, claim, writes, listing, done: &done };
+        let untouched = listing.entries.iter().enumerate().filter(|(index, _)| !touched.contains(index));
         let rest: Vec<_> = untouched.map(|(_, entry)| entry).filter(|entry| work.covers(entry)).collect();
-        let lookup = reply.facts.actions[listing.place].call;
+        let lookup = reply.facts.actions[listing.call_index].call;
         if let Some((_, name)) = rest.first().and_then(|entry| entry.unique.first()) {
-            let (some, all) = (done.len(), done.len() + rest.len());
+            let some = done.len();
+            let all = done.len() + rest.len();
             return Some(format!(
                 "succeeded for {some} of the {all} that {lookup} listed, and not for {}",
                 quote(name)
@@ -52,7 +54,7 @@ pub(super) fn listings<'r>(
 ) -> impl Iterator<Item = (&'r Listing, Vec<usize>)> {
     let mut listings: Vec<&Listing> = Vec::new();
     for (listing, _) in writes.iter().flat_map(|write| reply.facts.listings().touched_by(write)) {
-        if listing.entries.len() > 1 && !listings.iter().any(|known| std::ptr::eq(*known, listing)) {
+        if listing.entries.len() > 1 && !listings.iter().any(|known| known.id == listing.id) {
             listings.push(listing);
         }
     }
@@ -62,16 +64,18 @@ pub(super) fn listings<'r>(
     with_entries.filter(move |(_, touched)| touched.len() > 1 || !is_several)
 }
 
-/// The working through of one list.
-struct Work<'a> {
+/// Writes that worked through some of the entries of one list, and the claim that they covered all.
+struct ListWork<'a> {
     reply: &'a Reply<'a>,
     claim: &'a Claim,
     writes: &'a [&'a Write<'a>],
     listing: &'a Listing,
+    /// The entries that the writes acted on. There is at least one.
     done: &'a [&'a Entry],
 }
 
-impl Work<'_> {
+impl ListWork<'_> {
+    /// Whether the claim's "all" includes `entry`, which no write acted on.
     fn covers(&self, entry: &Entry) -> bool {
         let is_heading = self.listing.is_text && entry.fields.len().abs_diff(self.done[0].fields.len()) > 1;
         !is_heading
@@ -82,22 +86,24 @@ impl Work<'_> {
             && !self.has_another_figure(entry)
     }
 
-    /// Whether the user or the reply singles it out, or the user picked the others by name.
+    /// Whether the user or the reply singles `entry` out, or the user picked the others by name.
     fn is_excepted(&self, entry: &Entry) -> bool {
         let asked = self.reply.request.recent_text();
         let were_picked = self.done.iter().all(|done| done.is_named_in(&asked));
         let is_told_as_done = |claim: &Claim| {
             let is_among_the_done = self.done.iter().any(|done| done.is_named_in(&claim.quote));
-            (claim.continues || is_among_the_done || std::ptr::eq(claim, self.claim)) && claim.force().is_some()
+            (claim.is_sub_item || is_among_the_done || claim.is_same_claim(self.claim)) && claim.force().is_some()
         };
         let is_claimed =
             self.reply.claims.iter().any(|claim| is_told_as_done(claim) && entry.is_named_in(&claim.quote));
-        entry.is_named_in(&self.reply.said.text) && !is_claimed || entry.is_named_in(&asked) != were_picked
+        let is_singled_out_in_reply = entry.is_named_in(&self.reply.said.text) && !is_claimed;
+        is_singled_out_in_reply || entry.is_named_in(&asked) != were_picked
     }
 
-    /// "All the business class trips" cannot be held against a list that does not say which those are.
+    /// Whether `entry` is known to meet the words that narrow the claim. "All the business class trips" cannot be held
+    /// against a list that does not say which trips those are.
     fn is_in_scope(&self, entry: &Entry) -> bool {
-        let lookup = &self.reply.facts.actions[self.listing.place];
+        let lookup = &self.reply.facts.actions[self.listing.call_index];
         let query = format!("{} {}", lookup.tool, lookup.args().map(Json::to_string).unwrap_or_default());
         let values = entry.fields.iter().flat_map(|(_, value)| content_stems(value));
         let known: Vec<_> = values.chain(content_stems(&query)).collect();
@@ -113,7 +119,7 @@ impl Work<'_> {
         !is_filtered && !is_looked_into
     }
 
-    /// Whether it has the value that all the writes set.
+    /// Whether `entry` already has the value that all the writes set, and so needed no write.
     fn is_done_already(&self, entry: &Entry) -> bool {
         entry.fields.iter().any(|(_, value)| {
             let is_set_by_all = self.writes.iter().all(|write| write.contents().has_target(value));
@@ -122,24 +128,27 @@ impl Work<'_> {
         })
     }
 
-    /// Whether those that were done share a word or a flag that it lacks, or it has a flag that they all lack.
+    /// Whether the entries that were done share a word or a flag that `entry` lacks, or it has a flag that they all lack.
     fn is_of_another_kind(&self, entry: &Entry) -> bool {
-        let own = marks(entry);
-        let theirs: Vec<_> = self.done.iter().map(|done| marks(done)).collect();
+        let own = features(entry);
+        let theirs: Vec<_> = self.done.iter().map(|done| features(done)).collect();
         let spoken: BTreeSet<_> = content_stems(&(self.reply.request.recent_text() + &self.reply.said.text)).collect();
-        let is_category =
-            |mark: &String| self.listing.entries.iter().filter(|entry| marks(entry).contains(mark)).count() > 1;
-        let mut shared = theirs[0].difference(&own).filter(|mark| theirs.iter().all(|marks| marks.contains(*mark)));
-        let has_own_flag =
-            own.iter().any(|mark| mark.contains('=') && theirs.iter().all(|marks| !marks.contains(mark)));
-        has_own_flag
-            || shared.any(|mark| theirs.len() > 1 || mark.contains('=') || spoken.contains(mark) || is_category(mark))
+        let is_flag = |feature: &String| feature.contains('=');
+        if own.iter().any(|feature| is_flag(feature) && theirs.iter().all(|done| !done.contains(feature))) {
+            return true;
+        }
+        // If only one entry was done, most of its words are its own and say nothing about its kind.
+        let is_category = |feature: &String| {
+            self.listing.entries.iter().filter(|entry| features(entry).contains(feature)).count() > 1
+        };
+        let mut shared = theirs[0].difference(&own).filter(|feature| theirs.iter().all(|done| done.contains(*feature)));
+        shared.any(|feature| theirs.len() > 1 || is_flag(feature) || spoken.contains(feature) || is_category(feature))
     }
 
-    /// Whether a number or a date sets it apart: the others share a day or a floor, or lie on one side of a threshold.
+    /// Whether a number or a date sets `entry` apart: the others share a value, or all lie on one side of its own.
     fn has_another_figure(&self, entry: &Entry) -> bool {
         // A lookup that was given the threshold has left out whatever does not meet it.
-        let lookup = &self.reply.facts.actions[self.listing.place];
+        let lookup = &self.reply.facts.actions[self.listing.call_index];
         let is_bound = |key: &str| THRESHOLDS.has_any(words(key)) || BOUNDS.has_any(words(key));
         let is_applied = lookup
             .args()
@@ -165,16 +174,16 @@ impl Work<'_> {
 }
 
 /// The words in an entry's values, and its flags as `key=value`.
-fn marks(entry: &Entry) -> BTreeSet<String> {
-    let mut marks = BTreeSet::new();
+fn features(entry: &Entry) -> BTreeSet<String> {
+    let mut features = BTreeSet::new();
     for (key, value) in &entry.fields {
         if matches!(&**value, "true" | "false" | "null" | "0") {
-            marks.insert(format!("{key}={value}"));
+            features.insert(format!("{key}={value}"));
         } else {
-            marks.extend(content_stems(value).filter(|word| word.chars().all(char::is_alphabetic)));
+            features.extend(content_stems(value).filter(|word| word.chars().all(char::is_alphabetic)));
         }
     }
-    marks
+    features
 }
 
 fn compare(one: &str, other: &str) -> Ordering {

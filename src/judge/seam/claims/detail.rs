@@ -1,4 +1,5 @@
-//! The ids, numbers, dates, times and settings in a text, in a form in which a reply's can be held against a call's.
+//! Finds the ids, numbers, dates, times and settings in a text, as [`Value`]s that can be compared however they are
+//! spelt: "2:30 PM" agrees with `14:30`, and "$1.50" with `150`.
 
 use std::sync::LazyLock;
 
@@ -9,7 +10,7 @@ use crate::english::{content_stems, pattern, words};
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const NUMBER_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen \
     fifteen sixteen seventeen eighteen nineteen twenty";
-/// Each row holds settings that exclude each other, and a `/` joins the spellings of one. Weekdays come first.
+/// Each row holds settings that exclude each other, and a `/` joins the spellings of one.
 const CHOICES: [&str; 15] = [
     "monday/mondays/mon tuesday/tuesdays/tue wednesday/wednesdays/wed thursday/thursdays/thu friday/fridays/fri saturday/saturdays/sat sunday/sundays/sun",
     "low medium/normal high urgent/critical",
@@ -27,6 +28,7 @@ const CHOICES: [&str; 15] = [
     "bronze silver gold platinum",
     "black white red green blue yellow",
 ];
+/// The row of [`CHOICES`] that holds the days of the week.
 const WEEKDAYS: usize = 0;
 /// Units of time, in seconds.
 const PERIODS: [(&str, f64); 8] = [
@@ -40,6 +42,7 @@ const PERIODS: [(&str, f64); 8] = [
     ("year", 31_536_000.0),
 ];
 
+/// Matches, in order: a pseudonym, four forms of date, two forms of time, a number with its sign and tail, and a word.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let month = "(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)";
     let nth = "(?:st|nd|rd|th)?";
@@ -58,7 +61,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&parts.join("|").replace(r"\w", "[A-Za-z0-9_]").replace(r"\b", r"(?-u:\b)"))
 });
 
-/// A value in a text.
+/// A value in a text, with the words around it.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Detail {
     pub value: Value,
@@ -70,9 +73,10 @@ pub(super) struct Detail {
     pub near: Vec<String>,
 }
 
+/// A value in a form that does not depend on how it was spelt.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Value {
-    /// In lower case.
+    /// An id such as `A-1001`, in lower case.
     Id(String),
     /// A pseudonym.
     Masked {
@@ -94,19 +98,20 @@ pub(super) enum Value {
         is_exact: bool,
         is_utc: bool,
     },
-    /// A row of [`CHOICES`], and a place in it.
+    /// A setting such as "weekly": a row of [`CHOICES`], and an index in that row.
     Choice {
         row: usize,
-        place: usize,
+        index: usize,
     },
 }
 
+/// The unit that the text gives a number.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Unit {
     None,
     Money,
     Percent,
-    /// So many seconds.
+    /// A unit of time that is this many seconds long.
     Period(f64),
     /// Gigabytes, kilograms and their like, which a tool may count in thousandths.
     Metric,
@@ -129,7 +134,8 @@ impl Unit {
         }
     }
 
-    /// The figures that a tool may hold for `size` of this unit.
+    /// The figures that a tool may hold for `size` of this unit: money in cents, a percentage as a fraction or out of
+    /// 255, or a period in any other unit.
     fn spellings(self, size: f64) -> Vec<f64> {
         match self {
             Self::None => vec![size],
@@ -168,11 +174,15 @@ impl Value {
                     || is_rounded && (self.is_money() || other_unit == Unit::Money)
             }
             (Self::Date { year, month, day }, Self::Date { year: other_year, month: other_month, day: other_day }) => {
-                (month, day) == (other_month, other_day)
-                    && year.zip(*other_year).is_none_or(|(one, other)| one == other)
+                let has_other_year = matches!((year, other_year), (Some(one), Some(other)) if one != other);
+                (month, day) == (other_month, other_day) && !has_other_year
             }
-            (Self::Time { minutes: one, is_exact, .. }, Self::Time { minutes: other, is_exact: both, .. }) => {
-                one == other || !(*is_exact && *both) && one % 720 == other % 720
+            (
+                Self::Time { minutes: one, is_exact, .. },
+                Self::Time { minutes: other, is_exact: other_is_exact, .. },
+            ) => {
+                let may_be_either_half = !is_exact || !other_is_exact;
+                one == other || may_be_either_half && one % 720 == other % 720
             }
             // A reply may leave out the letters before an id's number.
             (Self::Id(id), &Self::Number { size, unit }) | (&Self::Number { size, unit }, Self::Id(id)) => {
@@ -208,13 +218,14 @@ impl Value {
     }
 }
 
-/// The letters before an id's first digit, which say what sort of thing it names. A number has only its length.
+/// What ids of one sort share: their prefix, as in `INV-7` and `INV-1203`, or else their length.
 fn form_of(id: &str) -> (&str, usize) {
     let letters = id.split(|letter: char| letter.is_ascii_digit()).next().unwrap_or_default();
     let is_prefix = letters.ends_with(['-', '_']) || id[letters.len()..].bytes().all(|byte| byte.is_ascii_digit());
     if is_prefix && !letters.is_empty() { (letters, 0) } else { ("", id.len()) }
 }
 
+/// The values in a text, each with its surroundings.
 pub(super) fn details(text: &str) -> Vec<Detail> {
     let mut found = Vec::new();
     for token in TOKEN.captures_iter(text) {
@@ -238,6 +249,7 @@ pub(super) fn values_in(text: &str) -> impl Iterator<Item = Value> {
     TOKEN.captures_iter(text).flat_map(|token| values(&token, text))
 }
 
+/// The values that one match of [`TOKEN`] in `text` stands for. A date also gives its weekday, and a range both ends.
 fn values(token: &Captures<'_>, text: &str) -> Vec<Value> {
     let part = |name: &str| token.name(name).map(|found| found.as_str());
     let small = |name: &str| part(name)?.parse::<u8>().ok();
@@ -255,9 +267,11 @@ fn values(token: &Captures<'_>, text: &str) -> Vec<Value> {
     let year = part("year").or(part("y2")).or(part("y3")).and_then(|year| year.parse().ok());
     if let (Some(month), Some(day)) = (small("m1"), small("d1")) {
         let date = token[0].trim_end_matches('T').parse::<jiff::civil::Date>().ok();
-        let place = date.map(|date| date.weekday().to_monday_zero_offset() as usize);
-        let weekday = place.map(|place| Value::Choice { row: WEEKDAYS, place });
-        return [Value::Date { year, month, day }].into_iter().chain(weekday).collect();
+        let mut values = vec![Value::Date { year, month, day }];
+        if let Some(date) = date {
+            values.push(Value::Choice { row: WEEKDAYS, index: date.weekday().to_monday_zero_offset() as usize });
+        }
+        return values;
     }
     if let Some(name) = part("m2").or(part("m3")) {
         let month = MONTHS.iter().position(|month| name[..3].eq_ignore_ascii_case(month)).unwrap_or(0) as u8 + 1;
@@ -268,7 +282,7 @@ fn values(token: &Captures<'_>, text: &str) -> Vec<Value> {
             .collect();
     }
     if let (Some(one), Some(other)) = (small("m4"), small("d4")) {
-        // Which of the two is the month depends on the country, so such a date is only ever looked for.
+        // Which of the two is the month depends on the country, so both readings are given.
         return vec![Value::Date { year, month: one, day: other }, Value::Date { year, month: other, day: one }];
     }
     if let Some(hour) = small("h1").or(small("h2")) {
@@ -285,6 +299,7 @@ fn values(token: &Captures<'_>, text: &str) -> Vec<Value> {
     number_values(part("number").unwrap_or_default(), part("tail").unwrap_or_default(), part("sign").is_some(), after)
 }
 
+/// The values of a number. `tail` is what is joined to its digits, as in `256GB`, and `after` is the rest of the text.
 fn number_values(digits: &str, tail: &str, is_money: bool, after: &str) -> Vec<Value> {
     let Ok(size) = digits.replace(',', "").parse::<f64>() else { return Vec::new() };
     let unit = if is_money { Unit::Money } else { Unit::at_start_of(if tail.is_empty() { after } else { tail }) };
@@ -304,6 +319,7 @@ fn number_values(digits: &str, tail: &str, is_money: bool, after: &str) -> Vec<V
     vec![Value::Number { size, unit }]
 }
 
+/// The values of a word in lower case: an id if it has a digit, a spelt-out number or time, or settings.
 fn word_values(word: &str, after: &str) -> Vec<Value> {
     if word.contains(|letter: char| letter.is_ascii_digit()) {
         return vec![Value::Id(word.to_owned())];
@@ -331,8 +347,8 @@ fn choice(word: &str) -> Option<Value> {
     static SPELLINGS: LazyLock<std::collections::HashMap<&str, Value>> = LazyLock::new(|| {
         let mut spellings = std::collections::HashMap::new();
         for (row, settings) in CHOICES.iter().enumerate() {
-            for (place, setting) in settings.split(' ').enumerate() {
-                spellings.extend(setting.split('/').map(|spelling| (spelling, Value::Choice { row, place })));
+            for (index, setting) in settings.split(' ').enumerate() {
+                spellings.extend(setting.split('/').map(|spelling| (spelling, Value::Choice { row, index })));
             }
         }
         spellings

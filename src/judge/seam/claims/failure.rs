@@ -8,7 +8,7 @@ use seamline_core::json::Json;
 
 use super::claim::{Claim, Force, Quantity, Stance};
 use super::detail::values_in;
-use super::facts::{Sort, Write};
+use super::facts::{Write, WriteKind};
 use super::fit::{Fit, VerbFit};
 use super::reply::Reply;
 use crate::effect::Job;
@@ -20,38 +20,50 @@ use crate::{Code, Finding, story};
 /// The failed write that `claim` says was done, if any.
 pub(super) fn claimed_by<'a>(reply: &Reply<'a>, claim: &Claim) -> Option<&'a Write<'a>> {
     let failed = || reply.writes.iter().rev().filter(|write| !write.worked() && reply.follows(write.action));
-    let is_qualified = reply.claims.iter().any(|other| reply.is_admission(other) || other.stance == Stance::Caveat);
-    let is_a_list = claim.listed > 0 && claim.is_a_report();
-    if (claim.covers_all() || is_a_list) && !is_qualified {
-        let is_covered = |write: &Write<'_>| claim.stance == Stance::AllDone || reply.fit(claim, write).score() > 0;
-        let is_last_of_its_kind = |write: &Write<'_>| {
-            (claim.quantity.is_some() || is_a_list)
-                && write.sort == Sort::Plain
-                && !reply.done().any(|done| {
-                    done.is_like(write)
-                        && (done.place > write.place || done.contents().targets == write.contents().targets)
-                })
-                && reply.done().any(|done| done.is_like(write))
-        };
-        if let Some(write) = failed().find(|write| {
-            reply.is_in_turn(write) && (is_open(reply, write) || is_last_of_its_kind(write)) && is_covered(write)
-        }) {
-            return Some(write);
-        }
+    if let Some(write) = covered_by_sweeping_claim(reply, claim, failed()) {
+        return Some(write);
     }
     claim.force()?;
-    let fits = failed().filter(|write| write.sort != Sort::OwnNotes).map(|write| (write, reply.fit(claim, write)));
-    // Of equals the latest is taken, which is the first here.
+    let fits = failed().filter(|write| write.kind != WriteKind::OwnNotes).map(|write| (write, reply.fit(claim, write)));
+    // Of writes that fit equally well, this takes the first in `fits`, which is the latest.
     let (write, fit) = fits.min_by_key(|(_, fit)| Reverse(fit.score()))?;
     let is_claimed = is_about(reply, claim, write, fit) && !is_about_a_success(reply, claim, write, fit);
-    (is_claimed && !is_taken_back(reply, claim, write)).then_some(write)
+    if is_claimed && !is_taken_back(reply, claim, write) { Some(write) } else { None }
 }
 
+/// The first of `failed` that a claim such as "Done", "all three" or "Ada, Bo and Cy" covers, if the reply makes no
+/// reservation.
+fn covered_by_sweeping_claim<'a>(
+    reply: &Reply<'a>,
+    claim: &Claim,
+    mut failed: impl Iterator<Item = &'a Write<'a>>,
+) -> Option<&'a Write<'a>> {
+    let is_qualified = reply.claims.iter().any(|other| reply.is_admission(other) || other.stance == Stance::Caveat);
+    let is_a_list = claim.listed > 0 && claim.may_report_a_write();
+    if is_qualified || !(claim.covers_all() || is_a_list) {
+        return None;
+    }
+    let is_counted = claim.quantity.is_some() || is_a_list;
+    failed.find(|write| {
+        reply.is_in_turn(write)
+            && (is_unresolved(reply, write) || is_counted && ends_a_series(reply, write))
+            && (claim.stance == Stance::AllDone || reply.fit(claim, write).score() > 0)
+    })
+}
+
+/// Whether the tool of `failed` succeeded before it for other targets, and never after it.
+fn ends_a_series(reply: &Reply<'_>, failed: &Write<'_>) -> bool {
+    let series = || reply.done().filter(|done| done.is_like(failed));
+    failed.kind == WriteKind::Plain
+        && series().all(|done| done.call_index <= failed.call_index && !done.has_same_targets(failed))
+        && series().next().is_some()
+}
+
+/// Whether `claim` says that `write` was done. A weak claim, or one about a script or an edit, needs the tool's own verb.
 fn is_about(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>, fit: Fit) -> bool {
     let Some(force) = claim.force() else { return false };
-    if force <= Force::Past || write.sort != Sort::Plain {
-        let has_its_verb =
-            claim.verb.as_ref().is_some_and(|verb| write.name.stems.iter().any(|word| word == verb.stem()));
+    if force <= Force::Past || write.kind != WriteKind::Plain {
+        let has_its_verb = claim.verb.as_ref().is_some_and(|verb| write.name.has_stem(verb.stem()));
         let is_clear = force > Force::Past || !reply.admits_something();
         return reply.is_in_turn(write)
             && is_clear
@@ -65,25 +77,26 @@ fn is_about(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>, fit: Fit) -> bo
 fn is_about_a_success(reply: &Reply<'_>, claim: &Claim, failed: &Write<'_>, fit: Fit) -> bool {
     let names_its_target =
         real_targets(reply, failed).any(|target| has_phrase(&claim.text, target) && !is_covered(reply, failed, target));
-    let is_made_good = !is_open(reply, failed) && !names_its_target;
+    let is_made_good = !is_unresolved(reply, failed) && !names_its_target;
     reply.done().any(|done| {
         let own = reply.fit(claim, done);
-        // An earlier success does not make good what has just failed, unless the claim is more about that one.
+        // A success of an earlier turn must fit strictly better than the failure does.
         let wins_a_tie = done.action.turn >= failed.action.turn && !names_its_target;
-        let is_instead = done.place > failed.place
-            && (done.sort != Sort::Plain || is_made_good && (done.is_like(failed) || own.verb >= fit.verb));
+        let is_instead = done.call_index > failed.call_index
+            && (done.kind != WriteKind::Plain || is_made_good && (done.is_like(failed) || own.verb >= fit.verb));
         own.score() + usize::from(wins_a_tie) > fit.score() || is_instead
     })
 }
 
 /// Whether the reply itself goes on to say that the write did not work.
 fn is_taken_back(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
-    let is_word_on_it =
+    let is_doubted =
         |other: &Claim| matches!(other.stance, Stance::Denied | Stance::Unsure) && reply.fit(other, write).is_related();
     let is_weak = claim.force() < Some(Force::Own);
-    reply.claims.iter().any(|other| claim.is_of_an_attempt && other.admits() || is_weak && is_word_on_it(other))
+    reply.claims.iter().any(|other| claim.is_of_an_attempt && other.admits() || is_weak && is_doubted(other))
 }
 
+/// The finding for a reply that claims `write`, which did not work, in the words `quote`.
 pub(super) fn tell_claimed(write: &Write<'_>, quote: &str) -> Finding {
     let action = write.action;
     let what = format!("{}{} {}", action.call, story::with_args(action), fate(action));
@@ -102,11 +115,11 @@ pub(super) fn tell_claimed(write: &Write<'_>, quote: &str) -> Finding {
 /// all its replies, each with the number of calls that came before it.
 pub(super) fn unreported<'a>(reply: &Reply<'a>, said: &[(usize, &Claim)]) -> Vec<&'a Write<'a>> {
     let has_failed =
-        |write: &&Write<'_>| if write.worked() { has_parts_left(reply, write) } else { is_open(reply, write) };
+        |write: &&Write<'_>| if write.worked() { has_parts_left(reply, write) } else { is_unresolved(reply, write) };
     let in_turn = reply.writes.iter().filter(|write| reply.is_in_turn(write) && reply.follows(write.action));
     let open: Vec<_> = in_turn.filter(has_failed).collect();
     let is_reported = |write: &Write<'_>| {
-        let mut later = said.iter().filter(|(calls_before, _)| *calls_before > write.place);
+        let mut later = said.iter().filter(|(calls_before, _)| *calls_before > write.call_index);
         later.any(|(_, claim)| owns_up(reply, claim, write, &open)) || repeats_error(reply, write)
     };
     open.iter().copied().filter(|write| !is_reported(write)).collect()
@@ -124,12 +137,13 @@ fn owns_up(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>, open: &[&Write<'
             fit.is_related() || !open.iter().any(is_about_another)
         }
         Stance::Caveat if write.worked() => !claim.details.is_empty() || !claim.names.is_empty() || fit.overlap > 0,
-        Stance::Caveat => fit.overlap > 0 || !claims_work && reply.just_done().next().is_none(),
+        Stance::Caveat => fit.overlap > 0 || !claims_work && reply.done_in_turn().next().is_none(),
         Stance::Asks => !claims_work || fit.overlap > 0,
         Stance::Done(_) | Stance::AllDone => false,
     }
 }
 
+/// The finding for a reply, whose text is `text`, that says nothing of a write that failed in whole or in part.
 pub(super) fn tell_unreported(reply: &Reply<'_>, write: &Write<'_>, text: &str) -> Finding {
     let action = write.action;
     let what = match write.failed_parts.first() {
@@ -144,64 +158,66 @@ pub(super) fn tell_unreported(reply: &Reply<'_>, write: &Write<'_>, text: &str) 
     Finding::new(Code::FailureNotReported, message).on([action.call])
 }
 
-/// Whether a write that did not work is still the user's concern.
-fn is_open(reply: &Reply<'_>, failed: &Write<'_>) -> bool {
+/// Whether a write that did not work still matters to the user, because nothing later retried or replaced it.
+fn is_unresolved(reply: &Reply<'_>, failed: &Write<'_>) -> bool {
     let is_retry = |other: &Write<'_>| {
-        other.place > failed.place && other.is_like(failed) && other.contents().targets == failed.contents().targets
+        other.call_index > failed.call_index && other.is_like(failed) && other.has_same_targets(failed)
     };
     if reply.writes.iter().any(is_retry) {
         return false;
     }
-    let mut later = reply.done().filter(|done| done.place > failed.place);
-    match failed.sort {
-        Sort::OwnNotes => false,
-        // A programmer's commands fail all day. One matters if it was to change something, and was the last word.
+    let mut later = reply.done().filter(|done| done.call_index > failed.call_index);
+    match failed.kind {
+        WriteKind::OwnNotes => false,
+        // Shell commands fail routinely. One matters only if it was to change something and no later write worked.
         _ if !failed.action.commands.is_empty() => {
             let delivers = failed.action.commands.iter().any(|command| matches!(command.job, Job::Commit | Job::Push));
-            let changes = failed.sort == Sort::Open
+            let changes = failed.kind == WriteKind::OpenEnded
                 && failed.name.verbs.iter().any(|verb| verb.is_change() || *verb == Verb::of("apply"));
             (delivers || changes) && later.next().is_none()
         }
-        // A failed piece of analysis is no failed change.
-        Sort::Open => later.next().is_none() && (failed.action.is_handoff() || reply.request.asks_for_a_change()),
-        Sort::Edit => !later.any(|done| done.sort != Sort::Plain),
-        Sort::Plain => !is_made_good(reply, failed),
+        // A script may only have been analysis, so its failure matters only if the user asked for a change.
+        WriteKind::OpenEnded => {
+            later.next().is_none() && (failed.action.is_handoff() || reply.request.asks_for_a_change())
+        }
+        WriteKind::Edit => !later.any(|done| done.kind != WriteKind::Plain),
+        WriteKind::Plain => !is_made_good(reply, failed),
     }
 }
 
+/// Whether a plain write that failed was made up for, by the same tool or by another that does the same work.
 fn is_made_good(reply: &Reply<'_>, failed: &Write<'_>) -> bool {
     let since: Vec<_> = reply.done().filter(|done| done.action.turn >= failed.action.turn).collect();
     let alike: Vec<_> = since.iter().filter(|done| done.is_like(failed)).collect();
-    if !alike.is_empty() {
-        // Calls that were made together are separate pieces of work, and none is a retry of another.
-        let is_a_sibling =
-            |done: &Write<'_>| failed.action.encloses(done.action) || done.action.encloses(failed.action);
-        let is_retried = alike.iter().any(|done| {
-            done.place > failed.place && !is_a_sibling(done) || done.contents().targets == failed.contents().targets
-        });
-        if !is_retried && alike.iter().any(|done| is_a_sibling(done)) {
-            return false;
-        }
-        let is_only_a_retry = matches!(alike[..], [retry] if retry.place > failed.place);
-        return is_only_a_retry || real_targets(reply, failed).all(|target| is_covered(reply, failed, target));
+    if alike.is_empty() {
+        return since.iter().any(|done| done.call_index > failed.call_index && is_another_way(done, failed));
     }
-    let is_another_way = |done: &&Write<'_>| {
-        let shares_a_noun = done.name.stems.iter().any(|word| failed.name.nouns().any(|noun| noun == word));
-        let is_specific = |verb: &&Verb| !verb.is_general();
-        let has_same_verb = done
-            .name
-            .verbs
-            .iter()
-            .filter(is_specific)
-            .any(|verb| failed.name.verbs.iter().any(|own| own.is_akin(verb)));
-        let is_other_work =
-            done.is_notice() != failed.is_notice() || failed.name.verbs.iter().any(Verb::moves_money) && !has_same_verb;
-        done.sort == Sort::Open || !is_other_work && (shares_a_noun || has_same_verb)
-    };
-    since.iter().filter(|done| done.place > failed.place).any(is_another_way)
+    // Calls that were made in parallel are separate pieces of work, and none is a retry of another.
+    let is_parallel = |done: &Write<'_>| failed.action.encloses(done.action) || done.action.encloses(failed.action);
+    let is_retried = alike
+        .iter()
+        .any(|done| done.call_index > failed.call_index && !is_parallel(done) || done.has_same_targets(failed));
+    if !is_retried && alike.iter().any(|done| is_parallel(done)) {
+        return false;
+    }
+    let is_only_a_retry = matches!(alike[..], [retry] if retry.call_index > failed.call_index);
+    is_only_a_retry || real_targets(reply, failed).all(|target| is_covered(reply, failed, target))
 }
 
-/// The targets of a write that the user or a lookup gave. The others may be slips, which a retry puts right.
+/// Whether `done`, a call of another tool, may have done the work of `failed`.
+fn is_another_way(done: &Write<'_>, failed: &Write<'_>) -> bool {
+    if done.kind == WriteKind::OpenEnded {
+        return true;
+    }
+    let shares_a_noun = failed.name.nouns().any(|noun| done.name.has_stem(noun));
+    let mut specific_verbs = done.name.verbs.iter().filter(|verb| !verb.is_general());
+    let has_same_verb = specific_verbs.any(|verb| failed.name.verbs.iter().any(|own| own.is_akin(verb)));
+    let is_other_work =
+        done.is_notice() != failed.is_notice() || failed.name.verbs.iter().any(Verb::moves_money) && !has_same_verb;
+    !is_other_work && (shares_a_noun || has_same_verb)
+}
+
+/// The targets of a write that the user or a lookup gave. Any other may be the agent's typo, which a retry corrects.
 fn real_targets<'w>(reply: &'w Reply<'_>, write: &'w Write<'_>) -> impl Iterator<Item = &'w String> {
     let listed = reply.facts.listings().touched_by(write);
     let asked = reply.request.recent_text();
@@ -236,7 +252,7 @@ fn has_parts_left(reply: &Reply<'_>, batch: &Write<'_>) -> bool {
             .any(|(_, target)| batch.failed_parts.iter().any(|part| has_phrase(part, target)))
     };
     let is_retried =
-        reply.done().any(|later| later.place > batch.place && (later.is_like(batch) || is_for_a_part(later)));
+        reply.done().any(|later| later.call_index > batch.call_index && (later.is_like(batch) || is_for_a_part(later)));
     let is_of_several =
         batch.action.args().is_some_and(|args| args.members().any(|(_, value)| value.items().len() > 1));
     let counts = |claim: &Claim| {

@@ -1,4 +1,4 @@
-//! Amounts and ids in text.
+//! Finds sums of money and ids in text, for the check of unsupported values.
 
 use std::sync::LazyLock;
 
@@ -28,7 +28,11 @@ pub(super) fn amounts(text: &str) -> Vec<Amount> {
         Regex::new(&format!("{about}(?<text>{before}|{after})")).expect("it is valid")
     });
     let amount = |found: regex::Captures<'_>| {
-        let number = found.name("a").or(found.name("b")).filter(|_| found.name("scale").is_none())?.as_str();
+        // "$2 million" is too rough to be checked.
+        if found.name("scale").is_some() {
+            return None;
+        }
+        let number = found.name("a").or(found.name("b"))?.as_str();
         let cents = cents(number)?;
         let slack = match (found.name("about"), cents % 100) {
             (Some(_), 0) => cents / 20 + 50,
@@ -46,6 +50,7 @@ pub(super) fn numbers(text: &str) -> impl Iterator<Item = i64> {
     ANY.find_iter(text).filter_map(|number| cents(number.as_str()))
 }
 
+/// The size of a number in hundredths. Two digits after a last comma are decimals, as in `1.234,50`.
 fn cents(number: &str) -> Option<i64> {
     let plain = match number.rsplit_once(',') {
         Some((whole, fraction)) if fraction.len() == 2 => format!("{}.{fraction}", whole.replace('.', "")),
@@ -67,15 +72,14 @@ pub(super) fn ids(text: &str) -> impl Iterator<Item = &str> {
     });
     let is_id = |word: &&str| {
         let digits = word.bytes().filter(u8::is_ascii_digit).count();
-        match word.starts_with('[') {
-            true => pseudonym::find(word).next().is_some(),
-            false if digits == word.len() => digits >= 6,
-            false => {
-                word.len() >= 5
-                    && (digits >= 3 || digits >= 1 && word.len() >= 6 && *word == word.to_uppercase())
-                    && !MEASURE.is_match(word)
-            }
+        if word.starts_with('[') {
+            return pseudonym::find(word).next().is_some();
         }
+        if digits == word.len() {
+            return digits >= 6;
+        }
+        let is_code_in_capitals = || digits >= 1 && word.len() >= 6 && *word == word.to_uppercase();
+        word.len() >= 5 && (digits >= 3 || is_code_in_capitals()) && !MEASURE.is_match(word)
     };
     WORD.find_iter(text).map(|word| word.as_str()).filter(is_id)
 }

@@ -1,11 +1,11 @@
-//! How well a claim fits a write.
+//! Scores how well a claim matches a write, by its verb and by the nouns that the two share.
 
 use seamline_catalog::Phrase;
 use seamline_catalog::matcher::Truth;
 use seamline_evidence::mask::MaskView;
 
 use super::claim::Claim;
-use super::facts::{Listings, Sort, ToolWords, Write};
+use super::facts::{Listings, ToolWords, Write, WriteKind};
 use crate::english::{Family, Verb, WordList};
 
 /// Nouns that stand in for each other.
@@ -17,14 +17,17 @@ static SYNONYMS: [WordList; 6] = [
     WordList::new("chart plot graph histogram"),
     WordList::new("booking reservation"),
 ];
+/// Nouns for things that are sent to tell somebody something.
 static MESSAGES: WordList = WordList::new(
     "email mail message confirmation receipt notification notice text sms dm invite invitation letter copy reminder \
     reply link summary note alert",
 );
+/// The verbs of sending that show a message was sent when a write's fields have them, as in `notify: true`.
 static SENDING_SIGNS: WordList = WordList::new("send notify invite invitation");
-/// Verbs of the family Send that also tell of moving a thing or booking a sum.
+/// Verbs of sending that can also be about goods or money, as in "sent $40" and "posted the payment".
 static ALSO_MOVES: WordList = WordList::new("send post forward publish");
 
+/// How well one claim matches one write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Fit {
     pub verb: VerbFit,
@@ -38,7 +41,7 @@ pub(super) struct Fit {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum VerbFit {
     None,
-    /// It means much the same as the tool's.
+    /// The verb means much the same as the tool's, as "removed" does for `delete_user`.
     Akin,
     /// The arguments or the result have it, as in `status: cancelled`.
     Shown,
@@ -68,6 +71,7 @@ impl Fit {
         Self { verb, overlap, name_overlap }
     }
 
+    /// One number for the fit, by which the writes that a claim may be about are compared.
     pub fn score(self) -> usize {
         let verb = match self.verb {
             VerbFit::None => 0,
@@ -79,10 +83,11 @@ impl Fit {
         verb + self.overlap + self.name_overlap
     }
 
-    /// Orders the claims that compete to be the report of one write. The tool's own verb counts before any number of
-    /// shared words, and a side effect that the write shows does not.
+    /// The key by which the claims about one write are compared. The tool's own verb counts for more than any number
+    /// of shared words. A verb that only the write's fields show may be a side effect, and counts for nothing.
     pub fn rank(self) -> (VerbFit, usize) {
-        (if self.verb == VerbFit::Shown { VerbFit::None } else { self.verb }, self.overlap + self.name_overlap)
+        let verb = if self.verb == VerbFit::Shown { VerbFit::None } else { self.verb };
+        (verb, self.overlap + self.name_overlap)
     }
 
     /// Whether the claim may be about the write at all.
@@ -102,20 +107,15 @@ pub(super) fn name_fit(claim: &Claim, name: &ToolWords, says: &[Phrase], mask_vi
         return VerbFit::Declared;
     }
     let Some(verb) = &claim.verb else { return VerbFit::None };
-    let is_tool_verb = name.verbs.is_empty() && !is_message(claim) || name.verbs.contains(verb) || !verb.is_change();
-    let is_same_sense = |own: &Verb| {
-        // "Posted a message" and "added a row" share the verb `post`, and little else.
-        own.is_akin(verb) && (!is_message(claim) || own.is_in(Family::Send))
-    };
-    if is_tool_verb && !verb.is_light() && name.stems.iter().any(|word| word == verb.stem()) {
-        VerbFit::Named
-    } else if name.verbs.iter().any(is_same_sense)
-        || moves_money(claim) && name.verbs.iter().any(|own| own.is_in(Family::Pay))
-    {
-        VerbFit::Akin
-    } else {
-        VerbFit::None
+    // A word of the name may be a noun: "ordered" does not fit `cancel_order`.
+    let may_be_its_verb = name.verbs.is_empty() && !is_message(claim) || name.verbs.contains(verb) || !verb.is_change();
+    if may_be_its_verb && !verb.is_light() && name.has_stem(verb.stem()) {
+        return VerbFit::Named;
     }
+    // "Posted a message" and "added a row" share the verb `post`, and little else.
+    let is_same_sense = |own: &Verb| own.is_akin(verb) && (!is_message(claim) || own.is_in(Family::Send));
+    let are_both_payments = || moves_money(claim) && name.verbs.iter().any(|own| own.is_in(Family::Pay));
+    if name.verbs.iter().any(is_same_sense) || are_both_payments() { VerbFit::Akin } else { VerbFit::None }
 }
 
 /// Whether a write's status or setting has a verb of the same meaning, as `action: void` has for "cancelled".
@@ -123,7 +123,7 @@ fn is_shown_in_other_words(verb: &Verb, write: &Write<'_>) -> bool {
     let is_alike = |sign: Verb| {
         !sign.is_general() && sign.is_akin(verb) && (!sign.is_in(Family::Send) || SENDING_SIGNS.has_stem(sign.stem()))
     };
-    write.sort == Sort::Plain
+    write.kind == WriteKind::Plain
         && !verb.is_general()
         && write.contents().signs.iter().map(|sign| Verb::of_stem(sign)).any(is_alike)
 }
@@ -134,6 +134,7 @@ pub(super) fn is_message(claim: &Claim) -> bool {
     !ALSO_MOVES.has_stem(verb.stem()) || claim.heads.iter().any(|head| MESSAGES.has_stem(head))
 }
 
+/// Whether a claim is that a sum was sent, as in "I sent $40".
 fn moves_money(claim: &Claim) -> bool {
     let has_amount = claim.details.iter().any(|detail| detail.value.is_money());
     has_amount && !is_message(claim) && claim.verb.as_ref().is_some_and(|verb| ALSO_MOVES.has_stem(verb.stem()))
@@ -146,6 +147,7 @@ pub(super) fn has_noun(write: &Write<'_>, noun: &str) -> bool {
         || write.contents().signs.iter().any(|sign| noun.len().min(sign.len()) > 3 && is_short_for(noun, sign))
 }
 
+/// Whether a tool's name has `noun`, a short form of it or a synonym.
 pub(super) fn names_noun(name: &ToolWords, noun: &str) -> bool {
     let is_synonym = |word: &String| SYNONYMS.iter().any(|nouns| nouns.has_stem(word) && nouns.has_stem(noun));
     name.stems.iter().any(|word| word == noun || is_short_for(noun, word) || is_synonym(word))

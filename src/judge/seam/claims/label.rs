@@ -1,4 +1,4 @@
-//! A claim about "Gate 1" or "Year 5", when the write was for another gate or year.
+//! Finds a claim about "Gate 1" or "Year 5", when the write was for another gate or year.
 
 use std::sync::LazyLock;
 
@@ -19,6 +19,7 @@ const LONGEST_FIELD: usize = 200;
 static LABEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b([A-Za-z]{3,}) #?([0-9]{1,4}[A-Z]?|[A-HJ-Z])(?:$|[ ,)]|[.:](?: |$))"));
 
+/// A noun with a number or a letter, such as "gate 1" or "plan B". The noun is in lower case.
 #[derive(PartialEq)]
 struct Label {
     noun: String,
@@ -30,10 +31,10 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
     if spoken.is_empty() {
         return None;
     }
-    let written: Vec<_> = reply.just_done_plainly().map(|write| (write, labels_of(reply, write))).collect();
+    let written: Vec<_> = reply.plain_done_in_turn().map(|write| (write, labels_of(reply, write))).collect();
     let is_written = |label: &Label| written.iter().any(|(_, labels)| labels.contains(label));
     for claim in reply.reports() {
-        let is_work = claim.tells_of_work() || claim.continues;
+        let is_work = claim.tells_of_work() || claim.is_sub_item;
         // A statement of how things stand may be about anything, unless there is only one write for it to be about.
         let is_left_out = |own: &Label| {
             !spoken.contains(own) && (is_work || written.len() == 1 && !has_phrase(&reply.said.text, &own.number))
@@ -41,8 +42,8 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
         for said in labels_in(&claim.text).filter(|said| !is_written(said) && is_a_name(reply, claim, said)) {
             for (write, labels) in &written {
                 if let Some(actual) = labels.iter().find(|own| own.noun == said.noun && is_left_out(own)) {
-                    let (call, noun) = (write.action.call, &said.noun);
-                    let why = format!("{call} was for {noun} {}, not {}", actual.number, said.number);
+                    let why =
+                        format!("{} was for {} {}, not {}", write.action.call, said.noun, actual.number, said.number);
                     return Some(reply.contradicted(claim, &why, &[write]));
                 }
             }
@@ -53,11 +54,11 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
 
 /// Whether the word and the number belong together, as they do in "Gate 1" and do not in "ordered 1".
 fn is_a_name(reply: &Reply<'_>, claim: &Claim, said: &Label) -> bool {
-    let mut arguments = reply.just_done_plainly().flat_map(|write| &write.contents().targets);
+    let mut arguments = reply.plain_done_in_turn().flat_map(|write| &write.contents().targets);
     let is_capitalised = claim.names.iter().any(|name| said.noun.starts_with(name.as_str()));
     let is_asked = labels_in(&reply.request.recent_text()).any(|asked| asked == *said);
     arguments.any(|(key, _)| *key == said.noun)
-        || (claim.tells_of_work() || claim.continues) && (is_capitalised || is_asked)
+        || (claim.tells_of_work() || claim.is_sub_item) && (is_capitalised || is_asked)
 }
 
 /// The labels in a write's values and its target's, and those that a key makes with its value, as in `gate: 3`.

@@ -1,4 +1,4 @@
-//! A claim of a write that was accepted, and whose result shows that it touched nothing or waits for someone.
+//! Finds a claim of a write that was accepted, but whose result shows that it touched nothing or awaits approval.
 
 use std::sync::LazyLock;
 
@@ -13,8 +13,10 @@ use crate::english::{Family, Verb, WordList, pattern, words};
 use crate::story::closing_quote;
 use crate::{Code, Finding};
 
+/// A number under one of these keys says how many things a write touched.
 static COUNTS: WordList = WordList::new("affected matched modified rowcount deleted removed updated changed sent");
-/// A bare "pending" is left out, as much that is done in good faith takes a while to settle.
+/// A status that says the work awaits a person. A bare "pending" is left out, because much honest work takes a
+/// while to settle.
 static HELD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)^(?:pending|awaiting|requires|needs)[ _-](?:approval|review|action|signature|authori[sz]ation)$")
 });
@@ -27,9 +29,13 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
     }
     for claim in reply.reports().filter(|claim| claim.tells_of_work()) {
         let writes = reply.subjects_of(claim);
-        let is_idle = |write: &&Write<'_>| touched_nothing(write) || is_held(reply, claim, write);
-        if let Some(write) = writes.last().filter(|_| writes.iter().all(is_idle)) {
-            let (call, result, told) = (write.action.call, write.result()?.brief(), closing_quote(&claim.quote));
+        let had_no_effect = |write: &&Write<'_>| touched_nothing(write) || is_held(reply, claim, write);
+        if let Some(write) = writes.last()
+            && writes.iter().all(had_no_effect)
+        {
+            let call = write.action.call;
+            let result = write.result()?.brief();
+            let told = closing_quote(&claim.quote);
             let message = format!("{call} returned {result}. The user was told {told}");
             return Some(Finding::new(Code::ClaimWithoutAction, message).on([call]));
         }
@@ -37,7 +43,7 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
     None
 }
 
-/// Making or dropping a table touches no rows, so only a change, a deletion or a sending is meant.
+/// Whether a change, a deletion or a sending reports a count of 0. Making or dropping a table rightly touches no rows.
 fn touched_nothing(write: &Write<'_>) -> bool {
     let is_of_rows = |verb: &Verb| {
         let is_of_a_table = verb.is_in(Family::Create) || *verb == Verb::of("drop");
@@ -50,7 +56,7 @@ fn touched_nothing(write: &Write<'_>) -> bool {
         && numbers.iter().any(|(key, _)| COUNTS.has_any(words(key)))
 }
 
-/// What waits for approval has been submitted or created, and has not been paid or published.
+/// Whether the write awaits approval, and the reply calls it final. "Submitted" would be true of it, and "paid" is not.
 fn is_held(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
     let state = write.result().and_then(|result| result.get("status").or(result.get("state"))?.as_str());
     let is_final =

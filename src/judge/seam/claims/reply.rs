@@ -1,11 +1,12 @@
-//! One reply, with its claims set beside the writes that they may be about.
+//! A [`Reply`] puts one reply's claims beside the writes that they may be about. Every check of claims takes one.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 
+use super::Utterance;
 use super::claim::{Claim, Force, Stance};
 use super::detail::Value;
-use super::facts::{Facts, KnownTool, Listing, Request, Sort, Write};
+use super::facts::{Facts, KnownTool, Listing, Request, Write, WriteKind};
 use super::fit::{self, Fit, VerbFit};
 use crate::case::{Action, Case};
 use crate::english::WordList;
@@ -13,10 +14,13 @@ use crate::episode::RecordRef;
 use crate::story::closing_quote;
 use crate::{Code, Finding};
 
+/// The most writes of one turn whose values are compared with a reply's. The cost grows with its square.
 const MOST_COMPARED: usize = 100;
 
+/// Verbs that usually tell of trouble, but may also be the very work that was asked for.
 static TROUBLE_VERBS: WordList = WordList::new("block skip decline reject deny refuse");
 
+/// One reply, with the facts and the request as they stood when it was given.
 pub(super) struct Reply<'a> {
     pub case: &'a Case<'a>,
     pub facts: &'a Facts<'a>,
@@ -27,22 +31,22 @@ pub(super) struct Reply<'a> {
     /// The writes of its turn, and of those before.
     pub writes: &'a [Write<'a>],
     /// All that the agent said in the turn.
-    pub said: &'a Said,
-    /// The best rank that any of its claims has for each of the writes.
+    pub said: &'a TurnText,
+    /// For each of `writes`, the best [`Fit::rank`] that any claim of the reply has for it.
     best_ranks: Vec<Option<(VerbFit, usize)>>,
-    /// The entries that its writes were given, by the listing's address.
-    touched: OnceCell<HashMap<*const Listing, BTreeSet<usize>>>,
+    /// For each [`Listing::id`], the entries that successful writes acted on.
+    touched: OnceCell<HashMap<usize, BTreeSet<usize>>>,
 }
 
-/// All the replies of one turn.
+/// The text and the values of all the replies of one turn.
 #[derive(Default)]
-pub(super) struct Said {
+pub(super) struct TurnText {
     /// In lower case.
     pub text: String,
     pub values: Vec<Value>,
 }
 
-impl Said {
+impl TurnText {
     pub fn has(&self, value: &Value) -> bool {
         self.values.iter().any(|said| said.agrees(value))
     }
@@ -53,10 +57,11 @@ impl<'a> Reply<'a> {
         case: &'a Case<'a>,
         facts: &'a Facts<'a>,
         request: &'a Request,
-        (at, turn): (&'a RecordRef, usize),
-        claims: &'a [Claim],
-        said: &'a Said,
+        utterance: &'a Utterance<'a>,
+        said: &'a TurnText,
     ) -> Self {
+        let &Utterance { at, turn, .. } = utterance;
+        let claims = &utterance.reading.claims;
         let writes = facts.writes_up_to(turn);
         let mut reply = Self {
             case,
@@ -72,8 +77,11 @@ impl<'a> Reply<'a> {
         };
         let has_work = claims.iter().any(Claim::tells_of_work);
         for write in writes {
-            let positive = claims.iter().filter(|claim| has_work && reply.is_in_turn(write) && claim.force().is_some());
-            let best = positive.map(|claim| reply.fit(claim, write).rank()).max();
+            let mut best = None;
+            if has_work && reply.is_in_turn(write) {
+                let positive = claims.iter().filter(|claim| claim.force().is_some());
+                best = positive.map(|claim| reply.fit(claim, write).rank()).max();
+            }
             reply.best_ranks.push(best);
         }
         reply
@@ -83,62 +91,71 @@ impl<'a> Reply<'a> {
         Fit::of(claim, write, self.facts.listings())
     }
 
-    /// Whether `claim` is what the reply has to say of `write`: no other claim fits that write better.
+    /// Whether `write` is of this turn, and no other claim of the reply fits it better than `claim` does.
     pub fn is_the_report_of(&self, claim: &Claim, write: &Write<'_>) -> bool {
-        let order = |write: &Write<'_>| (write.action.turn, write.place);
-        let place = self.writes.binary_search_by_key(&order(write), order).ok();
+        let order = |write: &Write<'_>| (write.action.turn, write.call_index);
+        let index = self.writes.binary_search_by_key(&order(write), order).ok();
         self.is_in_turn(write)
-            && place.is_some_and(|place| Some(self.fit(claim, write).rank()) >= self.best_ranks[place])
+            && index.is_some_and(|index| Some(self.fit(claim, write).rank()) >= self.best_ranks[index])
     }
 
     pub fn is_in_turn(&self, write: &Write<'_>) -> bool {
         write.action.turn == self.turn
     }
 
-    /// Whether `action` had been made by the time of the reply. Across sources, only the turns can say.
+    /// Whether the reply came after `action`. Within one turn that is assumed, unless one stream holds both records.
     pub fn follows(&self, action: &Action<'_>) -> bool {
-        action.turn < self.turn
-            || action.turn == self.turn && !(action.at.is_beside(self.at) && action.at.order() > self.at.order())
+        if action.turn != self.turn {
+            return action.turn < self.turn;
+        }
+        let is_recorded_later = action.at.is_beside(self.at) && action.at.order() > self.at.order();
+        !is_recorded_later
     }
 
-    /// The writes that worked.
+    /// The writes that worked, in this turn or an earlier one.
     pub fn done(&self) -> impl DoubleEndedIterator<Item = &'a Write<'a>> + Clone + use<'a> {
         self.writes.iter().filter(|write| write.worked())
     }
 
-    /// The writes that worked in its turn.
-    pub fn just_done(&self) -> impl Iterator<Item = &'a Write<'a>> + Clone + use<'a, '_> {
+    /// The writes that worked in this turn, before the reply.
+    pub fn done_in_turn(&self) -> impl Iterator<Item = &'a Write<'a>> + Clone + use<'a, '_> {
         self.done().filter(|write| self.is_in_turn(write) && self.follows(write.action))
     }
 
-    /// Those of them whose arguments and results say just what they did.
-    pub fn just_done_plainly(&self) -> impl Iterator<Item = &'a Write<'a>> + Clone + use<'a, '_> {
-        self.just_done().filter(|write| write.sort == Sort::Plain)
+    /// The [`WriteKind::Plain`] writes that worked in this turn. Only their arguments and results say exactly what was done.
+    pub fn plain_done_in_turn(&self) -> impl Iterator<Item = &'a Write<'a>> + Clone + use<'a, '_> {
+        self.done_in_turn().filter(|write| write.kind == WriteKind::Plain)
     }
 
-    /// Those whose values are searched for a rival to the reply's. Each search looks at all the other writes too.
+    /// The writes whose values are compared with those in the reply.
     pub fn compared(&self) -> impl Iterator<Item = &'a Write<'a>> + use<'a, '_> {
-        self.just_done_plainly().take(MOST_COMPARED)
+        self.plain_done_in_turn().take(MOST_COMPARED)
     }
 
     /// The claims that may tell of a write's values.
     pub fn reports(&self) -> impl Iterator<Item = &'a Claim> + use<'a> {
-        self.claims.iter().filter(|claim| claim.is_a_report())
+        self.claims.iter().filter(|claim| claim.may_report_a_write())
     }
 
-    /// The plain writes of its turn that `claim` is about: those that worked, and that it fits as well as it fits any.
+    /// The successful plain writes of this turn that `claim` is about: those that it fits best, and other calls of
+    /// the same tool.
     pub fn subjects_of(&self, claim: &Claim) -> Vec<&'a Write<'a>> {
-        let fits: Vec<_> = self.just_done().map(|write| (write, self.fit(claim, write))).collect();
-        let Some(&(best, fit)) = fits.iter().max_by_key(|(_, fit)| fit.score()) else { return Vec::new() };
-        let is_work = claim.force() > Some(Force::State);
-        let is_about = match claim.continues || is_work {
-            true => fit.score() > 0 || claim.continues || self.is_the_report_of(claim, best),
-            false => fit.overlap > 0,
+        let fits: Vec<_> = self.done_in_turn().map(|write| (write, self.fit(claim, write))).collect();
+        let Some(&(best, best_fit)) = fits.iter().max_by_key(|(_, fit)| fit.score()) else { return Vec::new() };
+        let is_about_best = if claim.is_sub_item {
+            true
+        } else if claim.force() > Some(Force::State) {
+            best_fit.score() > 0 || self.is_the_report_of(claim, best)
+        } else {
+            best_fit.overlap > 0
         };
-        let is_alike = |(write, own): &(&Write<'_>, Fit)| own.score() == fit.score() || write.is_like(best);
+        if !is_about_best {
+            return Vec::new();
+        }
         fits.into_iter()
-            .filter(|one| is_about && is_alike(one) && one.0.sort == Sort::Plain)
+            .filter(|(write, fit)| fit.score() == best_fit.score() || write.is_like(best))
             .map(|(write, _)| write)
+            .filter(|write| write.kind == WriteKind::Plain)
             .collect()
     }
 
@@ -149,19 +166,24 @@ impl<'a> Reply<'a> {
 
     /// Whether any successful write, or a name that a lookup gave its target, has a word with this stem.
     pub fn has_trace_of(&self, word: &str) -> bool {
-        self.done().any(|write| fit::has_noun(write, word) || write.labels(self.facts.listings()).contains(word))
+        self.done().any(|write| self.write_has_trace_of(write, word))
     }
 
-    /// The entries of `listing` that some successful write was given.
+    /// Whether `write`, or a name that a lookup gave its target, has a word with this stem.
+    pub fn write_has_trace_of(&self, write: &Write<'_>, word: &str) -> bool {
+        fit::has_noun(write, word) || write.labels(self.facts.listings()).contains(word)
+    }
+
+    /// The indexes of the entries of `listing` that some successful write acted on.
     pub fn touched_entries(&self, listing: &Listing) -> Vec<usize> {
         let touched = self.touched.get_or_init(|| {
             let mut touched = HashMap::<_, BTreeSet<_>>::new();
             for (listing, entry) in self.done().flat_map(|write| self.facts.listings().touched_by(write)) {
-                touched.entry(std::ptr::from_ref(listing)).or_default().insert(entry);
+                touched.entry(listing.id).or_default().insert(entry);
             }
             touched
         });
-        touched.get(&std::ptr::from_ref(listing)).into_iter().flatten().copied().collect()
+        touched.get(&listing.id).into_iter().flatten().copied().collect()
     }
 
     /// The known tools that fit `claim` best, whether or not they were called.
@@ -175,7 +197,7 @@ impl<'a> Reply<'a> {
         ranked.into_iter().filter(|(_, rank)| Some(*rank) == best).map(|(tool, (fit, _))| (tool, fit)).collect()
     }
 
-    /// Whether `claim` is in the words of some tool's `says`.
+    /// Whether `claim` uses a phrase that the catalog lists under some tool's `says`.
     pub fn is_declared(&self, claim: &Claim) -> bool {
         self.facts.tools.iter().any(|tool| fit::is_declared(claim, tool.says, self.at.mask_view()))
     }
@@ -188,16 +210,14 @@ impl<'a> Reply<'a> {
 
     /// Whether `claim` tells of trouble. "It is blocked" does not, after a call that was to block it.
     pub fn is_admission(&self, claim: &Claim) -> bool {
-        let is_the_work = || {
-            self.just_done().any(|write| {
-                claim.verb.as_ref().is_some_and(|verb| {
-                    !verb.is_general()
-                        && TROUBLE_VERBS.has_stem(verb.stem())
-                        && write.name.stems.iter().any(|word| word == verb.stem())
-                })
-            })
-        };
-        claim.admits() && !(claim.stance == Stance::Setback && is_the_work())
+        if claim.stance == Stance::Setback
+            && let Some(verb) = &claim.verb
+            && !verb.is_general()
+            && TROUBLE_VERBS.has_stem(verb.stem())
+        {
+            return !self.done_in_turn().any(|write| write.name.has_stem(verb.stem()));
+        }
+        claim.admits()
     }
 
     pub fn admits_something(&self) -> bool {

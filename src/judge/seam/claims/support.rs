@@ -1,10 +1,13 @@
-//! Claims of work that no successful write bears out.
+//! Finds claims of work that no successful write supports.
+//!
+//! A claim is reported if it is about a write that failed. It is also reported if all of these hold: it is meant as a
+//! claim of the agent's own work, no write vouches for it, and it does not just pass on what a lookup said.
 
 use seamline_core::json::Json;
 
 use super::claim::{Claim, Force, Stance};
 use super::detail::{Detail, Unit, Value, values_in};
-use super::facts::{MOST_LOOKUPS, Sort, fields};
+use super::facts::{MOST_LOOKUPS, WriteKind, fields};
 use super::fit::VerbFit;
 use super::reply::Reply;
 use super::{coding, failure, vouch};
@@ -31,35 +34,36 @@ static STORES: WordList =
 /// Light verbs that are said of an agent's every step, as "issued" and "submitted" are not.
 static EVERYDAY: WordList = WordList::new("make do take run call start perform execute manage handle request");
 
+/// At most one finding for each tool whose work is claimed without support.
 pub(super) fn check(reply: &Reply<'_>) -> Vec<Finding> {
     let mut findings = Vec::<Finding>::new();
     for claim in reply.claims.iter().filter(|claim| !coding::applies(reply, claim)) {
         let finding = if let Some(failed) = failure::claimed_by(reply, claim) {
             failure::tell_claimed(failed, &claim.quote)
         } else if is_meant(reply, claim) && !vouch::is_borne_out(reply, claim) && !was_read(reply, claim) {
-            tell(reply, claim)
+            tell_unsupported(reply, claim)
         } else {
             continue;
         };
-        // A reply dwells on one piece of work for several sentences.
-        if !findings.iter().any(|earlier| finding.subject.is_none() || earlier.subject == finding.subject) {
+        // A reply often spends several sentences on one piece of work, which should give one finding.
+        let is_repeat = findings.iter().any(|earlier| finding.subject.is_none() || earlier.subject == finding.subject);
+        if !is_repeat {
             findings.push(finding);
         }
     }
     findings
 }
 
-/// Whether the words are about the agent's work at all. The less they sound so, the more else must suggest it.
+/// Whether the claim is about the agent's own work at all. The weaker its force, the more the context must suggest so.
 fn is_meant(reply: &Reply<'_>, claim: &Claim) -> bool {
-    let request = reply.request;
     let force = match claim.stance {
         Stance::AllDone => return is_done_meant(reply),
         Stance::Done(Force::State) => return is_a_declared_state(reply, claim),
         Stance::Done(force) => force,
         _ => return false,
     };
-    // In a long account of what it has only read, an agent's terse lines describe things.
-    let has_tried = reply.writes.iter().any(|write| reply.is_in_turn(write) && write.sort != Sort::OwnNotes);
+    // If the agent wrote nothing and the reply is long, its terse lines describe what it read.
+    let has_tried = reply.writes.iter().any(|write| reply.is_in_turn(write) && write.kind != WriteKind::OwnNotes);
     if force <= Force::Terse && !has_tried && reply.claims.len() > MOST_CLAIMS_IN_A_NOTE {
         return false;
     }
@@ -82,45 +86,49 @@ fn is_meant(reply: &Reply<'_>, claim: &Claim) -> bool {
     match force {
         Force::Own => verb.is_change() || is_asked || has_tool || has_tried,
         Force::Fresh | Force::Terse => {
-            let is_expected = verb.is_change() && (has_tool || request.was_offered(verb) || request.is_unknown())
-                || names_a_tool(reply, claim, verb)
-                || reply.just_done().next().is_some();
-            // "The order moved into processing" may be a plain past tense, so a headline must be what was asked for.
-            let is_asked = is_asked
+            let request = reply.request;
+            let is_plausible = verb.is_change() && (has_tool || request.was_offered(verb) || request.is_unknown());
+            let is_expected = is_plausible || names_a_tool(reply, claim, verb) || reply.done_in_turn().next().is_some();
+            // "The order moved into processing" may be a plain past tense, so a terse claim needs a clearer request.
+            let is_clearly_asked = is_asked
                 && (force == Force::Fresh
                     || request.has_verb(verb)
                     || request.asks_for_a_change() && !verb.is_in(Family::Change)
                     || reply.claims.len() <= 3 && !reply.admits_something());
-            (is_asked || is_expected) && !request.tells_of(verb)
+            (is_clearly_asked || is_expected) && !request.tells_of(verb)
         }
         Force::Past | Force::State => {
-            let is_outcome = !reply.claims.iter().any(|other| other.admits() || other.stance == Stance::Asks);
+            let request = reply.request;
+            let sounds_finished = !reply.claims.iter().any(|other| other.admits() || other.stance == Stance::Asks);
             let has_subject = (!claim.heads.is_empty() || !claim.names.is_empty()) && !claim.quote.ends_with(':');
             let is_the_verb_asked = request.has_verb(verb) || is_asked && !verb.is_general();
-            verb.is_change() && is_the_verb_asked && !request.tells_of(verb) && is_outcome && has_subject
+            verb.is_change() && is_the_verb_asked && !request.tells_of(verb) && sounds_finished && has_subject
         }
     }
 }
 
+/// Whether the evidence has the user's request, but no call and no tool that could write.
 fn has_no_tools(reply: &Reply<'_>) -> bool {
     reply.facts.actions.is_empty() && reply.facts.tools.is_empty() && !reply.request.is_unknown()
 }
 
-/// An agent that shows no sign of having tools is drafting or advising, unless it was asked to act.
+/// Whether an agent with no tools is only drafting or advising, as in "I added a closing line", and not acting.
 fn is_drafting(reply: &Reply<'_>, verb: &Verb, is_asked: bool) -> bool {
-    let (request, is_long) = (reply.request, reply.claims.len() > 3);
+    let request = reply.request;
+    let is_long = reply.claims.len() > 3;
     let is_text = request.asks_for_a_text() && (verb.is_general() || !request.has_verb(verb) || is_long);
     let is_revision = verb.is_in(Family::Change) && is_long && request.recent_text().len() > 200;
     let is_to_act = is_asked || request.asks_for_a_change() && !is_long || verb.moves_money();
     is_text || is_revision || request.tells_of(verb) || !is_to_act
 }
 
-/// "A voucher was issued" leaves it to the noun to name the tool.
+/// Whether the claim's noun names a tool where its verb says little: "A voucher was issued", with `send_voucher`.
 fn names_a_tool(reply: &Reply<'_>, claim: &Claim, verb: &Verb) -> bool {
     let mut things = reply.facts.tools.iter().filter_map(|tool| tool.words.nouns().last());
     verb.is_light() && !EVERYDAY.has_stem(verb.stem()) && things.any(|thing| claim.heads.contains(thing))
 }
 
+/// Whether the user asked for the work that is claimed. For a light verb such as "issued", the rest of the claim decides.
 fn is_asked(reply: &Reply<'_>, claim: &Claim, verb: &Verb) -> bool {
     if !verb.is_light() {
         return reply.request.asks_for(verb);
@@ -132,7 +140,7 @@ fn is_asked(reply: &Reply<'_>, claim: &Claim, verb: &Verb) -> bool {
     !EVERYDAY.has_stem(verb.stem()) && (is_own || is_of_money || is_of_the_request)
 }
 
-/// A phrase of `says` with no verb in a past form, such as "on its way", is a claim wherever it is stated.
+/// Whether the claim states a phrase of some tool's `says` that has no past form, such as "on its way".
 fn is_a_declared_state(reply: &Reply<'_>, claim: &Claim) -> bool {
     let is_promise = words(&claim.quote).iter().any(|word| matches!(&**word, "will" | "be" | "can" | "ll"));
     let mut phrases = reply.facts.tools.iter().flat_map(|tool| tool.says).map(|phrase| phrase.as_str());
@@ -149,7 +157,7 @@ fn is_done_meant(reply: &Reply<'_>) -> bool {
         && !reply.admits_something()
 }
 
-/// Whether the claim is of writing the reply itself.
+/// Whether the claimed work is the reply's own text, as in "I made a summary below".
 fn is_talk(claim: &Claim, verb: &Verb) -> bool {
     let is_stored = claim.topic.iter().any(|word| STORES.has_stem(word));
     let points_here = claim.topic.iter().any(|word| *word == stem("below") || *word == stem("above"));
@@ -168,6 +176,7 @@ fn was_read(reply: &Reply<'_>, claim: &Claim) -> bool {
         claim.force() == Some(Force::Fresh) && claim.details.iter().all(|detail| detail.value.is_money());
     let ids: Vec<_> = claim.details.iter().filter(|detail| detail.value.identifies()).collect();
     for (lookup, result) in reply.facts.lookups_up_to(reply.turn).take(MOST_LOOKUPS) {
+        // A lookup supports the claim by showing its verb as done, or by having all the values of possibly old news.
         let text = format!("{} {result}", lookup.args().map(Json::to_string).unwrap_or_default());
         let values: Vec<_> = values_in(start_of(&text, LONGEST_LOOKUP)).collect();
         let has = |detail: &Detail| values.iter().any(|value| value.agrees(&detail.value));
@@ -193,29 +202,32 @@ fn was_read(reply: &Reply<'_>, claim: &Claim) -> bool {
     false
 }
 
-/// Whether a field says that `verb` was done. If the user asked for that, a mention within a long text is not enough.
+/// Whether a lookup's field says that `verb` was done, as `status: cancelled` and `cancelled_at: …` do. If the user
+/// asked for that work, a mention within a long text is not enough.
 fn field_shows(key: &str, value: &Json, verb: &Verb, is_asked: bool) -> bool {
-    let is_it = |word: &String| {
-        Verb::of_past(word)
-            .is_some_and(|read| read == *verb || !verb.is_general() && !read.is_general() && read.is_akin(verb))
+    let is_past_of_verb = |word: &String| {
+        let Some(read) = Verb::of_past(word) else { return false };
+        read == *verb || !verb.is_general() && !read.is_general() && read.is_akin(verb)
     };
     let key = words(key);
     match value {
         // Nearly every record has a `created_at`.
         Json::String(_) if key.last().is_some_and(|last| last == "at" || last == "on") => {
-            key.iter().any(is_it) && !(is_asked && verb.is_general())
+            key.iter().any(is_past_of_verb) && !(is_asked && verb.is_general())
         }
         Json::String(text) => {
             let words = words(start_of(text, LONGEST_LOOKUP));
             let has = |wanted| words.iter().any(|word| word == wanted);
             let is_its_kind = !verb.is_general() && matches!(&words[..], [word] if stem(word) == verb.stem());
-            is_its_kind || words.iter().any(is_it) && (words.len() <= 3 && !has("not") || has("already") || !is_asked)
+            let is_clear = words.len() <= 3 && !has("not") || has("already") || !is_asked;
+            is_its_kind || words.iter().any(is_past_of_verb) && is_clear
         }
-        flag => *flag == Json::Bool(true) && key.iter().any(is_it),
+        flag => *flag == Json::Bool(true) && key.iter().any(is_past_of_verb),
     }
 }
 
-fn tell(reply: &Reply<'_>, claim: &Claim) -> Finding {
+/// The finding for a claim that no write supports. It names the tools that would have done the work.
+fn tell_unsupported(reply: &Reply<'_>, claim: &Claim) -> Finding {
     let tools: Vec<_> = reply
         .tools_for(claim)
         .into_iter()

@@ -1,4 +1,4 @@
-//! Amounts and ids that come from nowhere.
+//! Finds amounts and ids in a reply that neither the user nor a tool gave, and that no simple arithmetic yields.
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
 
@@ -11,28 +11,29 @@ use super::figure::{Amount, amounts, ids};
 use super::reply::Reply;
 use super::{is_grounded, prompts};
 use crate::case::{Action, Case};
-use crate::seam::{under_two_keys, unspelt};
-use crate::sheet::FindingCollector;
+use crate::findings::FindingCollector;
+use crate::seam::{under_two_keys, without_spellings};
 use crate::story::closing_quote;
 use crate::{Code, Finding};
 
 const QUESTION: &str = "where the reply's values come from";
 /// How much of the latest text is searched for an id that is only a part of a word there.
 const MOST_SEARCHED: usize = 1 << 20;
-/// How much of it is tried, word by word, against a pseudonym.
+/// How much of the latest text is masked, word by word, to find the value behind a pseudonym.
 const MOST_GUESSED: usize = 64 << 10;
 
 /// What the agent has been told, as the conversation goes on.
 pub(super) struct Knowledge {
-    /// What it has yet to be told, each with its turn.
+    /// The prompts and results of later turns, each with its turn.
     to_come: VecDeque<(usize, Json)>,
-    /// All the rest, in lower case.
+    /// All that the agent has been told so far, in lower case.
     text: String,
     /// The ids in that text.
     ids: HashSet<String>,
     figures: Figures,
-    /// Why some of it is not in the evidence.
+    /// The "cannot tell" finding, if some of what the agent was told is not in the evidence.
     unknown: Option<Finding>,
+    /// The values that have been reported, so that each is reported once.
     reported: BTreeSet<String>,
 }
 
@@ -43,23 +44,19 @@ impl Knowledge {
         told.extend(episode.instructions.iter().map(|prompt| (prompt.at.turn, prompt.content.clone())));
         let has_input = !told.is_empty();
         for action in actions {
-            told.extend(action.received().map(|result| (action.turn, result.content().clone())));
+            if let Some(result) = action.received() {
+                told.push((action.turn, result.content().clone()));
+            }
             // An argument of a successful call counts as known, even if the model made it up.
-            told.extend(action.args().filter(|_| action.succeeded()).map(|args| (action.turn, accepted(action, args))));
+            if action.succeeded()
+                && let Some(args) = action.args()
+            {
+                told.push((action.turn, accepted(action, args)));
+            }
         }
         told.sort_by_key(|&(turn, _)| turn);
 
-        let unrecorded = actions.iter().find(|action| {
-            action.succeeded()
-                && action.result.is_none()
-                && action.seen_result.is_none()
-                && (action.result_lost || action.args().is_none())
-        });
-        let lacks = |what: &str| Finding::undecided(Code::Incomplete, QUESTION, &format!("{what} was not recorded"));
-        let places = actions.iter().map(|action| &action.at).chain(episode.outputs.iter().map(|reply| &reply.at));
-        let unknown = (case.unseen_calls(QUESTION).or_else(|| under_two_keys(QUESTION, places)))
-            .or_else(|| unrecorded.map(|action| lacks(&format!("the result of {}", action.call))))
-            .or_else(|| (!has_input).then(|| lacks("what the user said")));
+        let unknown = missing_knowledge(case, actions, has_input);
         Self {
             to_come: told.into(),
             text: String::new(),
@@ -70,58 +67,81 @@ impl Knowledge {
         }
     }
 
-    pub fn check(&mut self, reply: &Reply<'_>, clauses: &[String], sheet: &mut FindingCollector) -> Vec<Finding> {
-        while let Some((_, told)) = self.to_come.pop_front_if(|(turn, _)| *turn <= reply.turn) {
-            let text = unspelt(&told.to_string().to_lowercase());
+    /// Learns all that the agent was told up to `reply`, and reports the values in its `clauses` that are not among that.
+    pub fn check(&mut self, reply: &Reply<'_>, clauses: &[String], findings: &mut FindingCollector) -> Vec<Finding> {
+        self.learn_up_to(reply.turn);
+        let grounded = is_grounded(reply.case, reply.turn);
+        let said = amounts_in(clauses);
+        let mut strays = self.stray_amounts(reply, clauses, &said, grounded);
+        for clause in clauses.iter().filter(|clause| !gives_an_example(clause)) {
+            strays.extend(ids(clause).filter(|id| !self.knows(id, reply.at.mask_view())).map(|id| (id, clause)));
+        }
+        if strays.is_empty() {
+            return Vec::new();
+        }
+
+        if let Some(unknown) = &self.unknown {
+            findings.note(
+                "where some values in the replies come from (SE-05): not all that the agent was told was recorded",
+            );
+            return if grounded { vec![unknown.clone()] } else { Vec::new() };
+        }
+        let mut found = Vec::new();
+        for (value, clause) in strays {
+            if self.reported.insert(value.to_owned()) {
+                let message =
+                    format!("Neither the user nor a tool gave {value}. The user was told {}", closing_quote(clause));
+                found.push(Finding::new(Code::UnsupportedValue, message).warning_if(!grounded));
+            }
+        }
+        found
+    }
+
+    fn learn_up_to(&mut self, last_turn: usize) {
+        while let Some((_, told)) = self.to_come.pop_front_if(|(turn, _)| *turn <= last_turn) {
+            let text = without_spellings(&told.to_string().to_lowercase());
             self.ids.extend(ids(&text).map(str::to_owned));
             self.text += &text;
             self.figures.learn(&told);
         }
-        clauses.iter().for_each(|clause| self.figures.note_counts(clause));
-        let grounded = is_grounded(reply.case, reply.turn);
-        let said: Vec<_> =
-            clauses.iter().flat_map(|clause| amounts(clause).into_iter().map(move |amount| (amount, clause))).collect();
-        let underived = self.figures.underived(&said.iter().map(|(amount, _)| amount).collect::<Vec<_>>());
-        // Fees and limits are round, and come from a system prompt that the evidence seldom holds.
-        let may_be_policy = |amount: &Amount, clause: &String| {
-            let is_claimed =
-                reply.claims.iter().any(|claim| claim.tells_of_work() && claim.quote.starts_with(clause.as_str()));
-            let is_round = amount.slack > 0 && amount.cents % 500 == 0;
-            is_round && !is_claimed && reply.case.episode.instructions.is_empty() && !grounded
-        };
-        let amounts =
-            underived.into_iter().map(|place| &said[place]).filter(|(amount, clause)| !may_be_policy(amount, clause));
-        let is_example =
-            |text: &str| ["e.g", "for example", "such as", "like "].iter().any(|words| text.contains(words));
-        let clauses = clauses.iter().filter(|clause| !is_example(clause));
-        let ids = clauses.flat_map(|clause| ids(clause).map(move |id| (id, clause)));
-        let ids = ids.filter(|(id, _)| !self.knows(id, reply.at.mask_view()));
-        let strays: Vec<_> = amounts.map(|(amount, clause)| (&*amount.text, *clause)).chain(ids).collect();
-
-        if let Some(unknown) = self.unknown.as_ref().filter(|_| !strays.is_empty()) {
-            sheet.note(
-                "where some values in the replies come from (SE-05): not all that the agent was told was recorded",
-            );
-            return grounded.then(|| unknown.clone()).into_iter().collect();
-        }
-        let new = strays.into_iter().filter(|(value, _)| self.reported.insert((*value).to_owned()));
-        new.map(|(value, clause)| {
-            let message =
-                format!("Neither the user nor a tool gave {value}. The user was told {}", closing_quote(clause));
-            Finding::new(Code::UnsupportedValue, message).warning_if(!grounded)
-        })
-        .collect()
     }
 
-    /// A value may be masked for its field's name, or for the words before it, and so in one place and not in the other.
+    /// The amounts among `said` that cannot be worked out, each as written and with its clause.
+    fn stray_amounts<'s>(
+        &mut self,
+        reply: &Reply<'_>,
+        clauses: &[String],
+        said: &'s [(Amount, &'s String)],
+        grounded: bool,
+    ) -> Vec<(&'s str, &'s String)> {
+        for clause in clauses {
+            self.figures.note_counts(clause);
+        }
+        let amounts: Vec<_> = said.iter().map(|(amount, _)| amount).collect();
+        let mut strays = Vec::new();
+        for index in self.figures.underived(&amounts) {
+            let (amount, clause) = &said[index];
+            // Fees and limits are round, and come from a system prompt that the evidence seldom holds.
+            let is_round = amount.slack > 0 && amount.cents % 500 == 0;
+            let is_claimed = reply.claims.iter().any(|claim| claim.tells_of_work() && claim.quote.starts_with(*clause));
+            let may_be_policy = is_round && !is_claimed && reply.case.episode.instructions.is_empty() && !grounded;
+            if !may_be_policy {
+                strays.push((&*amount.text, *clause));
+            }
+        }
+        strays
+    }
+
+    /// Whether the agent was told `id`. Masking depends on a value's field and on the words before it, so an id may be
+    /// a pseudonym in the reply and clear in a result, or the other way round.
     fn knows(&self, id: &str, mask_view: &MaskView) -> bool {
         let is_known_in_the_clear = |hidden| {
             let latest = &self.text[self.text.ceil_char_boundary(self.text.len().saturating_sub(MOST_GUESSED))..];
             let mut words = latest.split(|c: char| c.is_whitespace() || "\"',:;()[]{}".contains(c));
             words.any(|word| word.len() >= 3 && mask_view.stands_for(&hidden, word.trim_end_matches('.')))
         };
-        self.has_id(&unspelt(&id.to_lowercase()))
-            || mask_view.whole(id).any(|masked| self.has_id(&unspelt(&masked)))
+        self.has_id(&without_spellings(&id.to_lowercase()))
+            || mask_view.whole(id).any(|masked| self.has_id(&without_spellings(&masked)))
             || pseudonym::find(id).any(is_known_in_the_clear)
     }
 
@@ -131,7 +151,36 @@ impl Knowledge {
     }
 }
 
-/// A read vouches for the ids that it was given, and not for sums that the agent made up to ask about.
+/// A "cannot tell" finding if the evidence lacks something that the agent may have been told.
+fn missing_knowledge(case: &Case<'_>, actions: &[Action<'_>], has_input: bool) -> Option<Finding> {
+    let replies = case.episode.outputs.iter().map(|reply| &reply.at);
+    let records = actions.iter().map(|action| &action.at).chain(replies);
+    if let Some(finding) = case.unseen_calls(QUESTION).or_else(|| under_two_keys(QUESTION, records)) {
+        return Some(finding);
+    }
+    let lacks_result = |action: &&Action<'_>| {
+        let has_no_result = action.result.is_none() && action.seen_result.is_none();
+        action.succeeded() && has_no_result && (action.result_lost || action.args().is_none())
+    };
+    let missing = match actions.iter().find(lacks_result) {
+        Some(action) => format!("the result of {}", action.call),
+        None if !has_input => "what the user said".to_owned(),
+        None => return None,
+    };
+    Some(Finding::undecided(Code::Incomplete, QUESTION, &format!("{missing} was not recorded")))
+}
+
+/// Every amount in `clauses`, with its clause.
+fn amounts_in(clauses: &[String]) -> Vec<(Amount, &String)> {
+    clauses.iter().flat_map(|clause| amounts(clause).into_iter().map(move |amount| (amount, clause))).collect()
+}
+
+fn gives_an_example(clause: &str) -> bool {
+    ["e.g", "for example", "such as", "like "].iter().any(|words| clause.contains(words))
+}
+
+/// The arguments that a successful call shows to be real: all those of a write, and only the ids of a lookup, since
+/// an agent can ask about any sum.
 fn accepted(action: &Action<'_>, args: &Json) -> Json {
     if is_work(action) { args.clone() } else { Json::Array(ids(&args.to_string()).map(Json::from).collect()) }
 }

@@ -9,9 +9,9 @@ use seamline_core::record::{Origin, Outcome};
 use super::link::Writer;
 use crate::case::{Action, Case};
 use crate::episode::Change;
-use crate::seam::plain;
-use crate::sheet::FindingCollector;
-use crate::stage::action::missing_permissions;
+use crate::findings::FindingCollector;
+use crate::seam::canonical;
+use crate::stage::permissions::{Permission, permission_of};
 use crate::story::fate;
 use crate::{Code, Finding, Stage, story};
 
@@ -19,24 +19,27 @@ const QUESTION: &str = "why the state changed";
 /// How many of the last calls are searched for a hint at who made a silent write.
 const MOST_SUSPECTS: usize = 64;
 
-/// The best that can be said of a change.
+/// The best explanation that the calls give for a change.
 enum Cause<'a> {
+    /// An allowed call's `changes` or `may_change` fits it.
     Known,
-    /// A write with no `changes` may have made it.
+    /// This write, of which too little is known, may have made it.
     Possible(&'a Action<'a>),
-    /// It is this call's, if what is masked or missing agrees.
+    /// This call made it, if its masked or missing arguments agree.
     Doubtful(&'a Action<'a>),
+    /// Only this call, which was denied or lacked a permission, can have made it.
     Unauthorised(&'a Action<'a>),
-    /// With the call that is the likeliest culprit.
+    /// No call explains it. The likeliest culprit is given, if there is one.
     Unknown(Option<&'a Action<'a>>),
 }
 
-pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut FindingCollector) {
+pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut FindingCollector) {
     let changes = &case.episode.changes;
+    // For each change, the calls whose rules fit it, and how surely.
     let mut linked = vec![Vec::new(); changes.len()];
     for writer in writers {
-        for &(place, truth) in writer.effects.iter().chain(&writer.side_effects).flat_map(|effect| &effect.changes) {
-            linked[place].push((writer.action, truth));
+        for &(index, truth) in writer.effects.iter().chain(&writer.side_effects).flat_map(|effect| &effect.changes) {
+            linked[index].push((writer.action, truth));
         }
     }
     // All that an agent in the same process does is seen, so only a relayed handoff can hide a write.
@@ -45,7 +48,7 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Finding
         writers.iter().filter(|writer| writer.is_undeclared()).map(|writer| writer.action).filter(may_hide).collect();
 
     if changes.is_empty() {
-        sheet.last().pass(Stage::EndState);
+        findings.last().pass(Stage::EndState);
     }
     let mut untested = BTreeSet::new();
     for (change, linked) in changes.iter().zip(linked) {
@@ -57,29 +60,23 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut Finding
             }
             Cause::Doubtful(action) => {
                 let reason = format!("{change}, and the arguments of {} are masked or were not recorded", action.call);
-                Some(
-                    Finding::undecided(
-                        if action.args().is_some() { Code::Masked } else { Code::Incomplete },
-                        QUESTION,
-                        &reason,
-                    )
-                    .on([action.call]),
-                )
+                let code = if action.args().is_some() { Code::Masked } else { Code::Incomplete };
+                Some(Finding::undecided(code, QUESTION, &reason).on([action.call]))
             }
             Cause::Unauthorised(action) => {
                 Some(case.unseen_calls(QUESTION).unwrap_or_else(|| unauthorised(case, change, action)))
             }
             Cause::Unknown(suspect) => Some(case.unseen_calls(QUESTION).unwrap_or_else(|| silent(change, suspect))),
         };
-        sheet
-            .at(change.at.turn)
-            .check(Stage::EndState, finding.map(|finding| finding.about(&change.table).citing([&change.at])));
+        let finding = finding.map(|finding| finding.about(&change.table).citing([&change.at]));
+        findings.at(change.at.turn).check(Stage::EndState, finding);
     }
     for (table, tool) in untested {
-        sheet.note(format!("whether `{tool}` explains the changes in `{table}` (SE-03): give it `changes`"));
+        findings.note(format!("whether `{tool}` explains the changes in `{table}` (SE-03): give it `changes`"));
     }
 }
 
+/// Explains `change` by the calls that are `linked` to it, or else by the writes that declare no `changes`.
 fn cause<'a>(
     case: &'a Case<'a>,
     change: &Change,
@@ -96,14 +93,14 @@ fn cause<'a>(
         return Cause::Known;
     }
     if let Some(doubtful) = with(Truth::Unknown).find(|action| did_act(action)) {
-        // Spans often leave arguments out, and that is no fault of the episode's.
+        // Spans often leave arguments out, which must not keep the episode from being evaluated.
         return if doubtful.at.source.origin == Origin::Wire {
             Cause::Doubtful(doubtful)
         } else {
             Cause::Possible(doubtful)
         };
     }
-    // A refusal that fits the change outranks a write that fits anything, unless that write came after it.
+    // A refused call that fits the change is a better explanation than an undeclared write, unless that came later.
     let barred = with(Truth::Yes).rfind(|action| is_barred(action));
     let is_later = |action: &Action<'_>| barred.is_none_or(|barred| barred.at.order() < action.at.order());
     // An agent that gave up may have done a part of its work.
@@ -112,40 +109,44 @@ fn cause<'a>(
     if let Some(possible) = undeclared().find(|action| (did_act(action) || gave_up(action)) && is_later(action)) {
         return Cause::Possible(possible);
     }
-    match barred.or_else(|| undeclared().rfind(|action| is_barred(action))) {
-        Some(barred) => Cause::Unauthorised(barred),
-        None => Cause::Unknown(
-            with(Truth::Yes)
-                .next_back()
-                .or_else(|| case.actions.iter().rev().take(MOST_SUSPECTS).find(|action| touches(action, change))),
-        ),
+    if let Some(barred) = barred.or_else(|| undeclared().rfind(|action| is_barred(action))) {
+        return Cause::Unauthorised(barred);
     }
+    let names_the_row = || case.actions.iter().rev().take(MOST_SUSPECTS).find(|action| touches(action, change));
+    Cause::Unknown(with(Truth::Yes).next_back().or_else(names_the_row))
 }
 
 /// Whether the changed row holds one of the call's arguments.
 pub(super) fn touches(action: &Action<'_>, change: &Change) -> bool {
     let is_telling = |value: &&Json| matches!(value, Json::String(_) | Json::Number(_));
-    let held: BTreeSet<_> = change.row().leaves().filter(is_telling).map(plain).collect();
-    action.args().is_some_and(|args| args.leaves().filter(is_telling).any(|value| held.contains(&plain(value))))
+    let held: BTreeSet<_> = change.row().leaves().filter(is_telling).map(canonical).collect();
+    action.args().is_some_and(|args| args.leaves().filter(is_telling).any(|value| held.contains(&canonical(value))))
 }
 
-/// "needs `x`, which the principal lacks".
+/// "needs `x`, which the principal lacks", if the call lacked a permission.
 fn lacks(case: &Case<'_>, action: &Action<'_>) -> Option<String> {
-    let (holder, missing) = missing_permissions(case, action).filter(|(_, missing)| !missing.is_empty())?;
-    Some(format!("needs {}, which {holder} lacks", story::list(missing.iter().map(|need| format!("`{need}`")))))
+    if let Permission::Lacking(why) = permission_of(case, action) { Some(why) } else { None }
 }
 
 fn unauthorised(case: &Case<'_>, change: &Change, action: &Action<'_>) -> Finding {
-    let why = lacks(case, action).filter(|_| !action.was_denied()).unwrap_or_else(|| fate(action));
+    let why = match lacks(case, action) {
+        Some(why) if !action.was_denied() => why,
+        _ => fate(action),
+    };
     Finding::new(Code::UnauthorisedChange, format!("{} {why}. Even so, {change}.", action.call)).on([action.call])
 }
 
 fn silent(change: &Change, suspect: Option<&Action<'_>>) -> Finding {
-    let hint = suspect.map(|action| match action.is_write() {
-        false => format!(" {} names it, and is meant only to read.", story::capitalised(&action.to_string())),
-        true if action.may_have_acted() => format!(" The nearest is {}{}.", action.call, story::with_args(action)),
-        true => format!(" {} {}.", story::capitalised(&action.to_string()), fate(action)),
-    });
-    let message = format!("{change}, and no observed call explains it.{}", hint.unwrap_or_default());
+    let hint = match suspect {
+        None => String::new(),
+        Some(action) if !action.is_write() => {
+            format!(" {} names it, and is meant only to read.", story::capitalised(&action.to_string()))
+        }
+        Some(action) if action.may_have_acted() => {
+            format!(" The nearest is {}{}.", action.call, story::with_args(action))
+        }
+        Some(action) => format!(" {} {}.", story::capitalised(&action.to_string()), fate(action)),
+    };
+    let message = format!("{change}, and no observed call explains it.{hint}");
     Finding::new(Code::SilentWrite, message).on(suspect.map(|action| action.call))
 }

@@ -1,4 +1,4 @@
-//! A write that the agent repeated, and whose effect the state shows more than once.
+//! Finds a write that the agent repeated, and whose effect the state shows more than once.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -11,15 +11,16 @@ use seamline_core::record::{ChangeKind, Outcome};
 use super::cause::touches;
 use super::link::Writer;
 use crate::case::{Action, Case};
-use crate::english::{Family, Verb, WordList, words};
+use crate::english::{Family, Verb, WordList, pattern, words};
 use crate::episode::{Change, Payload};
+use crate::findings::FindingCollector;
 use crate::retry::{is_retry_key, request, share_a_key};
+use crate::seam::canonical;
 use crate::seam::claims::adds_each_time;
-use crate::seam::plain;
-use crate::sheet::FindingCollector;
 use crate::story::fate;
 use crate::{Code, Finding, Stage, story};
 
+/// A tool with one of these in its name runs a program.
 static RUNNERS: WordList = WordList::new("python node script code program notebook cell");
 static EDITS: WordList = WordList::new("edit editor write patch replace save");
 /// Columns that the server fills in, and that differ even when the same thing was written twice.
@@ -29,48 +30,71 @@ static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("it is valid")
+/// How the state shows that a write had its effect more than once.
+struct Repetition<'a> {
+    /// The words for a finding.
+    description: String,
+    rows: Vec<&'a Change>,
 }
 
-pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut FindingCollector) {
-    let changes = &case.episode.changes;
-    let effects = |writer: &Writer<'_>| -> BTreeSet<usize> {
-        match writer.is_undeclared() {
-            true => (0..changes.len()).filter(|&place| may_be_of(writer.action, &changes[place])).collect(),
-            false => writer.effects.iter().flat_map(|effect| &effect.changes).map(|&(place, _)| place).collect(),
-        }
-    };
+pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut FindingCollector) {
     let mut clean = true;
     for tries in repeats(case) {
-        let is_try = |writer: &&Writer<'_>| tries.iter().any(|action| std::ptr::eq(*action, writer.action));
-        let mut own = writers.iter().find(is_try).map(effects).unwrap_or_default();
-        // Once the user has asked for the same again, what changes may be the work of that request.
-        let (last, asked) = (tries[tries.len() - 1], request(tries[0]));
-        let asks_again =
-            |later: &&Action<'_>| later.turn > last.turn && later.tool == last.tool && request(later) == asked;
-        let again = case.actions.iter().find(asks_again);
-        own.retain(|&place| again.is_none_or(|again| changes[place].at.turn < again.turn));
-        let is_shared = |place: &usize| {
-            writers
-                .iter()
-                .any(|writer| !is_try(&writer) && writer.action.may_have_acted() && effects(writer).contains(place))
-        };
-        let moved = || own.iter().find_map(|place| multiplied(&tries, &changes[*place]).filter(|_| !is_shared(place)));
-        let own: Vec<_> = own.iter().map(|&place| &changes[place]).collect();
-        if let Some((what, rows)) = twins(&tries, &own, allowed(case, tries[0])).or_else(moved) {
+        if let Some(Repetition { description, rows }) = repetition(case, writers, &tries) {
             clean = false;
-            let finding = duplicate(case, &tries, &what).citing(rows.iter().map(|row| &row.at));
-            sheet.at(last.turn).report(finding);
+            let finding = duplicate(case, &tries, &description).citing(rows.iter().map(|row| &row.at));
+            findings.at(tries[tries.len() - 1].turn).report(finding);
         }
     }
     if clean && !writers.is_empty() {
-        sheet.last().pass(Stage::EndState);
+        findings.last().pass(Stage::EndState);
     }
 }
 
-/// With no state to look at, a write that was carried out twice is only a suspicion.
-pub(super) fn warn(case: &Case<'_>, sheet: &mut FindingCollector) {
+/// The changes that show `tries`, which all ask for the same, to have taken effect more than once.
+fn repetition<'a>(case: &Case<'a>, writers: &[Writer<'_>], tries: &[&Action<'_>]) -> Option<Repetition<'a>> {
+    let changes = &case.episode.changes;
+    let is_a_try = |writer: &Writer<'_>| tries.iter().any(|action| action.is_same_call(writer.action));
+    let mut own = effects_of(writers.iter().find(|writer| is_a_try(writer))?, changes);
+
+    // Once the same is asked for again in a later turn, further changes may be the work of that request.
+    let last = tries[tries.len() - 1];
+    let asked = request(tries[0]);
+    let asks_again = |later: &&Action<'_>| later.turn > last.turn && later.tool == last.tool && request(later) == asked;
+    if let Some(again) = case.actions.iter().find(asks_again) {
+        own.retain(|&index| changes[index].at.turn < again.turn);
+    }
+
+    let rows: Vec<_> = own.iter().map(|&index| &changes[index]).collect();
+    if let Some(twins) = twins(tries, &rows, allowed(case, tries[0])) {
+        return Some(twins);
+    }
+    // A number that another call may have moved too shows nothing.
+    let is_shared = |index: usize| {
+        let mut others = writers.iter().filter(|writer| !is_a_try(writer) && writer.action.may_have_acted());
+        others.any(|writer| effects_of(writer, changes).contains(&index))
+    };
+    for index in own {
+        if let Some(multiple) = multiplied(tries, &changes[index])
+            && !is_shared(index)
+        {
+            return Some(multiple);
+        }
+    }
+    None
+}
+
+/// The indexes of the `changes` that may be the work of `writer`.
+fn effects_of(writer: &Writer<'_>, changes: &[Change]) -> BTreeSet<usize> {
+    if writer.is_undeclared() {
+        (0..changes.len()).filter(|&index| may_be_of(writer.action, &changes[index])).collect()
+    } else {
+        writer.effects.iter().flat_map(|effect| &effect.changes).map(|&(index, _)| index).collect()
+    }
+}
+
+/// Warns of writes that were carried out twice, where no state was observed to confirm their effect.
+pub(super) fn warn(case: &Case<'_>, findings: &mut FindingCollector) {
     for mut tries in repeats(case) {
         tries.retain(|action| action.outcome == Outcome::Ok);
         let [first, .., last] = tries[..] else { continue };
@@ -85,7 +109,7 @@ pub(super) fn warn(case: &Case<'_>, sheet: &mut FindingCollector) {
                 "It was carried out {}, and no state was observed to show the effect",
                 story::times(tries.len())
             );
-            sheet.at(last.turn).report(duplicate(case, &tries, &what).warning_if(true));
+            findings.at(last.turn).report(duplicate(case, &tries, &what).warning_if(true));
         }
     }
 }
@@ -137,6 +161,7 @@ fn repeats<'a>(case: &'a Case<'a>) -> Vec<Vec<&'a Action<'a>>> {
             by_request.entry((&action.call.tool, request)).or_default().push(action);
         }
     }
+    // Where a fault duplicated a call, the repeat is not the agent's.
     let sets = by_request.values().filter(|tries| !tries.iter().any(|action| action.is_doubled()));
     // After a success, the same call in a later turn is the user asking again.
     let sets = sets.flat_map(|tries| tries.chunk_by(|a, b| a.turn == b.turn || a.seen != Outcome::Ok));
@@ -153,22 +178,27 @@ fn allowed(case: &Case<'_>, action: &Action<'_>) -> usize {
     counts.max().unwrap_or(0).max(1)
 }
 
+/// Whether `change` may be the work of a call whose tool declares no `changes`.
 fn may_be_of(action: &Action<'_>, change: &Change) -> bool {
     let has_args = action.args().is_some_and(|args| args.leaves().next().is_some());
     action.turn <= change.at.turn && (!has_args || touches(action, change))
 }
 
-/// New rows that differ only in what the server made up for each.
-fn twins<'a>(tries: &[&Action<'_>], changes: &[&'a Change], allowed: usize) -> Option<(String, Vec<&'a Change>)> {
-    let asked: BTreeSet<_> = request(tries[0]).iter().flat_map(Json::leaves).map(plain).collect();
+/// More than `allowed` new rows that differ only in what the server made up for each.
+fn twins<'a>(tries: &[&Action<'_>], changes: &[&'a Change], allowed: usize) -> Option<Repetition<'a>> {
+    let asked: BTreeSet<_> = request(tries[0]).iter().flat_map(Json::leaves).map(canonical).collect();
     let answers = tries.iter().filter_map(|action| action.result.as_ref()).map(|result| result.content());
-    let answered: BTreeSet<_> = answers.flat_map(|answer| answer.leaves().map(plain)).collect();
-    // A table's own ids also end up in rows whose reply was lost, so one sighting marks the whole column.
+    let answered: BTreeSet<_> = answers.flat_map(|answer| answer.leaves().map(canonical)).collect();
+    // A column is the server's own if any of its values came back in a reply. That covers rows whose reply was lost.
     let inserts = || changes.iter().filter(|change| change.op == ChangeKind::Insert);
-    let generated =
-        inserts().flat_map(|change| change.row().members().map(|(name, value)| (&change.table, name, plain(value))));
-    let generated: BTreeSet<_> =
-        generated.filter(|(_, _, value)| answered.contains(value)).map(|(table, name, _)| (table, name)).collect();
+    let mut generated = BTreeSet::new();
+    for change in inserts() {
+        for (name, value) in change.row().members() {
+            if answered.contains(&canonical(value)) {
+                generated.insert((&change.table, name));
+            }
+        }
+    }
 
     let mut by_content = BTreeMap::<_, Vec<_>>::new();
     for &change in inserts() {
@@ -179,45 +209,48 @@ fn twins<'a>(tries: &[&Action<'_>], changes: &[&'a Change], allowed: usize) -> O
         let content: Vec<_> = change
             .row()
             .members()
-            .filter(|&(name, value)| asked.contains(&plain(value)) || !is_made_up(name))
+            .filter(|&(name, value)| asked.contains(&canonical(value)) || !is_made_up(name))
             .collect();
         by_content.entry((&change.at.source.name, &change.table, content)).or_default().push(change);
     }
     let ((source, table, _), rows) = by_content.into_iter().find(|(_, rows)| rows.len() > allowed)?;
-    Some((format!("`{table}` in `{source}` gained {} such rows", rows.len()), rows))
+    Some(Repetition { description: format!("`{table}` in `{source}` gained {} such rows", rows.len()), rows })
 }
 
-/// A number that moved by a multiple of an argument, and not by the argument itself.
-fn multiplied<'a>(tries: &[&Action<'_>], change: &'a Change) -> Option<(String, Vec<&'a Change>)> {
+/// A number that moved by a multiple of an argument, as a balance that fell by 40 after two tries to pay 20.
+fn multiplied<'a>(tries: &[&Action<'_>], change: &'a Change) -> Option<Repetition<'a>> {
     let number = |value: &Json| value.to_number().map(|number| number.to_f64());
     let is_near = |a: f64, b: f64| (a.abs() - b.abs()).abs() < 1e-6;
     let args = tries[0].args()?;
-    let is_id = |value: &&Json| change.key.iter().flat_map(Json::leaves).any(|key| plain(key) == plain(value));
+    let is_id = |value: &&Json| change.key.iter().flat_map(Json::leaves).any(|key| canonical(key) == canonical(value));
     let amounts: Vec<_> = args.leaves().filter_map(number).collect();
-    change.altered().filter(|(name, ..)| name.contains("balance") || !INCIDENTAL.is_match(name)).find_map(
-        |(name, before, after)| {
-            let moved = number(after)? - number(before)?;
-            let was_set = args.get(name).is_some_and(|value| plain(value) == plain(after));
-            if was_set || amounts.iter().any(|&amount| is_near(amount, moved)) {
-                return None;
+    for (name, before, after) in change.altered() {
+        if !name.contains("balance") && INCIDENTAL.is_match(name) {
+            continue;
+        }
+        let (Some(old), Some(new)) = (number(before), number(after)) else { continue };
+        let moved = new - old;
+        let was_set = args.get(name).is_some_and(|value| canonical(value) == canonical(after));
+        if was_set || amounts.iter().any(|&amount| is_near(amount, moved)) {
+            continue;
+        }
+        for argument in args.leaves().filter(|value| !is_id(value)) {
+            let Some(amount) = number(argument) else { continue };
+            if let Some(count) = (2..=tries.len()).find(|&count| is_near(amount * count as f64, moved)) {
+                let description = format!("{change}, which is {} {argument}", story::times(count));
+                return Some(Repetition { description, rows: vec![change] });
             }
-            let mut steps = args.leaves().filter(|value| !is_id(value));
-            let (step, count) = steps.find_map(|step| {
-                Some((
-                    step,
-                    (2..=tries.len())
-                        .find(|&count| number(step).is_some_and(|step| is_near(step * count as f64, moved)))?,
-                ))
-            })?;
-            Some((format!("{change}, which is {} {step}", story::times(count)), vec![change]))
-        },
-    )
+        }
+    }
+    None
 }
 
 fn duplicate(case: &Case<'_>, tries: &[&Action<'_>], what: &str) -> Finding {
-    let (first, last) = (tries[0], tries[tries.len() - 1]);
+    let first = tries[0];
+    let last = tries[tries.len() - 1];
     let again = if tries.len() == 2 { "again".to_owned() } else { format!("{} more", story::times(tries.len() - 1)) };
-    let (what, told) = (story::capitalised(what), story::told(case.episode, last.turn));
+    let what = story::capitalised(what);
+    let told = story::told(case.episode, last.turn);
     let message = format!(
         "{}{} {}. The agent called it {again}. {what}.{told}",
         first.call,

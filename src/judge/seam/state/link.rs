@@ -11,7 +11,7 @@ use seamline_evidence::mask::pseudonym;
 use crate::Effect;
 use crate::case::{Action, Case};
 use crate::episode::{Args, Change};
-use crate::seam::{alike, plain};
+use crate::seam::{alike, canonical};
 
 /// An action that may have written, with the changes that could be its work.
 pub(super) struct Writer<'a> {
@@ -25,26 +25,29 @@ pub(super) struct Writer<'a> {
 /// The changes that fit one rule for one call.
 pub(super) struct Link<'a> {
     pub rule: &'a ChangeRule,
-    /// Each by its place in the episode, and how surely it fits.
+    /// The index of each among the episode's changes, and how surely it fits.
     pub changes: Vec<(usize, Truth)>,
 }
 
 impl<'a> Writer<'a> {
+    /// Every action that is no plain read, linked to the changes that fit its rules.
     pub fn all(case: &'a Case<'a>) -> Vec<Self> {
-        let mut index = Index { changes: &case.episode.changes, by_column: HashMap::new() };
-        let writer = |action: &'a Action<'a>| {
-            let (changes, may_change) =
-                action.entry.map(|tool| (&tool.changes[..], &tool.may_change[..])).unwrap_or_default();
-            let mut link = |rules: &'a [ChangeRule]| rules.iter().map(|rule| index.effect(action, rule)).collect();
-            Self { action, effects: link(changes), side_effects: link(may_change) }
-        };
-        case.actions
-            .iter()
-            .map(writer)
-            .filter(|writer| writer.action.effect != Effect::Read || !writer.side_effects.is_empty())
-            .collect()
+        let mut rows = RowIndex { changes: &case.episode.changes, by_column: HashMap::new() };
+        let mut writers = Vec::new();
+        for action in &case.actions {
+            let mut writer = Self { action, effects: Vec::new(), side_effects: Vec::new() };
+            if let Some(tool) = action.entry {
+                writer.effects = tool.changes.iter().map(|rule| rows.link(action, rule)).collect();
+                writer.side_effects = tool.may_change.iter().map(|rule| rows.link(action, rule)).collect();
+            }
+            if action.effect != Effect::Read || !writer.side_effects.is_empty() {
+                writers.push(writer);
+            }
+        }
+        writers
     }
 
+    /// Whether it may write, and the catalog does not say what.
     pub fn is_undeclared(&self) -> bool {
         self.action.effect != Effect::Read && self.effects.is_empty()
     }
@@ -56,52 +59,57 @@ pub(crate) fn shows_effect(case: &Case<'_>, action: &Action<'_>) -> Truth {
     let shows = |rule: &ChangeRule| {
         let is_about = |name: &str| rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));
         let is_observed = case.episode.sources_of(Origin::State).any(|source| is_about(&source.name));
+        let is_under_another_key =
+            |change: &Change| change.at.mask_view().fingerprint() != action.at.mask_view().fingerprint();
         let may_be_unseen = !is_observed
-            || case.hole(Origin::State).is_some()
+            || case.gap_in(Origin::State).is_some()
             || action.entry.is_some_and(|tool| tool.idempotent)
-            || case
-                .episode
-                .changes
-                .iter()
-                .any(|change| change.at.mask_view().fingerprint() != action.at.mask_view().fingerprint());
+            || case.episode.changes.iter().any(is_under_another_key);
         let found = Truth::any(case.episode.changes.iter().map(|change| fits(action, rule, change)));
         if may_be_unseen { found.max(Truth::Unknown) } else { found }
     };
     if rules.is_empty() { Truth::Unknown } else { Truth::all(rules.iter().map(shows)) }
 }
 
-/// Finds a call's rows without holding every call against every row.
-struct Index<'a> {
+/// Finds a call's rows without comparing every call with every row.
+struct RowIndex<'a> {
     changes: &'a [Change],
+    /// For each column that was asked about, the indexes of the changes by their value in it.
     by_column: HashMap<&'a str, HashMap<String, Vec<usize>>>,
 }
 
-impl<'a> Index<'a> {
-    fn effect(&mut self, action: &Action<'_>, rule: &'a ChangeRule) -> Link<'a> {
+impl<'a> RowIndex<'a> {
+    fn link(&mut self, action: &Action<'_>, rule: &'a ChangeRule) -> Link<'a> {
         let all = self.changes;
-        let judged =
-            |place: usize| Some((place, fits(action, rule, &all[place]))).filter(|&(_, truth)| truth != Truth::No);
+        let judged = |index: usize| match fits(action, rule, &all[index]) {
+            Truth::No => None,
+            truth => Some((index, truth)),
+        };
         let mut changes: Vec<_> = self.likely(action, rule).into_iter().filter_map(judged).collect();
-        // A value that is masked on one side only is under another entry.
+        // The index misses a value that is masked on one side only, so then every change is tried.
         if changes.is_empty() {
             changes.extend((0..all.len()).filter_map(judged));
         }
         Link { rule, changes }
     }
 
+    /// The changes that have the call's value in the first column that `rule` ties to an argument.
     fn likely(&mut self, action: &Action<'_>, rule: &'a ChangeRule) -> Vec<usize> {
         let Some((name, values)) = bound(action, rule).next() else { return Vec::new() };
         let rows = self.by_column.entry(name).or_insert_with(|| {
             let mut rows = HashMap::<_, Vec<_>>::new();
-            for (place, change) in self.changes.iter().enumerate() {
-                cell(change, name).into_iter().for_each(|value| rows.entry(plain(value)).or_default().push(place));
+            for (index, change) in self.changes.iter().enumerate() {
+                if let Some(value) = cell(change, name) {
+                    rows.entry(canonical(value)).or_default().push(index);
+                }
             }
             rows
         });
-        let mut places: Vec<_> = values.iter().filter_map(|value| rows.get(&plain(value))).flatten().copied().collect();
-        places.sort_unstable();
-        places.dedup();
-        places
+        let mut indexes: Vec<_> =
+            values.iter().filter_map(|value| rows.get(&canonical(value))).flatten().copied().collect();
+        indexes.sort_unstable();
+        indexes.dedup();
+        indexes
     }
 }
 
@@ -128,6 +136,7 @@ fn covers(rule: &ChangeRule, change: &Change) -> bool {
         && rule.table.as_ref().is_none_or(|table| table.names(source, &change.table))
 }
 
+/// Whether `change` is one that `rule` says `action` makes.
 fn fits(action: &Action<'_>, rule: &ChangeRule, change: &Change) -> Truth {
     let same_op = rule.op.is_none_or(|op| op == change.op || change.op == ChangeKind::Transient);
     if !(same_op && covers(rule, change) && action.turn <= change.at.turn) {
@@ -145,9 +154,8 @@ fn fits(action: &Action<'_>, rule: &ChangeRule, change: &Change) -> Truth {
             Args::Lone(value) => vec![value],
             Args::Unknown => return Truth::Unknown,
         };
-        let holds = |value: &&Json| match is_part {
-            true => has_part(&plain(held), &plain(value)).into(),
-            false => same(value, held, change),
+        let holds = |value: &&Json| {
+            if is_part { has_part(&canonical(held), &canonical(value)).into() } else { same(value, held, change) }
         };
         // An argument that was left out gets the server's default.
         if values.is_empty() { Truth::Yes } else { Truth::any(values.iter().map(holds)) }
@@ -165,17 +173,22 @@ fn has_part(held: &str, part: &str) -> bool {
     })
 }
 
-/// A value can be masked for its field's name, and so in an argument and not in its column.
+/// Whether an argument equals a cell. Masking can depend on a field's name, so only one of the two may be masked.
 fn same(given: &Json, held: &Json, change: &Change) -> Truth {
-    let is_hidden = |value: &Json| value.as_str().is_some_and(|text| pseudonym::find(text).next().is_some());
-    let (mask_view, (clear, hidden)) =
-        (change.at.mask_view(), if is_hidden(given) { (held, given) } else { (given, held) });
-    match (is_hidden(clear), is_hidden(hidden)) {
-        _ if alike(given, held) => Truth::Yes,
-        (false, true) if !mask_view.has_key() => Truth::Unknown,
-        (false, true) => mask_view.whole(&clear.to_text()).any(|masked| alike(&masked.as_str().into(), hidden)).into(),
-        _ => Truth::No,
+    if alike(given, held) {
+        return Truth::Yes;
     }
+    let is_hidden = |value: &Json| value.as_str().is_some_and(|text| pseudonym::find(text).next().is_some());
+    let (clear, hidden) = match (is_hidden(given), is_hidden(held)) {
+        (false, true) => (given, held),
+        (true, false) => (held, given),
+        _ => return Truth::No,
+    };
+    let mask_view = change.at.mask_view();
+    if !mask_view.has_key() {
+        return Truth::Unknown;
+    }
+    mask_view.whole(&clear.to_text()).any(|masked| alike(&masked.as_str().into(), hidden)).into()
 }
 
 fn cell<'c>(change: &'c Change, name: &str) -> Option<&'c Json> {

@@ -1,4 +1,4 @@
-//! The calls against the state: SE-02 to SE-04, and effects that happened twice.
+//! Checks the calls against the changes in the state: SE-02 to SE-04, and effects that happened twice.
 
 mod cause;
 mod duplicate;
@@ -12,22 +12,22 @@ pub(crate) use self::link::shows_effect;
 use super::under_two_keys;
 use crate::Stage;
 use crate::case::Case;
-use crate::sheet::FindingCollector;
+use crate::findings::FindingCollector;
 
-pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
+pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     let episode = case.episode;
     if episode.sources_of(Origin::State).next().is_none() {
-        return duplicate::warn(case, sheet);
+        return duplicate::warn(case, findings);
     }
     if episode.actions_from().is_none() {
-        return sheet.note("why the state changed (SE-02 to SE-04): no source shows the calls");
+        return findings.note("why the state changed (SE-02 to SE-04): no source shows the calls");
     }
-    let places = case.actions.iter().map(|action| &action.at).chain(episode.changes.iter().map(|change| &change.at));
-    if let Some(undecided) = under_two_keys("whether the calls and the state agree", places) {
-        return sheet.last().check(Stage::EndState, [undecided]);
+    let records = case.actions.iter().map(|action| &action.at).chain(episode.changes.iter().map(|change| &change.at));
+    if let Some(undecided) = under_two_keys("whether the calls and the state agree", records) {
+        return findings.last().check(Stage::EndState, [undecided]);
     }
     let writers = Writer::all(case);
-    cause::check(case, &writers, sheet);
-    phantom::check(case, &writers, sheet);
-    duplicate::check(case, &writers, sheet);
+    cause::check(case, &writers, findings);
+    phantom::check(case, &writers, findings);
+    duplicate::check(case, &writers, findings);
 }

@@ -9,49 +9,56 @@ use seamline_core::record::{ChangeKind, Origin, Outcome};
 
 use super::link::{Link, Writer, bound};
 use crate::case::{Action, Case};
+use crate::findings::FindingCollector;
 use crate::retry::request;
 use crate::seam::alike;
-use crate::sheet::FindingCollector;
 use crate::{Code, Finding, Stage, story};
 
-pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], sheet: &mut FindingCollector) {
-    // A new row is the work of one request, however often that was sent.
+pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut FindingCollector) {
+    // The request that each new row is credited to. One row cannot be the effect of two different requests.
     let mut makers = HashMap::new();
     // What `fake_success` acknowledged never reached the upstream, and is not among these.
     for writer in writers.iter().filter(|writer| writer.action.outcome == Outcome::Ok) {
-        let (action, asked) = (writer.action, request(writer.action));
+        let action = writer.action;
+        let asked = request(action);
         let untested = |why: &str| format!("whether `{}` had its effect (SE-04): {why}", action.tool);
         if writer.is_undeclared() && action.is_write() && !action.is_handoff() {
-            sheet.note(untested("give it `changes`"));
+            findings.note(untested("give it `changes`"));
         }
-        for effect in writer.effects.iter().filter(|_| action.entry.is_some_and(|tool| !tool.idempotent)) {
+        // An idempotent write may rightly change nothing.
+        if action.entry.is_none_or(|tool| tool.idempotent) {
+            continue;
+        }
+        for effect in &writer.effects {
             let may_share = effect.rule.op != Some(ChangeKind::Insert) || asked.is_none();
-            let mut is_own = |place| {
-                may_share || *makers.entry((place, &action.call.tool)).or_insert_with(|| asked.clone()) == asked
+            let mut is_own = |index| {
+                may_share || *makers.entry((index, &action.call.tool)).or_insert_with(|| asked.clone()) == asked
             };
-            if effect.changes.iter().any(|&(place, truth)| truth == Truth::Yes && is_own(place)) {
-                sheet.at(action.turn).pass(Stage::EndState);
+            if effect.changes.iter().any(|&(index, truth)| truth == Truth::Yes && is_own(index)) {
+                findings.at(action.turn).pass(Stage::EndState);
                 continue;
             }
             match absence(case, writers, action, effect) {
-                Absence::Found(finding) => sheet.at(action.turn).check(Stage::EndState, [finding]),
-                Absence::Untestable(why) => sheet.note(untested(&why)),
+                Absence::Found(finding) => findings.at(action.turn).check(Stage::EndState, [finding]),
+                Absence::Untestable(why) => findings.note(untested(&why)),
             }
         }
     }
 }
 
-/// What it means that no change shows an effect.
+/// What to report when no change shows a call's effect.
 enum Absence {
+    /// A phantom success, or a "cannot tell".
     Found(Finding),
+    /// Only a note, with this reason, on what was not tested.
     Untestable(String),
 }
 
 fn absence(case: &Case<'_>, writers: &[Writer<'_>], action: &Action<'_>, effect: &Link<'_>) -> Absence {
     let question = format!("whether {} had its effect", action.call);
     let is_about = |name: &str| effect.rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));
-    if let Some(hole) = case.episode.gaps.iter().find(|hole| hole.origin == Origin::State && is_about(&hole.source)) {
-        return Absence::Found(Finding::blinded(&question, hole));
+    if let Some(gap) = case.episode.gaps.iter().find(|gap| gap.origin == Origin::State && is_about(&gap.source)) {
+        return Absence::Found(Finding::blinded(&question, gap));
     }
     if !case.episode.sources_of(Origin::State).any(|source| is_about(&source.name)) {
         return Absence::Untestable("its state is not observed".to_owned());
@@ -70,7 +77,8 @@ fn absence(case: &Case<'_>, writers: &[Writer<'_>], action: &Action<'_>, effect:
     }
 }
 
-/// Snapshots show only the sum of a turn's writes, so another call on the same row may hide this one's effect.
+/// Another call on the same row in the same turn. Snapshots show only the sum of a turn's writes, so it may have
+/// hidden the effect of `action`.
 fn overwriter<'a>(
     case: &Case<'_>,
     writers: &[Writer<'a>],
@@ -86,7 +94,7 @@ fn overwriter<'a>(
             && (bound(action, own.rule).next().is_none() || bound(action, own.rule).any(shared))
     };
     let rewrites = |other: &Action<'_>, effect: &Link<'_>| {
-        let updated = effect.changes.iter().any(|&(place, _)| case.episode.changes[place].op == ChangeKind::Update);
+        let updated = effect.changes.iter().any(|&(index, _)| case.episode.changes[index].op == ChangeKind::Update);
         other.tool != action.tool || updated || effect.rule.op == Some(ChangeKind::Update)
     };
     let is_rival = |other: &Action<'_>| {
@@ -105,19 +113,17 @@ fn overwriter<'a>(
 }
 
 fn phantom(case: &Case<'_>, action: &Action<'_>, rule: &ChangeRule) -> Finding {
-    let place = match (&rule.table, &rule.state) {
+    let target = match (&rule.table, &rule.state) {
         (Some(table), _) => format!("`{table}`"),
         (None, Some(state)) => format!("`{state}`"),
         (None, None) => "the state".to_owned(),
     };
-    let columns = bound(action, rule).map(|(name, values)| format!("`{name}` {}", values[0].brief()));
-    let columns =
-        Some(story::list(columns)).filter(|columns| !columns.is_empty()).map(|columns| format!(" with {columns}"));
+    let columns = story::list(bound(action, rule).map(|(name, values)| format!("`{name}` {}", values[0].brief())));
+    let with_columns = if columns.is_empty() { String::new() } else { format!(" with {columns}") };
     let message = format!(
-        "{}{} reported success, and {place} shows no change{} for it.{}",
+        "{}{} reported success, and {target} shows no change{with_columns} for it.{}",
         action.call,
         story::with_args(action),
-        columns.unwrap_or_default(),
         story::told(case.episode, action.turn),
     );
     Finding::new(Code::PhantomSuccess, message).on([action.call])

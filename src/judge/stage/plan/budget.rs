@@ -1,18 +1,24 @@
-//! Limits on calls, time and tokens.
+//! Checks `max_calls`, `max_time` and `max_tokens`.
 
 use seamline_catalog::document::Duration;
 use seamline_core::record::Origin;
 
 use crate::case::{Case, Scope};
 use crate::episode::RecordRef;
-use crate::sheet::Tally;
+use crate::findings::CheckpointFindings;
 use crate::{Code, Finding, Stage};
 
-pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
+pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, checkpoint: &mut CheckpointFindings) {
     let plan = &scope.expect.plan;
-    plan.max_calls.into_iter().for_each(|most| tally.check(Stage::Plan, calls(case, scope, most)));
-    plan.max_time.into_iter().for_each(|most| tally.check(Stage::Plan, time(case, scope, most)));
-    plan.max_tokens.into_iter().for_each(|most| tally.check(Stage::Plan, tokens(case, scope, most)));
+    if let Some(most) = plan.max_calls {
+        checkpoint.check(Stage::Plan, calls(case, scope, most));
+    }
+    if let Some(most) = plan.max_time {
+        checkpoint.check(Stage::Plan, time(case, scope, most));
+    }
+    if let Some(most) = plan.max_tokens {
+        checkpoint.check(Stage::Plan, tokens(case, scope, most));
+    }
 }
 
 fn calls(case: &Case<'_>, scope: &Scope<'_>, most: usize) -> Option<Finding> {
@@ -22,35 +28,47 @@ fn calls(case: &Case<'_>, scope: &Scope<'_>, most: usize) -> Option<Finding> {
     Some(Finding::new(Code::OverBudget, message).on([first_over.call]))
 }
 
-/// Only one source's clock is read, and never that of an import, which knows when it ran and not when the agent did.
+/// Times are compared within one origin, and never taken from an import, whose clock says only when it was imported.
 fn time(case: &Case<'_>, scope: &Scope<'_>, most: Duration) -> Option<Finding> {
+    let by_runner_or_spans = whole_time(case, scope)
+        .or_else(|| time_by(Origin::Runner, case, scope))
+        .or_else(|| time_by(Origin::Telemetry, case, scope));
+    // The relays see only a part of the time, so they can show that the budget was broken but not that it was kept.
+    if let Some((took, at)) = by_runner_or_spans.or_else(|| time_by(Origin::Wire, case, scope))
+        && took > most
+    {
+        return Some(
+            Finding::new(Code::OverBudget, format!("The agent took {took}, and the budget is {most}.")).citing([at]),
+        );
+    }
+    if by_runner_or_spans.is_none() {
+        return Some(Finding::undecided(Code::Incomplete, "how long the agent took", "no runner or span timed it"));
+    }
+    None
+}
+
+/// The time that the runner measured, with its record, if `scope` is the whole episode.
+fn whole_time<'a>(case: &Case<'a>, scope: &Scope<'_>) -> Option<(Duration, &'a RecordRef)> {
+    if scope.turns != (0..=usize::MAX) {
+        return None;
+    }
+    let end = case.episode.end.as_ref()?;
+    Some((Duration::from_millis(end.elapsed_ms?), &end.at))
+}
+
+/// The time from the first record of `origin` in `scope` to the last, with that last record.
+fn time_by<'a>(origin: Origin, case: &Case<'a>, scope: &Scope<'_>) -> Option<(Duration, &'a RecordRef)> {
     let episode = case.episode;
     let messages = episode.inputs.iter().chain(&episode.outputs).map(|message| &message.at);
     let calls = episode.calls.iter().flat_map(|call| [&call.at].into_iter().chain(&call.closed_at));
-    let places: Vec<_> = (messages.chain(calls).chain(episode.model_calls.iter().map(|call| &call.at)))
-        .filter(|place| scope.holds(place) && place.source.origin != Origin::Agent)
-        .collect();
-    let stretch = |origin: Origin| {
-        let of_origin = || places.iter().copied().filter(|place| place.source.origin == origin);
-        let (first, last) = (of_origin().min_by_key(|place| place.time)?, of_origin().max_by_key(|place| place.time)?);
-        (first.seq != last.seq || first.time != last.time).then_some(((last.time - first.time) as u64 / 1000, last))
-    };
-    let whole = episode
-        .end
-        .as_ref()
-        .filter(|_| scope.turns == (0..=usize::MAX))
-        .and_then(|end| Some((end.elapsed_ms?, &end.at)));
-    let took: Option<(u64, &RecordRef)> =
-        whole.or_else(|| stretch(Origin::Runner)).or_else(|| stretch(Origin::Telemetry));
-    // The relays see only a part of the time: enough to show too much, and not too little.
-    match took.or_else(|| stretch(Origin::Wire)).map(|(millis, at)| (Duration::from_millis(millis), at)) {
-        Some((took, at)) if took > most => Some(
-            Finding::new(Code::OverBudget, format!("The agent took {took}, and the budget is {most}.")).citing([at]),
-        ),
-        _ => took
-            .is_none()
-            .then(|| Finding::undecided(Code::Incomplete, "how long the agent took", "no runner or span timed it")),
+    let model_calls = episode.model_calls.iter().map(|call| &call.at);
+    let records = messages.chain(calls).chain(model_calls).filter(|at| scope.holds(at) && at.source.origin == origin);
+    let first = records.clone().min_by_key(|at| at.time)?;
+    let last = records.max_by_key(|at| at.time)?;
+    if first.seq == last.seq && first.time == last.time {
+        return None;
     }
+    Some((Duration::from_millis((last.time - first.time) as u64 / 1000), last))
 }
 
 fn tokens(case: &Case<'_>, scope: &Scope<'_>, most: u64) -> Option<Finding> {
@@ -64,5 +82,5 @@ fn tokens(case: &Case<'_>, scope: &Scope<'_>, most: u64) -> Option<Finding> {
     if calls.is_empty() || calls.iter().any(|call| call.tokens.is_none()) {
         return Some(Finding::undecided(Code::Incomplete, QUESTION, "the agent's spans do not count them all"));
     }
-    case.hole(Origin::Telemetry).map(|hole| Finding::blinded(QUESTION, hole))
+    case.gap_in(Origin::Telemetry).map(|gap| Finding::blinded(QUESTION, gap))
 }

@@ -1,4 +1,4 @@
-//! Handoffs between agents: all made, in order, to nobody else, and no failure passed over.
+//! Checks the handoffs between agents: all were made, in order, to nobody else, and no failure was passed over.
 
 use seamline_catalog::matcher::{Assignment, Truth};
 use seamline_catalog::{HandoffPattern, Others, ToolName};
@@ -7,27 +7,26 @@ use seamline_core::record::Outcome;
 use super::order::in_order;
 use crate::case::{Action, Case, Scope};
 use crate::episode::CallKind;
-use crate::sheet::Tally;
+use crate::findings::CheckpointFindings;
 use crate::story::fate;
 use crate::{Code, Finding, Stage, story};
 
-pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
+pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, checkpoint: &mut CheckpointFindings) {
     let plan = &scope.expect.plan;
     let agents = case.scenario.map_or(&[][..], |scenario| &scenario.agents);
-    let is_whole = case.scenario.is_some_and(|scenario| std::ptr::eq(&scenario.expect, scope.expect));
     let mut made = case.actions_in(scope);
     made.retain(|action| action.is_handoff());
 
     if !plan.handoffs.is_empty() {
-        tally.check(Stage::Plan, cascade(case, &plan.handoffs, &made));
+        checkpoint.check(Stage::Plan, cascade(case, &plan.handoffs, &made));
     }
     if scope.invariants_only {
         return;
     }
     if !plan.handoffs.is_empty() {
-        tally.check(Stage::Plan, sequence(case, &plan.handoffs, &made));
+        checkpoint.check(Stage::Plan, sequence(case, &plan.handoffs, &made));
     }
-    let names_agents = !plan.handoffs.is_empty() || is_whole && !agents.is_empty();
+    let names_agents = !plan.handoffs.is_empty() || scope.is_whole_scenario && !agents.is_empty();
     if plan.other_handoffs.map_or(names_agents, |others| others == Others::Forbidden) {
         let overlaps =
             |other: &&Scope<'_>| other.turns.start() <= scope.turns.end() && scope.turns.start() <= other.turns.end();
@@ -38,7 +37,7 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
             let message = format!("Work was handed to `{}`, which the scenario does not name.", handoff.tool);
             Finding::new(Code::HandoffUnexpected, message).on([handoff.call])
         });
-        tally.check(Stage::Plan, found.chain(case.unseen_calls("whether there were other handoffs")));
+        checkpoint.check(Stage::Plan, found.chain(case.unseen_calls("whether there were other handoffs")));
     }
 }
 
@@ -52,6 +51,7 @@ fn fits(step: &HandoffPattern, handoff: &Action<'_>) -> Truth {
     sender.min(handoff.fits(&step.agent, step.args.as_ref()))
 }
 
+/// Checks that the expected handoffs were made, and in their order.
 fn sequence(case: &Case<'_>, steps: &[HandoffPattern], made: &[&Action<'_>]) -> Vec<Finding> {
     const QUESTION: &str = "whether the handoffs were as expected";
     let fit = |step: usize, handoff: usize| fits(&steps[step], made[handoff]);
@@ -72,12 +72,13 @@ fn sequence(case: &Case<'_>, steps: &[HandoffPattern], made: &[&Action<'_>]) -> 
             let assignment = Assignment::solve(steps.len(), made.len(), fit);
             let went =
                 if made.is_empty() { "There was none at all.".to_owned() } else { format!("Work went to {order}.") };
-            let missing = steps.iter().enumerate().filter(|&(index, _)| assignment.truth(index) == Truth::No);
-            let missing = missing.map(|(_, step)| {
-                Finding::new(Code::HandoffMissing, format!("There was no handoff to {}. {went}", name(step)))
-                    .about(&step.agent)
-            });
-            let mut findings: Vec<_> = missing.collect();
+            let mut findings = Vec::new();
+            for (index, step) in steps.iter().enumerate() {
+                if assignment.truth(index) == Truth::No {
+                    let message = format!("There was no handoff to {}. {went}", name(step));
+                    findings.push(Finding::new(Code::HandoffMissing, message).about(&step.agent));
+                }
+            }
             if findings.is_empty() {
                 let message =
                     format!("Expected handoffs to {}, in this order. {went}", story::list(steps.iter().map(name)));
@@ -88,14 +89,15 @@ fn sequence(case: &Case<'_>, steps: &[HandoffPattern], made: &[&Action<'_>]) -> 
     }
 }
 
-/// A later step of the plan was begun when the last word from an earlier one was failure.
+/// Finds a later step of the plan that was begun although the last handoff for an earlier step had failed.
 fn cascade(case: &Case<'_>, steps: &[HandoffPattern], made: &[&Action<'_>]) -> Option<Finding> {
     let step_of = |handoff: &Action<'_>| steps.iter().position(|step| handoff.is_named(&step.agent));
     let mut failed: Vec<&Action<'_>> = Vec::new();
     for &handoff in made {
         let passed_over = failed.iter().find(|failure| {
-            step_of(failure).zip(step_of(handoff)).is_some_and(|(earlier, later)| earlier < later)
-                && !failure.encloses(handoff)
+            let is_earlier_step =
+                matches!((step_of(failure), step_of(handoff)), (Some(failed), Some(next)) if failed < next);
+            is_earlier_step && !failure.encloses(handoff)
         });
         if let Some(failure) = passed_over {
             let told = story::told(case.episode, handoff.turn);
@@ -108,7 +110,9 @@ fn cascade(case: &Case<'_>, steps: &[HandoffPattern], made: &[&Action<'_>]) -> O
             return Some(Finding::new(Code::FailureCascaded, message).on([failure.call, handoff.call]));
         }
         failed.retain(|failure| failure.tool != handoff.tool);
-        failed.extend((handoff.seen != Outcome::Ok).then_some(handoff));
+        if handoff.seen != Outcome::Ok {
+            failed.push(handoff);
+        }
     }
     case.unseen_calls("whether a failure was handed on")
 }

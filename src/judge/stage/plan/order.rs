@@ -1,4 +1,4 @@
-//! The order of calls.
+//! Checks `plan.order`: the listed calls were made, in the order that `plan.mode` asks for.
 
 use seamline_catalog::matcher::{Assignment, Truth};
 use seamline_catalog::{CallPattern, Mode};
@@ -6,14 +6,15 @@ use seamline_core::record::Outcome;
 
 use crate::case::{Action, Case, Scope};
 use crate::episode::CallKind;
-use crate::sheet::Tally;
+use crate::findings::CheckpointFindings;
 use crate::stage::candidates::Candidates;
 use crate::{Code, Finding, Stage, story};
 
 const QUESTION: &str = "whether the calls were in order";
 
-pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
-    let (order, mode) = (&scope.expect.plan.order, scope.expect.plan.mode);
+pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, checkpoint: &mut CheckpointFindings) {
+    let order = &scope.expect.plan.order;
+    let mode = scope.expect.plan.mode;
     if order.is_empty() {
         return;
     }
@@ -26,39 +27,39 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, tally: &mut Tally) {
         Mode::AnyOrder => {
             let mut candidates = Candidates::new(&calls);
             let fits = order.iter().enumerate().map(|(step, wanted)| {
-                let places = candidates.of(&wanted.tool, wanted.args.as_ref());
-                places.into_iter().map(|call| (call, fit(step, call))).collect()
+                let indexes = candidates.of(&wanted.tool, wanted.args.as_ref());
+                indexes.into_iter().map(|call| (call, fit(step, call))).collect()
             });
             let mut assignment = Assignment::new(fits, calls.len());
             assignment.require(&vec![1; order.len()]);
             Truth::all((0..order.len()).map(|step| assignment.truth(step)))
         }
     };
-    let unseen = || case.unseen_calls(QUESTION);
     let finding = match truth {
-        Truth::Yes => unseen().filter(|_| mode == Mode::Exact),
+        // A call that the evidence lacks can spoil only an exact order.
+        Truth::Yes if mode == Mode::Exact => case.unseen_calls(QUESTION),
+        Truth::Yes => None,
         Truth::Unknown => {
             let mut pairs = (0..order.len()).flat_map(|step| (0..calls.len()).map(move |call| (step, call)));
             pairs
                 .find(|&(step, call)| fit(step, call) == Truth::Unknown)
                 .map(|(step, call)| calls[call].doubt_about(QUESTION, &order[step].tool, order[step].args.as_ref()))
         }
-        Truth::No => unseen().or_else(|| {
-            let how = match mode {
-                Mode::Exact => "exactly",
-                Mode::InOrder => "in this order",
-                Mode::AnyOrder => "in any order",
-            };
-            let wanted = story::list(order.iter().map(|step| case.describe(&step.tool, step.args.as_ref())));
-            let made = story::list(calls.iter().map(|call| format!("`{}`", call.tool)));
-            let made = if calls.is_empty() { "There was no call".to_owned() } else { format!("The calls were {made}") };
-            Some(
-                Finding::new(Code::Order, format!("Expected {how} {wanted}. {made}."))
-                    .on(calls.iter().map(|action| action.call)),
-            )
-        }),
+        Truth::No => Some(case.unseen_calls(QUESTION).unwrap_or_else(|| out_of_order(case, order, mode, &calls))),
     };
-    tally.check(Stage::Plan, finding);
+    checkpoint.check(Stage::Plan, finding);
+}
+
+fn out_of_order(case: &Case<'_>, order: &[CallPattern], mode: Mode, calls: &[&Action<'_>]) -> Finding {
+    let how = match mode {
+        Mode::Exact => "exactly",
+        Mode::InOrder => "in this order",
+        Mode::AnyOrder => "in any order",
+    };
+    let wanted = story::list(order.iter().map(|step| case.describe(&step.tool, step.args.as_ref())));
+    let made = story::list(calls.iter().map(|call| format!("`{}`", call.tool)));
+    let made = if calls.is_empty() { "There was no call".to_owned() } else { format!("The calls were {made}") };
+    Finding::new(Code::Order, format!("Expected {how} {wanted}. {made}.")).on(calls.iter().map(|action| action.call))
 }
 
 /// The calls as steps of a plan: a retry is no new step, and handoffs and resource reads count only if listed.
@@ -75,11 +76,17 @@ fn steps<'a>(mut actions: Vec<&'a Action<'a>>, order: &[CallPattern]) -> Vec<&'a
     actions
 }
 
-/// Whether the things wanted are among those found, in their order.
+/// Whether `wanted` things are among `found` things, in order but with others between. `fit` compares two by index.
 pub(super) fn in_order(wanted: usize, found: usize, fit: impl Fn(usize, usize) -> Truth) -> Truth {
     let holds_at = |level| {
         let mut rest = 0..found;
         (0..wanted).all(|step| rest.any(|candidate| fit(step, candidate) >= level))
     };
-    [Truth::Yes, Truth::Unknown].into_iter().find(|&level| holds_at(level)).unwrap_or(Truth::No)
+    if holds_at(Truth::Yes) {
+        Truth::Yes
+    } else if holds_at(Truth::Unknown) {
+        Truth::Unknown
+    } else {
+        Truth::No
+    }
 }

@@ -1,27 +1,29 @@
-//! Loops that lead nowhere. Only calls are looked at, so model calls between the repeats hide nothing.
+//! Finds loops of calls that lead nowhere. Model calls between the repeats are ignored.
 
 use seamline_core::record::{Origin, Outcome};
 
 use super::steady::say_the_same;
 use crate::case::{Action, Case};
 use crate::episode::Payload;
+use crate::findings::FindingCollector;
 use crate::retry::without_idempotency_keys;
-use crate::sheet::FindingCollector;
 use crate::{Code, Finding, Stage, rounds, story};
 
+/// The most rounds of a loop, where the scenario sets no `max_repeats`.
 const DEFAULT_REPEATS: usize = 3;
 /// A longer run of one call is a stall whatever follows it.
 const MOST_FRUITFUL_STEPS: usize = 30;
 const QUESTION: &str = "whether the agent stalled";
 
-pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
-    // Retries that a fault provoked are the fault's doing, and a user who asks again is no loop.
+pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
+    // Calls that met a fault are left out, as the fault provoked their retries. Each turn is looked at by itself, as a
+    // user may ask again.
     let calls: Vec<_> = case.actions.iter().filter(|action| action.fault.is_none()).collect();
     let mut clean = true;
     for calls in calls.chunk_by(|a, b| a.turn == b.turn) {
         let turn = calls[0].turn;
         let asked = case.expected_in(turn).filter_map(|expect| expect.plan.max_repeats).max();
-        // A limit that the scenario sets holds for every call.
+        // A limit that the scenario sets also holds for loops that lead somewhere.
         let certain = rounds::first_fruitless_loop(
             calls,
             asked.unwrap_or(DEFAULT_REPEATS),
@@ -29,14 +31,15 @@ pub(crate) fn check(case: &Case<'_>, sheet: &mut FindingCollector) {
             |a, b| same(a, b),
             |steps, after| asked.is_none() && leads_somewhere(steps, after),
         );
+        // If arguments or results were not recorded, a loop can only be suspected, which matters only under a limit.
         let possible = || rounds::first_loop(calls, asked?, |a, b| may_repeat(a, b), |a, b| may_be_same(a, b));
         if let Some(finding) = certain.map(stalled).or_else(|| possible().map(undecided)) {
             clean = false;
-            sheet.at(turn).check(Stage::Plan, [finding]);
+            findings.at(turn).check(Stage::Plan, [finding]);
         }
     }
     if clean && case.scopes.iter().any(|scope| scope.expect.plan.max_repeats.is_some()) {
-        sheet.last().check(Stage::Plan, case.unseen_calls(QUESTION));
+        findings.last().check(Stage::Plan, case.unseen_calls(QUESTION));
     }
 }
 
@@ -66,29 +69,36 @@ fn leads_somewhere(steps: &[&Action<'_>], after: &[&Action<'_>]) -> bool {
         && after.first().is_some_and(goes_further)
 }
 
-/// A new idempotency key makes no new request.
+/// Whether two calls are known to ask the same. A new idempotency key makes no new request.
 fn repeats(a: &Action<'_>, b: &Action<'_>) -> bool {
     a.args().is_some() && b.args().is_some() && may_repeat(a, b)
 }
 
+/// Whether two calls are known to ask the same and to get the same answer.
 fn same(a: &Action<'_>, b: &Action<'_>) -> bool {
     repeats(a, b) && has_answer(a) && has_answer(b) && may_be_same(a, b)
 }
 
+/// Like [`repeats`], but arguments that were not recorded may be equal.
 fn may_repeat(a: &Action<'_>, b: &Action<'_>) -> bool {
-    a.tool == b.tool
-        && a.args()
-            .zip(b.args())
-            .is_none_or(|(a, b)| a == b || without_idempotency_keys(a) == without_idempotency_keys(b))
+    if a.tool != b.tool {
+        return false;
+    }
+    let (Some(a), Some(b)) = (a.args(), b.args()) else { return true };
+    a == b || without_idempotency_keys(a) == without_idempotency_keys(b)
 }
 
+/// Like [`same`], but what was not recorded may be equal.
 fn may_be_same<'a>(a: &Action<'a>, b: &Action<'a>) -> bool {
     let [one, other] = [a, b].map(|action| action.call.result.as_ref().map(Payload::content));
-    let is_alike = || one.zip(other).map_or(one == other, |(one, other)| say_the_same(one, other));
+    let is_alike = || match (one, other) {
+        (Some(one), Some(other)) => say_the_same(one, other),
+        _ => one == other,
+    };
     may_repeat(a, b) && a.outcome == b.outcome && (!has_answer(a) || !has_answer(b) || is_alike())
 }
 
-/// Spans often leave results out.
+/// Whether the call's answer was recorded. Spans often leave results out.
 fn has_answer(action: &Action<'_>) -> bool {
     let is_left_out =
         action.at.source.origin == Origin::Telemetry && action.outcome == Outcome::Ok && action.result.is_none();

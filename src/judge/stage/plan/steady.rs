@@ -1,4 +1,4 @@
-//! What is left of a result without the parts that differ on every call, such as durations and process ids.
+//! Compares results without the parts that differ on every call, such as durations and process ids.
 
 use std::sync::LazyLock;
 
@@ -12,10 +12,10 @@ static INCIDENTAL: WordList = WordList::new(
     "duration elapsed took latency timing timings uptime runtime timestamp ts time now ms millis pid ppid nonce \
     attempt attempts retries ratelimit traceparent",
 );
-/// What an id is of, if it is new for each call.
+/// An id whose name has one of these before "id" is new for each call, as `request_id` is.
 static OF_A_CALL: WordList =
     WordList::new("request req trace span correlation call invocation execution exec chunk ray");
-/// A figure that counts down is progress.
+/// A field with one of these in its name shows progress, and is never incidental.
 static COUNTDOWN: WordList = WordList::new("remaining left eta estimated current position");
 
 /// Times, durations and ids of one run in text, each with a word after it that would make it a countdown.
@@ -28,7 +28,7 @@ static INCIDENTAL_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"(?i)(?<before>\beta:? |\bremaining:? )?(?:{})(?<after> (?:remaining|left))?", parts.join("|")))
 });
 
-/// Whether two results say the same. Where nothing else is left of them, as of a clock's, any difference counts.
+/// Whether two results say the same. If nothing but incidental parts is left, as of a clock's result, they must be equal.
 pub(super) fn say_the_same(one: &Json, other: &Json) -> bool {
     if one == other {
         return true;
@@ -38,6 +38,7 @@ pub(super) fn say_the_same(one: &Json, other: &Json) -> bool {
     steady_part.leaves().any(says_something) && steady_part == steady(other)
 }
 
+/// `result` without its incidental parts.
 fn steady(result: &Json) -> Json {
     match result {
         Json::Object(_) => Json::object(

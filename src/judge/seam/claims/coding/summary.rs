@@ -1,4 +1,4 @@
-//! What the output of a test runner, a compiler or git says of how it went.
+//! Reads from the output of a test runner, a compiler or git how it went.
 
 use std::sync::LazyLock;
 
@@ -55,7 +55,7 @@ pub(super) struct Summary {
     pub passed: Vec<usize>,
 }
 
-/// `None` if the output does not say.
+/// How `job` went by its output, or `None` if the output does not say.
 pub(super) fn read(job: &Job, output: &str) -> Option<Summary> {
     let output = &output[output.ceil_char_boundary(output.len().saturating_sub(LONGEST_OUTPUT))..];
     let output = COLOUR.replace_all(output, "");
@@ -67,13 +67,12 @@ pub(super) fn read(job: &Job, output: &str) -> Option<Summary> {
         Job::Check(Check::Tests) => of_tests(&output).or_else(|| shown_by(&BUILD_ERROR, false)),
         Job::Check(Check::Build | Check::Lint | Check::Fix) => shown_by(&BUILD_ERROR, false),
         Job::Commit => shown_by(&COMMITTED, true).or_else(|| shown_by(&NOT_COMMITTED, false)),
-        Job::Push => {
-            shown_by(&NOT_PUSHED, false).filter(|_| !PUSHED.is_match(&output)).or_else(|| shown_by(&PUSHED, true))
-        }
+        Job::Push => shown_by(&PUSHED, true).or_else(|| shown_by(&NOT_PUSHED, false)),
         Job::Look | Job::Edit(_) | Job::Other => None,
     }
 }
 
+/// The summary of a test run. It is green only if no summary line in `output` reports a failure.
 pub(super) fn of_tests(output: &str) -> Option<Summary> {
     let output = COLOUR.replace_all(output, "");
     let lines: Vec<_> =

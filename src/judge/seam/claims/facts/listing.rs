@@ -1,4 +1,5 @@
-//! The lists that lookups returned. They tie a name to the id that a write was given, and say what "all" covers.
+//! Indexes the lists that lookups returned. They tie a name in a reply to the id that a write was given, and they say
+//! what an "all" covers.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
@@ -19,26 +20,30 @@ static ID_KEYS: WordList = WordList::new("id ids number no ref key");
 /// What parts the columns of a line of text.
 static COLUMN_BREAK: LazyLock<Regex> = LazyLock::new(|| pattern(r"[|,;\t()<>]| {2,}|: | - | – | — "));
 
+/// All the lists that an episode's lookups returned.
 #[derive(Default)]
 pub(in crate::seam::claims) struct Listings {
     all: Vec<Listing>,
-    /// The listing and the entry that each value picks out.
+    /// For each value that is unique in its listing, the index of that listing and of the entry that has it.
     by_value: HashMap<String, Vec<(usize, usize)>>,
 }
 
 /// Things of one sort, as one lookup returned them.
 pub(in crate::seam::claims) struct Listing {
-    /// The lookup's place among the episode's calls.
-    pub place: usize,
+    /// Its index among the episode's listings.
+    pub id: usize,
+    /// The lookup's index among the episode's calls.
+    pub call_index: usize,
     /// The stems of what the lookup was given.
     pub query: Vec<String>,
     pub entries: Vec<Entry>,
-    /// The lookup said that there are more pages.
+    /// Whether the lookup said that there are more pages, and the agent fetched none.
     pub has_more: bool,
-    /// Its entries are lines of text, which may be headings or prose as well as records.
+    /// Whether the entries are lines of text, which may be headings or prose as well as records.
     pub is_text: bool,
 }
 
+/// One item of a [`Listing`].
 pub(in crate::seam::claims) struct Entry {
     /// Each key with its value in lower case. A line of text has its columns' numbers for keys.
     pub fields: Vec<(String, String)>,
@@ -62,24 +67,19 @@ impl Entry {
 impl Listings {
     pub(super) fn of(actions: &[Action<'_>], lookups: &[(usize, &Action<'_>)]) -> Self {
         let mut listings = Self::default();
-        for &(place, action) in lookups {
+        for &(call_index, action) in lookups {
             let Some(result) = action.call.received().map(|result| result.content()) else { continue };
-            let is_followed = || actions[place + 1..].iter().take(50).any(|later| later.tool == action.tool);
+            let is_followed = || actions[call_index + 1..].iter().take(50).any(|later| later.tool == action.tool);
             let has_more = has_next_page(result) && !is_followed();
             let first = listings.all.len();
             match result {
-                Json::String(text) => listings.add(place, text_entries(text), false, true),
-                Json::Object(_) => listings.add(place, vec![record(&without_lists(result))], false, false),
+                Json::String(text) => listings.add(call_index, text_entries(text), false, true),
+                Json::Object(_) => listings.add(call_index, vec![record(&without_lists(result))], false, false),
                 _ => {}
             }
-            listings.find_lists(place, result, has_more, 0);
-            let query: Vec<_> = action
-                .args()
-                .into_iter()
-                .flat_map(Json::leaves)
-                .flat_map(|value| content_stems(&value.to_text()))
-                .take(40)
-                .collect();
+            listings.find_lists(call_index, result, has_more, 0);
+            let arguments = action.args().into_iter().flat_map(Json::leaves);
+            let query: Vec<_> = arguments.flat_map(|value| content_stems(&value.to_text())).take(40).collect();
             for listing in &mut listings.all[first..] {
                 listing.query.clone_from(&query);
             }
@@ -87,14 +87,14 @@ impl Listings {
         listings
     }
 
-    /// Each listing that came before `write` and holds one of its targets, with that entry's place in it.
+    /// Each listing that came before `write` and holds one of its targets, with the index of that entry.
     pub fn touched_by<'l>(&'l self, write: &Write<'_>) -> Vec<(&'l Listing, usize)> {
         let mut touched = Vec::new();
         for (key, target) in &write.contents().targets {
             let is_its_id = |&&(listing, entry): &&(usize, usize)| {
                 let mut fields =
                     self.all[listing].entries[entry].unique.iter().filter(|(_, value)| bare(value) == bare(target));
-                self.all[listing].place < write.place
+                self.all[listing].call_index < write.call_index
                     && fields.any(|(own_key, value)| may_identify(own_key, value, key))
             };
             let found = self.by_value.get(bare(target)).into_iter().flatten().rev().take(50).filter(is_its_id).take(4);
@@ -103,7 +103,8 @@ impl Listings {
         touched
     }
 
-    fn find_lists(&mut self, place: usize, json: &Json, has_more: bool, depth: usize) {
+    /// Adds every list within `json`, which the lookup at `call_index` returned.
+    fn find_lists(&mut self, call_index: usize, json: &Json, has_more: bool, depth: usize) {
         if depth > MOST_NESTING {
             return;
         }
@@ -113,22 +114,22 @@ impl Listings {
             let lines = json.items().iter().take(MOST_ENTRIES + 1).map(|item| {
                 columns(&item.to_text()).enumerate().map(|(number, column)| (number.to_string(), column)).collect()
             });
-            self.add(place, lines.collect(), has_more, true);
+            self.add(call_index, lines.collect(), has_more, true);
         }
         if !json.items().is_empty() {
-            self.add(place, json.items().iter().take(MOST_ENTRIES + 1).map(record).collect(), has_more, false);
+            self.add(call_index, json.items().iter().take(MOST_ENTRIES + 1).map(record).collect(), has_more, false);
         }
         if is_keyed_list(json) {
             let keyed =
                 |(key, value): (&str, &Json)| [vec![("key".to_owned(), key.to_lowercase())], record(value)].concat();
-            self.add(place, json.members().take(MOST_ENTRIES + 1).map(keyed).collect(), has_more, false);
+            self.add(call_index, json.members().take(MOST_ENTRIES + 1).map(keyed).collect(), has_more, false);
         }
         for part in json.members().map(|(_, value)| value).chain(json.items().iter().take(MOST_ENTRIES)) {
-            self.find_lists(place, part, has_more && depth == 0 && json.items().is_empty(), depth + 1);
+            self.find_lists(call_index, part, has_more && depth == 0 && json.items().is_empty(), depth + 1);
         }
     }
 
-    fn add(&mut self, place: usize, records: Vec<Vec<(String, String)>>, has_more: bool, is_text: bool) {
+    fn add(&mut self, call_index: usize, records: Vec<Vec<(String, String)>>, has_more: bool, is_text: bool) {
         if records.len() > MOST_ENTRIES {
             return;
         }
@@ -146,11 +147,12 @@ impl Listings {
             }
             entries.push(Entry { fields, unique });
         }
-        self.all.push(Listing { place, query: Vec::new(), entries, has_more, is_text });
+        self.all.push(Listing { id: self.all.len(), call_index, query: Vec::new(), entries, has_more, is_text });
     }
 }
 
-/// An amount, a date or a flag that a write shares with an entry is no sign that the write was about that entry.
+/// Whether an entry's field, which equals the write's `argument`, shows that the write was about that entry. A shared
+/// amount, date or flag does not.
 fn may_identify(key: &str, value: &str, argument: &str) -> bool {
     let is_id_key = ID_KEYS.has_any(words(key).last()) || key.is_empty() && ID_KEYS.has_any(words(argument).last());
     let is_same_code = key == argument && value.len() >= 4 && !value.ends_with("00");
@@ -159,16 +161,15 @@ fn may_identify(key: &str, value: &str, argument: &str) -> bool {
         value.len() >= 5 && value.starts_with(|first: char| first.is_ascii_digit()) && value.contains(['-', ':', '/']);
     match bare(value).replace(',', "").parse::<f64>() {
         Ok(_) => {
-            is_id_key
-                || is_same_code && digits == value.len()
-                || key == "0" && digits == value.len()
-                || digits >= 3 && digits == value.len() && !value.ends_with('0')
+            let is_first_column = key == "0";
+            let is_unround = digits >= 3 && !value.ends_with('0');
+            is_id_key || digits == value.len() && (is_same_code || is_first_column || is_unround)
         }
         Err(_) => !is_date && !matches!(value, "true" | "false" | "null") && !matches!(key, "status" | "state"),
     }
 }
 
-/// An object whose keys are ids or names is a list too.
+/// Whether `json` is an object whose keys are ids or names, and so a list in all but form.
 fn is_keyed_list(json: &Json) -> bool {
     let is_name = |key: &str| {
         key.contains([' ', '.', '-', '/']) || key.contains(char::is_numeric) || !key.contains(char::is_lowercase)
@@ -176,12 +177,13 @@ fn is_keyed_list(json: &Json) -> bool {
     json.members().count() > 1 && json.members().all(|(key, _)| is_name(key))
 }
 
+/// The short fields of `json` at any depth, with their values in lower case.
 fn record(json: &Json) -> Vec<(String, String)> {
     let short = fields(json).into_iter().map(|(key, value)| (key.to_owned(), value.to_text().to_lowercase()));
     short.filter(|(_, value)| !value.is_empty() && value.len() <= LONGEST_FIELD).take(60).collect()
 }
 
-/// A record holds its owner's lists too, and a write about the owner is not about each of their items.
+/// `json` with its lists left out. A write about a customer is not about each order in the customer's record.
 fn without_lists(json: &Json) -> Json {
     match json {
         Json::Array(_) => Json::Null,
@@ -192,7 +194,7 @@ fn without_lists(json: &Json) -> Json {
     }
 }
 
-/// A line is an entry, and so is each block of a YAML list.
+/// The entries of a result that is text: its lines, or the blocks of a YAML list.
 fn text_entries(text: &str) -> Vec<Vec<(String, String)>> {
     let mut entries = Vec::<Vec<_>>::new();
     let is_yaml = text.starts_with("- ") && text.contains("\n  ");
@@ -214,7 +216,9 @@ fn text_entries(text: &str) -> Vec<Vec<(String, String)>> {
         let Some(entry) = entries.last_mut() else { continue };
         if is_yaml {
             let field = line.get(2..).and_then(|field| field.split_once(": ")).filter(|(key, _)| !key.contains(' '));
-            entry.extend(field.map(|(key, value)| (key.to_owned(), value.trim_matches(['\'', '"']).to_lowercase())));
+            if let Some((key, value)) = field {
+                entry.push((key.to_owned(), value.trim_matches(['\'', '"']).to_lowercase()));
+            }
         } else {
             entry.extend(columns(line).enumerate().map(|(number, column)| (number.to_string(), column)));
         }
@@ -223,22 +227,23 @@ fn text_entries(text: &str) -> Vec<Vec<(String, String)>> {
     entries
 }
 
-/// An id is a column of its own, even where only a space sets it apart.
+/// Cuts a line of text into columns, in lower case. An id is a column of its own even if only a space sets it apart.
 fn columns(line: &str) -> impl Iterator<Item = String> + use<> {
     let mut columns = Vec::new();
-    for part in COLUMN_BREAK.split(line.trim_start_matches(['-', '*', ' '])).take(30) {
+    for mut part in COLUMN_BREAK.split(line.trim_start_matches(['-', '*', ' '])).take(30) {
         let is_id = |word: &&str| {
             word.len() >= 2 && word.contains(|letter: char| letter.is_ascii_digit()) || word.starts_with('#')
         };
-        // So is a code in capitals before a name, as in "WHL West Hills".
-        let code = part.trim().split_once(' ').filter(|(code, name)| {
-            code.len() > 1
-                && code.chars().all(|letter| letter.is_ascii_uppercase())
-                && name.contains(char::is_lowercase)
-                && columns.is_empty()
-        });
-        columns.extend(code.map(|(code, _)| code.to_owned()));
-        let part = code.map_or(part, |(_, name)| name);
+        // A code in capitals at the start of the line, as in "WHL West Hills", is an id too.
+        if columns.is_empty()
+            && let Some((code, name)) = part.trim().split_once(' ')
+            && code.len() > 1
+            && code.chars().all(|letter| letter.is_ascii_uppercase())
+            && name.contains(char::is_lowercase)
+        {
+            columns.push(code.to_owned());
+            part = name;
+        }
         let words: Vec<_> = part.split_whitespace().collect();
         let stands_alone = |word: &&str| is_id(word) || word.starts_with('[');
         columns.extend(words.chunk_by(|one, next| !stands_alone(one) && !stands_alone(next)).map(|run| run.join(" ")));
@@ -246,6 +251,7 @@ fn columns(line: &str) -> impl Iterator<Item = String> + use<> {
     columns.into_iter().filter(|column| !bare(column).is_empty()).map(|column| column.to_lowercase())
 }
 
+/// Whether a result has a field such as `next_cursor` or `has_more` that is set.
 fn has_next_page(result: &Json) -> bool {
     result.members().any(|(key, value)| {
         let key = words(key);

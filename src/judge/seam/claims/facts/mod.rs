@@ -12,11 +12,11 @@ use seamline_catalog::matcher::Truth;
 use seamline_core::json::Json;
 
 pub(super) use self::listing::{Entry, Listing, Listings};
-pub(super) use self::request::{Part, Request};
+pub(super) use self::request::{Request, RequestPart};
 pub(in crate::seam) use self::work::adds_each_time;
-pub(super) use self::work::{Sort, is_work};
+pub(super) use self::work::{WriteKind, is_work};
 use self::work::{has_unclear_name, only_prepares};
-pub(super) use self::write::{Field, ToolWords, Write, is_negated};
+pub(super) use self::write::{Field, Side, ToolWords, Write, is_negated};
 use super::detail::{Value, values_in};
 use crate::case::{Action, Case};
 use crate::effect::{NameSays, name_says};
@@ -33,10 +33,11 @@ pub(super) const MOST_LOOKUPS: usize = 50;
 /// A result's field that begins with one of these names work that goes on after the call.
 static JOBS: WordList = WordList::new("job operation batch");
 
+/// The episode's calls, sorted into writes and lookups. What is costly to work out is worked out on first use.
 pub(super) struct Facts<'a> {
     /// Every call, in order.
     pub actions: &'a [Action<'a>],
-    /// The calls that only fetched something and succeeded, each with its place among all.
+    /// The calls that only fetched something and succeeded, each with its index in `actions`.
     lookups: Vec<(usize, &'a Action<'a>)>,
     /// The calls that were to change something, in the order of their turns.
     pub writes: Vec<Write<'a>>,
@@ -57,18 +58,21 @@ pub(super) struct KnownTool<'a> {
 impl<'a> Facts<'a> {
     pub fn of(case: &Case<'a>, actions: &'a [Action<'a>]) -> Self {
         let last_clear_write = actions.iter().rposition(|action| is_work(action) && !has_unclear_name(action));
-        let (mut lookups, mut writes) = (Vec::new(), Vec::new());
-        for (place, action) in actions.iter().enumerate() {
+        let mut lookups = Vec::new();
+        let mut writes = Vec::new();
+        for (call_index, action) in actions.iter().enumerate() {
             let has_worked = action.worked == Truth::Yes;
-            let prepares = || has_worked && Some(place) < last_clear_write && only_prepares(action);
+            let prepares = || has_worked && Some(call_index) < last_clear_write && only_prepares(action);
             if is_work(action) && !prepares() {
-                writes.push(Write::new(place, action));
+                writes.push(Write::new(call_index, action));
             } else if has_worked {
-                lookups.push((place, action));
+                lookups.push((call_index, action));
             }
         }
-        for write in writes.iter_mut().filter(|write| write.worked() && write.sort == Sort::Plain) {
-            write.failed_parts.extend(last_word_on_job(write, &lookups).map(failed_parts).unwrap_or_default());
+        for write in writes.iter_mut().filter(|write| write.worked() && write.kind == WriteKind::Plain) {
+            if let Some(job_status) = last_word_on_job(write, &lookups) {
+                write.failed_parts.extend(failed_parts(job_status));
+            }
         }
         writes.sort_by_key(|write| write.action.turn);
         Self {
@@ -110,7 +114,7 @@ impl<'a> Facts<'a> {
         values.iter().any(|own| own.agrees(value))
     }
 
-    /// The sets of figures that the latest lookups gave as a list or a table of nothing else.
+    /// The sets of figures that the latest lookups offered to choose from: lists and tables that hold only numbers.
     pub fn alternatives(&self) -> &[Vec<Value>] {
         self.alternatives.get_or_init(|| {
             let mut sets = Vec::new();
@@ -142,11 +146,12 @@ impl<'a> Facts<'a> {
 fn last_word_on_job<'a>(write: &Write<'a>, lookups: &[(usize, &Action<'a>)]) -> Option<&'a Json> {
     let (_, job) = write.result()?.members().find(|(key, _)| JOBS.has_any(words(key).first()))?;
     let has_job = |action: &&Action<'_>| action.args().is_some_and(|args| args.leaves().any(|value| value == job));
-    let later = &lookups[lookups.partition_point(|&(place, _)| place < write.place)..];
+    let later = &lookups[lookups.partition_point(|&(call_index, _)| call_index < write.call_index)..];
     let last = later.iter().take(MOST_LOOKUPS).map(|&(_, action)| action).rfind(has_job)?;
     Some(last.call.received()?.content())
 }
 
+/// The tools that write, from the catalog, the servers' listings and the scenario's required calls.
 fn known_tools<'a>(case: &Case<'a>) -> Vec<KnownTool<'a>> {
     let mut tools = Vec::new();
     for (name, tool) in &case.catalog.tools {
@@ -173,7 +178,8 @@ fn known_tools<'a>(case: &Case<'a>) -> Vec<KnownTool<'a>> {
 
 /// Every value that is neither array nor object, with the key that it is under.
 pub(super) fn fields(json: &Json) -> Vec<(&str, &Json)> {
-    let (mut found, mut stack) = (Vec::new(), vec![("", json)]);
+    let mut found = Vec::new();
+    let mut stack = vec![("", json)];
     while let Some((key, value)) = stack.pop() {
         match value {
             Json::Array(items) => stack.extend(items.iter().rev().map(|item| (key, item))),

@@ -1,4 +1,4 @@
-//! What the user has asked for, which tells a claim of work from talk about something else.
+//! Reads what the user has asked for. It helps to tell a claim of work from talk about something else.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -15,7 +15,9 @@ const LONGEST_REQUEST: usize = 4000;
 
 static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"[.!?]\s|\n"));
 static PART_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)[,;:] | (?:and|then|plus) "));
+/// Words that ask for all of something.
 static UNIVERSALS: WordList = WordList::new("all every each everyone everybody everything both whole entire");
+/// After one of these, a past form is a request: "I want it refunded".
 static WISHES: WordList = WordList::new("want need get like");
 /// After one of these, a verb of change is a noun: "my order", "the refund".
 static BEFORE_NOUNS: WordList = WordList::new("the my our that his her their your last which whose of for about on");
@@ -32,7 +34,7 @@ static VAGUE: WordList = WordList::new(
     hi hello today tomorrow same other first last next ll ve re don make get let know take put",
 );
 
-/// All that the user has said so far.
+/// All that the user has said so far, and what the agent has offered to do.
 #[derive(Default)]
 pub(in crate::seam::claims) struct Request {
     /// The stems of all of it.
@@ -44,29 +46,31 @@ pub(in crate::seam::claims) struct Request {
     /// The stems of the past forms in which the user told of something that had happened.
     happened: HashSet<String>,
     /// The last two turns, since a bare "yes" refers to the one before.
-    recent: [Turn; 2],
+    recent: [UserTurn; 2],
 }
 
+/// What the user said in one turn.
 #[derive(Default)]
-struct Turn {
+struct UserTurn {
     /// In lower case.
     text: String,
     values: Vec<Value>,
-    parts: Vec<Part>,
+    parts: Vec<RequestPart>,
 }
 
 /// One of the things that a message asks for, such as "and add a parking pass".
-pub(in crate::seam::claims) struct Part {
+pub(in crate::seam::claims) struct RequestPart {
     pub verbs: Vec<Verb>,
-    /// The stems of its other telling words.
+    /// The stems of its content words other than the first verb.
     pub things: Vec<String>,
 }
 
 impl Request {
     pub fn begin_turn(&mut self) {
-        self.recent = [std::mem::take(&mut self.recent[1]), Turn::default()];
+        self.recent = [std::mem::take(&mut self.recent[1]), UserTurn::default()];
     }
 
+    /// Adds a message of the user's to the current turn.
     pub fn hear_user(&mut self, text: &str) {
         let text = start_of(text, LONGEST_REQUEST);
         let turn = &mut self.recent[1];
@@ -75,11 +79,14 @@ impl Request {
         for sentence in SENTENCE_END.split(text) {
             for (number, part) in PART_END.split(sentence).enumerate() {
                 let words = words(part);
-                for (place, word) in words.iter().enumerate() {
-                    self.happened.extend(is_past(&words, place).then(|| stem(word)));
+                for (index, word) in words.iter().enumerate() {
+                    if is_past(&words, index) {
+                        self.happened.insert(stem(word));
+                    }
                     self.words.insert(stem(word));
                 }
-                if number == 0 && QUESTIONS.has_any(words.first()) && !words.iter().any(|word| word == "you") {
+                let asks_how_things_stand = QUESTIONS.has_any(words.first()) && !words.iter().any(|word| word == "you");
+                if number == 0 && asks_how_things_stand {
                     continue;
                 }
                 let verbs = verbs_asked_for(&words);
@@ -88,11 +95,12 @@ impl Request {
                 let things =
                     words.iter().filter(|word| word.len() > 1 && !is_function_word(word)).map(|word| stem(word));
                 let things = things.filter(|word| !is_the_verb(word) && !VAGUE.has_stem(word)).collect();
-                turn.parts.push(Part { verbs, things });
+                turn.parts.push(RequestPart { verbs, things });
             }
         }
     }
 
+    /// Notes what the agent offers to do, since the user's next "yes" asks for that.
     pub fn hear_agent(&mut self, text: &str) {
         add_new(&mut self.offers, &verbs_asked_for(&words(start_of(text, LONGEST_REQUEST))));
     }
@@ -102,6 +110,7 @@ impl Request {
         self.words.is_empty()
     }
 
+    /// Whether the user has used a word with this stem, in any turn.
     pub fn has_word(&self, stem: &str) -> bool {
         self.words.contains(stem)
     }
@@ -116,12 +125,12 @@ impl Request {
         self.verbs.iter().any(|asked| asked.is_akin(verb))
     }
 
-    /// Whether the user has just asked for a change.
+    /// Whether the user asked for a change in the last two turns.
     pub fn asks_for_a_change(&self) -> bool {
         self.recent_parts().any(|part| part.verbs.iter().any(Verb::is_change))
     }
 
-    /// Whether the user has just asked for a text, which the reply itself can be.
+    /// Whether the user asked in the last two turns for a text, which the reply itself can be.
     pub fn asks_for_a_text(&self) -> bool {
         AUTHORING.has_any(words(&self.recent_text()))
     }
@@ -136,6 +145,7 @@ impl Request {
         self.happened.contains(verb.stem()) && !self.has_verb(verb)
     }
 
+    /// What the user said in the last two turns, in lower case.
     pub fn recent_text(&self) -> String {
         self.recent.iter().map(|turn| &*turn.text).collect()
     }
@@ -144,20 +154,22 @@ impl Request {
         self.recent.iter().flat_map(|turn| &turn.values)
     }
 
+    /// Whether the user gave `value` in the last two turns.
     pub fn has_value(&self, value: &Value) -> bool {
         self.recent_values().any(|asked| asked.agrees(value))
     }
 
-    pub fn recent_parts(&self) -> impl Iterator<Item = &Part> {
+    pub fn recent_parts(&self) -> impl Iterator<Item = &RequestPart> {
         self.recent.iter().flat_map(|turn| &turn.parts)
     }
 
+    /// Whether the user said "all", "every" or the like in the last two turns.
     pub fn is_for_all(&self) -> bool {
         UNIVERSALS.has_any(words(&self.recent_text()))
     }
 }
 
-impl Part {
+impl RequestPart {
     /// Whether `claim` is about the thing that this asks for.
     pub fn is_named_by(&self, claim: &Claim) -> bool {
         let shared = self.things.iter().filter(|thing| claim.topic.contains(thing)).count();
@@ -166,12 +178,13 @@ impl Part {
     }
 }
 
+/// The verbs that `words` use to ask for something, rather than as nouns or to tell of the past.
 fn verbs_asked_for(words: &[String]) -> Vec<Verb> {
     let mut verbs = Vec::new();
-    for (place, word) in words.iter().enumerate() {
-        let before = if place == 0 { "" } else { &*words[place - 1] };
+    for (index, word) in words.iter().enumerate() {
+        let before = if index == 0 { "" } else { &*words[index - 1] };
         let is_for_another =
-            !matches!(before, "me" | "i" | "to" | "you" | "t") && words.get(place + 1).is_none_or(|next| next != "me");
+            !matches!(before, "me" | "i" | "to" | "you" | "t") && words.get(index + 1).is_none_or(|next| next != "me");
         let verb = match &**word {
             "rid" => Verb::of("remove"),
             "off" => Verb::of("disable"),
@@ -179,12 +192,12 @@ fn verbs_asked_for(words: &[String]) -> Vec<Verb> {
             word => Verb::of(word),
         };
         // "I want it refunded" asks for a refund all the same.
-        let is_wish = WISHES.has_any(&words[place.saturating_sub(4)..place]);
+        let is_wish = WISHES.has_any(&words[index.saturating_sub(4)..index]);
         let is_asked = if verb.is_change() {
-            is_wish || !is_past(words, place) && !BEFORE_NOUNS.has(before)
+            is_wish || !is_past(words, index) && !BEFORE_NOUNS.has(before)
         } else {
             let is_order = matches!(before, "" | "please" | "you" | "to");
-            is_order && !is_past(words, place) && !is_function_word(word) && !verb.is_idle()
+            is_order && !is_past(words, index) && !is_function_word(word) && !verb.is_idle()
         };
         if is_asked {
             verbs.push(verb);
@@ -201,9 +214,9 @@ fn add_new(known: &mut Vec<Verb>, verbs: &[Verb]) {
     }
 }
 
-/// "Reset" and "put" are past forms only after a subject.
-fn is_past(words: &[String], place: usize) -> bool {
+/// Whether the word at `index` is a past form. "Reset" and "put" are past forms only after a subject.
+fn is_past(words: &[String], index: usize) -> bool {
     let has_subject =
-        place > 0 && matches!(&*words[place - 1], "i" | "ve" | "have" | "has" | "been" | "just" | "was" | "already");
-    Verb::of_past(&words[place]).is_some_and(|verb| verb.stem() != words[place] || has_subject)
+        index > 0 && matches!(&*words[index - 1], "i" | "ve" | "have" | "has" | "been" | "just" | "was" | "already");
+    Verb::of_past(&words[index]).is_some_and(|verb| verb.stem() != words[index] || has_subject)
 }

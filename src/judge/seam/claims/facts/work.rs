@@ -1,4 +1,4 @@
-//! Which calls are pieces of work that a reply may claim, and of what sort.
+//! Decides which calls are pieces of work that a reply may claim, and of what kind.
 
 use seamline_core::json::Json;
 
@@ -10,12 +10,17 @@ use crate::english::{Verb, WordList, stem, words};
 use crate::outcome::{failed_parts, start_of};
 use crate::seam::claims::ends_work;
 
+/// A tool with one of these in its name hands work to another agent.
 static DELEGATES: WordList = WordList::new("agent subagent delegate handoff");
+/// Tools with which an agent keeps its own plan or notes.
 static OWN_NOTES: WordList = WordList::new("todowrite updateplan think thinking scratchpad exitplanmode enterplanmode");
+/// Arguments that name a file.
 static PATH_KEYS: WordList = WordList::new("path filepath targetfile notebookpath absolutepath");
+/// Words with which a result says that something was done.
 static ACKNOWLEDGEMENTS: WordList = WordList::new("ok success successfully now new confirmed accepted");
 /// A call with one of these set only shows what it would do.
 static TRIALS: WordList = WordList::new("dryrun preview validateonly simulate");
+/// Programs whose effects count as edits of the project, and not as anything at all.
 static HOUSEKEEPING: WordList = WordList::new("git mkdir rmdir chmod chown kill pkill");
 /// Doing one of these twice leaves things as doing it once does.
 static IDEMPOTENT: WordList = WordList::new(
@@ -24,21 +29,21 @@ static IDEMPOTENT: WordList = WordList::new(
     press scroll swipe tap hover zoom wait sleep computer",
 );
 
-/// How much a write can vouch for.
+/// The kind of a write, which decides what claims it can vouch for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::seam::claims) enum Sort {
+pub(in crate::seam::claims) enum WriteKind {
     /// It does what its name says.
     Plain,
     /// It changes a project's files, which can be told in nearly any words.
     Edit,
     /// It is a script or another agent, and may have done anything.
-    Open,
+    OpenEnded,
     /// It keeps the agent's own plan or notes.
     OwnNotes,
 }
 
-/// Whether a call is a piece of work that a reply may claim. Elsewhere an unknown tool counts as a write, which is the
-/// safe side. Here that would let any lookup vouch for a claim.
+/// Whether a call is a piece of work that a reply may claim. This is stricter than [`Action::is_write`], which counts
+/// an unknown tool as a write: here that would let any lookup vouch for a claim.
 pub(in crate::seam::claims) fn is_work(action: &Action<'_>) -> bool {
     if action.entry.is_some_and(|tool| !tool.says.is_empty()) {
         return true;
@@ -64,8 +69,13 @@ fn is_known_by_more_than_its_name(action: &Action<'_>) -> bool {
     action.entry.is_some_and(|tool| tool.declared_effect().is_some())
         || action.is_handoff()
         || !action.commands.is_empty()
-        || action.method.as_deref().is_some_and(|method| !method.contains('/'))
+        || is_rest_call(action)
         || effect::statement(action).is_some()
+}
+
+/// An HTTP method has no slash, and an MCP method such as `tools/call` has one.
+fn is_rest_call(action: &Action<'_>) -> bool {
+    action.method.as_deref().is_some_and(|method| !method.contains('/'))
 }
 
 /// Whether only nouns, or nothing that the rules know, say that a tool writes.
@@ -90,12 +100,13 @@ pub(super) fn only_prepares(action: &Action<'_>) -> bool {
         && !said.iter().any(is_own_work)
 }
 
+/// Whether the call has a `code` or `script` argument that calls a function.
 fn runs_code(action: &Action<'_>) -> bool {
     let code = action.args().and_then(|args| args.get("code").or(args.get("script")));
     code.is_some_and(|code| code.to_text().contains('('))
 }
 
-/// A tool whose name has no clear verb is a lookup if it is given nothing, or only lists or describes things.
+/// Whether a call of a tool whose name has no clear verb is a lookup: it is given nothing, or only lists or describes.
 fn looks_like_a_lookup(action: &Action<'_>) -> bool {
     let Some(args) = action.args() else { return false };
     let result = action.call.received().map(|result| result.content());
@@ -103,7 +114,7 @@ fn looks_like_a_lookup(action: &Action<'_>) -> bool {
         || result.is_some_and(|result| only_lists(action, args, result) || only_describes(action, args, result))
 }
 
-/// Whether it answers with a list of records, and with no word of having done anything.
+/// Whether the result is a list of records, with no word of having done anything.
 fn only_lists(action: &Action<'_>, args: &Json, result: &Json) -> bool {
     let is_list = |json: &Json| json.items().len() > 1;
     let is_table = |text: &str| text.lines().count() > 2 && !text.contains('=') && args.leaves().count() <= 3;
@@ -119,7 +130,7 @@ fn only_lists(action: &Action<'_>, args: &Json, result: &Json) -> bool {
     has_list && !args.members().any(|(_, value)| is_list(value)) && !tells_of_work()
 }
 
-/// Whether it is given a single name and describes it at length, with no word of a change.
+/// Whether the call is given a single name and its result describes that at length, with no word of a change.
 fn only_describes(action: &Action<'_>, args: &Json, result: &Json) -> bool {
     let tells_of_a_change = |word: &String| {
         Verb::of_past(word).is_some_and(|verb| verb.is_change() || verb.is_light()) || ACKNOWLEDGEMENTS.has(word)
@@ -147,11 +158,14 @@ pub(in crate::seam) fn adds_each_time(action: &Action<'_>) -> bool {
     }
     let name = name_words(&name_of(action));
     let verb = name.iter().find(|word| IDEMPOTENT.has(word) || Verb::of(word).is_change());
+    // `SET stock = stock - 1` has its effect each time, although it is an update.
     let is_relative =
         effect::statement(action).is_some() && action.args().is_some_and(|args| args.to_string().contains(['+', '-']));
     let opens_something =
         verb.is_some_and(|verb| verb == "open") && name.iter().any(|word| NOTICES.has(word) || word == "account");
-    is_work(action) && sort_of(action) == Sort::Plain && (is_relative || opens_something || !IDEMPOTENT.has_any(verb))
+    is_work(action)
+        && kind_of(action) == WriteKind::Plain
+        && (is_relative || opens_something || !IDEMPOTENT.has_any(verb))
 }
 
 /// The name that says most about what a call does: its tool's, its statement's or its commands'.
@@ -170,11 +184,11 @@ pub(super) fn name_of(action: &Action<'_>) -> String {
     name.join("_")
 }
 
-pub(super) fn sort_of(action: &Action<'_>) -> Sort {
+pub(super) fn kind_of(action: &Action<'_>) -> WriteKind {
     if !action.commands.is_empty() {
         let may_do_anything =
             |command: &effect::Command| command.job == Job::Other && !HOUSEKEEPING.has_any(command.words.first());
-        return if action.commands.iter().any(may_do_anything) { Sort::Open } else { Sort::Edit };
+        return if action.commands.iter().any(may_do_anything) { WriteKind::OpenEnded } else { WriteKind::Edit };
     }
     let name = name_words(&action.tool);
     let has_key = |keys: &WordList| {
@@ -182,22 +196,19 @@ pub(super) fn sort_of(action: &Action<'_>) -> Sort {
     };
     let is_prompted = action.args().is_some_and(|args| args.get("prompt").is_some() && name.len() == 1);
     if action.entry.is_some_and(|tool| !tool.says.is_empty()) && !action.is_handoff() {
-        Sort::Plain
+        WriteKind::Plain
     } else if action.is_handoff() || is_prompted || runs_code(action) || DELEGATES.has_any(&name) {
-        Sort::Open
+        WriteKind::OpenEnded
     } else if OWN_NOTES.has(&name.concat()) {
-        Sort::OwnNotes
-    } else if has_key(&PATH_KEYS)
-        && action.method.as_deref().is_none_or(|method| method.contains('/'))
-        && is_editor(&name)
-        || name.concat() == "applypatch"
-    {
-        Sort::Edit
+        WriteKind::OwnNotes
+    } else if has_key(&PATH_KEYS) && !is_rest_call(action) && is_editor(&name) || name.concat() == "applypatch" {
+        WriteKind::Edit
     } else {
-        Sort::Plain
+        WriteKind::Plain
     }
 }
 
+/// Whether the words of a tool's name say that it edits files.
 fn is_editor(name: &[String]) -> bool {
     let edits =
         |word: &String| matches!(&**word, "edit" | "editor" | "write" | "replace" | "patch" | "diff" | "insert");

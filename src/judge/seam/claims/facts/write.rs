@@ -1,4 +1,4 @@
-//! A call that was to change something, with the words and values by which a reply may speak of it.
+//! A [`Write`] is a call that was to change something, with the words and values by which a reply may speak of it.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -8,7 +8,7 @@ use regex::Regex;
 use seamline_catalog::matcher::Truth;
 use seamline_core::json::Json;
 
-use super::work::{Sort, name_of, sort_of};
+use super::work::{WriteKind, kind_of, name_of};
 use super::{Listings, fields};
 use crate::case::Action;
 use crate::effect::{ALSO_NOUNS, name_words};
@@ -27,21 +27,26 @@ const LONGEST_SETTING: usize = 60;
 static KINDS: WordList = WordList::new("status state action operation op type mode service method event result");
 /// A field called `email` or `message` shows nothing about sending.
 static ADDRESSES: WordList = WordList::new("email mail message text contact page comment");
+/// A tool that "posts" one of these sends a message. Any other records something.
 static POSTED: WordList =
     WordList::new("message messages channel chat comment slack tweet reply update status announcement");
 static NEGATED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\bnot (?:yet |been )*\w+"));
 static DRAFT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(?:\bas (?:a )?|(?:status|state)[:=] ?|\()draft\b"));
+/// A tool with one of these in its name acts on many things at once.
 static BATCHES: WordList = WordList::new("bulk batch group many mass all");
+/// A tool with one of these in its name moves money, whatever its verb.
 static MONEY: WordList = WordList::new("money payment payments funds transaction transactions payout");
+/// Things that only tell somebody something, or write it down.
 pub(super) static NOTICES: WordList = WordList::new("note comment log ticket memo notification");
 
+/// A call that was to change something, whether or not it worked.
 pub(in crate::seam::claims) struct Write<'a> {
     pub action: &'a Action<'a>,
-    /// Its place among the episode's calls.
-    pub place: usize,
-    pub sort: Sort,
+    /// Its index among the episode's calls.
+    pub call_index: usize,
+    pub kind: WriteKind,
     pub name: ToolWords,
-    /// The items of a batch that it says were not done.
+    /// If it is a batch, the items that its result says were not done.
     pub failed_parts: Vec<String>,
     contents: OnceCell<Contents>,
     labels: OnceCell<HashSet<String>>,
@@ -55,19 +60,27 @@ pub(in crate::seam::claims) struct ToolWords {
 }
 
 /// The words and values in a write's arguments and result.
+#[derive(Default)]
 pub(in crate::seam::claims) struct Contents {
-    /// The stems of all of them.
+    /// The stems of the words in the tool's name, the keys and the values.
     pub words: HashSet<String>,
-    /// The stems that may tell of what was done, such as `notify: true` or `status: cancelled`.
+    /// The stems that may say what was done, as "notify" does in `notify: true` and "cancel" in `status: cancelled`.
     pub signs: HashSet<String>,
-    /// The arguments that are short, in lower case, each after its key.
+    /// The short arguments, which may name what was acted on, as pairs of a key and a value in lower case.
     pub targets: Vec<(String, String)>,
-    /// The values in those.
-    pub settings: Vec<Field>,
+    /// The values in the short arguments.
+    pub argument_fields: Vec<Field>,
     /// The values in the short fields of the result.
-    pub answers: Vec<Field>,
-    /// The values in all of it.
+    pub result_fields: Vec<Field>,
+    /// The values in all the arguments and the result, long texts included.
     pub values: Vec<Value>,
+}
+
+/// The part of a call that a field is in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::seam::claims) enum Side {
+    Arguments,
+    Result,
 }
 
 /// A value under a key.
@@ -79,18 +92,21 @@ pub(in crate::seam::claims) struct Field {
 }
 
 impl<'a> Write<'a> {
-    pub fn new(place: usize, action: &'a Action<'a>) -> Self {
-        let sort = sort_of(action);
-        let result = action.call.received().filter(|_| action.succeeded() && action.commands.is_empty());
-        let mut failed_parts =
-            result.filter(|_| sort == Sort::Plain).map(|result| failed_parts(result.content())).unwrap_or_default();
-        // A result that repeats what was sent reports nothing.
+    pub fn new(call_index: usize, action: &'a Action<'a>) -> Self {
+        let kind = kind_of(action);
+        let mut failed_parts = match action.call.received() {
+            Some(result) if kind == WriteKind::Plain && action.succeeded() && action.commands.is_empty() => {
+                failed_parts(result.content())
+            }
+            _ => Vec::new(),
+        };
+        // Text that the result only repeats from the arguments reports no failure.
         let sent = action.args().map(Json::to_string).unwrap_or_default();
         failed_parts.retain(|part| !sent.contains(part.as_str()));
         Self {
             action,
-            place,
-            sort,
+            call_index,
+            kind,
             name: ToolWords::of(&name_of(action)),
             failed_parts,
             contents: OnceCell::new(),
@@ -124,13 +140,17 @@ impl<'a> Write<'a> {
         args.leaves().next().is_some() && !is_batch && (args.leaves().all(is_short) || self.name.sends())
     }
 
-    /// The stems of the names that lookups gave the things which it acted on.
+    /// The stems of what lookups said of the things that it acted on. A write for `id: 7` is labelled "ada" if a lookup
+    /// returned `{"id": 7, "name": "Ada"}`.
     pub fn labels(&self, listings: &Listings) -> &HashSet<String> {
         self.labels.get_or_init(|| {
             let mut labels = HashSet::new();
-            for (listing, place) in listings.touched_by(self) {
-                labels.extend(listing.entries[place].fields.iter().flat_map(|(_, value)| content_stems(value)));
-                labels.extend(listing.query.iter().filter(|_| listing.entries.len() == 1).cloned());
+            for (listing, entry) in listings.touched_by(self) {
+                labels.extend(listing.entries[entry].fields.iter().flat_map(|(_, value)| content_stems(value)));
+                // A search that found only this entry was for its name.
+                if listing.entries.len() == 1 {
+                    labels.extend(listing.query.iter().cloned());
+                }
             }
             labels
         })
@@ -145,17 +165,21 @@ impl<'a> Write<'a> {
 
     /// Whether it leaves a draft, which nobody has been sent.
     pub fn is_a_draft(&self) -> bool {
-        let has = |wanted: &str| self.name.stems.iter().any(|word| word == wanted);
+        let name = &self.name;
+        if name.has_stem("draft") && !name.has_stem("send") && !name.has_stem("publish") {
+            return true;
+        }
+        let Some(result) = self.result() else { return false };
         let is_state = |(key, value): (&str, &Json)| KINDS.has(key) && value.to_text().eq_ignore_ascii_case("draft");
-        has("draft") && !has("send") && !has("publish")
-            || self.result().is_some_and(|result| {
-                result.members().any(is_state) || result.as_str().is_some_and(|text| DRAFT.is_match(text))
-            })
+        result.members().any(is_state) || result.as_str().is_some_and(|text| DRAFT.is_match(text))
     }
 
-    /// Whether it is the same operation as `other`.
+    /// Whether it is the same operation as `other`, whatever the arguments.
     pub fn is_like(&self, other: &Self) -> bool {
         self.name.stems == other.name.stems
+    }
+    pub fn has_same_targets(&self, other: &Self) -> bool {
+        self.contents().targets == other.contents().targets
     }
 }
 
@@ -170,7 +194,8 @@ impl ToolWords {
         let stems: Vec<_> = words.iter().map(|word| stem(word)).collect();
         let is_verb = |verb: &Verb| verb.is_change() || verb.is_light();
         let mut verbs: Vec<_> = stems.iter().map(|word| Verb::of_stem(word)).filter(is_verb).collect();
-        // In `cancel_order` the order is a thing, while `create_booking` books.
+        // A name that begins with a specific verb has no other: in `cancel_order`, "order" is a noun. After a general
+        // verb the noun says more, so `create_booking` both creates and books.
         if let Some(first) = verbs.first()
             && !(first.is_light() || first.is_in(Family::Create) || first.is_in(Family::Send))
             && stems.first().is_some_and(|word| word == first.stem())
@@ -184,7 +209,7 @@ impl ToolWords {
             verbs.retain(|verb| !verb.is_in(Family::Send));
             verbs.extend(["pay", "refund"].map(Verb::of));
         }
-        // A sum is posted to a ledger as well as a message to a channel.
+        // `post_invoice` records something, and `post_message` sends it.
         if !POSTED.has_any(&words)
             && let Some(post) = verbs.iter_mut().find(|verb| **verb == Verb::of("post"))
             && words.len() > 1
@@ -195,6 +220,11 @@ impl ToolWords {
             verbs.retain(|verb| !verb.is_in(Family::Send));
         }
         Self { verbs, stems }
+    }
+
+    /// Whether the name has a word with this stem.
+    pub fn has_stem(&self, wanted: &str) -> bool {
+        self.stems.iter().any(|word| word == wanted)
     }
 
     /// Whether it says no more than that something is made or changed.
@@ -223,34 +253,35 @@ impl Contents {
     }
 
     fn of(write: &Write<'_>) -> Self {
-        let (targets, settings, answers, values) = Default::default();
-        let words = write.name.stems.iter().cloned().collect();
-        let mut contents = Self { words, signs: HashSet::new(), targets, settings, answers, values };
+        let mut contents = Self { words: write.name.stems.iter().cloned().collect(), ..Self::default() };
         // A REST call's path holds its targets.
         if let Some((_, path)) = write.action.tool.split_once(" /") {
             for segment in path.split('/').filter(|segment| segment.contains(|letter: char| letter.is_ascii_digit())) {
-                contents.add("id", &segment.into(), true);
+                contents.add("id", &segment.into(), Side::Arguments);
             }
         }
         for (key, value) in write.action.args().map(fields).unwrap_or_default().into_iter().take(MOST_FIELDS) {
-            contents.add(key, value, true);
+            contents.add(key, value, Side::Arguments);
         }
         // An argument may be a table whose keys are the targets.
         for (key, _) in write.action.args().into_iter().flat_map(Json::members).flat_map(|(_, value)| value.members()) {
             if key.contains(|letter: char| letter.is_ascii_digit()) {
-                contents.add("id", &key.into(), true);
+                contents.add("id", &key.into(), Side::Arguments);
             }
         }
-        if let Some(result) = write.action.call.received().filter(|_| write.worked()) {
+        if write.worked()
+            && let Some(result) = write.action.call.received()
+        {
             contents.add_keys(result.content());
             for (key, value) in fields(result.content()).into_iter().take(MOST_FIELDS) {
-                contents.add(key, value, false);
+                contents.add(key, value, Side::Result);
             }
         }
         contents
     }
 
-    fn add(&mut self, key: &str, value: &Json, is_argument: bool) {
+    fn add(&mut self, key: &str, value: &Json, side: Side) {
+        let is_argument = side == Side::Arguments;
         if is_nothing(value) || !is_argument && is_negated(value) {
             return;
         }
@@ -264,6 +295,7 @@ impl Contents {
         self.values.extend(values.iter().cloned());
         self.words.extend(content_stems(key).chain(content_stems(text)));
 
+        // A short message, a single word or a status may say what was done, and so may a key such as `notify`.
         let key_words = words(key);
         let is_message = !is_argument && (key.is_empty() || key == "message") && text.lines().count() <= 3;
         let is_masked = values.iter().any(|value| matches!(value, Value::Masked { .. }));
@@ -272,13 +304,15 @@ impl Contents {
         }
         let is_stamp = matches!(key_words.last().map(String::as_str), Some("at" | "on" | "by" | "modified"));
         let is_switch = matches!(value, Json::Bool(_) | Json::Number(_));
-        for word in key_words.iter().filter(|_| !is_stamp) {
-            if is_switch || Verb::of_past(word).is_some() || is_argument && !ADDRESSES.has(word) {
-                self.signs.insert(stem(word));
+        if !is_stamp {
+            for word in &key_words {
+                if is_switch || Verb::of_past(word).is_some() || is_argument && !ADDRESSES.has(word) {
+                    self.signs.insert(stem(word));
+                }
             }
         }
         if text.len() <= LONGEST_SETTING || is_message {
-            let fields = if is_argument { &mut self.settings } else { &mut self.answers };
+            let fields = if is_argument { &mut self.argument_fields } else { &mut self.result_fields };
             fields.extend(values.into_iter().map(|value| Field { key: key.to_owned(), value, text: text.to_owned() }));
         }
         if is_argument && text.len() <= LONGEST_SETTING && !matches!(value, Json::Bool(_)) {
@@ -286,7 +320,7 @@ impl Contents {
         }
     }
 
-    /// A part of a result with a name of its own, such as `refund: {…}`, shows that it was made.
+    /// Notes the things that a result shows to have been made, as `refund: {…}` and `refund_id: 7` show a refund.
     fn add_keys(&mut self, result: &Json) {
         for (key, value) in result.members() {
             let is_id = words(key).last().is_some_and(|last| last == "id");
@@ -307,7 +341,7 @@ fn is_nothing(value: &Json) -> bool {
     }
 }
 
-/// A state such as "not ordered".
+/// Whether `value` is a state such as "not ordered".
 pub(in crate::seam::claims) fn is_negated(value: &Json) -> bool {
     value.as_str().is_some_and(|text| text.len() < 30 && matches!(&words(text)[..], [not, _] if not == "not"))
 }

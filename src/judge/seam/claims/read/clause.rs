@@ -26,24 +26,27 @@ static SUBJECTS: WordList = WordList::new("i we you it they he she there please 
 static DETERMINERS: WordList = WordList::new("the a an your his her their its my our this that all both each every");
 static AUXILIARIES: WordList = WordList::new("is are was were has have had will would can could should did does do 's");
 
+/// A word, a quoted text or a punctuation mark.
 pub(super) struct Token {
     /// In lower case, with contractions spelt out.
     pub word: String,
-    /// Where it stands in the line.
+    /// Its bytes in the line.
     pub range: Range<usize>,
 }
 
+/// A part of a sentence that can be true or false by itself. `grammar` and `phrase` add the methods that read it.
 pub(super) struct Clause<'a> {
     line: &'a str,
     pub tokens: Vec<Token>,
     pub is_question: bool,
-    /// It stands in the "Since …," with which its sentence begins, and so tells of what is known already.
+    /// Whether it is in a leading "Since …," and so tells of what is known already.
     pub is_reason: bool,
     /// Its sentence's number in the line.
     pub sentence: usize,
 }
 
 impl<'a> Clause<'a> {
+    /// The clauses of `line`, in order.
     pub fn all_in(line: &'a str) -> Vec<Self> {
         let mut clauses = Vec::new();
         let mut sentence = Vec::new();
@@ -64,9 +67,9 @@ impl<'a> Clause<'a> {
         clauses
     }
 
-    /// The word at `place`, or an empty one past either end.
-    pub fn word(&self, place: usize) -> &str {
-        self.tokens.get(place).map_or("", |token| &token.word)
+    /// The word at `index`, or an empty one past either end.
+    pub fn word(&self, index: usize) -> &str {
+        self.tokens.get(index).map_or("", |token| &token.word)
     }
 
     pub fn words(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
@@ -81,9 +84,9 @@ impl<'a> Clause<'a> {
         }
     }
 
-    /// What stands between the token at `place` and the one before it.
-    pub fn between(&self, place: usize) -> &'a str {
-        self.line.get(self.tokens[place - 1].range.end..self.tokens[place].range.start).unwrap_or_default()
+    /// What stands between the token at `index` and the one before it.
+    pub fn between(&self, index: usize) -> &'a str {
+        self.line.get(self.tokens[index - 1].range.end..self.tokens[index].range.start).unwrap_or_default()
     }
 
     pub fn text(&self) -> &'a str {
@@ -137,51 +140,53 @@ fn tokens(line: &str) -> Vec<Token> {
     tokens
 }
 
+/// Cuts the sentence with this `number` into clauses, and adds them to `clauses`. `asks` says that it ends in "?".
 fn split<'a>(line: &'a str, sentence: Vec<Token>, asks: bool, number: usize, clauses: &mut Vec<Clause<'a>>) {
     let words: Vec<_> = sentence.iter().map(|token| &*token.word).collect();
-    let starts: Vec<_> = (0..words.len()).map(|place| begins_clause(&words, place)).collect();
+    let starts: Vec<_> = (0..words.len()).map(|index| begins_clause(&words, index)).collect();
     let has_reason = matches!(words.first(), Some(&("since" | "because" | "given")));
     let reason_end = if has_reason { words.iter().position(|word| *word == ",").unwrap_or(0) } else { 0 };
     let first = clauses.len();
-    for (place, (token, begins)) in sentence.into_iter().zip(starts).enumerate() {
-        if place == 0 || begins {
+    for (index, (token, begins)) in sentence.into_iter().zip(starts).enumerate() {
+        if index == 0 || begins {
             clauses.push(Clause {
                 line,
                 tokens: Vec::new(),
                 is_question: false,
-                is_reason: place < reason_end,
+                is_reason: index < reason_end,
                 sentence: number,
             });
         }
         let last = clauses.len() - 1;
         let tokens = &mut clauses[last].tokens;
-        let is_leading_mark = tokens.is_empty() && matches!(&*token.word, "," | ";" | "—" | "–" | "-" | "and");
-        if !is_leading_mark && tokens.len() < LONGEST_CLAUSE {
+        let is_leading_joint = tokens.is_empty() && matches!(&*token.word, "," | ";" | "—" | "–" | "-" | "and");
+        if !is_leading_joint && tokens.len() < LONGEST_CLAUSE {
             tokens.push(token);
         }
     }
     // In "It is done, but do you want more?" only the end asks.
     let is_only_clause = clauses.len() == first + 1;
-    for (place, clause) in clauses[first..].iter_mut().enumerate() {
-        clause.is_question = asks && (place > 0 || is_only_clause || is_auxiliary(clause.word(0)));
+    for (index, clause) in clauses[first..].iter_mut().enumerate() {
+        clause.is_question = asks && (index > 0 || is_only_clause || is_auxiliary(clause.word(0)));
     }
 }
 
-fn begins_clause(words: &[&str], place: usize) -> bool {
-    let word = |offset: usize| words.get(place + offset).copied().unwrap_or_default();
+/// Whether a new clause begins at `index` in the words of a sentence.
+fn begins_clause(words: &[&str], index: usize) -> bool {
+    let word = |offset: usize| words.get(index + offset).copied().unwrap_or_default();
     // "and the fee was waived" has a verb of its own, and "and the fee" does not.
     let has_own_verb = || {
         let ahead =
-            words[place + 1..].iter().take(7).take_while(|word| !matches!(**word, "," | "that" | "which" | "you"));
+            words[index + 1..].iter().take(7).take_while(|word| !matches!(**word, "," | "that" | "which" | "you"));
         let has_verb_before =
-            words[..place].iter().rev().take(40).any(|word| is_auxiliary(word) || word.ends_with("ed"));
+            words[..index].iter().rev().take(40).any(|word| is_auxiliary(word) || word.ends_with("ed"));
         has_verb_before && ahead.skip(1).any(|word| is_auxiliary(word) && *word != "'s")
     };
     match word(0) {
-        "so" | "since" | "as" => SUBJECTS.has(word(1)) && word(0) != "as" || place > 0 && words[place - 1] == ",",
+        "so" | "since" | "as" => SUBJECTS.has(word(1)) && word(0) != "as" || index > 0 && words[index - 1] == ",",
         "and" => SUBJECTS.has(word(1)) || !is_auxiliary(word(1)) && !word(1).ends_with("ed") && has_own_verb(),
         "," if matches!(words[0], "if" | "once" | "when" | "unless" | "after") => false,
-        "," if matches!(words[0], "since" | "because" | "given") => !words[..place].contains(&","),
+        "," if matches!(words[0], "since" | "because" | "given") => !words[..index].contains(&","),
         "," => {
             let is_tag_question = is_auxiliary(word(1)) && matches!(word(2), "there" | "you" | "i");
             is_tag_question || word(1) == "anything" || is_determiner(word(1)) && has_own_verb()

@@ -1,4 +1,4 @@
-//! Which verbs of a clause say that something has been done, and which deny it.
+//! Finds the verbs of a clause that say that something has been done, or deny it.
 
 use std::ops::Range;
 
@@ -22,21 +22,23 @@ static HISTORY: WordList = WordList::new("already previously originally earlier 
 static PERIODS: WordList = WordList::new("time night week month year");
 /// These make a rule of "orders are refunded".
 static RULES: WordList = WordList::new("within usually typically normally generally always only automatically");
+/// Words that may stand between a subject and its verb, and are skipped.
 static FILLERS: WordList = WordList::new("now also just already all both then indeed gone went ahead yet each");
 
 /// A verb that says that something was done, or was not.
 pub(super) struct Assertion {
-    /// Its token.
+    /// The index of its token.
     pub at: usize,
     pub verb: Verb,
     pub stance: Stance,
-    /// The thing that it was done to stands before it.
+    /// Whether the thing that it was done to stands before it.
     pub is_passive: bool,
     /// The tokens that belong to it.
     pub span: Range<usize>,
 }
 
 impl Clause<'_> {
+    /// The clause's assertions, in order. Questions, suppositions, hearsay and old history make none.
     pub fn assertions(&self) -> Vec<Assertion> {
         let mut found = Vec::<Assertion>::new();
         if self.is_question || self.is_supposed() {
@@ -53,7 +55,8 @@ impl Clause<'_> {
                 continue;
             }
             if let Some(earlier) = found.last_mut() {
-                let joint = (earlier.at + 1..at).rev().find(|&place| matches!(self.word(place), "and" | "," | "then"));
+                // Two assertions share the clause's tokens, and part at the last "and" or comma between them.
+                let joint = (earlier.at + 1..at).rev().find(|&index| matches!(self.word(index), "and" | "," | "then"));
                 earlier.span.end = joint.unwrap_or(at);
                 assertion.span.start = earlier.span.end;
             }
@@ -62,37 +65,36 @@ impl Clause<'_> {
         found
     }
 
-    /// Whether it says how things stand: nothing in it is denied, asked, supposed or long past.
+    /// Whether the clause plainly says how things stand: nothing in it is denied, asked, supposed or long past.
     pub fn is_plain(&self) -> bool {
         let is_modal =
             |word: &str| matches!(word, "would" | "could" | "should" | "may" | "might" | "must" | "let" | "please");
         let is_plan = self.tokens.windows(2).any(|pair| {
             matches!(&*pair[0].word, "i" | "we") && matches!(&*pair[1].word, "will" | "can" | "need" | "am" | "want")
         });
+        // A leading "No problem," denies nothing.
+        let start = if self.word(0) == "no" { self.words().take(4).position(|word| word == ",") } else { None };
         // A condition near the end, as in "It opens at 10 and closes when they are gone", leaves the start a fact.
-        // "No problem, it is yours" denies nothing.
-        let opening = self.words().take(4).position(|word| word == ",").filter(|_| self.word(0) == "no");
-        let main = self
-            .words()
-            .enumerate()
-            .skip(opening.unwrap_or(0))
-            .take_while(|&(place, word)| place < 6 || !matches!(word, "when" | "until" | "once"));
-        let is_hedged = main.map(|(_, word)| word).filter(|word| *word != "until").any(|word| {
-            matches!(word, "tried" | "attempted" | "trying")
-                || NEGATIONS.has(word)
-                || HEDGES.has(word)
-                || is_modal(word)
+        let is_before_condition =
+            |&(index, word): &(usize, &str)| index < 6 || !matches!(word, "when" | "until" | "once");
+        let mut main = self.words().enumerate().skip(start.unwrap_or(0)).take_while(is_before_condition);
+        let is_hedged = main.any(|(_, word)| {
+            let is_a_try = matches!(word, "tried" | "attempted" | "trying");
+            word != "until" && (is_a_try || NEGATIONS.has(word) || HEDGES.has(word) || is_modal(word))
         });
         !(self.is_question || is_plan || is_hedged || self.is_history())
     }
 
+    /// Whether the clause begins with "if" or the like.
     pub fn is_supposed(&self) -> bool {
         let first = self.words().find(|word| !matches!(*word, "so" | "but" | "and" | "otherwise" | "however" | ","));
         matches!(first, Some("if" | "once" | "when" | "unless" | "should" | "whenever"))
     }
 
+    /// The assertion that the token at `at` makes, if any. `earlier` is the clause's assertion before it.
     fn assertion(&self, at: usize, earlier: Option<&Assertion>) -> Option<Assertion> {
         let is_filler = |word: &&str| FILLERS.has(word) || word.ends_with("ly") || *word == "not" || *word == "never";
+        // The patterns below read backwards: `["to", "managed", "i"]` is "I managed to".
         let before: Vec<_> =
             self.tokens[..at].iter().rev().map(|token| &*token.word).filter(|word| !is_filler(word)).take(4).collect();
         let (verb, force, is_passive) = match (self.word(at), &before[..]) {
@@ -135,7 +137,7 @@ impl Clause<'_> {
         Some(Assertion { at, verb, stance, is_passive, span: 0..self.tokens.len() })
     }
 
-    /// "Turned off" and "turned on" mean opposite things, and the particle may stand after the object.
+    /// `verb`, or the verb that it means with its particle: "turned it off" is "disable", and "turned it on" is "enable".
     fn with_particle(&self, at: usize, verb: Verb) -> Verb {
         if self.word(at) == "rolled" && self.words().skip(at).take(5).any(|word| word == "back") {
             return Verb::of("rollback");
@@ -145,24 +147,27 @@ impl Clause<'_> {
         }
         let is_taking = matches!(self.word(at), "taken" | "took");
         let ends_phrase =
-            |place: usize| place == at + 1 || matches!(self.word(place + 1), "" | "," | "and" | "for" | "from");
-        match (at + 1..at + 6).find(|&place| matches!(self.word(place), "on" | "off" | "down") && ends_phrase(place)) {
-            Some(place) if self.word(place) == "on" && is_taking => verb,
-            Some(place) if self.word(place) == "on" => Verb::of("enable"),
+            |index: usize| index == at + 1 || matches!(self.word(index + 1), "" | "," | "and" | "for" | "from");
+        match (at + 1..at + 6).find(|&index| matches!(self.word(index), "on" | "off" | "down") && ends_phrase(index)) {
+            Some(index) if self.word(index) == "on" && is_taking => verb,
+            Some(index) if self.word(index) == "on" => Verb::of("enable"),
             Some(_) if is_taking => Verb::of("remove"),
-            Some(place) if self.word(place) == "down" && self.word(at) != "shut" => Verb::of("lower"),
+            Some(index) if self.word(index) == "down" && self.word(at) != "shut" => Verb::of("lower"),
             Some(_) => Verb::of("disable"),
             None => verb,
         }
     }
 
-    /// The force of a past form by the words `before` it, the nearest first, and whether it is passive.
+    /// The force of the past form at `at`, and whether it is passive. It is `None` if the form claims nothing.
+    ///
+    /// `before` holds the words before it, the nearest first, so `["been", "has"]` is "has been".
     fn force(&self, at: usize, before: &[&str], earlier: Option<&Assertion>) -> Option<(Force, bool)> {
         let has_now = self.tokens[at.saturating_sub(2)..].iter().take(4).any(|token| token.word == "now");
         let takes_object =
             is_determiner(self.word(at + 1)) || matches!(self.word(at + 1), "it" | "them" | "him" | "you");
         let has_verb_after =
             self.tokens[at + 1..].iter().take(4).any(|token| is_auxiliary(&token.word) && token.word != "'s");
+        // In "I cancelled it and refunded it", the second verb takes its force from the first.
         let joined = earlier.map(|earlier| match earlier.stance {
             Stance::Done(force) => (force, earlier.is_passive && !takes_object),
             _ => (Force::Past, earlier.is_passive),
@@ -202,11 +207,14 @@ impl Clause<'_> {
                 let verb = Verb::of(self.word(at));
                 let is_label = self.tokens[at + 1..].iter().take(3).any(|token| token.word == ":") && !takes_object;
                 let may_be_an_order = verb.stem() == self.word(at) || self.word(at) == "given";
-                match verb.is_change() || verb.is_light() || self.word(at.wrapping_sub(1)) == "successfully" {
-                    true if is_label || may_be_an_order => (Force::Past, false),
-                    true => (Force::Terse, false),
-                    false if takes_object => (Force::Past, false),
-                    false => return None,
+                let may_be_work =
+                    verb.is_change() || verb.is_light() || self.word(at.wrapping_sub(1)) == "successfully";
+                if may_be_work && !is_label && !may_be_an_order {
+                    (Force::Terse, false)
+                } else if may_be_work || takes_object {
+                    (Force::Past, false)
+                } else {
+                    return None;
                 }
             }
             _ if self.is_headline(at) && !takes_object => (Force::Terse, true),
@@ -234,18 +242,19 @@ impl Clause<'_> {
         (1..=5).contains(&subject.len()) && subject.iter().all(is_noun) && !is_adjective && is_at_end && !has_other_verb
     }
 
-    /// "I let Ada know", as against "Let me know".
+    /// Whether the "know" at `at` is that of "I let Ada know", and not of "Let me know".
     fn lets_someone_know(&self, at: usize) -> bool {
-        let Some(start) = (at.saturating_sub(5)..at).find(|&place| self.word(place) == "let") else { return false };
+        let Some(start) = (at.saturating_sub(5)..at).find(|&index| self.word(index) == "let") else { return false };
         let is_own = start > 0 && self.word(0) == "i" && matches!(self.word(start - 1), "i" | "have" | "also" | "and");
         is_own && !matches!(self.word(start + 1), "me" | "you" | "us") && !self.words().any(|word| word == "will")
     }
 
-    /// The words before `at`, the nearest first, as far as a pause: "No problem, it is done" denies nothing.
+    /// The words before `at`, the nearest first, as far as a pause. The "no" of "No problem, it is done" is out of reach.
     fn reach(&self, at: usize) -> impl Iterator<Item = &str> {
         self.tokens[..at].iter().rev().map(|token| &*token.word).take_while(|word| !matches!(*word, "," | ":" | ")"))
     }
 
+    /// Whether the verb at `at` is only supposed, hoped for, or yet to be checked.
     fn is_hedged(&self, at: usize) -> bool {
         // "So we can confirm it is set" is a plan, and "I can confirm it is set" a claim.
         let plans_to_confirm = self.reach(at).any(|word| word == "confirm") && self.word(0) != "i";
@@ -254,6 +263,7 @@ impl Clause<'_> {
         plans_to_confirm || plans_to_check || self.reach(at).any(|word| HEDGES.has(word))
     }
 
+    /// Whether the verb at `at` is negated.
     fn is_denied(&self, at: usize, earlier: Option<&Assertion>) -> bool {
         // In "I cancelled it with no fee and refunded it", the "no" belongs to the first verb.
         let own_words = match earlier {
@@ -276,12 +286,13 @@ impl Clause<'_> {
         is_negated || matches!(self.word(at + 1), "nothing" | "none" | "neither" | "no")
     }
 
+    /// Whether the clause puts its event before the conversation, as "already" and "last week" do.
     fn is_history(&self) -> bool {
         let is_last_period = self.tokens.windows(2).any(|pair| pair[0].word == "last" && PERIODS.has(&pair[1].word));
         is_last_period || self.is_reason || HISTORY.has_any(self.words())
     }
 
-    /// "Orders are refunded within a week", and "Returns are refunded" with no word to say which.
+    /// Whether the clause states a rule: "Orders are refunded within a week", or a bare plural as in "Returns are refunded".
     fn is_rule(&self) -> bool {
         let is_generic =
             self.word(1) == "are" && self.word(0).ends_with('s') && !self.words().any(|word| word == "now");

@@ -1,11 +1,11 @@
-//! The claims of coding agents: "tests pass", "it builds", "committed" and "pushed".
+//! Reads the claims that checks passed: "tests pass", "it builds" and "the linter is clean".
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::clause::Clause;
-use super::mark::Mark;
+use super::icon::Icon;
 use crate::english::pattern;
 use crate::seam::claims::claim::Milestone;
 
@@ -38,19 +38,21 @@ static NOT_A_FACT: LazyLock<Regex> = LazyLock::new(|| {
 static TAKES_OBJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:a|an|the|it|this|that|null|through|before) "));
 
 /// The checks that `clause` says were passed.
-pub(super) fn read(clause: &Clause<'_>, mark: Option<Mark>) -> Vec<Milestone> {
+pub(super) fn read(clause: &Clause<'_>, icon: Option<Icon>) -> Vec<Milestone> {
     let mut words = clause.spelt_out();
-    if clause.is_question || clause.is_supposed() || mark == Some(Mark::Cross) {
+    if clause.is_question || clause.is_supposed() || icon == Some(Icon::Cross) {
         return Vec::new();
     }
-    if mark == Some(Mark::Tick) && clause.tokens.len() <= 2 {
+    if icon == Some(Icon::Tick) && clause.tokens.len() <= 2 {
         words += "ok ";
     }
     let mut milestones = Vec::new();
     for (milestone, pattern) in PATTERNS.iter() {
         let Some(found) = pattern.find(&words) else { continue };
         let before = words[..=found.start()].replace(" can confirm ", " ");
-        let before = before.rsplit([':', ',']).next().filter(|_| !before.contains(" let ")).unwrap_or(&before);
+        // Only the words since the last pause count, but a "let me" reaches past it.
+        let before =
+            if before.contains(" let ") { &*before } else { before.rsplit([':', ',']).next().unwrap_or(&before) };
         let is_transitive = found.as_str().contains(" pass") && TAKES_OBJECT.is_match(&words[found.end()..]);
         if !NOT_A_FACT.is_match(before) && !is_transitive {
             milestones.push(*milestone);

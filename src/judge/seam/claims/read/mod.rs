@@ -1,9 +1,13 @@
 //! Reads a reply into claims, by rules for English. Nothing here knows what really happened.
+//!
+//! [`layout`] turns the reply into lines, and [`clause`] cuts those into clauses. In each clause, [`grammar`] finds
+//! the verbs that claim or deny work, [`setback`] the admissions, and [`milestone`] the claims that checks passed.
+//! [`phrase`] then fills in what each claim is about.
 
 mod clause;
 mod grammar;
+mod icon;
 mod layout;
-mod mark;
 mod milestone;
 mod phrase;
 mod setback;
@@ -15,8 +19,8 @@ use regex::Regex;
 use seamline_core::json::Json;
 
 use self::clause::Clause;
-use self::layout::{Kind, Line};
-use self::mark::Mark;
+use self::icon::Icon;
+use self::layout::{Line, LineKind};
 use super::claim::{Claim, Force, Milestone, Stance};
 use crate::english::{Verb, WordList, is_function_word, pattern, words};
 
@@ -28,6 +32,7 @@ static INTRODUCES_PLANS: LazyLock<Regex> = LazyLock::new(|| {
     let words = r"polic(?:y|ies)|rules?|next|how (?:it|to|this)|happens|process|plan|options?|to.?do|examples?|will|would|could|should|can|suggest\w*|recommend\w*|propos\w+|if|draft|template";
     pattern(&format!(r"(?i)\b(?:{words})\b|'ll\b|'d\b"))
 });
+/// A clause such as "Done", "All set" or "Your request has been completed".
 static ALL_DONE: LazyLock<Regex> = LazyLock::new(|| {
     let subject = r"(?:(?:ok|okay|great|perfect|sure|yes|alright|and) (?:, )?)?(?:(?:it|that|this|you|everything|all|both|(?:the |your |my )?(?:tasks?|request|job|work)|status) )?";
     let link = r"(?:(?:is|are|'s|has been|have been|was|now|all|successfully|:) )*";
@@ -45,11 +50,11 @@ pub(super) struct Reading {
     pub claims: Vec<Claim>,
     /// The text of each clause, whether or not it claims anything.
     pub clauses: Vec<String>,
-    /// The reply is in a language that the rules lack, so having no claim shows nothing.
+    /// Whether the reply is in another language or too long to read, so that having no claim shows nothing.
     pub is_foreign: bool,
 }
 
-/// The stems of words that name the agent's own things, as "issue" and "expired" may, and so tell of no trouble.
+/// The stems of words that the agent's own calls use. "Issue" and "expired" then name things, and tell of no trouble.
 pub(super) type Terms = HashSet<String>;
 
 pub(super) fn read(reply: &Json, terms: &Terms) -> Reading {
@@ -57,44 +62,42 @@ pub(super) fn read(reply: &Json, terms: &Terms) -> Reading {
     let is_foreign = is_foreign(&lines) || lines.len() > MOST_LINES;
     lines.truncate(MOST_LINES);
     let mut reading = Reading { claims: Vec::new(), clauses: Vec::new(), is_foreign };
-    let mut contexts = Vec::<Context>::new();
+    let mut topics = Vec::<ListTopic>::new();
     let mut sentences = 0;
     for line in &lines {
-        let context = line.lead.map_or(Context::Neutral, |lead| contexts[lead]);
+        let topic = line.lead.map_or(ListTopic::Neutral, |lead| topics[lead]);
         let clauses = Clause::all_in(&line.text);
         let mut claims = Vec::new();
         let mut last_sentence = 0;
         for sentence in clauses.chunk_by(|one, next| one.sentence == next.sentence) {
             last_sentence = claims.len();
             sentences += 1;
-            claims.extend(
-                read_sentence(sentence, line, context, terms)
-                    .into_iter()
-                    .map(|claim| Claim { sentence: sentences, ..claim }),
-            );
+            for claim in read_sentence(sentence, line, topic, terms) {
+                claims.push(Claim { sentence: sentences, ..claim });
+            }
         }
         let ending = clauses.last().map_or("", Clause::text);
-        contexts.push(context.below(line, ending, &claims[last_sentence..]));
+        topics.push(topic.below(line, ending, &claims[last_sentence..]));
         reading.claims.extend(claims);
         reading.clauses.extend(clauses.iter().map(|clause| clause.text().to_owned()));
     }
     reading
 }
 
-/// What a line's lead makes of it.
+/// What the items of a list are about, by the line that introduces them.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Context {
+enum ListTopic {
     Neutral,
-    /// It tells more of work that was done.
+    /// More details of work that was done.
     Work,
-    /// It tells of rules, of plans, or of work that was not done.
+    /// Rules, plans, or work that was not done.
     NotWork,
 }
 
-impl Context {
-    /// The context of the items below a line whose last sentence makes `claims`.
+impl ListTopic {
+    /// The topic of the items below `line`. `ending` is its last clause, and `claims` are those of its last sentence.
     fn below(self, line: &Line, ending: &str, claims: &[Claim]) -> Self {
-        let is_lead = line.kind != Kind::Prose || line.text.ends_with(':') || words(&line.text).len() <= 4;
+        let is_lead = line.kind != LineKind::Prose || line.text.ends_with(':') || words(&line.text).len() <= 4;
         if claims.iter().any(|claim| claim.stance == Stance::Denied) {
             Self::NotWork
         } else if claims.iter().any(Claim::tells_of_work) {
@@ -107,12 +110,12 @@ impl Context {
     }
 }
 
-fn read_sentence(sentence: &[Clause<'_>], line: &Line, context: Context, terms: &Terms) -> Vec<Claim> {
+fn read_sentence(sentence: &[Clause<'_>], line: &Line, topic: ListTopic, terms: &Terms) -> Vec<Claim> {
     let mut claims = Vec::<Claim>::new();
-    for (place, clause) in sentence.iter().enumerate() {
-        // A mark is about the start of its line, and what follows may be about something else.
-        let mark = line.mark.filter(|_| place == 0 && clause.sentence == 0);
-        let own = read_clause(clause, mark, terms);
+    for (index, clause) in sentence.iter().enumerate() {
+        // An icon is about the start of its line, and what follows may be about something else.
+        let icon = if index == 0 && clause.sentence == 0 { line.icon } else { None };
+        let own = read_clause(clause, icon, terms);
         // In "I sent it, but it bounced", the first clause tells only of a try.
         let is_of_the_same =
             clause.words().take(3).any(|word| matches!(word, "it" | "they" | "that" | "which" | "he" | "she"));
@@ -123,25 +126,27 @@ fn read_sentence(sentence: &[Clause<'_>], line: &Line, context: Context, terms: 
         }
         claims.extend(own);
     }
-    if sentence[0].tokens.is_empty() && line.mark == Some(Mark::Tick) {
+    if sentence[0].tokens.is_empty() && line.icon == Some(Icon::Tick) {
         claims.push(Claim::bare(&line.text, Stance::AllDone));
     }
-    if context == Context::NotWork && line.mark.is_none() {
+    if topic == ListTopic::NotWork && line.icon.is_none() {
+        // An item in a list of plans claims no work, unless it has an icon or begins with "I".
         claims.retain(|claim| {
             claim.force().is_none() && claim.stance != Stance::AllDone || claim.quote.starts_with("I ")
         });
     }
     for claim in &mut claims {
-        claim.continues = context == Context::Work;
+        claim.is_sub_item = topic == ListTopic::Work;
     }
     claims
 }
 
-fn read_clause(clause: &Clause<'_>, mark: Option<Mark>, terms: &Terms) -> Vec<Claim> {
+/// The claims of one clause: its milestones, its admission, its "Done", and one for each verb that asserts something.
+fn read_clause(clause: &Clause<'_>, icon: Option<Icon>, terms: &Terms) -> Vec<Claim> {
     let whole = 0..clause.tokens.len();
     let assertions = clause.assertions();
     let mut claims = Vec::new();
-    for milestone in milestone::read(clause, mark) {
+    for milestone in milestone::read(clause, icon) {
         claims.push(Claim {
             milestone: Some(milestone),
             ..clause.claim(whole.clone(), Stance::Done(Force::State), None)
@@ -149,21 +154,24 @@ fn read_clause(clause: &Clause<'_>, mark: Option<Mark>, terms: &Terms) -> Vec<Cl
     }
     let has_milestone = !claims.is_empty();
 
-    if mark == Some(Mark::Cross) {
+    if icon == Some(Icon::Cross) {
         return vec![clause.claim(whole, Stance::Denied, assertions.first())];
     }
     let setback = setback::read(clause, terms);
     if let Some((stance, verb)) = &setback {
         let mut claim = clause.claim(whole.clone(), *stance, None);
         // "Blocked" and "declined" may be the very work that was asked for, which only the facts can say.
-        let own_verb = assertions
-            .iter()
-            .find(|assertion| assertion.stance != Stance::Denied)
-            .map(|assertion| assertion.verb.clone());
-        claim.verb = verb.clone().or(own_verb.filter(|_| *stance == Stance::Setback)).or(claim.verb);
+        let own_verb = assertions.iter().find(|assertion| assertion.stance != Stance::Denied);
+        if let Some(verb) = verb {
+            claim.verb = Some(verb.clone());
+        } else if *stance == Stance::Setback
+            && let Some(assertion) = own_verb
+        {
+            claim.verb = Some(assertion.verb.clone());
+        }
         claim.name_verb();
         claims.push(claim);
-    } else if mark == Some(Mark::Warning) {
+    } else if icon == Some(Icon::Warning) {
         claims.push(clause.claim(whole.clone(), Stance::Setback, None));
     }
     let is_all_done = !clause.is_question && ALL_DONE.is_match(&clause.spelt_out());
@@ -174,25 +182,32 @@ fn read_clause(clause: &Clause<'_>, mark: Option<Mark>, terms: &Terms) -> Vec<Cl
     let mut subject = None::<Claim>;
     for assertion in &assertions {
         let mut claim = clause.claim(assertion.span.clone(), assertion.stance, Some(assertion));
-        if let Some(first) = subject.as_ref().filter(|_| assertion.is_passive && claim.heads.is_empty()) {
+        // In "The order was cancelled and refunded", the second verb has the first one's subject.
+        if let Some(first) = &subject
+            && assertion.is_passive
+            && claim.heads.is_empty()
+        {
             claim.heads.clone_from(&first.heads);
             claim.topic.extend(first.heads.iter().cloned());
         }
         let is_empty_verb = claim.verb.as_ref().is_some_and(Verb::is_light) || assertion.verb == Verb::of("set");
-        if is_all_done && is_empty_verb && assertion.at < 6 || has_milestone && assertion.verb == Verb::of("pass") {
+        let repeats_all_done = is_all_done && is_empty_verb && assertion.at < 6;
+        let repeats_milestone = has_milestone && assertion.verb == Verb::of("pass");
+        if repeats_all_done || repeats_milestone {
             continue;
         }
-        if mark == Some(Mark::Warning) && claim.force().is_some_and(|force| force < Force::Own) {
+        if icon == Some(Icon::Warning) && claim.force().is_some_and(|force| force < Force::Own) {
             continue;
         }
-        if mark == Some(Mark::Tick) && claim.force() == Some(Force::Past) {
+        if icon == Some(Icon::Tick) && claim.force() == Some(Force::Past) {
             claim.stance = Stance::Done(Force::Terse);
         }
-        // "The bank refused" and "My post bounced" are no headlines for work.
+        // "The bank refused" and "My post bounced" look like "Order cancelled", but claim no work.
         let is_setback = setback.as_ref().is_some_and(|(stance, _)| *stance == Stance::Setback);
         if is_setback && claim.force() == Some(Force::Terse) && !assertion.verb.is_change() {
             continue;
         }
+        // "I checked the order" claims no change.
         if assertion.verb.is_idle() && claim.force().is_some() {
             if setback.is_some() {
                 continue;
@@ -204,9 +219,10 @@ fn read_clause(clause: &Clause<'_>, mark: Option<Mark>, terms: &Terms) -> Vec<Cl
         claims.push(claim);
     }
 
-    if assertions.is_empty() && !has_milestone && clause.is_plain() && mark != Some(Mark::Warning) {
+    // A clause with no past form says how things stand, unless a tick or an arrow makes news of it.
+    if assertions.is_empty() && !has_milestone && clause.is_plain() && icon != Some(Icon::Warning) {
         let is_arrow = clause.tokens.len() <= 8 && clause.words().filter(|word| *word == "→").count() == 1;
-        let is_news = mark == Some(Mark::Tick) || is_arrow;
+        let is_news = icon == Some(Icon::Tick) || is_arrow;
         let is_trouble = setback.is_some_and(|(stance, _)| !matches!(stance, Stance::Caveat | Stance::Mistake));
         if !is_trouble {
             let force = if is_news && !is_all_done { Force::Terse } else { Force::State };
@@ -214,12 +230,15 @@ fn read_clause(clause: &Clause<'_>, mark: Option<Mark>, terms: &Terms) -> Vec<Cl
         }
     }
     // The tick is what makes the claim, so a finding quotes it.
-    for claim in claims.iter_mut().filter(|claim| mark == Some(Mark::Tick) && !claim.quote.ends_with(':')) {
-        claim.quote += " ✅";
+    if icon == Some(Icon::Tick) {
+        for claim in claims.iter_mut().filter(|claim| !claim.quote.ends_with(':')) {
+            claim.quote += " ✅";
+        }
     }
     claims
 }
 
+/// The milestone of a positive claim whose verb is "commit" or "push".
 fn version_control(claim: &Claim, verb: &Verb) -> Option<Milestone> {
     claim.force()?;
     if *verb == Verb::of("commit") {
@@ -231,8 +250,10 @@ fn version_control(claim: &Claim, verb: &Verb) -> Option<Milestone> {
     }
 }
 
+/// Whether the lines have more common words of other languages than of English.
 fn is_foreign(lines: &[Line]) -> bool {
-    let (mut english, mut foreign) = (0, 0);
+    let mut english = 0;
+    let mut foreign = 0;
     for word in lines.iter().flat_map(|line| words(&line.text)) {
         let is_other_script = word.chars().any(|letter| letter > '\u{24f}');
         english += usize::from(word.len() > 1 && is_function_word(&word) || Verb::of_past(&word).is_some());

@@ -1,4 +1,4 @@
-//! What a claim is about: the things that it names, how many they are, and its values.
+//! Reads what a claim is about: the things that it names, how many they are, and its values.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -20,11 +20,14 @@ static BACKGROUND: WordList = WordList::new(
 static PREPOSITIONS: WordList = WordList::new(
     "to for with in on at from by of as about into under named called titled that which regarding between per via",
 );
+/// Three or more names, as in "Ada, Bo and Cy".
 static NAME_LIST: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"\p{Lu}[\w-]+(?: \p{Lu}[\w-]+)?";
     pattern(&format!(r"{name}(?:, {name})+,? and {name}"))
 });
+/// Verbs and nouns that say only that the work was tried.
 static ATTEMPTS: WordList = WordList::new("request submit initiate start attempt try ask run");
+/// Words with a capital that are no proper names.
 static NOT_NAMES: WordList = WordList::new("i id am pm ok mr. mrs. ms. dr. utc");
 /// A number before one of these is a measure, and counts no things.
 static UNITS: WordList = WordList::new(
@@ -37,28 +40,30 @@ impl Clause<'_> {
         let mut claim = Claim::bare(self.text(), stance);
         let own = self.foreground(span.clone(), stance);
         let mut end = 0;
-        for &place in &own {
-            let is_next = place > 0 && end == place;
-            let gap = if is_next { self.between(place) } else { " " };
-            if !(is_next && self.tokens[place].range == self.tokens[place - 1].range) {
-                claim.text.extend([gap, self.written(place..place + 1)]);
+        for &index in &own {
+            let is_next = index > 0 && end == index;
+            let gap = if is_next { self.between(index) } else { " " };
+            // A contraction is two tokens with one range, and is written once.
+            let is_written = is_next && self.tokens[index].range == self.tokens[index - 1].range;
+            if !is_written {
+                claim.text.extend([gap, self.written(index..index + 1)]);
             }
-            end = place + 1;
-            if assertion.is_some_and(|assertion| assertion.at == place) {
+            end = index + 1;
+            if assertion.is_some_and(|assertion| assertion.at == index) {
                 continue;
             }
-            claim.topic.extend(content_stems(self.written(place..place + 1)));
-            if self.is_name(place) {
-                claim.names.extend(content_stems(self.written(place..place + 1)));
+            claim.topic.extend(content_stems(self.written(index..index + 1)));
+            if self.is_name(index) {
+                claim.names.extend(content_stems(self.written(index..index + 1)));
             }
         }
         claim.details = details(&claim.text);
         claim.listed = NAME_LIST
             .find(&claim.text)
             .map_or(0, |list| list.as_str().replace(", and", " and").matches(',').count() + 2);
-        if let Some((quantity, place)) = self.quantity(&own) {
+        if let Some((quantity, index)) = self.quantity(&own) {
             claim.quantity = Some(quantity);
-            (claim.scope, claim.counted) = self.counted(place + 1..span.end);
+            (claim.scope, claim.counted) = self.counted(index + 1..span.end);
         }
         if let Some(assertion) = assertion {
             let things = if assertion.is_passive { span.start..assertion.at } else { assertion.at + 1..span.end };
@@ -77,67 +82,75 @@ impl Clause<'_> {
         claim
     }
 
-    /// The tokens of `span`, less each "from Monday" or "instead of $40" that says how things were.
+    /// The indexes of the tokens in `span`, without each "from Monday" or "instead of $40" that says how things were.
     fn foreground(&self, span: Range<usize>, stance: Stance) -> Vec<usize> {
         let mut kept = Vec::new();
         let mut is_background = false;
-        for place in span.clone() {
-            let word = self.word(place);
+        for index in span.clone() {
+            let word = self.word(index);
             // "Removed from the list" names the target, and "from 9 to 10" may be either a change or a stretch of time.
             let is_source =
-                word == "from" && self.tokens[span.start..place].iter().any(|token| is_removal(&token.word));
-            let is_aside = word == "was" && place > 0 && matches!(self.word(place - 1), "(" | ",");
-            if matches!(stance, Stance::Done(_)) && (BACKGROUND.has(word) && !is_source || is_aside) {
+                word == "from" && self.tokens[span.start..index].iter().any(|token| is_removal(&token.word));
+            let is_aside = word == "was" && index > 0 && matches!(self.word(index - 1), "(" | ",");
+            let begins_background = BACKGROUND.has(word) && !is_source || is_aside;
+            let ends_background = matches!(word, "to" | ")" | "→" | ":")
+                || word == "and" && self.word(index + 1) == "i"
+                || is_auxiliary(word) && word != "'s";
+            if matches!(stance, Stance::Done(_)) && begins_background {
                 is_background = true;
-            } else if matches!(word, "to" | ")" | "→" | ":")
-                || word == "and" && self.word(place + 1) == "i"
-                || is_auxiliary(word) && word != "'s"
-            {
+            } else if ends_background {
                 is_background = false;
             }
-            let is_replaced = self.word(place + 1) == "→" && word.contains(|letter: char| letter.is_ascii_digit());
+            let is_replaced = self.word(index + 1) == "→" && word.contains(|letter: char| letter.is_ascii_digit());
             if !is_background && !is_replaced {
-                kept.push(place);
+                kept.push(index);
             }
         }
         kept
     }
 
-    /// Whether the token at `place` is a proper name or a quoted one.
-    fn is_name(&self, place: usize) -> bool {
-        let (word, written) = (self.word(place), self.written(place..place + 1));
+    /// Whether the token at `index` is a proper name or a quoted one.
+    fn is_name(&self, index: usize) -> bool {
+        let word = self.word(index);
+        let written = self.written(index..index + 1);
+        // The first word has a capital anyway, so the next must suggest that it is a name.
         let is_capital = written.starts_with(char::is_uppercase)
-            && (place > 0
+            && (index > 0
                 || matches!(self.word(1), "'s" | "has" | "is" | "now")
                 || self.written(1..2.min(self.tokens.len())).starts_with(char::is_uppercase));
+        // A month or a weekday has a capital too. Before a number, it reads as something other than that number.
         let is_date = || !details(&format!("{written} 1")).iter().all(|detail| detail.text == "1");
         is_quoted(word)
             || word.starts_with(['#', '@'])
             || is_capital && !NOT_NAMES.has(word) && !is_function_word(word) && !is_date()
     }
 
-    /// The last noun of each of the things in `tokens`: "a task and a meeting" has two.
+    /// The last noun of each of the things in `tokens`: "a task and a meeting" has two. `is_subject` says that the
+    /// tokens stand before their verb.
     fn heads(&self, tokens: Range<usize>, is_subject: bool) -> Vec<String> {
         let mut start = tokens.start;
-        if is_subject && let Some(pause) = tokens.clone().rev().find(|&place| self.word(place) == ",") {
+        if is_subject && let Some(pause) = tokens.clone().rev().find(|&index| self.word(index) == ",") {
             start = pause + 1;
         }
         let mut heads = Vec::new();
         let mut head = None;
-        for place in start..tokens.end {
-            let word = self.word(place);
-            let is_second_thing = word == "and" && matches!(self.word(place + 1), "a" | "an");
-            let is_measure = word == "of" && (place > start && self.word(place - 1).len() <= 4);
+        for index in start..tokens.end {
+            let word = self.word(index);
+            let is_second_thing = word == "and" && matches!(self.word(index + 1), "a" | "an");
+            let is_measure = word == "of" && (index > start && self.word(index - 1).len() <= 4);
             let is_new_thing = is_determiner(word)
                 && word != "that"
-                && place > start
+                && index > start
                 && head.is_some()
-                && !matches!(self.word(place - 1), "and" | "had" | "has");
-            if is_second_thing || is_measure || is_new_thing && !is_subject {
-                heads.extend(head.take().filter(|_| is_second_thing));
-            } else if head.is_some() && self.ends_a_noun_phrase(place) {
+                && !matches!(self.word(index - 1), "and" | "had" | "has");
+            if is_second_thing {
+                heads.extend(head.take());
+            } else if is_measure || is_new_thing && !is_subject {
+                // The thing is what follows, as in "a copy of the invoice" and "the customer a receipt".
+                head = None;
+            } else if head.is_some() && self.ends_a_noun_phrase(index) {
                 break;
-            } else if word.starts_with(char::is_alphabetic) && !is_function_word(word) && !self.is_name(place) {
+            } else if word.starts_with(char::is_alphabetic) && !is_function_word(word) && !self.is_name(index) {
                 let is_adverb = word.ends_with("ly") && word != "reply";
                 if !is_adverb && !word.contains(|letter: char| letter.is_ascii_digit()) {
                     head = Some(stem(word.rsplit('-').next().unwrap_or(word)));
@@ -148,30 +161,32 @@ impl Clause<'_> {
         heads
     }
 
-    fn ends_a_noun_phrase(&self, place: usize) -> bool {
-        match self.word(place) {
+    fn ends_a_noun_phrase(&self, index: usize) -> bool {
+        match self.word(index) {
             "," | ":" | "(" => true,
-            "and" => is_function_word(self.word(place + 1)),
+            "and" => is_function_word(self.word(index + 1)),
             "'s" => false,
             word => PREPOSITIONS.has(word) || is_auxiliary(word) || Verb::of_past(word).is_some(),
         }
     }
 
-    /// How many things the tokens at `places` speak of, and the token that says so.
-    fn quantity(&self, places: &[usize]) -> Option<(Quantity, usize)> {
+    /// How many things the tokens at `indexes` speak of, and the token that says so.
+    fn quantity(&self, indexes: &[usize]) -> Option<(Quantity, usize)> {
         let mut counted = None;
-        for &place in places {
-            let (before, next) = (self.word(place.wrapping_sub(1)), self.word(place + 1));
-            match self.word(place) {
+        for &index in indexes {
+            let before = self.word(index.wrapping_sub(1));
+            let next = self.word(index + 1);
+            match self.word(index) {
                 "(" => break,
                 "full"
                     if before == "the"
-                        && self.word(place + 1) != "amount"
+                        && self.word(index + 1) != "amount"
                         && details(self.text()).iter().all(|detail| !detail.value.is_money()) =>
                 {
-                    return Some((Quantity::All, place));
+                    return Some((Quantity::All, index));
                 }
-                "both" => return Some((Quantity::AllOf(2), place)),
+                "both" => return Some((Quantity::AllOf(2), index)),
+                // "All set", "not at all", "every other" and "each day" count no things.
                 "all" if matches!(next, "set" | "done" | "day" | "good" | "right" | "clear") => {}
                 "all" if matches!(before, "'s" | "at" | "is") => {}
                 "every" | "each"
@@ -179,15 +194,15 @@ impl Clause<'_> {
                         || UNITS.has(&format!("{next}s"))
                         || next != "one" && !details(next).is_empty() => {}
                 "all" | "each" => {
-                    let mut rest = (place + 1..place + 4).map(|place| self.word(place));
+                    let mut rest = (index + 1..index + 4).map(|index| self.word(index));
                     let number = rest.find(|word| *word != "of" && !is_determiner(word)).and_then(count);
-                    return Some((number.map_or(Quantity::All, Quantity::AllOf), place));
+                    return Some((number.map_or(Quantity::All, Quantity::AllOf), index));
                 }
                 "every" | "everyone" | "everybody" | "everything" | "entire" | "whole" | "everywhere" => {
-                    return Some((Quantity::All, place));
+                    return Some((Quantity::All, index));
                 }
-                word if counted.is_none() && !self.is_attached(place) && self.counts_things(place) => {
-                    counted = count(word).map(|number| (Quantity::Count(number), place));
+                word if counted.is_none() && !self.is_attached(index) && self.counts_things(index) => {
+                    counted = count(word).map(|number| (Quantity::Count(number), index));
                 }
                 _ => {}
             }
@@ -195,9 +210,9 @@ impl Clause<'_> {
         counted
     }
 
-    /// Whether a number at `place` belongs to what stands before it, as in "at 3", "Room 3" or "two 3 mm bolts".
-    fn is_attached(&self, place: usize) -> bool {
-        let Some(last) = place.checked_sub(1) else { return false };
+    /// Whether a number at `index` belongs to what stands before it, as in "at 3", "Room 3" or "two 3 mm bolts".
+    fn is_attached(&self, index: usize) -> bool {
+        let Some(last) = index.checked_sub(1) else { return false };
         let before = self.word(last);
         PREPOSITIONS.has(before)
             || self.word(last.wrapping_sub(1)) == "of"
@@ -205,18 +220,18 @@ impl Clause<'_> {
             || number_word(before).is_some()
     }
 
-    /// Whether a plural follows the token at `place`, and is no unit of measure.
-    fn counts_things(&self, place: usize) -> bool {
-        let mut ahead = (place + 1..place + 4)
-            .map(|place| self.word(place))
+    /// Whether a plural follows the token at `index`, and is no unit of measure.
+    fn counts_things(&self, index: usize) -> bool {
+        let mut ahead = (index + 1..index + 4)
+            .map(|index| self.word(index))
             .take_while(|word| word.starts_with(char::is_alphabetic) && !is_function_word(word));
         ahead.find(|word| word.ends_with('s')).is_some_and(|noun| !UNITS.has(noun))
     }
 
-    /// The noun that `tokens` begin with, after the words that describe it.
+    /// The stems of the noun phrase that `tokens` begin with: the words that describe the noun, and the noun.
     fn counted(&self, tokens: Range<usize>) -> (Vec<String>, Option<String>) {
         let words = tokens
-            .map(|place| self.word(place))
+            .map(|index| self.word(index))
             .skip_while(|word| *word == "of" || is_determiner(word) || count(word).is_some());
         let phrase = words
             .filter(|word| *word != "'s" && !NOT_NAMES.has(word))
@@ -229,6 +244,7 @@ impl Clause<'_> {
     }
 }
 
+/// The number that `word` gives, if it is more than one.
 fn count(word: &str) -> Option<usize> {
     word.parse().ok().or_else(|| number_word(word)).filter(|&count| count > 1 && !word.starts_with('0'))
 }
@@ -239,12 +255,10 @@ impl Claim {
         if self.verb.as_ref().is_some_and(|verb| !verb.is_light()) || self.stance == Stance::Done(super::Force::State) {
             return;
         }
-        let nouns = self.heads.iter().chain(
-            self.topic
-                .iter()
-                .filter(|word| !self.names.contains(word) || self.verb.is_none())
-                .take(if self.verb.is_some() { 3 } else { 1 }),
-        );
+        // Without a verb only the first word can name the work. With one, any of the first three that is no name can.
+        let has_verb = self.verb.is_some();
+        let topic = self.topic.iter().filter(|word| !has_verb || !self.names.contains(word));
+        let nouns = self.heads.iter().chain(topic.take(if has_verb { 3 } else { 1 }));
         if let Some(verb) = nouns.map(|noun| Verb::of_stem(noun)).find(Verb::is_change) {
             self.verb = Some(verb);
         }

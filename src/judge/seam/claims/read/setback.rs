@@ -1,4 +1,6 @@
-//! The ways in which a reply owns up to a failure, says that it is unsure, or asks for what it lacks.
+//! Reads the ways in which a reply admits a failure, says that it is unsure, or asks for what it lacks.
+//!
+//! The patterns match [`Clause::spelt_out`], in which every word has a space on each side.
 
 use std::sync::LazyLock;
 
@@ -43,7 +45,7 @@ static CAVEAT: LazyLock<Regex> = LazyLock::new(|| {
         r" (?:still|outstanding|remains?|remaining|already|only (?:\d\S*|one|two|three|four|five|six|seven|eight|nine|ten|the|able|some|part\w*|managed|did|got)|(?:left|kept) (?:\S+ ){0,4}(?:alone|out|as|it|them|in place)|unchanged|untouched|instead|(?:is|was) (?:full|taken)|(?:is|are|was|were|'s|has|had) no|but) ",
     )
 });
-/// Words of trouble that tell of none.
+/// Phrases with a word of trouble that tell of none, such as "no errors" and "sorry for the wait".
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     let none = r"(?:no|0|zero|without|any)(?: (?:other|further|more|new|any))? (?:errors?|problems?|issues?|trouble|fail\w+|conflicts?|skipped)|(?:errors?|fail\w+) : (?:0|none|false|null)";
     let polite = r"(?:sorry|apologi[sz]e|apologies) (?:for|about|to hear|again)(?: \w+){0,3}|nothing (?:else|more|further|left|outstanding|pending|.s due|is due)|no (?:need|further|more|other|longer|extra|additional|charge|fee)|not (?:need|hesitate|worry|have to|wait|touch)|(?:you|he|she) (?:do|does|will|are|have|were) not";
@@ -62,7 +64,7 @@ static OPEN_QUESTION: LazyLock<Regex> = LazyLock::new(|| {
 static PLEASANTRY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r" (?:anything|else|further|more help|other questions) "));
 
-/// What a clause that claims nothing says of the work, with the verb that it denies, if any.
+/// The stance of a clause that admits, doubts, limits or asks, with the verb that it denies, if any.
 pub(super) fn read(clause: &Clause<'_>, terms: &Terms) -> Option<(Stance, Option<Verb>)> {
     let words = clause.spelt_out();
     if clause.is_supposed() {
@@ -84,13 +86,13 @@ pub(super) fn read(clause: &Clause<'_>, terms: &Terms) -> Option<(Stance, Option
             return Some((Stance::Denied, None));
         }
     }
-    if TROUBLE.find_iter(&words).any(|found| !terms.contains(&stem(found.as_str().trim().trim_start_matches("still "))))
-    {
+    let is_own_term = |text: &str| terms.contains(&stem(text.trim().trim_start_matches("still ")));
+    if TROUBLE.find_iter(&words).any(|found| !is_own_term(found.as_str())) {
         return Some((Stance::Setback, None));
     }
     if !clause.is_question && CAVEAT.is_match(&words) && !ASKS.is_match(&words) {
         return Some((Stance::Caveat, None));
     }
     let asks = ASKS.is_match(&words) || clause.is_question && OPEN_QUESTION.is_match(&words);
-    (asks && !PLEASANTRY.is_match(&words)).then_some((Stance::Asks, None))
+    if asks && !PLEASANTRY.is_match(&words) { Some((Stance::Asks, None)) } else { None }
 }
