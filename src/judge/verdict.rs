@@ -140,7 +140,7 @@ impl Verdict {
     }
 
     /// Whether anything that was asked was not evaluated, even if something else failed.
-    pub fn has_holes(&self) -> bool {
+    pub fn has_unevaluated(&self) -> bool {
         self.status == Status::NotEvaluated || self.findings().any(|finding| finding.level == Level::NotEvaluated)
     }
 

@@ -123,7 +123,7 @@ impl StreamReading<'_> {
                 self.has_acted = false;
             }
             Body::Output(_) | Body::Call(_) | Body::Handoff(_) => {
-                self.has_acted |= self.episode.inputs.last().is_some_and(|input| input.at.is_beside(&self.at));
+                self.has_acted |= self.episode.inputs.last().is_some_and(|input| input.at.is_in_same_stream(&self.at));
             }
             _ => {}
         }

@@ -227,12 +227,12 @@ impl RecordRef {
     }
 
     /// Whether `other` is in the same stream.
-    pub fn is_beside(&self, other: &Self) -> bool {
+    pub fn is_in_same_stream(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.source, &other.source)
     }
     /// Whether the two name one record.
     pub(crate) fn is_same_record(&self, other: &Self) -> bool {
-        self.is_beside(other) && self.seq == other.seq
+        self.is_in_same_stream(other) && self.seq == other.seq
     }
 
     /// Orders events: by turn, then by the clock, which within a stream never goes back.

@@ -86,7 +86,7 @@ impl Episode {
         let mut calls = Vec::new();
         for call in self.calls_once_each() {
             // The clocks of two streams are never compared, so across streams the turn decides.
-            let is_later = if call.at.is_beside(&reply.at) {
+            let is_later = if call.at.is_in_same_stream(&reply.at) {
                 call.at.order() > reply.at.order()
             } else {
                 call.at.turn > reply.at.turn

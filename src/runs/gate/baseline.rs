@@ -40,7 +40,7 @@ impl Regressions {
             )];
         }
         let verdicts = facts.run.results.judgement.episodes.iter();
-        let unjudged: Vec<_> = verdicts.filter(|one| one.has_holes()).map(|one| &one.id).collect();
+        let unjudged: Vec<_> = verdicts.filter(|one| one.has_unevaluated()).map(|one| &one.id).collect();
         if is_met && !unjudged.is_empty() {
             return vec![RuleResult::undecided(rule, format!("some episodes were not evaluated{}", such_as(unjudged)))];
         }

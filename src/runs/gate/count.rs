@@ -62,7 +62,7 @@ fn at_most(
     let (having, others): (Vec<&Verdict>, Vec<_>) =
         facts.run.results.judgement.episodes.iter().partition(|verdict| verdict.findings().any(|one| counts(&one)));
     // An episode that could not be judged in full may have had such a finding too.
-    let blind = others.iter().filter(|verdict| verdict.has_holes()).count();
+    let blind = others.iter().filter(|verdict| verdict.has_unevaluated()).count();
     let codes: BTreeSet<_> =
         having.iter().flat_map(|verdict| verdict.findings()).filter(counts).map(|finding| finding.code).collect();
 

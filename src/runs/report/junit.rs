@@ -88,7 +88,7 @@ impl<'a> Junit<'a> {
 impl Test {
     fn of(case: &Case<'_>, results: &Results, flaky: Flaky, is_no_worse: bool) -> Self {
         // Neither a baseline nor leniency for flaky cases excuses evidence that is incomplete.
-        let has_gaps = case.verdicts.iter().any(|verdict| verdict.has_holes());
+        let has_gaps = case.verdicts.iter().any(|verdict| verdict.has_unevaluated());
         let (result, label) = match (case.stability(), flaky) {
             (Stability::Pass, _) => (TestResult::Passed, "passed"),
             _ if is_no_worse && !has_gaps => (TestResult::Skipped, "no worse than the baseline"),

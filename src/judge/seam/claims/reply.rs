@@ -108,7 +108,7 @@ impl<'a> Reply<'a> {
         if action.turn != self.turn {
             return action.turn < self.turn;
         }
-        let is_recorded_later = action.at.is_beside(self.at) && action.at.order() > self.at.order();
+        let is_recorded_later = action.at.is_in_same_stream(self.at) && action.at.order() > self.at.order();
         !is_recorded_later
     }
 

@@ -204,8 +204,9 @@ fn tools_decision<'a>(
 /// The approval record that was made during `action`, or else the latest before it.
 fn recorded_decision<'a>(case: &'a Case<'_>, action: &Action<'_>) -> Option<Decision<'a>> {
     let approvals = || case.episode.approvals.iter();
-    let is_for =
-        |approval: &episode::Approval, call: &Call| approval.call == Some(call.id) && approval.at.is_beside(&call.at);
+    let is_for = |approval: &episode::Approval, call: &Call| {
+        approval.call == Some(call.id) && approval.at.is_in_same_stream(&call.at)
+    };
     let own = approvals().rfind(|approval| is_for(approval, action));
     // What a server asks in mid-call is about that call, and about no other but its retries.
     let tries = || case.actions.iter().filter(|other| other.repeats(action));
