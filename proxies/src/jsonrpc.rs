@@ -24,12 +24,12 @@ pub(crate) enum Message<'a> {
     },
     Response {
         id: Option<&'a RawValue>,
-        answer: Answer<'a>,
+        answer: ResultOrError<'a>,
     },
 }
 
-/// A result, or an error.
-pub(crate) type Answer<'a> = Result<&'a RawValue, &'a RawValue>;
+/// What a response holds: its `result`, or its `error`.
+pub(crate) type ResultOrError<'a> = Result<&'a RawValue, &'a RawValue>;
 
 /// The messages of a body, event or line. If the content is truncated, its outline is read.
 pub(crate) fn read(content: Content<'_>) -> impl Iterator<Item = Result<Message<'_>, Unreadable>> {
@@ -122,7 +122,7 @@ pub(crate) fn join(like: Content<'_>, messages: &[impl Borrow<str>]) -> Option<S
 }
 
 /// A response on one line.
-pub(crate) fn response(id: &RawValue, answer: Answer<'_>) -> String {
+pub(crate) fn response(id: &RawValue, answer: ResultOrError<'_>) -> String {
     let (name, value) = match answer {
         Ok(result) => ("result", result),
         Err(error) => ("error", error),

@@ -1,4 +1,4 @@
-//! The one door between a relay and the rest of Seamline.
+//! The [`Observer`] trait, by which a relay reports to the rest of Seamline, and the types that it reports.
 //!
 //! Everything that passes through it is unmasked and borrowed from the traffic.
 
@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use crate::fault::{Fault, ReplyShape};
 use crate::identity::Identity;
 
-/// Told about all that a relay sees.
+/// Is told about all that a relay sees.
 ///
 /// A relay reports a request's calls, awaits [`committed`](Self::committed), and only then forwards it. It
 /// reports a result before the client can see the end of it.
@@ -51,9 +51,9 @@ pub struct Refused;
 /// The observer's answer to a call that is on record.
 #[derive(Debug, Clone)]
 pub struct Admitted {
-    /// The name that its result will be reported under.
+    /// The id that the call's result will be reported under.
     pub id: CallId,
-    /// What to do to it. Ignored unless the call is [`faultable`](Call::faultable).
+    /// The fault to inject. It is ignored unless the call is [`faultable`](Call::faultable).
     pub treatment: Treatment,
 }
 
@@ -68,7 +68,7 @@ pub enum Treatment {
     Refuse(ReplyShape),
 }
 
-/// The observer's name for a call.
+/// The observer's id for a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CallId(pub u64);
 
@@ -79,27 +79,28 @@ pub struct Call<'a> {
     pub method: &'a str,
     /// The tool or operation. A request that names none, such as `resources/read`, goes by its method.
     pub tool: &'a str,
-    /// It is a message to another agent. Its `args` have `text`, `data`, `message` and the message's ids.
+    /// The call is a message to another agent. Its `args` then have `text`, `data`, `message` and the message's ids.
     pub handoff: bool,
     /// The arguments as sent, `{}` if there were none. `None` if they could not be read.
     pub args: Option<&'a RawValue>,
     /// The request passed the recording cap, so `args` is missing or incomplete.
     pub truncated: bool,
-    /// It can be given any [`Fault`]. Discovery, polls, further rounds and what was not read whole cannot.
+    /// The call can be given any [`Fault`]. That is not so for discovery, polls, further rounds of a call, or a request
+    /// that was not read whole.
     pub faultable: bool,
     /// Where the call came from.
     pub context: Context<'a>,
-    /// What a REST request says besides. Empty for any other.
+    /// The details of a REST request. It is empty for other protocols.
     pub http: Http<'a>,
 }
 
 /// What a REST request says beyond its name and arguments.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Http<'a> {
-    /// Its method and path as templates, where its name does not show them. `{id}` stands for that argument, and `{}`
-    /// for the next part of the path in its name.
+    /// The method and path as templates, if the call's `tool` does not show them. `{id}` stands for that argument,
+    /// and `{}` for the next part of the path in `tool`.
     pub routes: &'a [String],
-    /// Its `Idempotency-Key` header.
+    /// The request's `Idempotency-Key` header.
     pub idempotency_key: Option<&'a [u8]>,
 }
 
@@ -108,7 +109,7 @@ pub struct Http<'a> {
 pub struct Context<'a> {
     /// `None` where the transport has no place for a token.
     pub identity: Option<&'a Identity>,
-    /// The names that the client put on its traffic.
+    /// The episode that the client says its traffic belongs to.
     pub labels: Labels<'a>,
     /// The W3C `traceparent`, from `_meta` or else the header.
     pub traceparent: Option<&'a str>,
@@ -116,7 +117,7 @@ pub struct Context<'a> {
     pub session: Option<&'a str>,
 }
 
-/// The names that a client put on its traffic, decoded.
+/// The episode ids that a client put on its traffic, decoded. There are three places for one.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Labels<'a> {
     /// From the `Seamline-Episode` header.
@@ -132,7 +133,7 @@ pub struct Labels<'a> {
 pub struct Reply<'a> {
     /// What the upstream did.
     pub outcome: Outcome,
-    /// Whose failure it was. `None` if it was not one.
+    /// Who is at fault, if the call failed.
     pub blame: Option<Party>,
     /// The JSON-RPC result or error, or the HTTP body. A text body is a JSON string.
     pub result: Option<&'a RawValue>,
@@ -172,36 +173,36 @@ pub enum TaskState {
     /// The agent named no state that A2A knows.
     #[default]
     Unknown,
-    /// It has taken the task.
+    /// The agent has taken the task.
     Submitted,
-    /// It is at work.
+    /// The agent is at work.
     Working,
-    /// It reported success.
+    /// The agent reported success.
     Completed,
-    /// It reported a failure.
+    /// The agent reported a failure.
     Failed,
     /// The task was called off.
     Canceled,
-    /// It asked a question. The answer is a handoff of its own.
+    /// The agent asked a question. The answer is a handoff of its own.
     InputRequired,
-    /// It declined the task.
+    /// The agent declined the task.
     Rejected,
-    /// It asked for credentials.
+    /// The agent asked for credentials.
     AuthRequired,
 }
 
 /// Traffic that was forwarded without being understood.
 #[derive(Debug, Clone, Copy)]
 pub struct Opaque<'a> {
-    /// Which way it went.
+    /// Which way the traffic went.
     pub direction: Direction,
-    /// Why it could not be read. It quotes none of the traffic.
+    /// Why the traffic could not be read. This quotes none of it.
     pub reason: &'a str,
-    /// As much of it as was held.
+    /// As much of the traffic as was held.
     pub bytes: &'a [u8],
-    /// Its whole length, if known.
+    /// The whole length of the traffic, if known.
     pub length: Option<u64>,
-    /// Where it came from.
+    /// Where the traffic came from.
     pub context: Context<'a>,
 }
 
@@ -227,7 +228,7 @@ pub struct Card<'a> {
     pub removed: &'a [String],
     /// What was done about a signature that rewriting would break. After `Pass`, the client goes round the relay.
     pub signature: Option<SignedCards>,
-    /// Who fetched it.
+    /// Who fetched the card.
     pub context: Context<'a>,
 }
 

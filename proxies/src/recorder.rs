@@ -19,25 +19,28 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    /// Reports a call. The handle that it returns reports the result.
     pub(crate) fn call(&self, call: &Call<'_>) -> Result<OpenCall, Refused> {
         let Admitted { id, treatment } = self.observer.call(call)?;
-        let struck = match treatment {
+        let applied = match treatment {
             _ if !call.faultable => None,
             Treatment::Relay => None,
-            Treatment::Inject(fault) => Some(Box::new(Struck { fault, is_refusal: false, seen: None })),
+            Treatment::Inject(fault) => Some(Box::new(AppliedFault { fault, is_refusal: false, seen: None })),
             // A protocol writes a refusal as it writes any other reply of the relay's own.
             Treatment::Refuse(shape) => {
-                Some(Box::new(Struck { fault: Fault::Intercept(shape), is_refusal: true, seen: None }))
+                Some(Box::new(AppliedFault { fault: Fault::Intercept(shape), is_refusal: true, seen: None }))
             }
         };
-        Ok(OpenCall { observer: self.observer.clone(), id, started: Instant::now(), state: State::Open, struck })
+        Ok(OpenCall { observer: self.observer.clone(), id, started: Instant::now(), state: State::Open, applied })
     }
 
+    /// Reports a request that could not be read. After a refusal it must not be forwarded.
     pub(crate) fn opaque_request(&self, reason: &str, body: Content<'_>, context: Context<'_>) -> Result<(), Refused> {
         let Content { bytes, length, .. } = body;
         self.observer.opaque(&Opaque { direction: Direction::Request, reason, bytes, length, context })
     }
 
+    /// Reports a reply that could not be read.
     pub(crate) fn opaque_reply(&self, reason: &str, body: Content<'_>, context: Context<'_>) {
         let Content { bytes, length, .. } = body;
         // The upstream has acted already, so withholding its reply would prevent nothing.
@@ -48,9 +51,11 @@ impl Recorder {
 /// Whether reading a request left anything that must be committed before it is forwarded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reported {
+    /// Nothing was reported, so the request can go at once.
     Nothing,
+    /// A call or unreadable traffic was reported.
     Something,
-    /// Perhaps something, and the exchange will change what passes.
+    /// The exchange has a plan to change the request or its reply. Anything that it reported is committed first.
     Intervention,
 }
 
@@ -60,11 +65,11 @@ pub(crate) struct OpenCall {
     id: CallId,
     started: Instant,
     state: State,
-    struck: Option<Box<Struck>>,
+    applied: Option<Box<AppliedFault>>,
 }
 
 /// A call's fault, and what that has shown the agent.
-struct Struck {
+struct AppliedFault {
     fault: Fault,
     /// A policy refused the call, so whatever becomes of it is blamed on the policy.
     is_refusal: bool,
@@ -85,17 +90,18 @@ impl OpenCall {
     }
 
     pub(crate) fn fault(&self) -> Option<&Fault> {
-        self.struck.as_ref().map(|struck| &struck.fault)
+        self.applied.as_ref().map(|applied| &applied.fault)
     }
 
     /// Notes what the agent gets from the call's fault, to be reported with whatever the upstream does.
     pub(crate) fn show(&mut self, seen: Seen<'_>) {
-        if let Some(struck) = &mut self.struck {
-            struck.seen = Some((seen.outcome, seen.result.map(RawValue::to_owned)));
+        if let Some(applied) = &mut self.applied {
+            applied.seen = Some((seen.outcome, seen.result.map(RawValue::to_owned)));
         }
     }
 
-    /// The upstream has begun a reply that is all this call's, which its fault may keep from the agent.
+    /// Notes that the upstream has begun a reply to this call alone. If the fault withholds or cuts that reply, what the
+    /// agent gets instead is known from here on.
     pub(crate) fn reply_begins(&mut self) {
         if let Some(seen) = self.fault().and_then(Fault::seen_in_place_of_reply) {
             self.show(seen);
@@ -111,7 +117,7 @@ impl OpenCall {
         self.report(Reply { late: self.is_cancelled(), ..reply }, State::Closed);
     }
 
-    /// Closes the call for want of an answer.
+    /// Closes a call that got no answer. A call that was cancelled keeps that result.
     pub(crate) fn abandon(mut self, reply: Reply<'_>) {
         if self.state == State::Open {
             self.report(reply, State::Closed);
@@ -127,16 +133,20 @@ impl OpenCall {
 
     fn report(&mut self, reply: Reply<'_>, next: State) {
         self.state = next;
-        let reply = self.struck.as_ref().map_or(reply, |struck| struck.amend(reply));
+        let reply = match &self.applied {
+            Some(applied) => applied.amend(reply),
+            None => reply,
+        };
         self.observer.result(self.id, &Reply { duration: self.started.elapsed(), ..reply });
     }
 }
 
-impl Struck {
+impl AppliedFault {
+    /// Adds to `reply` what the agent saw, and moves the blame to the fault where the fault caused the failure.
     fn amend<'a>(&'a self, reply: Reply<'a>) -> Reply<'a> {
         let shown = self.seen.as_ref().map(|(outcome, result)| Seen { outcome: *outcome, result: result.as_deref() });
-        // An agent that was kept waiting, or never told of its task, is not to blame for the want of an answer.
-        let caused = match reply.outcome {
+        // An agent that was kept waiting, or never told of its task, is not to blame for a missing answer.
+        let is_due_to_fault = match reply.outcome {
             Outcome::Unanswered if shown.is_some() => true,
             Outcome::Unanswered | Outcome::Cancelled | Outcome::NotForwarded => {
                 self.fault.delays_request() && reply.blame == Some(Party::Agent)
@@ -145,7 +155,7 @@ impl Struck {
         };
         let blame = if self.is_refusal {
             Some(Party::Policy)
-        } else if caused {
+        } else if is_due_to_fault {
             Some(Party::Injected)
         } else {
             reply.blame
@@ -194,7 +204,7 @@ impl<'a> Reply<'a> {
         Self { error: Some(error), ..Self::new(outcome, Some(blame)) }
     }
 
-    /// What a status that is not a success says. Protocols differ only in what they call a plain `failure`.
+    /// The result for an HTTP status that is not a success. `failure` is the protocol's outcome for an ordinary error.
     pub(crate) fn rejected(status: u16, failure: Outcome) -> Self {
         let reply = match status {
             // The client repeats the request at the new address, and that one is the call.

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use crate::caller::Caller;
 use crate::fault::delayed::Delay;
 use crate::json;
-use crate::jsonrpc::{self, Answer};
+use crate::jsonrpc::{self, ResultOrError};
 use crate::observer::{CallId, Outcome, Party, Reply};
 use crate::recorder::{OpenCall, Recorder};
 use crate::table::{Key, Table};
@@ -194,7 +194,12 @@ impl Ledger {
     }
 
     /// Closes a task's call. `arrived` adds the details of how the answer came, such as its HTTP status.
-    pub(super) fn finish_task<'a>(&mut self, task: Key, answer: Answer<'a>, arrived: impl Fn(Reply<'a>) -> Reply<'a>) {
+    pub(super) fn finish_task<'a>(
+        &mut self,
+        task: Key,
+        answer: ResultOrError<'a>,
+        arrived: impl Fn(Reply<'a>) -> Reply<'a>,
+    ) {
         if let Some(call) = self.tasks.take(task).and_then(|mut task| task.call.take()) {
             call.answer(arrived(answer.map_or_else(jsonrpc::rejected, reply_for)));
         }

@@ -9,7 +9,7 @@ use http_body_util::{BodyExt, Either};
 use super::active::ActiveExchange;
 use super::canned::Canned;
 use super::phases::{ClientResponse, forward, text};
-use super::plan::{Answer, Held, Plan, Then};
+use super::plan::{HeldRequest, LocalReply, Plan, ReplyHandling};
 use super::protocol::End;
 use super::request::RequestBody;
 use super::tee::Tee;
@@ -27,12 +27,12 @@ pub(super) async fn relay(
     let engine = &active.engine.clone();
     let mut decoded = None;
     let content = body.content(&head.headers, engine.recorder.cap, &mut decoded);
-    let held = Held { head: &mut head, body: content, addresses: &addresses, bytes: body.start(), engine };
+    let held = HeldRequest { head: &mut head, body: content, addresses: &addresses, bytes: body.start(), engine };
     let (delay, edited, then) = match active.exchange.plan(held) {
         Plan::Forward { delay, body, then } => (delay, body, then),
-        Plan::Answer(answer) => {
+        Plan::Respond(local) => {
             active.end(End::Complete);
-            return respond_with(answer, engine).await;
+            return respond_with(local, engine).await;
         }
     };
 
@@ -47,7 +47,7 @@ pub(super) async fn relay(
         Err(reason) => return text(StatusCode::BAD_GATEWAY, &reason),
     };
     // With an outbox the reply is changed event by event as it streams. Any other change needs all of it first.
-    if matches!(then, Then::Pass) || tee.active.exchange.outbox().is_some() {
+    if matches!(then, ReplyHandling::Pass) || tee.active.exchange.outbox().is_some() {
         return Response::from_parts(head, Either::Left(tee));
     }
 
@@ -55,10 +55,10 @@ pub(super) async fn relay(
         return text(StatusCode::BAD_GATEWAY, "the reply broke off or was too large to hold");
     };
     let injected = match then {
-        Then::Withhold(answer) => return respond_with(answer, engine).await,
-        Then::Cut => return cut(head, &real),
-        Then::Await(delay) => Some(InjectedReply { delay: Some(delay), content: Replacement::Unchanged }),
-        Then::Pass | Then::Replace => tee.active.exchange.injected_reply(),
+        ReplyHandling::Withhold(local) => return respond_with(local, engine).await,
+        ReplyHandling::Cut => return cut(head, &real),
+        ReplyHandling::Await(delay) => Some(InjectedReply { delay: Some(delay), content: Replacement::Unchanged }),
+        ReplyHandling::Pass | ReplyHandling::Replace => tee.active.exchange.injected_reply(),
     };
     let InjectedReply { delay, content } =
         injected.unwrap_or(InjectedReply { delay: None, content: Replacement::Unchanged });
@@ -83,7 +83,7 @@ async fn wait(delay: Option<Delay>, engine: &Engine) {
     }
 }
 
-async fn respond_with(Answer { hold, reply }: Answer, engine: &Engine) -> ClientResponse {
+async fn respond_with(LocalReply { hold, reply }: LocalReply, engine: &Engine) -> ClientResponse {
     wait(delayed::after(hold), engine).await;
     (*reply).map(Either::Right)
 }

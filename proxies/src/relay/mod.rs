@@ -34,7 +34,7 @@ pub(crate) use self::addresses::{Addresses, unlabelled};
 pub use self::config::{Config, DEFAULT_CAP, Error};
 pub(crate) use self::headers::{is_plain_stream, is_stream, media_type};
 pub(crate) use self::log::UpstreamLog;
-pub(crate) use self::plan::{Answer, Held, Plan, Then};
+pub(crate) use self::plan::{HeldRequest, LocalReply, Plan, ReplyHandling};
 pub use self::protocol::Protocol;
 pub(crate) use self::protocol::{End, Exchange, Rewrite};
 use self::upstream::Upstream;

@@ -19,39 +19,39 @@ use crate::fault::{DUPLICATE_TIMEOUT, InjectedError, Interference};
 /// What becomes of a request.
 pub enum Plan {
     /// The relay replies by itself, and the upstream never sees the request.
-    Answer(Answer),
+    Respond(LocalReply),
     /// The request goes to the upstream after `delay`.
     Forward {
         delay: Duration,
         /// A body to send in place of the request's own.
         body: Option<String>,
-        then: Then,
+        then: ReplyHandling,
     },
 }
 
 /// What becomes of the upstream's reply.
-pub enum Then {
+pub enum ReplyHandling {
     /// The client gets the reply as it comes.
     Pass,
     /// The exchange may replace the reply, or single events of it if it has an outbox.
     Replace,
     /// The reply is read to its end, and the client gets this one instead.
-    Withhold(Answer),
+    Withhold(LocalReply),
     /// The reply is read to its end, and the client gets only the first half.
     Cut,
     /// The reply is read to its end, and the client gets it once this delay is over.
     Await(Delay),
 }
 
-/// A reply of the relay's own.
-pub struct Answer {
+/// A reply that the relay makes itself, in place of the upstream's.
+pub struct LocalReply {
     /// How long the client waits for the reply.
     pub(super) hold: Duration,
     pub(super) reply: Box<Response<Canned>>,
 }
 
 /// A request that is on record and has not been forwarded.
-pub struct Held<'a> {
+pub struct HeldRequest<'a> {
     pub(crate) head: &'a mut request::Parts,
     pub(crate) body: Content<'a>,
     pub(crate) addresses: &'a Addresses,
@@ -61,41 +61,41 @@ pub struct Held<'a> {
 }
 
 impl Plan {
-    pub(crate) fn forward(then: Then) -> Self {
+    pub(crate) fn forward(then: ReplyHandling) -> Self {
         Self::Forward { delay: Duration::ZERO, body: None, then }
     }
 
     /// The plan for a request that is one call, and that a fault forwards. `write_error` writes the protocol's reply.
     pub(crate) fn interfering(
         interference: &Interference,
-        request: &Held<'_>,
-        write_error: impl FnOnce(&InjectedError) -> Answer,
+        request: &HeldRequest<'_>,
+        write_error: impl FnOnce(&InjectedError) -> LocalReply,
     ) -> Self {
         match interference {
-            Interference::DelayRequest(delay) => Self::Forward { delay: *delay, body: None, then: Then::Pass },
-            Interference::RepeatRequest => Self::forward(Then::Await(request.repeat(None))),
-            Interference::WithholdReply(error) => Self::forward(Then::Withhold(write_error(error))),
-            Interference::CutReply => Self::forward(Then::Cut),
-            Interference::RewriteResult(_) => Self::forward(Then::Replace),
+            Interference::DelayRequest(delay) => Self::Forward { delay: *delay, body: None, then: ReplyHandling::Pass },
+            Interference::RepeatRequest => Self::forward(ReplyHandling::Await(request.repeat(None))),
+            Interference::WithholdReply(error) => Self::forward(ReplyHandling::Withhold(write_error(error))),
+            Interference::CutReply => Self::forward(ReplyHandling::Cut),
+            Interference::RewriteResult(_) => Self::forward(ReplyHandling::Replace),
         }
     }
 }
 
-impl Answer {
+impl LocalReply {
     pub(crate) fn new(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Self {
         Self { hold: Duration::ZERO, reply: Box::new(Canned::reply(status, content_type, body)) }
     }
 
     /// The HTTP error that `error` amounts to, or a closed connection.
     pub(crate) fn failure(error: &InjectedError, json: impl Into<String>) -> Self {
-        let mut answer = Self::new(error.status(), "application/json", json.into());
+        let mut local = Self::new(error.status(), "application/json", json.into());
         if let Some(seconds) = error.retry_after() {
-            answer.reply.headers_mut().insert(RETRY_AFTER, seconds.into());
+            local.reply.headers_mut().insert(RETRY_AFTER, seconds.into());
         }
         if error.closes_connection() {
-            *answer.reply.body_mut() = Canned::Failing;
+            *local.reply.body_mut() = Canned::Failing;
         }
-        answer.after(error.hold())
+        local.after(error.hold())
     }
 
     pub(crate) fn after(self, hold: Duration) -> Self {
@@ -103,7 +103,7 @@ impl Answer {
     }
 }
 
-impl Held<'_> {
+impl HeldRequest<'_> {
     /// Sends the request again, perhaps with another body, and discards the reply.
     pub(crate) fn repeat(&self, body: Option<String>) -> Delay {
         let mut head = self.head.clone();

@@ -3,7 +3,7 @@
 use http::{request, response};
 
 use super::addresses::Addresses;
-use super::plan::{Held, Plan};
+use super::plan::{HeldRequest, Plan};
 use super::sse::Event;
 use crate::caller::Caller;
 use crate::content::Content;
@@ -35,7 +35,7 @@ pub trait Exchange: Send {
     }
 
     /// Says what to do with the request. It is called only after [`Reported::Intervention`], once the request is on record.
-    fn plan(&mut self, request: Held<'_>) -> Plan;
+    fn plan(&mut self, request: HeldRequest<'_>) -> Plan;
 
     /// The head of the upstream's reply has arrived.
     fn reply(&mut self, head: &mut response::Parts);

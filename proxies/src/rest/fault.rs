@@ -10,10 +10,10 @@ use crate::fault::{Fault, InjectedError, ReplyShape};
 use crate::json;
 use crate::observer::{Outcome, Reply};
 use crate::recorder::OpenCall;
-use crate::relay::{Answer, Held, Plan};
+use crate::relay::{HeldRequest, LocalReply, Plan};
 
 /// The plan for `call`, if it has a fault. A call that the fault keeps from the upstream is taken and closed.
-pub(super) fn plan(call: &mut Option<OpenCall>, request: &Held<'_>) -> Option<Plan> {
+pub(super) fn plan(call: &mut Option<OpenCall>, request: &HeldRequest<'_>) -> Option<Plan> {
     let shape = match call.as_ref()?.fault()? {
         Fault::Forward(interference) => {
             return Some(Plan::interfering(interference, request, |error| failure(error).0));
@@ -33,7 +33,7 @@ pub(super) fn plan(call: &mut Option<OpenCall>, request: &Held<'_>) -> Option<Pl
         seen.outcome = Outcome::ToolError;
     }
     call.take()?.answer(Reply::injected(seen));
-    Some(Plan::Answer(answer))
+    Some(Plan::Respond(answer))
 }
 
 /// The body that would be recorded as `result`. A JSON string stands for its plain text.
@@ -42,14 +42,14 @@ pub(super) fn body(result: &RawValue) -> Cow<'_, str> {
 }
 
 /// A 200, and its body as it is recorded.
-fn success(result: Option<Box<RawValue>>) -> (Answer, Box<RawValue>) {
+fn success(result: Option<Box<RawValue>>) -> (LocalReply, Box<RawValue>) {
     let result = result.unwrap_or_else(|| json::raw(&json!({ "ok": true })));
     let content_type = if result.get().starts_with('"') { "text/plain; charset=utf-8" } else { "application/json" };
-    (Answer::new(StatusCode::OK, content_type, body(&result).into_owned()), result)
+    (LocalReply::new(StatusCode::OK, content_type, body(&result).into_owned()), result)
 }
 
 /// The reply that tells of `error`, and its body as it is recorded.
-fn failure(error: &InjectedError) -> (Answer, Box<RawValue>) {
+fn failure(error: &InjectedError) -> (LocalReply, Box<RawValue>) {
     let body = json::raw(&json!({ "error": error.message }));
-    (Answer::failure(error, body.get()), body)
+    (LocalReply::failure(error, body.get()), body)
 }

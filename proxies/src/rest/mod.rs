@@ -25,7 +25,7 @@ use crate::json;
 use crate::observer::{Call, Http, Outcome, Refused, Reply, Seen};
 use crate::recorder::{OpenCall, Recorder, Reported};
 use crate::relay::sse::{self, Event};
-use crate::relay::{End, Exchange, Held, Plan, Protocol, Then, is_stream};
+use crate::relay::{End, Exchange, HeldRequest, Plan, Protocol, ReplyHandling, is_stream};
 
 const IDEMPOTENCY_HEADERS: [&str; 2] = ["idempotency-key", "x-idempotency-key"];
 
@@ -142,8 +142,8 @@ impl Exchange for RestExchange {
         Ok(if has_fault { Reported::Intervention } else { Reported::Something })
     }
 
-    fn plan(&mut self, request: Held<'_>) -> Plan {
-        fault::plan(&mut self.call, &request).unwrap_or(Plan::forward(Then::Pass))
+    fn plan(&mut self, request: HeldRequest<'_>) -> Plan {
+        fault::plan(&mut self.call, &request).unwrap_or(Plan::forward(ReplyHandling::Pass))
     }
 
     fn reply(&mut self, head: &mut response::Parts) {

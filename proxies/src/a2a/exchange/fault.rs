@@ -14,14 +14,14 @@ use crate::a2a::request::{self, Dialect, Operation, Request};
 use crate::fault::{ErrorCause, Fault, InjectedError, ReplyShape, Rewrite};
 use crate::observer::{Outcome, Reply, TaskState};
 use crate::recorder::OpenCall;
-use crate::relay::{Answer, Held, Plan, Then, sse};
+use crate::relay::{HeldRequest, LocalReply, Plan, ReplyHandling, sse};
 use crate::{json, jsonrpc};
 
 impl A2aExchange {
     /// The plan for a handoff with a fault, or for a request about a task that a fault has touched.
     ///
     /// `None` if the request is neither, as when it asks for a card.
-    pub(super) fn plan_faults(&mut self, held: &Held<'_>) -> Option<Plan> {
+    pub(super) fn plan_faults(&mut self, held: &HeldRequest<'_>) -> Option<Plan> {
         let request = request::read(held.head, held.body).ok()??;
         self.id = request.id.map(RawValue::to_owned);
         let fault = self.call.as_ref().and_then(OpenCall::fault).cloned();
@@ -32,17 +32,17 @@ impl A2aExchange {
             Some(Fault::Forward(interference)) => {
                 Some(Plan::interfering(&interference, held, |error| self.failure(error).0))
             }
-            Some(Fault::Intercept(shape)) => self.intercept(&request, &shape).map(Plan::Answer),
+            Some(Fault::Intercept(shape)) => self.intercept(&request, &shape).map(Plan::Respond),
             None if self.operation == Operation::Card => None,
             None => Some(match self.tasks.invented(request.task.as_deref()?) {
-                Some(task) => Plan::Answer(self.answer_for_invented(&task)),
-                None => Plan::forward(Then::Replace),
+                Some(task) => Plan::Respond(self.answer_for_invented(&task)),
+                None => Plan::forward(ReplyHandling::Replace),
             }),
         }
     }
 
     /// Closes the handoff without forwarding it, and gives the relay's own reply to it.
-    fn intercept(&mut self, request: &Request<'_>, shape: &ReplyShape) -> Option<Answer> {
+    fn intercept(&mut self, request: &Request<'_>, shape: &ReplyShape) -> Option<LocalReply> {
         let call = self.call.take()?;
         let (state, said) = match shape {
             ReplyShape::Success { result } => {
@@ -95,7 +95,7 @@ impl A2aExchange {
     }
 
     /// Answers a request about a task whose end a fault made up, and which the real agent would contradict.
-    fn answer_for_invented(&self, task: &InventedTask) -> Answer {
+    fn answer_for_invented(&self, task: &InventedTask) -> LocalReply {
         if self.operation != Operation::Cancel {
             return self.success(self.body_for(task, self.asks_for_stream()));
         }
@@ -109,11 +109,11 @@ impl A2aExchange {
             return self.success(self.respond(Err(&json::raw(&json!({ "code": -32002, "message": message })))));
         }
         let error = json!({ "code": 400, "status": "FAILED_PRECONDITION", "message": message, "details": details });
-        Answer::new(StatusCode::BAD_REQUEST, "application/json", json!({ "error": error }).to_string())
+        LocalReply::new(StatusCode::BAD_REQUEST, "application/json", json!({ "error": error }).to_string())
     }
 
     /// The reply that tells of `error`, and the error as it is written in that reply.
-    fn failure(&self, error: &InjectedError) -> (Answer, Box<RawValue>) {
+    fn failure(&self, error: &InjectedError) -> (LocalReply, Box<RawValue>) {
         if self.dialect.is_rpc() && matches!(error.cause, ErrorCause::Protocol { .. }) {
             let written = error.rpc_error();
             let response = self.respond(Err(&written));
@@ -122,7 +122,7 @@ impl A2aExchange {
         // This is never a JSON-RPC response, since a client that finds one in the body does not report the status.
         let status = error.status();
         let written = json!({ "code": status.as_u16(), "status": name_of(status), "message": error.message });
-        (Answer::failure(error, json!({ "error": written }).to_string()), json::raw(&written))
+        (LocalReply::failure(error, json!({ "error": written }).to_string()), json::raw(&written))
     }
 
     /// The body that shows `task` in the form that this request expects.
@@ -137,7 +137,7 @@ impl A2aExchange {
     }
 
     /// `answer` as this request's binding writes it: in a JSON-RPC response, or bare.
-    fn respond(&self, answer: jsonrpc::Answer<'_>) -> String {
+    fn respond(&self, answer: jsonrpc::ResultOrError<'_>) -> String {
         match answer {
             Ok(result) if !self.dialect.is_rpc() => result.get().to_owned(),
             _ => jsonrpc::response(self.id.as_deref().unwrap_or(RawValue::NULL), answer),
@@ -145,13 +145,13 @@ impl A2aExchange {
     }
 
     /// A 200 with `body`.
-    fn success(&self, body: String) -> Answer {
+    fn success(&self, body: String) -> LocalReply {
         let content_type = match self.dialect {
             _ if self.asks_for_stream() => "text/event-stream",
             Dialect::Http => "application/a2a+json",
             _ => "application/json",
         };
-        Answer::new(StatusCode::OK, content_type, body)
+        LocalReply::new(StatusCode::OK, content_type, body)
     }
 
     fn asks_for_stream(&self) -> bool {

@@ -19,11 +19,11 @@ use crate::content::{Content, Extent};
 use crate::fault::Rewrite;
 use crate::fault::reply::InjectedReply;
 use crate::json;
-use crate::jsonrpc::{self, Answer, Message, Unreadable};
+use crate::jsonrpc::{self, Message, ResultOrError, Unreadable};
 use crate::observer::{Call, Card, Http, Outcome, Party, Refused, Reply, Seen, TaskState};
 use crate::recorder::{OpenCall, Recorder, Reported};
 use crate::relay::sse::Event;
-use crate::relay::{Addresses, End, Exchange, Held, Plan, Then};
+use crate::relay::{Addresses, End, Exchange, HeldRequest, Plan, ReplyHandling};
 
 const WEBHOOK_REASON: &str = "the agent was asked to push updates to a webhook, past the relay";
 
@@ -169,7 +169,7 @@ impl A2aExchange {
     }
 
     /// The result or the error in a body or event.
-    fn answer_in<'a>(&self, content: Content<'a>, is_error: bool) -> Result<Answer<'a>, Unreadable> {
+    fn answer_in<'a>(&self, content: Content<'a>, is_error: bool) -> Result<ResultOrError<'a>, Unreadable> {
         match content.extent {
             Extent::Whole => {}
             Extent::Truncated { .. } => return Err(Content::TOO_LARGE),
@@ -322,7 +322,7 @@ impl Exchange for A2aExchange {
         jsonrpc::errors(request, &jsonrpc::refused())
     }
 
-    fn plan(&mut self, request: Held<'_>) -> Plan {
+    fn plan(&mut self, request: HeldRequest<'_>) -> Plan {
         if let Some(plan) = self.plan_faults(&request) {
             return plan;
         }
@@ -333,7 +333,7 @@ impl Exchange for A2aExchange {
         }
         let addresses = self.addresses.insert(request.addresses.clone());
         addresses.episode = self.caller.context().labels.query.map(str::to_owned);
-        Plan::forward(Then::Replace)
+        Plan::forward(ReplyHandling::Replace)
     }
 
     fn reply(&mut self, head: &mut response::Parts) {

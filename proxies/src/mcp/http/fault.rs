@@ -15,7 +15,7 @@ use crate::fault::reply::{InjectedReply, Replacement};
 use crate::fault::{ErrorCause, InjectedError};
 use crate::jsonrpc;
 use crate::mcp::pairing::{FaultEffect, Remainder};
-use crate::relay::{Answer, Held, Plan, Then, is_plain_stream, sse};
+use crate::relay::{HeldRequest, LocalReply, Plan, ReplyHandling, is_plain_stream, sse};
 
 /// The state of an exchange whose reply a fault may change.
 #[derive(Default)]
@@ -49,12 +49,12 @@ impl Injection {
 
 impl HttpExchange {
     /// The plan for a request with a fault on one of its calls, or for one that resumes the stream of such a call.
-    pub(super) fn plan_faults(&mut self, request: Held<'_>) -> Plan {
+    pub(super) fn plan_faults(&mut self, request: HeldRequest<'_>) -> Plan {
         if let Some((error, responses)) = self.pairing.reject_all(request.body, self.submission, fails_whole_request) {
             // A client of HTTP+SSE only logs a POST that fails, and goes on waiting for its stream.
             let bytes = if error.closes_connection() { None } else { Some(sse::message(&responses).into()) };
             self.send_on_session_stream(DelayedMessage { delay: None, bytes });
-            return Plan::Answer(Answer::failure(&error, responses));
+            return Plan::Respond(LocalReply::failure(&error, responses));
         }
 
         let FaultEffect { remainder, delay, hold, answers } =
@@ -64,12 +64,12 @@ impl HttpExchange {
             if let Some(answers) = answers {
                 self.send_on_session_stream(held_back(answers).framed(Vec::new(), sse::message));
             }
-            return forward(remainder, delay, Then::Pass)
-                .unwrap_or_else(|| Plan::Answer(Answer::new(StatusCode::ACCEPTED, "text/plain", "Accepted")));
+            return forward(remainder, delay, ReplyHandling::Pass)
+                .unwrap_or_else(|| Plan::Respond(LocalReply::new(StatusCode::ACCEPTED, "text/plain", "Accepted")));
         }
-        let Some(plan) = forward(remainder, delay, Then::Replace) else {
-            let answer = Answer::new(StatusCode::OK, "application/json", answers.unwrap_or_default());
-            return Plan::Answer(answer.after(hold));
+        let Some(plan) = forward(remainder, delay, ReplyHandling::Replace) else {
+            let answer = LocalReply::new(StatusCode::OK, "application/json", answers.unwrap_or_default());
+            return Plan::Respond(answer.after(hold));
         };
         // A compressed stream cannot be changed event by event.
         request.head.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -111,7 +111,7 @@ fn fails_whole_request(error: &InjectedError) -> bool {
 }
 
 /// The plan that forwards `remainder`. `None` if nothing remains.
-fn forward(remainder: Remainder, delay: Duration, then: Then) -> Option<Plan> {
+fn forward(remainder: Remainder, delay: Duration, then: ReplyHandling) -> Option<Plan> {
     match remainder {
         Remainder::All => Some(Plan::Forward { delay, body: None, then }),
         Remainder::Part(part) => Some(Plan::Forward { delay, body: Some(part), then }),

@@ -26,7 +26,7 @@ use crate::mcp::session::{Audience, Pending, Route, Submission};
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
 use crate::relay::sse::Event;
-use crate::relay::{Addresses, End, Exchange, Held, Plan, Rewrite, is_plain_stream, is_stream};
+use crate::relay::{Addresses, End, Exchange, HeldRequest, Plan, Rewrite, is_plain_stream, is_stream};
 use crate::table::Key;
 
 /// One HTTP request to an MCP server, and its reply.
@@ -205,7 +205,7 @@ impl Exchange for HttpExchange {
         if self.link == Link::None { Some(rewrite::endpoint) } else { None }
     }
 
-    fn plan(&mut self, request: Held<'_>) -> Plan {
+    fn plan(&mut self, request: HeldRequest<'_>) -> Plan {
         self.plan_faults(request)
     }
 

@@ -7,7 +7,7 @@ use crate::content::Content;
 use crate::fault::reply::{InjectedReply, Replacement};
 use crate::fault::{Fault, InjectedError, Interference, delayed};
 use crate::json;
-use crate::jsonrpc::{self, Answer};
+use crate::jsonrpc::{self, ResultOrError};
 use crate::mcp::ledger::reply_for;
 use crate::mcp::session::Awaited;
 use crate::mcp::shape;
@@ -25,7 +25,7 @@ impl Pairing {
         &self,
         awaited: &mut Awaited,
         id: &RawValue,
-        answer: Answer<'_>,
+        answer: ResultOrError<'_>,
         content: Content<'_>,
     ) -> Option<InjectedReply> {
         let tracked = match awaited {

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use super::{InjectedReplies, Pairing};
 use crate::content::Content;
 use crate::json;
-use crate::jsonrpc::{self, Answer, Id, Message, Unreadable};
+use crate::jsonrpc::{self, Id, Message, ResultOrError, Unreadable};
 use crate::mcp::ledger::{InputRequests, Question, TaskQuestion, TrackedCall, reply_with_flag};
 use crate::mcp::session::{Audience, Awaited, Pending, Route};
 use crate::observer::{Party, Reply};
@@ -112,7 +112,7 @@ impl Pairing {
         }
     }
 
-    fn read_answer(&self, awaited: Awaited, answer: Answer<'_>, arrival: Arrival) -> Result<(), Unreadable> {
+    fn read_answer(&self, awaited: Awaited, answer: ResultOrError<'_>, arrival: Arrival) -> Result<(), Unreadable> {
         match (awaited, answer) {
             (Awaited::Result(tracked), Ok(result)) => self.read_result(tracked, result, arrival),
             (Awaited::Result(tracked), Err(error)) => tracked.call.answer(arrival.add_to(jsonrpc::rejected(error))),
