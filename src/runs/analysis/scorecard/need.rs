@@ -80,7 +80,7 @@ needs! {
 impl<'a> ProfiledEpisode<'a> {
     pub fn of(verdict: &'a Verdict, evidence: &EpisodeReader, catalog: &'a Catalog, judge: &Judge<'a>) -> Self {
         let episode = evidence.episode(&verdict.id);
-        let scenario = judge.scenario(&episode).filter(|_| !episode.sources.is_empty());
+        let scenario = if episode.sources.is_empty() { None } else { judge.scenario(&episode) };
         let subject = Subject { episode: &episode, scenario, catalog };
         let meets = Need::TESTS.iter().filter(|(_, test)| test(&subject)).map(|(need, _)| *need).collect();
         Self { verdict, scenario, had_fault: subject.had_fault(), meets }
