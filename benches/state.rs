@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use seamline_evidence::keys::MaskKey;
-use seamline_state::{Observer, Spec};
+use seamline_state::{Spec, StateReader};
 
 const MAX_TIME: Duration = Duration::from_secs(10);
 const MAX_MIB: u64 = 256;
@@ -66,7 +66,7 @@ async fn main() -> Result<()> {
 }
 
 async fn measure(case: &str, spec: &Spec, execute: impl AsyncFn(&str) -> Result<()>) -> Result<()> {
-    let observer = Observer::new(spec, Path::new("."), MaskKey::new("bench"))?;
+    let observer = StateReader::new(spec, Path::new("."), MaskKey::new("bench"))?;
     let run = async |what: &str, sql: &str, expected: usize| {
         let start = Instant::now();
         let before = observer.snapshot().await?;

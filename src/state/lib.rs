@@ -39,7 +39,7 @@ const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Reads one system of record. Clones share it, and only one of them reads at a time.
 #[derive(Clone)]
-pub struct Observer(Arc<Mutex<Inner>>);
+pub struct StateReader(Arc<Mutex<Inner>>);
 
 struct Inner {
     backend: Box<dyn Backend>,
@@ -77,7 +77,7 @@ pub enum Error {
     Probe(String),
 }
 
-impl Observer {
+impl StateReader {
     /// Checks `spec`, whose paths are relative to `base_dir`. The system is not contacted yet.
     pub fn new(spec: &Spec, base_dir: &Path, key: MaskKey) -> Result<Self, Error> {
         let backend = spec.backend(base_dir)?;

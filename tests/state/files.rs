@@ -3,7 +3,7 @@ use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 
-use seamline_state::Observer;
+use seamline_state::StateReader;
 use tempfile::TempDir;
 
 use crate::state::rig::{assert_fails, changes, heads, lines, observer, probe};
@@ -11,7 +11,7 @@ use crate::state::rig::{assert_fails, changes, heads, lines, observer, probe};
 /// The observed folder `out`, which holds `a.txt` and `docs/b.md`, beside a file that is not observed.
 struct Tree {
     folder: TempDir,
-    observer: Observer,
+    observer: StateReader,
 }
 
 impl Tree {

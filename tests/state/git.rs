@@ -1,14 +1,14 @@
 use std::fs;
 use std::process::Command;
 
-use seamline_state::Observer;
+use seamline_state::StateReader;
 use tempfile::TempDir;
 
 use crate::state::rig::{assert_fails, changes, heads, observer, probe};
 
 struct Repository {
     folder: TempDir,
-    observer: Observer,
+    observer: StateReader,
 }
 
 const FIRST_COMMIT: &str = "echo one > a.txt; echo build > .gitignore; git add .; git commit -m First";

@@ -5,7 +5,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::{Request, Response};
 use parking_lot::Mutex;
-use seamline_state::Observer;
+use seamline_state::StateReader;
 use tokio::net::TcpListener;
 
 use crate::state::rig::{assert_fails, changes, observer, probe};
@@ -42,7 +42,7 @@ impl Server {
         self.pages.lock().insert(path.into(), [body.into(), link.into()]);
     }
 
-    pub(super) fn observer(&self, settings: &str) -> Observer {
+    pub(super) fn observer(&self, settings: &str) -> StateReader {
         observer(&format!("http: {}/v1/tickets\nheaders: {{X-Key: hunter2}}\n{settings}", self.url), ".")
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::{Request, Response};
-use seamline_state::Observer;
+use seamline_state::StateReader;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
@@ -72,7 +72,7 @@ impl Server {
         server
     }
 
-    fn observer(&self, query: &str, settings: &str) -> Observer {
+    fn observer(&self, query: &str, settings: &str) -> StateReader {
         observer(&format!("http: {}/tickets{query}\n{settings}", self.url), ".")
     }
 }

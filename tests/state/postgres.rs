@@ -1,6 +1,6 @@
 //! These need a server: `tests/postgres/run cargo test --test main state::postgres -- --ignored`.
 
-use seamline_state::Observer;
+use seamline_state::StateReader;
 use tokio_postgres::{Client, NoTls};
 
 use crate::state::rig::{assert_fails, assert_masked_like_a_call, changes, heads, observer, probe};
@@ -36,11 +36,11 @@ impl Database {
         Self { name, address, superuser: superuser.to_owned(), client }
     }
 
-    fn observer(&self, settings: &str) -> Observer {
+    fn observer(&self, settings: &str) -> StateReader {
         self.observer_as(&self.superuser, settings)
     }
 
-    fn observer_as(&self, user: &str, settings: &str) -> Observer {
+    fn observer_as(&self, user: &str, settings: &str) -> StateReader {
         observer(&format!("postgres: postgresql+psycopg://{user}@{}/{}\n{settings}", self.address, self.name), ".")
     }
 

@@ -7,20 +7,20 @@ use seamline_core::json::Json;
 use seamline_core::record::{Body, Call};
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::mask::{Masker, Rules};
-use seamline_state::{Change, Error, Observer, Snapshot, Spec};
+use seamline_state::{Change, Error, Snapshot, Spec, StateReader};
 use tempfile::TempDir;
 
-pub fn try_observer(yaml: &str, base_dir: &Path) -> Result<Observer, Error> {
+pub fn try_observer(yaml: &str, base_dir: &Path) -> Result<StateReader, Error> {
     let spec: Spec = Document::parse("seamline.yaml", yaml).unwrap().read().unwrap();
-    Observer::new(&spec, base_dir, MaskKey::new("test key"))
+    StateReader::new(&spec, base_dir, MaskKey::new("test key"))
 }
 
-pub fn observer(yaml: &str, base_dir: impl AsRef<Path>) -> Observer {
+pub fn observer(yaml: &str, base_dir: impl AsRef<Path>) -> StateReader {
     try_observer(yaml, base_dir.as_ref()).unwrap()
 }
 
 /// The changes that `action` makes. The digest must differ exactly when something lasting does.
-pub async fn changes(observer: &Observer, action: impl AsyncFnOnce()) -> Vec<String> {
+pub async fn changes(observer: &StateReader, action: impl AsyncFnOnce()) -> Vec<String> {
     let before = observer.snapshot().await.unwrap();
     action().await;
     let after = observer.snapshot().await.unwrap();
@@ -48,7 +48,7 @@ pub fn heads(lines: &[String]) -> Vec<String> {
     lines.iter().map(|line| line.splitn(5, ' ').take(4).collect::<Vec<_>>().join(" ")).collect()
 }
 
-pub async fn probe(observer: &Observer, query: &str) -> String {
+pub async fn probe(observer: &StateReader, query: &str) -> String {
     without_digests(&observer.probe(query).await.unwrap().to_string())
 }
 
@@ -63,7 +63,7 @@ pub fn assert_fails<T>(result: Result<T, Error>, expected: &str) {
 }
 
 /// Checks that `action` inserts a row whose `email` is masked as it would be in a call, and whose `password` is too.
-pub async fn assert_masked_like_a_call(observer: &Observer, action: impl AsyncFnOnce()) {
+pub async fn assert_masked_like_a_call(observer: &StateReader, action: impl AsyncFnOnce()) {
     let masker = Masker::new(MaskKey::new("test key"), Rules::default());
     let mask = |body: Body<'_>| Json::parse(masker.mask(&body.into()).as_str()).unwrap();
     let args = Json::parse(r#"{"email": "ada@example.com", "password": "hunter2"}"#).unwrap().to_raw();
@@ -81,7 +81,7 @@ pub async fn assert_masked_like_a_call(observer: &Observer, action: impl AsyncFn
 pub struct Database {
     pub folder: TempDir,
     pub connection: rusqlite::Connection,
-    pub observer: Observer,
+    pub observer: StateReader,
 }
 
 impl Database {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use seamline_core::record::{Body, Origin};
 use seamline_evidence::log::{Source, SourceName};
 use seamline_evidence::private;
-use seamline_state::{Observer, Snapshot, Spec};
+use seamline_state::{Snapshot, Spec, StateReader};
 
 use super::shared::SharedServices;
 use crate::journal::Journal;
@@ -22,7 +22,7 @@ const SETTLE_ROUNDS: usize = 20;
 pub struct StateWatcher {
     pub spec: Spec,
     pub journal: Arc<Journal>,
-    observer: Observer,
+    observer: StateReader,
     /// For each open episode, the snapshot that its next changes are counted from.
     baselines: Mutex<HashMap<String, Snapshot>>,
     /// The observer's warnings are shown only for the first snapshot.
@@ -34,7 +34,8 @@ impl StateWatcher {
         // The observer ignores the evidence folder, whose real path is known only once it exists. If the folder
         // cannot be made, opening the stream says why.
         let _ = private::create_folders(&shared.log.folder);
-        let observer = Observer::new(&spec.ignoring(&shared.log.folder, base), base, shared.log.masker.key().clone());
+        let observer =
+            StateReader::new(&spec.ignoring(&shared.log.folder, base), base, shared.log.masker.key().clone());
         let observer = observer.map_err(|cause| Error::State { name: name.to_string(), cause })?;
         let source = Source { name: name.clone(), origin: Origin::State, optional: false };
         let journal = Journal::open(&shared.log, source, &shared.losses).await?;

@@ -25,7 +25,7 @@ pub fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
     }
     for (name, spec) in &config.state {
         if let Err(seamline_state::Error::Spec { key, message }) =
-            seamline_state::Observer::new(spec, base, MaskKey::new("unused"))
+            seamline_state::StateReader::new(spec, base, MaskKey::new("unused"))
         {
             return Err(Flaw::At(format!("state/{name}/{key}"), message));
         }
