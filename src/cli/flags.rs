@@ -1,4 +1,4 @@
-//! Flags, for which the environment and `.env` stand in.
+//! Parses the command line. A flag that is left out, such as `--catalog`, is read from `SEAMLINE_CATALOG`.
 
 use clap::builder::BoolishValueParser;
 use clap::error::{ContextKind, ContextValue};
@@ -16,7 +16,7 @@ pub const HELP: &str = "A flag that is left out is read from the environment, th
 pub(super) fn parse<A: Parser>(settings: &Settings) -> (A, ArgMatches) {
     let matches = with_defaults(logging::with_flags(A::command()), settings).try_get_matches();
     matches.and_then(|matches| Ok((A::from_arg_matches(&matches)?, matches))).unwrap_or_else(|mut error| {
-        if let Some(variable) = culprit(&error, settings) {
+        if let Some(variable) = variable_at_fault(&error, settings) {
             let tip = format!("the value comes from {variable}, in the environment or in .env");
             error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
         }
@@ -24,6 +24,7 @@ pub(super) fn parse<A: Parser>(settings: &Settings) -> (A, ArgMatches) {
     })
 }
 
+/// Makes each variable that is set the default value of its flag, in `command` and all its subcommands.
 fn with_defaults(command: Command, settings: &Settings) -> Command {
     let default = |arg: Arg| match arg.get_long().and_then(|long| settings.get(&variable(long))) {
         Some(value) if arg.get_action().takes_values() => {
@@ -35,13 +36,15 @@ fn with_defaults(command: Command, settings: &Settings) -> Command {
     command.mut_args(default).mut_subcommands(|command| with_defaults(command, settings))
 }
 
-/// The variable whose value `error` is about.
-fn culprit(error: &clap::Error, settings: &Settings) -> Option<String> {
+/// The variable that supplied the value which `error` refuses, if a variable did.
+fn variable_at_fault(error: &clap::Error, settings: &Settings) -> Option<String> {
     let flag = error.get(ContextKind::InvalidArg)?.to_string();
     let variable = variable(flag.strip_prefix("--")?.split(' ').next()?);
-    (settings.get(&variable)? == error.get(ContextKind::InvalidValue)?.to_string()).then_some(variable)
+    let refused = error.get(ContextKind::InvalidValue)?.to_string();
+    if settings.get(&variable)? == refused { Some(variable) } else { None }
 }
 
+/// The variable for a flag: `SEAMLINE_MAX_CALLS` for `max-calls`.
 fn variable(long: &str) -> String {
     format!("SEAMLINE_{}", long.to_ascii_uppercase().replace('-', "_"))
 }

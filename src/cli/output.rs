@@ -1,4 +1,4 @@
-//! Results go to stdout, and all else to stderr.
+//! Printing and saving. A command's result goes to standard output, and everything else to standard error.
 
 use std::fmt::Display;
 use std::fs;
@@ -20,6 +20,7 @@ pub struct Output {
     pub format: Format,
 }
 
+/// The values of `--format`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     /// For people
@@ -67,7 +68,7 @@ pub fn save(file: &Path, text: &str) -> anyhow::Result<()> {
     saved.map_err(|error| cannot_write(file, &error))
 }
 
-/// The same for a file of the project's, which is committed and which a container may have to read.
+/// Like [`save`], but others may read the file. It is for files that are committed, or that a container reads.
 pub fn save_to_share(file: &Path, text: &str) -> anyhow::Result<()> {
     let saved = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
     saved.map_err(|error| cannot_write(file, &error))
@@ -77,12 +78,12 @@ fn cannot_write(file: &Path, error: &io::Error) -> anyhow::Error {
     anyhow!("cannot write {}: {error}; check the path and its rights", file.display())
 }
 
-/// Prints `line` as it is.
+/// Prints `line` as it is, and a line break.
 pub fn print_line(line: &str) -> anyhow::Result<Reader> {
     written(writeln!(io::stdout(), "{line}"))
 }
 
-/// Tells the user something that is not the result. If stderr is closed, there is nobody to tell.
+/// Prints a message on standard error, with control characters made harmless. A failure to write is ignored.
 pub fn say(message: impl Display) {
     if logging::is_json() {
         logging::write_as_json(&message.to_string());

@@ -1,4 +1,4 @@
-//! `seamline gate`.
+//! `seamline gate`: decides by a policy whether a run may be released.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `seamline junit`.
+//! `seamline junit`: writes a run as JUnit XML.
 
 use std::path::PathBuf;
 

@@ -159,38 +159,38 @@ impl From<EnforceFlags> for Enforce {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        match (&self.command[..], &self.upstream, self.protocol) {
-            ([], None, Protocol::Mcp) => bail!("give --upstream URL, or `-- COMMAND` to wrap a stdio server"),
-            ([], None, Protocol::Rest | Protocol::A2a) => bail!("give --upstream URL, the server to forward to"),
-            ([], ..) | (_, None, Protocol::Mcp) => {}
-            (_, _, Protocol::Mcp) => bail!("give either --upstream or a command, not both"),
-            _ => bail!("only `proxy mcp` wraps a command; give --upstream URL instead"),
+        self.check_target()?;
+        let mut config = self.config(settings)?;
+        let here = std::env::current_dir()?;
+        let mut settings = settings.clone();
+        // The episode and the turn of a wrapped server's calls, where a call names none.
+        let mut episode_and_turn = self.episode.clone().map(|episode| (episode, 0));
+        if let Some(file) = &self.handover {
+            let handover = Handover::read(file)?;
+            handover.amend(&mut config);
+            settings = settings.with_mask_secret(&handover.mask_key);
+            episode_and_turn = Some((handover.episode, handover.turn));
         }
-        let (mut config, here) = (self.config(settings)?, std::env::current_dir()?);
-        let handover = self.handover.as_deref().map(Handover::read).transpose()?;
-        handover.iter().for_each(|handover| handover.amend(&mut config));
-        let settings =
-            handover.as_ref().map_or(settings.clone(), |handover| settings.with_mask_secret(&handover.mask_key));
-        let place = handover
-            .map(|handover| (handover.episode, handover.turn))
-            .or(self.episode.clone().map(|episode| (episode, 0)));
         let load = || {
-            let blueprint = ValidatedConfig::new(config.clone(), &here, settings.clone()).map_err(as_flags)?;
-            self.faults.iter().try_fold(blueprint, |blueprint, file| blueprint.with_faults(file))
+            let validated = ValidatedConfig::new(config.clone(), &here, settings.clone()).map_err(as_flags)?;
+            match &self.faults {
+                Some(file) => validated.with_faults(file),
+                None => Ok(validated),
+            }
         };
-        let blueprint = load()?;
+        let validated = load()?;
 
         let code = self.workers.runtime()?.block_on(async {
             let interrupted = interruption()?;
-            let mesh = Mesh::start(blueprint).await?;
+            let mesh = Mesh::start(validated).await?;
             let code = tokio::select! {
-                code = self.serve(&mesh, place, interrupted) => code,
+                code = self.serve(&mesh, episode_and_turn, interrupted) => code,
                 never = mesh.follow(load) => match never {},
             };
             mesh.stop().await?;
             code
         })?;
-        // A wrapper stands in for its server, down to the exit code.
+        // A client sees the wrapper in place of its server, so the wrapper exits with the server's own code.
         if code != 0 {
             seamline::logging::flush();
             std::process::exit(code);
@@ -198,10 +198,29 @@ impl Args {
         Ok(Exit::Passed)
     }
 
+    /// Refuses a command line that does not say clearly what to relay to.
+    fn check_target(&self) -> anyhow::Result<()> {
+        if !self.command.is_empty() {
+            ensure!(
+                matches!(self.protocol, Protocol::Mcp),
+                "only `proxy mcp` wraps a command; give --upstream URL instead"
+            );
+            ensure!(self.upstream.is_none(), "give either --upstream or a command, not both");
+        } else if self.upstream.is_none() {
+            match self.protocol {
+                Protocol::Mcp => bail!("give --upstream URL, or `-- COMMAND` to wrap a stdio server"),
+                Protocol::Rest | Protocol::A2a => bail!("give --upstream URL, the server to forward to"),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Relays until the user interrupts or the wrapped server exits, and returns the exit code to end with.
     async fn serve(
         &self,
         mesh: &Mesh,
-        place: Option<(String, usize)>,
+        episode_and_turn: Option<(String, usize)>,
         interrupted: impl Future<Output = ()>,
     ) -> anyhow::Result<i32> {
         let Some((program, arguments)) = self.command.split_first() else {
@@ -217,7 +236,7 @@ impl Args {
         let mut command = Command::new(program);
         command.args(arguments);
         let cap = self.max_record_bytes.unwrap_or(DEFAULT_CAP);
-        let status = mesh.wrap(self.name(), command, cap, place, interrupted).await?;
+        let status = mesh.wrap(self.name(), command, cap, episode_and_turn, interrupted).await?;
         Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
     }
 
@@ -225,8 +244,10 @@ impl Args {
         self.name.clone().unwrap_or_else(|| SourceName::fixed(self.protocol.name()))
     }
 
+    /// The mesh file that these flags stand for.
     fn config(&self, settings: &Settings) -> anyhow::Result<Config> {
-        let (Self { tokens, network, .. }, mut mask) = (self, Mask { keep: self.keep.clone(), ..Mask::default() });
+        let Self { tokens, network, .. } = self;
+        let mut mask = Mask { keep: self.keep.clone(), ..Mask::default() };
         for (label, pattern) in &self.mask {
             ensure!(
                 mask.rules.insert(label.clone(), pattern.clone()).is_none(),
@@ -258,12 +279,12 @@ impl Args {
             header: tokens.identity_header.clone(),
             ..Identity::default()
         };
-        let relays = self.command.is_empty().then(|| (self.name(), relay)).into_iter().collect();
-        let (evidence, durability, allow_remote) = (self.evidence.clone(), self.durability, network.allow_remote);
+        // A wrapped stdio server needs no listener.
+        let relays = if self.command.is_empty() { [(self.name(), relay)].into() } else { Default::default() };
         Ok(Config {
-            evidence,
-            durability,
-            allow_remote,
+            evidence: self.evidence.clone(),
+            durability: self.durability,
+            allow_remote: network.allow_remote,
             relays,
             identity,
             mask,
@@ -278,7 +299,7 @@ fn label_and_pattern(rule: &str) -> Result<(String, String), &'static str> {
     Ok((label.to_owned(), pattern.to_owned()))
 }
 
-/// Names the flag that a place in the configuration came from.
+/// Reports a flaw in the configuration under the flag that it came from, since the user wrote no file.
 fn as_flags(flaw: Flaw) -> Problems {
     let (place, message) = match flaw {
         Flaw::At(place, message) => (place, message),

@@ -1,4 +1,4 @@
-//! `seamline report`.
+//! `seamline report`: writes a run as one HTML file.
 
 use std::path::{Path, PathBuf};
 
@@ -43,8 +43,10 @@ pub(super) struct Options {
     scoring: Scoring,
 }
 
+/// A finished report.
 pub(super) struct Rendered {
     pub html: String,
+    /// The digest of the evidence that it is about.
     digest: String,
 }
 
@@ -85,6 +87,7 @@ impl Options {
         Ok(Rendered { html: report.html()?, digest })
     }
 
+    /// The command that makes this report again.
     fn command(&self, run: &Run, baseline: Option<&Run>) -> String {
         let flags = [
             ("--baseline", baseline.map(Run::folder)),
@@ -96,7 +99,8 @@ impl Options {
     }
 }
 
-/// Paths are given from here, since a report is passed around and should not name anyone's home folder.
+/// A command to show in a report. Paths start from the working folder, since a report is passed around and should not
+/// name anyone's home folder.
 fn command_line<const N: usize>(command: &str, subject: &Path, flags: [(&str, Option<&Path>); N]) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let word = |path: &Path| {

@@ -1,6 +1,6 @@
-//! `seamline run`.
+//! `seamline run`: plays a catalog's scenarios against an agent, and stores the run.
 
-use std::io::{IsTerminal, Write};
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -23,6 +23,7 @@ use seamline_runs::archive::{Run, RunStore};
 use seamline_runs::report::ResultsTable;
 use tokio_util::sync::CancellationToken;
 
+use super::progress::{clear_progress, show_progress};
 use super::serve::Workers;
 use crate::commands::choices::{FaultsFlag, PerturbationFlag, one_of};
 
@@ -30,7 +31,6 @@ const EXAMPLES: &str = "Examples:
   seamline run catalog.yaml --repeats 5 --perturbations all
   seamline run catalog.yaml --faults sweep
   seamline run catalog.yaml --scenario refund-in-full --fault lose_reply:refund:1";
-const BAR_WIDTH: usize = 30;
 
 /// Play a catalog's scenarios against an agent, and judge them
 #[derive(clap::Args)]
@@ -56,8 +56,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "P0,P1[,ALPHA,BETA]")]
     certify: Option<Sprt>,
     /// Also play each scenario reworded: all, or some of typos, case, spacing, filler and paraphrase
-    #[arg(long, value_name = "KINDS", value_parser = perturbations)]
-    perturbations: Option<std::collections::BTreeSet<Perturbation>>,
+    #[arg(long, value_name = "KINDS", value_parser = parse_perturbations)]
+    perturbations: Option<BTreeSet<Perturbation>>,
     /// Also play each scenario under these faults, one an episode
     #[arg(long, value_parser = one_of::<FaultsFlag, Faults>(), ignore_case = true, default_value = "none")]
     faults: Faults,
@@ -106,8 +106,8 @@ impl Default for Limits {
 
 impl Args {
     pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let shelf = RunStore::new(Path::new(""), settings);
-        let resumed = self.resume.as_deref().map(|name| shelf.find(name)).transpose()?;
+        let store = RunStore::new(Path::new(""), settings);
+        let resumed = self.resume.as_deref().map(|name| store.find(name)).transpose()?;
         let plan = match &resumed {
             Some(run) => unmasked_plan_of(run, settings)?,
             None => Plan {
@@ -116,7 +116,7 @@ impl Args {
                 scenarios: self.scenario,
                 tags: self.tag,
                 repeats: self.repeats,
-                perturbations: self.perturbations.into_iter().flatten().collect(),
+                perturbations: self.perturbations.unwrap_or_default().into_iter().collect(),
                 faults: self.faults,
                 variant: self.variant,
                 fault: self.fault,
@@ -128,7 +128,7 @@ impl Args {
         let is_finished = |run: &Run| run.results().is_ok_and(|found| found.unplayed == 0 && !found.unswept);
         let results = match resumed {
             Some(run) if is_finished(&run) => super::runs::sound(&run, settings)?.results,
-            _ => play(&plan, resumed, &shelf, &self.limits, |_| {})?,
+            _ => play(&plan, resumed, &store, &self.limits, |_| {})?,
         };
         self.output.show(&results, ResultsTable(&results))?;
         Ok(Exit::passed_if(results.succeeded()))
@@ -139,24 +139,28 @@ impl Args {
 pub(super) fn play(
     plan: &Plan,
     resumed: Option<Run>,
-    shelf: &RunStore,
+    store: &RunStore,
     limits: &Limits,
     amend: impl FnOnce(&mut seamline_recorder::config::Config),
 ) -> anyhow::Result<Results> {
-    let (catalog, catalog_path) = (Document::open(&plan.catalog)?.read::<Json>()?, std::path::absolute(&plan.catalog)?);
+    let catalog: Json = Document::open(&plan.catalog)?.read()?;
+    let catalog_path = std::path::absolute(&plan.catalog)?;
     ensure!(
         plan.config.exists(),
         "there is no {}, which says how to reach the agent and its tools; `seamline demo` leaves one to start from",
         plan.config.display()
     );
-    let blueprint = ValidatedConfig::load(&plan.config, |config| {
-        (config.catalog, config.allow_remote) = (Some(catalog_path), config.allow_remote || limits.allow_remote);
+    let validated = ValidatedConfig::load(&plan.config, |config| {
+        config.catalog = Some(catalog_path);
+        config.allow_remote |= limits.allow_remote;
         amend(config);
     })?;
-    blueprint.warnings.iter().for_each(say);
-    plan.check(&blueprint.catalog)?;
-    let (_lock, mask_view) =
-        (Lock::take(&blueprint, &plan.config).map_err(with_exit_code)?, blueprint.masker()?.mask_view());
+    for warning in &validated.warnings {
+        say(warning);
+    }
+    plan.check(&validated.catalog)?;
+    let _lock = Lock::take(&validated, &plan.config).map_err(with_exit_code)?;
+    let mask_view = validated.masker()?.mask_view();
     let is_new = resumed.is_none();
     let run = match resumed {
         Some(run) => {
@@ -170,12 +174,14 @@ pub(super) fn play(
             let busy = Locked(format!("run {} is in progress; wait for it to end", run.id()));
             run.hold()?.ok_or(busy)?
         }
-        None => shelf.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &mask_view)?,
+        None => store.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &mask_view)?,
     };
 
     let played = limits.workers.runtime()?.block_on(async {
-        let (interrupt, interrupted) = (CancellationToken::new(), interruption()?);
-        let (jobs, max_episodes) = (limits.jobs.get(), limits.max_episodes.unwrap_or(usize::MAX));
+        let interrupt = CancellationToken::new();
+        let interrupted = interruption()?;
+        let jobs = limits.jobs.get();
+        let max_episodes = limits.max_episodes.unwrap_or(usize::MAX);
         let deadline = limits.deadline.map(|limit| Instant::now() + limit.0);
         let campaign = Campaign {
             plan,
@@ -186,6 +192,7 @@ pub(super) fn play(
             interrupt: interrupt.clone(),
             progress: &show_progress,
         };
+        // The first signal lets the run stop in good order, so that it can be resumed. A second ends the process.
         tokio::spawn(async move {
             interrupted.await;
             interrupt.cancel();
@@ -194,12 +201,12 @@ pub(super) fn play(
                 std::process::exit(130);
             }
         });
-        campaign.play(blueprint).await.map_err(with_exit_code)
+        campaign.play(validated).await.map_err(with_exit_code)
     });
     clear_progress();
     if played.is_err() {
         match run.finished()?.len() {
-            0 if is_new => shelf.remove(&run)?,
+            0 if is_new => store.remove(&run)?,
             kept => {
                 say(format_args!("{kept} finished episodes are kept; go on with `seamline run --resume {}`", run.id()))
             }
@@ -230,6 +237,7 @@ pub(super) fn plan_of(run: &Run) -> anyhow::Result<Plan> {
     Ok(serde_json::from_str(&plan.to_string())?)
 }
 
+/// Marks the errors that mean "another run has the environment", so that they end the command with [`Exit::Locked`].
 fn with_exit_code(error: campaign::Error) -> anyhow::Error {
     match error {
         campaign::Error::Locked(_) | campaign::Error::Mesh(seamline_runner::Error::PeerBusy(_)) => {
@@ -239,7 +247,7 @@ fn with_exit_code(error: campaign::Error) -> anyhow::Error {
     }
 }
 
-fn perturbations(list: &str) -> Result<std::collections::BTreeSet<Perturbation>, &'static str> {
+fn parse_perturbations(list: &str) -> Result<BTreeSet<Perturbation>, &'static str> {
     let one = |name: &str| {
         PerturbationFlag::from_str(name.trim(), true)
             .map(Perturbation::from)
@@ -249,24 +257,5 @@ fn perturbations(list: &str) -> Result<std::collections::BTreeSet<Perturbation>,
         "all" => Ok(PerturbationFlag::value_variants().iter().map(|&flag| flag.into()).collect()),
         "none" => Ok([].into()),
         list => list.split(',').map(one).collect(),
-    }
-}
-
-pub(super) fn show_progress(done: usize, planned: usize) {
-    let filled = BAR_WIDTH * done / planned.max(done).max(1);
-    on_terminal(&format!(
-        "\r[{}{}] {done}/{planned} episodes\x1b[K",
-        "#".repeat(filled),
-        "-".repeat(BAR_WIDTH - filled)
-    ));
-}
-
-pub(super) fn clear_progress() {
-    on_terminal("\r\x1b[K");
-}
-
-fn on_terminal(text: &str) {
-    if std::io::stderr().is_terminal() {
-        let _ = std::io::stderr().write_all(text.as_bytes());
     }
 }

@@ -1,4 +1,4 @@
-//! The arguments that name stored runs.
+//! The arguments that name stored runs, and how those runs are opened.
 
 use std::path::Path;
 
@@ -29,11 +29,12 @@ impl Chosen {
         find(&self.run, settings)
     }
 
+    /// Opens the run, and refuses it if it is damaged.
     pub fn open(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
         open(&self.run, settings)
     }
 
-    /// For a command that reports damage itself.
+    /// Opens the run even if it is damaged, for a command that reports the damage itself.
     pub fn open_as_it_is(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
         Ok(self.find(settings)?.load(settings.mask_key()?)?)
     }
@@ -57,13 +58,16 @@ pub(super) fn open(name: &str, settings: &Settings) -> anyhow::Result<LoadedRun>
     sound(&find(name, settings)?, settings)
 }
 
-/// Opens a run, and refuses one whose evidence no longer bears out its verdicts.
+/// Opens a run, and refuses one whose evidence was changed or lost after it was judged.
 pub(super) fn sound(run: &Run, settings: &Settings) -> anyhow::Result<LoadedRun> {
     let loaded = run.load(settings.mask_key()?)?;
-    loaded.damage.clone().map_or(Ok(loaded), |damage| Err(run.unsound(damage).into()))
+    match loaded.damage {
+        Some(damage) => Err(run.unsound(damage).into()),
+        None => Ok(loaded),
+    }
 }
 
-/// Whether all that was planned was played. If not, the user is told.
+/// Whether every planned episode was played. If not, it prints a warning.
 pub(super) fn was_played_out(results: &Results) -> bool {
     let Some(warning) = cut_short_warning(results) else { return true };
     say(warning);

@@ -1,4 +1,4 @@
-//! `seamline scorecard`.
+//! `seamline scorecard`: shows which kinds of test a run measured.
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,7 @@ use seamline_runs::report::ScorecardTable;
 
 use super::runs::{self, Baseline, Chosen};
 
+/// The largest result of `seamline calibrate` that is read, in bytes.
 const MAX_CALIBRATION: u64 = 16 << 20;
 
 /// Show which kinds of test a run measured, and how each went
@@ -56,11 +57,11 @@ impl Scoring {
             None => Document::parse("test-types.yaml", include_str!("../../../config/test-types.yaml"))?,
         };
         let types: TestTypes = types.read()?;
-        Ok(types.score(loaded, comparison, self.calibration.as_deref().map(calibration).transpose()?.as_ref()))
+        Ok(types.score(loaded, comparison, self.calibration.as_deref().map(read_calibration).transpose()?.as_ref()))
     }
 }
 
-fn calibration(file: &Path) -> anyhow::Result<Calibration> {
+fn read_calibration(file: &Path) -> anyhow::Result<Calibration> {
     let parse = |text: String| {
         serde_json::from_str(&text).map_err(|error| format!("{error}; make it with `seamline calibrate --format json`"))
     };

@@ -1,4 +1,4 @@
-//! A stored run while it is annotated, and how its verdicts follow.
+//! Holds a stored run while it is annotated, and judges it again afterwards.
 
 use std::path::{Path, PathBuf};
 
@@ -28,15 +28,15 @@ pub(super) struct HeldRun {
 }
 
 impl HeldRun {
-    /// Fails if the run could not be judged again, so that no question is paid for in vain.
-    pub fn open(run: Run, given_catalog: Option<&Path>, blueprint: &ValidatedConfig) -> anyhow::Result<Self> {
+    /// Fails if the run could not be judged again, so that the model is not asked about a run whose verdicts cannot change.
+    pub fn open(run: Run, given_catalog: Option<&Path>, validated: &ValidatedConfig) -> anyhow::Result<Self> {
         let busy = Locked(format!("run {} is in progress; wait for it to end", run.id()));
         let run = run.hold()?.ok_or(busy)?;
         let plan = plan_of(&run).ok();
 
         // A catalog with no digest was applied without the mask key, and is applied in the same way again.
         let was_judged_without_key = run.catalog().is_some() && run.manifest.catalog_digest.is_none();
-        let key = if was_judged_without_key { None } else { blueprint.settings.mask_key()? };
+        let key = if was_judged_without_key { None } else { validated.settings.mask_key()? };
         let mut loaded = run.load(key)?;
         if let Some(damage) = loaded.damage {
             return Err(run.unsound(damage).into());
@@ -45,10 +45,10 @@ impl HeldRun {
             let candidates = [
                 run.catalog(),
                 given_catalog.map(Path::to_owned),
-                unmasked_plan_of(&run, &blueprint.settings).ok().map(|plan| plan.catalog),
-                blueprint.config.catalog.as_ref().map(|path| blueprint.base.join(path)),
+                unmasked_plan_of(&run, &validated.settings).ok().map(|plan| plan.catalog),
+                validated.config.catalog.as_ref().map(|path| validated.base.join(path)),
             ];
-            loaded.catalog = original_catalog(&run, &candidates, blueprint)?;
+            loaded.catalog = original_catalog(&run, &candidates, validated)?;
         }
         Ok(Self { run, plan, loaded })
     }
@@ -83,8 +83,8 @@ impl HeldRun {
 /// The first of `candidates` that has the digest in the run's manifest.
 ///
 /// The run's own copy will do only if masking left it as it was: a matcher cannot be applied once its values are masked.
-fn original_catalog(run: &Run, candidates: &[Option<PathBuf>], blueprint: &ValidatedConfig) -> anyhow::Result<Catalog> {
-    let mask_view = blueprint.masker()?.mask_view();
+fn original_catalog(run: &Run, candidates: &[Option<PathBuf>], validated: &ValidatedConfig) -> anyhow::Result<Catalog> {
+    let mask_view = validated.masker()?.mask_view();
     for path in candidates.iter().flatten() {
         if let Ok(document) = Document::open(path)
             && let Ok(written) = document.read::<Json>()
