@@ -23,12 +23,12 @@ pub enum Error {
     #[error(transparent)]
     Store(#[from] StoreError),
     /// A relay could not start.
-    #[error("relay `{name}`: {cause:#}")]
+    #[error("relay `{name}`: {}", with_causes(.cause.as_ref()))]
     Relay {
         /// The relay's name.
         name: String,
         /// Why it failed.
-        cause: anyhow::Error,
+        cause: Box<dyn std::error::Error + Send + Sync>,
     },
     /// A state observer could not start.
     #[error("state `{name}`: {cause}")]
@@ -62,4 +62,12 @@ pub enum Error {
     /// A task ended early.
     #[error("seamline stopped before it had finished")]
     Stopped(#[from] tokio::task::JoinError),
+}
+
+/// The text of `error` followed by that of each cause, such as what the operating system said of a port.
+fn with_causes(error: &dyn std::error::Error) -> String {
+    match error.source() {
+        Some(cause) => format!("{error}: {}", with_causes(cause)),
+        None => error.to_string(),
+    }
 }

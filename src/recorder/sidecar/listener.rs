@@ -112,7 +112,7 @@ async fn bind(
     shared: &SharedServices,
     tap: &Arc<Tap>,
     stop: CancellationToken,
-) -> anyhow::Result<Bound> {
+) -> Result<Bound, Box<dyn std::error::Error + Send + Sync>> {
     let spec = plan.spec.clone();
     let identity = shared.identity.clone();
     let stopped = stop.cancelled_owned();

@@ -81,7 +81,7 @@ impl CalibrationSet {
     }
 
     /// Grades each item by the judge's SE-05 rules, as an imported transcript. A warning counts as an objection.
-    pub fn by_rules(&self) -> anyhow::Result<Vec<Grade>> {
+    pub fn by_rules(&self) -> Result<Vec<Grade>, import::LineError> {
         let masker = Masker::new(MaskKey::new(KEY), Rules::default());
         let judge = Judge::new(&self.catalog);
         let mut grades = Vec::new();

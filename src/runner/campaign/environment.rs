@@ -90,13 +90,12 @@ impl Environment {
     /// Runs `agent.start` with the relays' `urls`, and waits until the agent listens.
     pub async fn start(&mut self, urls: BTreeMap<String, String>) -> Result<(), Error> {
         self.services.urls = urls;
-        self.services.start().await.map_err(|error| self.error(&format!("{error:#}")))
+        self.services.start().await.map_err(|error| self.error(&error.to_string()))
     }
 
     /// See [`Services::recover`]. Returns whether the agent was started again.
     pub async fn recover(&self, force_restart: bool) -> Result<bool, Error> {
-        let restarted =
-            self.services.recover(force_restart).await.map_err(|error| self.error(&format!("{error:#}")))?;
+        let restarted = self.services.recover(force_restart).await.map_err(|error| self.error(&error.to_string()))?;
         if let Some(last_words) = &restarted {
             tracing::warn!(
                 "the agent was started again. Before that, it last said: {:?}",
@@ -111,13 +110,13 @@ impl Environment {
         let done = match self.reset.as_deref() {
             None => Ok(()),
             Some(url) if url.starts_with("http://") || url.starts_with("https://") => self.post(url).await,
-            Some(command) => {
-                user_command(command, &self.services.base, RESET_TIMEOUT).run().await.map(drop).map_err(Into::into)
-            }
+            Some(command) => user_command(command, &self.services.base, RESET_TIMEOUT)
+                .run()
+                .await
+                .map(drop)
+                .map_err(|error| error.to_string()),
         };
-        done.map_err(|error: anyhow::Error| {
-            self.error(&format!("`agent.reset` failed, so no more episodes were played: {error}"))
-        })
+        done.map_err(|error| self.error(&format!("`agent.reset` failed, so no more episodes were played: {error}")))
     }
 
     /// An error with `text`, which is masked because it may quote the agent's output.
@@ -125,9 +124,10 @@ impl Environment {
         Error::Environment(self.masker.text(text).into_owned())
     }
 
-    async fn post(&self, url: &str) -> anyhow::Result<()> {
-        let status = self.client.send(Request::post(url).body(Default::default())?, RESET_TIMEOUT).await?.status();
-        anyhow::ensure!(status.is_success(), "it answered {status}");
-        Ok(())
+    /// Posts an empty body to `url`. The error says why that did not succeed.
+    async fn post(&self, url: &str) -> Result<(), String> {
+        let request = Request::post(url).body(Default::default()).map_err(|error| error.to_string())?;
+        let status = self.client.send(request, RESET_TIMEOUT).await.map_err(|error| error.to_string())?.status();
+        if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }
     }
 }

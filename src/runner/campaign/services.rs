@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
 use http::Uri;
-use seamline_platform::shell::Service;
+use seamline_platform::shell::{self, Service};
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 
@@ -36,14 +35,27 @@ pub struct Services {
     pub running: Mutex<Option<Service>>,
 }
 
+/// Why the agent or a server behind a relay is not there.
+#[derive(Debug, thiserror::Error)]
+pub enum ServiceError {
+    #[error(
+        "something listens at {0} already, and would be tested in place of what `agent.start` starts; \
+         stop it, or remove `agent.start`"
+    )]
+    AddressTaken(String),
+    #[error("`agent.start`: {0}")]
+    Spawn(std::io::Error),
+    #[error("`agent.start`: {0}")]
+    Ended(shell::Error),
+    #[error("nothing listens at {address}; {remedy}")]
+    NotListening { address: String, remedy: &'static str },
+}
+
 impl Services {
     /// Starts the agent if there is a command for that, and waits until it listens.
-    pub async fn start(&self) -> anyhow::Result<()> {
+    pub async fn start(&self) -> Result<(), ServiceError> {
         if self.command.is_some() && !all_are(Port::Closed, &self.agent_addresses, EXIT_TIMEOUT).await {
-            bail!(
-                "something listens at {} already, and would be tested in place of what `agent.start` starts; stop it, or remove `agent.start`",
-                self.agent_addresses.join(" or ")
-            );
+            return Err(ServiceError::AddressTaken(self.agent_addresses.join(" or ")));
         }
         self.launch(&mut *self.running.lock().await).await
     }
@@ -52,7 +64,7 @@ impl Services {
     ///
     /// With `force_restart`, an agent that the run started is replaced even if it still listens, so that its unfinished
     /// work is not taken for the next episode's. If an agent was replaced, this returns its last output.
-    pub async fn recover(&self, force_restart: bool) -> anyhow::Result<Option<String>> {
+    pub async fn recover(&self, force_restart: bool) -> Result<Option<String>, ServiceError> {
         let mut running = self.running.lock().await;
         let must_restart = force_restart && running.is_some();
         if !must_restart && all_are(Port::Open, &self.agent_addresses, EXIT_TIMEOUT).await {
@@ -66,7 +78,7 @@ impl Services {
         self.launch(&mut running).await.map(|()| last_words)
     }
 
-    async fn launch(&self, running: &mut Option<Service>) -> anyhow::Result<()> {
+    async fn launch(&self, running: &mut Option<Service>) -> Result<(), ServiceError> {
         let Some(command) = &self.command else {
             return reach(
                 &self.agent_addresses,
@@ -79,20 +91,20 @@ impl Services {
         for (name, url) in &self.urls {
             shell = shell.env(&url_variable(name), url);
         }
-        let service = running.insert(shell.serve().context("`agent.start`")?);
+        let service = running.insert(shell.serve().map_err(ServiceError::Spawn)?);
         let all = async {
             reach(&self.agent_addresses, START_TIMEOUT, "see that `agent.start` has the agent listen there").await?;
             reach(&self.upstreams, START_TIMEOUT, "start the server that a relay has for its `upstream`").await
         };
         tokio::select! {
-            error = service.failure() => Err(error).context("`agent.start`"),
+            error = service.failure() => Err(ServiceError::Ended(error)),
             reached = all => reached,
         }
     }
 }
 
 /// Waits up to `patience` for each of `addresses` to listen. The error ends with `remedy`.
-async fn reach(addresses: &[String], patience: Duration, remedy: &str) -> anyhow::Result<()> {
+async fn reach(addresses: &[String], patience: Duration, remedy: &'static str) -> Result<(), ServiceError> {
     for address in addresses {
         let listens = |patience| all_are(Port::Open, std::slice::from_ref(address), patience);
         if listens(REACH_TIMEOUT).await {
@@ -101,7 +113,9 @@ async fn reach(addresses: &[String], patience: Duration, remedy: &str) -> anyhow
         if patience > REACH_TIMEOUT {
             tracing::warn!("waiting up to {} s for {address} to listen", patience.as_secs());
         }
-        ensure!(listens(patience - REACH_TIMEOUT).await, "nothing listens at {address}; {remedy}");
+        if !listens(patience - REACH_TIMEOUT).await {
+            return Err(ServiceError::NotListening { address: address.clone(), remedy });
+        }
     }
     Ok(())
 }
