@@ -70,6 +70,7 @@ async fn a_mistake_is_shown_at_its_line_and_no_secret_with_it() {
         ("relays:\n  a: { protocol: otlp, listen: 'tools:80' }", "an IP address and a port"),
         ("state:\n  db: { sqlite: a.db, postgres: '${URL}' }", "give each its own entry"),
         ("peers: []\nidentity: { issuer: me }", "no token is checked"),
+        ("peers: []\nidentity: { claims: { subject: '$.users[0' } }", "$.users[0"),
         ("peers: []\nidentity: { jwks: keys.json }", "keys.json: it cannot be read"),
         ("peers: []\nmask: { rules: { a: '(' } }", "unclosed group"),
     ] {

@@ -78,7 +78,14 @@ impl PublishedKeys {
         });
         let fresh = fetched.is_ok();
         attempt.state = if fresh { AttemptState::Succeeded } else { AttemptState::FailedAt(Instant::now()) };
-        *self.problem.lock() = fetched.err();
+        let mut problem = self.problem.lock();
+        // An outage is logged once, when it begins.
+        if let Err(error) = &fetched
+            && problem.is_none()
+        {
+            tracing::warn!("{error}");
+        }
+        *problem = fetched.err();
         fresh
     }
 

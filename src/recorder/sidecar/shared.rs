@@ -54,11 +54,6 @@ impl SharedServices {
             Some(url) => Some(Verifier::fetching(validated.token_rules(), url, Client::new(None)?).await?),
             None => validated.token_keys().map(|keys| Verifier::new(validated.token_rules(), keys)).transpose()?,
         };
-        if let Some(verifier) = &verifier
-            && let Some(problem) = verifier.problem()
-        {
-            tracing::warn!("{problem}");
-        }
         Ok(Self {
             runner: OnDemandJournal::new(&log, Source::fixed(RUNNER, Origin::Runner), &losses),
             account: OnDemandJournal::new(&log, Source::fixed(ACCOUNT, Origin::Agent), &losses),

@@ -52,6 +52,16 @@ fn identity(identity: &Identity) -> Result<(), Flaw> {
     let are_given = [identity.jwks.is_some(), identity.key.is_some(), identity.secret.is_some()];
     let keys = are_given.iter().filter(|is_given| **is_given).count();
     demand(keys <= 1, "identity", "give only one of `jwks`, `key` and `secret`")?;
+    for (key, claim) in [("subject", &identity.claims.subject), ("permissions", &identity.claims.permissions)] {
+        // A claim's own name may hold any character, so only one that is written as a path with brackets is checked.
+        if let Some(claim) = claim
+            && claim.starts_with('$')
+            && claim.contains('[')
+            && let Err(error) = claim.parse::<seamline_core::json::Path>()
+        {
+            return Err(Flaw::at(format!("identity/claims/{key}"), error.to_string()));
+        }
+    }
     let has_demands = identity.issuer.is_some() || !identity.audience.is_empty() || !identity.algorithms.is_empty();
     demand(!has_demands || keys == 1, "identity", "without a key no token is checked; add `jwks`, `key` or `secret`")
 }
