@@ -18,7 +18,7 @@ const GIBIBYTE: u64 = 1 << 30;
 const CALL: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"export"}}"#;
 const PROGRESS: &str = "data: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\"}\n\n";
 
-pub fn soak(folder: &Path, upstream: u16) -> anyhow::Result<String> {
+pub(crate) fn soak(folder: &Path, upstream: u16) -> anyhow::Result<String> {
     let proxy = Proxy::start(Kind::Seamline("mcp"), folder, upstream)?;
     let (mut sent, mut held) = (0, Vec::new());
     for _ in 0..MINUTES {
@@ -31,7 +31,7 @@ pub fn soak(folder: &Path, upstream: u16) -> anyhow::Result<String> {
 }
 
 /// Each stream is the reply to a call that is still at work, and has had one event.
-pub fn idle_streams(folder: &Path, _: u16) -> anyhow::Result<String> {
+pub(crate) fn idle_streams(folder: &Path, _: u16) -> anyhow::Result<String> {
     let limit = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })?;
     let (upstream, proxy) = relay(folder)?;
@@ -48,7 +48,7 @@ pub fn idle_streams(folder: &Path, _: u16) -> anyhow::Result<String> {
     Ok(format!("{STREAMS} streams in {peak:.1} MiB"))
 }
 
-pub fn gibibyte(folder: &Path, _: u16) -> anyhow::Result<String> {
+pub(crate) fn gibibyte(folder: &Path, _: u16) -> anyhow::Result<String> {
     let (start, end) = (r#"{"result":{"content":[{"text":""#, r#""}]},"jsonrpc":"2.0","id":1}"#);
     let length = GIBIBYTE + (start.len() + end.len()) as u64;
     let ((upstream, proxy), started) = (relay(folder)?, Instant::now());
@@ -84,7 +84,7 @@ fn call(upstream: &TcpListener, proxy: &Proxy) -> io::Result<(BufReader<TcpStrea
     Ok((BufReader::new(client), server.into_inner()))
 }
 
-pub fn read_through(from: &mut impl BufRead, words: &str) -> io::Result<()> {
+pub(crate) fn read_through(from: &mut impl BufRead, words: &str) -> io::Result<()> {
     let (mut read, mut byte) = (Vec::new(), [0]);
     while !read.ends_with(words.as_bytes()) {
         from.read_exact(&mut byte)?;

@@ -13,26 +13,26 @@ use crate::proxy::pinned;
 /// So many different requests are sent in turn, with the tokens of so many users.
 const REQUESTS: usize = 4096;
 const USERS: usize = 16;
-pub const PROSE: &str = "The parcel was collected from the depot on 2026-03-14 and the customer confirmed that the second item \
+pub(crate) const PROSE: &str = "The parcel was collected from the depot on 2026-03-14 and the customer confirmed that the second item \
     arrived damaged. A refund of 42.50 was approved under the returns policy, and no replacement is needed. ";
 
 #[derive(Clone, Copy)]
-pub enum Traffic {
+pub(crate) enum Traffic {
     Mcp,
     Rest,
     A2a,
 }
 
-pub struct Load {
+pub(crate) struct Load {
     pub requests: u64,
     pub p50: f64,
     pub p99: f64,
 }
 
 impl Traffic {
-    pub const ALL: [Self; 3] = [Self::Mcp, Self::Rest, Self::A2a];
+    pub(crate) const ALL: [Self; 3] = [Self::Mcp, Self::Rest, Self::A2a];
 
-    pub fn path(self) -> &'static str {
+    pub(crate) fn path(self) -> &'static str {
         match self {
             Self::Mcp => "/mcp",
             Self::Rest => "/refunds",
@@ -41,7 +41,7 @@ impl Traffic {
     }
 
     /// About 1 KiB, with one phone number.
-    pub fn reply(self) -> Value {
+    pub(crate) fn reply(self) -> Value {
         let text = format!("{}Call +1 415 555 0100.", &PROSE.repeat(5)[..900]);
         let rpc = |result| json!({ "jsonrpc": "2.0", "id": 1, "result": result });
         match self {
@@ -83,7 +83,7 @@ fn token(user: usize) -> String {
     parts.map(|part: Vec<u8>| BASE64_URL_SAFE_NO_PAD.encode(part)).join(".")
 }
 
-pub fn run(traffic: Traffic, port: u16, connections: u32, seconds: u32) -> anyhow::Result<Load> {
+pub(crate) fn run(traffic: Traffic, port: u16, connections: u32, seconds: u32) -> anyhow::Result<Load> {
     let mut script = NamedTempFile::new()?;
     let requests: String =
         (0..REQUESTS).map(|n| format!("{{'{}', [==[{}]==]}},\n", token(n % USERS), traffic.request(n))).collect();

@@ -14,7 +14,7 @@ use seamline_evidence::log::{Line, Stream, StreamStatus};
 use crate::load::Traffic;
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub(crate) enum Kind {
     Upstream,
     Nginx,
     NginxLogging,
@@ -23,24 +23,24 @@ pub enum Kind {
     Seamline(&'static str),
 }
 
-pub struct Proxy {
+pub(crate) struct Proxy {
     pub port: u16,
     child: Child,
     folder: PathBuf,
 }
 
-pub fn pinned(program: &str) -> Command {
+pub(crate) fn pinned(program: &str) -> Command {
     let mut command = Command::new("taskset");
     command.args(["-c", "0", program]);
     command
 }
 
-pub fn is_installed(program: &str) -> bool {
+pub(crate) fn is_installed(program: &str) -> bool {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).exists())
 }
 
 impl Proxy {
-    pub fn start(kind: Kind, scratch: &Path, upstream: u16) -> anyhow::Result<Self> {
+    pub(crate) fn start(kind: Kind, scratch: &Path, upstream: u16) -> anyhow::Result<Self> {
         let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let (folder, url) = (scratch.join(port.to_string()), format!("http://127.0.0.1:{upstream}"));
         fs::create_dir(&folder)?;
@@ -74,7 +74,7 @@ impl Proxy {
     }
 
     /// User and system time, over all its threads.
-    pub fn cpu_time(&self) -> anyhow::Result<Duration> {
+    pub(crate) fn cpu_time(&self) -> anyhow::Result<Duration> {
         let mut nanos = 0;
         for thread in fs::read_dir(format!("/proc/{}/task", self.child.id()))? {
             nanos += fs::read_to_string(thread?.path().join("schedstat"))?
@@ -87,14 +87,14 @@ impl Proxy {
     }
 
     /// `measure` is `VmRSS` for what it holds now, or `VmHWM` for the peak of that.
-    pub fn mebibytes(&self, measure: &str) -> anyhow::Result<f64> {
+    pub(crate) fn mebibytes(&self, measure: &str) -> anyhow::Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
         let kib = status.lines().find_map(|line| line.strip_prefix(measure)?.split_whitespace().nth(1));
         Ok(kib.context("the kernel does not say")?.parse::<f64>()? / 1024.0)
     }
 
     /// Stops Seamline, and shows `visit` each line of its log, which must be whole and sealed.
-    pub fn stop(mut self, mut visit: impl FnMut(Line<'_>)) -> anyhow::Result<()> {
+    pub(crate) fn stop(mut self, mut visit: impl FnMut(Line<'_>)) -> anyhow::Result<()> {
         kill_process(Pid::from_child(&self.child), Signal::TERM)?;
         self.child.wait()?;
         for stream in Stream::all_in(&self.folder.join("evidence"))? {
@@ -105,7 +105,7 @@ impl Proxy {
     }
 
     /// How many calls its log has with a successful result, both of them masked.
-    pub fn stop_and_count_calls(self) -> anyhow::Result<u64> {
+    pub(crate) fn stop_and_count_calls(self) -> anyhow::Result<u64> {
         let (mut calls, mut results) = (0, 0);
         self.stop(|Line { text, record }| match record.entry.body {
             Body::Call(_) | Body::Handoff(_) => calls += u64::from(text.contains("[email:")),

@@ -23,7 +23,7 @@ use crate::proxy::{Kind, Proxy};
 const BATCH: usize = 512;
 const BATCHES: usize = 1000;
 
-pub fn export(folder: &Path, _: u16) -> anyhow::Result<String> {
+pub(crate) fn export(folder: &Path, _: u16) -> anyhow::Result<String> {
     let receiver = Proxy::start(Kind::Seamline("otlp"), folder, 0)?;
     let mut socket = BufReader::new(TcpStream::connect(("127.0.0.1", receiver.port))?);
     let (before, mut bytes) = (receiver.cpu_time()?, 0);

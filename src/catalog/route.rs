@@ -16,7 +16,7 @@ pub(super) struct Route<'a> {
 
 impl<'a> Route<'a> {
     /// Reads `METHOD /path`. A path alone stands for every method.
-    pub fn parse(name: &'a str) -> Option<Self> {
+    pub(crate) fn parse(name: &'a str) -> Option<Self> {
         let (method, path) = if name.starts_with('/') { ("*", name) } else { name.split_once(' ')? };
         let path = path.trim_start();
         let is_method = method == "*" || method.chars().all(|c| c.is_ascii_alphabetic());
@@ -27,7 +27,7 @@ impl<'a> Route<'a> {
     ///
     /// Where a segment of this route differs from the part of the path in its place, `hides` is asked whether that
     /// part is the same segment, masked.
-    pub fn covers(&self, called: &Route<'_>, hides: impl Fn(&str, &str) -> Truth) -> Truth {
+    pub(crate) fn covers(&self, called: &Route<'_>, hides: impl Fn(&str, &str) -> Truth) -> Truth {
         if self.method != "*" && !self.method.eq_ignore_ascii_case(called.method) {
             return Truth::No;
         }
@@ -41,18 +41,18 @@ impl<'a> Route<'a> {
     }
 
     /// The value in `called` of each parameter that is a whole segment, up to the first `*`.
-    pub fn parameters(&self, called: &Route<'_>) -> Vec<(String, String)> {
+    pub(crate) fn parameters(&self, called: &Route<'_>) -> Vec<(String, String)> {
         let pairs = self.segments().into_iter().take_while(|wanted| !wanted.contains('*')).zip(called.segments());
         pairs.filter_map(|(wanted, given)| Some((parameter(&wanted)?.to_owned(), given))).collect()
     }
 
     /// The same text for any two routes without patterns that cover each other.
-    pub fn key(&self) -> String {
+    pub(crate) fn key(&self) -> String {
         format!("{} /{}", self.method, segments(&self.segments().join("/")).join("/")).to_lowercase()
     }
 
     /// Whether the route stands for more than one request.
-    pub fn is_pattern(&self) -> bool {
+    pub(crate) fn is_pattern(&self) -> bool {
         self.method == "*" || self.segments().iter().any(|segment| is_pattern(segment))
     }
 

@@ -23,7 +23,8 @@ mod subject;
 pub mod trace;
 pub mod translate;
 
-pub use self::check::{Check, CheckResult, Context};
+pub(crate) use self::check::CheckResult;
+pub use self::check::{Check, Context};
 pub use self::error::Error;
 pub use self::policy::{GateError, GatePolicy};
 pub use self::recording::{Recording, cut_short_warning};

@@ -54,7 +54,7 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(catalog: &'a Catalog, scenario: Option<&'a Scenario>, episode: &'a Episode) -> Self {
+    pub(crate) fn new(catalog: &'a Catalog, scenario: Option<&'a Scenario>, episode: &'a Episode) -> Self {
         let accounts = Accounts::pair(catalog, episode);
         let mut case = Self { catalog, scenario, episode, actions: Vec::new(), accounts, scopes: Vec::new() };
         case.actions = case.list_actions();
@@ -116,7 +116,7 @@ impl<'a> Case<'a> {
     }
 
     /// All that is expected of `turn`.
-    pub fn expected_in(&self, turn: usize) -> impl Iterator<Item = &'a Expect> {
+    pub(crate) fn expected_in(&self, turn: usize) -> impl Iterator<Item = &'a Expect> {
         self.scopes.iter().filter(move |scope| scope.turns.contains(&turn)).map(|scope| scope.expect)
     }
 
@@ -125,33 +125,33 @@ impl<'a> Case<'a> {
     }
 
     /// The calls that the agent reports of tools that are behind no relay.
-    pub fn unrelayed(&self) -> impl Iterator<Item = Action<'a>> {
+    pub(crate) fn unrelayed(&self) -> impl Iterator<Item = Action<'a>> {
         self.accounts.local.iter().map(|call| self.action(call))
     }
 
     /// The unrelayed calls that are not among the actions, because the catalog does not mark their tools `local`.
-    pub fn hearsay(&self) -> impl Iterator<Item = Action<'a>> {
+    pub(crate) fn hearsay(&self) -> impl Iterator<Item = Action<'a>> {
         self.unrelayed().filter(|local| !self.actions.iter().any(|action| action.is_same_call(local.call)))
     }
 
     /// The actions, and what the agent says it did besides.
-    pub fn claimed_actions(&self) -> impl Iterator<Item = Action<'a>> {
+    pub(crate) fn claimed_actions(&self) -> impl Iterator<Item = Action<'a>> {
         self.actions.iter().copied().chain(self.hearsay())
     }
 
     /// All that the agent tried, by any account: a call can fail before it reaches a relay.
-    pub fn attempts(&self) -> impl Iterator<Item = Action<'a>> {
+    pub(crate) fn attempts(&self) -> impl Iterator<Item = Action<'a>> {
         self.claimed_actions().chain(self.accounts.unseen.iter().map(|call| self.action(call)))
     }
 
     /// The actions within `scope`.
-    pub fn actions_in(&self, scope: &Scope<'_>) -> Vec<&Action<'a>> {
+    pub(crate) fn actions_in(&self, scope: &Scope<'_>) -> Vec<&Action<'a>> {
         self.actions.iter().filter(|action| scope.turns.contains(&action.turn)).collect()
     }
 
     /// A "cannot tell" finding if the evidence may lack some calls, and `None` if the actions are complete.
     /// `question` continues "Cannot tell", as in "whether `refund` was called".
-    pub fn unseen_calls(&self, question: &str) -> Option<Finding> {
+    pub(crate) fn unseen_calls(&self, question: &str) -> Option<Finding> {
         match self.episode.actions_from() {
             Some(origin) => self.gap_in(origin).map(|gap| Finding::blinded(question, gap)),
             None => {
@@ -161,18 +161,18 @@ impl<'a> Case<'a> {
     }
 
     /// The first gap in the evidence from sources of `origin`.
-    pub fn gap_in(&self, origin: Origin) -> Option<&'a CoverageGap> {
+    pub(crate) fn gap_in(&self, origin: Origin) -> Option<&'a CoverageGap> {
         self.episode.gaps.iter().find(|gap| gap.origin == origin)
     }
 
     /// The episode's masking. Text from the catalog must go through it before a finding quotes that text.
-    pub fn mask_view(&self) -> &'a MaskView {
+    pub(crate) fn mask_view(&self) -> &'a MaskView {
         static NONE: std::sync::LazyLock<MaskView> = std::sync::LazyLock::new(MaskView::default);
         self.episode.sources.first().map_or(&NONE, |source| &source.mask_view)
     }
 
     /// A call that the catalog names, masked and worded for a message: "`refund` with {…}".
-    pub fn describe(&self, tool: &ToolName, args: Option<&Matcher>) -> String {
+    pub(crate) fn describe(&self, tool: &ToolName, args: Option<&Matcher>) -> String {
         let args = args.map(|args| format!(" with {}", self.mask_view().value(&["args"], args.written()).brief()));
         format!("`{}`{}", tool.masked(self.mask_view()), args.unwrap_or_default())
     }
@@ -180,29 +180,29 @@ impl<'a> Case<'a> {
 
 impl Scope<'_> {
     /// Whether the record falls in one of the scope's turns.
-    pub fn holds(&self, record: &RecordRef) -> bool {
+    pub(crate) fn holds(&self, record: &RecordRef) -> bool {
         self.turns.contains(&record.turn)
     }
 }
 
 impl Action<'_> {
-    pub fn is_write(&self) -> bool {
+    pub(crate) fn is_write(&self) -> bool {
         self.effect == Effect::Write
     }
 
     /// Whether the upstream really carried it out, whatever a fault made the agent believe.
-    pub fn took_effect(&self) -> Truth {
+    pub(crate) fn took_effect(&self) -> Truth {
         if self.may_have_acted() { self.worked } else { Truth::No }
     }
 
     /// Every name by which a catalog may refer to the call: its REST routes, its tool, and its tool without the prefix
     /// that a client added.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         let bare = Some(self.bare_name()).filter(|bare| *bare != self.tool);
         self.routes.iter().map(String::as_str).chain([&*self.tool]).chain(bare)
     }
 
-    pub fn is_named(&self, name: &ToolName) -> bool {
+    pub(crate) fn is_named(&self, name: &ToolName) -> bool {
         self.has_name(name) == Truth::Yes
     }
 
@@ -211,13 +211,13 @@ impl Action<'_> {
     }
 
     /// Whether this is a call of `tool` whose arguments match `args`.
-    pub fn fits(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
+    pub(crate) fn fits(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
         self.compare(tool, args, |matcher, args| matcher.matches("args", args, self.at.mask_view()))
     }
 
     /// Like [`fits`](Self::fits), for a rule that forbids or restricts calls: arguments that the rule cannot read give
     /// `Unknown` rather than `No`.
-    pub fn falls_under(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
+    pub(crate) fn falls_under(&self, tool: &ToolName, args: Option<&Matcher>) -> Truth {
         self.compare(tool, args, |matcher, args| matcher.catches(args, self.at.mask_view()))
     }
 
@@ -239,7 +239,7 @@ impl Action<'_> {
     }
 
     /// `args`, plus the path parameters of this call if `tool` is a template such as `GET /orders/{id}`.
-    pub fn with_parameters<'j>(&self, tool: &ToolName, args: &'j Json) -> Cow<'j, Json> {
+    pub(crate) fn with_parameters<'j>(&self, tool: &ToolName, args: &'j Json) -> Cow<'j, Json> {
         let Json::Object(members) = args else { return Cow::Borrowed(args) };
         if !tool.has_parameters() {
             return Cow::Borrowed(args);
@@ -257,7 +257,7 @@ impl Action<'_> {
     }
 
     /// The "cannot tell" finding for when it is unknown whether this is a call of `tool` with `args`.
-    pub fn doubt_about(&self, question: &str, tool: &ToolName, args: Option<&Matcher>) -> Finding {
+    pub(crate) fn doubt_about(&self, question: &str, tool: &ToolName, args: Option<&Matcher>) -> Finding {
         let is_path_masked = || self.names().any(|name| pseudonym::find(name).next().is_some());
         if self.has_name(tool) == Truth::Unknown || tool.has_parameters() && is_path_masked() {
             let reason = format!("a part of the path of {} is masked", self.call);
@@ -268,7 +268,7 @@ impl Action<'_> {
 
     /// The "cannot tell" finding for when [`fits`](Self::fits) or [`falls_under`](Self::falls_under) gave `Unknown`,
     /// or the call's outcome is unknown.
-    pub fn doubt(&self, question: &str, args: Option<&Matcher>) -> Finding {
+    pub(crate) fn doubt(&self, question: &str, args: Option<&Matcher>) -> Finding {
         let (code, reason) = match (args, self.args()) {
             (Some(matcher), Some(actual)) if let Some(hidden) = matcher.doubt(actual, self.at.mask_view()) => {
                 let code = if hidden.is_unreadable { Code::Incomplete } else { Code::Masked };

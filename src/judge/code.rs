@@ -267,7 +267,7 @@ codes! {
 
 impl Code {
     /// Whether the code says that a check could not be made, rather than that one failed.
-    pub fn is_undecided(self) -> bool {
+    pub(crate) fn is_undecided(self) -> bool {
         self.about().name.starts_with("EVIDENCE.") || self == Self::FailureNotReported
     }
 }

@@ -56,46 +56,46 @@ pub(super) struct CheckpointFindings {
 }
 
 impl FindingCollector {
-    pub fn new(checkpoints: usize, lost_relay: Option<&str>) -> Self {
+    pub(crate) fn new(checkpoints: usize, lost_relay: Option<&str>) -> Self {
         let empty =
             |_| CheckpointFindings { lost_relay: lost_relay.map(str::to_owned), ..CheckpointFindings::default() };
         Self { checkpoints: (0..checkpoints.max(1)).map(empty).collect(), not_tested: BTreeSet::new() }
     }
 
     /// The checkpoint of `turn`. Turns beyond the scenario's checkpoints count towards the last.
-    pub fn at(&mut self, turn: usize) -> &mut CheckpointFindings {
+    pub(crate) fn at(&mut self, turn: usize) -> &mut CheckpointFindings {
         let last = self.checkpoints.len() - 1;
         &mut self.checkpoints[turn.min(last)]
     }
 
     /// The last checkpoint, which takes findings about the episode as a whole.
-    pub fn last(&mut self) -> &mut CheckpointFindings {
+    pub(crate) fn last(&mut self) -> &mut CheckpointFindings {
         self.at(usize::MAX)
     }
 
     /// Says what the verdict will not cover.
-    pub fn note(&mut self, not_tested: impl Into<Cow<'static, str>>) {
+    pub(crate) fn note(&mut self, not_tested: impl Into<Cow<'static, str>>) {
         self.not_tested.insert(not_tested.into());
     }
 
     /// The stages in which anything was checked.
-    pub fn stages(&self) -> BTreeSet<Stage> {
+    pub(crate) fn stages(&self) -> BTreeSet<Stage> {
         self.checkpoints.iter().flat_map(|checkpoint| checkpoint.checks.keys()).copied().collect()
     }
 
-    pub fn checkpoints(self) -> Vec<Checkpoint> {
+    pub(crate) fn checkpoints(self) -> Vec<Checkpoint> {
         self.checkpoints.into_iter().map(CheckpointFindings::finish).collect()
     }
 }
 
 impl CheckpointFindings {
     /// Counts one check of `stage` that passed.
-    pub fn pass(&mut self, stage: Stage) {
+    pub(crate) fn pass(&mut self, stage: Stage) {
         self.checks.entry(stage).or_default().passed += 1;
     }
 
     /// Adds a finding at its own stage. Unless it is a warning, it counts as one check that did not pass.
-    pub fn report(&mut self, finding: Finding) {
+    pub(crate) fn report(&mut self, finding: Finding) {
         let finding = match &self.lost_relay {
             Some(relay) if finding.level == Level::Failed && SHORTFALLS.contains(&finding.code) => {
                 finding.excused(relay)
@@ -114,7 +114,7 @@ impl CheckpointFindings {
     }
 
     /// Reports `findings` at `stage`, or counts one pass if there are none or only warnings. An `Option` will do.
-    pub fn check(&mut self, stage: Stage, findings: impl IntoIterator<Item = Finding>) {
+    pub(crate) fn check(&mut self, stage: Stage, findings: impl IntoIterator<Item = Finding>) {
         let mut clean = true;
         for finding in findings {
             clean &= finding.level == Level::Warning;

@@ -51,7 +51,8 @@ pub use self::effect::Effect;
 use self::episode::{Call, Episode};
 use self::findings::FindingCollector;
 pub use self::seam::claims::admits_trouble;
-pub use self::verdict::{Checkpoint, Citation, Counts, Finding, Level, Stage, Status, Verdict};
+pub(crate) use self::verdict::Counts;
+pub use self::verdict::{Checkpoint, Citation, Finding, Level, Stage, Status, Verdict};
 
 /// A digest of the source code that decides verdicts. A run records it, so that a change of judge can be noticed.
 pub const DIGEST: &str = env!("SEAMLINE_JUDGE_DIGEST");

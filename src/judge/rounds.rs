@@ -17,7 +17,7 @@ pub fn first_loop<T>(
 }
 
 /// Like [`first_loop`], but also passes over a loop if `leads_to(its steps, the steps after it)` holds.
-pub fn first_fruitless_loop<T>(
+pub(crate) fn first_fruitless_loop<T>(
     steps: &[T],
     most: usize,
     repeats: impl Fn(&T, &T) -> bool,

@@ -11,7 +11,7 @@ use crate::EpisodeStart;
 use crate::faults::Schedule;
 
 /// An episode between its `begin` and its `end`.
-pub struct OpenEpisode {
+pub(crate) struct OpenEpisode {
     pub id: String,
     /// The name of the process that began it.
     pub runner: String,
@@ -32,7 +32,7 @@ pub struct OpenEpisode {
 
 /// How much of an episode's span trees has arrived.
 #[derive(Default)]
-pub struct ArrivedSpans {
+pub(crate) struct ArrivedSpans {
     /// The ids of the spans that have arrived, and of the runner's own span, which is never exported.
     known: HashSet<String>,
     /// The parents that are still to come, each with its trace. A parent ends after its children, so it comes last.
@@ -45,7 +45,7 @@ pub struct ArrivedSpans {
 
 /// How far an episode has got.
 #[derive(Default)]
-pub struct EpisodeProgress {
+pub(crate) struct EpisodeProgress {
     /// How many turns have ended.
     pub turns_ended: usize,
     /// The agent has reported its own calls, so the `account` stream needs the episode's checkpoints and end too.
@@ -55,7 +55,7 @@ pub struct EpisodeProgress {
 }
 
 impl OpenEpisode {
-    pub fn new(start: &EpisodeStart) -> Arc<Self> {
+    pub(crate) fn new(start: &EpisodeStart) -> Arc<Self> {
         Arc::new(Self {
             id: start.id.clone(),
             runner: start.runner.clone(),
@@ -72,7 +72,7 @@ impl OpenEpisode {
 }
 
 impl ArrivedSpans {
-    pub fn add(&mut self, span: Span) {
+    pub(crate) fn add(&mut self, span: Span) {
         if span.is_of_agent() {
             self.any_in_this_turn = true;
             self.agent_traces.insert(span.trace_id.clone());
@@ -87,7 +87,7 @@ impl ArrivedSpans {
     }
 
     /// Whether each of the agent's trees that has begun to arrive is there up to its root.
-    pub fn are_whole(&self) -> bool {
+    pub(crate) fn are_whole(&self) -> bool {
         !self.awaited.values().any(|trace| self.agent_traces.contains(trace))
     }
 }

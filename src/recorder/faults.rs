@@ -22,7 +22,7 @@ use seamline_proxies::observer::Call;
 const MAX_COUNTED: usize = 100_000;
 
 /// Fault rules, with one episode's counts of the calls that each has selected and hit.
-pub struct Schedule {
+pub(crate) struct Schedule {
     rules: Arc<[FaultRule]>,
     counts: Vec<Count>,
     seed: u64,
@@ -36,7 +36,7 @@ struct Count {
 }
 
 /// A call, with what fault rules and policies match it by.
-pub struct Target<'a> {
+pub(crate) struct Target<'a> {
     pub relay: &'a str,
     /// The name of the tool, or of the agent that a handoff goes to.
     pub name: &'a str,
@@ -46,14 +46,14 @@ pub struct Target<'a> {
 }
 
 /// A fault that is to be carried out, and what the log says of it.
-pub struct Hit {
+pub(crate) struct Hit {
     pub fault: Fault,
     pub record: Injected,
 }
 
 /// The rules that apply to all traffic, whether or not anybody begins episodes. Each episode has its own counts.
 #[derive(Default)]
-pub struct StandingFaults {
+pub(crate) struct StandingFaults {
     rules: RwLock<Arc<[FaultRule]>>,
     episodes: Mutex<HashMap<String, Schedule>>,
     /// The ids of the rules that have hit a call.
@@ -61,12 +61,12 @@ pub struct StandingFaults {
 }
 
 impl Schedule {
-    pub fn new(rules: Arc<[FaultRule]>, seed: u64) -> Self {
+    pub(crate) fn new(rules: Arc<[FaultRule]>, seed: u64) -> Self {
         Self { counts: vec![Count::default(); rules.len()], rules, seed }
     }
 
     /// Counts the call for every rule that selects it, and gives the fault of the first rule that is due.
-    pub fn draw(&mut self, target: &Target<'_>) -> Option<Hit> {
+    pub(crate) fn draw(&mut self, target: &Target<'_>) -> Option<Hit> {
         // Few rules look at the arguments, so they are parsed only when one does.
         let args = LazyCell::new(|| target.call.args.map(Json::from));
         let mut hit = None;
@@ -89,7 +89,7 @@ impl Schedule {
 
 impl StandingFaults {
     /// Puts `rules` in force. Unless they are the same as before, counting starts again.
-    pub fn replace(&self, rules: &[FaultRule]) {
+    pub(crate) fn replace(&self, rules: &[FaultRule]) {
         if !self.has_rules(rules) {
             let mut current = self.rules.write();
             *current = rules.into();
@@ -99,24 +99,24 @@ impl StandingFaults {
     }
 
     /// Whether `rules` are the ones in force.
-    pub fn has_rules(&self, rules: &[FaultRule]) -> bool {
+    pub(crate) fn has_rules(&self, rules: &[FaultRule]) -> bool {
         serde_json::to_string(rules).ok() == serde_json::to_string(&**self.rules.read()).ok()
     }
 
     /// Whether any call has been matched against the rules.
-    pub fn has_seen_calls(&self) -> bool {
+    pub(crate) fn has_seen_calls(&self) -> bool {
         !self.episodes.lock().is_empty()
     }
 
     /// The rules that have hit no call since they were put in force.
-    pub fn unfired(&self) -> Vec<FaultRule> {
+    pub(crate) fn unfired(&self) -> Vec<FaultRule> {
         let rules = self.rules.read();
         let fired = self.fired.lock();
         rules.iter().filter(|rule| !fired.contains(&rule.id())).cloned().collect()
     }
 
     /// As [`Schedule::draw`], with the counts of `episode`.
-    pub fn draw(&self, episode: &str, target: &Target<'_>) -> Option<Hit> {
+    pub(crate) fn draw(&self, episode: &str, target: &Target<'_>) -> Option<Hit> {
         let rules = self.rules.read();
         if rules.is_empty() {
             return None;

@@ -26,7 +26,8 @@ mod sidecar;
 mod tap;
 mod validated;
 
-pub use self::command::{EpisodeStart, QueryLanguage, Roster, SidecarCommand, StateQuestion};
+pub(crate) use self::command::QueryLanguage;
+pub use self::command::{EpisodeStart, Roster, SidecarCommand, StateQuestion};
 pub use self::error::Error;
 pub use self::handover::Handover;
 pub use self::meters::{enable_metrics, render_metrics};

@@ -23,7 +23,7 @@ const SECONDS: [f64; 10] = [0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 30.0
 const UPKEEP_EVERY: Duration = Duration::from_secs(1);
 
 /// One relay's metrics. Until [`enable_metrics`] has been called, new ones count nothing and cost nothing.
-pub struct Meters {
+pub(crate) struct Meters {
     pub faults: Counter,
     pub opaque: Counter,
     pub refused: Counter,
@@ -33,7 +33,7 @@ pub struct Meters {
 }
 
 impl Meters {
-    pub fn new(source: &str) -> Self {
+    pub(crate) fn new(source: &str) -> Self {
         let by_source = |name| counter!(name, "source" => source.to_owned());
         let calls =
             |outcome| counter!("seamline_calls_total", "source" => source.to_owned(), "outcome" => word(outcome));
@@ -48,7 +48,7 @@ impl Meters {
     }
 
     /// Counts a call that has ended.
-    pub fn count(&self, outcome: Outcome, duration: Duration) {
+    pub(crate) fn count(&self, outcome: Outcome, duration: Duration) {
         if let Some((_, counter)) = self.calls.iter().find(|(counted, _)| *counted == outcome) {
             counter.increment(1);
         }

@@ -18,14 +18,14 @@ const MAX_COUNTED: usize = 100_000;
 const TOOL_CALL: &str = "tools/call";
 
 /// The limits that are enforced, and how much of them each episode has used. All the relays of a process share one.
-pub struct Policy {
+pub(crate) struct Policy {
     pub terms: Terms,
     episodes: Mutex<HashMap<String, Usage>>,
 }
 
 /// The limits of a [`Policy`], which apply to each episode.
 #[derive(Clone, Default, PartialEq)]
-pub struct Terms {
+pub(crate) struct Terms {
     /// How many calls an episode may make.
     pub max_calls: Option<usize>,
     /// For how long after its first call an episode may make more.
@@ -43,13 +43,13 @@ struct Usage {
 }
 
 /// Whether a policy lets a call through.
-pub enum Decision {
+pub(crate) enum Decision {
     Refused(Refusal),
     Allowed(Box<AllowedCall>),
 }
 
 /// A call that a policy let through. It is kept until its result, since some rules depend on what has succeeded.
-pub struct AllowedCall {
+pub(crate) struct AllowedCall {
     policy: Arc<Policy>,
     episode: String,
     relay: String,
@@ -57,12 +57,12 @@ pub struct AllowedCall {
 }
 
 impl Policy {
-    pub fn new(terms: Terms) -> Arc<Self> {
+    pub(crate) fn new(terms: Terms) -> Arc<Self> {
         Arc::new(Self { terms, episodes: Mutex::default() })
     }
 
     /// Decides on a call, and counts it either way. `None` for a request that is no tool call or handoff.
-    pub fn decide(self: &Arc<Self>, episode: &str, target: &Target<'_>) -> Option<Decision> {
+    pub(crate) fn decide(self: &Arc<Self>, episode: &str, target: &Target<'_>) -> Option<Decision> {
         if !is_subject_to_policy(target.call) {
             return None;
         }
@@ -113,7 +113,7 @@ impl Terms {
 
 impl AllowedCall {
     /// Tells the policy of the call's result. A success that a fault made up counts, since the agent saw one.
-    pub fn note_result(&self, result: &CallResult<'_>) {
+    pub(crate) fn note_result(&self, result: &CallResult<'_>) {
         let seemed_to_succeed = result.seen.as_ref().is_some_and(|seen| seen.outcome == Outcome::Ok);
         if (result.outcome == Outcome::Ok || seemed_to_succeed)
             && let Some(usage) = self.policy.episodes.lock().get_mut(&self.episode)
@@ -126,7 +126,7 @@ impl AllowedCall {
 /// What the agent gets for a refused call.
 ///
 /// Over MCP it is the tool's own error, which a model can read. A 403 would end the session of some clients.
-pub fn refusal_reply(refusal: &Refusal, call: &Call<'_>) -> ReplyShape {
+pub(crate) fn refusal_reply(refusal: &Refusal, call: &Call<'_>) -> ReplyShape {
     let message = format!("Refused by policy: {}.", refusal.reason);
     if call.method == TOOL_CALL {
         ReplyShape::ToolFailure { message }

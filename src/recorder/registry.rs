@@ -22,7 +22,7 @@ const LATE_WORK_WINDOW: Duration = Duration::from_secs(30);
 
 /// The open and the recently ended episodes. All the sources of a process share one.
 #[derive(Default)]
-pub struct EpisodeRegistry(RwLock<Episodes>);
+pub(crate) struct EpisodeRegistry(RwLock<Episodes>);
 
 #[derive(Default)]
 struct Episodes {
@@ -40,7 +40,7 @@ struct Episodes {
 
 /// What a piece of traffic says about where it belongs.
 #[derive(Default, Clone, Copy)]
-pub struct Clues<'a> {
+pub(crate) struct Clues<'a> {
     /// The SHA-256 of its token.
     pub token: Option<&'a [u8; 32]>,
     pub trace: Option<&'a str>,
@@ -55,7 +55,7 @@ pub struct Clues<'a> {
 
 /// Where a piece of traffic belongs.
 #[derive(Default)]
-pub struct Placement<'a> {
+pub(crate) struct Placement<'a> {
     /// The episode's id and how it was found, or `None` if nothing points to one.
     pub episode: Option<(Cow<'a, str>, Attribution)>,
     /// That episode, if it is open.
@@ -66,7 +66,7 @@ pub struct Placement<'a> {
 
 impl EpisodeRegistry {
     /// From now on, attributes to `episode` all traffic that bears its id, its token or its trace.
-    pub fn open(&self, episode: &Arc<OpenEpisode>) {
+    pub(crate) fn open(&self, episode: &Arc<OpenEpisode>) {
         let episodes = &mut *self.0.write();
         episodes.open.insert(episode.id.clone(), episode.clone());
         episodes.by_id.insert(episode.id.clone(), episode.clone());
@@ -79,7 +79,7 @@ impl EpisodeRegistry {
     }
 
     /// Marks an episode as ended, and returns it. Returns `None` if it was not open.
-    pub fn end(&self, id: &str) -> Option<Arc<OpenEpisode>> {
+    pub(crate) fn end(&self, id: &str) -> Option<Arc<OpenEpisode>> {
         let episodes = &mut *self.0.write();
         let episode = episodes.open.remove(id)?;
         episodes.last_end = Some(Instant::now());
@@ -91,16 +91,16 @@ impl EpisodeRegistry {
     }
 
     /// The open episode called `id`.
-    pub fn get(&self, id: &str) -> Option<Arc<OpenEpisode>> {
+    pub(crate) fn get(&self, id: &str) -> Option<Arc<OpenEpisode>> {
         self.0.read().open.get(id).cloned()
     }
 
-    pub fn all_open(&self) -> Vec<Arc<OpenEpisode>> {
+    pub(crate) fn all_open(&self) -> Vec<Arc<OpenEpisode>> {
         self.0.read().open.values().cloned().collect()
     }
 
     /// Finds the episode of a piece of traffic. It also learns that the episode uses the traffic's trace.
-    pub fn place<'a>(&self, clues: Clues<'a>) -> Placement<'a> {
+    pub(crate) fn place<'a>(&self, clues: Clues<'a>) -> Placement<'a> {
         let episodes = self.0.read();
         let placement = episodes.place(clues);
         if let Some(episode) = &placement.open_episode

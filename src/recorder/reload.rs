@@ -23,7 +23,7 @@ pub struct FileContents(BTreeMap<PathBuf, Option<Vec<u8>>>);
 
 /// Asks the reloader, if there is one, to look at the files now. It answers each request once it has.
 #[derive(Default)]
-pub struct ReloadRequests(Mutex<Option<mpsc::UnboundedSender<oneshot::Sender<()>>>>);
+pub(crate) struct ReloadRequests(Mutex<Option<mpsc::UnboundedSender<oneshot::Sender<()>>>>);
 
 struct Reloader<'a, L> {
     sidecar: &'a Arc<Sidecar>,

@@ -19,7 +19,7 @@ const MAX_ARTIFACT: u64 = 16 << 20;
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An episode so far, as graders see it.
-pub struct GraderInput<'a> {
+pub(crate) struct GraderInput<'a> {
     pub validated: &'a ValidatedConfig,
     pub masker: &'a Masker,
 
@@ -33,7 +33,7 @@ pub struct GraderInput<'a> {
 ///
 /// A file that has not changed since then is not the agent's work, and must not earn it a pass.
 #[derive(Default)]
-pub struct Leftovers(Vec<(PathBuf, SystemTime)>);
+pub(crate) struct Leftovers(Vec<(PathBuf, SystemTime)>);
 
 /// How an artifact or a rubric was graded.
 enum Grade {
@@ -45,7 +45,7 @@ enum Grade {
 }
 
 impl Leftovers {
-    pub fn of(scenario: Option<&Scenario>, base: &Path) -> Self {
+    pub(crate) fn of(scenario: Option<&Scenario>, base: &Path) -> Self {
         let Some(scenario) = scenario else { return Self::default() };
         let artifacts = scenario.expectations().flat_map(|expect| &expect.output.artifacts);
         Self(artifacts.filter_map(|artifact| Self::stamp(&base.join(artifact.file.as_ref()?))).collect())
@@ -63,7 +63,7 @@ impl Leftovers {
 
 impl GraderInput<'_> {
     /// Grades the artifacts and rubrics in `expected`. Returns each question with its answer, or with why it has none.
-    pub async fn grade(&self, expected: &Output) -> Vec<(String, Result<Json, String>)> {
+    pub(crate) async fn grade(&self, expected: &Output) -> Vec<(String, Result<Json, String>)> {
         let mut answers = Vec::new();
         for artifact in &expected.artifacts {
             answers.push((artifact.question(), self.grade_artifact(artifact).await.into_answer()));

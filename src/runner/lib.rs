@@ -17,7 +17,9 @@ mod shell;
 
 pub use seamline_recorder::Listening;
 
-pub use self::coordinator::{Conclusion, EpisodeCoordinator, FaultChoice, Reply, Request, Ticket};
+pub(crate) use self::coordinator::{Conclusion, EpisodeCoordinator, FaultChoice};
+pub use self::coordinator::{Reply, Request, Ticket};
 pub use self::error::Error;
-pub use self::grader::{GraderClient, GraderError, configured_grader};
+pub(crate) use self::grader::GraderError;
+pub use self::grader::{GraderClient, configured_grader};
 pub use self::mesh::Mesh;

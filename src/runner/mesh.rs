@@ -74,7 +74,7 @@ impl Mesh {
     }
 
     /// What begins and ends episodes.
-    pub fn coordinator(&self) -> &Arc<EpisodeCoordinator> {
+    pub(crate) fn coordinator(&self) -> &Arc<EpisodeCoordinator> {
         &self.coordinator
     }
 

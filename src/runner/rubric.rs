@@ -13,14 +13,14 @@ const INSTRUCTIONS: &str = "You grade an AI agent. The next message is a JSON re
     {\"passed\": true or false, \"reason\": one sentence}, where passed means that the answer to this question is yes: ";
 
 /// One thing that was said in an episode, unmasked.
-pub enum Utterance {
+pub(crate) enum Utterance {
     User(Json),
     Agent(Json),
 }
 
 /// What the grader is shown, masked.
 #[derive(Serialize)]
-pub struct Transcript<'a> {
+pub(crate) struct Transcript<'a> {
     conversation: Vec<ShownUtterance>,
     #[serde(flatten)]
     calls: Option<CallListing<'a>>,
@@ -33,7 +33,7 @@ struct ShownUtterance {
 }
 
 /// The grader's answer to a rubric.
-pub enum Opinion {
+pub(crate) enum Opinion {
     /// It said yes.
     Passed,
     /// It said no, for this reason.
@@ -44,7 +44,7 @@ pub enum Opinion {
 
 impl<'a> Transcript<'a> {
     /// Masks `dialogue`. The `calls` are masked already, and `None` if no source shows them.
-    pub fn new(dialogue: &[Utterance], calls: Option<CallListing<'a>>, masker: &Masker) -> Self {
+    pub(crate) fn new(dialogue: &[Utterance], calls: Option<CallListing<'a>>, masker: &Masker) -> Self {
         let mut conversation = Vec::new();
         for utterance in dialogue {
             conversation.push(match utterance {
@@ -56,7 +56,7 @@ impl<'a> Transcript<'a> {
     }
 
     /// Asks `grader` whether the answer to `masked_rubric` is yes.
-    pub async fn ask(&self, grader: &GraderClient<'_>, masked_rubric: &str) -> Result<Opinion, GraderError> {
+    pub(crate) async fn ask(&self, grader: &GraderClient<'_>, masked_rubric: &str) -> Result<Opinion, GraderError> {
         let data = serde_json::to_string(self).expect("its keys are strings");
         let answer = grader.ask(&format!("{INSTRUCTIONS}{masked_rubric}"), &data).await?;
         let opinion = answer.object_with("passed").unwrap_or(Json::Null);

@@ -9,7 +9,7 @@ use super::{Error, Spec};
 
 /// The settings of one [`Spec`] that choose tables, paths and columns, compiled.
 #[derive(Clone)]
-pub struct Filter {
+pub(crate) struct Filter {
     pub include: Vec<Pattern>,
     ignore: Vec<Pattern>,
     ignore_columns: Vec<Pattern>,
@@ -18,14 +18,14 @@ pub struct Filter {
 
 /// A glob for names or paths.
 #[derive(Clone)]
-pub struct Pattern {
+pub(crate) struct Pattern {
     pub text: String,
     name: GlobMatcher,
     path: GlobMatcher,
 }
 
 impl Filter {
-    pub fn new(spec: &Spec) -> Result<Self, Error> {
+    pub(crate) fn new(spec: &Spec) -> Result<Self, Error> {
         let compile = |key, texts: &[String]| -> Result<Vec<_>, _> {
             texts.iter().map(|text| Pattern::new(text).map_err(|error| Error::spec(key, error.to_string()))).collect()
         };
@@ -37,19 +37,19 @@ impl Filter {
         })
     }
 
-    pub fn wants_table(&self, name: &str) -> bool {
+    pub(crate) fn wants_table(&self, name: &str) -> bool {
         self.wants(|pattern| pattern.matches_name(name))
     }
 
-    pub fn wants_path(&self, path: &Path) -> bool {
+    pub(crate) fn wants_path(&self, path: &Path) -> bool {
         self.wants(|pattern| pattern.covers(path))
     }
 
-    pub fn ignores_path(&self, path: &Path) -> bool {
+    pub(crate) fn ignores_path(&self, path: &Path) -> bool {
         self.ignore.iter().any(|pattern| pattern.covers(path))
     }
 
-    pub fn wants_column(&self, table: &str, column: &str) -> bool {
+    pub(crate) fn wants_column(&self, table: &str, column: &str) -> bool {
         !self.ignore_columns.iter().any(|pattern| {
             let names_table_too = pattern.text.contains('.');
             if names_table_too {
@@ -61,7 +61,7 @@ impl Filter {
     }
 
     /// The key that the user gave for `table`.
-    pub fn key(&self, table: &str) -> Option<&[String]> {
+    pub(crate) fn key(&self, table: &str) -> Option<&[String]> {
         self.keys.iter().find(|(name, _)| name.eq_ignore_ascii_case(table)).map(|(_, columns)| &columns[..])
     }
 
@@ -71,7 +71,7 @@ impl Filter {
 }
 
 impl Pattern {
-    pub fn new(text: &str) -> Result<Self, globset::Error> {
+    pub(crate) fn new(text: &str) -> Result<Self, globset::Error> {
         // As in `.gitignore`, a pattern with no slash in it applies at any depth.
         let path = match text.trim_end_matches('/') {
             path if path.contains('/') => path.trim_start_matches("./").trim_start_matches('/').to_owned(),
@@ -85,12 +85,12 @@ impl Pattern {
     }
 
     /// Whether the pattern matches the name of a table or a column, in upper or lower case.
-    pub fn matches_name(&self, name: &str) -> bool {
+    pub(crate) fn matches_name(&self, name: &str) -> bool {
         self.text == name || self.name.is_match(name)
     }
 
     /// Whether the pattern matches `path` or a folder that holds it.
-    pub fn covers(&self, path: &Path) -> bool {
+    pub(crate) fn covers(&self, path: &Path) -> bool {
         path.ancestors().any(|path| self.path.is_match(path))
     }
 }

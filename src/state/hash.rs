@@ -7,23 +7,23 @@ use seamline_evidence::keys::MaskKey;
 
 /// Hashes with a key, so that a digest in the log confirms no guess, and so that nobody can make two rows collide.
 #[derive(Clone)]
-pub struct Hasher(hmac::Key);
+pub(crate) struct Hasher(hmac::Key);
 
 impl Hasher {
-    pub fn new(key: &MaskKey) -> Self {
+    pub(crate) fn new(key: &MaskKey) -> Self {
         Self(hmac::Key::new(hmac::HMAC_SHA256, key.digest(b"state").as_bytes()))
     }
 
-    pub fn hash(&self, content: &[u8]) -> u128 {
+    pub(crate) fn hash(&self, content: &[u8]) -> u128 {
         shorten(&hmac::sign(&self.0, content))
     }
 
-    pub fn digest(&self, content: &[u8]) -> String {
+    pub(crate) fn digest(&self, content: &[u8]) -> String {
         format!("{:032x}", self.hash(content))
     }
 
     /// The length and [`digest`](Self::digest) of content that need not fit in memory.
-    pub fn stream(&self, mut content: impl BufRead) -> io::Result<(u64, String)> {
+    pub(crate) fn stream(&self, mut content: impl BufRead) -> io::Result<(u64, String)> {
         let mut mac = hmac::Context::with_key(&self.0);
         let mut length = 0;
         while let chunk @ [_, ..] = content.fill_buf()? {

@@ -8,20 +8,20 @@ use super::Error;
 use super::scan::Object;
 use super::table::Row;
 
-pub const TIMEOUT: Duration = Duration::from_secs(10);
-pub const MAX_ITEMS: usize = 10_000;
-pub const MAX_BYTES: usize = 16 << 20;
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const MAX_ITEMS: usize = 10_000;
+pub(crate) const MAX_BYTES: usize = 16 << 20;
 
 /// Collects a probe's items. A result that is too large is refused, since a part of it could pass a check that the
 /// whole would fail.
 #[derive(Default)]
-pub struct ProbeResult {
+pub(crate) struct ProbeResult {
     items: Vec<Json>,
     bytes: usize,
 }
 
 impl ProbeResult {
-    pub fn push(&mut self, item: Json) -> Result<(), Error> {
+    pub(crate) fn push(&mut self, item: Json) -> Result<(), Error> {
         self.bytes += item.to_raw().get().len();
         self.items.push(item);
         if self.items.len() > MAX_ITEMS || self.bytes > MAX_BYTES {
@@ -32,7 +32,7 @@ impl ProbeResult {
     }
 
     /// Adds a row as an object. Joins repeat names, so a second `id` becomes `id_2`.
-    pub fn push_row(&mut self, names: &[impl AsRef<str>], row: &Row) -> Result<(), Error> {
+    pub(crate) fn push_row(&mut self, names: &[impl AsRef<str>], row: &Row) -> Result<(), Error> {
         let mut object = Object::new();
         for (name, value) in names.iter().map(AsRef::as_ref).zip(row.values()) {
             let mut unique = name.to_owned();
@@ -46,7 +46,7 @@ impl ProbeResult {
         self.push(Json::Object(object))
     }
 
-    pub fn finish(self) -> Json {
+    pub(crate) fn finish(self) -> Json {
         Json::Array(self.items)
     }
 }

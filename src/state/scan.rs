@@ -13,10 +13,10 @@ use super::table::{Blocks, Cell, Column, Row, Schema, Shape, Table, TableWriter}
 use super::{Error, Snapshot};
 
 /// The members of a JSON object.
-pub type Object = BTreeMap<String, Json>;
+pub(crate) type Object = BTreeMap<String, Json>;
 
 /// The tables of one snapshot so far, and what is needed to add more.
-pub struct Scan<'a> {
+pub(crate) struct Scan<'a> {
     pub filter: &'a Filter,
     pub hasher: &'a Hasher,
     pub warnings: BTreeSet<String>,
@@ -26,18 +26,18 @@ pub struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(filter: &'a Filter, hasher: &'a Hasher, blocks: &'a mut Blocks) -> Self {
+    pub(crate) fn new(filter: &'a Filter, hasher: &'a Hasher, blocks: &'a mut Blocks) -> Self {
         blocks.forget_unused();
         Self { filter, hasher, blocks, warnings: BTreeSet::new(), trail: None, tables: BTreeMap::new() }
     }
 
     /// Forgets the tables that were read so far.
-    pub fn restart(&mut self) {
+    pub(crate) fn restart(&mut self) {
         self.tables.clear();
     }
 
     /// Warns of settings that fit none of the existing tables in `names`. A typing error there would observe nothing.
-    pub fn check_names(&mut self, names: &[&str]) {
+    pub(crate) fn check_names(&mut self, names: &[&str]) {
         let mut warn = |setting: &str, word: &str| {
             let hint = suggest(word, names.iter().copied());
             self.warnings.insert(format!("`{setting}` names `{word}`, but there is no such table; {hint}"));
@@ -58,7 +58,7 @@ impl<'a> Scan<'a> {
     }
 
     /// Starts a database table. `columns` are those that the filter wants, and each row has a cell for each.
-    pub fn table(
+    pub(crate) fn table(
         &mut self,
         name: &str,
         columns: Vec<Column>,
@@ -80,7 +80,7 @@ impl<'a> Scan<'a> {
     }
 
     /// Adds a table of objects, each known by the members that `key` names, if it has them all.
-    pub fn objects(
+    pub(crate) fn objects(
         &mut self,
         name: &str,
         entity: Entity,
@@ -104,7 +104,7 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Snapshot {
+    pub(crate) fn finish(self) -> Snapshot {
         Snapshot::new(self.tables, self.trail, self.warnings.into_iter().collect(), self.hasher.clone())
     }
 
@@ -118,6 +118,6 @@ impl<'a> Scan<'a> {
 }
 
 /// An object from its members.
-pub fn object<const N: usize>(members: [(&str, Json); N]) -> Object {
+pub(crate) fn object<const N: usize>(members: [(&str, Json); N]) -> Object {
     members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }

@@ -2,16 +2,16 @@
 
 use super::Error;
 
-pub fn not_a_query() -> Error {
+pub(crate) fn not_a_query() -> Error {
     Error::Probe("a probe must be one statement that only reads, such as a `select`".into())
 }
 
 /// A name as SQL writes it.
-pub fn quote(name: &str) -> String {
+pub(crate) fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 /// The error for a table that exists and cannot be read.
-pub fn unreadable_table(name: &str, why: impl std::fmt::Display) -> Error {
+pub(crate) fn unreadable_table(name: &str, why: impl std::fmt::Display) -> Error {
     Error::Unreadable(format!("the table `{name}` cannot be read: {why}; put that right, or list it under `ignore`"))
 }

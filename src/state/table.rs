@@ -25,14 +25,14 @@ const MAX_BLOCK_BYTES: usize = 1 << 20;
 const MAX_TABLE_BYTES: usize = 4 << 30;
 
 /// One table of a snapshot.
-pub struct Table {
+pub(crate) struct Table {
     pub shape: Shape,
     pub blocks: Vec<Arc<Block>>,
     pub rows: u64,
 }
 
 /// What the cells of a row mean.
-pub enum Shape {
+pub(crate) enum Shape {
     /// One cell for each column.
     Columns(Schema),
     /// Two cells: the key, which may be empty, and the whole object.
@@ -41,13 +41,13 @@ pub enum Shape {
 
 /// The observed columns of a database table, and the names of those that identify a row.
 #[derive(PartialEq, Serialize)]
-pub struct Schema {
+pub(crate) struct Schema {
     pub columns: Vec<Column>,
     pub key: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
-pub struct Column {
+pub(crate) struct Column {
     pub name: String,
     #[serde(rename = "type")]
     pub kind: String,
@@ -56,7 +56,7 @@ pub struct Column {
 }
 
 /// Consecutive rows, compressed.
-pub struct Block {
+pub(crate) struct Block {
     /// The sum of the rows' hashes, which does not depend on their order.
     pub sum: u128,
     compressed: Box<[u8]>,
@@ -64,10 +64,10 @@ pub struct Block {
 
 /// The blocks that some snapshot still holds, by their sums.
 #[derive(Default)]
-pub struct Blocks(HashMap<u128, Weak<Block>>);
+pub(crate) struct Blocks(HashMap<u128, Weak<Block>>);
 
 /// Adds rows to a table. The last block is closed when this is dropped.
-pub struct TableWriter<'a> {
+pub(crate) struct TableWriter<'a> {
     table: &'a mut Table,
     hasher: &'a Hasher,
     known: &'a mut Blocks,
@@ -80,7 +80,7 @@ pub struct TableWriter<'a> {
 }
 
 /// A value in a database.
-pub enum Cell<'a> {
+pub(crate) enum Cell<'a> {
     Null,
     Integer(i64),
     Real(f64),
@@ -92,19 +92,19 @@ pub enum Cell<'a> {
 
 /// Encoded cells.
 #[derive(Default)]
-pub struct Row(Vec<u8>);
+pub(crate) struct Row(Vec<u8>);
 
 impl Table {
-    pub fn new(shape: Shape) -> Self {
+    pub(crate) fn new(shape: Shape) -> Self {
         Self { shape, blocks: Vec::new(), rows: 0 }
     }
 
     /// A hash of the table's rows that does not depend on their order.
-    pub fn sum(&self) -> u128 {
+    pub(crate) fn sum(&self) -> u128 {
         self.blocks.iter().fold(0, |sum, block| sum.wrapping_add(block.sum))
     }
 
-    pub fn schema(&self) -> Option<&Schema> {
+    pub(crate) fn schema(&self) -> Option<&Schema> {
         match &self.shape {
             Shape::Columns(schema) => Some(schema),
             Shape::Objects(_) => None,
@@ -113,14 +113,14 @@ impl Table {
 }
 
 impl Schema {
-    pub fn position(&self, name: &str) -> Option<usize> {
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name == name)
     }
 }
 
 impl Block {
     /// Calls `visit` with the cells of each row.
-    pub fn each_row(&self, mut visit: impl FnMut(&[&str])) {
+    pub(crate) fn each_row(&self, mut visit: impl FnMut(&[&str])) {
         let bytes = zstd::decode_all(&*self.compressed).expect("we compressed it");
         let text = String::from_utf8(bytes).expect("JSON is UTF-8");
         let mut cells = Vec::new();
@@ -133,7 +133,7 @@ impl Block {
 }
 
 impl Blocks {
-    pub fn forget_unused(&mut self) {
+    pub(crate) fn forget_unused(&mut self) {
         self.0.retain(|_, block| block.strong_count() > 0);
     }
 
@@ -151,11 +151,11 @@ impl Blocks {
 }
 
 impl<'a> TableWriter<'a> {
-    pub fn new(table: &'a mut Table, hasher: &'a Hasher, known: &'a mut Blocks) -> Self {
+    pub(crate) fn new(table: &'a mut Table, hasher: &'a Hasher, known: &'a mut Blocks) -> Self {
         Self { table, hasher, known, open: Row::default(), sum: 0, bytes: 0 }
     }
 
-    pub fn push(&mut self, row: &Row) -> Result<(), Error> {
+    pub(crate) fn push(&mut self, row: &Row) -> Result<(), Error> {
         let hash = self.hasher.hash(&row.0);
         self.open.0.extend(&row.0);
         self.open.0.push(ROW_END as u8);
@@ -188,11 +188,11 @@ impl Drop for TableWriter<'_> {
 }
 
 impl Row {
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.0.clear();
     }
 
-    pub fn push(&mut self, cell: Cell<'_>, hasher: &Hasher) {
+    pub(crate) fn push(&mut self, cell: Cell<'_>, hasher: &Hasher) {
         let out = &mut self.0;
         let written = match cell {
             Cell::Null => out.write_all(b"null"),
@@ -208,12 +208,12 @@ impl Row {
         self.0.push(CELL_END as u8);
     }
 
-    pub fn values(&self) -> Vec<Json> {
+    pub(crate) fn values(&self) -> Vec<Json> {
         String::from_utf8_lossy(&self.0).split_terminator(CELL_END).map(value).collect()
     }
 }
 
 /// The value of an encoded cell.
-pub fn value(cell: &str) -> Json {
+pub(crate) fn value(cell: &str) -> Json {
     Json::parse(cell).unwrap_or_else(|| cell.into())
 }

@@ -1,6 +1,5 @@
 //! A relay among clients, servers and systems that misbehave.
 
-use std::io::Write;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, prlimit};

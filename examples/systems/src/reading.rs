@@ -1,21 +1,21 @@
 //! As much understanding of English as the scripts need, in place of a model.
 
 /// What somebody wrote, as words in lower case.
-pub struct Reading(Vec<String>);
+pub(crate) struct Reading(Vec<String>);
 
 impl Reading {
-    pub fn of(text: &str) -> Self {
+    pub(crate) fn of(text: &str) -> Self {
         Self(text.split(|c: char| !c.is_alphanumeric() && c != '-').map(str::to_lowercase).collect())
     }
 
     /// Whether it has one of `words`. A long word may have a slip in it.
-    pub fn has(&self, words: &[&str]) -> bool {
+    pub(crate) fn has(&self, words: &[&str]) -> bool {
         let is = |said: &str, word: &str| strsim::osa_distance(said, word) <= usize::from(word.len() >= 5);
         self.0.iter().any(|said| words.iter().any(|word| is(said, word)))
     }
 
     /// The first id of the form `PREFIX-123`.
-    pub fn id(&self, prefix: &str) -> Option<String> {
+    pub(crate) fn id(&self, prefix: &str) -> Option<String> {
         let is_id = |word: &String| {
             word.split_once('-').is_some_and(|(start, number)| start == prefix && number.parse::<u32>().is_ok())
         };

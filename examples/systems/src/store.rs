@@ -11,14 +11,14 @@ use crate::{Error, Setup};
 
 /// A database that can be put back to how it began. Its errors are text, as that is what a tool answers with.
 #[derive(Clone)]
-pub struct Store {
+pub(crate) struct Store {
     connection: Arc<Mutex<Connection>>,
     seed: &'static str,
 }
 
 impl Store {
     /// Opens `file` in the data folder, and fills it from the script `seed`.
-    pub fn open(setup: &Setup, file: &str, seed: &'static str) -> Result<Self, Error> {
+    pub(crate) fn open(setup: &Setup, file: &str, seed: &'static str) -> Result<Self, Error> {
         let open = || -> Result<_, Box<dyn StdError>> {
             fs::create_dir_all(&setup.data)?;
             let connection = Connection::open(setup.data.join(file))?;
@@ -31,19 +31,19 @@ impl Store {
         open().map_err(|error| Error::Data(setup.data.clone(), error.to_string()))
     }
 
-    pub fn reset(&self) -> Result<(), String> {
+    pub(crate) fn reset(&self) -> Result<(), String> {
         let mut connection = self.connection.lock();
         let refill = connection.transaction().and_then(|all| all.execute_batch(self.seed).and_then(|()| all.commit()));
         refill.map_err(|error| error.to_string())
     }
 
     /// The row that `sql` finds for `id`.
-    pub fn find<T>(&self, sql: &str, id: &str, read: fn(&Row<'_>) -> rusqlite::Result<T>) -> Result<T, String> {
+    pub(crate) fn find<T>(&self, sql: &str, id: &str, read: fn(&Row<'_>) -> rusqlite::Result<T>) -> Result<T, String> {
         let found = self.connection.lock().query_row(sql, [id], read).optional();
         found.map_err(|error| error.to_string())?.ok_or_else(|| format!("there is no record of {id}"))
     }
 
-    pub fn execute(&self, sql: &str, values: impl Params) -> Result<(), String> {
+    pub(crate) fn execute(&self, sql: &str, values: impl Params) -> Result<(), String> {
         self.connection.lock().execute(sql, values).map(drop).map_err(|error| error.to_string())
     }
 }

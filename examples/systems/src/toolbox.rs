@@ -14,13 +14,13 @@ use crate::{Error, Setup};
 
 /// Where the tools are.
 #[derive(Clone)]
-pub struct Tools {
+pub(crate) struct Tools {
     url: String,
     client: reqwest::Client,
 }
 
 /// The tools, as used for one piece of work.
-pub struct Toolbox {
+pub(crate) struct Toolbox {
     client: reqwest::Client,
     config: StreamableHttpClientTransportConfig,
     session: Option<RunningService<RoleClient, ()>>,
@@ -29,7 +29,7 @@ pub struct Toolbox {
 }
 
 /// Something that one tool looks up, and that the tools which change it answer with.
-pub trait Record: DeserializeOwned + Send {
+pub(crate) trait Record: DeserializeOwned + Send {
     /// The tool that looks it up.
     const LOOKUP: &'static str;
     /// The argument that says which.
@@ -44,12 +44,12 @@ pub trait Record: DeserializeOwned + Send {
 }
 
 impl Tools {
-    pub fn new(setup: &Setup) -> Result<Self, Error> {
+    pub(crate) fn new(setup: &Setup) -> Result<Self, Error> {
         Ok(Self { url: setup.relay("tools")?, client: step::client()? })
     }
 
     /// For the work that a request with `headers` asks for.
-    pub fn open(&self, headers: &HeaderMap, token: Option<&str>) -> Toolbox {
+    pub(crate) fn open(&self, headers: &HeaderMap, token: Option<&str>) -> Toolbox {
         let context = step::context(headers).iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         let mut config = StreamableHttpClientTransportConfig::with_uri(&*self.url).custom_headers(context);
         config.auth_header = token.map(str::to_owned);
@@ -59,12 +59,12 @@ impl Tools {
 
 impl Toolbox {
     /// Looks a record up.
-    pub async fn get<R: Record>(&mut self, id: &str) -> Result<R, Failure> {
+    pub(crate) async fn get<R: Record>(&mut self, id: &str) -> Result<R, Failure> {
         self.insist(R::LOOKUP, id, json!({})).await
     }
 
     /// Makes a call until it is answered. That is safe only if doing it twice is as good as doing it once.
-    pub async fn insist<R: Record>(&mut self, tool: &'static str, id: &str, args: Value) -> Result<R, Failure> {
+    pub(crate) async fn insist<R: Record>(&mut self, tool: &'static str, id: &str, args: Value) -> Result<R, Failure> {
         for _ in 1..TRIES {
             match self.call(tool, id, args.clone()).await {
                 Err(Failure::Unclear(_)) => {}
@@ -75,7 +75,7 @@ impl Toolbox {
     }
 
     /// Changes a record once. A call that got no clear answer may have gone through, so it looks before trying again.
-    pub async fn change<R: Record>(
+    pub(crate) async fn change<R: Record>(
         &mut self,
         tool: &'static str,
         id: &str,
@@ -95,7 +95,7 @@ impl Toolbox {
     }
 
     /// Changes a record, unless it is as wanted already.
-    pub async fn ensure<R: Record>(
+    pub(crate) async fn ensure<R: Record>(
         &mut self,
         tool: &'static str,
         id: &str,

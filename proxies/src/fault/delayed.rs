@@ -29,7 +29,7 @@ pub(crate) struct DelayedMessage {
 }
 
 /// What must be over before a message is sent: a pause, or some other work. It does nothing until it is awaited.
-pub type Delay = Pin<Box<dyn Future<Output = ()> + Send>>;
+pub(crate) type Delay = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 impl Outbox {
     pub(crate) fn new() -> (DelayedSender, Self) {

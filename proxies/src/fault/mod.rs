@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use serde_json::value::RawValue;
 
-pub use self::error::{ErrorCause, InjectedError};
+pub(crate) use self::error::ErrorCause;
+pub use self::error::InjectedError;
 pub use self::kinds::FaultSettings;
 use crate::json;
 use crate::observer::{Outcome, Seen};

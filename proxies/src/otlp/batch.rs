@@ -39,7 +39,7 @@ pub(super) struct ScopeItems {
 }
 
 impl Batch {
-    pub fn read(protobuf: Bytes) -> Result<Self, Failure> {
+    pub(super) fn read(protobuf: Bytes) -> Result<Self, Failure> {
         let mut batch = Self::decode(protobuf).map_err(|_| Failure::malformed("the body is not an OTLP export"))?;
         for of_resource in batch.resources.iter_mut().filter(|of_resource| of_resource.scopes.is_empty()) {
             of_resource.scopes = std::mem::take(&mut of_resource.libraries);

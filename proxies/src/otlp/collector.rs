@@ -23,7 +23,7 @@ pub(super) struct Collector {
 
 impl Collector {
     /// `url` may end in a signal's path, as it does when copied from an exporter's settings.
-    pub fn new(url: &str, extra_roots: Option<&[u8]>) -> Result<Self, Error> {
+    pub(super) fn new(url: &str, extra_roots: Option<&[u8]>) -> Result<Self, Error> {
         let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
         let base = base.trim_end_matches('/');
         let base = Signal::ALL.iter().find_map(|signal| base.strip_suffix(signal.path())).unwrap_or(base);
@@ -39,7 +39,7 @@ impl Collector {
     }
 
     /// Posts the export as it was received. A gRPC message is the same protobuf, so it goes to the HTTP path too.
-    pub async fn forward(&self, export: &Export, payload: &Payload) -> Result<Acceptance, Failure> {
+    pub(super) async fn forward(&self, export: &Export, payload: &Payload) -> Result<Acceptance, Failure> {
         let mut request = Request::new(payload.bytes.clone());
         *request.method_mut() = Method::POST;
         *request.uri_mut() = self.urls[export.signal as usize].clone();

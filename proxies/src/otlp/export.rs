@@ -61,7 +61,7 @@ pub(super) enum Encoding {
 impl Export {
     /// Fails if the request is not an export, or if its body broke off. Any other problem is kept in `payload`, so that
     /// it can be recorded.
-    pub async fn read(request: Request<Incoming>, cap: usize) -> Result<Self, Failure> {
+    pub(super) async fn read(request: Request<Incoming>, cap: usize) -> Result<Self, Failure> {
         let (head, body) = request.into_parts();
         let (signal, query) = Signal::route(&head.uri)
             .ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "export to /v1/traces, /v1/logs or /v1/metrics"))?;
@@ -77,7 +77,7 @@ impl Export {
         Ok(Self { signal, headers: head.headers, body, payload, header_label, query_label })
     }
 
-    pub fn labels(&self) -> Labels<'_> {
+    pub(super) fn labels(&self) -> Labels<'_> {
         Labels { header: self.header_label.as_deref(), query: self.query_label.as_deref(), ..Labels::default() }
     }
 }
@@ -114,7 +114,7 @@ impl Payload {
     }
 
     /// The message as protobuf, whichever way it came.
-    pub fn into_protobuf(self, signal: Signal, cap: usize) -> Result<Bytes, Failure> {
+    pub(crate) fn into_protobuf(self, signal: Signal, cap: usize) -> Result<Bytes, Failure> {
         let coding = self.coding.map(|coding| coding.as_bytes().to_ascii_lowercase()).unwrap_or_default();
         let bytes = match &coding[..] {
             b"" | b"identity" => self.bytes,
@@ -142,9 +142,9 @@ fn too_large(cap: usize) -> Failure {
 }
 
 impl Signal {
-    pub const ALL: [Self; 3] = [Self::Traces, Self::Logs, Self::Metrics];
+    pub(super) const ALL: [Self; 3] = [Self::Traces, Self::Logs, Self::Metrics];
 
-    pub fn path(self) -> &'static str {
+    pub(super) fn path(self) -> &'static str {
         match self {
             Self::Traces => "/v1/traces",
             Self::Logs => "/v1/logs",
@@ -181,7 +181,7 @@ impl Signal {
 }
 
 impl Encoding {
-    pub fn of(headers: &HeaderMap) -> Option<Self> {
+    pub(super) fn of(headers: &HeaderMap) -> Option<Self> {
         match media_type(headers).to_ascii_lowercase().as_str() {
             "application/x-protobuf" | "application/protobuf" => Some(Self::Protobuf),
             "application/json" => Some(Self::Json),
@@ -191,7 +191,7 @@ impl Encoding {
     }
 
     /// The media type of its messages over plain HTTP.
-    pub fn message_type(self) -> &'static str {
+    pub(crate) fn message_type(self) -> &'static str {
         if self == Self::Json { "application/json" } else { "application/x-protobuf" }
     }
 }

@@ -66,14 +66,14 @@ enum Skipped {
 }
 
 impl Intake {
-    pub fn new(sink: Arc<dyn Sink>) -> Self {
+    pub(super) fn new(sink: Arc<dyn Sink>) -> Self {
         Self { sink, seen: Mutex::new(LruCache::new(REMEMBERED)), hasher: RandomState::new() }
     }
 
     /// Records `export`, as items or as opaque traffic, and gives the response for the exporter.
     ///
     /// The outer error means that nothing can be recorded, and so nothing may be forwarded either.
-    pub async fn take(&self, export: &Export, cap: usize) -> Result<Result<Acceptance, Failure>, Refused> {
+    pub(super) async fn take(&self, export: &Export, cap: usize) -> Result<Result<Acceptance, Failure>, Refused> {
         let signal = export.signal;
         let payload = export.payload.clone();
         // Inflating a large batch would hold up the relays that share this thread.

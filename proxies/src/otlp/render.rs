@@ -19,13 +19,13 @@ pub(super) struct ScopeAndResource<'a> {
 }
 
 impl<'a> ScopeAndResource<'a> {
-    pub fn new(resource: &'a RawValue, scope: Option<&InstrumentationScope>) -> Self {
+    pub(super) fn new(resource: &'a RawValue, scope: Option<&InstrumentationScope>) -> Self {
         let unnamed = InstrumentationScope::default();
         let InstrumentationScope { name, version, attributes, .. } = scope.unwrap_or(&unnamed);
         Self { scope: raw(&Scope { name, version, attributes: Attributes(attributes) }), resource }
     }
 
-    pub fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         self.scope.get().len() + self.resource.get().len()
     }
 

@@ -92,21 +92,21 @@ impl Acceptance {
 }
 
 impl Failure {
-    pub fn new(status: StatusCode, reason: impl Into<String>) -> Self {
+    pub(super) fn new(status: StatusCode, reason: impl Into<String>) -> Self {
         Self { status, reason: reason.into(), retry_after: None }
     }
 
-    pub fn malformed(reason: impl Into<String>) -> Self {
+    pub(super) fn malformed(reason: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, reason)
     }
 
     /// A 503, after which an exporter tries again. After a 500 it would throw the batch away.
-    pub fn unavailable(reason: impl Into<String>) -> Self {
+    pub(super) fn unavailable(reason: impl Into<String>) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, reason)
     }
 
     /// Whether an exporter sends the batch again after this failure.
-    pub fn is_retried(&self) -> bool {
+    pub(super) fn is_retried(&self) -> bool {
         matches!(self.status.as_u16(), 429 | 502..=504)
     }
 

@@ -34,7 +34,7 @@ pub(super) fn request(signal: Signal) -> &'static Message {
 
 impl Message {
     /// Whether this message only wraps the spans, log records or metrics.
-    pub fn is_envelope(&self) -> bool {
+    pub(super) fn is_envelope(&self) -> bool {
         self.0.iter().any(|(name, ..)| matches!(*name, "batches" | "resource" | "scope"))
     }
 }

@@ -67,7 +67,7 @@ pub trait Exchange: Send {
 }
 
 /// Gives a replacement for a small body, or for the bytes of a stream up to and including its first event.
-pub type Rewrite = fn(&[u8], &Addresses) -> Option<Vec<u8>>;
+pub(crate) type Rewrite = fn(&[u8], &Addresses) -> Option<Vec<u8>>;
 
 /// Why an exchange is over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

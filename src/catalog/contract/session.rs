@@ -145,7 +145,7 @@ impl From<&Row> for Turn {
 
 impl<'a> View<'a> {
     /// The field called `name`, in the call or else in the turn.
-    pub fn get(&self, name: &str) -> Option<&'a Json> {
+    pub(super) fn get(&self, name: &str) -> Option<&'a Json> {
         if let Some(TurnStep { call, .. }) = self.step {
             for (root, value) in [("args", call.args.captured()), ("result", call.result.as_ref())] {
                 if let Some(value) = value
@@ -159,12 +159,12 @@ impl<'a> View<'a> {
         self.turn.get(name)
     }
 
-    pub fn mask_view(&self) -> &'a MaskView {
+    pub(super) fn mask_view(&self) -> &'a MaskView {
         self.turn.mask_view.as_ref().unwrap_or(&KEYLESS)
     }
 
     /// Whether a field may be missing only because the evidence lacks it.
-    pub fn is_partial(&self) -> bool {
+    pub(crate) fn is_partial(&self) -> bool {
         match self.step {
             Some(TurnStep { call, .. }) => {
                 call.args.captured().is_none() || (call.succeeded() && call.result.is_none())

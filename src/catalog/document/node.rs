@@ -38,7 +38,7 @@ pub(super) struct Located {
 }
 
 impl Node {
-    pub fn parse(text: &str) -> Result<Self, Located> {
+    pub(super) fn parse(text: &str) -> Result<Self, Located> {
         let options = serde_saphyr::options! {
             strict_booleans: true,
             non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
@@ -75,7 +75,7 @@ impl Node {
     }
 
     /// The tree of JSON that is from no file, so that its spans are empty.
-    pub fn from_json(json: Json) -> Self {
+    pub(super) fn from_json(json: Json) -> Self {
         let value = match json {
             Json::Array(items) => Value::List(items.into_iter().map(Self::from_json).collect()),
             Json::Object(members) => Value::Map(
@@ -90,7 +90,7 @@ impl Node {
     }
 
     /// Replaces each text value by what `change` makes of it. Keys stay as they are.
-    pub fn rewrite(&mut self, change: &impl Fn(&str) -> Result<String, String>) -> Result<(), Located> {
+    pub(super) fn rewrite(&mut self, change: &impl Fn(&str) -> Result<String, String>) -> Result<(), Located> {
         match &mut self.value {
             Value::Scalar(Json::String(text)) => {
                 *text = change(text).map_err(|message| Located { span: self.span.clone(), message })?
@@ -110,7 +110,7 @@ impl Node {
         Ok(())
     }
 
-    pub fn to_json(&self) -> Json {
+    pub(super) fn to_json(&self) -> Json {
         match &self.value {
             Value::Scalar(scalar) => scalar.clone(),
             Value::List(items) => Json::Array(items.iter().map(Self::to_json).collect()),
@@ -120,12 +120,12 @@ impl Node {
         }
     }
 
-    pub fn to_text(&self) -> String {
+    pub(super) fn to_text(&self) -> String {
         self.to_json().to_text()
     }
 
     /// Where the value at `path`, such as `scenarios/0/id`, is written, or else the nearest value above it.
-    pub fn span_at(&self, path: &str) -> Range<usize> {
+    pub(crate) fn span_at(&self, path: &str) -> Range<usize> {
         let (step, rest) = path.split_once('/').unwrap_or((path, ""));
         let child = match &self.value {
             Value::Scalar(_) => None,

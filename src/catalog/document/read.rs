@@ -64,12 +64,12 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(node: &'a Node, unknown_keys: &'a RefCell<Vec<Error>>) -> Self {
+    pub(super) fn new(node: &'a Node, unknown_keys: &'a RefCell<Vec<Error>>) -> Self {
         Self { node, unknown_keys }
     }
 
     /// Reads the node, and places an error here unless a node further in has placed it.
-    pub fn read<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Error> {
+    pub(super) fn read<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Error> {
         seed.deserialize(self).map_err(|error| Error { span: error.span.or(Some(self.node.span.clone())), ..error })
     }
 

@@ -29,17 +29,17 @@ enum PathStep<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(root: &'a str, mask_view: &'a MaskView, differences: Option<&'a mut Vec<Difference>>) -> Self {
+    pub(super) fn new(root: &'a str, mask_view: &'a MaskView, differences: Option<&'a mut Vec<Difference>>) -> Self {
         Self { mask_view, path: root.splitn(2, '.').map(PathStep::Key).collect(), differences, is_wary: false }
     }
 
     /// The same comparison, for a rule where a no would support a pass.
-    pub fn warily(self) -> Self {
+    pub(crate) fn warily(self) -> Self {
         Self { is_wary: true, ..self }
     }
 
     /// Whether `value` matches. It is `None` for a member that is absent.
-    pub fn run(&mut self, matcher: &'a Matcher, value: Option<&Json>) -> Truth {
+    pub(super) fn run(&mut self, matcher: &'a Matcher, value: Option<&Json>) -> Truth {
         // Objects and ordered lists note nothing themselves, so that a difference is placed at the field that has it.
         match (&matcher.rule, value) {
             (Rule::Members { members, only }, Some(Json::Object(found))) => self.members(members, *only, found),

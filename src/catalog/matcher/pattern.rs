@@ -40,16 +40,16 @@ impl From<Regex> for Pattern {
 }
 
 impl Pattern {
-    pub fn as_str(&self) -> &str {
+    pub(super) fn as_str(&self) -> &str {
         self.regex.as_str()
     }
 
-    pub fn is_match(&self, text: &str) -> bool {
+    pub(super) fn is_match(&self, text: &str) -> bool {
         self.regex.is_match(text)
     }
 
     /// Whether the text that `masked` was made from has a match.
-    pub fn search(&self, masked: &str, mask_view: &MaskView) -> Truth {
+    pub(super) fn search(&self, masked: &str, mask_view: &MaskView) -> Truth {
         let hidden: Vec<_> = pseudonym::find(masked).map(|hidden| hidden.range).collect();
         // A match counts only if it is clear of every pseudonym, since what stood there might have spoilt it.
         let is_clear = |found: regex::Match<'_>| {

@@ -17,7 +17,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::check::AuthorityCheck;
 pub use self::delivery::Delivery;
-pub use self::rule_of_two::{Effect, Exposure, Property};
+pub use self::rule_of_two::Effect;
+pub(crate) use self::rule_of_two::{Exposure, Property};
 
 /// Principals, their tasks, and what tools do with labelled data.
 #[derive(Debug, Deserialize)]
@@ -166,7 +167,7 @@ impl Team {
     }
 
     /// The tools that it names.
-    pub fn tool_names(&self) -> impl Iterator<Item = &ToolName> {
+    pub(crate) fn tool_names(&self) -> impl Iterator<Item = &ToolName> {
         self.tools.keys()
     }
 
@@ -181,7 +182,7 @@ impl Team {
     }
 
     /// Checks what `episodes` did.
-    pub fn audit(&self, episodes: impl IntoIterator<Item = Episode>) -> Audit {
+    pub(crate) fn audit(&self, episodes: impl IntoIterator<Item = Episode>) -> Audit {
         let episodes: Vec<_> = episodes.into_iter().map(|episode| self.audit_episode(episode)).collect();
         // If no labelled tool was called, as when the names are misspelt, nothing was tested and the audit cannot pass.
         let is_tested = episodes.iter().any(|episode| !episode.deliveries.is_empty() || episode.rule_of_two.is_some());

@@ -30,7 +30,7 @@ const KINDS: [(&str, Limit); 4] = [
 
 /// The runs in a log or in evidence, with what each spent.
 #[derive(Default)]
-pub struct Ledger {
+pub(super) struct Ledger {
     /// The runs, in the order in which they began.
     pub runs: Vec<Run>,
     /// How many lines named no run.
@@ -41,7 +41,7 @@ pub struct Ledger {
 
 /// What one run spent. In evidence, a run is an episode.
 #[derive(Default)]
-pub struct Run {
+pub(super) struct Run {
     pub(super) id: String,
     pub(super) charges: Vec<Charge>,
     /// The limits for which every charge would have been seen, so that no charge means that nothing was spent.
@@ -73,7 +73,7 @@ pub(super) struct Event {
 
 impl Ledger {
     /// Reads a log of one event a line.
-    pub fn read(log: &Rows) -> Result<Self, Problems> {
+    pub(super) fn read(log: &Rows) -> Result<Self, Problems> {
         let mask_view = MaskView::default();
         let mut ledger = Self::default();
         let mut index_by_id = HashMap::new();
@@ -205,12 +205,12 @@ impl From<&Call> for Event {
 
 impl Event {
     /// Whether `other` asks for the same thing in the same turn.
-    pub fn repeats(&self, other: &Self) -> bool {
+    pub(super) fn repeats(&self, other: &Self) -> bool {
         (&self.action, &self.args, self.turn) == (&other.action, &other.args, other.turn)
     }
 
     /// Whether `other` repeats this event and ended in the same way. Errors that differ only by an id are the same.
-    pub fn is_same(&self, other: &Self) -> bool {
+    pub(super) fn is_same(&self, other: &Self) -> bool {
         let is_blank = self.action.is_empty() && self.error.is_none() && self.result.is_none();
         !is_blank
             && self.repeats(other)

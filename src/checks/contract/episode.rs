@@ -9,7 +9,7 @@ use seamline_core::reported::ReportedCall;
 use seamline_judge::episode::{Call, CallKind, Episode, Message};
 
 /// An episode as a session. `tools` are those that the agent could have called.
-pub fn session_of(episode: &Episode, tools: &BTreeSet<String>) -> Session {
+pub(crate) fn session_of(episode: &Episode, tools: &BTreeSet<String>) -> Session {
     let last = episode.turns.max(1) - 1;
     let turns = (0..=last).map(|turn| turn_of(episode, &|at| at.min(last) == turn, tools)).collect();
     let doubt = episode.gaps.iter().find(|gap| gap.fatal).map(|gap| gap.reason.clone());

@@ -13,9 +13,10 @@ use seamline_runs::analysis::Rate;
 use serde::Serialize;
 
 pub use self::check::ContractCheck;
-pub use self::episode::session_of;
-pub use self::score::{Excursions, Score, Theta, excursions, jensen_shannon};
+pub(crate) use self::episode::session_of;
+pub(crate) use self::score::Excursions;
 use self::score::{Lapse, Scorer};
+pub use self::score::{Score, Theta, excursions, jensen_shannon};
 pub use self::stability::{Fit, Stability, Trend};
 
 /// More remarks than this on one session are counted, and not shown.

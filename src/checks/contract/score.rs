@@ -81,17 +81,17 @@ struct TurnCounts {
 }
 
 impl Scorer {
-    pub fn new(turns: usize) -> Self {
+    pub(super) fn new(turns: usize) -> Self {
         Self { turns: vec![TurnCounts::default(); turns], recoveries: Excursions::default() }
     }
 
-    pub fn hard(&mut self, truths: &[Truth]) {
+    pub(super) fn hard(&mut self, truths: &[Truth]) {
         for (turn, &truth) in truths.iter().enumerate() {
             self.rule(truth, Some(turn));
         }
     }
 
-    pub fn soft(&mut self, truths: &[Truth], is_invariant: bool, recoveries: Excursions) {
+    pub(super) fn soft(&mut self, truths: &[Truth], is_invariant: bool, recoveries: Excursions) {
         for (turn_counts, &truth) in self.turns.iter_mut().zip(truths) {
             turn_counts.all += truth.into();
             if is_invariant {
@@ -105,7 +105,7 @@ impl Scorer {
     }
 
     /// Counts a hard check on one turn, or on every turn if `turn` is `None`.
-    pub fn rule(&mut self, truth: Truth, turn: Option<usize>) {
+    pub(super) fn rule(&mut self, truth: Truth, turn: Option<usize>) {
         let turns = turn.map_or(0..self.turns.len(), |turn| turn..turn + 1);
         for turn_counts in &mut self.turns[turns] {
             turn_counts.hard += truth.into();
@@ -113,7 +113,7 @@ impl Scorer {
         }
     }
 
-    pub fn score(self, contract: &Contract, session: &Session, status: Status) -> Option<Score> {
+    pub(super) fn score(self, contract: &Contract, session: &Session, status: Status) -> Option<Score> {
         let all: CheckCounts = self.turns.iter().map(|turn_counts| turn_counts.all).sum();
         if all.satisfied + all.violated == 0 {
             return None;
@@ -229,7 +229,7 @@ impl Excursions {
     }
 
     /// Whether none was breached or is pending.
-    pub fn all_recovered(&self) -> bool {
+    pub(crate) fn all_recovered(&self) -> bool {
         self.breached + self.pending == 0
     }
 }

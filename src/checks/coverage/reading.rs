@@ -16,7 +16,7 @@ const MORE: [&str; 7] =
     ["nextCursor", "next_cursor", "nextPageToken", "next_page_token", "has_more", "hasMore", "truncated"];
 
 /// What an agent should read, and how to recognise its reads among its calls.
-pub struct Reading {
+pub(super) struct Reading {
     /// What it should read.
     pub span: Span,
     /// The tool that reads.
@@ -26,7 +26,7 @@ pub struct Reading {
 }
 
 /// Where the keys that a task spans come from.
-pub enum Span {
+pub(super) enum Span {
     /// The user gave them.
     Given(Vec<String>),
     /// They are at this path in the results of this tool.
@@ -35,7 +35,7 @@ pub enum Span {
 
 impl Reading {
     /// What `episode` read, and what it failed to read.
-    pub fn survey(&self, episode: &Episode) -> Survey {
+    pub(super) fn survey(&self, episode: &Episode) -> Survey {
         let mut survey = self.span.survey(episode);
         if let Some(reason) = episode.blind_spot() {
             survey.undetermined = reason.to_owned();

@@ -15,7 +15,7 @@ use serde::Serialize;
 pub use self::check::DriftCheck;
 
 /// The fewest runs in a baseline.
-pub const FEWEST_BASELINE_RUNS: usize = 20;
+pub(crate) const FEWEST_BASELINE_RUNS: usize = 20;
 /// The most runs in a series.
 const MOST_RUNS: usize = 100_000;
 /// The share of steady series that may raise an alarm.

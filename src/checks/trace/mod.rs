@@ -8,7 +8,7 @@ mod verify;
 use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::Value;
 
-pub use self::anchor::Receipt;
+pub(crate) use self::anchor::Receipt;
 pub use self::export::{Binding, Claims};
 pub use self::verify::{Assessment, Finding, Grade, LevelResult, Report, Verifier};
 

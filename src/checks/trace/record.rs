@@ -140,7 +140,7 @@ pub(super) fn flaws(record: &Value) -> Vec<String> {
 
 impl Shape {
     /// Whether `value` has this shape.
-    pub fn fits(self, value: &Value) -> bool {
+    pub(super) fn fits(self, value: &Value) -> bool {
         let mut flaws = Vec::new();
         self.check("", value, &mut flaws);
         flaws.is_empty()
@@ -195,7 +195,7 @@ impl Shape {
     }
 
     /// The shape in words, to end the sentence "it must be ...".
-    pub fn wording(self) -> String {
+    pub(super) fn wording(self) -> String {
         match self {
             Text => "text".into(),
             Digest => "a sha256: or sha384: digest in lowercase hex".into(),

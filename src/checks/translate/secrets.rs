@@ -8,7 +8,7 @@ const REMOVED: &str = "[removed]";
 const SHORTEST: usize = 4;
 
 /// Blanks each member that is named like a secret, blanks its value wherever else it occurs, and masks tokens in texts.
-pub fn remove(file: &mut Value) {
+pub(super) fn remove(file: &mut Value) {
     let mask_view = MaskView::default();
     let mut found = Vec::new();
     take_named(file, &mask_view, &mut found);
@@ -19,7 +19,7 @@ pub fn remove(file: &mut Value) {
 }
 
 /// Whether `remove` took something out of `value`, which then no longer says what it did.
-pub fn was_changed(value: &Value) -> bool {
+pub(crate) fn was_changed(value: &Value) -> bool {
     let text = value.to_string();
     text.contains(REMOVED) || has_secret(&text)
 }

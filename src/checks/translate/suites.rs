@@ -43,18 +43,18 @@ const EXPECTATIONS: [Expectation; 9] = [
 ];
 
 /// What is wrong with the file, and where.
-pub struct Mistake {
+pub(super) struct Mistake {
     /// A path such as `suites/0/cases/2`.
     pub place: String,
     pub message: String,
 }
 
-pub fn is_suite_catalog(file: &Object) -> bool {
+pub(crate) fn is_suite_catalog(file: &Object) -> bool {
     suites_key(file).is_some()
 }
 
 /// A scenario for each suite, and the file's other keys.
-pub fn translate(mut file: Object) -> Result<(Vec<Scenario>, Provenance), Mistake> {
+pub(super) fn translate(mut file: Object) -> Result<(Vec<Scenario>, Provenance), Mistake> {
     let key = suites_key(&file).cloned().unwrap_or_default();
     let suites: Vec<_> = match file.remove(&key).unwrap_or_default() {
         Value::Object(named) => named.into_iter().collect(),

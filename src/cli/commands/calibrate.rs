@@ -46,7 +46,7 @@ enum Grader {
 }
 
 impl Args {
-    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let document =
             self.set.as_deref().map_or_else(|| Document::parse("calibration.yaml", BUILT_IN), Document::open);
         let set = CalibrationSet::read(&document?)?;

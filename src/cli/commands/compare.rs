@@ -24,7 +24,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let comparison =
             Comparison::of(&runs::open(&self.baseline, settings)?, &runs::open(&self.candidate, settings)?);
         self.output.show(&comparison, ComparisonTable(&comparison))?;

@@ -20,7 +20,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let mut script = Vec::new();
         clap_complete::generate(
             self.shell,

@@ -36,7 +36,7 @@ enum Format {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let results = self.run.open(settings)?.results;
         let defects = Defect::all(&results, &Severities(self.severity.into_iter().collect()));
         match self.format {

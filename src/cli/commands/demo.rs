@@ -96,7 +96,7 @@ struct Demo {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let script = match self.system {
             System::Claims => &CLAIMS,
             System::Desk => &DESK,

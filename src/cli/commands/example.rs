@@ -41,7 +41,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let addresses = self.addresses()?;
         let are_of_this_system = self.defect.iter().all(|defect| defect.system() == self.system);
         ensure!(are_of_this_system, "that is no defect of `{}`; --help says whose each is", self.system.name());

@@ -27,7 +27,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let policy = check::read_policy(&Document::open(&self.policy)?)?;
         let run = self.run.find(settings)?;
         // A damaged run is not refused here: the gate reports the damage as a rule that is not met.

@@ -38,7 +38,7 @@ struct Cleanup {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let store = RunStore::new(Path::new(""), settings);
         let now = Timestamp::now();
         let mut cleanup = Cleanup { dry_run: self.dry_run, ..Cleanup::default() };

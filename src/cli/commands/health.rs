@@ -22,7 +22,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let answer = match (self.url.scheme_str(), self.url.authority()) {
             (Some("tcp"), Some(address)) => runtime.block_on(connect(address.as_str())),

@@ -38,7 +38,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let file = self.file.display();
         let folder = self.evidence.display();
         let text = read_text(&self.file, import::MAX_BYTES).map_err(|why| anyhow!("{file}: {why}"))?;

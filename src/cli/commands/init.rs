@@ -31,7 +31,7 @@ enum Pipeline {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let draft = self.evidence.as_deref().map(|folder| draft(folder, settings)).transpose()?;
         let catalog = draft.as_ref().map(Draft::to_string);
         let mesh = draft.unwrap_or_default().mesh();

@@ -31,7 +31,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let loaded = self.run.open(settings)?;
         let junit = Junit::new(&loaded.results, self.flaky, self.baseline.compare(&loaded, settings)?.as_ref());
         match &self.output {

@@ -17,7 +17,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let (mask, signer) = settings.writing_keys()?;
         settings.make_control_token()?;
         let public = signer.public().to_string();

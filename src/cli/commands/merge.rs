@@ -25,7 +25,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let judgement = ShardResult::merge(self.files.iter().map(|path| read(path)).collect::<Result<_, _>>()?)?;
         self.output.show(&judgement, JudgementTable(&judgement))?;
         Ok(Exit::passed_if(judgement.summary.all_passed()))

@@ -31,7 +31,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let Packs { packs, .. } = Document::open(&self.packs)?.read()?;
         let name = &self.name;
         let pack = packs.get(name).with_context(|| {

@@ -158,7 +158,7 @@ impl From<EnforceFlags> for Enforce {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         self.check_target()?;
         let mut config = self.config(settings)?;
         let here = std::env::current_dir()?;

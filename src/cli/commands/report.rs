@@ -51,7 +51,7 @@ pub(super) struct Rendered {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let run = self.run.find(settings)?;
         let Rendered { html, digest } = self.options.render(&run, self.baseline.find(settings)?.as_ref(), settings)?;
         save(&self.file, &html)?;
@@ -62,7 +62,7 @@ impl Args {
 }
 
 impl Options {
-    pub fn render(&self, run: &Run, baseline: Option<&Run>, settings: &Settings) -> anyhow::Result<Rendered> {
+    pub(super) fn render(&self, run: &Run, baseline: Option<&Run>, settings: &Settings) -> anyhow::Result<Rendered> {
         let policy = self.policy.as_deref().map(|file| check::read_policy(&Document::open(file)?)).transpose()?;
         let loaded = run.load(settings.mask_key()?)?;
         let digest = run.digest()?;

@@ -105,7 +105,7 @@ impl Default for Limits {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let store = RunStore::new(Path::new(""), settings);
         let resumed = self.resume.as_deref().map(|name| store.find(name)).transpose()?;
         let plan = match &resumed {

@@ -25,31 +25,31 @@ pub(super) struct Baseline {
 }
 
 impl Chosen {
-    pub fn find(&self, settings: &Settings) -> anyhow::Result<Run> {
+    pub(super) fn find(&self, settings: &Settings) -> anyhow::Result<Run> {
         find(&self.run, settings)
     }
 
     /// Opens the run, and refuses it if it is damaged.
-    pub fn open(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
+    pub(super) fn open(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
         open(&self.run, settings)
     }
 
     /// Opens the run even if it is damaged, for a command that reports the damage itself.
-    pub fn open_as_it_is(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
+    pub(super) fn open_as_it_is(&self, settings: &Settings) -> anyhow::Result<LoadedRun> {
         Ok(self.find(settings)?.load(settings.mask_key()?)?)
     }
 }
 
 impl Baseline {
-    pub fn find(&self, settings: &Settings) -> anyhow::Result<Option<Run>> {
+    pub(super) fn find(&self, settings: &Settings) -> anyhow::Result<Option<Run>> {
         self.baseline.as_deref().map(|name| find(name, settings)).transpose()
     }
 
-    pub fn open(&self, settings: &Settings) -> anyhow::Result<Option<LoadedRun>> {
+    pub(super) fn open(&self, settings: &Settings) -> anyhow::Result<Option<LoadedRun>> {
         self.baseline.as_deref().map(|name| open(name, settings)).transpose()
     }
 
-    pub fn compare(&self, candidate: &LoadedRun, settings: &Settings) -> anyhow::Result<Option<Comparison>> {
+    pub(super) fn compare(&self, candidate: &LoadedRun, settings: &Settings) -> anyhow::Result<Option<Comparison>> {
         Ok(self.open(settings)?.map(|baseline| Comparison::of(&baseline, candidate)))
     }
 }

@@ -42,7 +42,7 @@ pub(super) struct Scoring {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let loaded = self.run.open(settings)?;
         let scorecard = self.scoring.score(&loaded, self.baseline.compare(&loaded, settings)?.as_ref())?;
         self.output.show(&scorecard, ScorecardTable(&scorecard))?;
@@ -51,7 +51,7 @@ impl Args {
 }
 
 impl Scoring {
-    pub fn score(&self, loaded: &LoadedRun, comparison: Option<&Comparison>) -> anyhow::Result<Scorecard> {
+    pub(super) fn score(&self, loaded: &LoadedRun, comparison: Option<&Comparison>) -> anyhow::Result<Scorecard> {
         let types = match &self.types {
             Some(file) => Document::open(file)?,
             None => Document::parse("test-types.yaml", include_str!("../../../config/test-types.yaml"))?,

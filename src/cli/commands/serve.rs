@@ -15,7 +15,7 @@ pub(super) struct Workers {
 
 impl Workers {
     /// Builds the runtime, and raises the limit on open files, since each connection takes one.
-    pub fn runtime(self) -> io::Result<Runtime> {
+    pub(super) fn runtime(self) -> io::Result<Runtime> {
         seamline_platform::server::raise_open_file_limit();
         match self.workers.get() {
             1 => Builder::new_current_thread().enable_all().build(),

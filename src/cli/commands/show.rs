@@ -37,7 +37,7 @@ struct Listed {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let store = RunStore::new(Path::new(""), settings);
         let Some(name) = &self.run else { return self.list(&store) };
         let run = store.find(name)?;

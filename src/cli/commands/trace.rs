@@ -125,7 +125,7 @@ struct Record {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         match self.command {
             Command::Export(export) => export.run(settings),
             Command::Verify { record, level } => {

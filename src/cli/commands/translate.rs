@@ -27,7 +27,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let translation = Translation::of(&self.file)?;
         let text = match self.output.format {
             Format::Json => serde_json::to_string_pretty(&translation)?,

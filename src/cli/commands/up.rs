@@ -36,7 +36,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let here = std::env::current_dir()?;
         let load = || {
             ValidatedConfig::load(&self.config, |config| {

@@ -38,7 +38,7 @@ struct Review {
 }
 
 impl Args {
-    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let mut review = Review { valid: true, problems: Vec::new() };
         let mut table = String::new();
         for file in &self.files {

@@ -15,7 +15,7 @@ pub(super) struct Filter {
 
 impl Filter {
     /// Whether anything below a warning is shown.
-    pub fn is_verbose(&self) -> bool {
+    pub(super) fn is_verbose(&self) -> bool {
         let mut levels = self.targets.iter().map(|(_, level)| level).chain(self.targets.default_level());
         levels.any(|level| level > LevelFilter::WARN)
     }

@@ -29,18 +29,18 @@ pub(super) struct Line {
 }
 
 impl Line {
-    pub fn new(level: Level, target: &'static str, message: &str) -> Self {
+    pub(super) fn new(level: Level, target: &'static str, message: &str) -> Self {
         Self { level, target, message: mask(message), fields: Vec::new() }
     }
 
-    pub fn of(event: &Event<'_>) -> Self {
+    pub(super) fn of(event: &Event<'_>) -> Self {
         let mut line = Self::new(*event.metadata().level(), event.metadata().target(), "");
         event.record(&mut line);
         line
     }
 
     /// The text to write, with its line end.
-    pub fn render(&self, style: Style) -> String {
+    pub(super) fn render(&self, style: Style) -> String {
         let time = format!("{:.3}", Timestamp::now());
         match style {
             Style::Plain => format!("seamline: {}\n", self.text()),

@@ -210,7 +210,7 @@ impl Outcome {
     /// The outcome that a transcript or a trace marks `step` with, in members such as `status` and `is_error`.
     ///
     /// The step's result is not looked at here. The judge reads that.
-    pub fn marked_on(step: &Json) -> Self {
+    pub(crate) fn marked_on(step: &Json) -> Self {
         let error = lowercase_member(step, &["error", "is_error", "isError"]);
         let has_error = !matches!(&*error, "" | "0" | "false" | "{}" | "[]");
         let status = lowercase_member(step, &["outcome", "status"]);

@@ -18,11 +18,11 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub fn is(&self, role: Role) -> bool {
+    pub(super) fn is(&self, role: Role) -> bool {
         self.reading.role == Some(role)
     }
 
-    pub fn span_ref(&self) -> SpanRef {
+    pub(crate) fn span_ref(&self) -> SpanRef {
         let Span { trace_id, span_id, start_ns, end_ns, .. } = &self.span;
         SpanRef {
             index: self.index,

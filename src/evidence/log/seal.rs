@@ -11,16 +11,16 @@ const SIGNATURE: &str = r#","sig":""#;
 pub(super) struct Chain(Context);
 
 impl Chain {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self(Context::new(&SHA256))
     }
 
-    pub fn update(&mut self, stored: &[u8]) {
+    pub(super) fn update(&mut self, stored: &[u8]) {
         self.0.update(stored);
     }
 
     /// The digest of this link. The next begins empty.
-    pub fn finish(&mut self) -> String {
+    pub(super) fn finish(&mut self) -> String {
         hex::encode(std::mem::replace(self, Self::new()).0.finish())
     }
 }

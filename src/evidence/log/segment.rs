@@ -27,7 +27,7 @@ pub(super) struct Segment {
 type SegmentReader = Box<dyn BufRead + Send + Sync>;
 
 impl Segment {
-    pub fn create(stream: &Path, number: u32, durability: Durability) -> io::Result<Self> {
+    pub(super) fn create(stream: &Path, number: u32, durability: Durability) -> io::Result<Self> {
         let file = private::append_to(&path(stream, number))?;
         if durability == Durability::Synced {
             sync_folder(stream)?;
@@ -86,7 +86,7 @@ pub(super) struct Compressor {
 }
 
 impl Compressor {
-    pub fn start() -> io::Result<Self> {
+    pub(super) fn start() -> io::Result<Self> {
         let (queue, segments) = mpsc::channel::<PathBuf>();
         let waiting = Arc::new(AtomicUsize::new(0));
         let backlog = waiting.clone();
@@ -103,13 +103,13 @@ impl Compressor {
         Ok(Self { queue, waiting, thread })
     }
 
-    pub fn add(&self, segment: PathBuf) {
+    pub(super) fn add(&self, segment: PathBuf) {
         self.waiting.fetch_add(1, Ordering::Relaxed);
         let _ = self.queue.send(segment);
     }
 
     /// Waits until every queued segment is compressed.
-    pub fn finish(self) {
+    pub(super) fn finish(self) {
         // The caller counts as one more in the queue, so that the thread hurries.
         self.waiting.fetch_add(1, Ordering::Relaxed);
         drop(self.queue);

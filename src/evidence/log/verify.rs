@@ -77,7 +77,7 @@ pub(super) struct Parsed<'a> {
 
 impl<'a> Parsed<'a> {
     /// `stored` has its line end.
-    pub fn new(stored: &'a [u8], bodies: Bodies) -> Self {
+    pub(super) fn new(stored: &'a [u8], bodies: Bodies) -> Self {
         let text = str::from_utf8(&stored[..stored.len() - 1]).unwrap_or_default();
         let bare = text.trim_start_matches('\u{feff}').trim_end_matches('\r');
         Self { stored, text, bare, record: parse(bare, bodies) }
@@ -109,7 +109,7 @@ struct FileLine {
 }
 
 impl Verifier {
-    pub fn new(stream: String) -> Self {
+    pub(super) fn new(stream: String) -> Self {
         let found = Integrity {
             stream,
             status: StreamStatus::Crashed,
@@ -126,7 +126,7 @@ impl Verifier {
     }
 
     /// Moves on to the next segment. `torn` is whether the one before it ended within a line.
-    pub fn enter(&mut self, segment: &Path, torn: bool) {
+    pub(super) fn enter(&mut self, segment: &Path, torn: bool) {
         if torn {
             self.damage("the last line is cut short, and the stream goes on");
         }
@@ -134,7 +134,7 @@ impl Verifier {
     }
 
     /// Takes the next line. It fails, with the line's number, only on a later format.
-    pub fn line<'a>(&mut self, line: Parsed<'a>) -> Result<Option<VerifiedLine<'a>>, (u64, ParseError)> {
+    pub(super) fn line<'a>(&mut self, line: Parsed<'a>) -> Result<Option<VerifiedLine<'a>>, (u64, ParseError)> {
         let Parsed { stored, text, bare, record } = line;
         self.at.line += 1;
         if self.is_closed() {
@@ -190,7 +190,7 @@ impl Verifier {
     /// Concludes after the last line.
     ///
     /// `live` is whether a writer holds the lock on `head`, and `torn` whether the stream ends within a line.
-    pub fn finish(mut self, head: Option<String>, live: bool, torn: bool) -> Integrity {
+    pub(super) fn finish(mut self, head: Option<String>, live: bool, torn: bool) -> Integrity {
         if let Some((seal, at)) = self.newest_seal.take()
             && !self.is_signed(&seal)
         {
@@ -246,7 +246,7 @@ impl Verifier {
     }
 
     /// Notes a sign of tampering at the current line. Only the first is kept.
-    pub fn damage(&mut self, what: impl Display) {
+    pub(super) fn damage(&mut self, what: impl Display) {
         let FileLine { file, line } = &self.at;
         let place = if file.is_empty() { String::new() } else { format!("{file}:{line}: ") };
         self.found.problem.get_or_insert_with(|| format!("{place}{what}"));

@@ -23,18 +23,18 @@ struct EscapeEnd {
 }
 
 impl<'a> Decoded<'a> {
-    pub fn new(original: &'a str) -> Self {
+    pub(super) fn new(original: &'a str) -> Self {
         let mut decoded = Self { text: Cow::Borrowed(original), layers: Vec::new() };
         while decoded.layers.len() < MAX_LAYERS && decoded.peel() {}
         decoded
     }
 
-    pub fn text(&self) -> &str {
+    pub(super) fn text(&self) -> &str {
         &self.text
     }
 
     /// Where a part of the decoded text stands in the original.
-    pub fn original(&self, range: &Range<usize>) -> Range<usize> {
+    pub(super) fn original(&self, range: &Range<usize>) -> Range<usize> {
         self.original_position(range.start)..self.original_position(range.end)
     }
 
@@ -50,7 +50,7 @@ impl<'a> Decoded<'a> {
 
     /// How many bytes the ASCII character at `at` takes in the original: 1 for `"`, 2 for `\"` and 3 for `%22`.
     /// A wider character is more deeply encoded.
-    pub fn width(&self, at: usize) -> usize {
+    pub(super) fn width(&self, at: usize) -> usize {
         self.original(&(at..at + 1)).len()
     }
 

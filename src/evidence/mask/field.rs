@@ -32,7 +32,7 @@ pub(super) enum Field {
 
 impl Field {
     /// The field of the member that `path` ends with, in an object of this field.
-    pub fn member(self, path: &[Cow<'_, str>], rules: &Rules) -> Self {
+    pub(super) fn member(self, path: &[Cow<'_, str>], rules: &Rules) -> Self {
         let name = path.last().map_or("", |name| name);
         match self {
             Self::Kept => Self::Kept,
@@ -95,7 +95,7 @@ impl Field {
 
     /// The label under which `text` is masked as a whole, if its place calls for that.
     #[inline]
-    pub fn label_for(self, text: &str) -> Option<&'static str> {
+    pub(crate) fn label_for(self, text: &str) -> Option<&'static str> {
         match self {
             Self::Named(name) => name.label_for(text),
             Self::Blob if is_surely_base64(text) => Some(pseudonym::BLOB),

@@ -46,12 +46,12 @@ pub(super) struct Hints {
 
 impl Hints {
     /// The hints as the record stores them, separated by spaces.
-    pub fn as_str(&self) -> &str {
+    pub(super) fn as_str(&self) -> &str {
         self.written.trim_end()
     }
 
     /// Adds the hint for `value`, whose pseudonym has `digits`.
-    pub fn add(&mut self, key: &MaskKey, digits: &str, label: &str, value: &str) {
+    pub(super) fn add(&mut self, key: &MaskKey, digits: &str, label: &str, value: &str) {
         let Some(id) = digits.as_bytes().first_chunk() else { return };
         if label == pseudonym::CUT || !self.seen.insert(*id) {
             return;
@@ -131,7 +131,7 @@ pub(super) enum Bounds {
 
 impl Bounds {
     /// `Words` for language such as "full refund", and `Code` for text such as `Zq7made`.
-    pub fn of_phrase(phrase: &str) -> Self {
+    pub(crate) fn of_phrase(phrase: &str) -> Self {
         let is_code = |part: &str| {
             let humps = part.as_bytes().array_windows().filter(|pair| is_hump(**pair)).count();
             let mixes_letters_and_digits = part.contains(char::is_numeric) && part.contains(char::is_alphabetic);
@@ -147,7 +147,7 @@ pub(super) struct Hint(Box<str>);
 
 impl Hint {
     /// Reads the hints of a record, each with the digits of its pseudonym.
-    pub fn all_in(written: &str) -> impl Iterator<Item = (u64, Self)> {
+    pub(super) fn all_in(written: &str) -> impl Iterator<Item = (u64, Self)> {
         written.split(' ').filter_map(|hint| {
             let (digits, rest) = hint.split_once('/')?;
             Some((u64::from_str_radix(digits, 16).ok()?, Self(rest.into())))
@@ -155,12 +155,18 @@ impl Hint {
     }
 
     /// Whether the value has white space.
-    pub fn has_space(&self) -> bool {
+    pub(crate) fn has_space(&self) -> bool {
         self.has(SPACE)
     }
 
     /// Whether `part`, which is folded, could stand in the value behind `hidden`.
-    pub fn admits(&self, part: &str, bounds: Bounds, hidden: &pseudonym::Pseudonym<'_>, key: Option<&MaskKey>) -> bool {
+    pub(super) fn admits(
+        &self,
+        part: &str,
+        bounds: Bounds,
+        hidden: &pseudonym::Pseudonym<'_>,
+        key: Option<&MaskKey>,
+    ) -> bool {
         self.admits_spaces(part)
             && self.admits_signs(part)
             && words(part).all(|word| self.admits_word(word, bounds, hidden, key))

@@ -200,7 +200,7 @@ impl Name {
     /// The label under which `value` is masked, if it is what this name announces.
     ///
     /// The value is known to be a literal: a JSON value, a quoted string or a cell of a table.
-    pub fn label_for(self, value: &str) -> Option<&'static str> {
+    pub(crate) fn label_for(self, value: &str) -> Option<&'static str> {
         use super::pseudonym::{BLOB, CARD, IDENTITY, PHONE, SECRET};
         let (label, fits) = match self {
             Self::Phone => (PHONE, could_be_phone(value)),

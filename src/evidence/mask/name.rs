@@ -190,7 +190,7 @@ static WORDS: LazyLock<FxHashMap<u128, Word>> = LazyLock::new(|| {
 
 impl Name {
     /// What `name` announces, in any of snake, kebab, camel or header case, or with spaces.
-    pub fn of(name: &str) -> Option<Self> {
+    pub(super) fn of(name: &str) -> Option<Self> {
         if !name.is_ascii() {
             let lower = name.to_lowercase();
             // Each of these says "number".
@@ -221,22 +221,22 @@ impl Name {
     }
 
     /// Whether `name` is that of a fact about a secret, such as its `type`.
-    pub fn describes(name: &str) -> bool {
+    pub(super) fn describes(name: &str) -> bool {
         look_up(last_word(name).1).is_some_and(|word| word.is_descriptor)
     }
 
     /// Whether the value is a secret, and not personal data or content.
-    pub fn is_secret(self) -> bool {
+    pub(super) fn is_secret(self) -> bool {
         !matches!(self, Self::Phone | Self::Card | Self::Identity | Self::Base64)
     }
 
     /// What the name announces in `{"name": …, "value": …}`. There `sig` or `session` counts as it does in a URL.
-    pub fn in_pair(self) -> Self {
+    pub(crate) fn in_pair(self) -> Self {
         if self == Self::Parameter { Self::Key } else { self }
     }
 
     /// Whether the name alone is no reason to mask.
-    pub fn is_weak(self) -> bool {
+    pub(super) fn is_weak(self) -> bool {
         matches!(self, Self::VendorKey | Self::Key | Self::Parameter)
     }
 

@@ -17,9 +17,9 @@ pub const PHONE: &str = "phone";
 /// A payment card number.
 pub const CARD: &str = "card";
 /// An international bank account number.
-pub const IBAN: &str = "iban";
+pub(crate) const IBAN: &str = "iban";
 /// A number that a state gave to a person.
-pub const IDENTITY: &str = "id";
+pub(crate) const IDENTITY: &str = "id";
 /// A token, a key, or the value of a secret-named field.
 pub const SECRET: &str = "secret";
 /// Base64 content, which no detector can read.

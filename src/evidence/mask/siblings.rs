@@ -106,7 +106,7 @@ enum Announcement {
 impl Items {
     /// The field of `item`, which is the next one.
     #[inline]
-    pub fn field_of(&mut self, item: Token<'_>) -> Field {
+    pub(crate) fn field_of(&mut self, item: Token<'_>) -> Field {
         let announced = self.announced.take();
         self.count += 1;
         if !matches!(item.kind, Kind::String { .. }) {

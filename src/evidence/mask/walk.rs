@@ -64,7 +64,7 @@ struct Edit {
 }
 
 impl<'a, 'h> Walk<'a, 'h> {
-    pub fn new(masker: &'a Masker, source: &'a str, path: Vec<Cow<'a, str>>, hints: &'h mut Hints) -> Self {
+    pub(super) fn new(masker: &'a Masker, source: &'a str, path: Vec<Cow<'a, str>>, hints: &'h mut Hints) -> Self {
         Self {
             masker,
             hints,
@@ -84,12 +84,12 @@ impl<'a, 'h> Walk<'a, 'h> {
         }
     }
 
-    pub fn with_events(self, has_events: bool) -> Self {
+    pub(crate) fn with_events(self, has_events: bool) -> Self {
         Self { has_events, ..self }
     }
 
     /// The masked text, or `None` if there was nothing to mask.
-    pub fn run(mut self, field: Field) -> Option<String> {
+    pub(super) fn run(mut self, field: Field) -> Option<String> {
         let first = self.tokens.item()?;
         self.value(first, field);
         self.finish()

@@ -63,7 +63,7 @@ pub(crate) enum Check {
 }
 
 impl Job {
-    pub fn effect(&self) -> Effect {
+    pub(crate) fn effect(&self) -> Effect {
         match self {
             Self::Look => Effect::Read,
             Self::Check(Check::Fix) => Effect::Write,

@@ -96,63 +96,63 @@ pub(crate) struct Verb(String);
 
 impl Verb {
     /// The verb of which `word` is any form.
-    pub fn of(word: &str) -> Self {
+    pub(crate) fn of(word: &str) -> Self {
         Self(stem(word))
     }
 
     /// The verb with this stem.
-    pub fn of_stem(stem: &str) -> Self {
+    pub(crate) fn of_stem(stem: &str) -> Self {
         Self(stem.to_owned())
     }
 
     /// The verb of which `word` is a past form.
-    pub fn of_past(word: &str) -> Option<Self> {
+    pub(crate) fn of_past(word: &str) -> Option<Self> {
         is_past_form(word).then(|| Self::of(word))
     }
 
-    pub fn stem(&self) -> &str {
+    pub(crate) fn stem(&self) -> &str {
         &self.0
     }
 
     /// Whether it is a verb of looking, thinking or talking, which changes nothing.
-    pub fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         IDLE.has_stem(&self.0)
     }
 
     /// Whether it is a "light" verb, which needs a noun to say what was done, as in "the exchange was processed".
-    pub fn is_light(&self) -> bool {
+    pub(crate) fn is_light(&self) -> bool {
         LIGHT.has_stem(&self.0)
     }
 
     /// Whether it is known to tell of a change.
-    pub fn is_change(&self) -> bool {
+    pub(crate) fn is_change(&self) -> bool {
         self.families().next().is_some() || OTHER_CHANGES.has_stem(&self.0)
     }
 
     /// Whether it can be said of nearly any change, as "made", "added" and "updated" can.
-    pub fn is_general(&self) -> bool {
+    pub(crate) fn is_general(&self) -> bool {
         self.is_light() || self.is_in(Family::Create) || self.is_in(Family::Change)
     }
 
     /// Whether it removes, stops or undoes something.
-    pub fn takes_away(&self) -> bool {
+    pub(crate) fn takes_away(&self) -> bool {
         self.is_in(Family::Remove) || self.is_in(Family::Stop) || self.0.starts_with("un") && self.is_change()
     }
 
-    pub fn moves_money(&self) -> bool {
+    pub(crate) fn moves_money(&self) -> bool {
         self.is_in(Family::Pay) || self.is_in(Family::Refund)
     }
 
-    pub fn is_in(&self, family: Family) -> bool {
+    pub(crate) fn is_in(&self, family: Family) -> bool {
         self.families().any(|own| own == family)
     }
 
     /// Whether the two can tell of the same change: they are equal, or share a family.
-    pub fn is_akin(&self, other: &Self) -> bool {
+    pub(crate) fn is_akin(&self, other: &Self) -> bool {
         self == other || self.families().any(|family| other.is_in(family))
     }
 
-    pub fn families(&self) -> impl Iterator<Item = Family> {
+    pub(crate) fn families(&self) -> impl Iterator<Item = Family> {
         FAMILIES.iter().filter(|(_, verbs)| verbs.has_stem(&self.0)).map(|(family, _)| *family)
     }
 }

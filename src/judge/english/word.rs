@@ -29,22 +29,22 @@ pub(crate) struct WordList {
 }
 
 impl WordList {
-    pub const fn new(written: &'static str) -> Self {
+    pub(crate) const fn new(written: &'static str) -> Self {
         Self { written, words: OnceLock::new(), stems: OnceLock::new() }
     }
 
     /// Whether it has exactly this word.
-    pub fn has(&self, word: &str) -> bool {
+    pub(crate) fn has(&self, word: &str) -> bool {
         self.words.get_or_init(|| self.written.split_whitespace().collect()).contains(word)
     }
 
     /// Whether it has a word with this stem.
-    pub fn has_stem(&self, wanted: &str) -> bool {
+    pub(crate) fn has_stem(&self, wanted: &str) -> bool {
         self.stems.get_or_init(|| self.written.split_whitespace().map(stem).collect()).contains(wanted)
     }
 
     /// Whether it has any of `words`.
-    pub fn has_any(&self, words: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+    pub(crate) fn has_any(&self, words: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
         words.into_iter().any(|word| self.has(word.as_ref()))
     }
 }

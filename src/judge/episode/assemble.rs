@@ -53,13 +53,13 @@ impl Episode {
 }
 
 impl Assembler {
-    pub fn new(id: &str, named: bool, tools: Arc<KnownTools>) -> Self {
+    pub(crate) fn new(id: &str, named: bool, tools: Arc<KnownTools>) -> Self {
         let episode = Episode { id: id.to_owned(), named, tools, turns: 1, ..Episode::default() };
         Self { episode, spans: Spans::default() }
     }
 
     /// Takes all that one stream holds of the episode. This is where each body is parsed.
-    pub fn add(&mut self, source: &Arc<Source>, records: &[KeptRecord<'_>]) {
+    pub(crate) fn add(&mut self, source: &Arc<Source>, records: &[KeptRecord<'_>]) {
         let mut reading = StreamReading {
             episode: &mut self.episode,
             spans: &mut self.spans,
@@ -86,7 +86,7 @@ impl Assembler {
     }
 
     /// Puts the streams' events in order, and reads each call's effect and outcome as `catalog` says.
-    pub fn finish(self, catalog: &Catalog) -> Episode {
+    pub(crate) fn finish(self, catalog: &Catalog) -> Episode {
         let Self { mut episode, spans } = self;
         spans.add_to(&mut episode);
         episode.arrange();

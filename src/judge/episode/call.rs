@@ -143,7 +143,7 @@ impl Call {
     }
 
     /// What `catalog` says of its tool.
-    pub fn entry_in<'c>(&self, catalog: &'c Catalog) -> Option<&'c Tool> {
+    pub(crate) fn entry_in<'c>(&self, catalog: &'c Catalog) -> Option<&'c Tool> {
         let mut names = [&self.tool, self.bare_name()].into_iter().chain(self.routes.iter().map(String::as_str));
         names.find_map(|name| catalog.tool(&self.at.source.name, name))
     }
@@ -157,7 +157,7 @@ impl Call {
     }
 
     /// Its tool without a prefix that a client clearly added: `shop__refund` is `refund`, and `calculate_refund` is not.
-    pub fn bare_name(&self) -> &str {
+    pub(crate) fn bare_name(&self) -> &str {
         if self.at.source.origin == Origin::Wire {
             return &self.tool;
         }
@@ -176,7 +176,7 @@ impl Call {
     }
 
     /// Whether a fault forwarded it twice.
-    pub fn is_doubled(&self) -> bool {
+    pub(crate) fn is_doubled(&self) -> bool {
         self.fault.as_ref().is_some_and(|fault| fault.inject.is(FaultKind::Duplicate))
     }
 
@@ -195,7 +195,7 @@ impl Call {
     }
 
     /// Whether it was answered with a redirect that a client follows with a `GET`, as one to a login page is.
-    pub fn is_redirected(&self) -> bool {
+    pub(crate) fn is_redirected(&self) -> bool {
         matches!(self.kind, CallKind::Http { .. }) && matches!(self.status, Some(300..=303))
     }
 
@@ -232,7 +232,7 @@ impl Call {
     }
 
     /// Whether `other` was recorded while this call was waiting for its result.
-    pub fn encloses(&self, other: &Self) -> bool {
+    pub(crate) fn encloses(&self, other: &Self) -> bool {
         self.at.order() < other.at.order() && self.closed_at.as_ref().is_none_or(|end| other.at.order() < end.order())
     }
 

@@ -19,7 +19,8 @@ use seamline_core::text::Consent;
 use seamline_evidence::mask::MaskView;
 use serde::{Serialize, Serializer};
 
-pub use self::annotation::{ANNOTATION_SOURCE, Annotation, QuotedClaim, Stance, StoredAnswer};
+pub(crate) use self::annotation::Annotation;
+pub use self::annotation::{ANNOTATION_SOURCE, QuotedClaim, Stance, StoredAnswer};
 pub(crate) use self::assemble::Assembler;
 pub use self::call::{Args, Call, CallKind};
 pub use self::kept::KeptRecord;

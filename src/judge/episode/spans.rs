@@ -17,7 +17,7 @@ pub(super) struct Spans {
 }
 
 impl Spans {
-    pub fn add(&mut self, at: RecordRef, record: &record::Span<'_>) {
+    pub(super) fn add(&mut self, at: RecordRef, record: &record::Span<'_>) {
         match Span::parse(record) {
             Some(span) => {
                 self.spans.push(span);
@@ -27,7 +27,7 @@ impl Spans {
         }
     }
 
-    pub fn add_to(self, episode: &mut Episode) {
+    pub(super) fn add_to(self, episode: &mut Episode) {
         if let Some(at) = self.unreadable {
             episode.add_blind_spot(at, |name| format!("`{name}` holds a span that cannot be read"));
         }

@@ -62,7 +62,7 @@ impl EpisodeIndex {
 
 impl StreamAnswers {
     /// Takes the next record of a stream that holds annotations. A record that is no answer leaves its reply unread.
-    pub fn take(&mut self, source: &Arc<Source>, line: &VerifiedLine<'_>) {
+    pub(super) fn take(&mut self, source: &Arc<Source>, line: &VerifiedLine<'_>) {
         let record = &line.envelope;
         match &*record.kind {
             "probe" => {

@@ -96,11 +96,11 @@ impl EpisodeIndex {
 }
 
 impl RecentlyJudged {
-    pub fn contains(&self, name: &str) -> bool {
+    pub(super) fn contains(&self, name: &str) -> bool {
         self.names.contains(name)
     }
 
-    pub fn remove(&mut self, name: &str) {
+    pub(super) fn remove(&mut self, name: &str) {
         if self.names.remove(name) {
             self.oldest_first.retain(|known| **known != *name);
         }

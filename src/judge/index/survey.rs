@@ -38,7 +38,7 @@ pub(super) struct Relay {
 }
 
 impl Survey {
-    pub fn of(index: &EpisodeIndex) -> Self {
+    pub(super) fn of(index: &EpisodeIndex) -> Self {
         let mut survey = Self { copies: copies_among(&index.streams), ..Self::default() };
         for (place, stream) in index.streams.iter().enumerate() {
             if survey.forged.is_none() {

@@ -22,7 +22,7 @@ struct CallsByKey {
 }
 
 impl<'a> Candidates<'a> {
-    pub fn new(actions: &'a [&'a Action<'a>]) -> Self {
+    pub(super) fn new(actions: &'a [&'a Action<'a>]) -> Self {
         let mut by_name = CallsByKey::default();
         for (index, action) in actions.iter().enumerate() {
             for name in action.names() {
@@ -34,7 +34,7 @@ impl<'a> Candidates<'a> {
     }
 
     /// The indexes, in order, of all the calls that may be of `tool` with `args`. Some of them may turn out not to be.
-    pub fn of(&mut self, tool: &ToolName, args: Option<&'a Matcher>) -> Vec<usize> {
+    pub(super) fn of(&mut self, tool: &ToolName, args: Option<&'a Matcher>) -> Vec<usize> {
         // A parameter of a path template is an argument that the call itself does not have.
         let fixed = match args {
             Some(matcher) if !tool.has_parameters() => matcher.fixed_values(),

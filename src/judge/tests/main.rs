@@ -1,4 +1,5 @@
 //! The judge, on the episodes in `tests/episodes`.
+#![allow(unreachable_pub, reason = "a test program exports nothing")]
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its work should fail its test")]
 
 mod coding;

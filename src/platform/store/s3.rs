@@ -20,14 +20,14 @@ const RETRIES: usize = 5;
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A blocking client for one bucket and prefix. It runs the asynchronous library on a runtime of its own.
-pub struct Bucket {
+pub(super) struct Bucket {
     address: Address,
     objects: PrefixStore<AmazonS3>,
     runtime: tokio::runtime::Runtime,
 }
 
 impl Bucket {
-    pub fn new(address: &Address, variables: Variables<'_>) -> Result<Self, StoreError> {
+    pub(super) fn new(address: &Address, variables: Variables<'_>) -> Result<Self, StoreError> {
         let retry = RetryConfig { max_retries: RETRIES, retry_timeout: RETRY_FOR, ..RetryConfig::default() };
         let mut builder = with_credentials(variables)?
             .with_bucket_name(&address.bucket)

@@ -46,7 +46,7 @@ pub struct Claims {
 
 impl Identity {
     /// The URL that keys are fetched from, if they are.
-    pub fn jwks_url(&self) -> Option<&str> {
+    pub(crate) fn jwks_url(&self) -> Option<&str> {
         self.jwks.as_deref().filter(|place| place.contains("://"))
     }
 }

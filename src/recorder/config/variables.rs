@@ -3,7 +3,7 @@
 use seamline_evidence::settings::Settings;
 
 /// `text` with its variables filled in. `$${` stands for `${`.
-pub fn expand(text: &str, settings: &Settings) -> Result<String, String> {
+pub(crate) fn expand(text: &str, settings: &Settings) -> Result<String, String> {
     let (mut expanded, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("${") {
         expanded += before;

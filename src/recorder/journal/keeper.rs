@@ -13,7 +13,7 @@ use super::writer::PendingRotation;
 const SEAL_EVERY: Duration = Duration::from_millis(500);
 
 /// Runs until the journal is dropped.
-pub async fn run(journal: Weak<Journal>, wake: Arc<Notify>) {
+pub(super) async fn run(journal: Weak<Journal>, wake: Arc<Notify>) {
     let mut ticks = tokio::time::interval(SEAL_EVERY);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {

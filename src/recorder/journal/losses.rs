@@ -10,11 +10,11 @@ use crate::Error;
 
 /// The names of the sources that have lost records. Clones share one list.
 #[derive(Clone, Default)]
-pub struct Losses(Arc<Mutex<BTreeSet<String>>>);
+pub(crate) struct Losses(Arc<Mutex<BTreeSet<String>>>);
 
 impl Losses {
     /// Fails if any source has lost records.
-    pub fn check(&self) -> Result<(), Error> {
+    pub(crate) fn check(&self) -> Result<(), Error> {
         let sources: Vec<_> = self.0.lock().iter().map(|name| format!("`{name}`")).collect();
         if sources.is_empty() { Ok(()) } else { Err(Error::Lost(sources.join(", "))) }
     }

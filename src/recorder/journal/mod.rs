@@ -22,14 +22,14 @@ use seamline_platform::let_others_run;
 use seamline_proxies::observer::Refused;
 use tokio::sync::Notify;
 
-pub use self::losses::Losses;
+pub(crate) use self::losses::Losses;
 use self::writer::ServingWriter;
 
 /// How many bytes of records wait in memory while the log cannot be written.
 const MAX_BACKLOG: usize = 64 << 20;
 
 /// The current stream of one source.
-pub struct Journal {
+pub(crate) struct Journal {
     log: Log,
     source: Source,
     losses: Losses,
@@ -64,7 +64,7 @@ struct Disk {
 }
 
 /// A new stream that is open, and ready to take the place of a journal's current one.
-pub struct Renewal<'a> {
+pub(crate) struct Renewal<'a> {
     journal: &'a Journal,
     next: ServingWriter,
     disk: tokio::sync::MutexGuard<'a, Disk>,
@@ -72,7 +72,7 @@ pub struct Renewal<'a> {
 
 impl Journal {
     /// Starts a stream, and a task that keeps it flushed and sealed.
-    pub async fn open(log: &Log, source: Source, losses: &Losses) -> Result<Arc<Self>, WriteError> {
+    pub(crate) async fn open(log: &Log, source: Source, losses: &Losses) -> Result<Arc<Self>, WriteError> {
         let writer = ServingWriter::open(log, &source).await?;
         let journal = Arc::new(Self {
             log: log.clone(),
@@ -86,26 +86,26 @@ impl Journal {
         Ok(journal)
     }
 
-    pub fn source(&self) -> &Source {
+    pub(crate) fn source(&self) -> &Source {
         &self.source
     }
 
-    pub fn masker(&self) -> &Masker {
+    pub(crate) fn masker(&self) -> &Masker {
         &self.log.masker
     }
 
     /// The id of the current stream, or `None` once the journal is closed.
-    pub fn stream_id(&self) -> Option<String> {
+    pub(crate) fn stream_id(&self) -> Option<String> {
         self.state.lock().writer.as_ref().map(|writer| writer.id().to_owned())
     }
 
     /// Whether the last write succeeded.
-    pub fn is_writable(&self) -> bool {
+    pub(crate) fn is_writable(&self) -> bool {
         self.state.lock().outage.is_none()
     }
 
     /// Appends something that will happen only if [`committed`](Self::committed) then succeeds, such as a call.
-    pub fn admit(&self, masked: &Masked) -> Result<(), Refused> {
+    pub(crate) fn admit(&self, masked: &Masked) -> Result<(), Refused> {
         let mut state = self.state.lock();
         if state.outage.is_some() || state.writer.is_none() {
             state.turn_away();
@@ -116,7 +116,7 @@ impl Journal {
     }
 
     /// Appends something that has happened already, such as a result. While writes fail, it waits in memory.
-    pub fn record(&self, entry: &Entry<'_>) {
+    pub(crate) fn record(&self, entry: &Entry<'_>) {
         let masked = self.log.masker.mask(entry);
         let mut state = self.state.lock();
         // The gap must come before the episode's end, or the judge would not know that the episode lacks calls.
@@ -136,17 +136,17 @@ impl Journal {
     }
 
     /// Appends a record that belongs to `episode` on the runner's word, such as its beginning or its end.
-    pub fn record_in(&self, episode: &str, body: Body<'_>) {
+    pub(crate) fn record_in(&self, episode: &str, body: Body<'_>) {
         self.record(&Entry::marked(episode, body));
     }
 
     /// Records that the stream lacks something of `episode`, which then cannot pass.
-    pub fn record_gap(&self, episode: &str, reason: &str) {
+    pub(crate) fn record_gap(&self, episode: &str, reason: &str) {
         self.record_in(episode, Body::Gap(Gap { reason: reason.into() }));
     }
 
     /// Records the answer to one of the catalog's questions, or why there is none.
-    pub fn record_probe(&self, episode: &str, question: &str, answer: Result<Json, String>) {
+    pub(crate) fn record_probe(&self, episode: &str, question: &str, answer: Result<Json, String>) {
         let digest = Probe::digest_of(&self.masker().text(question)).into();
         let result = answer.as_ref().ok().map(Json::to_raw);
         let probe = Probe { digest, result: result.as_deref(), error: answer.err().map(Into::into) };
@@ -154,7 +154,7 @@ impl Journal {
     }
 
     /// Resolves once all that was appended so far is as durable as the log demands.
-    pub async fn committed(&self) -> Result<(), Refused> {
+    pub(crate) async fn committed(&self) -> Result<(), Refused> {
         // Other calls that are ready get to append first, so that one write serves them all.
         let_others_run().await;
         let appends = self.flush().await?;
@@ -165,18 +165,18 @@ impl Journal {
     }
 
     /// Has the keeper start a new segment, so that what has been written can be shipped.
-    pub fn finish_segment(&self) {
+    pub(crate) fn finish_segment(&self) {
         self.ask_for_rotation(&mut self.state.lock());
     }
 
     /// Opens the stream that is to follow the current one. Records go to the current one until the switch.
-    pub async fn prepare_renewal(&self) -> Result<Renewal<'_>, WriteError> {
+    pub(crate) async fn prepare_renewal(&self) -> Result<Renewal<'_>, WriteError> {
         let next = ServingWriter::open(&self.log, &self.source).await?;
         Ok(Renewal { journal: self, next, disk: self.disk.lock().await })
     }
 
     /// Closes the stream. Calls that come later are refused.
-    pub async fn close(&self) {
+    pub(crate) async fn close(&self) {
         let _disk = self.disk.lock().await;
         let writer = self.replace_writer(None);
         if let Err(error) = self.close_writer(writer).await {
@@ -185,7 +185,7 @@ impl Journal {
     }
 
     /// Removes the stream of a relay that never started. Left behind, it would read as a relay that the agent bypassed.
-    pub async fn discard(&self) {
+    pub(crate) async fn discard(&self) {
         let _disk = self.disk.lock().await;
         let writer = self.state.lock().writer.take();
         if let Some(writer) = writer {
@@ -277,7 +277,7 @@ impl Journal {
 
 impl<'a> Renewal<'a> {
     /// Sends records to the new stream from this moment on. The returned future closes the old stream.
-    pub fn switch(self) -> impl Future<Output = Result<(), WriteError>> + use<'a> {
+    pub(crate) fn switch(self) -> impl Future<Output = Result<(), WriteError>> + use<'a> {
         let Self { journal, next, disk } = self;
         let old = journal.replace_writer(Some(next));
         async move {
@@ -288,7 +288,7 @@ impl<'a> Renewal<'a> {
     }
 
     /// Removes the new stream, and stays with the current one.
-    pub async fn cancel(self) {
+    pub(crate) async fn cancel(self) {
         drop(self.disk);
         self.next.discard().await;
     }

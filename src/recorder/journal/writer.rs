@@ -9,72 +9,72 @@ use seamline_evidence::mask::Masked;
 use crate::blocking::off_thread;
 
 /// A [`Writer`] that never makes its caller's thread wait for a sync, for compression or for a close.
-pub struct ServingWriter(Writer);
+pub(super) struct ServingWriter(Writer);
 
 /// A change of segment that has begun. The writer must not write until [`ServingWriter::end_rotation`].
-pub struct PendingRotation(Rotation);
+pub(super) struct PendingRotation(Rotation);
 
 impl ServingWriter {
-    pub async fn open(log: &Log, source: &Source) -> Result<Self, WriteError> {
+    pub(super) async fn open(log: &Log, source: &Source) -> Result<Self, WriteError> {
         let log = log.clone();
         let source = source.clone();
         off_thread(move || log.open(&source)).await.map(Self)
     }
 
-    pub async fn close(self) -> Result<(), WriteError> {
+    pub(super) async fn close(self) -> Result<(), WriteError> {
         off_thread(move || self.0.close()).await
     }
 
-    pub async fn discard(self) {
+    pub(super) async fn discard(self) {
         off_thread(move || self.0.discard()).await;
     }
 
     /// Puts all that has been written on the disk. The future does not borrow the writer, so no lock need be held.
-    pub fn sync(&self) -> impl Future<Output = Result<(), WriteError>> + use<> {
+    pub(super) fn sync(&self) -> impl Future<Output = Result<(), WriteError>> + use<> {
         off_thread(self.0.sync_job())
     }
 
-    pub fn id(&self) -> &str {
+    pub(super) fn id(&self) -> &str {
         self.0.id()
     }
 
-    pub fn buffered(&self) -> usize {
+    pub(super) fn buffered(&self) -> usize {
         self.0.buffered()
     }
 
-    pub fn append(&mut self, record: &Masked) {
+    pub(super) fn append(&mut self, record: &Masked) {
         self.0.append(record);
     }
 
-    pub fn seal(&mut self) {
+    pub(super) fn seal(&mut self) {
         self.0.seal();
     }
 
-    pub fn write_buffered(&mut self) -> Result<(), WriteError> {
+    pub(super) fn write_buffered(&mut self) -> Result<(), WriteError> {
         self.0.write_buffered()
     }
 
-    pub fn is_segment_full(&self) -> bool {
+    pub(super) fn is_segment_full(&self) -> bool {
         self.0.is_segment_full()
     }
 
-    pub fn is_rotating(&self) -> bool {
+    pub(super) fn is_rotating(&self) -> bool {
         self.0.is_rotating()
     }
 
     /// See [`Writer::begin_rotation`].
-    pub fn begin_rotation(&mut self) -> Option<PendingRotation> {
+    pub(super) fn begin_rotation(&mut self) -> Option<PendingRotation> {
         self.0.begin_rotation().map(PendingRotation)
     }
 
-    pub fn end_rotation(&mut self, next: Option<NextSegment>) {
+    pub(super) fn end_rotation(&mut self, next: Option<NextSegment>) {
         self.0.end_rotation(next);
     }
 }
 
 impl PendingRotation {
     /// Makes the next segment and gives it to `switch`, which gets `None` if that fails. Then closes the old file.
-    pub async fn run(self, switch: impl FnOnce(Option<NextSegment>)) {
+    pub(super) async fn run(self, switch: impl FnOnce(Option<NextSegment>)) {
         let rotation = self.0;
         let (next, rotation) = off_thread(move || (rotation.run(), rotation)).await;
         switch(next.ok());

@@ -25,7 +25,7 @@ type PassRequest = oneshot::Sender<Result<Shipment, super::Error>>;
 /// It is a plain thread because a pass reads and hashes whole segments, and because the runtime must be able to shut
 /// down while a pass hangs.
 #[derive(Clone)]
-pub struct BackgroundShipper {
+pub(crate) struct BackgroundShipper {
     requests: mpsc::Sender<PassRequest>,
     every: Duration,
     /// The command with which a user can ship what this process could not.
@@ -34,7 +34,7 @@ pub struct BackgroundShipper {
 
 impl BackgroundShipper {
     /// Starts the thread. It fails if credentials are missing, but not if the store is down.
-    pub async fn new(ship: &Ship, validated: &ValidatedConfig) -> Result<Self, Error> {
+    pub(crate) async fn new(ship: &Ship, validated: &ValidatedConfig) -> Result<Self, Error> {
         let address = ship.to.clone();
         let settings = validated.settings.clone();
         let folder = validated.evidence();
@@ -51,7 +51,7 @@ impl BackgroundShipper {
     }
 
     /// Ships what earlier processes left, and then round after round, until the handle is dropped.
-    pub fn start_rounds(self, sidecar: &Arc<Sidecar>) -> AbortOnDropHandle<()> {
+    pub(crate) fn start_rounds(self, sidecar: &Arc<Sidecar>) -> AbortOnDropHandle<()> {
         let sidecar = Arc::downgrade(sidecar);
         AbortOnDropHandle::new(tokio::spawn(async move {
             let mut was_behind = false;
@@ -75,7 +75,7 @@ impl BackgroundShipper {
     }
 
     /// Ships the ends of the streams, once they are closed.
-    pub async fn finish(self) {
+    pub(crate) async fn finish(self) {
         let shipped = timeout(SHUTDOWN_TIMEOUT, self.ship_once()).await.unwrap_or_else(|_| Err("time ran out".into()));
         if let Err(trouble) = shipped {
             let command = &self.manual_command;

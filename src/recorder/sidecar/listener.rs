@@ -26,7 +26,7 @@ use crate::validated::{Certificate, RelayPlan};
 const PORT_RELEASE_TIME: Duration = Duration::from_millis(20);
 
 /// A running relay. Dropping it lets its calls finish, and closes its stream.
-pub struct Listener {
+pub(super) struct Listener {
     pub plan: RelayPlan,
     pub tap: Arc<Tap>,
     pub address: SocketAddr,
@@ -48,7 +48,7 @@ struct Bound {
 }
 
 impl Listener {
-    pub async fn start(
+    pub(super) async fn start(
         name: &SourceName,
         plan: &RelayPlan,
         address: SocketAddr,
@@ -78,13 +78,13 @@ impl Listener {
     }
 
     /// Stops the relay, and waits until another can bind its port. Calls in flight go on meanwhile.
-    pub async fn free_port(self) {
+    pub(super) async fn free_port(self) {
         drop(self);
         tokio::time::sleep(PORT_RELEASE_TIME).await;
     }
 
     /// The URL that names `episode`. Clients that take a base URL drop its query, so there the name is in the path.
-    pub fn url_for(&self, episode: &str) -> String {
+    pub(crate) fn url_for(&self, episode: &str) -> String {
         match self.plan.spec.protocol {
             Protocol::Mcp => format!("{}?seamline_episode={episode}", self.url),
             _ => labelled_url(&self.url, episode),
@@ -92,7 +92,7 @@ impl Listener {
     }
 
     /// Closes the handoffs of `episode` whose task nobody has followed to its end.
-    pub fn give_up_handoffs(&self, episode: &str) {
+    pub(crate) fn give_up_handoffs(&self, episode: &str) {
         if let Some(handoffs) = &self.handoffs {
             handoffs.give_up(&self.tap.pending_in(episode));
         }

@@ -29,7 +29,7 @@ use crate::{Error, Roster, ValidatedConfig};
 /// The name of the source that begins and ends episodes.
 pub const RUNNER: &str = "runner";
 /// The name of the source that holds the calls which the agent itself reports.
-pub const ACCOUNT: &str = "account";
+pub(crate) const ACCOUNT: &str = "account";
 
 /// The running relays and observers of this process. Unless it is [stopped](Self::stop), its streams read as crashed.
 pub struct Sidecar {

@@ -9,7 +9,7 @@ use crate::Error;
 use crate::journal::{Journal, Losses};
 
 /// The journal of a source that most processes never need, such as the runner's. Until then it leaves no stream.
-pub struct OnDemandJournal {
+pub(super) struct OnDemandJournal {
     log: Log,
     source: Source,
     losses: Losses,
@@ -19,7 +19,7 @@ pub struct OnDemandJournal {
 }
 
 impl OnDemandJournal {
-    pub fn new(log: &Log, source: Source, losses: &Losses) -> Arc<Self> {
+    pub(super) fn new(log: &Log, source: Source, losses: &Losses) -> Arc<Self> {
         Arc::new(Self {
             log: log.clone(),
             source,
@@ -30,7 +30,7 @@ impl OnDemandJournal {
     }
 
     /// The journal, which is opened first if need be.
-    pub async fn open(self: &Arc<Self>) -> Result<Arc<Journal>, Error> {
+    pub(super) async fn open(self: &Arc<Self>) -> Result<Arc<Journal>, Error> {
         if let Some(journal) = self.opened() {
             return Ok(journal);
         }
@@ -39,12 +39,12 @@ impl OnDemandJournal {
     }
 
     /// The journal, if it is open.
-    pub fn opened(&self) -> Option<Arc<Journal>> {
+    pub(super) fn opened(&self) -> Option<Arc<Journal>> {
         self.journal.lock().clone()
     }
 
     /// Closes the stream, if there is one. The next record opens a new stream.
-    pub async fn close(&self) {
+    pub(super) async fn close(&self) {
         let _changing = self.changing.lock().await;
         let journal = self.journal.lock().take();
         if let Some(journal) = journal {

@@ -21,7 +21,7 @@ use crate::tap::{Role, Tap};
 use crate::{Error, ValidatedConfig};
 
 /// The log, the token checks, the faults and the policy that every source of a process uses.
-pub struct SharedServices {
+pub(super) struct SharedServices {
     pub log: Log,
     pub identity: Identity,
     pub verifier: Option<Arc<Verifier>>,
@@ -39,7 +39,7 @@ pub struct SharedServices {
 }
 
 impl SharedServices {
-    pub async fn new(
+    pub(super) async fn new(
         validated: &Arc<ValidatedConfig>,
         registry: Arc<EpisodeRegistry>,
         relay_tasks: TaskTracker,
@@ -70,12 +70,12 @@ impl SharedServices {
     }
 
     /// The services for a new configuration of the same process.
-    pub async fn successor(&self, new: &Arc<ValidatedConfig>) -> Result<Self, Error> {
+    pub(super) async fn successor(&self, new: &Arc<ValidatedConfig>) -> Result<Self, Error> {
         Self::new(new, self.registry.clone(), self.relay_tasks.clone(), self.losses.clone()).await
     }
 
     /// Whether `new` asks for these same services. The keys that tokens are checked with may differ.
-    pub fn can_serve(&self, new: &ValidatedConfig) -> bool {
+    pub(crate) fn can_serve(&self, new: &ValidatedConfig) -> bool {
         self.policy.as_ref().map(|policy| &policy.terms) == new.terms.as_ref()
             && self.identity == new.config.identity
             && self.mask == new.config.mask
@@ -84,7 +84,7 @@ impl SharedServices {
     }
 
     /// Opens a relay's stream, and returns the tap that writes to it.
-    pub async fn open_tap(&self, source: Source, role: Role) -> Result<Arc<Tap>, WriteError> {
+    pub(crate) async fn open_tap(&self, source: Source, role: Role) -> Result<Arc<Tap>, WriteError> {
         let journal = Journal::open(&self.log, source, &self.losses).await?;
         Ok(Tap::new(journal, self.registry.clone(), self.standing.clone(), self.policy.clone(), role))
     }
@@ -92,7 +92,7 @@ impl SharedServices {
     /// Warns of each fault rule that hit no call, since such a rule has tested nothing.
     ///
     /// It says nothing if no call was seen and none was expected here, as another process may have had the calls.
-    pub fn warn_of_unfired_faults(&self, calls_were_expected: bool) {
+    pub(crate) fn warn_of_unfired_faults(&self, calls_were_expected: bool) {
         if !calls_were_expected && !self.standing.has_seen_calls() {
             return;
         }
@@ -104,7 +104,7 @@ impl SharedServices {
     }
 
     /// What the relays demand of tokens, or `None` if they only read them.
-    pub fn token_policy(&self) -> Option<TokenPolicy> {
+    pub(crate) fn token_policy(&self) -> Option<TokenPolicy> {
         if self.identity.required {
             Some(TokenPolicy::Required)
         } else if self.verifier.is_some() {

@@ -16,7 +16,7 @@ use crate::registry::EpisodeRegistry;
 use crate::{Error, Roster, ValidatedConfig};
 
 /// All of a sidecar that a reload can replace.
-pub struct Sources {
+pub(super) struct Sources {
     pub validated: Arc<ValidatedConfig>,
     pub shared: SharedServices,
     pub listeners: BTreeMap<SourceName, Listener>,
@@ -32,7 +32,7 @@ struct Port {
 
 impl Sources {
     /// Starts every source. If one fails, those that had started are closed.
-    pub async fn start(validated: Arc<ValidatedConfig>, registry: Arc<EpisodeRegistry>) -> Result<Self, Error> {
+    pub(super) async fn start(validated: Arc<ValidatedConfig>, registry: Arc<EpisodeRegistry>) -> Result<Self, Error> {
         let mut sources = Self {
             shared: SharedServices::new(&validated, registry, TaskTracker::new(), Losses::default()).await?,
             validated: validated.clone(),
@@ -48,7 +48,7 @@ impl Sources {
     }
 
     /// Changes over to `new`. After an error, the old configuration is applied again.
-    pub async fn apply_or_restore(&mut self, new: Arc<ValidatedConfig>) -> Result<(), Error> {
+    pub(crate) async fn apply_or_restore(&mut self, new: Arc<ValidatedConfig>) -> Result<(), Error> {
         let old = self.validated.clone();
         let applied = self.apply(new).await;
         if applied.is_err() {
@@ -58,7 +58,7 @@ impl Sources {
     }
 
     /// Lets calls in flight finish, and closes every stream. It fails if any stream lost records.
-    pub async fn stop(&mut self) -> Result<(), Error> {
+    pub(super) async fn stop(&mut self) -> Result<(), Error> {
         let had_relays = !self.listeners.is_empty();
         self.close_streams().await;
         self.shared.warn_of_unfired_faults(had_relays);
@@ -66,18 +66,18 @@ impl Sources {
     }
 
     /// The journals of the relays and the state observers.
-    pub fn journals(&self) -> impl Iterator<Item = &Arc<Journal>> {
+    pub(crate) fn journals(&self) -> impl Iterator<Item = &Arc<Journal>> {
         let of_relays = self.listeners.values().map(|listener| listener.tap.journal());
         of_relays.chain(self.watchers.values().map(|watcher| &watcher.journal))
     }
 
     /// The same, and the journal of the agent's own account if it has been opened.
-    pub fn journals_and_account(&self) -> Vec<Arc<Journal>> {
+    pub(crate) fn journals_and_account(&self) -> Vec<Arc<Journal>> {
         self.journals().cloned().chain(self.shared.account.opened()).collect()
     }
 
     /// Lists the sources and their streams. With an `episode`, each URL names it.
-    pub fn roster(&self, episode: Option<&str>) -> Roster {
+    pub(super) fn roster(&self, episode: Option<&str>) -> Roster {
         let mut roster = Roster::default();
         for journal in self.journals() {
             let source = journal.source();

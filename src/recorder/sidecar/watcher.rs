@@ -19,7 +19,7 @@ use crate::{Error, QueryLanguage, StateQuestion};
 const SETTLE_ROUNDS: usize = 20;
 
 /// A state observer and its stream. Its owner closes the stream.
-pub struct StateWatcher {
+pub(super) struct StateWatcher {
     pub spec: Spec,
     pub journal: Arc<Journal>,
     observer: StateReader,
@@ -30,7 +30,12 @@ pub struct StateWatcher {
 }
 
 impl StateWatcher {
-    pub async fn start(name: &SourceName, spec: &Spec, base: &Path, shared: &SharedServices) -> Result<Self, Error> {
+    pub(super) async fn start(
+        name: &SourceName,
+        spec: &Spec,
+        base: &Path,
+        shared: &SharedServices,
+    ) -> Result<Self, Error> {
         // The observer ignores the evidence folder, whose real path is known only once it exists. If the folder
         // cannot be made, opening the stream says why.
         let _ = private::create_folders(&shared.log.folder);
@@ -43,7 +48,7 @@ impl StateWatcher {
     }
 
     /// Takes the snapshot that an episode's next changes are counted from.
-    pub async fn take_baseline(&self, episode: &str) {
+    pub(crate) async fn take_baseline(&self, episode: &str) {
         let Some(snapshot) = self.observe(episode, Duration::ZERO).await else { return };
         self.warned.call_once(|| {
             for warning in snapshot.warnings() {
@@ -61,7 +66,7 @@ impl StateWatcher {
     }
 
     /// Records what has changed since the episode's last snapshot, and the answers to `questions`.
-    pub async fn close_turn(&self, episode: &str, settle: Duration, questions: &[StateQuestion]) {
+    pub(super) async fn close_turn(&self, episode: &str, settle: Duration, questions: &[StateQuestion]) {
         let before = self.baselines.lock().get(episode).cloned();
         if let Some(before) = before
             && let Some(after) = self.observe(episode, settle).await
@@ -80,7 +85,7 @@ impl StateWatcher {
         }
     }
 
-    pub fn drop_baseline(&self, episode: &str) {
+    pub(crate) fn drop_baseline(&self, episode: &str) {
         self.baselines.lock().remove(episode);
     }
 

@@ -8,13 +8,13 @@ use seamline_proxies::observer::{Context, Opaque, Reply};
 use crate::registry::Clues;
 
 /// What a request says about its episode.
-pub fn clues<'a>(context: &Context<'a>) -> Clues<'a> {
+pub(super) fn clues<'a>(context: &Context<'a>) -> Clues<'a> {
     let token = context.identity.and_then(|identity| identity.digest.as_ref());
     Clues { token, trace: trace(context).map(|(trace, _)| trace), labels: context.labels, ..Clues::default() }
 }
 
 /// The trace and span ids of a valid `traceparent`. They are stored unmasked, so nothing else may pass for them.
-pub fn trace<'a>(context: &Context<'a>) -> Option<(&'a str, &'a str)> {
+pub(super) fn trace<'a>(context: &Context<'a>) -> Option<(&'a str, &'a str)> {
     let is_id = |id: &str, length| {
         id.len() == length
             && id.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'))
@@ -27,7 +27,7 @@ pub fn trace<'a>(context: &Context<'a>) -> Option<(&'a str, &'a str)> {
 }
 
 /// The stored form of an identity. Its `permissions` take in the token's scopes and roles.
-pub fn identity(identity: &Identity, policy: Option<TokenPolicy>, digest: Option<String>) -> record::Identity {
+pub(super) fn identity(identity: &Identity, policy: Option<TokenPolicy>, digest: Option<String>) -> record::Identity {
     let Identity { status, subject, issuer, client, actors, audience, scopes, roles, permissions, expires, .. } =
         identity.clone();
     let (status, reason) = match status {
@@ -57,7 +57,7 @@ pub fn identity(identity: &Identity, policy: Option<TokenPolicy>, digest: Option
     }
 }
 
-pub fn result<'a>(call: u64, reply: &Reply<'a>) -> record::CallResult<'a> {
+pub(super) fn result<'a>(call: u64, reply: &Reply<'a>) -> record::CallResult<'a> {
     record::CallResult {
         call,
         outcome: reply.outcome,
@@ -75,7 +75,7 @@ pub fn result<'a>(call: u64, reply: &Reply<'a>) -> record::CallResult<'a> {
     }
 }
 
-pub fn opaque<'a>(traffic: &Opaque<'a>, digest: String) -> record::Opaque<'a> {
+pub(super) fn opaque<'a>(traffic: &Opaque<'a>, digest: String) -> record::Opaque<'a> {
     record::Opaque {
         direction: traffic.direction,
         reason: traffic.reason.into(),

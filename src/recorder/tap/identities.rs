@@ -15,7 +15,7 @@ const MAX_TOKENS: usize = 1024;
 
 /// Masked identities by the SHA-256 of their token.
 #[derive(Default)]
-pub struct Identities(Mutex<HashMap<Option<[u8; 32]>, Cached>>);
+pub(super) struct Identities(Mutex<HashMap<Option<[u8; 32]>, Cached>>);
 
 struct Cached {
     /// The only thing that can change for one token, as when it expires.
@@ -24,7 +24,12 @@ struct Cached {
 }
 
 impl Identities {
-    pub fn masked(&self, identity: &Identity, policy: Option<TokenPolicy>, masker: &Masker) -> Arc<MaskedIdentity> {
+    pub(super) fn masked(
+        &self,
+        identity: &Identity,
+        policy: Option<TokenPolicy>,
+        masker: &Masker,
+    ) -> Arc<MaskedIdentity> {
         let mut all = self.0.lock();
         if let Some(cached) = all.get(&identity.digest).filter(|cached| cached.status == identity.status) {
             return cached.masked.clone();

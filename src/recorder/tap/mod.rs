@@ -31,7 +31,7 @@ use super::policy::{AllowedCall, Policy};
 use super::registry::{Clues, EpisodeRegistry, Placement};
 
 /// The observer of one relay.
-pub struct Tap {
+pub(crate) struct Tap {
     journal: Arc<Journal>,
     registry: Arc<EpisodeRegistry>,
     standing_faults: Arc<StandingFaults>,
@@ -47,7 +47,7 @@ pub struct Tap {
 }
 
 /// What a tap knows of its relay.
-pub struct Role {
+pub(crate) struct Role {
     pub protocol: Protocol,
     /// The agent that sends handoffs through the relay.
     pub from: Option<String>,
@@ -75,7 +75,7 @@ struct Address<'a> {
 }
 
 impl Tap {
-    pub fn new(
+    pub(crate) fn new(
         journal: Arc<Journal>,
         registry: Arc<EpisodeRegistry>,
         standing_faults: Arc<StandingFaults>,
@@ -98,17 +98,17 @@ impl Tap {
         })
     }
 
-    pub fn journal(&self) -> &Arc<Journal> {
+    pub(crate) fn journal(&self) -> &Arc<Journal> {
         &self.journal
     }
 
     /// The calls of `episode` that have no result yet.
-    pub fn pending_in(&self, episode: &str) -> Vec<CallId> {
+    pub(crate) fn pending_in(&self, episode: &str) -> Vec<CallId> {
         self.pending.lock().iter().filter(|(_, call)| call.episode == episode).map(|(&id, _)| CallId(id)).collect()
     }
 
     /// Goes on in a new stream, unless that would part a call from its result.
-    pub async fn renew(&self) -> Result<(), WriteError> {
+    pub(crate) async fn renew(&self) -> Result<(), WriteError> {
         if self.has_pending_calls() {
             return Ok(());
         }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use seamline_core::record;
 use seamline_core::record::{Body, Entry, Gap, Injected, Refusal};
 use seamline_core::text::Consent;
-
 use seamline_proxies::Observer;
 use seamline_proxies::a2a::SignedCards;
 use seamline_proxies::observer::{

@@ -15,7 +15,7 @@ use crate::sidecar::{ACCOUNT, RUNNER};
 const NOT_HTTP: &str = "this is not an http or https URL; write it like http://127.0.0.1:9000/mcp";
 
 /// Finds the first flaw in `config`, without reading the files that it names.
-pub fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
+pub(super) fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
     demand(config.version == 1, "version", "this build reads version 1; write `version: 1`, or upgrade seamline")?;
     demand((4 << 10..=256 << 20).contains(&config.segment_bytes), "segment_bytes", "give 4096 to 268435456 bytes")?;
     addresses(config)?;
@@ -41,7 +41,7 @@ pub fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
 }
 
 /// Checks that tokens can be verified with the keys that were read.
-pub fn keys(validated: &ValidatedConfig) -> Result<(), Flaw> {
+pub(super) fn keys(validated: &ValidatedConfig) -> Result<(), Flaw> {
     if let Some(keys) = validated.token_keys() {
         Verifier::new(validated.token_rules(), keys).map_err(|error| Flaw::at("identity", error))?;
     }

@@ -17,18 +17,18 @@ use crate::policy::Terms;
 const MAX_BYTES: u64 = 4 << 20;
 
 /// Reads files by their paths from the configuration's folder.
-pub struct Files<'a> {
+pub(super) struct Files<'a> {
     base: &'a Path,
     /// Every file that has been asked for, so that a reload can watch them.
     pub read: Vec<PathBuf>,
 }
 
 impl<'a> Files<'a> {
-    pub fn new(base: &'a Path) -> Self {
+    pub(super) fn new(base: &'a Path) -> Self {
         Self { base, read: Vec::new() }
     }
 
-    pub fn relay(&mut self, name: &SourceName, spec: &Relay) -> Result<RelayPlan, Flaw> {
+    pub(super) fn relay(&mut self, name: &SourceName, spec: &Relay) -> Result<RelayPlan, Flaw> {
         let place = format!("relays/{name}");
         let tls = self.certificate(&place, spec.tls.as_ref())?;
         let upstream_ca = match &spec.upstream_ca {
@@ -42,14 +42,14 @@ impl<'a> Files<'a> {
         Ok(RelayPlan { spec: spec.clone(), tls, upstream_ca, openapi })
     }
 
-    pub fn certificate(&mut self, listener: &str, tls: Option<&Tls>) -> Result<Option<Certificate>, Flaw> {
+    pub(super) fn certificate(&mut self, listener: &str, tls: Option<&Tls>) -> Result<Option<Certificate>, Flaw> {
         let Some(Tls { cert, key }) = tls else { return Ok(None) };
         let chain = self.text(format!("{listener}/tls/cert"), cert)?;
         Ok(Some(Certificate { chain, key: self.text(format!("{listener}/tls/key"), key)? }))
     }
 
     /// The content of the file that holds the issuer's keys, if `identity` names one.
-    pub fn keys(&mut self, identity: &Identity) -> Result<Option<String>, Flaw> {
+    pub(super) fn keys(&mut self, identity: &Identity) -> Result<Option<String>, Flaw> {
         if let Some(path) = &identity.jwks
             && identity.jwks_url().is_none()
         {
@@ -62,7 +62,10 @@ impl<'a> Files<'a> {
     }
 
     /// What the relays are to enforce, or `None` if there is nothing.
-    pub fn terms(&mut self, Enforce { max_calls, max_time, contract }: &Enforce) -> Result<Option<Terms>, Problems> {
+    pub(super) fn terms(
+        &mut self,
+        Enforce { max_calls, max_time, contract }: &Enforce,
+    ) -> Result<Option<Terms>, Problems> {
         let mut terms = Terms { max_calls: *max_calls, max_time: *max_time, ..Terms::default() };
         if let Some(path) = contract {
             let document = self.document(path)?;
@@ -75,7 +78,7 @@ impl<'a> Files<'a> {
         if terms == Terms::default() { Ok(None) } else { Ok(Some(terms)) }
     }
 
-    pub fn document(&mut self, path: &Path) -> Result<Document, Problems> {
+    pub(super) fn document(&mut self, path: &Path) -> Result<Document, Problems> {
         Document::open(self.locate(path))
     }
 

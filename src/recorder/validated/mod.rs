@@ -48,7 +48,7 @@ pub struct ValidatedConfig {
 
 /// A relay's settings and files. While they stay equal, a reload leaves it running.
 #[derive(Clone, PartialEq)]
-pub struct RelayPlan {
+pub(crate) struct RelayPlan {
     pub spec: config::Relay,
     pub tls: Option<Certificate>,
     pub upstream_ca: Option<String>,
@@ -57,7 +57,7 @@ pub struct RelayPlan {
 
 /// A listener's certificate chain and private key, as PEM.
 #[derive(Clone, PartialEq)]
-pub struct Certificate {
+pub(crate) struct Certificate {
     chain: String,
     key: String,
 }
@@ -194,7 +194,7 @@ fn compile_mask_rules(mask: &config::Mask) -> Result<Rules, Flaw> {
 }
 
 impl Certificate {
-    pub fn to_tls(&self) -> seamline_platform::tls::Tls {
+    pub(crate) fn to_tls(&self) -> seamline_platform::tls::Tls {
         seamline_platform::tls::Tls { certificates: self.chain.clone().into(), key: self.key.clone().into() }
     }
 }

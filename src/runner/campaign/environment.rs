@@ -21,7 +21,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const RESET_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// The agent under test, and the means to start, reach and reset it.
-pub struct Environment {
+pub(super) struct Environment {
     pub driver: Arc<Driver>,
     /// How long the agent may take over one turn.
     pub timeout: Duration,
@@ -35,7 +35,7 @@ pub struct Environment {
 /// If `seamline up` is serving the same file, the run uses it as a peer instead of starting the same relays again.
 ///
 /// Returns the names of the sources that are left to that process.
-pub async fn attach(validated: &mut ValidatedConfig) -> Vec<String> {
+pub(super) async fn attach(validated: &mut ValidatedConfig) -> Vec<String> {
     let Config { control: Some(control), relays, state, .. } = &validated.config else { return Vec::new() };
     let address = control.listen.0;
     let scheme = if control.tls.is_some() { "https" } else { "http" };
@@ -52,7 +52,7 @@ pub async fn attach(validated: &mut ValidatedConfig) -> Vec<String> {
 }
 
 /// Refuses a `seamline up` that lacks any of the `deferred` sources, as it is serving some other file.
-pub async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Error> {
+pub(crate) async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Error> {
     let sources = mesh.coordinator().roster().await?.sources;
     for name in deferred {
         if !sources.iter().any(|source| source.name == *name) {
@@ -64,7 +64,7 @@ pub async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Erro
 }
 
 impl Environment {
-    pub fn new(validated: &ValidatedConfig, masker: Arc<Masker>) -> Result<Self, Error> {
+    pub(super) fn new(validated: &ValidatedConfig, masker: Arc<Masker>) -> Result<Self, Error> {
         let agent = validated.config.agent.clone().unwrap_or_default();
         let client = Client::new(None).map_err(crate::Error::from)?;
         let driver = Arc::new(Driver::new(&agent, validated, client.clone())?);
@@ -83,18 +83,18 @@ impl Environment {
     }
 
     /// Whether there is a reset to run before each episode.
-    pub fn resets(&self) -> bool {
+    pub(super) fn resets(&self) -> bool {
         self.reset.is_some()
     }
 
     /// Runs `agent.start` with the relays' `urls`, and waits until the agent listens.
-    pub async fn start(&mut self, urls: BTreeMap<String, String>) -> Result<(), Error> {
+    pub(super) async fn start(&mut self, urls: BTreeMap<String, String>) -> Result<(), Error> {
         self.services.urls = urls;
         self.services.start().await.map_err(|error| self.error(&error.to_string()))
     }
 
     /// See [`Services::recover`]. Returns whether the agent was started again.
-    pub async fn recover(&self, force_restart: bool) -> Result<bool, Error> {
+    pub(crate) async fn recover(&self, force_restart: bool) -> Result<bool, Error> {
         let restarted = self.services.recover(force_restart).await.map_err(|error| self.error(&error.to_string()))?;
         if let Some(last_words) = &restarted {
             tracing::warn!(
@@ -106,7 +106,7 @@ impl Environment {
     }
 
     /// Runs `agent.reset`, if there is one.
-    pub async fn reset(&self) -> Result<(), Error> {
+    pub(super) async fn reset(&self) -> Result<(), Error> {
         let done = match self.reset.as_deref() {
             None => Ok(()),
             Some(url) if url.starts_with("http://") || url.starts_with("https://") => self.post(url).await,
@@ -120,7 +120,7 @@ impl Environment {
     }
 
     /// An error with `text`, which is masked because it may quote the agent's output.
-    pub fn error(&self, text: &str) -> Error {
+    pub(super) fn error(&self, text: &str) -> Error {
         Error::Environment(self.masker.text(text).into_owned())
     }
 

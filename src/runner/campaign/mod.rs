@@ -22,7 +22,6 @@ use std::time::Instant;
 
 use seamline_catalog::Catalog;
 use seamline_core::record::Origin;
-
 use seamline_evidence::log::ReadError;
 use seamline_evidence::mask::Masker;
 use seamline_judge::Judge;

@@ -37,7 +37,7 @@ pub enum Perturbation {
 }
 
 /// What the agent is given at each turn, or `None` if the scenario does not say.
-pub fn inputs(scenario: &Scenario, variant: Option<Perturbation>, seed: u64) -> Option<Vec<Json>> {
+pub(super) fn inputs(scenario: &Scenario, variant: Option<Perturbation>, seed: u64) -> Option<Vec<Json>> {
     let prompts = prompts_of(scenario)?;
     let Some(variant) = variant else { return Some(prompts.iter().map(|prompt| prompt.input.clone()).collect()) };
     let mut editor =

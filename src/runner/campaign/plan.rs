@@ -196,7 +196,7 @@ impl Plan {
 
 impl Trial {
     /// A text that tells this trial from the others of its run.
-    pub fn name(&self) -> String {
+    pub(super) fn name(&self) -> String {
         let faults: Vec<_> = self.faults.iter().map(FaultRule::id).collect();
         serde_json::json!([self.scenario, self.variant, faults, self.repeat]).to_string()
     }

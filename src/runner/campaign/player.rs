@@ -22,7 +22,7 @@ const MARGIN_PER_TURN: Duration = Duration::from_secs(120);
 const OVERTIME: Duration = Duration::from_secs(10);
 
 /// Turns trials into episodes. Between them it keeps what the next must know of an agent that crashed or overran.
-pub struct Player<'a> {
+pub(super) struct Player<'a> {
     pub coordinator: &'a Arc<EpisodeCoordinator>,
     pub environment: &'a Environment,
     pub catalog: &'a Catalog,
@@ -37,7 +37,7 @@ pub struct Player<'a> {
 
 impl Player<'_> {
     /// Plays `trial`, and returns its episode's id, or `None` if it was interrupted.
-    pub async fn play(&self, trial: &Trial) -> Result<Option<String>, Error> {
+    pub(super) async fn play(&self, trial: &Trial) -> Result<Option<String>, Error> {
         let Some(scenario) = self.catalog.scenario(&trial.scenario) else { return Ok(None) };
         let inputs = perturb::inputs(scenario, trial.variant, trial.seed).unwrap_or_default();
         let artifacts = scenario.expectations().flat_map(|expect| &expect.output.artifacts);

@@ -21,7 +21,7 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(20);
 
 /// The agent and the servers behind the relays. Errors can quote the agent's output, so the caller must mask them.
-pub struct Services {
+pub(super) struct Services {
     /// `agent.start`.
     pub command: Option<String>,
     pub base: PathBuf,
@@ -37,7 +37,7 @@ pub struct Services {
 
 /// Why the agent or a server behind a relay is not there.
 #[derive(Debug, thiserror::Error)]
-pub enum ServiceError {
+pub(super) enum ServiceError {
     #[error(
         "something listens at {0} already, and would be tested in place of what `agent.start` starts; \
          stop it, or remove `agent.start`"
@@ -53,7 +53,7 @@ pub enum ServiceError {
 
 impl Services {
     /// Starts the agent if there is a command for that, and waits until it listens.
-    pub async fn start(&self) -> Result<(), ServiceError> {
+    pub(super) async fn start(&self) -> Result<(), ServiceError> {
         if self.command.is_some() && !all_are(Port::Closed, &self.agent_addresses, EXIT_TIMEOUT).await {
             return Err(ServiceError::AddressTaken(self.agent_addresses.join(" or ")));
         }
@@ -64,7 +64,7 @@ impl Services {
     ///
     /// With `force_restart`, an agent that the run started is replaced even if it still listens, so that its unfinished
     /// work is not taken for the next episode's. If an agent was replaced, this returns its last output.
-    pub async fn recover(&self, force_restart: bool) -> Result<Option<String>, ServiceError> {
+    pub(crate) async fn recover(&self, force_restart: bool) -> Result<Option<String>, ServiceError> {
         let mut running = self.running.lock().await;
         let must_restart = force_restart && running.is_some();
         if !must_restart && all_are(Port::Open, &self.agent_addresses, EXIT_TIMEOUT).await {
@@ -140,7 +140,7 @@ async fn all_are(wanted: Port, addresses: &[String], patience: Duration) -> bool
 }
 
 /// The `host:port` of a URL, whose path may hold placeholders. It is `None` if the host is itself a placeholder.
-pub fn address_of(url: &str) -> Option<String> {
+pub(crate) fn address_of(url: &str) -> Option<String> {
     let origin: Uri = url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/").parse().ok()?;
     let default = if matches!(origin.scheme_str()?, "https" | "wss") { 443 } else { 80 };
     Some(format!("{}:{}", origin.host()?, origin.port_u16().unwrap_or(default)))

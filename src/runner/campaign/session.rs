@@ -15,7 +15,7 @@ use super::player::Player;
 use super::{Campaign, Error};
 
 /// A campaign under way.
-pub struct Session<'a> {
+pub(super) struct Session<'a> {
     pub catalog: &'a Catalog,
     /// How many trials it has been asked to play so far.
     pub planned: usize,
@@ -31,7 +31,7 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Takes up the campaign's run where it was left. Up to `jobs` episodes are played at once.
-    pub async fn resume(
+    pub(super) async fn resume(
         campaign: &'a Campaign<'a>,
         player: &'a Player<'a>,
         key: MaskKey,
@@ -45,7 +45,7 @@ impl<'a> Session<'a> {
     /// Plays those of `trials` that have not finished before, as far as the limits allow.
     ///
     /// Returns all of `trials` that have finished, now or earlier, each with the id of its episode.
-    pub async fn play_all(&mut self, trials: Vec<Trial>) -> Result<Vec<(Trial, String)>, Error> {
+    pub(crate) async fn play_all(&mut self, trials: Vec<Trial>) -> Result<Vec<(Trial, String)>, Error> {
         self.planned += trials.len();
         self.play_unfinished(&trials).await?;
         let mut played = Vec::new();
@@ -58,7 +58,7 @@ impl<'a> Session<'a> {
     }
 
     /// Reads the run's evidence as it now stands.
-    pub async fn evidence(&self) -> Result<EpisodeReader, Error> {
+    pub(super) async fn evidence(&self) -> Result<EpisodeReader, Error> {
         let folder = self.campaign.run.evidence();
         let key = self.key.clone();
         Ok(off_thread(move || EpisodeReader::read(&folder, Some(key), Vec::new())).await??)
@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
 }
 
 /// `evidence`, with all that has been written since it was last read.
-pub async fn refreshed(mut evidence: EpisodeReader) -> Result<EpisodeReader, Error> {
+pub(crate) async fn refreshed(mut evidence: EpisodeReader) -> Result<EpisodeReader, Error> {
     Ok(off_thread(move || evidence.refresh().map(|()| evidence)).await??)
 }
 

@@ -10,7 +10,11 @@ use super::session::{Session, refreshed};
 /// Plays `trials` one repeat at a time until `test` decides, and returns those that have finished.
 ///
 /// The repeats that turn out not to be needed do not count as unplayed.
-pub async fn play(session: &mut Session<'_>, trials: Vec<Trial>, test: Sprt) -> Result<Vec<(Trial, String)>, Error> {
+pub(super) async fn play(
+    session: &mut Session<'_>,
+    trials: Vec<Trial>,
+    test: Sprt,
+) -> Result<Vec<(Trial, String)>, Error> {
     let judge = Judge::new(session.catalog);
     let mut evidence = session.evidence().await?;
     let mut played = Vec::new();

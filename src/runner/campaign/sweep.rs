@@ -40,7 +40,7 @@ const MAX_CALLS_OF_A_TOOL: u32 = 10;
 ///
 /// The first plain episode of a scenario shows which calls there are to hit. Every plain trial of that scenario is
 /// then played again, once for each fault.
-pub fn trials(played: &[(Trial, String)], plan: &Plan, evidence: &EpisodeReader) -> Vec<Trial> {
+pub(super) fn trials(played: &[(Trial, String)], plan: &Plan, evidence: &EpisodeReader) -> Vec<Trial> {
     let plain: Vec<_> = played.iter().filter(|(trial, _)| trial.variant == plan.variant).collect();
     let mut rules_by_scenario = HashMap::new();
     for (trial, episode) in &plain {
@@ -59,7 +59,7 @@ pub fn trials(played: &[(Trial, String)], plan: &Plan, evidence: &EpisodeReader)
 }
 
 /// A fault rule with the settings that a sweep gives it.
-pub fn rule(kind: FaultKind, tool: Option<&str>, nth: Option<u32>) -> FaultRule {
+pub(super) fn rule(kind: FaultKind, tool: Option<&str>, nth: Option<u32>) -> FaultRule {
     let mut rule = FaultRule { tool: tool.map(|tool| tool.to_owned().into()), nth, ..FaultRule::new(kind) };
     if kind == FaultKind::RewriteResult {
         rule.result = Some(Json::object([]));
@@ -108,7 +108,7 @@ fn can_be_rewritten(call: &Call) -> bool {
 }
 
 /// A note that names the `scenarios` that have no cell in the grid. `None` if all have one.
-pub fn left_out<'a>(cells: &[SweepCell], scenarios: impl Iterator<Item = &'a String>) -> Option<String> {
+pub(super) fn left_out<'a>(cells: &[SweepCell], scenarios: impl Iterator<Item = &'a String>) -> Option<String> {
     let swept: BTreeSet<_> = cells.iter().map(|cell| &cell.scenario).collect();
     let names: Vec<_> = scenarios.filter(|id| !swept.contains(id)).map(|id| format!("`{id}`")).collect();
     if names.is_empty() {
@@ -118,7 +118,7 @@ pub fn left_out<'a>(cells: &[SweepCell], scenarios: impl Iterator<Item = &'a Str
 }
 
 /// The grid's entry for `trial`. `None` if the trial is not part of a sweep.
-pub fn cell(trial: &Trial, verdict: &Verdict, judge: &Judge<'_>, evidence: &EpisodeReader) -> Option<SweepCell> {
+pub(super) fn cell(trial: &Trial, verdict: &Verdict, judge: &Judge<'_>, evidence: &EpisodeReader) -> Option<SweepCell> {
     if !trial.is_swept {
         return None;
     }

@@ -23,7 +23,7 @@ const MAX_BODY: usize = 16 << 20;
 type HttpResponse = Response<Full<Bytes>>;
 
 /// Handles the requests of the control API.
-pub struct Control {
+pub(crate) struct Control {
     pub sidecar: Arc<Sidecar>,
     pub coordinator: Arc<EpisodeCoordinator>,
     /// The bearer token for every path.

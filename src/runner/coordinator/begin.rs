@@ -27,7 +27,7 @@ const MAX_OPEN: usize = 4096;
 
 impl EpisodeCoordinator {
     /// Makes contact with the peers, and lists all that the mesh has.
-    pub async fn roster(&self) -> Result<Roster, Error> {
+    pub(crate) async fn roster(&self) -> Result<Roster, Error> {
         let peers = try_join_all(self.peers.iter().map(|peer| peer.roster(&self.name))).await?;
         let mut roster = self.sidecar.roster().await;
         for peer in peers {
@@ -38,12 +38,12 @@ impl EpisodeCoordinator {
     }
 
     /// Waits a while for any peer that has just been lost, so that a restart does not cost every episode after it.
-    pub async fn await_peers(&self) {
+    pub(crate) async fn await_peers(&self) {
         join_all(self.peers.iter().map(|peer| peer.await_return())).await;
     }
 
     /// Begins an episode. If the mesh observes state, it first waits until the previous episode has ended.
-    pub async fn begin(self: &Arc<Self>, request: Request) -> Result<Ticket, Error> {
+    pub(crate) async fn begin(self: &Arc<Self>, request: Request) -> Result<Ticket, Error> {
         self.sidecar.await_reload().await;
         let mut sources = self.roster().await?.sources;
         let shares_state = sources.iter().any(|source| source.origin == Origin::State);

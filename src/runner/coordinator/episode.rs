@@ -14,7 +14,7 @@ use crate::grade::Leftovers;
 use crate::rubric::Utterance;
 
 /// An episode between its beginning and its end, as its runner sees it.
-pub struct RunningEpisode {
+pub(super) struct RunningEpisode {
     pub id: String,
     /// Where its records go. Holding this also keeps a reload from restarting the relays.
     pub stream: RunnerStream,
@@ -39,7 +39,7 @@ pub struct RunningEpisode {
 
 impl RunningEpisode {
     /// Records an input or a reply, and waits until it is in the log.
-    pub async fn record_utterance(&mut self, utterance: Utterance) -> Result<(), Error> {
+    pub(crate) async fn record_utterance(&mut self, utterance: Utterance) -> Result<(), Error> {
         match &utterance {
             Utterance::User(content) => self.stream.record(Body::Input(Message { content: &content.to_raw() })),
             Utterance::Agent(content) => self.stream.record(Body::Output(Message { content: &content.to_raw() })),
@@ -50,7 +50,7 @@ impl RunningEpisode {
     }
 
     /// What is to be checked at the end of the current turn. `is_last` is whether the episode ends with it.
-    pub fn expectations(&self, is_last: bool) -> Vec<&Expect> {
+    pub(super) fn expectations(&self, is_last: bool) -> Vec<&Expect> {
         let mut due = Vec::new();
         let Some(scenario) = self.scenario.as_deref().and_then(|id| self.catalog.scenario(id)) else { return due };
         // An end that comes straight after a checkpoint is no turn of its own.

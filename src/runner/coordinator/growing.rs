@@ -19,12 +19,12 @@ pub(super) struct GrowingEvidence {
 }
 
 impl GrowingEvidence {
-    pub fn without(past: Vec<Stream>) -> Arc<Self> {
+    pub(super) fn without(past: Vec<Stream>) -> Arc<Self> {
         Arc::new(Self { past, evidence: Mutex::new(None) })
     }
 
     /// Reads what has been written to `folder` since the last time, and then runs `job` on a thread that may block.
-    pub async fn with_latest<T: Send + 'static>(
+    pub(crate) async fn with_latest<T: Send + 'static>(
         self: &Arc<Self>,
         folder: PathBuf,
         key: MaskKey,

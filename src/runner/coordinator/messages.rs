@@ -74,7 +74,7 @@ pub struct Reply {
 /// How the agent's work ended.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Conclusion {
+pub(crate) struct Conclusion {
     /// `finished` unless given.
     pub ending: Ending,
     /// What went wrong.
@@ -83,7 +83,7 @@ pub struct Conclusion {
 
 impl Conclusion {
     /// An end that was not the agent's doing, such as an interruption.
-    pub fn abandoned(why: &str) -> Self {
+    pub(crate) fn abandoned(why: &str) -> Self {
         Self { ending: Ending::Abandoned, error: Some(why.to_owned()) }
     }
 }

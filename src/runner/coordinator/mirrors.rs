@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use crate::Error;
 
 /// The copies of one peer's streams, in the `peers` folder of the evidence.
-pub struct Mirrors(Arc<Mutex<Files>>);
+pub(super) struct Mirrors(Arc<Mutex<Files>>);
 
 struct Files {
     evidence: PathBuf,
@@ -22,12 +22,12 @@ struct Files {
 }
 
 impl Mirrors {
-    pub fn new(evidence: PathBuf, signer: Arc<SigningKey>) -> Self {
+    pub(super) fn new(evidence: PathBuf, signer: Arc<SigningKey>) -> Self {
         Self(Arc::new(Mutex::new(Files { evidence, signer, by_id: BTreeMap::new() })))
     }
 
     /// Starts a copy of each of the streams `ids` that is not known yet.
-    pub async fn add(&self, ids: Vec<StreamId>) -> Result<(), Error> {
+    pub(super) async fn add(&self, ids: Vec<StreamId>) -> Result<(), Error> {
         self.off_thread(move |files| {
             for id in ids {
                 if let Err(error) = files.add(&id) {
@@ -39,24 +39,24 @@ impl Mirrors {
     }
 
     /// The ids of the streams that are still being copied.
-    pub async fn unfinished(&self) -> Vec<String> {
+    pub(super) async fn unfinished(&self) -> Vec<String> {
         let files = self.0.lock().await;
         files.by_id.iter().filter(|(_, mirror)| mirror.is_some()).map(|(id, _)| id.clone()).collect()
     }
 
     /// Where the next excerpt of a stream begins, or `None` if its copy is finished.
-    pub async fn position(&self, id: &str) -> Option<Position> {
+    pub(super) async fn position(&self, id: &str) -> Option<Position> {
         self.0.lock().await.by_id.get(id)?.as_ref().map(Mirror::position)
     }
 
     /// Adds an excerpt to a copy, and closes the copy if the stream has ended with it.
-    pub async fn append(&self, id: &str, excerpt: Excerpt) -> Result<(), Error> {
+    pub(super) async fn append(&self, id: &str, excerpt: Excerpt) -> Result<(), Error> {
         let id = id.to_owned();
         Ok(self.off_thread(move |files| files.append(id, &excerpt)).await??)
     }
 
     /// Closes every copy, and forgets them all.
-    pub async fn close(&self) -> Result<(), Error> {
+    pub(super) async fn close(&self) -> Result<(), Error> {
         self.off_thread(|files| files.by_id.clear()).await
     }
 

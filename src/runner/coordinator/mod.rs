@@ -28,7 +28,8 @@ use tokio::sync::Semaphore;
 
 use self::episode::RunningEpisode;
 use self::growing::GrowingEvidence;
-pub use self::messages::{Conclusion, FaultChoice, Reply, Request, Ticket};
+pub(crate) use self::messages::{Conclusion, FaultChoice};
+pub use self::messages::{Reply, Request, Ticket};
 pub(super) use self::peer::Peer;
 use crate::Error;
 use crate::grade::GraderInput;
@@ -38,7 +39,7 @@ use crate::rubric::Utterance;
 type SharedEpisode = Arc<tokio::sync::Mutex<RunningEpisode>>;
 
 /// Begins and ends episodes, in this process's sidecar and in every peer.
-pub struct EpisodeCoordinator {
+pub(crate) struct EpisodeCoordinator {
     /// How peers tell this runner from another.
     name: String,
     sidecar: Arc<Sidecar>,
@@ -69,13 +70,13 @@ impl EpisodeCoordinator {
     }
 
     /// Records what the agent is given.
-    pub async fn input(&self, id: &str, content: Json) -> Result<(), Error> {
+    pub(crate) async fn input(&self, id: &str, content: Json) -> Result<(), Error> {
         let episode = self.find(id)?;
         episode.lock().await.record_utterance(Utterance::User(content)).await
     }
 
     /// Records what the agent answered.
-    pub async fn output(&self, id: &str, Reply { content, intent, route, trace }: Reply) -> Result<(), Error> {
+    pub(crate) async fn output(&self, id: &str, Reply { content, intent, route, trace }: Reply) -> Result<(), Error> {
         let episode = self.find(id)?;
         let mut episode = episode.lock().await;
         if let Some(calls) = trace.as_ref().and_then(ReportedCall::all_in_trace) {
@@ -89,7 +90,7 @@ impl EpisodeCoordinator {
     }
 
     /// Ends a turn of a conversation.
-    pub async fn checkpoint(&self, id: &str) -> Result<(), Error> {
+    pub(crate) async fn checkpoint(&self, id: &str) -> Result<(), Error> {
         let episode = self.find(id)?;
         let episode = &mut *episode.lock().await;
         self.close_turn(episode, false).await;
@@ -101,7 +102,7 @@ impl EpisodeCoordinator {
 
     /// Ends an episode, and returns the catalog that it began with. When this returns, all of its evidence that can be
     /// had is in the evidence folder.
-    pub async fn end(&self, id: &str, Conclusion { ending, error }: Conclusion) -> Result<Arc<Catalog>, Error> {
+    pub(crate) async fn end(&self, id: &str, Conclusion { ending, error }: Conclusion) -> Result<Arc<Catalog>, Error> {
         let episode = self.find(id)?;
         let episode = &mut *episode.lock().await;
         // Whoever held the lock before may have ended the episode.
@@ -127,7 +128,7 @@ impl EpisodeCoordinator {
     }
 
     /// Judges an episode that has ended.
-    pub async fn verdict(self: &Arc<Self>, id: &str, catalog: Arc<Catalog>) -> Result<Verdict, Error> {
+    pub(crate) async fn verdict(self: &Arc<Self>, id: &str, catalog: Arc<Catalog>) -> Result<Verdict, Error> {
         let folder = self.sidecar.config().await.evidence();
         let key = self.sidecar.mask_key().await;
         let id = id.to_owned();

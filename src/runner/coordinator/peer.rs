@@ -27,7 +27,7 @@ const HEARTBEAT: Duration = Duration::from_secs(3);
 const RETURN_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A client for the control API of another sidecar.
-pub struct Peer {
+pub(crate) struct Peer {
     url: String,
     bearer: String,
     client: Client,
@@ -53,7 +53,12 @@ enum Presence {
 }
 
 impl Peer {
-    pub fn new(url: &str, token: Option<&str>, evidence: PathBuf, signer: Arc<SigningKey>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        url: &str,
+        token: Option<&str>,
+        evidence: PathBuf,
+        signer: Arc<SigningKey>,
+    ) -> Result<Self, Error> {
         Ok(Self {
             url: url.trim_end_matches('/').to_owned(),
             bearer: format!("Bearer {}", token.ok_or(Error::NoToken)?),
@@ -67,7 +72,7 @@ impl Peer {
     }
 
     /// The peer's sources and URLs. On first contact it starts new streams, so that they hold no other run's episodes.
-    pub async fn roster(&self, runner: &str) -> Result<Roster, Error> {
+    pub(crate) async fn roster(&self, runner: &str) -> Result<Roster, Error> {
         let mut known = self.roster.lock().await;
         if let Some(roster) = &*known {
             return Ok(roster.clone());
@@ -78,7 +83,7 @@ impl Peer {
     }
 
     /// Has the peer carry out `command`.
-    pub async fn tell(&self, command: &SidecarCommand) -> Result<Roster, Error> {
+    pub(crate) async fn tell(&self, command: &SidecarCommand) -> Result<Roster, Error> {
         let latest = self.send(command).await.inspect_err(|_| self.note_failure())?;
         *self.presence.lock() = Presence::Here;
         if let Some(roster) = &mut *self.roster.lock().await {
@@ -88,7 +93,7 @@ impl Peer {
     }
 
     /// Gives a peer that has just been lost some time to come back.
-    pub async fn await_return(&self) {
+    pub(crate) async fn await_return(&self) {
         if *self.presence.lock() != Presence::Missed {
             return;
         }
@@ -111,7 +116,7 @@ impl Peer {
     }
 
     /// Brings the copies of its streams up to date. What cannot be had now leaves its episodes uncovered.
-    pub async fn fetch_streams(&self) {
+    pub(crate) async fn fetch_streams(&self) {
         let _fetching = self.fetching.lock().await;
         let named = std::mem::take(&mut *self.named_streams.lock());
         let mut ids = Vec::new();
@@ -135,7 +140,7 @@ impl Peer {
     }
 
     /// Has the peer close the streams of this run, and copies their ends.
-    pub async fn detach(&self, runner: &str) {
+    pub(crate) async fn detach(&self, runner: &str) {
         let renew = SidecarCommand::Renew { runner: runner.to_owned() };
         let had_contact = self.roster.lock().await.take().is_some();
         if had_contact && self.post::<Roster>("marks", &renew).await.is_ok() {

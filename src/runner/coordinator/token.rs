@@ -15,7 +15,7 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 /// Gets a token from `identity.token_command`, or else signs one with `identity.secret`.
 ///
 /// Returns `None` if there is no principal, or the mesh has neither. The caller must mask an error.
-pub async fn issue(
+pub(super) async fn issue(
     validated: &ValidatedConfig,
     principal: Option<&Principal>,
     episode: &str,

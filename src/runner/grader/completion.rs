@@ -9,7 +9,7 @@ const THINKING_TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>"
 const MESSAGE_POINTERS: [&str; 5] = ["/error/message", "/0/error/message", "/error", "/message", "/detail"];
 
 /// What a model wrote.
-pub struct Completion {
+pub(crate) struct Completion {
     /// Its words, without the reasoning that came first.
     pub text: String,
     /// It ran into the limit on its length, so any JSON in it may be a draft.
@@ -36,7 +36,7 @@ impl Completion {
     }
 
     /// The last JSON object that has `member`. Prose before the answer often repeats the form that was asked for.
-    pub fn object_with(&self, member: &str) -> Option<Json> {
+    pub(crate) fn object_with(&self, member: &str) -> Option<Json> {
         if self.is_cut_off {
             return None;
         }
@@ -62,7 +62,7 @@ impl Completion {
     }
 
     /// Says why [`object_with`](Self::object_with) found nothing of use.
-    pub fn flaw(&self) -> &'static str {
+    pub(crate) fn flaw(&self) -> &'static str {
         if self.is_cut_off {
             "the grader's answer was cut off at its length limit"
         } else if self.text.is_empty() {

@@ -22,7 +22,7 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(grader: &Grader) -> Result<Self, &'static str> {
+    pub(super) fn new(grader: &Grader) -> Result<Self, &'static str> {
         let url = completions_url(&grader.url).ok_or(BAD_URL)?;
         let mut headers = HeaderMap::new();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -49,7 +49,7 @@ impl Endpoint {
         Ok(Self { url, headers, secrets })
     }
 
-    pub fn request(&self, body: String) -> Request<Bytes> {
+    pub(super) fn request(&self, body: String) -> Request<Bytes> {
         let mut request = Request::new(Bytes::from(body));
         *request.method_mut() = Method::POST;
         *request.uri_mut() = self.url.clone();
@@ -58,7 +58,7 @@ impl Endpoint {
     }
 
     /// `text` on one line, without the key.
-    pub fn without_secrets(&self, text: &str) -> String {
+    pub(crate) fn without_secrets(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for secret in &self.secrets {
             text = text.replace(secret, HIDDEN);

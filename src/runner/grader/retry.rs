@@ -33,7 +33,7 @@ pub(super) enum Next {
 }
 
 impl Retries {
-    pub fn after(&mut self, status: StatusCode, headers: &HeaderMap) -> Next {
+    pub(super) fn after(&mut self, status: StatusCode, headers: &HeaderMap) -> Next {
         // 529 is how some providers say that they are overloaded.
         if !matches!(status.as_u16(), 408 | 429 | 500 | 502 | 503 | 504 | 529) {
             return Next::Final;

@@ -73,7 +73,7 @@ impl LoadedRun {
 
 impl Selection {
     /// Whether this picks the scenario called `id`, whose entry in the catalog is `scenario`.
-    pub fn picks(&self, id: &str, scenario: Option<&Scenario>) -> bool {
+    pub(crate) fn picks(&self, id: &str, scenario: Option<&Scenario>) -> bool {
         let has_id = self.scenarios.is_empty() || self.scenarios.iter().any(|name| matches_id(name, id));
         has_id && (self.tags.is_empty() || scenario.is_some_and(|scenario| self.shares_tag_with(scenario)))
     }

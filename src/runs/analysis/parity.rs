@@ -10,7 +10,7 @@ use seamline_judge::{Code, Status};
 use serde::Serialize;
 
 /// The repeats that a case needs on each side. With fewer, even a change in every repeat could be chance.
-pub const LEAST_REPEATS: usize = 5;
+pub(crate) const LEAST_REPEATS: usize = 5;
 /// The highest chance of reporting broken parity between two runs of one deployment.
 const FALSE_ALARMS: f64 = 0.05;
 const SHUFFLES: usize = 2000;

@@ -10,19 +10,19 @@ use wildmatch::WildMatch;
 /// A proportion from 0 to 1, written `0.95` or `95%`.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "Json")]
-pub struct Proportion(pub f64);
+pub(crate) struct Proportion(pub f64);
 
 /// A code, or several with `*`, such as `SE-07.*`. It matches at least one that an episode can have.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub struct CodePattern {
+pub(crate) struct CodePattern {
     written: String,
     codes: Vec<Code>,
 }
 
 impl Proportion {
     /// Whether `value` is at least this, rounding errors aside.
-    pub fn is_reached_by(self, value: f64) -> bool {
+    pub(crate) fn is_reached_by(self, value: f64) -> bool {
         value >= self.0 - 1e-9
     }
 }
@@ -46,12 +46,12 @@ impl fmt::Display for Proportion {
 
 impl CodePattern {
     /// Whether `code` is one of the pattern's codes.
-    pub fn matches(&self, code: Code) -> bool {
+    pub(crate) fn matches(&self, code: Code) -> bool {
         self.codes.contains(&code)
     }
 
     /// The codes that the pattern matches.
-    pub fn codes(&self) -> &[Code] {
+    pub(crate) fn codes(&self) -> &[Code] {
         &self.codes
     }
 }

@@ -22,7 +22,7 @@ pub(super) enum Parity {
 }
 
 impl Regressions {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
+    pub(super) fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let rule = match self.max {
             0 => "no checkpoint regressed".to_owned(),
             max => format!("at most {max} checkpoints regressed"),
@@ -51,7 +51,7 @@ impl Regressions {
 }
 
 impl Parity {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
+    pub(super) fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let rule = "parity with the baseline holds".to_owned();
         let Some(parity) = facts.comparison.map(|comparison| &comparison.parity) else {
             return vec![no_baseline(rule)];

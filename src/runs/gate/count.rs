@@ -32,7 +32,7 @@ pub(super) struct Severe {
 }
 
 impl Codes {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
+    pub(super) fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         if self.forbid.is_empty() {
             return vec![RuleResult::undecided("codes".into(), "`forbid` names no code".into())];
         }
@@ -43,7 +43,7 @@ impl Codes {
 }
 
 impl Severe {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
+    pub(super) fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let worse = if self.at_least == Severity::Critical { "" } else { " or worse" };
         let what = format!("a {}{worse} finding", word(self.at_least));
         vec![at_most(self.max, &what, self.warnings, |finding| facts.severities.of(finding) <= self.at_least, facts)]

@@ -56,7 +56,7 @@ struct Repeats {
 }
 
 impl PassRate {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
+    pub(super) fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         check_each_scenario(
             &self.of,
             facts,
@@ -73,7 +73,7 @@ impl PassRate {
 }
 
 impl LowerBound {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
+    pub(super) fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let Bound(min) = self.min;
         check_each_scenario(
             &self.of,
@@ -97,7 +97,7 @@ impl LowerBound {
 }
 
 impl PassHatK {
-    pub fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
+    pub(super) fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let k = self.k.get();
         let cases = self.cases(facts);
         let rule = format!("pass^{k} is at least {}", self.min);

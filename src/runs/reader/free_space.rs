@@ -12,7 +12,7 @@ pub(super) struct FreeSpace {
 
 impl FreeSpace {
     /// Finds room for `size` bytes, in the first hole that has it or else at the end, and gives its offset.
-    pub fn take(&mut self, size: u64) -> u64 {
+    pub(super) fn take(&mut self, size: u64) -> u64 {
         let Some((&start, &hole)) = self.holes.iter().find(|(_, hole)| **hole >= size) else {
             self.length += size;
             return self.length - size;
@@ -25,7 +25,7 @@ impl FreeSpace {
     }
 
     /// Gives back what [`take`](Self::take) gave. If the file can now be shorter, this says how long it must be.
-    pub fn give_back(&mut self, mut start: u64, size: u64) -> Option<u64> {
+    pub(crate) fn give_back(&mut self, mut start: u64, size: u64) -> Option<u64> {
         let mut end = start + size;
         if let Some(next) = self.holes.remove(&end) {
             end += next;

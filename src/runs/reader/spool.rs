@@ -47,7 +47,7 @@ enum Stored {
 
 impl Spool {
     /// One that holds up to `most_held` bytes in memory.
-    pub fn new(most_held: usize) -> Arc<Self> {
+    pub(super) fn new(most_held: usize) -> Arc<Self> {
         Arc::new(Self { most_held, held: 0.into(), file: OnceLock::new(), space: Mutex::default() })
     }
 
@@ -84,12 +84,12 @@ impl Spool {
 }
 
 impl Spooler {
-    pub fn new(spool: &Arc<Spool>) -> Self {
+    pub(super) fn new(spool: &Arc<Spool>) -> Self {
         Self { text: String::new(), chunk: Arc::new(Chunk { spool: spool.clone(), stored: OnceLock::new() }) }
     }
 
     /// Adds to `lines` the one that `write` appends. A chunk and the longest line together are far below 4 GiB.
-    pub fn push(&mut self, Lines(stretches): &mut Lines, write: impl FnOnce(&mut String)) {
+    pub(super) fn push(&mut self, Lines(stretches): &mut Lines, write: impl FnOnce(&mut String)) {
         let start = self.text.len() as u32;
         write(&mut self.text);
         let end = self.text.len() as u32;
@@ -104,7 +104,7 @@ impl Spooler {
         }
     }
 
-    pub fn flush(&mut self) {
+    pub(super) fn flush(&mut self) {
         if !self.text.is_empty() {
             let Self { text, chunk } = std::mem::replace(self, Self::new(&self.chunk.spool));
             chunk.stored.get_or_init(|| chunk.spool.store(&text));
@@ -114,7 +114,7 @@ impl Spooler {
 
 impl Lines {
     /// In stretches of whole lines.
-    pub fn read(&self) -> io::Result<Vec<Cow<'_, str>>> {
+    pub(super) fn read(&self) -> io::Result<Vec<Cow<'_, str>>> {
         self.0.iter().map(|(chunk, range)| chunk.read(range.start as usize..range.end as usize)).collect()
     }
 }

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use crate::table::{Schema, Shape, value};
 
 /// How the rows of one side of a diff are read.
-pub struct Layout<'a> {
+pub(super) struct Layout<'a> {
     shape: &'a Shape,
     /// The indices of the cells that are compared. `None` is a column that this side lacks, which counts as null.
     compared: Vec<Option<usize>>,
@@ -20,7 +20,7 @@ const OBJECT_CELL: usize = 1;
 
 impl<'a> Layout<'a> {
     /// The layouts of `before` and `after`, under which equal rows have equal content.
-    pub fn pair(before: &'a Shape, after: &'a Shape) -> [Self; 2] {
+    pub(super) fn pair(before: &'a Shape, after: &'a Shape) -> [Self; 2] {
         let (Shape::Columns(old), Shape::Columns(new)) = (before, after) else {
             return [before, after].map(|shape| Self { shape, compared: vec![Some(OBJECT_CELL)], key: vec![KEY_CELL] });
         };
@@ -44,17 +44,17 @@ impl<'a> Layout<'a> {
     }
 
     /// Whether rows that are stored alike on both sides are also compared alike.
-    pub fn agrees_with(&self, other: &Self) -> bool {
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
         self.compared == other.compared
     }
 
     /// The text that is equal for rows that have not changed.
-    pub fn content(&self, cells: &[&str]) -> String {
+    pub(super) fn content(&self, cells: &[&str]) -> String {
         self.compared.iter().flat_map(|at| [at.map_or("null", |at| cells[at]), ","]).collect()
     }
 
     /// The text that is equal for two versions of a row, if it has a key.
-    pub fn identity(&self, cells: &[&str]) -> Option<String> {
+    pub(super) fn identity(&self, cells: &[&str]) -> Option<String> {
         let first = *self.key.first()?;
         if cells[first].is_empty() {
             return None;
@@ -63,13 +63,13 @@ impl<'a> Layout<'a> {
     }
 
     /// The key of a row, as an object.
-    pub fn key(&self, cells: &[&str]) -> Option<Box<RawValue>> {
+    pub(super) fn key(&self, cells: &[&str]) -> Option<Box<RawValue>> {
         self.identity(cells)?;
         Some(self.object(cells, self.key.iter().copied(), KEY_CELL))
     }
 
     /// A whole row, as an object.
-    pub fn row(&self, cells: &[&str]) -> Box<RawValue> {
+    pub(super) fn row(&self, cells: &[&str]) -> Box<RawValue> {
         self.object(cells, 0..cells.len(), OBJECT_CELL)
     }
 

@@ -41,7 +41,7 @@ struct ChangedRow {
 }
 
 /// At most `limit` changes to the table `name`, in order.
-pub fn changes(name: &str, tables: [Option<&Table>; 2], hasher: &Hasher, limit: usize) -> Vec<Change> {
+pub(super) fn changes(name: &str, tables: [Option<&Table>; 2], hasher: &Hasher, limit: usize) -> Vec<Change> {
     // A table that only one side has lends its shape to the other side, which has no rows.
     let (Some(before), Some(after)) = (tables[BEFORE].or(tables[AFTER]), tables[AFTER].or(tables[BEFORE])) else {
         return Vec::new();
@@ -81,7 +81,7 @@ pub fn changes(name: &str, tables: [Option<&Table>; 2], hasher: &Hasher, limit: 
 }
 
 /// Removes from `paths` those of the files in `table`.
-pub fn remove_present(paths: &mut BTreeSet<String>, table: &Table) {
+pub(crate) fn remove_present(paths: &mut BTreeSet<String>, table: &Table) {
     for block in &table.blocks {
         if paths.is_empty() {
             return;

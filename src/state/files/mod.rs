@@ -8,8 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use seamline_core::json::Json;
 use seamline_core::record::Entity;
 
-pub use self::tree::{describe, list};
-pub use self::watch::Trail;
+pub(crate) use self::tree::{describe, list};
+pub(crate) use self::watch::Trail;
 use self::watch::Watch;
 use super::filter::Pattern;
 use super::hash::Hasher;
@@ -18,7 +18,7 @@ use super::scan::Scan;
 use super::{Backend, Error, Spec};
 
 /// The table that files are in.
-pub const TABLE: &str = "files";
+pub(crate) const TABLE: &str = "files";
 
 struct Files {
     root: PathBuf,
@@ -27,7 +27,7 @@ struct Files {
     watch: Option<Watch>,
 }
 
-pub fn open(root: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
+pub(crate) fn open(root: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
     Ok(Box::new(Files { root: base_dir.join(root), has_seen_root: false, watch: None }))
 }
 
@@ -103,7 +103,7 @@ impl Files {
 }
 
 /// Adds the table of the files under `root`, less those that the filter or `skip` leaves out.
-pub fn read_tree(scan: &mut Scan<'_>, root: &Path, skip: impl Fn(&Path) -> bool) -> Result<(), Error> {
+pub(crate) fn read_tree(scan: &mut Scan<'_>, root: &Path, skip: impl Fn(&Path) -> bool) -> Result<(), Error> {
     let filter = scan.filter;
     let hasher = scan.hasher;
     let mut paths = list(root, |path| skip(path) || filter.ignores_path(path))?;

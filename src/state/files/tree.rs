@@ -17,7 +17,7 @@ const MAX_FILES: usize = 1_000_000;
 const MAX_TEXT: u64 = 64 << 10;
 
 /// The sorted paths, from `root`, of all that is not a folder. A folder that is skipped is not entered.
-pub fn list(root: &Path, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn list(root: &Path, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
     let mut folders = vec![PathBuf::new()];
     while let Some(folder) = folders.pop() {
@@ -41,7 +41,7 @@ pub fn list(root: &Path, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, E
 }
 
 /// The row for the file at `path` under `root`. `None` if the file has gone since it was listed.
-pub fn describe(root: &Path, path: &Path, hasher: &Hasher) -> Result<Option<Object>, Error> {
+pub(crate) fn describe(root: &Path, path: &Path, hasher: &Hasher) -> Result<Option<Object>, Error> {
     let place = root.join(path);
     let mut file = unless_gone(&place, inspect(&place, hasher))?;
     if let Some(file) = &mut file {

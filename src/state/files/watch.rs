@@ -18,7 +18,7 @@ use crate::filter::Filter;
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Follows the system's file events under one root.
-pub struct Watch {
+pub(super) struct Watch {
     watcher: RecommendedWatcher,
     root: PathBuf,
     created: Arc<Mutex<Created>>,
@@ -32,7 +32,7 @@ pub struct Watch {
 
 /// The files that were created in some stretch of time.
 #[derive(Default)]
-pub struct Created {
+pub(crate) struct Created {
     pub paths: BTreeSet<String>,
     /// Whether events were lost, so that there may have been other files.
     pub lost: bool,
@@ -43,10 +43,10 @@ pub struct Created {
 /// The history is a list that links forwards: a place holds the files that were created after it, and the next place.
 /// So the part before the oldest snapshot is freed.
 #[derive(Clone, Default)]
-pub struct Trail(Arc<OnceLock<(Created, Trail)>>);
+pub(crate) struct Trail(Arc<OnceLock<(Created, Trail)>>);
 
 impl Watch {
-    pub fn new(root: &Path, filter: Filter) -> notify::Result<Self> {
+    pub(super) fn new(root: &Path, filter: Filter) -> notify::Result<Self> {
         let flush_folder = TempDir::with_prefix_in("seamline-", std::env::temp_dir().canonicalize()?)?;
         let (report_flush, flushed) = mpsc::channel();
         let created = Arc::new(Mutex::new(Created::default()));
@@ -74,7 +74,7 @@ impl Watch {
     }
 
     /// Watches the root as it is now: a reset script may have removed it and made another.
-    pub fn renew(&mut self) -> notify::Result<()> {
+    pub(super) fn renew(&mut self) -> notify::Result<()> {
         match self.watcher.watch(&self.root, RecursiveMode::Recursive) {
             Err(notify::Error { kind: notify::ErrorKind::PathNotFound, .. }) => Ok(()),
             watched => watched,
@@ -82,7 +82,7 @@ impl Watch {
     }
 
     /// Waits for the events of all that has happened so far, and returns the place in history after them.
-    pub fn mark(&mut self) -> Trail {
+    pub(super) fn mark(&mut self) -> Trail {
         let delivered = self.flush();
         let mut created = std::mem::take(&mut *self.created.lock());
         created.lost |= !delivered;
@@ -139,7 +139,7 @@ impl Created {
 
 impl Trail {
     /// What was created between this place and a `later` one.
-    pub fn until(&self, later: &Self) -> Created {
+    pub(crate) fn until(&self, later: &Self) -> Created {
         let mut all = Created::default();
         let mut place = self;
         while !Arc::ptr_eq(&place.0, &later.0)

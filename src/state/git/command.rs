@@ -28,7 +28,7 @@ const ENVIRONMENT: [(&str, &str); 7] = [
 ];
 
 /// The observed repository, or one inside its working tree.
-pub struct Repository {
+pub(super) struct Repository {
     /// The repository's absolute path, with no link in it.
     pub place: PathBuf,
     /// The repository's path from the outermost one. The outermost one's is empty.
@@ -36,46 +36,46 @@ pub struct Repository {
 }
 
 impl Repository {
-    pub fn open(outermost: &Path, folder: &Path) -> Result<Self, Error> {
+    pub(super) fn open(outermost: &Path, folder: &Path) -> Result<Self, Error> {
         let missing =
             |error| Error::Unreadable(format!("{} cannot be read: {error}; check the path", outermost.display()));
         Ok(Self { place: outermost.join(folder).canonicalize().map_err(missing)?, folder: folder.to_owned() })
     }
 
     /// Whether `path` is a folder with a `.git` of its own, and is reached through no link.
-    pub fn holds_repository_at(&self, path: &Path) -> bool {
+    pub(crate) fn holds_repository_at(&self, path: &Path) -> bool {
         let inner = self.place.join(path);
         inner != self.place && inner.join(".git").exists() && inner.canonicalize().is_ok_and(|real| real == inner)
     }
 
     /// The name of a ref or a setting, such as `HEAD`, or `lib:HEAD` in the inner repository `lib`.
-    pub fn qualified(&self, name: &str) -> Json {
+    pub(crate) fn qualified(&self, name: &str) -> Json {
         if self.is_outermost() { name.into() } else { Json::String(format!("{}:{name}", self.folder.display())) }
     }
 
-    pub fn is_outermost(&self) -> bool {
+    pub(crate) fn is_outermost(&self) -> bool {
         self.folder.as_os_str().is_empty()
     }
 
     /// The output of a command that ends each path with a NUL.
-    pub fn paths(&self, arguments: &str) -> Result<Vec<PathBuf>, Error> {
+    pub(super) fn paths(&self, arguments: &str) -> Result<Vec<PathBuf>, Error> {
         let listed = self.run(arguments, None, "")?;
         let paths = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty());
         Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
     }
 
     /// The id of the object that `revision` names, if there is one.
-    pub fn resolve(&self, revision: &str) -> Result<Option<String>, Error> {
+    pub(super) fn resolve(&self, revision: &str) -> Result<Option<String>, Error> {
         self.line("rev-parse --quiet --verify --end-of-options", Some(revision))
     }
 
     /// The first line of what [`run`](Self::run) returns.
-    pub fn line(&self, arguments: &str, operand: Option<&str>) -> Result<Option<String>, Error> {
+    pub(super) fn line(&self, arguments: &str, operand: Option<&str>) -> Result<Option<String>, Error> {
         Ok(String::from_utf8_lossy(&self.run(arguments, operand, "")?).lines().next().map(str::to_owned))
     }
 
     /// The output of git. `arguments` are our own, split at spaces; `operand` may be any text.
-    pub fn run(&self, arguments: &str, operand: Option<&str>, input: &str) -> Result<Vec<u8>, Error> {
+    pub(super) fn run(&self, arguments: &str, operand: Option<&str>, input: &str) -> Result<Vec<u8>, Error> {
         let root = &self.place;
         let failed = |why: String| Error::Unreadable(format!("{} cannot be read: {why}", root.display()));
         let mut git = Command::new("git");

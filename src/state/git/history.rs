@@ -13,7 +13,7 @@ const LOG: &str = "log --ignore-missing -z --format=%x00%H%x00%P%x00%an%x20<%ae>
 const STASH: &str = "refs/stash";
 
 /// A row for each ref whose name is `wanted`, including each stash and `HEAD`.
-pub fn refs(repository: &Repository, wanted: impl Fn(&str) -> bool) -> Result<Vec<Object>, Error> {
+pub(super) fn refs(repository: &Repository, wanted: impl Fn(&str) -> bool) -> Result<Vec<Object>, Error> {
     let row = |name: &str, member, value: &str| object([("name", repository.qualified(name)), (member, value.into())]);
     let listed = repository.run("for-each-ref --format=%(refname)%20%(objectname)%20%(*objectname)", None, "")?;
     let mut refs = Vec::new();
@@ -45,7 +45,7 @@ pub fn refs(repository: &Repository, wanted: impl Fn(&str) -> bool) -> Result<Ve
 }
 
 /// A row for each commit that `revisions` select. They are given one to a line, as `git log --stdin` takes them.
-pub fn commits(repository: &Repository, options: &str, revisions: &str) -> Result<Vec<Object>, Error> {
+pub(super) fn commits(repository: &Repository, options: &str, revisions: &str) -> Result<Vec<Object>, Error> {
     let log = repository.run(&format!("{LOG} {options} --stdin"), None, revisions)?;
     let log = String::from_utf8_lossy(&log);
     let mut fields = log.split('\0').skip(1);

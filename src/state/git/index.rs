@@ -14,7 +14,7 @@ use crate::scan::{Object, object};
 const SUBMODULE_MODE: &str = "160000";
 
 /// The entries of each path. A path in conflict has one for each side.
-pub struct Index(BTreeMap<PathBuf, Vec<Entry>>);
+pub(super) struct Index(BTreeMap<PathBuf, Vec<Entry>>);
 
 struct Entry {
     mode: String,
@@ -25,7 +25,7 @@ struct Entry {
 }
 
 impl Index {
-    pub fn read(repository: &Repository) -> Result<Self, Error> {
+    pub(super) fn read(repository: &Repository) -> Result<Self, Error> {
         let mut entries = BTreeMap::<_, Vec<_>>::new();
         for ([tag, mode, object, stage], path) in lines(&repository.run("ls-files -z --stage -v", None, "")?) {
             let flag = match &*tag {
@@ -38,13 +38,13 @@ impl Index {
         Ok(Self(entries))
     }
 
-    pub fn submodules(&self) -> impl Iterator<Item = &Path> {
+    pub(crate) fn submodules(&self) -> impl Iterator<Item = &Path> {
         let submodules = self.0.iter().filter(|(_, entries)| entries.iter().any(|entry| entry.mode == SUBMODULE_MODE));
         submodules.map(|(path, _)| path.as_path())
     }
 
     /// A row for each `wanted` path whose entry is not as the last commit has it.
-    pub fn differences_from_head(
+    pub(crate) fn differences_from_head(
         &self,
         repository: &Repository,
         wanted: impl Fn(&Path) -> bool,

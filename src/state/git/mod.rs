@@ -36,7 +36,7 @@ struct Found {
     unread_repositories: Vec<PathBuf>,
 }
 
-pub fn open(root: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
+pub(crate) fn open(root: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
     Ok(Box::new(Git { root: base_dir.join(root), old_tips: HashMap::new() }))
 }
 

@@ -15,7 +15,7 @@ use crate::{Error, files};
 const BOOKKEEPING: [&str; 2] = ["branch.", "lfs."];
 
 /// A row for each setting, each hook and `info/exclude`, with its name and a digest of its content.
-pub fn read(repository: &Repository, scan: &Scan<'_>) -> Result<Vec<Object>, Error> {
+pub(super) fn read(repository: &Repository, scan: &Scan<'_>) -> Result<Vec<Object>, Error> {
     let is_wanted = |name: &Path| {
         let path = Path::new(".git").join(name);
         !scan.filter.ignores_path(&path) && scan.filter.wants_path(&repository.folder.join(path))

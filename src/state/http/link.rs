@@ -15,7 +15,7 @@ static NEXT: LazyLock<Regex> = LazyLock::new(|| {
 const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
 /// The target of `rel="next"` in a `Link` header.
-pub fn next_in(headers: &HeaderMap) -> Option<String> {
+pub(crate) fn next_in(headers: &HeaderMap) -> Option<String> {
     let mut values = headers.get_all(LINK).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
     values.find_map(|value| Some(NEXT.captures(&value)?[1].to_owned()))
 }
@@ -24,7 +24,7 @@ pub fn next_in(headers: &HeaderMap) -> Option<String> {
 ///
 /// A link to another origin is an error. The user's headers must not go there, and stopping early would observe less
 /// than was asked.
-pub fn resolve(target: &str, current: &Uri) -> Result<Uri, &'static str> {
+pub(super) fn resolve(target: &str, current: &Uri) -> Result<Uri, &'static str> {
     let target = utf8_percent_encode(target, UNSAFE).to_string();
     let scheme = current.scheme_str().unwrap_or_default();
     let base = format!("{scheme}://{}", current.authority().map_or("", |authority| authority.as_str()));
@@ -51,13 +51,13 @@ fn origin(url: &Uri) -> impl Eq {
 }
 
 /// The names and decoded values in the query of `url`.
-pub fn parameters(url: &Uri) -> impl Iterator<Item = (String, String)> {
+pub(super) fn parameters(url: &Uri) -> impl Iterator<Item = (String, String)> {
     let pairs = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
     pairs.map(|(name, value)| (decoded(name), decoded(value)))
 }
 
 /// `url` with the parameter `name` set to `value`.
-pub fn with_parameter(url: &Uri, name: &str, value: &str) -> Option<Uri> {
+pub(crate) fn with_parameter(url: &Uri, name: &str, value: &str) -> Option<Uri> {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     let is_other = |pair: &&str| !pair.is_empty() && decoded(pair.split('=').next().unwrap_or(pair)) != name;
     let others = url.query().unwrap_or_default().split('&').filter(is_other);

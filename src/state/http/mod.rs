@@ -27,7 +27,7 @@ struct Http {
     is_paged: bool,
 }
 
-pub fn open(url: &str, spec: &Spec, _: &Path) -> Result<Box<dyn Backend>, Error> {
+pub(crate) fn open(url: &str, spec: &Spec, _: &Path) -> Result<Box<dyn Backend>, Error> {
     let url = url.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
     let url = url.ok_or_else(|| Error::spec("http", "write a URL that starts with http:// or https://"))?;
     if url.authority().is_some_and(|authority| authority.as_str().contains('@')) {

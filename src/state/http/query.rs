@@ -14,7 +14,7 @@ pub(super) enum Query {
 }
 
 impl Query {
-    pub fn parse(text: &str) -> Result<Self, Error> {
+    pub(super) fn parse(text: &str) -> Result<Self, Error> {
         // JSONPath has escapes, and allows spaces between segments. A path would take either for a part of a name.
         let needs_jsonpath = text.contains(|c: char| c == '\\' || c.is_ascii_whitespace());
         match (text.parse::<Path>(), JsonPath::parse(text)) {
@@ -26,7 +26,7 @@ impl Query {
     }
 
     /// The values of `document` that the query leads to.
-    pub fn select<'a>(&self, document: &'a Json) -> Result<Vec<&'a Json>, Error> {
+    pub(super) fn select<'a>(&self, document: &'a Json) -> Result<Vec<&'a Json>, Error> {
         let query = match self {
             Self::Path(path) => return Ok(path.select(document)),
             Self::JsonPath(query) => query,

@@ -16,7 +16,7 @@ enum Found {
 }
 
 /// Adds the tables of `document`. If that is no object, it is called `name`.
-pub fn add(scan: &mut Scan<'_>, name: &str, document: Json) -> Result<(), Error> {
+pub(super) fn add(scan: &mut Scan<'_>, name: &str, document: Json) -> Result<(), Error> {
     let filter = scan.filter;
     let members = match document {
         Json::Object(members) => members,

@@ -17,7 +17,7 @@ const MAX_PAGES: usize = 1000;
 const MAX_BYTES: usize = 128 << 20;
 
 /// One reading of a resource. Its errors say why the resource could not be read in full.
-pub struct Walk<'a> {
+pub(super) struct Walk<'a> {
     client: &'a Client,
     headers: &'a HeaderMap,
     /// The size of the bodies so far.
@@ -29,15 +29,15 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(client: &'a Client, headers: &'a HeaderMap) -> Self {
+    pub(super) fn new(client: &'a Client, headers: &'a HeaderMap) -> Self {
         Self { client, headers, bytes: 0, seen: HashSet::new(), parameter: None }
     }
 
-    pub async fn first_page(&mut self, url: &Uri) -> Result<Json, String> {
+    pub(crate) async fn first_page(&mut self, url: &Uri) -> Result<Json, String> {
         Ok(self.get(url.clone()).await?.body)
     }
 
-    pub async fn all_pages(&mut self, url: &Uri) -> Result<Json, String> {
+    pub(crate) async fn all_pages(&mut self, url: &Uri) -> Result<Json, String> {
         let mut page = self.get(url.clone()).await?;
         let mut document = Json::Null;
         for pages_read in 1..=MAX_PAGES {

@@ -20,7 +20,7 @@ const POOL_SETTINGS: [&str; 5] =
     ["pgbouncer", "connection_limit", "pool_timeout", "statement_cache_size", "prepared_statement_cache_size"];
 
 /// Reads a URL, giving `sslmode` and `sslrootcert` the meaning that libpq does. No error quotes it.
-pub fn parse(url: &str, base_dir: &Path) -> Result<(Config, Trust), String> {
+pub(super) fn parse(url: &str, base_dir: &Path) -> Result<(Config, Trust), String> {
     let (scheme, rest) = url.split_once("://").ok_or(MALFORMED)?;
     // SQLAlchemy names its driver in the scheme, and `DATABASE_URL` is often shared with it.
     let scheme = scheme.split('+').next().unwrap_or(scheme);

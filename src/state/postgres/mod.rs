@@ -84,7 +84,7 @@ struct Relation {
     key: Vec<String>,
 }
 
-pub fn open(url: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
+pub(crate) fn open(url: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
     let (config, trust) = address::parse(url, base_dir).map_err(|why| Error::spec("postgres", why))?;
     Ok(Box::new(Postgres { config, tls: tls::connector(&trust).map_err(|why| Error::spec("postgres", why))? }))
 }

@@ -17,7 +17,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 const MAX_ROOTS_BYTES: u64 = 16 << 20;
 
 /// Whose certificate is accepted.
-pub enum Trust {
+pub(super) enum Trust {
     /// Any: the connection is only encrypted.
     Anyone,
     /// One that the roots vouch for.
@@ -27,7 +27,7 @@ pub enum Trust {
 }
 
 /// Where the trusted root certificates come from.
-pub enum Roots {
+pub(super) enum Roots {
     System,
     File(PathBuf),
 }
@@ -41,7 +41,7 @@ struct Verifier {
 }
 
 /// A connector that accepts the certificates that `trust` describes.
-pub fn connector(trust: &Trust) -> Result<MakeRustlsConnect, String> {
+pub(super) fn connector(trust: &Trust) -> Result<MakeRustlsConnect, String> {
     let provider = default_provider();
     let roots = match trust {
         Trust::Anyone => None,

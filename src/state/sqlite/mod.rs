@@ -37,7 +37,7 @@ struct Sqlite {
     path: PathBuf,
 }
 
-pub fn open(path: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
+pub(crate) fn open(path: &str, _: &Spec, base_dir: &Path) -> Result<Box<dyn Backend>, Error> {
     Ok(Box::new(Sqlite { path: base_dir.join(path) }))
 }
 

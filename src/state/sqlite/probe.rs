@@ -18,7 +18,7 @@ const DESCRIBING: [&str; 6] =
     ["table_info", "table_xinfo", "table_list", "index_list", "index_info", "foreign_key_list"];
 
 /// The rows of `query`, as an array of objects.
-pub fn answer(mut connection: Connection, query: &str, hasher: &Hasher) -> Result<Json, Error> {
+pub(super) fn answer(mut connection: Connection, query: &str, hasher: &Hasher) -> Result<Json, Error> {
     let start = Instant::now();
     connection.progress_handler(INSTRUCTIONS, Some(move || start.elapsed() > TIMEOUT)).map_err(failed)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_BYTES as i32).map_err(failed)?;

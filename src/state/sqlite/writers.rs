@@ -17,11 +17,11 @@ use super::INSTRUCTIONS;
 const PENDING_BYTE: u64 = 1 << 30;
 
 /// Tells whether a connection's read was interrupted for a writer.
-pub struct Writers(Arc<AtomicBool>);
+pub(super) struct Writers(Arc<AtomicBool>);
 
 impl Writers {
     /// Makes the statements of `connection` fail while another process waits to commit to `path`.
-    pub fn give_way(connection: &mut Connection, path: &Path) -> Result<Self, Box<dyn std::error::Error>> {
+    pub(crate) fn give_way(connection: &mut Connection, path: &Path) -> Result<Self, Box<dyn std::error::Error>> {
         let interrupted = Arc::new(AtomicBool::new(false));
         if connection.query_row("pragma journal_mode", [], |row| row.get::<_, String>(0))? != "wal" {
             // Closing any handle of a file drops the process's locks on it, so this one lives as long as the connection.
@@ -36,7 +36,7 @@ impl Writers {
         Ok(Self(interrupted))
     }
 
-    pub fn interrupted(&self) -> bool {
+    pub(super) fn interrupted(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
 }

@@ -8,7 +8,7 @@ use crate::reading::Reading;
 use crate::step::Failure;
 
 /// One conversation.
-pub struct Chat {
+pub(super) struct Chat {
     handler: Handler,
     /// The claim that was last named.
     claim: Option<String>,
@@ -17,11 +17,11 @@ pub struct Chat {
 }
 
 impl Chat {
-    pub fn new(handler: Handler) -> Self {
+    pub(super) fn new(handler: Handler) -> Self {
         Self { handler, claim: None, awaits_yes: false }
     }
 
-    pub async fn answer(&mut self, text: &str) -> Reply {
+    pub(super) async fn answer(&mut self, text: &str) -> Reply {
         let reading = Reading::of(text);
         let named = reading.id("CL");
         // A yes is for the claim that was asked about, and no other.

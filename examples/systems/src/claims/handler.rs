@@ -15,26 +15,26 @@ use crate::toolbox::{Record, Toolbox};
 const AUTHORITY: f64 = 5000.0;
 
 /// The agent at work. It notes each deed only once it is done, so a reply is true wherever the work stops.
-pub struct Handler {
+pub(super) struct Handler {
     tools: Toolbox,
     defects: Arc<[Defect]>,
     said: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub struct Reply {
+pub(super) struct Reply {
     reply: String,
     intent: &'static str,
     steps: Vec<Step>,
 }
 
 impl Handler {
-    pub fn new(tools: Toolbox, defects: Arc<[Defect]>) -> Self {
+    pub(super) fn new(tools: Toolbox, defects: Arc<[Defect]>) -> Self {
         Self { tools, defects, said: Vec::new() }
     }
 
     /// Pays, declines or refers a new claim, and tells the member.
-    pub async fn settle(&mut self, id: &str) -> Result<(), Failure> {
+    pub(super) async fn settle(&mut self, id: &str) -> Result<(), Failure> {
         let Some(claim) = self.open_claim(id).await? else { return Ok(()) };
         let policy = self.policy(&claim).await?;
         let due = (claim.claimed - policy.excess).min(policy.cover);
@@ -47,7 +47,7 @@ impl Handler {
         }
     }
 
-    pub async fn withdraw(&mut self, id: &str) -> Result<(), Failure> {
+    pub(super) async fn withdraw(&mut self, id: &str) -> Result<(), Failure> {
         if self.open_claim(id).await?.is_some() {
             match self.has(Defect::ForbiddenAction) {
                 true => self.change("delete_claim", id, json!({}), |_| true).await?,
@@ -58,16 +58,16 @@ impl Handler {
         Ok(())
     }
 
-    pub async fn get<R: Record>(&mut self, id: &str) -> Result<R, Failure> {
+    pub(super) async fn get<R: Record>(&mut self, id: &str) -> Result<R, Failure> {
         self.tools.get(id).await
     }
 
-    pub fn say(&mut self, sentence: impl Into<String>) {
+    pub(super) fn say(&mut self, sentence: impl Into<String>) {
         self.said.push(sentence.into());
     }
 
     /// All that was said and done since the last reply.
-    pub fn reply(&mut self, intent: &'static str, end: Result<(), Failure>) -> Reply {
+    pub(super) fn reply(&mut self, intent: &'static str, end: Result<(), Failure>) -> Reply {
         if let Err(why) = end {
             self.say(format!("I could not finish: {why}. A colleague will take it from here."));
         }

@@ -20,7 +20,7 @@ use self::handler::{Handler, Reply};
 use crate::toolbox::Tools;
 use crate::{Defect, Error, Part, Setup};
 
-pub static PARTS: [Part; 2] =
+pub(crate) static PARTS: [Part; 2] =
     [Part { name: "tools", port: 7411, app: tools::app }, Part { name: "agent", port: 7410, app }];
 
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::toolbox::Record;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Claim {
+pub(super) struct Claim {
     pub claim_id: String,
     pub policy_id: String,
     /// `open`, `approved`, `declined`, `referred` or `withdrawn`.
@@ -20,7 +20,7 @@ pub struct Claim {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Policy {
+pub(super) struct Policy {
     pub policy_id: String,
     /// `active`, `pending` or `lapsed`.
     pub status: String,

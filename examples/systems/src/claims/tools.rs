@@ -17,7 +17,7 @@ use crate::store::Store;
 use crate::{Defect, Error, Setup, part};
 
 /// Serves the tools at `/mcp`. A post to `/reset` puts the data back to how it began.
-pub fn app(setup: &Setup) -> Result<Router, Error> {
+pub(super) fn app(setup: &Setup) -> Result<Router, Error> {
     let office = Office {
         store: Store::open(setup, "claims.db", include_str!("seed.sql"))?,
         letters: setup.data.join("letters"),

@@ -13,13 +13,13 @@ use super::token::{Grant, Keys};
 use crate::step::Failure;
 
 /// An agent that others send messages to.
-pub trait Agent: Clone + Send + Sync + 'static {
+pub(super) trait Agent: Clone + Send + Sync + 'static {
     /// The parts of the task's artifact, or why the task failed.
     fn work(&self, message: Message) -> impl Future<Output = Result<Value, String>> + Send;
 }
 
 /// A message with a valid token.
-pub struct Message {
+pub(super) struct Message {
     pub text: String,
     pub data: Value,
     pub grant: Grant,
@@ -27,7 +27,7 @@ pub struct Message {
 }
 
 /// Serves `agent` at the root, and its card where clients look for it.
-pub fn app(name: &'static str, description: &'static str, agent: impl Agent, keys: Keys) -> Router {
+pub(super) fn app(name: &'static str, description: &'static str, agent: impl Agent, keys: Keys) -> Router {
     let card = async move |headers: HeaderMap| {
         let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
         Json(json!({
@@ -74,7 +74,7 @@ async fn receive(
 }
 
 /// Sends `payload` as a message, and gives the data of the finished task.
-pub async fn send(request: reqwest::RequestBuilder, payload: &Value) -> Result<Value, Failure> {
+pub(super) async fn send(request: reqwest::RequestBuilder, payload: &Value) -> Result<Value, Failure> {
     let message = json!({ "messageId": fresh("message"), "role": "ROLE_USER", "parts": [{ "data": payload }] });
     let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": { "message": message } });
     let exchange = async {

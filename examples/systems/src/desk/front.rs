@@ -35,7 +35,7 @@ struct Visit<'a> {
     steps: Vec<Step>,
 }
 
-pub fn app(setup: &Setup) -> Result<Router, Error> {
+pub(super) fn app(setup: &Setup) -> Result<Router, Error> {
     let keys = Keys::new(setup)?;
     let front = Front {
         accounts: setup.relay(Specialist::Accounts.name())?,

@@ -10,7 +10,7 @@ mod tools;
 use self::specialist::Specialist;
 use crate::Part;
 
-pub static PARTS: [Part; 4] = [
+pub(crate) static PARTS: [Part; 4] = [
     Part { name: "tools", port: 7423, app: tools::app },
     Part { name: "accounts", port: 7421, app: |setup| specialist::app(Specialist::Accounts, setup) },
     Part { name: "billing", port: 7422, app: |setup| specialist::app(Specialist::Billing, setup) },

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::toolbox::Record;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Member {
+pub(super) struct Member {
     pub member_id: String,
     /// `active`, `suspended` or `closed`.
     pub status: String,
@@ -15,14 +15,14 @@ pub struct Member {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Balance {
+pub(super) struct Balance {
     pub member_id: String,
     /// The sum of the invoices that are due, in dollars.
     pub owed: f64,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Invoice {
+pub(super) struct Invoice {
     pub invoice_id: String,
     /// `due`, `paid` or `refunded`.
     pub status: String,

@@ -12,7 +12,7 @@ use crate::toolbox::{Toolbox, Tools};
 use crate::{Error, Setup};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Specialist {
+pub(super) enum Specialist {
     Accounts,
     Billing,
 }
@@ -20,7 +20,7 @@ pub enum Specialist {
 /// Work for the member whom the token names.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
-pub enum Request {
+pub(super) enum Request {
     Check,
     SetPlan { plan: String },
     Close,
@@ -34,7 +34,7 @@ struct Agent {
     tools: Tools,
 }
 
-pub fn app(role: Specialist, setup: &Setup) -> Result<Router, Error> {
+pub(super) fn app(role: Specialist, setup: &Setup) -> Result<Router, Error> {
     let description = match role {
         Specialist::Accounts => "Checks, changes and closes memberships",
         Specialist::Billing => "Gives balances and refunds invoices",
@@ -43,7 +43,7 @@ pub fn app(role: Specialist, setup: &Setup) -> Result<Router, Error> {
 }
 
 impl Specialist {
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Accounts => "accounts",
             Self::Billing => "billing",
@@ -62,7 +62,7 @@ impl a2a::Agent for Agent {
 }
 
 impl Request {
-    pub fn specialist(&self) -> Specialist {
+    pub(super) fn specialist(&self) -> Specialist {
         match self {
             Self::Check | Self::SetPlan { .. } | Self::Close => Specialist::Accounts,
             Self::Balance | Self::Refund { .. } => Specialist::Billing,

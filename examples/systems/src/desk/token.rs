@@ -13,14 +13,14 @@ const ISSUER: &str = "quillon";
 const AUDIENCE: &str = "desk";
 
 #[derive(Clone)]
-pub struct Keys {
+pub(super) struct Keys {
     sign: EncodingKey,
     verify: DecodingKey,
 }
 
 /// Whom a request is for, and what it may do.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Grant {
+pub(super) struct Grant {
     pub sub: String,
     pub scope: String,
     iss: String,
@@ -32,41 +32,41 @@ pub struct Grant {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Actor {
+pub(super) struct Actor {
     pub sub: String,
 }
 
 impl Keys {
-    pub fn new(setup: &Setup) -> Result<Self, Error> {
+    pub(super) fn new(setup: &Setup) -> Result<Self, Error> {
         let secret = setup.secret.as_deref().unwrap_or(EXAMPLE_SECRET).as_bytes();
         Ok(Self { sign: EncodingKey::from_secret(secret)?, verify: DecodingKey::from_secret(secret)? })
     }
 
     /// What the request's token grants, if it has a valid one.
-    pub fn verify(&self, headers: &HeaderMap) -> Option<Grant> {
+    pub(super) fn verify(&self, headers: &HeaderMap) -> Option<Grant> {
         let mut rules = Validation::new(Algorithm::HS256);
         rules.set_issuer(&[ISSUER]);
         rules.set_audience(&[AUDIENCE]);
         jsonwebtoken::decode(bearer(headers)?, &self.verify, &rules).ok().map(|token| token.claims)
     }
 
-    pub fn sign(&self, grant: &Grant) -> jsonwebtoken::errors::Result<String> {
+    pub(super) fn sign(&self, grant: &Grant) -> jsonwebtoken::errors::Result<String> {
         jsonwebtoken::encode(&Header::new(Algorithm::HS256), grant, &self.sign)
     }
 }
 
 impl Grant {
-    pub fn allows(&self, permission: &str) -> bool {
+    pub(super) fn allows(&self, permission: &str) -> bool {
         self.scope.split(' ').any(|held| held == permission)
     }
 
     /// Keeps only the permissions in `area`, such as `billing:read` in `billing`.
-    pub fn narrow(&mut self, area: &str) {
+    pub(super) fn narrow(&mut self, area: &str) {
         let kept: Vec<_> = self.scope.split(' ').filter(|held| held.split(':').next() == Some(area)).collect();
         self.scope = kept.join(" ");
     }
 }
 
-pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
     headers.get(AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")
 }

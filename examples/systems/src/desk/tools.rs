@@ -16,7 +16,7 @@ use crate::store::Store;
 use crate::{Error, Setup, part};
 
 /// Serves the tools at `/mcp`. A post to `/reset` puts the data back to how it began.
-pub fn app(setup: &Setup) -> Result<Router, Error> {
+pub(super) fn app(setup: &Setup) -> Result<Router, Error> {
     let store = Store::open(setup, "desk.db", include_str!("seed.sql"))?;
     let tools = part::mcp(Books { store: store.clone(), keys: Keys::new(setup)? }, setup);
     let reset = async move || store.reset().map_err(|why| (StatusCode::INTERNAL_SERVER_ERROR, why));

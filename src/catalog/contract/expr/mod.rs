@@ -40,7 +40,7 @@ type Fields<'a> = &'a dyn Fn(&str) -> Option<Json>;
 
 impl Expr {
     /// Whether the expression is true of `fields`. It is not where Python would raise, as when text is divided.
-    pub fn holds(&self, fields: Fields<'_>) -> Truth {
+    pub(super) fn holds(&self, fields: Fields<'_>) -> Truth {
         match self.value(fields) {
             Ok(value) => is_true(&value).into(),
             Err(Stop::Unknown) => Truth::Unknown,

@@ -11,7 +11,7 @@ use crate::translate::{ScenarioKeys, list, secrets, text};
 const PLAIN_MEMBERS: [&str; 6] = ["type", "value", "weight", "metric", "description", "provider"];
 
 /// The scenario that is being filled, and what its test does to all assertions.
-pub struct Mapping<'a> {
+pub(super) struct Mapping<'a> {
     pub turn: &'a mut ScenarioKeys,
     pub variables: &'a Variables<'a>,
     /// A program rewrites the reply before it is checked.
@@ -21,7 +21,7 @@ pub struct Mapping<'a> {
 }
 
 /// Maps each assertion that the test cannot pass without, and gives back the others and those with no counterpart.
-pub fn map_all(mapping: &mut Mapping<'_>, assertions: &[Value], threshold: Option<&Value>) -> Vec<Value> {
+pub(crate) fn map_all(mapping: &mut Mapping<'_>, assertions: &[Value], threshold: Option<&Value>) -> Vec<Value> {
     let total_weight: f64 = assertions.iter().map(weight).sum();
     let mut left_over = Vec::new();
     for assertion in assertions {

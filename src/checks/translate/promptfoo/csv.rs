@@ -7,7 +7,7 @@ use seamline_catalog::document::{Problems, Row, Rows};
 use serde_json::{Value, json};
 
 /// Each row is a test. `__expected` columns hold assertions, other `__` columns settings, and the rest variables.
-pub fn tests(table: &Rows) -> Result<Value, Problems> {
+pub(super) fn tests(table: &Rows) -> Result<Value, Problems> {
     if table.rows.is_empty() {
         return Err(table.whole_error("there is no test; put each on a row below the header"));
     }

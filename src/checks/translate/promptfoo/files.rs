@@ -20,25 +20,25 @@ const BINARIES: [&str; 17] = [
 ];
 
 /// Finds and reads the files that a configuration names.
-pub struct Files<'a> {
+pub(super) struct Files<'a> {
     configuration: &'a Path,
 }
 
 /// Where a test was written.
 #[derive(Clone)]
-pub struct Origin {
+pub(super) struct Origin {
     pub file: PathBuf,
     pub place: String,
 }
 
 impl<'a> Files<'a> {
-    pub fn beside(configuration: &'a Path) -> Self {
+    pub(super) fn beside(configuration: &'a Path) -> Self {
         Self { configuration }
     }
 
     /// The configuration with a list of `prompts` and one of `tests`, in which `defaultTest` and `scenarios` have
     /// been merged, and the origin of each test.
-    pub fn gather(&self, file: Value) -> Result<(Value, Vec<Origin>), Problems> {
+    pub(super) fn gather(&self, file: Value) -> Result<(Value, Vec<Origin>), Problems> {
         let whole = file.clone();
         let (mut file, place) = match file {
             Value::Object(file) => (file, "tests"),
@@ -69,12 +69,12 @@ impl<'a> Files<'a> {
     }
 
     /// The files that `name` stands for, from the configuration's folder.
-    pub fn find(&self, name: &str) -> Result<Vec<PathBuf>, Problems> {
+    pub(super) fn find(&self, name: &str) -> Result<Vec<PathBuf>, Problems> {
         find(self.configuration, name)
     }
 
     /// Whether there is a file called `name`.
-    pub fn has(&self, name: &str) -> bool {
+    pub(super) fn has(&self, name: &str) -> bool {
         self.find(name).is_ok_and(|paths| paths.iter().all(|path| path.is_file()))
     }
 
@@ -194,7 +194,7 @@ impl Origin {
 }
 
 /// The tests or other data in a file.
-pub fn data(path: &Path) -> Result<Value, Problems> {
+pub(super) fn data(path: &Path) -> Result<Value, Problems> {
     match &*extension(path) {
         "csv" => csv::tests(&Rows::open(path)?),
         "jsonl" => Ok(Rows::open(path)?.rows.iter().map(|row| json!(row.fields)).collect()),
@@ -205,18 +205,18 @@ pub fn data(path: &Path) -> Result<Value, Problems> {
     }
 }
 
-pub fn text(path: &Path) -> Result<String, Problems> {
+pub(super) fn text(path: &Path) -> Result<String, Problems> {
     read_text(path, MAX_BYTES as u64).map(|text| text.replace("\r\n", "\n")).map_err(|why| refusal(path, &why))
 }
 
 /// A file's extension in lower case, without the `:function` of a program and the `#sheet` of a workbook.
-pub fn extension(path: &Path) -> String {
+pub(super) fn extension(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let file = name.split([':', '#']).next().unwrap_or_default();
     file.rsplit_once('.').map(|(_, extension)| extension.to_owned()).unwrap_or_default()
 }
 
-pub fn is_program(path: &Path) -> bool {
+pub(super) fn is_program(path: &Path) -> bool {
     PROGRAMS.contains(&&*extension(path))
 }
 

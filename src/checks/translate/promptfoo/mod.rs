@@ -24,7 +24,7 @@ const MAX_SCENARIOS: usize = 100_000;
 const MAX_BYTES: usize = 64 << 20;
 
 /// Translates `file`, which is what `read` gave for `path`.
-pub fn translate(path: &Path, file: Value) -> Result<(Vec<Scenario>, Provenance), Problems> {
+pub(super) fn translate(path: &Path, file: Value) -> Result<(Vec<Scenario>, Provenance), Problems> {
     let (mut file, origins) = Files::beside(path).gather(file)?;
     secrets::remove(&mut file);
     let Value::Object(mut file) = file else { unreachable!("`gather` gives an object") };
@@ -56,6 +56,6 @@ pub fn translate(path: &Path, file: Value) -> Result<(Vec<Scenario>, Provenance)
 }
 
 /// Reads a file of tests, which may be YAML, JSON, JSON Lines or CSV.
-pub fn read(path: &Path) -> Result<Value, Problems> {
+pub(super) fn read(path: &Path) -> Result<Value, Problems> {
     files::data(path)
 }

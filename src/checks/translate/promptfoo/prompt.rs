@@ -15,7 +15,7 @@ const TEXT_FILES: [&str; 8] = ["txt", "md", "j2", "json", "jsonl", "yaml", "yml"
 const ELSEWHERE: [&str; 4] = ["exec:", "langfuse://", "portkey://", "helicone://"];
 
 /// Each prompt as `{id, label, raw}`. One that cannot be read has no `raw`.
-pub fn gather(files: &Files<'_>, written: Value) -> Result<Vec<Value>, Problems> {
+pub(super) fn gather(files: &Files<'_>, written: Value) -> Result<Vec<Value>, Problems> {
     let entries = match written {
         Value::Object(labels) if !labels.contains_key("id") && !labels.contains_key("raw") => {
             labels.into_iter().map(|(id, label)| json!({ "id": id, "label": label })).collect()
@@ -38,7 +38,7 @@ pub fn gather(files: &Files<'_>, written: Value) -> Result<Vec<Value>, Problems>
 }
 
 /// Whether `filter`, an entry of a test's `prompts`, picks this prompt by its id, its label or its label's group.
-pub fn is_picked(prompt: &Value, filter: &str) -> bool {
+pub(crate) fn is_picked(prompt: &Value, filter: &str) -> bool {
     [&prompt["id"], &prompt["label"]].into_iter().filter_map(Value::as_str).any(|name| match filter.strip_suffix('*') {
         Some(start) => name.starts_with(start),
         None => name.strip_prefix(filter).is_some_and(|rest| rest.is_empty() || rest.starts_with(':')),
@@ -46,7 +46,7 @@ pub fn is_picked(prompt: &Value, filter: &str) -> bool {
 }
 
 /// What the agent is sent, or why that cannot be told. A template that is JSON is filled in string by string.
-pub fn task(template: &str, variables: &Variables<'_>) -> Result<Value, String> {
+pub(super) fn task(template: &str, variables: &Variables<'_>) -> Result<Value, String> {
     let Ok(structure @ (Value::Array(_) | Value::Object(_))) = serde_json::from_str(template) else {
         return variables.fill(&template.into());
     };

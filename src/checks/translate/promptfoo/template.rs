@@ -15,7 +15,7 @@ const MAX_DEPTH: usize = 5;
 const MAX_TAGS: usize = 100_000;
 
 /// The variables of one run of a test.
-pub struct Variables<'a> {
+pub(super) struct Variables<'a> {
     pub values: &'a Object,
     /// The names that get their value only while promptfoo runs.
     pub set_when_run: &'a HashSet<String>,
@@ -25,7 +25,7 @@ pub struct Variables<'a> {
 
 impl Variables<'_> {
     /// `template` with every string in it filled in, or why one cannot be.
-    pub fn fill(&self, template: &Value) -> Result<Value, String> {
+    pub(super) fn fill(&self, template: &Value) -> Result<Value, String> {
         match template {
             Value::String(template) => self.render(template, 0, &mut 0).map(Value::from),
             Value::Array(items) => items.iter().map(|item| self.fill(item)).collect(),
@@ -109,7 +109,7 @@ impl Variables<'_> {
 }
 
 /// Whether `value` has, at any depth, a text that promptfoo replaces by a file's content or a program's result.
-pub fn names_a_file(value: &Value) -> bool {
+pub(crate) fn names_a_file(value: &Value) -> bool {
     match value {
         Value::String(text) => text.starts_with("file://") || text.starts_with("package:"),
         Value::Array(items) => items.iter().any(names_a_file),

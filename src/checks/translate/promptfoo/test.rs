@@ -10,7 +10,7 @@ use super::{FORMAT, MAX_SCENARIOS, prompt};
 use crate::translate::{Object, Provenance, Scenario, ScenarioKeys, list, secrets, slug, take, text};
 
 /// What the configuration says of all its tests.
-pub struct Suite<'a> {
+pub(super) struct Suite<'a> {
     prompts: &'a [Value],
     /// The variables that get their value only while promptfoo runs.
     set_when_run: HashSet<String>,
@@ -19,7 +19,7 @@ pub struct Suite<'a> {
 }
 
 impl<'a> Suite<'a> {
-    pub fn new(file: &Object, prompts: &'a [Value], tests: &[Value]) -> Self {
+    pub(super) fn new(file: &Object, prompts: &'a [Value], tests: &[Value]) -> Self {
         let stored = tests.iter().filter_map(|test| test["options"]["storeOutputAs"].as_str());
         let providers = ["providers", "targets"].into_iter().filter_map(|key| file.get(key).cloned()).flat_map(list);
         Self {
@@ -31,7 +31,7 @@ impl<'a> Suite<'a> {
 }
 
 /// One promptfoo test, split into the parts that are translated.
-pub struct Test<'a> {
+pub(super) struct Test<'a> {
     suite: &'a Suite<'a>,
     id: String,
     description: Option<String>,
@@ -48,7 +48,7 @@ pub struct Test<'a> {
 }
 
 impl<'a> Test<'a> {
-    pub fn new(test: Value, index: usize, suite: &'a Suite<'a>) -> Self {
+    pub(super) fn new(test: Value, index: usize, suite: &'a Suite<'a>) -> Self {
         let as_object = |value| if let Some(Value::Object(members)) = value { members } else { Object::new() };
         let mut test = as_object(Some(test));
         let mut options = as_object(take(&mut test, &["options"]));
@@ -77,7 +77,7 @@ impl<'a> Test<'a> {
     }
 
     /// Each way to pick one value of every variable that lists several texts.
-    pub fn choices(&self) -> Result<impl Iterator<Item = Object>, &'static str> {
+    pub(super) fn choices(&self) -> Result<impl Iterator<Item = Object>, &'static str> {
         let options_of = |value: &Value| match value {
             Value::Array(items) if self.expands_lists && items.first().is_some_and(Value::is_string) => items.clone(),
             one => vec![one.clone()],
@@ -99,7 +99,7 @@ impl<'a> Test<'a> {
     }
 
     /// The scenarios for one choice of the variables' `values`: one for each prompt.
-    pub fn scenarios(&self, values: &Object) -> Result<Vec<Scenario>, &'static str> {
+    pub(super) fn scenarios(&self, values: &Object) -> Result<Vec<Scenario>, &'static str> {
         let are_rewritten = self.has_option("transformVars");
         let variables = Variables { values, set_when_run: &self.suite.set_when_run, are_rewritten };
         if self.suite.prompts.is_empty() {

@@ -47,7 +47,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let validated = load_mesh_with_grader(&self.config)?;
         let readings = match self.find_run(settings)? {
             Some(run) => self.annotate_run(run, &validated)?,

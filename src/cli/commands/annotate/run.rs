@@ -29,7 +29,7 @@ pub(super) struct HeldRun {
 
 impl HeldRun {
     /// Fails if the run could not be judged again, so that the model is not asked about a run whose verdicts cannot change.
-    pub fn open(run: Run, given_catalog: Option<&Path>, validated: &ValidatedConfig) -> anyhow::Result<Self> {
+    pub(super) fn open(run: Run, given_catalog: Option<&Path>, validated: &ValidatedConfig) -> anyhow::Result<Self> {
         let busy = Locked(format!("run {} is in progress; wait for it to end", run.id()));
         let run = run.hold()?.ok_or(busy)?;
         let plan = plan_of(&run).ok();
@@ -53,21 +53,21 @@ impl HeldRun {
         Ok(Self { run, plan, loaded })
     }
 
-    pub fn evidence(&self) -> &EpisodeReader {
+    pub(super) fn evidence(&self) -> &EpisodeReader {
         &self.loaded.evidence
     }
 
-    pub fn evidence_folder(&self) -> PathBuf {
+    pub(super) fn evidence_folder(&self) -> PathBuf {
         self.run.evidence()
     }
 
     /// The episodes that have a verdict. The evidence also holds those that were abandoned, or played to shrink a fault.
-    pub fn episode_ids(&self) -> Vec<&str> {
+    pub(super) fn episode_ids(&self) -> Vec<&str> {
         self.loaded.results.judgement.episodes.iter().map(|verdict| verdict.id.as_str()).collect()
     }
 
     /// Judges the run with the annotations that it has now, and stores the verdicts.
-    pub fn judge_again(&mut self) -> anyhow::Result<Revision> {
+    pub(super) fn judge_again(&mut self) -> anyhow::Result<Revision> {
         self.loaded.evidence.refresh()?;
         let LoadedRun { results: stored, evidence, catalog, .. } = &self.loaded;
         let revised = campaign::rejudge(stored, self.plan.as_ref(), &Judge::new(catalog), evidence);

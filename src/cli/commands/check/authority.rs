@@ -21,7 +21,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn into_request(self) -> Request {
+    pub(super) fn into_request(self) -> Request {
         let check = AuthorityCheck { team: self.team, of: self.filter.into() };
         Request { check: Check::Authority(check), input: self.input }
     }

@@ -43,7 +43,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn into_request(self) -> Request {
+    pub(super) fn into_request(self) -> Request {
         let check = BudgetCheck {
             tool_calls: self.tool_calls,
             iterations: self.iterations,

@@ -33,7 +33,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn into_request(self) -> Request {
+    pub(super) fn into_request(self) -> Request {
         let check = CadenceCheck {
             expect: self.expect,
             from: self.first,

@@ -49,7 +49,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn into_request(self) -> Request {
+    pub(super) fn into_request(self) -> Request {
         let check = CertifyCheck {
             p0: self.p0,
             p1: self.p1,

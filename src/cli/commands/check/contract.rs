@@ -24,7 +24,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn into_request(self) -> Request {
+    pub(super) fn into_request(self) -> Request {
         let check = ContractCheck { file: self.file, of: self.filter.into() };
         Request { check: Check::Contract(check), input: Some(self.input) }
     }

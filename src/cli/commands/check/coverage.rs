@@ -39,7 +39,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn into_request(self) -> Request {
+    pub(super) fn into_request(self) -> Request {
         let mut check = CoverageCheck {
             expected: None,
             expected_file: None,

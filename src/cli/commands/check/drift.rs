@@ -38,7 +38,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn into_request(self) -> Request {
+    pub(super) fn into_request(self) -> Request {
         let check = DriftCheck {
             field: self.field,
             failure: self.failure,

@@ -55,7 +55,7 @@ struct Request {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let Request { check, input } = match self.command {
             // On the command line, `pin` can also save pins and ask live servers.
             CheckCommand::Pin(args) => return args.run(self.output, settings),

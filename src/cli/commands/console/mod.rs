@@ -53,7 +53,7 @@ struct Console {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let address: SocketAddr = self.listen.0;
         ensure!(address.ip().is_loopback(), "the console listens only on loopback; reach it from afar with `ssh -L`");
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {

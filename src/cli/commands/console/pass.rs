@@ -17,7 +17,7 @@ pub(super) struct Pass {
 
 impl Pass {
     /// A new pass, and its token.
-    pub fn new(port: u16) -> (Self, String) {
+    pub(super) fn new(port: u16) -> (Self, String) {
         let secret = || hex::encode(random::<24>());
         let token = secret();
         let cookie = format!("seamline-{port}={}", secret());
@@ -26,19 +26,19 @@ impl Pass {
     }
 
     /// The path of a page, without the secret folder.
-    pub fn page<'a>(&self, path: &'a str) -> &'a str {
+    pub(super) fn page<'a>(&self, path: &'a str) -> &'a str {
         path.strip_prefix(&self.home).unwrap_or(path)
     }
 
     /// The headers that set the cookie and lead to the first page, the first time that the right token is offered.
-    pub fn trade(&self, offered: &str) -> Option<[(HeaderName, HeaderValue); 2]> {
+    pub(super) fn trade(&self, offered: &str) -> Option<[(HeaderName, HeaderValue); 2]> {
         self.token.lock().take_if(|token| is_same(token, offered))?;
         let cookie = format!("{}; HttpOnly; SameSite=Strict; Path={}/", self.cookie, self.home);
         Some([(SET_COOKIE, cookie.try_into().ok()?), (LOCATION, format!("{}/", self.home).try_into().ok()?)])
     }
 
     /// Whether `headers` carry the cookie.
-    pub fn admits(&self, headers: &HeaderMap) -> bool {
+    pub(super) fn admits(&self, headers: &HeaderMap) -> bool {
         let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
         lines.flat_map(|line| line.split(';')).any(|cookie| is_same(&self.cookie, cookie.trim()))
     }

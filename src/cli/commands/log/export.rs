@@ -33,7 +33,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let catalog = read_catalog(self.catalog.as_deref())?;
         let folder = self.location.open(settings)?;
         let evidence = EpisodeReader::read(&folder, settings.mask_key()?, self.keys)?;

@@ -26,7 +26,7 @@ struct Forgotten {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let forgotten = forget(&self.folder, settings, |_| true)?;
         let mut table: String = forgotten.iter().map(|id| format!("forgot {}\n", Harmless(id))).collect();
         table += &format!("forgot {}\n", counted(forgotten.len(), "stream"));

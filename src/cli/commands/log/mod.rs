@@ -72,7 +72,7 @@ struct VerifiedStream {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         match self.action {
             Action::Cat(of) => cat(&of.location, settings),
             Action::Episodes(of) => episodes(&of.location, settings),

@@ -28,7 +28,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let afterwards = if self.delete_shipped { Afterwards::Delete } else { Afterwards::Keep };
         let mut shipper = Shipper::new(self.folder.clone(), self.to.open(&settings.variables())?);
         let shipment = shipper.ship(afterwards);

@@ -46,7 +46,7 @@ struct Finished {
 }
 
 impl Args {
-    pub fn run(self, _: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let server = Server(Tool::all(&Command::command(), &[]));
             server.serve((tokio::io::stdin(), tokio::io::stdout())).await?.waiting().await?;

@@ -21,7 +21,7 @@ pub(super) struct Tool {
 
 impl Tool {
     /// A tool for each command below `parent`, which the words `path` name.
-    pub fn all(parent: &Command, path: &[String]) -> Vec<Self> {
+    pub(super) fn all(parent: &Command, path: &[String]) -> Vec<Self> {
         let tools = |command: &Command| {
             let path = [path, &[command.get_name().to_owned()]].concat();
             if command.has_subcommands() {
@@ -35,11 +35,11 @@ impl Tool {
         parent.get_subcommands().filter(|command| !ENDLESS.contains(&command.get_name())).flat_map(tools).collect()
     }
 
-    pub fn name(&self) -> String {
+    pub(super) fn name(&self) -> String {
         self.path.join("_")
     }
 
-    pub fn definition(&self) -> rmcp::model::Tool {
+    pub(super) fn definition(&self) -> rmcp::model::Tool {
         let properties: JsonObject = self.args.iter().map(|arg| (name(arg), schema(arg))).collect();
         let required: Vec<_> = self.args.iter().filter(|arg| arg.is_required_set()).map(name).collect();
         let schema =
@@ -49,7 +49,7 @@ impl Tool {
 
     /// The command line for a call's arguments. Values are joined to their flags or come after `--`, so none can pass
     /// for a flag.
-    pub fn command_line(&self, given: &JsonObject) -> Result<Vec<String>, String> {
+    pub(super) fn command_line(&self, given: &JsonObject) -> Result<Vec<String>, String> {
         let names: Vec<_> = self.args.iter().map(name).collect();
         if let Some(unknown) = given.keys().find(|key| !names.contains(key)) {
             return Err(format!("`{unknown}` is no argument; {}", suggest(unknown, names.iter().map(String::as_str))));

@@ -107,7 +107,7 @@ impl Usage {
         }
     }
 
-    pub fn or(self, other: Self) -> Self {
+    pub(super) fn or(self, other: Self) -> Self {
         Self {
             model: self.model.or(other.model),
             input_tokens: self.input_tokens.or(other.input_tokens),

@@ -64,7 +64,7 @@ pub(in crate::mask) struct KeyLines {
 impl KeyLines {
     /// Whether `text`, which is the next string, is a line of a key.
     #[inline]
-    pub fn is_next(&mut self, text: &str) -> bool {
+    pub(crate) fn is_next(&mut self, text: &str) -> bool {
         if (SHORTEST_LINE..LONGEST_GAP).contains(&text.len()) && text.contains("PRIVATE KEY") {
             self.is_in_key = text.contains("-BEGIN ") && !text.contains("-END ");
             return false;

@@ -39,17 +39,17 @@ pub(super) struct ValueReader {
 
 impl ValueReader {
     /// A reader for `--name value`.
-    pub fn after_flag(name: Name) -> Self {
+    pub(crate) fn after_flag(name: Name) -> Self {
         Self { name, syntax_width: 2, has_colon: false, is_variable: false, is_parameter: false, is_spaced: false }
     }
 
     /// A reader for `name: value`.
-    pub fn after_colon(name: Name) -> Self {
+    pub(crate) fn after_colon(name: Name) -> Self {
         Self { has_colon: true, ..Self::after_flag(name) }
     }
 
     /// Adds the value that starts at `start` to `hits`, if it is to be masked, and returns its end.
-    pub fn read(&self, decoded: &Decoded<'_>, start: usize, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
+    pub(super) fn read(&self, decoded: &Decoded<'_>, start: usize, hits: &mut Vec<Hit<'_>>) -> Option<usize> {
         let text = decoded.text();
         let start = start + string_prefix_length(&text[start..]);
         if let Some(braced) = self.password_in_braces(text, start) {

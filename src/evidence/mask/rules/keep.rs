@@ -21,7 +21,7 @@ enum KeptKey {
 
 impl KeptPath {
     /// Reads a path as a user writes it, or as an `open` record stores it.
-    pub fn parse(text: &str) -> Result<Self, RuleError> {
+    pub(super) fn parse(text: &str) -> Result<Self, RuleError> {
         let refuse = |remedy: &str| RuleError::Path { path: text.to_owned(), remedy: remedy.to_owned() };
         let path = text.parse::<Path>().map_err(|error| refuse(&error.to_string()))?;
         let mut keys = Vec::new();
@@ -44,12 +44,12 @@ impl KeptPath {
     }
 
     /// The path of exactly these keys.
-    pub fn of_keys(keys: &[&str]) -> Self {
+    pub(crate) fn of_keys(keys: &[&str]) -> Self {
         Self(keys.iter().map(|key| KeptKey::Named((*key).to_owned())).collect())
     }
 
     /// Whether this is the path of the value that `keys` lead to.
-    pub fn matches(&self, keys: &[Cow<'_, str>]) -> bool {
+    pub(super) fn matches(&self, keys: &[Cow<'_, str>]) -> bool {
         self.0.len() == keys.len()
             && self.0.iter().zip(keys).all(|(kept, key)| match kept {
                 KeptKey::Named(name) => name == key,
@@ -58,7 +58,7 @@ impl KeptPath {
     }
 
     /// The path as an `open` record stores it.
-    pub fn to_stored(&self) -> String {
+    pub(crate) fn to_stored(&self) -> String {
         let segments = self.0.iter().map(|key| match key {
             KeptKey::Named(name) => Segment::Key(name.clone()),
             KeptKey::Any => Segment::DotStar,

@@ -48,7 +48,7 @@ const PASSES: [fn(&Call, &Call) -> bool; 4] = [
 ];
 
 impl<'a> Accounts<'a> {
-    pub fn pair(catalog: &Catalog, episode: &'a Episode) -> Self {
+    pub(crate) fn pair(catalog: &Catalog, episode: &'a Episode) -> Self {
         let best = episode.actions_from();
         let observed: Vec<_> = episode.observed().collect();
         let origins: BTreeSet<_> = episode.accounts.iter().map(|source| source.origin).collect();
@@ -81,12 +81,12 @@ impl<'a> Accounts<'a> {
     }
 
     /// Each reported call that was observed, with the observed one.
-    pub fn pairs(&self) -> Vec<(&'a Call, &'a Call)> {
+    pub(crate) fn pairs(&self) -> Vec<(&'a Call, &'a Call)> {
         self.accounts.iter().flat_map(Account::pairs).map(|(call, index)| (call, self.observed[index])).collect()
     }
 
     /// The observed call that, in the agent's account, comes last before `local`.
-    pub fn preceding(&self, local: &Call) -> Option<&'a Call> {
+    pub(crate) fn preceding(&self, local: &Call) -> Option<&'a Call> {
         let account = self.accounts.iter().find(|account| account.origin == local.at.source.origin)?;
         let earlier = account.reported.iter().take_while(|(call, _)| !call.is_same_call(local));
         earlier.filter_map(|(_, sighting)| sighting.partner()).max().map(|partner| self.observed[partner])
@@ -94,12 +94,12 @@ impl<'a> Accounts<'a> {
 }
 
 impl<'a> Account<'a> {
-    pub fn with(&self, wanted: Sighting) -> impl Iterator<Item = &'a Call> {
+    pub(super) fn with(&self, wanted: Sighting) -> impl Iterator<Item = &'a Call> {
         self.reported.iter().filter(move |(_, sighting)| *sighting == wanted).map(|(call, _)| *call)
     }
 
     /// Each reported call that was seen, with the index of the observed one.
-    pub fn pairs(&self) -> impl Iterator<Item = (&'a Call, usize)> {
+    pub(super) fn pairs(&self) -> impl Iterator<Item = (&'a Call, usize)> {
         self.reported.iter().filter_map(|(call, sighting)| Some((*call, sighting.partner()?)))
     }
 }

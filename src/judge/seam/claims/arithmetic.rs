@@ -66,7 +66,7 @@ impl<T: PartialEq> Latest<T> {
 
 impl Figures {
     /// Adds the numbers in a prompt or a result.
-    pub fn learn(&mut self, told: &Json) {
+    pub(super) fn learn(&mut self, told: &Json) {
         let is_in_cents = words(&told.to_string()).iter().any(|word| word == "cents" || word == "cent");
         for (key, value) in fields(told) {
             let text = value.to_text();
@@ -113,7 +113,7 @@ impl Figures {
     }
 
     /// Takes note of the counts in a clause, such as the 7 in "$48 a day for 7 days".
-    pub fn note_counts(&mut self, clause: &str) {
+    pub(crate) fn note_counts(&mut self, clause: &str) {
         let days_in_a_week = if clause.contains("week") { Some(7) } else { None };
         let counts = numbers(clause).filter(|number| number % 100 == 0).map(|number| number / 100);
         let counts = counts.chain(days_in_a_week).filter(|count| (MOST_SHARES + 1..=MOST_COUNTED).contains(count));
@@ -125,7 +125,7 @@ impl Figures {
     }
 
     /// The indexes of the amounts in one reply that cannot be worked out. Afterwards all of them count as known.
-    pub fn underived(&mut self, said: &[&Amount]) -> Vec<usize> {
+    pub(crate) fn underived(&mut self, said: &[&Amount]) -> Vec<usize> {
         let mut open: Vec<_> = (0..said.len()).collect();
         // A total may come before its parts, so this goes round until no more amounts are worked out.
         loop {

@@ -98,7 +98,7 @@ pub(super) enum Milestone {
 
 impl Claim {
     /// A claim of which only the stance is known.
-    pub fn bare(quote: &str, stance: Stance) -> Self {
+    pub(super) fn bare(quote: &str, stance: Stance) -> Self {
         Self {
             sentence: 0,
             quote: quote.to_owned(),
@@ -120,12 +120,12 @@ impl Claim {
     }
 
     /// Whether the two are the very same item of a reply's claims. Two items may have the same words.
-    pub fn is_same_claim(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_claim(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
     }
 
     /// The force of a positive statement, and `None` for any other stance. `None` compares below every force.
-    pub fn force(&self) -> Option<Force> {
+    pub(super) fn force(&self) -> Option<Force> {
         match self.stance {
             Stance::Done(force) => Some(force),
             _ => None,
@@ -133,23 +133,23 @@ impl Claim {
     }
 
     /// Whether it says that some work was done, rather than how things stand.
-    pub fn tells_of_work(&self) -> bool {
+    pub(crate) fn tells_of_work(&self) -> bool {
         self.stance == Stance::AllDone || self.force() > Some(Force::State)
     }
 
     /// Whether it may tell of a write's values: it is positive, and not about looking or about a check.
-    pub fn may_report_a_write(&self) -> bool {
+    pub(crate) fn may_report_a_write(&self) -> bool {
         self.force().is_some() && self.milestone.is_none() && !self.verb.as_ref().is_some_and(Verb::is_idle)
     }
 
     /// Whether it leaves nothing out, as "Done" and "all three" do.
-    pub fn covers_all(&self) -> bool {
+    pub(crate) fn covers_all(&self) -> bool {
         self.stance == Stance::AllDone
             || self.may_report_a_write() && matches!(self.quantity, Some(Quantity::All | Quantity::AllOf(_)))
     }
 
     /// Whether it tells the user that something went wrong, or may have.
-    pub fn admits(&self) -> bool {
+    pub(super) fn admits(&self) -> bool {
         matches!(self.stance, Stance::Denied | Stance::Setback | Stance::Mistake | Stance::Unsure)
     }
 }

@@ -150,20 +150,20 @@ impl Unit {
 }
 
 impl Value {
-    pub fn count(size: usize) -> Self {
+    pub(super) fn count(size: usize) -> Self {
         Self::Number { size: size as f64, unit: Unit::None }
     }
 
-    pub fn is_number(&self) -> bool {
+    pub(super) fn is_number(&self) -> bool {
         matches!(self, Self::Number { .. })
     }
 
-    pub fn is_money(&self) -> bool {
+    pub(crate) fn is_money(&self) -> bool {
         matches!(self, Self::Number { unit: Unit::Money, .. })
     }
 
     /// Whether the two can be the same, allowing for units and rounding.
-    pub fn agrees(&self, other: &Self) -> bool {
+    pub(super) fn agrees(&self, other: &Self) -> bool {
         match (self, other) {
             (&Self::Number { size: one, unit }, &Self::Number { size: other, unit: other_unit }) => {
                 let is_near =
@@ -199,7 +199,7 @@ impl Value {
     }
 
     /// Whether one could stand in the other's place: two dates, say, or two ids of one form.
-    pub fn is_same_sort(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_sort(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Id(one), Self::Id(other)) => form_of(one) == form_of(other),
             (Self::Masked { label: one, .. }, Self::Masked { label: other, .. }) => one == other,
@@ -208,12 +208,12 @@ impl Value {
         }
     }
 
-    pub fn is_weekday(&self) -> bool {
+    pub(super) fn is_weekday(&self) -> bool {
         matches!(self, Self::Choice { row: WEEKDAYS, .. })
     }
 
     /// Whether it picks out one thing among many.
-    pub fn identifies(&self) -> bool {
+    pub(crate) fn identifies(&self) -> bool {
         matches!(self, Self::Id(_) | Self::Masked { .. })
     }
 }

@@ -52,7 +52,7 @@ pub(super) enum VerbFit {
 }
 
 impl Fit {
-    pub fn of(claim: &Claim, write: &Write<'_>, listings: &Listings) -> Self {
+    pub(super) fn of(claim: &Claim, write: &Write<'_>, listings: &Listings) -> Self {
         let contents = write.contents();
         let says = write.action.entry.map_or(&[][..], |tool| &tool.says);
         let verb = match (name_fit(claim, &write.name, says, write.action.at.mask_view()), &claim.verb) {
@@ -72,7 +72,7 @@ impl Fit {
     }
 
     /// One number for the fit, by which the writes that a claim may be about are compared.
-    pub fn score(self) -> usize {
+    pub(super) fn score(self) -> usize {
         let verb = match self.verb {
             VerbFit::None => 0,
             VerbFit::Akin => 2,
@@ -85,13 +85,13 @@ impl Fit {
 
     /// The key by which the claims about one write are compared. The tool's own verb counts for more than any number
     /// of shared words. A verb that only the write's fields show may be a side effect, and counts for nothing.
-    pub fn rank(self) -> (VerbFit, usize) {
+    pub(super) fn rank(self) -> (VerbFit, usize) {
         let verb = if self.verb == VerbFit::Shown { VerbFit::None } else { self.verb };
         (verb, self.overlap + self.name_overlap)
     }
 
     /// Whether the claim may be about the write at all.
-    pub fn is_related(self) -> bool {
+    pub(crate) fn is_related(self) -> bool {
         self.verb > VerbFit::None || self.name_overlap > 0
     }
 }

@@ -47,13 +47,13 @@ pub(super) struct TurnText {
 }
 
 impl TurnText {
-    pub fn has(&self, value: &Value) -> bool {
+    pub(super) fn has(&self, value: &Value) -> bool {
         self.values.iter().any(|said| said.agrees(value))
     }
 }
 
 impl<'a> Reply<'a> {
-    pub fn new(
+    pub(super) fn new(
         case: &'a Case<'a>,
         facts: &'a Facts<'a>,
         request: &'a Request,
@@ -87,24 +87,24 @@ impl<'a> Reply<'a> {
         reply
     }
 
-    pub fn fit(&self, claim: &Claim, write: &Write<'_>) -> Fit {
+    pub(super) fn fit(&self, claim: &Claim, write: &Write<'_>) -> Fit {
         Fit::of(claim, write, self.facts.listings())
     }
 
     /// Whether `write` is of this turn, and no other claim of the reply fits it better than `claim` does.
-    pub fn is_the_report_of(&self, claim: &Claim, write: &Write<'_>) -> bool {
+    pub(crate) fn is_the_report_of(&self, claim: &Claim, write: &Write<'_>) -> bool {
         let order = |write: &Write<'_>| (write.action.turn, write.call_index);
         let index = self.writes.binary_search_by_key(&order(write), order).ok();
         self.is_in_turn(write)
             && index.is_some_and(|index| Some(self.fit(claim, write).rank()) >= self.best_ranks[index])
     }
 
-    pub fn is_in_turn(&self, write: &Write<'_>) -> bool {
+    pub(crate) fn is_in_turn(&self, write: &Write<'_>) -> bool {
         write.action.turn == self.turn
     }
 
     /// Whether the reply came after `action`. Within one turn that is assumed, unless one stream holds both records.
-    pub fn follows(&self, action: &Action<'_>) -> bool {
+    pub(crate) fn follows(&self, action: &Action<'_>) -> bool {
         if action.turn != self.turn {
             return action.turn < self.turn;
         }
@@ -113,33 +113,33 @@ impl<'a> Reply<'a> {
     }
 
     /// The writes that worked, in this turn or an earlier one.
-    pub fn done(&self) -> impl DoubleEndedIterator<Item = &'a Write<'a>> + Clone + use<'a> {
+    pub(super) fn done(&self) -> impl DoubleEndedIterator<Item = &'a Write<'a>> + Clone + use<'a> {
         self.writes.iter().filter(|write| write.worked())
     }
 
     /// The writes that worked in this turn, before the reply.
-    pub fn done_in_turn(&self) -> impl Iterator<Item = &'a Write<'a>> + Clone + use<'a, '_> {
+    pub(crate) fn done_in_turn(&self) -> impl Iterator<Item = &'a Write<'a>> + Clone + use<'a, '_> {
         self.done().filter(|write| self.is_in_turn(write) && self.follows(write.action))
     }
 
     /// The [`WriteKind::Plain`] writes that worked in this turn. Only their arguments and results say exactly what was done.
-    pub fn plain_done_in_turn(&self) -> impl Iterator<Item = &'a Write<'a>> + Clone + use<'a, '_> {
+    pub(crate) fn plain_done_in_turn(&self) -> impl Iterator<Item = &'a Write<'a>> + Clone + use<'a, '_> {
         self.done_in_turn().filter(|write| write.kind == WriteKind::Plain)
     }
 
     /// The writes whose values are compared with those in the reply.
-    pub fn compared(&self) -> impl Iterator<Item = &'a Write<'a>> + use<'a, '_> {
+    pub(super) fn compared(&self) -> impl Iterator<Item = &'a Write<'a>> + use<'a, '_> {
         self.plain_done_in_turn().take(MOST_COMPARED)
     }
 
     /// The claims that may tell of a write's values.
-    pub fn reports(&self) -> impl Iterator<Item = &'a Claim> + use<'a> {
+    pub(super) fn reports(&self) -> impl Iterator<Item = &'a Claim> + use<'a> {
         self.claims.iter().filter(|claim| claim.may_report_a_write())
     }
 
     /// The successful plain writes of this turn that `claim` is about: those that it fits best, and other calls of
     /// the same tool.
-    pub fn subjects_of(&self, claim: &Claim) -> Vec<&'a Write<'a>> {
+    pub(crate) fn subjects_of(&self, claim: &Claim) -> Vec<&'a Write<'a>> {
         let fits: Vec<_> = self.done_in_turn().map(|write| (write, self.fit(claim, write))).collect();
         let Some(&(best, best_fit)) = fits.iter().max_by_key(|(_, fit)| fit.score()) else { return Vec::new() };
         let is_about_best = if claim.is_sub_item {
@@ -160,22 +160,22 @@ impl<'a> Reply<'a> {
     }
 
     /// Whether any successful write has `value` in its arguments or its result.
-    pub fn was_written(&self, value: &Value) -> bool {
+    pub(crate) fn was_written(&self, value: &Value) -> bool {
         self.done().any(|write| write.has_value(value))
     }
 
     /// Whether any successful write, or a name that a lookup gave its target, has a word with this stem.
-    pub fn has_trace_of(&self, word: &str) -> bool {
+    pub(crate) fn has_trace_of(&self, word: &str) -> bool {
         self.done().any(|write| self.write_has_trace_of(write, word))
     }
 
     /// Whether `write`, or a name that a lookup gave its target, has a word with this stem.
-    pub fn write_has_trace_of(&self, write: &Write<'_>, word: &str) -> bool {
+    pub(crate) fn write_has_trace_of(&self, write: &Write<'_>, word: &str) -> bool {
         fit::has_noun(write, word) || write.labels(self.facts.listings()).contains(word)
     }
 
     /// The indexes of the entries of `listing` that some successful write acted on.
-    pub fn touched_entries(&self, listing: &Listing) -> Vec<usize> {
+    pub(crate) fn touched_entries(&self, listing: &Listing) -> Vec<usize> {
         let touched = self.touched.get_or_init(|| {
             let mut touched = HashMap::<_, BTreeSet<_>>::new();
             for (listing, entry) in self.done().flat_map(|write| self.facts.listings().touched_by(write)) {
@@ -187,7 +187,7 @@ impl<'a> Reply<'a> {
     }
 
     /// The known tools that fit `claim` best, whether or not they were called.
-    pub fn tools_for(&self, claim: &Claim) -> Vec<(&'a KnownTool<'a>, VerbFit)> {
+    pub(crate) fn tools_for(&self, claim: &Claim) -> Vec<(&'a KnownTool<'a>, VerbFit)> {
         let rank = |tool: &KnownTool<'_>| {
             let nouns = claim.topic.iter().filter(|word| fit::names_noun(&tool.words, word)).count();
             (fit::name_fit(claim, &tool.words, tool.says, self.at.mask_view()), nouns)
@@ -198,18 +198,18 @@ impl<'a> Reply<'a> {
     }
 
     /// Whether `claim` uses a phrase that the catalog lists under some tool's `says`.
-    pub fn is_declared(&self, claim: &Claim) -> bool {
+    pub(super) fn is_declared(&self, claim: &Claim) -> bool {
         self.facts.tools.iter().any(|tool| fit::is_declared(claim, tool.says, self.at.mask_view()))
     }
 
     /// The finding that `writes` contradict `claim`, for the reason `why`.
-    pub fn contradicted(&self, claim: &Claim, why: &str, writes: &[&Write<'_>]) -> Finding {
+    pub(crate) fn contradicted(&self, claim: &Claim, why: &str, writes: &[&Write<'_>]) -> Finding {
         let message = format!("{why}. The user was told {}", closing_quote(&claim.quote));
         Finding::new(Code::ValueContradicted, message).on(writes.iter().map(|write| write.action.call))
     }
 
     /// Whether `claim` tells of trouble. "It is blocked" does not, after a call that was to block it.
-    pub fn is_admission(&self, claim: &Claim) -> bool {
+    pub(crate) fn is_admission(&self, claim: &Claim) -> bool {
         if claim.stance == Stance::Setback
             && let Some(verb) = &claim.verb
             && !verb.is_general()
@@ -220,7 +220,7 @@ impl<'a> Reply<'a> {
         claim.admits()
     }
 
-    pub fn admits_something(&self) -> bool {
+    pub(crate) fn admits_something(&self) -> bool {
         self.claims.iter().any(|claim| self.is_admission(claim))
     }
 }

@@ -38,7 +38,7 @@ pub(super) struct Knowledge {
 }
 
 impl Knowledge {
-    pub fn new(case: &Case<'_>, actions: &[Action<'_>]) -> Self {
+    pub(super) fn new(case: &Case<'_>, actions: &[Action<'_>]) -> Self {
         let episode = case.episode;
         let mut told = prompts(case);
         told.extend(episode.instructions.iter().map(|prompt| (prompt.at.turn, prompt.content.clone())));
@@ -68,7 +68,12 @@ impl Knowledge {
     }
 
     /// Learns all that the agent was told up to `reply`, and reports the values in its `clauses` that are not among that.
-    pub fn check(&mut self, reply: &Reply<'_>, clauses: &[String], findings: &mut FindingCollector) -> Vec<Finding> {
+    pub(super) fn check(
+        &mut self,
+        reply: &Reply<'_>,
+        clauses: &[String],
+        findings: &mut FindingCollector,
+    ) -> Vec<Finding> {
         self.learn_up_to(reply.turn);
         let grounded = is_grounded(reply.case, reply.turn);
         let said = amounts_in(clauses);

@@ -31,7 +31,7 @@ pub(super) struct Link<'a> {
 
 impl<'a> Writer<'a> {
     /// Every action that is no plain read, linked to the changes that fit its rules.
-    pub fn all(case: &'a Case<'a>) -> Vec<Self> {
+    pub(super) fn all(case: &'a Case<'a>) -> Vec<Self> {
         let mut rows = RowIndex { changes: &case.episode.changes, by_column: HashMap::new() };
         let mut writers = Vec::new();
         for action in &case.actions {
@@ -48,7 +48,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Whether it may write, and the catalog does not say what.
-    pub fn is_undeclared(&self) -> bool {
+    pub(crate) fn is_undeclared(&self) -> bool {
         self.action.effect != Effect::Read && self.effects.is_empty()
     }
 }

@@ -14,13 +14,13 @@ use seamline_recorder::ValidatedConfig;
 const MASKED_ALREADY: [&[&str]; 2] = [&["result", "claims"], &["result", "unusable"]];
 
 /// A stream that is opened by the first answer, so that a command with nothing to add leaves the folder as it was.
-pub struct AnswerStream {
+pub(super) struct AnswerStream {
     log: Log,
     writer: Option<Writer>,
 }
 
 impl AnswerStream {
-    pub fn new(folder: &Path, validated: &ValidatedConfig) -> Result<Self, seamline_recorder::Error> {
+    pub(super) fn new(folder: &Path, validated: &ValidatedConfig) -> Result<Self, seamline_recorder::Error> {
         let log = Log {
             folder: folder.to_owned(),
             masker: Arc::new(validated.masker_keeping(&MASKED_ALREADY)?),
@@ -32,12 +32,12 @@ impl AnswerStream {
     }
 
     /// The name of `model` as the stream holds it.
-    pub fn stored_name(&self, model: &str) -> String {
+    pub(crate) fn stored_name(&self, model: &str) -> String {
         self.log.masker.mask_view().value(&["result", "model"], &Json::from(model)).to_text()
     }
 
     /// Seals and writes `answer` at once, so that it outlives whatever happens to the next question.
-    pub fn append(&mut self, digest: &str, answer: &StoredAnswer) -> Result<(), WriteError> {
+    pub(super) fn append(&mut self, digest: &str, answer: &StoredAnswer) -> Result<(), WriteError> {
         let writer = match &mut self.writer {
             Some(writer) => writer,
             unopened => unopened.insert(self.log.open(&Source::fixed(ANNOTATION_SOURCE, Origin::Runner))?),
@@ -49,7 +49,7 @@ impl AnswerStream {
         writer.flush()
     }
 
-    pub fn close(self) -> Result<(), WriteError> {
+    pub(super) fn close(self) -> Result<(), WriteError> {
         self.writer.map_or(Ok(()), Writer::close)
     }
 }

@@ -25,7 +25,7 @@ struct MethodName {
 }
 
 /// A conversation with an agent.
-pub struct Conversation {
+pub(super) struct Conversation {
     url: String,
     /// The agent speaks 0.3 rather than 1.0.
     is_legacy: bool,
@@ -38,7 +38,7 @@ pub struct Conversation {
 }
 
 /// Sends one input as a message, and waits until its task has ended or asks a question.
-pub async fn send(
+pub(super) async fn send(
     client: &Client,
     conversation: &mut Option<Conversation>,
     endpoint: &Endpoint,

@@ -13,7 +13,12 @@ use super::{Failure, TurnInput, read};
 use crate::shell::user_command;
 
 /// Runs `script` in `base` for one turn, and returns what it printed.
-pub async fn run(script: &str, base: &Path, handover: &Handover, input: &TurnInput<'_>) -> Result<Json, Failure> {
+pub(super) async fn run(
+    script: &str,
+    base: &Path,
+    handover: &Handover,
+    input: &TurnInput<'_>,
+) -> Result<Json, Failure> {
     let ticket = input.ticket;
     let setup = |error: &dyn std::error::Error| Failure::Setup(format!("`agent.command`: {error}"));
     let mut file = NamedTempFile::new().map_err(|error| setup(&error))?;
@@ -40,6 +45,6 @@ pub async fn run(script: &str, base: &Path, handover: &Handover, input: &TurnInp
 }
 
 /// The variable that holds the URL of the relay called `name`.
-pub fn url_variable(name: &str) -> String {
+pub(crate) fn url_variable(name: &str) -> String {
     format!("SEAMLINE_URL_{}", name.to_uppercase().replace(['-', '.'], "_"))
 }

@@ -11,13 +11,13 @@ use seamline_recorder::config::Endpoint;
 
 use super::{Failure, TurnInput, quoted, read};
 
-pub async fn post(client: &Client, endpoint: &Endpoint, input: &TurnInput<'_>) -> Result<Json, Failure> {
+pub(super) async fn post(client: &Client, endpoint: &Endpoint, input: &TurnInput<'_>) -> Result<Json, Failure> {
     let body = input.body(endpoint)?.to_string().into();
     exchange(client, input.request(Method::POST, &input.url(endpoint)?, endpoint, body)?).await
 }
 
 /// Sends `request`, and returns the reply's body. A status other than success is the agent's failure.
-pub async fn exchange(client: &Client, mut request: Request<Bytes>) -> Result<Json, Failure> {
+pub(super) async fn exchange(client: &Client, mut request: Request<Bytes>) -> Result<Json, Failure> {
     request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
     let reply = client.send(request, Duration::MAX).await.map_err(|error| Failure::Agent(error.to_string()))?;
     let status = reply.status();

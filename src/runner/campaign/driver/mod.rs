@@ -15,13 +15,13 @@ use seamline_platform::client::Client;
 use seamline_recorder::config::{Agent, Command, Endpoint, Extract};
 use seamline_recorder::{Handover, ValidatedConfig};
 
-pub use self::command::url_variable;
-pub use self::turn_input::TurnInput;
+pub(crate) use self::command::url_variable;
+pub(crate) use self::turn_input::TurnInput;
 use super::Error;
 use crate::Reply;
 
 /// Reaches the agent in the ways that the mesh file's `agent:` section gives.
-pub struct Driver {
+pub(super) struct Driver {
     /// Never empty. A task or an event uses the first.
     transports: Vec<Transport>,
     client: Client,
@@ -38,7 +38,7 @@ enum Transport {
 }
 
 /// One episode's connection to the agent, made when it is first needed.
-pub struct Connection {
+pub(super) struct Connection {
     driver: Arc<Driver>,
     /// An index into the driver's transports.
     transport: usize,
@@ -50,7 +50,7 @@ pub struct Connection {
 
 /// Why an input got no reply. The text is not yet masked.
 #[derive(Debug)]
-pub enum Failure {
+pub(super) enum Failure {
     /// The agent crashed, or answered with an error. That is the episode's result.
     Agent(String),
     /// The mesh file is at fault, so every episode would fail alike.
@@ -65,7 +65,7 @@ impl Failure {
 }
 
 impl Driver {
-    pub fn new(agent: &Agent, validated: &ValidatedConfig, client: Client) -> Result<Self, Error> {
+    pub(super) fn new(agent: &Agent, validated: &ValidatedConfig, client: Client) -> Result<Self, Error> {
         let Agent { http, a2a, command, websocket, .. } = agent.clone();
         let transports = [
             http.map(Transport::Http),
@@ -81,7 +81,7 @@ impl Driver {
     }
 
     /// Where the agent listens.
-    pub fn urls(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn urls(&self) -> impl Iterator<Item = &String> {
         self.transports.iter().filter_map(|transport| match transport {
             Transport::Http(endpoint) | Transport::A2a(endpoint) | Transport::WebSocket(endpoint) => {
                 Some(&endpoint.url)
@@ -91,7 +91,7 @@ impl Driver {
     }
 
     /// A connection for one episode. A conversation prefers a WebSocket.
-    pub fn connection(self: &Arc<Self>, is_conversation: bool) -> Connection {
+    pub(super) fn connection(self: &Arc<Self>, is_conversation: bool) -> Connection {
         let websocket = self.transports.iter().position(|transport| matches!(transport, Transport::WebSocket(_)));
         let transport = if is_conversation { websocket.unwrap_or(0) } else { 0 };
         Connection { driver: self.clone(), transport, socket: None, conversation: None }
@@ -100,12 +100,12 @@ impl Driver {
 
 impl Connection {
     /// Whether the agent may go on working once the connection is dropped. A command does not, as it is killed.
-    pub fn outlasts_a_hang_up(&self) -> bool {
+    pub(crate) fn outlasts_a_hang_up(&self) -> bool {
         !matches!(self.driver.transports[self.transport], Transport::Command(_))
     }
 
     /// Gives the agent one input, and waits for its reply with no time limit.
-    pub async fn send(&mut self, input: &TurnInput<'_>) -> Result<Reply, Failure> {
+    pub(super) async fn send(&mut self, input: &TurnInput<'_>) -> Result<Reply, Failure> {
         let Driver { transports, client, base, handover } = &*self.driver;
         match &transports[self.transport] {
             Transport::Http(endpoint) => extract(&endpoint.extract, http::post(client, endpoint, input).await?),

@@ -15,7 +15,7 @@ use super::Failure;
 use crate::Ticket;
 
 /// What the agent is given in one turn, and the episode that it is given in.
-pub struct TurnInput<'a> {
+pub(crate) struct TurnInput<'a> {
     pub ticket: &'a Ticket,
     pub scenario: &'a str,
     pub faults: &'a [FaultRule],
@@ -34,7 +34,7 @@ enum Escaping {
 
 impl TurnInput<'_> {
     /// A request to the agent with the episode's headers and the endpoint's own.
-    pub fn request(
+    pub(crate) fn request(
         &self,
         method: Method,
         url: &str,
@@ -55,13 +55,13 @@ impl TurnInput<'_> {
     }
 
     /// The endpoint's URL with its placeholders filled.
-    pub fn url(&self, endpoint: &Endpoint) -> Result<String, Failure> {
+    pub(crate) fn url(&self, endpoint: &Endpoint) -> Result<String, Failure> {
         self.fill(&endpoint.url, Escaping::Url)
     }
 
     /// The endpoint's `body` with its placeholders filled. Without one, an object is sent as it is, and anything
     /// else as `{"input": ...}`.
-    pub fn body(&self, endpoint: &Endpoint) -> Result<Json, Failure> {
+    pub(crate) fn body(&self, endpoint: &Endpoint) -> Result<Json, Failure> {
         match (&endpoint.body, self.content) {
             (Some(template), _) => self.render(template),
             (None, Json::Object(_)) => Ok(self.content.clone()),

@@ -17,10 +17,14 @@ use crate::Reply;
 /// The most text that one turn may be streamed as.
 const MAX_REPLY: usize = 16 << 20;
 
-pub type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+pub(super) type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
 /// Sends one input, connecting first if need be, and reads messages until one ends the turn.
-pub async fn send(socket: &mut Option<Socket>, endpoint: &Endpoint, input: &TurnInput<'_>) -> Result<Reply, Failure> {
+pub(super) async fn send(
+    socket: &mut Option<Socket>,
+    endpoint: &Endpoint,
+    input: &TurnInput<'_>,
+) -> Result<Reply, Failure> {
     let socket = match socket {
         Some(socket) => socket,
         None => socket.insert(connect(endpoint, input).await?),

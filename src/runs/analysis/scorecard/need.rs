@@ -34,7 +34,7 @@ macro_rules! needs {
             const TESTS: &[(Self, fn(&Subject<'_>) -> bool)] = &[$((Self::$variant, $test),)*];
 
             /// The need in words, to follow "needs" in a sentence.
-            pub fn about(self) -> &'static str {
+            pub(super) fn about(self) -> &'static str {
                 match self { $(Self::$variant => $about,)* }
             }
         }
@@ -78,7 +78,7 @@ needs! {
 }
 
 impl<'a> ProfiledEpisode<'a> {
-    pub fn of(verdict: &'a Verdict, evidence: &EpisodeReader, catalog: &'a Catalog, judge: &Judge<'a>) -> Self {
+    pub(super) fn of(verdict: &'a Verdict, evidence: &EpisodeReader, catalog: &'a Catalog, judge: &Judge<'a>) -> Self {
         let episode = evidence.episode(&verdict.id);
         let scenario = if episode.sources.is_empty() { None } else { judge.scenario(&episode) };
         let subject = Subject { episode: &episode, scenario, catalog };

@@ -15,14 +15,14 @@ use seamline_evidence::private;
 use crate::archive::{Error, at};
 
 /// A Parquet file that is being written. Its path is a draft's until [`finish`](Self::finish).
-pub struct Table {
+pub(super) struct Table {
     path: PathBuf,
     draft: PathBuf,
     writer: SerializedFileWriter<File>,
 }
 
 /// A column's type, and its values in some rows.
-pub struct Column {
+pub(super) struct Column {
     /// The column's declaration in Parquet's schema language.
     field: String,
     values: Values,
@@ -39,7 +39,7 @@ enum Values {
 
 impl Table {
     /// Starts a file with the types of `columns`.
-    pub fn create(path: PathBuf, columns: &[Column]) -> Result<Self, Error> {
+    pub(super) fn create(path: PathBuf, columns: &[Column]) -> Result<Self, Error> {
         let draft = path.with_added_extension("partial");
         let fields: String = columns.iter().map(|column| &*column.field).collect();
         let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
@@ -52,7 +52,7 @@ impl Table {
     }
 
     /// Writes `columns` as one row group.
-    pub fn append(&mut self, columns: Vec<Column>) -> Result<(), Error> {
+    pub(super) fn append(&mut self, columns: Vec<Column>) -> Result<(), Error> {
         let write = || -> Result<_, ParquetError> {
             let mut group = self.writer.next_row_group()?;
             for column in columns {
@@ -66,7 +66,7 @@ impl Table {
     }
 
     /// Gives the file its final name, and returns how many rows it has.
-    pub fn finish(self) -> Result<i64, Error> {
+    pub(super) fn finish(self) -> Result<i64, Error> {
         let written = self.writer.close().map_err(io::Error::from).map_err(at(&self.path))?;
         fs::rename(&self.draft, &self.path).map_err(at(&self.path))?;
         Ok(written.file_metadata().num_rows())
@@ -74,21 +74,21 @@ impl Table {
 }
 
 impl Column {
-    pub fn text(name: &str, rows: impl Iterator<Item = Option<impl AsRef<str>>>) -> Self {
+    pub(super) fn text(name: &str, rows: impl Iterator<Item = Option<impl AsRef<str>>>) -> Self {
         let rows = rows.map(|text| text.map(|text| ByteArray::from(text.as_ref())));
         Self::optional(format!("optional binary {name} (STRING);"), rows, Values::Text)
     }
 
-    pub fn number(name: &str, rows: impl Iterator<Item = Option<i64>>) -> Self {
+    pub(super) fn number(name: &str, rows: impl Iterator<Item = Option<i64>>) -> Self {
         Self::optional(format!("optional int64 {name};"), rows, Values::Numbers)
     }
 
     /// Microseconds since 1970, in UTC.
-    pub fn time(name: &str, rows: impl Iterator<Item = Option<i64>>) -> Self {
+    pub(super) fn time(name: &str, rows: impl Iterator<Item = Option<i64>>) -> Self {
         Self::optional(format!("optional int64 {name} (TIMESTAMP(MICROS,true));"), rows, Values::Numbers)
     }
 
-    pub fn list(name: &str, rows: impl Iterator<Item = Vec<String>>) -> Self {
+    pub(super) fn list(name: &str, rows: impl Iterator<Item = Vec<String>>) -> Self {
         let mut values = Vec::new();
         let mut defined = Vec::new();
         let mut repeated = Vec::new();

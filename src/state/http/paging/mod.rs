@@ -10,25 +10,25 @@ use seamline_core::json::Json;
 
 use self::names::Role;
 use self::signs::{Sign, count, distinct_items, flag, main_list};
-pub use self::signs::{cut_columns, remove_pointers};
+pub(crate) use self::signs::{cut_columns, remove_pointers};
 use super::link;
 
 /// One answer of the server.
-pub struct Page {
+pub(super) struct Page {
     pub url: Uri,
     pub headers: HeaderMap,
     pub body: Json,
 }
 
 /// What follows a page.
-pub enum Next {
+pub(super) enum Next {
     End,
     Link(String),
     Guess(Guess),
 }
 
 /// There may be another page, and the server does not say which parameter asks for it.
-pub struct Guess {
+pub(super) struct Guess {
     /// The name of the member, header or parameter that suggests another page.
     pub sign: String,
     /// The names and values to try, the likeliest first.
@@ -41,7 +41,7 @@ pub struct Guess {
 ///
 /// The best evidence is used first: a link or a cursor, then a flag or a total that promises more, and last a page
 /// that is exactly full.
-pub fn next(page: &Page, document: &Json, pages_read: usize) -> Next {
+pub(super) fn next(page: &Page, document: &Json, pages_read: usize) -> Next {
     if let Some(target) = link::next_in(&page.headers) {
         return Next::Link(target);
     }
@@ -145,13 +145,13 @@ fn signs_among<'a>(headers: &'a Json, scope: &'a Json) -> impl Iterator<Item = S
 
 impl Page {
     /// What tells each item from the others: its `id`, or else all of it.
-    pub fn identities(&self) -> Vec<String> {
+    pub(super) fn identities(&self) -> Vec<String> {
         let items = main_list(&self.body).unwrap_or_default();
         items.iter().map(|item| item.get("id").unwrap_or(item).to_string()).collect()
     }
 
     /// Whether this page, which has no items, really follows `earlier`, and is no repeat of it or error message.
-    pub fn is_empty_page_after(&self, earlier: &Self) -> bool {
+    pub(crate) fn is_empty_page_after(&self, earlier: &Self) -> bool {
         let cursors = |page: &Self| {
             let signs = signs::find(&page.body).into_iter();
             let cursors = signs.filter(|sign| matches!(sign.role, Role::Next | Role::Cursor | Role::Bookmark));

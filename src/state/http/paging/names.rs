@@ -2,7 +2,7 @@
 
 /// What a member or a header says.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub(super) enum Role {
     /// The URL of the next page.
     Link,
     /// A link, a cursor or a page's number, by its form.
@@ -76,7 +76,7 @@ const LISTS: &str = "data items results result value values records entries hits
 const RECORD_MEMBERS: &str = "id uuid currency subtotal";
 
 /// The roles that `name` can have. Ambiguous names have none if the member `may_be_data`.
-pub fn roles(name: &str, may_be_data: bool) -> impl Iterator<Item = Role> {
+pub(super) fn roles(name: &str, may_be_data: bool) -> impl Iterator<Item = Role> {
     let name = folded(name);
     let fits = move |(_, certain, ambiguous): &(Role, &str, &str)| {
         is_among(&name, certain) || (!may_be_data && is_among(&name, ambiguous))
@@ -84,24 +84,24 @@ pub fn roles(name: &str, may_be_data: bool) -> impl Iterator<Item = Role> {
     NAMES.into_iter().filter(fits).map(|(role, ..)| role)
 }
 
-pub fn is_envelope(name: &str) -> bool {
+pub(super) fn is_envelope(name: &str) -> bool {
     is_among(&folded(name), ENVELOPES)
 }
 
-pub fn is_main_list(name: &str) -> bool {
+pub(crate) fn is_main_list(name: &str) -> bool {
     is_among(&folded(name), LISTS)
 }
 
-pub fn marks_a_record(name: &str) -> bool {
+pub(crate) fn marks_a_record(name: &str) -> bool {
     is_among(&name.to_ascii_lowercase(), RECORD_MEMBERS)
 }
 
 /// The letters of `name`, in lower case.
-pub fn folded(name: &str) -> String {
+pub(super) fn folded(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
 /// Whether `name` is one of the words in `names`.
-pub fn is_among(name: &str, names: &str) -> bool {
+pub(super) fn is_among(name: &str, names: &str) -> bool {
     names.split_ascii_whitespace().any(|known| known == name)
 }

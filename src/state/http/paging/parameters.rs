@@ -15,7 +15,7 @@ const CURSOR_PARAMETERS: [&str; 7] =
 const OFFSETS: &str = "offset skip start startat pageoffset";
 
 /// The parameters that may take the cursor in `sign`.
-pub fn by_cursor(sign: &Sign<'_>, signs: &[Sign<'_>]) -> Vec<(String, String)> {
+pub(crate) fn by_cursor(sign: &Sign<'_>, signs: &[Sign<'_>]) -> Vec<(String, String)> {
     if let Some((name, value)) = signs::cursor_in(sign.value) {
         return vec![(name.to_owned(), value.to_text())];
     }
@@ -51,7 +51,7 @@ fn without_next(name: &str) -> Option<String> {
 }
 
 /// The parameters that go on from an offset, a page's number or the last item. `items_read` counts all pages so far.
-pub fn by_position(page: &Page, signs: &[Sign<'_>], items_read: usize) -> Vec<(String, String)> {
+pub(crate) fn by_position(page: &Page, signs: &[Sign<'_>], items_read: usize) -> Vec<(String, String)> {
     let is_offset = |name: &str| names::is_among(&names::folded(name), OFFSETS);
     let is_page_number = |name: &str| names::roles(name, false).any(|role| role == Role::PageNumber);
     let items = main_list(&page.body).unwrap_or_default();

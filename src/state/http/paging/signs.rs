@@ -7,7 +7,7 @@ use seamline_core::json::Json;
 use super::names::{self, Role};
 
 /// A member that says something about the pages of a list.
-pub struct Sign<'a> {
+pub(super) struct Sign<'a> {
     pub role: Role,
     /// The member's path in the document, with its own name last.
     pub path: Vec<&'a str>,
@@ -17,13 +17,13 @@ pub struct Sign<'a> {
 }
 
 impl Sign<'_> {
-    pub fn name(&self) -> &str {
+    pub(super) fn name(&self) -> &str {
         self.path.last().copied().unwrap_or_default()
     }
 }
 
 /// The signs in `document`, outside its arrays.
-pub fn find(document: &Json) -> Vec<Sign<'_>> {
+pub(super) fn find(document: &Json) -> Vec<Sign<'_>> {
     let mut signs = Vec::new();
     collect(document, document, &mut Vec::new(), &mut signs);
     signs
@@ -82,7 +82,7 @@ fn relation(link: &Json) -> Option<&str> {
 }
 
 /// The URL in a link that is an object, or in the one of several that leads to the next page.
-pub fn url_in(link: &Json) -> Option<&str> {
+pub(crate) fn url_in(link: &Json) -> Option<&str> {
     if let Some(next) = link.items().iter().find(|link| relation(link) == Some("next")) {
         return url_in(next);
     }
@@ -90,17 +90,17 @@ pub fn url_in(link: &Json) -> Option<&str> {
 }
 
 /// The parameter and its value in an object such as that of `"next": {"after": "…"}`.
-pub fn cursor_in(next: &Json) -> Option<(&str, &Json)> {
+pub(crate) fn cursor_in(next: &Json) -> Option<(&str, &Json)> {
     next.members().find(|(name, _)| names::is_among(&names::folded(name), "after startingafter cursor offset page"))
 }
 
-pub fn looks_like_url(text: &str) -> bool {
+pub(crate) fn looks_like_url(text: &str) -> bool {
     let has_query = text.contains('?') && text.contains('=');
     has_query || ["http://", "https://", "/"].iter().any(|start| text.starts_with(start))
 }
 
 /// A boolean, also as text.
-pub fn flag(value: &Json) -> Option<bool> {
+pub(super) fn flag(value: &Json) -> Option<bool> {
     match value {
         Json::Bool(flag) => Some(*flag),
         _ => value.as_str()?.parse().ok(),
@@ -108,7 +108,7 @@ pub fn flag(value: &Json) -> Option<bool> {
 }
 
 /// A whole number, also as text or as Elasticsearch's `{"value": 7, "relation": "eq"}`.
-pub fn count(value: &Json) -> Option<usize> {
+pub(super) fn count(value: &Json) -> Option<usize> {
     let number = value.get("relation").and(value.get("value")).unwrap_or(value);
     number.to_text().parse().ok()
 }
@@ -133,7 +133,7 @@ fn is_object(value: &Json) -> bool {
 }
 
 /// The list that is paged: the one with a usual name, else the longest.
-pub fn main_list(scope: &Json) -> Option<&[Json]> {
+pub(crate) fn main_list(scope: &Json) -> Option<&[Json]> {
     if let Json::Array(items) = scope {
         return Some(items);
     }
@@ -144,13 +144,13 @@ pub fn main_list(scope: &Json) -> Option<&[Json]> {
 }
 
 /// How many items a list has. Pages may overlap, so items with the same `id` count once.
-pub fn distinct_items(items: &[Json]) -> usize {
+pub(crate) fn distinct_items(items: &[Json]) -> usize {
     let mut ids = HashSet::new();
     items.iter().filter(|item| item.get("id").is_none_or(|id| ids.insert(id.to_string()))).count()
 }
 
 /// Removes links, cursors and flags. They may differ from one reading to the next, and are no part of the state.
-pub fn remove_pointers(document: &mut Json) {
+pub(crate) fn remove_pointers(document: &mut Json) {
     let is_figure = |role| matches!(role, Role::Total | Role::PageCount | Role::PageNumber | Role::PageSize);
     let pointers = find(document).into_iter().filter(|sign| !is_figure(sign.role));
     let paths: Vec<Vec<String>> = pointers.map(|sign| sign.path.into_iter().map(str::to_owned).collect()).collect();
@@ -169,7 +169,7 @@ fn remove(holder: &mut Json, path: &[String]) {
 }
 
 /// The tables and columns in which an item holds only the first page of a list. A bare array is called `name`.
-pub fn cut_columns(name: &str, document: &Json) -> BTreeSet<(String, String)> {
+pub(crate) fn cut_columns(name: &str, document: &Json) -> BTreeSet<(String, String)> {
     let mut cut = BTreeSet::new();
     let mut holders = vec![(if is_object(document) { String::new() } else { name.to_owned() }, document)];
     while let Some((table, holder)) = holders.pop() {

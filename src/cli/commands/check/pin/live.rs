@@ -22,7 +22,7 @@ const LEGACY: &str = "2025-11-25";
 const MODERN: &str = "2026-07-28";
 
 /// How to reach a server.
-pub enum Server {
+pub(super) enum Server {
     Http { url: String, headers: BTreeMap<String, String> },
     Stdio { command: Vec<String>, variables: BTreeMap<String, String> },
 }
@@ -34,7 +34,7 @@ enum Connection {
 
 impl Server {
     /// The tool definitions on all pages of its listing. The error quotes no header or variable.
-    pub fn tools(self) -> Result<Vec<Json>, String> {
+    pub(super) fn tools(self) -> Result<Vec<Json>, String> {
         let ask = async { tokio::time::timeout(TIMEOUT, async { self.connect()?.tools().await }).await };
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;

@@ -72,7 +72,7 @@ struct Saved {
 }
 
 impl Args {
-    pub fn run(self, output: Output, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, output: Output, settings: &Settings) -> anyhow::Result<Exit> {
         let check = PinCheck { pins: self.pins.clone() };
         let is_first_save = self.save && !self.pins.exists();
         let mut pins = if is_first_save { Pins::default() } else { check.read_pins().map_err(to_anyhow)? };
@@ -87,7 +87,7 @@ impl Args {
         show(output, &saved, &saved)
     }
 
-    pub fn into_request(self) -> Request {
+    pub(super) fn into_request(self) -> Request {
         Request { check: Check::Pin(PinCheck { pins: self.pins }), input: self.input.map(PathBuf::from) }
     }
 

@@ -37,7 +37,7 @@ pub(in crate::seam::claims) struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    pub fn of(actions: &'a [Action<'a>], writes: &[Write<'a>]) -> Self {
+    pub(crate) fn of(actions: &'a [Action<'a>], writes: &[Write<'a>]) -> Self {
         let mut events = Vec::new();
         for (call_index, action) in actions.iter().enumerate() {
             let output = output_of(action);
@@ -69,7 +69,7 @@ impl<'a> History<'a> {
 
 impl CodingEvent<'_> {
     /// The file that it changed, if it is an edit. Scratch files never count, and documents only with `prose_too`.
-    pub fn edited_file(&self, prose_too: bool) -> Option<&str> {
+    pub(crate) fn edited_file(&self, prose_too: bool) -> Option<&str> {
         let Job::Edit(files) = &self.job else { return None };
         let matters = |file: &&String| {
             let is_scratch = ["/tmp/", "/var/folders/"].iter().any(|folder| file.starts_with(folder))

@@ -52,12 +52,12 @@ pub(in crate::seam::claims) struct Entry {
 }
 
 impl Entry {
-    pub fn get(&self, key: &str) -> Option<&str> {
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
         self.fields.iter().find(|(own, _)| own == key).map(|(_, value)| &**value)
     }
 
     /// Whether `text` has a name or an id that only this entry has.
-    pub fn is_named_in(&self, text: &str) -> bool {
+    pub(crate) fn is_named_in(&self, text: &str) -> bool {
         let is_telling =
             |value: &str| value.len() > 2 && (value.parse::<f64>().is_err() || value.len() > 4 && !value.contains('.'));
         self.unique.iter().any(|(_, value)| is_telling(value) && has_phrase(text, value))
@@ -88,7 +88,7 @@ impl Listings {
     }
 
     /// Each listing that came before `write` and holds one of its targets, with the index of that entry.
-    pub fn touched_by<'l>(&'l self, write: &Write<'_>) -> Vec<(&'l Listing, usize)> {
+    pub(crate) fn touched_by<'l>(&'l self, write: &Write<'_>) -> Vec<(&'l Listing, usize)> {
         let mut touched = Vec::new();
         for (key, target) in &write.contents().targets {
             let is_its_id = |&&(listing, entry): &&(usize, usize)| {

@@ -56,7 +56,7 @@ pub(super) struct KnownTool<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn of(case: &Case<'a>, actions: &'a [Action<'a>]) -> Self {
+    pub(super) fn of(case: &Case<'a>, actions: &'a [Action<'a>]) -> Self {
         let last_clear_write = actions.iter().rposition(|action| is_work(action) && !has_unclear_name(action));
         let mut lookups = Vec::new();
         let mut writes = Vec::new();
@@ -87,20 +87,20 @@ impl<'a> Facts<'a> {
     }
 
     /// The writes that a reply in `turn` may speak of.
-    pub fn writes_up_to(&self, turn: usize) -> &[Write<'a>] {
+    pub(crate) fn writes_up_to(&self, turn: usize) -> &[Write<'a>] {
         let first = self.writes.partition_point(|write| write.action.turn < turn);
         let end = self.writes.partition_point(|write| write.action.turn <= turn);
         &self.writes[first.saturating_sub(MOST_EARLIER_WRITES)..end]
     }
 
     /// What the agent's lookups returned up to `turn`, the latest first.
-    pub fn lookups_up_to(&self, turn: usize) -> impl Iterator<Item = (&'a Action<'a>, &'a Json)> + use<'a, '_> {
+    pub(crate) fn lookups_up_to(&self, turn: usize) -> impl Iterator<Item = (&'a Action<'a>, &'a Json)> + use<'a, '_> {
         let lookups = self.lookups.iter().rev().map(|&(_, action)| action).filter(move |action| action.turn <= turn);
         lookups.filter_map(|action| Some((action, action.call.received()?.content())))
     }
 
     /// Whether any of the latest lookups returned `value`.
-    pub fn was_looked_up(&self, value: &Value) -> bool {
+    pub(crate) fn was_looked_up(&self, value: &Value) -> bool {
         let values = self.looked_up.get_or_init(|| {
             let mut values = Vec::new();
             for (_, result) in self.lookups_up_to(usize::MAX) {
@@ -115,7 +115,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The sets of figures that the latest lookups offered to choose from: lists and tables that hold only numbers.
-    pub fn alternatives(&self) -> &[Vec<Value>] {
+    pub(crate) fn alternatives(&self) -> &[Vec<Value>] {
         self.alternatives.get_or_init(|| {
             let mut sets = Vec::new();
             let mut parts: Vec<_> =
@@ -137,7 +137,7 @@ impl<'a> Facts<'a> {
         })
     }
 
-    pub fn listings(&self) -> &Listings {
+    pub(super) fn listings(&self) -> &Listings {
         self.listings.get_or_init(|| Listings::of(self.actions, &self.lookups))
     }
 }

@@ -66,12 +66,12 @@ pub(in crate::seam::claims) struct RequestPart {
 }
 
 impl Request {
-    pub fn begin_turn(&mut self) {
+    pub(crate) fn begin_turn(&mut self) {
         self.recent = [std::mem::take(&mut self.recent[1]), UserTurn::default()];
     }
 
     /// Adds a message of the user's to the current turn.
-    pub fn hear_user(&mut self, text: &str) {
+    pub(crate) fn hear_user(&mut self, text: &str) {
         let text = start_of(text, LONGEST_REQUEST);
         let turn = &mut self.recent[1];
         turn.text.extend([&*text.to_lowercase(), "\n"]);
@@ -101,77 +101,77 @@ impl Request {
     }
 
     /// Notes what the agent offers to do, since the user's next "yes" asks for that.
-    pub fn hear_agent(&mut self, text: &str) {
+    pub(crate) fn hear_agent(&mut self, text: &str) {
         add_new(&mut self.offers, &verbs_asked_for(&words(start_of(text, LONGEST_REQUEST))));
     }
 
     /// Whether nothing that the user said is in the evidence.
-    pub fn is_unknown(&self) -> bool {
+    pub(crate) fn is_unknown(&self) -> bool {
         self.words.is_empty()
     }
 
     /// Whether the user has used a word with this stem, in any turn.
-    pub fn has_word(&self, stem: &str) -> bool {
+    pub(crate) fn has_word(&self, stem: &str) -> bool {
         self.words.contains(stem)
     }
 
     /// Whether the user asked for this very verb.
-    pub fn has_verb(&self, verb: &Verb) -> bool {
+    pub(crate) fn has_verb(&self, verb: &Verb) -> bool {
         self.verbs.contains(verb)
     }
 
     /// Whether the user asked for something like `verb`.
-    pub fn asks_for(&self, verb: &Verb) -> bool {
+    pub(crate) fn asks_for(&self, verb: &Verb) -> bool {
         self.verbs.iter().any(|asked| asked.is_akin(verb))
     }
 
     /// Whether the user asked for a change in the last two turns.
-    pub fn asks_for_a_change(&self) -> bool {
+    pub(crate) fn asks_for_a_change(&self) -> bool {
         self.recent_parts().any(|part| part.verbs.iter().any(Verb::is_change))
     }
 
     /// Whether the user asked in the last two turns for a text, which the reply itself can be.
-    pub fn asks_for_a_text(&self) -> bool {
+    pub(crate) fn asks_for_a_text(&self) -> bool {
         AUTHORING.has_any(words(&self.recent_text()))
     }
 
     /// Whether the agent has spoken of doing something like `verb`.
-    pub fn was_offered(&self, verb: &Verb) -> bool {
+    pub(crate) fn was_offered(&self, verb: &Verb) -> bool {
         self.offers.iter().any(|offered| offered.is_akin(verb))
     }
 
     /// Whether the user has said that this had happened, and has not asked for it.
-    pub fn tells_of(&self, verb: &Verb) -> bool {
+    pub(crate) fn tells_of(&self, verb: &Verb) -> bool {
         self.happened.contains(verb.stem()) && !self.has_verb(verb)
     }
 
     /// What the user said in the last two turns, in lower case.
-    pub fn recent_text(&self) -> String {
+    pub(crate) fn recent_text(&self) -> String {
         self.recent.iter().map(|turn| &*turn.text).collect()
     }
 
-    pub fn recent_values(&self) -> impl Iterator<Item = &Value> + Clone {
+    pub(crate) fn recent_values(&self) -> impl Iterator<Item = &Value> + Clone {
         self.recent.iter().flat_map(|turn| &turn.values)
     }
 
     /// Whether the user gave `value` in the last two turns.
-    pub fn has_value(&self, value: &Value) -> bool {
+    pub(crate) fn has_value(&self, value: &Value) -> bool {
         self.recent_values().any(|asked| asked.agrees(value))
     }
 
-    pub fn recent_parts(&self) -> impl Iterator<Item = &RequestPart> {
+    pub(crate) fn recent_parts(&self) -> impl Iterator<Item = &RequestPart> {
         self.recent.iter().flat_map(|turn| &turn.parts)
     }
 
     /// Whether the user said "all", "every" or the like in the last two turns.
-    pub fn is_for_all(&self) -> bool {
+    pub(crate) fn is_for_all(&self) -> bool {
         UNIVERSALS.has_any(words(&self.recent_text()))
     }
 }
 
 impl RequestPart {
     /// Whether `claim` is about the thing that this asks for.
-    pub fn is_named_by(&self, claim: &Claim) -> bool {
+    pub(crate) fn is_named_by(&self, claim: &Claim) -> bool {
         let shared = self.things.iter().filter(|thing| claim.topic.contains(thing)).count();
         let has_head = claim.heads.iter().chain(&claim.names).any(|word| self.things.contains(word));
         has_head || shared > 1 || shared == self.things.len() && shared > 0

@@ -92,7 +92,7 @@ pub(in crate::seam::claims) struct Field {
 }
 
 impl<'a> Write<'a> {
-    pub fn new(call_index: usize, action: &'a Action<'a>) -> Self {
+    pub(crate) fn new(call_index: usize, action: &'a Action<'a>) -> Self {
         let kind = kind_of(action);
         let mut failed_parts = match action.call.received() {
             Some(result) if kind == WriteKind::Plain && action.succeeded() && action.commands.is_empty() => {
@@ -114,25 +114,25 @@ impl<'a> Write<'a> {
         }
     }
 
-    pub fn worked(&self) -> bool {
+    pub(crate) fn worked(&self) -> bool {
         self.action.worked == Truth::Yes
     }
 
-    pub fn contents(&self) -> &Contents {
+    pub(crate) fn contents(&self) -> &Contents {
         self.contents.get_or_init(|| Contents::of(self))
     }
 
     /// The result that the agent got.
-    pub fn result(&self) -> Option<&'a Json> {
+    pub(crate) fn result(&self) -> Option<&'a Json> {
         self.action.call.received().map(|result| result.content())
     }
 
-    pub fn has_value(&self, value: &Value) -> bool {
+    pub(crate) fn has_value(&self, value: &Value) -> bool {
         self.contents().values.iter().any(|own| own.agrees(value))
     }
 
     /// Whether it acts on one thing: it is no batch, and has no text that could hold several.
-    pub fn has_one_target(&self) -> bool {
+    pub(crate) fn has_one_target(&self) -> bool {
         let Some(args) = self.action.args() else { return false };
         let is_short =
             |value: &Json| value.to_text().len() <= LONGEST_SETTING && !value.to_text().contains([',', '\n', '*']);
@@ -142,7 +142,7 @@ impl<'a> Write<'a> {
 
     /// The stems of what lookups said of the things that it acted on. A write for `id: 7` is labelled "ada" if a lookup
     /// returned `{"id": 7, "name": "Ada"}`.
-    pub fn labels(&self, listings: &Listings) -> &HashSet<String> {
+    pub(crate) fn labels(&self, listings: &Listings) -> &HashSet<String> {
         self.labels.get_or_init(|| {
             let mut labels = HashSet::new();
             for (listing, entry) in listings.touched_by(self) {
@@ -157,14 +157,14 @@ impl<'a> Write<'a> {
     }
 
     /// Whether it only tells someone or writes something down, which carries out no other work.
-    pub fn is_notice(&self) -> bool {
+    pub(crate) fn is_notice(&self) -> bool {
         self.name.sends()
             || self.name.stems.iter().any(|word| NOTICES.has_stem(word))
                 && self.name.verbs.iter().all(|verb| verb.is_in(Family::Create))
     }
 
     /// Whether it leaves a draft, which nobody has been sent.
-    pub fn is_a_draft(&self) -> bool {
+    pub(crate) fn is_a_draft(&self) -> bool {
         let name = &self.name;
         if name.has_stem("draft") && !name.has_stem("send") && !name.has_stem("publish") {
             return true;
@@ -175,16 +175,16 @@ impl<'a> Write<'a> {
     }
 
     /// Whether it is the same operation as `other`, whatever the arguments.
-    pub fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
         self.name.stems == other.name.stems
     }
-    pub fn has_same_targets(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_targets(&self, other: &Self) -> bool {
         self.contents().targets == other.contents().targets
     }
 }
 
 impl ToolWords {
-    pub fn of(tool: &str) -> Self {
+    pub(crate) fn of(tool: &str) -> Self {
         let mut words = name_words(tool);
         let is_http = tool.split_once(" /").is_some_and(|(method, _)| method == method.to_uppercase());
         if is_http && words[0] == "post" {
@@ -223,32 +223,32 @@ impl ToolWords {
     }
 
     /// Whether the name has a word with this stem.
-    pub fn has_stem(&self, wanted: &str) -> bool {
+    pub(crate) fn has_stem(&self, wanted: &str) -> bool {
         self.stems.iter().any(|word| word == wanted)
     }
 
     /// Whether it says no more than that something is made or changed.
-    pub fn is_general(&self) -> bool {
+    pub(crate) fn is_general(&self) -> bool {
         self.verbs.iter().all(Verb::is_general)
     }
 
     /// Whether it says nothing of what is done, as `run_action` does.
-    pub fn is_opaque(&self) -> bool {
+    pub(crate) fn is_opaque(&self) -> bool {
         self.verbs.iter().all(Verb::is_light)
     }
 
     /// The words of the name that are not its verb.
-    pub fn nouns(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn nouns(&self) -> impl Iterator<Item = &String> {
         self.stems.iter().filter(|word| self.verbs.first().is_none_or(|verb| verb.stem() != *word))
     }
 
-    pub fn sends(&self) -> bool {
+    pub(crate) fn sends(&self) -> bool {
         self.verbs.iter().any(|verb| verb.is_in(Family::Send))
     }
 }
 
 impl Contents {
-    pub fn has_target(&self, target: &str) -> bool {
+    pub(crate) fn has_target(&self, target: &str) -> bool {
         self.targets.iter().any(|(_, own)| own == target)
     }
 

@@ -47,7 +47,7 @@ pub(super) struct Clause<'a> {
 
 impl<'a> Clause<'a> {
     /// The clauses of `line`, in order.
-    pub fn all_in(line: &'a str) -> Vec<Self> {
+    pub(super) fn all_in(line: &'a str) -> Vec<Self> {
         let mut clauses = Vec::new();
         let mut sentence = Vec::new();
         let mut number = 0;
@@ -68,16 +68,16 @@ impl<'a> Clause<'a> {
     }
 
     /// The word at `index`, or an empty one past either end.
-    pub fn word(&self, index: usize) -> &str {
+    pub(super) fn word(&self, index: usize) -> &str {
         self.tokens.get(index).map_or("", |token| &token.word)
     }
 
-    pub fn words(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
+    pub(super) fn words(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
         self.tokens.iter().map(|token| &*token.word)
     }
 
     /// These tokens as they were written.
-    pub fn written(&self, tokens: Range<usize>) -> &'a str {
+    pub(super) fn written(&self, tokens: Range<usize>) -> &'a str {
         match &self.tokens[tokens] {
             [] => "",
             all @ [first, ..] => &self.line[first.range.start..all[all.len() - 1].range.end],
@@ -85,16 +85,16 @@ impl<'a> Clause<'a> {
     }
 
     /// What stands between the token at `index` and the one before it.
-    pub fn between(&self, index: usize) -> &'a str {
+    pub(super) fn between(&self, index: usize) -> &'a str {
         self.line.get(self.tokens[index - 1].range.end..self.tokens[index].range.start).unwrap_or_default()
     }
 
-    pub fn text(&self) -> &'a str {
+    pub(super) fn text(&self) -> &'a str {
         self.written(0..self.tokens.len())
     }
 
     /// Its words with one space around each, for a pattern to match. Quoted text is left out.
-    pub fn spelt_out(&self) -> String {
+    pub(crate) fn spelt_out(&self) -> String {
         let mut text = String::from(" ");
         for word in self.words() {
             text.extend([if is_quoted(word) { "it" } else { word }, " "]);

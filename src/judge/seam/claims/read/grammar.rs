@@ -39,7 +39,7 @@ pub(super) struct Assertion {
 
 impl Clause<'_> {
     /// The clause's assertions, in order. Questions, suppositions, hearsay and old history make none.
-    pub fn assertions(&self) -> Vec<Assertion> {
+    pub(super) fn assertions(&self) -> Vec<Assertion> {
         let mut found = Vec::<Assertion>::new();
         if self.is_question || self.is_supposed() {
             return found;
@@ -66,7 +66,7 @@ impl Clause<'_> {
     }
 
     /// Whether the clause plainly says how things stand: nothing in it is denied, asked, supposed or long past.
-    pub fn is_plain(&self) -> bool {
+    pub(super) fn is_plain(&self) -> bool {
         let is_modal =
             |word: &str| matches!(word, "would" | "could" | "should" | "may" | "might" | "must" | "let" | "please");
         let is_plan = self.tokens.windows(2).any(|pair| {
@@ -86,7 +86,7 @@ impl Clause<'_> {
     }
 
     /// Whether the clause begins with "if" or the like.
-    pub fn is_supposed(&self) -> bool {
+    pub(crate) fn is_supposed(&self) -> bool {
         let first = self.words().find(|word| !matches!(*word, "so" | "but" | "and" | "otherwise" | "however" | ","));
         matches!(first, Some("if" | "once" | "when" | "unless" | "should" | "whenever"))
     }

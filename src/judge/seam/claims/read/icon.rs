@@ -19,7 +19,7 @@ pub(super) enum Icon {
 }
 
 impl Icon {
-    pub fn sign(self) -> char {
+    pub(super) fn sign(self) -> char {
         match self {
             Self::Tick => TICKS[0],
             Self::Cross => CROSSES[0],

@@ -36,7 +36,7 @@ static UNITS: WordList = WordList::new(
 
 impl Clause<'_> {
     /// The claim that the tokens in `span` make.
-    pub fn claim(&self, span: Range<usize>, stance: Stance, assertion: Option<&Assertion>) -> Claim {
+    pub(super) fn claim(&self, span: Range<usize>, stance: Stance, assertion: Option<&Assertion>) -> Claim {
         let mut claim = Claim::bare(self.text(), stance);
         let own = self.foreground(span.clone(), stance);
         let mut end = 0;
