@@ -86,7 +86,7 @@ impl Args {
         } else {
             let judgement = Judgement::new(evidence.verdicts(&judge, &evidence.ids())).against(&catalog);
             if self.output.format == Format::Json || !judgement.episodes.is_empty() {
-                self.output.show(&judgement, JudgementTable(&judgement))?;
+                self.output.show_with(|out| judgement.write_json(out), JudgementTable(&judgement))?;
             }
             if self.save && !judgement.episodes.is_empty() {
                 save(&folder, &evidence, self.catalog.as_deref(), judgement.clone(), settings)?;

@@ -19,9 +19,6 @@ use seamline_evidence::settings::Settings;
 
 pub use self::exit::{Exit, Locked};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Runs a program: loads the settings, parses the command line into `A`, and passes both to `run`.
 ///
 /// An error is printed on standard error and becomes an exit code.

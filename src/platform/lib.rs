@@ -3,6 +3,7 @@
 //! This crate knows nothing of records, episodes or verdicts.
 
 pub mod client;
+pub mod runtime;
 pub mod server;
 pub mod shell;
 pub mod signals;

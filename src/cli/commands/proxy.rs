@@ -180,7 +180,7 @@ impl Args {
         };
         let validated = load()?;
 
-        let code = self.workers.runtime()?.block_on(async {
+        let code = self.workers.block_on(async {
             let interrupted = interruption()?;
             let mesh = Mesh::start(validated).await?;
             let code = tokio::select! {

@@ -177,7 +177,7 @@ pub(super) fn play(
         None => store.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &mask_view)?,
     };
 
-    let played = limits.workers.runtime()?.block_on(async {
+    let played = limits.workers.block_on(async {
         let interrupt = CancellationToken::new();
         let interrupted = interruption()?;
         let jobs = limits.jobs.get();

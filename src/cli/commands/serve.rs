@@ -1,9 +1,6 @@
 //! The async runtime of the commands that run a mesh.
 
-use std::io;
 use std::num::NonZeroUsize;
-
-use tokio::runtime::{Builder, Runtime};
 
 /// The `--workers` flag.
 #[derive(Clone, Copy, clap::Args)]
@@ -14,12 +11,8 @@ pub(super) struct Workers {
 }
 
 impl Workers {
-    /// Builds the runtime, and raises the limit on open files, since each connection takes one.
-    pub(super) fn runtime(self) -> io::Result<Runtime> {
-        seamline_platform::server::raise_open_file_limit();
-        match self.workers.get() {
-            1 => Builder::new_current_thread().enable_all().build(),
-            workers => Builder::new_multi_thread().worker_threads(workers.min(1024)).enable_all().build(),
-        }
+    /// Runs `work` on that many threads.
+    pub(super) fn block_on<T>(self, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+        seamline_platform::runtime::serve_on(self.workers, work)?
     }
 }

@@ -63,7 +63,7 @@ impl Args {
             say("warning: state is observed as episodes begin and end, and without `control` nothing can begin one");
         }
 
-        self.workers.runtime()?.block_on(async {
+        self.workers.block_on(async {
             let interrupted = interruption()?;
             let mesh = Mesh::start(validated).await?;
             for Listening { name, origin, .. } in mesh.listening().await {

@@ -85,6 +85,11 @@ impl Stream {
 
     /// Shows `visit` every record that can be read, damaged stream or not, and says how far they can be trusted.
     pub fn read(&self, mut visit: impl FnMut(Line<'_>)) -> Result<Integrity, ReadError> {
+        self.read_whole_records(&mut visit)
+    }
+
+    /// This is not generic, so that reading is compiled once, and optimised whoever calls it.
+    fn read_whole_records(&self, visit: &mut dyn FnMut(Line<'_>)) -> Result<Integrity, ReadError> {
         Cursor::new(self.clone(), Bodies::All).advance(|line| {
             if let Some(body) = line.body {
                 visit(Line { text: line.text, record: line.envelope.with_body(body) });

@@ -171,7 +171,7 @@ pub fn text(status: StatusCode, message: &str) -> Response<Full<Bytes>> {
 ///
 /// A relayed connection takes two descriptors, and the usual soft limit is 1024. If the limit cannot be raised, fewer
 /// connections are served.
-pub fn raise_open_file_limit() {
+pub(crate) fn raise_open_file_limit() {
     let limit = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }

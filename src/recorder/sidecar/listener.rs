@@ -48,7 +48,19 @@ struct Bound {
 }
 
 impl Listener {
-    pub(super) async fn start(
+    /// Opens the relay's stream and binds its port.
+    ///
+    /// An `async fn` is compiled in the crate that polls it. The box keeps the engine here, where it is optimised.
+    pub(super) fn start<'a>(
+        name: &'a SourceName,
+        plan: &'a RelayPlan,
+        address: SocketAddr,
+        shared: &'a SharedServices,
+    ) -> BoxFuture<'a, Result<Self, Error>> {
+        Self::open(name, plan, address, shared).boxed()
+    }
+
+    async fn open(
         name: &SourceName,
         plan: &RelayPlan,
         address: SocketAddr,

@@ -1,7 +1,10 @@
 //! Records an MCP server that speaks over standard input and output.
 
 use std::process::{Command, ExitStatus};
+use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 use seamline_core::record::{Attribution, Body, Checkpoint, Origin};
 use seamline_evidence::keys;
 use seamline_evidence::log::{Source, SourceName};
@@ -10,7 +13,7 @@ use seamline_proxies::mcp::stdio;
 use super::Sidecar;
 use crate::Error;
 use crate::config::Protocol;
-use crate::tap::Role;
+use crate::tap::{Role, Tap};
 
 impl Sidecar {
     /// Relays this process's standard input and output to the MCP server that `command` starts, until either ends.
@@ -38,7 +41,7 @@ impl Sidecar {
                 tap.journal().record_in(episode, Body::Checkpoint(Checkpoint {}));
             }
         }
-        let status = stdio::wrap(command, tap.clone(), max_record_bytes, shutdown).await;
+        let status = relay(command, tap.clone(), max_record_bytes, shutdown.boxed_local()).await;
         if matches!(status, Err(stdio::Error::Start { .. })) {
             tap.journal().discard().await;
         } else {
@@ -46,4 +49,14 @@ impl Sidecar {
         }
         status.map_err(|cause| Error::Relay { name: name.to_string(), cause: cause.into() })
     }
+}
+
+/// An `async fn` is compiled in the crate that polls it. The box keeps the relay here, where it is optimised.
+fn relay(
+    command: Command,
+    tap: Arc<Tap>,
+    max_record_bytes: usize,
+    shutdown: LocalBoxFuture<'_, ()>,
+) -> LocalBoxFuture<'_, Result<ExitStatus, stdio::Error>> {
+    stdio::wrap(command, tap, max_record_bytes, shutdown).boxed_local()
 }
