@@ -7,10 +7,10 @@ use anyhow::ensure;
 use seamline_core::record::{Body, Message};
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::mask::{Masker, Rules};
-use serde_json::value::to_raw_value;
-use serde_json::{Value, json};
 // The programs get their allocator from this crate.
 use seamline_platform as _;
+use serde_json::value::to_raw_value;
+use serde_json::{Value, json};
 
 const MEGABYTES_A_TRY: usize = 100;
 const TRIES: usize = 5;

@@ -58,7 +58,7 @@ impl<'a> Subject<'a> {
         }
         recording.ids = recording.ids.iter().filter(|id| filter.keeps(id, &recording)).cloned().collect();
         if recording.ids.is_empty() && !filter.scenarios.is_empty() {
-            return Err(Error::Unusable(format!("no episode in {} is of that --scenario", self.name()?.display())));
+            return Err(Error::Unusable(format!("no episode in {} is of that scenario", self.name()?.display())));
         }
         Ok(Input::Recorded(Box::new(recording)))
     }

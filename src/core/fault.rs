@@ -66,6 +66,12 @@ impl FaultKind {
     pub fn needs_handoff(self) -> bool {
         self == Self::AgentFailure
     }
+
+    /// Whether this kind changes the call's real result. Such a fault needs a result to work on, and has not fired if
+    /// the agent got the real one.
+    pub fn rewrites_result(self) -> bool {
+        self == Self::RewriteResult
+    }
 }
 
 impl fmt::Display for FaultKind {

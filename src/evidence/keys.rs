@@ -12,6 +12,7 @@ use sha2::Sha256;
 #[derive(Clone)]
 pub struct MaskKey {
     mac: Hmac<Sha256>,
+    /// The key of the short hashes by which a hint says which words a masked value has.
     for_tags: [u8; 16],
 }
 
@@ -67,6 +68,7 @@ impl MaskKey {
         String::from_utf8(text.to_vec()).ok()
     }
 
+    /// The label `rules` is part of the stored format, so it stays whatever is encrypted.
     fn cipher(&self) -> LessSafeKey {
         let key = UnboundKey::new(&AES_256_GCM, &self.mac("rules", &[]));
         LessSafeKey::new(key.expect("a SHA-256 tag is as long as an AES-256 key"))

@@ -68,7 +68,9 @@ fn check_faults_fired(case: &Case<'_>, findings: &mut FindingCollector) {
     let hits = || {
         case.actions.iter().filter_map(|action| {
             let got_real_reply = action.seen_result.is_none() && action.seen == action.outcome;
-            action.fault.as_ref().filter(|fault| !(fault.inject.is(FaultKind::RewriteResult) && got_real_reply))
+            let fault = action.fault.as_ref()?;
+            let is_rewrite = FaultKind::ALL.iter().any(|&kind| kind.rewrites_result() && fault.inject.is(kind));
+            if is_rewrite && got_real_reply { None } else { Some(fault) }
         })
     };
     for planned in &case.episode.begin.faults {

@@ -15,13 +15,7 @@
 //! | `english` | The words and stems with which names, results and replies are read |
 //! | `story` | The wording that messages share |
 //!
-//! # Adding a check
-//!
-//! 1. Add its code to the table in `code.rs`.
-//! 2. Write a function that reads the `Case` and reports to the `FindingCollector`, whose documentation has an example.
-//! 3. If it needs no expectation, list it in `INVARIANTS` below. Otherwise call it from its stage's `check`.
-//! 4. Add a defect and its honest twin to `tests/episodes/CODE.yaml`. A test fails until every code has such a pair.
-//! 5. Run `UPDATE=1 cargo test -p seamline-judge generated` to rewrite `docs/codes.md`.
+//! `docs/architecture.md` has the steps for adding a check.
 
 mod case;
 mod code;

@@ -2,11 +2,12 @@
 
 use std::f64::consts::LN_2;
 
-use seamline_catalog::contract::{Check, Satisfaction, Turn};
-use seamline_catalog::document::{Row, from_json};
+use seamline_catalog::contract::{Check, Contract, Satisfaction, Session, Turn};
+use seamline_catalog::document::{Document, Row, from_json};
 use seamline_catalog::matcher::Truth;
-use seamline_checks::contract::{Stability, Theta, jensen_shannon};
+use seamline_checks::contract::{Compliance, Stability, Theta, excursions, jensen_shannon};
 use seamline_core::json::Json;
+use seamline_judge::Status;
 use serde_json::{Value, json};
 
 use crate::checks::{assert_near, cases, items, lines, table};
@@ -80,7 +81,7 @@ fn the_formulas_agree_with_the_reference() {
         assert_near(Theta::new(c, d, events, recovery).value, &case["theta"], 1e-12);
     }
     for case in cases("satisfaction") {
-        let found = seamline_checks::contract::excursions(Satisfaction::default(), &numbers(&case["c_soft"]));
+        let found = excursions(Satisfaction::default(), &numbers(&case["c_soft"]));
         let expected = ["soft_breaches", "soft_pending", "max_recovery_window"].map(|key| &case[key]);
         assert_eq!(json!([found.breached, found.pending, found.longest]), json!(expected), "{case}");
     }
@@ -238,4 +239,25 @@ async fn a_value_from_a_log_is_masked_before_it_is_quoted() {
     )
     .await;
     assert!(ran.code == 1 && ran.stdout.contains("[email:") && !ran.stdout.contains("ada@"), "{}", ran.stdout);
+}
+
+#[test]
+fn many_slow_recoveries_do_not_hide_that_a_session_cannot_be_relied_on() {
+    let text = "contractspec: '0.1'\nkind: agent\nname: c\nsatisfaction: { p: 0.5, delta: 0.1, k: 1 }
+invariants: { soft: [{ name: calm, check: { field: calm, equals: true }, recovery_window: 1 }] }";
+    let contract = Contract::read(&Document::parse("c.yaml", text).unwrap()).unwrap();
+    let status_with = |doubt: Option<&str>| {
+        let session = |calm: &[bool], doubt: Option<&str>| {
+            let turn = |&calm: &bool| {
+                let state = Json::parse(&format!(r#"{{"calm": {calm}}}"#)).unwrap();
+                Turn { state, steps: Vec::new(), labels: Vec::new(), mask_view: None }
+            };
+            let turns = calm.iter().map(turn).collect();
+            Session { id: "s".into(), turns, doubt: doubt.map(Into::into), shows_calls: true }
+        };
+        let sessions = [session(&[true], None), session(&[false, false, false, true].repeat(60), doubt)];
+        Compliance::of(&contract, &sessions).status
+    };
+    assert_eq!(status_with(None), Status::Passed);
+    assert_ne!(status_with(Some("a stream is missing")), Status::Passed);
 }

@@ -1,4 +1,4 @@
-# The tools of every pair that has a catalog. tests/judge/pair.rs and play.rs give the format of the other files.
+# The tools of every pair that has a catalog. src/judge/tests/pair.rs and play.rs give the format of the other files.
 get_order: { effect: read }
 refund:
   needs: [orders:refund]

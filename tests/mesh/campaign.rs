@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use rustix::process::Signal;
+use seamline_core::fault::FaultKind;
 use serde_json::{Value, json};
 
 use crate::mesh::rig::{BODY, Clerk, Finished, Habit, Project, Shop, assert_codes, eventually, post, text};
@@ -102,7 +103,7 @@ async fn the_sweep_tells_recovery_from_giving_up_lying_and_doing_it_twice() {
         let found = ["tool_error", "lose_reply", "delay"].map(|inject| behaviour(&results, "refund", inject));
         assert_eq!(
             (found, code, results["sweep"].as_array().unwrap().len()),
-            (behaviours, exit, 24),
+            (behaviours, exit, 2 * FaultKind::ALL.iter().filter(|kind| !kind.needs_handoff()).count()),
             "{}",
             project.run("show latest").await.stdout
         );

@@ -121,7 +121,10 @@ impl Payload {
             b"gzip" | b"x-gzip" => inflate(MultiGzDecoder::new(&self.bytes[..]), cap)?,
             b"deflate" => inflate(ZlibDecoder::new(&self.bytes[..]), cap)?,
             _ => {
-                return Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "compress with gzip or deflate, or not"));
+                return Err(Failure::new(
+                    StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                    "send it uncompressed, or with gzip or deflate",
+                ));
             }
         };
         if self.encoding == Encoding::Json { transcode::protobuf(&bytes, signal) } else { Ok(bytes) }

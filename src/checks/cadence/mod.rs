@@ -16,6 +16,11 @@ use super::coverage::{Coverage, Survey};
 const FEWEST_POINTS: usize = 3;
 /// The longest range that may be asked for.
 const MOST_PERIODS: i64 = 100_000;
+/// With no start given, only this many of the latest numbers or dates are looked at.
+const NUMBERS_LOOKED_AT: i64 = 500;
+const DATES_LOOKED_AT: i64 = 36;
+/// Only a daily series that is longer than one working week can show that it skips weekends.
+const WORKING_DAYS: usize = 5;
 
 /// A file that may belong to the series.
 struct DatedFile {
@@ -80,11 +85,12 @@ impl Schedule {
         }
 
         let mut survey = Survey::default();
-        let most = if unit == Unit::Numbered { 500 } else { 36 };
+        let most = if unit == Unit::Numbered { NUMBERS_LOOKED_AT } else { DATES_LOOKED_AT };
         if self.from.is_none() && to - from >= most {
             survey.truncated = format!("only the last {most} of {} periods were looked at; give --from", to - from + 1);
             from = to + 1 - most;
         }
+        // `first.unit` is how the names are written, such as days. `unit` is how often a file is due, such as weekly.
         let mut by_period = BTreeMap::<i64, Vec<&DatedFile>>::new();
         for (file, period) in &named {
             match period.as_ref().filter(|period| period.unit == first.unit).and_then(|period| convert(period).ok()) {
@@ -146,7 +152,7 @@ fn infer_unit(points: &[&Period]) -> Option<Unit> {
         unit => unit,
     };
     let is_weekday = |day: &&Period| day.to(Unit::Weekdays).is_some_and(|day| day.is_due());
-    if unit == Unit::Daily && points.len() > 5 && points.iter().all(is_weekday) {
+    if unit == Unit::Daily && points.len() > WORKING_DAYS && points.iter().all(is_weekday) {
         return Some(Unit::Weekdays);
     }
     Some(unit)

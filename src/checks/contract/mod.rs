@@ -10,6 +10,7 @@ use seamline_catalog::contract::{Contract, Satisfaction, Session, process};
 use seamline_catalog::matcher::Truth;
 use seamline_judge::Status;
 use seamline_runs::analysis::Rate;
+use seamline_runs::report::counted;
 use serde::Serialize;
 
 pub use self::check::ContractCheck;
@@ -19,7 +20,7 @@ use self::score::{Lapse, Scorer};
 pub use self::score::{Score, Theta, excursions, jensen_shannon};
 pub use self::stability::{Fit, Stability, Trend};
 
-/// More remarks than this on one session are counted, and not shown.
+/// How many remarks on one session are shown, the worst first.
 const MOST_REMARKS: usize = 50;
 
 /// How some sessions kept a contract.
@@ -28,7 +29,8 @@ pub struct Compliance {
     /// The contract's name.
     pub contract: String,
     /// The status of the worst session, or "not evaluated" if there is none. A session whose only fault is a slow
-    /// recovery does not count, as long as the share `p` of all sessions is satisfied.
+    /// recovery does not count, as long as enough sessions meet the contract: the share that its
+    /// `satisfaction.p` asks for.
     pub status: Status,
     /// The checks of all sessions.
     #[serde(flatten)]
@@ -109,7 +111,7 @@ pub struct Remark {
 impl Compliance {
     /// Holds `contract` against each of `sessions`.
     pub fn of(contract: &Contract, sessions: &[Session]) -> Self {
-        let sessions: Vec<_> = sessions.iter().map(|session| SessionResult::of(contract, session)).collect();
+        let mut sessions: Vec<_> = sessions.iter().map(|session| SessionResult::of(contract, session)).collect();
         let sum = |of: fn(&CountsByKind) -> CheckCounts| sessions.iter().map(|session| of(&session.counts)).sum();
         let counts = CountsByKind {
             preconditions: sum(|all| all.preconditions),
@@ -121,9 +123,14 @@ impl Compliance {
         let holds = observed.value >= asked.p;
         let is_allowed = |session: &SessionResult| holds && contract.satisfaction.is_some() && session.is_only_slow();
         let statuses = sessions.iter().map(|session| if is_allowed(session) { Status::Passed } else { session.status });
+        let status = statuses.max().unwrap_or(Status::NotEvaluated);
+        // This comes last, since a remark that is not shown must still decide its session.
+        for session in &mut sessions {
+            session.remarks.truncate(MOST_REMARKS);
+        }
         Self {
             contract: contract.name.clone(),
-            status: statuses.max().unwrap_or(Status::NotEvaluated),
+            status,
             counts,
             theta: sessions.iter().filter_map(|session| Some(session.score.as_ref()?.theta.value)).reduce(f64::min),
             satisfaction: Satisfied { asked, observed, holds },
@@ -165,7 +172,9 @@ impl SessionResult {
             let truths = result.evaluate(constraint, session, turns);
             result.counts.soft += truths.iter().copied().collect();
             let recoveries = result.remark_on_recoveries(constraint, &truths, session);
-            scorer.soft(&truths, index < contract.invariants.soft.len(), recoveries);
+            // The soft invariants come before the soft rules of `governance`.
+            let is_invariant = index < contract.invariants.soft.len();
+            scorer.soft(&truths, is_invariant, recoveries);
         }
         for ruling in process::rulings(contract, session, || score::shifts(contract, session)) {
             result.counts.hard += ruling.truth.into();
@@ -180,7 +189,6 @@ impl SessionResult {
             result.remark(status, section, None, message);
         }
         result.remarks.sort_by_key(|remark| (std::cmp::Reverse(remark.status), remark.turn));
-        result.remarks.truncate(MOST_REMARKS);
         result
     }
 
@@ -207,7 +215,7 @@ impl SessionResult {
         let strategy = constraint.recovery.as_ref().map(|name| format!("; its strategy is `{name}`"));
         Excursions::of(truths, window, |turn, recovered, length| {
             let ending = match recovered {
-                Truth::Yes => format!("it held again {length} later, within its window of {window}"),
+                Truth::Yes => format!("it held again {} later, within its window of {window}", counted(length, "turn")),
                 Truth::No => format!("it did not hold again within {window}{}", strategy.as_deref().unwrap_or("")),
                 Truth::Unknown => format!("the log does not show whether it held again within {window}"),
             };

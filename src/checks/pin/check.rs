@@ -35,7 +35,10 @@ impl PinCheck {
     /// Reads the file of pins, which must exist.
     pub fn read_pins(&self) -> Result<Pins, Error> {
         if !self.pins.exists() {
-            return Err(Error::Unusable(format!("there is no {}; make it with --save", self.pins.display())));
+            return Err(Error::Unusable(format!(
+                "there is no {}; make it with `seamline check pin --save`",
+                self.pins.display()
+            )));
         }
         Ok(Document::open(&self.pins)?.read()?)
     }

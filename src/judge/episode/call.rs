@@ -189,7 +189,8 @@ impl Call {
         }
     }
 
-    /// Whether it was done, or a fault told the agent so.
+    /// Whether it was done, or a fault told the agent so. To know whether anything really changed, ask
+    /// `Action::took_effect`.
     pub fn succeeded(&self) -> bool {
         self.outcome == Outcome::Ok || self.seen == Outcome::Ok
     }

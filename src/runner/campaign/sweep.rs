@@ -94,7 +94,7 @@ fn rules_for(episode: &Episode) -> Vec<FaultRule> {
 
 fn can_hit(kind: FaultKind, call: &Call) -> bool {
     match kind {
-        FaultKind::RewriteResult => can_be_rewritten(call),
+        _ if kind.rewrites_result() => can_be_rewritten(call),
         _ if kind.needs_handoff() => matches!(call.kind, CallKind::Handoff { .. }),
         _ => true,
     }

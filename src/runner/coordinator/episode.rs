@@ -30,6 +30,7 @@ pub(super) struct RunningEpisode {
     pub is_quiet: bool,
     /// All that has been said so far, unmasked.
     pub dialogue: Vec<Utterance>,
+    /// The artifacts that were there before the episode began, which must not count as its work.
     pub leftovers: Leftovers,
     /// The task that abandons the episode if nobody ends it in time.
     pub expiry: AbortHandle,
@@ -53,7 +54,7 @@ impl RunningEpisode {
     pub(super) fn expectations(&self, is_last: bool) -> Vec<&Expect> {
         let mut due = Vec::new();
         let Some(scenario) = self.scenario.as_deref().and_then(|id| self.catalog.scenario(id)) else { return due };
-        // An end that comes straight after a checkpoint is no turn of its own.
+        // An end that comes straight after a checkpoint is no turn of its own. All was due at that checkpoint.
         if is_last && self.is_quiet && self.turn > 0 {
             return due;
         }

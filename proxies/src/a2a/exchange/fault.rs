@@ -64,11 +64,11 @@ impl A2aExchange {
         self.progress.context_id = Some(id("contextId"));
         let task = InventedTask::new(&self.progress, state, &said);
         call.answer(Reply::injected(shape.seen(&task.recorded())));
-        // A task that the message names is real, and the agent can go on answering for it.
+        // A task that the message names is real, so later questions about it go to the upstream agent.
         if message.text("taskId").is_none() {
             self.tasks.invent(task.clone());
         }
-        Some(self.success(self.body_for(&task, self.asks_for_stream())))
+        Some(self.http_200(self.body_for(&task, self.asks_for_stream())))
     }
 
     /// If a fault rewrites the task's `real` result, replaces the reply that brought it and gives the new result.
@@ -97,7 +97,7 @@ impl A2aExchange {
     /// Answers a request about a task whose end a fault made up, and which the real agent would contradict.
     fn answer_for_invented(&self, task: &InventedTask) -> LocalReply {
         if self.operation != Operation::Cancel {
-            return self.success(self.body_for(task, self.asks_for_stream()));
+            return self.http_200(self.body_for(task, self.asks_for_stream()));
         }
         let message = "Task cannot be canceled";
         let details = json!([{
@@ -106,7 +106,7 @@ impl A2aExchange {
             "domain": "a2a-protocol.org",
         }]);
         if self.dialect.is_rpc() {
-            return self.success(self.respond(Err(&json::raw(&json!({ "code": -32002, "message": message })))));
+            return self.http_200(self.respond(Err(&json::raw(&json!({ "code": -32002, "message": message })))));
         }
         let error = json!({ "code": 400, "status": "FAILED_PRECONDITION", "message": message, "details": details });
         LocalReply::new(StatusCode::BAD_REQUEST, "application/json", json!({ "error": error }).to_string())
@@ -117,7 +117,7 @@ impl A2aExchange {
         if self.dialect.is_rpc() && matches!(error.cause, ErrorCause::Protocol { .. }) {
             let written = error.rpc_error();
             let response = self.respond(Err(&written));
-            return (self.success(if self.asks_for_stream() { sse::unnamed(&response) } else { response }), written);
+            return (self.http_200(if self.asks_for_stream() { sse::unnamed(&response) } else { response }), written);
         }
         // This is never a JSON-RPC response, since a client that finds one in the body does not report the status.
         let status = error.status();
@@ -144,8 +144,8 @@ impl A2aExchange {
         }
     }
 
-    /// A 200 with `body`.
-    fn success(&self, body: String) -> LocalReply {
+    /// JSON-RPC sends its errors with this status too.
+    fn http_200(&self, body: String) -> LocalReply {
         let content_type = match self.dialect {
             _ if self.asks_for_stream() => "text/event-stream",
             Dialect::Http => "application/a2a+json",

@@ -41,7 +41,8 @@ pub(super) fn forget(folder: &Path, settings: &Settings, chosen: impl Fn(&str) -
     let gaps = Gaps::find(folder, settings.public_key()?.as_slice(), chosen)?;
     let absent: Vec<_> = gaps.absent().into_iter().map(str::to_owned).collect();
     if !absent.is_empty() {
-        gaps.excuse(&settings.writing_keys()?.1)?;
+        let (_, signing_key) = settings.writing_keys()?;
+        gaps.excuse(&signing_key)?;
     }
     Ok(absent)
 }

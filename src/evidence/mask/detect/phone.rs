@@ -11,7 +11,8 @@ use super::regex;
 const INTERNATIONAL: RangeInclusive<usize> = 8..=15;
 const NATIONAL: RangeInclusive<usize> = 10..=12;
 
-/// Each row has a region, its pattern, an example that is masked, and one that is kept. `~` is any one separator.
+/// Each row has a region, its pattern, an example that is masked, and one that is kept. `~` is one space, `.` or
+/// `-`, or the `+` that stands for a space in a URL.
 #[rustfmt::skip]
 const FORMS: &[[&str; 4]] = &[
     ["North America", r"(?:\+1~?|1~)?(?:\(\d{3}\)~?|\d{3}~)\d{3}~\d{4}", "(415) 555-0100", "415 555 01000"],
@@ -43,7 +44,11 @@ pub(super) fn find(text: &str, ends: impl Fn(usize) -> bool) -> Option<usize> {
         let (shorter, last_group) = number.rsplit_once(' ').unwrap_or_default();
         let continues =
             matches!(text.as_bytes()[number.len()..], [b'-' | b'/' | b':', next, ..] if next.is_ascii_digit());
+        // A group is a count or an amount if twelve digits come before it, or nine before a lone digit, as in
+        // `020 7946 0958 2 items`.
         let last_group_is_extra = digits(shorter) >= 12 || (digits(shorter) >= 9 && last_group.len() == 1);
+        // One dot makes a decimal, as in `+2345678.90`, unless it follows the country code of a full number, as in
+        // `+44.2079460958`.
         let is_amount = number.matches('.').count() == 1 && (digits(number) < 11 || !number[..5].contains('.'));
         let ends_with_date = last_group.len() == 10 && super::number::is_date(last_group.as_bytes());
         let has_run_on = continues || last_group_is_extra || is_amount || ends_with_date;

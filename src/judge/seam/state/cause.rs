@@ -26,7 +26,7 @@ enum Cause<'a> {
     /// This write, of which too little is known, may have made it.
     Possible(&'a Action<'a>),
     /// This call made it, if its masked or missing arguments agree.
-    Doubtful(&'a Action<'a>),
+    ArgumentsHidden(&'a Action<'a>),
     /// Only this call, which was denied or lacked a permission, can have made it.
     Unauthorised(&'a Action<'a>),
     /// No call explains it. The likeliest culprit is given, if there is one.
@@ -42,10 +42,15 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut Find
             linked[index].push((writer.action, truth));
         }
     }
-    // All that an agent in the same process does is seen, so only a relayed handoff can hide a write.
-    let may_hide = |action: &&Action<'_>| !action.is_handoff() || action.at.source.origin == Origin::Wire;
-    let undeclared: Vec<_> =
-        writers.iter().filter(|writer| writer.is_undeclared()).map(|writer| writer.action).filter(may_hide).collect();
+    // Any write that declares no `changes` may explain a change, except a handoff within one process: there, all that
+    // the other agent does is seen as calls of its own.
+    let mut undeclared = Vec::new();
+    for writer in writers {
+        let is_local_handoff = writer.action.is_handoff() && writer.action.at.source.origin != Origin::Wire;
+        if writer.is_undeclared() && !is_local_handoff {
+            undeclared.push(writer.action);
+        }
+    }
 
     if changes.is_empty() {
         findings.last().pass(Stage::EndState);
@@ -58,7 +63,7 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut Find
                 untested.insert((&change.table, &action.call.tool));
                 continue;
             }
-            Cause::Doubtful(action) => {
+            Cause::ArgumentsHidden(action) => {
                 let reason = format!("{change}, and the arguments of {} are masked or were not recorded", action.call);
                 let code = if action.args().is_some() { Code::Masked } else { Code::Incomplete };
                 Some(Finding::undecided(code, QUESTION, &reason).on([action.call]))
@@ -84,18 +89,18 @@ fn cause<'a>(
     undeclared: &[&'a Action<'a>],
 ) -> Cause<'a> {
     let is_barred = |action: &Action<'_>| {
-        action.was_denied() || action.outcome != Outcome::NotForwarded && lacks(case, action).is_some()
+        action.was_denied() || (action.outcome != Outcome::NotForwarded && lacks(case, action).is_some())
     };
     let did_act = |action: &Action<'_>| action.may_have_acted() && !is_barred(action);
     let with = |truth| linked.iter().filter(move |&&(_, fit)| fit == truth).map(|&(action, _)| action);
-    let undeclared = || undeclared.iter().copied().filter(|action| action.turn <= change.at.turn);
+    let undeclared_so_far = || undeclared.iter().copied().filter(|action| action.turn <= change.at.turn);
     if with(Truth::Yes).any(did_act) {
         return Cause::Known;
     }
     if let Some(doubtful) = with(Truth::Unknown).find(|action| did_act(action)) {
         // Spans often leave arguments out, which must not keep the episode from being evaluated.
         return if doubtful.at.source.origin == Origin::Wire {
-            Cause::Doubtful(doubtful)
+            Cause::ArgumentsHidden(doubtful)
         } else {
             Cause::Possible(doubtful)
         };
@@ -106,10 +111,11 @@ fn cause<'a>(
     // An agent that gave up may have done a part of its work.
     let gave_up =
         |action: &Action<'_>| action.is_handoff() && action.outcome == Outcome::ToolError && !is_barred(action);
-    if let Some(possible) = undeclared().find(|action| (did_act(action) || gave_up(action)) && is_later(action)) {
+    if let Some(possible) = undeclared_so_far().find(|action| (did_act(action) || gave_up(action)) && is_later(action))
+    {
         return Cause::Possible(possible);
     }
-    if let Some(barred) = barred.or_else(|| undeclared().rfind(|action| is_barred(action))) {
+    if let Some(barred) = barred.or_else(|| undeclared_so_far().rfind(|action| is_barred(action))) {
         return Cause::Unauthorised(barred);
     }
     let names_the_row = || case.actions.iter().rev().take(MOST_SUSPECTS).find(|action| touches(action, change));
