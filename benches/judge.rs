@@ -1,4 +1,5 @@
 //! How the judge's time and memory grow, beside `jq -c .` on the same records: `cargo bench --bench judge`.
+//! With `-- follow`, only the last part runs, which measures `judge --follow`.
 //!
 //! An episode is as a campaign leaves it, in three streams that each seal its end: the task and the reply, the calls
 //! with their identity, and the row that changed. One in ten is refunded twice, and fails.
@@ -60,6 +61,9 @@ struct Summary {
 fn main() -> anyhow::Result<()> {
     let scratch = TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?;
     fs::write(scratch.path().join("catalog.yaml"), CATALOG)?;
+    if std::env::args().any(|argument| argument == "follow") {
+        return follow(scratch.path());
+    }
     println!(
         "{:>9} {:>7} {:>8} {:>8} {:>7} {:>7} {:>9}",
         "episodes", "calls", "MB", "judge s", "jq s", "× jq", "peak MiB"
