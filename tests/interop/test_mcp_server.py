@@ -32,7 +32,9 @@ def test_there_is_a_tool_for_each_command_that_ends_with_all_its_flags(seamline,
     expected = commands(seamline)
     assert tools.keys() == expected.keys()
     for name, flags in expected.items():
-        assert flags <= tools[name]["properties"].keys(), name
+        # Logging is a setting of the server's process, and no argument of a tool.
+        assert flags - {"log_format", "verbose"} <= tools[name]["properties"].keys(), name
+        assert "log_format" not in tools[name]["properties"], name
     assert tools["gc"]["required"] == ["days"]
     assert [tools["gc"]["properties"][name]["type"] for name in ["days", "dry_run"]] == ["integer", "boolean"]
 
