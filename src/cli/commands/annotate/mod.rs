@@ -112,7 +112,7 @@ impl Args {
         validated: &ValidatedConfig,
     ) -> anyhow::Result<Readings> {
         let masker = validated.masker()?;
-        let grader = GraderClient::new(seamline_runner::configured_grader(&validated)?, &masker)?;
+        let grader = GraderClient::new(seamline_runner::configured_grader(validated)?, &masker)?;
         let interrupt = CancellationToken::new();
         let annotator = Annotator {
             grader: &grader,
