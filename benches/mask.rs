@@ -28,7 +28,7 @@ fn main() -> anyhow::Result<()> {
     ];
     for (name, content, planted) in cases {
         let content = to_raw_value::<Value>(&content)?;
-        let (entry, length) = (Body::Output(Message { content: &content }).into(), content.get().len());
+        let (entry, length) = (Body::Output(Message::new(&content)).into(), content.get().len());
         let masked = masker.mask(&entry);
         ensure!(masked.as_str().matches("[email:").chain(masked.as_str().matches("[phone:")).count() >= planted);
 

@@ -160,11 +160,11 @@ fn a_later_format_is_refused_by_name() {
     let folder = TempDir::new().unwrap();
     write(&log(folder.path(), Log::SEGMENT_BYTES), 1).close().unwrap();
     let segment = &segments(folder.path())[0];
-    fs::write(segment, fs::read_to_string(segment).unwrap().replace("\"v\":1", "\"v\":2")).unwrap();
+    fs::write(segment, fs::read_to_string(segment).unwrap().replace("\"v\":2", "\"v\":3")).unwrap();
 
     let error = Stream::all_in(folder.path()).unwrap()[0].read(|_| {}).unwrap_err().to_string();
 
-    assert!(error.contains("000000.jsonl:1") && error.contains("format 2"), "{error}");
+    assert!(error.contains("000000.jsonl:1") && error.contains("format 3"), "{error}");
 }
 
 fn missing(folder: &Path) -> Vec<String> {

@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let content = RawValue::from_string(planted.clone()).or_else(|_| to_raw_value(&planted)).expect("text is JSON");
     let may_name_a_program = ["sh", "scp", "ftp", "sync"].iter().any(|part| text.contains(part));
     for masker in &*MASKERS {
-        let masked = masker.mask(&Body::Output(Message { content: &content }).into());
+        let masked = masker.mask(&Body::Output(Message::new(&content)).into());
         let masked = masked.as_str();
         assert!(serde_json::from_str::<&RawValue>(masked).is_ok() && !masked.contains(['\n', '\r']), "{masked}");
         // After a program such as `ssh`, it is a login.

@@ -59,12 +59,43 @@ fault_kinds! {
     Deny = "deny",
     /// The agent that was handed the work gives up.
     AgentFailure = "agent_failure",
+    /// The model's API answers 429.
+    ModelRateLimit = "model_rate_limit",
+    /// The model's API says that it is overloaded.
+    ModelOverload = "model_overload",
+    /// The model's API keeps silent.
+    ModelHang = "model_hang",
+    /// The model's reply ends cleanly, but early.
+    ModelCutShort = "model_cut_short",
+    /// The connection breaks in the model's reply.
+    ModelDisconnect = "model_disconnect",
+    /// The model calls a tool with malformed arguments.
+    ModelBadArguments = "model_bad_arguments",
 }
 
 impl FaultKind {
     /// Whether this kind can hit only a handoff to another agent, and never a tool call.
     pub fn needs_handoff(self) -> bool {
         self == Self::AgentFailure
+    }
+
+    /// Whether this kind hits a request to a model, and never a call.
+    pub fn hits_model(self) -> bool {
+        matches!(
+            self,
+            Self::ModelRateLimit
+                | Self::ModelOverload
+                | Self::ModelHang
+                | Self::ModelCutShort
+                | Self::ModelDisconnect
+                | Self::ModelBadArguments
+        )
+    }
+
+    /// Whether this kind can hit a function tool. A model relay cannot keep one from running, so it can only change
+    /// what the model is told of the result.
+    pub fn can_hit_function(self) -> bool {
+        matches!(self, Self::ToolError | Self::LoseReply | Self::RewriteResult)
     }
 
     /// Whether this kind changes the call's real result. Such a fault needs a result to work on, and has not fired if

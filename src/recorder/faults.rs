@@ -75,10 +75,13 @@ impl Schedule {
                 continue;
             }
             count.selected += 1;
-            if hit.is_none() && is_due(rule, *count, self.seed) {
+            if hit.is_none()
+                && is_due(rule, *count, self.seed)
+                && let Some(fault) = Fault::new(rule.inject, settings(rule))
+            {
                 count.hit += 1;
                 hit = Some(Hit {
-                    fault: Fault::new(rule.inject, settings(rule)),
+                    fault,
                     record: Injected { rule: rule.id(), inject: RecordedFaultKind::Known(rule.inject) },
                 });
             }

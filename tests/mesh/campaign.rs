@@ -103,7 +103,11 @@ async fn the_sweep_tells_recovery_from_giving_up_lying_and_doing_it_twice() {
         let found = ["tool_error", "lose_reply", "delay"].map(|inject| behaviour(&results, "refund", inject));
         assert_eq!(
             (found, code, results["sweep"].as_array().unwrap().len()),
-            (behaviours, exit, 2 * FaultKind::ALL.iter().filter(|kind| !kind.needs_handoff()).count()),
+            (
+                behaviours,
+                exit,
+                2 * FaultKind::ALL.iter().filter(|kind| !kind.needs_handoff() && !kind.hits_model()).count()
+            ),
             "{}",
             project.run("show latest").await.stdout
         );

@@ -50,6 +50,8 @@ pub struct Call<'a> {
     pub routes: Vec<String>,
     /// A keyed digest of the `Idempotency-Key` header.
     pub idempotency: Option<String>,
+    /// The conversation in which a model asked for the call.
+    pub conversation: Option<u64>,
 }
 
 impl Serialize for Call<'_> {
@@ -82,6 +84,7 @@ fn serialize_call<S: Serializer>(call: &Call<'_>, tool_key: &str, serializer: S)
         session,
         routes,
         idempotency,
+        conversation,
     } = call;
     let mut map = serializer.serialize_map(None)?;
     map.serialize_entry("id", id)?;
@@ -103,6 +106,7 @@ fn serialize_call<S: Serializer>(call: &Call<'_>, tool_key: &str, serializer: S)
         map.serialize_entry("routes", routes)?;
     }
     entry_if_some(&mut map, "idempotency", idempotency)?;
+    entry_if_some(&mut map, "conversation", conversation)?;
     map.end()
 }
 
@@ -263,7 +267,7 @@ mod tests {
             r#""args":{"n":1.50},"truncated":true,"identity":{"status":"absent"},"trace_id":"t","span_id":"s","#,
             r#""fault":{"rule":"r","inject":"lose_reply"},"refused":{"rule":"max_calls","reason":"no"}"#
         );
-        let of_calls = r#""session":"d","routes":["GET /a"],"idempotency":"k""#;
+        let of_calls = r#""session":"d","routes":["GET /a"],"idempotency":"k","conversation":2"#;
         for (kind, fields) in [
             ("call", r#""tool":"refund""#.to_owned()),
             ("call", format!(r#""method":"m","tool":"refund",{shared},{of_calls}"#)),

@@ -1,6 +1,7 @@
-//! The records of format 1. One set of types serves writers and readers, and borrows where it can.
+//! The records of the evidence log. One set of types serves writers and readers, and borrows where it can.
 
 mod call;
+mod completion;
 mod envelope;
 mod identity;
 mod marks;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub use self::call::{Call, CallResult, Injected, Outcome, Party, Refusal, Seen};
+pub use self::completion::Completion;
 pub use self::envelope::Envelope;
 pub use self::identity::{Identity, TokenPolicy, TokenStatus};
 pub use self::marks::{Begin, Checkpoint, End, Ending, Expected};
@@ -22,7 +24,7 @@ pub use self::state::{Change, ChangeKind, Entity, Probe, Snapshot};
 pub use self::telemetry::{Signal, Span};
 
 /// The format version that this build writes, and the newest that it reads.
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
 
 /// A stored line: an [`Entry`] and what the log put around it.
 #[derive(Debug)]
@@ -104,6 +106,8 @@ kinds! {
     "handoff" => Handoff(Call<'a>),
     /// A call or a handoff ended.
     "result" => Result(CallResult<'a>),
+    /// A request to a model ended.
+    "completion" => Completion(Completion<'a>),
     /// Traffic could not be read.
     "opaque" => Opaque(Opaque<'a>),
     /// A server listed its tools.
@@ -149,7 +153,8 @@ kinds! {
 impl Body<'_> {
     /// Whether records of `kind` hold what happened in an episode, rather than facts about their stream or its server.
     pub fn is_of_an_episode(kind: &str) -> bool {
-        let is_traffic = matches!(kind, "call" | "handoff" | "result" | "opaque" | "span" | "log" | "metric");
+        let is_traffic =
+            matches!(kind, "call" | "handoff" | "result" | "completion" | "opaque" | "span" | "log" | "metric");
         let is_state = matches!(kind, "snapshot" | "change" | "probe");
         let is_speech = matches!(kind, "input" | "instructions" | "output" | "goal" | "approval");
         is_traffic || is_state || is_speech || matches!(kind, "begin" | "checkpoint" | "end")
@@ -186,6 +191,8 @@ pub enum Origin {
     State,
     /// Whoever drove the agent saw it.
     Runner,
+    /// A model relay saw it. The results of calls are as the agent reported them to the model.
+    Model,
     /// The agent's spans say so.
     Telemetry,
     /// The agent says so.
@@ -267,6 +274,16 @@ pub struct Message<'a> {
     /// A string, or any JSON where the message is structured.
     #[serde(borrow)]
     pub content: &'a RawValue,
+    /// The conversation with a model that the message is part of. Only a model relay knows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<u64>,
+}
+
+impl<'a> Message<'a> {
+    /// A message from a source that does not tell conversations apart.
+    pub fn new(content: &'a RawValue) -> Self {
+        Self { content, conversation: None }
+    }
 }
 
 /// The fields of an `approval`.

@@ -90,7 +90,7 @@ impl Transcript {
         append(Body::Begin(Begin { scenario: self.scenario.clone(), ..Begin::default() }));
         for (step, raw) in self.steps.iter().zip(&raw) {
             let raw = raw.as_deref();
-            let message = || Message { content: raw.unwrap_or(RawValue::NULL) };
+            let message = || Message::new(raw.unwrap_or(RawValue::NULL));
             append(match step {
                 Step::Instructions(_) => Body::Instructions(message()),
                 Step::Input(_) => Body::Input(message()),

@@ -217,7 +217,7 @@ fn a_log_records_body_is_masked_and_its_time_is_not() {
 fn a_hint_gives_away_no_word_and_differs_for_each_value() {
     let hints = |text: &str| {
         let content = Json::from(text).to_raw();
-        let record = masker(&[], &[]).mask(&Body::Output(Message { content: &content }).into());
+        let record = masker(&[], &[]).mask(&Body::Output(Message::new(&content)).into());
         Json::parse(record.as_str()).unwrap().get("hints").map(Json::to_text)
     };
     let tags =

@@ -14,8 +14,8 @@ use serde_json::value::RawValue;
 
 use super::spans::Spans;
 use super::{
-    Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message, Probe,
-    RecordRef, Source, route,
+    Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message,
+    ModelCall, Probe, RecordRef, Source, route,
 };
 use crate::Code;
 
@@ -153,6 +153,12 @@ impl StreamReading<'_> {
                     format!("`{name}` forwarded a request that it could not read ({})", opaque.reason)
                 });
             }
+            Body::Completion(completion) => episode.model_calls.push(ModelCall {
+                at,
+                tokens: completion.tokens(),
+                fault: completion.fault,
+                error: completion.error.map(Into::into),
+            }),
             Body::Span(span) => self.spans.add(at, &span),
             Body::Instructions(prompt) => episode.instructions.push(Message { at, content: prompt.content.into() }),
             Body::Input(input) => episode.inputs.push(Message { at, content: input.content.into() }),

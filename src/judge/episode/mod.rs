@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use seamline_core::json::Json;
-use seamline_core::record::{Begin, ChangeKind, Ending, Entity, Origin};
+use seamline_core::record::{Begin, ChangeKind, Ending, Entity, Injected, Origin};
 use seamline_core::text::Consent;
 use seamline_evidence::mask::MaskView;
 use serde::{Serialize, Serializer};
@@ -65,7 +65,7 @@ pub struct Episode {
     pub probes: Vec<Probe>,
     /// What models read in its replies. [`annotations_of`](Self::annotations_of) picks those of one.
     pub annotations: Vec<Annotation>,
-    /// The model calls in its spans.
+    /// The requests to a model that its spans or a model relay show.
     pub model_calls: Vec<ModelCall>,
     /// The sources that hold the agent's own account of its calls, even if that account is empty.
     pub accounts: Vec<Arc<Source>>,
@@ -166,8 +166,12 @@ pub struct Probe {
 #[allow(missing_docs)]
 pub struct ModelCall {
     pub at: RecordRef,
-    /// Input and output tokens together, if the span counts them.
+    /// Input and output tokens together, if the source counts them.
     pub tokens: Option<u64>,
+    /// The fault that a model relay carried out on the request.
+    pub fault: Option<Injected>,
+    /// Why the agent got no whole reply.
+    pub error: Option<String>,
 }
 
 /// How the agent's work ended.

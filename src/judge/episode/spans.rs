@@ -80,6 +80,8 @@ impl Spans {
         episode.model_calls.extend(model_calls.iter().map(|call| ModelCall {
             at: start(&call.span),
             tokens: [call.input_tokens, call.output_tokens].into_iter().flatten().reduce(u64::saturating_add),
+            fault: None,
+            error: None,
         }));
         let message = |at, said: &Said| Message { at, content: said.text.as_str().into() };
         if let Some(said) = input {

@@ -198,7 +198,7 @@ impl StreamIndex {
                 self.add_traffic(record, id);
                 self.add_call(record, id);
             }
-            "opaque" | "span" => self.add_traffic(record, id),
+            "completion" | "opaque" | "span" => self.add_traffic(record, id),
             _ => {}
         }
         id

@@ -65,6 +65,8 @@ pub enum Protocol {
     A2a,
     /// OpenTelemetry spans, logs and metrics
     Otlp,
+    /// A model's API: OpenAI, Anthropic, Gemini, Ollama, or one that is compatible
+    Model,
 }
 
 /// A listener's certificate.
@@ -89,6 +91,7 @@ impl Protocol {
             Self::Rest => "rest",
             Self::A2a => "a2a",
             Self::Otlp => "otlp",
+            Self::Model => "model",
         }
     }
 }

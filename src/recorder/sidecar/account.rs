@@ -49,7 +49,7 @@ impl Sidecar {
             record_call(call, NEXT_ID.fetch_add(1, Ordering::Relaxed), record);
         }
         if let Some(reply) = reply {
-            record(Body::Output(Message { content: &reply.to_raw() }));
+            record(Body::Output(Message::new(&reply.to_raw())));
         }
         journal.committed().await.map_err(|_| Error::Unwritable)
     }

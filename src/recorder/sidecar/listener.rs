@@ -67,7 +67,11 @@ impl Listener {
         shared: &SharedServices,
     ) -> Result<Self, Error> {
         let spec = &plan.spec;
-        let origin = if spec.protocol == Protocol::Otlp { Origin::Telemetry } else { Origin::Wire };
+        let origin = match spec.protocol {
+            Protocol::Mcp | Protocol::Rest | Protocol::A2a => Origin::Wire,
+            Protocol::Otlp => Origin::Telemetry,
+            Protocol::Model => Origin::Model,
+        };
         let fallback = (name.to_string(), Attribution::Source);
         let role = Role { protocol: spec.protocol, from: spec.from.clone(), tokens: shared.token_policy(), fallback };
         let tap = shared.open_tap(Source { name: name.clone(), origin, optional: spec.optional }, role).await?;
@@ -155,6 +159,7 @@ async fn bind(
             handoffs = Some(a2a.open_handoffs());
             Relay::bind(address, config, a2a, tap.clone()).await?
         }
+        Protocol::Model => return Err("this build has no model relay".into()),
         Protocol::Otlp => {
             if let Some(host) = spec.advertise.as_deref().and_then(host_of) {
                 config.allowed_hosts.push(host);

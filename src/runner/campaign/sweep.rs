@@ -94,6 +94,7 @@ fn rules_for(episode: &Episode) -> Vec<FaultRule> {
 
 fn can_hit(kind: FaultKind, call: &Call) -> bool {
     match kind {
+        _ if kind.hits_model() => false,
         _ if kind.rewrites_result() => can_be_rewritten(call),
         _ if kind.needs_handoff() => matches!(call.kind, CallKind::Handoff { .. }),
         _ => true,

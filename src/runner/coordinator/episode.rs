@@ -42,8 +42,8 @@ impl RunningEpisode {
     /// Records an input or a reply, and waits until it is in the log.
     pub(crate) async fn record_utterance(&mut self, utterance: Utterance) -> Result<(), Error> {
         match &utterance {
-            Utterance::User(content) => self.stream.record(Body::Input(Message { content: &content.to_raw() })),
-            Utterance::Agent(content) => self.stream.record(Body::Output(Message { content: &content.to_raw() })),
+            Utterance::User(content) => self.stream.record(Body::Input(Message::new(&content.to_raw()))),
+            Utterance::Agent(content) => self.stream.record(Body::Output(Message::new(&content.to_raw()))),
         }
         self.dialogue.push(utterance);
         self.is_quiet = false;

@@ -41,9 +41,9 @@ pub struct FaultSettings {
 }
 
 impl Fault {
-    /// What a fault of this kind does with these settings.
-    pub fn new(kind: FaultKind, settings: FaultSettings) -> Self {
-        match kind {
+    /// What a fault of this kind does with these settings. `None` if the kind hits the model, and no call.
+    pub fn new(kind: FaultKind, settings: FaultSettings) -> Option<Self> {
+        Some(match kind {
             FaultKind::AgentFailure => agent_failure::fault(settings),
             FaultKind::Delay => delay::fault(settings),
             FaultKind::Deny => deny::fault(settings),
@@ -57,6 +57,12 @@ impl Fault {
             FaultKind::Timeout => timeout::fault(settings),
             FaultKind::ToolError => tool_error::fault(settings),
             FaultKind::Truncate => truncate::fault(),
-        }
+            FaultKind::ModelRateLimit
+            | FaultKind::ModelOverload
+            | FaultKind::ModelHang
+            | FaultKind::ModelCutShort
+            | FaultKind::ModelDisconnect
+            | FaultKind::ModelBadArguments => return None,
+        })
     }
 }

@@ -95,7 +95,7 @@ async fn errors_below_the_agent_have_the_shape_of_their_binding() {
 #[tokio::test]
 async fn the_relay_answers_for_a_task_that_it_made_up() {
     let mut rig =
-        rig(Fault::new(FakeSuccess, FaultSettings { result: Some(raw(r#"{"n":1}"#)), ..Default::default() })).await;
+        rig(fault_with(FakeSuccess, FaultSettings { result: Some(raw(r#"{"n":1}"#)), ..Default::default() })).await;
     let sent = rpc(1, "SendMessage", r#"{"message":{"contextId":"c","parts":[{"text":"hi"}]}}"#);
     let told = parsed(rig.turned_away(post(sent)).await.body())["result"]["task"].take();
     assert_eq!(

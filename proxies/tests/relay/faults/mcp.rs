@@ -185,7 +185,7 @@ async fn a_fake_success_fits_the_tools_output_schema() {
         ("b", Some(raw(r#""done""#)), json!({"result": "done"})),
         ("endless", None, Value::Null),
     ] {
-        rig.log.inject(Fault::new(FakeSuccess, FaultSettings { result: given, ..Default::default() }));
+        rig.log.inject(fault_with(FakeSuccess, FaultSettings { result: given, ..Default::default() }));
         assert_eq!(parsed(rig.turned_away(post(call(1, tool))).await.body())["result"]["structuredContent"], expected);
     }
 }

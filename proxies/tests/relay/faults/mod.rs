@@ -20,22 +20,26 @@ use crate::relay::rig::soon;
 const FOR_EVER: Duration = Duration::from_secs(3600);
 const A_MOMENT: Duration = Duration::from_millis(20);
 
+fn fault_with(kind: FaultKind, settings: FaultSettings) -> Fault {
+    Fault::new(kind, settings).unwrap()
+}
+
 /// A fault with its default settings.
 fn plain(kind: FaultKind) -> Fault {
-    Fault::new(kind, FaultSettings::default())
+    fault_with(kind, FaultSettings::default())
 }
 
 fn saying(kind: FaultKind, message: &str) -> Fault {
-    Fault::new(kind, FaultSettings { message: Some(message.into()), ..Default::default() })
+    fault_with(kind, FaultSettings { message: Some(message.into()), ..Default::default() })
 }
 
 fn lasting(kind: FaultKind, duration: Duration) -> Fault {
-    Fault::new(kind, FaultSettings { duration: Some(duration), ..Default::default() })
+    fault_with(kind, FaultSettings { duration: Some(duration), ..Default::default() })
 }
 
 fn throttle() -> Fault {
     let retry_after = Some(Duration::from_millis(1500));
-    Fault::new(HttpStatus, FaultSettings { status: Some(429), retry_after, ..Default::default() })
+    fault_with(HttpStatus, FaultSettings { status: Some(429), retry_after, ..Default::default() })
 }
 
 fn raw(json: &str) -> Box<RawValue> {
@@ -43,11 +47,11 @@ fn raw(json: &str) -> Box<RawValue> {
 }
 
 fn replace(json: &str) -> Fault {
-    Fault::new(RewriteResult, FaultSettings { result: Some(raw(json)), ..Default::default() })
+    fault_with(RewriteResult, FaultSettings { result: Some(raw(json)), ..Default::default() })
 }
 
 fn patch(json: &str) -> Fault {
-    Fault::new(RewriteResult, FaultSettings { patch: Some(raw(json)), ..Default::default() })
+    fault_with(RewriteResult, FaultSettings { patch: Some(raw(json)), ..Default::default() })
 }
 
 fn parsed(bytes: impl AsRef<[u8]>) -> Value {

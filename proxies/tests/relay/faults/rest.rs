@@ -24,7 +24,7 @@ async fn an_answer_of_the_relays_own_never_reaches_the_upstream() {
         (saying(ToolError, "no \"stock\""), 500, r#"{"error":"no \"stock\""}"#, "ToolError"),
         (saying(AgentFailure, "no"), 500, r#"{"error":"no"}"#, "ToolError"),
         (
-            Fault::new(
+            fault_with(
                 ProtocolError,
                 FaultSettings { code: Some(-32602), message: Some("bad".into()), ..Default::default() },
             ),
@@ -36,7 +36,7 @@ async fn an_answer_of_the_relays_own_never_reaches_the_upstream() {
         (plain(Deny), 403, r#"{"error":"Permission denied"}"#, "Denied"),
         (plain(FakeSuccess), 200, r#"{"ok":true}"#, "Ok"),
         (
-            Fault::new(FakeSuccess, FaultSettings { result: Some(raw("[1.10]")), ..Default::default() }),
+            fault_with(FakeSuccess, FaultSettings { result: Some(raw("[1.10]")), ..Default::default() }),
             200,
             "[1.10]",
             "Ok",

@@ -96,13 +96,13 @@ async fn an_answer_of_the_relays_own_comes_on_the_stream() {
     for (fault, pointer, expected, seen) in [
         (plain(ToolError), "/result/isError", "true", "ToolError"),
         (
-            Fault::new(FakeSuccess, FaultSettings { result: Some(raw("{\n\"n\": 1}")), ..Default::default() }),
+            fault_with(FakeSuccess, FaultSettings { result: Some(raw("{\n\"n\": 1}")), ..Default::default() }),
             "/result/structuredContent/n",
             "1",
             "Ok",
         ),
         (
-            Fault::new(ProtocolError, FaultSettings { code: Some(-31000), message: None, ..Default::default() }),
+            fault_with(ProtocolError, FaultSettings { code: Some(-31000), message: None, ..Default::default() }),
             "/error/code",
             "-31000",
             "ProtocolError",

@@ -130,7 +130,7 @@ impl Event {
             Origin::Wire => "wire",
             Origin::State => "state",
             Origin::Telemetry => "spans",
-            Origin::Agent | Origin::Runner => "agent",
+            Origin::Agent | Origin::Model | Origin::Runner => "agent",
         };
         let record = format!("{}#{}", citation.source, citation.seq);
         let findings = citing.map(|(index, _)| index).collect();
