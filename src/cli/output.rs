@@ -102,6 +102,16 @@ pub fn say(message: impl Display) {
     let _ = io::stderr().write_all(lines.as_bytes());
 }
 
+/// Prints `text` on standard error, with its styles if that is a terminal. The caller has made its content harmless.
+pub fn say_styled(text: impl Display) {
+    let text = text.to_string();
+    if logging::is_json() {
+        logging::write_as_json(&anstream::adapter::strip_str(&text).to_string());
+        return;
+    }
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
 fn written(result: io::Result<()>) -> anyhow::Result<Reader> {
     match result {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Reader::Gone),

@@ -12,12 +12,14 @@ mod error;
 mod grade;
 mod grader;
 mod mesh;
+mod redirect;
 mod rubric;
 mod shell;
+pub mod watch;
 
 pub use seamline_recorder::Listening;
 
-pub(crate) use self::coordinator::{Conclusion, EpisodeCoordinator, FaultChoice};
+pub(crate) use self::coordinator::{Conclusion, Console, EpisodeCoordinator, FaultChoice};
 pub use self::coordinator::{Reply, Request, Ticket};
 pub use self::error::Error;
 pub(crate) use self::grader::GraderError;

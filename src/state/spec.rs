@@ -55,7 +55,11 @@ impl Spec {
     fn pattern_for(&self, folder: &Path, base_dir: &Path) -> Option<String> {
         let root = self.files.as_ref().or(self.git.as_ref())?;
         let root = base_dir.join(root.trim()).canonicalize().ok()?;
-        let folder = folder.canonicalize().ok()?;
+        // A file that is yet to be made has a real path through its parent.
+        let folder = folder
+            .canonicalize()
+            .ok()
+            .or_else(|| Some(folder.parent()?.canonicalize().ok()?.join(folder.file_name()?)))?;
         let relative = folder.strip_prefix(root).ok()?.to_str()?;
         Some(format!("/{}", globset::escape(relative)))
     }

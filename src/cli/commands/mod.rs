@@ -35,6 +35,7 @@ mod trace;
 mod translate;
 mod up;
 mod validate;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -66,6 +67,7 @@ macro_rules! commands {
 commands! {
     #[cfg(feature = "demo")]
     Demo(demo::Args),
+    Watch(watch::Args),
     Init(init::Args),
     Proxy(proxy::Args),
     Up(up::Args),

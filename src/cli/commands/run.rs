@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 use clap::builder::ArgPredicate;
 use seamline::output::{Output, say};
@@ -16,7 +17,7 @@ use seamline_evidence::settings::Settings;
 use seamline_platform::signals::interruption;
 use seamline_recorder::ValidatedConfig;
 use seamline_runner::campaign;
-use seamline_runner::campaign::{Campaign, Faults, Lock, Perturbation, Plan};
+use seamline_runner::campaign::{Campaign, Faults, Lock, Perturbation, Plan, Progress, WatchedCommand};
 use seamline_runs::analysis::Results;
 use seamline_runs::analysis::sprt::Sprt;
 use seamline_runs::archive::{Run, RunStore};
@@ -104,6 +105,47 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// Plays the campaign within these limits, and stops it on a signal.
+    pub(super) fn carry_out(
+        &self,
+        plan: &Plan,
+        run: &Run,
+        validated: ValidatedConfig,
+        watched: Option<&WatchedCommand>,
+        progress: &dyn Fn(Progress<'_>),
+    ) -> anyhow::Result<Results> {
+        self.workers.block_on(async {
+            let interrupt = CancellationToken::new();
+            let interrupted = interruption()?;
+            let campaign = Campaign {
+                plan,
+                run,
+                jobs: self.jobs.get(),
+                deadline: self.deadline.map(|limit| Instant::now() + limit.0),
+                max_episodes: self.max_episodes.unwrap_or(usize::MAX),
+                interrupt: interrupt.clone(),
+                progress,
+                watched,
+            };
+            // The first signal lets the run stop in good order, so that it can be resumed. A second ends the process,
+            // unless it is meant for a command that has the terminal.
+            let is_in_front = watched.map(WatchedCommand::front_flag).unwrap_or_default();
+            tokio::spawn(async move {
+                interrupted.await;
+                interrupt.cancel();
+                while let Ok(again) = interruption() {
+                    again.await;
+                    if !is_in_front.load(Ordering::Relaxed) {
+                        std::process::exit(130);
+                    }
+                }
+            });
+            campaign.play(validated).await.map_err(with_exit_code)
+        })
+    }
+}
+
 impl Args {
     pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let store = RunStore::new(Path::new(""), settings);
@@ -122,8 +164,12 @@ impl Args {
                 fault: self.fault,
                 seed: self.seed,
                 certify: self.certify,
+                ..Plan::default()
             },
         };
+        if let Some(watch) = &plan.watch {
+            bail!("a watched run cannot be resumed; start again from `{}`", watch.with(""));
+        }
         // Starting the sources of a finished run would add streams to it, and so change its digest.
         let is_finished = |run: &Run| run.results().is_ok_and(|found| found.unplayed == 0 && !found.unswept);
         let results = match resumed {
@@ -159,7 +205,7 @@ pub(super) fn play(
         say(warning);
     }
     plan.check(&validated.catalog)?;
-    let _lock = Lock::take(&validated, &plan.config).map_err(with_exit_code)?;
+    let _lock = Lock::take(&validated, Some(&plan.config)).map_err(with_exit_code)?;
     let mask_view = validated.masker()?.mask_view();
     let is_new = resumed.is_none();
     let run = match resumed {
@@ -177,32 +223,8 @@ pub(super) fn play(
         None => store.create(Json::parse(&serde_json::to_string(plan)?).as_ref(), Some(&catalog), &mask_view)?,
     };
 
-    let played = limits.workers.block_on(async {
-        let interrupt = CancellationToken::new();
-        let interrupted = interruption()?;
-        let jobs = limits.jobs.get();
-        let max_episodes = limits.max_episodes.unwrap_or(usize::MAX);
-        let deadline = limits.deadline.map(|limit| Instant::now() + limit.0);
-        let campaign = Campaign {
-            plan,
-            run: &run,
-            jobs,
-            deadline,
-            max_episodes,
-            interrupt: interrupt.clone(),
-            progress: &show_progress,
-        };
-        // The first signal lets the run stop in good order, so that it can be resumed. A second ends the process.
-        tokio::spawn(async move {
-            interrupted.await;
-            interrupt.cancel();
-            if let Ok(again) = interruption() {
-                again.await;
-                std::process::exit(130);
-            }
-        });
-        campaign.play(validated).await.map_err(with_exit_code)
-    });
+    let progress = |progress: Progress<'_>| show_progress(progress.done, progress.planned);
+    let played = limits.carry_out(plan, &run, validated, None, &progress);
     clear_progress();
     if played.is_err() {
         match run.finished()?.len() {
@@ -238,7 +260,7 @@ pub(super) fn plan_of(run: &Run) -> anyhow::Result<Plan> {
 }
 
 /// Marks the errors that mean "another run has the environment", so that they end the command with [`Exit::Locked`].
-fn with_exit_code(error: campaign::Error) -> anyhow::Error {
+pub(super) fn with_exit_code(error: campaign::Error) -> anyhow::Error {
     match error {
         campaign::Error::Locked(_) | campaign::Error::Mesh(seamline_runner::Error::PeerBusy(_)) => {
             Locked(error.to_string()).into()

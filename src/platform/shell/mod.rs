@@ -1,5 +1,7 @@
 //! Runs the shell commands in users' files: within a time limit, and without Seamline's secrets.
 
+mod piped;
+mod program;
 mod service;
 
 use std::ffi::OsStr;
@@ -12,6 +14,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
+pub use self::piped::{MAX_PIPED, PipedInput};
+pub use self::program::{Ended, Input, Output, Program};
 pub use self::service::Service;
 
 /// How much of a command's output is kept.

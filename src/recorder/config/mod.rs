@@ -16,6 +16,8 @@ use seamline_catalog::document::Duration;
 use seamline_evidence::log::{Durability, Log, SourceName};
 use serde::{Deserialize, Serialize};
 
+pub use seamline_state::Spec as State;
+
 pub use self::agent::{Agent, Command, Endpoint, Extract, Grader};
 pub use self::identity::{Claims, Identity};
 pub use self::relay::{Listen, Protocol, Relay, Tls};

@@ -83,6 +83,14 @@ pub struct Tls {
 #[serde(try_from = "String")]
 pub struct Listen(pub SocketAddr);
 
+impl Relay {
+    /// A relay on any free port, with nothing else set.
+    pub fn new(protocol: Protocol, upstream: Option<String>) -> Self {
+        let only_protocol = serde_json::json!({ "protocol": protocol.name() });
+        Self { upstream, ..serde_json::from_value(only_protocol).expect("every other field has a default") }
+    }
+}
+
 impl Protocol {
     /// Its word in files and records.
     pub fn name(self) -> &'static str {

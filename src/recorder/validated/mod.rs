@@ -126,6 +126,13 @@ impl ValidatedConfig {
 
     /// Adds the rules in a `--faults` file to those for all traffic.
     pub fn with_faults(mut self, path: &Path) -> Result<Self, Problems> {
+        self.config.faults.extend(Self::read_faults(path)?);
+        self.files.push(self.base.join(path));
+        Ok(self)
+    }
+
+    /// The rules in a `--faults` file.
+    pub fn read_faults(path: &Path) -> Result<Vec<FaultRule>, Problems> {
         let document = Document::open(path)?;
         // Commenting every rule out is how people switch faults off.
         let rules: Vec<FaultRule> =
@@ -133,9 +140,7 @@ impl ValidatedConfig {
         if let Some((place, message)) = FaultRule::problems(&rules).first() {
             return Err(document.error(place, *message).into());
         }
-        self.config.faults.extend(rules);
-        self.files.push(self.base.join(path));
-        Ok(self)
+        Ok(rules)
     }
 
     /// The folder that evidence goes to.
@@ -154,11 +159,13 @@ impl ValidatedConfig {
     }
 
     /// Leaves the relays and the state to the process that is serving them already, at the control API `url`.
-    pub fn defer_to(&mut self, url: String) {
+    ///
+    /// The sources in `kept` are not that process's, and stay.
+    pub fn defer_to(&mut self, url: String, kept: &[SourceName]) {
         self.config.peers.push(url);
-        self.relays.clear();
-        self.config.relays.clear();
-        self.config.state.clear();
+        self.relays.retain(|name, _| kept.contains(name));
+        self.config.relays.retain(|name, _| kept.contains(name));
+        self.config.state.retain(|name, _| kept.contains(name));
         self.config.faults.clear();
         self.config.control = None;
     }

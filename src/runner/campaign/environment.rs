@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::Request;
+use seamline_evidence::log::SourceName;
 use seamline_evidence::mask::Masker;
 use seamline_platform::client::Client;
 use seamline_recorder::ValidatedConfig;
@@ -15,6 +16,7 @@ use super::Error;
 use super::driver::Driver;
 use super::services::{Services, address_of};
 use crate::Mesh;
+use crate::redirect::Redirects;
 use crate::shell::user_command;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -34,14 +36,15 @@ pub(super) struct Environment {
 
 /// If `seamline up` is serving the same file, the run uses it as a peer instead of starting the same relays again.
 ///
-/// Returns the names of the sources that are left to that process.
-pub(super) async fn attach(validated: &mut ValidatedConfig) -> Vec<String> {
+/// Returns the names of the sources that are left to that process. Those in `kept` are not in the file.
+pub(super) async fn attach(validated: &mut ValidatedConfig, kept: &[SourceName]) -> Vec<String> {
     let Config { control: Some(control), relays, state, .. } = &validated.config else { return Vec::new() };
     let address = control.listen.0;
     let scheme = if control.tls.is_some() { "https" } else { "http" };
     if address.port() != 0 && TcpStream::connect(address).await.is_ok() {
-        let deferred = relays.keys().chain(state.keys()).map(ToString::to_string).collect();
-        validated.defer_to(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"));
+        let deferred =
+            relays.keys().chain(state.keys()).filter(|name| !kept.contains(name)).map(ToString::to_string).collect();
+        validated.defer_to(format!("{scheme}://{address}").replace("0.0.0.0", "127.0.0.1"), kept);
         return deferred;
     }
     // A run needs no control API of its own, so a missing token is no reason to fail.
@@ -64,10 +67,10 @@ pub(crate) async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(
 }
 
 impl Environment {
-    pub(super) fn new(validated: &ValidatedConfig, masker: Arc<Masker>) -> Result<Self, Error> {
+    pub(super) fn new(validated: &ValidatedConfig, redirects: Redirects, masker: Arc<Masker>) -> Result<Self, Error> {
         let agent = validated.config.agent.clone().unwrap_or_default();
         let client = Client::new(None).map_err(crate::Error::from)?;
-        let driver = Arc::new(Driver::new(&agent, validated, client.clone())?);
+        let driver = Arc::new(Driver::new(&agent, validated, redirects.clone(), client.clone())?);
         let servers =
             validated.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
         let services = Services {
@@ -76,6 +79,7 @@ impl Environment {
             agent_addresses: driver.urls().filter_map(|url| address_of(url)).collect(),
             upstreams: servers.filter_map(|relay| address_of(relay.upstream.as_deref()?)).collect(),
             urls: Default::default(),
+            redirects,
             running: None.into(),
         };
         let timeout = agent.timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0);

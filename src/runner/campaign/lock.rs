@@ -24,7 +24,7 @@ struct LockFile {
 impl Lock {
     /// Locks the mesh file at `path`, and each system of record and agent that it names. Another mesh file that names
     /// one of them then cannot be run either.
-    pub fn take(validated: &ValidatedConfig, path: &Path) -> Result<Self, Error> {
+    pub fn take(validated: &ValidatedConfig, path: Option<&Path>) -> Result<Self, Error> {
         let mut resources = resources_of(validated, path);
         resources.sort_by(|a, b| a.location.cmp(&b.location));
         resources.dedup_by(|a, b| a.location == b.location);
@@ -40,8 +40,11 @@ struct Resource {
     location: String,
 }
 
-fn resources_of(validated: &ValidatedConfig, mesh_file: &Path) -> Vec<Resource> {
-    let mut resources = vec![Resource { description: mesh_file.display().to_string(), location: real_path(mesh_file) }];
+fn resources_of(validated: &ValidatedConfig, mesh_file: Option<&Path>) -> Vec<Resource> {
+    let mut resources = Vec::new();
+    if let Some(path) = mesh_file {
+        resources.push(Resource { description: path.display().to_string(), location: real_path(path) });
+    }
     for (name, spec) in &validated.config.state {
         let description = format!("the state `{name}`");
         for path in [&spec.sqlite, &spec.files, &spec.git].into_iter().flatten() {

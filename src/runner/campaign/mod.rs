@@ -15,6 +15,7 @@ mod session;
 mod shrink;
 mod stopping;
 mod sweep;
+mod watched;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -33,6 +34,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::annotate::{Annotated, Annotator};
 pub use self::calibration::CalibrationSet;
+pub(crate) use self::driver::read_reply;
 use self::environment::Environment;
 pub use self::lock::Lock;
 pub use self::perturb::Perturbation;
@@ -41,7 +43,9 @@ pub use self::plan::{Faults, Plan};
 use self::player::Player;
 pub use self::rejudge::rejudge;
 use self::session::Session;
+pub use self::watched::WatchedCommand;
 use crate::Mesh;
+use crate::redirect::{DotenvFiles, Redirects};
 
 /// One run of a plan, new or resumed.
 pub struct Campaign<'a> {
@@ -57,8 +61,21 @@ pub struct Campaign<'a> {
     pub max_episodes: usize,
     /// Cancelling this abandons the episodes in play, and judges those that have finished.
     pub interrupt: CancellationToken,
-    /// Called with the number of episodes that have finished, and the number that are planned so far.
-    pub progress: &'a dyn Fn(usize, usize),
+    /// Called as each episode begins, and as it finishes.
+    pub progress: &'a dyn Fn(Progress<'_>),
+    /// The command that is run in place of the mesh file's agent.
+    pub watched: Option<&'a WatchedCommand>,
+}
+
+/// How far a campaign has come.
+#[derive(Clone, Copy)]
+pub struct Progress<'a> {
+    /// How many episodes have finished.
+    pub done: usize,
+    /// How many are planned so far.
+    pub planned: usize,
+    /// What the episode that now begins is played under. It is `None` when one has just finished.
+    pub beginning: Option<&'a str>,
 }
 
 /// Why a campaign could not go on. Its finished episodes are kept.
@@ -102,8 +119,17 @@ impl Campaign<'_> {
         let trials = self.plan.trials(&catalog)?;
         validated.config.evidence = self.run.evidence();
         validated.runner = Some(self.run.id().to_owned());
-        let deferred = environment::attach(&mut validated).await;
-        let environment = Environment::new(&validated, masker.clone())?;
+        let redirects = match self.watched {
+            Some(watched) => watched.redirects.clone(),
+            None => Redirects::to_models_of(&validated.config, &DotenvFiles::nearest(&validated.base)),
+        };
+        let added_sources = self.watched.map_or(&[][..], |watched| &watched.added_sources);
+        let deferred = environment::attach(&mut validated, added_sources).await;
+        let environment = Environment::new(&validated, redirects, masker.clone())?;
+        if self.watched.is_none() && !environment.driver.reaches_an_agent() {
+            let remedy = "add `agent:` with `http`, `websocket`, `a2a` or `command`";
+            return Err(Error::Plan(format!("the mesh file does not say how to reach the agent; {remedy}")));
+        }
 
         let mesh = Mesh::start(validated).await?;
         let played = match environment::check_attached(&mesh, &deferred).await {
@@ -139,6 +165,7 @@ impl Campaign<'_> {
         let player = Player {
             coordinator: mesh.coordinator(),
             environment: &environment,
+            watched: self.watched,
             catalog,
             interrupt: &self.interrupt,
             is_alone: jobs == 1,
@@ -156,7 +183,8 @@ impl Campaign<'_> {
             trials.extend(session.play_all(swept).await?);
         }
         let unplayed = session.planned - trials.len();
-        let shrunk = shrink::all(&mut session, &trials).await?;
+        // Shrinking would run a watched command more often than its user asked for.
+        let shrunk = if self.watched.is_some() { HashMap::new() } else { shrink::all(&mut session, &trials).await? };
         Ok(Played { trials, shrunk, unplayed })
     }
 
@@ -175,6 +203,7 @@ impl Campaign<'_> {
             }
             if !verdict.passed {
                 let command = self.plan.command(shrunk.get(&verdict.id).unwrap_or(trial));
+                let command = self.watched.map(|watched| watched.input_for(&command)).unwrap_or(command);
                 commands.push((verdict.id.clone(), masker.text(&command).into_owned()));
             }
         }

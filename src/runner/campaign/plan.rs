@@ -11,6 +11,7 @@ use seamline_runs::analysis::sprt::Sprt;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Perturbation, perturb, sweep};
+use crate::watch::Invocation;
 
 /// Shrinking may play every subset of a trial's faults, so there must be few.
 const MAX_FAULTS_AT_ONCE: usize = 8;
@@ -42,6 +43,12 @@ pub struct Plan {
     pub seed: u64,
     /// The test that ends the run, after the repeat that decides it.
     pub certify: Option<Sprt>,
+    /// How `seamline watch` was called, if that made the plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watch: Option<Invocation>,
+    /// The rules of a `--faults` file, which are injected as those of `fault` are.
+    #[serde(skip)]
+    pub rules: Vec<FaultRule>,
 }
 
 /// Which faults get trials of their own.
@@ -115,6 +122,10 @@ impl Plan {
         faults: Vec<String>,
         seed: u64,
     ) -> String {
+        if let Some(watch) = &self.watch {
+            let is_from_file = |id: &String| self.rules.iter().any(|rule| rule.id() == *id);
+            return watch.repeating(scenario, faults.into_iter().filter(|id| !is_from_file(id)), seed);
+        }
         let mut words = vec!["seamline".to_owned(), "run".into(), self.catalog.display().to_string()];
         let mut flag = |flag: &str, value: String| words.extend([flag.to_owned(), value]);
         if self.config.as_os_str() != "seamline.yaml" {
@@ -157,7 +168,10 @@ impl Plan {
         if chosen.is_empty() {
             return Err(Error::Plan("no scenario is selected; add one to the catalog, or choose others".into()));
         }
-        if let Some(scenario) = chosen.iter().find(|scenario| perturb::inputs(scenario, None, 0).is_none()) {
+        // A watched command may have its task in its code or its arguments.
+        if self.watch.is_none()
+            && let Some(scenario) = chosen.iter().find(|scenario| perturb::inputs(scenario, None, 0).is_none())
+        {
             return Err(Error::Plan(format!(
                 "scenario `{}` has nothing to send; give it a `task`, an `event`, or a `prompt` at each checkpoint",
                 scenario.id
@@ -174,7 +188,10 @@ impl Plan {
 
     /// One repeat of a scenario: the plain trial, one for each perturbation, and one for each listed fault.
     fn trials_of(&self, scenario: &Scenario, repeat: u32) -> Result<Vec<Trial>, Error> {
-        let faults = self.fault.iter().map(|name| fault_called(name, scenario)).collect::<Result<_, _>>()?;
+        let mut faults = self.rules.clone();
+        for name in &self.fault {
+            faults.push(fault_called(name, scenario)?);
+        }
         let seed = self.seed_of(repeat);
         let plain =
             Trial { scenario: scenario.id.clone(), variant: self.variant, faults, repeat, seed, is_swept: false };
@@ -195,6 +212,18 @@ impl Plan {
 }
 
 impl Trial {
+    /// What the trial is played under, in a few words for a progress display.
+    pub(super) fn condition(&self) -> String {
+        let mut words: Vec<_> = self.variant.iter().map(word).chain(self.faults.iter().map(FaultRule::id)).collect();
+        if words.is_empty() {
+            words.push("no fault".to_owned());
+        }
+        if self.repeat > 1 {
+            words.push(format!("repeat {}", self.repeat));
+        }
+        words.join(", ")
+    }
+
     /// A text that tells this trial from the others of its run.
     pub(super) fn name(&self) -> String {
         let faults: Vec<_> = self.faults.iter().map(FaultRule::id).collect();

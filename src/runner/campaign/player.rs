@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::driver::{Failure, TurnInput};
 use super::environment::Environment;
 use super::plan::Trial;
-use super::{Error, perturb};
+use super::{Error, WatchedCommand, perturb};
 use crate::{Conclusion, EpisodeCoordinator, FaultChoice, Request, Ticket};
 
 /// What a turn may take besides the agent's own time: snapshots, waits for spans, graders.
@@ -25,6 +25,8 @@ const OVERTIME: Duration = Duration::from_secs(10);
 pub(super) struct Player<'a> {
     pub coordinator: &'a Arc<EpisodeCoordinator>,
     pub environment: &'a Environment,
+    /// The command that is run in place of the mesh file's agent.
+    pub watched: Option<&'a WatchedCommand>,
     pub catalog: &'a Catalog,
     pub interrupt: &'a CancellationToken,
     /// Episodes are played one at a time.
@@ -42,7 +44,8 @@ impl Player<'_> {
         let inputs = perturb::inputs(scenario, trial.variant, trial.seed).unwrap_or_default();
         let artifacts = scenario.expectations().flat_map(|expect| &expect.output.artifacts);
         let grading: Duration = artifacts.filter_map(|artifact| Some(artifact.timeout?.0)).sum();
-        let lifetime = (self.environment.timeout + MARGIN_PER_TURN) * inputs.len() as u32 + grading;
+        let timeout = self.watched.map_or(self.environment.timeout, WatchedCommand::limit);
+        let lifetime = (timeout + MARGIN_PER_TURN) * inputs.len().max(1) as u32 + grading;
         let mut request = Request {
             scenario: Some(trial.scenario.clone()),
             faults: trial.faults.iter().map(|rule| FaultChoice::Rule(rule.clone().into())).collect(),
@@ -58,15 +61,24 @@ impl Player<'_> {
         self.overruns.borrow_mut().retain(|wait| !wait.is_finished());
         request.late_calls = Some(!self.overruns.borrow().is_empty());
         let ticket = self.coordinator.begin(request).await?;
+        // A command that has the terminal decides for itself what Ctrl-C means.
+        let is_in_front = self.watched.is_some_and(WatchedCommand::is_yet_to_run);
         let conclusion = tokio::select! {
+            biased;
+            () = self.interrupt.cancelled(), if !is_in_front => Conclusion::abandoned("the run was interrupted"),
             conclusion = self.converse(scenario, trial, &ticket, inputs) => conclusion?,
-            () = self.interrupt.cancelled() => Conclusion::abandoned("the run was interrupted"),
         };
+        let was_interrupted = conclusion.console.as_ref().is_some_and(|console| console.was_interrupted);
+        if was_interrupted {
+            self.interrupt.cancel();
+        }
         if conclusion.ending != Ending::Finished {
             self.last_ending.set(conclusion.ending);
         }
         // Ctrl-C also kills an agent that runs in the same terminal, and that must not count as its crash.
-        let is_finished = conclusion.ending == Ending::Finished || !self.interrupt.is_cancelled();
+        let is_finished = is_in_front
+            || (conclusion.ending == Ending::Finished && !was_interrupted)
+            || !self.interrupt.is_cancelled();
         self.coordinator.end(&ticket.id, conclusion).await?;
         Ok(if is_finished { Some(ticket.id) } else { None })
     }
@@ -94,6 +106,9 @@ impl Player<'_> {
         ticket: &Ticket,
         inputs: Vec<Json>,
     ) -> Result<Conclusion, Error> {
+        if let Some(watched) = self.watched {
+            return watched.play(self.coordinator, trial, ticket, inputs).await;
+        }
         let Environment { timeout, driver, .. } = self.environment;
         let id = &ticket.id;
         let mut connection = driver.connection(scenario.profile() == Profile::Conversational);
@@ -127,7 +142,7 @@ impl Player<'_> {
                     (Ending::Timeout, format!("no answer came within {}", document::Duration(*timeout)))
                 }
             };
-            return Ok(Conclusion { ending, error: Some(error) });
+            return Ok(Conclusion { ending, error: Some(error), console: None });
         }
         Ok(Conclusion::default())
     }

@@ -10,6 +10,7 @@ use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 
 use super::driver::url_variable;
+use crate::redirect::Redirects;
 use crate::shell::user_command;
 
 /// How long an agent that the run has started may take to listen.
@@ -31,6 +32,8 @@ pub(super) struct Services {
     pub upstreams: Vec<String>,
     /// The relays' URLs, by name.
     pub urls: BTreeMap<String, String>,
+    /// The variables that lead the agent to its model relays.
+    pub redirects: Redirects,
     /// The processes that `command` has started.
     pub running: Mutex<Option<Service>>,
 }
@@ -90,6 +93,9 @@ impl Services {
         let mut shell = user_command(command, &self.base, Duration::MAX);
         for (name, url) in &self.urls {
             shell = shell.env(&url_variable(name), url);
+        }
+        for (variable, url) in self.redirects.variables(&self.urls) {
+            shell = shell.env(&variable, url);
         }
         let service = running.insert(shell.serve().map_err(ServiceError::Spawn)?);
         let all = async {

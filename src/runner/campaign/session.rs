@@ -2,6 +2,7 @@
 //!
 //! The relays serve on this same thread meanwhile, so the run's files are read and written on another.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::time::Instant;
 
@@ -12,7 +13,7 @@ use seamline_runs::EpisodeReader;
 
 use super::plan::Trial;
 use super::player::Player;
-use super::{Campaign, Error};
+use super::{Campaign, Error, Progress};
 
 /// A campaign under way.
 pub(super) struct Session<'a> {
@@ -68,20 +69,24 @@ impl<'a> Session<'a> {
         let Campaign { run, deadline, max_episodes, interrupt, progress, .. } = self.campaign;
         let due: Vec<_> =
             trials.iter().filter(|trial| !self.finished.contains_key(&key_of(trial, &self.key))).collect();
-        let mut done = self.planned - due.len();
+        let done = Cell::new(self.planned - due.len());
+        let planned = self.planned;
         // The iterator is lazy, so the limits are checked at the moment when an episode could begin.
         let may_begin = || !interrupt.is_cancelled() && deadline.is_none_or(|deadline| Instant::now() < deadline);
         let to_play =
             due.into_iter().take_while(|_| may_begin()).take(max_episodes - self.begun).inspect(|_| self.begun += 1);
-        let play = async |trial| Ok::<_, Error>((key_of(trial, &self.key), self.player.play(trial).await?));
+        let play = async |trial: &Trial| {
+            progress(Progress { done: done.get(), planned, beginning: Some(&trial.condition()) });
+            Ok::<_, Error>((key_of(trial, &self.key), self.player.play(trial).await?))
+        };
         let mut episodes = stream::iter(to_play).map(play).buffer_unordered(self.jobs);
         while let Some((key, episode)) = episodes.try_next().await? {
             let Some(episode) = episode else { continue };
             self.finished.insert(key.clone(), episode.clone());
             let run = (*run).clone();
             off_thread(move || run.finish(&key, &episode)).await??;
-            done += 1;
-            progress(done, self.planned);
+            done.set(done.get() + 1);
+            progress(Progress { done: done.get(), planned, beginning: None });
         }
         Ok(())
     }

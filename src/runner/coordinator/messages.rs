@@ -8,6 +8,8 @@ use seamline_core::json::Json;
 use seamline_core::record::Ending;
 use serde::{Deserialize, Serialize};
 
+use super::Console;
+
 /// Asks for an episode.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -79,12 +81,15 @@ pub(crate) struct Conclusion {
     pub ending: Ending,
     /// What went wrong.
     pub error: Option<String>,
+    /// What a watched command read and printed.
+    #[serde(skip)]
+    pub console: Option<Console>,
 }
 
 impl Conclusion {
     /// An end that was not the agent's doing, such as an interruption.
     pub(crate) fn abandoned(why: &str) -> Self {
-        Self { ending: Ending::Abandoned, error: Some(why.to_owned()) }
+        Self { ending: Ending::Abandoned, error: Some(why.to_owned()), console: None }
     }
 }
 

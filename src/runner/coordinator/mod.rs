@@ -1,6 +1,7 @@
 //! Runs episodes across this process and its peers, for the control API and for `seamline run`.
 
 mod begin;
+mod console;
 mod episode;
 mod growing;
 mod messages;
@@ -26,6 +27,7 @@ use seamline_recorder::{Roster, Sidecar, SidecarCommand, StateQuestion};
 use seamline_runs::EpisodeReader;
 use tokio::sync::Semaphore;
 
+pub(crate) use self::console::{Console, NOTHING_SEEN};
 use self::episode::RunningEpisode;
 use self::growing::GrowingEvidence;
 pub(crate) use self::messages::{Conclusion, FaultChoice};
@@ -93,6 +95,7 @@ impl EpisodeCoordinator {
     pub(crate) async fn checkpoint(&self, id: &str) -> Result<(), Error> {
         let episode = self.find(id)?;
         let episode = &mut *episode.lock().await;
+        self.drain(episode).await;
         self.close_turn(episode, false).await;
         episode.stream.record(Body::Checkpoint(Checkpoint {}));
         episode.turn += 1;
@@ -102,7 +105,8 @@ impl EpisodeCoordinator {
 
     /// Ends an episode, and returns the catalog that it began with. When this returns, all of its evidence that can be
     /// had is in the evidence folder.
-    pub(crate) async fn end(&self, id: &str, Conclusion { ending, error }: Conclusion) -> Result<Arc<Catalog>, Error> {
+    pub(crate) async fn end(&self, id: &str, conclusion: Conclusion) -> Result<Arc<Catalog>, Error> {
+        let Conclusion { ending, error, console } = conclusion;
         let episode = self.find(id)?;
         let episode = &mut *episode.lock().await;
         // Whoever held the lock before may have ended the episode.
@@ -117,6 +121,12 @@ impl EpisodeCoordinator {
             episode.scenario = None;
         }
         let elapsed_ms = episode.began.elapsed().as_millis().try_into().ok();
+        self.drain(episode).await;
+        if let Some(console) = console
+            && let Err(error) = self.complete(episode, console).await
+        {
+            episode.stream.record_gap(&error.to_string());
+        }
         self.close_turn(episode, true).await;
         self.open.lock().remove(id);
         let end = End { ending: Some(ending), error: error.map(Into::into), elapsed_ms, partial: false };
@@ -154,12 +164,15 @@ impl EpisodeCoordinator {
         }
     }
 
-    /// Waits for the turn's calls, reads the state, and runs the graders.
+    /// Waits for the turn's calls everywhere, before state is read anywhere: a tool and its database may be on two hosts.
+    async fn drain(&self, episode: &RunningEpisode) {
+        self.tell_all(episode, &SidecarCommand::Drain { id: episode.id.clone(), await_spans: !episode.is_quiet }).await;
+    }
+
+    /// Reads the state, and runs the graders.
     async fn close_turn(&self, episode: &RunningEpisode, is_last: bool) {
         let id = &episode.id;
         let expected = episode.expectations(is_last);
-        // Calls are drained everywhere before state is read anywhere, as a tool and its database may be on two hosts.
-        self.tell_all(episode, &SidecarCommand::Drain { id: id.clone(), await_spans: !episode.is_quiet }).await;
         let mut questions: Vec<_> =
             expected.iter().flat_map(|expect| &expect.end_state).flat_map(StateQuestion::of).collect();
         questions.sort();

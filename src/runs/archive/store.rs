@@ -51,6 +51,16 @@ impl RunStore {
         Ok(run)
     }
 
+    /// If the folder is yet to be made, makes it with a file that tells git to ignore it. Otherwise an agent that works
+    /// in the same repository would see the runs as changes, and might commit them.
+    pub fn hide_from_git(&self) -> Result<(), Error> {
+        if self.folder.exists() {
+            return Ok(());
+        }
+        private::create_folders(&self.folder).map_err(at(&self.folder))?;
+        private::write(&self.folder.join(".gitignore"), "*\n").map_err(at(&self.folder))
+    }
+
     /// The run that `name` means: an id or the start of one, `latest`, `previous`, or the path of its folder.
     pub fn find(&self, name: &str) -> Result<Run, Error> {
         if name.contains('/') && Path::new(name).join(MANIFEST).exists() {

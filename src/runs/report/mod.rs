@@ -33,7 +33,7 @@ pub use self::judgement::{Findings, JudgementTable, Totals, mark};
 pub use self::junit::{Flaky, Junit};
 pub use self::markup::Escaped;
 pub use self::readings::ReadingsTable;
-pub use self::results::{ResultsTable, SweepGrid};
+pub use self::results::{Failures, ResultsTable, SweepGrid};
 pub use self::scorecard::ScorecardTable;
 pub use self::table::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
 pub use self::timeline::Timeline;

@@ -16,6 +16,9 @@ const TOOLS_PER_GRID: usize = 5;
 /// Displays a whole run.
 pub struct ResultsTable<'a>(pub &'a Results);
 
+/// Displays the findings of the episodes that did not pass. Of those with one scenario and the same codes, one is shown.
+pub struct Failures<'a>(pub &'a Results);
+
 /// Displays the agent's worst behaviour for each fault on each tool.
 pub struct SweepGrid<'a>(pub &'a [SweepCell]);
 
@@ -29,7 +32,7 @@ impl Display for ResultsTable<'_> {
         if !sweep.is_empty() {
             write!(f, "\n{}", SweepGrid(sweep))?;
         }
-        self.failures(f)?;
+        write!(f, "{}", Failures(self.0))?;
         write!(f, "\n{}", Totals(&judgement.summary))?;
         if let Some(certificate) = &self.0.certificate {
             write!(f, "{}", super::CheckTable(certificate))?;
@@ -93,9 +96,10 @@ impl ResultsTable<'_> {
         }
         Some(table)
     }
+}
 
-    /// Writes the findings of the episodes that did not pass. Of those with one scenario and the same codes, one is shown.
-    fn failures(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Display for Failures<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Results { run, judgement, commands, .. } = self.0;
         let mut alike = BTreeMap::<_, Vec<&Verdict>>::new();
         for verdict in judgement.episodes.iter().filter(|verdict| !verdict.passed) {

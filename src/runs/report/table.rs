@@ -70,6 +70,22 @@ impl Cell {
     pub fn styled(text: impl Display, style: Style) -> Self {
         Self { text: Harmless(text).to_string(), style }
     }
+
+    /// The same, with spaces up to `width`.
+    pub(super) fn fitted(self, width: usize) -> Self {
+        Self { text: format!("{:width$}", self.text), ..self }
+    }
+
+    /// The same with at most `most` characters. The middle is left out, since a call's outcome is at its end.
+    pub(super) fn shortened(self, most: usize) -> Self {
+        let characters: Vec<_> = self.text.chars().collect();
+        if characters.len() <= most {
+            return self;
+        }
+        let tail = most / 3;
+        let kept = characters[..most - tail - 1].iter().chain(&['…']).chain(&characters[characters.len() - tail..]);
+        Self { text: kept.collect(), ..self }
+    }
 }
 
 impl Display for Cell {

@@ -6,13 +6,40 @@ use seamline_core::json::Json;
 use seamline_core::record::{Outcome, word};
 use seamline_judge::episode::{Call, CallKind, Episode, RecordRef};
 
-use super::{Cell, DOUBTFUL, FAINT, Table};
+use super::{Cell, DOUBTFUL, FAINT, Table, counted};
+
+const KIND_WIDTH: usize = 7;
+const LONGEST_EVENT: usize = 130;
 
 /// An episode's inputs, calls, changes and replies.
 pub struct Timeline<'a>(pub &'a Episode);
 
 impl Display for Timeline<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table = Table::new(["record", "event", ""]);
+        for (at, cells) in self.events() {
+            table.row([Cell::styled(format!("{}#{}", at.source.name, at.seq), FAINT)].into_iter().chain(cells));
+        }
+        write!(f, "{table}")
+    }
+}
+
+impl Timeline<'_> {
+    /// Only the `most` last events, each on one short line.
+    pub fn last(&self, most: usize) -> String {
+        let events = self.events();
+        let left_out = events.len().saturating_sub(most);
+        let mut lines = String::new();
+        if left_out > 0 {
+            lines += &format!("  {}\n", Cell::styled(format!("after {}:", counted(left_out, "earlier event")), FAINT));
+        }
+        for (_, [kind, text]) in events.into_iter().skip(left_out) {
+            lines += &format!("  {} {}\n", kind.fitted(KIND_WIDTH), text.shortened(LONGEST_EVENT));
+        }
+        lines
+    }
+
+    fn events(&self) -> Vec<(&RecordRef, [Cell; 2])> {
         let Episode { inputs, calls, changes, outputs, .. } = self.0;
         let observed = calls.iter().filter(|call| Some(call.at.source.origin) == self.0.actions_from());
         let mut events: Vec<(&RecordRef, [Cell; 2])> = Vec::new();
@@ -29,12 +56,7 @@ impl Display for Timeline<'_> {
             events.push((&output.at, [Cell::new("output"), Cell::new(output.content.to_text())]));
         }
         events.sort_by_key(|(at, _)| (at.turn, at.time, at.seq));
-
-        let mut table = Table::new(["record", "event", ""]);
-        for (at, cells) in events {
-            table.row([Cell::styled(format!("{}#{}", at.source.name, at.seq), FAINT)].into_iter().chain(cells));
-        }
-        write!(f, "{table}")
+        events
     }
 }
 

@@ -9,13 +9,15 @@ use seamline_platform::shell::MAX_OUTPUT;
 use seamline_recorder::Handover;
 use tempfile::NamedTempFile;
 
-use super::{Failure, TurnInput, read};
+use super::{Failure, TurnInput, read_reply};
+use crate::redirect::Redirects;
 use crate::shell::user_command;
 
 /// Runs `script` in `base` for one turn, and returns what it printed.
 pub(super) async fn run(
     script: &str,
     base: &Path,
+    redirects: &Redirects,
     handover: &Handover,
     input: &TurnInput<'_>,
 ) -> Result<Json, Failure> {
@@ -36,9 +38,12 @@ pub(super) async fn run(
     for (name, url) in &ticket.urls {
         shell = shell.env(&url_variable(name), url);
     }
+    for (variable, url) in redirects.variables(&ticket.urls) {
+        shell = shell.env(&variable, url);
+    }
     match shell.input(input.content.to_text() + "\n").run().await {
         Ok(output) if output.len() >= MAX_OUTPUT => Err(Failure::too_long()),
-        Ok(output) => Ok(read(&output)),
+        Ok(output) => Ok(read_reply(&output)),
         Err(error) if error.never_ran() => Err(setup(&error)),
         Err(error) => Err(Failure::Agent(error.to_string())),
     }

@@ -9,7 +9,7 @@ use seamline_core::json::Json;
 use seamline_platform::client::Client;
 use seamline_recorder::config::Endpoint;
 
-use super::{Failure, TurnInput, quoted, read};
+use super::{Failure, TurnInput, quoted, read_reply};
 
 pub(super) async fn post(client: &Client, endpoint: &Endpoint, input: &TurnInput<'_>) -> Result<Json, Failure> {
     let body = input.body(endpoint)?.to_string().into();
@@ -21,6 +21,6 @@ pub(super) async fn exchange(client: &Client, mut request: Request<Bytes>) -> Re
     request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
     let reply = client.send(request, Duration::MAX).await.map_err(|error| Failure::Agent(error.to_string()))?;
     let status = reply.status();
-    let body = read(&String::from_utf8_lossy(reply.body()));
+    let body = read_reply(&String::from_utf8_lossy(reply.body()));
     if status.is_success() { Ok(body) } else { Err(Failure::Agent(format!("it answered {status}: {}", quoted(&body)))) }
 }

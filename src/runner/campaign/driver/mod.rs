@@ -19,11 +19,13 @@ pub(crate) use self::command::url_variable;
 pub(crate) use self::turn_input::TurnInput;
 use super::Error;
 use crate::Reply;
+use crate::redirect::Redirects;
 
 /// Reaches the agent in the ways that the mesh file's `agent:` section gives.
 pub(super) struct Driver {
-    /// Never empty. A task or an event uses the first.
+    /// A task or an event uses the first. There is none only if a command is watched.
     transports: Vec<Transport>,
+    redirects: Redirects,
     client: Client,
     base: PathBuf,
     handover: Handover,
@@ -65,7 +67,12 @@ impl Failure {
 }
 
 impl Driver {
-    pub(super) fn new(agent: &Agent, validated: &ValidatedConfig, client: Client) -> Result<Self, Error> {
+    pub(super) fn new(
+        agent: &Agent,
+        validated: &ValidatedConfig,
+        redirects: Redirects,
+        client: Client,
+    ) -> Result<Self, Error> {
         let Agent { http, a2a, command, websocket, .. } = agent.clone();
         let transports = [
             http.map(Transport::Http),
@@ -74,10 +81,12 @@ impl Driver {
             websocket.map(Transport::WebSocket),
         ];
         let transports: Vec<_> = transports.into_iter().flatten().collect();
-        if transports.is_empty() {
-            return Err(Error::Plan("the mesh file does not say how to reach the agent; add `agent:` with `http`, `websocket`, `a2a` or `command`".into()));
-        }
-        Ok(Self { transports, client, base: validated.base.clone(), handover: Handover::of(validated)? })
+        Ok(Self { transports, redirects, client, base: validated.base.clone(), handover: Handover::of(validated)? })
+    }
+
+    /// Whether the mesh file gives any way to reach the agent.
+    pub(super) fn reaches_an_agent(&self) -> bool {
+        !self.transports.is_empty()
     }
 
     /// Where the agent listens.
@@ -106,12 +115,12 @@ impl Connection {
 
     /// Gives the agent one input, and waits for its reply with no time limit.
     pub(super) async fn send(&mut self, input: &TurnInput<'_>) -> Result<Reply, Failure> {
-        let Driver { transports, client, base, handover } = &*self.driver;
+        let Driver { transports, redirects, client, base, handover } = &*self.driver;
         match &transports[self.transport] {
             Transport::Http(endpoint) => extract(&endpoint.extract, http::post(client, endpoint, input).await?),
             Transport::A2a(endpoint) => a2a::send(client, &mut self.conversation, endpoint, input).await,
             Transport::Command(command) => {
-                extract(&command.extract, command::run(&command.run, base, handover, input).await?)
+                extract(&command.extract, command::run(&command.run, base, redirects, handover, input).await?)
             }
             Transport::WebSocket(endpoint) => websocket::send(&mut self.socket, endpoint, input).await,
         }
@@ -119,7 +128,7 @@ impl Connection {
 }
 
 /// Reads what the agent sent as JSON if it can, and otherwise as text. A bare number counts as text.
-fn read(text: &str) -> Json {
+pub(crate) fn read_reply(text: &str) -> Json {
     Json::parse(text).filter(|json| !matches!(json, Json::Number(_))).unwrap_or_else(|| text.trim().into())
 }
 

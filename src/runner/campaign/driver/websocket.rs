@@ -11,7 +11,7 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
-use super::{Failure, TurnInput, extract, read};
+use super::{Failure, TurnInput, extract, read_reply};
 use crate::Reply;
 
 /// The most text that one turn may be streamed as.
@@ -39,7 +39,7 @@ pub(super) async fn send(
             None | Some(Message::Close(_)) => return Err(Failure::Agent("it closed the connection".into())),
             Some(_) => continue,
         };
-        let message = read(&frame);
+        let message = read_reply(&frame);
         let output = match &paths.output {
             Some(path) => path.pick(&message),
             None => Some(frame.as_str().into()),

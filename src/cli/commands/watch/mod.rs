@@ -1,0 +1,140 @@
+//! `seamline watch`: runs any agent's command behind relays, and tells what it really did.
+
+mod summary;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use seamline::Exit;
+use seamline::output::{say, say_styled};
+use seamline_catalog::document::Duration;
+use seamline_core::json::Json;
+use seamline_evidence::settings::Settings;
+use seamline_runner::campaign::{Faults, Lock, Plan, Progress};
+use seamline_runner::watch::{self, Observed, Watch};
+use seamline_runs::archive::RunStore;
+
+use self::summary::Summary;
+use super::progress::{clear_progress, show_episode};
+use super::run::{Limits, with_exit_code};
+
+const EXAMPLES: &str = "Examples:
+  seamline watch -- python agent.py
+  seamline watch --sqlite shop.db --faults sweep -- python agent.py
+  seamline watch --git . -- claude";
+
+/// Run an agent's command as it is, and judge what it really did
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Observe this SQLite database. It is only read
+    #[arg(long, value_name = "FILE")]
+    sqlite: Vec<String>,
+    /// Observe this PostgreSQL database. It is only read
+    #[arg(long, value_name = "URL")]
+    postgres: Vec<String>,
+    /// Observe this git repository
+    #[arg(long, value_name = "DIR")]
+    git: Vec<String>,
+    /// Observe the files in this folder
+    #[arg(long, value_name = "DIR")]
+    files: Vec<String>,
+    /// A mesh file whose relays and state take part
+    #[arg(short, long, value_name = "MESH")]
+    config: Option<PathBuf>,
+    /// Judge by this catalog. A scenario's task goes to the command's standard input, unless something is piped
+    #[arg(long, value_name = "FILE")]
+    catalog: Option<PathBuf>,
+    /// Only this scenario of the catalog; `*` stands for any text. May be repeated
+    #[arg(long, value_name = "ID")]
+    scenario: Vec<String>,
+    /// `sweep` runs the command again for each fault on each call. A file's fault rules are all injected at once
+    #[arg(long, value_name = "sweep|FILE")]
+    faults: Option<PathBuf>,
+    /// Run the command under this fault, as KIND[:TOOL[:NTH]]. May be repeated
+    #[arg(long, value_name = "FAULT")]
+    fault: Vec<String>,
+    /// Before each episode, run this shell command or post to this URL. Without it, nothing is restored
+    #[arg(long, value_name = "COMMAND")]
+    reset: Option<String>,
+    /// How often to play each episode
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
+    repeats: u32,
+    /// How long an episode may take. Unless given, the first has no limit, and the others one that follows from it
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Duration>,
+    /// For faults with a probability
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u64,
+    /// The agent's command and its arguments
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+impl Args {
+    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        let mesh = self.config.clone();
+        let (watch, validated) = self.into_watch()?.prepare(settings).map_err(|error| match error {
+            watch::Error::File(problems) => anyhow::Error::from(problems),
+            error => error.into(),
+        })?;
+        for warning in &validated.warnings {
+            say(warning);
+        }
+        for warning in &watch.warnings {
+            say(format_args!("warning: {warning}"));
+        }
+        watch.plan.check(&validated.catalog)?;
+        let _lock = Lock::take(&validated, mesh.as_deref()).map_err(with_exit_code)?;
+        let store = RunStore::new(Path::new(""), settings);
+        store.hide_from_git()?;
+        let plan = Json::parse(&serde_json::to_string(&watch.plan)?);
+        let run = store.create(plan.as_ref(), Some(&watch.catalog), &validated.masker()?.mask_view())?;
+
+        // The first episode's output is the command's own, and nothing is drawn over it.
+        let has_drawn = std::cell::Cell::new(false);
+        let progress = |progress: Progress<'_>| {
+            if !watch.command.is_yet_to_run() && progress.beginning.is_some() {
+                if !has_drawn.replace(true) {
+                    say("\n");
+                }
+                show_episode(progress);
+            }
+        };
+        let played = Limits::default().carry_out(&watch.plan, &run, validated, Some(&watch.command), &progress);
+        if has_drawn.get() {
+            clear_progress();
+        }
+        if played.is_err() && run.finished()?.is_empty() {
+            store.remove(&run)?;
+        }
+        let results = played?;
+        say_styled(Summary { results: &results, review: &watch.review(&run, &results)? });
+        Ok(Exit::passed_if(results.succeeded()))
+    }
+
+    fn into_watch(self) -> anyhow::Result<Watch> {
+        let (faults, faults_file) = match self.faults {
+            None => (Faults::None, None),
+            Some(value) => match &*value.to_string_lossy().to_lowercase() {
+                "none" => (Faults::None, None),
+                "all" => (Faults::All, None),
+                "sweep" => (Faults::Sweep, None),
+                _ if value.exists() => (Faults::None, Some(value)),
+                _ => anyhow::bail!("--faults takes `sweep` or a file of rules, and there is no {}", value.display()),
+            },
+        };
+        anyhow::ensure!(faults == Faults::None || self.fault.is_empty(), "give --fault or --faults, not both");
+        let Self { sqlite, postgres, git, files, scenario: scenarios, fault, repeats, seed, .. } = self;
+        Ok(Watch {
+            command: self.command,
+            observed: Observed { sqlite, postgres, git, files },
+            mesh: self.config,
+            catalog: self.catalog,
+            faults_file,
+            reset: self.reset,
+            timeout: self.timeout,
+            plan: Plan { scenarios, repeats, faults, fault, seed, ..Plan::default() },
+        })
+    }
+}

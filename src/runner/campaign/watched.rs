@@ -1,0 +1,251 @@
+//! The driver of `seamline watch`: runs the user's own command, the first time in their terminal and then out of sight.
+
+use std::cell::Cell;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use seamline_catalog::document;
+use seamline_core::json::Json;
+use seamline_core::record::Ending;
+use seamline_evidence::log::SourceName;
+use seamline_platform::shell::{Ended, Input, MAX_OUTPUT, MAX_PIPED, Output, PipedInput, Program};
+
+use super::Error;
+use super::driver::{read_reply, url_variable};
+use super::plan::Trial;
+use crate::redirect::Redirects;
+use crate::shell::last_lines;
+use crate::{Conclusion, Console, EpisodeCoordinator, Reply, Ticket};
+
+/// The limit of an episode that has none.
+const UNLIMITED: Duration = Duration::from_secs(7 * 24 * 3600);
+/// Unless a limit is given, a later episode may take this many times as long as the first, and a minute more.
+const SLOWDOWN: u32 = 5;
+const ALLOWANCE: Duration = Duration::from_secs(60);
+/// How long a pipe may be silent before a scenario's task is sent in its place. In CI, one is often left open.
+const PIPE_PATIENCE: Duration = Duration::from_secs(2);
+/// The most piped input that a suggested command spells out.
+const LONGEST_QUOTED_INPUT: usize = 300;
+
+/// A command that is watched.
+pub struct WatchedCommand {
+    name: OsString,
+    args: Vec<OsString>,
+    pub(crate) redirects: Redirects,
+    /// The relays and observers that were added for it, and that no mesh file has.
+    pub(crate) added_sources: Vec<SourceName>,
+    /// The limit that the user has set on each episode.
+    pub(crate) timeout: Option<Duration>,
+    /// `None` if standard input is a terminal.
+    piped: Option<PipedInput>,
+    /// Whether the pipe brings anything, once a scenario with a task has made that matter.
+    has_piped_input: Cell<Option<bool>>,
+    /// How long the first episode took, once it is over.
+    first_took: Cell<Option<Duration>>,
+    is_in_front: Arc<AtomicBool>,
+}
+
+impl WatchedCommand {
+    pub(crate) fn new(name: OsString, args: Vec<OsString>, redirects: Redirects) -> io::Result<Self> {
+        Ok(Self {
+            name,
+            args,
+            redirects,
+            added_sources: Vec::new(),
+            timeout: None,
+            piped: if io::stdin().is_terminal() { None } else { Some(PipedInput::start()?) },
+            has_piped_input: Cell::new(None),
+            first_took: Cell::new(None),
+            is_in_front: Arc::default(),
+        })
+    }
+
+    /// A flag that is set while the first episode is played. Signals are then the command's, to make of what it will.
+    pub fn front_flag(&self) -> Arc<AtomicBool> {
+        self.is_in_front.clone()
+    }
+
+    /// Whether the first episode, whose output is shown, is still to come.
+    pub fn is_yet_to_run(&self) -> bool {
+        self.first_took.get().is_none()
+    }
+
+    /// What was piped to the command, if that is text.
+    pub(crate) fn piped_text(&self) -> Option<String> {
+        match &self.piped {
+            Some(piped) => String::from_utf8(piped.so_far()?).ok(),
+            None => Some(String::new()),
+        }
+    }
+
+    /// `line`, with what was piped to the command piped to it too.
+    pub(crate) fn input_for(&self, line: &str) -> String {
+        let text = self.piped_text().filter(|text| text.len() <= LONGEST_QUOTED_INPUT);
+        let Some(text) = text.filter(|text| !text.contains(|c: char| c.is_control() && c != '\n')) else {
+            return format!("{line} < INPUT");
+        };
+        if text.is_empty() {
+            return line.to_owned();
+        }
+        let lines = shlex::try_join(text.lines()).unwrap_or_default();
+        format!("printf '%s\\n' {lines} | {line}")
+    }
+
+    /// How long the command may run. The first time, a person may be working with it.
+    pub(super) fn limit(&self) -> Duration {
+        let by_first = self.first_took.get().map(|took| Duration::from_secs(took.as_secs()) * SLOWDOWN + ALLOWANCE);
+        self.timeout.or(by_first).unwrap_or(UNLIMITED)
+    }
+
+    /// Plays the episode of `ticket`. `inputs` are the scenario's, and there may be none.
+    pub(super) async fn play(
+        &self,
+        coordinator: &EpisodeCoordinator,
+        trial: &Trial,
+        ticket: &Ticket,
+        inputs: Vec<Json>,
+    ) -> Result<Conclusion, Error> {
+        let began = Instant::now();
+        self.is_in_front.store(self.is_yet_to_run(), Ordering::Relaxed);
+        let conclusion = if inputs.len() > 1 {
+            self.converse(coordinator, ticket, inputs).await
+        } else {
+            self.run_once(coordinator, trial, ticket, inputs.into_iter().next()).await
+        };
+        if self.is_in_front.swap(false, Ordering::Relaxed) {
+            self.first_took.set(Some(began.elapsed()));
+        }
+        conclusion
+    }
+
+    async fn run_once(
+        &self,
+        coordinator: &EpisodeCoordinator,
+        trial: &Trial,
+        ticket: &Ticket,
+        task: Option<Json>,
+    ) -> Result<Conclusion, Error> {
+        let input = match (task, &self.piped) {
+            (Some(task), _) if !self.has_piped_input().await => {
+                let text = task.to_text() + "\n";
+                coordinator.input(&ticket.id, task).await?;
+                Input::Text(text)
+            }
+            (_, Some(piped)) if piped.so_far().is_none() => {
+                let most = MAX_PIPED >> 20;
+                let remedy = "have the command read it from a file";
+                return Err(Error::Plan(format!("more than {most} MiB of input cannot be given again; {remedy}")));
+            }
+            (_, Some(piped)) => Input::Piped(piped),
+            (_, None) if self.is_yet_to_run() => Input::Inherited,
+            (_, None) => Input::Text(String::new()),
+        };
+        // When the model fails, what the command prints is its reply, so a sweep's failure repeats only with a copy.
+        let needs_reply = trial.faults.iter().any(|rule| rule.inject.hits_model());
+        let keeps_terminal = io::stdout().is_terminal() && !needs_reply;
+        let Some(ended) = self.run(ticket, input, keeps_terminal).await? else { return Ok(self.overrun()) };
+
+        let mut conclusion = conclusion_of(&ended);
+        let has_reply = ended.status.success() && ended.output.len() < MAX_OUTPUT;
+        conclusion.console = Some(Console {
+            input: self.piped_text().unwrap_or_default(),
+            output: if has_reply { ended.output } else { String::new() },
+            was_interrupted: ended.was_interrupted,
+        });
+        Ok(conclusion)
+    }
+
+    /// Runs the command once for each prompt of a conversation, as the `command` of a mesh file is run.
+    async fn converse(
+        &self,
+        coordinator: &EpisodeCoordinator,
+        ticket: &Ticket,
+        prompts: Vec<Json>,
+    ) -> Result<Conclusion, Error> {
+        for (turn, prompt) in prompts.into_iter().enumerate() {
+            if turn > 0 {
+                coordinator.checkpoint(&ticket.id).await?;
+            }
+            let input = Input::Text(prompt.to_text() + "\n");
+            coordinator.input(&ticket.id, prompt).await?;
+            let Some(ended) = self.run(ticket, input, false).await? else { return Ok(self.overrun()) };
+            if ended.was_interrupted {
+                return Ok(Conclusion::abandoned("the run was interrupted"));
+            }
+            if !ended.status.success() {
+                return Ok(conclusion_of(&ended));
+            }
+            let reply = Reply { content: read_reply(&ended.output), intent: None, route: None, trace: None };
+            coordinator.output(&ticket.id, reply).await?;
+        }
+        Ok(Conclusion { console: Some(Console::default()), ..Conclusion::default() })
+    }
+
+    /// Runs the command, and returns `None` if it ran out of time.
+    async fn run(&self, ticket: &Ticket, input: Input<'_>, keeps_terminal: bool) -> Result<Option<Ended>, Error> {
+        let output = match (self.is_yet_to_run(), keeps_terminal) {
+            (true, true) => Output::Inherited,
+            (true, false) => Output::Copied,
+            (false, _) => Output::Hidden,
+        };
+        let mut variables = self.redirects.variables(&ticket.urls);
+        variables.extend(ticket.urls.iter().map(|(name, url)| (url_variable(name), url.clone())));
+        variables.push(("SEAMLINE_EPISODE".into(), ticket.id.clone()));
+        variables.extend(ticket.token.clone().map(|token| ("SEAMLINE_TOKEN".into(), token)));
+        let program = Program { name: &self.name, args: &self.args, variables, input, output };
+        match tokio::time::timeout(self.limit(), program.run()).await {
+            Ok(ended) => ended.map(Some).map_err(|error| self.cannot_run(&error)),
+            Err(_) => Ok(None),
+        }
+    }
+
+    async fn has_piped_input(&self) -> bool {
+        let Some(piped) = &self.piped else { return false };
+        if self.has_piped_input.get().is_none() {
+            self.has_piped_input.set(Some(piped.has_any(PIPE_PATIENCE).await));
+        }
+        self.has_piped_input.get() == Some(true)
+    }
+
+    fn overrun(&self) -> Conclusion {
+        let error = format!("the command did not end within {}", document::Duration(self.limit()));
+        Conclusion { ending: Ending::Timeout, error: Some(error), console: Some(Console::default()) }
+    }
+
+    fn cannot_run(&self, error: &io::Error) -> Error {
+        let name = self.name.to_string_lossy();
+        // The rest of a whole line could hold a secret.
+        let first_word = name.split([' ', '=']).next().unwrap_or_default();
+        Error::Environment(match error.kind() {
+            ErrorKind::NotFound if name.contains('=') => {
+                format!("`{first_word}=…` is no command; set variables before `seamline watch`")
+            }
+            ErrorKind::NotFound if name.contains(' ') => {
+                format!("the command `{first_word} …` was not found; leave out the quotes, or put `sh -c` before it")
+            }
+            ErrorKind::NotFound => format!("the command `{name}` was not found; check its name, and PATH"),
+            _ => format!("the command `{name}` cannot be run: {error}; make it executable, or name its interpreter"),
+        })
+    }
+}
+
+/// How the agent's work ended. An interrupted command has not crashed, whatever its exit code.
+fn conclusion_of(ended: &Ended) -> Conclusion {
+    if ended.status.success() || ended.was_interrupted {
+        return Conclusion::default();
+    }
+    let how = match ended.status.code() {
+        Some(code) => format!("the command exited with {code}"),
+        None => format!("the command was killed by {}", ended.status),
+    };
+    // A finding quotes only the start of an error, and a traceback has its cause at the end.
+    let said = last_lines(ended.errors.trim());
+    let error = match said.lines().last() {
+        Some(line) => format!("{how}: {}", line.trim()),
+        None => how,
+    };
+    Conclusion { ending: Ending::Error, error: Some(error), console: None }
+}

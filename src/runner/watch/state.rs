@@ -1,0 +1,69 @@
+//! The systems of record that the flags of `seamline watch` name.
+
+use std::path::{Path, PathBuf};
+
+use seamline_recorder::config::{Config, State};
+
+use crate::redirect::unused_name;
+
+/// What SQLite adds to a database's name for its files.
+const SQLITE_FILES: [&str; 4] = ["", "-journal", "-wal", "-shm"];
+
+/// What is to be observed. Paths start from the current folder.
+#[derive(Default)]
+pub struct Observed {
+    /// SQLite databases.
+    pub sqlite: Vec<String>,
+    /// The URLs of PostgreSQL databases.
+    pub postgres: Vec<String>,
+    /// Git repositories.
+    pub git: Vec<String>,
+    /// Folders.
+    pub files: Vec<String>,
+}
+
+impl Observed {
+    /// Each flag with its value.
+    pub(super) fn flags(&self) -> impl Iterator<Item = (&str, &String)> {
+        let lists = [
+            ("--sqlite", &self.sqlite),
+            ("--postgres", &self.postgres),
+            ("--git", &self.git),
+            ("--files", &self.files),
+        ];
+        lists.into_iter().flat_map(|(flag, values)| values.iter().map(move |value| (flag, value)))
+    }
+
+    /// Adds an observer of each to `config`. `here` is the current folder.
+    pub(super) fn add_to(&self, config: &mut Config, here: &Path) {
+        let absolute = |path: &String| Some(here.join(path).display().to_string());
+        let mut add = |name: &str, state: State| {
+            config.state.insert(unused_name(name, config), state);
+        };
+        for path in &self.sqlite {
+            add("db", State { sqlite: absolute(path), ..State::default() });
+        }
+        for url in &self.postgres {
+            add("db", State { postgres: Some(url.clone()), ..State::default() });
+        }
+        for path in &self.git {
+            add("repo", self.quietened(State { git: absolute(path), ..State::default() }, here));
+        }
+        for path in &self.files {
+            add("files", self.quietened(State { files: absolute(path), ..State::default() }, here));
+        }
+    }
+
+    /// `tree` without the files that change although the agent does nothing to them, or that are observed as databases.
+    fn quietened(&self, mut tree: State, here: &Path) -> State {
+        tree.ignore.push("__pycache__".to_owned());
+        let databases =
+            self.sqlite.iter().flat_map(|path| SQLITE_FILES.map(|suffix| here.join(format!("{path}{suffix}"))));
+        // These lead to the files that the command's output is redirected to.
+        let logs = ["/dev/fd/1", "/dev/fd/2"].map(PathBuf::from);
+        for file in databases.chain(logs) {
+            tree = tree.ignoring(&file, here);
+        }
+        tree
+    }
+}
