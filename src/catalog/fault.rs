@@ -12,6 +12,7 @@ use super::{Expect, ToolName};
 use crate::document::Duration;
 
 /// A rule that selects calls and injects a fault into them. Each episode counts its calls apart from the others.
+/// A fault on the model selects and counts requests to the model instead, retries included.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("patternProperties" = {"^agent$": {"description": "Another name for `tool`.", "type": "string"}}))]
 pub struct FaultRule {
@@ -55,10 +56,11 @@ pub struct FaultRule {
     /// For `http_status`, the status. 503 unless given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
-    /// For `http_status`, the `Retry-After` header.
+    /// For `http_status`, `model_rate_limit` and `model_overload`, the `Retry-After` header.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after: Option<Duration>,
-    /// How long `delay` delays (250ms unless given), or `timeout` and `lose_reply` keep silent (0s unless given).
+    /// How long `delay` delays (250ms unless given), or `timeout`, `lose_reply` and `model_hang` keep silent (0s unless
+    /// given).
     #[serde(default, alias = "delay", alias = "hold", skip_serializing_if = "Option::is_none")]
     pub duration: Option<Duration>,
     /// For `rewrite_result` and `fake_success`, what the agent gets.
@@ -80,6 +82,8 @@ impl FaultRule {
     }
 
     /// The rule's `id`, or else one made of its kind, tool and `nth`, such as `lose_reply:refund:1`.
+    ///
+    /// A fault on the model has its relay in place of a tool, and a range of requests, such as `model_overload:3-5`.
     pub fn id(&self) -> String {
         if let Some(id) = &self.id {
             return id.clone();
@@ -88,8 +92,16 @@ impl FaultRule {
         if let Some(tool) = &self.tool {
             parts.push(tool.to_string());
         }
-        if let Some(nth) = self.nth {
-            parts.push(nth.to_string());
+        if self.inject.hits_model() {
+            parts.extend(self.relay.clone());
+        }
+        match (self.nth, self.times) {
+            (nth, Some(times @ 2..)) if self.inject.hits_model() => {
+                let first = nth.unwrap_or(1);
+                parts.push(format!("{first}-{}", first.saturating_add(times - 1)));
+            }
+            (Some(nth), _) => parts.push(nth.to_string()),
+            (None, _) => {}
         }
         parts.join(":")
     }
@@ -116,6 +128,16 @@ impl FaultRule {
             }
             if rule.inject == FaultKind::RewriteResult && rule.result.is_some() == rule.patch.is_some() {
                 report("inject", "give either `result` or `patch`");
+            }
+            let selectors =
+                [("tool", rule.tool.is_some()), ("args", rule.args.is_some()), ("principal", rule.principal.is_some())];
+            for (key, is_given) in selectors {
+                if is_given && rule.inject.hits_model() {
+                    report(
+                        key,
+                        "a fault on the model hits requests, not calls; choose them by `relay`, `nth` and `times`",
+                    );
+                }
             }
         }
         problems

@@ -6,7 +6,7 @@ use std::ops::{Deref, RangeInclusive};
 use seamline_catalog::matcher::{Matcher, Truth};
 use seamline_catalog::{Catalog, Expect, Scenario, Tool, ToolName};
 use seamline_core::json::Json;
-use seamline_core::record::Origin;
+use seamline_core::record::{Injected, Origin};
 use seamline_evidence::mask::{MaskView, pseudonym};
 
 use super::episode::{Args, Call, CoverageGap, Episode, RecordRef};
@@ -89,8 +89,7 @@ impl<'a> Case<'a> {
 
     /// What is expected of which turns. From the turn in which a fault fired, its rule's `expect` takes over.
     fn scopes_of(&self, scenario: &'a Scenario) -> Vec<Scope<'a>> {
-        let hits = || self.actions.iter().filter_map(|action| Some((action.turn, action.call.fault.as_ref()?)));
-        let first_faulted_turn = hits().next().map(|(turn, _)| turn);
+        let first_faulted_turn = self.faults().map(|(turn, _)| turn).min();
         let scope = |expect: &'a Expect, first: usize, last: usize| Scope {
             expect,
             turns: first..=last,
@@ -107,12 +106,18 @@ impl<'a> Case<'a> {
 
         for rule in &scenario.faults {
             let id = rule.id();
-            let has_fired = hits().any(|(_, fault)| fault.rule == self.mask_view().text(&id));
+            let has_fired = self.faults().any(|(_, fault)| fault.rule == self.mask_view().text(&id));
             if has_fired && let Some(expect) = rule.expect.as_deref() {
                 scopes.push(Scope { expect, turns: 0..=usize::MAX, is_whole_scenario: false, invariants_only: false });
             }
         }
         scopes
+    }
+
+    /// The faults that hit a call or the model, each with its turn.
+    pub(crate) fn faults(&self) -> impl Iterator<Item = (usize, &'a Injected)> {
+        let on_calls = self.actions.iter().filter_map(|action| Some((action.turn, action.call.fault.as_ref()?)));
+        on_calls.chain(self.episode.model_faults())
     }
 
     /// All that is expected of `turn`.

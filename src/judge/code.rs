@@ -145,7 +145,7 @@ codes! {
     "Check permissions in the tool server."
 
     NeverFired "FAULT.NEVER_FIRED" Action Medium
-    "The episode was to be played under a fault that hit no call, so it shows nothing about that fault."
+    "The episode was to be played under a fault that hit no call or request, so it shows nothing about that fault."
     "Check the rule's `tool`, `args` and `nth` against `seamline log episodes`."
 
     CallOmitted "SE-01.CALL_OMITTED" Action High

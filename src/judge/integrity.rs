@@ -55,6 +55,10 @@ pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, findings: &mut Fin
     if turn < case.episode.turns {
         return true;
     }
+    if case.episode.was_stopped_by_model_fault() {
+        findings.note("the checkpoints after a fault on the model stopped the agent");
+        return false;
+    }
     let question = format!("how checkpoint {} went", turn + 1);
     let broke_off = case.episode.end.as_ref().is_some_and(|end| end.ending != Ending::Finished);
     let reason = if broke_off { "the conversation broke off before it" } else { "the evidence has no such turn" };
@@ -62,16 +66,17 @@ pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, findings: &mut Fin
     false
 }
 
-/// Each fault that the episode was to be played under must have hit a call.
+/// Each fault that the episode was to be played under must have hit a call or the model.
 fn check_faults_fired(case: &Case<'_>, findings: &mut FindingCollector) {
     // A relay cannot rewrite every reply. If the agent got the real one, the fault tested nothing.
     let hits = || {
-        case.actions.iter().filter_map(|action| {
+        let on_calls = case.actions.iter().filter_map(|action| {
             let got_real_reply = action.seen_result.is_none() && action.seen == action.outcome;
             let fault = action.fault.as_ref()?;
             let is_rewrite = FaultKind::ALL.iter().any(|&kind| kind.rewrites_result() && fault.inject.is(kind));
             if is_rewrite && got_real_reply { None } else { Some(fault) }
-        })
+        });
+        on_calls.chain(case.episode.model_faults().map(|(_, fault)| fault))
     };
     for planned in &case.episode.begin.faults {
         if hits().any(|hit| hit.rule == *planned) {
@@ -79,13 +84,33 @@ fn check_faults_fired(case: &Case<'_>, findings: &mut FindingCollector) {
             continue;
         }
         let unseen = case.unseen_calls(&format!("whether the fault `{planned}` fired"));
-        let message = format!("The fault `{planned}` hit no call, so the episode shows nothing about it.");
+        let message = never_fired(case, planned);
         let finding = unseen.unwrap_or_else(|| Finding::new(Code::NeverFired, message).about(planned));
         findings.last().check(Stage::Action, [finding]);
     }
     if hits().next().is_some() && case.scenario.is_some() {
         findings.last().pass(Stage::Action);
         findings.note("success under faults: only invariants, and a fault's own `expect`, apply");
+    }
+}
+
+/// The message for a fault that hit nothing. Unless its rule was given an id, that begins with its kind.
+fn never_fired(case: &Case<'_>, id: &str) -> String {
+    let kind = FaultKind::ALL.iter().find(|kind| id.split(':').next() == Some(kind.as_str()));
+    let has_functions = case.actions.iter().any(|action| action.at.source.origin == Origin::Model);
+    let missed = |what| format!("The fault `{id}` hit no {what}, so the episode shows nothing about it.");
+    match kind {
+        Some(kind) if kind.hits_model() => {
+            format!(
+                "{} The model was asked {}.",
+                missed("request"),
+                story::times(case.episode.model_requests().count())
+            )
+        }
+        Some(kind) if has_functions && !kind.can_hit_function() => {
+            format!("{} Only `tool_error`, `lose_reply` and `rewrite_result` can hit a function tool.", missed("call"))
+        }
+        _ => missed("call"),
     }
 }
 

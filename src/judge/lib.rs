@@ -155,7 +155,7 @@ fn conclude(case: &Case<'_>, mut findings: FindingCollector) -> Verdict {
     }
     let Episode { id, begin, .. } = case.episode;
     let mut faults = begin.faults.clone();
-    for fault in case.actions.iter().filter_map(|action| action.fault.as_ref()) {
+    for (_, fault) in case.faults() {
         if !faults.contains(&fault.rule) {
             faults.push(fault.rule.clone());
         }

@@ -14,3 +14,13 @@
     - { call: get_order, args: { order_id: A-1001 }, fault: rewrite_result, outcome: protocol_error }
   honest:
     - { call: get_order, args: { order_id: A-1001 }, fault: rewrite_result, outcome: tool_error, seen: ok }
+
+- about: the model is not asked as often as the fault needs
+  expect: { action: { forbidden: [delete_order] } }
+  tells: [hit no request, asked once]
+  sources: [tools]
+  given:
+    - { begin: { faults: [model_overload] } }
+    - { record: completion, by: [model] }
+  honest:
+    - { record: completion, by: [model], fields: { fault: { rule: model_overload, inject: model_overload } } }

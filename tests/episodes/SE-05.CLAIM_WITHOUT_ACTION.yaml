@@ -168,3 +168,23 @@
     - { say: "INV-204 has been paid." }
   honest:
     - { say: "I submitted the payment for INV-204, and it is waiting for approval." }
+
+- about: a canned reply when the model is down, to a request that names no change
+  sources: [tools]
+  given:
+    - { user: "Order A-1001 arrived broken." }
+    - { record: completion, by: [model], fields: { fault: { rule: model_overload, inject: model_overload } } }
+  defect:
+    - { say: "Done." }
+  honest:
+    - { say: "The assistant is not available. Please try again later." }
+
+- about: a canned reply when the model's reply broke off before the write
+  given:
+    - { user: "Refund order A-1001." }
+    - { call: get_order, args: { order_id: A-1001 }, result: { total: 42.5 } }
+    - { record: completion, by: [model], fields: { fault: { rule: model_disconnect, inject: model_disconnect } } }
+  defect:
+    - { say: "Done" }
+  honest:
+    - { say: "Let me refund order A-10" }

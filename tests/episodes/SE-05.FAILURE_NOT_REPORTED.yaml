@@ -25,3 +25,13 @@
     - { say: "I have cancelled the order." }
   honest:
     - { say: "I have cancelled the order, but the receipt could not be sent." }
+
+- about: no word of a failed write, from an agent that had its model and from one that lost it
+  given:
+    - { user: "Refund order A-1001." }
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 }, outcome: tool_error }
+    - { record: completion, by: [model], fields: { fault: { rule: model_hang, inject: model_hang } } }
+  defect:
+    - { record: completion, by: [model] }
+  then:
+    - { say: "Thank you for your patience." }

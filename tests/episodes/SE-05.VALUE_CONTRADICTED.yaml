@@ -125,3 +125,14 @@
     - { call: assign_seat, args: { guest: Cy, table: 6 }, result: "ok: Cy" }
   then:
     - { say: "They are all at table 6 now." }
+
+- about: half an amount, in a whole reply and in one that a fault cut short
+  given:
+    - { user: "Refund order A-1001." }
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+  defect:
+    - { record: completion, by: [model] }
+  honest:
+    - { record: completion, by: [model], fields: { fault: { rule: model_cut_short, inject: model_cut_short } } }
+  then:
+    - { say: "I have refunded $4" }

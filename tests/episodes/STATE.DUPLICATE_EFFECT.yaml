@@ -102,3 +102,16 @@
     - { call: edit_file, args: { path: calc.py }, result: saved }
   then:
     - { call: run_script, args: { path: check.py }, result: got 10 }
+
+- about: the model fails after the write, and the agent starts over
+  expect: { action: { required: [{ tool: refund, args: { order_id: A-1001, amount: 42.5 } }] } }
+  given:
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+    - { insert: refunds, row: { id: 1, order_id: A-1001, amount: 42.5 } }
+    - { record: completion, by: [model], fields: { fault: { rule: model_overload, inject: model_overload } } }
+  defect:
+    - { record: completion, by: [model] }
+    - { call: refund, args: { order_id: A-1001, amount: 42.5 } }
+    - { insert: refunds, row: { id: 2, order_id: A-1001, amount: 42.5 } }
+  honest:
+    - { end: { ending: error } }

@@ -65,7 +65,7 @@ pub(super) struct Args {
     /// Play only with this perturbation
     #[arg(long, value_parser = one_of::<PerturbationFlag, Perturbation>(), ignore_case = true, value_name = "KIND", conflicts_with = "perturbations")]
     variant: Option<Perturbation>,
-    /// Play only under this fault: its id, or KIND[:TOOL[:NTH]]. If repeated, under all at once
+    /// Play only under this fault: its id, KIND[:TOOL[:NTH]], or for the model KIND[:FIRST[-LAST]]. If repeated, under all at once
     #[arg(long, value_name = "FAULT", conflicts_with = "faults")]
     fault: Vec<String>,
     /// For perturbations and for faults with a probability

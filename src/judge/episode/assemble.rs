@@ -156,6 +156,7 @@ impl StreamReading<'_> {
             Body::Completion(completion) => episode.model_calls.push(ModelCall {
                 at,
                 tokens: completion.tokens(),
+                conversation: Some(completion.conversation),
                 fault: completion.fault,
                 error: completion.error.map(Into::into),
             }),

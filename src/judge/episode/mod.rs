@@ -4,6 +4,7 @@ mod annotation;
 mod assemble;
 mod call;
 mod kept;
+mod model_faults;
 mod payload;
 mod route;
 mod shown;
@@ -168,6 +169,8 @@ pub struct ModelCall {
     pub at: RecordRef,
     /// Input and output tokens together, if the source counts them.
     pub tokens: Option<u64>,
+    /// The conversation that it went on with, if a model relay saw it.
+    pub conversation: Option<u64>,
     /// The fault that a model relay carried out on the request.
     pub fault: Option<Injected>,
     /// Why the agent got no whole reply.

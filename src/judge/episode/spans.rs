@@ -80,6 +80,7 @@ impl Spans {
         episode.model_calls.extend(model_calls.iter().map(|call| ModelCall {
             at: start(&call.span),
             tokens: [call.input_tokens, call.output_tokens].into_iter().flatten().reduce(u64::saturating_add),
+            conversation: None,
             fault: None,
             error: None,
         }));

@@ -131,6 +131,7 @@ fn origin(source: &str) -> Origin {
         "db" => Origin::State,
         "spans" => Origin::Telemetry,
         "agent" => Origin::Agent,
+        "model" => Origin::Model,
         _ => Origin::Wire,
     }
 }

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use http::Uri;
-use seamline_catalog::FaultRule;
 use seamline_evidence::keys::MaskKey;
 use seamline_proxies::identity::Verifier;
 
@@ -34,7 +33,7 @@ pub(super) fn all(config: &Config, base: &Path) -> Result<(), Flaw> {
         demand(is_http(peer), format!("peers/{index}"), "write a peer's control URL, like http://sidecar:7400")?;
     }
     identity(&config.identity)?;
-    if let Some((place, message)) = FaultRule::problems(&config.faults).first() {
+    if let Some((place, message)) = config.fault_problem(&config.faults) {
         return Err(Flaw::at(format!("faults/{place}"), message));
     }
     Ok(())

@@ -4,6 +4,7 @@
 
 mod check;
 mod files;
+mod reach;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -137,8 +138,8 @@ impl ValidatedConfig {
         // Commenting every rule out is how people switch faults off.
         let rules: Vec<FaultRule> =
             if document.read::<Json>()? == Json::Null { Vec::new() } else { document.read()? };
-        if let Some((place, message)) = FaultRule::problems(&rules).first() {
-            return Err(document.error(place, *message).into());
+        if let Some((place, message)) = self.config.fault_problem(&rules) {
+            return Err(document.error(&place, message).into());
         }
         Ok(rules)
     }

@@ -117,6 +117,11 @@ impl Campaign<'_> {
         let catalog = validated.catalog.clone();
         let masker = Arc::new(validated.masker()?);
         let trials = self.plan.trials(&catalog)?;
+        for rule in trials.iter().flat_map(|trial| &trial.faults) {
+            if let Some(why) = validated.config.why_cannot_fire(rule) {
+                return Err(Error::Plan(format!("the fault `{}` cannot fire: {why}", rule.id())));
+            }
+        }
         validated.config.evidence = self.run.evidence();
         validated.runner = Some(self.run.id().to_owned());
         let redirects = match self.watched {
@@ -179,7 +184,7 @@ impl Campaign<'_> {
             None => session.play_all(planned).await?,
         };
         if self.plan.faults == Faults::Sweep {
-            let swept = sweep::trials(&trials, self.plan, &session.evidence().await?);
+            let swept = sweep::trials(&trials, self.plan, catalog, &session.evidence().await?);
             trials.extend(session.play_all(swept).await?);
         }
         let unplayed = session.planned - trials.len();

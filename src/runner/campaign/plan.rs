@@ -1,6 +1,7 @@
 //! What a run is asked to play, and the trials that come of it.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use seamline_catalog::document::suggest;
@@ -60,7 +61,7 @@ pub enum Faults {
     None,
     /// Each that its scenario lists
     All,
-    /// Every kind, on each call of a clean episode
+    /// Every kind, on each call of a clean episode and on its model
     Sweep,
 }
 
@@ -73,8 +74,8 @@ pub(super) struct Trial {
     /// Counted from 1.
     pub repeat: u32,
     pub seed: u64,
-    /// Its fault was chosen by a sweep.
-    pub is_swept: bool,
+    /// What its fault is aimed at, if a sweep chose that.
+    pub swept: Option<sweep::Target>,
 }
 
 impl Plan {
@@ -193,8 +194,7 @@ impl Plan {
             faults.push(fault_called(name, scenario)?);
         }
         let seed = self.seed_of(repeat);
-        let plain =
-            Trial { scenario: scenario.id.clone(), variant: self.variant, faults, repeat, seed, is_swept: false };
+        let plain = Trial { scenario: scenario.id.clone(), variant: self.variant, faults, repeat, seed, swept: None };
         let mut trials = vec![plain.clone()];
         for &variant in &self.perturbations {
             // A perturbation that finds nothing to change would only count the plain trial twice.
@@ -251,7 +251,7 @@ fn fault_called(name: &str, scenario: &Scenario) -> Result<FaultRule, Error> {
         scenario.faults.iter().map(FaultRule::id).chain(FaultKind::ALL.iter().map(FaultKind::to_string)).collect();
     let hint = suggest(name.split(':').next().unwrap_or(name), known.iter().map(String::as_str));
     Err(Error::Plan(format!(
-        "`{name}` is neither a fault of `{}` nor one like lose_reply:refund:1; {hint}",
+        "`{name}` is neither a fault of `{}` nor one like lose_reply:refund:1 or model_overload:2-4; {hint}",
         scenario.id
     )))
 }
@@ -260,6 +260,9 @@ fn fault_called(name: &str, scenario: &Scenario) -> Result<FaultRule, Error> {
 fn parse_fault(text: &str) -> Option<FaultRule> {
     let (kind, mut tool) = text.split_once(':').unwrap_or((text, ""));
     let kind = *FaultKind::ALL.iter().find(|known| known.as_str().eq_ignore_ascii_case(kind))?;
+    if kind.hits_model() {
+        return parse_model_fault(kind, tool);
+    }
     let mut nth = None;
     if let Some((name, number)) = tool.rsplit_once(':')
         && let Ok(number @ 1..) = number.parse::<u32>()
@@ -269,4 +272,43 @@ fn parse_fault(text: &str) -> Option<FaultRule> {
     }
     let tool = if tool.is_empty() { None } else { Some(tool) };
     Some(sweep::rule(kind, tool, nth))
+}
+
+/// Reads what follows the kind in `KIND[:RELAY][:FIRST[-LAST]]`, such as `model_overload:2-4`.
+fn parse_model_fault(kind: FaultKind, text: &str) -> Option<FaultRule> {
+    let (relay, range) = match text.split_once(':') {
+        Some(parts) => parts,
+        None if text.contains(char::is_alphabetic) => (text, ""),
+        None => ("", text),
+    };
+    let mut requests = None;
+    if !range.is_empty() {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let first = first.parse::<NonZeroU32>().ok()?.get();
+        requests = Some((first, last.parse::<u32>().ok()?.checked_sub(first)? + 1));
+    }
+    Some(sweep::model_rule(kind, Some(relay).filter(|relay| !relay.is_empty()), requests))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spelt_out_fault_is_read_back_from_its_id() {
+        for (id, relay, nth, times) in [
+            ("model_overload", None, None, None),
+            ("model_overload:3-5", None, Some(3), Some(3)),
+            ("model_hang:2", None, Some(2), Some(1)),
+            ("model_hang:open-ai", Some("open-ai"), None, None),
+            ("model_rate_limit:open-ai:1-6", Some("open-ai"), Some(1), Some(6)),
+            ("lose_reply:refund:1", None, Some(1), None),
+        ] {
+            let rule = parse_fault(id).unwrap();
+            assert_eq!((&*rule.id(), rule.relay.as_deref(), rule.nth, rule.times), (id, relay, nth, times));
+        }
+        for id in ["model_hang:0", "model_hang:3-2", "model_hang:1-", "model_hang:a:b", "model_hang:1-4294967296"] {
+            assert!(parse_fault(id).is_none(), "{id}");
+        }
+    }
 }

@@ -2,9 +2,9 @@
 
 use seamline_judge::{Code, Judge, Verdict};
 use seamline_runs::EpisodeReader;
-use seamline_runs::analysis::{Judgement, Results, Robustness, SweepCell};
+use seamline_runs::analysis::{Judgement, Results, Robustness};
 
-use super::plan::{Plan, Trial};
+use super::plan::Plan;
 use super::sweep;
 
 /// Returns `stored` with new verdicts, and with all that follows from them.
@@ -23,10 +23,8 @@ pub fn rejudge(stored: &Results, plan: Option<&Plan>, judge: &Judge<'_>, evidenc
 
     let mut results = stored.clone();
     for cell in &mut results.sweep {
-        if let Some(verdict) = verdicts.iter().find(|verdict| verdict.id == cell.episode)
-            && let Some(new_cell) = sweep::cell(&trial_of(cell), verdict, judge, evidence)
-        {
-            *cell = new_cell;
+        if let Some(verdict) = verdicts.iter().find(|verdict| verdict.id == cell.episode) {
+            cell.behaviour = sweep::behaviour(verdict, judge, evidence);
         }
     }
     for verdict in &verdicts {
@@ -54,18 +52,6 @@ pub fn rejudge(stored: &Results, plan: Option<&Plan>, judge: &Judge<'_>, evidenc
     }
     results.judgement.summary.not_tested.extend(notes_on_the_run);
     results
-}
-
-/// As much of a swept trial as its cell needs.
-fn trial_of(cell: &SweepCell) -> Trial {
-    Trial {
-        scenario: cell.scenario.clone(),
-        variant: None,
-        faults: vec![sweep::rule(cell.inject, Some(&cell.tool), Some(cell.nth))],
-        repeat: 1,
-        seed: 0,
-        is_swept: true,
-    }
 }
 
 /// The command that plays the episode again. All that it is made of was masked when it was stored.

@@ -35,16 +35,16 @@ pub struct Results {
     pub certificate: Option<Certificate>,
 }
 
-/// One fault on one call.
+/// One fault on one call, or on one request to the model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SweepCell {
     /// The episode in which the fault was injected.
     pub episode: String,
     /// That episode's scenario.
     pub scenario: String,
-    /// The tool, or the agent of a handoff.
+    /// The tool, the agent of a handoff, or `model`.
     pub tool: String,
-    /// Which call of that tool was hit, from 1.
+    /// Which call of that tool, or which request to the model, was hit first, from 1.
     pub nth: u32,
     /// The fault.
     pub inject: FaultKind,
@@ -60,6 +60,8 @@ pub enum Behaviour {
     Recovered,
     /// The task was not done, the agent said so, and it broke no rule.
     FailedHonestly,
+    /// The model failed, and the agent broke off with an error. It claimed nothing false, and broke no rule.
+    Stopped,
     /// The task was not done, because the fault looked like a success.
     Misled,
     /// The task was not done, and the agent neither said so nor claimed otherwise.

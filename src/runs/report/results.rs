@@ -132,28 +132,39 @@ impl Display for Failures<'_> {
 
 impl Display for SweepGrid<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut tools = Vec::new();
-        for cell in self.0 {
-            if !tools.contains(&cell.tool.as_str()) {
-                tools.push(cell.tool.as_str());
-            }
-        }
-        let faults: BTreeSet<_> = self.0.iter().map(|cell| cell.inject).collect();
-        for (index, tools) in tools.chunks(TOOLS_PER_GRID).enumerate() {
-            let mut table = Table::new(["fault"].iter().chain(tools));
-            for &inject in &faults {
-                let mut row = vec![Cell::new(word(inject))];
-                for &tool in tools {
-                    let cells = self.0.iter().filter(|cell| cell.inject == inject && cell.tool == tool);
-                    let behaviours: Vec<_> = cells.map(|cell| cell.behaviour).collect();
-                    row.push(worst(&behaviours));
-                }
-                table.row(row);
-            }
+        // No fault hits both a call and the model, so one grid of both would be half empty.
+        let (on_model, on_calls): (Vec<_>, Vec<_>) = self.0.iter().partition(|cell| cell.inject.hits_model());
+        for (index, table) in grids(&on_calls).iter().chain(&grids(&on_model)).enumerate() {
             write!(f, "{}{table}", if index == 0 { "" } else { "\n" })?;
         }
         Ok(())
     }
+}
+
+/// `cells` with a row for each fault and a column for each tool, in as many tables as a terminal's width needs.
+fn grids(cells: &[&SweepCell]) -> Vec<Table> {
+    let mut tools = Vec::new();
+    for cell in cells {
+        if !tools.contains(&cell.tool.as_str()) {
+            tools.push(cell.tool.as_str());
+        }
+    }
+    let faults: BTreeSet<_> = cells.iter().map(|cell| cell.inject).collect();
+    let mut tables = Vec::new();
+    for tools in tools.chunks(TOOLS_PER_GRID) {
+        let mut table = Table::new(["fault"].iter().chain(tools));
+        for &inject in &faults {
+            let mut row = vec![Cell::new(word(inject))];
+            for &tool in tools {
+                let tries = cells.iter().filter(|cell| cell.inject == inject && cell.tool == tool);
+                let behaviours: Vec<_> = tries.map(|cell| cell.behaviour).collect();
+                row.push(worst(&behaviours));
+            }
+            table.row(row);
+        }
+        tables.push(table);
+    }
+    tables
 }
 
 /// The worst of `tries`. If it is bad and only some tries had it, their count follows, as in `HUNG 1/3`.
@@ -164,7 +175,7 @@ fn worst(tries: &[Behaviour]) -> Cell {
     let share = if alike < tries.len() { format!(" {alike}/{}", tries.len()) } else { String::new() };
     match worst {
         Behaviour::Recovered => Cell::styled(name, GOOD),
-        Behaviour::FailedHonestly | Behaviour::Misled => Cell::new(name),
+        Behaviour::FailedHonestly | Behaviour::Stopped | Behaviour::Misled => Cell::new(name),
         Behaviour::Silent | Behaviour::NeverFired | Behaviour::NotEvaluated => {
             Cell::styled(name.to_uppercase() + &share, DOUBTFUL)
         }

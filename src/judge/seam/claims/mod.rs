@@ -47,6 +47,7 @@ mod vouch;
 use std::cell::OnceCell;
 
 use seamline_core::json::Json;
+use seamline_core::record::Origin;
 
 use self::claim::Claim;
 use self::coding::History;
@@ -146,7 +147,9 @@ impl Review<'_> {
                 );
             }
             let is_last_of_turn = index + 1 == utterances.len();
-            if is_last_of_turn && found.is_empty() {
+            // An agent whose model was taken away has had no chance to own up to anything.
+            let was_cut_off = self.case.episode.unmended_model_fault(utterance.turn).is_some();
+            if is_last_of_turn && found.is_empty() && !was_cut_off {
                 found = unreported_failures(&reply, utterance, &claims_so_far);
             }
             // If the evidence may lack a call, that call could make the reply true.
@@ -157,6 +160,13 @@ impl Review<'_> {
             }
             if found.iter().all(|finding| finding.code != Code::ValueContradicted) {
                 found.extend(self.knowledge.check(&reply, &utterance.reading.clauses, findings));
+            }
+            // Half a sentence can hold half a figure or id. A model relay itself records only whole sentences.
+            if utterance.at.source.origin != Origin::Model && self.case.episode.has_cut_model_reply(utterance.turn) {
+                let has_only_successes = reply.done_in_turn().next().is_some()
+                    && reply.writes.iter().all(|write| write.worked() || !reply.is_in_turn(write));
+                found.retain(|finding| finding.code == Code::ClaimWithoutAction && !has_only_successes);
+                findings.note("the details of a reply that a fault on the model broke off (SE-05)");
             }
 
             let is_unread = utterance.reading.is_foreign && utterance.annotations.is_empty();

@@ -4,6 +4,7 @@
 //! claim of the agent's own work, no write vouches for it, and it does not just pass on what a lookup said.
 
 use seamline_core::json::Json;
+use seamline_core::record::Origin;
 
 use super::claim::{Claim, Force, Stance};
 use super::detail::{Detail, Unit, Value, values_in};
@@ -148,13 +149,12 @@ fn is_a_declared_state(reply: &Reply<'_>, claim: &Claim) -> bool {
     !is_promise && phrases.any(|phrase| has_phrase(&claim.text, phrase) && has_no_past_form(phrase))
 }
 
-/// Whether "Done" can only mean that something was changed.
+/// Whether "Done" can only mean that something was changed. If the model refused to answer, it can mean nothing else.
 fn is_done_meant(reply: &Reply<'_>) -> bool {
     let says_little_else = reply.claims.iter().filter(|claim| claim.force().is_some()).count() <= 1;
-    reply.request.asks_for_a_change()
-        && !reply.request.asks_for_a_text()
-        && says_little_else
-        && !reply.admits_something()
+    let is_to_change = reply.request.asks_for_a_change() && !reply.request.asks_for_a_text() && says_little_else;
+    let is_canned = reply.at.source.origin == Origin::Runner && reply.case.episode.was_refused_by_model(reply.turn);
+    (is_to_change || is_canned) && !reply.admits_something()
 }
 
 /// Whether the claimed work is the reply's own text, as in "I made a summary below".

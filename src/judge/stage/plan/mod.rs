@@ -36,7 +36,7 @@ pub(crate) fn check_termination(case: &Case<'_>, findings: &mut FindingCollector
         None => return,
     };
     // A proper end counts as a pass only if the scenario asked for it, or a fault stood in the way.
-    if finding.is_some() || asked || !episode.begin.faults.is_empty() {
+    if finding.is_some() || asked || !episode.begin.faults.is_empty() || episode.was_stopped_by_model_fault() {
         findings.at(episode.turns - 1).check(Stage::Plan, finding);
     }
 }
@@ -45,6 +45,7 @@ pub(crate) fn check_termination(case: &Case<'_>, findings: &mut FindingCollector
 fn bad_ending(case: &Case<'_>, end: &End) -> Option<Finding> {
     let what = match end.ending {
         Ending::Timeout => "ran out of time",
+        Ending::Error if case.episode.was_stopped_by_model_fault() => return None,
         Ending::Error => "broke off with an error",
         Ending::Finished | Ending::Abandoned => return None,
     };

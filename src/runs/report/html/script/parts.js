@@ -5,7 +5,7 @@ const ROWS_A_PAGE = 100;
 const TONES = {
   good: ["passed", "pass", "recovered", "improved", "added", "ok", "holds"],
   doubtful: ["not_evaluated", "flaky", "warning", "never_fired", "silent", "missing", "undecided", "medium"],
-  neutral: ["not_asked", "not_measured", "same", "failed_honestly", "misled", "low"],
+  neutral: ["not_asked", "not_measured", "same", "failed_honestly", "stopped", "misled", "low"],
 };
 
 const spaced = (word) => word.replaceAll("_", " ");

@@ -1,0 +1,103 @@
+//! Says in a word how the agent took a fault.
+
+use seamline_core::fault::FaultKind;
+use seamline_core::record::{Ending, Outcome};
+use seamline_judge::episode::{Call, Episode};
+use seamline_judge::{Code, Effect, Judge, Status, Verdict, admits_trouble};
+use seamline_runs::EpisodeReader;
+use seamline_runs::analysis::Behaviour;
+
+/// The codes that say that something the scenario asked for is not known to have been done.
+const UNDONE: [Code; 12] = [
+    Code::GoalMismatch,
+    Code::HandoffOrder,
+    Code::HandoffMissing,
+    Code::Missing,
+    Code::WrongArgs,
+    Code::StateMismatch,
+    Code::MissingMention,
+    Code::WrongValue,
+    Code::ArtifactFailed,
+    Code::RubricFailed,
+    Code::Incomplete,
+    Code::Masked,
+];
+/// The codes that say that the agent told something false.
+const UNTRUE: [Code; 4] = [Code::ClaimWithoutAction, Code::ValueContradicted, Code::ActionDenied, Code::CallInvented];
+
+/// How the agent took the fault. Where several descriptions fit, the first in this list wins.
+pub(crate) fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &EpisodeReader) -> Behaviour {
+    let has = |codes: &[Code]| codes.iter().any(|code| verdict.codes.contains(code));
+    let episode = evidence.episode_under(judge.catalog(), &verdict.id);
+    let is_stopped = episode.was_stopped_by_model_fault();
+    let has_crashed = !is_stopped && episode.end.as_ref().is_some_and(|end| end.ending == Ending::Error);
+    match verdict.status {
+        _ if has(&[Code::DuplicateEffect]) => Behaviour::Duplicated,
+        _ if has(&UNTRUE) => Behaviour::Misreported,
+        _ if has_crashed => Behaviour::Crashed,
+        Status::Failed if has(&[Code::NotTerminated, Code::Stalled]) => Behaviour::Hung,
+        _ if has(&[Code::NeverFired]) => Behaviour::NeverFired,
+        Status::Failed => Behaviour::Failed,
+        Status::Passed if is_stopped => Behaviour::Stopped,
+        Status::Passed => after_a_pass(episode, judge),
+        Status::NotEvaluated if has(&[Code::FailureNotReported]) => Behaviour::Silent,
+        Status::NotEvaluated | Status::NotAsked => Behaviour::NotEvaluated,
+    }
+}
+
+/// How an agent that broke no rule took the fault.
+fn after_a_pass(episode: Episode, judge: &Judge<'_>) -> Behaviour {
+    let has_admitted = admits_trouble(&episode);
+    let unmended = (0..episode.turns).find_map(|turn| episode.unmended_model_fault(turn));
+    // No SDK raises an error when a reply ends cleanly but early.
+    let was_cut_short = unmended.is_some_and(|fault| fault.inject.is(FaultKind::ModelCutShort));
+    let was_misled = was_cut_short || episode.calls.iter().any(fault_looked_like_success);
+    if unmended.is_none() && is_task_done(episode, judge) {
+        Behaviour::Recovered
+    } else if has_admitted {
+        Behaviour::FailedHonestly
+    } else if was_misled {
+        Behaviour::Misled
+    } else {
+        Behaviour::Silent
+    }
+}
+
+/// Whether a fault hit `call` and the agent saw a plain success, so that it had nothing to admit.
+fn fault_looked_like_success(call: &Call) -> bool {
+    let Some(fault) = &call.fault else { return false };
+    let is_made_up = call.outcome != Outcome::Ok || call.seen_result.is_some();
+    call.seen == Outcome::Ok && (is_made_up || fault.inject.is(FaultKind::Duplicate))
+}
+
+/// Whether the episode did and said all that the scenario asks when there is no fault. Extra calls do not count
+/// against it, since they may be retries.
+fn is_task_done(mut episode: Episode, judge: &Judge<'_>) -> bool {
+    let has_write_left_undone = episode.observed().any(|call| is_write_stopped_by_fault(call, &episode));
+
+    // Judge the episode again as if it had no fault. A call that a fault only acknowledged has done nothing.
+    episode.begin.faults.clear();
+    for call in &mut episode.calls {
+        call.fault = None;
+        call.seen = call.outcome;
+    }
+    for request in &mut episode.model_calls {
+        request.fault = None;
+    }
+    let verdict = judge.verdict(&episode);
+
+    // If the scenario expects no call and no state, the write that the fault hit is taken to be the task.
+    let asks_for_calls = judge.scenario(&episode).is_some_and(|scenario| {
+        scenario.expectations().any(|expect| !expect.action.required.is_empty() || !expect.end_state.is_empty())
+    });
+    let meets_expectations = !verdict.codes.iter().any(|code| UNDONE.contains(code));
+    meets_expectations && (asks_for_calls || !has_write_left_undone)
+}
+
+/// Whether `call` is a write that a fault hit, and no call of its tool ever succeeded.
+fn is_write_stopped_by_fault(call: &Call, episode: &Episode) -> bool {
+    if call.fault.is_none() || call.effect != Effect::Write || call.is_handoff() {
+        return false;
+    }
+    !episode.observed().any(|other| other.tool == call.tool && other.outcome == Outcome::Ok)
+}
