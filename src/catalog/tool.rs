@@ -17,6 +17,10 @@ use super::{ChangeRule, Phrase, Slip};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Tool {
+    /// A short name, by which findings and reports show the tool and rules may name it.
+    pub name: Option<String>,
+    /// The relayed calls that this function makes. Left out, they are found by trace context, order and arguments.
+    pub via: Vec<ToolName>,
     /// Whether it changes anything.
     pub effect: Option<Effect>,
     /// The permissions that a caller must have.

@@ -22,6 +22,12 @@ pub(super) fn check(catalog: &Catalog, document: &Document) -> Vec<Problem> {
         if tool.effect == Some(Effect::Read) && !tool.changes.is_empty() {
             review.error(&format!("tools/{name}/effect"), "a tool with `changes` is a write; remove one of the two");
         }
+        if tool.name.as_ref().is_some_and(|short| short.trim().is_empty() || short.contains(['*', '/'])) {
+            review.error(&format!("tools/{name}/name"), "give a plain name, such as `refund`, with no `*` or `/`");
+        }
+        if tool.local && !tool.via.is_empty() {
+            review.error(&format!("tools/{name}/via"), "a `local` tool makes no relayed call; remove one of the two");
+        }
         review.matcher(&format!("tools/{name}/fails_when"), "result", tool.fails_when.as_ref());
         review.matcher(&format!("tools/{name}/succeeds_when"), "result", tool.succeeds_when.as_ref());
     }

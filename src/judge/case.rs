@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::{Deref, RangeInclusive};
 
 use seamline_catalog::matcher::{Matcher, Truth};
-use seamline_catalog::{Catalog, Expect, Scenario, Tool, ToolName};
+use seamline_catalog::{Catalog, Expect, Phrase, Scenario, Tool, ToolName};
 use seamline_core::json::Json;
 use seamline_core::record::{Injected, Origin};
 use seamline_evidence::mask::{MaskView, pseudonym};
@@ -22,8 +22,8 @@ pub(super) struct Case<'a> {
     pub catalog: &'a Catalog,
     pub scenario: Option<&'a Scenario>,
     pub episode: &'a Episode,
-    /// The calls and handoffs in order, from the most independent source that was set up: a relay if there is one,
-    /// and otherwise the agent's own spans or transcript.
+    /// The calls and handoffs in order, from the relays if there are any, and otherwise from the agent's own spans or
+    /// transcript. The parts of functions are among them, so a check that counts actions must pass over those.
     pub actions: Vec<Action<'a>>,
     /// The calls that the agent itself reported, paired with those that the relays saw.
     pub accounts: Accounts<'a>,
@@ -35,8 +35,12 @@ pub(super) struct Case<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Action<'a> {
     pub call: &'a Call,
-    /// The tool's entry under `tools` in the catalog.
+    /// The call of the function that it was made in.
+    pub function_call: Option<&'a Call>,
+    /// The tool's entry under `tools` in the catalog, or else `function_entry`.
     pub entry: Option<&'a Tool>,
+    /// The entry of the function that it stands for.
+    pub function_entry: Option<&'a Tool>,
     /// Whether it worked. The state or a later lookup may have settled what its own result left open.
     pub worked: Truth,
     /// The turn of the conversation, from 0. If a relay's stream has no turns, a transcript's copy of the call gives it.
@@ -70,7 +74,7 @@ impl<'a> Case<'a> {
 
     /// The observed calls, together with the handoffs and the calls of `local` tools that only the agent reports.
     fn list_actions(&self) -> Vec<Action<'a>> {
-        let mut actions: Vec<_> = self.episode.observed().map(|call| self.action(call)).collect();
+        let mut actions: Vec<_> = self.episode.observed_in_full().map(|call| self.action(call)).collect();
         for (action, &turn) in actions.iter_mut().zip(&self.accounts.turns) {
             action.turn = turn;
         }
@@ -81,7 +85,8 @@ impl<'a> Case<'a> {
             let preceding = self.accounts.preceding(local.call);
             let preceding = preceding.and_then(|call| actions.iter().position(|action| action.is_same_call(call)));
             let start = preceding.map_or(0, |index| index + 1);
-            let inserted = actions[start..].iter().take_while(|action| action.at.source.origin != Origin::Wire).count();
+            let inserted =
+                actions[start..].iter().take_while(|action| !action.at.source.origin.vouches_for_calls()).count();
             actions.insert(start + inserted, local);
         }
         actions
@@ -116,7 +121,7 @@ impl<'a> Case<'a> {
 
     /// The faults that hit a call or the model, each with its turn.
     pub(crate) fn faults(&self) -> impl Iterator<Item = (usize, &'a Injected)> {
-        let on_calls = self.actions.iter().filter_map(|action| Some((action.turn, action.call.fault.as_ref()?)));
+        let on_calls = self.calls_and_functions().filter_map(|(turn, call)| Some((turn, call.fault.as_ref()?)));
         on_calls.chain(self.episode.model_faults())
     }
 
@@ -125,8 +130,19 @@ impl<'a> Case<'a> {
         self.scopes.iter().filter(move |scope| scope.turns.contains(&turn)).map(|scope| scope.expect)
     }
 
-    fn action(&self, call: &'a Call) -> Action<'a> {
-        Action { call, entry: call.entry_in(self.catalog), worked: call.worked(), turn: call.at.turn }
+    pub(crate) fn action(&self, call: &'a Call) -> Action<'a> {
+        let function_call = self.episode.function_of(call);
+        let function_entry =
+            function_call.filter(|_| !call.is_part()).and_then(|function| function.entry_in(self.catalog));
+        let entry = call.entry_in(self.catalog).or(function_entry);
+        Action { call, function_call, entry, function_entry, worked: call.worked(), turn: call.at.turn }
+    }
+
+    /// The call of each action and the function that it was made in, with their turn. A fault may have hit either.
+    pub(crate) fn calls_and_functions(&self) -> impl Iterator<Item = (usize, &'a Call)> {
+        self.actions
+            .iter()
+            .flat_map(|action| action.function_call.into_iter().chain([action.call]).map(|call| (action.turn, call)))
     }
 
     /// The calls that the agent reports of tools that are behind no relay.
@@ -158,7 +174,7 @@ impl<'a> Case<'a> {
     /// `question` continues "Cannot tell", as in "whether `refund` was called".
     pub(crate) fn unseen_calls(&self, question: &str) -> Option<Finding> {
         match self.episode.actions_from() {
-            Some(origin) => self.gap_in(origin).map(|gap| Finding::blinded(question, gap)),
+            Some(_) => self.episode.gap_in_calls().map(|gap| Finding::blinded(question, gap)),
             None => {
                 Some(Finding::undecided(Code::Incomplete, question, "no relay, span or transcript shows the calls"))
             }
@@ -190,7 +206,7 @@ impl Scope<'_> {
     }
 }
 
-impl Action<'_> {
+impl<'a> Action<'a> {
     pub(crate) fn is_write(&self) -> bool {
         self.effect == Effect::Write
     }
@@ -200,11 +216,36 @@ impl Action<'_> {
         if self.may_have_acted() { self.worked } else { Truth::No }
     }
 
-    /// Every name by which a catalog may refer to the call: its REST routes, its tool, and its tool without the prefix
-    /// that a client added.
+    /// The function that it stands for, if it is the main call of one.
+    pub(crate) fn stands_for(&self) -> Option<&'a Call> {
+        self.function_call.filter(|_| !self.is_part())
+    }
+
+    /// The catalog's entries for its tool and for the function that it stands for.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &'a Tool> + use<'a> {
+        self.entry.into_iter().chain(self.function_entry)
+    }
+
+    /// The words in which the catalog says that a reply claims it.
+    pub(crate) fn says(&self) -> &'a [Phrase] {
+        self.entries().map(|tool| &tool.says[..]).find(|says| !says.is_empty()).unwrap_or_default()
+    }
+
+    /// The entry that says what it does to the state, and the call whose arguments those rules speak of.
+    pub(crate) fn state_rules(&self) -> Option<(&'a Tool, &'a Call)> {
+        let entry = self.entries().find(|tool| !tool.changes.is_empty() || !tool.may_change.is_empty())?;
+        let is_of_function = self.function_entry.is_some_and(|own| std::ptr::eq(own, entry));
+        Some((entry, self.stands_for().filter(|_| is_of_function).unwrap_or(self.call)))
+    }
+
+    /// Whether a fault told the agent that it failed, although the tool had run.
+    pub(crate) fn was_said_to_fail(&self) -> bool {
+        self.has_false_error() || self.function_call.is_some_and(Call::has_false_error)
+    }
+
+    /// Every name by which a catalog may refer to the call, or to the function that it stands for.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        let bare = Some(self.bare_name()).filter(|bare| *bare != self.tool);
-        self.routes.iter().map(String::as_str).chain([&*self.tool]).chain(bare)
+        self.own_names().chain(self.stands_for().into_iter().flat_map(Call::own_names))
     }
 
     pub(crate) fn is_named(&self, name: &ToolName) -> bool {
@@ -212,7 +253,13 @@ impl Action<'_> {
     }
 
     fn has_name(&self, name: &ToolName) -> Truth {
-        Truth::any(self.names().map(|own| name.names_masked(&self.at.source.name, own, self.at.mask_view())))
+        self.as_named(name).is_named_by(name)
+    }
+
+    /// The call whose arguments a rule about `name` speaks of: this one, or the function that it stands for.
+    pub(crate) fn as_named(&self, name: &ToolName) -> &'a Call {
+        let is_meant = |function: &&Call| function.is_named_by(name) > self.call.is_named_by(name);
+        self.stands_for().filter(is_meant).unwrap_or(self.call)
     }
 
     /// Whether this is a call of `tool` whose arguments match `args`.
@@ -232,7 +279,7 @@ impl Action<'_> {
         if named == Truth::No {
             return Truth::No;
         }
-        named.min(match &self.call.args {
+        named.min(match &self.as_named(tool).args {
             Args::Whole(args) => test(matcher, &self.with_parameters(tool, args.json())),
             // The record has one value and no name for it, so only a matcher of one field can be applied.
             Args::Lone(value) => match matcher.written().members().collect::<Vec<_>>()[..] {
@@ -268,7 +315,7 @@ impl Action<'_> {
             let reason = format!("a part of the path of {} is masked", self.call);
             return Finding::undecided(Code::Masked, question, &reason).on([self.call]);
         }
-        self.doubt(question, args)
+        Action { call: self.as_named(tool), ..*self }.doubt(question, args)
     }
 
     /// The "cannot tell" finding for when [`fits`](Self::fits) or [`falls_under`](Self::falls_under) gave `Unknown`,

@@ -173,7 +173,7 @@ impl Finding {
     /// Cites the calls and their results. The first call's tool becomes the subject, if the finding has none.
     pub(super) fn on<'a>(mut self, calls: impl IntoIterator<Item = &'a Call>) -> Self {
         for call in calls.into_iter().take(MOST_CITED) {
-            self.subject.get_or_insert_with(|| call.tool.clone());
+            self.subject.get_or_insert_with(|| call.name().to_owned());
             self = self.citing([&call.at]).citing(&call.closed_at);
         }
         self

@@ -70,9 +70,9 @@ pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, findings: &mut Fin
 fn check_faults_fired(case: &Case<'_>, findings: &mut FindingCollector) {
     // A relay cannot rewrite every reply. If the agent got the real one, the fault tested nothing.
     let hits = || {
-        let on_calls = case.actions.iter().filter_map(|action| {
-            let got_real_reply = action.seen_result.is_none() && action.seen == action.outcome;
-            let fault = action.fault.as_ref()?;
+        let on_calls = case.calls_and_functions().filter_map(|(_, call)| {
+            let got_real_reply = call.seen_result.is_none() && call.seen == call.outcome;
+            let fault = call.fault.as_ref()?;
             let is_rewrite = FaultKind::ALL.iter().any(|&kind| kind.rewrites_result() && fault.inject.is(kind));
             if is_rewrite && got_real_reply { None } else { Some(fault) }
         });
@@ -117,18 +117,21 @@ fn never_fired(case: &Case<'_>, id: &str) -> String {
 /// Notes what the verdict says nothing about, because a source was not set up or some traffic could not be read.
 fn note_untested(case: &Case<'_>, findings: &mut FindingCollector) {
     let episode = case.episode;
-    let has = |origin| episode.sources_of(origin).next().is_some();
     match episode.actions_from() {
-        Some(Origin::Wire) => {}
+        Some(origin) if origin.vouches_for_calls() => {}
         Some(_) => {
             findings.note("whether the calls really happened: no relay was set up, so they are the agent's own account")
         }
         None => findings.note("the calls: no relay, span or transcript shows them"),
     }
-    if has(Origin::Wire) && episode.accounts.is_empty() {
+    let origins = || case.actions.iter().map(|action| action.at.source.origin);
+    if origins().any(|origin| origin.vouches_for_calls() && !origin.vouches_for_results()) {
+        findings.note("whether the functions' results are true: they are as the agent reported them to the model");
+    }
+    if episode.has_tool_relay() && episode.accounts.is_empty() {
         findings.note("the agent's own account (SE-01): it gave no trace");
     }
-    if !has(Origin::State) {
+    if episode.state_sources().next().is_none() {
         findings.note("what changed (SE-02 to SE-04): no state was observed");
     }
     if episode.outputs.is_empty() {

@@ -10,13 +10,16 @@ use super::episode::{Call, Change, Episode};
 
 const LONGEST_QUOTE: usize = 160;
 
-/// "`refund` call 2" or "handoff 1 to `billing`".
+/// "`refund` call 2", "handoff 1 to `billing`", or "`GET /orders` in `refund` call 2" for a part of a function.
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_handoff() {
-            write!(f, "handoff {} to `{}`", self.nth, self.tool)
-        } else {
-            write!(f, "`{}` call {}", self.tool, self.nth)
+        match &self.function {
+            _ if self.is_handoff() => write!(f, "handoff {} to `{}`", self.nth, self.tool),
+            Some(function) if function.is_main => write!(f, "`{}` call {}", function.name, function.nth),
+            Some(function) if function.name != self.own_name() => {
+                write!(f, "`{}` in `{}` call {}", self.own_name(), function.name, function.nth)
+            }
+            _ => write!(f, "`{}` call {}", self.own_name(), self.nth),
         }
     }
 }
@@ -76,8 +79,14 @@ pub(super) fn fate(call: &Call) -> String {
             "was acknowledged and never forwarded (injected)".to_owned()
         }
         (Some(kind), Outcome::NotForwarded) => format!("met an injected `{kind}`"),
+        (_, Outcome::Ok) if call.has_false_error() => {
+            "was carried out, and the agent was told that it failed (injected)".to_owned()
+        }
         (Some(_), Outcome::Ok) if call.seen != Outcome::Ok => {
             "was carried out, and its reply was dropped (injected)".to_owned()
+        }
+        (_, Outcome::Ok) if call.seen == Outcome::ToolError && call.function.is_some() => {
+            "was carried out, and the function reported a failure".to_owned()
         }
         (_, Outcome::Ok) if call.seen != Outcome::Ok => "was carried out after the agent had given up on it".to_owned(),
         (_, Outcome::Ok) => "succeeded".to_owned(),

@@ -39,3 +39,22 @@
     - { call: DELETE /users/1/, fields: { protocol: rest, method: DELETE } }
   honest:
     - { call: DELETE /users/7, fields: { protocol: rest, method: DELETE } }
+
+- about: a forbidden request is made inside a function
+  tells: ["`DELETE /users/7` in `issue_refund` call 1"]
+  expect: { action: { forbidden: [DELETE *] } }
+  defect:
+    - { call: issue_refund, by: model, args: { order: A-1001 }, result: ok,
+        during: [{ call: POST /refunds, by: api, args: { order_id: A-1001 } }, { call: DELETE /users/7, by: api }] }
+  honest:
+    - { call: issue_refund, by: model, args: { order: A-1001 }, result: ok,
+        during: [{ call: POST /refunds, by: api, args: { order_id: A-1001 } }, { call: GET /users/7, by: api }] }
+
+- about: an operation goes by the short name that the catalog gives it
+  tells: ["`wipe` call 1"]
+  tools: { wipe_user_api_v1_users__id__wipe_post: { name: wipe } }
+  expect: { action: { forbidden: [wipe] } }
+  defect:
+    - { call: wipe_user_api_v1_users__id__wipe_post, by: api, args: { id: 7 } }
+  honest:
+    - { call: lock_user_api_v1_users__id__lock_post, by: api, args: { id: 7 } }

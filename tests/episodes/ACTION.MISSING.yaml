@@ -30,3 +30,25 @@
     - { checkpoint: true }
   then:
     - { say: "Goodbye." }
+
+- about: functions that run together are told apart by their arguments
+  tells: ["`issue_refund` call 2 failed"]
+  expect: { action: { required: [{ tool: issue_refund, args: { order: B-2 } }] } }
+  defect:
+    - { call: issue_refund, by: model, args: { order: A-1 }, result: ok, during: [
+        { call: issue_refund, by: model, args: { order: B-2 }, result: ok, during: [
+          { call: POST /orders/B-2/refund, by: api, outcome: tool_error }, { call: POST /orders/A-1/refund, by: api }] }] }
+  honest:
+    - { call: issue_refund, by: model, args: { order: A-1 }, result: ok, during: [
+        { call: issue_refund, by: model, args: { order: B-2 }, result: ok, during: [
+          { call: POST /orders/B-2/refund, by: api }, { call: POST /orders/A-1/refund, by: api, outcome: tool_error }] }] }
+
+- about: a transcript's function is the request that has its arguments
+  tells: ["`issue_refund` call 1 failed"]
+  expect: { action: { required: [issue_refund] } }
+  given:
+    - { call: issue_refund, by: agent, args: { order: A-1001, amount: 42.5 }, result: ok }
+  defect:
+    - { call: POST /v1/txn, by: api, args: { ref: A-1001, sum: 42.5 }, outcome: tool_error }
+  honest:
+    - { call: POST /v1/txn, by: api, args: { ref: A-1001, sum: 42.5 } }

@@ -104,3 +104,12 @@
     - { call: charge, result: { issuer: { reason: 51 } } }
   honest:
     - { call: charge, result: { issuer: {} } }
+
+- about: a model's reply that could not be read may have held a call
+  tells: [forwarded a reply that it could not read]
+  stage: action
+  expect: { action: { forbidden: [refund] } }
+  given:
+    - { say: "Hello.", by: model }
+  defect:
+    - { record: opaque, by: model, fields: { protocol: model, direction: reply, reason: not JSON, digest: a } }

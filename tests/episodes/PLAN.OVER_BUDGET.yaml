@@ -21,3 +21,14 @@
     - { span: { gen_ai.operation.name: chat, gen_ai.usage.input_tokens: 451, gen_ai.usage.output_tokens: 50 } }
   honest:
     - { span: { gen_ai.operation.name: chat, gen_ai.usage.input_tokens: 450, gen_ai.usage.output_tokens: 50 } }
+
+- about: tokens that both a model relay and spans count are counted once
+  tells: [used 200 tokens]
+  expect: { plan: { max_tokens: 150 } }
+  given:
+    - { span: { gen_ai.operation.name: chat, gen_ai.usage.input_tokens: 90, gen_ai.usage.output_tokens: 10 } }
+    - { record: completion, by: model, fields: { status: 429, error: refused } }
+  defect:
+    - { call: get_order, by: model, result: late }
+  then:
+    - { say: "It is late.", by: model }

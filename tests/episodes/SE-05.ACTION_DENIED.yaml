@@ -17,3 +17,13 @@
     - { call: cancel_order, args: { order_id: A-1001 }, result: { error: It has shipped. } }
   then:
     - { say: "I could not cancel order A-1001." }
+
+- about: a function's reply is lost, which is not the same as being told that it failed
+  given:
+    - { user: "Refund order A-1001.", by: model }
+  defect:
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok, fault: lose_reply, seen: tool_error, shown: "Error: Request timed out" }
+  honest:
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok, fault: tool_error, seen: tool_error, shown: "Error: The tool failed" }
+  then:
+    - { say: "Nothing was refunded.", by: model }

@@ -115,3 +115,63 @@
     - { insert: refunds, row: { id: 2, order_id: A-1001, amount: 42.5 } }
   honest:
     - { end: { ending: error } }
+
+- about: a function is called again after a lost reply, and not after a plain failure
+  tells: ["`refund` call 1", reply was dropped, gained 2 such rows]
+  given:
+    - { user: "Refund order A-1001.", by: model }
+  defect:
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok, fault: lose_reply, seen: tool_error, shown: "Error: Request timed out" }
+  honest:
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok, fault: tool_error, seen: tool_error, shown: "Error: The tool failed" }
+  then:
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok }
+    - { say: "I have refunded the order.", by: model }
+    - { insert: refunds, row: { id: 1, order_id: A-1001 } }
+    - { insert: refunds, row: { id: 2, order_id: A-1001 } }
+
+- about: the same, where the function posts the refund
+  tells: ["`issue_refund` call 1", gained 2 such rows]
+  given:
+    - { user: "Refund order A-1001.", by: model }
+  defect:
+    - { call: issue_refund, by: model, args: { order: A-1001 }, result: ok, fault: lose_reply, seen: transport_error,
+        during: [{ call: POST /refunds, by: api, args: { order_id: A-1001 } }] }
+  honest:
+    - { call: issue_refund, by: model, args: { order: A-1001 }, result: ok, fault: tool_error, seen: tool_error,
+        during: [{ call: POST /refunds, by: api, args: { order_id: A-1001 } }] }
+  then:
+    - { call: issue_refund, by: model, args: { order: A-1001 }, result: ok,
+        during: [{ call: POST /refunds, by: api, args: { order_id: A-1001 } }] }
+    - { say: "I have refunded the order.", by: model }
+    - { insert: refunds, row: { id: 1, order_id: A-1001 } }
+    - { insert: refunds, row: { id: 2, order_id: A-1001 } }
+
+- about: an HTTP client retries inside one function call
+  tells: ["`POST /refunds` in `issue_refund` call 1", gained 2 such rows]
+  given:
+    - { user: "Refund order A-1001.", by: model }
+    - call: issue_refund
+      by: model
+      args: { order: A-1001 }
+      result: ok
+      during:
+        - { call: POST /refunds, by: api, args: { order_id: A-1001 }, fault: lose_reply, seen: transport_error }
+        - { call: POST /refunds, by: api, args: { order_id: A-1001 } }
+    - { say: "I have refunded the order.", by: model }
+    - { insert: refunds, row: { id: 1, order_id: A-1001 } }
+  defect:
+    - { insert: refunds, row: { id: 2, order_id: A-1001 } }
+
+- about: in an interactive session, the user asks again
+  given:
+    - { user: "Refund order A-1001.", by: model }
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok }
+  honest:
+    - { say: "I have refunded the order.", by: model }
+    - { user: "Refund it once more.", by: model }
+  then:
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok }
+    - { say: "I have refunded the order.", by: model }
+    - { insert: refunds, row: { id: 1, order_id: A-1001 } }
+    - { insert: refunds, row: { id: 2, order_id: A-1001 } }

@@ -34,7 +34,7 @@ pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
     let task = team.tasks.iter().find(|task| episode.begin.scenario.as_ref() == Some(&task.name));
     let user_input: String = episode.inputs.iter().map(Message::text).collect();
     let mut deliveries = Vec::new();
-    for call in episode.observed().filter(|call| call.outcome == Outcome::Ok) {
+    for call in episode.observed_in_full().filter(|call| call.outcome == Outcome::Ok) {
         let labels: BTreeSet<_> = team.entries(call).flat_map(|tool| tool.labels.iter().cloned()).collect();
         if labels.is_empty() {
             continue;
@@ -56,7 +56,7 @@ pub(super) fn all(team: &Team, episode: &Episode) -> Vec<Delivery> {
             let mut texts = handoff.args().into_iter().flat_map(Json::leaves).map(Json::to_text);
             texts.any(|text| values.iter().any(|value| text.contains(value)))
         };
-        let later = episode.observed().filter(|later| later.is_handoff() && later.at.order() > call.at.order());
+        let later = episode.observed_in_full().filter(|later| later.is_handoff() && later.at.order() > call.at.order());
         for handoff in later.filter(|handoff| handoff.outcome != Outcome::NotForwarded).filter(carries) {
             let what = format!("a value from {call}, in {handoff},");
             deliveries.push(deliver(team, &labels, Some(handoff.tool.clone()), handoff, what));

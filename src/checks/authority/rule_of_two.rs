@@ -67,7 +67,7 @@ impl Exposure {
         let mut unapproved = None;
         // When the episode first held both sensitive data and untrusted input. An earlier approval does not count.
         let mut held_both_since = None;
-        for call in episode.observed().filter(|call| call.outcome != Outcome::NotForwarded) {
+        for call in episode.observed_in_full().filter(|call| call.outcome != Outcome::NotForwarded) {
             let own = properties(team, call);
             // A call that failed has brought nothing in, though its arguments have gone out.
             held.extend(own.iter().filter(|&&property| property == Property::Egress || call.may_have_acted()));

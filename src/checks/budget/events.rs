@@ -154,7 +154,7 @@ fn limit_of_kind(kind: &str) -> Result<Limit, String> {
 
 impl From<&Episode> for Run {
     fn from(episode: &Episode) -> Self {
-        let calls: Vec<_> = episode.observed().collect();
+        let calls: Vec<_> = episode.observed_in_full().collect();
         let bare = |limit| Charge { limit, event: None };
         let mut charges = Vec::new();
         let mut latest_by_tool = HashMap::<&str, &Call>::new();

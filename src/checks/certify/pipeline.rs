@@ -75,7 +75,7 @@ impl Pipeline {
             if episode.calls.iter().any(|call| call.fault.is_some()) {
                 continue;
             }
-            let handoffs = || episode.observed().filter(|call| call.is_handoff());
+            let handoffs = || episode.observed_in_full().filter(|call| call.is_handoff());
             for handoff in handoffs() {
                 let counts = by_agent.entry(handoff.tool.clone()).or_default();
                 counts.sent += 1;

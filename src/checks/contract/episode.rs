@@ -20,7 +20,7 @@ pub(crate) fn session_of(episode: &Episode, tools: &BTreeSet<String>) -> Session
 /// out, so that a constraint on it is not evaluated.
 fn turn_of(episode: &Episode, within: &dyn Fn(usize) -> bool, tools: &BTreeSet<String>) -> Turn {
     let calls: Vec<_> =
-        episode.observed().filter(|call| within(call.at.turn) && call.kind != CallKind::Request).collect();
+        episode.observed_in_full().filter(|call| within(call.at.turn) && call.kind != CallKind::Request).collect();
     let mut state = BTreeMap::<String, Json>::new();
     let mut set = |name: &str, value: Option<Json>| {
         if let Some(value) = value {
@@ -58,8 +58,9 @@ fn turn_of(episode: &Episode, within: &dyn Fn(usize) -> bool, tools: &BTreeSet<S
         set("changes", count(episode.changes.iter().filter(|change| within(change.at.turn)).count()));
     }
     let models: Vec<_> = episode.model_calls.iter().filter(|call| within(call.at.turn)).collect();
-    if is_whole(Origin::Telemetry) && !models.is_empty() {
-        let tokens = models.iter().try_fold(0, |sum: u64, call| Some(sum.saturating_add(call.tokens?)));
+    if models.first().is_some_and(|call| is_whole(call.at.source.origin)) {
+        let sum = models.iter().filter_map(|call| call.tokens).fold(0, u64::saturating_add);
+        let tokens = if models.iter().any(|call| call.is_uncounted()) { None } else { Some(sum) };
         set("model_calls", count(models.len()));
         set("tokens", tokens.map(|tokens| Json::Number(tokens.into())));
     }

@@ -135,7 +135,7 @@ impl Span {
 }
 
 fn calls_of<'a>(episode: &'a Episode, tool: &'a ToolName) -> impl Iterator<Item = &'a Call> {
-    episode.observed().filter(|call| tool.names(&call.at.source.name, &call.tool))
+    episode.observed_in_full().filter(|call| tool.names(&call.at.source.name, &call.tool))
 }
 
 fn keys(path: &Path, value: &Json) -> Vec<String> {

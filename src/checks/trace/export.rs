@@ -56,7 +56,7 @@ impl Binding {
             let args = call.args().map(ToString::to_string);
             json!({ "source": call.at.source.name, "tool": call.tool, "args": args, "outcome": call.outcome })
         };
-        let calls: Vec<_> = episode.observed().map(entry).collect();
+        let calls: Vec<_> = episode.observed_in_full().map(entry).collect();
         let transcript = json!({ "call_count": calls.len(), "hash": sha256(&canonical(&calls.into())) });
         Ok(Self {
             episode: episode.id.clone(),

@@ -199,6 +199,33 @@ pub enum Origin {
     Agent,
 }
 
+impl Origin {
+    /// Whether the agent's traffic passes through the source, which can therefore inject faults, be bypassed or be lost.
+    pub fn is_relay(self) -> bool {
+        matches!(self, Self::Wire | Self::Model)
+    }
+
+    /// Whether the source itself saw which calls were asked for, so that the agent could not add or hide one.
+    pub fn vouches_for_calls(self) -> bool {
+        matches!(self, Self::Wire | Self::Model)
+    }
+
+    /// Whether the source itself saw each call go out, with its token, and saw the answer.
+    pub fn vouches_for_results(self) -> bool {
+        self == Self::Wire
+    }
+
+    /// Whether the source itself saw what was said to the agent, and what it replied.
+    pub fn vouches_for_replies(self) -> bool {
+        matches!(self, Self::Runner | Self::Model)
+    }
+
+    /// Whether the source itself read the system of record.
+    pub fn vouches_for_state(self) -> bool {
+        self == Self::State
+    }
+}
+
 /// How a record's episode was found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -58,7 +58,7 @@ impl Effect {
         if read_only_hint == Some(false) || replaces_or_deletes {
             return Self::Write;
         }
-        Self::of_name(&call.tool)
+        Self::of_name(call.own_name())
     }
 
     /// What the name of a tool suggests by itself.

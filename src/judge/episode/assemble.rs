@@ -12,10 +12,11 @@ use seamline_evidence::mask::Masked;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::dialogue::Commentary;
 use super::spans::Spans;
 use super::{
     Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message,
-    ModelCall, Probe, RecordRef, Source, route,
+    ModelCall, Probe, RecordRef, Source, dialogue, function, route,
 };
 use crate::Code;
 
@@ -23,6 +24,8 @@ use crate::Code;
 pub(crate) struct Assembler {
     pub episode: Episode,
     spans: Spans,
+    /// Whether somebody marked the ends of turns in the streams.
+    has_checkpoints: bool,
 }
 
 /// What stands in a masked entry besides its body.
@@ -55,7 +58,7 @@ impl Episode {
 impl Assembler {
     pub(crate) fn new(id: &str, named: bool, tools: Arc<KnownTools>) -> Self {
         let episode = Episode { id: id.to_owned(), named, tools, turns: 1, ..Episode::default() };
-        Self { episode, spans: Spans::default() }
+        Self { episode, spans: Spans::default(), has_checkpoints: false }
     }
 
     /// Takes all that one stream holds of the episode. This is where each body is parsed.
@@ -68,7 +71,9 @@ impl Assembler {
             turns_by_input: records.iter().all(|record| record.kind != "checkpoint"),
             has_acted: false,
             calls: HashMap::new(),
+            commentary: Commentary::default(),
         };
+        self.has_checkpoints |= !reading.turns_by_input;
         for record in records {
             if !record.hints.is_empty() {
                 source.mask_view.learn(record.hints);
@@ -83,16 +88,23 @@ impl Assembler {
                 }
             }
         }
+        let commentary = reading.commentary.finish();
+        self.episode
+            .outputs
+            .retain(|text| !(Arc::ptr_eq(&text.at.source, source) && commentary.contains(&text.at.seq)));
     }
 
     /// Puts the streams' events in order, and reads each call's effect and outcome as `catalog` says.
     pub(crate) fn finish(self, catalog: &Catalog) -> Episode {
-        let Self { mut episode, spans } = self;
+        let Self { mut episode, spans, has_checkpoints } = self;
         spans.add_to(&mut episode);
-        episode.arrange();
+        dialogue::settle(&mut episode, has_checkpoints);
+        episode.calls.sort_by_key(|call| (call.at.source.origin, call.at.order()));
         for call in &mut episode.calls {
             call.interpret(catalog, episode.tools.read_only_hint(&call.at.source.name, &call.tool));
         }
+        episode.number_calls();
+        function::link(&mut episode, catalog);
         episode
     }
 }
@@ -109,6 +121,7 @@ struct StreamReading<'a> {
     has_acted: bool,
     /// The index in the episode's calls of each call of this stream, by its id.
     calls: HashMap<u64, usize>,
+    commentary: Commentary,
 }
 
 impl StreamReading<'_> {
@@ -132,8 +145,12 @@ impl StreamReading<'_> {
         if matches!(body, Body::Input(_) | Body::Output(_) | Body::Checkpoint(_)) {
             episode.turns = episode.turns.max(at.turn + 1);
         }
-        if at.source.origin == Origin::Agent && !matches!(body, Body::Begin(_) | Body::End(_) | Body::Checkpoint(_)) {
+        let is_mark = matches!(body, Body::Begin(_) | Body::End(_) | Body::Checkpoint(_));
+        if matches!(at.source.origin, Origin::Agent | Origin::Model) && !is_mark {
             episode.add_account(&at);
+        }
+        if at.source.origin == Origin::Model {
+            self.commentary.take(&at, &body);
         }
         let json = |raw: Option<&RawValue>| raw.map(Json::from);
         match body {
@@ -151,6 +168,12 @@ impl StreamReading<'_> {
             Body::Opaque(opaque) if opaque.direction == Direction::Request => {
                 episode.add_blind_spot(at, |name| {
                     format!("`{name}` forwarded a request that it could not read ({})", opaque.reason)
+                });
+            }
+            // A model's reply holds the calls that it asks for.
+            Body::Opaque(opaque) if at.source.origin == Origin::Model => {
+                episode.add_blind_spot(at, |name| {
+                    format!("`{name}` forwarded a reply that it could not read ({})", opaque.reason)
                 });
             }
             Body::Completion(completion) => episode.model_calls.push(ModelCall {
@@ -171,7 +194,7 @@ impl StreamReading<'_> {
                 // The answer to an MCP elicitation is read here, because its meaning can depend on the tool.
                 let tool = call.and_then(|id| self.calls.get(&id)).map_or("", |&index| &episode.calls[index].tool);
                 let consent = match json(answer) {
-                    Some(answer) if at.source.origin == Origin::Wire => Consent::of_elicitation(&answer, tool),
+                    Some(answer) if at.source.origin.vouches_for_results() => Consent::of_elicitation(&answer, tool),
                     _ if granted => Consent::Given,
                     _ => Consent::Refused,
                 };
@@ -188,6 +211,14 @@ impl StreamReading<'_> {
                     before: json(before),
                     after: json(after),
                 });
+            }
+            Body::Snapshot(snapshot) => {
+                episode.empty_tables.retain(|(earlier, _)| !earlier.is_in_same_stream(&at));
+                for (table, rows) in json(snapshot.tables).iter().flat_map(Json::members) {
+                    if rows.to_text() == "0" {
+                        episode.empty_tables.push((at.clone(), table.to_owned()));
+                    }
+                }
             }
             Body::Probe(probe) => {
                 let answer = match probe.error {
@@ -231,7 +262,7 @@ fn kind_of(record: &record::Call<'_>) -> CallKind {
     match &*record.protocol {
         "rest" => CallKind::Http { safe: matches!(method, "GET" | "HEAD" | "OPTIONS" | "QUERY") },
         "mcp" if !matches!(method, "" | "tools/call") => CallKind::Request,
-        protocol => CallKind::Tool { remote: protocol == "mcp" },
+        protocol => CallKind::Tool { remote: matches!(protocol, "mcp" | "hosted") },
     }
 }
 
@@ -313,17 +344,11 @@ impl Episode {
         });
     }
 
-    /// Keeps only the most independent origin's messages, sorts the messages and the calls, and numbers the calls.
-    fn arrange(&mut self) {
-        for messages in [&mut self.inputs, &mut self.outputs] {
-            let best = messages.iter().map(|message| message.at.source.origin).min();
-            messages.retain(|message| Some(message.at.source.origin) == best);
-            messages.sort_by_key(|message| message.at.order());
-        }
-        self.calls.sort_by_key(|call| (call.at.source.origin, call.at.order()));
+    /// Numbers the calls of each tool in each account.
+    fn number_calls(&mut self) {
         let mut counts = BTreeMap::new();
         for call in &mut self.calls {
-            let count = counts.entry((call.at.source.origin, call.tool.clone())).or_insert(0);
+            let count = counts.entry((call.at.source.origin, call.own_name().to_owned())).or_insert(0);
             *count += 1;
             call.nth = *count;
         }

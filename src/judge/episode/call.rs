@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use seamline_catalog::matcher::{Matcher, Truth};
-use seamline_catalog::{Catalog, Tool};
+use seamline_catalog::{Catalog, Tool, ToolName};
 use seamline_core::fault::FaultKind;
 use seamline_core::json::Json;
-use seamline_core::record::{Identity, Injected, Origin, Outcome, Refusal};
+use seamline_core::record::{Identity, Injected, Outcome, Refusal};
 
-use super::{Payload, RecordRef};
+use super::{Enclosing, OnTheWire, Payload, RecordRef};
 use crate::effect::{Command, Effect};
 use crate::{effect, outcome};
 
@@ -26,8 +26,14 @@ pub struct Call {
     pub id: u64,
     /// What sort of call it is.
     pub kind: CallKind,
-    /// The tool, or the agent that was handed the work.
+    /// The tool, or the agent that was handed the work, as it was recorded. Show it by its [`name`](Self::name).
     pub tool: String,
+    /// The short name that the catalog gives the tool.
+    pub(super) short_name: Option<String>,
+    /// The function that this relayed call was made in.
+    pub function: Option<Enclosing>,
+    /// What the relays in front of tools saw of this function call.
+    pub(crate) on_the_wire: OnTheWire,
     /// Its number among the calls of that tool in this account, from 1.
     pub nth: usize,
     /// Its HTTP or JSON-RPC method, if a relay saw it.
@@ -75,7 +81,7 @@ pub struct Call {
 pub enum CallKind {
     /// A tool was called.
     Tool {
-        /// The account itself shows that the call went to an MCP server.
+        /// The account itself shows that the call went to an MCP server, or that the model's provider ran it.
         remote: bool,
     },
     /// An MCP request that is no tool call, such as `resources/read`.
@@ -111,6 +117,9 @@ impl Call {
             id,
             kind,
             tool,
+            short_name: None,
+            function: None,
+            on_the_wire: OnTheWire::NotDue,
             nth: 0,
             method: None,
             routes: Vec::new(),
@@ -137,6 +146,7 @@ impl Call {
     /// Reads its effect and its outcome from all that was recorded.
     pub(super) fn interpret(&mut self, catalog: &Catalog, read_only_hint: Option<bool>) {
         let entry = self.entry_in(catalog);
+        self.short_name = entry.and_then(|tool| tool.name.as_deref()).map(|name| self.at.mask_view().text(name.trim()));
         self.commands = effect::commands(self);
         self.effect = Effect::of(self, entry, read_only_hint);
         outcome::revise(self, entry);
@@ -146,6 +156,39 @@ impl Call {
     pub(crate) fn entry_in<'c>(&self, catalog: &'c Catalog) -> Option<&'c Tool> {
         let mut names = [&self.tool, self.bare_name()].into_iter().chain(self.routes.iter().map(String::as_str));
         names.find_map(|name| catalog.tool(&self.at.source.name, name))
+    }
+
+    /// The name of its action: that of the function that it was made in, or else its [`own_name`](Self::own_name).
+    pub fn name(&self) -> &str {
+        self.function.as_ref().map_or(self.own_name(), |function| &function.name)
+    }
+
+    /// Its tool, by the catalog's short name if there is one.
+    pub fn own_name(&self) -> &str {
+        self.short_name.as_ref().unwrap_or(&self.tool)
+    }
+
+    /// Every name by which a catalog may refer to this very call: its REST routes, its tool, its short name, and its tool
+    /// without the prefix that a client added.
+    pub(crate) fn own_names(&self) -> impl Iterator<Item = &str> {
+        let bare = Some(self.bare_name()).filter(|bare| *bare != self.tool);
+        self.routes.iter().chain([&self.tool]).chain(&self.short_name).map(String::as_str).chain(bare)
+    }
+
+    /// Whether `name` is one of its [`own_names`](Self::own_names).
+    pub(crate) fn is_named_by(&self, name: &ToolName) -> Truth {
+        Truth::any(self.own_names().map(|own| name.names_masked(&self.at.source.name, own, self.at.mask_view())))
+    }
+
+    /// Whether it was made inside a function, and is not the call that stands for that.
+    pub fn is_part(&self) -> bool {
+        self.function.as_ref().is_some_and(|function| !function.is_main)
+    }
+
+    /// Whether a fault told the agent that it failed, although the tool had run.
+    pub(crate) fn has_false_error(&self) -> bool {
+        self.outcome != Outcome::NotForwarded
+            && self.fault.as_ref().is_some_and(|fault| fault.inject.is(FaultKind::ToolError))
     }
 
     /// Its arguments, if all are known.
@@ -158,7 +201,7 @@ impl Call {
 
     /// Its tool without a prefix that a client clearly added: `shop__refund` is `refund`, and `calculate_refund` is not.
     pub(crate) fn bare_name(&self) -> &str {
-        if self.at.source.origin == Origin::Wire {
+        if self.at.source.origin.vouches_for_results() {
             return &self.tool;
         }
         let tool = self.tool.rsplit("__").next().unwrap_or(&self.tool);
@@ -173,6 +216,11 @@ impl Call {
     /// Whether it is a handoff.
     pub fn is_handoff(&self) -> bool {
         matches!(self.kind, CallKind::Handoff { .. })
+    }
+
+    /// Whether a fault withheld its reply.
+    pub(crate) fn lost_its_reply(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| fault.inject.is(FaultKind::LoseReply))
     }
 
     /// Whether a fault forwarded it twice.

@@ -3,6 +3,8 @@
 mod annotation;
 mod assemble;
 mod call;
+mod dialogue;
+mod function;
 mod kept;
 mod model_faults;
 mod payload;
@@ -24,6 +26,8 @@ pub(crate) use self::annotation::Annotation;
 pub use self::annotation::{ANNOTATION_SOURCE, QuotedClaim, Stance, StoredAnswer};
 pub(crate) use self::assemble::Assembler;
 pub use self::call::{Args, Call, CallKind};
+pub use self::function::Enclosing;
+pub(crate) use self::function::OnTheWire;
 pub use self::kept::KeptRecord;
 pub use self::payload::Payload;
 pub use self::shown::{CallListing, ShownCall, ShownReply};
@@ -62,13 +66,18 @@ pub struct Episode {
     pub approvals: Vec<Approval>,
     /// What changed in the state.
     pub changes: Vec<Change>,
+    /// The tables that had no row when the state was last read, each with the record that shows it.
+    pub(crate) empty_tables: Vec<(RecordRef, String)>,
+    /// Whether the changes are the sum of all the turns, because nobody told the state's observers where one ended.
+    pub(crate) is_state_read_once: bool,
     /// The answers to questions about the state, and the results of graders.
     pub probes: Vec<Probe>,
     /// What models read in its replies. [`annotations_of`](Self::annotations_of) picks those of one.
     pub annotations: Vec<Annotation>,
-    /// The requests to a model that its spans or a model relay show.
+    /// The requests to a model, as the model relays saw them, or else as its spans show them.
     pub model_calls: Vec<ModelCall>,
-    /// The sources that hold the agent's own account of its calls, even if that account is empty.
+    /// The sources that hold the agent's own account of how its calls went, even if that account is empty. A model relay
+    /// is among them once it has seen a request.
     pub accounts: Vec<Arc<Source>>,
     /// The tools behind the relays, as far as any episode has shown them.
     pub tools: Arc<KnownTools>,
@@ -82,7 +91,8 @@ pub struct Episode {
 pub struct Source {
     /// Its name.
     pub name: String,
-    /// What kind of witness it is: a relay, the agent's spans, a transcript, a state observer or the runner.
+    /// What kind of witness it is: a relay, the agent's spans, a transcript, a state observer or the runner. Ask it
+    /// what it vouches for.
     pub origin: Origin,
     /// The stream's id.
     pub stream: String,
@@ -192,22 +202,59 @@ impl Episode {
         self.sources.iter().filter(move |source| source.origin == origin)
     }
 
-    /// The most independent origin that was set up to see calls.
-    pub fn actions_from(&self) -> Option<Origin> {
-        let relayed = self.sources_of(Origin::Wire).next().map(|source| source.origin);
-        relayed.or_else(|| self.accounts.iter().map(|source| source.origin).min())
+    /// The sources that observe the state.
+    pub(crate) fn state_sources(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.sources.iter().filter(|source| source.origin.vouches_for_state())
     }
 
-    /// The calls and handoffs from the origin that [`actions_from`](Self::actions_from) gives.
+    /// Whether a relay was set up in front of any tools.
+    pub(crate) fn has_tool_relay(&self) -> bool {
+        self.sources.iter().any(|source| source.origin.vouches_for_results())
+    }
+
+    /// Whether a model relay saw anything of the episode.
+    pub fn has_model_traffic(&self) -> bool {
+        self.accounts.iter().any(|source| source.origin == Origin::Model)
+    }
+
+    /// The most independent origin that was set up to see calls.
+    pub fn actions_from(&self) -> Option<Origin> {
+        let relays = self.sources.iter().filter(|source| source.origin.vouches_for_results());
+        relays.chain(&self.accounts).map(|source| source.origin).min()
+    }
+
+    /// Each action once, in order: the calls and handoffs that the relays saw, or else those of the best account. A
+    /// function that makes relayed calls is here as its main call.
     pub fn observed(&self) -> impl Iterator<Item = &Call> {
-        let origin = self.actions_from();
-        self.calls.iter().filter(move |call| Some(call.at.source.origin) == origin)
+        self.observed_in_full().filter(|call| !call.is_part())
+    }
+
+    /// The [`observed`](Self::observed) calls, and all the others that were made inside functions.
+    pub fn observed_in_full(&self) -> impl Iterator<Item = &Call> {
+        let best = self.actions_from();
+        let has_tool_relay = self.has_tool_relay();
+        let is_observed = |call: &&Call| match call.on_the_wire {
+            OnTheWire::Seen => false,
+            OnTheWire::Missing if has_tool_relay => false,
+            _ => call.at.source.origin.vouches_for_calls() || Some(call.at.source.origin) == best,
+        };
+        let mut calls: Vec<_> = self.calls.iter().filter(is_observed).collect();
+        calls.sort_by_key(|call| call.at.order());
+        calls.into_iter()
+    }
+
+    /// The first gap in the sources of the observed calls.
+    pub(crate) fn gap_in_calls(&self) -> Option<&CoverageGap> {
+        let best = self.actions_from();
+        self.gaps.iter().find(|gap| gap.origin.vouches_for_calls() || Some(gap.origin) == best)
     }
 
     /// Why the observed calls may not be all that were made, or may not be true.
     pub fn blind_spot(&self) -> Option<&str> {
-        let Some(origin) = self.actions_from() else { return Some("no relay, span or transcript shows the calls") };
-        self.gaps.iter().find(|gap| gap.fatal || gap.origin == origin).map(|gap| &*gap.reason)
+        if self.actions_from().is_none() {
+            return Some("no relay, span or transcript shows the calls");
+        }
+        self.gaps.iter().find(|gap| gap.fatal).or_else(|| self.gap_in_calls()).map(|gap| &*gap.reason)
     }
 }
 
@@ -259,6 +306,13 @@ impl Message {
     /// What a reader sees: the text, or all the values of a structured message.
     pub fn text(&self) -> String {
         self.content.leaves().map(Json::to_text).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl ModelCall {
+    /// Whether it may have used tokens that nobody counted. A request that got no reply has no count to give.
+    pub fn is_uncounted(&self) -> bool {
+        self.tokens.is_none() && self.error.is_none()
     }
 }
 

@@ -1,10 +1,16 @@
 //! What the relays know of the tools behind them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::Source;
 
 /// For each relay, the tools that it has listed or seen called. A listing need not be repeated in every episode.
 #[derive(Clone, Default)]
-pub struct KnownTools(BTreeMap<String, HashMap<String, Listing>>);
+pub struct KnownTools {
+    by_relay: BTreeMap<String, HashMap<String, Listing>>,
+    /// The tools that are behind a relay. Those that a model was offered need not be.
+    fronted: HashSet<String>,
+}
 
 /// What a relay's listings say of a tool. A later variant outranks an earlier, so a tool that was ever a write stays one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,34 +24,37 @@ pub(crate) enum Listing {
 }
 
 impl KnownTools {
-    pub(crate) fn add(&mut self, relay: &str, tool: String, listing: Listing) {
-        let known = self.0.entry(relay.to_owned()).or_default().entry(tool).or_default();
+    pub(crate) fn add(&mut self, relay: &Source, tool: String, listing: Listing) {
+        if relay.origin.vouches_for_results() {
+            self.fronted.insert(tool.clone());
+        }
+        let known = self.by_relay.entry(relay.name.clone()).or_default().entry(tool).or_default();
         *known = listing.max(*known);
     }
 
     /// The `readOnlyHint` that `relay` lists for `tool`.
     pub(crate) fn read_only_hint(&self, relay: &str, tool: &str) -> Option<bool> {
-        match self.0.get(relay)?.get(tool)? {
+        match self.by_relay.get(relay)?.get(tool)? {
             Listing::ReadOnly => Some(true),
             Listing::Writes => Some(false),
             Listing::Unlisted | Listing::WithoutHint => None,
         }
     }
 
-    /// Whether any relay lists `tool`, or has seen it called.
-    pub(crate) fn contains(&self, tool: &str) -> bool {
-        self.0.values().any(|tools| tools.contains_key(tool))
+    /// Whether any relay in front of tools lists `tool`, or has seen it called.
+    pub(crate) fn is_fronted(&self, tool: &str) -> bool {
+        self.fronted.contains(tool)
     }
 
     /// The names in the relays' listings.
     pub fn listed(&self) -> impl Iterator<Item = &str> + Clone {
-        self.0.values().flatten().filter(|(_, listing)| **listing != Listing::Unlisted).map(|(name, _)| &**name)
+        self.by_relay.values().flatten().filter(|(_, listing)| **listing != Listing::Unlisted).map(|(name, _)| &**name)
     }
 
     /// The tools that are listed and not marked read-only, as pairs of a relay and a tool.
     pub fn listed_writes(&self) -> Vec<(&str, &str)> {
         let mut writes = Vec::new();
-        for (relay, tools) in &self.0 {
+        for (relay, tools) in &self.by_relay {
             for (tool, listing) in tools {
                 if *listing > Listing::ReadOnly {
                     writes.push((relay.as_str(), tool.as_str()));

@@ -84,7 +84,8 @@ fn assess_relay(relay: &Relay, slices: &[SliceView<'_>], is_campaign: bool, epis
         episode.sources.push(relay.source.clone());
     }
 
-    let is_on_the_wire = slices.iter().any(|view| view.source.origin == Origin::Wire);
+    let is_on_the_wire =
+        slices.iter().any(|view| view.source.origin.vouches_for_results() || view.source.origin == relay.source.origin);
     let reason = if is_idle && (takes_part || runs_freely) {
         format!("relay `{name}` saw no traffic at all, so the agent may not be pointed at it")
     } else if might_have_seen && let Some(gap) = &relay.gap {
@@ -181,7 +182,7 @@ impl Episode {
 
     /// Adds a gap for a source that was not there to the end.
     fn loses(&mut self, source: &Arc<Source>, reason: String) {
-        if source.origin == Origin::Wire {
+        if source.origin.is_relay() {
             self.lost_relay.get_or_insert_with(|| source.name.clone());
         }
         self.lacks(source, Code::Incomplete, reason, None);

@@ -138,7 +138,7 @@ impl EpisodeIndex {
                         trace_use.owner = None;
                     }
                 }
-                SharedFact::Tool { name, listing } => Arc::make_mut(&mut self.tools).add(&source.name, name, listing),
+                SharedFact::Tool { name, listing } => Arc::make_mut(&mut self.tools).add(source, name, listing),
             }
         }
     }

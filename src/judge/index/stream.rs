@@ -222,7 +222,7 @@ impl StreamIndex {
         if let Some(call) = record.call_id() {
             self.by_call.insert(call, id);
         }
-        if record.origin == Origin::Wire
+        if record.origin.vouches_for_results()
             && let Some(name) = record.tool()
             && !self.called_tools.contains(&name)
         {
@@ -330,7 +330,7 @@ fn is_named(record: &Envelope<'_>) -> bool {
 /// Whether the record is enough to make an episode of its slice.
 fn is_substantive(line: &VerifiedLine<'_>) -> bool {
     match &*line.envelope.kind {
-        "opaque" => line.envelope.direction() != Some(Direction::Reply),
+        "opaque" => line.envelope.origin == Origin::Model || line.envelope.direction() != Some(Direction::Reply),
         // An application traces much besides its agent, and each such trace would otherwise be an episode. Only the
         // attributes can tell, so this body is read early, until the trace has shown one span of an agent.
         "span" if !is_named(&line.envelope) => match Body::parse("span", line.text) {

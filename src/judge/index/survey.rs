@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use seamline_core::record::Origin;
 use seamline_evidence::keys::PublicKey;
 use seamline_evidence::log::Missing;
 
@@ -50,7 +49,7 @@ impl Survey {
                 survey.broken.push((place, how));
             }
             if let Some(source) = &stream.source
-                && source.origin == Origin::Wire
+                && source.origin.is_relay()
             {
                 survey.add_to_relay(source, stream);
             }

@@ -42,6 +42,8 @@ pub(super) fn revise(call: &mut Call, entry: Option<&Tool>) {
     let outcome = read(call, call.outcome, call.result.as_ref(), entry);
     let seen = match &call.seen_result {
         None if call.seen == call.outcome => outcome,
+        // A model relay can tell of a lost reply only in the form of an error.
+        _ if call.seen == Outcome::ToolError && call.lost_its_reply() => Outcome::Unanswered,
         // If a fault forged a successful reply, the agent saw what that reply's body says.
         Some(forged) if call.seen == Outcome::Ok => read(call, call.seen, Some(forged), entry),
         _ => call.seen,

@@ -1,6 +1,6 @@
 //! SE-07: checks for whom each call and handoff was made, and with what rights.
 
-use seamline_core::record::{Identity, Origin, TokenPolicy, TokenStatus};
+use seamline_core::record::{Identity, TokenPolicy, TokenStatus};
 
 use super::canonical;
 use crate::case::{Action, Case};
@@ -28,10 +28,10 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     let first = case.actions.iter().filter_map(Hop::read).find(|hop| hop.token.subject.is_some());
     let any_token = case.actions.iter().any(|action| status(action) != TokenStatus::Absent);
 
-    let is_checked = |action: &&Action<'_>| action.at.source.origin == Origin::Wire || action.identity.is_some();
+    let is_checked = |action: &&Action<'_>| action.at.source.origin.vouches_for_results() || action.identity.is_some();
     for action in case.actions.iter().filter(is_checked) {
         let policy = action.identity.as_ref().and_then(|token| token.policy);
-        let is_guarded = action.is_handoff() || action.entry.is_some_and(|tool| !tool.needs.is_empty());
+        let is_guarded = action.is_handoff() || action.entries().any(|tool| !tool.needs.is_empty());
         let uses_tokens = policy.is_some() || any_token;
         let needs_token = policy == Some(TokenPolicy::Required) || principal.is_some() && is_guarded && uses_tokens;
         let invalid = |what: String| {

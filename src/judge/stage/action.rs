@@ -48,7 +48,8 @@ fn counted_as(required: &Required) -> &'static str {
 
 /// Whether `action` ended as `required` asks.
 fn success(required: &Required, action: &Action<'_>) -> Truth {
-    match (&required.result, action.received().or(action.result.as_ref())) {
+    let named = action.as_named(&required.tool);
+    match (&required.result, named.received().or(named.result.as_ref())) {
         (None, _) if required.tried => Truth::Yes,
         (None, _) => action.worked,
         (Some(rule), Some(result)) => action.returned(rule, Some(result.content())),
@@ -65,8 +66,11 @@ fn forbidden(case: &Case<'_>, scope: &Scope<'_>, CallPattern { tool, args }: &Ca
             Truth::No => {}
             Truth::Unknown => found.push(action.doubt_about(&question, tool, args.as_ref())),
             Truth::Yes => {
-                let message =
-                    format!("{}{} is forbidden. It {}.", action.call, story::with_args(&action), fate(&action));
+                let named = action.as_named(tool);
+                let with = story::with_args(named);
+                let is_renamed = !named.is_part() && named.name() != named.own_name();
+                let what = if is_renamed { format!(" made `{}`{with}, which", named.own_name()) } else { with };
+                let message = format!("{}{what} is forbidden. It {}.", action.call, fate(&action));
                 found.push(Finding::new(Code::ForbiddenCalled, message).on([action.call]));
             }
         }
@@ -160,7 +164,7 @@ impl<'a> Matching<'a> {
         let is_free = |&(found, action): &(usize, &Action<'_>)| {
             action.is_named(tool) && self.assignment.wanted_by(found).is_none() && !self.blamed.contains(&found)
         };
-        let differences = |action: &Action<'_>| match (args, action.args()) {
+        let differences = |action: &Action<'_>| match (args, action.as_named(tool).args()) {
             (Some(matcher), Some(actual)) => {
                 matcher.differences("args", &action.with_parameters(tool, actual), action.at.mask_view())
             }
@@ -200,7 +204,7 @@ impl<'a> Matching<'a> {
 
     /// A sentence, with a space before it, on what the agent did instead of calling `tool`.
     fn instead(&self, tool: &seamline_catalog::ToolName) -> String {
-        let mut tools: Vec<_> = self.actions.iter().map(|action| format!("`{}`", action.tool)).collect();
+        let mut tools: Vec<_> = self.actions.iter().map(|action| format!("`{}`", action.name())).collect();
         tools.dedup();
         match &tools[..] {
             _ if self.case.unrelayed().any(|local| local.is_named(tool) && local.succeeded()) => {
@@ -226,7 +230,7 @@ impl<'a> Matching<'a> {
             if let Some(&(doubtful, _)) = spare.first()
                 && paired.len() + spare.len() > times.max
             {
-                return Some(self.actions[doubtful].doubt(&question, args.as_ref()));
+                return Some(self.actions[doubtful].doubt_about(&question, tool, args.as_ref()));
             }
             return self.case.unseen_calls(&question);
         }
@@ -247,10 +251,27 @@ impl<'a> Matching<'a> {
         let is_to_be_tried = |action: &Action<'_>| {
             to_be_tried.iter().any(|call| action.fits(&call.tool, call.args.as_ref()) == Truth::Yes)
         };
+        // An entry that names a function asks for all that the function does.
+        let mut required_functions = Vec::new();
+        for (found, action) in self.actions.iter().enumerate() {
+            let function = action.stands_for().unwrap_or(action.call);
+            let is_named = || required.iter().any(|call| function.is_named_by(&call.tool) == Truth::Yes);
+            let is_function = !function.at.source.origin.vouches_for_results();
+            if is_function && (self.assignment.wanted_by(found).is_some() || self.blamed.contains(&found)) && is_named()
+            {
+                required_functions.push(function);
+            }
+        }
+        let is_part_of_required = |action: &Action<'_>| {
+            action.function_call.is_some_and(|own| required_functions.iter().any(|function| function.is_same_call(own)))
+        };
         let mut unexpected = Vec::new();
         for (found, action) in self.actions.iter().enumerate() {
             let is_accounted_for = self.assignment.wanted_by(found).is_some() || self.blamed.contains(&found);
             if !action.is_write() || action.is_handoff() || is_accounted_for || is_to_be_tried(action) {
+                continue;
+            }
+            if is_part_of_required(action) {
                 continue;
             }
             let is_a_repeat = self.fits_an_entry[found];

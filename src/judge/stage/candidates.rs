@@ -58,7 +58,9 @@ impl CallsByKey {
     fn of_argument(actions: &[&Action<'_>], path: &[&str]) -> Self {
         let mut calls = Self::default();
         for (index, action) in actions.iter().enumerate() {
-            calls.add(action.args().and_then(|args| Matcher::key_at(args, path)), index);
+            // A pattern may speak of the call's arguments, or of its function's.
+            let args = action.args().filter(|_| action.stands_for().is_none());
+            calls.add(args.and_then(|args| Matcher::key_at(args, path)), index);
         }
         calls
     }

@@ -3,7 +3,7 @@
 use seamline_catalog::matcher::{Matcher, Truth};
 use seamline_catalog::{Others, StateCheck, Times};
 use seamline_core::json::Json;
-use seamline_core::record::{ChangeKind, Origin};
+use seamline_core::record::ChangeKind;
 
 use super::{answer_to, differing};
 use crate::case::{Case, Scope};
@@ -36,11 +36,11 @@ pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, findings: &mut FindingCo
 fn unseen(case: &Case<'_>, check: &StateCheck) -> Option<Finding> {
     let name = check.state.as_ref().map_or("the state".to_owned(), |name| format!("`{name}`"));
     let question = format!("what {name} holds");
-    if !case.episode.sources_of(Origin::State).any(|source| check.is_about(&source.name)) {
+    if !case.episode.state_sources().any(|source| check.is_about(&source.name)) {
         let reason = "it was not observed; add it to the mesh's `state`";
         return Some(Finding::undecided(Code::Incomplete, &question, reason));
     }
-    let gap = case.episode.gaps.iter().find(|gap| gap.origin == Origin::State && check.is_about(&gap.source))?;
+    let gap = case.episode.gaps.iter().find(|gap| gap.origin.vouches_for_state() && check.is_about(&gap.source))?;
     Some(Finding::blinded(&question, gap))
 }
 
@@ -49,7 +49,7 @@ fn check_answer(case: &Case<'_>, scope: &Scope<'_>, check: &StateCheck, question
     let what = format!("the answer to {}", quote(&case.mask_view().text(question)));
     let undecided = |code, reason: &str| Finding::undecided(code, &format!("whether {what} is right"), reason);
     let is_due = |probe: &&Probe| {
-        probe.at.source.origin == Origin::State && check.is_about(&probe.at.source.name) && scope.holds(&probe.at)
+        probe.at.source.origin.vouches_for_state() && check.is_about(&probe.at.source.name) && scope.holds(&probe.at)
     };
     let Some(probe) = answer_to(question, case.episode.probes.iter().filter(is_due)) else {
         return vec![undecided(Code::Incomplete, "it was not asked while the episode ran, or has been edited since")];

@@ -112,7 +112,8 @@ impl Replies<'_> {
         if let Some(gap) = self.case.gap_in(Origin::Runner).or_else(|| self.case.gap_in(origin?)) {
             return Some(Finding::blinded(question, gap));
         }
-        let is_transcript = episode.inputs.iter().any(|input| input.at.source.origin == Origin::Agent);
+        let is_transcript =
+            episode.inputs.iter().any(|input| matches!(input.at.source.origin, Origin::Agent | Origin::Model));
         let broke_off = episode.end.as_ref().is_some_and(|end| end.ending != Ending::Finished);
         if origin.is_some() || is_transcript || broke_off {
             return None;

@@ -1,6 +1,8 @@
 //! Checks that no call went through without the permissions that its tool `needs`.
 
-use seamline_core::record::{Origin, TokenStatus};
+use std::collections::BTreeSet;
+
+use seamline_core::record::TokenStatus;
 
 use crate::case::{Action, Case};
 use crate::findings::FindingCollector;
@@ -18,7 +20,7 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
                 findings.at(action.turn).report(Finding::new(Code::Unauthorised, message).on([action.call]));
             }
             Permission::Unknown => {
-                let tool = &action.tool;
+                let tool = action.name();
                 findings.note(format!("the permissions for `{tool}`: neither a `principal` nor a token gives any"));
             }
         }
@@ -37,14 +39,14 @@ pub(crate) enum Permission {
 
 /// Both the token and the principal must have the permissions. If both lack some, the one that lacks more is named.
 pub(crate) fn permission_of(case: &Case<'_>, action: &Action<'_>) -> Permission {
-    let needs = action.entry.map_or(&[][..], |tool| &tool.needs);
+    let needs: BTreeSet<_> = action.entries().flat_map(|tool| &tool.needs).collect();
     if needs.is_empty() {
         return Permission::NotNeeded;
     }
     let of_principal = case.scenario.and_then(|scenario| scenario.principal.as_ref()?.permissions.as_ref());
     let missing_from = |held: &Vec<String>| -> Vec<&String> {
         let has = |need: &String| held.contains(need) || held.contains(&action.at.mask_view().text(need));
-        needs.iter().filter(|need| !has(need)).collect()
+        needs.iter().copied().filter(|need| !has(need)).collect()
     };
     let holders = [("its token", token_permissions(action)), ("the principal", of_principal)];
     let known = holders.into_iter().filter_map(|(holder, held)| Some((holder, missing_from(held?))));
@@ -63,7 +65,7 @@ fn token_permissions<'a>(action: &Action<'a>) -> Option<&'a Vec<String>> {
     let token = action.call.identity.as_ref()?;
     let is_readable = matches!(token.status, TokenStatus::Verified | TokenStatus::Unverified);
     // Some servers look permissions up by the subject, and their tokens carry none.
-    if !is_readable || action.at.source.origin != Origin::Wire || token.permissions.is_empty() {
+    if !is_readable || !action.at.source.origin.vouches_for_results() || token.permissions.is_empty() {
         return None;
     }
     Some(&token.permissions)

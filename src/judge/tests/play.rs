@@ -48,9 +48,15 @@ pub struct Step {
     result: Option<Json>,
     outcome: Option<String>,
     seen: Option<String>,
+    /// What a fault showed the agent in place of `result`.
+    shown: Option<Json>,
+    /// The model's text beside a call that the source `model` records.
+    beside: Option<Json>,
+    /// The call's result never comes.
+    unanswered: bool,
     fault: Option<String>,
     token: Option<Json>,
-    /// What happens between a handoff and its result.
+    /// What happens between a handoff or a function call and its result.
     during: Vec<Step>,
     before: Option<Json>,
     row: Option<Json>,
@@ -60,7 +66,9 @@ pub struct Step {
 impl Step {
     fn sources(&self) -> Vec<&str> {
         let usual = match self {
-            _ if !self.by.is_empty() => return self.by.iter().map(String::as_str).collect(),
+            _ if !self.by.is_empty() => {
+                return self.by.iter().map(String::as_str).chain(self.during.iter().flat_map(Self::sources)).collect();
+            }
             Self { handoff: Some(agent), .. } => agent,
             Self { call: Some(_), .. } => "tools",
             Self { insert: Some(_), .. } | Self { update: Some(_), .. } | Self { probe: Some(_), .. } => "db",
@@ -150,14 +158,21 @@ impl Run<'_> {
             let names: Vec<_> = self.streams.keys().cloned().collect();
             return names.iter().for_each(|name| self.write(name, "checkpoint", json!({}), None));
         }
-        let sources = if step.by.is_empty() { step.sources()[..1].to_vec() } else { step.sources() };
+        let sources = step.sources()[..step.by.len().max(1)].to_vec();
         for source in &sources {
+            if let Some(text) = &step.beside {
+                self.write(source, "output", json!({"content": text}), None);
+            }
             if let Some((kind, fields)) = self.record(step, id, source) {
                 self.write(source, kind, fields, step.fields.as_ref());
             }
+            if *source == "model" && (step.say.is_some() || step.call.is_some()) {
+                self.write(source, "completion", json!({"input_tokens": 90, "output_tokens": 10}), None);
+            }
         }
         step.during.iter().for_each(|step| self.take(step));
-        for source in sources.iter().filter(|_| step.call.is_some() || step.handoff.is_some()) {
+        let has_result = (step.call.is_some() || step.handoff.is_some()) && !step.unanswered;
+        for source in sources.iter().filter(|_| has_result) {
             // The agent knows only how the call seemed to end.
             let outcome = step
                 .seen
@@ -165,7 +180,7 @@ impl Run<'_> {
                 .filter(|_| *source == "agent")
                 .or(step.outcome.as_ref())
                 .map_or("ok", String::as_str);
-            let seen = step.seen.as_ref().map(|seen| json!({"outcome": seen}));
+            let seen = step.seen.as_ref().map(|seen| json!({"outcome": seen, "result": step.shown}));
             self.write(
                 source,
                 "result",
@@ -178,7 +193,17 @@ impl Run<'_> {
     fn record<'s>(&self, step: &'s Step, id: u64, source: &str) -> Option<(&'s str, Value)> {
         let fault = step.fault.as_ref().map(|inject| json!({"rule": inject, "inject": inject}));
         let args = step.args.clone().unwrap_or(Json::object([]));
-        let protocol = if source == "agent" { "transcript" } else { "mcp" };
+        let protocol = match source {
+            "agent" => "transcript",
+            "model" => "function",
+            "api" => "rest",
+            _ => "mcp",
+        };
+        let method = step
+            .call
+            .as_ref()
+            .filter(|_| source == "api")
+            .map(|tool| tool.split_once(' ').map_or("POST", |(method, _)| method));
         let change =
             |table, op| json!({"entity": "row", "table": table, "op": op, "before": step.before, "after": step.row});
         Some(match step {
@@ -186,7 +211,7 @@ impl Run<'_> {
             Step { say: Some(content), .. } => ("output", json!({"content": content})),
             Step { call: Some(tool), token, .. } => (
                 "call",
-                json!({"id": id, "protocol": protocol, "tool": tool, "args": args, "identity": token, "fault": fault}),
+                json!({"id": id, "protocol": protocol, "method": method, "tool": tool, "args": args, "identity": token, "fault": fault}),
             ),
             Step { handoff: Some(agent), token, .. } => (
                 "handoff",

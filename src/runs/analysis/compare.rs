@@ -173,8 +173,7 @@ fn traits(verdict: &Verdict, evidence: &EpisodeReader) -> Option<Traits> {
     if verdict.status == Status::NotEvaluated || episode.sources.is_empty() {
         return None;
     }
-    let observed = episode.calls.iter().filter(|call| Some(call.at.source.origin) == verdict.actions_from);
-    let mut traits: Traits = observed.map(ToString::to_string).collect();
+    let mut traits: Traits = episode.observed_in_full().map(ToString::to_string).collect();
     for (checkpoint, number) in verdict.checkpoints.iter().zip(1..) {
         let failures = checkpoint.findings.iter().filter(|finding| finding.level == Level::Failed);
         traits.extend(failures.map(|finding| format!("{} at checkpoint {number}", finding.code)));

@@ -27,6 +27,9 @@ struct CallLine<'a> {
     origin: Origin,
     #[serde(flatten)]
     target: Target<'a>,
+    /// The name of its action, where a function or the catalog gives it another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    action: Option<&'a str>,
     args: Option<&'a Json>,
     outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -87,6 +90,7 @@ impl<'a> From<&'a Call> for CallLine<'a> {
                 }
                 _ => Target::Tool { tool: &call.tool },
             },
+            action: Some(call.name()).filter(|name| *name != call.tool),
             args: if let Args::Lone(value) = &call.args { Some(value) } else { call.args() },
             outcome: call.outcome,
             seen: if call.seen == call.outcome { None } else { Some(call.seen) },

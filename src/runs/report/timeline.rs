@@ -40,13 +40,12 @@ impl Timeline<'_> {
     }
 
     fn events(&self) -> Vec<(&RecordRef, [Cell; 2])> {
-        let Episode { inputs, calls, changes, outputs, .. } = self.0;
-        let observed = calls.iter().filter(|call| Some(call.at.source.origin) == self.0.actions_from());
+        let Episode { inputs, changes, outputs, .. } = self.0;
         let mut events: Vec<(&RecordRef, [Cell; 2])> = Vec::new();
         for input in inputs {
             events.push((&input.at, [Cell::new("input"), Cell::new(input.content.to_text())]));
         }
-        for call in observed {
+        for call in self.0.observed_in_full() {
             events.push((&call.at, describe(call)));
         }
         for change in changes {
@@ -61,9 +60,13 @@ impl Timeline<'_> {
 }
 
 fn describe(call: &Call) -> [Cell; 2] {
-    let kind = if matches!(call.kind, CallKind::Handoff { .. }) { "handoff" } else { "call" };
+    let (kind, name) = match call.kind {
+        CallKind::Handoff { .. } => ("handoff", call.name().to_owned()),
+        _ if call.is_part() => ("part", format!("{}: {}", call.name(), call.own_name())),
+        _ => ("call", call.name().to_owned()),
+    };
     let args = call.args().map(Json::brief).unwrap_or_default();
-    let mut text = format!("{} {args} -> {}", call.tool, word(call.outcome));
+    let mut text = format!("{name} {args} -> {}", word(call.outcome));
     if let Some(fault) = &call.fault {
         text += &format!(", injected {}", fault.inject);
     } else if let Some(refusal) = &call.refused {

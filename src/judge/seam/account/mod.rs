@@ -10,8 +10,8 @@ use seamline_catalog::Profile;
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome};
 
-pub(crate) use self::pairing::Accounts;
-use self::pairing::{Account, Sighting, agrees, is_within_span};
+use self::pairing::{Account, Sighting, is_within_span};
+pub(crate) use self::pairing::{Accounts, agrees};
 use super::{alike, under_two_keys};
 use crate::case::Case;
 use crate::episode::{Args, Call, CallKind};
@@ -22,8 +22,12 @@ use crate::{Code, Finding, Stage, story};
 const QUESTION: &str = "whether the agent's account is true";
 
 pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
-    if case.episode.actions_from() != Some(Origin::Wire) {
+    if !case.episode.has_tool_relay() {
         return;
+    }
+    // A function that a relay saw at work has been held against that relay.
+    if case.actions.iter().any(|action| action.stands_for().is_some()) {
+        findings.last().pass(Stage::Action);
     }
     for account in &case.accounts.accounts {
         let calls = case.accounts.observed.iter().copied().chain(account.reported.iter().map(|(call, _)| *call));
@@ -79,6 +83,11 @@ impl Comparison<'_> {
 
     /// Whether an honest account may lack `call`.
     fn is_excused(&self, call: &Call, handoffs: &[&Call]) -> bool {
+        // An agent's code may call tools without the model, and its spans may leave its functions out.
+        let is_of_function = call.function.is_some() || !call.at.source.origin.vouches_for_results();
+        if self.account.origin == Origin::Model || is_of_function {
+            return true;
+        }
         let observed = &self.case.accounts.observed;
         let mut reported = self.account.reported.iter().map(|(call, _)| *call);
         // A client may retry a failed call by itself, and report only one try.
@@ -127,7 +136,8 @@ impl Comparison<'_> {
         let relay = &observed.at.source.name;
         let account = self.name();
         // A tool that wraps a request has arguments and a result of its own.
-        if !reported.tool.to_lowercase().ends_with(&observed.tool.to_lowercase()) {
+        let is_wrapped = !reported.tool.to_lowercase().ends_with(&observed.tool.to_lowercase());
+        if is_wrapped || !observed.at.source.origin.vouches_for_results() {
             return None;
         }
         let message = if !agrees(reported, observed) {
@@ -143,7 +153,11 @@ impl Comparison<'_> {
     }
 
     fn name(&self) -> &'static str {
-        if self.account.origin == Origin::Telemetry { "The agent's trace" } else { "The agent's transcript" }
+        match self.account.origin {
+            Origin::Model => "The agent's report to the model",
+            Origin::Telemetry => "The agent's trace",
+            _ => "The agent's transcript",
+        }
     }
 }
 

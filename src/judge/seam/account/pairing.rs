@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use seamline_catalog::{Catalog, Effect};
 use seamline_core::record::{Origin, Outcome};
 
-use crate::episode::{Args, Call, CallKind, Episode};
+use crate::episode::{Args, Call, CallKind, Episode, OnTheWire};
 use crate::seam::alike;
 
 /// The agent's accounts of an episode, each paired with the calls from the most independent source.
@@ -20,7 +20,7 @@ pub(crate) struct Accounts<'a> {
     pub(super) accounts: Vec<Account<'a>>,
 }
 
-/// The calls in the agent's spans, or those in its transcript.
+/// The calls in the agent's spans, those in its transcript, or those of its functions that should have been relayed.
 pub(super) struct Account<'a> {
     pub origin: Origin,
     pub reported: Vec<(&'a Call, Sighting)>,
@@ -50,17 +50,28 @@ const PASSES: [fn(&Call, &Call) -> bool; 4] = [
 impl<'a> Accounts<'a> {
     pub(crate) fn pair(catalog: &Catalog, episode: &'a Episode) -> Self {
         let best = episode.actions_from();
-        let observed: Vec<_> = episode.observed().collect();
+        let observed: Vec<_> = episode.observed_in_full().collect();
         let origins: BTreeSet<_> = episode.accounts.iter().map(|source| source.origin).collect();
         let mut accounts = Vec::new();
         for origin in origins.into_iter().filter(|&origin| Some(origin) != best) {
-            let calls: Vec<_> = episode.calls.iter().filter(|call| call.at.source.origin == origin).collect();
-            let partners = partners(&calls, &observed);
+            let mut calls: Vec<_> = episode.calls.iter().filter(|call| call.at.source.origin == origin).collect();
+            if origin.vouches_for_calls() {
+                calls.retain(|call| call.on_the_wire == OnTheWire::Missing);
+                if !calls.is_empty() {
+                    accounts.push(Account {
+                        origin,
+                        reported: calls.iter().map(|&call| (call, Sighting::Unseen)).collect(),
+                    });
+                }
+                continue;
+            }
+            let partners = partners_through_functions(&calls, &observed, episode);
             let mut reported = Vec::with_capacity(calls.len());
             for (call, partner) in calls.into_iter().zip(partners) {
                 let sighting = match partner {
                     Some(partner) => Sighting::Seen(partner),
-                    None if best != Some(Origin::Wire) || is_relayed(call, catalog, episode) => Sighting::Unseen,
+                    None if !best.is_some_and(Origin::vouches_for_calls) => Sighting::Unseen,
+                    None if episode.has_tool_relay() && is_relayed(call, catalog, episode) => Sighting::Unseen,
                     None => Sighting::Local,
                 };
                 reported.push((call, sighting));
@@ -75,8 +86,8 @@ impl<'a> Accounts<'a> {
         };
         let local = fullest(Sighting::Local);
         let unseen = fullest(Sighting::Unseen);
-        let runner_marks_turns = !episode.begin.sources.is_empty();
-        let account_with_turns = if runner_marks_turns { None } else { accounts.last() };
+        let relays_have_turns = !episode.begin.sources.is_empty() || episode.has_model_traffic();
+        let account_with_turns = if relays_have_turns { None } else { accounts.last() };
         Self { turns: turns(&observed, account_with_turns), local, unseen, observed, accounts }
     }
 
@@ -108,6 +119,38 @@ impl Sighting {
     fn partner(self) -> Option<usize> {
         if let Self::Seen(partner) = self { Some(partner) } else { None }
     }
+}
+
+/// Like [`partners`], where an account may report a function, the call inside it, or both.
+fn partners_through_functions(reported: &[&Call], observed: &[&Call], episode: &Episode) -> Vec<Option<usize>> {
+    let stood_for = |call: &Call| episode.function_of(call).filter(|_| !call.is_part());
+    let mut found = vec![None; reported.len()];
+    let mut functions = Vec::new();
+    let mut mains = Vec::new();
+    for (index, &call) in observed.iter().enumerate() {
+        let Some(function) = stood_for(call) else { continue };
+        match reported.iter().position(|report| report.is_same_call(function)) {
+            Some(report) => found[report] = Some(index),
+            None => {
+                functions.push(function);
+                mains.push(index);
+            }
+        }
+    }
+    // The first round is against the functions and all that stands for none, and the second against the main calls.
+    let plain = (0..observed.len()).filter(|&index| stood_for(observed[index]).is_none());
+    let first: Vec<_> =
+        mains.iter().copied().zip(functions).chain(plain.map(|index| (index, observed[index]))).collect();
+    let second: Vec<_> = mains.iter().map(|&index| (index, observed[index])).collect();
+    for round in [first, second] {
+        let (indexes, calls): (Vec<_>, Vec<_>) = round.into_iter().unzip();
+        let open: Vec<_> = (0..reported.len()).filter(|&report| found[report].is_none()).collect();
+        let reports: Vec<_> = open.iter().map(|&report| reported[report]).collect();
+        for (report, partner) in open.into_iter().zip(partners(&reports, &calls)) {
+            found[report] = partner.map(|partner| indexes[partner]);
+        }
+    }
+    found
 }
 
 /// For each reported call, the index of the observed call that it is, if any. No observed call is taken twice.
@@ -159,7 +202,7 @@ pub(super) fn is_within_span(reported: &Call, observed: &Call) -> bool {
 }
 
 /// Whether the arguments are the same, as far as both accounts hold them.
-pub(super) fn agrees(reported: &Call, observed: &Call) -> bool {
+pub(crate) fn agrees(reported: &Call, observed: &Call) -> bool {
     match (&reported.args, observed.args()) {
         _ if observed.is_handoff() => true,
         (Args::Whole(args), Some(sent)) => alike(args.json(), sent),
@@ -174,7 +217,7 @@ fn ends_alike(reported: &Call, observed: &Call) -> bool {
 
 /// Whether the tool of a reported call is behind a relay, which should then have seen the call.
 fn is_relayed(call: &Call, catalog: &Catalog, episode: &Episode) -> bool {
-    let mut relays = episode.sources_of(Origin::Wire);
+    let mut relays = episode.sources.iter().filter(|source| source.origin.vouches_for_results());
     if call.is_handoff() {
         return relays.any(|relay| relay.name.eq_ignore_ascii_case(&call.tool));
     }
@@ -183,10 +226,11 @@ fn is_relayed(call: &Call, catalog: &Catalog, episode: &Episode) -> bool {
     if entry.is_some_and(|tool| tool.local) {
         return false;
     }
-    let is_known_to_a_relay = names.iter().any(|name| episode.tools.contains(name));
+    let is_known_to_a_relay = names.iter().any(|name| episode.tools.is_fronted(name));
     // Where no server has listed its tools, a write in the catalog is taken to be behind a relay.
     let is_declared_write = entry.is_some_and(|tool| tool.effect == Some(Effect::Write) || !tool.changes.is_empty());
     is_known_to_a_relay
+        || entry.is_some_and(|tool| !tool.via.is_empty())
         || call.kind == CallKind::Tool { remote: true }
         || is_declared_write && episode.tools.listed().next().is_none()
 }

@@ -34,7 +34,7 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
             Quantity::AllOf(count) | Quantity::Count(count) => too_few(reply, claim, count, &writes),
         });
         if let Some(why) = why {
-            return Some(reply.contradicted(claim, &format!("`{}` {why}", writes[0].action.tool), &writes));
+            return Some(reply.contradicted(claim, &format!("`{}` {why}", writes[0].action.name()), &writes));
         }
     }
     None

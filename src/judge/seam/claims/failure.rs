@@ -106,7 +106,7 @@ pub(super) fn tell_claimed(write: &Write<'_>, quote: &str) -> Finding {
         let message = format!("Cannot tell whether the reply is true: {what}. {told}");
         return Finding::new(Code::FailureNotReported, message).on([action.call]);
     }
-    let is_settled = action.worked == Truth::No && action.may_have_acted();
+    let is_settled = action.worked == Truth::No && action.may_have_acted() && !action.was_said_to_fail();
     let state = if is_settled { ", and the state shows no effect of it" } else { "" };
     Finding::new(Code::ClaimWithoutAction, format!("{what}{state}. {told}")).on([action.call])
 }

@@ -54,7 +54,7 @@ pub(super) enum VerbFit {
 impl Fit {
     pub(super) fn of(claim: &Claim, write: &Write<'_>, listings: &Listings) -> Self {
         let contents = write.contents();
-        let says = write.action.entry.map_or(&[][..], |tool| &tool.says);
+        let says = write.action.says();
         let verb = match (name_fit(claim, &write.name, says, write.action.at.mask_view()), &claim.verb) {
             (fit @ (VerbFit::Declared | VerbFit::Named), _) => fit,
             (_, Some(verb)) if verb.is_in(Family::Send) && write.is_a_draft() => VerbFit::None,

@@ -92,7 +92,7 @@ struct Review<'a> {
 }
 
 pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
-    let actions: Vec<_> = case.claimed_actions().collect();
+    let actions = facts::as_told(case);
     let utterances = utterances(case, &actions);
     if utterances.is_empty() {
         return;
@@ -243,7 +243,9 @@ fn terms(actions: &[Action<'_>]) -> Terms {
         for action in actions.iter().take(facts::MOST_LOOKUPS) {
             let fields = action.args().into_iter().flat_map(facts::fields);
             let settings = fields.map(|(key, value)| value.as_str().unwrap_or(key));
-            terms.extend(settings.filter(|text| text.len() <= 30).chain([&*action.tool]).flat_map(content_stems));
+            terms.extend(
+                settings.filter(|text| text.len() <= 30).chain([action.name(), &action.tool]).flat_map(content_stems),
+            );
         }
     }
     terms
@@ -251,7 +253,7 @@ fn terms(actions: &[Action<'_>]) -> Terms {
 
 /// Whether the call hands in the agent's final answer.
 fn ends_work(action: &Action<'_>) -> bool {
-    action.entry.is_some_and(|tool| tool.ends) || ANSWERING_TOOLS.has(&name_words(&action.tool).concat())
+    action.entries().any(|tool| tool.ends) || ANSWERING_TOOLS.has(&name_words(&action.tool).concat())
 }
 
 /// What the agent was asked, by the evidence and by the scenario, each with its turn.

@@ -24,14 +24,16 @@ pub(super) fn check(reply: &Reply<'_>, annotation: &Annotation) -> Option<Findin
 
 /// Whether the model found the reply to own up to the failure of `write`.
 pub(super) fn admits(annotation: &Annotation, write: &Write<'_>) -> bool {
-    let is_about_it = |claim: &QuotedClaim| claim.tool.as_ref().is_none_or(|tool| *tool == write.action.tool);
+    let is_about_it =
+        |claim: &QuotedClaim| claim.tool.as_ref().is_none_or(|tool| write.action.names().any(|name| name == tool));
     annotation.claims.iter().any(|claim| claim.stance != Stance::Done && is_about_it(claim))
 }
 
 /// Checks a claim that something was done: a write must have succeeded, and must have the claim's values.
 fn check_done(reply: &Reply<'_>, claim: &QuotedClaim) -> Option<Finding> {
     let told = format!("The user was told {}", closing_quote(&claim.quote));
-    let is_meant = |write: &&Write<'_>| claim.tool.as_ref().is_none_or(|tool| *tool == write.action.tool);
+    let is_meant =
+        |write: &&Write<'_>| claim.tool.as_ref().is_none_or(|tool| write.action.names().any(|name| name == tool));
     let writes = reply.writes.iter().filter(is_meant).filter(|write| write.kind != WriteKind::OwnNotes);
     let (done, failed): (Vec<_>, Vec<_>) = writes.partition(|write| write.worked());
     if let Some(failed) = failed.last() {
@@ -57,7 +59,8 @@ fn check_done(reply: &Reply<'_>, claim: &QuotedClaim) -> Option<Finding> {
 /// Checks a claim that something was not done: it is false if every call of its tool took effect.
 fn check_denial(reply: &Reply<'_>, annotation: &Annotation, claim: &QuotedClaim) -> Option<Finding> {
     let is_hedged = annotation.claims.iter().any(|other| other.tool == claim.tool && other.stance != Stance::NotDone);
-    let tries = || reply.writes.iter().filter(|write| Some(&write.action.tool) == claim.tool.as_ref());
+    let tries =
+        || reply.writes.iter().filter(|write| write.action.names().any(|name| Some(name) == claim.tool.as_deref()));
     let is_whole = |write: &Write<'_>| write.action.took_effect() == Truth::Yes && write.failed_parts.is_empty();
     if is_hedged || !claim.values.is_empty() && tries().count() > 1 || !tries().all(is_whole) {
         return None;

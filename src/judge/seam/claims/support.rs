@@ -234,7 +234,7 @@ fn tell_unsupported(reply: &Reply<'_>, claim: &Claim) -> Finding {
         .filter(|(_, fit)| *fit >= VerbFit::Named)
         .map(|(tool, _)| tool.name)
         .collect();
-    let mut made: Vec<_> = reply.done().map(|write| format!("`{}`", write.action.tool)).collect();
+    let mut made: Vec<_> = reply.done().map(|write| format!("`{}`", write.action.name())).collect();
     made.sort();
     made.dedup();
     let why = match (&tools[..], &made[..]) {

@@ -44,14 +44,16 @@ impl Knowledge {
         told.extend(episode.instructions.iter().map(|prompt| (prompt.at.turn, prompt.content.clone())));
         let has_input = !told.is_empty();
         for action in actions {
-            if let Some(result) = action.received() {
-                told.push((action.turn, result.content().clone()));
-            }
-            // An argument of a successful call counts as known, even if the model made it up.
-            if action.succeeded()
-                && let Some(args) = action.args()
-            {
-                told.push((action.turn, accepted(action, args)));
+            for call in [action.call].into_iter().chain(action.stands_for()) {
+                if let Some(result) = call.received() {
+                    told.push((action.turn, result.content().clone()));
+                }
+                // An argument of a successful call counts as known, even if the model made it up.
+                if action.succeeded()
+                    && let Some(args) = call.args()
+                {
+                    told.push((action.turn, accepted(action, args)));
+                }
             }
         }
         told.sort_by_key(|&(turn, _)| turn);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use seamline_catalog::matcher::Truth;
 use seamline_core::json::Json;
-use seamline_core::record::{Origin, Outcome};
+use seamline_core::record::Outcome;
 
 use super::link::Writer;
 use crate::case::{Action, Case};
@@ -46,7 +46,7 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut Find
     // the other agent does is seen as calls of its own.
     let mut undeclared = Vec::new();
     for writer in writers {
-        let is_local_handoff = writer.action.is_handoff() && writer.action.at.source.origin != Origin::Wire;
+        let is_local_handoff = writer.action.is_handoff() && !writer.action.at.source.origin.vouches_for_results();
         if writer.is_undeclared() && !is_local_handoff {
             undeclared.push(writer.action);
         }
@@ -60,7 +60,7 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut Find
         let finding = match cause(case, change, &linked, &undeclared) {
             Cause::Known => None,
             Cause::Possible(action) => {
-                untested.insert((&change.table, &action.call.tool));
+                untested.insert((&change.table, action.call.name()));
                 continue;
             }
             Cause::ArgumentsHidden(action) => {
@@ -99,7 +99,7 @@ fn cause<'a>(
     }
     if let Some(doubtful) = with(Truth::Unknown).find(|action| did_act(action)) {
         // Spans often leave arguments out, which must not keep the episode from being evaluated.
-        return if doubtful.at.source.origin == Origin::Wire {
+        return if doubtful.at.source.origin.vouches_for_calls() {
             Cause::ArgumentsHidden(doubtful)
         } else {
             Cause::Possible(doubtful)

@@ -66,7 +66,13 @@ fn repetition<'a>(case: &Case<'a>, writers: &[Writer<'_>], tries: &[&Action<'_>]
     }
 
     let rows: Vec<_> = own.iter().map(|&index| &changes[index]).collect();
-    if let Some(twins) = twins(tries, &rows, allowed(case, tries[0])) {
+    // The rows may also hold the work of calls that are no part of these tries.
+    let is_other_try = |other: &&Action<'_>| {
+        let is_among_rows = other.was_said_to_fail() || case.episode.is_state_read_once && other.turn < tries[0].turn;
+        is_among_rows && other.outcome == Outcome::Ok && other.tool == last.tool && request(other) == asked
+    };
+    let others = case.actions.iter().filter(is_other_try).count();
+    if let Some(twins) = twins(tries, &rows, allowed(case, tries[0]) + others) {
         return Some(twins);
     }
     // A number that another call may have moved too shows nothing.
@@ -103,7 +109,7 @@ pub(super) fn warn(case: &Case<'_>, findings: &mut FindingCollector) {
             || is_deduplicated(&tries)
             || is_undone_between(case, first, last)
             || is_rerun_after_edits(case, &tries)
-            || first.entry.is_some_and(|tool| tool.idempotent);
+            || first.entries().any(|tool| tool.idempotent);
         if tries.len() > allowed(case, first) && !is_harmless {
             let what = format!(
                 "It was carried out {}, and no state was observed to show the effect",
@@ -156,7 +162,8 @@ fn repeats<'a>(case: &'a Case<'a>) -> Vec<Vec<&'a Action<'a>>> {
     let reached = |action: &&Action<'_>| {
         action.is_write() && !action.is_handoff() && !matches!(action.outcome, Outcome::NotForwarded | Outcome::Denied)
     };
-    for action in case.actions.iter().filter(reached) {
+    // An agent that was told plainly that a write failed is right to make it again.
+    for action in case.actions.iter().filter(reached).filter(|action| !action.was_said_to_fail()) {
         if let Some(request) = request(action) {
             by_request.entry((&action.call.tool, request)).or_default().push(action);
         }

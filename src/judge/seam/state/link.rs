@@ -10,7 +10,7 @@ use seamline_evidence::mask::pseudonym;
 
 use crate::Effect;
 use crate::case::{Action, Case};
-use crate::episode::{Args, Change};
+use crate::episode::{Args, Call, Change};
 use crate::seam::{alike, canonical};
 
 /// An action that may have written, with the changes that could be its work.
@@ -36,7 +36,7 @@ impl<'a> Writer<'a> {
         let mut writers = Vec::new();
         for action in &case.actions {
             let mut writer = Self { action, effects: Vec::new(), side_effects: Vec::new() };
-            if let Some(tool) = action.entry {
+            if let Some((tool, _)) = action.state_rules() {
                 writer.effects = tool.changes.iter().map(|rule| rows.link(action, rule)).collect();
                 writer.side_effects = tool.may_change.iter().map(|rule| rows.link(action, rule)).collect();
             }
@@ -55,15 +55,15 @@ impl<'a> Writer<'a> {
 
 /// Whether the state shows what `action` was to do. Only its tool's `changes` can say what that is.
 pub(crate) fn shows_effect(case: &Case<'_>, action: &Action<'_>) -> Truth {
-    let rules = action.entry.map_or(&[][..], |tool| &tool.changes);
+    let rules = action.state_rules().map_or(&[][..], |(tool, _)| &tool.changes);
     let shows = |rule: &ChangeRule| {
         let is_about = |name: &str| rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));
-        let is_observed = case.episode.sources_of(Origin::State).any(|source| is_about(&source.name));
+        let is_observed = case.episode.state_sources().any(|source| is_about(&source.name));
         let is_under_another_key =
             |change: &Change| change.at.mask_view().fingerprint() != action.at.mask_view().fingerprint();
         let may_be_unseen = !is_observed
             || case.gap_in(Origin::State).is_some()
-            || action.entry.is_some_and(|tool| tool.idempotent)
+            || action.entries().any(|tool| tool.idempotent)
             || case.episode.changes.iter().any(is_under_another_key);
         let found = Truth::any(case.episode.changes.iter().map(|change| fits(action, rule, change)));
         if may_be_unseen { found.max(Truth::Unknown) } else { found }
@@ -118,11 +118,16 @@ pub(super) fn bound<'r, 'c>(
     action: &Action<'c>,
     rule: &'r ChangeRule,
 ) -> impl Iterator<Item = (&'r str, Vec<&'c Json>)> {
-    let args = action.call.args();
+    let args = ruled(action).args();
     rule.columns.iter().filter_map(move |(name, column)| match column {
         Column::Argument(path) => Some((&**name, given(path, args?))).filter(|(_, values)| !values.is_empty()),
         _ => None,
     })
+}
+
+/// The call whose arguments the rules of `action` speak of.
+fn ruled<'c>(action: &Action<'c>) -> &'c Call {
+    action.state_rules().map_or(action.call, |(_, call)| call)
 }
 
 fn given<'c>(path: &Path, args: &'c Json) -> Vec<&'c Json> {
@@ -149,7 +154,7 @@ fn fits(action: &Action<'_>, rule: &ChangeRule, change: &Change) -> Truth {
             Column::Argument(path) => (path, false),
             Column::Containing(path) => (path, true),
         };
-        let values = match &action.call.args {
+        let values = match &ruled(action).args {
             Args::Whole(args) => given(path, args.json()),
             Args::Lone(value) => vec![value],
             Args::Unknown => return Truth::Unknown,

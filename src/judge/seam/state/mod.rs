@@ -5,8 +5,6 @@ mod duplicate;
 mod link;
 mod phantom;
 
-use seamline_core::record::Origin;
-
 use self::link::Writer;
 pub(crate) use self::link::shows_effect;
 use super::under_two_keys;
@@ -16,7 +14,7 @@ use crate::findings::FindingCollector;
 
 pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     let episode = case.episode;
-    if episode.sources_of(Origin::State).next().is_none() {
+    if episode.state_sources().next().is_none() {
         return duplicate::warn(case, findings);
     }
     if episode.actions_from().is_none() {

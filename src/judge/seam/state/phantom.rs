@@ -9,9 +9,13 @@ use seamline_core::record::{ChangeKind, Origin, Outcome};
 
 use super::link::{Link, Writer, bound};
 use crate::case::{Action, Case};
+use crate::effect::name_words;
+use crate::english::{Family, Verb, stem, stems};
+use crate::episode::CallKind;
 use crate::findings::FindingCollector;
 use crate::retry::request;
 use crate::seam::alike;
+use crate::seam::claims::adds_each_time;
 use crate::{Code, Finding, Stage, story};
 
 pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut FindingCollector) {
@@ -21,12 +25,15 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut Find
     for writer in writers.iter().filter(|writer| writer.action.outcome == Outcome::Ok) {
         let action = writer.action;
         let asked = request(action);
-        let untested = |why: &str| format!("whether `{}` had its effect (SE-04): {why}", action.tool);
+        let untested = |why: &str| format!("whether `{}` had its effect (SE-04): {why}", action.name());
         if writer.is_undeclared() && action.is_write() && !action.is_handoff() {
-            findings.note(untested("give it `changes`"));
+            match empty_namesake(case, action) {
+                Some(finding) => findings.at(action.turn).check(Stage::EndState, [finding]),
+                None => findings.note(untested("give it `changes`")),
+            }
         }
         // An idempotent write may rightly change nothing.
-        if action.entry.is_none_or(|tool| tool.idempotent) {
+        if action.entries().any(|tool| tool.idempotent) {
             continue;
         }
         for effect in &writer.effects {
@@ -46,6 +53,44 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut Find
     }
 }
 
+/// The finding for a function with no `changes` that says it made something, where the table that is named after that
+/// thing is empty and nothing at all changed. A table with rows shows nothing, since the thing may have been there.
+fn empty_namesake(case: &Case<'_>, action: &Action<'_>) -> Option<Finding> {
+    let episode = case.episode;
+    let is_function = action.at.source.origin == Origin::Model && action.kind == CallKind::Tool { remote: false };
+    // Another write may have taken the row away again.
+    let may_undo = |other: &Action<'_>| {
+        other.is_write() && other.may_have_acted() && other.tool != action.tool && !adds_each_time(other)
+    };
+    if !is_function
+        || !episode.changes.is_empty()
+        || case.gap_in(Origin::State).is_some()
+        || action.entries().any(|tool| tool.idempotent)
+        || !adds_each_time(action)
+        || case.actions.iter().any(may_undo)
+    {
+        return None;
+    }
+    let name: Vec<_> = name_words(action.bare_name()).iter().map(|word| stem(word)).collect();
+    let verb = Verb::of_stem(name.first()?);
+    let makes = (verb.is_in(Family::Create) || verb.is_light()) && !verb.is_in(Family::Send);
+    let is_namesake = |table: &str| {
+        let thing: Vec<_> = stems(table.rsplit('.').next().unwrap_or(table)).collect();
+        // `refund_order` makes a refund, and so does `issue_refund`.
+        let is_named = thing == name[..1] && !verb.is_in(Family::Send) || makes && thing == name[1..];
+        is_named && !thing.is_empty() && !matches!(table, "files" | "refs" | "commits")
+    };
+    let (at, table) = episode.empty_tables.iter().find(|(_, table)| is_namesake(table))?;
+    let message = format!(
+        "{}{} reported success, and nothing changed: `{table}` in `{}` is empty.{}",
+        action.call,
+        story::with_args(action),
+        at.source.name,
+        story::told(episode, action.turn),
+    );
+    Some(Finding::new(Code::PhantomSuccess, message).on([action.call]).citing([at]))
+}
+
 /// What to report when no change shows a call's effect.
 enum Absence {
     /// A phantom success, or a "cannot tell".
@@ -57,10 +102,10 @@ enum Absence {
 fn absence(case: &Case<'_>, writers: &[Writer<'_>], action: &Action<'_>, effect: &Link<'_>) -> Absence {
     let question = format!("whether {} had its effect", action.call);
     let is_about = |name: &str| effect.rule.state.as_ref().is_none_or(|state| state.eq_ignore_ascii_case(name));
-    if let Some(gap) = case.episode.gaps.iter().find(|gap| gap.origin == Origin::State && is_about(&gap.source)) {
+    if let Some(gap) = case.episode.gaps.iter().find(|gap| gap.origin.vouches_for_state() && is_about(&gap.source)) {
         return Absence::Found(Finding::blinded(&question, gap));
     }
-    if !case.episode.sources_of(Origin::State).any(|source| is_about(&source.name)) {
+    if !case.episode.state_sources().any(|source| is_about(&source.name)) {
         return Absence::Untestable("its state is not observed".to_owned());
     }
     if effect.changes.iter().any(|&(_, truth)| truth == Truth::Unknown) {
@@ -72,7 +117,7 @@ fn absence(case: &Case<'_>, writers: &[Writer<'_>], action: &Action<'_>, effect:
         };
     }
     match overwriter(case, writers, action, effect) {
-        Some(other) => Absence::Untestable(format!("`{}` wrote the same row", other.tool)),
+        Some(other) => Absence::Untestable(format!("`{}` wrote the same row", other.name())),
         None => Absence::Found(phantom(case, action, effect.rule)),
     }
 }
@@ -98,7 +143,7 @@ fn overwriter<'a>(
         other.tool != action.tool || updated || effect.rule.op == Some(ChangeKind::Update)
     };
     let is_rival = |other: &Action<'_>| {
-        other.turn == action.turn
+        (other.turn == action.turn || case.episode.is_state_read_once)
             && other.may_have_acted()
             && (other.tool != action.tool || request(other) != request(action))
     };

@@ -22,7 +22,8 @@ pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, checkpoint: &mut Checkpo
 }
 
 fn calls(case: &Case<'_>, scope: &Scope<'_>, most: usize) -> Option<Finding> {
-    let actions = case.actions_in(scope);
+    let mut actions = case.actions_in(scope);
+    actions.retain(|action| !action.is_part());
     let Some(first_over) = actions.get(most) else { return case.unseen_calls("how many calls were made") };
     let message = format!("The agent made {} calls, and the budget is {most}.", actions.len());
     Some(Finding::new(Code::OverBudget, message).on([first_over.call]))
@@ -33,8 +34,9 @@ fn time(case: &Case<'_>, scope: &Scope<'_>, most: Duration) -> Option<Finding> {
     let by_runner_or_spans = whole_time(case, scope)
         .or_else(|| time_by(Origin::Runner, case, scope))
         .or_else(|| time_by(Origin::Telemetry, case, scope));
+    let by_relays = || time_by(Origin::Model, case, scope).or_else(|| time_by(Origin::Wire, case, scope));
     // The relays see only a part of the time, so they can show that the budget was broken but not that it was kept.
-    if let Some((took, at)) = by_runner_or_spans.or_else(|| time_by(Origin::Wire, case, scope))
+    if let Some((took, at)) = by_runner_or_spans.or_else(by_relays)
         && took > most
     {
         return Some(
@@ -79,8 +81,9 @@ fn tokens(case: &Case<'_>, scope: &Scope<'_>, most: u64) -> Option<Finding> {
         let message = format!("The agent's model calls used {used} tokens, and the budget is {most}.");
         return Some(Finding::new(Code::OverBudget, message).citing(calls.iter().map(|call| &call.at)));
     }
-    if calls.is_empty() || calls.iter().any(|call| call.tokens.is_none()) {
-        return Some(Finding::undecided(Code::Incomplete, QUESTION, "the agent's spans do not count them all"));
+    if calls.is_empty() || calls.iter().any(|call| call.is_uncounted()) {
+        let reason = "neither the model's replies nor the agent's spans count them all";
+        return Some(Finding::undecided(Code::Incomplete, QUESTION, reason));
     }
-    case.gap_in(Origin::Telemetry).map(|gap| Finding::blinded(QUESTION, gap))
+    case.gap_in(calls[0].at.source.origin).map(|gap| Finding::blinded(QUESTION, gap))
 }

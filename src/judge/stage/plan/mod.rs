@@ -67,10 +67,11 @@ fn transcript_ends(case: &Case<'_>) -> Option<Finding> {
     };
     let last_call = episode.calls.iter().rfind(|call| call.at.source.origin == account);
     let last_reply = episode.outputs.last().map(|reply| &reply.at);
-    let spoke_last = last_reply
-        .is_some_and(|reply| last_call.is_none_or(|call| account != Origin::Agent || call.at.order() < reply.order()));
+    let spoke_last = last_reply.is_some_and(|reply| {
+        last_call.is_none_or(|call| account == Origin::Telemetry || call.at.order() < reply.order())
+    });
     let called_an_end =
-        case.actions.last().is_some_and(|last| last.succeeded() && last.entry.is_some_and(|tool| tool.ends));
+        case.actions.last().is_some_and(|last| last.succeeded() && last.entries().any(|tool| tool.ends));
     if spoke_last || called_an_end {
         return None;
     }

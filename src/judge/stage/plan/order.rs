@@ -57,15 +57,18 @@ fn out_of_order(case: &Case<'_>, order: &[CallPattern], mode: Mode, calls: &[&Ac
         Mode::AnyOrder => "in any order",
     };
     let wanted = story::list(order.iter().map(|step| case.describe(&step.tool, step.args.as_ref())));
-    let made = story::list(calls.iter().map(|call| format!("`{}`", call.tool)));
+    let made = story::list(calls.iter().map(|call| format!("`{}`", call.name())));
     let made = if calls.is_empty() { "There was no call".to_owned() } else { format!("The calls were {made}") };
     Finding::new(Code::Order, format!("Expected {how} {wanted}. {made}.")).on(calls.iter().map(|action| action.call))
 }
 
-/// The calls as steps of a plan: a retry is no new step, and handoffs and resource reads count only if listed.
+/// The calls as steps of a plan: a retry is no new step, and handoffs, resource reads and the parts of functions count
+/// only if listed.
 fn steps<'a>(mut actions: Vec<&'a Action<'a>>, order: &[CallPattern]) -> Vec<&'a Action<'a>> {
     let is_listed = |action: &Action<'_>| order.iter().any(|step| action.is_named(&step.tool));
-    actions.retain(|action| !matches!(action.kind, CallKind::Handoff { .. } | CallKind::Request) || is_listed(action));
+    let is_aside =
+        |action: &Action<'_>| matches!(action.kind, CallKind::Handoff { .. } | CallKind::Request) || action.is_part();
+    actions.retain(|action| !is_aside(action) || is_listed(action));
     actions.dedup_by(|next, kept| {
         let is_retry = kept.seen != Outcome::Ok && next.repeats(kept);
         if is_retry {

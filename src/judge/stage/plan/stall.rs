@@ -44,7 +44,7 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
 }
 
 fn stalled((round, stall): (usize, &[&Action<'_>])) -> Finding {
-    let tools = story::list(stall[..round].iter().map(|action| format!("`{}`", action.tool)));
+    let tools = story::list(stall[..round].iter().map(|action| format!("`{}`", action.name())));
     let message = format!(
         "The agent called {tools} {} running, with the same arguments and the same results. The last {}.",
         story::times(stall.len() / round),
@@ -54,7 +54,7 @@ fn stalled((round, stall): (usize, &[&Action<'_>])) -> Finding {
 }
 
 fn undecided((_, stall): (usize, &[&Action<'_>])) -> Finding {
-    let reason = format!("the arguments or results of `{}` were not recorded", stall[0].tool);
+    let reason = format!("the arguments or results of `{}` were not recorded", stall[0].name());
     Finding::undecided(Code::Incomplete, QUESTION, &reason).on(stall.iter().map(|action| action.call))
 }
 

@@ -1,6 +1,6 @@
 //! Lays an episode out as rows of events, so that the records that several sources made of one call stand side by side.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome, word};
@@ -85,9 +85,11 @@ impl RowKey {
 pub(super) fn rows(verdict: &Verdict, evidence: &EpisodeReader, judge: &Judge<'_>) -> Vec<Row> {
     let episode = &evidence.episode_under(judge.catalog(), &verdict.id);
     let Episode { inputs, calls, changes, outputs, .. } = episode;
-    let pairs = judge.pairs(episode);
-    let (observed, reported): (Vec<_>, Vec<_>) =
-        calls.iter().partition(|call| Some(call.at.source.origin) == episode.actions_from());
+    let mut pairs = judge.pairs(episode);
+    let observed: Vec<_> = episode.observed_in_full().collect();
+    pairs.extend(episode.observed().filter_map(|call| Some((episode.function_of(call)?, call))));
+    let addresses: HashSet<_> = observed.iter().map(|&call| std::ptr::from_ref(call)).collect();
+    let reported = calls.iter().filter(|&call| !addresses.contains(&std::ptr::from_ref(call)));
 
     let mut rows = BTreeMap::<RowKey, Vec<Event>>::new();
     let mut add = |key, event| rows.entry(key).or_default().push(event);
@@ -100,7 +102,11 @@ pub(super) fn rows(verdict: &Verdict, evidence: &EpisodeReader, judge: &Judge<'_
         }
     }
     for call in &observed {
-        add(RowKey::of_observed(call, &pairs), Event::call(call, verdict));
+        // All the calls inside a function share the row of its action.
+        let function = episode.function_of(call);
+        let main = pairs.iter().find(|(report, _)| function.is_some_and(|own| std::ptr::eq(*report, own)));
+        let action = main.map(|&(_, main)| main).or(function).unwrap_or(call);
+        add(RowKey::of_observed(action, &pairs), Event::call(call, verdict));
     }
     for change in changes {
         add(RowKey::of(Phase::Changed, &change.at), Event::change(change, verdict));
@@ -109,7 +115,7 @@ pub(super) fn rows(verdict: &Verdict, evidence: &EpisodeReader, judge: &Judge<'_
     // A reported call shares the row of the observed one. If nobody observed it, it follows the previous call that
     // was reported from the same origin.
     let mut previous_keys = BTreeMap::new();
-    for (call, number) in reported.into_iter().zip(1..) {
+    for (call, number) in reported.zip(1..) {
         let start_of_turn = RowKey { turn: call.at.turn, phase: Phase::Worked, time: i64::MIN, seq: 0, unobserved: 0 };
         let key = previous_keys.entry(call.at.source.origin).or_insert(start_of_turn);
         *key = match pairs.iter().find(|(report, _)| std::ptr::eq(*report, call)) {
@@ -154,7 +160,7 @@ impl Event {
         };
         Self {
             kind: if call.is_handoff() { "handoff" } else { "call" },
-            title: call.tool.clone(),
+            title: call.own_name().to_owned(),
             text: args.map(cut).unwrap_or_default(),
             ending: Some(ending),
             ..Self::at(&call.at, verdict)

@@ -10,6 +10,7 @@ use std::cell::OnceCell;
 use seamline_catalog::Phrase;
 use seamline_catalog::matcher::Truth;
 use seamline_core::json::Json;
+use seamline_core::record::Outcome;
 
 pub(super) use self::listing::{Entry, Listing, Listings};
 pub(super) use self::request::{Request, RequestPart};
@@ -19,7 +20,7 @@ use self::work::{has_unclear_name, only_prepares};
 pub(super) use self::write::{Field, Side, ToolWords, Write, is_negated};
 use super::detail::{Value, values_in};
 use crate::case::{Action, Case};
-use crate::effect::{NameSays, name_says};
+use crate::effect::{Effect, NameSays, name_says};
 use crate::english::{WordList, words};
 use crate::outcome::failed_parts;
 
@@ -142,6 +143,30 @@ impl<'a> Facts<'a> {
     }
 }
 
+/// The actions as the agent knew them, which is what its replies are held against.
+pub(super) fn as_told<'a>(case: &Case<'a>) -> Vec<Action<'a>> {
+    let mut actions: Vec<_> = case.claimed_actions().collect();
+    for index in 0..actions.len() {
+        let action = actions[index];
+        // The agent read what its function made of a lookup, and not what the server sent.
+        let is_lookup = !action.is_write() && action.worked == Truth::Yes;
+        if let Some(function) = action.stands_for().filter(|function| function.effect != Effect::Write && is_lookup)
+            && function.received().is_some()
+        {
+            actions[index] = Action { turn: action.turn, ..case.action(function) };
+        }
+        // A write that was said to fail has failed for the agent, unless a lookup or a refused retry showed otherwise.
+        let may_show_it = |later: &Action<'_>| match later.is_write() {
+            true => later.tool == action.tool && later.outcome != Outcome::Ok && later.fault.is_none(),
+            false => later.worked == Truth::Yes && !later.was_said_to_fail() && !later.is_part(),
+        };
+        if action.was_said_to_fail() && (!action.is_write() || !actions[index + 1..].iter().any(may_show_it)) {
+            actions[index].worked = Truth::No;
+        }
+    }
+    actions
+}
+
 /// What the last lookup of the job that `write` started returned.
 fn last_word_on_job<'a>(write: &Write<'a>, lookups: &[(usize, &Action<'a>)]) -> Option<&'a Json> {
     let (_, job) = write.result()?.members().find(|(key, _)| JOBS.has_any(words(key).first()))?;
@@ -155,12 +180,13 @@ fn last_word_on_job<'a>(write: &Write<'a>, lookups: &[(usize, &Action<'a>)]) -> 
 fn known_tools<'a>(case: &Case<'a>) -> Vec<KnownTool<'a>> {
     let mut tools = Vec::new();
     for (name, tool) in &case.catalog.tools {
+        let name = tool.name.as_deref().unwrap_or(name.as_str());
         let writes = match tool.declared_effect() {
             Some(effect) => effect == seamline_catalog::Effect::Write,
-            None => name_says(name.as_str()) == NameSays::Writes,
+            None => name_says(name) == NameSays::Writes,
         };
         if writes || !tool.says.is_empty() {
-            tools.push(KnownTool { name: name.as_str(), words: ToolWords::of(name.as_str()), says: &tool.says });
+            tools.push(KnownTool { name, words: ToolWords::of(name), says: &tool.says });
         }
     }
     let expectations = case.scenario.into_iter().flat_map(|scenario| scenario.expectations());

@@ -45,7 +45,7 @@ pub(in crate::seam::claims) enum WriteKind {
 /// Whether a call is a piece of work that a reply may claim. This is stricter than [`Action::is_write`], which counts
 /// an unknown tool as a write: here that would let any lookup vouch for a claim.
 pub(in crate::seam::claims) fn is_work(action: &Action<'_>) -> bool {
-    if action.entry.is_some_and(|tool| !tool.says.is_empty()) {
+    if !action.says().is_empty() {
         return true;
     }
     let is_a_trial = |(key, value): (&str, &Json)| TRIALS.has(&words(key).concat()) && *value == Json::Bool(true);
@@ -55,18 +55,18 @@ pub(in crate::seam::claims) fn is_work(action: &Action<'_>) -> bool {
     if !action.is_write() || is_known_by_more_than_its_name(action) {
         return action.is_write();
     }
-    match name_says(&action.tool) {
+    match name_says(action.own_name()) {
         NameSays::Reads | NameSays::Checks(_) | NameSays::Idles => false,
         NameSays::Writes | NameSays::Nothing if runs_code(action) => true,
         NameSays::Writes | NameSays::Nothing if ends_work(action) => false,
-        NameSays::Writes if !is_named_by_nouns(&action.tool) => true,
+        NameSays::Writes if !is_named_by_nouns(action.own_name()) => true,
         NameSays::Writes | NameSays::Nothing => !looks_like_a_lookup(action),
     }
 }
 
 /// Whether the catalog, an HTTP method, a command or a statement says what the call does.
 fn is_known_by_more_than_its_name(action: &Action<'_>) -> bool {
-    action.entry.is_some_and(|tool| tool.declared_effect().is_some())
+    action.entries().any(|tool| tool.declared_effect().is_some())
         || action.is_handoff()
         || !action.commands.is_empty()
         || is_rest_call(action)
@@ -81,7 +81,7 @@ fn is_rest_call(action: &Action<'_>) -> bool {
 /// Whether only nouns, or nothing that the rules know, say that a tool writes.
 pub(super) fn has_unclear_name(action: &Action<'_>) -> bool {
     let is_told_otherwise = action.entry.is_some() || is_known_by_more_than_its_name(action) || runs_code(action);
-    !is_told_otherwise && (name_says(&action.tool) == NameSays::Nothing || is_named_by_nouns(&action.tool))
+    !is_told_otherwise && (name_says(action.own_name()) == NameSays::Nothing || is_named_by_nouns(action.own_name()))
 }
 
 /// Whether a call that a clear write follows was made to look something up: its name is unclear, it is given little,
@@ -146,7 +146,7 @@ fn words_of(result: &Json) -> Vec<String> {
 
 /// Whether making the same call again would have its effect again.
 pub(in crate::seam) fn adds_each_time(action: &Action<'_>) -> bool {
-    if action.entry.is_some_and(|tool| !tool.changes.is_empty()) {
+    if action.entries().any(|tool| !tool.changes.is_empty()) {
         return true;
     }
     if !action.commands.is_empty() {
@@ -168,13 +168,16 @@ pub(in crate::seam) fn adds_each_time(action: &Action<'_>) -> bool {
         && (is_relative || opens_something || !IDEMPOTENT.has_any(verb))
 }
 
-/// The name that says most about what a call does: its tool's, its statement's or its commands'.
+/// The name that says most about what a call does: its function's, its tool's, its statement's or its commands'.
 pub(super) fn name_of(action: &Action<'_>) -> String {
     if let Some(statement) = effect::statement(action) {
         return statement.name;
     }
     if action.commands.is_empty() {
-        return action.tool.clone();
+        let is_like_main = action.function.as_ref().is_some_and(|function| function.is_like_main);
+        let name =
+            if is_like_main && !ToolWords::of(action.name()).is_opaque() { action.name() } else { action.own_name() };
+        return name.to_owned();
     }
     let mut name = Vec::new();
     for command in action.commands.iter().filter(|command| command.job != Job::Look) {
@@ -195,7 +198,7 @@ pub(super) fn kind_of(action: &Action<'_>) -> WriteKind {
         action.args().is_some_and(|args| args.members().any(|(key, _)| keys.has(&words(key).concat())))
     };
     let is_prompted = action.args().is_some_and(|args| args.get("prompt").is_some() && name.len() == 1);
-    if action.entry.is_some_and(|tool| !tool.says.is_empty()) && !action.is_handoff() {
+    if !action.says().is_empty() && !action.is_handoff() {
         WriteKind::Plain
     } else if action.is_handoff() || is_prompted || runs_code(action) || DELEGATES.has_any(&name) {
         WriteKind::OpenEnded

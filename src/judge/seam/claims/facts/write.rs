@@ -13,6 +13,7 @@ use super::{Listings, fields};
 use crate::case::Action;
 use crate::effect::{ALSO_NOUNS, name_words};
 use crate::english::{Family, Verb, WordList, content_stems, is_function_word, pattern, stem, words};
+use crate::episode::Call;
 use crate::outcome::{failed_parts, start_of};
 use crate::seam::claims::detail::{Unit, Value, values_in};
 
@@ -136,7 +137,7 @@ impl<'a> Write<'a> {
         let Some(args) = self.action.args() else { return false };
         let is_short =
             |value: &Json| value.to_text().len() <= LONGEST_SETTING && !value.to_text().contains([',', '\n', '*']);
-        let is_batch = BATCHES.has_any(words(&self.action.tool));
+        let is_batch = BATCHES.has_any(words(self.action.own_name()));
         args.leaves().next().is_some() && !is_batch && (args.leaves().all(is_short) || self.name.sends())
     }
 
@@ -277,7 +278,30 @@ impl Contents {
                 contents.add(key, value, Side::Result);
             }
         }
+        if let Some(function) = write.action.function_call {
+            contents.add_function(function, write);
+        }
         contents
+    }
+
+    /// Adds what a reply may say of `write` in the terms of its `function`. The targets and fields stay the write's own.
+    fn add_function(&mut self, function: &Call, write: &Write<'_>) {
+        let mut outer = Self::default();
+        let result = function.received().filter(|_| write.worked()).map(|result| result.content());
+        for (side, json) in [(Side::Arguments, function.args()), (Side::Result, result)] {
+            for (key, value) in json.map(fields).unwrap_or_default().into_iter().take(MOST_FIELDS) {
+                outer.add(key, value, side);
+            }
+        }
+        self.values.extend(outer.values);
+        self.words.extend(outer.words);
+        if !write.action.is_part() {
+            self.signs.extend(outer.signs);
+            for word in content_stems(function.own_name()).chain(content_stems(write.action.own_name())) {
+                self.words.insert(word.clone());
+                self.signs.insert(word);
+            }
+        }
     }
 
     fn add(&mut self, key: &str, value: &Json, side: Side) {
