@@ -127,21 +127,15 @@ impl ValidatedConfig {
 
     /// Adds the rules in a `--faults` file to those for all traffic.
     pub fn with_faults(mut self, path: &Path) -> Result<Self, Problems> {
-        self.config.faults.extend(Self::read_faults(path)?);
+        let rules = read_faults(path, |rules| self.config.fault_problem(rules))?;
+        self.config.faults.extend(rules);
         self.files.push(self.base.join(path));
         Ok(self)
     }
 
     /// The rules in a `--faults` file.
     pub fn read_faults(path: &Path) -> Result<Vec<FaultRule>, Problems> {
-        let document = Document::open(path)?;
-        // Commenting every rule out is how people switch faults off.
-        let rules: Vec<FaultRule> =
-            if document.read::<Json>()? == Json::Null { Vec::new() } else { document.read()? };
-        if let Some((place, message)) = self.config.fault_problem(&rules) {
-            return Err(document.error(&place, message).into());
-        }
-        Ok(rules)
+        read_faults(path, |rules| FaultRule::problems(rules).into_iter().next())
     }
 
     /// The folder that evidence goes to.
@@ -217,4 +211,18 @@ impl From<Problems> for Flaw {
     fn from(problems: Problems) -> Self {
         Self::In(problems)
     }
+}
+
+/// The rules in the file at `path`, unless `problem` finds the place of something wrong with them.
+fn read_faults(
+    path: &Path,
+    problem: impl Fn(&[FaultRule]) -> Option<(String, &'static str)>,
+) -> Result<Vec<FaultRule>, Problems> {
+    let document = Document::open(path)?;
+    // Commenting every rule out is how people switch faults off.
+    let rules: Vec<FaultRule> = if document.read::<Json>()? == Json::Null { Vec::new() } else { document.read()? };
+    if let Some((place, message)) = problem(&rules) {
+        return Err(document.error(&place, message).into());
+    }
+    Ok(rules)
 }
