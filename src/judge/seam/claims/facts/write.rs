@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use seamline_catalog::matcher::Truth;
 use seamline_core::json::Json;
+use seamline_core::record::Outcome;
 
 use super::work::{WriteKind, kind_of, name_of};
 use super::{Listings, fields};
@@ -96,7 +97,7 @@ impl<'a> Write<'a> {
     pub(crate) fn new(call_index: usize, action: &'a Action<'a>) -> Self {
         let kind = kind_of(action);
         let mut failed_parts = match action.call.received() {
-            Some(result) if kind == WriteKind::Plain && action.succeeded() && action.commands.is_empty() => {
+            Some(result) if kind == WriteKind::Plain && action.seen == Outcome::Ok && action.commands.is_empty() => {
                 failed_parts(result.content())
             }
             _ => Vec::new(),
