@@ -13,7 +13,10 @@ impl Config {
         let selected = self.relays.iter().filter(|(name, _)| is_selected(name.as_str()));
         let protocols: Vec<_> = selected.map(|(_, relay)| relay.protocol).collect();
         let has_model = protocols.contains(&Protocol::Model);
-        if protocols.is_empty() || rule.relay.is_none() && !self.peers.is_empty() {
+        let may_be_for_a_peer = !self.peers.is_empty() && (rule.relay.is_none() || protocols.is_empty());
+        // A stdio wrapper is handed all the rules of its run, and describes no relay.
+        let is_wrapper = self.relays.is_empty() && self.agent.is_none();
+        if may_be_for_a_peer || is_wrapper {
             return None;
         }
         if rule.inject.hits_model() && !has_model {

@@ -13,6 +13,8 @@ use super::{Target, rule};
 const MAX_CALLS_OF_A_TOOL: u32 = 10;
 
 /// A fault for each call that a relay saw in `episode`, of each kind that can hit that call.
+///
+/// A function that does its work through a relay is hit there, where a fault can be any that the real thing has.
 pub(super) fn faults(episode: &Episode) -> Vec<(FaultRule, Target)> {
     let calls: Vec<_> = episode.calls.iter().filter(|call| is_relayed(call) || is_function(call)).collect();
     let tools_and_relays: BTreeSet<_> =
@@ -26,10 +28,16 @@ pub(super) fn faults(episode: &Episode) -> Vec<(FaultRule, Target)> {
         let tool = if is_ambiguous { format!("{}/{}", call.at.source.name, call.tool) } else { call.tool.clone() };
         let nth = counts.entry(tool.clone()).or_insert(0);
         *nth += 1;
-        if *nth > MAX_CALLS_OF_A_TOOL {
+        if *nth > MAX_CALLS_OF_A_TOOL || is_function(call) && episode.calls_inside(call).any(|inner| !inner.is_part()) {
             continue;
         }
-        let target = Target { name: tool.clone(), nth: *nth };
+        let target = match &call.function {
+            Some(function) => Target { name: function.name.clone(), nth: function.nth as u32 },
+            None if is_ambiguous && is_relayed(call) => {
+                Target { name: format!("{}/{}", call.at.source.name, call.name()), nth: *nth }
+            }
+            None => Target { name: call.name().to_owned(), nth: *nth },
+        };
         for &kind in FaultKind::ALL.iter().filter(|&&kind| can_hit(kind, call)) {
             faults.push((rule(kind, Some(&tool), Some(*nth)), target.clone()));
         }
