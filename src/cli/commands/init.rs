@@ -7,14 +7,16 @@ use seamline::Exit;
 use seamline::output::{Output, save_to_share};
 use seamline_evidence::settings::Settings;
 use seamline_runs::EpisodeReader;
-use seamline_runs::report::Draft;
+use seamline_runs::archive::{self, RunStore};
+use seamline_runs::report::{Draft, Harmless};
 use serde_json::json;
 
-/// Write a mesh file, a catalog and a gate to start from. A file that exists is kept
+/// Write a mesh file, a catalog and a gate to start from, drafted from the latest run if there is one. A file that
+/// exists is kept
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  seamline init\n  seamline init --evidence evidence --ci github")]
 pub(super) struct Args {
-    /// Draft them from the tools and calls in this evidence folder
+    /// Draft them from the tools and calls in this evidence folder, not from the latest run
     #[arg(long, value_name = "DIR")]
     evidence: Option<PathBuf>,
     /// Also write a pipeline that runs, reports and gates
@@ -32,7 +34,18 @@ enum Pipeline {
 
 impl Args {
     pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let draft = self.evidence.as_deref().map(|folder| draft(folder, settings)).transpose()?;
+        let mut table = String::new();
+        let draft = match &self.evidence {
+            Some(folder) => Some(draft(folder, settings)?.with_context(|| {
+                format!(
+                    "{} has no episode with a call to draft from; record one with `seamline watch`",
+                    folder.display()
+                )
+            })?),
+            None if exists("catalog.yaml") => None,
+            None => draft_from_latest_run(settings, &mut table)?,
+        };
+        let is_watched = draft.as_ref().is_some_and(Draft::has_model_relay) && !exists("seamline.yaml");
         let catalog = draft.as_ref().map(Draft::to_string);
         let mesh = draft.unwrap_or_default().mesh();
         let mut files = vec![
@@ -50,9 +63,8 @@ impl Args {
         }
         let mut written = Vec::new();
         let mut kept = Vec::new();
-        let mut table = String::new();
         for (name, text) in files {
-            if Path::new(name).symlink_metadata().is_ok() {
+            if exists(name) {
                 table += &format!("kept  {name}, which exists; move it away for a new one\n");
                 kept.push(name);
             } else {
@@ -61,15 +73,35 @@ impl Args {
                 written.push(name);
             }
         }
-        table +=
-            "\nPut your addresses in seamline.yaml, then: seamline run catalog.yaml --faults sweep && seamline gate\n";
+        table += if is_watched {
+            "\nRead catalog.yaml, then add `--catalog catalog.yaml` to your `seamline watch` command.\n"
+        } else {
+            "\nPut your addresses in seamline.yaml, then: seamline run catalog.yaml --faults sweep && seamline gate\n"
+        };
         self.output.show(&json!({ "written": written, "kept": kept }), table)?;
         Ok(Exit::Passed)
     }
 }
 
-fn draft(folder: &Path, settings: &Settings) -> anyhow::Result<Draft> {
-    Draft::of(&EpisodeReader::read(folder, settings.mask_key()?, Vec::new())?).with_context(|| {
-        format!("{} has no episode with a call to draft from; record one with `seamline proxy`", folder.display())
-    })
+fn exists(name: &str) -> bool {
+    Path::new(name).symlink_metadata().is_ok()
+}
+
+fn draft(folder: &Path, settings: &Settings) -> anyhow::Result<Option<Draft>> {
+    Ok(Draft::of(&EpisodeReader::read(folder, settings.mask_key()?, Vec::new())?))
+}
+
+/// The draft from the latest run, if there is a run and it has calls. A line in `table` says which it was.
+fn draft_from_latest_run(settings: &Settings, table: &mut String) -> anyhow::Result<Option<Draft>> {
+    let run = match RunStore::new(Path::new(""), settings).find("latest") {
+        Err(archive::Error::Missing(_)) => return Ok(None),
+        found => found?,
+    };
+    let draft = draft(&run.evidence(), settings)?;
+    let id = Harmless(run.id());
+    *table += &match draft {
+        Some(_) => format!("drafted from run {id}\n"),
+        None => format!("run {id} has no clean episode with a call, so the catalog is only an example\n"),
+    };
+    Ok(draft)
 }

@@ -61,6 +61,11 @@ impl Effect {
         Self::of_name(call.own_name())
     }
 
+    /// Whether `call` sends a command or a statement, so that other calls of its tool may have another effect.
+    pub fn is_in_arguments(call: &Call) -> bool {
+        !call.commands.is_empty() || statement(call).is_some()
+    }
+
     /// What the name of a tool suggests by itself.
     pub fn of_name(tool: &str) -> Self {
         match name_says(tool) {
