@@ -61,3 +61,30 @@ async fn a_retry_under_one_idempotency_key_header_is_no_duplicate() {
         assert!(!project.records("call").await[0].to_string().contains("key-one"));
     }
 }
+
+#[tokio::test]
+async fn a_relay_for_the_root_of_a_server_has_a_url_that_a_path_can_follow() {
+    let project = Project::new();
+    let origin = Shop::open(&project).await.url.replace("/mcp", "");
+    let mesh = format!(
+        "
+relays:
+  bare: {{ protocol: rest, upstream: '{origin}', advertise: 'http://bare.test', optional: true }}
+  slash: {{ protocol: rest, upstream: '{origin}/', advertise: 'http://slash.test/', optional: true }}
+  under: {{ protocol: rest, upstream: '{origin}/v1', advertise: 'http://under.test', optional: true }}
+  tools: {{ protocol: mcp, upstream: '{origin}', advertise: 'http://tools.test', optional: true }}
+  spans: {{ protocol: otlp, advertise: 'http://spans.test/', optional: true }}
+agent:
+  start: echo $SEAMLINE_URL_BARE $SEAMLINE_URL_SLASH $SEAMLINE_URL_UNDER $SEAMLINE_URL_SPANS > urls; mv urls start
+  command: until [ -e start ]; do sleep 0.1; done; echo $SEAMLINE_URL_TOOLS > command; echo Hello."
+    );
+    project.write("seamline.yaml", &mesh);
+    project.write("catalog.yaml", "scenarios: [{ id: s, task: t, expect: { output: { mentions: [hello] } } }]");
+
+    let run = project.run("run catalog.yaml").await;
+
+    assert_eq!(run.code, 0, "{}", run.stderr);
+    let read = |name| std::fs::read_to_string(project.path(name)).unwrap();
+    assert_eq!(read("start"), "http://bare.test http://slash.test http://under.test/v1 http://spans.test\n");
+    assert!(read("command").starts_with("http://tools.test/?seamline_episode="));
+}

@@ -105,9 +105,10 @@ impl Relay {
     }
 
     /// What clients dial instead of the upstream URL: the advertised URL or the relay's origin, with the upstream's
-    /// path unless one is advertised.
+    /// path unless one is advertised. The root has no slash, so that a client can add `/path`.
     pub fn client_url(&self) -> String {
-        let own = self.engine.upstream.url.path();
+        let upstream = &self.engine.upstream.url;
+        let own = if upstream.prefix().is_empty() { "" } else { upstream.path() };
         let Some(url) = &self.engine.advertised else { return self.url() + own };
         format!("{}://{}{}", url.scheme, url.authority, if url.prefix().is_empty() { own } else { url.path() })
     }

@@ -102,6 +102,8 @@ impl Listener {
     /// The URL that names `episode`. Clients that take a base URL drop its query, so there the name is in the path.
     pub(crate) fn url_for(&self, episode: &str) -> String {
         match self.plan.spec.protocol {
+            // Some clients cannot send a query that follows the host directly.
+            Protocol::Mcp if self.url.matches('/').count() == 2 => format!("{}/?seamline_episode={episode}", self.url),
             Protocol::Mcp => format!("{}?seamline_episode={episode}", self.url),
             _ => labelled_url(&self.url, episode),
         }
@@ -172,7 +174,7 @@ async fn bind(
             return Ok(Bound {
                 address: receiver.local_addr(),
                 origin: receiver.url(),
-                url: spec.advertise.unwrap_or(receiver.url()),
+                url: spec.advertise.map_or(receiver.url(), |url| url.trim_end_matches('/').to_owned()),
                 handoffs,
                 serving: receiver.serve(stopped).boxed(),
             });
