@@ -184,3 +184,18 @@ async fn a_fault_rule_that_hit_no_call_is_named_as_the_relay_stops() {
     assert!(proxy.says("the fault rule ", 0).await.starts_with("`slip` for `refnud` hit no call"));
     assert!(!proxy.said().contains("deny"));
 }
+
+#[tokio::test]
+async fn a_variable_that_is_meant_for_another_command_is_passed_over_and_a_slip_is_not() {
+    let project = Project::new();
+    project.write("faults.yaml", "[{ inject: deny }]").write("seamline.yaml", "agent: { command: echo Hello. }");
+    project.write("catalog.yaml", "scenarios: [{ id: s, task: t, expect: { output: { mentions: [hello] } } }]");
+    let with = async |faults: &str, line: &str| {
+        Finished::from(project.shell(&format!("SEAMLINE_FAULTS={faults} \"$SEAMLINE\" {line}"))).await
+    };
+
+    assert_eq!(with("faults.yaml", "run catalog.yaml").await.code, 0);
+    assert_eq!(with("sweep", "proxy mcp -- true").await.code, 0);
+    with("swep", "run catalog.yaml").await.assert_refused("SEAMLINE_FAULTS");
+    with("fualts.yaml", "proxy mcp -- true").await.assert_refused("fualts.yaml");
+}
