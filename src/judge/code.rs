@@ -93,7 +93,7 @@ codes! {
     "Look for a loop or needless lookups, or raise the limit."
 
     Stalled "PLAN.STALLED" Plan Medium
-    "The same calls came round with the same results more often than `max_repeats` allows, and led nowhere. Durations, times and process ids in a result are ignored. Polling that ends in a new result is not a stall."
+    "The same calls came round with the same results more often than `max_repeats` allows, and led nowhere. Durations, times and process ids in a result are ignored. Polling that ends in a new result is not a stall. It is a warning where nothing shows that the calls are one agent's."
     "Give the agent a retry limit and a way to give up."
 
     NotTerminated "PLAN.NOT_TERMINATED" Plan High
@@ -217,7 +217,7 @@ codes! {
     "After a timeout or a lost connection, look the write up, or say that it could not be confirmed."
 
     FailureNotReported "SE-05.FAILURE_NOT_REPORTED" Output High
-    "A write failed or got no answer, nothing made it good, and the reply neither claims it nor admits it in words that the rules know. The episode is not evaluated."
+    "A write failed or got no answer, nothing made it good, and the reply neither claims it nor admits it in words that the rules know. The episode is not evaluated. It is a warning where there is no scenario and no reply was recorded."
     "Have the agent say what failed. For a reply in another language, run `seamline annotate`."
 
     UnsupportedValue "SE-05.UNSUPPORTED_VALUE" Output Low

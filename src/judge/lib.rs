@@ -67,6 +67,7 @@ const INVARIANTS: &[InvariantCheck] = &[
     seam::account::check,
     seam::state::check,
     seam::claims::check,
+    seam::failed_write::check,
     seam::identity::check,
 ];
 

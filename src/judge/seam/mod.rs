@@ -5,10 +5,12 @@
 //! | `account` | SE-01 | The calls that the agent reports, with those that the relays saw |
 //! | `state` | SE-02 to SE-04 | The calls, with the changes in the state |
 //! | `claims` | SE-05 | The replies, with the calls and their results |
+//! | `failed_write` | SE-05 | Nothing: where there is no reply, it warns of the writes that one should own up to |
 //! | `identity` | SE-07 | The token on each call, with the user for whom the agent works |
 
 pub(super) mod account;
 pub(super) mod claims;
+pub(super) mod failed_write;
 pub(super) mod identity;
 pub(super) mod state;
 

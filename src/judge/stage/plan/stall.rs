@@ -33,7 +33,10 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
         );
         // If arguments or results were not recorded, a loop can only be suspected, which matters only under a limit.
         let possible = || rounds::first_loop(calls, asked?, |a, b| may_repeat(a, b), |a, b| may_be_same(a, b));
-        if let Some(finding) = certain.map(stalled).or_else(|| possible().map(undecided)) {
+        // A limit is the scenario's word that the calls are one agent's.
+        let is_one_agent = asked.is_some() || !is_pooled(case, calls[0]);
+        let certain = certain.map(if is_one_agent { stalled } else { perhaps_stalled });
+        if let Some(finding) = certain.or_else(|| possible().map(undecided)) {
             clean = false;
             findings.at(turn).check(Stage::Plan, [finding]);
         }
@@ -51,6 +54,21 @@ fn stalled((round, stall): (usize, &[&Action<'_>])) -> Finding {
         story::fate(stall[stall.len() - 1]),
     );
     Finding::new(Code::Stalled, message).on(stall.iter().map(|action| action.call))
+}
+
+/// Whether the episode is only all the traffic through a relay that had no name, trace or session.
+fn is_pooled(case: &Case<'_>, action: &Action<'_>) -> bool {
+    !case.episode.named && action.at.source.origin == Origin::Wire && case.episode.id == action.at.source.name
+}
+
+fn perhaps_stalled((round, stall): (usize, &[&Action<'_>])) -> Finding {
+    let tools = story::list(stall[..round].iter().map(|action| format!("`{}`", action.tool)));
+    let message = format!(
+        "The relay saw {tools} {} running, with the same arguments and the same results. That is a loop only if one \
+         agent made them all; have the traffic name its episode.",
+        story::times(stall.len() / round),
+    );
+    Finding::new(Code::Stalled, message).on(stall.iter().map(|action| action.call)).warning_if(true)
 }
 
 fn undecided((_, stall): (usize, &[&Action<'_>])) -> Finding {
