@@ -1,6 +1,7 @@
 //! Begins an episode: picks its scenario and faults, issues its token, and tells every sidecar.
 
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -23,6 +24,8 @@ const DEFAULT_LIFETIME: Duration = Duration::from_secs(600);
 const PEER_GRACE: Duration = Duration::from_secs(30);
 /// For how long an agent that ran out of time is taken to be still at work, if nobody knows.
 const LATE_CALLS: Duration = Duration::from_secs(600);
+/// How long an episode waits for the one before until the user is told why.
+const SILENT_WAIT: Duration = Duration::from_secs(5);
 const MAX_OPEN: usize = 4096;
 
 impl EpisodeCoordinator {
@@ -49,13 +52,34 @@ impl EpisodeCoordinator {
         let shares_state = sources.iter().any(|source| source.origin == Origin::State);
         let mut state_access = None;
         if shares_state {
-            state_access = self.state_access.clone().acquire_owned().await.ok();
+            state_access = self.await_state_access().await;
             // The configuration may have changed during the wait.
             self.sidecar.await_reload().await;
             sources = self.roster().await?.sources;
         }
         // A caller may stop waiting for its turn, but must not leave an episode half begun.
         tokio::spawn(self.clone().open(request, sources, state_access)).await?
+    }
+
+    /// Waits for the episode before to end. One that keeps others waiting for long is named, once.
+    async fn await_state_access(&self) -> Option<OwnedSemaphorePermit> {
+        let mut access = pin!(self.state_access.clone().acquire_owned());
+        let holder = || self.open.lock().keys().next().cloned();
+        loop {
+            let before = holder();
+            if let Ok(permit) = tokio::time::timeout(SILENT_WAIT, &mut access).await {
+                return permit.ok();
+            }
+            if let Some(id) = holder()
+                && before.as_ref() == Some(&id)
+                && self.last_named.lock().replace(id.clone()).as_ref() != Some(&id)
+            {
+                tracing::warn!(
+                    "a new episode is waiting for `{id}` to end, as they share state. If its client has gone, \
+                     POST /v1/episodes/{id}/end with {{\"ending\": \"abandoned\"}}, or wait until it expires"
+                );
+            }
+        }
     }
 
     async fn open(

@@ -53,6 +53,8 @@ pub(crate) struct EpisodeCoordinator {
     last_overrun: Mutex<Option<Instant>>,
     /// Has one permit. If the mesh observes state, each episode holds it, so that every change has one author.
     state_access: Arc<Semaphore>,
+    /// The episode that was last named for keeping others waiting.
+    last_named: Mutex<Option<String>>,
     evidence: Arc<GrowingEvidence>,
 }
 
@@ -67,6 +69,7 @@ impl EpisodeCoordinator {
             begun: AtomicU64::new(0),
             last_overrun: Mutex::default(),
             state_access: Arc::new(Semaphore::new(1)),
+            last_named: Mutex::default(),
             evidence: GrowingEvidence::without(past),
         })
     }
