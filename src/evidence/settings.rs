@@ -92,16 +92,9 @@ impl Settings {
         Ok((MaskKey::new(&self.mask_secret()?), SigningKey::new(&self.find_or_create(&SIGNING_KEY)?)))
     }
 
-    /// The secret that the mask key is made from, to hand to another process that must mask in the same way.
+    /// The secret that the mask key is made from. It is made now if there is none.
     pub fn mask_secret(&self) -> Result<String, SettingsError> {
         self.find_or_create(&MASK_KEY)
-    }
-
-    /// The same settings with the mask key that another process handed over.
-    pub fn with_mask_secret(&self, secret: &str) -> Self {
-        let mut settings = self.clone();
-        settings.dotenv.insert(MASK_KEY.variable.to_owned(), secret.to_owned());
-        settings
     }
 
     /// The mask key, if there is one.

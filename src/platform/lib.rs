@@ -3,6 +3,8 @@
 //! This crate knows nothing of records, episodes or verdicts.
 
 pub mod client;
+pub mod local_socket;
+pub mod process;
 pub mod runtime;
 pub mod server;
 pub mod shell;

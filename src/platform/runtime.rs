@@ -3,12 +3,15 @@
 use std::io;
 use std::num::NonZeroUsize;
 use std::pin::{Pin, pin};
+use std::time::Duration;
 
 use tokio::runtime::Builder;
 
 use crate::server::raise_open_file_limit;
 
 const MOST_WORKERS: usize = 1024;
+/// How long the end waits for blocking work that has been given up, such as the reading of a database that hangs.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -28,5 +31,6 @@ fn block_on(workers: NonZeroUsize, work: Pin<&mut dyn Future<Output = ()>>) -> i
         workers => Builder::new_multi_thread().worker_threads(workers.min(MOST_WORKERS)).enable_all().build()?,
     };
     runtime.block_on(work);
+    runtime.shutdown_timeout(SHUTDOWN_GRACE);
     Ok(())
 }

@@ -59,6 +59,9 @@ pub enum Error {
     /// One runner has episodes open in this sidecar, so another cannot take it over.
     #[error("another run has episodes open here")]
     Busy,
+    /// A stdio wrapper found a run, which did not take it in. The text says why.
+    #[error("cannot join the run that started this wrapper: {0}")]
+    Join(String),
     /// A task ended early.
     #[error("seamline stopped before it had finished")]
     Stopped(#[from] tokio::task::JoinError),

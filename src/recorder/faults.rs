@@ -58,6 +58,8 @@ pub(crate) struct StandingFaults {
     episodes: Mutex<HashMap<String, Schedule>>,
     /// The ids of the rules that have hit a call.
     fired: Mutex<HashSet<String>>,
+    /// Rules that come before these. A stdio wrapper's own have those of its run here.
+    before: Option<Arc<StandingFaults>>,
 }
 
 impl Schedule {
@@ -91,6 +93,11 @@ impl Schedule {
 }
 
 impl StandingFaults {
+    /// These rules, followed by `more`.
+    pub(crate) fn followed_by(self: &Arc<Self>, more: &[FaultRule]) -> Arc<Self> {
+        Arc::new(Self { rules: RwLock::new(more.into()), before: Some(self.clone()), ..Self::default() })
+    }
+
     /// Puts `rules` in force. Unless they are the same as before, counting starts again.
     pub(crate) fn replace(&self, rules: &[FaultRule]) {
         if !self.has_rules(rules) {
@@ -120,6 +127,9 @@ impl StandingFaults {
 
     /// As [`Schedule::draw`], with the counts of `episode`.
     pub(crate) fn draw(&self, episode: &str, target: &Target<'_>) -> Option<Hit> {
+        if let Some(hit) = self.before.as_ref().and_then(|before| before.draw(episode, target)) {
+            return Some(hit);
+        }
         let rules = self.rules.read();
         if rules.is_empty() {
             return None;

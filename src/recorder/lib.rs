@@ -29,7 +29,7 @@ mod validated;
 pub(crate) use self::command::QueryLanguage;
 pub use self::command::{EpisodeStart, Roster, SidecarCommand, StateQuestion};
 pub use self::error::Error;
-pub use self::handover::Handover;
+pub use self::handover::{FoundRun, Handover};
 pub use self::meters::{enable_metrics, render_metrics};
 pub use self::reload::FileContents;
 pub use self::sidecar::{Listening, RUNNER, RunnerStream, Sidecar};

@@ -78,6 +78,16 @@ impl Mesh {
         &self.coordinator
     }
 
+    /// From now on, records the stdio wrappers that are started under this process.
+    pub(crate) fn accept_wrappers(&self) {
+        self.sidecar.accept_wrappers();
+    }
+
+    /// Reads the state at intervals, until somebody begins an episode.
+    pub async fn read_state_at_intervals(&self) {
+        self.sidecar.read_state_at_intervals().await;
+    }
+
     /// Changes over to what `load` gives, whenever a file of the configuration changes. It never returns.
     pub async fn follow(&self, load: impl Fn() -> Result<ValidatedConfig, Problems>) -> Infallible {
         self.sidecar.follow_config(self.loaded.clone(), load).await;
@@ -90,10 +100,10 @@ impl Mesh {
         name: SourceName,
         command: Command,
         max_record_bytes: usize,
-        episode_and_turn: Option<(String, usize)>,
+        episode: Option<String>,
         shutdown: impl Future<Output = ()>,
     ) -> Result<ExitStatus, Error> {
-        Ok(self.sidecar.wrap_stdio(name, command, max_record_bytes, episode_and_turn, shutdown).await?)
+        Ok(self.sidecar.wrap_stdio(name, command, max_record_bytes, episode, shutdown).await?)
     }
 
     /// Abandons open episodes, lets calls in flight finish, closes every stream, and ships the rest. It fails if

@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use seamline_evidence::mask;
 use seamline_platform::shell::Shell;
+use seamline_recorder::Handover;
 
 /// How much of a failed command's output its error quotes, in bytes from the end.
 const QUOTED: usize = 400;
 
 /// `script`, to be run in `folder` within `limit`.
+///
+/// What a reset or a grader calls is not the agent's work, so their stdio wrappers stay out of the run.
 pub(crate) fn user_command(script: &str, folder: &Path, limit: Duration) -> Shell {
-    Shell::new(script, folder, limit, last_lines)
+    Shell::new(script, folder, limit, last_lines).env(Handover::VARIABLE, Handover::NONE)
 }
 
 /// The last lines of `text` that fit in [`QUOTED`], or else its very last line.

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use anyhow::{bail, ensure};
 use seamline::Exit;
@@ -15,7 +15,7 @@ use seamline_platform::signals::interruption;
 use seamline_proxies::a2a::SignedCards;
 use seamline_proxies::relay::DEFAULT_CAP;
 use seamline_recorder::config::{Config, Enforce, Identity, Listen, Mask, Protocol, Relay, Tls};
-use seamline_recorder::{Flaw, Handover, ValidatedConfig};
+use seamline_recorder::{Flaw, FoundRun, ValidatedConfig};
 use seamline_runner::{Listening, Mesh};
 
 use super::serve::Workers;
@@ -72,9 +72,9 @@ pub(super) struct Args {
     /// For a stdio server, the episode of calls that name none
     #[arg(long, value_name = "ID")]
     episode: Option<String>,
-    /// For a stdio server, the file by which `seamline run` makes it a part of the run
-    #[arg(long, value_name = "FILE")]
-    handover: Option<PathBuf>,
+    /// For a stdio server, the run to join, as SEAMLINE_HANDOVER names it, or `none`. By default, the one it was started under
+    #[arg(long, value_name = "RUN")]
+    handover: Option<String>,
     #[command(flatten)]
     workers: Workers,
     /// For mcp, a stdio server to run and wrap, instead of --upstream
@@ -160,17 +160,8 @@ impl From<EnforceFlags> for Enforce {
 impl Args {
     pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         self.check_target()?;
-        let mut config = self.config(settings)?;
+        let config = self.config(settings)?;
         let here = std::env::current_dir()?;
-        let mut settings = settings.clone();
-        // The episode and the turn of a wrapped server's calls, where a call names none.
-        let mut episode_and_turn = self.episode.clone().map(|episode| (episode, 0));
-        if let Some(file) = &self.handover {
-            let handover = Handover::read(file)?;
-            handover.amend(&mut config);
-            settings = settings.with_mask_secret(&handover.mask_key);
-            episode_and_turn = Some((handover.episode, handover.turn));
-        }
         let load = || {
             let validated = ValidatedConfig::new(config.clone(), &here, settings.clone()).map_err(as_flags)?;
             match &self.faults {
@@ -182,9 +173,15 @@ impl Args {
 
         let code = self.workers.block_on(async {
             let interrupted = interruption()?;
+            if let Some(server) = self.server()
+                && let Some(run) = FoundRun::find(self.handover.as_deref()).await
+            {
+                let status = run.wrap(&self.name(), &validated, server, self.cap(), Box::pin(interrupted)).await?;
+                return Ok(exit_code(status));
+            }
             let mesh = Mesh::start(validated).await?;
             let code = tokio::select! {
-                code = self.serve(&mesh, episode_and_turn, interrupted) => code,
+                code = self.serve(&mesh, interrupted) => code,
                 never = mesh.follow(load) => match never {},
             };
             mesh.stop().await?;
@@ -217,13 +214,8 @@ impl Args {
     }
 
     /// Relays until the user interrupts or the wrapped server exits, and returns the exit code to end with.
-    async fn serve(
-        &self,
-        mesh: &Mesh,
-        episode_and_turn: Option<(String, usize)>,
-        interrupted: impl Future<Output = ()>,
-    ) -> anyhow::Result<i32> {
-        let Some((program, arguments)) = self.command.split_first() else {
+    async fn serve(&self, mesh: &Mesh, interrupted: impl Future<Output = ()>) -> anyhow::Result<i32> {
+        let Some(server) = self.server() else {
             for Listening { origin, url, .. } in mesh.listening().await {
                 say(format_args!(
                     "listening on {origin}\npoint clients at {url}; evidence goes to {}",
@@ -233,11 +225,19 @@ impl Args {
             interrupted.await;
             return Ok(0);
         };
+        Ok(exit_code(mesh.wrap(self.name(), server, self.cap(), self.episode.clone(), interrupted).await?))
+    }
+
+    /// The stdio server to wrap, if one is given.
+    fn server(&self) -> Option<Command> {
+        let (program, arguments) = self.command.split_first()?;
         let mut command = Command::new(program);
         command.args(arguments);
-        let cap = self.max_record_bytes.unwrap_or(DEFAULT_CAP);
-        let status = mesh.wrap(self.name(), command, cap, episode_and_turn, interrupted).await?;
-        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
+        Some(command)
+    }
+
+    fn cap(&self) -> usize {
+        self.max_record_bytes.unwrap_or(DEFAULT_CAP)
     }
 
     fn name(&self) -> SourceName {
@@ -292,6 +292,10 @@ impl Args {
             ..Config::default()
         })
     }
+}
+
+fn exit_code(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
 }
 
 fn label_and_pattern(rule: &str) -> Result<(String, String), &'static str> {

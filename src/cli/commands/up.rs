@@ -60,12 +60,13 @@ impl Args {
         let config = &validated.config;
         ensure!(config.addresses().next().is_some(), "{file}: nothing listens; add `relays` or `control`");
         if config.control.is_none() && !config.state.is_empty() {
-            say("warning: state is observed as episodes begin and end, and without `control` nothing can begin one");
+            say("without `control` nothing begins an episode, so changes of state are logged, and not judged");
         }
 
         self.workers.block_on(async {
             let interrupted = interruption()?;
             let mesh = Mesh::start(validated).await?;
+            mesh.read_state_at_intervals().await;
             for Listening { name, origin, .. } in mesh.listening().await {
                 say(format_args!("{name}: listening on {origin}"));
             }

@@ -138,6 +138,8 @@ impl StreamIndex {
                 }
             }
             (Some(_), _) | (None, "log" | "metric") => {}
+            // The state was read at intervals, so nothing says whose these are.
+            (None, "change" | "snapshot") if record.episode.is_none() => {}
             (None, "result") => return self.add_result(record),
             (None, _) => return Some(self.add_to_episode(line)),
         }

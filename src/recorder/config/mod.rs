@@ -91,7 +91,7 @@ pub struct Mask {
 }
 
 /// What the relays of one process refuse, counted together for each episode.
-#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Enforce {
     /// Refuse an episode's calls and handoffs beyond this many.

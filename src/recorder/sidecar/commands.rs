@@ -16,6 +16,7 @@ impl Sidecar {
     ///
     /// Dropping the future leaves the command half done, so a caller that may be cancelled should spawn it.
     pub async fn execute(self: &Arc<Self>, command: &SidecarCommand) -> Result<Roster, Error> {
+        self.free_running.give_way();
         let sources = self.sources.read().await;
         let mut begun = None;
         match command {
@@ -30,7 +31,7 @@ impl Sidecar {
             }
             SidecarCommand::Rebase { id } => take_baselines(&sources, id).await,
         }
-        for journal in sources.journals_and_account() {
+        for journal in sources.journals_and_account().into_iter().chain(self.wrapper_streams.journals()) {
             // A stream that cannot be written lacks these records, so the judge sees that it misses the episode.
             let _ = journal.committed().await;
         }
@@ -75,6 +76,7 @@ impl Sidecar {
         for journal in sources.journals() {
             journal.record_in(&start.id, Body::Begin(start.begin.clone()));
         }
+        self.wrapper_streams.begin(&start.id, &start.begin);
         take_baselines(sources, &start.id).await;
         self.registry.open(&OpenEpisode::new(start));
         if let Some(lifetime) = start.expires_in {
@@ -88,6 +90,9 @@ impl Sidecar {
         if is_last {
             self.registry.end(&episode.id);
             drop_baselines(sources, &episode.id);
+            self.wrapper_streams.end(&episode.id);
+        } else {
+            self.wrapper_streams.checkpoint(&episode.id);
         }
         let mut progress = episode.progress.lock();
         progress.turns_ended += 1;
@@ -110,6 +115,7 @@ impl Sidecar {
             return;
         }
         drop_baselines(sources, id);
+        self.wrapper_streams.end(id);
         for journal in sources.journals() {
             journal.record_gap(id, "the runner's word that the episode had ended never came");
             journal.record_in(id, Body::End(End::default()));

@@ -2,6 +2,7 @@
 
 mod account;
 mod commands;
+mod free_running;
 mod listener;
 mod on_demand;
 mod runner_stream;
@@ -9,6 +10,8 @@ mod shared;
 mod sources;
 mod stdio;
 mod watcher;
+mod wrapper_server;
+mod wrapper_streams;
 
 use std::sync::Arc;
 
@@ -18,8 +21,11 @@ use seamline_evidence::keys::MaskKey;
 use tokio::sync::RwLock;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::free_running::FreeRunning;
 pub use self::runner_stream::RunnerStream;
 use self::sources::Sources;
+use self::wrapper_server::WrapperServer;
+use self::wrapper_streams::WrapperStreams;
 use crate::journal::Journal;
 use crate::registry::EpisodeRegistry;
 use crate::reload::ReloadRequests;
@@ -46,6 +52,9 @@ pub struct Sidecar {
     catalog: Mutex<Arc<Catalog>>,
     pub(crate) reload_requests: ReloadRequests,
     shipping: Mutex<Option<Shipping>>,
+    free_running: FreeRunning,
+    wrapper_server: WrapperServer,
+    wrapper_streams: WrapperStreams,
 }
 
 /// A listener that is ready for clients.
@@ -82,6 +91,9 @@ impl Sidecar {
             catalog: Mutex::new(catalog),
             reload_requests: ReloadRequests::default(),
             shipping: Mutex::default(),
+            free_running: FreeRunning::default(),
+            wrapper_server: WrapperServer::default(),
+            wrapper_streams: WrapperStreams::default(),
         });
         if let Some(shipper) = shipper {
             let rounds = shipper.clone().start_rounds(&sidecar);
@@ -126,6 +138,11 @@ impl Sidecar {
 
     /// Lets calls in flight finish, closes every stream, and ships the rest. It fails if any stream lost records.
     pub async fn stop(&self) -> Result<(), Error> {
+        self.free_running.finish().await;
+        self.wrapper_server.stop().await;
+        for journal in self.wrapper_streams.journals() {
+            journal.close().await;
+        }
         let stopped = self.sources.write().await.stop().await;
         let shipping = self.shipping.lock().take();
         if let Some(Shipping { shipper, rounds }) = shipping {
@@ -165,7 +182,8 @@ impl Sidecar {
     /// Has every stream go on in a new segment.
     pub(crate) async fn finish_segments(&self) {
         let sources = self.sources.read().await;
-        for journal in sources.journals_and_account().into_iter().chain(sources.shared.runner.opened()) {
+        let others = sources.shared.runner.opened().into_iter().chain(self.wrapper_streams.journals());
+        for journal in sources.journals_and_account().into_iter().chain(others) {
             journal.finish_segment();
         }
     }

@@ -89,6 +89,22 @@ impl SharedServices {
         Ok(Tap::new(journal, self.registry.clone(), self.standing.clone(), self.policy.clone(), role))
     }
 
+    /// The same for a relay with the masking of `own`. Its faults follow the process's, and its limits replace them.
+    pub(crate) async fn open_tap_with(
+        &self,
+        own: &ValidatedConfig,
+        source: Source,
+        role: Role,
+    ) -> Result<Arc<Tap>, Error> {
+        let mut log = self.log.clone();
+        if own.config.mask != self.mask {
+            log.masker = Arc::new(own.masker()?);
+        }
+        let policy = own.terms.clone().map(Policy::new).or_else(|| self.policy.clone());
+        let journal = Journal::open(&log, source, &self.losses).await?;
+        Ok(Tap::new(journal, self.registry.clone(), self.standing.followed_by(&own.config.faults), policy, role))
+    }
+
     /// Warns of each fault rule that hit no call, since such a rule has tested nothing.
     ///
     /// It says nothing if no call was seen and none was expected here, as another process may have had the calls.

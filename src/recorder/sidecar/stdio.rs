@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use seamline_core::record::{Attribution, Body, Checkpoint, Origin};
+use seamline_core::record::{Attribution, Origin};
 use seamline_evidence::keys;
 use seamline_evidence::log::{Source, SourceName};
 use seamline_proxies::mcp::stdio;
@@ -18,29 +18,23 @@ use crate::tap::{Role, Tap};
 impl Sidecar {
     /// Relays this process's standard input and output to the MCP server that `command` starts, until either ends.
     ///
-    /// Calls that name no episode belong to the episode and turn in `episode_and_turn`, or else to an episode that
-    /// stands for this process. At most `max_record_bytes` of each message are recorded.
+    /// Calls that name no episode belong to `episode`, or else to an episode that stands for this process. At most
+    /// `max_record_bytes` of each message are recorded.
     pub async fn wrap_stdio(
         &self,
         name: SourceName,
         command: Command,
         max_record_bytes: usize,
-        episode_and_turn: Option<(String, usize)>,
+        episode: Option<String>,
         shutdown: impl Future<Output = ()>,
     ) -> Result<ExitStatus, Error> {
-        let fallback = match &episode_and_turn {
-            Some((episode, _)) => (episode.clone(), Attribution::Header),
+        let fallback = match episode {
+            Some(episode) => (episode, Attribution::Header),
             None => (format!("{name}-{}", hex::encode(keys::random::<3>())), Attribution::Process),
         };
         let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback };
         let source = Source { name: name.clone(), origin: Origin::Wire, optional: false };
         let tap = self.sources.read().await.shared.open_tap(source, role).await?;
-        if let Some((episode, turn)) = &episode_and_turn {
-            // The judge finds a call's turn by counting the checkpoints before it.
-            for _ in 0..*turn {
-                tap.journal().record_in(episode, Body::Checkpoint(Checkpoint {}));
-            }
-        }
         let status = relay(command, tap.clone(), max_record_bytes, shutdown.boxed_local()).await;
         if matches!(status, Err(stdio::Error::Start { .. })) {
             tap.journal().discard().await;

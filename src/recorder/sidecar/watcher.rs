@@ -22,7 +22,7 @@ const SETTLE_ROUNDS: usize = 20;
 pub(super) struct StateWatcher {
     pub spec: Spec,
     pub journal: Arc<Journal>,
-    observer: StateReader,
+    pub observer: StateReader,
     /// For each open episode, the snapshot that its next changes are counted from.
     baselines: Mutex<HashMap<String, Snapshot>>,
     /// The observer's warnings are shown only for the first snapshot.

@@ -5,6 +5,7 @@
 
 mod convert;
 mod identities;
+mod launched;
 mod spans;
 mod wire;
 
@@ -22,6 +23,7 @@ use seamline_proxies::observer::{CallId, Opaque, Refused};
 use serde_json::value::RawValue;
 
 use self::identities::Identities;
+pub(crate) use self::launched::LaunchedTap;
 use super::config::Protocol;
 use super::episode::OpenEpisode;
 use super::faults::StandingFaults;

@@ -137,6 +137,7 @@ impl Campaign<'_> {
         }
 
         let mesh = Mesh::start(validated).await?;
+        mesh.accept_wrappers();
         let played = match environment::check_attached(&mesh, &deferred).await {
             Ok(()) => self.play_trials(&mesh, environment, &catalog, &masker, trials).await,
             Err(error) => Err(error),

@@ -121,9 +121,8 @@ impl Player<'_> {
             // The future owns all that it needs, because after a timeout it may outlive the episode.
             let ticket = ticket.clone();
             let scenario = scenario.id.clone();
-            let faults = trial.faults.clone();
             let mut reply = Box::pin(async move {
-                let input = TurnInput { ticket: &ticket, scenario: &scenario, faults: &faults, turn, content: &input };
+                let input = TurnInput { ticket: &ticket, scenario: &scenario, content: &input };
                 connection.send(&input).await.map(|reply| (reply, connection))
             });
             let (ending, error) = match tokio::time::timeout(*timeout, &mut reply).await {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use http::Uri;
 use seamline_platform::shell::{self, Service};
+use seamline_recorder::Handover;
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 
@@ -91,6 +92,7 @@ impl Services {
             .await;
         };
         let mut shell = user_command(command, &self.base, Duration::MAX);
+        shell = shell.env(Handover::VARIABLE, Handover::to_this_run(None).to_string());
         for (name, url) in &self.urls {
             shell = shell.env(&url_variable(name), url);
         }

@@ -12,6 +12,7 @@ use seamline_core::json::Json;
 use seamline_core::record::Ending;
 use seamline_evidence::log::SourceName;
 use seamline_platform::shell::{Ended, Input, MAX_OUTPUT, MAX_PIPED, Output, PipedInput, Program};
+use seamline_recorder::Handover;
 
 use super::Error;
 use super::driver::{read_reply, url_variable};
@@ -194,6 +195,7 @@ impl WatchedCommand {
         let mut variables = self.redirects.variables(&ticket.urls);
         variables.extend(ticket.urls.iter().map(|(name, url)| (url_variable(name), url.clone())));
         variables.push(("SEAMLINE_EPISODE".into(), ticket.id.clone()));
+        variables.push((Handover::VARIABLE.into(), Handover::to_this_run(Some(&ticket.id)).to_string()));
         variables.extend(ticket.token.clone().map(|token| ("SEAMLINE_TOKEN".into(), token)));
         let program = Program { name: &self.name, args: &self.args, variables, input, output };
         match tokio::time::timeout(self.limit(), program.run()).await {

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use seamline_platform::withhold_secrets;
-use tokio::io::DuplexStream;
-use tokio::process::Child;
+use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, Stdout};
+use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::time::{sleep, timeout};
 use tokio_util::io::SyncIoBridge;
 use tokio_util::sync::CancellationToken;
@@ -29,6 +29,9 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 const TERMINATE_GRACE: Duration = Duration::from_secs(2);
 /// How long to keep reading after the server's exit. A process that it started may hold the pipe for ever.
 const OUTPUT_GRACE: Duration = Duration::from_secs(2);
+
+type OwnStdio = Peer<DuplexStream, Stdout>;
+type ChildStdio = Peer<ChildStdout, ChildStdin>;
 
 /// Why a server could not be wrapped.
 #[derive(Debug, thiserror::Error)]
@@ -57,13 +60,58 @@ pub async fn wrap(
     cap: usize,
     shutdown: impl Future<Output = ()>,
 ) -> Result<ExitStatus, Error> {
+    let relay = async |client, server, closing: &CancellationToken| relay(client, server, observer, cap, closing).await;
+    run_between(command, relay, shutdown).await
+}
+
+/// As [`wrap`], where another process runs the [`relay`].
+///
+/// That process takes `as_client` for the client and `as_server` for the server. If it goes, so does the server's input.
+pub async fn wrap_through(
+    command: Command,
+    as_client: Peer<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>,
+    as_server: Peer<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>,
+    shutdown: impl Future<Output = ()>,
+) -> Result<ExitStatus, Error> {
+    let detour = async |client: OwnStdio, server: ChildStdio, closing: &CancellationToken| {
+        let _cancel_on_return = closing.drop_guard_ref();
+        let requests = async {
+            let to_server = async {
+                pass_on(as_server.from, server.to).await;
+                closing.cancel();
+            };
+            tokio::join!(pass_on(client.from, as_client.to), to_server)
+        };
+        let everything_else = async {
+            tokio::join!(closing.run_until_cancelled(requests), pass_on(server.from, as_server.to));
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = pass_on(as_client.from, client.to) => {}
+            () = everything_else => {}
+        }
+    };
+    run_between(command, detour, shutdown).await
+}
+
+/// Copies until either end closes, and then drops both. The relay learns of a failure as the end of a stream.
+async fn pass_on(mut from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin) {
+    let _ = tokio::io::copy(&mut from, &mut to).await;
+}
+
+/// Starts the server, and has `relay` carry the traffic between it and the client until both are done.
+async fn run_between(
+    command: Command,
+    relay: impl AsyncFnOnce(OwnStdio, ChildStdio, &CancellationToken),
+    shutdown: impl Future<Output = ()>,
+) -> Result<ExitStatus, Error> {
     let mut child = start(command)?;
     let (Some(from), Some(to)) = (child.stdout.take(), child.stdin.take()) else {
         return Err(io::Error::from(io::ErrorKind::BrokenPipe).into());
     };
     let client = Peer { from: standard_input()?, to: tokio::io::stdout() };
     let closing = CancellationToken::new();
-    let mut relay = pin!(relay(client, Peer { from, to }, observer, cap, &closing));
+    let mut relay = pin!(relay(client, Peer { from, to }, &closing));
     let mut exit = pin!(supervise(&mut child, &closing, shutdown));
     let status = tokio::select! {
         () = &mut relay => exit.await,

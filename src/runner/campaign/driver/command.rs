@@ -1,13 +1,11 @@
 //! An agent that is a program: the input on its standard input, and the episode in its environment.
 
-use std::io::BufWriter;
 use std::path::Path;
 use std::time::Duration;
 
 use seamline_core::json::Json;
 use seamline_platform::shell::MAX_OUTPUT;
 use seamline_recorder::Handover;
-use tempfile::NamedTempFile;
 
 use super::{Failure, TurnInput, read_reply};
 use crate::redirect::Redirects;
@@ -18,18 +16,14 @@ pub(super) async fn run(
     script: &str,
     base: &Path,
     redirects: &Redirects,
-    handover: &Handover,
     input: &TurnInput<'_>,
 ) -> Result<Json, Failure> {
     let ticket = input.ticket;
     let setup = |error: &dyn std::error::Error| Failure::Setup(format!("`agent.command`: {error}"));
-    let mut file = NamedTempFile::new().map_err(|error| setup(&error))?;
-    serde_json::to_writer(BufWriter::new(&mut file), &handover.for_turn(&ticket.id, input.turn, input.faults))
-        .map_err(|error| setup(&error))?;
     let header = |name: &str| ticket.headers.get(name).map_or("", String::as_str);
     let mut shell = user_command(script, base, Duration::MAX)
         .env("SEAMLINE_EPISODE", &ticket.id)
-        .env("SEAMLINE_HANDOVER", file.path())
+        .env(Handover::VARIABLE, Handover::to_this_run(Some(&ticket.id)).to_string())
         .env("SEAMLINE_TOKEN", ticket.token.as_deref().unwrap_or_default())
         // gRPC exporters ignore a URL's path, so they get the episode as a header.
         .env("OTEL_EXPORTER_OTLP_HEADERS", format!("seamline-episode={}", ticket.id))

@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use seamline_core::json::{Json, Path};
 use seamline_platform::client::Client;
+use seamline_recorder::ValidatedConfig;
 use seamline_recorder::config::{Agent, Command, Endpoint, Extract};
-use seamline_recorder::{Handover, ValidatedConfig};
 
 pub(crate) use self::command::url_variable;
 pub(crate) use self::turn_input::TurnInput;
@@ -28,7 +28,6 @@ pub(super) struct Driver {
     redirects: Redirects,
     client: Client,
     base: PathBuf,
-    handover: Handover,
 }
 
 /// One way to reach the agent.
@@ -81,7 +80,7 @@ impl Driver {
             websocket.map(Transport::WebSocket),
         ];
         let transports: Vec<_> = transports.into_iter().flatten().collect();
-        Ok(Self { transports, redirects, client, base: validated.base.clone(), handover: Handover::of(validated)? })
+        Ok(Self { transports, redirects, client, base: validated.base.clone() })
     }
 
     /// Whether the mesh file gives any way to reach the agent.
@@ -115,12 +114,12 @@ impl Connection {
 
     /// Gives the agent one input, and waits for its reply with no time limit.
     pub(super) async fn send(&mut self, input: &TurnInput<'_>) -> Result<Reply, Failure> {
-        let Driver { transports, redirects, client, base, handover } = &*self.driver;
+        let Driver { transports, redirects, client, base } = &*self.driver;
         match &transports[self.transport] {
             Transport::Http(endpoint) => extract(&endpoint.extract, http::post(client, endpoint, input).await?),
             Transport::A2a(endpoint) => a2a::send(client, &mut self.conversation, endpoint, input).await,
             Transport::Command(command) => {
-                extract(&command.extract, command::run(&command.run, base, redirects, handover, input).await?)
+                extract(&command.extract, command::run(&command.run, base, redirects, input).await?)
             }
             Transport::WebSocket(endpoint) => websocket::send(&mut self.socket, endpoint, input).await,
         }

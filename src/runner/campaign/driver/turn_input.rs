@@ -6,7 +6,6 @@ use bytes::Bytes;
 use http::header::{HeaderName, HeaderValue};
 use http::{Method, Request};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use seamline_catalog::FaultRule;
 use seamline_catalog::document::suggest;
 use seamline_core::json::Json;
 use seamline_recorder::config::Endpoint;
@@ -18,9 +17,6 @@ use crate::Ticket;
 pub(crate) struct TurnInput<'a> {
     pub ticket: &'a Ticket,
     pub scenario: &'a str,
-    pub faults: &'a [FaultRule],
-    /// Counted from 0.
-    pub turn: usize,
     pub content: &'a Json,
 }
 

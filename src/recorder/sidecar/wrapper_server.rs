@@ -1,0 +1,96 @@
+//! Takes in the stdio wrappers that a run's agent starts, and relays their traffic. See [`crate::handover`].
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use seamline_platform::local_socket::LocalListener;
+use seamline_platform::process::Process;
+use seamline_proxies::mcp::stdio;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Sidecar;
+use crate::handover::{Greeting, Link};
+use crate::tap::LaunchedTap;
+
+/// How long to wait after the system has refused a connection, as it does when too many files are open.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// The tasks that serve wrappers: one that accepts, and one for each connection.
+#[derive(Default)]
+pub(super) struct WrapperServer {
+    tasks: TaskTracker,
+    stop: CancellationToken,
+    /// The connections that stand for servers, each until the client of the same wrapper comes.
+    waiting: Mutex<HashMap<u64, Link>>,
+}
+
+impl Sidecar {
+    /// From now on, records the stdio wrappers that are started under this process.
+    pub fn accept_wrappers(self: &Arc<Self>) {
+        let process = Process::own().ok_or_else(|| io::Error::other("the system does not list its processes"));
+        match process.and_then(|process| LocalListener::bind(&process.name())) {
+            Ok(listener) => self.wrapper_server.spawn(self.clone().accept_all(listener)),
+            // Most agents start no wrapper, so this is no reason to stop.
+            Err(error) => tracing::warn!("stdio wrappers cannot join this run: {error}"),
+        }
+    }
+
+    async fn accept_all(self: Arc<Self>, listener: LocalListener) {
+        loop {
+            match listener.accept().await {
+                Ok(stream) => self.wrapper_server.spawn(self.clone().serve_wrapper(Link::new(stream))),
+                Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+            }
+        }
+    }
+
+    /// Answers the greeting on `link`. If that completes a wrapper's pair of connections, it relays between them.
+    async fn serve_wrapper(self: Arc<Self>, mut link: Link) {
+        let waiting = &self.wrapper_server.waiting;
+        match link.receive().await {
+            Ok(Greeting::Server { wrapper }) => {
+                // The answer goes out under the lock, so that the client's connection cannot overtake this one.
+                let mut waiting = waiting.lock().await;
+                if answer(&mut link, Ok(())).await {
+                    waiting.insert(wrapper, link);
+                }
+            }
+            Ok(Greeting::Client { wrapper, episode, max_record_bytes, flags }) => {
+                let tap = self.wrapper_streams.tap_for(&flags, &*self.sources.read().await).await;
+                let server = waiting.lock().await.remove(&wrapper);
+                if answer(&mut link, tap.as_ref().map(drop).map_err(String::as_str)).await
+                    && let (Ok(tap), Some(server)) = (tap, server)
+                {
+                    let observer = Arc::new(LaunchedTap { tap, episode });
+                    stdio::relay(link.0, server.0, observer, max_record_bytes, &CancellationToken::new()).await;
+                }
+            }
+            Err(_) => {
+                answer(&mut link, Err("it is of another release; start the same `seamline` for both")).await;
+            }
+        }
+    }
+}
+
+impl WrapperServer {
+    /// Ends every connection. Calls in flight are recorded as unanswered, and each wrapper then ends its server.
+    pub(super) async fn stop(&self) {
+        self.stop.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+        self.waiting.lock().await.clear();
+    }
+
+    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(task));
+    }
+}
+
+/// Returns whether the wrapper was there to get the answer.
+async fn answer(link: &mut Link, answer: Result<(), &str>) -> bool {
+    link.send(&answer).await.is_ok()
+}
