@@ -107,7 +107,9 @@ pub(super) fn fate(call: &Call) -> String {
 pub(super) fn told(episode: &Episode, turn: usize) -> String {
     let later = || episode.outputs.iter().filter(|reply| reply.at.turn >= turn);
     let reply = later().rfind(|reply| reply.at.turn == turn).or_else(|| later().next());
-    reply.map(|reply| format!(" The user was told {}", closing_quote(&reply.text()))).unwrap_or_default()
+    reply
+        .map(|reply| format!(" The user was told {}", closing_quote(&episode.reply_in(reply).text())))
+        .unwrap_or_default()
 }
 
 /// `text` on one line, in quotes, and short.

@@ -16,7 +16,7 @@ use super::dialogue::Commentary;
 use super::spans::Spans;
 use super::{
     Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message,
-    ModelCall, Probe, RecordRef, Source, dialogue, function, route,
+    ModelCall, Probe, RecordRef, Source, calls_in_text, dialogue, function, route,
 };
 use crate::Code;
 
@@ -98,6 +98,7 @@ impl Assembler {
     pub(crate) fn finish(self, catalog: &Catalog) -> Episode {
         let Self { mut episode, spans, has_checkpoints } = self;
         spans.add_to(&mut episode);
+        calls_in_text::note(&mut episode);
         dialogue::settle(&mut episode, has_checkpoints);
         episode.calls.sort_by_key(|call| (call.at.source.origin, call.at.order()));
         for call in &mut episode.calls {

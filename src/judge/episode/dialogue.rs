@@ -91,6 +91,7 @@ fn settle_with_a_model_relay(episode: &mut Episode, has_checkpoints: bool) {
     keep_most_independent(&mut episode.inputs);
 
     if is_driven || has_checkpoints {
+        episode.replies_among_logs = replies_among_logs(&episode.outputs);
         return keep_most_independent(&mut episode.outputs);
     }
     // What the program printed counts as well, unless it only shows the model's last reply.
@@ -101,6 +102,29 @@ fn settle_with_a_model_relay(episode: &mut Episode, has_checkpoints: bool) {
         let printed = output.text();
         !is_of_runner(output) || !(printed.trim().is_empty() || echoes(&printed, &last_reply))
     });
+}
+
+/// The model's last reply in each turn whose output has other lines around that reply, such as a program's log.
+fn replies_among_logs(outputs: &[Message]) -> Vec<Message> {
+    let mut replies = Vec::new();
+    for output in outputs.iter().filter(|output| is_of_runner(output)) {
+        let is_of_model = |reply: &&Message| reply.at.source.origin == Origin::Model && reply.at.turn == output.at.turn;
+        if let Some(reply) = outputs.iter().filter(is_of_model).max_by_key(|reply| reply.at.order())
+            && let Some(printed) = output.content.as_str()
+            && printed.trim().lines().count() > reply.text().trim().lines().count()
+            && echoes(printed, &reply.text())
+        {
+            replies.push(Message { at: output.at.clone(), content: reply.content.clone() });
+        }
+    }
+    replies
+}
+
+impl Episode {
+    /// The part of `output` that is addressed to the user.
+    pub(crate) fn reply_in<'a>(&'a self, output: &'a Message) -> &'a Message {
+        self.replies_among_logs.iter().find(|reply| reply.at.is_same_record(&output.at)).unwrap_or(output)
+    }
 }
 
 fn is_of_runner(message: &Message) -> bool {

@@ -3,6 +3,7 @@
 mod annotation;
 mod assemble;
 mod call;
+mod calls_in_text;
 mod dialogue;
 mod function;
 mod kept;
@@ -60,6 +61,8 @@ pub struct Episode {
     pub inputs: Vec<Message>,
     /// The agent's replies, from the most independent source that has them.
     pub outputs: Vec<Message>,
+    /// The replies within those outputs that hold a program's log as well.
+    pub(crate) replies_among_logs: Vec<Message>,
     /// What it took the request to be.
     pub goals: Vec<Goal>,
     /// What people were asked, and answered.

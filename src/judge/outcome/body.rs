@@ -19,9 +19,9 @@ static ERRORS: WordList = WordList::new("error err errors usererrors errormessag
 static EXIT_CODES: WordList = WordList::new("exitcode exitstatus returncode rc");
 static HTTP_CODES: WordList = WordList::new("status statuscode http httpstatus httpcode code");
 pub(super) static STATES: WordList = WordList::new("status state outcome result type phase response");
-static MESSAGES: WordList = WordList::new("message msg detail result output response text");
+static MESSAGES: WordList = WordList::new("message msg detail result output response text returnvalue");
 static REASONS: WordList = WordList::new("reason message detail code declinecode failurereason");
-static WRAPPERS: WordList = WordList::new("result response data body metadata outcome");
+static WRAPPERS: WordList = WordList::new("result response data body metadata outcome returnvalue");
 /// Members that speak of the call rather than of something that it fetched.
 static ENVELOPE: WordList = WordList::new(
     "stdout stderr content reason description details hint title type instance requestid traceid timestamp retryable \
@@ -169,7 +169,11 @@ impl ResultObject<'_> {
                     .and_then(Json::as_str)
                     .map_or(ResultSays::Fine, |message| text::read(message, context)),
                 Json::String(message) if is_about_the_call(key) && has_no_flag && !has_exit_code => {
-                    text::read(message, context)
+                    // Frameworks wrap what a function returns, which may itself be JSON in a string.
+                    match structured(message) {
+                        Some(inner @ Json::Object(_)) => read_within(&inner, context, depth + 1),
+                        _ => text::read(message, context),
+                    }
                 }
                 _ => ResultSays::Fine,
             };

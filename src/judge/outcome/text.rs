@@ -27,6 +27,9 @@ static ERROR_START: LazyLock<Regex> = LazyLock::new(|| {
     let status = r"(?:HTTP(?:/[\d.]+)? [45]\d\d\b|[45]\d\d (?:Bad|Unauthorized|Forbidden|Not|Conflict|Unprocessable|Too|Internal|Service|Gateway)\b)";
     pattern(&format!(r"^(?:{typed}|{labelled}|{worded}|{status}|<(?:tool_use_)?error>|❌)"))
 });
+/// The line with which a framework asks the model for another try, below the tool's own words.
+static RETRY_PROMPT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\n\s*(?:Please fix your mistakes|Fix the errors and try again)\.$"));
 /// A line of its own with which a program gives up.
 static PROGRAM_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -97,7 +100,9 @@ pub(super) fn read(text: &str, context: &CallContext<'_>) -> ResultSays {
     }
     let first_line = start.lines().next().unwrap_or_default();
     let is_log = context.returns_data() && (LOG_LINE.find_iter(start).count() > 1 || context.is_shell());
-    let failed = if ERROR_START.is_match(first_line) {
+    let failed = if RETRY_PROMPT.is_match(end) {
+        true
+    } else if ERROR_START.is_match(first_line) {
         !is_log
     } else if context.returns_data() {
         false

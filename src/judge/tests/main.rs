@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its work should fail its test")]
 
 mod coding;
+mod functions;
 mod generated;
 mod masking;
 mod outcomes;

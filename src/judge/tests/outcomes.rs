@@ -25,6 +25,11 @@ fn failures() -> Vec<Value> {
         json!("Error: the card has lapsed"),
         json!("Exit code 1\nthe card has lapsed"),
         json!("An error occurred while running the tool."),
+        json!("Error executing tool: the card has lapsed"),
+        json!("The card has lapsed\n\nFix the errors and try again."),
+        json!({ "result": "{\"success\": false}" }),
+        json!({ "return_value": { "error": "the card has lapsed" } }),
+        json!([{ "type": "text", "text": "{\"success\": false}" }]),
         json!("Order not found."),
         json!("<response><success>false</success></response>"),
     ]
@@ -38,6 +43,8 @@ fn successes() -> Vec<Value> {
         json!({ "ok": true, "rows": [{ "id": 1 }, { "id": 2, "error": "gone" }] }),
         json!({ "output": "done", "metadata": { "exit_code": 0 } }),
         json!({ "content": [{ "type": "text", "text": "done" }], "isError": false }),
+        json!({ "result": "{\"id\": 7, \"error\": null}" }),
+        json!({ "return_value": "Refunded." }),
         json!("Refund made, with no errors."),
         json!("Refunded. The customer's second card was not charged."),
     ]

@@ -1,7 +1,7 @@
 //! Finds the function in which each relayed call was made.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use seamline_catalog::matcher::Truth;
@@ -41,21 +41,27 @@ pub(super) fn find(episode: &Episode, catalog: &Catalog) -> Vec<(usize, Vec<(usi
     // The calls are sorted by origin, so the relayed ones come first, and then those of the best account.
     let relayed_count = calls.partition_point(|call| call.at.source.origin.vouches_for_results());
     let Some(account) = calls.get(relayed_count).map(|call| call.at.source.origin) else { return Vec::new() };
-    if relayed_count == 0 {
+    let of_account = || calls.iter().enumerate().filter(|(_, call)| call.at.source.origin == account);
+    // SE-01 compares what spans or a transcript say of a relayed tool with the relay's own record of it.
+    let is_for_se_01 = |name: &str| !account.vouches_for_calls() && episode.tools.is_fronted(name);
+    let reported: HashSet<_> =
+        of_account().map(|(_, call)| call.bare_name()).filter(|name| is_for_se_01(name)).collect();
+    let mut to_place: Vec<_> = calls[..relayed_count].iter().enumerate().collect();
+    to_place.retain(|(_, call)| !reported.contains(&*call.tool));
+    if to_place.is_empty() {
         return Vec::new();
     }
+
     let mut functions = Vec::new();
-    for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.at.source.origin == account) {
-        if !call.is_handoff() {
-            let entry = call.entry_in(catalog);
-            functions.push(Function { index, call, entry, traits: Traits::of(call), inside: Vec::new() });
-        }
+    for (index, call) in of_account().filter(|(_, call)| !call.is_handoff() && !reported.contains(call.bare_name())) {
+        let entry = call.entry_in(catalog);
+        functions.push(Function { index, call, entry, traits: Traits::of(call), inside: Vec::new() });
     }
     let spans = innermost_spans(calls);
     let handoffs: Vec<_> = calls[..relayed_count].iter().filter(|call| call.is_handoff()).collect();
 
     let mut unplaced = Vec::new();
-    for (index, call) in calls[..relayed_count].iter().enumerate() {
+    for (index, call) in to_place {
         let span = call.spans.first().and_then(|id| spans.get(id.as_str()).copied());
         let relayed = Relayed { index, call, traits: Traits::of(call), span };
         let found = if account == Origin::Model { by_time(&functions, &relayed, &handoffs, calls) } else { None };
@@ -63,12 +69,6 @@ pub(super) fn find(episode: &Episode, catalog: &Catalog) -> Vec<(usize, Vec<(usi
             Some((place, fit)) => functions[place].inside.push((index, fit)),
             None => unplaced.push(relayed),
         }
-    }
-    // SE-01 compares a reported call of a relayed tool with the relay's own record of it.
-    if !account.vouches_for_calls() {
-        let is_reported = |name: &str| functions.iter().any(|function| function.call.bare_name() == name);
-        unplaced.retain(|relayed| !is_reported(&relayed.call.tool));
-        functions.retain(|function| !episode.tools.is_fronted(function.call.bare_name()));
     }
     let mut latest = 0;
     for relayed in unplaced.iter().filter(|relayed| !relayed.call.is_handoff()) {

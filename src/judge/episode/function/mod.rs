@@ -6,6 +6,8 @@
 mod fit;
 mod link;
 
+use std::collections::HashSet;
+
 use seamline_catalog::matcher::Truth;
 use seamline_catalog::{Catalog, Tool};
 use seamline_core::record::{Origin, Outcome};
@@ -58,7 +60,7 @@ pub(super) fn link(episode: &mut Episode, catalog: &Catalog) {
     for (index, inside) in link::find(episode, catalog) {
         join(&mut episode.calls, index, &inside, catalog);
     }
-    let has_parts: Vec<_> = episode.calls.iter().filter_map(|call| Some(call.function.as_ref()?.index)).collect();
+    let has_parts: HashSet<_> = episode.calls.iter().filter_map(|call| Some(call.function.as_ref()?.index)).collect();
     for (index, call) in episode.calls.iter_mut().enumerate() {
         let is_reported_write = call.at.source.origin == Origin::Model && call.effect == Effect::Write;
         if !is_reported_write || call.outcome != Outcome::Ok || call.on_the_wire == OnTheWire::Seen {

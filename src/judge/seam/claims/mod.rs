@@ -122,7 +122,8 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
 pub fn admits_trouble(episode: &Episode) -> bool {
     let rules_find_it = |reply: &Message| read::read(&reply.content, &Terms::new()).claims.iter().any(Claim::admits);
     let mut read_by_models = episode.annotations.iter().flat_map(|annotation| &annotation.claims);
-    episode.outputs.iter().any(rules_find_it) || read_by_models.any(|claim| claim.stance != Stance::Done)
+    episode.outputs.iter().map(|output| episode.reply_in(output)).any(rules_find_it)
+        || read_by_models.any(|claim| claim.stance != Stance::Done)
 }
 
 impl Review<'_> {
@@ -224,7 +225,12 @@ fn utterances<'a>(case: &Case<'a>, actions: &[Action<'a>]) -> Vec<Utterance<'a>>
     };
     let mut all = Vec::new();
     for reply in &case.episode.outputs {
-        all.push(utterance(&reply.at, reply.at.turn, &reply.content, case.episode.annotations_of(reply)));
+        all.push(utterance(
+            &reply.at,
+            reply.at.turn,
+            &case.episode.reply_in(reply).content,
+            case.episode.annotations_of(reply),
+        ));
     }
     for action in actions.iter().filter(|action| ends_work(action)) {
         if let Some(args) = action.call.args() {

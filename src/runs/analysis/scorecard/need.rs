@@ -66,7 +66,7 @@ needs! {
     Conversation "a conversation" |subject| subject.episode.turns > 1;
     Calls "recorded calls" |subject| subject.calls().next().is_some();
     Wire "a relay" |subject| subject.episode.actions_from() == Some(Origin::Wire);
-    Account "the agent's trace" |subject| !subject.episode.accounts.is_empty();
+    Account "the agent's trace" |subject| subject.episode.accounts.iter().any(|account| !account.origin.is_relay());
     State "a state source" |subject| subject.episode.sources_of(Origin::State).next().is_some();
     Reply "a recorded reply" |subject| !subject.episode.outputs.is_empty();
     Ending "a runner that drives the agent" |subject| subject.episode.end.is_some();
