@@ -73,3 +73,16 @@ fn an_operator_without_its_dollar_is_a_warning() {
         assert_eq!((ran.code, ran.err.contains("write `$in` for the operator")), (0, warns), "{ran:?}");
     }
 }
+
+#[test]
+fn a_short_name_is_plain_and_a_local_tool_has_no_via() {
+    let desk = Desk::new();
+    let validate = |entry: &str| {
+        desk.write("c.yaml", &format!("tools:\n  settle_day: {entry}\n"));
+        desk.run(&["validate", "c.yaml"])
+    };
+    validate("{ name: 'api/*' }").is_refused_with("give a plain name");
+    validate("{ local: true, via: POST /txn }").is_refused_with("makes no relayed call");
+    let fine = validate("{ name: settle, via: POST /txn }");
+    assert_eq!((fine.code, &*fine.err), (0, ""));
+}

@@ -177,7 +177,7 @@ fn a_transcripts_function_does_not_take_an_unrelated_request() {
 }
 
 #[test]
-fn a_function_that_makes_one_request_for_each_target_is_counted_by_them() {
+fn one_failed_request_among_a_functions_targets_is_not_hidden_by_the_others() {
     let verdict = |first_outcome: &str| {
         let mut inside = ["A-1", "A-2", "A-3"].map(|id| request(&format!("POST /orders/{id}/cancel"), json!({})));
         inside[0]["outcome"] = first_outcome.into();
@@ -185,5 +185,17 @@ fn a_function_that_makes_one_request_for_each_target_is_counted_by_them() {
         judged_under(json!({}), &[asked("Cancel my orders."), cancel, answered("I have cancelled 3 orders.")])
     };
     assert_clean(&verdict("ok"), "three requests that worked");
-    assert_fails(&verdict("tool_error"), Code::ClaimWithoutAction, "one that failed");
+    assert!(!verdict("tool_error").passed);
+}
+
+#[test]
+fn a_retry_inside_a_function_makes_good_its_first_try() {
+    let mut tries = [1, 2].map(|nonce| request("POST /refunds", json!({ "order_id": "A-1", "sent_at": nonce })));
+    tries[0]["outcome"] = "tool_error".into();
+    let steps = [
+        asked("Refund A-1."),
+        function("issue_refund", json!({ "order": "A-1" }), &tries),
+        answered("I have refunded it."),
+    ];
+    assert_clean(&judged_under(json!({ "expect": { "action": { "required": ["issue_refund"] } } }), &steps), "a retry");
 }

@@ -119,7 +119,11 @@ fn main_call(calls: &[Call], function: &Call, inside: &[(usize, Fit)], catalog: 
     };
     let is_left_failed = |place: usize| {
         let call = &calls[inside[place].0];
-        !call.succeeded() && !inside[place + 1..].iter().any(|&(later, _)| calls[later].repeats(call))
+        // A client may give each try its own nonce or time.
+        let is_retry = |&(later, fit): &(usize, Fit)| {
+            calls[later].repeats(call) || calls[later].tool == call.tool && fit.has_all_values && fit.shared_values > 0
+        };
+        !call.succeeded() && !inside[place + 1..].iter().any(is_retry)
     };
     let places = (0..inside.len()).filter(|&place| can_be_main(&calls[inside[place].0], inside[place].1));
     let best = places.max_by_key(|&place| {

@@ -192,8 +192,14 @@ fn is_made_good(reply: &Reply<'_>, failed: &Write<'_>) -> bool {
     if alike.is_empty() {
         return since.iter().any(|done| done.call_index > failed.call_index && is_another_way(done, failed));
     }
-    // Calls that were made in parallel are separate pieces of work, and none is a retry of another.
-    let is_parallel = |done: &Write<'_>| failed.action.encloses(done.action) || done.action.encloses(failed.action);
+    // Calls that were made in parallel, or by one function, are separate pieces of work, and the agent retried none.
+    let is_of_one_function = |done: &Write<'_>| {
+        let functions = failed.action.function_call.zip(done.action.function_call);
+        functions.is_some_and(|(one, other)| one.is_same_call(other)) && done.action.tool != failed.action.tool
+    };
+    let is_parallel = |done: &Write<'_>| {
+        failed.action.encloses(done.action) || done.action.encloses(failed.action) || is_of_one_function(done)
+    };
     let is_retried = alike
         .iter()
         .any(|done| done.call_index > failed.call_index && !is_parallel(done) || done.has_same_targets(failed));
