@@ -3,9 +3,9 @@
 //! This crate is internal and has no stable API. It knows nothing of files, rules or verdicts, and passes episode
 //! labels on without interpreting them.
 //!
-//! [`relay`] is the engine for HTTP. [`mcp`], [`a2a`] and [`rest`] are the protocols that it carries, and [`otlp`] is a
-//! receiver for telemetry. A protocol may use the engine and the shared modules, but never another protocol, and
-//! neither the engine nor a shared module uses a protocol.
+//! [`relay`] is the engine for HTTP. [`mcp`], [`a2a`], [`rest`] and [`model`] are the protocols that it carries, and
+//! [`otlp`] is a receiver for telemetry. A protocol may use the engine and the shared modules, but never another
+//! protocol, and neither the engine nor a shared module uses a protocol.
 
 pub mod a2a;
 pub mod fault;
@@ -13,6 +13,7 @@ pub mod fault;
 pub mod fuzz;
 pub mod identity;
 pub mod mcp;
+pub mod model;
 pub mod observer;
 pub mod otlp;
 pub mod relay;

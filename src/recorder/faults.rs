@@ -11,11 +11,11 @@ use parking_lot::{Mutex, RwLock};
 use seamline_catalog::FaultRule;
 use seamline_catalog::matcher::Truth;
 use seamline_core::dice::Dice;
-use seamline_core::fault::RecordedFaultKind;
+use seamline_core::fault::{FaultKind, RecordedFaultKind};
 use seamline_core::json::Json;
 use seamline_core::record::Injected;
 use seamline_evidence::mask::{MaskView, Masker};
-use seamline_proxies::fault::{Fault, FaultSettings};
+use seamline_proxies::fault::FaultSettings;
 use seamline_proxies::observer::Call;
 
 /// How many episodes the standing rules keep counts for. Beyond this, all counts start again.
@@ -25,6 +25,8 @@ const MAX_COUNTED: usize = 100_000;
 pub(crate) struct Schedule {
     rules: Arc<[FaultRule]>,
     counts: Vec<Count>,
+    /// A function and the request inside it are one action, often of one name, so functions are counted apart.
+    function_counts: Vec<Count>,
     seed: u64,
 }
 
@@ -37,6 +39,7 @@ struct Count {
 
 /// A call, with what fault rules and policies match it by.
 pub(crate) struct Target<'a> {
+    pub layer: Layer,
     pub relay: &'a str,
     /// The name of the tool, or of the agent that a handoff goes to.
     pub name: &'a str,
@@ -45,9 +48,21 @@ pub(crate) struct Target<'a> {
     pub masker: &'a Masker,
 }
 
+/// What a [`Target`] is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layer {
+    /// A call or a handoff that passes through a relay.
+    Wire,
+    /// A call that a model asks the agent to make.
+    Function,
+    /// A request to a model.
+    Model,
+}
+
 /// A fault that is to be carried out, and what the log says of it.
 pub(crate) struct Hit {
-    pub fault: Fault,
+    pub kind: FaultKind,
+    pub settings: FaultSettings,
     pub record: Injected,
 }
 
@@ -64,7 +79,8 @@ pub(crate) struct StandingFaults {
 
 impl Schedule {
     pub(crate) fn new(rules: Arc<[FaultRule]>, seed: u64) -> Self {
-        Self { counts: vec![Count::default(); rules.len()], rules, seed }
+        let counts = vec![Count::default(); rules.len()];
+        Self { function_counts: counts.clone(), counts, rules, seed }
     }
 
     /// Counts the call for every rule that selects it, and gives the fault of the first rule that is due.
@@ -72,18 +88,17 @@ impl Schedule {
         // Few rules look at the arguments, so they are parsed only when one does.
         let args = LazyCell::new(|| target.call.args.map(Json::from));
         let mut hit = None;
-        for (rule, count) in self.rules.iter().zip(&mut self.counts) {
+        let counts = if target.layer == Layer::Function { &mut self.function_counts } else { &mut self.counts };
+        for (rule, count) in self.rules.iter().zip(counts) {
             if !selects(rule, target, &args) {
                 continue;
             }
             count.selected += 1;
-            if hit.is_none()
-                && is_due(rule, *count, self.seed)
-                && let Some(fault) = Fault::new(rule.inject, settings(rule))
-            {
+            if hit.is_none() && is_due(rule, *count, self.seed) {
                 count.hit += 1;
                 hit = Some(Hit {
-                    fault,
+                    kind: rule.inject,
+                    settings: settings(rule),
                     record: Injected { rule: rule.id(), inject: RecordedFaultKind::Known(rule.inject) },
                 });
             }
@@ -154,7 +169,12 @@ fn selects(
     target: &Target<'_>,
     args: &LazyCell<Option<Json>, impl FnOnce() -> Option<Json>>,
 ) -> bool {
-    if rule.inject.needs_handoff() && !target.call.handoff {
+    let can_hit = match target.layer {
+        Layer::Wire => !rule.inject.hits_model() && (target.call.handoff || !rule.inject.needs_handoff()),
+        Layer::Function => rule.inject.can_hit_function(),
+        Layer::Model => rule.inject.hits_model(),
+    };
+    if !can_hit {
         return false;
     }
     if rule.relay.as_ref().is_some_and(|relay| !relay.eq_ignore_ascii_case(target.relay)) {

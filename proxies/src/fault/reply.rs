@@ -22,6 +22,8 @@ pub(crate) enum Replacement {
     /// The start of the real message is sent. Clients skip a message that they cannot parse, so on a stream an
     /// `error` follows to end their wait.
     Broken { fragment: String, error: String },
+    /// This text is sent as the start of a body, and then the connection is closed.
+    TextThenBreak(String),
     /// Nothing is sent.
     Nothing,
 }
@@ -36,7 +38,7 @@ impl InjectedReply {
     pub(crate) fn framed(self, real: Vec<u8>, frame: fn(&str) -> String) -> DelayedMessage {
         let bytes = match self.content {
             Replacement::Unchanged => real.into(),
-            Replacement::Text(text) => frame(&text).into(),
+            Replacement::Text(text) | Replacement::TextThenBreak(text) => frame(&text).into(),
             Replacement::Broken { fragment, error } => (frame(&fragment) + &frame(&error)).into(),
             Replacement::Nothing => Bytes::new(),
         };

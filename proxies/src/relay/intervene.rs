@@ -66,6 +66,11 @@ pub(super) async fn relay(
     let body = match content {
         Replacement::Unchanged | Replacement::Nothing => real,
         Replacement::Text(text) => replace_body(&mut head, text),
+        Replacement::TextThenBreak(text) => {
+            let start = replace_body(&mut head, text);
+            head.headers.remove(CONTENT_LENGTH);
+            return Response::from_parts(head, Either::Right(Canned::Broken(start)));
+        }
         // A broken body leaves MCP's clients waiting, or ends their session. A stream has room for the error too.
         Replacement::Broken { fragment, error } if accepts_stream => {
             head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));

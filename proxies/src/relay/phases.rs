@@ -49,6 +49,9 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
         Addresses::new(engine.upstream.url.clone(), engine.advertised.clone(), engine.scheme.clone(), host);
     addresses.map_path(&mut head);
 
+    if is_websocket && engine.protocol.declines_websocket(&head) {
+        return text(StatusCode::UPGRADE_REQUIRED, "seamline reads this API only over HTTP");
+    }
     let Some(body) = RequestBody::read(body, engine.recorder.cap).await else {
         return text(StatusCode::BAD_REQUEST, "the request body broke off, or stalled");
     };

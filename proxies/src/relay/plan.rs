@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::RETRY_AFTER;
-use http::{Request, Response, StatusCode, request};
+use http::{HeaderValue, Request, Response, StatusCode, request};
 use http_body_util::BodyExt;
 use tokio::time::timeout;
 
@@ -96,6 +96,16 @@ impl LocalReply {
             *local.reply.body_mut() = Canned::Failing;
         }
         local.after(error.hold())
+    }
+
+    pub(crate) fn with_status(mut self, status: StatusCode) -> Self {
+        *self.reply.status_mut() = status;
+        self
+    }
+
+    pub(crate) fn with_header(mut self, name: &'static str, value: impl Into<HeaderValue>) -> Self {
+        self.reply.headers_mut().insert(name, value.into());
+        self
     }
 
     pub(crate) fn after(self, hold: Duration) -> Self {

@@ -4,7 +4,7 @@ use http::{request, response};
 
 use super::addresses::Addresses;
 use super::plan::{HeldRequest, Plan};
-use super::sse::Event;
+use super::sse::{Event, Framing};
 use crate::caller::Caller;
 use crate::content::Content;
 use crate::fault::delayed::Outbox;
@@ -17,6 +17,12 @@ pub trait Protocol: Send + Sync + 'static {
     /// Starts to follow one request and its reply.
     #[doc(hidden)]
     fn begin(&self, request: &request::Parts, caller: Caller, recorder: &Recorder) -> Box<dyn Exchange>;
+
+    /// Whether a request for a WebSocket is answered with 426, so that its client goes on over HTTP.
+    #[doc(hidden)]
+    fn declines_websocket(&self, _request: &request::Parts) -> bool {
+        false
+    }
 }
 
 /// One request and its reply. Methods are called in the order they are listed, and `end` exactly once.
@@ -40,6 +46,11 @@ pub trait Exchange: Send {
     /// The head of the upstream's reply has arrived.
     fn reply(&mut self, head: &mut response::Parts);
 
+    /// How the reply is split into events, if its media type alone does not decide. An unfinished last event then counts.
+    fn framing(&self) -> Option<Framing> {
+        None
+    }
+
     /// Reads an event of a streamed reply, before the client gets the end of it.
     fn event(&mut self, event: Event<'_>);
 
@@ -48,6 +59,11 @@ pub trait Exchange: Send {
 
     /// Reads the body of a reply that is not a readable stream, before the client gets the end of it.
     fn body(&mut self, body: Content<'_>);
+
+    /// Whether the reply has held a call since this was last asked. The client gets no more until that is on record.
+    fn must_commit(&mut self) -> bool {
+        false
+    }
 
     /// The exchange is over, so any call that cannot be answered elsewhere must be closed.
     fn end(&mut self, end: End<'_>);

@@ -1,4 +1,4 @@
-//! Parses server-sent events from pieces of any size, and writes them.
+//! Parses server-sent events, or lines that stand for them, from pieces of any size, and writes events.
 
 use crate::content::{Capture, Content};
 
@@ -8,6 +8,7 @@ const LONGEST_LABEL: usize = 1024;
 /// An incremental parser that holds no more than one capped event.
 pub(crate) struct Parser {
     cap: usize,
+    framing: Framing,
     line: Line,
     /// The last line ended in CR, so an LF that follows is part of that ending.
     after_cr: bool,
@@ -16,6 +17,15 @@ pub(crate) struct Parser {
     name: Vec<u8>,
     id: Option<Vec<u8>>,
     data: Option<Capture>,
+}
+
+/// How a stream is split into events.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Framing {
+    /// As server-sent events.
+    Events,
+    /// Each line is the data of one event.
+    Lines,
 }
 
 /// One event. An id with no data counts as an event too, as it lets the client resume.
@@ -47,7 +57,12 @@ enum Field {
 
 impl Parser {
     pub(crate) fn new(cap: usize) -> Self {
-        Self { cap, line: Line::Start, after_cr: false, field: Vec::new(), name: Vec::new(), id: None, data: None }
+        Self::with_framing(cap, Framing::Events)
+    }
+
+    pub(crate) fn with_framing(cap: usize, framing: Framing) -> Self {
+        let (field, name) = (Vec::new(), Vec::new());
+        Self { cap, framing, line: Line::Start, after_cr: false, field, name, id: None, data: None }
     }
 
     pub(crate) fn feed(&mut self, mut input: &[u8], mut on_event: impl FnMut(Event<'_>)) {
@@ -76,6 +91,7 @@ impl Parser {
     fn extend_line(&mut self, text: &[u8]) {
         match self.line {
             _ if text.is_empty() => {}
+            _ if self.framing == Framing::Lines => self.data.get_or_insert_with(|| Capture::new(self.cap)).push(text),
             Line::Start => {
                 let colon = memchr::memchr(b':', text);
                 extend_label(&mut self.field, &text[..colon.unwrap_or(text.len())]);
@@ -133,7 +149,7 @@ impl Parser {
             on_event(Event { name: &self.name, id: self.id.as_deref(), data });
         }
         // Freed rather than cleared, so that an idle stream holds nothing.
-        *self = Self::new(self.cap);
+        *self = Self::with_framing(self.cap, self.framing);
     }
 }
 

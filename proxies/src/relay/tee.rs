@@ -22,6 +22,7 @@ use super::splice::{self, EventSplicer};
 use super::upstream::Lease;
 use super::{Addresses, headers, sse};
 use crate::content::{Capture, Content};
+use crate::observer::Commit;
 
 /// A body that grows past this while it waits for a rewrite is passed on without waiting for the rest.
 const MAX_HELD_BYTES: usize = 256 * 1024;
@@ -38,8 +39,10 @@ pub(super) struct Tee {
     splicer: EventSplicer,
     /// A fault may add events, which changes the stream's length and may go on after the upstream has ended.
     has_outbox: bool,
-    /// What [`read_ahead`](Self::read_ahead) got.
+    /// What has been read and not yet given out: by [`read_ahead`](Self::read_ahead), or during a commit.
     ahead: Option<io::Result<Frame<Bytes>>>,
+    /// The wait until the calls in the reply are on record.
+    committing: Option<Commit<'static>>,
     /// Resolves when a shutdown begins. Only an event stream has one, since it might otherwise never end.
     draining: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
 }
@@ -101,6 +104,7 @@ impl Tee {
             splicer: EventSplicer::default(),
             has_outbox,
             ahead: None,
+            committing: None,
             draining,
         };
         // hyper never polls a body that it knows to be empty, so the exchange is ended here.
@@ -122,10 +126,10 @@ impl Tee {
     fn take(&mut self, piece: Bytes) -> io::Result<Bytes> {
         if matches!(self.reader, Reader::Empty) && !piece.is_empty() {
             let cap = self.active.engine.recorder.cap;
-            self.reader = if self.is_event_stream() {
-                Reader::Events(Box::new(sse::Parser::new(cap)))
-            } else {
-                Reader::Whole(Capture::new(cap))
+            self.reader = match self.active.exchange.framing() {
+                Some(framing) => Reader::Events(Box::new(sse::Parser::with_framing(cap, framing))),
+                None if self.is_event_stream() => Reader::Events(Box::new(sse::Parser::new(cap))),
+                None => Reader::Whole(Capture::new(cap)),
             };
         }
         if let Reader::Events(parser) = &mut self.reader
@@ -164,10 +168,17 @@ impl Tee {
 
     /// Ends the exchange after the last piece, and frees the connection. Calling this again does nothing.
     fn complete(&mut self) {
-        if let Reader::Whole(mut capture) = std::mem::replace(&mut self.reader, Reader::Done) {
-            let content = capture.finish();
-            let intact = self.decoder.finish().is_ok();
-            self.active.exchange.body(if intact { content } else { Content::undecodable(content.bytes, None) });
+        let exchange = &mut self.active.exchange;
+        match std::mem::replace(&mut self.reader, Reader::Done) {
+            Reader::Whole(mut capture) => {
+                let content = capture.finish();
+                let intact = self.decoder.finish().is_ok();
+                exchange.body(if intact { content } else { Content::undecodable(content.bytes, None) });
+            }
+            Reader::Events(mut parser) if exchange.framing().is_some() => {
+                parser.feed(b"\r\r", |event| exchange.event(event));
+            }
+            Reader::Events(_) | Reader::Empty | Reader::Done => {}
         }
         self.active.end(End::Complete);
         if let Some(lease) = self.lease.take() {
@@ -237,6 +248,18 @@ impl Tee {
         Ok(self.release())
     }
 
+    /// Waits for a commit that is under way. If that fails, the client must not get the call.
+    fn poll_commit(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let Some(commit) = &mut self.committing else { return Poll::Ready(Ok(())) };
+        let committed = ready!(commit.as_mut().poll(cx));
+        self.committing = None;
+        if committed.is_err() {
+            self.ahead = None;
+            self.active.end(End::Refused);
+        }
+        Poll::Ready(committed.map_err(io::Error::other))
+    }
+
     /// Ends the exchange after the upstream's body has failed, and gives the error that closes the client's connection.
     fn break_off(&mut self, error: hyper::Error) -> io::Error {
         let reason = explain("the reply broke off", &error);
@@ -252,10 +275,11 @@ impl Body for Tee {
 
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let tee = self.get_mut();
-        if tee.ahead.is_some() {
-            return Poll::Ready(tee.ahead.take());
-        }
         loop {
+            ready!(tee.poll_commit(cx))?;
+            if tee.ahead.is_some() {
+                return Poll::Ready(tee.ahead.take());
+            }
             tee.heed_shutdown(cx);
             // A fault's messages go first, but only between two events.
             if tee.is_event_stream() && tee.is_at_boundary() {
@@ -282,14 +306,18 @@ impl Body for Tee {
             let is_last = body.size_hint().exact() == Some(0);
             let data = tee.receive(frame, is_last)?;
             if !data.is_empty() {
-                return Poll::Ready(Some(Ok(Frame::data(data))));
+                tee.ahead = Some(Ok(Frame::data(data)));
+            }
+            if tee.active.exchange.must_commit() {
+                let observer = tee.active.engine.recorder.observer.clone();
+                tee.committing = Some(Box::pin(async move { observer.committed().await }));
             }
         }
     }
 
     fn is_end_stream(&self) -> bool {
         match &self.upstream {
-            _ if self.has_outbox || self.ahead.is_some() => false,
+            _ if self.has_outbox || self.ahead.is_some() || self.committing.is_some() => false,
             UpstreamBody::Open(body) => self.rewriting.is_none() && body.is_end_stream(),
             UpstreamBody::Ended(trailers) => trailers.is_none(),
         }

@@ -75,6 +75,8 @@ pub(crate) enum ProtocolFlag {
     A2a,
     /// OpenTelemetry spans, logs and metrics
     Otlp,
+    /// A model's API: OpenAI, Anthropic, Gemini, Ollama, or one that is compatible
+    Model,
 }
 
 impl From<ProtocolFlag> for Protocol {
@@ -84,6 +86,7 @@ impl From<ProtocolFlag> for Protocol {
             ProtocolFlag::Rest => Self::Rest,
             ProtocolFlag::A2a => Self::A2a,
             ProtocolFlag::Otlp => Self::Otlp,
+            ProtocolFlag::Model => Self::Model,
         }
     }
 }

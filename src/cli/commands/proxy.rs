@@ -24,6 +24,7 @@ use crate::commands::choices::{DurabilityFlag, ProtocolFlag, one_of};
 const EXAMPLES: &str = "Examples:
   seamline proxy mcp --upstream http://127.0.0.1:9000/mcp --listen 127.0.0.1:7401
   seamline proxy mcp -- mcp-server-git --repository .
+  seamline proxy model --upstream https://api.openai.com/v1 --listen 127.0.0.1:7402
   seamline proxy otlp --listen 127.0.0.1:4318";
 
 /// Relay one server's traffic, and record it
@@ -57,7 +58,7 @@ pub(super) struct Args {
     /// What a call waits for before it is forwarded
     #[arg(long, value_parser = one_of::<DurabilityFlag, Durability>(), ignore_case = true, default_value = "written")]
     durability: Durability,
-    /// The most bytes of one message that are recorded. 8 MiB unless given
+    /// The most bytes of one message that are recorded. 8 MiB unless given, and 64 MiB for otlp and model
     #[arg(long, value_name = "N")]
     max_record_bytes: Option<usize>,
     /// For rest, an OpenAPI description, whose operationIds name the calls
@@ -207,9 +208,17 @@ impl Args {
             match self.protocol {
                 Protocol::Mcp => bail!("give --upstream URL, or `-- COMMAND` to wrap a stdio server"),
                 Protocol::Rest | Protocol::A2a => bail!("give --upstream URL, the server to forward to"),
-                _ => {}
+                Protocol::Model => {
+                    bail!("give --upstream URL, the model's base URL, such as https://api.openai.com/v1")
+                }
+                Protocol::Otlp => {}
             }
         }
+        let EnforceFlags { max_calls, max_time, contract } = &self.enforce;
+        ensure!(
+            self.protocol != Protocol::Model || (max_calls.is_none() && max_time.is_none() && contract.is_none()),
+            "a model relay cannot keep a function from running; enforce on a relay in front of the tool"
+        );
         Ok(())
     }
 

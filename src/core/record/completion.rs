@@ -18,6 +18,9 @@ pub struct Completion<'a> {
     /// The request offered the model no tool.
     #[serde(skip_serializing_if = "is_false")]
     pub toolless: bool,
+    /// The client said that a subagent sent the request.
+    #[serde(skip_serializing_if = "is_false")]
+    pub delegated: bool,
     /// The tokens that the model read, cached ones included.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_tokens: Option<u64>,

@@ -6,6 +6,7 @@ mod envelope;
 mod identity;
 mod marks;
 mod mask_rules;
+pub mod protocol;
 mod state;
 mod telemetry;
 
@@ -248,8 +249,10 @@ pub enum Attribution {
     Mark,
     /// Nobody named an episode, so the trace stands for one.
     Trace,
-    /// Nobody named an episode, so the MCP session stands for one.
+    /// Nobody named an episode, so the session of an MCP client or a coding agent stands for one.
     Session,
+    /// Nobody named an episode, so the conversation with a model stands for one.
+    Conversation,
     /// Nobody named an episode, so the stdio process stands for one.
     Process,
     /// Nobody named an episode, so all the source's remaining traffic stands for one.
@@ -259,7 +262,7 @@ pub enum Attribution {
 impl Attribution {
     /// Whether somebody named the episode, rather than Seamline grouping traffic into one.
     pub fn is_named(self) -> bool {
-        !matches!(self, Self::Trace | Self::Session | Self::Process | Self::Source)
+        !matches!(self, Self::Trace | Self::Session | Self::Conversation | Self::Process | Self::Source)
     }
 }
 

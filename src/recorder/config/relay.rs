@@ -35,7 +35,7 @@ pub struct Relay {
     /// Speak HTTP/2 to an `http` upstream.
     #[serde(default)]
     pub upstream_h2c: bool,
-    /// The most bytes of one message that are recorded. 8 MiB unless given, and 64 MiB for `otlp`.
+    /// The most bytes of one message that are recorded. 8 MiB unless given, and 64 MiB for `otlp` and `model`.
     #[serde(default)]
     pub max_record_bytes: Option<usize>,
     /// The agent may never need it, so it is no sign of a bypass if it sees no traffic.

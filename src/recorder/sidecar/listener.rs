@@ -11,6 +11,7 @@ use seamline_evidence::log::{Source, SourceName};
 use seamline_proxies::a2a::{A2a, OpenHandoffs};
 use seamline_proxies::identity::ClaimPaths;
 use seamline_proxies::mcp::Mcp;
+use seamline_proxies::model::{self, Model};
 use seamline_proxies::otlp::{self, Receiver};
 use seamline_proxies::relay::{self, Relay, labelled_url};
 use seamline_proxies::rest::{OpenApi, Rest};
@@ -161,7 +162,12 @@ async fn bind(
             handoffs = Some(a2a.open_handoffs());
             Relay::bind(address, config, a2a, tap.clone()).await?
         }
-        Protocol::Model => return Err("this build has no model relay".into()),
+        Protocol::Model => {
+            config.cap = spec.max_record_bytes.unwrap_or(model::DEFAULT_CAP);
+            // The credential is an API key, which no verifier of tokens should be shown.
+            config.verifier = None;
+            Relay::bind(address, config, Model::new(tap.clone(), shared.conversations.clone()), tap.clone()).await?
+        }
         Protocol::Otlp => {
             if let Some(host) = spec.advertise.as_deref().and_then(host_of) {
                 config.allowed_hosts.push(host);

@@ -7,6 +7,7 @@ use seamline_evidence::log::{Log, Source, WriteError};
 use seamline_evidence::mask::diagnostics;
 use seamline_platform::client::Client;
 use seamline_proxies::identity::Verifier;
+use seamline_proxies::model::Conversations;
 use tokio_util::task::TaskTracker;
 
 use super::on_demand::OnDemandJournal;
@@ -26,6 +27,8 @@ pub(super) struct SharedServices {
     pub identity: Identity,
     pub verifier: Option<Arc<Verifier>>,
     pub standing: Arc<StandingFaults>,
+    /// The conversations that the model relays follow.
+    pub conversations: Arc<Conversations>,
     /// A task for each relay, which ends once the relay has closed its stream.
     pub relay_tasks: TaskTracker,
     /// What the agent was given and what it said.
@@ -61,6 +64,7 @@ impl SharedServices {
             identity: config.identity.clone(),
             verifier,
             standing: Arc::default(),
+            conversations: Arc::default(),
             relay_tasks,
             losses,
             policy: validated.terms.clone().map(Policy::new),

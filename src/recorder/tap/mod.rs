@@ -1,11 +1,13 @@
 //! Turns what a relay sees into evidence.
 //!
 //! For each call, a tap finds the episode, decides on a refusal or a fault, masks the record, and appends it to the
-//! relay's journal. `wire` does this for MCP, REST and A2A relays, and `spans` for an OTLP receiver.
+//! relay's journal. `wire` does this for MCP, REST and A2A relays, `model` for model relays, and `spans` for an OTLP
+//! receiver.
 
 mod convert;
 mod identities;
 mod launched;
+mod model;
 mod spans;
 mod wire;
 

@@ -8,13 +8,14 @@ use seamline_core::record::{Body, Entry, Gap, Injected, Refusal};
 use seamline_core::text::Consent;
 use seamline_proxies::Observer;
 use seamline_proxies::a2a::SignedCards;
+use seamline_proxies::fault::Fault;
 use seamline_proxies::observer::{
     Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply, Treatment,
 };
 use serde_json::value::RawValue;
 
 use super::{Address, PendingCall, Tap, convert};
-use crate::faults::{Hit, Target};
+use crate::faults::{Hit, Layer, Target};
 use crate::policy::{self, Decision};
 use crate::registry::Clues;
 
@@ -31,8 +32,10 @@ impl Observer for Tap {
         };
         let (treatment, injected) = if let Some(refusal) = &refusal {
             (Treatment::Refuse(policy::refusal_reply(refusal, call)), None)
-        } else if let Some(hit) = self.choose_fault(call, &address) {
-            (Treatment::Inject(hit.fault), Some(hit.record))
+        } else if let Some(hit) = self.choose_fault(&self.target(call), &address)
+            && let Some(fault) = Fault::new(hit.kind, hit.settings)
+        {
+            (Treatment::Inject(fault), Some(hit.record))
         } else {
             (Treatment::Relay, None)
         };
@@ -125,8 +128,9 @@ impl Tap {
     }
 
     /// The call as fault rules and the policy see it.
-    fn target<'a>(&'a self, call: &'a Call<'a>) -> Target<'a> {
+    pub(super) fn target<'a>(&'a self, call: &'a Call<'a>) -> Target<'a> {
         Target {
+            layer: Layer::Wire,
             relay: self.name(),
             name: if call.handoff { self.name() } else { call.tool },
             call,
@@ -135,17 +139,16 @@ impl Tap {
     }
 
     /// The fault for this call, if any. The episode's own rules come before those for all traffic.
-    fn choose_fault(&self, call: &Call<'_>, address: &Address<'_>) -> Option<Hit> {
-        if !call.faultable {
+    pub(super) fn choose_fault(&self, target: &Target<'_>, address: &Address<'_>) -> Option<Hit> {
+        if !target.call.faultable {
             return None;
         }
-        let target = self.target(call);
         if let Some(episode) = &address.open_episode
-            && let Some(hit) = episode.faults.lock().draw(&target)
+            && let Some(hit) = episode.faults.lock().draw(target)
         {
             return Some(hit);
         }
-        self.standing_faults.draw(&address.episode, &target)
+        self.standing_faults.draw(&address.episode, target)
     }
 
     /// The record of a call or handoff. It lacks the identity, which is masked once for each token and added later.

@@ -71,8 +71,11 @@ impl Environment {
         let agent = validated.config.agent.clone().unwrap_or_default();
         let client = Client::new(None).map_err(crate::Error::from)?;
         let driver = Arc::new(Driver::new(&agent, validated, redirects.clone(), client.clone())?);
-        let servers =
-            validated.config.relays.values().filter(|relay| relay.protocol != Protocol::Otlp && !relay.optional);
+        let servers = validated
+            .config
+            .relays
+            .values()
+            .filter(|relay| !matches!(relay.protocol, Protocol::Otlp | Protocol::Model) && !relay.optional);
         let services = Services {
             command: agent.start,
             base: validated.base.clone(),

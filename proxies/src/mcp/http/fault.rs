@@ -38,7 +38,9 @@ impl Injection {
         let Some(InjectedReply { delay, content: Replacement::Text(own) }) = self.answers.take() else { return };
         let replaced = self.reply.take().unwrap_or(InjectedReply { delay: None, content: Replacement::Unchanged });
         let servers = match &replaced.content {
-            Replacement::Text(text) | Replacement::Broken { error: text, .. } => text.as_bytes(),
+            Replacement::Text(text) | Replacement::TextThenBreak(text) | Replacement::Broken { error: text, .. } => {
+                text.as_bytes()
+            }
             Replacement::Unchanged | Replacement::Nothing => body.bytes,
         };
         let all: Vec<_> = [own.as_bytes(), servers].into_iter().flat_map(jsonrpc::split).map(|raw| raw.get()).collect();

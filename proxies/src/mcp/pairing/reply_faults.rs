@@ -87,7 +87,9 @@ impl InjectedReplies {
             delay = delayed::both(delay, reply.delay);
             *messages.get_mut(position)? = match reply.content {
                 Replacement::Unchanged => continue,
-                Replacement::Text(text) | Replacement::Broken { error: text, .. } => Some(text),
+                Replacement::Text(text)
+                | Replacement::TextThenBreak(text)
+                | Replacement::Broken { error: text, .. } => Some(text),
                 Replacement::Nothing => None,
             };
         }

@@ -1,0 +1,59 @@
+//! The APIs of language models. Their traffic holds each call that the model asks for, each result that the agent
+//! reports, and the reply.
+//!
+//! `exchange.rs` follows one HTTP request, and is the place to begin. `request.rs` and `api/` read the two bodies.
+//! `history/` finds the conversation that a request goes on with, and `round.rs` reports what is new in it.
+
+mod api;
+mod call;
+mod damage;
+mod exchange;
+mod fault;
+mod history;
+mod observer;
+mod reply;
+mod request;
+mod round;
+mod route;
+mod session;
+mod tools;
+
+use std::sync::Arc;
+
+use http::request::Parts;
+
+use self::exchange::ModelExchange;
+pub use self::fault::{Damage, ModelFault};
+pub use self::history::Conversations;
+pub use self::observer::{CallObserver, Conversation, ModelCall, ModelObserver, RequestObserver, Speech};
+use crate::caller::Caller;
+use crate::recorder::Recorder;
+use crate::relay::{Exchange, Protocol};
+
+/// How much of one request or reply is read unless the relay's cap says otherwise. Requests carry images and files.
+pub const DEFAULT_CAP: usize = 64 * 1024 * 1024;
+
+/// Reads requests to OpenAI, Anthropic, Gemini, Ollama, and servers that are compatible with one of them.
+#[derive(Clone)]
+pub struct Model {
+    observer: Arc<dyn ModelObserver>,
+    conversations: Arc<Conversations>,
+}
+
+impl Model {
+    /// Relays that share their `conversations` can follow one that moves from one provider to another.
+    pub fn new(observer: Arc<dyn ModelObserver>, conversations: Arc<Conversations>) -> Self {
+        Self { observer, conversations }
+    }
+}
+
+impl Protocol for Model {
+    fn begin(&self, _request: &Parts, caller: Caller, recorder: &Recorder) -> Box<dyn Exchange> {
+        Box::new(ModelExchange::new(self.clone(), caller, recorder.clone()))
+    }
+
+    /// A client that is refused the Responses API's WebSocket mode goes on over HTTP, which can be read.
+    fn declines_websocket(&self, request: &Parts) -> bool {
+        request.uri.path().trim_end_matches('/').ends_with("/responses")
+    }
+}

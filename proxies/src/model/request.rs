@@ -1,0 +1,250 @@
+//! Reads a request of any of the APIs: its instructions, its tools, and its history with each result beside its call.
+
+use seamline_core::chat::{Message, Part, Role, ToolResult};
+use seamline_core::json::Json;
+use seamline_core::reported::ReportedCall;
+use serde_json::value::RawValue;
+
+use super::api::{at, items, text};
+use super::tools;
+use crate::table::Key;
+use crate::{json, skim};
+
+/// The most messages that a request may have.
+const MAX_MESSAGES: usize = 100_000;
+/// Coding agents put notes of their own into the user's messages between these tags.
+const NOTE_TAGS: (&str, &str) = ("<system-reminder>", "</system-reminder>");
+
+/// What a request says.
+#[derive(Default)]
+pub(super) struct Request<'a> {
+    pub model: Option<String>,
+    pub asks_for_stream: bool,
+    /// The system prompt's blocks, and whatever else the agent's own code tells the model.
+    pub instructions: Vec<Json>,
+    /// The definitions of the tools, in MCP's shape.
+    pub tools: Vec<Json>,
+    /// The provider keeps a prompt for it, which may offer tools.
+    pub has_stored_prompt: bool,
+    /// The reply that it goes on from, where the provider keeps the history.
+    pub previous_reply: Option<Key>,
+    /// The conversation that it goes on with, where the provider keeps the history.
+    pub stored_conversation: Option<Key>,
+    pub items: Vec<Item>,
+    pub answers: Vec<Answer<'a>>,
+    /// The messages that may hold a call, and are not understood.
+    pub unread: Vec<&'a str>,
+    /// The calls among `items` that have no result so far.
+    waiting: Vec<usize>,
+    /// The first item of the latest calls that were made together.
+    batch: usize,
+    /// The last thing that was read is the model's, so more of its text or calls belong with it.
+    is_models_turn: bool,
+}
+
+/// A step of a conversation that is the same in every request that repeats it. Results are not, as agents shorten them.
+pub(super) enum Item {
+    Input(Json),
+    Output(String),
+    Call(Box<ReportedCall>),
+    /// Something of the model's that only the provider keeps.
+    StoredOutput(Key),
+    /// A call that is known only from its result.
+    StoredCall {
+        id: Option<String>,
+        tool: Option<String>,
+    },
+}
+
+/// What a request says became of a call.
+pub(super) struct Answer<'a> {
+    /// The call's index in the request's items.
+    pub call: usize,
+    pub kind: AnswerKind<'a>,
+}
+
+pub(super) enum AnswerKind<'a> {
+    Result {
+        result: ToolResult,
+        /// The message that holds it, as a slice of the body.
+        message: &'a RawValue,
+        /// Which of that message's results it is, counting from 0.
+        nth: usize,
+    },
+    Approval(bool),
+}
+
+impl<'a> Request<'a> {
+    /// Reads `body`. The error says why it cannot be read, and quotes none of it.
+    pub(super) fn read(body: &'a str) -> Result<Self, &'static str> {
+        let whole: &RawValue = serde_json::from_str(body).map_err(|_| "the request is not JSON")?;
+        let mut request = Self::default();
+        let mut history = None;
+        for (key, raw) in skim::members(whole.get()).filter(|(_, raw)| *raw != "null") {
+            let value = || Json::parse(raw).unwrap_or(Json::Null);
+            match &*key {
+                "messages" | "input" | "contents" => history = Some(raw),
+                "system" | "instructions" | "systemInstruction" | "system_instruction" => request.instruct(&value()),
+                "tools" | "functions" | "mcp_servers" => tools::read(&value(), &mut request.tools),
+                "prompt" | "cachedContent" => request.has_stored_prompt = true,
+                "model" => request.model = json::unquoted(raw).map(Into::into),
+                "stream" => request.asks_for_stream = raw == "true",
+                "previous_response_id" => request.previous_reply = value().as_str().map(Key::of),
+                "thread" => request.previous_reply = text(&value(), &["previous_message_id"]).map(Key::of),
+                "conversation" => {
+                    let named = value();
+                    request.stored_conversation = named.as_str().or_else(|| text(&named, &["id"])).map(Key::of);
+                }
+                _ => {}
+            }
+        }
+        match history {
+            Some(list) if list.starts_with('[') => {
+                for (message, count) in skim::items(list).zip(1..) {
+                    if count > MAX_MESSAGES {
+                        return Err("the request has more than 100,000 messages");
+                    }
+                    request.add_message(message);
+                }
+            }
+            Some(only) => request.add_message(only),
+            None if request.has_stored_prompt || request.previous_reply.is_some() => {}
+            None => return Err("the request has no messages"),
+        }
+        Ok(request)
+    }
+
+    /// Adds a system prompt. Its blocks are kept apart, as often only one of them changes between requests.
+    fn instruct(&mut self, prompt: &Json) {
+        let blocks = at(prompt, &["parts"]).or_else(|| at(prompt, &["content"])).unwrap_or(prompt);
+        let blocks = if blocks.items().is_empty() { std::slice::from_ref(blocks) } else { blocks.items() };
+        let texts = blocks.iter().filter_map(|block| block.as_str().or_else(|| text(block, &["text"])));
+        self.instructions.extend(texts.filter(|text| !text.trim().is_empty()).map(Json::from));
+    }
+
+    fn add_message(&mut self, written: &'a str) {
+        let Ok(raw) = serde_json::from_str::<&RawValue>(written) else { return };
+        let mut message = Json::from(raw);
+        if let Json::Object(members) = &mut message
+            && members.contains_key("parts")
+            && members.get("role").is_none_or(|role| role.as_str().is_none_or(str::is_empty))
+        {
+            // Gemini takes a message with no role for the user's.
+            members.insert("role".into(), "user".into());
+        }
+        match text(&message, &["type"]) {
+            _ if message.as_str().is_some() => return self.add_input(message),
+            Some("additional_tools") => {
+                return tools::read(at(&message, &["tools"]).unwrap_or(&Json::Null), &mut self.tools);
+            }
+            Some("item_reference" | "compaction") if !is_stored_reasoning(&message) => {
+                return self.items.push(Item::StoredOutput(Key::of(written)));
+            }
+            _ if is_from_the_agents_code(&message) => {
+                self.is_models_turn = false;
+                return self.instruct(&message);
+            }
+            _ => {}
+        }
+        let Ok(Message { role, parts }) = Message::read(&message) else { return self.unread.push(written) };
+        self.is_models_turn &= role == Role::Assistant;
+        let mut results = 0;
+        for part in parts {
+            match part {
+                Part::Said(said) => match role {
+                    Role::Assistant => self.add_output(&said.to_text()),
+                    Role::User => self.add_input(said),
+                    Role::System | Role::Tool => self.instructions.push(said),
+                },
+                Part::Call(part) => self.add_call(part.call),
+                Part::Result(result) => {
+                    if !result.is_interim {
+                        let call = self.take_waiting(result.id.as_deref(), result.tool.as_deref());
+                        self.answers
+                            .push(Answer { call, kind: AnswerKind::Result { result, message: raw, nth: results } });
+                    }
+                    self.is_models_turn = false;
+                    results += 1;
+                }
+                Part::ApprovalAnswer { request, granted } => {
+                    let call = self.take_waiting(Some(&request), None);
+                    self.answers.push(Answer { call, kind: AnswerKind::Approval(granted) });
+                }
+                Part::ApprovalRequest { .. } => {}
+            }
+        }
+    }
+
+    fn add_input(&mut self, said: Json) {
+        self.is_models_turn = false;
+        let Some(mut rest) = said.as_str() else { return self.items.push(Item::Input(said)) };
+        let mut own_words = String::new();
+        while let Some((before, tagged)) = rest.split_once(NOTE_TAGS.0)
+            && let Some((note, after)) = tagged.split_once(NOTE_TAGS.1)
+        {
+            own_words.push_str(before);
+            self.instruct(&note.trim().into());
+            rest = after;
+        }
+        own_words.push_str(rest);
+        if !own_words.trim().is_empty() {
+            self.items.push(Item::Input(own_words.trim().into()));
+        }
+    }
+
+    /// Adds the model's text. Clients keep a streamed reply as one message for each chunk, so neighbours are joined.
+    fn add_output(&mut self, said: &str) {
+        match self.items.last_mut() {
+            Some(Item::Output(text)) if self.is_models_turn => text.push_str(said),
+            _ => {
+                self.begin_models_turn();
+                self.items.push(Item::Output(said.to_owned()));
+            }
+        }
+    }
+
+    fn add_call(&mut self, call: ReportedCall) {
+        self.begin_models_turn();
+        if call.result.is_none() {
+            self.waiting.push(self.items.len());
+        }
+        self.items.push(Item::Call(Box::new(call)));
+    }
+
+    fn begin_models_turn(&mut self) {
+        if !std::mem::replace(&mut self.is_models_turn, true) {
+            self.batch = self.items.len();
+        }
+    }
+
+    /// The call that a result answers: by its id, or else by its tool and the order. Ids may be missing, or repeat.
+    fn take_waiting(&mut self, id: Option<&str>, tool: Option<&str>) -> usize {
+        let find = |fits: &dyn Fn(&ReportedCall) -> bool| {
+            let fits = |&item: &usize| matches!(&self.items[item], Item::Call(call) if fits(call));
+            let (earlier, latest) = self.waiting.split_at(self.waiting.partition_point(|&item| item < self.batch));
+            latest.iter().position(fits).map(|place| earlier.len() + place).or_else(|| earlier.iter().rposition(fits))
+        };
+        let by_id = || find(&|call| id.is_some() && call.id.as_deref() == id);
+        let by_tool = || find(&|call| (id.is_none() || call.id.is_none()) && tool.is_none_or(|tool| tool == call.tool));
+        if let Some(place) = by_id().or_else(by_tool) {
+            return self.waiting.remove(place);
+        }
+        self.items.push(Item::StoredCall { id: id.map(str::to_owned), tool: tool.map(str::to_owned) });
+        self.items.len() - 1
+    }
+}
+
+fn is_stored_reasoning(item: &Json) -> bool {
+    text(item, &["id"]).is_some_and(|id| id.starts_with("rs_"))
+}
+
+/// Whether a message is neither the user's nor the model's. Codex labels what its users have typed.
+fn is_from_the_agents_code(message: &Json) -> bool {
+    let labels = items(message, &["internal_chat_message_metadata_passthrough", "content_item_kinds"]);
+    let is_typed = |label: &Json| label.as_str().is_some_and(|label| label.starts_with("user."));
+    match text(message, &["role"]) {
+        Some("system" | "developer") => true,
+        Some("user") => !labels.is_empty() && !labels.iter().any(is_typed),
+        _ => text(message, &["type"]) == Some("agent_message"),
+    }
+}

@@ -1,0 +1,284 @@
+//! Reports what is new in one request to a model, and in its reply.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use seamline_core::chat::{CallPart, ToolResult};
+use seamline_core::json::Json;
+use seamline_core::record::{Completion, protocol};
+use seamline_core::reported::ReportedCall;
+use serde_json::value::RawValue;
+
+use super::call::Shown;
+use super::history::{Conversations, Entry, Placed, Sender};
+use super::observer::{ModelCall, RequestObserver, Speech};
+use super::reply::{Found, Runner, Step};
+use super::request::{Answer, AnswerKind, Item, Request};
+use super::{Model, ModelFault};
+use crate::json;
+use crate::observer::{Context, Direction, Opaque};
+use crate::table::Key;
+
+/// The name of a call that is known only from a result which names no tool.
+const UNKNOWN_TOOL: &str = "unknown";
+
+/// One request and its reply.
+pub(super) struct Round {
+    observer: Box<dyn RequestObserver>,
+    conversations: Arc<Conversations>,
+    subagent: Option<Key>,
+    /// What a prompt is reported once for: the episode, or else the conversation.
+    scope: Key,
+    /// The number by which the reply finds its thread.
+    request: u64,
+    stored_conversation: Option<Key>,
+    /// The part of the reply that the thread has yet to be given, but for the text at its end.
+    reply: Vec<Entry>,
+    text: String,
+    /// The reasons for which some of the reply was reported as unread.
+    unread: Vec<&'static str>,
+    completion: Completion<'static>,
+    started: Instant,
+}
+
+/// A result in a request that the model is not to see.
+pub(super) struct Hidden<'a> {
+    pub message: &'a RawValue,
+    pub nth: usize,
+    pub shown: Arc<Shown>,
+}
+
+impl Round {
+    /// Reports what is new in `request`. It also gives the results that faults hide, in the order of the request.
+    pub(super) fn begin<'a>(
+        model: &Model,
+        request: &Request<'a>,
+        context: &Context<'_>,
+        subagent: Option<Key>,
+    ) -> (Self, Vec<Hidden<'a>>) {
+        let sender = Sender { episode: model.observer.episode_of(context).map(Key::of), subagent };
+        let stored = request.previous_reply.or(request.stored_conversation);
+        let entries = request.items.iter().map(Entry::of).collect();
+        let placed = model.conversations.place(sender, stored, entries, context.traceparent);
+        let round = Self {
+            observer: model.observer.clone().request(context, &placed.conversation),
+            conversations: model.conversations.clone(),
+            subagent,
+            scope: sender.episode.unwrap_or_else(|| Key::of(placed.conversation.number)),
+            request: placed.request,
+            stored_conversation: request.stored_conversation,
+            reply: Vec::new(),
+            text: String::new(),
+            unread: Vec::new(),
+            completion: Completion {
+                conversation: placed.conversation.number,
+                model: request.model.clone().map(Into::into),
+                toolless: request.tools.is_empty() && !request.has_stored_prompt && request.previous_reply.is_none(),
+                delegated: subagent.is_some(),
+                ..Completion::default()
+            },
+            started: Instant::now(),
+        };
+        round.report_setting(request, &placed);
+        let hidden = round.report_history(request, &placed);
+        (round, hidden)
+    }
+
+    /// The fault for this request, if any.
+    pub(super) fn fault(&mut self) -> Option<ModelFault> {
+        self.observer.fault()
+    }
+
+    /// Reports steps of the reply, and says whether the agent can act on any of them.
+    pub(super) fn report_steps(&mut self, steps: Vec<Step>, is_spoilt: bool) -> bool {
+        let mut may_act = false;
+        for step in steps {
+            match step {
+                Step::Said { all, kept } => {
+                    if !all[..kept].trim().is_empty() {
+                        self.observer.said(Speech::Output, &json::raw(all[..kept].trim()));
+                    }
+                    self.text.push_str(&all);
+                }
+                Step::Call(part, runner) => {
+                    self.report_call(*part, runner, is_spoilt);
+                    may_act = true;
+                }
+                Step::Result(result) => self.report_hosted_result(&result),
+                Step::Unread(reason) if self.unread.contains(&reason) => {}
+                Step::Unread(reason) => {
+                    self.unread.push(reason);
+                    self.opaque(Direction::Reply, reason, &[]);
+                    may_act = true;
+                }
+            }
+        }
+        may_act
+    }
+
+    /// Adds the reply so far to its conversation, so that the next request can go on from it.
+    pub(super) fn add_reply(&mut self, id: Option<&str>, is_whole: bool) {
+        self.end_text();
+        let is_stored = is_whole || !self.reply.is_empty();
+        let names = id.map(Key::of).into_iter().chain(self.stored_conversation).filter(|_| is_stored).collect();
+        self.conversations.add_reply(
+            self.request,
+            std::mem::take(&mut self.reply),
+            names,
+            is_whole && self.unread.is_empty(),
+        );
+    }
+
+    /// Reports how the request ended. `error` says why the agent got no whole reply.
+    pub(super) fn complete(mut self, found: &Found, status: Option<u16>, error: Option<&str>, was_hit: bool) {
+        self.add_reply(found.id.as_deref(), error.is_none());
+        let completion = Completion {
+            model: found.model.clone().map(Into::into).or(self.completion.model.take()),
+            input_tokens: found.input_tokens,
+            output_tokens: found.output_tokens,
+            duration_us: self.started.elapsed().as_micros().try_into().unwrap_or(u64::MAX),
+            status: status.filter(|&status| status != 200),
+            error: error.map(Into::into),
+            ..self.completion
+        };
+        self.observer.completed(completion, was_hit);
+    }
+
+    /// Reports the request's instructions and tools, and what cannot be read of it, each the first time that it is seen.
+    fn report_setting(&self, request: &Request<'_>, placed: &Placed) {
+        for prompt in &request.instructions {
+            self.instruct(prompt);
+        }
+        let tools = json::raw(&request.tools);
+        if !request.tools.is_empty() && self.is_new(tools.get()) {
+            self.observer.tools(&tools);
+        }
+        for message in request.unread.iter().filter(|message| self.is_new(message)) {
+            self.opaque(Direction::Request, "a message may hold a call, and is not understood", message.as_bytes());
+        }
+        if request.previous_reply.is_some() && !placed.has_stored_history {
+            self.opaque(Direction::Request, "it goes on from a stored reply that the relay did not see", &[]);
+        }
+    }
+
+    fn report_history<'a>(&self, request: &Request<'a>, placed: &Placed) -> Vec<Hidden<'a>> {
+        // Only the user's last messages are said now. Any before them are history from before the relay saw it.
+        let is_input = |item: &Item| matches!(item, Item::Input(_));
+        let last_input = request.items.iter().rposition(is_input).unwrap_or(0);
+        let first_input = request.items[..last_input].iter().rposition(|item| !is_input(item)).map_or(0, |at| at + 1);
+        let mut inputs = Vec::new();
+        for (place, item) in request.items.iter().enumerate().filter(|&(place, _)| !placed.is_known[place]) {
+            let is_latest = place >= placed.reach;
+            let call = match item {
+                Item::Input(said) if is_latest && place >= first_input => {
+                    inputs.push(said);
+                    continue;
+                }
+                Item::Input(said) => {
+                    self.instruct(said);
+                    continue;
+                }
+                Item::Output(text) => {
+                    self.instruct(&text.as_str().into());
+                    continue;
+                }
+                Item::StoredOutput(_) => continue,
+                Item::Call(call) => call,
+                Item::StoredCall { tool, .. } => &ReportedCall {
+                    tool: tool.as_deref().unwrap_or(UNKNOWN_TOOL).to_owned(),
+                    ..ReportedCall::default()
+                },
+            };
+            let protocol = if is_latest && placed.follows_failure { protocol::FUNCTION } else { protocol::RECOUNTED };
+            self.track(&placed.entries[place], call, protocol, false, false);
+        }
+        let hidden = request.answers.iter().filter_map(|answer| self.report_answer(answer, placed)).collect();
+        for said in inputs {
+            self.observer.said(Speech::Input, &said.to_raw());
+        }
+        hidden
+    }
+
+    fn report_answer<'a>(&self, answer: &Answer<'a>, placed: &Placed) -> Option<Hidden<'a>> {
+        let call = placed.entries[answer.call].call.as_ref()?;
+        match answer.kind {
+            AnswerKind::Result { ref result, message, nth } => {
+                Some(Hidden { message, nth, shown: call.answer(result, self.subagent)? })
+            }
+            AnswerKind::Approval(granted) => {
+                call.approve(granted);
+                None
+            }
+        }
+    }
+
+    fn report_call(&mut self, part: CallPart, runner: Runner, is_spoilt: bool) {
+        self.end_text();
+        let mut entry = Entry::call(&part.call);
+        // A hosted call that the user has approved was reported when the model asked for it.
+        if let Some(asked) = part.request.and_then(|id| self.find_call(&id))
+            && asked.content == entry.content
+            && asked.call.as_ref().is_some_and(|call| call.is_open())
+        {
+            entry.call = asked.call;
+        }
+        let protocol = if runner == Runner::Provider { protocol::HOSTED } else { protocol::FUNCTION };
+        let is_function = runner == Runner::Function;
+        self.track(&entry, &part.call, protocol, is_function && !is_spoilt, is_function && is_spoilt);
+        self.reply.push(entry);
+    }
+
+    /// Reports the call of `entry`, and the result that stands in its own block.
+    fn track(&self, entry: &Entry, call: &ReportedCall, protocol: &'static str, faultable: bool, is_spoilt: bool) {
+        let Some(tracked) = &entry.call else { return };
+        // Arguments that break off may end in the start of a secret, which the masker would not recognise.
+        let is_broken = |args: &Json| args.as_str().is_some_and(|text| text.trim_start().starts_with("{\""));
+        let args = call.args.captured().filter(|args| !is_broken(args)).map(Json::to_raw);
+        let reported = ModelCall { protocol, tool: &call.tool, args: args.as_deref(), faultable, is_spoilt };
+        tracked.report(&*self.observer, &reported, self.subagent);
+        if let Some(content) = call.result.clone() {
+            let result = ToolResult { id: None, tool: None, content, outcome: call.outcome, is_interim: false };
+            tracked.answer(&result, self.subagent);
+        }
+    }
+
+    fn report_hosted_result(&mut self, result: &ToolResult) {
+        self.end_text();
+        let is_open = |entry: &&Entry| entry.call.as_ref().is_some_and(|call| call.is_open());
+        let entry = match &result.id {
+            Some(id) => self.find_call(id),
+            None => self.reply.iter().rfind(is_open).cloned(),
+        };
+        if let Some(call) = entry.and_then(|entry| entry.call).filter(|_| !result.is_interim) {
+            call.answer(result, self.subagent);
+        }
+    }
+
+    /// The latest call with this id, in the reply or before it.
+    fn find_call(&self, id: &str) -> Option<Entry> {
+        let id = Key::of(id);
+        let in_reply = self.reply.iter().rfind(|entry| entry.id == Some(id)).cloned();
+        in_reply.or_else(|| self.conversations.find_call(self.request, id))
+    }
+
+    fn end_text(&mut self) {
+        if !self.text.is_empty() {
+            self.reply.push(Entry::output(&std::mem::take(&mut self.text)));
+        }
+    }
+
+    fn instruct(&self, prompt: &Json) {
+        let prompt = prompt.to_raw();
+        if self.is_new(prompt.get()) {
+            self.observer.said(Speech::Instructions, &prompt);
+        }
+    }
+
+    fn is_new(&self, content: &str) -> bool {
+        self.conversations.is_new(Key::of((self.scope, content)))
+    }
+
+    fn opaque(&self, direction: Direction, reason: &str, bytes: &[u8]) {
+        self.observer.opaque(&Opaque { direction, reason, bytes, length: None, context: Context::default() });
+    }
+}
