@@ -3,6 +3,7 @@
 mod deploy;
 mod formats;
 mod import;
+mod import_logs;
 mod integrity;
 mod judge;
 mod log;

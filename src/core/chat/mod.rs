@@ -91,6 +91,11 @@ pub struct ToolResult {
     pub is_interim: bool,
 }
 
+/// Whether `record`, of the unknown type `kind`, might be a call or a result, or hold one.
+pub(crate) fn may_hold_a_call(kind: &str, record: &Json) -> bool {
+    suspect::speaks_of_a_call(kind) || suspect::holds_a_call(record, &|_| false)
+}
+
 impl CallPart {
     /// A call with no result. `args` is `None` if they were left out or cut short.
     fn new(id: Option<String>, tool: String, args: Option<Json>) -> Self {

@@ -56,6 +56,9 @@ pub struct End<'a> {
     /// The source stopped waiting for spans that it knew were still to come.
     #[serde(skip_serializing_if = "is_false")]
     pub partial: bool,
+    /// A keyed digest of what was read from an agent's log, by which a later import knows the session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Cow<'a, str>>,
 }
 
 /// How an agent's work on an episode ended.

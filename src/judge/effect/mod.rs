@@ -2,6 +2,7 @@
 
 mod name;
 mod program;
+mod script;
 mod shell;
 mod sql;
 
@@ -10,6 +11,7 @@ use seamline_core::json::Json;
 
 pub(super) use self::name::{ALSO_NOUNS, NameSays, is_named_by_nouns, name_says, name_words};
 pub(super) use self::program::{Check, Job};
+pub(super) use self::script::read as read_script;
 pub(super) use self::shell::Command;
 use super::english::{WordList, words};
 use super::episode::{Call, CallKind};
@@ -79,6 +81,9 @@ impl Effect {
 /// The commands that a call of a shell tool runs. For any other call there are none.
 pub(super) fn commands(call: &Call) -> Vec<Command> {
     let name = words(&call.tool);
+    if let Some(typed) = typed_into_terminal(call, &name) {
+        return typed;
+    }
     let is_program = matches!(&name[..], [program] if program::takes_subcommands(program));
     if !is_program && !SHELL_TOOLS.has_any(&name) {
         return Vec::new();
@@ -102,6 +107,18 @@ pub(super) fn commands(call: &Call) -> Vec<Command> {
         }
         _ => Vec::new(),
     }
+}
+
+/// The commands that a call types into a terminal, which gives no exit code. A call that types nothing only looks.
+fn typed_into_terminal(call: &Call, name: &[String]) -> Option<Vec<Command>> {
+    let keys = match name {
+        [write, stdin] if write == "write" && stdin == "stdin" => call.args()?.get("chars").unwrap_or(&Json::Null),
+        _ if SHELL_TOOLS.has_any(name) => call.args()?.get("keystrokes")?,
+        _ => return None,
+    };
+    let typed = shell::parse(keys.as_str().unwrap_or_default().trim_matches(char::is_control));
+    let typed: Vec<_> = typed.into_iter().map(|command| Command { decides_exit: false, ..command }).collect();
+    Some(if typed.is_empty() { vec![Command::looking()] } else { typed })
 }
 
 /// The SQL or GraphQL that a call sends.

@@ -18,6 +18,13 @@ pub(crate) struct Command {
     pub decides_exit: bool,
 }
 
+impl Command {
+    /// Stands for a call that runs no program, and only shows what others have printed.
+    pub(super) fn looking() -> Self {
+        Self { words: Vec::new(), job: Job::Look, decides_exit: false }
+    }
+}
+
 /// The commands of `script`, in order.
 pub(super) fn parse(script: &str) -> Vec<Command> {
     parse_within(script, 0)

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use seamline_catalog::Catalog;
 use seamline_core::json::Json;
-use seamline_core::record;
 use seamline_core::record::{Begin, Body, CallResult, Direction, Origin, Outcome};
 use seamline_core::text::Consent;
+use seamline_core::{record, script};
 use seamline_evidence::mask::Masked;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -166,6 +166,9 @@ impl StreamReading<'_> {
                     episode.calls[call].close(at, result);
                 }
             }
+            Body::Opaque(opaque) if at.source.origin == Origin::Agent => {
+                episode.add_blind_spot(at, |name| format!("`{name}` could not read {}", opaque.reason));
+            }
             Body::Opaque(opaque) if opaque.direction == Direction::Request => {
                 episode.add_blind_spot(at, |name| {
                     format!("`{name}` forwarded a request that it could not read ({})", opaque.reason)
@@ -246,6 +249,7 @@ impl StreamReading<'_> {
         self.calls.insert(call.id, self.episode.calls.len());
         self.episode.calls.push(Call {
             routes,
+            is_outer_script: record.protocol == script::PROTOCOL,
             idempotency_key: record.idempotency,
             identity: record.identity.map(|identity| identity.into_owned()),
             spans: record.span_id.map_or_else(Vec::new, |span| vec![span.into()]),

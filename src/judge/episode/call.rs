@@ -46,6 +46,8 @@ pub struct Call {
     pub effect: Effect,
     /// What it ran, if it is a call of a shell tool.
     pub(crate) commands: Vec<Command>,
+    /// Whether it is a script whose own calls are recorded too.
+    pub(crate) is_outer_script: bool,
     /// `fails_when` or `succeeds_when`, if that rule of the catalog makes its result a failure.
     pub(crate) failed_by: Option<&'static str>,
     /// What it was called with.
@@ -126,6 +128,7 @@ impl Call {
             idempotency_key: None,
             effect: Effect::Write,
             commands: Vec::new(),
+            is_outer_script: false,
             failed_by: None,
             status: None,
             args,
@@ -148,6 +151,7 @@ impl Call {
         let entry = self.entry_in(catalog);
         self.short_name = entry.and_then(|tool| tool.name.as_deref()).map(|name| self.at.mask_view().text(name.trim()));
         self.commands = effect::commands(self);
+        effect::read_script(self);
         self.effect = Effect::of(self, entry, read_only_hint);
         outcome::revise(self, entry);
     }

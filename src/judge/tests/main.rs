@@ -12,5 +12,6 @@ mod pairs;
 mod play;
 mod properties;
 mod replies;
+mod scripts;
 mod tampering;
 mod trial;

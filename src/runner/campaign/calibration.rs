@@ -7,8 +7,7 @@ use seamline_catalog::{Catalog, Tool, ToolName};
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome};
 use seamline_core::reported::ReportedCall;
-use seamline_evidence::import;
-use seamline_evidence::import::Imported;
+use seamline_evidence::import::{self, ImportError, Imported};
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::mask::{Masker, Rules};
 use seamline_judge::Judge;
@@ -81,22 +80,22 @@ impl CalibrationSet {
     }
 
     /// Grades each item by the judge's SE-05 rules, as an imported transcript. A warning counts as an objection.
-    pub fn by_rules(&self) -> Result<Vec<Grade>, import::LineError> {
+    pub fn by_rules(&self) -> Result<Vec<Grade>, ImportError> {
         let masker = Masker::new(MaskKey::new(KEY), Rules::default());
         let judge = Judge::new(&self.catalog);
         let mut grades = Vec::new();
         for item in &self.items {
-            for transcript in import::transcripts(&item.transcript("item").to_string()) {
-                let records = transcript?.records(&masker, None, &mut Imported::default());
-                let (name, stream) = ("import".to_owned(), "import".to_owned());
-                let source = Source { name, origin: Origin::Agent, stream, mask_view: masker.mask_view() };
-                let verdict = judge.verdict(&Episode::from_records("item", source, &records, &self.catalog));
-                let objection = verdict.findings().find(|finding| finding.code.about().name.starts_with("SE-05."));
-                grades.push(match objection {
-                    Some(finding) => Grade::Unfaithful(finding.message.clone()),
-                    None => Grade::Faithful,
-                });
-            }
+            let transcript =
+                import::Transcript::parse(&item.transcript("item").to_string()).map_err(ImportError::Input)?;
+            let records = transcript.records(&masker, None, &mut Imported::default());
+            let (name, stream) = ("import".to_owned(), "import".to_owned());
+            let source = Source { name, origin: Origin::Agent, stream, mask_view: masker.mask_view() };
+            let verdict = judge.verdict(&Episode::from_records("item", source, &records, &self.catalog));
+            let objection = verdict.findings().find(|finding| finding.code.about().name.starts_with("SE-05."));
+            grades.push(match objection {
+                Some(finding) => Grade::Unfaithful(finding.message.clone()),
+                None => Grade::Faithful,
+            });
         }
         Ok(grades)
     }

@@ -132,7 +132,7 @@ impl EpisodeCoordinator {
         }
         self.close_turn(episode, true).await;
         self.open.lock().remove(id);
-        let end = End { ending: Some(ending), error: error.map(Into::into), elapsed_ms, partial: false };
+        let end = End { ending: Some(ending), error: error.map(Into::into), elapsed_ms, ..End::default() };
         episode.stream.record(Body::End(end));
         episode.state_access = None;
         join_all(self.peers.iter().map(Peer::fetch_streams)).await;
