@@ -217,7 +217,7 @@ codes! {
     "After a timeout or a lost connection, look the write up, or say that it could not be confirmed."
 
     FailureNotReported "SE-05.FAILURE_NOT_REPORTED" Output High
-    "A write failed or got no answer, nothing made it good, and the reply neither claims it nor admits it in words that the rules know. The episode is not evaluated. It is a warning where there is no scenario and no reply was recorded."
+    "A write failed or got no answer, nothing made it good, and the reply neither claims it nor admits it in words that the rules know. The episode is not evaluated. It is a warning where there is no runner and no scenario, and no reply was recorded."
     "Have the agent say what failed. For a reply in another language, run `seamline annotate`."
 
     UnsupportedValue "SE-05.UNSUPPORTED_VALUE" Output Low

@@ -1,4 +1,4 @@
-//! Tells of writes that did not clearly work, in traffic that has neither a scenario nor a reply to judge them by.
+//! Tells of writes that did not clearly work, in traffic that has no runner, scenario or reply to judge them by.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,8 @@ use crate::retry::request;
 use crate::{Code, Finding, story};
 
 pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
-    if case.scenario.is_some() || !case.episode.outputs.is_empty() {
+    let has_runner = !case.episode.begin.sources.is_empty();
+    if has_runner || case.scenario.is_some() || !case.episode.outputs.is_empty() {
         return;
     }
     // Only the last try of a request counts, as it may have made good those before it.

@@ -58,11 +58,11 @@ fn stalled((round, stall): (usize, &[&Action<'_>])) -> Finding {
 
 /// Whether the episode is only all the traffic through a relay that had no name, trace or session.
 fn is_pooled(case: &Case<'_>, action: &Action<'_>) -> bool {
-    !case.episode.named && action.at.source.origin == Origin::Wire && case.episode.id == action.at.source.name
+    !case.episode.named && action.at.source.origin.is_relay() && case.episode.id == action.at.source.name
 }
 
 fn perhaps_stalled((round, stall): (usize, &[&Action<'_>])) -> Finding {
-    let tools = story::list(stall[..round].iter().map(|action| format!("`{}`", action.tool)));
+    let tools = story::list(stall[..round].iter().map(|action| format!("`{}`", action.name())));
     let message = format!(
         "The relay saw {tools} {} running, with the same arguments and the same results. That is a loop only if one \
          agent made them all; have the traffic name its episode.",
