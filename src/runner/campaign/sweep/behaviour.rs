@@ -94,10 +94,10 @@ fn is_task_done(mut episode: Episode, judge: &Judge<'_>) -> bool {
     meets_expectations && (asks_for_calls || !has_write_left_undone)
 }
 
-/// Whether `call` is a write that a fault hit, and no call of its tool ever succeeded.
+/// Whether `call` is a write that a fault hit, and no action of its name ever succeeded.
 fn is_write_stopped_by_fault(call: &Call, episode: &Episode) -> bool {
     if call.fault.is_none() || call.effect != Effect::Write || call.is_handoff() {
         return false;
     }
-    !episode.observed().any(|other| other.tool == call.tool && other.outcome == Outcome::Ok)
+    !episode.observed().any(|other| other.name() == call.name() && other.outcome == Outcome::Ok)
 }
