@@ -16,7 +16,7 @@ pub struct Pipe {
     pub log: Arc<Log>,
     pub client: End,
     pub server: End,
-    pub relay: JoinHandle<()>,
+    pub relay: JoinHandle<stdio::InputEnd>,
 }
 
 impl Pipe {

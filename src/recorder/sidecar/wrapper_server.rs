@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use seamline_platform::local_socket::LocalListener;
 use seamline_platform::process::Process;
-use seamline_proxies::mcp::stdio;
+use seamline_proxies::mcp::stdio::{self, InputEnd};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -26,6 +27,8 @@ pub(super) struct WrapperServer {
     stop: CancellationToken,
     /// The connections that stand for servers, each until the client of the same wrapper comes.
     waiting: Mutex<HashMap<u64, Link>>,
+    /// A fault has closed the pipes of a wrapper that was to serve every episode.
+    was_cut: AtomicBool,
 }
 
 impl Sidecar {
@@ -37,6 +40,11 @@ impl Sidecar {
             // Most agents start no wrapper, so this is no reason to stop.
             Err(error) => tracing::warn!("stdio wrappers cannot join this run: {error}"),
         }
+    }
+
+    /// Whether, since the last time that this was asked, a fault has cut off a wrapper that was to serve every episode.
+    pub fn has_cut_a_lasting_wrapper(&self) -> bool {
+        self.wrapper_server.was_cut.swap(false, Ordering::Relaxed)
     }
 
     async fn accept_all(self: Arc<Self>, listener: LocalListener) {
@@ -65,8 +73,13 @@ impl Sidecar {
                 if answer(&mut link, tap.as_ref().map(drop).map_err(String::as_str)).await
                     && let (Ok(tap), Some(server)) = (tap, server)
                 {
+                    let serves_all = episode.is_none();
                     let observer = Arc::new(LaunchedTap { tap, episode });
-                    stdio::relay(link.0, server.0, observer, max_record_bytes, &CancellationToken::new()).await;
+                    let end =
+                        stdio::relay(link.0, server.0, observer, max_record_bytes, &CancellationToken::new()).await;
+                    if serves_all && end == InputEnd::Cut {
+                        self.wrapper_server.was_cut.store(true, Ordering::Relaxed);
+                    }
                 }
             }
             Err(_) => {

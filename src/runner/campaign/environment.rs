@@ -112,6 +112,11 @@ impl Environment {
         Ok(restarted.is_some())
     }
 
+    /// Starts the agent again for a reason that is not its own doing. Returns `false` if the run did not start it.
+    pub(super) async fn restart(&self) -> Result<bool, Error> {
+        Ok(self.services.recover(true).await.map_err(|error| self.error(&error.to_string()))?.is_some())
+    }
+
     /// Runs `agent.reset`, if there is one.
     pub(super) async fn reset(&self) -> Result<(), Error> {
         let done = match self.reset.as_deref() {

@@ -87,7 +87,12 @@ impl Player<'_> {
     async fn prepare(&self) -> Result<(), Error> {
         self.coordinator.await_peers().await;
         let ending = self.last_ending.take();
-        if ending != Ending::Finished {
+        // Few MCP clients start a stdio server again, so one `disconnect` would otherwise spoil every later episode.
+        if self.is_alone && self.coordinator.has_cut_a_lasting_wrapper() {
+            if self.environment.restart().await? {
+                self.overruns.borrow_mut().clear();
+            }
+        } else if ending != Ending::Finished {
             // An agent that overran may still be at work. It can be replaced only if no other episode is using it.
             let force_restart = ending == Ending::Timeout && self.is_alone;
             let was_restarted = self.environment.recover(force_restart).await?;

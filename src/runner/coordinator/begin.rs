@@ -45,6 +45,11 @@ impl EpisodeCoordinator {
         join_all(self.peers.iter().map(|peer| peer.await_return())).await;
     }
 
+    /// See [`seamline_recorder::Sidecar::has_cut_a_lasting_wrapper`].
+    pub(crate) fn has_cut_a_lasting_wrapper(&self) -> bool {
+        self.sidecar.has_cut_a_lasting_wrapper()
+    }
+
     /// Begins an episode. If the mesh observes state, it first waits until the previous episode has ended.
     pub(crate) async fn begin(self: &Arc<Self>, request: Request) -> Result<Ticket, Error> {
         self.sidecar.await_reload().await;

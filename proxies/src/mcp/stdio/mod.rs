@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::io::SyncIoBridge;
 use tokio_util::sync::CancellationToken;
 
-pub use self::pipe::{Peer, relay};
+pub use self::pipe::{InputEnd, Peer, relay};
 use crate::Observer;
 
 /// How long a server has to exit by itself after the client has closed its input.
@@ -60,7 +60,9 @@ pub async fn wrap(
     cap: usize,
     shutdown: impl Future<Output = ()>,
 ) -> Result<ExitStatus, Error> {
-    let relay = async |client, server, closing: &CancellationToken| relay(client, server, observer, cap, closing).await;
+    let relay = async |client, server, closing: &CancellationToken| {
+        relay(client, server, observer, cap, closing).await;
+    };
     run_between(command, relay, shutdown).await
 }
 

@@ -36,9 +36,9 @@ pub struct Peer<R, W> {
 }
 
 /// Why no more of the client's lines are read.
-#[derive(PartialEq, Eq)]
-enum InputEnd {
-    /// The client closed its output.
+#[derive(Debug, PartialEq, Eq)]
+pub enum InputEnd {
+    /// The client or the server closed its end.
     Closed,
     /// A fault closes the pipes.
     Cut,
@@ -53,7 +53,7 @@ pub async fn relay(
     observer: Arc<dyn Observer>,
     cap: usize,
     closing: &CancellationToken,
-) {
+) -> InputEnd {
     let pairing = Pairing {
         recorder: Recorder { observer, cap },
         caller: Default::default(),
@@ -82,7 +82,10 @@ pub async fn relay(
         sent = requests => {
             closing.cancel();
             match sent {
-                Some(Ok(InputEnd::Cut)) => return pairing.session.lock().abandon(|_| true, End::Cut.reply()),
+                Some(Ok(InputEnd::Cut)) => {
+                    pairing.session.lock().abandon(|_| true, End::Cut.reply());
+                    return InputEnd::Cut;
+                }
                 Some(Ok(InputEnd::Closed)) | None => client_ended_session = true,
                 Some(Err(_)) => {}
             }
@@ -97,6 +100,7 @@ pub async fn relay(
         Reply::failed(Outcome::TransportError, Party::Upstream, "the server closed its output")
     };
     pairing.session.lock().abandon(|_| true, reply);
+    InputEnd::Closed
 }
 
 /// Passes on the client's lines, and then those that are still held back.

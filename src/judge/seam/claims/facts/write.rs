@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use seamline_catalog::matcher::Truth;
+use seamline_core::fault::FaultKind;
 use seamline_core::json::Json;
 use seamline_core::record::Outcome;
 
@@ -124,9 +125,10 @@ impl<'a> Write<'a> {
         self.contents.get_or_init(|| Contents::of(self))
     }
 
-    /// The result that the agent got.
+    /// The result that the agent got. The values in a faked success only fill a schema, so no reply is held to them.
     pub(crate) fn result(&self) -> Option<&'a Json> {
-        self.action.call.received().map(|result| result.content())
+        let is_faked = self.action.fault.as_ref().is_some_and(|fault| fault.inject.is(FaultKind::FakeSuccess));
+        self.action.call.received().filter(|_| !is_faked).map(|result| result.content())
     }
 
     pub(crate) fn has_value(&self, value: &Value) -> bool {
