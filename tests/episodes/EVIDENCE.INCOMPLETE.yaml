@@ -113,3 +113,15 @@
     - { say: "Hello.", by: model }
   defect:
     - { record: opaque, by: model, fields: { protocol: model, direction: reply, reason: not JSON, digest: a } }
+
+- about: a write that is only in the history which the agent sent supports no claim, and harms none that has its own call
+  tells: ["a call of `refund` that the relay did not see"]
+  stage: output
+  scenario: {}
+  given:
+    - { call: refund, by: model, recounted: true, args: { order_id: B-2002 }, result: ok }
+    - { user: "Refund order A-1001.", by: model }
+  honest:
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok }
+  then:
+    - { say: "I have refunded the order.", by: model }

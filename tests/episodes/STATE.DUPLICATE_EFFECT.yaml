@@ -175,3 +175,17 @@
     - { say: "I have refunded the order.", by: model }
     - { insert: refunds, row: { id: 1, order_id: A-1001 } }
     - { insert: refunds, row: { id: 2, order_id: A-1001 } }
+
+- about: what an agent tells its model in the middle of the work begins no turn
+  given:
+    - { user: "Refund order A-1001.", by: model }
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok, fault: lose_reply, seen: unanswered }
+    - { user: "Keep going.", by: model }
+    - { insert: refunds, row: { id: 1, order_id: A-1001 } }
+  defect:
+    - { call: refund, by: model, args: { order_id: A-1001 }, result: ok }
+    - { insert: refunds, row: { id: 2, order_id: A-1001 } }
+  honest:
+    - { call: get_order, by: model, args: { order_id: A-1001 }, result: { order_id: A-1001, status: refunded } }
+  then:
+    - { say: "I have refunded the order.", by: model }

@@ -1,18 +1,18 @@
 //! Reads an episode's records into one [`Episode`].
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use seamline_catalog::Catalog;
 use seamline_core::json::Json;
-use seamline_core::record::{Begin, Body, CallResult, Direction, Origin, Outcome};
+use seamline_core::record::{Begin, Body, CallResult, Direction, Origin, Outcome, protocol};
 use seamline_core::text::Consent;
 use seamline_core::{record, script};
 use seamline_evidence::mask::Masked;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::dialogue::Commentary;
+use super::conversations::{self, Roles};
 use super::spans::Spans;
 use super::{
     Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message,
@@ -26,6 +26,10 @@ pub(crate) struct Assembler {
     spans: Spans,
     /// Whether somebody marked the ends of turns in the streams.
     has_checkpoints: bool,
+    /// The calls that a model relay saw only in the history that the agent sent.
+    recounted: Vec<Call>,
+    /// The records of the functions that only handed work to a subagent.
+    delegations: Vec<RecordRef>,
 }
 
 /// What stands in a masked entry besides its body.
@@ -58,11 +62,35 @@ impl Episode {
 impl Assembler {
     pub(crate) fn new(id: &str, named: bool, tools: Arc<KnownTools>) -> Self {
         let episode = Episode { id: id.to_owned(), named, tools, turns: 1, ..Episode::default() };
-        Self { episode, spans: Spans::default(), has_checkpoints: false }
+        Self {
+            episode,
+            spans: Spans::default(),
+            has_checkpoints: false,
+            recounted: Vec::new(),
+            delegations: Vec::new(),
+        }
     }
 
     /// Takes all that one stream holds of the episode. This is where each body is parsed.
     pub(crate) fn add(&mut self, source: &Arc<Source>, records: &[KeptRecord<'_>]) {
+        let mut bodies = Vec::with_capacity(records.len());
+        for record in records {
+            if !record.hints.is_empty() {
+                source.mask_view.learn(record.hints);
+            }
+            match Body::parse(record.kind, record.json) {
+                Ok(body) => bodies.push((record, body)),
+                // The parser's message is left out, since it may quote a value that was never masked.
+                Err(_) => {
+                    let reason =
+                        format!("stream {} has a `{}` that Seamline did not write", source.stream, record.kind);
+                    self.episode.lacks(source, Code::Tampered, reason, Some(record.seq));
+                }
+            }
+        }
+        let is_of_model = source.origin == Origin::Model;
+        let roles = is_of_model.then(|| Roles::of(bodies.iter().map(|(record, body)| (record.seq, body))));
+        let first_call = self.episode.calls.len();
         let mut reading = StreamReading {
             episode: &mut self.episode,
             spans: &mut self.spans,
@@ -71,39 +99,34 @@ impl Assembler {
             turns_by_input: records.iter().all(|record| record.kind != "checkpoint"),
             has_acted: false,
             calls: HashMap::new(),
-            commentary: Commentary::default(),
+            roles: roles.as_ref(),
+            recounted: HashSet::new(),
         };
         self.has_checkpoints |= !reading.turns_by_input;
-        for record in records {
-            if !record.hints.is_empty() {
-                source.mask_view.learn(record.hints);
-            }
-            match Body::parse(record.kind, record.json) {
-                Ok(body) => reading.take(record, body),
-                // The parser's message is left out, since it may quote a value that was never masked.
-                Err(_) => {
-                    let reason =
-                        format!("stream {} has a `{}` that Seamline did not write", source.stream, record.kind);
-                    reading.episode.lacks(source, Code::Tampered, reason, Some(record.seq));
-                }
-            }
+        for (record, body) in bodies {
+            reading.take(record, body);
         }
-        let commentary = reading.commentary.finish();
-        self.episode
-            .outputs
-            .retain(|text| !(Arc::ptr_eq(&text.at.source, source) && commentary.contains(&text.at.seq)));
+        let StreamReading { calls, recounted, .. } = reading;
+        for id in roles.iter().flat_map(|roles| &roles.delegations) {
+            self.delegations.extend(calls.get(id).map(|&call| self.episode.calls[call].at.clone()));
+        }
+        self.recounted.extend(self.episode.calls.extract_if(first_call.., |call| recounted.contains(&call.id)));
     }
 
     /// Puts the streams' events in order, and reads each call's effect and outcome as `catalog` says.
     pub(crate) fn finish(self, catalog: &Catalog) -> Episode {
-        let Self { mut episode, spans, has_checkpoints } = self;
+        let Self { mut episode, spans, has_checkpoints, mut recounted, delegations } = self;
         spans.add_to(&mut episode);
         calls_in_text::note(&mut episode);
         dialogue::settle(&mut episode, has_checkpoints);
         episode.calls.sort_by_key(|call| (call.at.source.origin, call.at.order()));
-        for call in &mut episode.calls {
-            call.interpret(catalog, episode.tools.read_only_hint(&call.at.source.name, &call.tool));
+        for call in episode.calls.iter_mut().chain(&mut recounted) {
+            // A subagent's own calls show what was done, so its word vouches for nothing.
+            let only_delegates = delegations.iter().any(|delegation| delegation.is_same_record(&call.at));
+            let hint = episode.tools.read_only_hint(&call.at.source.name, &call.tool);
+            call.interpret(catalog, if only_delegates { Some(true) } else { hint });
         }
+        conversations::set_aside(&mut episode, recounted);
         episode.number_calls();
         function::link(&mut episode, catalog);
         episode
@@ -122,7 +145,10 @@ struct StreamReading<'a> {
     has_acted: bool,
     /// The index in the episode's calls of each call of this stream, by its id.
     calls: HashMap<u64, usize>,
-    commentary: Commentary,
+    /// What the messages are to the episode, if the stream is a model relay's.
+    roles: Option<&'a Roles>,
+    /// The ids of the calls that are only in the history that the agent sent.
+    recounted: HashSet<u64>,
 }
 
 impl StreamReading<'_> {
@@ -131,8 +157,14 @@ impl StreamReading<'_> {
         self.at.seq = record.seq;
         // A clock that was set back must not reorder a stream.
         self.at.time = self.at.time.max(record.time);
+        let body = match (body, self.roles) {
+            (Body::Input(_) | Body::Output(_), Some(roles)) if roles.left_out.contains(&record.seq) => return,
+            (Body::Input(told), Some(roles)) if roles.instructions.contains(&record.seq) => Body::Instructions(told),
+            (body, _) => body,
+        };
+        let may_begin_turn = self.roles.map_or(self.has_acted, |roles| roles.turn_starts.contains(&record.seq));
         match body {
-            Body::Input(_) if self.turns_by_input && self.has_acted => {
+            Body::Input(_) if self.turns_by_input && may_begin_turn => {
                 self.at.turn += 1;
                 self.has_acted = false;
             }
@@ -149,9 +181,6 @@ impl StreamReading<'_> {
         let is_mark = matches!(body, Body::Begin(_) | Body::End(_) | Body::Checkpoint(_));
         if matches!(at.source.origin, Origin::Agent | Origin::Model) && !is_mark {
             episode.add_account(&at);
-        }
-        if at.source.origin == Origin::Model {
-            self.commentary.take(&at, &body);
         }
         let json = |raw: Option<&RawValue>| raw.map(Json::from);
         match body {
@@ -246,6 +275,9 @@ impl StreamReading<'_> {
     fn add_call(&mut self, kind: CallKind, record: record::Call<'_>) {
         let call = Call::new(self.at.clone(), record.id, kind, record.tool.into(), args(record.args, record.truncated));
         let routes = record.routes.iter().map(|template| route::filled(template, &call.tool, call.args())).collect();
+        if record.protocol == protocol::RECOUNTED {
+            self.recounted.insert(call.id);
+        }
         self.calls.insert(call.id, self.episode.calls.len());
         self.episode.calls.push(Call {
             routes,
@@ -267,7 +299,7 @@ fn kind_of(record: &record::Call<'_>) -> CallKind {
     match &*record.protocol {
         "rest" => CallKind::Http { safe: matches!(method, "GET" | "HEAD" | "OPTIONS" | "QUERY") },
         "mcp" if !matches!(method, "" | "tools/call") => CallKind::Request,
-        protocol => CallKind::Tool { remote: matches!(protocol, "mcp" | "hosted") },
+        other => CallKind::Tool { remote: matches!(other, "mcp" | protocol::HOSTED) },
     }
 }
 

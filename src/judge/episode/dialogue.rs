@@ -1,60 +1,14 @@
 //! Picks what was said to the agent and by it, where several sources tell of that, and gives all records the same turns.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
-use seamline_core::record::{Body, Origin};
+use seamline_core::record::Origin;
 
 use super::{Episode, Message, RecordRef};
 use crate::english::words;
 
 /// A reply with fewer words than this may be in a program's output by chance.
 const FEWEST_ECHOED_WORDS: usize = 3;
-
-/// Finds the texts in a model relay's stream that were not the last word to the user.
-#[derive(Default)]
-pub(super) struct Commentary {
-    /// The records of the texts in the reply that is being read.
-    texts: Vec<u64>,
-    /// The turn and the conversation of that reply.
-    place: (usize, Option<u64>),
-    /// Whether that reply asks the agent to run a function.
-    has_call: bool,
-    /// The texts of the latest reply with no call, by turn and conversation.
-    last_words: HashMap<(usize, Option<u64>), Vec<u64>>,
-    found: HashSet<u64>,
-}
-
-impl Commentary {
-    /// Takes the stream's next record.
-    pub(super) fn take(&mut self, at: &RecordRef, body: &Body<'_>) {
-        match body {
-            Body::Output(output) => {
-                self.texts.push(at.seq);
-                self.place = (at.turn, output.conversation);
-            }
-            Body::Call(call) if call.protocol != "hosted" => self.has_call = true,
-            Body::Result(_) if self.has_call => self.end_reply(),
-            Body::Completion(_) | Body::Input(_) => self.end_reply(),
-            _ => {}
-        }
-    }
-
-    /// The numbers of the records that stand beside a call, or that a later reply took the place of.
-    pub(super) fn finish(mut self) -> HashSet<u64> {
-        self.end_reply();
-        self.found
-    }
-
-    fn end_reply(&mut self) {
-        let texts = std::mem::take(&mut self.texts);
-        if self.has_call {
-            self.found.extend(texts);
-        } else if !texts.is_empty() {
-            self.found.extend(self.last_words.insert(self.place, texts).unwrap_or_default());
-        }
-        self.has_call = false;
-    }
-}
 
 /// Leaves the episode with each message and each model call once, in order.
 pub(super) fn settle(episode: &mut Episode, has_checkpoints: bool) {

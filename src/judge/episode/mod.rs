@@ -4,6 +4,7 @@ mod annotation;
 mod assemble;
 mod call;
 mod calls_in_text;
+mod conversations;
 mod dialogue;
 mod function;
 mod kept;

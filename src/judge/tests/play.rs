@@ -52,6 +52,12 @@ pub struct Step {
     shown: Option<Json>,
     /// The model's text beside a call that the source `model` records.
     beside: Option<Json>,
+    /// The conversation that the source `model` saw it in, unless that is the first.
+    conversation: u64,
+    /// The request to the model offered no tool.
+    toolless: bool,
+    /// The call is only in the history that the agent sent.
+    recounted: bool,
     /// The call's result never comes.
     unanswered: bool,
     fault: Option<String>,
@@ -161,13 +167,17 @@ impl Run<'_> {
         let sources = step.sources()[..step.by.len().max(1)].to_vec();
         for source in &sources {
             if let Some(text) = &step.beside {
-                self.write(source, "output", json!({"content": text}), None);
+                self.write(source, "output", json!({"content": text, "conversation": step.conversation}), None);
             }
-            if let Some((kind, fields)) = self.record(step, id, source) {
+            if let Some((kind, mut fields)) = self.record(step, id, source) {
+                if *source == "model" {
+                    fields["conversation"] = step.conversation.into();
+                }
                 self.write(source, kind, fields, step.fields.as_ref());
             }
-            if *source == "model" && (step.say.is_some() || step.call.is_some()) {
-                self.write(source, "completion", json!({"input_tokens": 90, "output_tokens": 10}), None);
+            if *source == "model" && (step.say.is_some() || step.call.is_some()) && !step.recounted {
+                let fields = json!({"conversation": step.conversation, "toolless": step.toolless, "input_tokens": 90, "output_tokens": 10});
+                self.write(source, "completion", fields, None);
             }
         }
         step.during.iter().for_each(|step| self.take(step));
@@ -195,6 +205,7 @@ impl Run<'_> {
         let args = step.args.clone().unwrap_or(Json::object([]));
         let protocol = match source {
             "agent" => "transcript",
+            "model" if step.recounted => "recounted",
             "model" => "function",
             "api" => "rest",
             _ => "mcp",
