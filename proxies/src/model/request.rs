@@ -47,6 +47,8 @@ pub(super) enum Item {
     Input(Json),
     Output(String),
     Call(Box<ReportedCall>),
+    /// A message that is not understood.
+    Unread,
     /// Something of the model's that only the provider keeps.
     StoredOutput(Key),
     /// A call that is known only from its result.
@@ -146,7 +148,10 @@ impl<'a> Request<'a> {
             }
             _ => {}
         }
-        let Ok(Message { role, parts }) = Message::read(&message) else { return self.unread.push(written) };
+        let Ok(Message { role, parts }) = Message::read(&message) else {
+            self.items.push(Item::Unread);
+            return self.unread.push(written);
+        };
         self.is_models_turn &= role == Role::Assistant;
         let mut results = 0;
         for part in parts {

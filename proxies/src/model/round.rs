@@ -108,6 +108,8 @@ impl Round {
                 Step::Unread(reason) if self.unread.contains(&reason) => {}
                 Step::Unread(reason) => {
                     self.unread.push(reason);
+                    self.end_text();
+                    self.reply.push(Entry::of(&Item::Unread));
                     self.opaque(Direction::Reply, reason, &[]);
                     may_act = true;
                 }
@@ -182,7 +184,7 @@ impl Round {
                     self.instruct(&text.as_str().into());
                     continue;
                 }
-                Item::StoredOutput(_) => continue,
+                Item::StoredOutput(_) | Item::Unread => continue,
                 Item::Call(call) => call,
                 Item::StoredCall { tool, .. } => &ReportedCall {
                     tool: tool.as_deref().unwrap_or(UNKNOWN_TOOL).to_owned(),
@@ -194,7 +196,10 @@ impl Round {
         }
         let hidden = request.answers.iter().filter_map(|answer| self.report_answer(answer, placed)).collect();
         for said in inputs {
-            self.observer.said(Speech::Input, &said.to_raw());
+            let said = said.to_raw();
+            self.observer.said(Speech::Input, &said);
+            // The agent may copy it into another history, where it need not be stored again.
+            self.is_new(said.get());
         }
         hidden
     }

@@ -56,7 +56,7 @@ impl Log {
         soon(self.lines.subscribe().wait_for(|lines| lines.len() >= count)).await.unwrap().clone()
     }
 
-    fn note(&self, words: &[&str]) {
+    pub fn note(&self, words: &[&str]) {
         let words: Vec<_> = words.iter().copied().filter(|word| !word.is_empty()).collect();
         self.lines.send_modify(|lines| lines.push(words.join(" ")));
     }

@@ -8,6 +8,7 @@ mod faults;
 mod identity;
 mod log;
 mod mcp;
+mod model;
 mod pairing;
 mod reported_faults;
 mod rest;

@@ -34,6 +34,7 @@ impl Entry {
             Item::Input(said) => Self { is_input: true, ..Self::new(Key::of(("input", letters(&said.to_text())))) },
             Item::Output(text) => Self::output(text),
             Item::Call(call) => Self::call(call),
+            Item::Unread => Self::new(Key::of("unread")),
             Item::StoredOutput(key) => Self::new(*key),
             Item::StoredCall { id, tool } => {
                 Self { is_stored: true, ..Self::call_with(Key::of((id, tool)), id.as_deref()) }
@@ -73,8 +74,10 @@ impl Entry {
     pub(super) fn adopt(&mut self, seen: &Self) {
         self.call.clone_from(&seen.call);
         self.is_reply = seen.is_reply;
-        // A stored call stands where its result does, which is not where the provider's history ends.
-        if !self.is_stored {
+        if self.is_stored {
+            // It stands where its result does, so the provider's history does not end with it.
+            self.content = seen.content;
+        } else {
             self.stored_as.clone_from(&seen.stored_as);
         }
     }
