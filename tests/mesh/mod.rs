@@ -7,6 +7,7 @@ mod durability;
 mod free_running;
 mod hardship;
 mod logging;
+mod model;
 mod peers;
 mod privacy;
 mod proxy;
