@@ -95,8 +95,10 @@ pub(super) fn rows(verdict: &Verdict, evidence: &EpisodeReader, judge: &Judge<'_
     let mut add = |key, event| rows.entry(key).or_default().push(event);
     for (messages, kind, phase) in [(inputs, "input", Phase::Asked), (outputs, "reply", Phase::Answered)] {
         for message in messages {
-            // A message that was recorded beside the calls keeps its true place among them.
-            let is_among_calls = observed.first().is_some_and(|call| call.at.is_in_same_stream(&message.at));
+            // A message that was recorded beside the calls keeps its true place among them. Those of a model relay open
+            // and close their turns.
+            let is_among_calls = !message.at.source.origin.vouches_for_replies()
+                && observed.first().is_some_and(|call| call.at.is_in_same_stream(&message.at));
             let phase = if is_among_calls { Phase::Worked } else { phase };
             add(RowKey::of(phase, &message.at), Event::said(kind, message, verdict));
         }
