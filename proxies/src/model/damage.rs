@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::api::Api;
+use super::cut;
 use super::fault::Damage;
 use super::reply::{Reply, Step};
 use crate::relay::sse::{self, Framing};
@@ -41,7 +42,8 @@ impl HeldReply {
                 true
             }
             (Damage::CutShort | Damage::Disconnect, pieces) => {
-                let kept = events_before_the_end(api, pieces).min(pieces.len() / 2);
+                let most = events_before_the_end(api, pieces).min(pieces.len() / 2);
+                let kept = cut::events_to_keep(pieces.iter().map(|piece| piece.data.as_str()), most);
                 self.pieces.truncate(kept);
                 true
             }
@@ -93,8 +95,7 @@ fn cut_short(api: &dyn Api, whole: &mut Piece) -> bool {
             text.push_str(&all);
         }
     }
-    let half = &text[..text.floor_char_boundary(text.len() / 2)];
-    whole.edit(|body| api.cut_short(body, half).is_some())
+    whole.edit(|body| api.cut_short(body, cut::first_half(&text)).is_some())
 }
 
 /// Makes the arguments of each of the agent's calls in `value` malformed, and says whether there were any.

@@ -6,6 +6,7 @@
 
 mod api;
 mod call;
+mod cut;
 mod damage;
 mod exchange;
 mod fault;
