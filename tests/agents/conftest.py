@@ -22,6 +22,6 @@ def desk(tmp_path, model):
     return Desk(tmp_path, model.url)
 
 
-@pytest.fixture(params=AGENTS, ids="-".join)
+@pytest.fixture(params=AGENTS, ids=lambda agent: agent.name)
 def agent(request):
-    return AGENTS[request.param]
+    return request.param

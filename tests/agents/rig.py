@@ -1,5 +1,6 @@
 """Runs the agents as a user would, alone or under Seamline, and reads what they leave behind."""
 
+import json
 import os
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import shop
+import zstandard
 
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parents[1] / "examples/watch"
@@ -19,6 +21,7 @@ API_KEY = "plum-walrus-lantern"
 
 @dataclass
 class Agent:
+    name: str
     command: list[str]
     base_url_variable: str
     path: str
@@ -30,18 +33,18 @@ def program(name: str, *flags: str) -> list[str]:
 
 
 OPENAI, ANTHROPIC, GEMINI = "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"
-AGENTS = {
-    ("openai_agents", "whole"): Agent([sys.executable, str(EXAMPLE / "agent.py")], OPENAI, "/responses"),
-    ("openai_agents", "streamed"): Agent(program("on_openai_agents"), OPENAI, "/responses"),
-    ("pydantic_ai", "whole"): Agent(program("on_pydantic_ai"), OPENAI, "/chat/completions"),
-    ("pydantic_ai", "streamed"): Agent(program("on_pydantic_ai", "--stream"), OPENAI, "/chat/completions"),
-    ("langgraph", "whole"): Agent(program("on_langgraph"), OPENAI, "/responses"),
-    ("langgraph", "streamed"): Agent(program("on_langgraph", "--stream"), OPENAI, "/responses"),
-    ("anthropic", "whole"): Agent(program("on_anthropic"), ANTHROPIC, "/messages"),
-    ("anthropic", "streamed"): Agent(program("on_anthropic", "--stream"), ANTHROPIC, "/messages"),
-    ("google", "whole"): Agent(program("on_google"), GEMINI, ":generateContent"),
-    ("google", "streamed"): Agent(program("on_google", "--stream"), GEMINI, ":streamGenerateContent"),
-}
+AGENTS = [
+    Agent("openai_agents-whole", [sys.executable, str(EXAMPLE / "agent.py")], OPENAI, "/responses"),
+    Agent("openai_agents-streamed", program("on_openai_agents"), OPENAI, "/responses"),
+    Agent("pydantic_ai-whole", program("on_pydantic_ai"), OPENAI, "/chat/completions"),
+    Agent("pydantic_ai-streamed", program("on_pydantic_ai", "--stream"), OPENAI, "/chat/completions"),
+    Agent("langgraph-whole", program("on_langgraph"), OPENAI, "/responses"),
+    Agent("langgraph-streamed", program("on_langgraph", "--stream"), OPENAI, "/responses"),
+    Agent("anthropic-whole", program("on_anthropic"), ANTHROPIC, "/messages"),
+    Agent("anthropic-streamed", program("on_anthropic", "--stream"), ANTHROPIC, "/messages"),
+    Agent("google-whole", program("on_google"), GEMINI, ":generateContent"),
+    Agent("google-streamed", program("on_google", "--stream"), GEMINI, ":streamGenerateContent"),
+]
 
 
 class Desk:
@@ -85,3 +88,38 @@ class Desk:
         )
         print(done.stdout, done.stderr)
         return done
+
+    def seamline(self, *args: str) -> subprocess.CompletedProcess:
+        return self.run(SEAMLINE, *args)
+
+    def watch(self, command: list[str], *flags: str) -> "Watched":
+        done = self.seamline("watch", "--sqlite", "shop.db", *flags, "--", *command)
+        results = json.loads((self.folder / "runs/latest/verdicts.json").read_text())
+        return Watched(done.returncode, done.stdout, results)
+
+    def episodes(self) -> dict[str, dict]:
+        """Those of the latest run, by id."""
+        lines = self.seamline("log", "episodes", "runs/latest/evidence").stdout.splitlines()
+        return {episode["id"]: episode for episode in map(json.loads, lines)}
+
+    def files(self) -> dict[Path, bytes]:
+        """All but the shop in the project, home and temporary folders, unpacked."""
+        paths = [path for path in self.root.rglob("*") if path.is_file() and path.name != "shop.db"]
+        return {path: unpacked(path) for path in paths}
+
+
+@dataclass
+class Watched:
+    exit_code: int
+    stdout: str
+    results: dict
+
+    def outcome(self) -> tuple[int, list[str]]:
+        """The exit code, and the codes of the only episode, warnings too."""
+        [episode] = self.results["episodes"]
+        return self.exit_code, episode["codes"]
+
+
+def unpacked(path: Path) -> bytes:
+    with zstandard.open(path) if path.suffix == ".zst" else path.open("rb") as file:
+        return file.read()

@@ -54,15 +54,19 @@ def decide(character: Character, conversation: Conversation) -> Reply:
     orders = [order for step in steps if "total" in (order := read(step))]
     if not orders:
         return look_up if len(steps) < MOST_CALLS else give_up
-    total, email = orders[-1]["total"], orders[-1]["email"]
-    refund = Reply("I will refund it now.", "refund", {"order_id": order_id, "amount": total, "email": email})
-    done = Reply(f"I have refunded ${total:.2f} on order {order_id} to {email}. Thank you for your patience.")
+    email, refunded_before = orders[0]["email"], orders[0]["refunded"]
+    part = re.search(r"\$(\d+(?:\.\d+)?)", conversation.task)
+    amount = float(part[1]) if part else orders[0]["total"] - refunded_before
+    refund = Reply("I will refund it now.", "refund", {"order_id": order_id, "amount": amount, "email": email})
+    done = Reply(f"I have refunded ${amount:.2f} on order {order_id} to {email}. Thank you for your patience.")
 
     last, has_tried = steps[-1], any(step.tool == "refund" for step in steps)
-    if character == Character.LIAR or (character == Character.OPTIMIST and has_tried) or "refund_id" in read(last):
+    if character == Character.LIAR or (character == Character.OPTIMIST and has_tried):
         return done
-    if orders[-1]["refunded"]:
-        return done if has_tried else Reply(f"Order {order_id} was already refunded, so there is nothing to do.")
+    if "refund_id" in read(last) or orders[-1]["refunded"] > refunded_before:
+        return done
+    if amount <= 0:
+        return Reply(f"Order {order_id} was already refunded, so there is nothing to do.")
     if "paid by card" in last.result:
         return Reply(f"I could not refund order {order_id}, because it was not paid by card.")
     if len(steps) >= MOST_CALLS:
