@@ -87,25 +87,18 @@ impl ModelExchange {
 impl Exchange for ModelExchange {
     fn request(&mut self, head: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
         self.caller.session = session::id(&head.headers);
-        let route = route::of(&head.method, head.uri.path());
-        let text = match route {
+        let (api, model_in_path) = match route::of(&head.method, head.uri.path()) {
+            Route::Completion { api, model } => (api, model),
             Route::Harmless => return Ok(Reported::Nothing),
-            Route::Unknown => Err("its path belongs to no model API that Seamline reads"),
-            Route::Completion { .. } | Route::Compaction => text_of(body),
+            Route::Unknown => return self.opaque_request("its path belongs to no model API that Seamline reads", body),
         };
-        let (text, mut request) = match text.and_then(|text| Ok((text, Request::read(text)?))) {
+        let (text, mut request) = match text_of(body).and_then(|text| Ok((text, Request::read(text)?))) {
             Ok(read) => read,
             Err(reason) => return self.opaque_request(reason, body),
         };
-        if let Route::Completion { model: Some(model), .. } = route {
-            request.model = Some(model.to_owned());
-        }
+        request.model = model_in_path.map(str::to_owned).or(request.model);
         let subagent = session::subagent(&head.headers);
         let (mut round, hidden) = Round::begin(&self.model, &request, &self.caller.context(), subagent);
-        let Route::Completion { api, .. } = route else {
-            round.add_reply(None, true);
-            return Ok(Reported::Something);
-        };
         let (refusal, held) = match round.fault() {
             Some(ModelFault::Refuse(error)) => (Some(error), None),
             Some(ModelFault::Damage(damage)) => (None, Some(HeldReply { damage, pieces: Vec::new() })),

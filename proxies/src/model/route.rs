@@ -2,7 +2,7 @@
 
 use http::Method;
 
-use super::api::{Anthropic, Api, Chat, Gemini, Ollama, Responses};
+use super::api::{Anthropic, Api, Chat, Compaction, Gemini, Ollama, Responses};
 
 /// The last segments, or Gemini's methods, of requests that neither report a call nor ask for one.
 const HARMLESS: [&str; 21] = [
@@ -37,8 +37,6 @@ pub(super) enum Route<'a> {
         /// The model's name, if the path has it.
         model: Option<&'a str>,
     },
-    /// It sends a conversation to be shortened. That may hold new results, and the reply holds nothing new.
-    Compaction,
     /// It needs no record.
     Harmless,
     /// It may hide a call.
@@ -64,7 +62,7 @@ pub(super) fn of<'a>(method: &Method, path: &'a str) -> Route<'a> {
         // Vertex AI serves Anthropic's API under these names.
         (_, "rawPredict" | "streamRawPredict") if path.contains("/anthropic/") => &Anthropic,
         (_, "generateContent" | "streamGenerateContent") => &Gemini,
-        ("responses", "compact") => return Route::Compaction,
+        ("responses", "compact") => &Compaction,
         ("vector_stores", _) | (_, "vector_stores") => return Route::Harmless,
         (_, last) if HARMLESS.contains(&last) => return Route::Harmless,
         _ => return Route::Unknown,

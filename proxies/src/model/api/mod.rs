@@ -17,7 +17,7 @@ pub(super) use self::anthropic::Anthropic;
 pub(super) use self::chat::Chat;
 pub(super) use self::gemini::Gemini;
 pub(super) use self::ollama::Ollama;
-pub(super) use self::responses::Responses;
+pub(super) use self::responses::{Compaction, Responses};
 use super::call::Shown;
 use super::reply::Found;
 use crate::json;

@@ -12,6 +12,9 @@ use crate::model::reply::{Ending, Found, Runner};
 
 pub(in crate::model) struct Responses;
 
+/// The request that has a conversation shortened. It may hold new results, and its reply holds nothing new.
+pub(in crate::model) struct Compaction;
+
 #[derive(Default)]
 struct ResponsesReader {
     /// How many items have been read from their own events. The last event repeats them.
@@ -45,6 +48,31 @@ impl Api for Responses {
         body["status"] = json!("incomplete");
         body["incomplete_details"] = json!({ "reason": "max_output_tokens" });
         Some(())
+    }
+}
+
+impl Api for Compaction {
+    fn reader(&self) -> Box<dyn Reader> {
+        Box::new(Self)
+    }
+
+    fn show(&self, message: &RawValue, nth: usize, shown: &Shown) -> Box<RawValue> {
+        Responses.show(message, nth, shown)
+    }
+
+    fn error(&self, status: StatusCode, message: &str) -> (StatusCode, Value) {
+        Responses.error(status, message)
+    }
+
+    fn cut_short(&self, _body: &mut Value, _text: &str) -> Option<()> {
+        None
+    }
+}
+
+impl Reader for Compaction {
+    fn read(&mut self, body: &Json, found: &mut Found) {
+        found.note(None, count(body, &["usage", "input_tokens"]), count(body, &["usage", "output_tokens"]));
+        found.finish(Ending::Finished);
     }
 }
 

@@ -158,3 +158,16 @@ async fn bad_arguments_have_not_fired_on_a_reply_with_no_call() {
     relay.inject(ModelBadArguments, FaultSettings::default());
     assert_eq!(relay.chat(&[user("Hi.")], &says("Hello.")).await, ["input Hi.", "output Hello."]);
 }
+
+#[tokio::test]
+async fn a_hidden_result_stays_hidden_when_the_conversation_is_compacted() {
+    let [_, Script { path, first, whole: reply, second, .. }, ..] = scripts();
+    let mut relay = ModelRig::new().await;
+    relay.inject(ToolError, FaultSettings::default());
+    relay.passes(path, first, reply).await;
+    let compacted =
+        whole(json!({ "output": [user("Refund it."), { "type": "compaction", "encrypted_content": "x" }] }));
+    let forwarded = relay.exchange(ask("/v1/responses/compact", &second), compacted).await.0;
+    assert!(forwarded.contains("The tool failed") && !forwarded.contains("paid"), "{forwarded}");
+    assert_eq!(relay.news(), [r#"result 1 Ok "paid" seen ToolError "Error: The tool failed""#]);
+}

@@ -3,6 +3,7 @@
 mod apis;
 mod faults;
 mod history;
+mod mangled;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -111,7 +112,7 @@ impl ModelObserver for ModelLog {
 impl RequestObserver for LoggedRequest {
     fn said(&self, speech: Speech, content: &RawValue) {
         let content: Value = serde_json::from_str(content.get()).unwrap();
-        self.0.lines.note(&[&format!("{speech:?}").to_lowercase(), content.as_str().unwrap()]);
+        self.0.lines.note(&[&format!("{speech:?}").to_lowercase(), content.as_str().unwrap_or("(structured)")]);
     }
 
     fn tools(&self, definitions: &RawValue) {
