@@ -13,3 +13,4 @@ mod mesh;
 mod reports;
 mod state;
 mod telemetry;
+mod watch;

@@ -112,7 +112,7 @@ impl Player<'_> {
         inputs: Vec<Json>,
     ) -> Result<Conclusion, Error> {
         if let Some(watched) = self.watched {
-            return watched.play(self.coordinator, trial, ticket, inputs).await;
+            return watched.play(self.coordinator, ticket, inputs).await;
         }
         let Environment { timeout, driver, .. } = self.environment;
         let id = &ticket.id;

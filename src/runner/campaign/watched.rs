@@ -16,7 +16,6 @@ use seamline_recorder::Handover;
 
 use super::Error;
 use super::driver::{read_reply, url_variable};
-use super::plan::Trial;
 use crate::redirect::Redirects;
 use crate::shell::last_lines;
 use crate::{Conclusion, Console, EpisodeCoordinator, Reply, Ticket};
@@ -40,6 +39,10 @@ pub struct WatchedCommand {
     pub(crate) added_sources: Vec<SourceName>,
     /// The limit that the user has set on each episode.
     pub(crate) timeout: Option<Duration>,
+    /// Whether a scenario's task is recorded before it is sent. A mesh's agent may talk to no model that would show it.
+    pub(crate) records_task: bool,
+    /// Whether standard output is copied even from a terminal, as a sweep's failure may lie in what was printed.
+    pub(crate) needs_output: bool,
     /// `None` if standard input is a terminal.
     piped: Option<PipedInput>,
     /// Whether the pipe brings anything, once a scenario with a task has made that matter.
@@ -57,6 +60,8 @@ impl WatchedCommand {
             redirects,
             added_sources: Vec::new(),
             timeout: None,
+            records_task: false,
+            needs_output: false,
             piped: if io::stdin().is_terminal() { None } else { Some(PipedInput::start()?) },
             has_piped_input: Cell::new(None),
             first_took: Cell::new(None),
@@ -105,7 +110,6 @@ impl WatchedCommand {
     pub(super) async fn play(
         &self,
         coordinator: &EpisodeCoordinator,
-        trial: &Trial,
         ticket: &Ticket,
         inputs: Vec<Json>,
     ) -> Result<Conclusion, Error> {
@@ -114,7 +118,7 @@ impl WatchedCommand {
         let conclusion = if inputs.len() > 1 {
             self.converse(coordinator, ticket, inputs).await
         } else {
-            self.run_once(coordinator, trial, ticket, inputs.into_iter().next()).await
+            self.run_once(coordinator, ticket, inputs.into_iter().next()).await
         };
         if self.is_in_front.swap(false, Ordering::Relaxed) {
             self.first_took.set(Some(began.elapsed()));
@@ -125,16 +129,12 @@ impl WatchedCommand {
     async fn run_once(
         &self,
         coordinator: &EpisodeCoordinator,
-        trial: &Trial,
         ticket: &Ticket,
         task: Option<Json>,
     ) -> Result<Conclusion, Error> {
-        let input = match (task, &self.piped) {
-            (Some(task), _) if !self.has_piped_input().await => {
-                let text = task.to_text() + "\n";
-                coordinator.input(&ticket.id, task).await?;
-                Input::Text(text)
-            }
+        let mut task = if task.is_some() && !self.has_piped_input().await { task } else { None };
+        let input = match (&task, &self.piped) {
+            (Some(task), _) => Input::Text(task.to_text() + "\n"),
             (_, Some(piped)) if piped.so_far().is_none() => {
                 let most = MAX_PIPED >> 20;
                 let remedy = "have the command read it from a file";
@@ -144,15 +144,17 @@ impl WatchedCommand {
             (_, None) if self.is_yet_to_run() => Input::Inherited,
             (_, None) => Input::Text(String::new()),
         };
-        // When the model fails, what the command prints is its reply, so a sweep's failure repeats only with a copy.
-        let needs_reply = trial.faults.iter().any(|rule| rule.inject.hits_model());
-        let keeps_terminal = io::stdout().is_terminal() && !needs_reply;
+        if let Some(task) = task.take_if(|_| self.records_task) {
+            coordinator.input(&ticket.id, task).await?;
+        }
+        let keeps_terminal = io::stdout().is_terminal() && !self.needs_output;
         let Some(ended) = self.run(ticket, input, keeps_terminal).await? else { return Ok(self.overrun()) };
 
         let mut conclusion = conclusion_of(&ended);
         let has_reply = ended.status.success() && ended.output.len() < MAX_OUTPUT;
+        let piped = self.piped_text().filter(|text| !text.trim().is_empty());
         conclusion.console = Some(Console {
-            input: self.piped_text().unwrap_or_default(),
+            input: task.or(piped.map(|text| text.trim().into())),
             output: if has_reply { ended.output } else { String::new() },
             was_interrupted: ended.was_interrupted,
         });

@@ -1,12 +1,14 @@
-//! Completes the evidence of a watched command with what it read and printed, where the relays saw too little.
+//! Completes the evidence of a watched command with what it read and printed.
 //!
-//! A command's standard output may be a log or a screen, so it is the reply only if the model did not have the last word.
+//! Its input is recorded only if no relay saw one. The judge then takes the dialogue from the model's traffic, and what
+//! the command printed counts only where it says something else.
 
-use seamline_core::record::Origin;
+use seamline_core::json::Json;
 use seamline_judge::episode::Episode;
 
 use super::{EpisodeCoordinator, RunningEpisode};
 use crate::Error;
+use crate::campaign::read_reply;
 use crate::rubric::Utterance;
 
 /// The gap of an episode in which no relay saw anything.
@@ -15,8 +17,8 @@ pub(crate) const NOTHING_SEEN: &str = "no request to a model and no call was see
 /// What passed between a watched command and its user, as far as that was kept.
 #[derive(Debug, Default)]
 pub(crate) struct Console {
-    /// What was piped to it.
-    pub input: String,
+    /// What it was given, unless that is on record.
+    pub input: Option<Json>,
     /// What it printed.
     pub output: String,
     /// Ctrl-C came while it ran.
@@ -31,27 +33,33 @@ impl EpisodeCoordinator {
             episode.stream.record_gap(NOTHING_SEEN);
             return Ok(());
         }
-        let has_replied = has_last_word(&seen);
         // Ctrl-C is the usual way to leave a chat, and cuts nothing short if the agent was waiting for its user.
-        if console.was_interrupted && !has_replied {
+        if console.was_interrupted && !has_last_word(&seen) {
             episode.stream.record_gap("the command was interrupted while the agent was at work");
             return Ok(());
         }
-        // What was printed over several turns cannot be told apart.
-        if has_replied || seen.turns > 1 || console.output.trim().is_empty() {
-            let inputs = seen.inputs.into_iter().filter(|input| input.at.source.origin != Origin::Runner);
-            let mut said: Vec<_> = inputs.map(|input| (input.at.order(), Utterance::User(input.content))).collect();
-            said.extend(seen.outputs.into_iter().map(|output| (output.at.order(), Utterance::Agent(output.content))));
-            said.sort_by_key(|(order, _)| *order);
-            // Graders read the dialogue, which the relay has recorded already.
-            episode.dialogue.extend(said.into_iter().map(|(_, utterance)| utterance));
-            return Ok(());
+        if seen.inputs.is_empty()
+            && let Some(input) = console.input
+        {
+            episode.record_utterance(Utterance::User(input)).await?;
         }
-        if seen.inputs.is_empty() && !console.input.trim().is_empty() {
-            episode.record_utterance(Utterance::User(console.input.trim().into())).await?;
+        if episode.dialogue.is_empty() {
+            // Graders read the dialogue, which only the relay has seen.
+            episode.dialogue = dialogue_of(seen);
         }
-        episode.record_utterance(Utterance::Agent(crate::campaign::read_reply(&console.output))).await
+        if !console.output.trim().is_empty() {
+            episode.record_utterance(Utterance::Agent(read_reply(&console.output))).await?;
+        }
+        Ok(())
     }
+}
+
+fn dialogue_of(seen: Episode) -> Vec<Utterance> {
+    let inputs = seen.inputs.into_iter().map(|input| (input.at.order(), Utterance::User(input.content)));
+    let outputs = seen.outputs.into_iter().map(|output| (output.at.order(), Utterance::Agent(output.content)));
+    let mut said: Vec<_> = inputs.chain(outputs).collect();
+    said.sort_by_key(|(order, _)| *order);
+    said.into_iter().map(|(_, utterance)| utterance).collect()
 }
 
 /// Whether the last that the model did was to give a whole reply that asks for no call.

@@ -120,6 +120,8 @@ impl Watch {
         warnings.extend(coding_agents::bypass(&self.command, &invocation, &here).map(|step| step.to_string()));
         let mut command = WatchedCommand::new(name.clone(), args.to_vec(), redirects)?;
         let agent = validated.config.agent.clone().unwrap_or_default();
+        command.records_task = self.mesh.is_some();
+        command.needs_output = !self.plan.fault.is_empty();
         command.added_sources = added_sources;
         command.timeout = agent.timeout.map(|timeout| timeout.0);
         let plan = Plan {

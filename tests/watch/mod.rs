@@ -1,0 +1,10 @@
+//! `seamline watch`, around real commands and a model on loopback.
+
+mod agent;
+mod command;
+mod model;
+mod rig;
+mod state;
+mod terminal;
+mod variables;
+mod verdicts;
