@@ -11,6 +11,7 @@ pub mod shell;
 pub mod signals;
 pub mod store;
 pub mod tls;
+pub mod tunnel;
 
 mod environment;
 mod log_limit;

@@ -21,6 +21,7 @@ mod meters;
 mod policy;
 mod registry;
 mod reload;
+mod set_up;
 pub mod ship;
 mod sidecar;
 mod tap;

@@ -14,6 +14,7 @@ use seamline_core::record::Attribution;
 use seamline_proxies::observer::Labels;
 
 use crate::episode::OpenEpisode;
+use crate::set_up::SetUp;
 
 /// How many ended episodes are remembered at least, so that their late traffic is recognised.
 const REMEMBERED: usize = 4096;
@@ -22,7 +23,10 @@ const LATE_WORK_WINDOW: Duration = Duration::from_secs(30);
 
 /// The open and the recently ended episodes. All the sources of a process share one.
 #[derive(Default)]
-pub(crate) struct EpisodeRegistry(RwLock<Episodes>);
+pub(crate) struct EpisodeRegistry {
+    episodes: RwLock<Episodes>,
+    pub set_up: SetUp,
+}
 
 #[derive(Default)]
 struct Episodes {
@@ -67,7 +71,7 @@ pub(crate) struct Placement<'a> {
 impl EpisodeRegistry {
     /// From now on, attributes to `episode` all traffic that bears its id, its token or its trace.
     pub(crate) fn open(&self, episode: &Arc<OpenEpisode>) {
-        let episodes = &mut *self.0.write();
+        let episodes = &mut *self.episodes.write();
         episodes.open.insert(episode.id.clone(), episode.clone());
         episodes.by_id.insert(episode.id.clone(), episode.clone());
         episodes.by_trace.insert(episode.trace.clone(), Some(episode.clone()));
@@ -80,7 +84,7 @@ impl EpisodeRegistry {
 
     /// Marks an episode as ended, and returns it. Returns `None` if it was not open.
     pub(crate) fn end(&self, id: &str) -> Option<Arc<OpenEpisode>> {
-        let episodes = &mut *self.0.write();
+        let episodes = &mut *self.episodes.write();
         let episode = episodes.open.remove(id)?;
         episodes.last_end = Some(Instant::now());
         episodes.ended.push_back(episode.clone());
@@ -92,23 +96,23 @@ impl EpisodeRegistry {
 
     /// The open episode called `id`.
     pub(crate) fn get(&self, id: &str) -> Option<Arc<OpenEpisode>> {
-        self.0.read().open.get(id).cloned()
+        self.episodes.read().open.get(id).cloned()
     }
 
     pub(crate) fn all_open(&self) -> Vec<Arc<OpenEpisode>> {
-        self.0.read().open.values().cloned().collect()
+        self.episodes.read().open.values().cloned().collect()
     }
 
     /// Finds the episode of a piece of traffic. It also learns that the episode uses the traffic's trace.
     pub(crate) fn place<'a>(&self, clues: Clues<'a>) -> Placement<'a> {
-        let episodes = self.0.read();
+        let episodes = self.episodes.read();
         let placement = episodes.place(clues);
         if let Some(episode) = &placement.open_episode
             && let Some(trace) = clues.trace
             && episodes.must_learn(trace, episode)
         {
             drop(episodes);
-            self.0.write().learn(trace, episode);
+            self.episodes.write().learn(trace, episode);
         }
         placement
     }

@@ -95,6 +95,11 @@ impl StateReader {
         .await
     }
 
+    /// The snapshot of a system that does not exist.
+    pub fn blank(&self) -> Snapshot {
+        Snapshot::new(Default::default(), None, Vec::new(), self.0.lock().hasher.clone())
+    }
+
     /// Answers a SQL query, a path or glob, a git revision or a JSONPath, depending on the kind of system.
     pub async fn probe(&self, query: &str) -> Result<Json, Error> {
         let query = query.trim().to_owned();

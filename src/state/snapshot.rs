@@ -49,6 +49,11 @@ impl Snapshot {
         &self.0.digest
     }
 
+    /// Whether it has no table at all.
+    pub fn is_blank(&self) -> bool {
+        self.0.tables.is_empty()
+    }
+
     /// Problems to tell the user about, such as an `include` that names no table.
     pub fn warnings(&self) -> &[String] {
         &self.0.warnings
@@ -56,7 +61,7 @@ impl Snapshot {
 
     /// The snapshot as the log holds it: no row, only the digest and the counts.
     pub fn record(&self) -> record::Snapshot<'_> {
-        record::Snapshot { digest: self.digest().into(), tables: Some(&self.0.counts) }
+        record::Snapshot { digest: self.digest().into(), tables: Some(&self.0.counts), set_up: None }
     }
 
     /// What differs in `after`, a later snapshot of the same observer. Any taken in between do not matter.

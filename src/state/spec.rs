@@ -1,7 +1,7 @@
 //! An entry of `state:` in `seamline.yaml`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -49,6 +49,11 @@ impl Spec {
             spec.ignore.push(pattern);
         }
         spec
+    }
+
+    /// The file or folder that it observes, if it is one.
+    pub fn path(&self, base_dir: &Path) -> Option<PathBuf> {
+        Some(base_dir.join(self.sqlite.as_ref().or(self.files.as_ref()).or(self.git.as_ref())?.trim()))
     }
 
     /// The glob that matches exactly `folder`, if that lies within the observed tree.

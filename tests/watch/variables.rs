@@ -1,10 +1,14 @@
-//! The variables that a watch sets. No test here sends a request to any URL but the scripted model's.
+//! The variables that a watch sets. Every request here goes to a server of the test's own.
 
 use std::collections::BTreeMap;
 use std::fs;
 
-use super::model::Character;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::TcpListener;
+
+use super::model::{Character, PATH};
 use super::rig::Desk;
+use crate::mesh::rig::PATIENCE;
 
 /// The variables that a command gets after `before` has run, with each relay's address as `RELAY` and no episode in it.
 async fn variables(desk: &Desk, before: &str) -> BTreeMap<String, String> {
@@ -94,6 +98,18 @@ async fn loopback_is_excepted_from_a_proxy() {
     let desk = Desk::new(Character::Honest).await;
     let found = variables(&desk, "HTTP_PROXY=$MODEL NO_PROXY=.example").await;
     assert_eq!([&found["no_proxy"], &found["NO_PROXY"]], [".example,127.0.0.1,localhost"; 2]);
+}
+
+#[tokio::test]
+async fn a_relay_asks_the_environments_proxy_for_an_https_upstream() {
+    let desk = Desk::new(Character::Honest).await;
+    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let set = format!("HTTPS_PROXY=http://{} OPENAI_BASE_URL=https://model.invalid{PATH}", proxy.local_addr().unwrap());
+    let asked = tokio::spawn(async move {
+        BufReader::new(proxy.accept().await.unwrap().0).lines().next_line().await.unwrap().unwrap()
+    });
+    desk.run(&format!("{set} seamline watch -- ./agent")).await.assert_told(1, &["Every request to the model failed"]);
+    assert_eq!(tokio::time::timeout(PATIENCE, asked).await.unwrap().unwrap(), "CONNECT model.invalid:443 HTTP/1.1");
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use seamline_platform::server::ListenError;
 use seamline_platform::tls::{ConnectorError, Tls};
+use seamline_platform::tunnel::Tunnel;
 
 use crate::identity::{ClaimPaths, Verifier};
 
@@ -29,6 +30,8 @@ pub struct Config {
     pub upstream_ca: Option<Vec<u8>>,
     /// Speak HTTP/2 to an `http` upstream. Over TLS the two sides agree by themselves.
     pub upstream_h2c: bool,
+    /// The way to the upstream, if that is through a proxy.
+    pub tunnel: Option<Tunnel>,
     /// The header that holds the caller's token, instead of `Authorization`.
     pub identity_header: Option<String>,
     /// Checks tokens. A bad one is recorded as invalid and still forwarded.
@@ -52,6 +55,7 @@ impl Config {
             tls: None,
             upstream_ca: None,
             upstream_h2c: false,
+            tunnel: None,
             identity_header: None,
             verifier: None,
             claims: ClaimPaths::default(),

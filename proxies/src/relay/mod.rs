@@ -79,7 +79,7 @@ impl Relay {
             None => None,
         };
         let identities = identity::Reader::new(identity_header, config.claims, config.verifier);
-        let upstream = Upstream::new(url, config.upstream_ca.as_deref(), config.upstream_h2c)?;
+        let upstream = Upstream::new(url, config.upstream_ca.as_deref(), config.upstream_h2c, config.tunnel)?;
         let server = Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await?.named(&config.name);
         let engine = Arc::new(Engine {
             scheme: server.scheme(),

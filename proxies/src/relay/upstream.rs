@@ -12,6 +12,7 @@ use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
 use seamline_platform::tls;
+use seamline_platform::tunnel::Tunnel;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -34,6 +35,7 @@ pub(super) struct Upstream {
     tls: Option<tls::Connector>,
     /// Speak HTTP/2 although there is no TLS.
     h2c: bool,
+    tunnel: Option<Tunnel>,
     pool: Mutex<Pool>,
 }
 
@@ -54,9 +56,14 @@ enum Connection {
 }
 
 impl Upstream {
-    pub(super) fn new(url: BaseUrl, extra_roots: Option<&[u8]>, h2c: bool) -> Result<Self, Error> {
+    pub(super) fn new(
+        url: BaseUrl,
+        extra_roots: Option<&[u8]>,
+        h2c: bool,
+        tunnel: Option<Tunnel>,
+    ) -> Result<Self, Error> {
         let tls = if url.scheme == Scheme::HTTPS { Some(tls::Connector::new(url.host(), extra_roots)?) } else { None };
-        Ok(Self { url: Arc::new(url), tls, h2c, pool: Mutex::default() })
+        Ok(Self { url: Arc::new(url), tls, h2c, tunnel, pool: Mutex::default() })
     }
 
     /// Sends a request at most once. It moves to another connection only if hyper hands it back unwritten.
@@ -121,7 +128,10 @@ impl Upstream {
     }
 
     async fn connect(&self, http1_only: bool) -> Result<Connection, Failure> {
-        let socket = TcpStream::connect((self.url.host(), self.url.port())).await?;
+        let socket = match &self.tunnel {
+            Some(tunnel) => tunnel.connect().await?,
+            None => TcpStream::connect((self.url.host(), self.url.port())).await?,
+        };
         socket.set_nodelay(true)?;
         let Some(tls) = &self.tls else { return self.handshake(socket, self.h2c && !http1_only).await };
         let stream = tls.connect(socket, http1_only).await?;

@@ -14,6 +14,9 @@ pub struct Snapshot<'a> {
     /// How many rows, files or other things each observed table has, by name.
     #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
     pub tables: Option<&'a RawValue>,
+    /// How many changes since the snapshot before are left out, as a watched command's set-up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set_up: Option<usize>,
 }
 
 /// The fields of a `change`.

@@ -253,6 +253,12 @@ impl StreamReading<'_> {
                     }
                 }
             }
+            Body::Snapshot(record::Snapshot { set_up: Some(_), .. }) => {
+                let name = &at.source.name;
+                episode
+                    .unseen
+                    .push(format!("what changed in `{name}` before the first request: it is taken as set-up"));
+            }
             Body::Probe(probe) => {
                 let answer = match probe.error {
                     Some(why) => Err(why.into()),

@@ -78,6 +78,9 @@ impl Sidecar {
         }
         self.wrapper_streams.begin(&start.id, &start.begin);
         take_baselines(sources, &start.id).await;
+        if sources.validated.allows_set_up {
+            self.registry.set_up.begin(end_set_up(Arc::downgrade(self), start.id.clone()));
+        }
         self.registry.open(&OpenEpisode::new(start));
         if let Some(lifetime) = start.expires_in {
             tokio::spawn(expire(Arc::downgrade(self), start.id.clone(), lifetime.0));
@@ -86,6 +89,7 @@ impl Sidecar {
 
     async fn close_turn(&self, sources: &Sources, episode: &OpenEpisode, questions: &[StateQuestion], is_last: bool) {
         let settle = sources.validated.config.wait.settle.0;
+        self.registry.set_up.cancel();
         join_all(sources.watchers.values().map(|watcher| watcher.close_turn(&episode.id, settle, questions))).await;
         if is_last {
             self.registry.end(&episode.id);
@@ -144,6 +148,13 @@ async fn drain(sources: &Sources, episode: &OpenEpisode, await_spans: bool) {
 
 async fn take_baselines(sources: &Sources, episode: &str) {
     join_all(sources.watchers.values().map(|watcher| watcher.take_baseline(episode))).await;
+}
+
+async fn end_set_up(sidecar: Weak<Sidecar>, episode: String) {
+    if let Some(sidecar) = sidecar.upgrade() {
+        let sources = sidecar.sources.read().await;
+        join_all(sources.watchers.values().map(|watcher| watcher.end_set_up(&episode))).await;
+    }
 }
 
 fn drop_baselines(sources: &Sources, episode: &str) {

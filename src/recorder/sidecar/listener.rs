@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use seamline_core::record::{Attribution, Origin};
 use seamline_evidence::log::{Source, SourceName};
+use seamline_platform::tunnel::Tunnel;
 use seamline_proxies::a2a::{A2a, OpenHandoffs};
 use seamline_proxies::identity::ClaimPaths;
 use seamline_proxies::mcp::Mcp;
@@ -166,6 +167,7 @@ async fn bind(
             config.cap = spec.max_record_bytes.unwrap_or(model::DEFAULT_CAP);
             // The credential is an API key, which no verifier of tokens should be shown.
             config.verifier = None;
+            config.tunnel = Tunnel::from_environment(&config.upstream);
             Relay::bind(address, config, Model::new(tap.clone(), shared.conversations.clone()), tap.clone()).await?
         }
         Protocol::Otlp => {

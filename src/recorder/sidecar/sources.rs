@@ -148,7 +148,7 @@ impl Sources {
         }
         for (name, spec) in &new.config.state {
             if !self.watchers.contains_key(name) {
-                let watcher = StateWatcher::start(name, spec, &new.base, &self.shared).await?;
+                let watcher = StateWatcher::start(name, spec, new, &self.shared).await?;
                 self.watchers.insert(name.clone(), watcher);
             }
         }

@@ -1,19 +1,21 @@
 //! Watches one system of record. It records what changed in each turn, and the answers to the catalog's questions.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use seamline_core::record::{Body, Origin};
+use seamline_core::record;
+use seamline_core::record::{Body, Entity, Origin};
 use seamline_evidence::log::{Source, SourceName};
 use seamline_evidence::private;
 use seamline_state::{Snapshot, Spec, StateReader};
 
 use super::shared::SharedServices;
 use crate::journal::Journal;
-use crate::{Error, QueryLanguage, StateQuestion};
+use crate::{Error, QueryLanguage, StateQuestion, ValidatedConfig};
 
 /// How often the state may be found changed before the wait for it to settle is given up.
 const SETTLE_ROUNDS: usize = 20;
@@ -27,15 +29,20 @@ pub(super) struct StateWatcher {
     baselines: Mutex<HashMap<String, Snapshot>>,
     /// The observer's warnings are shown only for the first snapshot.
     warned: Once,
+    /// The file or folder that is observed, if the agent is allowed to be the one that makes it.
+    may_be_missing: Option<PathBuf>,
+    /// Whether it has ever been read. If it is still missing when an episode ends, its path is wrong.
+    has_existed: AtomicBool,
 }
 
 impl StateWatcher {
     pub(super) async fn start(
         name: &SourceName,
         spec: &Spec,
-        base: &Path,
+        validated: &ValidatedConfig,
         shared: &SharedServices,
     ) -> Result<Self, Error> {
+        let base = &validated.base;
         // The observer ignores the evidence folder, whose real path is known only once it exists. If the folder
         // cannot be made, opening the stream says why.
         let _ = private::create_folders(&shared.log.folder);
@@ -44,17 +51,24 @@ impl StateWatcher {
         let observer = observer.map_err(|cause| Error::State { name: name.to_string(), cause })?;
         let source = Source { name: name.clone(), origin: Origin::State, optional: false };
         let journal = Journal::open(&shared.log, source, &shared.losses).await?;
-        Ok(Self { spec: spec.clone(), journal, observer, baselines: Mutex::default(), warned: Once::new() })
+        Ok(Self {
+            spec: spec.clone(),
+            journal,
+            observer,
+            baselines: Mutex::default(),
+            warned: Once::new(),
+            may_be_missing: spec.path(base).filter(|_| validated.allows_set_up),
+            has_existed: AtomicBool::new(false),
+        })
     }
 
     /// Takes the snapshot that an episode's next changes are counted from.
     pub(crate) async fn take_baseline(&self, episode: &str) {
-        let Some(snapshot) = self.observe(episode, Duration::ZERO).await else { return };
-        self.warned.call_once(|| {
-            for warning in snapshot.warnings() {
-                tracing::warn!("`{}`: {warning}", self.name());
-            }
-        });
+        let Some(snapshot) = self.baseline(episode).await else { return };
+        // What the agent is yet to make is not worth a warning until the turn has ended.
+        if self.may_be_missing.is_none() {
+            self.warn_of(&snapshot);
+        }
         self.journal.record_in(episode, Body::Snapshot(snapshot.record()));
         let mut baselines = self.baselines.lock();
         baselines.insert(episode.to_owned(), snapshot);
@@ -65,6 +79,18 @@ impl StateWatcher {
         }
     }
 
+    /// Counts the episode's changes from now on, and records only how many came before.
+    pub(super) async fn end_set_up(&self, episode: &str) {
+        let Some(after) = self.baseline(episode).await else { return };
+        let before = self.baselines.lock().get_mut(episode).map(|before| std::mem::replace(before, after.clone()));
+        let Some(before) = before else { return };
+        let later = after.clone();
+        let count = tokio::task::spawn_blocking(move || before.changes_to(&later).list.len()).await;
+        if let Ok(count @ 1..) = count {
+            self.journal.record_in(episode, Body::Snapshot(record::Snapshot { set_up: Some(count), ..after.record() }));
+        }
+    }
+
     /// Records what has changed since the episode's last snapshot, and the answers to `questions`.
     pub(super) async fn close_turn(&self, episode: &str, settle: Duration, questions: &[StateQuestion]) {
         let before = self.baselines.lock().get(episode).cloned();
@@ -72,9 +98,12 @@ impl StateWatcher {
             && let Some(after) = self.observe(episode, settle).await
         {
             self.baselines.lock().insert(episode.to_owned(), after.clone());
+            self.warn_of(&after);
+            let is_new = self.may_be_missing.is_some() && before.is_blank();
             let journal = self.journal.clone();
             let id = episode.to_owned();
-            let recorded = tokio::task::spawn_blocking(move || record_changes(&journal, &id, &before, &after)).await;
+            let recorded =
+                tokio::task::spawn_blocking(move || record_changes(&journal, &id, &before, &after, is_new)).await;
             if recorded.is_err() {
                 self.journal.record_gap(episode, "the changes could not be listed");
             }
@@ -89,9 +118,29 @@ impl StateWatcher {
         self.baselines.lock().remove(episode);
     }
 
+    fn warn_of(&self, snapshot: &Snapshot) {
+        self.warned.call_once(|| {
+            for warning in snapshot.warnings() {
+                tracing::warn!("`{}`: {warning}", self.name());
+            }
+        });
+    }
+
+    fn is_yet_to_be_made(&self) -> bool {
+        self.may_be_missing.as_ref().is_some_and(|path| !path.exists())
+    }
+
+    async fn baseline(&self, episode: &str) -> Option<Snapshot> {
+        if self.is_yet_to_be_made() { Some(self.observer.blank()) } else { self.observe(episode, Duration::ZERO).await }
+    }
+
     /// Takes a snapshot, or records a gap if the state cannot be read.
     async fn observe(&self, episode: &str, settle: Duration) -> Option<Snapshot> {
+        if self.is_yet_to_be_made() && self.has_existed.load(Ordering::Relaxed) {
+            return Some(self.observer.blank());
+        }
         let snapshot = self.settled(settle).await;
+        self.has_existed.fetch_or(snapshot.is_ok(), Ordering::Relaxed);
         snapshot
             .inspect_err(|error| self.journal.record_gap(episode, &format!("the state could not be read: {error}")))
             .ok()
@@ -132,10 +181,13 @@ impl StateWatcher {
     }
 }
 
-fn record_changes(journal: &Journal, episode: &str, before: &Snapshot, after: &Snapshot) {
+/// The tables of a database that `is_new` are set-up too, even if a tool was the first to need them.
+fn record_changes(journal: &Journal, episode: &str, before: &Snapshot, after: &Snapshot, is_new: bool) {
     let changes = before.changes_to(after);
-    for change in &changes.list {
-        journal.record_in(episode, Body::Change(change.record()));
+    for change in changes.list.iter().map(|change| change.record()) {
+        if !(is_new && change.entity == Entity::Schema) {
+            journal.record_in(episode, Body::Change(change));
+        }
     }
     if let Some(reason) = &changes.incomplete {
         journal.record_gap(episode, reason);

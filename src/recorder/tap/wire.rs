@@ -102,7 +102,11 @@ impl Observer for Tap {
     }
 
     fn committed(&self) -> Commit<'_> {
-        Box::pin(self.journal.committed())
+        let Some(end_of_set_up) = self.registry.set_up.end() else { return Box::pin(self.journal.committed()) };
+        Box::pin(async move {
+            end_of_set_up.await;
+            self.journal.committed().await
+        })
     }
 }
 

@@ -36,6 +36,8 @@ pub struct ValidatedConfig {
     pub warnings: Vec<Problem>,
     /// The name by which peers recognise this process after a restart. Without one, it gets a random name.
     pub runner: Option<String>,
+    /// Each episode starts a program, which may create or seed its state before its first request through a relay.
+    pub allows_set_up: bool,
     mask_rules: Rules,
     /// What its relays enforce, if anything.
     pub(crate) terms: Option<Terms>,
@@ -115,6 +117,7 @@ impl ValidatedConfig {
             catalog: catalog.into(),
             warnings,
             runner: None,
+            allows_set_up: false,
             terms,
             relays,
             control_tls,

@@ -106,6 +106,7 @@ impl Watch {
                 ValidatedConfig::new(config, &here, settings.clone())?
             }
         };
+        validated.allows_set_up = true;
         let catalog_file = validated.config.catalog.as_ref().map(|path| validated.base.join(path));
         let has_scenarios = !validated.catalog.scenarios.is_empty();
         let catalog = with_a_scenario(catalog_file.as_deref(), has_scenarios)?;
