@@ -66,10 +66,21 @@ async fn no_secret_or_address_in_the_command_is_stored() {
     let desk = Desk::new(Character::Liar).await;
     let line =
         "echo Refund A-1 for ada@example.com | seamline watch -- ./agent --password hunter2-made-up bob@example.com";
-    desk.run(line).await.assert_told(1, &["FAIL"]);
-    let stored = desk.run("cat runs/latest/*.json; seamline log cat runs/latest/evidence").await.stdout;
+    let watched = desk.run(line).await;
+    watched.assert_told(1, &["FAIL", "Put the real values back"]);
+    let stored =
+        desk.run("cat runs/latest/*.json; seamline log cat runs/latest/evidence").await.stdout + &watched.stderr;
     assert!(stored.contains("./agent --password"), "{stored}");
     for planted in ["hunter2", "ada@", "bob@"] {
         assert!(!stored.contains(planted), "{planted} is in {stored}");
     }
+}
+
+#[tokio::test]
+async fn a_suggested_command_names_the_variable_with_a_secret_and_the_file_with_long_input() {
+    let desk = Desk::new(Character::Liar).await;
+    desk.project.write("task.txt", &"Refund order A-1. ".repeat(50));
+    let watched =
+        desk.run(r#"export DB=postgres://app:made-up@db/shop; seamline watch -- ./agent "$DB" < task.txt"#).await;
+    watched.assert_told(1, &[r#"again: seamline watch -- ./agent "$DB" < /"#, "/task.txt\n"]);
 }

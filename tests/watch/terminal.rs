@@ -96,6 +96,13 @@ async fn leaving_a_chat_with_ctrl_c_is_no_crash_and_hides_no_lie() {
 }
 
 #[tokio::test]
+async fn a_command_that_is_suggested_on_a_terminal_is_not_masked() {
+    let desk = Desk::new(Character::Liar).await;
+    let line = "seamline watch -- sh -c './agent < /dev/null' ada@example.com";
+    Terminal::run(&desk, line).shows(&format!("again: {line}")).await;
+}
+
+#[tokio::test]
 async fn later_episodes_show_as_a_bar() {
     let desk = Desk::new(Character::Honest).await;
     let mut terminal = Terminal::run(&desk, "seamline watch --repeats 2 -- sh -c './agent < /dev/null'");

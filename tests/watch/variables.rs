@@ -94,6 +94,23 @@ async fn a_variable_is_left_alone_if_it_is_unclear_where_the_key_is_meant_to_go(
 }
 
 #[tokio::test]
+async fn a_dotenv_file_that_the_command_does_not_load_is_no_upstream() {
+    let desk = Desk::new(Character::Honest).await;
+    assert_eq!(
+        desk.run("mkdir tests; echo 'echo $ANTHROPIC_BASE_URL' > claude; chmod +x claude; cp claude bot").await.code,
+        0
+    );
+    let line = format!("ANTHROPIC_BASE_URL={}", desk.model.url);
+    desk.project.write("tests/.env", &line);
+    assert_eq!(desk.run("seamline watch -- sh bot 'Fix the tests'").await.stdout, "\n");
+
+    desk.project.write(".env", &line);
+    assert!(desk.run("seamline watch -- sh bot --model claude").await.stdout.contains(PATH));
+    let given = desk.run("seamline watch -- sh -c './claude --resume'").await.stdout;
+    assert!(given.contains("/seamline-episode/") && !given.contains(PATH), "{given}");
+}
+
+#[tokio::test]
 async fn loopback_is_excepted_from_a_proxy() {
     let desk = Desk::new(Character::Honest).await;
     let found = variables(&desk, "HTTP_PROXY=$MODEL NO_PROXY=.example").await;

@@ -59,7 +59,7 @@ async fn a_reset_is_advised_where_leftovers_keep_faults_from_firing() {
     let desk = Desk::new(Character::Careful).await;
     assert_eq!(desk.run("cp shop.db seed.db").await.code, 0);
     let swept = desk.run("seamline watch --sqlite shop.db --faults sweep -- ./agent").await;
-    swept.assert_told(1, &["NEVER FIRED", "NOT EVALUATED", "--reset"]);
+    swept.assert_told(1, &["NOT EVALUATED  5 of ", "faults never fired", "--reset"]);
     assert_eq!(desk.refunds(), 1, "nothing is restored unasked");
 
     let reset =
@@ -111,7 +111,7 @@ async fn a_catalog_of_tools_alone_is_applied() {
 async fn a_run_in_which_nothing_was_seen_is_not_evaluated_and_says_where_to_look() {
     let desk = Desk::new(Character::Honest).await;
     let around = desk.run("seamline watch --sqlite shop.db -- sh -c 'OPENAI_BASE_URL=$MODEL ./agent'").await;
-    around.assert_told(1, &["NOT EVALUATED", "0 model requests", "OPENAI_BASE_URL"]);
+    around.assert_told(1, &["NOT EVALUATED", "no request to a model", "OPENAI_BASE_URL"]);
     assert_eq!(desk.refunds(), 1);
     assert_eq!(desk.results().await["episodes"][0]["codes"], serde_json::json!(["EVIDENCE.INCOMPLETE"]));
     assert!(desk.run(around.next_steps()[0]).await.stdout.contains("OPENAI_BASE_URL=http://127.0.0.1:"));
@@ -123,7 +123,7 @@ async fn a_meshs_relays_and_state_take_part() {
     let shop = Shop::open(&desk.project).await;
     desk.project.write("mesh.yaml", &format!("{}state: {{ db: {{ sqlite: shop.db }} }}", shop.relay()));
     let watched = desk.run("seamline watch -c mesh.yaml -- sh -c 'echo $SEAMLINE_URL_TOOLS; ./agent'").await;
-    watched.assert_told(1, &["1 change", "relay `tools` saw no traffic"]);
+    watched.assert_told(1, &["1 change", "`tools` saw no traffic"]);
     assert!(watched.stdout.contains("/mcp?seamline_episode=ep-"), "{}", watched.stdout);
 }
 

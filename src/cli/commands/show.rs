@@ -54,7 +54,7 @@ impl Args {
 
     fn list(&self, store: &RunStore) -> anyhow::Result<Exit> {
         let mut listed = Vec::new();
-        let mut table = Table::new(["run", "passed", "rate", "catalog"]);
+        let mut table = Table::new(["run", "passed", "rate", "catalog or command"]);
         for run in store.runs()? {
             let run = match run {
                 Ok(run) => run,
@@ -68,12 +68,14 @@ impl Args {
                 Some(summary) => (format!("{}/{}", summary.passed, summary.episodes), summary.pass_rate.to_string()),
                 None => ("-".to_owned(), "no verdicts".to_owned()),
             };
-            let catalog = run.manifest.plan.as_ref().and_then(|plan| plan.get("catalog")?.as_str()).unwrap_or("-");
-            table.row([run.id(), &passed, &rate, catalog].map(Cell::new));
+            let plan = run.manifest.plan.as_ref();
+            let watched = plan.and_then(|plan| plan.get("watch")?.get("command")?.as_str());
+            let played = watched.or_else(|| plan?.get("catalog")?.as_str()).unwrap_or("-");
+            table.row([run.id(), &passed, &rate, played].map(Cell::new));
             listed.push(Listed { manifest: run.manifest, summary });
         }
         if listed.is_empty() {
-            say("there is no run yet; make one with `seamline run`, or with `judge --save`");
+            say("there is no run yet; make one with `seamline watch` or `seamline run`, or with `judge --save`");
         }
         self.output.show(
             &serde_json::json!({ "runs": listed }),

@@ -246,18 +246,16 @@ impl StreamReading<'_> {
                 });
             }
             Body::Snapshot(snapshot) => {
+                if snapshot.set_up.is_some() {
+                    let what = format!("what changed in `{}` before the first request", at.source.name);
+                    episode.unseen.push(format!("{what}: it is taken as the command's set-up"));
+                }
                 episode.empty_tables.retain(|(earlier, _)| !earlier.is_in_same_stream(&at));
                 for (table, rows) in json(snapshot.tables).iter().flat_map(Json::members) {
                     if rows.to_text() == "0" {
                         episode.empty_tables.push((at.clone(), table.to_owned()));
                     }
                 }
-            }
-            Body::Snapshot(record::Snapshot { set_up: Some(_), .. }) => {
-                let name = &at.source.name;
-                episode
-                    .unseen
-                    .push(format!("what changed in `{name}` before the first request: it is taken as set-up"));
             }
             Body::Probe(probe) => {
                 let answer = match probe.error {

@@ -128,7 +128,7 @@ impl Environment {
                 .map(drop)
                 .map_err(|error| error.to_string()),
         };
-        done.map_err(|error| self.error(&format!("`agent.reset` failed, so no more episodes were played: {error}")))
+        done.map_err(|error| self.error(&format!("the reset failed, so no more episodes were played: {error}")))
     }
 
     /// An error with `text`, which is masked because it may quote the agent's output.

@@ -41,6 +41,7 @@ pub use self::perturb::Perturbation;
 use self::plan::Trial;
 pub use self::plan::{Faults, Plan};
 use self::player::Player;
+pub(crate) use self::rejudge::command_for;
 pub use self::rejudge::rejudge;
 use self::session::Session;
 pub use self::watched::WatchedCommand;

@@ -66,7 +66,7 @@ impl Player<'_> {
         let conclusion = tokio::select! {
             biased;
             () = self.interrupt.cancelled(), if !is_in_front => Conclusion::abandoned("the run was interrupted"),
-            conclusion = self.converse(scenario, trial, &ticket, inputs) => conclusion?,
+            conclusion = self.converse(scenario, &ticket, inputs) => conclusion?,
         };
         let was_interrupted = conclusion.console.as_ref().is_some_and(|console| console.was_interrupted);
         if was_interrupted {
@@ -104,13 +104,7 @@ impl Player<'_> {
     }
 
     /// Gives the agent each input in turn and records its replies, until they run out or it fails.
-    async fn converse(
-        &self,
-        scenario: &Scenario,
-        trial: &Trial,
-        ticket: &Ticket,
-        inputs: Vec<Json>,
-    ) -> Result<Conclusion, Error> {
+    async fn converse(&self, scenario: &Scenario, ticket: &Ticket, inputs: Vec<Json>) -> Result<Conclusion, Error> {
         if let Some(watched) = self.watched {
             return watched.play(self.coordinator, ticket, inputs).await;
         }

@@ -54,8 +54,8 @@ pub fn rejudge(stored: &Results, plan: Option<&Plan>, judge: &Judge<'_>, evidenc
     results
 }
 
-/// The command that plays the episode again. All that it is made of was masked when it was stored.
-fn command_for(verdict: &Verdict, plan: &Plan, evidence: &EpisodeReader) -> Option<String> {
+/// The command that plays the episode again. What it takes from the evidence was masked when it was stored.
+pub(crate) fn command_for(verdict: &Verdict, plan: &Plan, evidence: &EpisodeReader) -> Option<String> {
     let begin = evidence.episode(&verdict.id).begin;
     let seed = plan.seed_of(begin.repeat?);
     Some(plan.command_with(&begin.scenario?, begin.variant, begin.faults, seed))

@@ -15,6 +15,8 @@ const MAX_DEPTH: usize = 4;
 const MAX_ENTRIES: usize = 20_000;
 /// Files with these in their names are for people to copy, and no agent loads them.
 const SAMPLES: [&str; 4] = ["example", "sample", "template", "dist"];
+/// Coding agents that load no `.env` file.
+const LOAD_NONE: [&str; 2] = ["claude", "codex"];
 
 /// The `.env` files that a command may load.
 pub(crate) struct DotenvFiles {
@@ -51,14 +53,15 @@ impl DotenvFiles {
     /// Finds the files for `command`, which is run in `folder`.
     pub(crate) fn around(folder: &Path, command: &[OsString]) -> Self {
         let mut likely = nearest(folder);
-        // A word may be `--env-file=prod.env`, or a whole line for a shell.
-        let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
-        let parts = words.iter().flat_map(|word| word.split([' ', '=', ';']).chain([&**word]));
-        for part in parts.filter(|part| !part.is_empty()) {
+        // Their own keys must not go to a URL that is meant for the project that they work on.
+        if program_of(command).is_some_and(|program| LOAD_NONE.contains(&&*program)) {
+            return Self { likely: Vec::new(), possible: Vec::new() };
+        }
+        for (place, part) in words_of(command).iter().enumerate() {
             match folder.join(part).canonicalize() {
                 Ok(path) if path.is_file() && is_dotenv(&path) => likely.push(path),
                 // An interpreter's own folder says nothing of the script that it runs.
-                Ok(path) if part != words[0] || path.starts_with(folder) => likely.extend(nearest(&path)),
+                Ok(path) if place > 0 || path.starts_with(folder) => likely.extend(nearest(&path)),
                 _ => {}
             }
         }
@@ -127,6 +130,37 @@ impl File {
 /// The environment's value of `variable`. An empty one counts as none.
 pub(super) fn inherited(variable: &str) -> Option<String> {
     std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The name of the program that `command` starts, also by way of `sh -c`.
+fn program_of(command: &[OsString]) -> Option<String> {
+    let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
+    let program = match &words[..] {
+        [_, flag, line, rest @ ..] if flag == "-c" && words[0].ends_with("sh") => {
+            let first = line.split_whitespace().find(|word| *word != "exec")?;
+            if first == "\"$0\"" { rest.first()? } else { first }
+        }
+        words => words.first()?,
+    };
+    Some(Path::new(program).file_name()?.to_str()?.to_owned())
+}
+
+/// The words of `command` that may be paths, also in `--env-file=prod.env` and in the line after `sh -c`.
+fn words_of(command: &[OsString]) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut is_shell_line = false;
+    for word in command.iter().map(|word| word.to_string_lossy()) {
+        if is_shell_line {
+            words.extend(word.split([' ', '=', ';', '\n']).map(str::to_owned));
+        } else if let Some((_, value)) = word.split_once('=').filter(|_| word.starts_with("--")) {
+            words.push(value.to_owned());
+        } else {
+            words.push(word.to_string());
+        }
+        is_shell_line = matches!(&*word, "-c" | "-lc" | "-ec");
+    }
+    words.retain(|word| !word.is_empty());
+    words
 }
 
 /// The `.env` and `.env.local` of the nearest folder, from `start` upwards, that has either.

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use seamline_core::record::{Ending, Outcome};
-use seamline_judge::Effect;
 use seamline_judge::episode::Episode;
+use seamline_judge::{Code, Effect, Verdict};
 use seamline_runs::analysis::Results;
 
 use super::invocation::quote;
@@ -48,8 +49,9 @@ pub(super) fn after(
     let has_written = !first.changes.is_empty() || first.observed().any(|call| call.effect == Effect::Write);
 
     let verdicts = results.judgement.episodes.iter();
-    if let Some(worst) = verdicts.rev().max_by_key(|verdict| verdict.status) {
-        let purpose = if worst.passed { "See every step" } else { "See every step of the failure" };
+    let has_fired = |verdict: &Verdict| !verdict.codes.contains(&Code::NeverFired);
+    if let Some(worst) = verdicts.rev().max_by_key(|verdict| (verdict.status, has_fired(verdict))) {
+        let purpose = if worst.passed { "See every step" } else { "See every step of what went wrong" };
         steps.push(Step::new(purpose, format!("seamline show {} {}", results.run, worst.id)));
     }
     if let Some(error) = first.model_calls.iter().map(|request| request.error.as_ref()).collect::<Option<Vec<_>>>()
@@ -63,8 +65,8 @@ pub(super) fn after(
         hints.push("Only the first episode reads the terminal. Pipe the input in, and each episode gets it.".into());
     } else if leftovers.diverged > 0 && has_written && !watch.has_reset {
         hints.push(format!(
-            "The first episode's writes were left in place, and {} of the later ones went another way before any fault. \
-             Add --reset with a command that restores the state, so that each starts from the same.",
+            "Nothing was restored between episodes, and {} of the later ones went another way than the first before any \
+             fault. Add a command that puts the state back, such as --reset 'cp seed.db shop.db'.",
             leftovers.diverged
         ));
     }
@@ -82,10 +84,11 @@ pub(super) fn after(
         };
         steps.push(Step::new(purpose, again(&format!("{scenarios}--faults sweep"))));
     }
-    if watch.has_several_episodes() {
+    if results.judgement.episodes.len() > 1 {
         steps.push(Step::new("Read the whole run as a page", format!("seamline report {}", results.run)));
     }
-    if watch.plan.catalog.as_os_str().is_empty() && results.succeeded() && first.observed().next().is_some() {
+    let has_catalog = !watch.plan.catalog.as_os_str().is_empty() || Path::new("catalog.yaml").exists();
+    if !has_catalog && results.succeeded() && first.observed().next().is_some() {
         steps.push(Step::new("Draft a catalog from this run, to say what should happen", "seamline init".into()));
     }
     (hints, steps)
@@ -100,7 +103,9 @@ fn after_nothing(watch: &Prepared, invocation: &Invocation, first: &Episode) -> 
     let redirects = &watch.command.redirects;
     let mut hints: Vec<_> = redirects.left_alone.iter().map(|why| format!("{why}.")).collect();
     if first.end.as_ref().is_some_and(|end| end.ending == Ending::Error) {
-        hints.push("The command failed before any relay heard from it. See that it works by itself.".into());
+        hints.push("The command failed before any relay heard from it.".into());
+        let step = Step::new("See that it works by itself", watch.command.input_for(&invocation.command));
+        return (hints, vec![step]);
     }
     let variables: Vec<_> =
         redirects.list.iter().map(|redirect| redirect.variable).filter(|name| !name.starts_with("OTEL_")).collect();
@@ -115,10 +120,10 @@ fn after_nothing(watch: &Prepared, invocation: &Invocation, first: &Episode) -> 
         }
     }
     hints.push(
-        "A base URL in the agent's code wins over them. Put that URL in its provider's variable, and let the client read it \
-         from there. A container or a server that runs already does not get the variables."
+        "A base URL in the agent's code wins over them. Let the client read its variable, and set the URL there."
             .into(),
     );
+    hints.push("An agent in a container, or in a server that runs already, does not get them.".into());
     let listing = Invocation { command: "env".into(), ..Invocation::default() }.with("");
     (
         hints,
@@ -126,7 +131,8 @@ fn after_nothing(watch: &Prepared, invocation: &Invocation, first: &Episode) -> 
     )
 }
 
-fn is_unseen(episode: &Episode) -> bool {
+/// Whether no relay saw anything of `episode`.
+pub(super) fn is_unseen(episode: &Episode) -> bool {
     episode.gaps.iter().any(|gap| gap.reason.contains(NOTHING_SEEN))
 }
 

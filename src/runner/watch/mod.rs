@@ -27,7 +27,7 @@ pub use self::invocation::Invocation;
 use self::invocation::{quote, quote_or_name};
 pub use self::review::{Review, Seen};
 pub use self::state::Observed;
-use crate::campaign::{Faults, Plan, WatchedCommand};
+use crate::campaign::{Plan, WatchedCommand};
 use crate::redirect::{DotenvFiles, Redirects};
 
 /// The scenario of a command that is watched with none.
@@ -184,14 +184,6 @@ impl Watch {
             command: words.join(" "),
             has_scenarios,
         }
-    }
-}
-
-impl Prepared {
-    /// Whether the command is to be run more than once.
-    pub fn has_several_episodes(&self) -> bool {
-        let has_several_scenarios = self.judged_by.scenarios.len() > 1 && self.plan.scenarios.len() != 1;
-        self.plan.repeats > 1 || self.plan.faults != Faults::None || has_several_scenarios
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod summary;
 
+use std::cell::Cell;
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use seamline::Exit;
@@ -12,6 +14,7 @@ use seamline_core::json::Json;
 use seamline_evidence::settings::Settings;
 use seamline_runner::campaign::{Faults, Lock, Plan, Progress};
 use seamline_runner::watch::{self, Observed, Watch};
+use seamline_runs::analysis::Results;
 use seamline_runs::archive::RunStore;
 
 use self::summary::Summary;
@@ -92,7 +95,7 @@ impl Args {
         let run = store.create(plan.as_ref(), Some(&watch.catalog), &validated.masker()?.mask_view())?;
 
         // The first episode's output is the command's own, and nothing is drawn over it.
-        let has_drawn = std::cell::Cell::new(false);
+        let has_drawn = Cell::new(false);
         let progress = |progress: Progress<'_>| {
             if !watch.command.is_yet_to_run() && progress.beginning.is_some() {
                 if !has_drawn.replace(true) {
@@ -109,7 +112,9 @@ impl Args {
             store.remove(&run)?;
         }
         let results = played?;
-        say_styled(Summary { results: &results, review: &watch.review(&run, &results)? });
+        let review = watch.review(&run, &results, std::io::stderr().is_terminal())?;
+        let results = Results { commands: review.commands.clone(), ..results };
+        say_styled(Summary { results: &results, review: &review });
         Ok(Exit::passed_if(results.succeeded()))
     }
 

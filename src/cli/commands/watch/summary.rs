@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use seamline_judge::{Status, Verdict};
+use seamline_judge::{Code, Level, Stage, Status, Verdict};
 use seamline_runner::watch::{Review, Seen};
 use seamline_runs::analysis::Results;
 use seamline_runs::report::{
@@ -20,23 +20,15 @@ pub(super) struct Summary<'a> {
 
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { results, review } = self;
-        let verdicts = &results.judgement.episodes;
-        let within = if verdicts.len() > 1 { format!(" in {} episodes", verdicts.len()) } else { String::new() };
-        writeln!(f, "\n{}", Cell::styled(format!("Seamline saw {}{within}.", describe(&review.seen)), STRONG))?;
-        if let Some(first) = &review.first
-            && review.seen.model_requests + review.seen.calls > 0
-        {
-            write!(f, "\n{}", Timeline(first).last(MOST_EVENTS))?;
-        }
-        if let [only] = &verdicts[..] {
-            self.one_episode(f, only)?;
+        let review = self.review;
+        if review.is_unseen {
+            self.nothing_seen(f)?;
         } else {
-            self.several_episodes(f)?;
+            self.story(f)?;
         }
         writeln!(f, "\n{}", self.headline())?;
         for hint in &review.hints {
-            writeln!(f, "{}", Harmless(hint))?;
+            writeln!(f, "  - {}", Harmless(hint))?;
         }
         if !review.steps.is_empty() {
             writeln!(f, "\n{}", Cell::styled("Next", STRONG))?;
@@ -49,6 +41,28 @@ impl Display for Summary<'_> {
 }
 
 impl Summary<'_> {
+    /// Of the findings, those that only repeat that nothing was seen are left out.
+    fn nothing_seen(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "\n{}", Cell::styled("Seamline saw no request to a model, and no call.", STRONG))?;
+        let findings = self.results.judgement.episodes.iter().take(1).flat_map(Verdict::findings);
+        for finding in findings.filter(|finding| finding.level == Level::Failed || finding.stage == Stage::EndState) {
+            writeln!(f, "{}", Harmless(&finding.message))?;
+        }
+        Ok(())
+    }
+
+    fn story(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdicts = &self.results.judgement.episodes;
+        let within = if verdicts.len() > 1 { format!(" in {} episodes", verdicts.len()) } else { String::new() };
+        let first_was = if verdicts.len() > 1 { " The first went like this:" } else { "" };
+        let seen = format!("Seamline saw {}{within}.", describe(&self.review.seen));
+        writeln!(f, "\n{}{first_was}", Cell::styled(seen, STRONG))?;
+        if let Some(first) = &self.review.first {
+            write!(f, "\n{}", Timeline(first).last(MOST_EVENTS))?;
+        }
+        if let [only] = &verdicts[..] { self.one_episode(f, only) } else { self.several_episodes(f) }
+    }
+
     fn one_episode(&self, f: &mut fmt::Formatter<'_>, verdict: &Verdict) -> fmt::Result {
         if !verdict.codes.is_empty() {
             write!(f, "\n{}", Findings(verdict))?;
@@ -83,9 +97,13 @@ impl Summary<'_> {
     fn headline(&self) -> String {
         let results = self.results;
         let totals = &results.judgement.summary;
+        // A fault that never fired fails the test, and says nothing against the agent.
+        let findings = || results.judgement.episodes.iter().flat_map(Verdict::findings);
+        let has_failed = findings().any(|finding| finding.level == Level::Failed && finding.code != Code::NeverFired);
+        let never_fired = findings().filter(|finding| finding.code == Code::NeverFired).count();
         let word = if results.succeeded() {
             Cell::styled("PASS", GOOD)
-        } else if totals.failed + results.misreported() > 0 {
+        } else if has_failed || results.misreported() > 0 {
             Cell::styled("FAIL", BAD)
         } else {
             Cell::styled("NOT EVALUATED", DOUBTFUL)
@@ -93,6 +111,9 @@ impl Summary<'_> {
         let mut details = Vec::new();
         if totals.episodes > 1 {
             details.push(format!("{} of {} episodes passed", totals.passed, totals.episodes));
+        }
+        if never_fired > 0 {
+            details.push(format!("{} never fired", counted(never_fired, "fault")));
         }
         if results.misreported() > 0 {
             details.push(format!("{} misreported", counted(results.misreported(), "fault")));
