@@ -62,9 +62,7 @@ async fn a_reset_is_advised_where_leftovers_keep_faults_from_firing() {
     swept.assert_told(1, &["NOT EVALUATED  5 of ", "faults never fired", "--reset"]);
     assert_eq!(desk.refunds(), 1, "nothing is restored unasked");
 
-    let reset =
-        desk.run("seamline watch --sqlite shop.db --faults sweep --reset 'cp seed.db shop.db' -- ./agent").await;
-    reset.assert_told(0, &["PASS"]);
+    desk.run(&format!("mv seed.db shop.db; {}", swept.next_steps()[0])).await.assert_told(0, &["PASS"]);
 }
 
 #[tokio::test]

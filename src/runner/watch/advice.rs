@@ -66,9 +66,16 @@ pub(super) fn after(
     } else if leftovers.diverged > 0 && has_written && !watch.has_reset {
         hints.push(format!(
             "Nothing was restored between episodes, and {} of the later ones went another way than the first before any \
-             fault. Add a command that puts the state back, such as --reset 'cp seed.db shop.db'.",
+             fault. Give a command that puts the state back as --reset COMMAND.",
             leftovers.diverged
         ));
+        if let Some(file) = watch.observed.only_file().filter(|_| watch.plan.faults == Faults::Sweep) {
+            let purpose =
+                format!("Put {file} back as it was before the task. Then have each episode start from a copy");
+            let (seed, file) = (quote(&format!("{file}.seed")), quote(file));
+            let sweep = again(&format!("{scenarios}--reset {} --faults sweep", quote(&format!("cp {seed} {file}"))));
+            steps.insert(0, Step::new(purpose, format!("cp {file} {seed} && {sweep}")));
+        }
     }
     if has_written && !watch.has_state {
         hints.push(

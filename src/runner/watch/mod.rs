@@ -64,6 +64,7 @@ pub struct Prepared {
     /// What the user should know before the command starts.
     pub warnings: Vec<String>,
     words: Vec<OsString>,
+    observed: Observed,
     files: DotenvFiles,
     judged_by: Arc<Catalog>,
     masker: Masker,
@@ -138,6 +139,7 @@ impl Watch {
             command,
             warnings: warnings.iter().map(|warning| masker.text(warning).into_owned()).collect(),
             words: self.command,
+            observed: self.observed,
             files,
             judged_by: validated.catalog.clone(),
             masker,

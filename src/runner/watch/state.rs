@@ -1,5 +1,7 @@
 //! The systems of record that the flags of `seamline watch` name.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use seamline_recorder::config::{Config, State};
@@ -8,6 +10,9 @@ use crate::redirect::unused_name;
 
 /// What SQLite adds to a database's name for its files.
 const SQLITE_FILES: [&str; 4] = ["", "-journal", "-wal", "-shm"];
+/// The byte of a database's header that gives its kind of journal, and the value for one that is no write-ahead log.
+const JOURNAL_MODE_AT: usize = 18;
+const ROLLBACK_JOURNAL: u8 = 1;
 
 /// What is to be observed. Paths start from the current folder.
 #[derive(Default)]
@@ -32,6 +37,14 @@ impl Observed {
             ("--files", &self.files),
         ];
         lists.into_iter().flat_map(|(flag, values)| values.iter().map(move |value| (flag, value)))
+    }
+
+    /// The database, if it is all that is observed and a copy of its file restores it. With a write-ahead log, none does.
+    pub(super) fn only_file(&self) -> Option<&str> {
+        let path = self.sqlite.first().filter(|_| self.flags().count() == 1)?;
+        let mut header = [0; JOURNAL_MODE_AT + 1];
+        File::open(path).ok()?.read_exact(&mut header).ok()?;
+        if header[JOURNAL_MODE_AT] == ROLLBACK_JOURNAL { Some(path) } else { None }
     }
 
     /// Adds an observer of each to `config`. `here` is the current folder.
