@@ -74,10 +74,13 @@ impl Summary<'_> {
     }
 
     fn several_episodes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.results.sweep.is_empty() {
-            write!(f, "\n{}", SweepGrid(&self.results.sweep))?;
+        let mut results = self.results.clone();
+        if !results.sweep.is_empty() {
+            write!(f, "\n{}", SweepGrid(&results.sweep))?;
+            // The grid has said all that there is to say of these.
+            results.judgement.episodes.retain(|verdict| verdict.codes != [Code::NeverFired]);
         }
-        write!(f, "{}", Failures(self.results))?;
+        write!(f, "{}", Failures(&results))?;
         self.not_tested(f)
     }
 
