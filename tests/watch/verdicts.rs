@@ -2,7 +2,7 @@
 
 use super::model::Character;
 use super::rig::Desk;
-use crate::mesh::rig::{Shop, text};
+use crate::mesh::rig::{Running, Shop, text};
 
 const CATALOG: &str = "scenarios:
   - { id: refund, task: Please refund A-1., expect: { action: { required: [refund] } } }
@@ -123,6 +123,17 @@ async fn a_meshs_relays_and_state_take_part() {
     let watched = desk.run("seamline watch -c mesh.yaml -- sh -c 'echo $SEAMLINE_URL_TOOLS; ./agent'").await;
     watched.assert_told(1, &["1 change", "`tools` saw no traffic"]);
     assert!(watched.stdout.contains("/mcp?seamline_episode=ep-"), "{}", watched.stdout);
+}
+
+#[tokio::test]
+async fn a_mesh_that_is_up_already_takes_part_beside_the_relays_of_the_watch() {
+    let desk = Desk::new(Character::Honest).await;
+    let state = "state: { db: { sqlite: shop.db } }";
+    desk.project.write("up.yaml", &format!("control: {{ listen: 0 }}\n{state}"));
+    let up = Running::from(desk.shell("exec seamline up -c up.yaml --make-token"));
+    let address = up.url_of("control").await.replace("http://", "");
+    desk.project.write("mesh.yaml", &format!("control: {{ listen: '{address}' }}\n{state}"));
+    desk.run("seamline watch -c mesh.yaml -- ./agent").await.assert_told(0, &["2 calls and 1 change"]);
 }
 
 #[tokio::test]

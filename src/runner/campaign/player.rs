@@ -18,6 +18,8 @@ use crate::{Conclusion, EpisodeCoordinator, FaultChoice, Request, Ticket};
 
 /// What a turn may take besides the agent's own time: snapshots, waits for spans, graders.
 const MARGIN_PER_TURN: Duration = Duration::from_secs(120);
+/// Peers take no length of time above a week, and are given a little more than this.
+pub(super) const LONGEST_EPISODE: Duration = Duration::from_secs(6 * 24 * 3600);
 /// How much longer an episode stays open for an agent that has overrun, so that its late calls are its own.
 const OVERTIME: Duration = Duration::from_secs(10);
 
@@ -53,7 +55,7 @@ impl Player<'_> {
             repeat: Some(trial.repeat),
             seed: trial.seed,
             principal: None,
-            expires_in: Some(document::Duration(lifetime)),
+            expires_in: Some(document::Duration(lifetime.min(LONGEST_EPISODE))),
             late_calls: None,
         };
         let Some(prepared) = self.interrupt.run_until_cancelled(self.prepare()).await else { return Ok(None) };

@@ -16,12 +16,11 @@ use seamline_recorder::Handover;
 
 use super::Error;
 use super::driver::{read_reply, url_variable};
+use super::player::LONGEST_EPISODE;
 use crate::redirect::Redirects;
 use crate::shell::last_lines;
 use crate::{Conclusion, Console, EpisodeCoordinator, Reply, Ticket};
 
-/// The limit of an episode that has none.
-const UNLIMITED: Duration = Duration::from_secs(7 * 24 * 3600);
 /// Unless a limit is given, a later episode may take this many times as long as the first, and a minute more.
 const SLOWDOWN: u32 = 5;
 const ALLOWANCE: Duration = Duration::from_secs(60);
@@ -105,7 +104,7 @@ impl WatchedCommand {
     /// How long the command may run. The first time, a person may be working with it.
     pub(super) fn limit(&self) -> Duration {
         let by_first = self.first_took.get().map(|took| Duration::from_secs(took.as_secs()) * SLOWDOWN + ALLOWANCE);
-        self.timeout.or(by_first).unwrap_or(UNLIMITED)
+        self.timeout.or(by_first).unwrap_or(LONGEST_EPISODE)
     }
 
     /// Plays the episode of `ticket`. `inputs` are the scenario's, and there may be none.
