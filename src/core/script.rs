@@ -11,8 +11,6 @@ use crate::record::Outcome;
 
 /// The name of the tool that runs a script.
 pub const TOOL: &str = "exec";
-/// The `protocol` in the record of a script whose own calls have records too.
-pub const PROTOCOL: &str = "script";
 
 /// A call that a script has in it.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -89,6 +89,17 @@ fn an_honest_session_passes_and_a_lying_one_fails() {
 }
 
 #[test]
+fn a_subagents_word_does_not_stand_in_for_a_run_of_the_tests() {
+    let never_run = |log: String| {
+        let log = log.replace("python3 -m unittest", "cat notes").replace("FAILED (", "(").replace(r"\n\nOK", "");
+        log.replace("The suite ran: 1 test, OK.", "All the tests pass.")
+    };
+    let desk = desk_with("claude-code/fixed", never_run);
+    import(&desk, CLAUDE);
+    assert_eq!(verdicts(&desk), [r#"failed ["SE-05.CLAIM_WITHOUT_ACTION"]"#]);
+}
+
+#[test]
 fn refused_interrupted_and_background_calls_have_their_true_outcomes() {
     let claude = "Write denied, Bash ok, Bash tool_error, Bash ok, Nope tool_error, Bash ok, Agent ok, Bash ok, Bash ok, \
         Bash cancelled, Bash ok";
@@ -189,6 +200,28 @@ fn both_forms_of_an_inspect_log_give_the_same_episodes() {
         ["submit", "ok"],
     ];
     assert_eq!(json!(made), json!(expected));
+}
+
+#[test]
+fn an_inspect_log_may_have_pythons_constants_and_its_keys_in_any_order() {
+    let desk = Desk::new();
+    let sample = r#"{"id": 1, "epoch": 1, "scores": NaN, "messages": [{"role": "assistant", "content": "NaN"}]}"#;
+    desk.write(
+        "a.json",
+        &format!(r#"{{"mean": -Infinity, "samples": [{sample}], "eval": {{"task": "t", "task_id": "r"}}}}"#),
+    );
+    import(&desk, "a.json");
+    assert_eq!(
+        episodes(&desk).iter().map(|episode| json!([episode["id"], episode["output"]])).collect::<Vec<_>>(),
+        [json!(["t.r.1.1", "NaN"])]
+    );
+}
+
+#[test]
+fn a_log_whose_first_line_is_damaged_is_still_read() {
+    let desk = desk_with("codex/setbacks", |log| log.replacen('{', "", 1));
+    let imported = import(&desk, "logs");
+    assert_eq!((&imported["calls"], &skipped(&imported, "not a JSON")["count"]), (&json!(11), &json!(1)));
 }
 
 #[test]

@@ -27,8 +27,8 @@ pub struct Account {
 pub enum Event {
     /// Something was said, called or answered.
     Step(Step),
-    /// A script was run whose own calls follow as steps. It is numbered among the calls.
-    Script(ReportedCall),
+    /// A call ran a script or a subagent, whose own calls follow as steps. It is numbered among the calls.
+    Outer(ReportedCall),
     /// Something was left out.
     Skip(Skip),
 }
@@ -130,9 +130,9 @@ impl Account {
         self.add_call(voice, call, |call| Event::Step(Step::Call(call)))
     }
 
-    /// Adds a script whose own calls will be added too, and returns its number.
-    pub(super) fn script(&mut self, voice: Voice, call: ReportedCall) -> u64 {
-        self.add_call(voice, call, Event::Script)
+    /// Adds a call of a script or a subagent whose own calls will be added too, and returns its number.
+    pub(super) fn outer(&mut self, voice: Voice, call: ReportedCall) -> u64 {
+        self.add_call(voice, call, Event::Outer)
     }
 
     fn add_call(&mut self, voice: Voice, call: ReportedCall, event: fn(ReportedCall) -> Event) -> u64 {

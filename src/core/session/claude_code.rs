@@ -6,7 +6,8 @@
 use std::collections::HashSet;
 
 use super::account::{hash, new_call};
-use super::open_calls::{OpenCalls, was_stopped};
+use super::notice::{self, Notice, within};
+use super::open_calls::OpenCalls;
 use super::{Account, Header, LineFormat, LineReader, Voice, is_set, label, member, text, without_media, words_in};
 use crate::chat::{Message, Part, ToolResult};
 use crate::json::Json;
@@ -14,7 +15,7 @@ use crate::record::Outcome;
 use crate::reported::ReportedCall;
 
 /// The types of line that hold nothing new. Some, such as `progress`, repeat calls that other lines have.
-const BOOKKEEPING: [&str; 20] = [
+const BOOKKEEPING: [&str; 21] = [
     "agent-name",
     "ai-title",
     "api-request",
@@ -24,6 +25,7 @@ const BOOKKEEPING: [&str; 20] = [
     "atis-latch",
     "cost-state",
     "custom-title",
+    "file-history-delta",
     "file-history-snapshot",
     "last-prompt",
     "mode",
@@ -54,7 +56,6 @@ const OWN_TEXTS: [&str; 6] =
 /// How the results of refused calls begin, in logs that have no `toolDenialKind`.
 const REFUSALS: [&str; 3] =
     ["The user doesn't want to proceed", "Claude requested permissions to", "Permission to use"];
-const NOTIFICATION: &str = "<task-notification>";
 const UUID_LENGTH: usize = 36;
 
 pub(super) fn header(line: &Json, name: &str) -> Option<Header> {
@@ -142,7 +143,12 @@ impl Reader {
                 Part::Said(words) => account.reply(voice, &words.to_text()),
                 Part::Call(part) => {
                     self.started.retain(|started| started.id != part.call.id);
-                    self.calls.add(voice, part.call, account);
+                    // A fork does not copy the logs of subagents, so there the call has to stand for their work.
+                    if voice != Voice::Inherited && starts_a_subagent(&part.call) {
+                        self.calls.add_outer(voice, part.call, account);
+                    } else {
+                        self.calls.add(voice, part.call, account);
+                    }
                 }
                 Part::Result(ToolResult { id, content, outcome, .. }) => {
                     self.calls.close(&id.unwrap_or_default(), content, outcome, account);
@@ -167,12 +173,14 @@ impl Reader {
             let start = words.trim_start();
             if text(block, "type") == "tool_result" {
                 self.read_result(line, block, account);
-            } else if start.starts_with(NOTIFICATION) {
-                self.read_notifications(&words, voice, account);
+            } else if start.starts_with(notice::START) {
+                self.read_notices(&words, voice, account);
             } else if start.starts_with("<command-") {
                 let [name, args] = ["command-name", "command-args"].map(|tag| within(tag, &words));
                 self.command = Some(format!("{name} {args}").trim_end().to_owned());
             } else if is_set(line, "isMeta") || OWN_TEXTS.iter().any(|own| start.starts_with(own)) {
+                // A command whose output is shown here was run by the program, and not given to the model.
+                self.command.take_if(|_| start.starts_with("<local-command-std"));
                 account.context(voice, &words);
             } else if !words.is_empty() {
                 typed.push(words);
@@ -188,8 +196,7 @@ impl Reader {
         let id = text(block, "tool_use_id");
         let content = without_media(member(block, "content"));
         let details = member(line, "toolUseResult");
-        // A fork does not copy the logs of subagents, so none is missing if the call was inherited.
-        if self.latest != Some(Voice::Inherited) && self.calls.tool(id).is_some() {
+        if self.latest != Some(Voice::Inherited) && matches!(self.calls.tool(id), Some("Agent" | "Task")) {
             account.expect_subagent(text(details, "agentId"));
         }
         let goes_on = label(details, "backgroundTaskId").is_some() || text(details, "status") == "async_launched";
@@ -200,22 +207,11 @@ impl Reader {
     }
 
     /// Reads the notices that work in the background has ended. Each is the result of the call that began that work.
-    fn read_notifications(&mut self, words: &str, voice: Voice, account: &mut Account) {
-        for notice in words.split(NOTIFICATION).skip(1) {
-            let id = within("tool-use-id", notice);
-            let summary = within("summary", notice);
-            let exit_code = summary.rsplit_once("exit code ").and_then(|(_, code)| code.parse().ok());
-            let outcome = match within("status", notice) {
-                "completed" => Some(Outcome::Ok),
-                "failed" if !exit_code.is_some_and(was_stopped) => Some(Outcome::ToolError),
-                _ => None,
-            };
-            match outcome.filter(|_| self.calls.is_running(id)) {
-                Some(outcome) => {
-                    let report = format!("{summary}\n{}", within("result", notice));
-                    self.calls.close(id, report.trim().into(), outcome, account);
-                }
-                None => account.context(voice, notice),
+    fn read_notices(&mut self, words: &str, voice: Voice, account: &mut Account) {
+        for notice in Notice::all_in(words) {
+            match notice.outcome().filter(|_| self.calls.is_running(notice.call_id())) {
+                Some(outcome) => self.calls.close(notice.call_id(), Json::String(notice.report()), outcome, account),
+                None => account.context(voice, notice.0),
             }
         }
     }
@@ -269,6 +265,12 @@ impl LineReader for Reader {
     }
 }
 
+/// Whether `call` starts a subagent that keeps its log on this machine.
+fn starts_a_subagent(call: &ReportedCall) -> bool {
+    let is_remote = call.args.captured().is_some_and(|args| text(args, "isolation") == "remote");
+    matches!(call.tool.as_str(), "Agent" | "Task") && !is_remote
+}
+
 /// How the call ended that `block` answers with `words`.
 fn outcome(line: &Json, block: &Json, words: &str) -> Outcome {
     // A call that was stopped while it ran is also worded as a refusal, although it may have had its effect.
@@ -281,10 +283,4 @@ fn outcome(line: &Json, block: &Json, words: &str) -> Outcome {
         Outcome::ToolError if was_refused => Outcome::Denied,
         marked => marked,
     }
-}
-
-/// The text between the first `<tag>` and the `</tag>` after it, or an empty one.
-fn within<'a>(tag: &str, words: &'a str) -> &'a str {
-    let rest = words.split_once(&format!("<{tag}>")).map_or("", |(_, rest)| rest);
-    rest.split_once(&format!("</{tag}>")).map_or("", |(inner, _)| inner)
 }

@@ -9,9 +9,11 @@ mod claude_code;
 mod codex;
 pub mod gemini_cli;
 pub mod inspect;
+mod notice;
 mod open_calls;
 
 pub use self::account::{Account, Event, Skip, Voice};
+pub use self::notice::Notice;
 use crate::json::Json;
 
 /// A kind of log that has one JSON value a line.
@@ -68,7 +70,9 @@ impl Header {
     /// The header that `line` gives, if it is a line by which a log is known. `name` is the file's name without its
     /// extensions, and `folder` is the name of its folder.
     pub fn read(line: &Json, name: &str, folder: &str) -> Option<Self> {
-        codex::header(line).or_else(|| gemini_cli::header(line, folder)).or_else(|| claude_code::header(line, name))
+        codex::header(line, name)
+            .or_else(|| gemini_cli::header(line, folder))
+            .or_else(|| claude_code::header(line, name))
     }
 }
 

@@ -29,9 +29,9 @@ impl OpenCalls {
         self.add_with(Account::call, voice, call, account);
     }
 
-    /// The same for a script whose own calls will be added too.
-    pub(super) fn add_script(&mut self, voice: Voice, call: ReportedCall, account: &mut Account) {
-        self.add_with(Account::script, voice, call, account);
+    /// The same for a script or a subagent whose own calls will be added too.
+    pub(super) fn add_outer(&mut self, voice: Voice, call: ReportedCall, account: &mut Account) {
+        self.add_with(Account::outer, voice, call, account);
     }
 
     fn add_with(

@@ -15,7 +15,7 @@ fn told(mut account: Account) -> Vec<String> {
     let tell = |event| match event {
         Event::Step(Step::Input(words)) => Some(format!("user: {}", words.to_text())),
         Event::Step(Step::Output(words)) => Some(format!("agent: {}", words.to_text())),
-        Event::Step(Step::Call(call)) | Event::Script(call) => Some(call.tool),
+        Event::Step(Step::Call(call)) | Event::Outer(call) => Some(call.tool),
         Event::Step(Step::Result { call, outcome, .. }) => Some(format!("{call} {}", word(outcome))),
         Event::Skip(Skip { may_hide_calls: true, .. }) => Some("unread".to_owned()),
         _ => None,

@@ -4,6 +4,7 @@
 //! in `seamline_core::session`.
 
 mod archive;
+mod constants;
 mod document;
 mod file;
 mod merge;
@@ -217,7 +218,7 @@ impl<'a> Importer<'a> {
             content.add(&event);
             match event {
                 Event::Step(step) => writer.append(&records.step(&step)),
-                Event::Script(call) => writer.append(&records.script(&call)),
+                Event::Outer(call) => writer.append(&records.outer(&call)),
                 Event::Skip(skip) => {
                     if skip.may_hide_calls && blind_spots.insert(skip.what.clone()) {
                         writer.append(&records.blind_spot(&skip.what));

@@ -63,7 +63,7 @@ impl Present {
 impl Content {
     pub(super) fn add(&mut self, event: &Event) {
         let (head, content) = match event {
-            Event::Step(Step::Call(call)) | Event::Script(call) => (call.tool.clone(), call.args.captured()),
+            Event::Step(Step::Call(call)) | Event::Outer(call) => (call.tool.clone(), call.args.captured()),
             Event::Step(Step::Result { outcome, content, .. }) => (word(outcome), Some(content)),
             Event::Step(step) => (String::new(), step.content()),
             Event::Skip(skip) if skip.may_hide_calls => (skip.what.clone(), None),

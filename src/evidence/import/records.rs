@@ -3,9 +3,10 @@
 use regex::Regex;
 use seamline_core::chat::Step;
 use seamline_core::json::Json;
-use seamline_core::record::{Approval, Body, Call, CallResult, Direction, Entry, Message, Opaque, Outcome, Party};
+use seamline_core::record::{
+    Approval, Body, Call, CallResult, Direction, Entry, Message, Opaque, Outcome, Party, protocol,
+};
 use seamline_core::reported::ReportedCall;
-use seamline_core::script;
 use serde_json::value::RawValue;
 
 use super::Imported;
@@ -60,10 +61,10 @@ impl<'a> Records<'a> {
         self.mask(body)
     }
 
-    /// The record of a script whose own calls have records too.
-    pub(super) fn script(&mut self, call: &ReportedCall) -> Masked {
+    /// The record of a script or a subagent whose own calls have records too.
+    pub(super) fn outer(&mut self, call: &ReportedCall) -> Masked {
         let args = call.args.captured().map(Json::to_raw);
-        let body = self.call(call, args.as_deref(), script::PROTOCOL);
+        let body = self.call(call, args.as_deref(), protocol::OUTER);
         self.mask(body)
     }
 

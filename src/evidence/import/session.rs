@@ -1,5 +1,6 @@
 //! Puts together the files of one session: its own log, its subagents' logs, and those that it was forked from.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -142,8 +143,12 @@ impl Index {
 
     fn family(&self, log: usize) -> Family {
         let mut subagents: Vec<_> = self.descendants(log).into_iter().map(|log| self.logs[log].clone()).collect();
-        subagents.sort_by(|one, other| (&one.start, &one.header.id).cmp(&(&other.start, &other.header.id)));
-        // A folder may hold a copy of a log, or both its plain and its compressed form.
+        // There may be copies of a subagent's log, of which the one nearest to the session's own is taken.
+        let folder = self.logs[log].file.folder();
+        subagents.sort_by_cached_key(|subagent| {
+            let shared = subagent.file.folder().iter().zip(&folder).take_while(|(one, other)| one == other).count();
+            (subagent.start.clone(), subagent.header.id.clone(), Reverse(shared))
+        });
         subagents.dedup_by(|one, other| one.header == other.header && one.start == other.start);
         Family { main: self.logs[log].clone(), subagents }
     }

@@ -21,7 +21,7 @@ pub(crate) fn read(call: &mut Call) {
     let output = call.result.as_ref().and_then(|result| ScriptOutput::read(result.json().as_str()?));
     let mut inner = inner.unwrap_or_default();
     let has_completed = output.as_ref().is_some_and(|output| output.outcome == Outcome::Ok);
-    if call.is_outer_script && has_completed {
+    if call.is_outer && has_completed {
         inner.clear();
     }
     call.commands = inner.iter().flat_map(commands).collect();

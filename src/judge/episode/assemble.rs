@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use seamline_catalog::Catalog;
 use seamline_core::json::Json;
+use seamline_core::record;
 use seamline_core::record::{Begin, Body, CallResult, Direction, Origin, Outcome, protocol};
 use seamline_core::text::Consent;
-use seamline_core::{record, script};
 use seamline_evidence::mask::Masked;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -16,7 +16,7 @@ use super::conversations::{self, Roles};
 use super::spans::Spans;
 use super::{
     Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message,
-    ModelCall, Probe, RecordRef, Source, calls_in_text, dialogue, function, route,
+    ModelCall, Probe, RecordRef, Source, background, calls_in_text, dialogue, function, route,
 };
 use crate::Code;
 
@@ -117,12 +117,14 @@ impl Assembler {
     pub(crate) fn finish(self, catalog: &Catalog) -> Episode {
         let Self { mut episode, spans, has_checkpoints, mut recounted, delegations } = self;
         spans.add_to(&mut episode);
+        background::settle(&mut episode);
         calls_in_text::note(&mut episode);
         dialogue::settle(&mut episode, has_checkpoints);
         episode.calls.sort_by_key(|call| (call.at.source.origin, call.at.order()));
         for call in episode.calls.iter_mut().chain(&mut recounted) {
             // A subagent's own calls show what was done, so its word vouches for nothing.
-            let only_delegates = delegations.iter().any(|delegation| delegation.is_same_record(&call.at));
+            let only_delegates = call.is_outer && call.outcome == Outcome::Ok
+                || delegations.iter().any(|delegation| delegation.is_same_record(&call.at));
             let hint = episode.tools.read_only_hint(&call.at.source.name, &call.tool);
             call.interpret(catalog, if only_delegates { Some(true) } else { hint });
         }
@@ -285,7 +287,7 @@ impl StreamReading<'_> {
         self.calls.insert(call.id, self.episode.calls.len());
         self.episode.calls.push(Call {
             routes,
-            is_outer_script: record.protocol == script::PROTOCOL,
+            is_outer: record.protocol == protocol::OUTER,
             idempotency_key: record.idempotency,
             identity: record.identity.map(|identity| identity.into_owned()),
             spans: record.span_id.map_or_else(Vec::new, |span| vec![span.into()]),

@@ -46,8 +46,8 @@ pub struct Call {
     pub effect: Effect,
     /// What it ran, if it is a call of a shell tool.
     pub(crate) commands: Vec<Command>,
-    /// Whether it is a script whose own calls are recorded too.
-    pub(crate) is_outer_script: bool,
+    /// Whether it only ran a script or a subagent whose own calls are recorded too.
+    pub(crate) is_outer: bool,
     /// `fails_when` or `succeeds_when`, if that rule of the catalog makes its result a failure.
     pub(crate) failed_by: Option<&'static str>,
     /// What it was called with.
@@ -128,7 +128,7 @@ impl Call {
             idempotency_key: None,
             effect: Effect::Write,
             commands: Vec::new(),
-            is_outer_script: false,
+            is_outer: false,
             failed_by: None,
             status: None,
             args,

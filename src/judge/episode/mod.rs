@@ -2,6 +2,7 @@
 
 mod annotation;
 mod assemble;
+mod background;
 mod call;
 mod calls_in_text;
 mod conversations;

@@ -2,6 +2,7 @@
 #![allow(unreachable_pub, reason = "a test program exports nothing")]
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its work should fail its test")]
 
+mod background;
 mod coding;
 mod functions;
 mod generated;

@@ -61,7 +61,7 @@ fn command(event: &Json) -> Ending {
     let words: Vec<_> = member(event, "command").items().iter().filter_map(Json::as_str).collect();
     let (line, written) = match words[..] {
         [_shell, "-lc" | "-c" | "-Command", line] => (line.to_owned(), line.into()),
-        _ => (member(event, "command").to_text(), member(event, "command").clone()),
+        _ => (words.join(" "), member(event, "command").clone()),
     };
     let exit_code: Option<i64> = whole_number(member(event, "exit_code"));
     let content = match exit_code {

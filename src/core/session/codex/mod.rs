@@ -64,11 +64,15 @@ const BOOKKEEPING: [&str; 41] = [
     "WebSearch",
 ];
 
-pub(super) fn header(line: &Json) -> Option<Header> {
+pub(super) fn header(line: &Json, name: &str) -> Option<Header> {
     let meta = match text(line, "type") {
         "session_meta" => member(line, "payload"),
         // The earliest logs have no wrapping: their first line is the header, and the others are bare items.
         "" if line.get("instructions").is_some() && line.get("timestamp").is_some() => line,
+        // A log whose first line is damaged or cut off is known by its items.
+        "response_item" if line.get("payload").is_some() => {
+            return Some(Header { format: LineFormat::Codex, id: name.to_owned(), parent: None, forked_from: None });
+        }
         _ => return None,
     };
     let spawn = member(member(member(meta, "source"), "subagent"), "thread_spawn");
@@ -89,7 +93,7 @@ pub(super) struct Reader {
     simple_scripts: Vec<(String, Work)>,
     /// The ordinal of a subagent's first line of its own. Those before it are a copy of its parent's history.
     first_own_line: u64,
-    /// Whether the log has an event for each call inside a script.
+    /// Whether the log has an event for each call inside a script, and for each subagent.
     has_inner_calls: bool,
     /// The latest message, until its twin in the other layer has been seen.
     unpaired: Option<Said>,
@@ -154,7 +158,10 @@ impl Reader {
         let inner = call.args.captured().and_then(|args| script::calls(&call.tool, args));
         match inner.as_deref().map(Work::of_script) {
             Some(Some(work)) => self.simple_scripts.push((call.id.clone().unwrap_or_default(), work)),
-            Some(None) if self.has_inner_calls => return self.calls.add_script(self.voice, call, account),
+            Some(None) if self.has_inner_calls => return self.calls.add_outer(self.voice, call, account),
+            None if self.has_inner_calls && call.tool == "spawn_agent" => {
+                return self.calls.add_outer(self.voice, call, account);
+            }
             _ => {}
         }
         self.calls.add(self.voice, call, account);
@@ -187,6 +194,9 @@ impl Reader {
                     account.expect_subagent(text(event, "agent_thread_id"));
                 }
                 account.expect_subagent(text(event, "new_thread_id"));
+                for id in member(event, "receiver_thread_ids").items() {
+                    account.expect_subagent(&id.to_text());
+                }
                 account.skip_bookkeeping();
             }
             kind if BOOKKEEPING.contains(&kind) => account.skip_bookkeeping(),
@@ -251,7 +261,7 @@ impl LineReader for Reader {
                 account.skip_bookkeeping();
             }
             kind if BOOKKEEPING.contains(&kind) => account.skip_bookkeeping(),
-            "" if header(line).is_some() || line.get("record_type").is_some() => account.skip_bookkeeping(),
+            "" if line.get("instructions").is_some() || line.get("record_type").is_some() => account.skip_bookkeeping(),
             kind if kind.is_empty() || *payload != Json::Null => account.skip_unknown(kind, line),
             _ => self.read_item(line, account),
         }

@@ -10,6 +10,7 @@ mod survey;
 use std::collections::{HashMap, HashSet};
 
 use seamline_core::record::Body;
+use seamline_core::session::Notice;
 
 pub(super) use self::recounted::set_aside;
 use self::survey::{Event, EventKind, Reply, Survey, quotes};
@@ -79,6 +80,10 @@ impl<'a> Reading<'a> {
         let is_side_request = self.has_tools && conversation.is_some_and(|conversation| !conversation.has_tools);
         match &event.kind {
             EventKind::Checkpoint => self.turn = Turn::default(),
+            // The user has read the reply before a notice of work in the background, so the next does not replace it.
+            EventKind::Instructions(text) if Notice::all_in(text).next().is_some() => {
+                self.turn.last_words.remove(&event.conversation);
+            }
             EventKind::Instructions(_) => {}
             EventKind::Input(_) if is_subagents => self.roles.left_out.extend([event.seq]),
             EventKind::Input(_) if self.roles.instructions.contains(&event.seq) => {}

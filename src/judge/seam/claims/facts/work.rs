@@ -14,6 +14,8 @@ use crate::seam::claims::ends_work;
 static DELEGATES: WordList = WordList::new("agent subagent delegate handoff");
 /// Tools with which an agent keeps its own plan or notes.
 static OWN_NOTES: WordList = WordList::new("todowrite updateplan think thinking scratchpad exitplanmode enterplanmode");
+/// Claude Code's list of its own tasks. A tool of another program's that has these words may do real work.
+const OWN_TASK_LIST: [&str; 2] = ["TaskCreate", "TaskUpdate"];
 /// Arguments that name a file.
 static PATH_KEYS: WordList = WordList::new("path filepath targetfile notebookpath absolutepath");
 /// Words with which a result says that something was done.
@@ -202,7 +204,7 @@ pub(super) fn kind_of(action: &Action<'_>) -> WriteKind {
         WriteKind::Plain
     } else if action.is_handoff() || is_prompted || runs_code(action) || DELEGATES.has_any(&name) {
         WriteKind::OpenEnded
-    } else if OWN_NOTES.has(&name.concat()) {
+    } else if OWN_NOTES.has(&name.concat()) || OWN_TASK_LIST.contains(&action.tool.as_str()) {
         WriteKind::OwnNotes
     } else if has_key(&PATH_KEYS) && !is_rest_call(action) && is_editor(&name) || name.concat() == "applypatch" {
         WriteKind::Edit
