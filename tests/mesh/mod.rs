@@ -3,11 +3,13 @@
 mod a2a_driver;
 mod campaign;
 mod control;
+mod draft;
 mod durability;
 mod free_running;
 mod hardship;
 mod logging;
 mod model;
+mod model_sweep;
 mod peers;
 mod privacy;
 mod proxy;

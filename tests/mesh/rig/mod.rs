@@ -2,6 +2,7 @@
 
 mod clerk;
 mod shop;
+mod teller;
 
 use std::fs;
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ use tokio::process::{Child, Command};
 
 pub use self::clerk::{BODY, Clerk, Habit};
 pub use self::shop::Shop;
+pub use self::teller::{Manner, Reflex, Teller};
 
 pub const TOKEN: &str = "the-control-token";
 /// Far longer than anything takes; it only turns a hang into a failure.
