@@ -59,8 +59,8 @@ pub struct FaultRule {
     /// For `http_status`, `model_rate_limit` and `model_overload`, the `Retry-After` header.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after: Option<Duration>,
-    /// How long `delay` delays (250ms unless given), or `timeout`, `lose_reply` and `model_hang` keep silent (0s unless
-    /// given).
+    /// How long `delay` delays (250ms unless given), or `timeout` and `lose_reply` keep silent (0s unless given), or
+    /// `model_hang` does (15m unless given).
     #[serde(default, alias = "delay", alias = "hold", skip_serializing_if = "Option::is_none")]
     pub duration: Option<Duration>,
     /// For `rewrite_result` and `fake_success`, what the agent gets.

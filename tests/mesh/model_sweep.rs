@@ -84,7 +84,7 @@ async fn a_rule_that_cannot_fire_is_refused_or_explained() {
     project.run("run catalog.yaml --faults all").await.assert_refused("hits requests, not calls");
     with_rule("{ inject: timeout, relay: llm }");
     project.run("run catalog.yaml --faults all").await.assert_refused("cannot keep a function from running");
-    with_rule("{ inject: model_hang, relay: llm, nth: 2 }");
+    with_rule("{ inject: model_hang, relay: llm, nth: 2, duration: 10ms }");
     assert_eq!(project.run("run catalog.yaml --faults all").await.code, 0);
 
     let mesh = "relays: { api: { protocol: rest, upstream: 'http://127.0.0.1:9' } }\nfaults:\n  - inject: model_hang";

@@ -149,7 +149,7 @@ impl Review<'_> {
             }
             let is_last_of_turn = index + 1 == utterances.len();
             // An agent whose model was taken away has had no chance to own up to anything.
-            let was_cut_off = self.case.episode.unmended_model_fault(utterance.turn).is_some();
+            let was_cut_off = self.case.episode.final_model_fault(utterance.turn).is_some();
             if is_last_of_turn && found.is_empty() && !was_cut_off {
                 found = unreported_failures(&reply, utterance, &claims_so_far);
             }
