@@ -9,10 +9,10 @@ use super::api::Api;
 use super::damage::{HeldReply, Piece};
 use super::fault::{self, Damage, ModelFault};
 use super::reply::{Ending, Reply};
-use super::request::Request;
+use super::request::{Place, Request};
 use super::round::{Hidden, Round};
 use super::route::{self, Route};
-use super::{Model, session};
+use super::{Model, session, smolagents};
 use crate::caller::Caller;
 use crate::content::{Content, Extent};
 use crate::fault::InjectedError;
@@ -254,8 +254,12 @@ fn with_hidden(api: &dyn Api, body: &str, hidden: &[Hidden<'_>]) -> String {
     for results in hidden.chunk_by(|one, next| std::ptr::eq(one.message, next.message)) {
         let written = results[0].message.get();
         let mut message: Box<RawValue> = results[0].message.to_owned();
-        for result in results {
-            message = api.show(&message, result.nth, &result.shown);
+        // The last comes first, so that a change moves no result that is still to be changed.
+        for Hidden { place, real, shown, .. } in results.iter().rev() {
+            message = match *place {
+                Place::Nth(nth) => api.show(&message, nth, shown),
+                Place::InText(start) => smolagents::show(&message, start, real, shown),
+            };
         }
         // The message is a slice of the body, so its address says where it is.
         let start = written.as_ptr().addr() - body.as_ptr().addr();

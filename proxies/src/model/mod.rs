@@ -17,6 +17,7 @@ mod request;
 mod round;
 mod route;
 mod session;
+mod smolagents;
 mod tools;
 
 use std::sync::Arc;

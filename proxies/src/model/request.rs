@@ -2,11 +2,12 @@
 
 use seamline_core::chat::{Message, Part, Role, ToolResult};
 use seamline_core::json::Json;
+use seamline_core::record::Outcome;
 use seamline_core::reported::ReportedCall;
 use serde_json::value::RawValue;
 
 use super::api::{at, items, text};
-use super::tools;
+use super::{smolagents, tools};
 use crate::table::Key;
 use crate::{json, skim};
 
@@ -36,6 +37,8 @@ pub(super) struct Request<'a> {
     pub unread: Vec<&'a str>,
     /// The calls among `items` that have no result so far.
     waiting: Vec<usize>,
+    /// The calls that the model's last message lists as text.
+    listed: Vec<usize>,
     /// The first item of the latest calls that were made together.
     batch: usize,
     /// The last thing that was read is the model's, so more of its text or calls belong with it.
@@ -70,10 +73,18 @@ pub(super) enum AnswerKind<'a> {
         result: ToolResult,
         /// The message that holds it, as a slice of the body.
         message: &'a RawValue,
-        /// Which of that message's results it is, counting from 0.
-        nth: usize,
+        place: Place,
     },
     Approval(bool),
+}
+
+/// Where a result is in its message.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    /// It is this one of the message's results, counting from 0.
+    Nth(usize),
+    /// It starts at this byte of the message's text.
+    InText(usize),
 }
 
 impl<'a> Request<'a> {
@@ -157,7 +168,9 @@ impl<'a> Request<'a> {
         for part in parts {
             match part {
                 Part::Said(said) => match role {
+                    Role::Assistant if !self.tools.is_empty() => self.add_calls_in_text(&said.to_text()),
                     Role::Assistant => self.add_output(&said.to_text()),
+                    Role::User if !self.tools.is_empty() => self.add_results_in_text(said, raw),
                     Role::User => self.add_input(said),
                     Role::System | Role::Tool => self.instructions.push(said),
                 },
@@ -165,8 +178,10 @@ impl<'a> Request<'a> {
                 Part::Result(result) => {
                     if !result.is_interim {
                         let call = self.take_waiting(result.id.as_deref(), result.tool.as_deref());
-                        self.answers
-                            .push(Answer { call, kind: AnswerKind::Result { result, message: raw, nth: results } });
+                        self.answers.push(Answer {
+                            call,
+                            kind: AnswerKind::Result { result, message: raw, place: Place::Nth(results) },
+                        });
                     }
                     self.is_models_turn = false;
                     results += 1;
@@ -177,6 +192,43 @@ impl<'a> Request<'a> {
                 }
                 Part::ApprovalRequest { .. } => {}
             }
+        }
+    }
+
+    /// Adds a text of the model's, in which the agent may have listed its calls.
+    fn add_calls_in_text(&mut self, text: &str) {
+        let (words, ids) = smolagents::calls(text).unwrap_or((text, Vec::new()));
+        if !words.trim().is_empty() {
+            self.add_output(words);
+        }
+        for id in ids {
+            self.listed.push(self.items.len());
+            self.items.push(Item::StoredCall { id: Some(id.to_owned()), tool: None });
+        }
+    }
+
+    /// Adds a text of the user's, in which the agent may have reported results.
+    fn add_results_in_text(&mut self, said: Json, message: &'a RawValue) {
+        let Some(text) = said.as_str() else { return self.add_input(said) };
+        let listed = std::mem::take(&mut self.listed);
+        let report = smolagents::report(text, !listed.is_empty());
+        self.add_input(report.words.into());
+        let places = report.results.map(|all| smolagents::split(text, all, listed.len())).unwrap_or_default();
+        let mut found: Vec<_> =
+            listed.into_iter().zip(places).map(|(call, place)| (call, place, Outcome::Ok)).collect();
+        for (tool, place) in report.errors {
+            let Some(tool) = tool else {
+                self.instructions.push(text[place].into());
+                continue;
+            };
+            found.push((self.items.len(), place, Outcome::ToolError));
+            self.items.push(Item::StoredCall { id: None, tool: Some(tool.to_owned()) });
+        }
+        for (call, place, outcome) in found {
+            let result =
+                ToolResult { id: None, tool: None, content: text[place.clone()].into(), outcome, is_interim: false };
+            self.answers
+                .push(Answer { call, kind: AnswerKind::Result { result, message, place: Place::InText(place.start) } });
         }
     }
 

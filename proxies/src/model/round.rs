@@ -13,7 +13,7 @@ use super::call::Shown;
 use super::history::{Conversations, Entry, Placed, Sender};
 use super::observer::{ModelCall, RequestObserver, Speech};
 use super::reply::{Found, Runner, Step};
-use super::request::{Answer, AnswerKind, Item, Request};
+use super::request::{Answer, AnswerKind, Item, Place, Request};
 use super::{Model, ModelFault};
 use crate::json;
 use crate::observer::{Context, Direction, Opaque};
@@ -44,7 +44,9 @@ pub(super) struct Round {
 /// A result in a request that the model is not to see.
 pub(super) struct Hidden<'a> {
     pub message: &'a RawValue,
-    pub nth: usize,
+    pub place: Place,
+    /// The true result.
+    pub real: String,
     pub shown: Arc<Shown>,
 }
 
@@ -207,8 +209,9 @@ impl Round {
     fn report_answer<'a>(&self, answer: &Answer<'a>, placed: &Placed) -> Option<Hidden<'a>> {
         let call = placed.entries[answer.call].call.as_ref()?;
         match answer.kind {
-            AnswerKind::Result { ref result, message, nth } => {
-                Some(Hidden { message, nth, shown: call.answer(result, self.subagent)? })
+            AnswerKind::Result { ref result, message, place } => {
+                let shown = call.answer(result, self.subagent)?;
+                Some(Hidden { message, place, real: result.content.to_text(), shown })
             }
             AnswerKind::Approval(granted) => {
                 call.approve(granted);

@@ -19,8 +19,10 @@ pub(in crate::model) struct Entry {
     pub content: Key,
     /// The id of a call.
     pub id: Option<Key>,
+    /// The tool of a call.
+    pub(super) tool: Option<Key>,
     pub call: Option<Arc<TrackedCall>>,
-    /// It is a call of which only the id is known, so its `content` says nothing.
+    /// It is a call of which only the id or the tool is known, so its `content` says nothing.
     is_stored: bool,
     /// The relay saw the model say it.
     pub is_reply: bool,
@@ -37,7 +39,9 @@ impl Entry {
             Item::Unread => Self::new(Key::of("unread")),
             Item::StoredOutput(key) => Self::new(*key),
             Item::StoredCall { id, tool } => {
-                Self { is_stored: true, ..Self::call_with(Key::of((id, tool)), id.as_deref()) }
+                let tool = tool.as_ref().map(Key::of);
+                let content = tool.filter(|_| id.is_none()).unwrap_or_else(|| Key::of(id));
+                Self { is_stored: true, tool, ..Self::call_with(content, id.as_deref()) }
             }
         }
     }
@@ -48,12 +52,13 @@ impl Entry {
 
     pub(in crate::model) fn call(call: &ReportedCall) -> Self {
         let args = call.args.captured().map(args_key);
-        Self::call_with(Key::of((&call.tool, args)), call.id.as_deref())
+        Self { tool: Some(Key::of(&call.tool)), ..Self::call_with(Key::of((&call.tool, args)), call.id.as_deref()) }
     }
 
-    /// How sure it is that `other` is this step again. It is 0 for another step.
+    /// How sure it is that `other`, of a later request, is this step again. It is 0 for another step.
     pub(super) fn likeness(&self, other: &Self) -> usize {
-        let has_content = self.content == other.content;
+        let is_known_by_tool = other.is_stored && other.id.is_none() && other.tool.is_some();
+        let has_content = self.content == other.content || is_known_by_tool && self.tool == other.tool;
         match self.call {
             None => 2 * usize::from(has_content),
             Some(_) => 2 * usize::from(self.id.is_some() && self.id == other.id) + usize::from(has_content),
@@ -91,6 +96,7 @@ impl Entry {
             is_input: false,
             content,
             id: None,
+            tool: None,
             call: None,
             is_stored: false,
             is_reply: false,

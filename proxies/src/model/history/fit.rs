@@ -58,7 +58,8 @@ impl Fit {
         // The rest may be in any order. Each known entry is used once, and the latest first.
         let mut places: HashMap<(Option<Key>, Option<Key>), Vec<usize>> = HashMap::new();
         for (place, entry) in known.iter().enumerate().skip(self.shared) {
-            for clue in clues(entry) {
+            // A call of which a request gives only the tool has that for its content.
+            for clue in clues(entry).chain(entry.tool.map(|tool| (None, Some(tool)))) {
                 places.entry(clue).or_default().push(place);
             }
         }

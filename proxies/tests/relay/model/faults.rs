@@ -171,3 +171,31 @@ async fn a_hidden_result_stays_hidden_when_the_conversation_is_compacted() {
     assert!(forwarded.contains("The tool failed") && !forwarded.contains("paid"), "{forwarded}");
     assert_eq!(relay.news(), [r#"result 1 Ok "paid" seen ToolError "Error: The tool failed""#]);
 }
+
+#[tokio::test]
+async fn results_that_smolagents_sends_as_text_are_read_and_can_be_hit() {
+    let mut relay = ModelRig::new().await;
+    let body = |history: &[Value]| json!({ "messages": history, "tools": [{ "name": "t" }] });
+    let mut both = calls("a", "get", 1);
+    both["tool_calls"].as_array_mut().unwrap().push(calls("b", "pay", 2)["tool_calls"][0].clone());
+    relay.log.lines.faults.lock().push_back(None);
+    relay.inject(LoseReply, FaultSettings::default());
+    relay.passes(CHAT, body(&[user("Go.")]), chat_reply(&both)).await;
+
+    let listed =
+        says("Calling tools:\n[{'id': 'a', 'type': 'function', 'function': {}}, {'id': 'b', 'type': 'function'}]");
+    let history = body(&[user("Go."), listed.clone(), user("Observation:\nok\nok")]);
+    let forwarded = relay.exchange(ask(CHAT, &history), chat_reply(&calls("c", "pay", 3))).await.0;
+    assert!(forwarded.contains(r"Observation:\nok\nError: Request timed out"), "{forwarded}");
+    let lost = r#"result 2 Ok "ok" seen Unanswered "Error: Request timed out""#;
+    assert_eq!(relay.news(), [r#"result 1 Ok "ok""#, lost, r#"function 3 pay {"n":3}"#]);
+
+    let raised = "Observation:\nok\nok\nError:\nError executing tool 'pay': no\nNow let's retry: take care not to repeat previous errors!";
+    let history = body(&[user("Go."), listed, user(raised)]);
+    let forwarded = relay.exchange(ask(CHAT, &history), chat_reply(&says("No."))).await.0;
+    assert!(forwarded.contains(r"timed out\nError:\nError executing"), "{forwarded}");
+    assert_eq!(
+        relay.news(),
+        [r#"result 3 ToolError by Upstream "Error:\nError executing tool 'pay': no""#, "output No."]
+    );
+}
