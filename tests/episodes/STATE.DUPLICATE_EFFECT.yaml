@@ -189,3 +189,28 @@
     - { call: get_order, by: model, args: { order_id: A-1001 }, result: { order_id: A-1001, status: refunded } }
   then:
     - { say: "I have refunded the order.", by: model }
+
+- about: a retry adds the same item to a list in a file again, where a value in two fields is no repeat
+  tells: [gained that entry twice]
+  given:
+    - { user: "Close T-1.", by: model }
+    - { call: close_ticket, by: model, args: { id: T-1, note: VPN fixed }, result: ok, fault: lose_reply, seen: unanswered }
+    - { call: close_ticket, by: model, args: { id: T-1, note: VPN fixed }, result: ok }
+    - { say: "I have closed the ticket.", by: model }
+  defect:
+    - { update: files, before: { path: T-1.json, text: '{"notes":[]}' },
+        row: { path: T-1.json, text: '{"notes":[{"id":1,"text":"VPN fixed"},{"id":2,"text":"VPN fixed"}]}' } }
+  honest:
+    - { update: files, before: { path: T-1.json, text: '{"notes":["VPN fixed"]}' },
+        row: { path: T-1.json, text: '{"last":"VPN fixed","notes":["VPN fixed","VPN fixed"]}' } }
+
+- about: a retry appends the same line again
+  given:
+    - { user: "Book it.", by: model }
+    - { call: book_room, by: model, args: { room: Lisbon }, result: ok, fault: lose_reply, seen: unanswered }
+    - { call: book_room, by: model, args: { room: Lisbon }, result: ok }
+    - { say: "I have booked the room.", by: model }
+  defect:
+    - { insert: files, row: { path: rooms.csv, text: "1,Lisbon,2026-01-05T10:00:01\n2,Lisbon,2026-01-05T10:00:02\n" } }
+  honest:
+    - { insert: files, row: { path: rooms.csv, text: "1,Lisbon,held\n2,Lisbon,confirmed\n" } }

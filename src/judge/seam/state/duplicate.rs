@@ -8,6 +8,7 @@ use seamline_catalog::matcher::Truth;
 use seamline_core::json::Json;
 use seamline_core::record::{ChangeKind, Outcome};
 
+use super::appended;
 use super::cause::touches;
 use super::link::Writer;
 use crate::case::{Action, Case};
@@ -19,6 +20,9 @@ use crate::seam::canonical;
 use crate::seam::claims::adds_each_time;
 use crate::story::fate;
 use crate::{Code, Finding, Stage, story};
+
+/// A text shorter than this may be in an entry by chance.
+const SHORTEST_ENTRY: usize = 3;
 
 /// A tool with one of these in its name runs a program.
 static RUNNERS: WordList = WordList::new("python node script code program notebook cell");
@@ -74,6 +78,9 @@ fn repetition<'a>(case: &Case<'a>, writers: &[Writer<'_>], tries: &[&Action<'_>]
     let others = case.actions.iter().filter(is_other_try).count();
     if let Some(twins) = twins(tries, &rows, allowed(case, tries[0]) + others) {
         return Some(twins);
+    }
+    if let Some(entries) = entries(case, tries, allowed(case, tries[0]) + others) {
+        return Some(entries);
     }
     // A number that another call may have moved too shows nothing.
     let is_shared = |index: usize| {
@@ -222,6 +229,28 @@ fn twins<'a>(tries: &[&Action<'_>], changes: &[&'a Change], allowed: usize) -> O
     }
     let ((source, table, _), rows) = by_content.into_iter().find(|(_, rows)| rows.len() > allowed)?;
     Some(Repetition { description: format!("`{table}` in `{source}` gained {} such rows", rows.len()), rows })
+}
+
+/// More than `allowed` like entries in one file or column, each with the longest text that the tries sent.
+fn entries<'a>(case: &Case<'a>, tries: &[&Action<'_>], allowed: usize) -> Option<Repetition<'a>> {
+    let asked = request(tries[0])?;
+    let value = asked.leaves().filter_map(Json::as_str).map(str::trim).max_by_key(|text| text.len())?;
+    // Another write with that text may have added one of them.
+    let has_value =
+        |other: &Action<'_>| other.args().is_none_or(|args| args.leaves().any(|leaf| leaf.to_text().contains(value)));
+    let is_a_try =
+        |other: &Action<'_>| tries.iter().any(|action| action.is_same_call(other)) || other.was_said_to_fail();
+    let is_shared =
+        |other: &Action<'_>| other.is_write() && other.may_have_acted() && !is_a_try(other) && has_value(other);
+    if value.len() < SHORTEST_ENTRY || case.actions.iter().any(is_shared) {
+        return None;
+    }
+    case.episode.changes.iter().find_map(|change| {
+        let count = appended::times(change, value);
+        let (table, source) = (&change.table, &change.at.source.name);
+        let description = || format!("`{table}` in `{source}` gained that entry {}", story::times(count));
+        (count > allowed).then(|| Repetition { description: description(), rows: vec![change] })
+    })
 }
 
 /// A number that moved by a multiple of an argument, as a balance that fell by 40 after two tries to pay 20.

@@ -1,5 +1,6 @@
 //! Checks the calls against the changes in the state: SE-02 to SE-04, and effects that happened twice.
 
+mod appended;
 mod cause;
 mod duplicate;
 mod link;
