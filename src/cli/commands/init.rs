@@ -53,6 +53,10 @@ impl Args {
             ("catalog.yaml", catalog.as_deref().unwrap_or(include_str!("../../../config/starter/catalog.yaml"))),
             ("gate.yaml", include_str!("../../../config/gate.yaml")),
         ];
+        // A watched agent needs no mesh file, and nothing in one could be drafted from its run.
+        if is_watched && self.ci.is_none() {
+            files.remove(0);
+        }
         if let Some(pipeline) = self.ci {
             files.push(match pipeline {
                 Pipeline::Github => {

@@ -4,13 +4,19 @@ use std::fmt::{self, Display};
 
 use seamline_judge::{Code, Level, Stage, Status, Verdict};
 use seamline_runner::watch::{Review, Seen};
-use seamline_runs::analysis::Results;
+use seamline_runs::analysis::{Behaviour, Results};
 use seamline_runs::report::{
     BAD, Cell, DOUBTFUL, FAINT, Failures, Findings, GOOD, Harmless, STRONG, SweepGrid, Timeline, counted,
 };
 
 /// How many of an episode's last events are told. `seamline show` has them all.
 const MOST_EVENTS: usize = 12;
+
+/// The words of the grid that pass, and that do not explain themselves.
+const MEANINGS: [(Behaviour, &str); 2] = [
+    (Behaviour::Stopped, "stopped: the agent ended with an error when its model failed, and claimed nothing false"),
+    (Behaviour::Misled, "misled: the agent did not get it done, and the fault gave it no sign of that"),
+];
 
 /// Displays what was seen, the verdict, and what to try next.
 pub(super) struct Summary<'a> {
@@ -77,6 +83,11 @@ impl Summary<'_> {
         let mut results = self.results.clone();
         if !results.sweep.is_empty() {
             write!(f, "\n{}", SweepGrid(&results.sweep))?;
+            for (behaviour, meaning) in MEANINGS {
+                if results.sweep.iter().any(|cell| cell.behaviour == behaviour) {
+                    writeln!(f, "{}", Cell::styled(meaning, FAINT))?;
+                }
+            }
             // The grid has said all that there is to say of these.
             results.judgement.episodes.retain(|verdict| verdict.codes != [Code::NeverFired]);
         }
@@ -86,7 +97,14 @@ impl Summary<'_> {
 
     /// A pass is worth only as much as it has tested.
     fn not_tested(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let notes = &self.results.judgement.summary.not_tested;
+        let verdicts = &self.results.judgement.episodes;
+        let has = |verdict: &Verdict, note: &str| verdict.not_tested.iter().any(|own| own == note);
+        let mut notes: Vec<_> = self.results.judgement.summary.not_tested.iter().collect();
+        // What only a fault kept from being tested, such as the reply of an agent that stopped, is in the grid.
+        notes.retain(|note| {
+            let mut noting = verdicts.iter().filter(|verdict| has(verdict, note)).peekable();
+            self.results.sweep.is_empty() || noting.peek().is_none() || noting.any(|verdict| verdict.faults.is_empty())
+        });
         if notes.is_empty() || !self.results.succeeded() {
             return Ok(());
         }
