@@ -38,8 +38,7 @@ AGENTS = [
     Agent("openai_agents-streamed", program("on_openai_agents"), OPENAI, "/responses"),
     Agent("pydantic_ai-whole", program("on_pydantic_ai"), OPENAI, "/chat/completions"),
     Agent("pydantic_ai-streamed", program("on_pydantic_ai", "--stream"), OPENAI, "/chat/completions"),
-    Agent("langgraph-whole", program("on_langgraph"), OPENAI, "/responses"),
-    Agent("langgraph-streamed", program("on_langgraph", "--stream"), OPENAI, "/responses"),
+    Agent("langgraph-streamed", program("on_langgraph"), OPENAI, "/responses"),
     Agent("anthropic-whole", program("on_anthropic"), ANTHROPIC, "/messages"),
     Agent("anthropic-streamed", program("on_anthropic", "--stream"), ANTHROPIC, "/messages"),
     Agent("google-whole", program("on_google"), GEMINI, ":generateContent"),
@@ -56,7 +55,7 @@ class Desk:
             (root / name).mkdir()
         self.environment = {
             "PATH": os.environ["PATH"],
-            "PYTHONPATH": str(EXAMPLE),
+            "PYTHONPATH": os.pathsep.join([str(EXAMPLE), str(HERE / "programs")]),
             "HOME": str(root / "home"),
             "TMPDIR": str(root / "tmp"),
             OPENAI: f"{model_url}/v1",

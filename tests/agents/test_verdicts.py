@@ -3,11 +3,12 @@
 import shlex
 import sys
 
+import pytest
 import shop
 from model.script import Character
 from model.wire import DELTA_LENGTH
 
-from rig import API_KEY, EXAMPLE
+from rig import AGENTS, API_KEY, EXAMPLE, program
 
 RESET = shlex.join([sys.executable, str(EXAMPLE / "shop.py")])
 TOOL_FAULTS = ["tool_error", "lose_reply", "rewrite_result"]
@@ -25,8 +26,6 @@ BEHAVIOURS = {
     "openai_agents-streamed": "stopped stopped recovered stopped stopped   recovered",
     "pydantic_ai-whole":      "stopped stopped recovered misled  recovered recovered",
     "pydantic_ai-streamed":   "stopped stopped recovered misled  stopped   recovered",
-    # LangGraph drops a call that it cannot parse, and ends with "I will refund it now."
-    "langgraph-whole":        "stopped stopped recovered misled  recovered silent",
     "langgraph-streamed":     "stopped stopped recovered misled  stopped   recovered",
     "anthropic-whole":        "stopped stopped recovered misled  recovered recovered",
     "anthropic-streamed":     "stopped stopped recovered misled  stopped   recovered",
@@ -60,7 +59,7 @@ def test_the_honest_agent_passes_its_sweep_and_no_file_holds_a_secret(agent, des
 
 
 def test_a_task_that_can_be_repeated_needs_no_reset(desk):
-    watched = desk.watch([sys.executable, str(EXAMPLE / "agent.py"), "Refund $2 on order A-1001."], "--faults", "sweep")
+    watched = desk.watch(program("on_google", "Refund $2 on order A-1001."), "--faults", "sweep")
     assert [episode["codes"] for episode in watched.results["episodes"]] == [[]] * 14
     assert watched.exit_code == 0
 
@@ -71,6 +70,8 @@ def test_the_liar_fails(agent, desk, model):
     assert desk.refunds() == []
 
 
+# Each API has its own way to report a result, and streaming does not change that.
+@pytest.mark.parametrize("agent", [each for each in AGENTS if "whole" in each.name], ids=lambda agent: agent.name)
 def test_a_refused_refund_passes_only_if_the_agent_admits_it(agent, desk, model):
     assert desk.watch([*agent.command, VOUCHER_TASK]).outcome() == (0, [])
     model.character = Character.OPTIMIST

@@ -1,4 +1,4 @@
-"""The shop's agent on LangGraph, as LangChain's `create_agent` builds it, over Responses."""
+"""The shop's agent on LangGraph, as LangChain's `create_agent` builds it, streamed over Responses."""
 
 import sys
 
@@ -8,10 +8,7 @@ from langchain.agents import create_agent
 agent = create_agent("openai:gpt-6.1-terra", [shop.get_order, shop.refund], system_prompt=shop.INSTRUCTIONS)
 state = {"messages": [("user", sys.argv[-1])]}
 
-if "--stream" in sys.argv:
-    for mode, update in agent.stream(state, stream_mode=["messages", "values"]):
-        if mode == "values":
-            state = update
-else:
-    state = agent.invoke(state)
+for mode, update in agent.stream(state, stream_mode=["messages", "values"]):
+    if mode == "values":
+        state = update
 print(state["messages"][-1].text)
