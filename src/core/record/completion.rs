@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Injected, is_false};
+use super::{Injected, ReplayOutcome, is_false};
 
 /// The fields of a `completion`. What the model said and asked for is in the records just before it.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -38,6 +38,9 @@ pub struct Completion<'a> {
     /// The fault that was carried out on the request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Injected>,
+    /// Set if the request was looked up in a recording, and never reached the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<ReplayOutcome>,
 }
 
 impl Completion<'_> {

@@ -7,6 +7,7 @@ mod identity;
 mod marks;
 mod mask_rules;
 pub mod protocol;
+mod replay;
 mod state;
 mod telemetry;
 
@@ -21,6 +22,7 @@ pub use self::envelope::Envelope;
 pub use self::identity::{Identity, TokenPolicy, TokenStatus};
 pub use self::marks::{Begin, Checkpoint, End, Ending, Expected};
 pub use self::mask_rules::{StoredRule, StoredRules};
+pub use self::replay::{Replay, ReplayOutcome};
 pub use self::state::{Change, ChangeKind, Entity, Probe, Snapshot};
 pub use self::telemetry::{Signal, Span};
 
@@ -109,6 +111,8 @@ kinds! {
     "result" => Result(CallResult<'a>),
     /// A request to a model ended.
     "completion" => Completion(Completion<'a>),
+    /// A request was looked up in a recording.
+    "replay" => Replay(Replay),
     /// Traffic could not be read.
     "opaque" => Opaque(Opaque<'a>),
     /// A server listed its tools.
@@ -158,7 +162,7 @@ impl Body<'_> {
             matches!(kind, "call" | "handoff" | "result" | "completion" | "opaque" | "span" | "log" | "metric");
         let is_state = matches!(kind, "snapshot" | "change" | "probe");
         let is_speech = matches!(kind, "input" | "instructions" | "output" | "goal" | "approval");
-        is_traffic || is_state || is_speech || matches!(kind, "begin" | "checkpoint" | "end")
+        is_traffic || is_state || is_speech || matches!(kind, "begin" | "checkpoint" | "end" | "replay")
     }
 }
 
