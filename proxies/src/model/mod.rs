@@ -10,6 +10,7 @@ mod cut;
 mod damage;
 mod exchange;
 mod fault;
+mod forms;
 mod history;
 mod observer;
 mod reply;

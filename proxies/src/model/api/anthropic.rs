@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use super::{Api, Reader, at, count, items, text, total, with_block};
 use crate::json;
 use crate::model::call::Shown;
+use crate::model::damage::Piece;
+use crate::model::forms;
 use crate::model::reply::{Ending, Found, Runner};
 
 /// Anthropic's own status for being overloaded.
@@ -57,6 +59,14 @@ impl Api for Anthropic {
         *body.get_mut("content")? = if text.is_empty() { json!([]) } else { json!([{ "type": "text", "text": text }]) };
         body["stop_reason"] = json!("max_tokens");
         Some(())
+    }
+
+    fn join(&self, events: &[Piece]) -> Option<Json> {
+        forms::anthropic::join(events)
+    }
+
+    fn split(&self, whole: &Json, _with_usage: bool) -> Option<Vec<Piece>> {
+        forms::anthropic::split(whole)
     }
 }
 

@@ -8,12 +8,15 @@ use serde_json::{Value, json};
 use super::{Api, Reader, at, count, first_choice, items, text};
 use crate::json;
 use crate::model::call::Shown;
+use crate::model::damage::Piece;
+use crate::model::forms;
 use crate::model::reply::{Ending, Found, Runner};
 
 pub(in crate::model) struct Chat;
 
+/// The calls of one choice so far, which is all that a reader has to remember.
 #[derive(Default)]
-struct ChatReader {
+pub(in crate::model) struct ChatReader {
     calls: Vec<StreamedCall>,
 }
 
@@ -49,6 +52,14 @@ impl Api for Chat {
         choice.insert("message".into(), json!({ "role": "assistant", "content": text }));
         choice.insert("finish_reason".into(), json!("length"));
         Some(())
+    }
+
+    fn join(&self, events: &[Piece]) -> Option<Json> {
+        forms::chat::join(events)
+    }
+
+    fn split(&self, whole: &Json, with_usage: bool) -> Option<Vec<Piece>> {
+        forms::chat::split(whole, with_usage)
     }
 }
 
@@ -107,7 +118,7 @@ impl ChatReader {
     }
 
     /// Adds a fragment to its call, and gives that call's place. Servers leave out `index`, or give every call the same.
-    fn add_fragment(&mut self, fragment: &Json) -> usize {
+    pub(in crate::model) fn add_fragment(&mut self, fragment: &Json) -> usize {
         let (index, id) = (count(fragment, &["index"]), text(fragment, &["id"]));
         let function = at(fragment, &["function"]).or_else(|| at(fragment, &["custom"])).unwrap_or(fragment);
         let name = text(function, &["name"]);

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use super::{Api, Reader, at, first_choice, items, text, total, with_block};
 use crate::json;
 use crate::model::call::Shown;
+use crate::model::damage::Piece;
+use crate::model::forms;
 use crate::model::reply::{Ending, Found, Runner};
 
 /// The API takes names in either case.
@@ -54,6 +56,14 @@ impl Api for Gemini {
         candidate.insert("content".into(), json!({ "role": "model", "parts": [{ "text": text }] }));
         candidate.insert("finishReason".into(), json!("MAX_TOKENS"));
         Some(())
+    }
+
+    fn join(&self, events: &[Piece]) -> Option<Json> {
+        forms::gemini::join(events)
+    }
+
+    fn split(&self, whole: &Json, _with_usage: bool) -> Option<Vec<Piece>> {
+        forms::gemini::split(whole)
     }
 }
 

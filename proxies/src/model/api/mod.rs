@@ -14,11 +14,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub(super) use self::anthropic::Anthropic;
-pub(super) use self::chat::Chat;
+pub(super) use self::chat::{Chat, ChatReader};
 pub(super) use self::gemini::Gemini;
 pub(super) use self::ollama::Ollama;
 pub(super) use self::responses::{Compaction, Responses};
 use super::call::Shown;
+use super::damage::Piece;
 use super::reply::Found;
 use crate::json;
 
@@ -35,6 +36,12 @@ pub(super) trait Api: Sync {
 
     /// Makes a whole reply into one that said only `text`, and ran out of tokens. `None` if it has another shape.
     fn cut_short(&self, body: &mut Value, text: &str) -> Option<()>;
+
+    /// The whole reply that a stream amounts to. `None` if the stream failed, broke off, or has a shape that is not known.
+    fn join(&self, events: &[Piece]) -> Option<Json>;
+
+    /// The events of a stream that amounts to a whole reply. `with_usage` is Chat's `stream_options.include_usage`.
+    fn split(&self, whole: &Json, with_usage: bool) -> Option<Vec<Piece>>;
 }
 
 /// Reads one reply of an API.
@@ -61,7 +68,7 @@ pub(super) fn items<'a>(value: &'a Json, keys: &[&str]) -> &'a [Json] {
     at(value, keys).map_or(&[], Json::items)
 }
 
-fn count(value: &Json, keys: &[&str]) -> Option<u64> {
+pub(super) fn count(value: &Json, keys: &[&str]) -> Option<u64> {
     at(value, keys)?.to_text().parse().ok()
 }
 

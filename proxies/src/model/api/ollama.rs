@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Api, Chat, Reader, at, count, items, text};
 use crate::model::call::Shown;
+use crate::model::damage::Piece;
+use crate::model::forms;
 use crate::model::reply::{Ending, Found, Runner};
 
 pub(in crate::model) struct Ollama;
@@ -28,6 +30,14 @@ impl Api for Ollama {
         *body.get_mut("message")? = json!({ "role": "assistant", "content": text });
         body["done_reason"] = json!("length");
         Some(())
+    }
+
+    fn join(&self, events: &[Piece]) -> Option<Json> {
+        forms::ollama::join(events)
+    }
+
+    fn split(&self, whole: &Json, _with_usage: bool) -> Option<Vec<Piece>> {
+        forms::ollama::split(whole)
     }
 }
 

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use super::{Api, Chat, Reader, at, count, items, text};
 use crate::json;
 use crate::model::call::Shown;
+use crate::model::damage::Piece;
+use crate::model::forms;
 use crate::model::reply::{Ending, Found, Runner};
 
 pub(in crate::model) struct Responses;
@@ -49,6 +51,14 @@ impl Api for Responses {
         body["incomplete_details"] = json!({ "reason": "max_output_tokens" });
         Some(())
     }
+
+    fn join(&self, events: &[Piece]) -> Option<Json> {
+        forms::responses::join(events)
+    }
+
+    fn split(&self, whole: &Json, _with_usage: bool) -> Option<Vec<Piece>> {
+        forms::responses::split(whole)
+    }
 }
 
 impl Api for Compaction {
@@ -65,6 +75,14 @@ impl Api for Compaction {
     }
 
     fn cut_short(&self, _body: &mut Value, _text: &str) -> Option<()> {
+        None
+    }
+
+    fn join(&self, _events: &[Piece]) -> Option<Json> {
+        None
+    }
+
+    fn split(&self, _whole: &Json, _with_usage: bool) -> Option<Vec<Piece>> {
         None
     }
 }
