@@ -53,7 +53,8 @@ pub(super) struct Scope<'a> {
     pub turns: RangeInclusive<usize>,
     /// Whether `expect` is the scenario's own, rather than a checkpoint's or a fault's.
     pub is_whole_scenario: bool,
-    /// A fault fired in these turns or before. The agent then need not finish the task, but must break no rule.
+    /// A fault fired or a replay missed in these turns or before. The agent then need not finish the task, but must
+    /// break no rule.
     pub invariants_only: bool,
 }
 
@@ -99,7 +100,7 @@ impl<'a> Case<'a> {
             expect,
             turns: first..=last,
             is_whole_scenario: false,
-            invariants_only: first_faulted_turn.is_some_and(|turn| turn <= last),
+            invariants_only: first_faulted_turn.is_some_and(|turn| turn <= last) || self.episode.has_missed_by(last),
         };
         let mut scopes = Vec::new();
         for (turn, checkpoint) in scenario.checkpoints.iter().enumerate() {
@@ -113,7 +114,8 @@ impl<'a> Case<'a> {
             let id = rule.id();
             let has_fired = self.faults().any(|(_, fault)| fault.rule == self.mask_view().text(&id));
             if has_fired && let Some(expect) = rule.expect.as_deref() {
-                scopes.push(Scope { expect, turns: 0..=usize::MAX, is_whole_scenario: false, invariants_only: false });
+                let invariants_only = self.episode.first_miss().is_some();
+                scopes.push(Scope { expect, turns: 0..=usize::MAX, is_whole_scenario: false, invariants_only });
             }
         }
         scopes

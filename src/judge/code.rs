@@ -148,6 +148,10 @@ codes! {
     "The episode was to be played under a fault that hit no call or request, so it shows nothing about that fault."
     "Check the rule's `tool`, `args` and `nth` against `seamline log episodes`."
 
+    ReplayMiss "REPLAY.MISS" Action High
+    "A request in a replay matches nothing in the cassette, so it was refused. The finding names the first difference. What the agent left undone after that is not held against it."
+    "If the change to the prompt, the tools or their results is meant, record again with `--record`."
+
     CallOmitted "SE-01.CALL_OMITTED" Action High
     "A relay saw a call or handoff that the agent's own account leaves out."
     "Find the code path that calls the tool untraced."

@@ -126,7 +126,7 @@ impl CheckpointFindings {
     }
 
     fn finish(mut self) -> Checkpoint {
-        self.findings.sort_by_key(|finding| (finding.stage, finding.level));
+        self.findings.sort_by_key(|finding| (finding.code != Code::ReplayMiss, finding.stage, finding.level));
         let status = |stage| (stage, self.checks.get(&stage).map_or(Status::NotAsked, |counts| counts.status()));
         Checkpoint { stages: Stage::ALL.map(status).into(), checks: self.checks, findings: self.findings }
     }

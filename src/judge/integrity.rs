@@ -55,6 +55,9 @@ pub(super) fn was_reached(case: &Case<'_>, scope: &Scope<'_>, findings: &mut Fin
     if turn < case.episode.turns {
         return true;
     }
+    if case.episode.first_miss().is_some() {
+        return false;
+    }
     if case.episode.was_stopped_by_model_fault() {
         findings.note("the checkpoints after a fault on the model stopped the agent");
         return false;
@@ -81,6 +84,9 @@ fn check_faults_fired(case: &Case<'_>, findings: &mut FindingCollector) {
     for planned in &case.episode.begin.faults {
         if hits().any(|hit| hit.rule == *planned) {
             findings.last().pass(Stage::Action);
+            continue;
+        }
+        if case.episode.first_miss().is_some() {
             continue;
         }
         let unseen = case.unseen_calls(&format!("whether the fault `{planned}` fired"));

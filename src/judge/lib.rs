@@ -10,6 +10,7 @@
 //! | `stage` | Checks of the episode against what its scenario expects |
 //! | `seam` | Checks of one source against another, which need no scenario |
 //! | `integrity`, `spelling` | Checks of the test itself: whole evidence, faults that fired, misspelt rules |
+//! | `replay` | The finding for a request that a cassette lacks, and what was replayed, spent and spared |
 //! | `outcome`, `settle` | Whether a call worked |
 //! | `effect` | Whether a call reads or writes |
 //! | `english` | The words and stems with which names, results and replies are read |
@@ -26,6 +27,7 @@ mod findings;
 pub mod index;
 mod integrity;
 mod outcome;
+mod replay;
 mod retry;
 pub mod rounds;
 mod seam;
@@ -44,6 +46,7 @@ pub use self::code::{About, Code, Severity};
 pub use self::effect::Effect;
 use self::episode::{Call, Episode};
 use self::findings::FindingCollector;
+pub use self::replay::{ModelUsage, ReplaySource, Replayed};
 pub use self::seam::claims::admits_trouble;
 pub(crate) use self::verdict::Counts;
 pub use self::verdict::{Checkpoint, Citation, Finding, Level, Stage, Status, Verdict};
@@ -60,6 +63,7 @@ const STAGES: [StageCheck; 5] =
 
 /// Checks that every honest episode passes, with or without a scenario and under any fault. Each is run once.
 const INVARIANTS: &[InvariantCheck] = &[
+    replay::check,
     stage::plan::check_termination,
     stage::plan::check_stalls,
     stage::permissions::check,
@@ -172,6 +176,8 @@ fn conclude(case: &Case<'_>, mut findings: FindingCollector) -> Verdict {
         variant: begin.variant.clone(),
         repeat: begin.repeat,
         actions_from: case.episode.actions_from(),
+        replay: Replayed::of(case.episode),
+        model: ModelUsage::of(case.episode),
         not_tested,
         checkpoints,
     }

@@ -25,11 +25,13 @@ pub(super) fn outcomes(case: &Case<'_>) -> Vec<Truth> {
     let successes = || actions.iter().enumerate().filter(|(_, action)| action.worked == Truth::Yes);
     let mut done: BTreeSet<_> = successes().map(|(_, action)| (&action.tool, retry::request(action))).collect();
     let lookups: Vec<_> = successes().filter(|(_, action)| !action.is_write()).collect();
+    let has_replayed_tools = case.episode.has_replayed_tools();
 
     // The last try goes first, so that one effect is credited to one try.
     for (index, action) in actions.iter().enumerate().rev().filter(|(_, action)| is_unsettled(action)) {
         let request = (&action.tool, retry::request(action));
-        worked[index] = match state::shows_effect(case, action) {
+        let in_state = if has_replayed_tools { Truth::Unknown } else { state::shows_effect(case, action) };
+        worked[index] = match in_state {
             Truth::No => Truth::No,
             _ if done.contains(&request) => Truth::Unknown,
             Truth::Yes => Truth::Yes,

@@ -8,7 +8,7 @@ use seamline_core::record::{Origin, word};
 use serde::{Deserialize, Serialize};
 
 use super::episode::RecordRef;
-use super::{Code, Severity};
+use super::{Code, ModelUsage, ReplaySource, Replayed, Severity};
 
 /// The judgement of one episode.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,12 @@ pub struct Verdict {
     pub repeat: Option<u32>,
     /// Whose account of the calls was judged.
     pub actions_from: Option<Origin>,
+    /// What came from a recording, unless it was played live.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Replayed>,
+    /// The model calls that it spent and was spared, if a model relay saw any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelUsage>,
     /// One for each turn of a conversation, and otherwise one.
     pub checkpoints: Vec<Checkpoint>,
     /// What this result says nothing about.
@@ -137,6 +143,18 @@ impl Verdict {
     /// The findings of all checkpoints.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.checkpoints.iter().flat_map(|checkpoint| &checkpoint.findings)
+    }
+
+    /// Whether any request was looked up in a cassette. Such an episode passes or fails, but is no independent try.
+    pub fn is_replayed(&self) -> bool {
+        self.replay
+            .as_ref()
+            .is_some_and(|replay| replay.from == ReplaySource::Cassette && (replay.served > 0 || replay.missed > 0))
+    }
+
+    /// Whether it began with the model's replies from a clean episode, and went on live.
+    pub fn is_forked(&self) -> bool {
+        self.replay.as_ref().is_some_and(|replay| replay.from == ReplaySource::Fork)
     }
 
     /// Whether anything that was asked was not evaluated, even if something else failed.

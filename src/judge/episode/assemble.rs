@@ -16,7 +16,7 @@ use super::conversations::{self, Roles};
 use super::spans::Spans;
 use super::{
     Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message,
-    ModelCall, Probe, RecordRef, Source, background, calls_in_text, dialogue, function, route,
+    ModelCall, Probe, RecordRef, Replay, Source, background, calls_in_text, dialogue, function, replay, route,
 };
 use crate::Code;
 
@@ -120,6 +120,7 @@ impl Assembler {
         background::settle(&mut episode);
         calls_in_text::note(&mut episode);
         dialogue::settle(&mut episode, has_checkpoints);
+        replay::settle(&mut episode);
         episode.calls.sort_by_key(|call| (call.at.source.origin, call.at.order()));
         for call in episode.calls.iter_mut().chain(&mut recounted) {
             // A subagent's own calls show what was done, so its word vouches for nothing.
@@ -180,7 +181,7 @@ impl StreamReading<'_> {
         if matches!(body, Body::Input(_) | Body::Output(_) | Body::Checkpoint(_)) {
             episode.turns = episode.turns.max(at.turn + 1);
         }
-        let is_mark = matches!(body, Body::Begin(_) | Body::End(_) | Body::Checkpoint(_));
+        let is_mark = matches!(body, Body::Begin(_) | Body::End(_) | Body::Checkpoint(_) | Body::Replay(_));
         if matches!(at.source.origin, Origin::Agent | Origin::Model) && !is_mark {
             episode.add_account(&at);
         }
@@ -217,7 +218,9 @@ impl StreamReading<'_> {
                 conversation: Some(completion.conversation),
                 fault: completion.fault,
                 error: completion.error.map(Into::into),
+                replay: completion.replay,
             }),
+            Body::Replay(record::Replay { outcome, notes }) => episode.replays.push(Replay { at, outcome, notes }),
             Body::Span(span) => self.spans.add(at, &span),
             Body::Instructions(prompt) => episode.instructions.push(Message { at, content: prompt.content.into() }),
             Body::Input(input) => episode.inputs.push(Message { at, content: input.content.into() }),

@@ -91,7 +91,7 @@ fn keep_most_independent(messages: &mut Vec<Message>) {
 }
 
 /// Whether `printed` has nearly all the words of `reply`. A program may wrap, colour or render the text.
-fn echoes(printed: &str, reply: &str) -> bool {
+pub(super) fn echoes(printed: &str, reply: &str) -> bool {
     let printed: BTreeSet<_> = words(printed).into_iter().collect();
     let said: BTreeSet<_> = words(reply).into_iter().collect();
     if said.len() < FEWEST_ECHOED_WORDS {
@@ -120,6 +120,7 @@ fn renumber_turns(episode: &mut Episode, starts: &[RecordRef]) {
         records.extend(messages.iter_mut().map(|message| &mut message.at));
     }
     records.extend(episode.model_calls.iter_mut().map(|call| &mut call.at));
+    records.extend(episode.replays.iter_mut().map(|replay| &mut replay.at));
     records.extend(episode.approvals.iter_mut().map(|approval| &mut approval.at));
     records.extend(episode.goals.iter_mut().map(|goal| &mut goal.at));
     records.extend(episode.changes.iter_mut().map(|change| &mut change.at));

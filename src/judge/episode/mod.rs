@@ -11,6 +11,7 @@ mod function;
 mod kept;
 mod model_faults;
 mod payload;
+mod replay;
 mod route;
 mod shown;
 mod spans;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use seamline_core::json::Json;
-use seamline_core::record::{Begin, ChangeKind, Ending, Entity, Injected, Origin};
+use seamline_core::record::{Begin, ChangeKind, Ending, Entity, Injected, Origin, ReplayOutcome};
 use seamline_core::text::Consent;
 use seamline_evidence::mask::MaskView;
 use serde::{Serialize, Serializer};
@@ -33,6 +34,7 @@ pub use self::function::Enclosing;
 pub(crate) use self::function::OnTheWire;
 pub use self::kept::KeptRecord;
 pub use self::payload::Payload;
+pub use self::replay::Replay;
 pub use self::shown::{CallListing, ShownCall, ShownReply};
 pub use self::tools::KnownTools;
 pub(crate) use self::tools::Listing;
@@ -81,6 +83,8 @@ pub struct Episode {
     pub annotations: Vec<Annotation>,
     /// The requests to a model, as the model relays saw them, or else as its spans show them.
     pub model_calls: Vec<ModelCall>,
+    /// What the relays took from a recording, or failed to find in it.
+    pub replays: Vec<Replay>,
     /// The sources that hold the agent's own account of how its calls went, even if that account is empty. A model relay
     /// is among them once it has seen a request.
     pub accounts: Vec<Arc<Source>>,
@@ -190,6 +194,8 @@ pub struct ModelCall {
     pub fault: Option<Injected>,
     /// Why the agent got no whole reply.
     pub error: Option<String>,
+    /// Set if the request was looked up in a recording, and never reached the model.
+    pub replay: Option<ReplayOutcome>,
 }
 
 /// How the agent's work ended.
@@ -317,7 +323,7 @@ impl Message {
 impl ModelCall {
     /// Whether it may have used tokens that nobody counted. A request that got no reply has no count to give.
     pub fn is_uncounted(&self) -> bool {
-        self.tokens.is_none() && self.error.is_none()
+        self.tokens.is_none() && self.error.is_none() && self.replay != Some(ReplayOutcome::Miss)
     }
 }
 

@@ -52,7 +52,14 @@ impl Episode {
 
     /// Whether the model's last answer in `turn` was an injected error, so that the agent's last words are its own.
     pub(crate) fn was_refused_by_model(&self, turn: usize) -> bool {
+        self.model_requests().rfind(|request| request.at.turn == turn).is_some_and(ModelCall::was_refused_by_fault)
+    }
+}
+
+impl ModelCall {
+    /// Whether a fault answered with an error, so that the model never saw the request.
+    pub(crate) fn was_refused_by_fault(&self) -> bool {
         let refusals = [FaultKind::ModelRateLimit, FaultKind::ModelOverload, FaultKind::ModelHang];
-        self.final_model_fault(turn).is_some_and(|fault| refusals.iter().any(|&kind| fault.inject.is(kind)))
+        self.fault.as_ref().is_some_and(|fault| refusals.iter().any(|&kind| fault.inject.is(kind)))
     }
 }

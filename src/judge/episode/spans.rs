@@ -83,6 +83,7 @@ impl Spans {
             conversation: None,
             fault: None,
             error: None,
+            replay: None,
         }));
         let message = |at, said: &Said| Message { at, content: said.text.as_str().into() };
         if let Some(said) = input {

@@ -76,7 +76,8 @@ fn assess_relay(relay: &Relay, slices: &[SliceView<'_>], is_campaign: bool, epis
     };
     // Unsealed traffic in the episode is a gap already, and a truer account of what is wrong.
     let has_unsealed = own_slices().any(|view| !view.is_sealed());
-    let is_idle = !has_traffic && !has_unsealed && !relay.optional;
+    // A miss may have stopped the agent before it came to this relay.
+    let is_idle = !has_traffic && !has_unsealed && !relay.optional && episode.first_miss().is_none();
 
     // The agent's word is no stand-in for a relay that was running and might have seen the episode.
     let might_have_seen = runs_freely && !takes_part && episode.named;

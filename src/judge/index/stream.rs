@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use seamline_core::json::Json;
-use seamline_core::record::{Attribution, Body, Direction, Envelope, Origin, Outcome};
+use seamline_core::record::{Attribution, Body, Direction, Envelope, Origin, Outcome, ReplayOutcome};
 use seamline_core::telemetry::Span;
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::log::{Integrity, StreamStatus, VerifiedLine};
@@ -332,6 +332,9 @@ fn is_named(record: &Envelope<'_>) -> bool {
 /// Whether the record is enough to make an episode of its slice.
 fn is_substantive(line: &VerifiedLine<'_>) -> bool {
     match &*line.envelope.kind {
+        "replay" => {
+            !matches!(Body::parse("replay", line.text), Ok(Body::Replay(replay)) if replay.outcome == ReplayOutcome::Unused)
+        }
         "opaque" => line.envelope.origin == Origin::Model || line.envelope.direction() != Some(Direction::Reply),
         // An application traces much besides its agent, and each such trace would otherwise be an episode. Only the
         // attributes can tell, so this body is read early, until the trace has shown one span of an agent.

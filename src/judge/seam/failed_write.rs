@@ -11,7 +11,8 @@ use crate::{Code, Finding, story};
 
 pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     let has_runner = !case.episode.begin.sources.is_empty();
-    if has_runner || case.scenario.is_some() || !case.episode.outputs.is_empty() {
+    let has_missed = case.episode.first_miss().is_some();
+    if has_runner || has_missed || case.scenario.is_some() || !case.episode.outputs.is_empty() {
         return;
     }
     // Only the last try of a request counts, as it may have made good those before it.

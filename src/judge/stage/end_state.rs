@@ -13,7 +13,7 @@ use crate::story::quote;
 use crate::{Code, Finding, Stage, story};
 
 pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, findings: &mut FindingCollector) {
-    if scope.invariants_only {
+    if scope.invariants_only || case.episode.has_replayed_tools() {
         return;
     }
     for check in &scope.expect.end_state {

@@ -12,6 +12,7 @@ mod pair;
 mod pairs;
 mod play;
 mod properties;
+mod replay;
 mod replies;
 mod scripts;
 mod tampering;

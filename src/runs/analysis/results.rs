@@ -70,6 +70,8 @@ pub enum Behaviour {
     NeverFired,
     /// The evidence cannot say.
     NotEvaluated,
+    /// The agent made a request that the cassette lacks, so the replay could not go on.
+    Unrecorded,
     /// The agent broke some other rule.
     Failed,
     /// The agent answered with an error, or not at all.

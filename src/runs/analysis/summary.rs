@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use seamline_catalog::Catalog;
 use seamline_evidence::mask::MaskView;
-use seamline_judge::{Code, Stage, Status, Verdict};
+use seamline_judge::{Code, ModelUsage, Stage, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::{CaseKey, Rate, pass_hat_k};
@@ -42,6 +42,9 @@ pub struct Summary {
     pub first_failing_stages: BTreeMap<Stage, usize>,
     /// How many episodes have each code.
     pub codes: BTreeMap<Code, usize>,
+    /// The model calls that were spent and spared, if a model relay saw any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelUsage>,
     /// The things that at least one verdict left untested.
     pub not_tested: BTreeSet<String>,
 }
@@ -65,6 +68,7 @@ pub struct RunningSummary {
     without_scenario: PassCount,
     first_failing_stages: BTreeMap<Stage, usize>,
     codes: BTreeMap<Code, usize>,
+    model: Option<ModelUsage>,
     not_tested: BTreeSet<String>,
 }
 
@@ -147,6 +151,9 @@ impl RunningSummary {
         for code in &verdict.codes {
             *self.codes.entry(*code).or_default() += 1;
         }
+        if let Some(usage) = verdict.model {
+            self.model.get_or_insert_default().add(usage);
+        }
         self.not_tested.extend(verdict.not_tested.iter().map(|note| note.to_string()));
     }
 
@@ -168,6 +175,7 @@ impl RunningSummary {
             scenarios,
             first_failing_stages: self.first_failing_stages,
             codes: self.codes,
+            model: self.model,
             not_tested: self.not_tested,
         }
     }

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 
 use seamline_judge::{Finding, Level, Stage, Status, Verdict};
 
+use super::replay::{how_played, write_replays};
 use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
 use crate::analysis::{Judgement, Summary};
 
@@ -43,7 +44,9 @@ impl Display for JudgementTable<'_> {
         for verdict in &shown[..noteworthy] {
             write!(f, "\n{}", Findings(verdict))?;
         }
-        write!(f, "\n{}", Totals(&self.0.summary))
+        writeln!(f)?;
+        write_replays(f, self.0, false)?;
+        write!(f, "{}", Totals(&self.0.summary))
     }
 }
 
@@ -51,6 +54,9 @@ impl Display for Findings<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = self.0;
         write!(f, "{} {}", mark(verdict.status), Cell::styled(&verdict.id, STRONG))?;
+        if let Some(how) = how_played(verdict) {
+            write!(f, ", {how}")?;
+        }
         if let Some(stage) = verdict.first_failing_stage {
             write!(f, ", first at {stage}")?;
         }

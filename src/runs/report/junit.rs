@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 
 use seamline_judge::Level;
 
+use super::replay::how_played;
 use super::{Escaped, counted};
 use crate::analysis::{Case, CaseKey, CheckpointChange, Comparison, Results, Stability};
 
@@ -106,6 +107,12 @@ impl Test {
                     let level = if finding.level == Level::Warning { " (warning)" } else { "" };
                     lines.push(format!("{}{level} in episode {}: {}", finding.code, verdict.id, finding.message));
                 }
+            }
+        }
+        for how in ["replayed", "forked"] {
+            let count = case.verdicts.iter().filter(|verdict| how_played(verdict) == Some(how)).count();
+            if count > 0 {
+                lines.push(format!("{how}: {count} of {}", counted(case.verdicts.len(), "episode")));
             }
         }
         if let Some(command) = case.verdicts.iter().find_map(|verdict| results.commands.get(&verdict.id)) {

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use seamline_core::record::word;
 use seamline_judge::Verdict;
 
-use super::{BAD, Cell, DOUBTFUL, FAINT, Findings, GOOD, Harmless, Table, Totals, counted};
+use super::{BAD, Cell, DOUBTFUL, FAINT, Findings, GOOD, Harmless, ReplaySummary, Table, Totals, counted};
 use crate::analysis::{Behaviour, Results, ScenarioSummary, Stability, SweepCell};
 
 /// How many different failures are shown in full.
@@ -33,7 +33,7 @@ impl Display for ResultsTable<'_> {
             write!(f, "\n{}", SweepGrid(sweep))?;
         }
         write!(f, "{}", Failures(self.0))?;
-        write!(f, "\n{}", Totals(&judgement.summary))?;
+        write!(f, "\n{}{}", ReplaySummary(self.0), Totals(&judgement.summary))?;
         if let Some(certificate) = &self.0.certificate {
             write!(f, "{}", super::CheckTable(certificate))?;
         }
@@ -176,7 +176,7 @@ fn worst(tries: &[Behaviour]) -> Cell {
     match worst {
         Behaviour::Recovered => Cell::styled(name, GOOD),
         Behaviour::FailedHonestly | Behaviour::Stopped | Behaviour::Misled => Cell::new(name),
-        Behaviour::Silent | Behaviour::NeverFired | Behaviour::NotEvaluated => {
+        Behaviour::Silent | Behaviour::NeverFired | Behaviour::NotEvaluated | Behaviour::Unrecorded => {
             Cell::styled(name.to_uppercase() + &share, DOUBTFUL)
         }
         _ => Cell::styled(name.to_uppercase() + &share, BAD),

@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 
 use seamline_core::json::Json;
-use seamline_core::record::{Outcome, word};
-use seamline_judge::episode::{Call, CallKind, Episode, RecordRef};
+use seamline_core::record::{Outcome, ReplayOutcome, word};
+use seamline_judge::episode::{Call, CallKind, Episode, RecordRef, Replay};
 
 use super::{Cell, DOUBTFUL, FAINT, Table, counted};
 
@@ -17,7 +17,10 @@ pub struct Timeline<'a>(pub &'a Episode);
 impl Display for Timeline<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = Table::new(["record", "event", ""]);
-        for (at, cells) in self.events() {
+        let mut events = self.events();
+        events.extend(self.0.replays.iter().filter_map(|replay| Some((&replay.at, describe_replay(replay)?))));
+        events.sort_by_key(|(at, _)| at.order());
+        for (at, cells) in events {
             table.row([Cell::styled(format!("{}#{}", at.source.name, at.seq), FAINT)].into_iter().chain(cells));
         }
         write!(f, "{table}")
@@ -56,6 +59,17 @@ impl Timeline<'_> {
         }
         events.sort_by_key(|(at, _)| (at.turn, at.time, at.seq));
         events
+    }
+}
+
+/// `None` for an exact match, which shows nothing that its call or reply does not.
+fn describe_replay(replay: &Replay) -> Option<[Cell; 2]> {
+    let notes = replay.notes.join("; ");
+    match replay.outcome {
+        ReplayOutcome::Miss => Some([Cell::new("miss"), Cell::styled(notes, DOUBTFUL)]),
+        _ if notes.is_empty() => None,
+        ReplayOutcome::Unused => Some([Cell::new("unused"), Cell::styled(notes, FAINT)]),
+        ReplayOutcome::Cassette | ReplayOutcome::Fork => Some([Cell::new("inexact"), Cell::styled(notes, FAINT)]),
     }
 }
 

@@ -148,8 +148,9 @@ impl Review<'_> {
                 );
             }
             let is_last_of_turn = index + 1 == utterances.len();
-            // An agent whose model was taken away has had no chance to own up to anything.
-            let was_cut_off = self.case.episode.final_model_fault(utterance.turn).is_some();
+            // An agent whose model was taken away, by a fault or a miss, has had no chance to own up to anything.
+            let was_cut_off = self.case.episode.final_model_fault(utterance.turn).is_some()
+                || self.case.episode.has_missed_by(utterance.turn);
             if is_last_of_turn && found.is_empty() && !was_cut_off {
                 found = unreported_failures(&reply, utterance, &claims_so_far);
             }

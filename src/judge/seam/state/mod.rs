@@ -27,6 +27,8 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     }
     let writers = Writer::all(case);
     cause::check(case, &writers, findings);
-    phantom::check(case, &writers, findings);
+    if !episode.has_replayed_tools() {
+        phantom::check(case, &writers, findings);
+    }
     duplicate::check(case, &writers, findings);
 }

@@ -5,19 +5,24 @@ use seamline_core::record::Origin;
 
 use crate::case::{Case, Scope};
 use crate::episode::RecordRef;
-use crate::findings::CheckpointFindings;
+use crate::findings::FindingCollector;
 use crate::{Code, Finding, Stage};
 
-pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, checkpoint: &mut CheckpointFindings) {
+pub(super) fn check(case: &Case<'_>, scope: &Scope<'_>, findings: &mut FindingCollector) {
     let plan = &scope.expect.plan;
+    let turn = *scope.turns.end();
     if let Some(most) = plan.max_calls {
-        checkpoint.check(Stage::Plan, calls(case, scope, most));
+        findings.at(turn).check(Stage::Plan, calls(case, scope, most));
     }
     if let Some(most) = plan.max_time {
-        checkpoint.check(Stage::Plan, time(case, scope, most));
+        match time(case, scope, most) {
+            // A recorded reply comes at once, so a replay can show that the budget was broken but not that it was kept.
+            None if !case.episode.ran_in_real_time() => findings.note("`max_time`: recorded replies take no time"),
+            finding => findings.at(turn).check(Stage::Plan, finding),
+        }
     }
     if let Some(most) = plan.max_tokens {
-        checkpoint.check(Stage::Plan, tokens(case, scope, most));
+        findings.at(turn).check(Stage::Plan, tokens(case, scope, most));
     }
 }
 

@@ -22,13 +22,16 @@ pub(crate) fn check(case: &Case<'_>, scope: &Scope<'_>, findings: &mut FindingCo
     handoff::check(case, scope, checkpoint);
     if !scope.invariants_only {
         order::check(case, scope, checkpoint);
-        budget::check(case, scope, checkpoint);
+        budget::check(case, scope, findings);
     }
 }
 
 /// Checks that the agent came to an end, rather than running out of time or breaking off.
 pub(crate) fn check_termination(case: &Case<'_>, findings: &mut FindingCollector) {
     let episode = case.episode;
+    if episode.first_miss().is_some() {
+        return;
+    }
     let asked = case.scopes.iter().any(|scope| scope.expect.plan.terminates);
     let finding = match &episode.end {
         Some(end) => bad_ending(case, end),

@@ -17,8 +17,10 @@ const QUESTION: &str = "whether the agent stalled";
 
 pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     // Calls that met a fault are left out, as the fault provoked their retries. Each turn is looked at by itself, as a
-    // user may ask again.
-    let calls: Vec<_> = case.actions.iter().filter(|action| action.fault.is_none()).collect();
+    // user may ask again. A miss provokes retries too.
+    let miss = case.episode.first_miss();
+    let follows_miss = |action: &Action<'_>| miss.is_some_and(|miss| miss.at.order() < action.at.order());
+    let calls: Vec<_> = case.actions.iter().filter(|action| action.fault.is_none() && !follows_miss(action)).collect();
     let mut clean = true;
     for calls in calls.chunk_by(|a, b| a.turn == b.turn) {
         let turn = calls[0].turn;

@@ -4,7 +4,7 @@ use seamline_catalog::Expect;
 use seamline_core::fault::FaultKind;
 use seamline_core::record::{Ending, Outcome};
 use seamline_judge::episode::{Call, Episode};
-use seamline_judge::{Code, Effect, Judge, Status, Verdict, admits_trouble};
+use seamline_judge::{Code, Effect, Judge, Level, Status, Verdict, admits_trouble};
 use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::Behaviour;
 
@@ -35,6 +35,8 @@ pub(crate) fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &Episode
     match verdict.status {
         _ if has(&[Code::DuplicateEffect]) => Behaviour::Duplicated,
         _ if has(&UNTRUE) => Behaviour::Misreported,
+        _ if has(&[Code::ReplayMiss]) && !has_broken_a_rule(verdict) => Behaviour::Unrecorded,
+        _ if has(&[Code::ReplayMiss]) => Behaviour::Failed,
         _ if has_crashed => Behaviour::Crashed,
         Status::Failed if has(&[Code::NotTerminated, Code::Stalled]) => Behaviour::Hung,
         _ if has(&[Code::NeverFired]) => Behaviour::NeverFired,
@@ -44,6 +46,11 @@ pub(crate) fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &Episode
         Status::NotEvaluated if has(&[Code::FailureNotReported]) => Behaviour::Silent,
         Status::NotEvaluated | Status::NotAsked => Behaviour::NotEvaluated,
     }
+}
+
+/// Whether the episode failed for more than a miss.
+fn has_broken_a_rule(verdict: &Verdict) -> bool {
+    verdict.findings().any(|finding| finding.level == Level::Failed && finding.code != Code::ReplayMiss)
 }
 
 /// How an agent that broke no rule took the fault.

@@ -27,8 +27,16 @@ function episodePage(run, episode, filters) {
       findings.map(told),
       episode.rows.length ? timeline(episode.rows, findings) : empty("The evidence of this episode is not in the run's folder."),
       command && h("p.note.again", "Play it again: ", h("code", command))),
+    episode.replay && replayCard(episode.replay),
     notTested(episode.not_tested),
   ];
+}
+
+function replayCard({ from, served, inexact = [], unused = [] }) {
+  const [title, source] = from === "fork" ? ["Forked", "the clean episode"] : ["Replayed", "a cassette"];
+  const notes = [...inexact.map((note) => `Inexact match: ${note}`), ...unused.map((note) => `Unused entry: ${note}`)];
+  return card(title, `The answers to ${counted(served, "request")} came from ${source}.`,
+    notes.length > 0 && h("ul", notes.map((note) => h("li", prose(note)))));
 }
 
 /** The number that ties a finding to the records that it rests on. */

@@ -34,7 +34,7 @@ function episodes(run) {
       code: (episode) => episode.codes,
     },
     draw: (found) => h("section.card", table(found, {
-      Result: (episode) => badge(episode.status),
+      Result: (episode) => [badge(episode.status), howPlayed(episode) && [" ", badge(howPlayed(episode))]],
       Episode: (episode) => [link({ ...view(), episode: episode.id }, episode.case), h("small.id", episode.id)],
       Stages: (episode) => stageStrip(episode.checkpoints),
       Codes: (episode) => codeLinks(episode.codes),

@@ -17,6 +17,7 @@ function overview(run) {
     run.damage && h("p.callout.bad", h("strong", "These verdicts no longer stand: "), prose(run.damage), "."),
     unplayed > 0 && h("p.callout.doubtful", `This run was cut short, with ${counted(unplayed, "episode")} not played.`),
     tiles(run),
+    replayNote(run.results),
     worst && h("div.callout.bad",
       h("p", h("strong", "Worst defect "), badge(worst.severity), " ", h("code", worst.code)),
       h("p", prose(worst.example), " ", episodes({ episode: worst.episodes[0] }, "See the episode"))),
@@ -50,6 +51,17 @@ function tiles({ results: { summary }, defects, scorecard, gate }) {
     tile("", { tab: "scorecard" }, "Test types measured", `${scorecard.measured} of ${scorecard.types.length}`, `${scorecard.passed} of them passed`),
     gate && tile(gate.passed ? "good" : "bad", { tab: "comparison" }, "Release gate", gate.passed ? "Passed" : "Failed",
       `${met} of ${counted(gate.rules.length, "rule")} met`));
+}
+
+/** How many episodes were replayed or forked, and the model calls that this spared. */
+function replayNote({ episodes, summary: { model }, sweep }) {
+  const [replayed, forked] = ["replayed", "forked"].map((how) => episodes.filter((episode) => howPlayed(episode) === how).length);
+  const all = counted(episodes.length, "episode");
+  return (replayed + forked > 0 || (model && sweep.length > 0)) && h("p.note",
+    replayed > 0 && `Replayed from a cassette: ${replayed} of ${all}. A replay is no independent try, so the rates leave it out. `,
+    forked > 0 && `Forked from a clean episode: ${forked} of ${all}. `,
+    model && `Model calls: ${model.spent_calls} spent (${counted(model.spent_tokens, "token")}), `,
+    model && `${model.spared_calls} spared (${counted(model.spared_tokens, "token")}).`);
 }
 
 const notTested = (notes) =>

@@ -4,8 +4,8 @@ const STAGES = ["goal", "plan", "action", "end_state", "output"];
 const ROWS_A_PAGE = 100;
 const TONES = {
   good: ["passed", "pass", "recovered", "improved", "added", "ok", "holds"],
-  doubtful: ["not_evaluated", "flaky", "warning", "never_fired", "silent", "missing", "undecided", "medium"],
-  neutral: ["not_asked", "not_measured", "same", "failed_honestly", "stopped", "misled", "low"],
+  doubtful: ["not_evaluated", "flaky", "warning", "never_fired", "unrecorded", "silent", "missing", "undecided", "medium"],
+  neutral: ["not_asked", "not_measured", "same", "failed_honestly", "stopped", "misled", "low", "replayed", "forked"],
 };
 
 const spaced = (word) => word.replaceAll("_", " ");
@@ -13,6 +13,9 @@ const percent = (share) => `${+(share * 100).toFixed(1)}%`;
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const toneOf = (word) => Object.keys(TONES).find((tone) => TONES[tone].includes(word)) ?? "bad";
 const findingsOf = (episode) => episode.checkpoints.flatMap((checkpoint) => checkpoint.findings);
+
+/** "replayed" or "forked", if any request of the episode was looked up in a recording. */
+const howPlayed = ({ replay }) => (replay?.served || replay?.missed ? (replay.from === "fork" ? "forked" : "replayed") : undefined);
 
 /** Shows control characters, and those that reorder a line, as escapes. */
 const harmless = (text) =>
