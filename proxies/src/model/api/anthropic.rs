@@ -89,7 +89,9 @@ impl Reader for AnthropicReader {
                 }
             }
             "content_block_stop" => {
-                if let Some((mut block, input)) = self.open.remove(&index) {
+                // An incomplete block is left out of the message, and a client must not run such a call.
+                let is_complete = at(chunk, &["incomplete"]) != Some(&Json::Bool(true));
+                if let Some((mut block, input)) = self.open.remove(&index).filter(|_| is_complete) {
                     if let Json::Object(members) = &mut block
                         && !input.is_empty()
                     {
