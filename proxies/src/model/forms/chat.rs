@@ -28,13 +28,10 @@ pub(in crate::model) fn split(whole: &Json, with_usage: bool) -> Option<Vec<Piec
     let chunk = |choices| with(&head, [("choices", Json::Array(choices))]);
     let mut events = Vec::new();
     for (place, choice) in list(whole, "choices").filter(|choices| !choices.is_empty())?.iter().enumerate() {
-        let index = ("index", at(choice, &["index"]).cloned().unwrap_or(number(place)));
-        for delta in deltas(at(choice, &["message"])?) {
-            let part = Json::object([index.clone(), ("delta", delta), ("finish_reason", Json::Null)]);
-            events.push(unnamed(&chunk(vec![part])));
+        let index = at(choice, &["index"]).cloned().unwrap_or(number(place));
+        for part in parts(choice)? {
+            events.push(unnamed(&chunk(vec![with(&part, [("index", index.clone())])])));
         }
-        let ending = with(&without(choice, &["message"]), [index, ("delta", Json::object([]))]);
-        events.push(unnamed(&chunk(vec![ending])));
     }
     if with_usage && let Some(usage) = whole.get("usage") {
         events.push(unnamed(&with(&chunk(Vec::new()), [("usage", usage.clone())])));
@@ -43,15 +40,22 @@ pub(in crate::model) fn split(whole: &Json, with_usage: bool) -> Option<Vec<Piec
     Some(events)
 }
 
-/// The deltas of a message. Reasoning, text and calls come apart and in that order, as they do from a model.
-fn deltas(message: &Json) -> Vec<Json> {
+/// A choice as it stands in each of its chunks. Reasoning, text and calls come in that order, as they do from a model.
+fn parts(choice: &Json) -> Option<Vec<Json>> {
+    let message = at(choice, &["message"])?;
+    let part = |delta| Json::object([("delta", delta), ("finish_reason", Json::Null)]);
     let calls = items(message, &["tool_calls"]);
-    let later: &[&str] = if calls.is_empty() { &["content"] } else { &["content", "tool_calls"] };
-    let mut deltas = vec![without(message, later), only(message, &["content"])];
+    let said = ["content", "annotations"];
+    let opening = without(message, &said);
+    let opening = if calls.is_empty() { opening } else { without(&opening, &["tool_calls"]) };
+    // The Agents SDK reads logprobs only beside the text that they belong to.
+    let logprobs = choice.get("logprobs").map(|logprobs| ("logprobs", logprobs.clone()));
+    let mut parts = vec![part(opening), with(&part(only(message, &said)), logprobs)];
     for (place, call) in calls.iter().enumerate() {
-        deltas.push(Json::object([("tool_calls", Json::Array(vec![with(call, [("index", number(place))])]))]));
+        parts.push(part(Json::object([("tool_calls", Json::Array(vec![with(call, [("index", number(place))])]))])));
     }
-    deltas
+    parts.push(with(&without(choice, &["message", "logprobs"]), [("delta", Json::object([]))]));
+    Some(parts)
 }
 
 /// One choice of a stream, so far.

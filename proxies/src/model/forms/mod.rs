@@ -7,6 +7,8 @@ pub(super) mod chat;
 pub(super) mod gemini;
 pub(super) mod ollama;
 pub(super) mod responses;
+#[cfg(test)]
+mod tests;
 
 use seamline_core::json::Json;
 
