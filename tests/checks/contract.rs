@@ -253,7 +253,7 @@ invariants: { soft: [{ name: calm, check: { field: calm, equals: true }, recover
                 Turn { state, steps: Vec::new(), labels: Vec::new(), mask_view: None }
             };
             let turns = calm.iter().map(turn).collect();
-            Session { id: "s".into(), turns, doubt: doubt.map(Into::into), shows_calls: true }
+            Session { id: "s".into(), turns, doubt: doubt.map(Into::into), shows_calls: true, is_replayed: false }
         };
         let sessions = [session(&[true], None), session(&[false, false, false, true].repeat(60), doubt)];
         Compliance::of(&contract, &sessions).status

@@ -10,5 +10,6 @@ mod grader;
 mod housekeeping;
 mod model;
 mod parity;
+mod replay;
 mod runs;
 mod scorecard;

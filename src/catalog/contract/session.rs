@@ -26,6 +26,8 @@ pub struct Session {
     pub doubt: Option<String>,
     /// The input says which tools were called, even if none was.
     pub shows_calls: bool,
+    /// The session was replayed from a cassette, and so is no independent try.
+    pub is_replayed: bool,
 }
 
 /// The fields of one turn, and its calls.
@@ -67,7 +69,7 @@ impl Session {
             let id = row.first(SESSION_FIELDS).map_or_else(|| "1".to_owned(), |id| KEYLESS.text(&id.to_text()));
             let place = *places.entry(id.clone()).or_insert(sessions.len());
             if place == sessions.len() {
-                sessions.push(Self { id, turns: Vec::new(), doubt: None, shows_calls: false });
+                sessions.push(Self { id, turns: Vec::new(), doubt: None, shows_calls: false, is_replayed: false });
             }
             if let Some(tools) = tools_in(row) {
                 if tools.contains(&None) {

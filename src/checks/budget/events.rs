@@ -9,7 +9,7 @@ use jiff::tz::Offset;
 use regex::Regex;
 use seamline_catalog::document::{Problems, Row, Rows, suggest};
 use seamline_core::json::Json;
-use seamline_core::record::{Origin, Outcome, word};
+use seamline_core::record::{Origin, Outcome, ReplayOutcome, word};
 use seamline_evidence::mask::MaskView;
 use seamline_judge::episode::{Call, Episode};
 
@@ -171,18 +171,21 @@ impl From<&Episode> for Run {
             }
         }
         charges.extend(episode.inputs.iter().map(|_| bare(Limit::Iterations)));
-        charges.extend(episode.model_calls.iter().map(|_| bare(Limit::FrontierCalls)));
+        // A client sends a request that missed again and again, and none of those reaches a model.
+        let answered = episode.model_calls.iter().filter(|call| call.replay != Some(ReplayOutcome::Miss));
+        charges.extend(answered.map(|_| bare(Limit::FrontierCalls)));
 
         // The times in an imported transcript are those of the import, so they say nothing of how long the agent took.
         let records = calls.iter().flat_map(|call| [&call.at].into_iter().chain(&call.closed_at));
         let times = || records.clone().filter(|record| record.source.origin != Origin::Agent).map(|record| record.time);
         let timed = episode.end.as_ref().and_then(|end| end.elapsed_ms).map(|millis| millis as f64 / 1e3);
+        let seconds = timed.or_else(|| Some((times().max()? - times().min()?) as f64 / 1e6));
         let doubt = episode.blind_spot().map(str::to_owned);
         Self {
             id: episode.id.clone(),
             charges,
             watched: if doubt.is_none() { vec![Limit::ToolCalls, Limit::Retries] } else { Vec::new() },
-            seconds: timed.or_else(|| Some((times().max()? - times().min()?) as f64 / 1e6)),
+            seconds: seconds.filter(|_| episode.ran_in_real_time()),
             unclassified: 0,
             refused: calls.iter().filter(|call| call.refused.is_some()).count(),
             doubt,

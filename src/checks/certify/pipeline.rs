@@ -64,15 +64,15 @@ impl Pipeline {
 
     /// Measures the links in `episodes`, each with whether it passed. `None` if none has a handoff.
     ///
-    /// The agent that is first asked is measured on the episodes in which every handoff succeeded. Episodes with an
-    /// injected fault are left out.
+    /// The agent that is first asked is measured on the episodes in which every handoff succeeded. Replays, and
+    /// episodes with an injected fault, are left out.
     pub fn measure(episodes: impl IntoIterator<Item = (Episode, bool)>) -> Option<Self> {
         let mut by_agent = BTreeMap::<String, HandoffCounts>::new();
         // The episodes in which every handoff succeeded, and how many of those passed.
         let mut unhindered = 0;
         let mut passed = 0;
         for (episode, has_passed) in episodes {
-            if episode.calls.iter().any(|call| call.fault.is_some()) {
+            if episode.is_replayed() || episode.calls.iter().any(|call| call.fault.is_some()) {
                 continue;
             }
             let handoffs = || episode.observed_in_full().filter(|call| call.is_handoff());

@@ -13,7 +13,13 @@ pub(crate) fn session_of(episode: &Episode, tools: &BTreeSet<String>) -> Session
     let last = episode.turns.max(1) - 1;
     let turns = (0..=last).map(|turn| turn_of(episode, &|at| at.min(last) == turn, tools)).collect();
     let doubt = episode.gaps.iter().find(|gap| gap.fatal).map(|gap| gap.reason.clone());
-    Session { id: episode.id.clone(), turns, doubt, shows_calls: episode.blind_spot().is_none() }
+    Session {
+        id: episode.id.clone(),
+        turns,
+        doubt,
+        shows_calls: episode.blind_spot().is_none(),
+        is_replayed: episode.is_replayed(),
+    }
 }
 
 /// One turn, made of the records whose turn number `within` accepts. A field that the evidence cannot vouch for is left
@@ -65,7 +71,8 @@ fn turn_of(episode: &Episode, within: &dyn Fn(usize) -> bool, tools: &BTreeSet<S
         set("tokens", tokens.map(|tokens| Json::Number(tokens.into())));
     }
     let timed = |message: &&Message| within(message.at.turn) && message.at.source.origin == Origin::Runner;
-    if let Some(asked) = episode.inputs.iter().find(timed)
+    if episode.ran_in_real_time()
+        && let Some(asked) = episode.inputs.iter().find(timed)
         && let Some(answered) = episode.outputs.iter().rfind(timed)
     {
         set("latency_ms", count((answered.at.time - asked.at.time).max(0) as usize / 1000));

@@ -71,8 +71,9 @@ pub struct Satisfied {
     /// What was asked.
     #[serde(flatten)]
     pub asked: Satisfaction,
-    /// The share of sessions that kept every hard constraint and recovered from every excursion in time.
-    pub observed: Rate,
+    /// The share of sessions that kept every hard constraint and recovered from every excursion in time. Replays are
+    /// left out, and it is `None` if there are only replays.
+    pub observed: Option<Rate>,
     /// There are sessions, and that share is at least p.
     pub holds: bool,
 }
@@ -93,6 +94,8 @@ pub struct SessionResult {
     pub score: Option<Score>,
     /// What was violated or could not be told.
     pub remarks: Vec<Remark>,
+    #[serde(skip)]
+    is_replayed: bool,
 }
 
 /// Something that did not hold, or may not have.
@@ -119,9 +122,13 @@ impl Compliance {
             soft: sum(|all| all.soft),
         };
         let asked = contract.satisfaction.unwrap_or_default();
-        let observed = Rate::of(sessions.iter().filter(|session| session.satisfies()).count(), sessions.len());
-        let holds = observed.value >= asked.p;
-        let is_allowed = |session: &SessionResult| holds && contract.satisfaction.is_some() && session.is_only_slow();
+        let tries: Vec<_> = sessions.iter().filter(|session| !session.is_replayed).collect();
+        let rate = Rate::of(tries.iter().filter(|session| session.satisfies()).count(), tries.len());
+        let observed = if tries.is_empty() && !sessions.is_empty() { None } else { Some(rate) };
+        let holds = observed.is_some_and(|rate| rate.value >= asked.p);
+        let is_allowed = |session: &SessionResult| {
+            holds && contract.satisfaction.is_some() && session.is_only_slow() && !session.is_replayed
+        };
         let statuses = sessions.iter().map(|session| if is_allowed(session) { Status::Passed } else { session.status });
         let status = statuses.max().unwrap_or(Status::NotEvaluated);
         // This comes last, since a remark that is not shown must still decide its session.
@@ -150,6 +157,7 @@ impl SessionResult {
             counts: CountsByKind::default(),
             score: None,
             remarks: Vec::new(),
+            is_replayed: session.is_replayed,
         };
         if let Some(reason) = &session.doubt {
             result.remark(Status::NotEvaluated, "session", None, reason.clone());

@@ -67,15 +67,25 @@ impl DriftCheck {
         let runs = if let Subject::Named(folder) = subject { runs_in(folder) } else { Vec::new() };
         let subjects =
             if runs.is_empty() { vec![subject] } else { runs.iter().map(|run| Subject::Named(run)).collect() };
+        let mut has_replays = false;
         for subject in subjects {
             match subject.open(&self.of, context)? {
                 Input::File(path) => history.add_file(path)?,
                 Input::Recorded(recording) => {
                     for verdict in recording.verdicts(self.catalog.as_deref(), context)? {
-                        history.add_verdict(&verdict)?;
+                        if verdict.is_replayed() {
+                            has_replays = true;
+                        } else {
+                            history.add_verdict(&verdict)?;
+                        }
                     }
                 }
             }
+        }
+        if has_replays && history.series.is_empty() {
+            return Err(Error::unusable(
+                "every episode was replayed, and a replay is no independent try; give live runs",
+            ));
         }
         history.check_failure_occurs(context)?;
 

@@ -46,6 +46,10 @@ impl Checked for Compliance {
         }
         worst_first(f, ["session", "turn", "constraint", "what happened"], rows)?;
         let (asked, observed) = (self.satisfaction.asked, self.satisfaction.observed);
-        writeln!(f, "(p, delta, k) = ({}, {}, {}) was met by {observed}", asked.p, asked.delta, asked.k)
+        let found = match observed {
+            Some(rate) => format!("was met by {rate}"),
+            None => "is not measured, since a replay is no independent try".to_owned(),
+        };
+        writeln!(f, "(p, delta, k) = ({}, {}, {}) {found}", asked.p, asked.delta, asked.k)
     }
 }

@@ -65,7 +65,7 @@ impl Args {
             };
             let summary = run.results().ok().map(|results| results.judgement.summary);
             let (passed, rate) = match &summary {
-                Some(summary) => (format!("{}/{}", summary.passed, summary.episodes), summary.pass_rate.to_string()),
+                Some(summary) => (format!("{}/{}", summary.passed, summary.episodes), summary.rate_in_words()),
                 None => ("-".to_owned(), "no verdicts".to_owned()),
             };
             let plan = run.manifest.plan.as_ref();

@@ -6,7 +6,7 @@ use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use seamline_judge::{Code, Level, Stage, Status, Verdict};
 use serde::Serialize;
 
-use super::{Case, CaseKey, LoadedRun, Parity, Sample, Traits};
+use super::{Case, CaseKey, LoadedRun, Parity, Sample, Tally, Traits};
 use crate::EpisodeReader;
 
 /// A pass rate has changed if chance alone would change it as much with less than this probability.
@@ -55,6 +55,9 @@ pub struct Tries {
     pub stages: BTreeSet<Stage>,
     /// The codes that kept any repeat from passing.
     pub codes: BTreeSet<Code>,
+    /// The same repeats, with the independent tries counted apart.
+    #[serde(skip)]
+    tally: Tally,
 }
 
 /// What became of a checkpoint, the worst first.
@@ -93,13 +96,17 @@ impl Comparison {
                 sides: [traits_of_each(before, baseline), traits_of_each(after, candidate)],
             })
             .collect();
+        let mut parity = Parity::of(&samples);
+        if cases.values().flatten().flatten().any(|verdict| verdict.is_replayed()) {
+            parity.message += " Replays are left out, since a replay is no independent try.";
+        }
         let count = |change| checkpoints.iter().filter(|compared| compared.change == change).count();
         Self {
             baseline: baseline.results.run.clone(),
             candidate: candidate.results.run.clone(),
             regressions: count(CheckpointChange::Regressed),
             missing: count(CheckpointChange::Missing),
-            parity: Parity::of(&samples),
+            parity,
             checkpoints,
         }
     }
@@ -135,14 +142,14 @@ impl ComparedCheckpoint {
 impl Tries {
     fn at(turn: usize, verdicts: &[&Verdict]) -> Self {
         let mut tries = Self::default();
-        for checkpoint in verdicts.iter().filter_map(|verdict| verdict.checkpoints.get(turn)) {
+        for verdict in verdicts {
+            let Some(checkpoint) = verdict.checkpoints.get(turn) else { continue };
             let counted = || checkpoint.findings.iter().filter(|finding| finding.level != Level::Warning);
-            tries.episodes += 1;
-            tries.passed += usize::from(checkpoint.stages.values().all(|status| *status <= Status::Passed));
+            tries.tally.add(verdict, checkpoint.stages.values().all(|status| *status <= Status::Passed));
             tries.stages.extend(counted().map(|finding| finding.stage));
             tries.codes.extend(counted().map(|finding| finding.code));
         }
-        tries
+        Self { episodes: tries.tally.episodes, passed: tries.tally.passed, ..tries }
     }
 
     fn is_worse_than(&self, other: &Self) -> bool {
@@ -151,15 +158,16 @@ impl Tries {
 
     /// Fisher's exact test: the chance of at most these passes, if all passes fell on the two sides at random.
     fn chance_of_so_few(&self, other: &Self) -> f64 {
-        let passes = self.passed + other.passed;
+        let (own, other) = (self.tally, other.tally);
+        let passes = own.passed_tries + other.passed_tries;
         let mut ln_factorials = vec![0.0];
-        for n in 1..=self.episodes + other.episodes {
+        for n in 1..=own.tries + other.tries {
             ln_factorials.push(ln_factorials[n - 1] + (n as f64).ln());
         }
         let ln_choose = |n: usize, k: usize| ln_factorials[n] - ln_factorials[k] - ln_factorials[n - k];
-        let all = ln_choose(self.episodes + other.episodes, passes);
-        let chance = |own| (ln_choose(self.episodes, own) + ln_choose(other.episodes, passes - own) - all).exp();
-        (passes.saturating_sub(other.episodes)..=self.passed).map(chance).sum()
+        let all = ln_choose(own.tries + other.tries, passes);
+        let chance = |hits| (ln_choose(own.tries, hits) + ln_choose(other.tries, passes - hits) - all).exp();
+        (passes.saturating_sub(other.tries)..=own.passed_tries).map(chance).sum()
     }
 }
 
@@ -167,10 +175,10 @@ fn traits_of_each(verdicts: &[&Verdict], run: &LoadedRun) -> Vec<Traits> {
     verdicts.iter().filter_map(|verdict| traits(verdict, &run.evidence)).collect()
 }
 
-/// What an episode did. One that could not be judged, or whose evidence is gone, shows nothing about parity.
+/// What an episode did. One that was replayed, could not be judged, or whose evidence is gone, shows nothing about parity.
 fn traits(verdict: &Verdict, evidence: &EpisodeReader) -> Option<Traits> {
     let episode = evidence.episode(&verdict.id);
-    if verdict.status == Status::NotEvaluated || episode.sources.is_empty() {
+    if verdict.is_replayed() || verdict.status == Status::NotEvaluated || episode.sources.is_empty() {
         return None;
     }
     let mut traits: Traits = episode.observed_in_full().map(ToString::to_string).collect();
@@ -187,7 +195,8 @@ mod tests {
 
     #[test]
     fn the_exact_test_gives_fishers_figures_for_the_tea_tasting() {
-        let tries = |passed| Tries { episodes: 4, passed, ..Tries::default() };
+        let tries =
+            |passed| Tries { tally: Tally { episodes: 4, passed, tries: 4, passed_tries: passed }, ..Tries::default() };
         assert!((tries(0).chance_of_so_few(&tries(4)) - 1.0 / 70.0).abs() < 1e-9);
         assert!((tries(1).chance_of_so_few(&tries(3)) - 17.0 / 70.0).abs() < 1e-9);
     }

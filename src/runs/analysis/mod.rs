@@ -13,6 +13,7 @@ mod robustness;
 mod scorecard;
 pub mod sprt;
 mod summary;
+mod tally;
 mod terms;
 
 pub(crate) use self::agreement::Agreement;
@@ -33,4 +34,5 @@ pub(crate) use self::scorecard::TestTypeResult;
 pub use self::scorecard::{Score, Scorecard, TestTypes};
 pub(crate) use self::summary::ScenarioSummary;
 pub use self::summary::{Judgement, RunningSummary, Summary};
+pub(crate) use self::tally::Tally;
 pub(crate) use self::terms::{CodePattern, Proportion};

@@ -6,7 +6,7 @@ use seamline_core::fault::FaultKind;
 use serde::{Deserialize, Serialize};
 
 use super::sprt::{Certificate, Decision};
-use super::{Judgement, Robustness};
+use super::{Judgement, Robustness, Tally};
 
 /// The verdicts of a run, and what only a campaign can say of them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -103,7 +103,10 @@ impl Results {
     /// Whether the run showed what it set out to: that its pass rate can be certified, or else that all passes.
     pub fn succeeded(&self) -> bool {
         match self.certificate {
-            Some(certificate) => certificate.decision == Decision::Accept && self.misreported() == 0,
+            Some(certificate) => {
+                let failed_replays = Tally::of(&self.judgement.episodes).failed_replays();
+                certificate.decision == Decision::Accept && self.misreported() == 0 && failed_replays == 0
+            }
             None => self.all_passed(),
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use seamline_judge::{Status, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::{Rate, ScenarioSummary};
+use super::{ScenarioSummary, Tally};
 
 /// A run's verdicts by scenario, by perturbation and by fault.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ pub enum Stability {
     NotEvaluated,
     /// Wherever the scenario failed, it also passed under the same condition.
     Flaky,
-    /// Under some condition the scenario failed and never passed.
+    /// Under some condition the scenario failed and never passed, or a replay of it failed.
     Fail,
 }
 
@@ -76,7 +76,10 @@ impl Stability {
     /// How the repeats of one case went.
     pub(super) fn of(tries: &[&Verdict]) -> Self {
         let any = |status| tries.iter().any(|verdict| verdict.status == status);
-        match (any(Status::Failed), any(Status::Passed)) {
+        // A replay shows nothing about chance, so it makes no case flaky.
+        let has_failed_replay = tries.iter().any(|verdict| verdict.is_replayed() && verdict.status == Status::Failed);
+        let may_be_chance = !has_failed_replay && Tally::of(tries.iter().copied()).passed_tries > 0;
+        match (any(Status::Failed), may_be_chance) {
             (true, true) => Self::Flaky,
             (true, false) => Self::Fail,
             _ if tries.iter().all(|verdict| verdict.passed) => Self::Pass,
@@ -86,9 +89,7 @@ impl Stability {
 }
 
 fn summarise(verdicts: &[&Verdict]) -> ScenarioSummary {
-    let episodes = verdicts.len();
-    let passed = verdicts.iter().filter(|verdict| verdict.passed).count();
-    ScenarioSummary { episodes, passed, pass_rate: Rate::of(passed, episodes) }
+    ScenarioSummary::of(Tally::of(verdicts.iter().copied()))
 }
 
 fn summarise_each(groups: BTreeMap<&str, Vec<&Verdict>>) -> BTreeMap<String, ScenarioSummary> {

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use seamline_judge::{Status, Verdict};
 use serde::{Deserialize, Serialize};
 
+use super::tally::is_zero;
+
 /// A test of "the pass rate is at most p0" against "it is at least p1".
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Sprt {
@@ -31,6 +33,9 @@ pub struct Certificate {
     pub sessions_used: usize,
     /// How many of them passed.
     pub passed: usize,
+    /// How many episodes were left out, because a replay is no independent try.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub replayed: usize,
     /// The log of the likelihood ratio.
     pub llr: f64,
     /// How many episodes a test of fixed size would take to measure the rate within p1 - p0.
@@ -73,6 +78,7 @@ impl Sprt {
             decision: Decision::Continue,
             sessions_used: 0,
             passed: 0,
+            replayed: 0,
             llr: 0.0,
             fixed_sample: fixed_sample(alpha, p1 - p0),
         };
@@ -97,11 +103,12 @@ impl Sprt {
     /// Runs the test on `verdicts`, a whole repeat at a time, so that no scenario is left out of the decision.
     pub fn judge(self, verdicts: &[Verdict]) -> Certificate {
         let mut rounds = BTreeMap::<_, Vec<_>>::new();
-        for (index, verdict) in verdicts.iter().enumerate() {
+        for (index, verdict) in verdicts.iter().filter(|verdict| !verdict.is_replayed()).enumerate() {
             // A verdict that is no repeat is a round of its own, after the repeats.
             rounds.entry(verdict.repeat.ok_or(index)).or_default().push(verdict.passed);
         }
-        self.run(rounds.into_values())
+        let replayed = verdicts.iter().filter(|verdict| verdict.is_replayed()).count();
+        Certificate { replayed, ..self.run(rounds.into_values()) }
     }
 }
 

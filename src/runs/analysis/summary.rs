@@ -8,7 +8,8 @@ use seamline_evidence::mask::MaskView;
 use seamline_judge::{Code, ModelUsage, Stage, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::{CaseKey, Rate, pass_hat_k};
+use super::tally::{is_zero, rate_in_words};
+use super::{CaseKey, Rate, Tally, pass_hat_k};
 
 const MOST_NAMED: usize = 10;
 
@@ -32,8 +33,11 @@ pub struct Summary {
     pub failed: usize,
     /// How many failed none, and could not be judged in full.
     pub not_evaluated: usize,
-    /// The share that passed.
-    pub pass_rate: Rate,
+    /// How many were replayed from a cassette. They are no independent tries, so the rates leave them out.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub replayed: usize,
+    /// The share of the others that passed. `None` if all were replayed.
+    pub pass_rate: Option<Rate>,
     /// For k from 1, the chance that k repeats of a case all pass. Episodes with no scenario are tried once each.
     pub pass_hat_k: Vec<f64>,
     /// Each scenario by itself, since an average hides one that always fails.
@@ -55,27 +59,23 @@ pub struct Summary {
 pub struct ScenarioSummary {
     pub episodes: usize,
     pub passed: usize,
-    pub pass_rate: Rate,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub replayed: usize,
+    pub pass_rate: Option<Rate>,
 }
 
 /// A [`Summary`] that is added up verdict by verdict. It grows with the number of cases, and not of episodes.
 #[derive(Default)]
 pub struct RunningSummary {
-    all: PassCount,
+    all: Tally,
     failed: usize,
-    scenarios: BTreeMap<String, PassCount>,
-    cases: BTreeMap<CaseKey, PassCount>,
-    without_scenario: PassCount,
+    scenarios: BTreeMap<String, Tally>,
+    cases: BTreeMap<CaseKey, Tally>,
+    without_scenario: Tally,
     first_failing_stages: BTreeMap<Stage, usize>,
     codes: BTreeMap<Code, usize>,
     model: Option<ModelUsage>,
     not_tested: BTreeSet<String>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct PassCount {
-    passed: usize,
-    tried: usize,
 }
 
 impl Judgement {
@@ -126,24 +126,39 @@ impl Summary {
         running.finish()
     }
 
+    /// The pass rate with its range, or why there is none.
+    pub fn rate_in_words(&self) -> String {
+        rate_in_words(self.pass_rate, self.replayed)
+    }
+
     /// Whether there was something to judge, and all of it passed.
     pub fn all_passed(&self) -> bool {
         self.episodes > 0 && self.passed == self.episodes
     }
 }
 
+impl ScenarioSummary {
+    pub(crate) fn of(tally: Tally) -> Self {
+        Self { episodes: tally.episodes, passed: tally.passed, replayed: tally.replays(), pass_rate: tally.rate() }
+    }
+
+    pub(crate) fn rate_in_words(&self) -> String {
+        rate_in_words(self.pass_rate, self.replayed)
+    }
+}
+
 impl RunningSummary {
     /// Counts one more verdict.
     pub fn add(&mut self, verdict: &Verdict) {
-        self.all.add(verdict);
+        self.all.add(verdict, verdict.passed);
         if verdict.status == Status::Failed {
             self.failed += 1;
         }
         if let Some(scenario) = &verdict.scenario {
-            self.scenarios.entry(scenario.clone()).or_default().add(verdict);
-            self.cases.entry(CaseKey::of(verdict)).or_default().add(verdict);
+            self.scenarios.entry(scenario.clone()).or_default().add(verdict, verdict.passed);
+            self.cases.entry(CaseKey::of(verdict)).or_default().add(verdict, verdict.passed);
         } else {
-            self.without_scenario.add(verdict);
+            self.without_scenario.add(verdict, verdict.passed);
         }
         if let Some(stage) = verdict.first_failing_stage {
             *self.first_failing_stages.entry(stage).or_default() += 1;
@@ -159,18 +174,15 @@ impl RunningSummary {
 
     /// The sum of all that was added.
     pub fn finish(self) -> Summary {
-        let mut scenarios = BTreeMap::new();
-        for (id, PassCount { passed, tried }) in &self.scenarios {
-            let summary = ScenarioSummary { episodes: *tried, passed: *passed, pass_rate: Rate::of(*passed, *tried) };
-            scenarios.insert(id.clone(), summary);
-        }
-        let PassCount { passed, tried: episodes } = self.all;
+        let scenarios = self.scenarios.iter().map(|(id, tally)| (id.clone(), ScenarioSummary::of(*tally))).collect();
+        let Tally { episodes, passed, .. } = self.all;
         Summary {
             episodes,
             passed,
             failed: self.failed,
             not_evaluated: episodes - passed - self.failed,
-            pass_rate: Rate::of(passed, episodes),
+            replayed: self.all.replays(),
+            pass_rate: self.all.rate(),
             pass_hat_k: self.pass_hat_k(),
             scenarios,
             first_failing_stages: self.first_failing_stages,
@@ -181,20 +193,14 @@ impl RunningSummary {
     }
 
     fn pass_hat_k(&self) -> Vec<f64> {
-        let cases: Vec<_> = self.cases.values().map(|case| (case.passed, case.tried)).collect();
-        let PassCount { passed, tried } = self.without_scenario;
+        let cases: Vec<_> =
+            self.cases.values().filter(|case| case.tries > 0).map(|case| (case.passed_tries, case.tries)).collect();
+        let Tally { passed_tries: passed, tries: tried, .. } = self.without_scenario;
         if tried == 0 {
             return pass_hat_k(&cases);
         }
         // An episode with no scenario is a case that was tried once, so only pass^1 is known.
         let sum_of_rates: f64 = cases.iter().map(|&(passed, tried)| passed as f64 / tried as f64).sum();
         vec![(sum_of_rates + passed as f64) / (cases.len() + tried) as f64]
-    }
-}
-
-impl PassCount {
-    fn add(&mut self, verdict: &Verdict) {
-        self.tried += 1;
-        self.passed += usize::from(verdict.passed);
     }
 }

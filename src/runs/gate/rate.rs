@@ -1,13 +1,15 @@
 //! Rules on pass rates. They apply to each scenario by itself, since an average hides one that always fails.
+//!
+//! The rates are of the independent tries. A replay adds nothing to them, and one that did not pass breaks the rule.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
 use super::{Facts, RuleResult, such_as};
 use crate::analysis::rate::all_pass;
-use crate::analysis::{Case, Proportion, Rate, Selection};
+use crate::analysis::{Case, Proportion, Rate, Selection, Tally};
 
 /// Each scenario passed at least this share of its episodes.
 #[derive(Debug, Deserialize)]
@@ -44,55 +46,49 @@ struct Bound(Proportion);
 /// The episodes of one scenario.
 struct ScenarioCount<'a> {
     scenario: &'a str,
-    passed: usize,
-    episodes: usize,
+    tally: Tally,
 }
 
 /// The episodes of one scenario under one condition.
 struct Repeats {
     name: String,
-    passed: usize,
-    episodes: usize,
+    tally: Tally,
 }
 
 impl PassRate {
     pub(super) fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
-        check_each_scenario(
-            &self.of,
-            facts,
-            &format!("passes at least {}", self.min),
-            |rule, ScenarioCount { passed, episodes, .. }| {
-                let found = format!("{passed} of {episodes}");
-                match self.min_episodes.max(1).saturating_sub(episodes) {
-                    0 => RuleResult::met_if(self.min.is_reached_by(Rate::of(passed, episodes).value), rule, found),
-                    more => RuleResult::short_of(more, rule, found),
-                }
-            },
-        )
+        check_each_scenario(&self.of, facts, &format!("passes at least {}", self.min), |rule, tally| {
+            let Tally { passed_tries: passed, tries, .. } = tally;
+            if tries == 0 && tally.episodes > 0 && self.min_episodes == 0 {
+                return RuleResult::met_if(true, rule, format!("{0} of {0} replays", tally.episodes));
+            }
+            let found = format!("{passed} of {tries}{}", without_replays(tally.replays()));
+            match self.min_episodes.max(1).saturating_sub(tries) {
+                0 => RuleResult::met_if(self.min.is_reached_by(Rate::of(passed, tries).value), rule, found),
+                more => RuleResult::short_of(more, rule, found),
+            }
+        })
     }
 }
 
 impl LowerBound {
     pub(super) fn check(&self, facts: &Facts<'_>) -> Vec<RuleResult> {
         let Bound(min) = self.min;
-        check_each_scenario(
-            &self.of,
-            facts,
-            &format!("has a lower bound of {min}"),
-            |rule, ScenarioCount { passed, episodes, .. }| {
-                let rate = Rate::of(passed, episodes);
-                let found = format!("{passed} of {episodes} ({rate})");
-                if rate.high < min.0 {
-                    return RuleResult::met_if(false, rule, found);
-                }
-                // The bound is within the range, so enough further passes would reach it.
-                let mut more = 0;
-                while episodes + more == 0 || Rate::of(passed + more, episodes + more).low < min.0 {
-                    more += 1;
-                }
-                if more == 0 { RuleResult::met_if(true, rule, found) } else { RuleResult::short_of(more, rule, found) }
-            },
-        )
+        check_each_scenario(&self.of, facts, &format!("has a lower bound of {min}"), |rule, tally| {
+            let Tally { passed_tries: passed, tries: episodes, .. } = tally;
+            let rate = Rate::of(passed, episodes);
+            let range = tally.rate().map(|rate| format!(" ({rate})")).unwrap_or_default();
+            let found = format!("{passed} of {episodes}{range}{}", without_replays(tally.replays()));
+            if rate.high < min.0 {
+                return RuleResult::met_if(false, rule, found);
+            }
+            // The bound is within the range, so enough further passes would reach it.
+            let mut more = 0;
+            while episodes + more == 0 || Rate::of(passed + more, episodes + more).low < min.0 {
+                more += 1;
+            }
+            if more == 0 { RuleResult::met_if(true, rule, found) } else { RuleResult::short_of(more, rule, found) }
+        })
     }
 }
 
@@ -104,19 +100,24 @@ impl PassHatK {
         if cases.is_empty() {
             return vec![no_scenario(rule)];
         }
+        let failed_replays = cases.iter().map(|case| case.tally.failed_replays()).sum();
+        if failed_replays > 0 {
+            return vec![broken_by_replays(rule, failed_replays)];
+        }
         let mut short_cases = Vec::new();
         let mut more_episodes = 0_usize;
         let mut sum = 0.0;
         for case in &cases {
-            if case.episodes < k {
+            if case.tally.tries < k {
                 short_cases.push(&case.name);
-                more_episodes = more_episodes.saturating_add(k - case.episodes);
+                more_episodes = more_episodes.saturating_add(k - case.tally.tries);
             } else {
-                sum += all_pass(k, case.passed, case.episodes);
+                sum += all_pass(k, case.tally.passed_tries, case.tally.tries);
             }
         }
         if more_episodes > 0 {
-            let found = format!("some cases have fewer than {k} repeats{}", such_as(short_cases));
+            let left_out = without_replays(cases.iter().map(|case| case.tally.replays()).sum());
+            let found = format!("some cases have fewer than {k} repeats{left_out}{}", such_as(short_cases));
             return vec![RuleResult::short_of(more_episodes, rule, found)];
         }
         let chance = sum / cases.len() as f64;
@@ -134,11 +135,11 @@ impl PassHatK {
         });
         let mut cases = Vec::new();
         for case in Case::all(selected) {
-            cases.push(Repeats { name: case.key.to_string(), passed: case.passed(), episodes: case.verdicts.len() });
+            cases.push(Repeats { name: case.key.to_string(), tally: Tally::of(case.verdicts) });
         }
         for scenario in scenarios {
             if !judgement.summary.scenarios.contains_key(scenario) {
-                cases.push(Repeats { name: scenario.to_owned(), passed: 0, episodes: 0 });
+                cases.push(Repeats { name: scenario.to_owned(), tally: Tally::default() });
             }
         }
         cases
@@ -150,29 +151,43 @@ fn check_each_scenario(
     of: &Selection,
     facts: &Facts<'_>,
     asked: &str,
-    rule: impl Fn(String, ScenarioCount<'_>) -> RuleResult,
+    rule: impl Fn(String, Tally) -> RuleResult,
 ) -> Vec<RuleResult> {
     let scenario_counts = scenario_counts(of, facts);
     if scenario_counts.is_empty() {
         return vec![no_scenario(format!("each scenario {asked}"))];
     }
-    scenario_counts.into_iter().map(|count| rule(format!("`{}` {asked}", count.scenario), count)).collect()
+    let check = |ScenarioCount { scenario, tally }| match tally.failed_replays() {
+        0 => rule(format!("`{scenario}` {asked}"), tally),
+        failed => broken_by_replays(format!("`{scenario}` {asked}"), failed),
+    };
+    scenario_counts.into_iter().map(check).collect()
 }
 
 /// The counts of each scenario that `of` picks. If it picks all, the episodes with no scenario count as one more.
 fn scenario_counts<'a>(of: &'a Selection, facts: &Facts<'a>) -> Vec<ScenarioCount<'a>> {
-    let summary = &facts.run.results.judgement.summary;
-    let count = |scenario| {
-        let (passed, episodes) = summary.scenarios.get(scenario).map_or((0, 0), |sum| (sum.passed, sum.episodes));
-        ScenarioCount { scenario, passed, episodes }
-    };
+    let mut tallies = BTreeMap::<_, Tally>::new();
+    for verdict in &facts.run.results.judgement.episodes {
+        tallies.entry(verdict.scenario.as_deref()).or_default().add(verdict, verdict.passed);
+    }
+    let count = |scenario| ScenarioCount { scenario, tally: tallies.get(&Some(scenario)).copied().unwrap_or_default() };
     let mut scenario_counts: Vec<_> = facts.run.select(of).into_iter().map(count).collect();
-    let episodes = summary.episodes - summary.scenarios.values().map(|sum| sum.episodes).sum::<usize>();
-    if episodes > 0 && of.scenarios.is_empty() && of.tags.is_empty() {
-        let passed = summary.passed - summary.scenarios.values().map(|sum| sum.passed).sum::<usize>();
-        scenario_counts.push(ScenarioCount { scenario: "no scenario", passed, episodes });
+    if let Some(&tally) = tallies.get(&None)
+        && of.scenarios.is_empty()
+        && of.tags.is_empty()
+    {
+        scenario_counts.push(ScenarioCount { scenario: "no scenario", tally });
     }
     scenario_counts
+}
+
+/// The words to put after a count that leaves out some `replays`.
+fn without_replays(replays: usize) -> String {
+    if replays == 0 { String::new() } else { format!(" (a replay is no independent try, so {replays} left out)") }
+}
+
+fn broken_by_replays(rule: String, failed: usize) -> RuleResult {
+    RuleResult::met_if(false, rule, format!("{failed} of the replays did not pass"))
 }
 
 fn no_scenario(rule: String) -> RuleResult {

@@ -38,8 +38,14 @@ impl Checked for Certificate {
 
     fn headline(&self) -> String {
         let Sprt { p0, p1, alpha, beta } = self.test;
-        let sample = format!("{}, of which {} passed", counted(self.sessions_used, "episode"), self.passed);
+        let mut sample = format!("{}, of which {} passed", counted(self.sessions_used, "episode"), self.passed);
+        if self.replayed > 0 {
+            sample += &format!(", without the {} replayed", self.replayed);
+        }
         match self.decision {
+            Decision::Continue if self.sessions_used == 0 && self.replayed > 0 => {
+                "undecided: every episode was replayed, and a replay is no independent try".to_owned()
+            }
             Decision::Accept => format!("accepted after {sample}: the pass rate is above {p0} (alpha {alpha})"),
             Decision::Reject => format!("rejected after {sample}: the pass rate is below {p1} (beta {beta})"),
             Decision::Continue => format!("undecided between {p0} and {p1} after {sample}; play more"),

@@ -89,7 +89,7 @@ fn write_finding(f: &mut fmt::Formatter<'_>, finding: &Finding, turn: &str) -> f
 
 impl Display for Totals<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let summary @ Summary { episodes, passed, failed, not_evaluated, pass_rate, .. } = self.0;
+        let summary @ Summary { episodes, passed, failed, not_evaluated, .. } = self.0;
         if !summary.not_tested.is_empty() {
             writeln!(f, "Not tested:")?;
             for what in &summary.not_tested {
@@ -104,7 +104,7 @@ impl Display for Totals<'_> {
         }
         let headline =
             Cell::styled(format!("{passed} of {episodes} passed"), if summary.all_passed() { GOOD } else { BAD });
-        writeln!(f, "{headline} ({pass_rate}); {failed} failed, {not_evaluated} not evaluated")
+        writeln!(f, "{headline} ({}); {failed} failed, {not_evaluated} not evaluated", summary.rate_in_words())
     }
 }
 

@@ -184,7 +184,7 @@ fn worst(tries: &[Behaviour]) -> Cell {
 }
 
 fn rate_cells(sum: &ScenarioSummary) -> [Cell; 2] {
-    [Cell::new(format!("{}/{}", sum.passed, sum.episodes)), Cell::new(sum.pass_rate)]
+    [Cell::new(format!("{}/{}", sum.passed, sum.episodes)), Cell::new(sum.rate_in_words())]
 }
 
 fn stability_cell(stability: Stability) -> Cell {

@@ -170,8 +170,14 @@ impl Scorecard {
 impl TestType {
     fn measure_episodes(&self, episodes: &[ProfiledEpisode<'_>]) -> Measurement {
         let tried = self.tried_in(episodes);
-        let statuses: Vec<_> = tried.iter().map(|verdict| self.status(verdict)).collect();
-        let mut measurement = self.measure(&statuses, "episodes");
+        let statuses = |is_replayed: bool| -> Vec<_> {
+            tried
+                .iter()
+                .filter(|verdict| verdict.is_replayed() == is_replayed)
+                .map(|verdict| self.status(verdict))
+                .collect()
+        };
+        let mut measurement = self.measure(&statuses(false), "episodes").with_replays(&statuses(true));
         let warned = tried.iter().filter(|verdict| self.has_code(verdict, Level::Warning)).count();
         if warned > 0 {
             measurement.found += &format!(", {warned} with warnings");
@@ -181,10 +187,17 @@ impl TestType {
 
     /// Counts each case that was repeated by its worst repeat.
     fn measure_repeats(&self, episodes: &[ProfiledEpisode<'_>]) -> Measurement {
-        let repeated = Case::all(self.tried_in(episodes)).into_iter().filter(|case| case.verdicts.len() > 1);
+        let tries = self.tried_in(episodes).into_iter().filter(|verdict| !verdict.is_replayed());
+        let repeated = Case::all(tries).into_iter().filter(|case| case.verdicts.len() > 1);
         let worst: Vec<_> =
             repeated.filter_map(|case| case.verdicts.iter().map(|verdict| self.status(verdict)).max()).collect();
-        if worst.is_empty() { not_measured("`--repeats`") } else { self.measure(&worst, "repeated cases") }
+        match worst[..] {
+            [] if episodes.iter().any(|episode| episode.verdict.is_replayed()) => {
+                not_measured("`--repeats` that are not replayed")
+            }
+            [] => not_measured("`--repeats`"),
+            _ => self.measure(&worst, "repeated cases"),
+        }
     }
 
     /// The verdicts on the episodes that count for this type.
@@ -265,6 +278,24 @@ impl TestType {
         }
         wanted.extend(self.needs.iter().map(|need| need.about().to_owned()));
         if wanted.is_empty() { "an episode of its scenarios".into() } else { wanted.join(" and ") }
+    }
+}
+
+impl Measurement {
+    /// Adds the statuses of replayed episodes. They are no part of the rate, and each must pass.
+    fn with_replays(self, replays: &[Status]) -> Self {
+        let Some(&worst) = replays.iter().max() else { return self };
+        let status = match (self.status, worst) {
+            (TestTypeResult::Failed, _) | (_, Status::Failed) => TestTypeResult::Failed,
+            (TestTypeResult::NotEvaluated, _) | (_, Status::NotEvaluated) => TestTypeResult::NotEvaluated,
+            _ => TestTypeResult::Passed,
+        };
+        let passed = replays.iter().filter(|status| **status == Status::Passed).count();
+        let mut found = format!("{passed} of {} replays", replays.len());
+        if self.status != TestTypeResult::NotMeasured {
+            found = format!("{}, and {found}", self.found);
+        }
+        Self { status, rate: self.rate, found }
     }
 }
 

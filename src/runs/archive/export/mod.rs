@@ -50,10 +50,15 @@ fn call_columns(rows: &[(&Verdict, &Call)]) -> Vec<Column> {
         Column::text("seen", calls().map(|call| Some(word(call.seen)))),
         Column::text("error", calls().map(|call| call.error.as_ref())),
         Column::text("fault", calls().map(|call| call.fault.as_ref().map(|fault| fault.inject.as_str()))),
-        Column::number("duration_us", calls().map(|call| call.closed_at.as_ref()?.time.checked_sub(call.at.time))),
+        Column::number("duration_us", rows.iter().map(|&(verdict, call)| duration_us(verdict, call))),
         Column::text("stream", calls().map(|call| Some(&call.at.source.stream))),
         Column::number("seq", calls().map(|call| call.at.seq.try_into().ok())),
     ]
+}
+
+/// `None` in a replay, where a recorded result comes at once.
+fn duration_us(verdict: &Verdict, call: &Call) -> Option<i64> {
+    if verdict.is_replayed() { None } else { call.closed_at.as_ref()?.time.checked_sub(call.at.time) }
 }
 
 fn verdict_columns(rows: &[&Verdict]) -> Vec<Column> {
@@ -68,6 +73,7 @@ fn verdict_columns(rows: &[&Verdict]) -> Vec<Column> {
         Column::text("first_failing_stage", verdicts().map(|verdict| verdict.first_failing_stage.map(word))),
         Column::list("codes", verdicts().map(|verdict| verdict.codes.iter().map(ToString::to_string).collect())),
         Column::text("actions_from", verdicts().map(|verdict| verdict.actions_from.map(word))),
+        Column::text("replay", verdicts().map(|verdict| verdict.replay.as_ref().map(|replay| word(replay.from)))),
     ];
     let stage = |stage| Column::text(&word(stage), verdicts().map(|verdict| Some(word(verdict.stage(stage)))));
     columns.extend(Stage::ALL.map(stage));

@@ -51,7 +51,7 @@ fn row(Listed { id, started, results }: &Listed) -> String {
                 format!(r#"<a href="report?run={}">{name}</a>"#, utf8_percent_encode(id, NON_ALPHANUMERIC)),
                 began,
                 format!("{} of {}", summary.passed, summary.episodes),
-                summary.pass_rate.to_string(),
+                summary.rate_in_words(),
             ]
         }
     };

@@ -19,7 +19,9 @@ use serde::Serialize;
 pub use self::index::{Listed, index};
 use self::lanes::Row;
 use super::Escaped;
-use crate::analysis::{Case, CaseKey, Comparison, Defect, LoadedRun, Rate, Results, Scorecard, Severities, Stability};
+use crate::analysis::{
+    Case, CaseKey, Comparison, Defect, LoadedRun, Rate, Results, Scorecard, Severities, Stability, Tally,
+};
 use crate::gate::Gate;
 
 const STYLE: &str =
@@ -70,7 +72,7 @@ struct CaseLine {
     scenario: String,
     standing: Stability,
     passed: usize,
-    rate: Rate,
+    rate: Option<Rate>,
     codes: Vec<Code>,
     episodes: Vec<String>,
 }
@@ -104,7 +106,7 @@ impl Report<'_> {
             scenario: case.key.scenario.clone(),
             standing: case.stability(),
             passed: case.passed(),
-            rate: Rate::of(case.passed(), case.verdicts.len()),
+            rate: Tally::of(case.verdicts.iter().copied()).rate(),
             codes: case.codes().into_iter().collect(),
             episodes: case.verdicts.iter().map(|verdict| verdict.id.clone()).collect(),
             name: case.key,

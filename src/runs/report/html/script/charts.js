@@ -16,11 +16,11 @@ function rangeBar({ value, low, high }, tone = value === 1 ? "good" : "bad") {
 
 /** A row for each `[label, sum]`, the worst first. */
 function rateChart(sums, most = 14) {
-  const rows = sums.toSorted(([, a], [, b]) => a.pass_rate.value - b.pass_rate.value).slice(0, most);
+  const rows = sums.toSorted(([, a], [, b]) => a.passed / a.episodes - b.passed / b.episodes).slice(0, most);
   const row = ([label, { passed, episodes, pass_rate: rate }]) => [
     h("span.label", label),
-    rangeBar(rate),
-    h("span.figure", `${passed}/${episodes} `, h("small", `${Math.round(rate.low * 100)}–${Math.round(rate.high * 100)}%`)),
+    rate ? rangeBar(rate) : h("small", NO_TRY),
+    h("span.figure", `${passed}/${episodes} `, rate && h("small", `${Math.round(rate.low * 100)}–${Math.round(rate.high * 100)}%`)),
   ];
   const axis = [h("span"), h("span.axis", ["0", "50", "100%"].map((tick) => h("span", tick))), h("span")];
   return [h("div.chart", rows.map(row), axis), sums.length > most && h("p.note", `The worst ${most} of ${sums.length}.`)];

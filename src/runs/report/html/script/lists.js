@@ -13,7 +13,7 @@ function cases(run) {
       Result: (item) => badge(item.standing),
       Case: (item) => link({ tab: "episodes", case: item.name }, item.name),
       Passed: (item) => `${item.passed}/${item.episodes.length}`,
-      "Rate and range": (item) => rangeBar(item.rate, toneOf(item.standing)),
+      "Rate and range": (item) => (item.rate ? rangeBar(item.rate, toneOf(item.standing)) : h("small", NO_TRY)),
       Codes: (item) => codeLinks(item.codes),
     })),
   });

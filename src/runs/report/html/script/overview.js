@@ -45,7 +45,7 @@ function tiles({ results: { summary }, defects, scorecard, gate }) {
   const met = gate?.rules.filter((rule) => rule.status === "passed").length;
   return h("div.tiles",
     tile(passed === episodes && passed ? "good" : "bad", { tab: "episodes" }, "Episodes passed", `${passed} of ${episodes}`,
-      `${percent(rate.value)} · range ${Math.round(rate.low * 100)}–${Math.round(rate.high * 100)}%`),
+      rate ? `${percent(rate.value)} · range ${Math.round(rate.low * 100)}–${Math.round(rate.high * 100)}%` : NO_TRY),
     tile(failed ? "bad" : "", { tab: "defects" }, "Defects", failing.length, `${critical} critical · ${counted(failed, "episode")} failed`),
     tile(open ? "doubtful" : "", { tab: "episodes", status: "not_evaluated" }, "Not evaluated", open, "episodes with too little evidence"),
     tile("", { tab: "scorecard" }, "Test types measured", `${scorecard.measured} of ${scorecard.types.length}`, `${scorecard.passed} of them passed`),

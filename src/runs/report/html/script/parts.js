@@ -2,6 +2,7 @@
 
 const STAGES = ["goal", "plan", "action", "end_state", "output"];
 const ROWS_A_PAGE = 100;
+const NO_TRY = "replayed, so no independent try";
 const TONES = {
   good: ["passed", "pass", "recovered", "improved", "added", "ok", "holds"],
   doubtful: ["not_evaluated", "flaky", "warning", "never_fired", "unrecorded", "silent", "missing", "undecided", "medium"],
