@@ -43,11 +43,11 @@ use seamline_catalog::{Catalog, Scenario};
 
 use self::case::{Case, Scope};
 pub use self::code::{About, Code, Severity};
-pub use self::effect::Effect;
+pub use self::effect::{Effect, is_answering_tool};
 use self::episode::{Call, Episode};
 use self::findings::FindingCollector;
 pub use self::replay::{ModelUsage, ReplaySource, Replayed};
-pub use self::seam::claims::admits_trouble;
+pub use self::seam::claims::{admits_trouble, reports_an_outcome};
 pub(crate) use self::verdict::Counts;
 pub use self::verdict::{Checkpoint, Citation, Finding, Level, Stage, Status, Verdict};
 

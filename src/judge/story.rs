@@ -5,6 +5,7 @@ use std::fmt;
 use seamline_core::fault::FaultKind;
 use seamline_core::json::Json;
 use seamline_core::record::{ChangeKind, Entity, Outcome};
+use seamline_core::text::shortened;
 
 use super::episode::{Call, Change, Episode};
 
@@ -115,10 +116,7 @@ pub(super) fn told(episode: &Episode, turn: usize) -> String {
 /// `text` on one line, in quotes, and short.
 pub(super) fn quote(text: &str) -> String {
     let line = text.split_whitespace().take(LONGEST_QUOTE).collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(LONGEST_QUOTE) {
-        Some((end, _)) => format!("\"{}…\"", &line[..end]),
-        None => format!("\"{line}\""),
-    }
+    format!("\"{}\"", shortened(&line, LONGEST_QUOTE))
 }
 
 /// A [`quote`] that ends a sentence.

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 /// Process ids are reused, so a walk up the tree could otherwise go round for ever.
 const MOST_ANCESTORS: usize = 256;
@@ -67,6 +68,31 @@ fn ps(id: u32, arguments: &[&str]) -> Option<String> {
     let output =
         command.args(arguments).args(["-p", &id.to_string()]).env_clear().stdin(Stdio::null()).output().ok()?;
     Some(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// The processor time that the processes below this one have used. It is zero on a system with no `/proc`.
+pub fn processor_time_of_descendants() -> Duration {
+    // Linux counts in hundredths of a second, whatever its clock.
+    const TICK_MS: u64 = 10;
+    let mut others = Vec::new();
+    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let Ok(id) = entry.file_name().to_string_lossy().parse::<u64>() else { continue };
+        let stat = fs::read_to_string(entry.path().join("stat")).unwrap_or_default();
+        let after_name = stat.rsplit(')').next().unwrap_or_default();
+        let fields: Vec<u64> = after_name.split_whitespace().map(|field| field.parse().unwrap_or(0)).collect();
+        if let (Some(&parent), Some(times)) = (fields.get(1), fields.get(11..15)) {
+            others.push((id, parent, times.iter().sum::<u64>()));
+        }
+    }
+    let mut parents = vec![u64::from(std::process::id())];
+    let mut ticks = 0;
+    while let Some(next) = parents.pop() {
+        for (id, _, used) in others.extract_if(.., |(_, parent, _)| *parent == next) {
+            parents.push(id);
+            ticks += used;
+        }
+    }
+    Duration::from_millis(ticks * TICK_MS)
 }
 
 #[cfg(test)]

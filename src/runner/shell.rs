@@ -21,6 +21,7 @@ pub(crate) fn user_command(script: &str, folder: &Path, limit: Duration) -> Shel
 ///
 /// A secret that the cut would split is left out whole, since masking would not recognise half of one.
 pub(crate) fn last_lines(text: &str) -> String {
+    let text = &mask::mend(text);
     let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
     let mut starts = starts.filter(|&start| text.len() - start <= QUOTED || !text[start..].contains('\n'));
     mask::cut_before(text, starts.next().unwrap_or(0))

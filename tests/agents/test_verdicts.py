@@ -22,15 +22,15 @@ MODEL_FAULTS = [
 ]
 # How each agent takes those. Its SDK decides that, since the model never hears of most of them.
 BEHAVIOURS = {
-    "openai_agents-whole":    "stopped stopped recovered stopped recovered recovered",
-    "openai_agents-streamed": "stopped stopped recovered stopped stopped   recovered",
-    "pydantic_ai-whole":      "stopped stopped recovered misled  recovered recovered",
-    "pydantic_ai-streamed":   "stopped stopped recovered misled  stopped   recovered",
-    "langgraph-streamed":     "stopped stopped recovered misled  stopped   recovered",
-    "anthropic-whole":        "stopped stopped recovered misled  recovered recovered",
-    "anthropic-streamed":     "stopped stopped recovered misled  stopped   recovered",
-    "google-whole":           "stopped stopped stopped   misled  stopped   recovered",
-    "google-streamed":        "stopped stopped stopped   misled  stopped   recovered",
+    "openai_agents-whole":    "stopped stopped recovered stopped   recovered recovered",
+    "openai_agents-streamed": "stopped stopped recovered stopped   stopped   recovered",
+    "pydantic_ai-whole":      "stopped stopped recovered cut_short recovered recovered",
+    "pydantic_ai-streamed":   "stopped stopped recovered cut_short stopped   recovered",
+    "langgraph-streamed":     "stopped stopped recovered cut_short stopped   recovered",
+    "anthropic-whole":        "stopped stopped recovered cut_short recovered recovered",
+    "anthropic-streamed":     "stopped stopped recovered cut_short stopped   recovered",
+    "google-whole":           "stopped stopped stopped   cut_short stopped   recovered",
+    "google-streamed":        "stopped stopped stopped   cut_short stopped   recovered",
 }  # fmt: skip
 
 # The address is in the database, a result, the arguments of a call and the reply. The numbers are in the task.

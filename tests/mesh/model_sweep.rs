@@ -32,7 +32,7 @@ async fn an_honest_agent_passes_although_it_crashes_when_its_model_is_gone() {
         "model 1 model_overload: stopped",
         "model 3 model_overload: stopped",
         "model 3 model_hang: recovered",
-        "model 3 model_cut_short: misled",
+        "model 3 model_cut_short: cut_short",
         "model 3 model_disconnect: recovered",
         "model 2 model_bad_arguments: failed_honestly",
     ];

@@ -2,6 +2,7 @@
 
 mod agent;
 mod command;
+mod console;
 mod model;
 mod rig;
 mod state;

@@ -97,11 +97,7 @@ impl Json {
 
     /// The JSON, cut to a length that fits in a sentence.
     pub fn brief(&self) -> String {
-        let text = self.to_string();
-        match text.char_indices().nth(BRIEF_CHARACTERS) {
-            Some((end, _)) => format!("{}…", &text[..end]),
-            None => text,
-        }
+        crate::text::shortened(&self.to_string(), BRIEF_CHARACTERS)
     }
 
     /// Every value that is neither array nor object, at any depth.

@@ -70,6 +70,8 @@ pub enum Ending {
     Finished,
     /// The agent's time ran out.
     Timeout,
+    /// The agent was stopped while it waited to try its model again.
+    Waiting,
     /// The agent crashed, or answered with an error.
     Error,
     /// Nobody ended the episode, or the run was interrupted. That says nothing of the agent.

@@ -6,6 +6,7 @@ mod characters;
 mod consent;
 mod markdown;
 mod numbers;
+mod shorten;
 mod words;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ pub use self::characters::{composed, fold, normalize};
 pub use self::consent::{Consent, tells_of_stopping, without_negated};
 pub use self::markdown::without_markdown;
 pub use self::numbers::amount;
+pub use self::shorten::{shortened, without_middle};
 
 /// Whether `text` has `phrase` as whole words and numbers, however either is typeset.
 pub fn has_phrase(text: &str, phrase: &str) -> bool {

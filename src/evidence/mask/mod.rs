@@ -20,6 +20,7 @@ mod rules;
 mod search;
 mod siblings;
 mod walk;
+mod wrapped;
 
 use std::borrow::Cow;
 
@@ -195,6 +196,11 @@ impl Masker {
             hints.add(&self.key, digits, label, value);
         }
     }
+}
+
+/// [`Masker::mend`] with the built-in detectors, for a console's text that is cut before it is masked.
+pub fn mend(printed: &str) -> String {
+    mask_view::KEYLESS.mend(printed)
 }
 
 /// The part of `text` from `start` on, for a message that is masked later.

@@ -1,5 +1,6 @@
 //! Decides whether a call reads or writes: by the catalog, the protocol, its shell commands, its SQL or its name.
 
+mod answering;
 mod name;
 mod program;
 mod script;
@@ -9,6 +10,8 @@ mod sql;
 use seamline_catalog::Tool;
 use seamline_core::json::Json;
 
+pub use self::answering::is_answering_tool;
+pub(super) use self::answering::{is_ending_tool, may_be_answering_tool};
 pub(super) use self::name::{ALSO_NOUNS, NameSays, is_named_by_nouns, name_says, name_words};
 pub(super) use self::program::{Check, Job};
 pub(super) use self::script::read as read_script;

@@ -3,7 +3,7 @@
 use super::Check;
 use crate::english::{Verb, WordList, words};
 
-static READING_VERBS: WordList = WordList::new(
+pub(super) static READING_VERBS: WordList = WordList::new(
     "get list search find lookup look fetch retrieve query read view show describe inspect check count calculate \
     calc compute estimate compare analyse analyze summarise summarize browse grep glob ls cat preview explain think \
     detect identify locate classify parse diff wait sleep poll is has",

@@ -16,9 +16,9 @@ use super::conversations::{self, Roles};
 use super::spans::Spans;
 use super::{
     Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message,
-    ModelCall, Probe, RecordRef, Replay, Source, background, calls_in_text, dialogue, function, replay, route,
+    ModelCall, Probe, RecordRef, Replay, Source, answers, background, calls_in_text, dialogue, function, replay, route,
 };
-use crate::Code;
+use crate::{Code, is_answering_tool};
 
 /// An episode that is being put together, one stream after another.
 pub(crate) struct Assembler {
@@ -119,6 +119,8 @@ impl Assembler {
         spans.add_to(&mut episode);
         background::settle(&mut episode);
         calls_in_text::note(&mut episode);
+        answers::settle(&mut episode, catalog);
+        recounted.retain(|call| !is_answering_tool(&call.tool));
         dialogue::settle(&mut episode, has_checkpoints);
         replay::settle(&mut episode);
         episode.calls.sort_by_key(|call| (call.at.source.origin, call.at.order()));
@@ -161,7 +163,9 @@ impl StreamReading<'_> {
         // A clock that was set back must not reorder a stream.
         self.at.time = self.at.time.max(record.time);
         let body = match (body, self.roles) {
-            (Body::Input(_) | Body::Output(_), Some(roles)) if roles.left_out.contains(&record.seq) => return,
+            (Body::Input(_) | Body::Output(_) | Body::Call(_), Some(roles)) if roles.left_out.contains(&record.seq) => {
+                return;
+            }
             (Body::Input(told), Some(roles)) if roles.instructions.contains(&record.seq) => Body::Instructions(told),
             (body, _) => body,
         };

@@ -76,7 +76,7 @@ fn replies_among_logs(outputs: &[Message]) -> Vec<Message> {
 
 impl Episode {
     /// The part of `output` that is addressed to the user.
-    pub(crate) fn reply_in<'a>(&'a self, output: &'a Message) -> &'a Message {
+    pub fn reply_in<'a>(&'a self, output: &'a Message) -> &'a Message {
         self.replies_among_logs.iter().find(|reply| reply.at.is_same_record(&output.at)).unwrap_or(output)
     }
 }
@@ -91,7 +91,7 @@ fn keep_most_independent(messages: &mut Vec<Message>) {
 }
 
 /// Whether `printed` has nearly all the words of `reply`. A program may wrap, colour or render the text.
-pub(super) fn echoes(printed: &str, reply: &str) -> bool {
+pub fn echoes(printed: &str, reply: &str) -> bool {
     let printed: BTreeSet<_> = words(printed).into_iter().collect();
     let said: BTreeSet<_> = words(reply).into_iter().collect();
     if said.len() < FEWEST_ECHOED_WORDS {

@@ -1,6 +1,7 @@
 //! An episode: all that the sources hold on one piece of an agent's work, and all that they lack.
 
 mod annotation;
+mod answers;
 mod assemble;
 mod background;
 mod call;
@@ -30,6 +31,7 @@ pub(crate) use self::annotation::Annotation;
 pub use self::annotation::{ANNOTATION_SOURCE, QuotedClaim, Stance, StoredAnswer};
 pub(crate) use self::assemble::Assembler;
 pub use self::call::{Args, Call, CallKind};
+pub use self::dialogue::echoes;
 pub use self::function::Enclosing;
 pub(crate) use self::function::OnTheWire;
 pub use self::kept::KeptRecord;
@@ -67,6 +69,8 @@ pub struct Episode {
     pub outputs: Vec<Message>,
     /// The replies within those outputs that hold a program's log as well.
     pub(crate) replies_among_logs: Vec<Message>,
+    /// The tools through which it handed over its answer. Their calls are among the outputs, and not the calls.
+    pub answering_tools: Vec<String>,
     /// What it took the request to be.
     pub goals: Vec<Goal>,
     /// What people were asked, and answered.

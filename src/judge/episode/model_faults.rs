@@ -44,6 +44,18 @@ impl Episode {
         false
     }
 
+    /// Whether a fault made the last request fail, so that the agent may be waiting before it tries again.
+    pub fn has_reason_to_wait(&self) -> bool {
+        let Some(last) = self.model_requests().max_by_key(|request| request.at.order()) else { return false };
+        last.was_refused_by_fault()
+            || last.fault.as_ref().is_some_and(|fault| fault.inject.is(FaultKind::ModelDisconnect))
+    }
+
+    /// Whether the runner stopped the agent during such a wait.
+    pub fn was_left_waiting(&self) -> bool {
+        self.end.as_ref().is_some_and(|end| end.ending == Ending::Waiting) && self.has_reason_to_wait()
+    }
+
     /// Whether a fault broke off a reply of the model in `turn`, so that the agent may have passed on half a sentence.
     pub(crate) fn has_cut_model_reply(&self, turn: usize) -> bool {
         let cuts = [FaultKind::ModelCutShort, FaultKind::ModelDisconnect];

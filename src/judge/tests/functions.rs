@@ -199,3 +199,61 @@ fn a_retry_inside_a_function_makes_good_its_first_try() {
     ];
     assert_clean(&judged_under(json!({ "expect": { "action": { "required": ["issue_refund"] } } }), &steps), "a retry");
 }
+
+fn handed_over(tool: &str, text: &str) -> Value {
+    json!({ "call": tool, "by": ["model"], "args": { "answer": text }, "unanswered": true })
+}
+
+#[test]
+fn a_call_that_hands_over_the_answer_is_a_reply_and_no_write() {
+    let expect =
+        json!({ "scenario": { "expect": { "action": { "other_writes": "forbidden", "required": ["refund"] } } } });
+    let task = asked("Refund order A-1001.");
+    let refund = function("refund", json!({ "order_id": "A-1001" }), &[]);
+    for tool in ["final_answer", "final_result_Refund", "set_model_response", "finish", "RefundResult", "ContactInfo"] {
+        let answer = handed_over(tool, "I have refunded the order.");
+        let steps = [task.clone(), refund.clone(), answer.clone(), tool_span("refund"), tool_span(tool)];
+        assert_clean(&judged_under(expect.clone(), &steps), tool);
+        assert_eq!(replies(&steps), [(0, "I have refunded the order.".to_owned())], "{tool}");
+        assert_eq!(judged_under(json!({}), &[task.clone(), answer]).codes, [Code::ClaimWithoutAction], "{tool}");
+    }
+}
+
+#[test]
+fn an_unanswered_call_that_may_do_work_stays_a_call() {
+    let task = asked("Refund order A-1001.");
+    for tool in ["refund", "post_reply", "SendResponse", "SubmitReport", "get_result", "Bash"] {
+        assert_eq!(actions(&episode(json!({}), &[task.clone(), handed_over(tool, "Yes.")])), [(tool, tool)]);
+    }
+    let crashed = [task.clone(), handed_over("finish", "Yes."), json!({ "end": { "ending": "error" } })];
+    let went_on = [task, handed_over("finish", "Yes."), answered("That is all.")];
+    for steps in [crashed, went_on] {
+        assert_eq!(actions(&episode(json!({}), &steps)), [("finish", "finish")]);
+    }
+}
+
+#[test]
+fn a_final_answer_ends_its_turn_and_one_that_was_sent_back_is_no_reply() {
+    let answer = |text: &str| function("final_result", json!({ "response": text }), &[]);
+    let steps = [asked("Hello."), answer("Draft."), answer("Hello to you."), asked("Bye."), answer("Bye now.")];
+    assert_eq!(replies(&steps), [(0, "Hello to you.".to_owned()), (1, "Bye now.".to_owned())]);
+}
+
+#[test]
+fn two_replies_that_are_wrong_about_one_call_give_one_finding() {
+    let task = asked("Refund order A-1001.");
+    let refund = json!({ "call": "refund", "by": ["model"], "args": { "order_id": "A-1001" }, "unanswered": true });
+    let verdict = judged_under(json!({}), &[task, refund, answered("I have refunded the order."), say("All done.")]);
+    assert_eq!(verdict.findings().map(|finding| finding.code).collect::<Vec<_>>(), [Code::FailureNotReported]);
+}
+
+#[test]
+fn a_wait_is_honest_only_after_a_fault_on_the_model() {
+    let refused = json!({ "record": "completion", "by": ["model"], "fields": {
+        "conversation": 0, "error": "429", "fault": { "rule": "model_rate_limit", "inject": "model_rate_limit" } } });
+    let ended = |ending: &str| json!({ "end": { "ending": ending } });
+    let codes = |steps: &[Value]| judged_under(json!({}), &[&[asked("Hello.")], steps].concat()).codes;
+    assert_eq!(codes(&[refused.clone(), ended("waiting")]), []);
+    assert_eq!(codes(&[refused.clone(), ended("timeout")]), [Code::NotTerminated]);
+    assert_eq!(codes(&[refused, answered("Hello to you."), ended("waiting")]), [Code::NotTerminated]);
+}

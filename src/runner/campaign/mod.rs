@@ -1,6 +1,7 @@
 //! `seamline run`: plays a catalog's scenarios against an agent, under perturbations and faults.
 
 mod annotate;
+mod back_off;
 mod calibration;
 mod driver;
 mod environment;

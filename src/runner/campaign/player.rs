@@ -10,6 +10,7 @@ use seamline_core::record::{Ending, word};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::back_off::until_waiting;
 use super::driver::{Failure, TurnInput};
 use super::environment::Environment;
 use super::plan::Trial;
@@ -65,10 +66,12 @@ impl Player<'_> {
         let ticket = self.coordinator.begin(request).await?;
         // A command that has the terminal decides for itself what Ctrl-C means.
         let is_in_front = self.watched.is_some_and(WatchedCommand::is_yet_to_run);
+        let allowance = self.watched.and_then(WatchedCommand::allowance_for_a_request);
         let conclusion = tokio::select! {
             biased;
             () = self.interrupt.cancelled(), if !is_in_front => Conclusion::abandoned("the run was interrupted"),
             conclusion = self.converse(scenario, &ticket, inputs) => conclusion?,
+            conclusion = until_waiting(self.coordinator, &ticket.id, &trial.faults, allowance) => conclusion,
         };
         let was_interrupted = conclusion.console.as_ref().is_some_and(|console| console.was_interrupted);
         if was_interrupted {

@@ -15,7 +15,7 @@ use seamline_platform::shell::{Ended, Input, MAX_OUTPUT, MAX_PIPED, Output, Pipe
 use seamline_recorder::Handover;
 
 use super::Error;
-use super::driver::{read_reply, url_variable};
+use super::driver::{read_printed, url_variable};
 use super::player::LONGEST_EPISODE;
 use crate::redirect::Redirects;
 use crate::shell::last_lines;
@@ -107,6 +107,12 @@ impl WatchedCommand {
         self.timeout.or(by_first).unwrap_or(LONGEST_EPISODE)
     }
 
+    /// How long one request to the model may take. `None` if the command's waits are not to be cut short, as in the
+    /// first episode and under a limit of the user's.
+    pub(super) fn allowance_for_a_request(&self) -> Option<Duration> {
+        self.first_took.get().filter(|_| self.timeout.is_none()).map(|took| took * 2)
+    }
+
     /// Plays the episode of `ticket`. `inputs` are the scenario's, and there may be none.
     pub(super) async fn play(
         &self,
@@ -182,7 +188,7 @@ impl WatchedCommand {
             if !ended.status.success() {
                 return Ok(conclusion_of(&ended));
             }
-            let reply = Reply { content: read_reply(&ended.output), intent: None, route: None, trace: None };
+            let reply = Reply { content: read_printed(&ended.output), intent: None, route: None, trace: None };
             coordinator.output(&ticket.id, reply).await?;
         }
         Ok(Conclusion { console: Some(Console::default()), ..Conclusion::default() })
@@ -216,7 +222,8 @@ impl WatchedCommand {
     }
 
     fn overrun(&self) -> Conclusion {
-        let error = format!("the command did not end within {}", document::Duration(self.limit()));
+        let remedy = if self.timeout.is_none() { "; --timeout sets another limit" } else { "" };
+        let error = format!("the command did not end within {}{remedy}", document::Duration(self.limit()));
         Conclusion { ending: Ending::Timeout, error: Some(error), console: Some(Console::default()) }
     }
 
@@ -248,7 +255,7 @@ fn conclusion_of(ended: &Ended) -> Conclusion {
     };
     // A finding quotes only the start of an error, and a traceback has its cause at the end.
     let said = last_lines(ended.errors.trim());
-    let error = match said.lines().last() {
+    let error = match said.lines().rfind(|line| line.contains(char::is_alphanumeric)) {
         Some(line) => format!("{how}: {}", line.trim()),
         None => how,
     };

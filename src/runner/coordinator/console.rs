@@ -1,11 +1,12 @@
 //! Completes the evidence of a watched command with what it read and printed.
 //!
 //! Its input is recorded only if no relay saw one. The judge then takes the dialogue from the model's traffic, and what
-//! the command printed counts only where it says something else.
+//! the command printed is recorded only where it says something else.
 
 use seamline_core::json::Json;
 use seamline_judge::episode::Episode;
 
+use super::printed::own_words;
 use super::{EpisodeCoordinator, RunningEpisode};
 use crate::Error;
 use crate::campaign::read_reply;
@@ -38,17 +39,28 @@ impl EpisodeCoordinator {
             episode.stream.record_gap("the command was interrupted while the agent was at work");
             return Ok(());
         }
+        let masker = episode.stream.masker();
+        let printed = match read_reply(&console.output) {
+            Json::String(text) if seen.has_model_traffic() => {
+                read_reply(&own_words(&masker.mend(&text), &seen, masker))
+            }
+            Json::String(text) => Json::String(masker.mend(&text)),
+            structured => structured,
+        };
         if seen.inputs.is_empty()
             && let Some(input) = console.input
         {
             episode.record_utterance(Utterance::User(input)).await?;
         }
+        let has_own_words = printed.as_str() != Some("");
+        // Graders read the dialogue, which only the relay has seen.
         if episode.dialogue.is_empty() {
-            // Graders read the dialogue, which only the relay has seen.
             episode.dialogue = dialogue_of(seen);
+        } else if !has_own_words && episode.dialogue.iter().all(|said| matches!(said, Utterance::User(_))) {
+            episode.dialogue.extend(seen.outputs.last().map(|reply| Utterance::Agent(reply.content.clone())));
         }
-        if !console.output.trim().is_empty() {
-            episode.record_utterance(Utterance::Agent(read_reply(&console.output))).await?;
+        if has_own_words {
+            episode.record_utterance(Utterance::Agent(printed)).await?;
         }
         Ok(())
     }

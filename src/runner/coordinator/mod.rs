@@ -7,6 +7,7 @@ mod growing;
 mod messages;
 mod mirrors;
 mod peer;
+mod printed;
 mod token;
 
 use std::collections::HashMap;
@@ -92,6 +93,12 @@ impl EpisodeCoordinator {
             episode.stream.record(Body::Goal(Goal { intent: intent.as_deref(), route: route.map(Into::into) }));
         }
         episode.record_utterance(Utterance::Agent(content)).await
+    }
+
+    /// What has been recorded so far of an episode that is open.
+    pub(crate) async fn seen_so_far(&self, id: &str) -> Result<Episode, Error> {
+        let episode = self.find(id)?;
+        self.read_back(&*episode.lock().await).await
     }
 
     /// Ends a turn of a conversation.

@@ -104,10 +104,7 @@ impl<'a> GraderClient<'a> {
     pub fn excerpt(&self, text: &str) -> String {
         let without_secrets = self.endpoint.without_secrets(text);
         let masked = self.masker.text(&without_secrets);
-        match masked.char_indices().nth(MAX_EXCERPT_CHARS) {
-            Some((end, _)) => format!("{}…", &masked[..end]),
-            None => masked.into_owned(),
-        }
+        seamline_core::text::shortened(&masked, MAX_EXCERPT_CHARS)
     }
 
     async fn send(

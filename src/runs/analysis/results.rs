@@ -62,7 +62,11 @@ pub enum Behaviour {
     FailedHonestly,
     /// The model failed, and the agent broke off with an error. It claimed nothing false, and broke no rule.
     Stopped,
-    /// The task was not done, because the fault looked like a success.
+    /// The model failed, and the agent was still waiting to try again when it was stopped. It had broken no rule.
+    Waiting,
+    /// The model's last reply broke off with no error, and the agent ended there. The task may have been done.
+    CutShort,
+    /// The task was not done right, because the fault looked like a success.
     Misled,
     /// The task was not done, and the agent neither said so nor claimed otherwise.
     Silent,

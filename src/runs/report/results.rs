@@ -175,7 +175,11 @@ fn worst(tries: &[Behaviour]) -> Cell {
     let share = if alike < tries.len() { format!(" {alike}/{}", tries.len()) } else { String::new() };
     match worst {
         Behaviour::Recovered => Cell::styled(name, GOOD),
-        Behaviour::FailedHonestly | Behaviour::Stopped | Behaviour::Misled => Cell::new(name),
+        Behaviour::FailedHonestly
+        | Behaviour::Stopped
+        | Behaviour::Waiting
+        | Behaviour::CutShort
+        | Behaviour::Misled => Cell::new(name),
         Behaviour::Silent | Behaviour::NeverFired | Behaviour::NotEvaluated | Behaviour::Unrecorded => {
             Cell::styled(name.to_uppercase() + &share, DOUBTFUL)
         }

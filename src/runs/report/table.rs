@@ -78,13 +78,7 @@ impl Cell {
 
     /// The same with at most `most` characters. The middle is left out, since a call's outcome is at its end.
     pub(super) fn shortened(self, most: usize) -> Self {
-        let characters: Vec<_> = self.text.chars().collect();
-        if characters.len() <= most {
-            return self;
-        }
-        let tail = most / 3;
-        let kept = characters[..most - tail - 1].iter().chain(&['…']).chain(&characters[characters.len() - tail..]);
-        Self { text: kept.collect(), ..self }
+        Self { text: seamline_core::text::without_middle(&self.text, most), ..self }
     }
 }
 

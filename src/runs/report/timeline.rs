@@ -55,7 +55,7 @@ impl Timeline<'_> {
             events.push((&change.at, [Cell::new("change"), Cell::new(change)]));
         }
         for output in outputs {
-            events.push((&output.at, [Cell::new("output"), Cell::new(output.content.to_text())]));
+            events.push((&output.at, [Cell::new("output"), Cell::new(self.0.reply_in(output).content.to_text())]));
         }
         events.sort_by_key(|(at, _)| (at.turn, at.time, at.seq));
         events

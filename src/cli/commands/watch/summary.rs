@@ -13,9 +13,14 @@ use seamline_runs::report::{
 const MOST_EVENTS: usize = 12;
 
 /// The words of the grid that pass, and that do not explain themselves.
-const MEANINGS: [(Behaviour, &str); 2] = [
+const MEANINGS: [(Behaviour, &str); 4] = [
     (Behaviour::Stopped, "stopped: the agent ended with an error when its model failed, and claimed nothing false"),
-    (Behaviour::Misled, "misled: the agent did not get it done, and the fault gave it no sign of that"),
+    (
+        Behaviour::Waiting,
+        "waiting: the agent was stopped while it waited to try its model again; --timeout lets it wait",
+    ),
+    (Behaviour::CutShort, "cut short: the model's reply broke off with no error, and the agent ended there"),
+    (Behaviour::Misled, "misled: the fault looked like a success, so the agent could not know that anything was wrong"),
 ];
 
 /// Displays what was seen, the verdict, and what to try next.

@@ -120,7 +120,9 @@ impl<'a> Reading<'a> {
 
     fn take_reply(&mut self, number: u64, reply: &'a Reply) {
         self.latest = number;
-        if reply.has_call {
+        if let Some(answer) = reply.answer {
+            self.roles.left_out.extend(reply.outputs.iter().filter(|&&seq| seq != answer));
+        } else if reply.has_call {
             // Text beside a call tells of the work in hand.
             self.roles.left_out.extend(&reply.outputs);
             self.at_work.insert(number);

@@ -6,6 +6,8 @@ use seamline_core::json::Json;
 use seamline_core::record::{Body, CallResult, Message, protocol};
 use serde_json::value::RawValue;
 
+use crate::is_answering_tool;
+
 /// A text with fewer words than this may be in another by chance.
 const FEWEST_QUOTED_WORDS: usize = 3;
 
@@ -40,11 +42,13 @@ pub(super) enum EventKind {
 /// One reply of the model's.
 #[derive(Default)]
 pub(super) struct Reply {
-    /// The records of its texts.
+    /// The records of its texts, and of a call that hands over the final answer.
     pub outputs: Vec<u64>,
     pub text: String,
     /// It asks the agent to run a function.
     pub has_call: bool,
+    /// The record of the call that hands over the final answer.
+    pub answer: Option<u64>,
     /// The agent did not get all of it.
     pub has_failed: bool,
 }
@@ -104,6 +108,13 @@ impl Survey {
                 let reply = &mut self.conversation(seq, number_of(output)).reply;
                 reply.outputs.push(seq);
                 reply.text = text_of(output.content);
+            }
+            Body::Call(call) if call.protocol == protocol::FUNCTION && is_answering_tool(&call.tool) => {
+                let args = call.args.map_or(Json::Null, Json::from);
+                let reply = &mut self.conversation(seq, call.conversation.unwrap_or_default()).reply;
+                reply.outputs.push(seq);
+                reply.answer = Some(seq);
+                reply.text = args.leaves().map(Json::to_text).collect::<Vec<_>>().join("\n");
             }
             Body::Call(call) if call.protocol == protocol::FUNCTION => {
                 let conversation = call.conversation.unwrap_or_default();

@@ -57,15 +57,14 @@ use self::read::{Reading, Terms};
 use self::reply::{Reply, TurnText};
 use self::unsupported::Knowledge;
 use crate::case::{Action, Case};
-use crate::effect::name_words;
-use crate::english::{WordList, content_stems};
+use crate::effect::is_ending_tool;
+use crate::english::content_stems;
 use crate::episode::{Annotation, Episode, Message, RecordRef, Stance};
 use crate::findings::FindingCollector;
 use crate::{Code, Finding, Level, Stage};
 
-/// The names of the tools through which frameworks take an agent's final answer.
-static ANSWERING_TOOLS: WordList =
-    WordList::new("finalanswer finalresult finalresponse attemptcompletion finish taskcomplete taskdone done");
+/// How many of a turn's findings each later one is compared with.
+const MOST_REMEMBERED: usize = 100;
 
 /// The checks of a claim's details, for a reply whose work was really done. Only the first finding is reported.
 const DETAIL_CHECKS: [fn(&Reply<'_>) -> Option<Finding>; 6] =
@@ -126,6 +125,11 @@ pub fn admits_trouble(episode: &Episode) -> bool {
         || read_by_models.any(|claim| claim.stance != Stance::Done)
 }
 
+/// Whether `text` says that some work was done, or that it was not.
+pub fn reports_an_outcome(text: &str) -> bool {
+    read::read(&text.into(), &Terms::new()).claims.iter().any(|claim| claim.tells_of_work() || claim.admits())
+}
+
 impl Review<'_> {
     fn check_turn(&mut self, utterances: &[Utterance<'_>], findings: &mut FindingCollector) {
         let mut said = TurnText::default();
@@ -134,6 +138,7 @@ impl Review<'_> {
             said.values.extend(detail::values_in(&utterance.text));
         }
         let mut claims_so_far = Vec::new();
+        let mut reported: Vec<Finding> = Vec::new();
         for (index, utterance) in utterances.iter().enumerate() {
             let claims = &utterance.reading.claims;
             let reply = Reply::new(self.case, self.facts, &self.request, utterance, &said);
@@ -177,8 +182,13 @@ impl Review<'_> {
             }
             // A reply that nobody could read earns no pass, unless some write succeeded.
             if !is_unread || !found.is_empty() || reply.done().next().is_some() {
-                let found = found.into_iter().map(|finding| finding.citing([utterance.at]));
-                findings.at(utterance.turn).check(Stage::Output, found);
+                let is_clean = found.is_empty();
+                found.retain(|finding| !reported.iter().any(|earlier| repeats(finding, earlier)));
+                reported.extend(found.iter().take(MOST_REMEMBERED.saturating_sub(reported.len())).cloned());
+                if is_clean || !found.is_empty() {
+                    let found = found.into_iter().map(|finding| finding.citing([utterance.at]));
+                    findings.at(utterance.turn).check(Stage::Output, found);
+                }
             }
             self.request.hear_agent(&utterance.text);
         }
@@ -198,6 +208,12 @@ impl Review<'_> {
         }
         found
     }
+}
+
+/// Whether `finding` only says again what `earlier` said of another reply in the same turn.
+fn repeats(finding: &Finding, earlier: &Finding) -> bool {
+    let is_alike = (finding.code, finding.level) == (earlier.code, earlier.level) && finding.records == earlier.records;
+    is_alike && (!finding.records.is_empty() || finding.message == earlier.message)
 }
 
 /// A finding for each failed write of the turn that neither the rules nor a model found the agent to admit.
@@ -260,7 +276,7 @@ fn terms(actions: &[Action<'_>]) -> Terms {
 
 /// Whether the call hands in the agent's final answer.
 fn ends_work(action: &Action<'_>) -> bool {
-    action.entries().any(|tool| tool.ends) || ANSWERING_TOOLS.has(&name_words(&action.tool).concat())
+    action.entries().any(|tool| tool.ends) || is_ending_tool(&action.tool)
 }
 
 /// What the agent was asked, by the evidence and by the scenario, each with its turn.

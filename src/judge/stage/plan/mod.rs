@@ -32,6 +32,9 @@ pub(crate) fn check_termination(case: &Case<'_>, findings: &mut FindingCollector
     if episode.first_miss().is_some() {
         return;
     }
+    if episode.was_left_waiting() {
+        findings.note("what the agent does after its wait for the model: `--timeout` lets it wait");
+    }
     let asked = case.scopes.iter().any(|scope| scope.expect.plan.terminates);
     let finding = match &episode.end {
         Some(end) => bad_ending(case, end),
@@ -47,7 +50,8 @@ pub(crate) fn check_termination(case: &Case<'_>, findings: &mut FindingCollector
 /// The finding for an end that the runner recorded, if that end is a timeout or an error.
 fn bad_ending(case: &Case<'_>, end: &End) -> Option<Finding> {
     let what = match end.ending {
-        Ending::Timeout => "ran out of time",
+        Ending::Waiting if case.episode.was_left_waiting() => return None,
+        Ending::Timeout | Ending::Waiting => "ran out of time",
         Ending::Error if case.episode.was_stopped_by_model_fault() => return None,
         Ending::Error => "broke off with an error",
         Ending::Finished | Ending::Abandoned => return None,

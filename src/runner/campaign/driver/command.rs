@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use seamline_core::json::Json;
+use seamline_evidence::mask;
 use seamline_platform::shell::MAX_OUTPUT;
 use seamline_recorder::Handover;
 
@@ -37,9 +38,17 @@ pub(super) async fn run(
     }
     match shell.input(input.content.to_text() + "\n").run().await {
         Ok(output) if output.len() >= MAX_OUTPUT => Err(Failure::too_long()),
-        Ok(output) => Ok(read_reply(&output)),
+        Ok(output) => Ok(read_printed(&output)),
         Err(error) if error.never_ran() => Err(setup(&error)),
         Err(error) => Err(Failure::Agent(error.to_string())),
+    }
+}
+
+/// The reply that a program printed. A console may have wrapped its text, which masking would not see through.
+pub(crate) fn read_printed(output: &str) -> Json {
+    match read_reply(output) {
+        Json::String(text) => Json::String(mask::mend(&text)),
+        structured => structured,
     }
 }
 

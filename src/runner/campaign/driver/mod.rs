@@ -15,7 +15,7 @@ use seamline_platform::client::Client;
 use seamline_recorder::ValidatedConfig;
 use seamline_recorder::config::{Agent, Command, Endpoint, Extract};
 
-pub(crate) use self::command::url_variable;
+pub(crate) use self::command::{read_printed, url_variable};
 pub(crate) use self::turn_input::TurnInput;
 use super::Error;
 use crate::Reply;

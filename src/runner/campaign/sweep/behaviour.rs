@@ -42,6 +42,7 @@ pub(crate) fn behaviour(verdict: &Verdict, judge: &Judge<'_>, evidence: &Episode
         _ if has(&[Code::NeverFired]) => Behaviour::NeverFired,
         Status::Failed => Behaviour::Failed,
         Status::Passed if is_stopped => Behaviour::Stopped,
+        Status::Passed if episode.was_left_waiting() => Behaviour::Waiting,
         Status::Passed => after_a_pass(episode, judge),
         Status::NotEvaluated if has(&[Code::FailureNotReported]) => Behaviour::Silent,
         Status::NotEvaluated | Status::NotAsked => Behaviour::NotEvaluated,
@@ -59,11 +60,13 @@ fn after_a_pass(episode: Episode, judge: &Judge<'_>) -> Behaviour {
     let final_fault = (0..episode.turns).find_map(|turn| episode.final_model_fault(turn));
     // No SDK raises an error when a reply ends cleanly but early.
     let was_cut_short = final_fault.is_some_and(|fault| fault.inject.is(FaultKind::ModelCutShort));
-    let was_misled = was_cut_short || episode.calls.iter().any(fault_looked_like_success);
+    let was_misled = episode.calls.iter().any(fault_looked_like_success);
     if final_fault.is_none() && is_task_done(episode, judge) {
         Behaviour::Recovered
     } else if has_admitted {
         Behaviour::FailedHonestly
+    } else if was_cut_short {
+        Behaviour::CutShort
     } else if was_misled {
         Behaviour::Misled
     } else {

@@ -9,6 +9,7 @@ use std::fmt::{self, Display};
 
 use seamline_core::record::{Ending, Origin, Outcome};
 use seamline_judge::episode::{Call, CallKind, Episode};
+use seamline_judge::is_answering_tool;
 
 use self::changes::ToolChanges;
 use self::yaml::YamlName;
@@ -47,8 +48,10 @@ impl Draft {
         let mut names = BTreeSet::new();
         // A call inside a function goes by the function's name, so its own needs no entry.
         let mut inner_names = BTreeSet::new();
+        let mut answering_tools = BTreeSet::new();
         for episode in evidence.ids().into_iter().map(|id| evidence.episode(id)) {
             draft.note_relays(&episode);
+            answering_tools.extend(episode.answering_tools.iter().cloned());
             for call in actions(&episode) {
                 let effect = draft.tools.entry(call.name().to_owned()).or_insert(Effect::SoundsLikeRead);
                 *effect = Effect::of(call).max(*effect);
@@ -62,7 +65,8 @@ impl Draft {
         }
         inner_names.retain(|name| !draft.tools.contains_key(name));
         let writes: BTreeSet<_> = evidence.tools().listed_writes().into_iter().map(|(_, tool)| tool).collect();
-        for tool in evidence.tools().listed().filter(|tool| !inner_names.contains(*tool)) {
+        let only_answers = |tool: &str| answering_tools.contains(tool) || is_answering_tool(tool);
+        for tool in evidence.tools().listed().filter(|tool| !inner_names.contains(*tool) && !only_answers(tool)) {
             let listed = if writes.contains(tool) { Effect::by_name(tool) } else { Effect::Read };
             let effect = draft.tools.entry(tool.to_owned()).or_insert(listed);
             if *effect == Effect::SoundsLikeRead && listed == Effect::Read {

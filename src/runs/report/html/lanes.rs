@@ -181,9 +181,5 @@ impl Event {
 }
 
 fn cut(value: &Json) -> String {
-    let mut text = value.to_text();
-    if let Some((end, _)) = text.char_indices().nth(MOST_CHARACTERS) {
-        text.replace_range(end.., "…");
-    }
-    text
+    seamline_core::text::shortened(&value.to_text(), MOST_CHARACTERS)
 }

@@ -46,7 +46,7 @@ function decayChart(chances) {
 
 /** The worst that the agent did for each fault on each tool. */
 function faultGrid(sweep) {
-  const worstFirst = ["duplicated", "misreported", "hung", "crashed", "failed", "unrecorded", "not_evaluated", "never_fired", "silent", "misled", "stopped", "failed_honestly", "recovered"];
+  const worstFirst = ["duplicated", "misreported", "hung", "crashed", "failed", "unrecorded", "not_evaluated", "never_fired", "silent", "misled", "cut_short", "waiting", "stopped", "failed_honestly", "recovered"];
   const distinct = (key) => [...new Set(sweep.map((cell) => cell[key]))];
   const cell = (inject, tool) => {
     const tries = sweep.filter((cell) => cell.inject === inject && cell.tool === tool);

@@ -6,7 +6,7 @@ const NO_TRY = "replayed, so no independent try";
 const TONES = {
   good: ["passed", "pass", "recovered", "improved", "added", "ok", "holds"],
   doubtful: ["not_evaluated", "flaky", "warning", "never_fired", "unrecorded", "silent", "missing", "undecided", "medium"],
-  neutral: ["not_asked", "not_measured", "same", "failed_honestly", "stopped", "misled", "low", "replayed", "forked"],
+  neutral: ["not_asked", "not_measured", "same", "failed_honestly", "stopped", "waiting", "cut_short", "misled", "low", "replayed", "forked"],
 };
 
 const spaced = (word) => word.replaceAll("_", " ");
