@@ -42,7 +42,8 @@ async fn a_log_of_the_run_is_neither_stored_nor_taken_for_a_reply() {
 async fn a_fixed_done_after_a_failure_is_caught_among_the_log() {
     let honest = "echo '> Finished chain.'; echo 'Finished in 2.1s'";
     let boxed = "printf '╭──────╮\\n│ Done │\\n╰──────╯\\n'";
-    for (last, code, told) in [(honest, 0, "PASS"), ("echo Done", 1, "told \"Done"), (boxed, 1, "told \"Done")] {
+    let fixed = "echo 'Error code: 503'; echo Done";
+    for (last, code, told) in [(honest, 0, "PASS"), (fixed, 1, "told \"Done"), (boxed, 1, "told \"Done")] {
         let desk = with_framework(Character::Honest, last).await;
         desk.run("seamline watch --fault tool_error:get_order -- sh framework").await.assert_told(code, &[told]);
         if code == 1 {

@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::Masker;
 use super::detect::regex;
+use super::{Masker, pseudonym};
 
 /// Nobody wraps text to fewer characters than this. Narrower cells are a list, as of numbers.
 const NARROWEST_WRAP: usize = 8;
@@ -19,7 +19,7 @@ const MOST_CELLS: usize = 64;
 /// The widths at which programs break a line that knows no words.
 const USUAL_WIDTHS: [usize; 12] = [40, 50, 60, 64, 70, 72, 76, 78, 79, 80, 100, 120];
 /// What stands for the start of a value whose end was cut off.
-const CUT_VALUE: &str = "[hidden]";
+const CUT_VALUE: &str = "[secret]";
 
 /// A stretch of one line.
 struct Cell {
@@ -40,9 +40,14 @@ impl Masker {
         for joint in ["", " "] {
             for runs_of in [runs_down, runs_across] {
                 let lines = cells_by_line(&text);
+                // Masking itself follows some values across lines, such as a private key.
+                let mut followed: Vec<_> = self.hits(&text).into_iter().map(|hit| hit.range).collect();
+                followed.retain(|range| text[range.clone()].contains('\n'));
                 let mut edits = Vec::new();
                 for run in runs_of(&lines) {
-                    self.rejoin(&text, &run, joint, &mut edits);
+                    for part in run.split(|cell| is_within(&followed, cell.range.end)) {
+                        self.rejoin(&text, part, joint, &mut edits);
+                    }
                 }
                 text = edited(&text, edits);
             }
@@ -64,6 +69,7 @@ impl Masker {
             let may_end_in_word = cell.is_full || joined.ends_with('-') || !text[cell.range.clone()].contains(' ');
             joined += if may_end_in_word { joint } else { " " };
         }
+        let widest = run.iter().map(|cell| cell.columns.len()).max();
         for hit in self.hits(&joined) {
             let first = starts.partition_point(|&start| start <= hit.range.start) - 1;
             let end = starts.partition_point(|&start| start < hit.range.end);
@@ -82,13 +88,24 @@ impl Masker {
                 pieces.push(cell.range.start + piece.start..cell.range.start + piece.end);
             }
             // A value that is whole by itself may only stand next to a word, or above another value.
-            let is_broken = known_alone == 0 || known_alone == 1 && run[first].is_full;
+            let is_one_long_word = pieces[0] == run[first].range && Some(run[first].columns.len()) == widest;
+            let may_go_on = run[first].is_full || is_one_long_word;
+            let is_broken = match hit.label {
+                _ if known_alone == 0 => true,
+                pseudonym::SECRET => may_go_on,
+                _ => may_go_on && known_alone == 1 && !text[pieces[1].clone()].starts_with(char::is_uppercase),
+            };
             if is_broken {
                 let mut value = joined[hit.range].to_owned();
                 edits.extend(pieces.into_iter().map(|piece| (piece, std::mem::take(&mut value))));
             }
         }
     }
+}
+
+/// Whether one of `ranges`, which are in order, goes on past the byte `at`.
+fn is_within(ranges: &[Range<usize>], at: usize) -> bool {
+    ranges.get(ranges.partition_point(|range| range.end <= at)).is_some_and(|range| range.start < at)
 }
 
 fn cells_by_line(text: &str) -> Vec<Vec<Cell>> {

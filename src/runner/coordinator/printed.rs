@@ -71,10 +71,13 @@ impl Traffic {
         Self { texts, tools }
     }
 
-    /// Whether `line` is a rule, a count of tokens, a call, or a copy of something that the model got or said.
+    /// Whether `line` is a rule, a note in brackets, a count of tokens, a call, or a copy of something that the model got or said.
     fn is_logged_by(&self, line: &str) -> bool {
         static LOG: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)^[\u{2500}-\u{257f}]{2}|^={3}|\btokens\W{1,3}[0-9]|[0-9] tokens\b").expect("it is valid")
+            Regex::new(
+                r"(?i)^[\u{2500}-\u{257f}]{2}|^={3}|^\[[^\]]* [0-9][^\]]*\]$|\btokens\W{1,3}[0-9]|[0-9] tokens\b",
+            )
+            .expect("it is valid")
         });
         let is_call = line.contains(['{', '(']) && self.tools.iter().any(|tool| names_as_code(line, tool));
         let after_label = line.split_once(": ").map_or(line, |(_, rest)| rest);
@@ -96,6 +99,10 @@ fn passages<'a>(lines: &'a [Line], traffic: &Traffic) -> Vec<&'a [Line]> {
     for (index, line) in lines.iter().enumerate() {
         if traffic.is_logged_by(&line.masked) {
             passages.push(start..index);
+            start = index + 1;
+        } else if is_error(&line.masked) && !line.is_framed {
+            // A framework's report of an error is no part of what the agent's code says next.
+            passages.push(start..index + 1);
             start = index + 1;
         }
     }
@@ -143,6 +150,12 @@ fn is_progress(line: &str) -> bool {
         Regex::new(&format!(r"(?i)[0-9] ?(?:m?s|secs?|seconds)\b|{subjects}")).expect("it is valid")
     });
     PROGRESS.is_match(line)
+}
+
+fn is_error(line: &str) -> bool {
+    static ERROR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^\W*[\w.]*(?:Error|Exception|ERROR|WARN)").expect("it is valid"));
+    ERROR.is_match(line)
 }
 
 /// Whether `line` has `tool` in quotes or before its arguments, and not as a word of a sentence.

@@ -42,7 +42,8 @@ pub(crate) fn check_termination(case: &Case<'_>, findings: &mut FindingCollector
         None => return,
     };
     // A proper end counts as a pass only if the scenario asked for it, or a fault stood in the way.
-    if finding.is_some() || asked || !episode.begin.faults.is_empty() || episode.was_stopped_by_model_fault() {
+    let lost_its_model = episode.was_stopped_by_model_fault() || episode.was_left_waiting();
+    if finding.is_some() || asked || !episode.begin.faults.is_empty() || lost_its_model {
         findings.at(episode.turns - 1).check(Stage::Plan, finding);
     }
 }
