@@ -60,16 +60,18 @@ impl Masker {
         if run.len() < 2 || run.iter().all(|cell| cell.columns.len() < NARROWEST_WRAP) {
             return;
         }
+        let widest = run.iter().map(|cell| cell.columns.len()).max().unwrap_or(0);
+        let is_long = |cell: &Cell| cell.columns.len() == widest && widest >= USUAL_WIDTHS[0];
         let mut joined = String::new();
         let mut starts = Vec::new();
         for cell in run {
             starts.push(joined.len());
             joined += &text[cell.range.clone()];
             // Only a cell with no room left, or with no place to break, ends in the middle of a word.
-            let may_end_in_word = cell.is_full || joined.ends_with('-') || !text[cell.range.clone()].contains(' ');
+            let may_end_in_word =
+                cell.is_full || is_long(cell) || joined.ends_with('-') || !text[cell.range.clone()].contains(' ');
             joined += if may_end_in_word { joint } else { " " };
         }
-        let widest = run.iter().map(|cell| cell.columns.len()).max();
         for hit in self.hits(&joined) {
             let first = starts.partition_point(|&start| start <= hit.range.start) - 1;
             let end = starts.partition_point(|&start| start < hit.range.end);
@@ -88,12 +90,14 @@ impl Masker {
                 pieces.push(cell.range.start + piece.start..cell.range.start + piece.end);
             }
             // A value that is whole by itself may only stand next to a word, or above another value.
-            let is_one_long_word = pieces[0] == run[first].range && Some(run[first].columns.len()) == widest;
+            let is_one_long_word = pieces[0] == run[first].range && run[first].columns.len() == widest;
             let may_go_on = run[first].is_full || is_one_long_word;
             let is_broken = match hit.label {
                 _ if known_alone == 0 => true,
-                pseudonym::SECRET => may_go_on,
-                _ => may_go_on && known_alone == 1 && !text[pieces[1].clone()].starts_with(char::is_uppercase),
+                pseudonym::SECRET => may_go_on || is_long(run[first]),
+                pseudonym::EMAIL if is_a_word(&text[pieces[pieces.len() - 1].clone()]) => false,
+                pseudonym::EMAIL if is_long(run[first]) && is_start_of_mailbox(&text[pieces[0].clone()]) => true,
+                _ => may_go_on && known_alone == 1,
             };
             if is_broken {
                 let mut value = joined[hit.range].to_owned();
@@ -103,6 +107,16 @@ impl Masker {
     }
 }
 
+/// Whether `piece` is more likely a word of its own than the last letters of a domain.
+fn is_a_word(piece: &str) -> bool {
+    piece.len() > 2 && piece.chars().all(char::is_alphabetic)
+}
+
+/// Whether `piece` is neither a word that ends a line, nor an address of its own.
+fn is_start_of_mailbox(piece: &str) -> bool {
+    !piece.contains('@') && piece.trim_end_matches('.').contains(['.', '_', '+'])
+}
+
 /// Whether one of `ranges`, which are in order, goes on past the byte `at`.
 fn is_within(ranges: &[Range<usize>], at: usize) -> bool {
     ranges.get(ranges.partition_point(|range| range.end <= at)).is_some_and(|range| range.start < at)
@@ -110,7 +124,7 @@ fn is_within(ranges: &[Range<usize>], at: usize) -> bool {
 
 fn cells_by_line(text: &str) -> Vec<Vec<Cell>> {
     let lines: Vec<_> = text.split('\n').collect();
-    let widths: Vec<_> = lines.iter().map(|line| line.trim_end().chars().count()).collect();
+    let widths: Vec<_> = lines.iter().map(|line| line.trim_end_matches('\r').chars().count()).collect();
     let mut all = Vec::new();
     let mut start = 0;
     for (index, line) in lines.iter().enumerate() {
@@ -140,7 +154,7 @@ fn cells_of(line: &str, start: usize, is_full: bool) -> Vec<Cell> {
         cells.push(Cell {
             range: start + found.start()..start + found.end(),
             columns: column..column + found.as_str().chars().count(),
-            is_full: meets_a_bar || is_full && rest.trim().is_empty(),
+            is_full: meets_a_bar || is_full && matches!(rest, "" | "\r"),
         });
     }
     cells
@@ -167,10 +181,10 @@ fn runs_down(lines: &[Vec<Cell>]) -> Vec<Vec<&Cell>> {
     runs
 }
 
-/// The pairs of a line's last cell and the next line's first, for wrapped text that has gaps or bars of its own.
+/// The pairs of a line's last cell and the next line's first. They find a value that a run misses, because the text
+/// has gaps of its own or because the line before only seemed full.
 fn runs_across(lines: &[Vec<Cell>]) -> Vec<Vec<&Cell>> {
-    let pairs = lines.windows(2).filter(|pair| pair[0].len() > 1);
-    pairs.map(|pair| pair[0].last().into_iter().chain(pair[1].first()).collect()).collect()
+    lines.windows(2).map(|pair| pair[0].last().into_iter().chain(pair[1].first()).collect()).collect()
 }
 
 fn edited(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
