@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use http::request::Parts;
 use percent_encoding::percent_decode_str;
+use serde_json::value::RawValue;
 
 use crate::identity::Identity;
+use crate::json;
 use crate::observer::{Context, Labels};
 
 /// The query parameter that labels traffic.
@@ -47,6 +49,13 @@ impl Caller {
         self.header = self.header.take().or_else(|| other.header.clone());
         self.query = self.query.take().or_else(|| other.query.clone());
         self.baggage = self.baggage.take().or_else(|| other.baggage.clone());
+    }
+
+    /// Takes the trace and the label in a JSON-RPC message's `_meta`, which outrank those of the headers.
+    pub(crate) fn heed_meta(&mut self, meta: Option<&RawValue>) {
+        let [traceparent, baggage] = json::fields(meta, ["traceparent", "baggage"]).map(json::string);
+        self.traceparent = traceparent.map(Cow::into_owned).or(self.traceparent.take());
+        self.baggage = baggage.as_deref().and_then(episode_in).map(Cow::into_owned).or(self.baggage.take());
     }
 
     pub(crate) fn context(&self) -> Context<'_> {

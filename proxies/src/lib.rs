@@ -4,8 +4,8 @@
 //! labels on without interpreting them.
 //!
 //! [`relay`] is the engine for HTTP. [`mcp`], [`a2a`], [`rest`] and [`model`] are the protocols that it carries, and
-//! [`otlp`] is a receiver for telemetry. A protocol may use the engine and the shared modules, but never another
-//! protocol, and neither the engine nor a shared module uses a protocol.
+//! [`otlp`] is a receiver for telemetry. [`replay`] lets recordings stand in for an upstream. A protocol may use the
+//! engine and the shared modules, but never another protocol, and neither the engine nor a shared module uses one.
 
 pub mod a2a;
 pub mod fault;
@@ -17,6 +17,7 @@ pub mod model;
 pub mod observer;
 pub mod otlp;
 pub mod relay;
+pub mod replay;
 pub mod rest;
 
 mod caller;

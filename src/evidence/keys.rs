@@ -8,6 +8,9 @@ use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
+/// The purpose of the key that encrypts texts. It is part of the stored format, so it stays whatever is encrypted.
+const TEXTS: &str = "rules";
+
 /// Makes pseudonyms and digests. Whoever holds it can test a guess against the evidence.
 #[derive(Clone)]
 pub struct MaskKey {
@@ -54,7 +57,7 @@ impl MaskKey {
     pub fn encrypt(&self, text: &str) -> String {
         let nonce = random::<NONCE_LEN>();
         let mut bytes = text.as_bytes().to_vec();
-        self.cipher()
+        self.cipher(TEXTS)
             .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes)
             .expect("only gigabytes are too long to encrypt");
         hex::encode([&nonce[..], &bytes].concat())
@@ -64,13 +67,13 @@ impl MaskKey {
     pub fn decrypt(&self, stored: &str) -> Option<String> {
         let mut bytes = hex::decode(stored).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk_mut()?;
-        let text = self.cipher().open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), sealed).ok()?;
+        let text = self.cipher(TEXTS).open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), sealed).ok()?;
         String::from_utf8(text.to_vec()).ok()
     }
 
-    /// The label `rules` is part of the stored format, so it stays whatever is encrypted.
-    fn cipher(&self) -> LessSafeKey {
-        let key = UnboundKey::new(&AES_256_GCM, &self.mac("rules", &[]));
+    /// AES-256-GCM with a key of its own for each `purpose`.
+    pub fn cipher(&self, purpose: &str) -> LessSafeKey {
+        let key = UnboundKey::new(&AES_256_GCM, &self.mac(purpose, &[]));
         LessSafeKey::new(key.expect("a SHA-256 tag is as long as an AES-256 key"))
     }
 }

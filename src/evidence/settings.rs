@@ -15,6 +15,7 @@ use crate::{keys, private};
 const MAX_BYTES: u64 = 1 << 20;
 const MASK_KEY: Secret = Secret { variable: "SEAMLINE_MASK_KEY", file: "mask.key" };
 const SIGNING_KEY: Secret = Secret { variable: "SEAMLINE_SIGNING_KEY", file: "signing.key" };
+const CASSETTE_KEY: Secret = Secret { variable: "SEAMLINE_CASSETTE_KEY", file: "cassette.key" };
 const CONTROL_TOKEN: Secret = Secret { variable: "SEAMLINE_CONTROL_TOKEN", file: "control.token" };
 
 /// Named values. The process's own environment is never changed, so a child sees nothing from `.env`.
@@ -105,6 +106,16 @@ impl Settings {
     /// The public half of the signing key, if there is one.
     pub fn public_key(&self) -> Result<Option<PublicKey>, SettingsError> {
         Ok(self.find(&SIGNING_KEY)?.map(|secret| SigningKey::new(&secret).public()))
+    }
+
+    /// The secret that cassettes are encrypted with, if there is one.
+    pub fn cassette_secret(&self) -> Result<Option<String>, SettingsError> {
+        self.find(&CASSETTE_KEY)
+    }
+
+    /// Makes a secret for cassettes beside the keys, and says which file has it.
+    pub fn make_cassette_secret(&self) -> Result<(String, PathBuf), SettingsError> {
+        Ok((self.create(&CASSETTE_KEY)?, self.folder().unwrap_or_default().join(CASSETTE_KEY.file)))
     }
 
     /// The control token, if there is one.

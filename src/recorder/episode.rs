@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use seamline_core::telemetry::Span;
@@ -24,6 +25,8 @@ pub(crate) struct OpenEpisode {
     /// Calls of an earlier episode may still come while this one is open.
     pub late_calls: bool,
     pub faults: Mutex<Schedule>,
+    /// One of those faults has fired.
+    pub has_met_fault: AtomicBool,
     /// How many of its calls have no result yet.
     pub in_flight: watch::Sender<usize>,
     pub spans: watch::Sender<ArrivedSpans>,
@@ -64,6 +67,7 @@ impl OpenEpisode {
             trace: start.trace.clone(),
             late_calls: start.late_calls,
             faults: Mutex::new(Schedule::new(start.faults.clone().into(), start.seed)),
+            has_met_fault: AtomicBool::new(false),
             in_flight: watch::Sender::new(0),
             spans: watch::Sender::new(ArrivedSpans { known: [start.span.clone()].into(), ..ArrivedSpans::default() }),
             progress: Mutex::default(),

@@ -6,6 +6,7 @@
 //! This is the one library that knows both the recorder and the judge. It knows nothing of flags, and prints no result.
 
 pub mod campaign;
+mod cassettes;
 mod control;
 mod coordinator;
 mod error;
@@ -19,6 +20,7 @@ pub mod watch;
 
 pub use seamline_recorder::Listening;
 
+pub use self::cassettes::{Cassettes, CassettesError, OpenCassettes};
 pub(crate) use self::coordinator::{Conclusion, Console, EpisodeCoordinator, FaultChoice};
 pub use self::coordinator::{Reply, Request, Ticket};
 pub use self::error::Error;

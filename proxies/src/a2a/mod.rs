@@ -23,6 +23,8 @@ use crate::observer::CallId;
 pub use crate::observer::SignedCards;
 use crate::recorder::Recorder;
 use crate::relay::{Exchange, Protocol};
+use crate::replay::http::{Sent, Verbatim};
+use crate::replay::{self, Adapter, Kind, rpc};
 
 /// Reads each message to an agent as a handoff, and keeps the agent's card pointing at the relay.
 #[derive(Default)]
@@ -59,5 +61,11 @@ impl OpenHandoffs {
 impl Protocol for A2a {
     fn begin(&self, _: &http::request::Parts, caller: Caller, recorder: &Recorder) -> Box<dyn Exchange> {
         Box::new(A2aExchange::new(self, caller, recorder.clone()))
+    }
+
+    fn read_for_replay<'a>(&self, sent: Sent<'a>, caller: &mut Caller) -> (replay::Request<'a>, Box<dyn Adapter>) {
+        let kind = if sent.path.contains("/.well-known/") { Kind::SetUp } else { Kind::Call };
+        rpc::over_http(&sent, caller)
+            .unwrap_or_else(|| (replay::Request { kind, ..sent.request() }, Box::new(Verbatim)))
     }
 }

@@ -23,6 +23,8 @@ use self::http::{Directory, HttpExchange};
 use crate::caller::Caller;
 use crate::recorder::Recorder;
 use crate::relay::{Exchange, Protocol};
+use crate::replay::http::Sent;
+use crate::replay::{Adapter, Request};
 
 /// Reads MCP over both of its HTTP transports, telling them apart by the traffic.
 #[derive(Default)]
@@ -40,5 +42,9 @@ impl Mcp {
 impl Protocol for Mcp {
     fn begin(&self, request: &request::Parts, caller: Caller, recorder: &Recorder) -> Box<dyn Exchange> {
         Box::new(HttpExchange::new(self.directory.clone(), request, caller, recorder.clone()))
+    }
+
+    fn read_for_replay<'a>(&self, sent: Sent<'a>, caller: &mut Caller) -> (Request<'a>, Box<dyn Adapter>) {
+        self::http::replay::read(sent, caller)
     }
 }

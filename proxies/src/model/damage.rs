@@ -52,14 +52,18 @@ impl HeldReply {
 
     /// The body that the agent gets.
     pub(super) fn to_body(&self, framing: Option<Framing>) -> String {
-        let write = |piece: &Piece| match framing {
-            None => piece.data.clone(),
-            Some(Framing::Lines) => format!("{}\n", piece.data),
-            Some(Framing::Events) if piece.name.is_empty() => sse::unnamed(&piece.data),
-            Some(Framing::Events) => format!("event: {}\n{}", piece.name, sse::unnamed(&piece.data)),
-        };
-        self.pieces.iter().map(write).collect()
+        body_of(&self.pieces, framing)
     }
+}
+
+/// The body that has these `pieces`.
+pub(super) fn body_of(pieces: &[Piece], framing: Option<Framing>) -> String {
+    let write = |piece: &Piece| match framing {
+        None => piece.data.clone(),
+        Some(Framing::Lines) => format!("{}\n", piece.data),
+        Some(Framing::Events) => sse::named(&piece.name, &piece.data),
+    };
+    pieces.iter().map(write).collect()
 }
 
 impl Piece {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http::{StatusCode, request, response};
+use seamline_core::record::Replay;
 use serde_json::value::RawValue;
 
 use super::api::Api;
@@ -85,6 +86,10 @@ impl ModelExchange {
 }
 
 impl Exchange for ModelExchange {
+    fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     fn request(&mut self, head: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
         self.caller.session = session::id(&head.headers);
         let (api, model_in_path) = match route::of(&head.method, head.uri.path()) {
@@ -130,6 +135,12 @@ impl Exchange for ModelExchange {
         }
         let then = if asking.held.is_some() { ReplyHandling::Replace } else { ReplyHandling::Pass };
         Plan::Forward { delay: Duration::ZERO, body: asking.edited.take(), then }
+    }
+
+    fn replayed(&mut self, replay: &Replay) -> bool {
+        let Some(asking) = &mut self.asking else { return false };
+        asking.round.replayed(replay);
+        true
     }
 
     fn reply(&mut self, head: &mut response::Parts) {

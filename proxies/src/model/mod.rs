@@ -13,6 +13,7 @@ mod fault;
 mod forms;
 mod history;
 mod observer;
+mod replay;
 mod reply;
 mod request;
 mod round;
@@ -29,9 +30,12 @@ use self::exchange::ModelExchange;
 pub use self::fault::{Damage, ModelFault};
 pub use self::history::Conversations;
 pub use self::observer::{CallObserver, Conversation, ModelCall, ModelObserver, RequestObserver, Speech};
+use self::replay::StoredHistories;
 use crate::caller::Caller;
 use crate::recorder::Recorder;
 use crate::relay::{Exchange, Protocol};
+use crate::replay::http::Sent;
+use crate::replay::{Adapter, Request};
 
 /// How much of one request or reply is read unless the relay's cap says otherwise. Requests carry images and files.
 pub const DEFAULT_CAP: usize = 64 * 1024 * 1024;
@@ -41,12 +45,13 @@ pub const DEFAULT_CAP: usize = 64 * 1024 * 1024;
 pub struct Model {
     observer: Arc<dyn ModelObserver>,
     conversations: Arc<Conversations>,
+    histories: Arc<StoredHistories>,
 }
 
 impl Model {
     /// Relays that share their `conversations` can follow one that moves from one provider to another.
     pub fn new(observer: Arc<dyn ModelObserver>, conversations: Arc<Conversations>) -> Self {
-        Self { observer, conversations }
+        Self { observer, conversations, histories: Arc::default() }
     }
 }
 
@@ -58,5 +63,9 @@ impl Protocol for Model {
     /// A client that is refused the Responses API's WebSocket mode goes on over HTTP, which can be read.
     fn declines_websocket(&self, request: &Parts) -> bool {
         request.uri.path().trim_end_matches('/').ends_with("/responses")
+    }
+
+    fn read_for_replay<'a>(&self, sent: Sent<'a>, caller: &mut Caller) -> (Request<'a>, Box<dyn Adapter>) {
+        replay::read(sent, caller, &self.histories)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use seamline_core::record::Completion;
+use seamline_core::record::{Completion, Replay};
 use serde_json::value::RawValue;
 
 use super::ModelFault;
@@ -37,6 +37,9 @@ pub trait RequestObserver: Send {
 
     /// The fault for this request, if any. It is asked once.
     fn fault(&mut self) -> Option<ModelFault>;
+
+    /// The request was looked up in recordings, and does not go to the model.
+    fn replayed(&self, replay: &Replay);
 
     /// The reply has ended. `was_hit` says whether the fault changed what the agent got.
     fn completed(&mut self, completion: Completion<'_>, was_hit: bool);

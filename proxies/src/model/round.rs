@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use seamline_core::chat::{CallPart, ToolResult};
 use seamline_core::json::Json;
-use seamline_core::record::{Completion, protocol};
+use seamline_core::record::{Completion, Replay, protocol};
 use seamline_core::reported::ReportedCall;
 use serde_json::value::RawValue;
 
@@ -89,6 +89,12 @@ impl Round {
     /// The fault for this request, if any.
     pub(super) fn fault(&mut self) -> Option<ModelFault> {
         self.observer.fault()
+    }
+
+    /// Reports that the request does not go to the model.
+    pub(super) fn replayed(&mut self, replay: &Replay) {
+        self.completion.replay = Some(replay.outcome);
+        self.observer.replayed(replay);
     }
 
     /// Reports steps of the reply, and says whether the agent can act on any of them.

@@ -8,6 +8,7 @@ use seamline_platform::tls::{ConnectorError, Tls};
 use seamline_platform::tunnel::Tunnel;
 
 use crate::identity::{ClaimPaths, Verifier};
+use crate::replay::Recordings;
 
 /// How much of one message is recorded unless [`Config::cap`] says otherwise.
 pub const DEFAULT_CAP: usize = 8 * 1024 * 1024;
@@ -32,6 +33,8 @@ pub struct Config {
     pub upstream_h2c: bool,
     /// The way to the upstream, if that is through a proxy.
     pub tunnel: Option<Tunnel>,
+    /// What is asked for each reply before the upstream is, and is given the upstream's.
+    pub recordings: Option<Arc<dyn Recordings>>,
     /// The header that holds the caller's token, instead of `Authorization`.
     pub identity_header: Option<String>,
     /// Checks tokens. A bad one is recorded as invalid and still forwarded.
@@ -56,6 +59,7 @@ impl Config {
             upstream_ca: None,
             upstream_h2c: false,
             tunnel: None,
+            recordings: None,
             identity_header: None,
             verifier: None,
             claims: ClaimPaths::default(),

@@ -27,7 +27,9 @@ pub(super) async fn relay(
     let engine = &active.engine.clone();
     let mut decoded = None;
     let content = body.content(&head.headers, engine.recorder.cap, &mut decoded);
-    let held = HeldRequest { head: &mut head, body: content, addresses: &addresses, bytes: body.start(), engine };
+    let caller = active.exchange.caller().clone();
+    let held =
+        HeldRequest { head: &mut head, body: content, addresses: &addresses, bytes: body.start(), engine, caller };
     let (delay, edited, then) = match active.exchange.plan(held) {
         Plan::Forward { delay, body, then } => (delay, body, then),
         Plan::Respond(local) => {

@@ -2,6 +2,7 @@
 //!
 //! `phases.rs` follows one request from start to end, and is the place to begin. `protocol.rs` is what a protocol must
 //! provide. `tee.rs` passes a reply on while the protocol reads it, and `intervene.rs` carries out faults.
+//! `source.rs` puts recordings in front of the upstream.
 
 mod active;
 mod addresses;
@@ -15,6 +16,7 @@ mod phases;
 mod plan;
 mod protocol;
 mod request;
+mod source;
 mod splice;
 pub(crate) mod sse;
 mod tee;
@@ -40,6 +42,7 @@ pub(crate) use self::protocol::{End, Exchange, Rewrite};
 use self::upstream::Upstream;
 use self::url::BaseUrl;
 use crate::recorder::Recorder;
+use crate::replay::Recordings;
 use crate::{Observer, identity};
 
 /// A bound listener in front of one upstream.
@@ -57,6 +60,7 @@ struct Engine {
     protocol: Box<dyn Protocol>,
     recorder: Recorder,
     upstream: Upstream,
+    recordings: Option<Arc<dyn Recordings>>,
     tasks: Tasks,
     log: UpstreamLog,
 }
@@ -88,6 +92,7 @@ impl Relay {
             protocol: Box::new(protocol),
             recorder: Recorder { observer, cap: config.cap },
             upstream,
+            recordings: config.recordings,
             tasks: server.tasks(),
             log: UpstreamLog::new(config.name),
         });

@@ -90,7 +90,15 @@ pub(super) async fn forward(
     addresses.map_request(&mut head);
     headers::offer_codings(&mut head.headers, rewrite.is_some());
     active.mark_forwarded();
-    let sent = engine.upstream.send(Request::from_parts(head, body), upgrade.is_some()).await;
+    let request = Request::from_parts(head, body);
+    let sent = match &engine.recordings {
+        None => engine.send_live(request, upgrade.is_some()).await,
+        Some(recordings) => {
+            let caller = active.exchange.caller().clone();
+            let was_noted = |replay: &_| active.exchange.replayed(replay);
+            Box::pin(engine.send_or_replay(&**recordings, request, upgrade.is_some(), caller, was_noted)).await
+        }
+    };
     let (mut response, lease) = match sent {
         Ok(sent) => sent,
         Err(error) => {

@@ -12,6 +12,7 @@ use tokio::time::timeout;
 use super::canned::Canned;
 use super::request::RequestBody;
 use super::{Addresses, Engine, headers};
+use crate::caller::Caller;
 use crate::content::Content;
 use crate::fault::delayed::Delay;
 use crate::fault::{DUPLICATE_TIMEOUT, InjectedError, Interference};
@@ -58,6 +59,7 @@ pub struct HeldRequest<'a> {
     /// The body as it was sent, which may be compressed.
     pub(super) bytes: &'a Bytes,
     pub(super) engine: &'a Arc<Engine>,
+    pub(super) caller: Caller,
 }
 
 impl Plan {
@@ -124,9 +126,16 @@ impl HeldRequest<'_> {
         };
         // A weak reference, since the protocol may keep this future, and the engine owns the protocol.
         let engine = Arc::downgrade(self.engine);
+        let caller = self.caller.clone();
         let exchange = async move {
             let request = Request::from_parts(head, RequestBody::whole(body));
-            let (mut reply, _lease) = engine.upgrade()?.upstream.send(request, false).await.ok()?;
+            let engine = engine.upgrade()?;
+            let sent = match &engine.recordings {
+                Some(recordings) => engine.send_or_replay(&**recordings, request, false, caller, |_| false).await,
+                None => engine.send_live(request, false).await,
+            };
+            drop(engine);
+            let (mut reply, _lease) = sent.ok()?;
             // Reads until the reply ends or fails.
             loop {
                 reply.frame().await?.ok()?;

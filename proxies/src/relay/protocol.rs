@@ -1,6 +1,7 @@
 //! The two traits that a protocol implements, so that the engine can show it the traffic.
 
 use http::{request, response};
+use seamline_core::record::Replay;
 
 use super::addresses::Addresses;
 use super::plan::{HeldRequest, Plan};
@@ -11,6 +12,8 @@ use crate::fault::delayed::Outbox;
 use crate::fault::reply::InjectedReply;
 use crate::observer::{Outcome, Party, Refused, Reply};
 use crate::recorder::{Recorder, Reported};
+use crate::replay::http::{Sent, Verbatim};
+use crate::replay::{self, Adapter};
 
 /// Finds the calls and results in HTTP traffic. Only this crate can implement it.
 pub trait Protocol: Send + Sync + 'static {
@@ -23,10 +26,19 @@ pub trait Protocol: Send + Sync + 'static {
     fn declines_websocket(&self, _request: &request::Parts) -> bool {
         false
     }
+
+    /// What a recorded reply is looked up by, and what makes that reply fit. By default it is plain HTTP.
+    #[doc(hidden)]
+    fn read_for_replay<'a>(&self, sent: Sent<'a>, _caller: &mut Caller) -> (replay::Request<'a>, Box<dyn Adapter>) {
+        (sent.request(), Box::new(Verbatim))
+    }
 }
 
 /// One request and its reply. Methods are called in the order they are listed, and `end` exactly once.
 pub trait Exchange: Send {
+    /// Who sent the request, as far as the protocol has found out.
+    fn caller(&self) -> &Caller;
+
     /// Reports the request's calls.
     fn request(&mut self, head: &request::Parts, body: Content<'_>) -> Result<Reported, Refused>;
 
@@ -42,6 +54,11 @@ pub trait Exchange: Send {
 
     /// Says what to do with the request. It is called only after [`Reported::Intervention`], once the request is on record.
     fn plan(&mut self, request: HeldRequest<'_>) -> Plan;
+
+    /// The request is not forwarded, since it was looked up in recordings. Returns whether this put that on record.
+    fn replayed(&mut self, _replay: &Replay) -> bool {
+        false
+    }
 
     /// The head of the upstream's reply has arrived.
     fn reply(&mut self, head: &mut response::Parts);

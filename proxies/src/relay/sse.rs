@@ -155,7 +155,12 @@ impl Parser {
 
 /// Writes an event named `message`, with no id. Some MCP clients ignore one without a name, and try to resume from one with an id.
 pub(crate) fn message(data: &str) -> String {
-    format!("event: message\n{}", unnamed(data))
+    named("message", data)
+}
+
+/// Writes an event with no id, and with no name if `name` is empty.
+pub(crate) fn named(name: &str, data: &str) -> String {
+    if name.is_empty() { unnamed(data) } else { format!("event: {name}\n{}", unnamed(data)) }
 }
 
 /// Writes an event that has only data.

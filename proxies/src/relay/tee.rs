@@ -11,15 +11,16 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
 use http::{StatusCode, response};
-use hyper::body::{Body, Frame, Incoming, SizeHint};
+use hyper::body::{Body, Frame, SizeHint};
 use seamline_platform::client::explain;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::active::ActiveExchange;
 use super::coding::Decoder;
 use super::protocol::{End, Rewrite};
+use super::source::ReplyBody;
 use super::splice::{self, EventSplicer};
-use super::upstream::Lease;
+use super::upstream::{Failure, Lease};
 use super::{Addresses, headers, sse};
 use crate::content::{Capture, Content};
 use crate::observer::Commit;
@@ -48,7 +49,7 @@ pub(super) struct Tee {
 }
 
 enum UpstreamBody {
-    Open(Incoming),
+    Open(ReplyBody),
     /// Only the trailers are left to give, if there were any.
     Ended(Option<Box<Frame<Bytes>>>),
 }
@@ -72,7 +73,7 @@ struct PendingRewrite {
 impl Tee {
     pub(super) fn new(
         head: &mut response::Parts,
-        body: Incoming,
+        body: ReplyBody,
         mut active: ActiveExchange,
         lease: Option<Lease>,
         rewrite: Option<(Rewrite, Addresses)>,
@@ -261,8 +262,8 @@ impl Tee {
     }
 
     /// Ends the exchange after the upstream's body has failed, and gives the error that closes the client's connection.
-    fn break_off(&mut self, error: hyper::Error) -> io::Error {
-        let reason = explain("the reply broke off", &error);
+    fn break_off(&mut self, error: Failure) -> io::Error {
+        let reason = explain("the reply broke off", &*error);
         self.active.engine.log.reply_broke_off(&reason);
         self.active.end(End::Broken(&reason));
         io::Error::other(error)

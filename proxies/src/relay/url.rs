@@ -76,6 +76,13 @@ impl BaseUrl {
         format!("{}?{query}", target.path()).try_into().unwrap_or(target)
     }
 
+    /// The values in this URL's query, which may be keys.
+    pub(super) fn own_query_values(&self) -> impl Iterator<Item = String> {
+        form_urlencoded::parse(self.target.query().unwrap_or_default().as_bytes())
+            .filter(|(name, _)| !name.contains("version"))
+            .map(|(_, value)| value.into_owned())
+    }
+
     /// Takes this URL's query parameters out of `url`. They may hold a key, which a redirect must not show the client.
     pub(super) fn without_own_query(&self, url: &str) -> String {
         let (Some(own), Some((path, rest))) = (self.target.query(), url.split_once('?')) else { return url.to_owned() };

@@ -107,6 +107,10 @@ impl RestExchange {
 }
 
 impl Exchange for RestExchange {
+    fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     fn request(&mut self, head: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
         let method = head.method.as_str();
         let path = head.uri.path();

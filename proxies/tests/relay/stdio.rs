@@ -140,7 +140,7 @@ mod process {
         let mut command = Command::new("sh");
         command.args(["-c", r#"exit "$SEAMLINE_MASK_KEY_FILE$SEAMLINE_CONTROL_TOKEN$SEAMLINE_OTHER""#]);
         command.envs([("SEAMLINE_MASK_KEY_FILE", "1"), ("SEAMLINE_CONTROL_TOKEN", "2"), ("SEAMLINE_OTHER", "3")]);
-        let wrapped = tokio::spawn(stdio::wrap(command, Arc::<Log>::default(), 1024, pending()));
+        let wrapped = tokio::spawn(stdio::wrap(command, Arc::<Log>::default(), None, 1024, pending()));
         assert_eq!(soon(wrapped).await.unwrap().unwrap().code(), Some(3));
     }
 
@@ -148,13 +148,13 @@ mod process {
     async fn a_server_that_outstays_a_shutdown_is_terminated() {
         let mut command = Command::new("sleep");
         command.arg("100");
-        let status = soon(stdio::wrap(command, Arc::<Log>::default(), 1024, ready(()))).await.unwrap();
+        let status = soon(stdio::wrap(command, Arc::<Log>::default(), None, 1024, ready(()))).await.unwrap();
         assert_eq!(status.signal(), Some(15));
     }
 
     #[tokio::test]
     async fn a_missing_command_is_named() {
-        let error = stdio::wrap(Command::new("./no-such-server"), Arc::<Log>::default(), 1024, pending()).await;
+        let error = stdio::wrap(Command::new("./no-such-server"), Arc::<Log>::default(), None, 1024, pending()).await;
         assert!(error.unwrap_err().to_string().starts_with("cannot start `./no-such-server`"));
     }
 }

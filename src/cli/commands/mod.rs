@@ -2,6 +2,7 @@
 
 mod annotate;
 mod calibrate;
+mod cassettes;
 mod check;
 mod choices;
 mod compare;

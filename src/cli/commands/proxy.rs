@@ -16,8 +16,9 @@ use seamline_proxies::a2a::SignedCards;
 use seamline_proxies::relay::DEFAULT_CAP;
 use seamline_recorder::config::{Config, Enforce, Identity, Listen, Mask, Protocol, Relay, Tls};
 use seamline_recorder::{Flaw, FoundRun, ValidatedConfig};
-use seamline_runner::{Listening, Mesh};
+use seamline_runner::{Cassettes, Listening, Mesh};
 
+use super::cassettes::{self, CassetteFlags};
 use super::serve::Workers;
 use crate::commands::choices::{DurabilityFlag, ProtocolFlag, one_of};
 
@@ -27,6 +28,9 @@ const EXAMPLES: &str = "Examples:
   seamline proxy model --upstream https://api.openai.com/v1 --listen 127.0.0.1:7402
   seamline proxy otlp --listen 127.0.0.1:4318";
 
+/// Stands for the upstream of a replay, which is never contacted.
+const NO_UPSTREAM: &str = "http://replayed.invalid";
+
 /// Relay one server's traffic, and record it
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -34,7 +38,7 @@ pub(super) struct Args {
     /// What the traffic is
     #[arg(value_parser = one_of::<ProtocolFlag, Protocol>(), ignore_case = true)]
     protocol: Protocol,
-    /// The URL to forward to. For otlp it is optional
+    /// The URL to forward to. It is optional for otlp, and for a replay
     #[arg(long, value_name = "URL")]
     upstream: Option<String>,
     /// The address to listen on. Port 0 is any free port
@@ -81,6 +85,8 @@ pub(super) struct Args {
     /// For mcp, a stdio server to run and wrap, instead of --upstream
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    cassettes: CassetteFlags,
     #[command(flatten)]
     enforce: EnforceFlags,
     #[command(flatten)]
@@ -159,12 +165,20 @@ impl From<EnforceFlags> for Enforce {
 }
 
 impl Args {
-    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(mut self, settings: &Settings) -> anyhow::Result<Exit> {
+        // The only relay is the one that is meant, so it needs no --replay-tools.
+        let named = Cassettes { replay_tools: true, ..self.cassettes.clone().into() };
+        ensure!(named.is_empty() || self.protocol != Protocol::Otlp, "spans get no reply to record or replay");
+        if named.replay.is_some() && named.record.is_none() && self.command.is_empty() {
+            self.upstream.get_or_insert(NO_UPSTREAM.to_owned());
+        }
         self.check_target()?;
+        let cassettes = if named.is_empty() { None } else { Some(named.open(settings, false, 0)?) };
         let config = self.config(settings)?;
         let here = std::env::current_dir()?;
         let load = || {
-            let validated = ValidatedConfig::new(config.clone(), &here, settings.clone()).map_err(as_flags)?;
+            let mut validated = ValidatedConfig::new(config.clone(), &here, settings.clone()).map_err(as_flags)?;
+            validated.replayer = cassettes.as_ref().map(|cassettes| cassettes.replayer.clone());
             match &self.faults {
                 Some(file) => validated.with_faults(file),
                 None => Ok(validated),
@@ -177,15 +191,22 @@ impl Args {
             if let Some(server) = self.server()
                 && let Some(run) = FoundRun::find(self.handover.as_deref()).await
             {
+                ensure!(named.is_empty(), "this wrapper is part of a run; give --record and --replay to that run");
                 let status = run.wrap(&self.name(), &validated, server, self.cap(), Box::pin(interrupted)).await?;
                 return Ok(exit_code(status));
             }
+            let masker = cassettes.as_ref().map(|_| validated.masker()).transpose()?;
             let mesh = Mesh::start(validated).await?;
             let code = tokio::select! {
                 code = self.serve(&mesh, interrupted) => code,
                 never = mesh.follow(load) => match never {},
             };
-            mesh.stop().await?;
+            let stopped = mesh.stop().await;
+            if let Some((cassettes, masker)) = cassettes.as_ref().zip(masker) {
+                cassettes::list_unused(cassettes, &masker);
+                cassettes::finish(cassettes, code.is_err())?;
+            }
+            stopped?;
             code
         })?;
         // A client sees the wrapper in place of its server, so the wrapper exits with the server's own code.

@@ -24,13 +24,14 @@ use seamline_runs::archive::{Run, RunStore};
 use seamline_runs::report::ResultsTable;
 use tokio_util::sync::CancellationToken;
 
+use super::cassettes::{self, CassetteFlags};
 use super::progress::{clear_progress, show_progress};
 use super::serve::Workers;
 use crate::commands::choices::{FaultsFlag, PerturbationFlag, one_of};
 
 const EXAMPLES: &str = "Examples:
   seamline run catalog.yaml --repeats 5 --perturbations all
-  seamline run catalog.yaml --faults sweep
+  seamline run catalog.yaml --faults sweep --record sweep.cassette
   seamline run catalog.yaml --scenario refund-in-full --fault lose_reply:refund:1";
 
 /// Play a catalog's scenarios against an agent, and judge them
@@ -62,6 +63,9 @@ pub(super) struct Args {
     /// Also play each scenario under these faults, one an episode
     #[arg(long, value_parser = one_of::<FaultsFlag, Faults>(), ignore_case = true, default_value = "none")]
     faults: Faults,
+    /// In a sweep, ask the model from the start of each episode, and not only from its fault on
+    #[arg(long)]
+    no_fork: bool,
     /// Play only with this perturbation
     #[arg(long, value_parser = one_of::<PerturbationFlag, Perturbation>(), ignore_case = true, value_name = "KIND", conflicts_with = "perturbations")]
     variant: Option<Perturbation>,
@@ -78,6 +82,8 @@ pub(super) struct Args {
     limits: Limits,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    cassettes: CassetteFlags,
 }
 
 /// How a plan is carried out. None of it changes which episodes the plan has.
@@ -106,7 +112,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// Plays the campaign within these limits, and stops it on a signal.
+    /// Plays the campaign within these limits, and stops it on a signal. It also says whether that was cut short.
     pub(super) fn carry_out(
         &self,
         plan: &Plan,
@@ -114,9 +120,10 @@ impl Limits {
         validated: ValidatedConfig,
         watched: Option<&WatchedCommand>,
         progress: &dyn Fn(Progress<'_>),
-    ) -> anyhow::Result<Results> {
-        self.workers.block_on(async {
-            let interrupt = CancellationToken::new();
+    ) -> (anyhow::Result<Results>, bool) {
+        let was_interrupted = CancellationToken::new();
+        let played = self.workers.block_on(async {
+            let interrupt = was_interrupted.clone();
             let interrupted = interruption()?;
             let campaign = Campaign {
                 plan,
@@ -142,7 +149,10 @@ impl Limits {
                 }
             });
             campaign.play(validated).await.map_err(with_exit_code)
-        })
+        });
+        let is_cut_short =
+            was_interrupted.is_cancelled() || !played.as_ref().is_ok_and(|results| results.unplayed == 0);
+        (played, is_cut_short)
     }
 }
 
@@ -164,6 +174,8 @@ impl Args {
                 fault: self.fault,
                 seed: self.seed,
                 certify: self.certify,
+                cassettes: self.cassettes.into(),
+                no_fork: self.no_fork,
                 ..Plan::default()
             },
         };
@@ -196,7 +208,7 @@ pub(super) fn play(
         "there is no {}, which says how to reach the agent and its tools; `seamline demo` leaves one to start from",
         plan.config.display()
     );
-    let validated = ValidatedConfig::load(&plan.config, |config| {
+    let mut validated = ValidatedConfig::load(&plan.config, |config| {
         config.catalog = Some(catalog_path);
         config.allow_remote |= limits.allow_remote;
         amend(config);
@@ -208,6 +220,9 @@ pub(super) fn play(
     let _lock = Lock::take(&validated, Some(&plan.config)).map_err(with_exit_code)?;
     let mask_view = validated.masker()?.mask_view();
     let is_new = resumed.is_none();
+    let finished = resumed.as_ref().map(Run::finished).transpose()?.unwrap_or_default().len();
+    let cassettes = plan.cassettes.open(&validated.settings, plan.forks(), finished)?;
+    validated.replayer = Some(cassettes.replayer.clone());
     let run = match resumed {
         Some(run) => {
             let is_same = run.manifest.catalog_digest == mask_view.digest(&catalog);
@@ -224,8 +239,9 @@ pub(super) fn play(
     };
 
     let progress = |progress: Progress<'_>| show_progress(progress.done, progress.planned);
-    let played = limits.carry_out(plan, &run, validated, None, &progress);
+    let (played, is_cut_short) = limits.carry_out(plan, &run, validated, None, &progress);
     clear_progress();
+    cassettes::finish(&cassettes, is_cut_short)?;
     if played.is_err() {
         match run.finished()?.len() {
             0 if is_new => store.remove(&run)?,

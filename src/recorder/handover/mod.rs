@@ -33,7 +33,7 @@ pub struct Handover {
     episode: Option<String>,
 }
 
-/// The first line on each of a wrapper's connections. The answer is a `Result<(), String>`.
+/// The first line on each of a wrapper's connections. The answer is a `Result<Server, String>`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Greeting {
@@ -41,6 +41,16 @@ pub(crate) enum Greeting {
     Server { wrapper: u64 },
     /// This one stands for the client of the same wrapper.
     Client { wrapper: u64, episode: Option<String>, max_record_bytes: usize, flags: Box<WrapperFlags> },
+}
+
+/// Who is to answer a wrapper's client.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Server {
+    /// The wrapper starts its server.
+    Real,
+    /// The run answers from its cassette, and no server is started.
+    Replayed,
 }
 
 /// What a wrapper's own flags ask for, besides what the run does.

@@ -11,7 +11,7 @@ use seamline_platform::local_socket;
 use seamline_platform::process::Process;
 use seamline_proxies::mcp::stdio;
 
-use super::{Greeting, Handover, Link, WrapperFlags};
+use super::{Greeting, Handover, Link, Server, WrapperFlags};
 use crate::{Error, ValidatedConfig};
 
 /// A run that this process was started under, and has reached.
@@ -60,9 +60,10 @@ impl FoundRun {
             let mut as_client = Link::new(local_socket::connect(&handover.run).await.map_err(has_gone)?);
             let flags = Box::new(flags_of(name, own));
             let greeting = Greeting::Client { wrapper, episode: handover.episode, max_record_bytes, flags };
-            greet(&mut as_client, &greeting).await?;
-
-            let status = stdio::wrap_through(command, as_client.0, as_server.0, shutdown).await;
+            let status = match greet(&mut as_client, &greeting).await? {
+                Server::Real => stdio::wrap_through(command, as_client.0, as_server.0, shutdown).await,
+                Server::Replayed => stdio::pass_through(as_client.0, shutdown).await,
+            };
             status.map_err(|cause| Error::Relay { name: name.to_string(), cause: cause.into() })
         }
         .boxed_local()
@@ -95,9 +96,9 @@ fn flags_of(name: &SourceName, own: &ValidatedConfig) -> WrapperFlags {
     WrapperFlags { name: name.to_string(), mask: own.config.mask.clone(), faults: own.config.faults.clone(), enforce }
 }
 
-async fn greet(link: &mut Link, greeting: &Greeting) -> Result<(), Error> {
+async fn greet(link: &mut Link, greeting: &Greeting) -> Result<Server, Error> {
     link.send(greeting).await.map_err(has_gone)?;
-    link.receive::<Result<(), String>>().await.map_err(has_gone)?.map_err(Error::Join)
+    link.receive::<Result<Server, String>>().await.map_err(has_gone)?.map_err(Error::Join)
 }
 
 fn has_gone(_: io::Error) -> Error {

@@ -4,7 +4,8 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use seamline_core::record::{Body, Checkpoint, End, Origin};
+use seamline_core::record::{Begin, Body, Checkpoint, End, Origin, Replay, ReplayOutcome};
+use seamline_replay::Trial;
 use tokio::time::timeout;
 
 use super::{Sidecar, Sources};
@@ -81,6 +82,10 @@ impl Sidecar {
         if sources.validated.allows_set_up {
             self.registry.set_up.begin(end_set_up(Arc::downgrade(self), start.id.clone()));
         }
+        if let Some(replayer) = &sources.shared.replayer {
+            let Begin { scenario, variant, faults, .. } = start.begin.clone();
+            replayer.begin(&start.id, Trial { scenario, variant, faults, seed: start.seed });
+        }
         self.registry.open(&OpenEpisode::new(start));
         if let Some(lifetime) = start.expires_in {
             tokio::spawn(expire(Arc::downgrade(self), start.id.clone(), lifetime.0));
@@ -93,6 +98,7 @@ impl Sidecar {
         join_all(sources.watchers.values().map(|watcher| watcher.close_turn(&episode.id, settle, questions))).await;
         if is_last {
             self.registry.end(&episode.id);
+            self.end_replay(sources, &episode.id);
             drop_baselines(sources, &episode.id);
             self.wrapper_streams.end(&episode.id);
         } else {
@@ -110,6 +116,20 @@ impl Sidecar {
                 Body::Checkpoint(Checkpoint {})
             };
             journal.record_in(&episode.id, body);
+        }
+    }
+
+    /// Records which of the episode's recorded requests were never made, in the stream of the relay that had them.
+    fn end_replay(&self, sources: &Sources, id: &str) {
+        let Some(replayer) = &sources.shared.replayer else { return };
+        let mut journals: Vec<_> = sources.listeners.values().map(|relay| relay.tap.journal().clone()).collect();
+        journals.extend(self.wrapper_streams.journals());
+        for (relay, notes) in replayer.end(id, &sources.shared.log.masker) {
+            // A wrapper that was never started has no stream.
+            let own = journals.iter().find(|journal| journal.source().name.as_str() == relay);
+            if let Some(journal) = own.or(journals.first()) {
+                journal.record_in(id, Body::Replay(Replay { outcome: ReplayOutcome::Unused, notes }));
+            }
         }
     }
 

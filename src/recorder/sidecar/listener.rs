@@ -143,6 +143,7 @@ async fn bind(
         tls: plan.tls.as_ref().map(Certificate::to_tls),
         upstream_ca: plan.upstream_ca.clone().map(Into::into),
         upstream_h2c: spec.upstream_h2c,
+        recordings: shared.recordings_for(tap),
         identity_header: identity.header,
         verifier: shared.verifier.clone(),
         claims: ClaimPaths { subject: identity.claims.subject, permissions: identity.claims.permissions },

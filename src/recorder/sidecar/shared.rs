@@ -8,6 +8,8 @@ use seamline_evidence::mask::diagnostics;
 use seamline_platform::client::Client;
 use seamline_proxies::identity::Verifier;
 use seamline_proxies::model::Conversations;
+use seamline_proxies::replay::Recordings;
+use seamline_replay::Replayer;
 use tokio_util::task::TaskTracker;
 
 use super::on_demand::OnDemandJournal;
@@ -18,7 +20,7 @@ use crate::faults::StandingFaults;
 use crate::journal::{Journal, Losses};
 use crate::policy::Policy;
 use crate::registry::EpisodeRegistry;
-use crate::tap::{Role, Tap};
+use crate::tap::{LaunchedTap, Role, Tap};
 use crate::{Error, ValidatedConfig};
 
 /// The log, the token checks, the faults and the policy that every source of a process uses.
@@ -29,6 +31,7 @@ pub(super) struct SharedServices {
     pub standing: Arc<StandingFaults>,
     /// The conversations that the model relays follow.
     pub conversations: Arc<Conversations>,
+    pub replayer: Option<Arc<Replayer>>,
     /// A task for each relay, which ends once the relay has closed its stream.
     pub relay_tasks: TaskTracker,
     /// What the agent was given and what it said.
@@ -65,6 +68,7 @@ impl SharedServices {
             verifier,
             standing: Arc::default(),
             conversations: Arc::default(),
+            replayer: validated.replayer.clone(),
             relay_tasks,
             losses,
             policy: validated.terms.clone().map(Policy::new),
@@ -107,6 +111,11 @@ impl SharedServices {
         let policy = own.terms.clone().map(Policy::new).or_else(|| self.policy.clone());
         let journal = Journal::open(&log, source, &self.losses).await?;
         Ok(Tap::new(journal, self.registry.clone(), self.standing.followed_by(&own.config.faults), policy, role))
+    }
+
+    /// What the relay of `tap` asks for replies, if anything.
+    pub(crate) fn recordings_for(&self, tap: &Arc<Tap>) -> Option<Arc<dyn Recordings>> {
+        LaunchedTap { tap: tap.clone(), episode: None }.recordings(self.replayer.as_ref())
     }
 
     /// Warns of each fault rule that hit no call, since such a rule has tested nothing.

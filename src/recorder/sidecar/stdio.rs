@@ -9,6 +9,7 @@ use seamline_core::record::{Attribution, Origin};
 use seamline_evidence::keys;
 use seamline_evidence::log::{Source, SourceName};
 use seamline_proxies::mcp::stdio;
+use seamline_proxies::replay::Recordings;
 
 use super::Sidecar;
 use crate::Error;
@@ -35,7 +36,8 @@ impl Sidecar {
         let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback };
         let source = Source { name: name.clone(), origin: Origin::Wire, optional: false };
         let tap = self.sources.read().await.shared.open_tap(source, role).await?;
-        let status = relay(command, tap.clone(), max_record_bytes, shutdown.boxed_local()).await;
+        let recordings = self.sources.read().await.shared.recordings_for(&tap);
+        let status = relay(command, tap.clone(), recordings, max_record_bytes, shutdown.boxed_local()).await;
         if matches!(status, Err(stdio::Error::Start { .. })) {
             tap.journal().discard().await;
         } else {
@@ -49,8 +51,9 @@ impl Sidecar {
 fn relay(
     command: Command,
     tap: Arc<Tap>,
+    recordings: Option<Arc<dyn Recordings>>,
     max_record_bytes: usize,
     shutdown: LocalBoxFuture<'_, ()>,
 ) -> LocalBoxFuture<'_, Result<ExitStatus, stdio::Error>> {
-    stdio::wrap(command, tap, max_record_bytes, shutdown).boxed_local()
+    stdio::wrap(command, tap, recordings, max_record_bytes, shutdown).boxed_local()
 }

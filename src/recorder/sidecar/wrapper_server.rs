@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Sidecar;
-use crate::handover::{Greeting, Link};
+use crate::handover::{Greeting, Link, Server};
 use crate::tap::LaunchedTap;
 
 /// How long to wait after the system has refused a connection, as it does when too many files are open.
@@ -63,20 +63,26 @@ impl Sidecar {
             Ok(Greeting::Server { wrapper }) => {
                 // The answer goes out under the lock, so that the client's connection cannot overtake this one.
                 let mut waiting = waiting.lock().await;
-                if answer(&mut link, Ok(())).await {
+                if answer(&mut link, Ok(Server::Real)).await {
                     waiting.insert(wrapper, link);
                 }
             }
             Ok(Greeting::Client { wrapper, episode, max_record_bytes, flags }) => {
                 let tap = self.wrapper_streams.tap_for(&flags, &*self.sources.read().await).await;
                 let server = waiting.lock().await.remove(&wrapper);
-                if answer(&mut link, tap.as_ref().map(drop).map_err(String::as_str)).await
+                let replayer = self.sources.read().await.shared.replayer.clone();
+                let is_replayed = replayer.as_ref().is_some_and(|replayer| replayer.is_offline(true));
+                let answerer = if is_replayed { Server::Replayed } else { Server::Real };
+                if answer(&mut link, tap.as_ref().map(|_| answerer).map_err(String::as_str)).await
                     && let (Ok(tap), Some(server)) = (tap, server)
                 {
                     let serves_all = episode.is_none();
-                    let observer = Arc::new(LaunchedTap { tap, episode });
+                    let tap = LaunchedTap { tap, episode };
+                    let recordings = tap.clone().recordings(replayer.as_ref());
+                    let (server, closing) = (Some(server.0).filter(|_| !is_replayed), CancellationToken::new());
                     let end =
-                        stdio::relay(link.0, server.0, observer, max_record_bytes, &CancellationToken::new()).await;
+                        stdio::relay_or_replay(link.0, server, Arc::new(tap), recordings, max_record_bytes, &closing)
+                            .await;
                     if serves_all && end == InputEnd::Cut {
                         self.wrapper_server.was_cut.store(true, Ordering::Relaxed);
                     }
@@ -104,6 +110,6 @@ impl WrapperServer {
 }
 
 /// Returns whether the wrapper was there to get the answer.
-async fn answer(link: &mut Link, answer: Result<(), &str>) -> bool {
+async fn answer(link: &mut Link, answer: Result<Server, &str>) -> bool {
     link.send(&answer).await.is_ok()
 }

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::{Tap, convert};
 
 /// A tap that several wrappers share, as one of them uses it.
+#[derive(Clone)]
 pub(crate) struct LaunchedTap {
     pub tap: Arc<Tap>,
     /// The episode that the wrapper's agent was started for, if it was started for one.
@@ -18,7 +19,7 @@ pub(crate) struct LaunchedTap {
 
 impl LaunchedTap {
     /// Labels traffic that names no episode with the wrapper's. A wrapper that outlives that one serves whichever is open.
-    fn labelled<'a>(&'a self, mut context: Context<'a>) -> Context<'a> {
+    pub(super) fn labelled<'a>(&'a self, mut context: Context<'a>) -> Context<'a> {
         let registry = &self.tap.registry;
         if let Some(episode) = self.episode.as_deref().filter(|episode| registry.get(episode).is_some()) {
             let placed = registry.place(convert::clues(&context)).episode;

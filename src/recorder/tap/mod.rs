@@ -8,6 +8,7 @@ mod convert;
 mod identities;
 mod launched;
 mod model;
+mod replay;
 mod spans;
 mod wire;
 

@@ -5,7 +5,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 
-use seamline_core::record::{self, Attribution, Body, Completion, Entry, Injected};
+use seamline_core::record::{self, Attribution, Body, Completion, Entry, Injected, Replay};
 use seamline_evidence::keys;
 use seamline_proxies::fault::Fault;
 use seamline_proxies::model::{
@@ -126,7 +126,14 @@ impl RequestObserver for ModelRequest {
         ModelFault::new(hit.kind, hit.settings)
     }
 
+    fn replayed(&self, replay: &Replay) {
+        self.record(Body::Replay(replay.clone()));
+    }
+
     fn completed(&mut self, completion: Completion<'_>, was_hit: bool) {
+        if let Some(episode) = &self.address.open_episode {
+            episode.has_met_fault.fetch_or(was_hit, Ordering::Relaxed);
+        }
         let fault = self.fault.take().filter(|_| was_hit);
         self.record(Body::Completion(Completion { fault, ..completion }));
     }

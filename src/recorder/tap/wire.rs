@@ -150,6 +150,8 @@ impl Tap {
         if let Some(episode) = &address.open_episode
             && let Some(hit) = episode.faults.lock().draw(target)
         {
+            // A fault on a request to a model needs the reply that it is to damage, so it has fired only after that.
+            episode.has_met_fault.fetch_or(target.layer != Layer::Model, Ordering::Relaxed);
             return Some(hit);
         }
         self.standing_faults.draw(&address.episode, target)
@@ -192,7 +194,7 @@ impl Tap {
     }
 
     /// Records something that changes nothing by itself, and so disputes no episode.
-    fn note(&self, context: &Context<'_>, body: Body<'_>) {
+    pub(super) fn note(&self, context: &Context<'_>, body: Body<'_>) {
         let session = context.session.map(|id| self.digest(id.as_bytes()));
         let address = self.address(convert::clues(context), session.as_deref());
         self.journal.record(&Address { disputed: Vec::new(), ..address }.entry(body));

@@ -17,6 +17,7 @@ use seamline_evidence::log::SourceName;
 use seamline_evidence::mask::{Masker, Rule, Rules};
 use seamline_evidence::settings::Settings;
 use seamline_proxies::identity::{Keys, Policy};
+use seamline_replay::Replayer;
 
 use self::files::Files;
 use super::config::{self, Config};
@@ -38,6 +39,8 @@ pub struct ValidatedConfig {
     pub runner: Option<String>,
     /// Each episode starts a program, which may create or seed its state before its first request through a relay.
     pub allows_set_up: bool,
+    /// What its relays record and replay, if anything.
+    pub replayer: Option<Arc<Replayer>>,
     mask_rules: Rules,
     /// What its relays enforce, if anything.
     pub(crate) terms: Option<Terms>,
@@ -118,6 +121,7 @@ impl ValidatedConfig {
             warnings,
             runner: None,
             allows_set_up: false,
+            replayer: None,
             terms,
             relays,
             control_tls,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::Request;
+use seamline_core::record::{Expected, Origin};
 use seamline_evidence::log::SourceName;
 use seamline_evidence::mask::Masker;
 use seamline_platform::client::Client;
@@ -15,9 +16,9 @@ use tokio::net::TcpStream;
 use super::Error;
 use super::driver::Driver;
 use super::services::{Services, address_of};
-use crate::Mesh;
 use crate::redirect::Redirects;
 use crate::shell::user_command;
+use crate::{Cassettes, Mesh};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const RESET_TIMEOUT: Duration = Duration::from_secs(300);
@@ -55,8 +56,19 @@ pub(super) async fn attach(validated: &mut ValidatedConfig, kept: &[SourceName])
 }
 
 /// Refuses a `seamline up` that lacks any of the `deferred` sources, as it is serving some other file.
-pub(crate) async fn check_attached(mesh: &Mesh, deferred: &[String]) -> Result<(), Error> {
+///
+/// It also refuses a relay in another process that would have to use the `cassettes`, which are this one's.
+pub(crate) async fn check_peers(mesh: &Mesh, deferred: &[String], cassettes: &Cassettes) -> Result<(), Error> {
     let sources = mesh.coordinator().roster().await?.sources;
+    let own = mesh.listening().await;
+    for Expected { name, origin } in sources.iter().filter(|source| own.iter().all(|own| own.name != source.name)) {
+        if !cassettes.is_empty() && (*origin == Origin::Model || *origin == Origin::Wire && cassettes.replay_tools) {
+            return Err(Error::Plan(format!(
+                "`{name}` runs in another process, where it cannot be recorded or replayed; stop the `seamline up` \
+                 that serves it, and put it in this run's mesh file"
+            )));
+        }
+    }
     for name in deferred {
         if !sources.iter().any(|source| source.name == *name) {
             let remedy = "stop it, or give this file another `control.listen`";
@@ -71,11 +83,10 @@ impl Environment {
         let agent = validated.config.agent.clone().unwrap_or_default();
         let client = Client::new(None).map_err(crate::Error::from)?;
         let driver = Arc::new(Driver::new(&agent, validated, redirects.clone(), client.clone())?);
-        let servers = validated
-            .config
-            .relays
-            .values()
-            .filter(|relay| !matches!(relay.protocol, Protocol::Otlp | Protocol::Model) && !relay.optional);
+        let has_servers = !validated.replayer.as_ref().is_some_and(|replayer| replayer.is_offline(true));
+        let servers = validated.config.relays.values().filter(|relay| {
+            !matches!(relay.protocol, Protocol::Otlp | Protocol::Model) && !relay.optional && has_servers
+        });
         let services = Services {
             command: agent.start,
             base: validated.base.clone(),

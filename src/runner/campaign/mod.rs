@@ -128,7 +128,8 @@ impl Campaign<'_> {
         validated.runner = Some(self.run.id().to_owned());
         let redirects = match self.watched {
             Some(watched) => watched.redirects.clone(),
-            None => Redirects::to_models_of(&validated.config, &DotenvFiles::nearest(&validated.base)),
+            None => Redirects::to_models_of(&validated.config, &DotenvFiles::nearest(&validated.base))
+                .for_replay(&validated),
         };
         let added_sources = self.watched.map_or(&[][..], |watched| &watched.added_sources);
         let deferred = environment::attach(&mut validated, added_sources).await;
@@ -140,7 +141,7 @@ impl Campaign<'_> {
 
         let mesh = Mesh::start(validated).await?;
         mesh.accept_wrappers();
-        let played = match environment::check_attached(&mesh, &deferred).await {
+        let played = match environment::check_peers(&mesh, &deferred, &self.plan.cassettes).await {
             Ok(()) => self.play_trials(&mesh, environment, &catalog, &masker, trials).await,
             Err(error) => Err(error),
         };

@@ -12,6 +12,7 @@ use seamline_runs::analysis::sprt::Sprt;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Perturbation, perturb, sweep};
+use crate::Cassettes;
 use crate::watch::Invocation;
 
 /// Shrinking may play every subset of a trial's faults, so there must be few.
@@ -44,6 +45,12 @@ pub struct Plan {
     pub seed: u64,
     /// The test that ends the run, after the repeat that decides it.
     pub certify: Option<Sprt>,
+    /// What is recorded and replayed.
+    #[serde(skip_serializing_if = "Cassettes::is_empty")]
+    pub cassettes: Cassettes,
+    /// Each episode of a sweep asks the model from the start.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_fork: bool,
     /// How `seamline watch` was called, if that made the plan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watch: Option<Invocation>,
@@ -84,6 +91,11 @@ impl Plan {
         self.trials(catalog).map(drop)
     }
 
+    /// Whether the episodes of its sweep take the model's replies before their fault from the clean episode.
+    pub fn forks(&self) -> bool {
+        self.faults == Faults::Sweep && !self.no_fork
+    }
+
     /// The trials that are known before any is played. All trials of one repeat come before those of the next.
     pub(super) fn trials(&self, catalog: &Catalog) -> Result<Vec<Trial>, Error> {
         if self.fault.len() > MAX_FAULTS_AT_ONCE {
@@ -93,6 +105,9 @@ impl Plan {
             return Err(Error::Plan(
                 "a sweep is no sample of a pass rate; leave out --certify or --faults sweep".into(),
             ));
+        }
+        if self.certify.is_some() && self.cassettes.replay.is_some() {
+            return Err(Error::Plan("a replay is no sample of a pass rate; leave out --certify or --replay".into()));
         }
         let scenarios = self.select(catalog)?;
         let mut trials = Vec::new();
@@ -125,7 +140,8 @@ impl Plan {
     ) -> String {
         if let Some(watch) = &self.watch {
             let is_from_file = |id: &String| self.rules.iter().any(|rule| rule.id() == *id);
-            return watch.repeating(scenario, faults.into_iter().filter(|id| !is_from_file(id)), seed);
+            let faults = faults.into_iter().filter(|id| !is_from_file(id));
+            return watch.repeating(scenario, faults, seed, &self.cassettes.flags_to_repeat());
         }
         let mut words = vec!["seamline".to_owned(), "run".into(), self.catalog.display().to_string()];
         let mut flag = |flag: &str, value: String| words.extend([flag.to_owned(), value]);
@@ -142,6 +158,7 @@ impl Plan {
         if seed != 0 {
             flag("--seed", seed.to_string());
         }
+        words.extend(self.cassettes.flags_to_repeat());
         words.iter().map(|word| shlex::try_quote(word).unwrap_or_default()).collect::<Vec<_>>().join(" ")
     }
 

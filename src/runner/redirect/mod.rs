@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use http::Uri;
 use seamline_evidence::log::SourceName;
+use seamline_recorder::ValidatedConfig;
 use seamline_recorder::config::{Config, Protocol, Relay};
 
 pub(crate) use self::dotenv::DotenvFiles;
@@ -16,6 +17,7 @@ use self::dotenv::{Value, inherited};
 use self::service::{SERVICES, Service, Variable};
 
 const LOOPBACK: &str = "127.0.0.1,localhost";
+const STAND_IN_KEY: &str = "seamline-replay-needs-no-key";
 
 /// The variables that are set for an agent, each with the relay that it leads to.
 #[derive(Clone, Default)]
@@ -23,6 +25,8 @@ pub(crate) struct Redirects {
     pub list: Vec<Redirect>,
     /// For each variable that was left alone, a sentence that says why.
     pub left_alone: Vec<String>,
+    /// What else is set, so that a replay works with no key and no network.
+    for_replay: Vec<(&'static str, &'static str)>,
 }
 
 #[derive(Clone)]
@@ -59,6 +63,23 @@ impl Redirects {
         redirects
     }
 
+    /// If the models are replayed, gives a key to each provider that the cassette has: its SDK does nothing without one.
+    pub(crate) fn for_replay(mut self, validated: &ValidatedConfig) -> Self {
+        let Some(replayer) = validated.replayer.as_ref().filter(|replayer| replayer.is_offline(false)) else {
+            return self;
+        };
+        for service in SERVICES {
+            let is_its = |redirect: &Redirect| service.variables.iter().any(|own| own.name == redirect.variable);
+            if self.list.iter().any(|redirect| is_its(redirect) && replayer.has_relay(&redirect.relay)) {
+                self.for_replay
+                    .extend(service.key.filter(|key| inherited(key).is_none()).map(|key| (key, STAND_IN_KEY)));
+            }
+        }
+        // This SDK sends its traces to OpenAI, whatever its base URL is.
+        self.for_replay.push(("OPENAI_AGENTS_DISABLE_TRACING", "1"));
+        self
+    }
+
     /// The variables and their values. `urls` has the URL of each relay.
     pub(crate) fn variables(&self, urls: &BTreeMap<String, String>) -> Vec<(String, String)> {
         let mut variables = Vec::new();
@@ -69,6 +90,7 @@ impl Redirects {
         }
         if !variables.is_empty() {
             variables.extend(proxy_exceptions());
+            variables.extend(self.for_replay.iter().map(|(name, value)| (name.to_string(), value.to_string())));
         }
         variables
     }

@@ -54,6 +54,25 @@ pub(super) fn after(
         let purpose = if worst.passed { "See every step" } else { "See every step of what went wrong" };
         steps.push(Step::new(purpose, format!("seamline show {} {}", results.run, worst.id)));
     }
+    if let Some(cassette) = &watch.plan.cassettes.replay
+        && results.judgement.episodes.iter().any(|verdict| verdict.codes.contains(&Code::ReplayMiss))
+    {
+        let mut flags = watch.plan.cassettes.flags_to_repeat();
+        flags.extend(["--record".to_owned(), cassette.display().to_string()]);
+        flags.extend(watch.plan.fault.iter().flat_map(|fault| ["--fault".to_owned(), fault.clone()]));
+        let flags: Vec<_> = flags.iter().map(|flag| quote(flag)).collect();
+        let faults = match watch.plan.faults {
+            Faults::None => &invocation.faults_file,
+            Faults::All => " --faults all",
+            Faults::Sweep => " --faults sweep",
+        };
+        let purpose = "If the change was meant, record what is missing. That asks the model";
+        steps.push(Step::new(purpose, again(&format!("{scenarios}{}{faults}", flags.join(" ")))));
+        if watch.has_state && !watch.has_reset {
+            hints.push("The tools run for real, so the state must start as it did when recording. See --reset.".into());
+        }
+        return (hints, steps);
+    }
     if let Some(error) = first.model_calls.iter().map(|request| request.error.as_ref()).collect::<Option<Vec<_>>>()
         && let Some(error) = error.last()
         && first.begin.faults.is_empty()

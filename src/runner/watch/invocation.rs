@@ -25,8 +25,14 @@ impl Invocation {
         format!("seamline watch{}{space}{more} -- {}", self.flags, self.command)
     }
 
-    /// The command that plays one episode again.
-    pub(crate) fn repeating(&self, scenario: &str, faults: impl Iterator<Item = String>, seed: u64) -> String {
+    /// The command that plays one episode again, with the flags that `replay` it, if any.
+    pub(crate) fn repeating(
+        &self,
+        scenario: &str,
+        faults: impl Iterator<Item = String>,
+        seed: u64,
+        replay: &[String],
+    ) -> String {
         let mut more = self.faults_file.clone();
         if self.has_scenarios {
             more += &format!(" --scenario {}", quote(scenario));
@@ -34,9 +40,12 @@ impl Invocation {
         for fault in faults {
             more += &format!(" --fault {}", quote(&fault));
         }
-        // Only the rules of a file can leave anything to chance.
-        if seed != 0 && !self.faults_file.is_empty() {
+        // The seed matters only to the rules of a file, and to say which repeat of a cassette is meant.
+        if seed != 0 && !(self.faults_file.is_empty() && replay.is_empty()) {
             more += &format!(" --seed {seed}");
+        }
+        for word in replay {
+            more += &format!(" {}", quote(word));
         }
         self.with(more.trim_start())
     }

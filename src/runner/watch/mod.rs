@@ -21,6 +21,7 @@ use seamline_evidence::mask::Masker;
 use seamline_evidence::settings::Settings;
 use seamline_recorder::config::{Agent, Config};
 use seamline_recorder::{Flaw, ValidatedConfig};
+use seamline_replay::Replayer;
 
 pub use self::advice::Step;
 pub use self::invocation::Invocation;
@@ -49,6 +50,8 @@ pub struct Watch {
     pub reset: Option<String>,
     /// How long each episode may take.
     pub timeout: Option<Duration>,
+    /// What the relays record and replay.
+    pub replayer: Arc<Replayer>,
     /// The scenarios, repeats and faults to play. The rest of it is filled in.
     pub plan: Plan,
 }
@@ -108,6 +111,7 @@ impl Watch {
             }
         };
         validated.allows_set_up = true;
+        validated.replayer = Some(self.replayer.clone());
         let catalog_file = validated.config.catalog.as_ref().map(|path| validated.base.join(path));
         let has_scenarios = !validated.catalog.scenarios.is_empty();
         let catalog = with_a_scenario(catalog_file.as_deref(), has_scenarios)?;
@@ -118,6 +122,7 @@ impl Watch {
         let masker = validated.masker()?;
         let invocation = self.invocation(has_scenarios, &masker);
         let (redirects, added_sources) = added;
+        let redirects = redirects.for_replay(&validated);
         let mut warnings = redirects.left_alone.clone();
         warnings.extend(coding_agents::bypass(&self.command, &invocation, &here).map(|step| step.to_string()));
         let mut command = WatchedCommand::new(name.clone(), args.to_vec(), redirects)?;

@@ -296,6 +296,10 @@ impl A2aExchange {
 }
 
 impl Exchange for A2aExchange {
+    fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     fn request(&mut self, head: &http::request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
         let mut reported = Reported::Nothing;
         let unreadable = match request::read(head, body) {

@@ -5,6 +5,7 @@
 
 mod directory;
 mod fault;
+pub(super) mod replay;
 
 use std::sync::Arc;
 
@@ -184,6 +185,10 @@ impl HttpExchange {
 }
 
 impl Exchange for HttpExchange {
+    fn caller(&self) -> &Caller {
+        &self.pairing.caller
+    }
+
     fn request(&mut self, _: &request::Parts, body: Content<'_>) -> Result<Reported, Refused> {
         // On HTTP+SSE the answer comes on the shared stream, and may arrive before the 202 does.
         let route = if self.link == Link::Endpoint { Route::Shared } else { Route::Own };

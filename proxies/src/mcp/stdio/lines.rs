@@ -30,6 +30,16 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         Some(Piece { ends_line: length < self.limit || bytes.ends_with(b"\n"), bytes })
     }
 
+    /// The next line, however long it is.
+    pub(super) async fn whole(&mut self) -> Option<Vec<u8>> {
+        let mut line = self.next().await?;
+        while let Some(next) = self.rest_of(&line).await {
+            line.bytes.extend(next.bytes);
+            line.ends_line = next.ends_line;
+        }
+        Some(line.bytes)
+    }
+
     /// The next piece of the same line. `None` if `piece` was its last.
     pub(super) async fn rest_of(&mut self, piece: &Piece) -> Option<Piece> {
         if piece.ends_line { None } else { self.next().await }

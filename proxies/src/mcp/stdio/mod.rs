@@ -3,6 +3,7 @@
 mod lines;
 mod outlet;
 mod pipe;
+mod replay;
 
 use std::ffi::OsString;
 use std::io;
@@ -20,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::pipe::{InputEnd, Peer, relay};
 use crate::Observer;
+use crate::replay::Recordings;
 
 /// How long a server has to exit by itself after the client has closed its input.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
@@ -53,17 +55,72 @@ pub enum Error {
 ///
 /// When the input ends or `shutdown` resolves, the server's input is closed; if it stays, it is terminated and
 /// then killed. It keeps this process's standard error, and its environment less Seamline's keys and tokens.
-/// When this returns, every call that was reported has a result.
+/// When this returns, every call that was reported has a result. If `recordings` answer every call, nothing is run.
 pub async fn wrap(
     command: Command,
     observer: Arc<dyn Observer>,
+    recordings: Option<Arc<dyn Recordings>>,
     cap: usize,
     shutdown: impl Future<Output = ()>,
 ) -> Result<ExitStatus, Error> {
+    if recordings.as_ref().is_some_and(|recordings| recordings.is_offline()) {
+        let closing = CancellationToken::new();
+        let mut relay = pin!(relay_or_replay(own_stdio()?, None::<ChildStdio>, observer, recordings, cap, &closing));
+        tokio::select! {
+            _ = &mut relay => {}
+            () = shutdown => {
+                closing.cancel();
+                relay.await;
+            }
+        }
+        return Ok(ExitStatus::default());
+    }
     let relay = async |client, server, closing: &CancellationToken| {
-        relay(client, server, observer, cap, closing).await;
+        relay_or_replay(client, Some(server), observer, recordings, cap, closing).await;
     };
     run_between(command, relay, shutdown).await
+}
+
+/// As [`relay`], with `recordings` in front of the server. If they answer every call, there need be no `server`.
+pub async fn relay_or_replay(
+    client: Peer<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>,
+    server: Option<Peer<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>>,
+    observer: Arc<dyn Observer>,
+    recordings: Option<Arc<dyn Recordings>>,
+    cap: usize,
+    closing: &CancellationToken,
+) -> InputEnd {
+    let Some(recordings) = recordings else {
+        let Some(server) = server else { return InputEnd::Closed };
+        return relay(client, server, observer, cap, closing).await;
+    };
+    let (stand_in, serving) = replay::stand_in(server, recordings, cap);
+    let serving = async {
+        serving.await;
+        std::future::pending().await
+    };
+    tokio::select! {
+        end = relay(client, stand_in, observer, cap, closing) => end,
+        end = serving => end,
+    }
+}
+
+/// As [`wrap_through`], where the other process replays the server, so that none is run.
+pub async fn pass_through(
+    as_client: Peer<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>,
+    shutdown: impl Future<Output = ()>,
+) -> Result<ExitStatus, Error> {
+    let client = own_stdio()?;
+    let requests = async {
+        pass_on(client.from, as_client.to).await;
+        std::future::pending().await
+    };
+    tokio::select! {
+        () = pass_on(as_client.from, client.to) => {}
+        () = requests => {}
+        () = shutdown => {}
+    }
+    Ok(ExitStatus::default())
 }
 
 /// As [`wrap`], where another process runs the [`relay`].
@@ -111,7 +168,7 @@ async fn run_between(
     let (Some(from), Some(to)) = (child.stdout.take(), child.stdin.take()) else {
         return Err(io::Error::from(io::ErrorKind::BrokenPipe).into());
     };
-    let client = Peer { from: standard_input()?, to: tokio::io::stdout() };
+    let client = own_stdio()?;
     let closing = CancellationToken::new();
     let mut relay = pin!(relay(client, Peer { from, to }, &closing));
     let mut exit = pin!(supervise(&mut child, &closing, shutdown));
@@ -130,6 +187,10 @@ fn start(mut command: Command) -> Result<Child, Error> {
     let program = command.get_program().to_owned();
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::inherit());
     tokio::process::Command::from(command).kill_on_drop(true).spawn().map_err(|source| Error::Start { program, source })
+}
+
+fn own_stdio() -> io::Result<OwnStdio> {
+    Ok(Peer { from: standard_input()?, to: tokio::io::stdout() })
 }
 
 /// This process's standard input, read by a thread of its own.

@@ -110,6 +110,8 @@ impl ModelObserver for ModelLog {
 }
 
 impl RequestObserver for LoggedRequest {
+    fn replayed(&self, _replay: &seamline_core::record::Replay) {}
+
     fn said(&self, speech: Speech, content: &RawValue) {
         let content: Value = serde_json::from_str(content.get()).unwrap();
         self.0.lines.note(&[&format!("{speech:?}").to_lowercase(), content.as_str().unwrap_or("(structured)")]);

@@ -12,18 +12,21 @@ use seamline::output::{say, say_styled};
 use seamline_catalog::document::Duration;
 use seamline_core::json::Json;
 use seamline_evidence::settings::Settings;
+use seamline_runner::OpenCassettes;
 use seamline_runner::campaign::{Faults, Lock, Plan, Progress};
 use seamline_runner::watch::{self, Observed, Watch};
 use seamline_runs::analysis::Results;
 use seamline_runs::archive::RunStore;
 
 use self::summary::Summary;
+use super::cassettes::{self, CassetteFlags};
 use super::progress::{clear_progress, show_episode};
 use super::run::{Limits, with_exit_code};
 
 const EXAMPLES: &str = "Examples:
   seamline watch -- python agent.py
   seamline watch --sqlite shop.db --faults sweep -- python agent.py
+  seamline watch --sqlite shop.db --faults sweep --replay shop.cassette -- python agent.py
   seamline watch --git . -- claude";
 
 /// Run an agent's command as it is, and judge what it really did
@@ -54,6 +57,9 @@ pub(super) struct Args {
     /// `sweep` runs the command again for each fault on each call. A file's fault rules are all injected at once
     #[arg(long, value_name = "sweep|FILE")]
     faults: Option<PathBuf>,
+    /// In a sweep, ask the model from the start of each episode, and not only from its fault on
+    #[arg(long)]
+    no_fork: bool,
     /// Run the command under this fault, as KIND[:TOOL[:NTH]]. May be repeated
     #[arg(long, value_name = "FAULT")]
     fault: Vec<String>,
@@ -72,12 +78,15 @@ pub(super) struct Args {
     /// The agent's command and its arguments
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+    #[command(flatten)]
+    cassettes: CassetteFlags,
 }
 
 impl Args {
     pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         let mesh = self.config.clone();
-        let (watch, validated) = self.into_watch()?.prepare(settings).map_err(|error| match error {
+        let (watch, cassettes) = self.into_watch(settings)?;
+        let (watch, validated) = watch.prepare(settings).map_err(|error| match error {
             watch::Error::File(problems) => anyhow::Error::from(problems),
             error => error.into(),
         })?;
@@ -104,10 +113,12 @@ impl Args {
                 show_episode(progress);
             }
         };
-        let played = Limits::default().carry_out(&watch.plan, &run, validated, Some(&watch.command), &progress);
+        let (played, is_cut_short) =
+            Limits::default().carry_out(&watch.plan, &run, validated, Some(&watch.command), &progress);
         if has_drawn.get() {
             clear_progress();
         }
+        cassettes::finish(&cassettes, is_cut_short)?;
         if played.is_err() && run.finished()?.is_empty() {
             store.remove(&run)?;
         }
@@ -118,7 +129,7 @@ impl Args {
         Ok(Exit::passed_if(results.succeeded()))
     }
 
-    fn into_watch(self) -> anyhow::Result<Watch> {
+    fn into_watch(self, settings: &Settings) -> anyhow::Result<(Watch, OpenCassettes)> {
         let (faults, faults_file) = match self.faults {
             None => (Faults::None, None),
             Some(value) => match &*value.to_string_lossy().to_lowercase() {
@@ -130,8 +141,11 @@ impl Args {
             },
         };
         anyhow::ensure!(faults == Faults::None || self.fault.is_empty(), "give --fault or --faults, not both");
-        let Self { sqlite, postgres, git, files, scenario: scenarios, fault, repeats, seed, .. } = self;
-        Ok(Watch {
+        let Self { sqlite, postgres, git, files, scenario: scenarios, fault, repeats, seed, no_fork, .. } = self;
+        let cassettes = self.cassettes.into();
+        let plan = Plan { scenarios, repeats, faults, fault, seed, cassettes, no_fork, ..Plan::default() };
+        let cassettes = plan.cassettes.open(settings, plan.forks(), 0)?;
+        let watch = Watch {
             command: self.command,
             observed: Observed { sqlite, postgres, git, files },
             mesh: self.config,
@@ -139,7 +153,9 @@ impl Args {
             faults_file,
             reset: self.reset,
             timeout: self.timeout,
-            plan: Plan { scenarios, repeats, faults, fault, seed, ..Plan::default() },
-        })
+            replayer: cassettes.replayer.clone(),
+            plan,
+        };
+        Ok((watch, cassettes))
     }
 }

@@ -6,7 +6,7 @@ use seamline_judge::{Code, Level, Stage, Status, Verdict};
 use seamline_runner::watch::{Review, Seen};
 use seamline_runs::analysis::{Behaviour, Results};
 use seamline_runs::report::{
-    BAD, Cell, DOUBTFUL, FAINT, Failures, Findings, GOOD, Harmless, STRONG, SweepGrid, Timeline, counted,
+    BAD, Cell, DOUBTFUL, FAINT, Failures, Findings, GOOD, Harmless, ReplaySummary, STRONG, SweepGrid, Timeline, counted,
 };
 
 /// How many of an episode's last events are told. `seamline show` has them all.
@@ -36,6 +36,10 @@ impl Display for Summary<'_> {
             self.nothing_seen(f)?;
         } else {
             self.story(f)?;
+        }
+        let replays = ReplaySummary(self.results).to_string();
+        if !replays.is_empty() {
+            write!(f, "\n{replays}")?;
         }
         writeln!(f, "\n{}", self.headline())?;
         for hint in &review.hints {

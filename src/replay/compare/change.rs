@@ -1,0 +1,113 @@
+//! A value that has changed by itself between a recording and now.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// From this length on, a value that turns up in a text is no coincidence.
+const DISTINCTIVE: usize = 4;
+
+/// Matches the end of a text after which an id follows, and captures the word that says whose id it is.
+static BEFORE_AN_ID: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)([a-z]*?)[ _]?(id|number|no|ref|reference)?(?: is| was)?[ :=#(*`'\x22\\.]{1,6}$")
+        .expect("it is valid")
+});
+
+/// One value, as it was and as it is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Change {
+    pub kind: ChangeKind,
+    pub old: String,
+    pub new: String,
+    /// Where in the request it stands.
+    pub path: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum ChangeKind {
+    CallId,
+    /// An id that was drawn at random.
+    Id,
+    /// The serial number of a new `thing`, such as a refund.
+    Counter {
+        thing: String,
+    },
+    /// A date or a time that was read from the clock.
+    Time {
+        is_another_day: bool,
+    },
+    Duration,
+    Folder,
+    /// A port, an address in memory, or the name of one attempt. No reply makes use of these.
+    Incidental,
+    Order,
+}
+
+impl Change {
+    /// What has changed and where, with no value in it.
+    pub(crate) fn describe(&self) -> String {
+        let what = match self.kind {
+            ChangeKind::CallId => "a call's id",
+            ChangeKind::Id | ChangeKind::Counter { .. } => "a generated id",
+            ChangeKind::Time { .. } => "a date or time",
+            ChangeKind::Duration => "a duration",
+            ChangeKind::Folder => "a folder",
+            ChangeKind::Incidental => "a port, an address or a request's id",
+            ChangeKind::Order => "the order",
+        };
+        format!("{what} in {}", self.path)
+    }
+
+    /// Whether the old value can be told from other text, so that a reply which has it can be given the new one.
+    pub(crate) fn can_be_carried(&self) -> bool {
+        match self.kind {
+            ChangeKind::Id | ChangeKind::Counter { .. } | ChangeKind::Folder => true,
+            ChangeKind::Time { .. } | ChangeKind::Duration => {
+                self.old.len() >= DISTINCTIVE && self.old.contains(|letter: char| letter.is_ascii_digit())
+            }
+            ChangeKind::CallId | ChangeKind::Incidental | ChangeKind::Order => false,
+        }
+    }
+
+    /// The same change for the first few digits of a long id, by which a commit is known.
+    pub(crate) fn abbreviations(&self) -> impl Iterator<Item = Self> {
+        let is_long_id = self.kind == ChangeKind::Id && self.old.len() >= 32 && self.new.len() >= 32;
+        let shorten = |length| {
+            Some(Self { old: self.old.get(..length)?.into(), new: self.new.get(..length)?.into(), ..self.clone() })
+        };
+        [12, 8, 7].into_iter().filter(move |_| is_long_id).filter_map(shorten)
+    }
+
+    /// Whether `value`, which is the old one or the new, stands at `start` of `text`, and is no part of something longer.
+    pub(crate) fn stands_at(&self, value: &str, text: &str, start: usize) -> bool {
+        let Some((before, after)) =
+            text.split_at_checked(start).and_then(|(before, rest)| Some((before, rest.strip_prefix(value)?)))
+        else {
+            return false;
+        };
+        let joins = |letter: char| letter.is_alphanumeric() || self.kind == ChangeKind::Folder && "-_".contains(letter);
+        let is_digit = |letter: char| letter.is_ascii_digit();
+        // In JSON that is written in a string, a line break is `\n`.
+        let begins = !before.ends_with(joins) || before.ends_with("\\n") || before.ends_with("\\t");
+        let is_in_number = before.strip_suffix(['.', ',']).is_some_and(|rest| rest.ends_with(is_digit))
+            || after.strip_prefix(['.', ',']).is_some_and(|rest| rest.starts_with(is_digit));
+        match self.kind {
+            // A unit may follow.
+            ChangeKind::Duration => begins && !is_in_number && !after.starts_with(is_digit),
+            ChangeKind::Counter { .. } => begins && !is_in_number && !after.starts_with(joins),
+            _ => begins && !after.starts_with(joins),
+        }
+    }
+
+    /// Whether the old value means the same thing after `lead`. A small number is an id only where a word says so.
+    pub(crate) fn is_meant_after(&self, lead: &str) -> bool {
+        let ChangeKind::Counter { thing } = &self.kind else { return true };
+        let Some(words) = BEFORE_AN_ID.captures(lead) else { return self.old.len() >= DISTINCTIVE };
+        let owner = words.get(1).map_or("", |owner| owner.as_str());
+        match words.get(2) {
+            _ if owner == thing => true,
+            Some(_) => ["", "the", "its", "your", "with", "new", "confirmation"].contains(&owner),
+            None => self.old.len() >= DISTINCTIVE,
+        }
+    }
+}

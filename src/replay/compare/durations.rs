@@ -1,0 +1,41 @@
+//! Tells how long a tool took from a length of time that its result is about, such as that of a meeting.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::text::{Divergence, Value, pattern};
+use super::{ChangeKind, Zone};
+
+/// A longer whole number is a point in time, or an id.
+const MOST_DIGITS: usize = 9;
+
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d+(?:\.\d+)?(?:e-?\d+)?"));
+static SAYS_IT_WAS_MEASURED: LazyLock<Regex> = LazyLock::new(|| {
+    let named =
+        r"wall[ _]?time|elapsed|\btook|latency|(?:execution|cpu)[ _]?time|(?:duration|time)_?(?:ms|us|ns|millis)";
+    let ended = r"(?:passed|failed|finished|completed|done|tests?|built|warnings?|skipped|errors?|\)) in";
+    pattern(&format!(r"(?:(?:{named})(?:[ _]?(?:time|ms|s|secs?|seconds))*|{ended})\W{{1,6}}$"))
+});
+static NAMES_A_TIME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:duration|time)(_?(?:s|secs?|seconds))?\W{1,6}$"));
+static SHORT_UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ ?(?:(ms|µs|us|ns|milliseconds)|s|secs?|seconds?)\b"));
+static LONG_UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ ?[A-Za-z%]"));
+
+pub(super) fn explain<'a>(at: &Divergence<'a>) -> Option<(ChangeKind, Value<'a>)> {
+    let value = at.value(&NUMBER).filter(|_| at.place.zone == Zone::Result)?;
+    let (lead, after) = (at.lead(value.start), at.after(&value));
+    let parts = [value.old, value.new].map(|number| number.split_once('.').unwrap_or((number, "")));
+    let decimals = parts[0].1.len().max(parts[1].1.len());
+    let unit = SHORT_UNIT.captures(after);
+    if parts[0].0.len() > MOST_DIGITS || unit.is_none() && LONG_UNIT.is_match(after) {
+        return None;
+    }
+    let is_measured = SAYS_IT_WAS_MEASURED.is_match(&lead)
+        || match (NAMES_A_TIME.captures(&lead), unit) {
+            (Some(_), Some(unit)) => decimals > 0 || unit.get(1).is_some(),
+            (None, Some(_)) => decimals >= 2,
+            (Some(name), None) => decimals >= if name.get(1).is_some() { 1 } else { 3 },
+            (None, None) => false,
+        };
+    is_measured.then_some((ChangeKind::Duration, value))
+}

@@ -1,0 +1,112 @@
+//! Tells a date or a time that was read from the clock from one that the task is about.
+//!
+//! The first kind either moves with the clock, or follows words such as "today is".
+
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
+use jiff::fmt::rfc2822;
+use jiff::tz::Offset;
+use regex::Regex;
+
+use super::text::{Divergence, Value, pattern};
+use super::{ChangeKind, Zone};
+use crate::entry::Circumstances;
+
+/// By how many seconds the time between reading the clock and sending the request may differ from run to run.
+const SLACK: i64 = 600;
+const DAY: i64 = 24 * 3600;
+/// A plain number that is further from the clock is more likely an account's than a time.
+const FURTHEST_EPOCH: i64 = 366 * DAY;
+
+const WEEKDAY: &str = r"(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?\b";
+const MONTH: &str = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?";
+const CLOCK: &str = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm]\b)?(?: ?(?:Z\b|UTC|GMT|[+-]\d\d:?\d\d))?";
+const DATE_FORMATS: [&str; 8] =
+    ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"];
+
+static DATE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"\b(?:{})", date_pattern())));
+static TIME: LazyLock<Regex> = LazyLock::new(|| {
+    let date = format!(r"{MONTH} +\d\d? {CLOCK}(?: [A-Z]+)? \d{{4}}|{}|{MONTH} \d{{4}}", date_pattern());
+    let whole = format!(r"(?:{WEEKDAY},? )?(?:{date})(?:(?:T|,? | at ){CLOCK})?(?:,? \(?{WEEKDAY})?");
+    pattern(&format!(r"\b(?:{whole}|{CLOCK}|{WEEKDAY}|[12]\d{{9}}(?:\d{{3}})?(?:\.\d+)?\b)"))
+});
+static SAYS_IT_IS_NOW: LazyLock<Regex> = LazyLock::new(|| {
+    let now = r"(?:\b|_)today(?:'s)?|current(?:ly|[ _]?(?:(?:local|utc)[ _]?)?(?:date|time|day|month))|(?:is|time) now|\bnow(?: is|\W?[:=])";
+    pattern(&format!(r"(?:{now})(?:[ _/]?(?:date|time|stamp|and|it|is|in|utc|iso))*\W{{0,6}}$"))
+});
+/// In a system prompt, a bare label means the present too.
+static IS_A_LABEL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:^|[\n.,;|(<\[*-] ?|\bthe )(?:date|time|datetime|timestamp|day|it)(?: is)?\W{1,4}$"));
+static ORDINAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d)(?:st|nd|rd|th)\b|,|\. "));
+
+pub(super) fn explain<'a>(at: &Divergence<'a>, clocks: [&Circumstances; 2]) -> Option<(ChangeKind, Value<'a>)> {
+    let value = at.value(&TIME)?;
+    let lead = at.lead(value.start);
+    let is_announced =
+        SAYS_IT_IS_NOW.is_match(&lead) || at.place.zone == Zone::Instructions && IS_A_LABEL.is_match(&lead);
+    if !is_announced && !moved_with_the_clock([value.old, value.new], clocks) {
+        return None;
+    }
+    let day = |text| DATE.find(text).map(|date| date.as_str());
+    let is_another_day = match (day(value.old), day(value.new)) {
+        (None, None) if value.old.starts_with(char::is_alphabetic) => true,
+        (None, None) => clocks[0].time / DAY != clocks[1].time / DAY,
+        (old, new) => old != new,
+    };
+    Some((ChangeKind::Time { is_another_day }, value))
+}
+
+/// The dates in `text`, however they are written.
+pub(crate) fn dates_in(text: &str) -> impl Iterator<Item = Date> {
+    DATE.find_iter(text).filter_map(|date| {
+        let plain = ORDINAL.replace_all(date.as_str(), "$1 ").split_whitespace().collect::<Vec<_>>().join(" ");
+        DATE_FORMATS.iter().find_map(|format| Date::strptime(format, &plain).ok())
+    })
+}
+
+fn date_pattern() -> String {
+    let day = r"\d\d?(?:st|nd|rd|th)?";
+    format!(r"\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?[./]\d\d?[./]\d{{4}}|{MONTH} {day},? \d{{4}}|{day} {MONTH},? \d{{4}}")
+}
+
+/// Whether each value is as far from its own run's clock as the other is.
+fn moved_with_the_clock(values: [&str; 2], clocks: [&Circumstances; 2]) -> bool {
+    // A value with no zone may be in UTC or in local time, and two runs need not agree on that.
+    let distances =
+        |side: usize| [0, clocks[side].utc_offset].map(|offset| distance(values[side], clocks[side].time, offset));
+    let (old, new) = (distances(0), distances(1));
+    // A clock seldom shows a full minute twice, and an appointment nearly always does.
+    let is_round = |value: &str| value.contains(':') && moment(value, 0).is_some_and(|time| time % 60 == 0);
+    let are_close =
+        |(old, new): (&Option<i64>, &Option<i64>)| old.zip(*new).is_some_and(|(old, new)| (old - new).abs() <= SLACK);
+    let is_recent =
+        |distances: [Option<i64>; 2]| distances.iter().flatten().any(|distance| (-60..=1).contains(distance));
+    old.iter().zip(&new).any(are_close) && (!values.into_iter().all(is_round) || is_recent(old) && is_recent(new))
+}
+
+/// By how many seconds `value` is ahead of the time `now`. A date counts in whole days.
+fn distance(value: &str, now: i64, offset: i32) -> Option<i64> {
+    if let Ok(number) = value.split('.').next()?.parse::<i64>()
+        && number > FURTHEST_EPOCH
+    {
+        let seconds = if number > 1 << 37 { number / 1000 } else { number };
+        return Some(seconds - now).filter(|distance| distance.abs() <= FURTHEST_EPOCH);
+    }
+    if value.contains(':') {
+        return Some(moment(value, offset)? - now);
+    }
+    let midnight = Offset::UTC.to_timestamp(dates_in(value).next()?.into()).ok()?.as_second();
+    Some(midnight - (now + i64::from(offset)) / DAY * DAY)
+}
+
+/// The seconds since 1970 of a date with a time. One that names no zone is `offset` ahead of UTC.
+fn moment(value: &str, offset: i32) -> Option<i64> {
+    let value = value.replace(" UTC", "Z");
+    if let Ok(time) = value.parse::<Timestamp>().or_else(|_| rfc2822::parse(&value).map(|time| time.timestamp())) {
+        return Some(time.as_second());
+    }
+    let time = Offset::UTC.to_timestamp(value.parse::<DateTime>().ok()?).ok()?;
+    Some(time.as_second() - i64::from(offset))
+}
