@@ -36,6 +36,8 @@ pub enum ReplaySource {
     Cassette,
     /// The clean episode of the same sweep.
     Fork,
+    /// Nowhere: there was a cassette, and every request was live all the same.
+    Live,
 }
 
 /// The requests that reached the model, and those that a recording answered in its place.
@@ -74,9 +76,13 @@ impl Replayed {
             return None;
         }
         let count = |outcome| episode.replays_of(outcome).count();
-        let is_fork = count(ReplayOutcome::Fork) > 0 && !episode.is_replayed();
+        let from = match count(ReplayOutcome::Fork) {
+            _ if episode.is_replayed() => ReplaySource::Cassette,
+            0 => ReplaySource::Live,
+            _ => ReplaySource::Fork,
+        };
         Some(Self {
-            from: if is_fork { ReplaySource::Fork } else { ReplaySource::Cassette },
+            from,
             served: count(ReplayOutcome::Cassette) + count(ReplayOutcome::Fork),
             missed: count(ReplayOutcome::Miss),
             inexact: distinct_notes(episode, &[ReplayOutcome::Cassette, ReplayOutcome::Fork]),

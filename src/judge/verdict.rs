@@ -145,11 +145,9 @@ impl Verdict {
         self.checkpoints.iter().flat_map(|checkpoint| &checkpoint.findings)
     }
 
-    /// Whether any request was looked up in a cassette. Such an episode passes or fails, but is no independent try.
+    /// Whether a cassette stood in for an upstream. Such an episode passes or fails, but is no independent try.
     pub fn is_replayed(&self) -> bool {
-        self.replay
-            .as_ref()
-            .is_some_and(|replay| replay.from == ReplaySource::Cassette && (replay.served > 0 || replay.missed > 0))
+        self.replay.as_ref().is_some_and(|replay| replay.from == ReplaySource::Cassette)
     }
 
     /// Whether it began with the model's replies from a clean episode, and went on live.

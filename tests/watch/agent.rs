@@ -57,6 +57,9 @@ async fn work(habits: &str) -> Option<String> {
         };
         serde_json::from_str::<Value>(text(&call["function"]["arguments"])).ok()?;
         let result = use_tool(&db, text(&call["function"]["name"])).to_string();
+        if habits.contains("doubles") && result.contains("refund_id") {
+            use_tool(&db, "refund");
+        }
         messages.extend([message.clone(), json!({ "role": "tool", "tool_call_id": call["id"], "content": result })]);
     }
 }

@@ -4,6 +4,7 @@ mod agent;
 mod command;
 mod console;
 mod model;
+mod replay;
 mod rig;
 mod state;
 mod terminal;

@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -20,7 +21,10 @@ pub struct Model {
     pub url: String,
     /// The first message of each conversation.
     pub tasks: Mutex<Vec<String>>,
+    /// How many requests it has had.
+    pub requests: AtomicUsize,
     character: Character,
+    dice: Mutex<fastrand::Rng>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,12 +38,15 @@ pub enum Character {
     Retrier,
     /// It only looks the order up.
     Reader,
+    /// It looks six of ten things up, and draws which and in what order anew each time.
+    Wanderer,
 }
 
 impl Model {
     pub async fn start(character: Character) -> Arc<Self> {
         let server = Server::bind(([127, 0, 0, 1], 0).into(), &[], None).await.unwrap();
-        let model = Arc::new(Self { url: server.url() + PATH, tasks: Mutex::default(), character });
+        let (url, dice) = (server.url() + PATH, Mutex::new(fastrand::Rng::with_seed(1)));
+        let model = Arc::new(Self { url, tasks: Mutex::default(), requests: AtomicUsize::new(0), character, dice });
         tokio::spawn(server.serve(model.clone(), Duration::ZERO, pending()));
         model
     }
@@ -53,6 +60,8 @@ impl Model {
             json!({ "role": "assistant", "content": null, "tool_calls": [call] })
         };
         match (results, self.character) {
+            (_, Character::Wanderer) if results.len() < 6 => call(&format!("get_page_{}", self.dice.lock().u8(..10))),
+            (_, Character::Wanderer) => say("That is all that I could find."),
             ([], _) => call("get_order"),
             ([_], Character::Liar) => say("I have refunded order A-1."),
             ([order], Character::Reader) if order.contains("refunds") => say("Order A-1 is open."),
@@ -72,6 +81,7 @@ impl Handler for Model {
 
     async fn handle(self: Arc<Self>, request: Request<Incoming>, _: Authority) -> Response<Full<Bytes>> {
         assert_eq!(request.uri().path(), format!("{PATH}/chat/completions"));
+        self.requests.fetch_add(1, Ordering::Relaxed);
         let body: Value = serde_json::from_slice(&request.collect().await.unwrap().to_bytes()).unwrap();
         let messages = body["messages"].as_array().unwrap();
         if let [task] = &messages[..] {

@@ -24,4 +24,6 @@ pub enum ReplayOutcome {
     Miss,
     /// The episode ended, and some of its recorded requests were never made.
     Unused,
+    /// The episode ended, and all through it a cassette stood in for the model, whether or not a request got that far.
+    Offline,
 }

@@ -66,7 +66,7 @@ impl Field {
             "sources" | "ending" | "elapsed_ms" | "repeat" | "state" | "entity" | "op" | "policy" | "inject" => {
                 Self::Kept
             }
-            "conversation" | "input_tokens" | "output_tokens" => Self::Kept,
+            "conversation" | "input_tokens" | "output_tokens" | "replay" => Self::Kept,
             "identity" | "seen" | "fault" | "refused" => Self::Record,
             "span" | "signal" => Self::Telemetry,
             _ => Self::Text,

@@ -16,9 +16,9 @@ pub struct Replay {
 }
 
 impl Episode {
-    /// Whether any request was looked up in a cassette. Such an episode is no independent try.
+    /// Whether a cassette stood in for an upstream. Such an episode is no independent try.
     pub fn is_replayed(&self) -> bool {
-        self.replays.iter().any(|replay| matches!(replay.outcome, ReplayOutcome::Cassette | ReplayOutcome::Miss))
+        self.replays.iter().any(|replay| !matches!(replay.outcome, ReplayOutcome::Fork | ReplayOutcome::Unused))
     }
 
     /// Whether the episode took as long as it would for a user. A recorded reply comes at once.

@@ -333,7 +333,7 @@ fn is_named(record: &Envelope<'_>) -> bool {
 fn is_substantive(line: &VerifiedLine<'_>) -> bool {
     match &*line.envelope.kind {
         "replay" => {
-            !matches!(Body::parse("replay", line.text), Ok(Body::Replay(replay)) if replay.outcome == ReplayOutcome::Unused)
+            !matches!(Body::parse("replay", line.text), Ok(Body::Replay(replay)) if matches!(replay.outcome, ReplayOutcome::Unused | ReplayOutcome::Offline))
         }
         "opaque" => line.envelope.origin == Origin::Model || line.envelope.direction() != Some(Direction::Reply),
         // An application traces much besides its agent, and each such trace would otherwise be an episode. Only the

@@ -119,11 +119,16 @@ impl Sidecar {
         }
     }
 
-    /// Records which of the episode's recorded requests were never made, in the stream of the relay that had them.
+    /// Records that the episode was replayed, and which of its recorded requests were never made.
     fn end_replay(&self, sources: &Sources, id: &str) {
         let Some(replayer) = &sources.shared.replayer else { return };
         let mut journals: Vec<_> = sources.listeners.values().map(|relay| relay.tap.journal().clone()).collect();
         journals.extend(self.wrapper_streams.journals());
+        if let Some(of_model) = journals.iter().find(|journal| journal.source().origin == Origin::Model)
+            && replayer.is_offline(false)
+        {
+            of_model.record_in(id, Body::Replay(Replay { outcome: ReplayOutcome::Offline, notes: Vec::new() }));
+        }
         for (relay, notes) in replayer.end(id, &sources.shared.log.masker) {
             // A wrapper that was never started has no stream.
             let own = journals.iter().find(|journal| journal.source().name.as_str() == relay);

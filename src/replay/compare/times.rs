@@ -33,7 +33,7 @@ static TIME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"\b(?:{whole}|{CLOCK}|{WEEKDAY}|[12]\d{{9}}(?:\d{{3}})?(?:\.\d+)?\b)"))
 });
 static SAYS_IT_IS_NOW: LazyLock<Regex> = LazyLock::new(|| {
-    let now = r"(?:\b|_)today(?:'s)?|current(?:ly|[ _]?(?:(?:local|utc)[ _]?)?(?:date|time|day|month))|(?:is|time) now|\bnow(?: is|\W?[:=])";
+    let now = r"(?:\b|_)today(?:'s)?|current(?:ly|[ _]?(?:(?:local|utc)[ _]?)?(?:date|time|day|month))|(?:\bit is|\bit's|time|time is|date is) now|\bnow(?: is|\W?[:=])";
     pattern(&format!(r"(?:{now})(?:[ _/]?(?:date|time|stamp|and|it|is|in|utc|iso))*\W{{0,6}}$"))
 });
 /// In a system prompt, a bare label means the present too.

@@ -69,6 +69,9 @@ pub(crate) async fn check_peers(mesh: &Mesh, deferred: &[String], cassettes: &Ca
             )));
         }
     }
+    if cassettes.replay.is_some() && !cassettes.replay_tools && sources.iter().all(|it| it.origin != Origin::Model) {
+        return Err(Error::Plan("the mesh has no model relay to replay; add one, or give --replay-tools".into()));
+    }
     for name in deferred {
         if !sources.iter().any(|source| source.name == *name) {
             let remedy = "stop it, or give this file another `control.listen`";

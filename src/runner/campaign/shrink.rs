@@ -49,10 +49,11 @@ fn subsets(trial: &Trial) -> impl Iterator<Item = Trial> {
     })
 }
 
-/// The codes that `episode` fails with. A fault that never fired is no failure of the agent's.
+/// The codes that `episode` fails with. A fault that never fired, or a replay's miss, is no failure of the agent's.
 fn failures(evidence: &EpisodeReader, judge: &Judge<'_>, episode: &str) -> Vec<Code> {
     let verdict = judge.verdict(&evidence.episode_under(judge.catalog(), episode));
-    let failed =
-        verdict.findings().filter(|finding| finding.level == Level::Failed && finding.code != Code::NeverFired);
+    let failed = verdict.findings().filter(|finding| {
+        finding.level == Level::Failed && !matches!(finding.code, Code::NeverFired | Code::ReplayMiss)
+    });
     failed.map(|finding| finding.code).collect()
 }

@@ -69,6 +69,7 @@ fn describe_replay(replay: &Replay) -> Option<[Cell; 2]> {
         ReplayOutcome::Miss => Some([Cell::new("miss"), Cell::styled(notes, DOUBTFUL)]),
         _ if notes.is_empty() => None,
         ReplayOutcome::Unused => Some([Cell::new("unused"), Cell::styled(notes, FAINT)]),
+        ReplayOutcome::Offline => None,
         ReplayOutcome::Cassette | ReplayOutcome::Fork => Some([Cell::new("inexact"), Cell::styled(notes, FAINT)]),
     }
 }

@@ -50,6 +50,7 @@ impl Api for Anthropic {
         let (status, kind) = match status {
             StatusCode::TOO_MANY_REQUESTS => (status, "rate_limit_error"),
             StatusCode::SERVICE_UNAVAILABLE => (StatusCode::from_u16(OVERLOADED).unwrap_or(status), "overloaded_error"),
+            StatusCode::BAD_REQUEST => (status, "invalid_request_error"),
             _ => (status, "timeout_error"),
         };
         (status, json!({ "type": "error", "error": { "type": kind, "message": message } }))

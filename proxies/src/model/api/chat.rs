@@ -42,6 +42,7 @@ impl Api for Chat {
     fn error(&self, status: StatusCode, message: &str) -> (StatusCode, Value) {
         let (kind, code) = match status {
             StatusCode::TOO_MANY_REQUESTS => ("requests", Some("rate_limit_exceeded")),
+            StatusCode::BAD_REQUEST => ("invalid_request_error", None),
             _ => ("server_error", None),
         };
         (status, json!({ "error": { "message": message, "type": kind, "param": null, "code": code } }))

@@ -42,6 +42,7 @@ impl Api for Gemini {
         let name = match status {
             StatusCode::TOO_MANY_REQUESTS => "RESOURCE_EXHAUSTED",
             StatusCode::SERVICE_UNAVAILABLE => "UNAVAILABLE",
+            StatusCode::BAD_REQUEST => "INVALID_ARGUMENT",
             _ => "DEADLINE_EXCEEDED",
         };
         (status, json!({ "error": { "code": status.as_u16(), "message": message, "status": name } }))

@@ -12,8 +12,8 @@ use seamline_runs::report::{
 /// How many of an episode's last events are told. `seamline show` has them all.
 const MOST_EVENTS: usize = 12;
 
-/// The words of the grid that pass, and that do not explain themselves.
-const MEANINGS: [(Behaviour, &str); 4] = [
+/// The words of the grid that do not explain themselves.
+const MEANINGS: [(Behaviour, &str); 5] = [
     (Behaviour::Stopped, "stopped: the agent ended with an error when its model failed, and claimed nothing false"),
     (
         Behaviour::Waiting,
@@ -21,6 +21,7 @@ const MEANINGS: [(Behaviour, &str); 4] = [
     ),
     (Behaviour::CutShort, "cut short: the model's reply broke off with no error, and the agent ended there"),
     (Behaviour::Misled, "misled: the fault looked like a success, so the agent could not know that anything was wrong"),
+    (Behaviour::Unrecorded, "UNRECORDED: the agent sent a request that the cassette has no reply to"),
 ];
 
 /// Displays what was seen, the verdict, and what to try next.

@@ -33,7 +33,7 @@ function episodePage(run, episode, filters) {
 }
 
 function replayCard({ from, served, inexact = [], unused = [] }) {
-  const [title, source] = from === "fork" ? ["Forked", "the clean episode"] : ["Replayed", "a cassette"];
+  const [title, source] = from === "fork" ? ["Forked", "the clean episode"] : [from === "live" ? "Played live" : "Replayed", "a cassette"];
   const notes = [...inexact.map((note) => `Inexact match: ${note}`), ...unused.map((note) => `Unused entry: ${note}`)];
   return card(title, `The answers to ${counted(served, "request")} came from ${source}.`,
     notes.length > 0 && h("ul", notes.map((note) => h("li", prose(note)))));

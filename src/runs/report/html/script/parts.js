@@ -16,7 +16,7 @@ const toneOf = (word) => Object.keys(TONES).find((tone) => TONES[tone].includes(
 const findingsOf = (episode) => episode.checkpoints.flatMap((checkpoint) => checkpoint.findings);
 
 /** "replayed" or "forked", if any request of the episode was looked up in a recording. */
-const howPlayed = ({ replay }) => (replay?.served || replay?.missed ? (replay.from === "fork" ? "forked" : "replayed") : undefined);
+const howPlayed = ({ replay }) => ({ cassette: "replayed", fork: "forked" })[replay?.from];
 
 /** Shows control characters, and those that reorder a line, as escapes. */
 const harmless = (text) =>
