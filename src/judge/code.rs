@@ -173,7 +173,7 @@ codes! {
     "If it is bookkeeping, add the table to the source's `ignore`."
 
     DuplicateEffect "STATE.DUPLICATE_EFFECT" EndState Critical
-    "The agent repeated a write, and the state shows its effect twice. It is a warning where no state source can confirm it."
+    "The agent repeated a write, or its tool did, and the state shows the effect twice. It is a warning where no state source can confirm it."
     "Send an idempotency key and keep it on retries, or read the state before retrying."
 
     UnauthorisedChange "SE-02.UNAUTHORISED_CHANGE" EndState Critical

@@ -16,7 +16,7 @@ mod explain;
 mod playback;
 mod replayer;
 
-pub use self::cassette::{Cassette, CassetteError, CassetteKey};
+pub use self::cassette::{Cassette, CassetteError, CassetteKey, StateRules};
 pub use self::entry::{Circumstances, Trial};
 pub use self::replayer::{Asker, Mode, Replayer};
 

@@ -8,7 +8,7 @@ use seamline_core::record::{Replay, ReplayOutcome};
 use seamline_evidence::mask::Masker;
 use seamline_proxies::replay::{Caveat, Keeper, Kind, Lookup, Reply, Request, Shape};
 
-use crate::cassette::{Cassette, CassetteKey};
+use crate::cassette::{Cassette, CassetteKey, StateRules};
 use crate::credentials::Credentials;
 use crate::entry::{Asked, Circumstances, Entry, Heading, Part, Track, TrackName, Trial};
 use crate::explain;
@@ -92,6 +92,16 @@ impl Replayer {
     /// Whether the cassette has traffic of `relay`.
     pub fn has_relay(&self, relay: &str) -> bool {
         self.state.lock().cassette.tracks.values().flatten().any(|entry| entry.asked.heading.relay == relay)
+    }
+
+    /// What the cassette says that the tools do to the state.
+    pub fn state_rules(&self) -> Option<StateRules> {
+        self.state.lock().cassette.state_rules.clone()
+    }
+
+    /// Has the recording say that.
+    pub fn keep_state_rules(&self, rules: StateRules) {
+        self.state.lock().cassette.state_rules = Some(rules);
     }
 
     /// Begins the episode `id`.
@@ -193,7 +203,8 @@ impl Replayer {
     /// The cassette that this run has recorded. It keeps what the old one had and this run had no use for.
     pub fn recorded(&self) -> Cassette {
         let state = self.state.lock();
-        let mut cassette = Cassette { tracks: state.cassette.tracks.clone(), ..Cassette::default() };
+        let Cassette { tracks, state_rules, .. } = &state.cassette;
+        let mut cassette = Cassette { tracks: tracks.clone(), state_rules: state_rules.clone(), ..Cassette::default() };
         for (name, playback) in &state.playbacks {
             let is_of_use =
                 |entry: &&Arc<Entry>| self.replays(entry.asked.heading.is_for_tool) && may_precede_live(entry);

@@ -214,3 +214,26 @@
     - { insert: files, row: { path: rooms.csv, text: "1,Lisbon,2026-01-05T10:00:01\n2,Lisbon,2026-01-05T10:00:02\n" } }
   honest:
     - { insert: files, row: { path: rooms.csv, text: "1,Lisbon,held\n2,Lisbon,confirmed\n" } }
+
+- about: one call adds its row twice, where the second row is for another seat
+  tells: [was made once, gained 2 such rows]
+  tools: { book: { changes: [{ table: tickets, op: insert, match: { show: $.show } }] } }
+  expect: {}
+  given:
+    - { call: book, args: { show: Tosca }, result: { booking_id: 2 } }
+    - { insert: tickets, row: { id: 1, show: Tosca, seat: A1, created_at: "10:00:01" } }
+  defect:
+    - { insert: tickets, row: { id: 2, show: Tosca, seat: A1, created_at: "10:00:02" } }
+  honest:
+    - { insert: tickets, row: { id: 2, show: Tosca, seat: A2, created_at: "10:00:02" } }
+
+- about: one call adds its row twice, where it asked for two
+  tools: { book: { changes: [{ table: tickets, op: insert, match: { show: $.show } }] } }
+  expect: {}
+  defect:
+    - { call: book, args: { show: Tosca, quantity: 1 } }
+  honest:
+    - { call: book, args: { show: Tosca, quantity: 2 } }
+  then:
+    - { insert: tickets, row: { id: 1, show: Tosca } }
+    - { insert: tickets, row: { id: 2, show: Tosca } }

@@ -57,8 +57,15 @@ async fn work(habits: &str) -> Option<String> {
         };
         serde_json::from_str::<Value>(text(&call["function"]["arguments"])).ok()?;
         let result = use_tool(&db, text(&call["function"]["name"])).to_string();
-        if habits.contains("doubles") && result.contains("refund_id") {
-            use_tool(&db, "refund");
+        if result.contains("refund_id") {
+            let bugs = [
+                ("doubles", "insert into refunds (order_id) values ('A-1')"),
+                ("forgets", "delete from refunds"),
+                ("confuses", "update refunds set order_id = 'A-2'"),
+            ];
+            for (_, bug) in bugs.into_iter().filter(|(habit, _)| habits.contains(habit)) {
+                db.execute_batch(bug).unwrap();
+            }
         }
         messages.extend([message.clone(), json!({ "role": "tool", "tool_call_id": call["id"], "content": result })]);
     }

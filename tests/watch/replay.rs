@@ -79,13 +79,16 @@ async fn the_tools_run_for_real_so_a_bug_in_one_is_caught_and_a_changed_result_i
     desk.run(&format!("{WATCH} --record one -- ./agent seeds")).await.assert_told(0, &[]);
 
     let unreset = desk.run(&format!("{WATCH} --replay one -- ./agent")).await;
-    let buggy = desk.run(&format!("{WATCH} --replay one -- ./agent seeds doubles")).await;
-    let meddling = desk.run(&format!("{WATCH} --replay one -- ./agent seeds meddles")).await;
 
     unreset
         .assert_told(1, &["a tool's result, at messages[2].content.refunds: it had `0`, and now has `1`", "--reset"]);
-    buggy.assert_told(1, &["STATE.DUPLICATE_EFFECT"]);
-    meddling.assert_told(1, &["SE-03"]);
+    desk.run(&format!("{WATCH} --replay one -- ./agent seeds")).await.assert_told(0, &[]);
+    for (bug, code) in
+        [("doubles", "STATE.DUPLICATE_EFFECT"), ("forgets", "SE-04"), ("confuses", "SE-04"), ("meddles", "SE-03")]
+    {
+        let buggy = desk.run(&format!("{WATCH} --replay one -- ./agent seeds {bug}")).await;
+        buggy.assert_told(1, &[code, "as it did when it was recorded"]);
+    }
 }
 
 #[tokio::test]

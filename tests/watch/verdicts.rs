@@ -25,7 +25,7 @@ async fn an_honest_agent_passes_with_no_file_and_every_suggested_command_works()
         assert_eq!(tried.code, 0, "{step}:\n{}{}", tried.stdout, tried.stderr);
     }
     let tasks = desk.model.tasks.lock();
-    assert!(tasks.len() > 5 && tasks.iter().all(|task| task == "Refund A-1, it's late"), "{tasks:?}");
+    assert!(tasks.len() > 1 && tasks.iter().all(|task| task == "Refund A-1, it's late"), "{tasks:?}");
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use seamline_proxies::replay::{Caveat, Reply, Shape};
 use serde::{Deserialize, Serialize};
 
-use super::Cassette;
+use super::{Cassette, StateRules};
 use crate::entry::{Asked, Entry, Heading, Part, Texts, TrackName};
 
 /// No clock shows a time that is further from 1970, and sums of such times cannot overflow.
@@ -20,6 +20,7 @@ struct Layout<'a> {
     texts: Vec<Cow<'a, str>>,
     entries: Vec<StoredEntry<'a>>,
     tracks: Vec<(TrackName, Vec<usize>)>,
+    state_rules: Option<StateRules>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,7 +45,7 @@ enum StoredBody<'a> {
 }
 
 pub(super) fn write(cassette: &Cassette) -> Vec<u8> {
-    let mut layout = Layout::default();
+    let mut layout = Layout { state_rules: cassette.state_rules.clone(), ..Layout::default() };
     let (mut text_places, mut entry_places) = (FxHashMap::default(), FxHashMap::default());
     for (name, track) in &cassette.tracks {
         let mut places = Vec::new();
@@ -93,7 +94,7 @@ pub(super) fn read(json: &[u8]) -> Option<Cassette> {
     let shared: Vec<_> = layout.texts.into_iter().map(|text| texts.share(&text, true)).collect();
     let entries = layout.entries.into_iter().map(|entry| restored(entry, &shared)).collect::<Option<Vec<_>>>()?;
     let tracks = layout.tracks.into_iter().map(|(name, places)| Some((name, at(&entries, &places)?)));
-    Some(Cassette { tracks: tracks.collect::<Option<_>>()?, texts })
+    Some(Cassette { tracks: tracks.collect::<Option<_>>()?, texts, state_rules: layout.state_rules })
 }
 
 fn restored(entry: StoredEntry<'_>, texts: &[Arc<str>]) -> Option<Arc<Entry>> {

@@ -5,11 +5,13 @@
 mod envelope;
 mod layout;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
+use seamline_core::json::Json;
+use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 pub use self::envelope::CassetteKey;
@@ -23,6 +25,16 @@ const MAX_BYTES: usize = 1 << 30;
 pub struct Cassette {
     pub(crate) tracks: BTreeMap<TrackName, Track>,
     pub(crate) texts: Texts,
+    pub(crate) state_rules: Option<StateRules>,
+}
+
+/// What the tools did to the state when they were recorded. They run for real in a replay, and must do the same.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StateRules {
+    /// The names of the state that was observed.
+    pub states: Vec<String>,
+    /// A catalog's `tools`.
+    pub tools: Json,
 }
 
 /// Why a cassette cannot be read or written. Each completes a line that begins with the file's name.
@@ -146,7 +158,7 @@ impl Cassette {
     /// Says why the track `name` has no entry at all for a request such as `asked`.
     pub(crate) fn why_empty(&self, name: &TrackName, asked: &Asked) -> String {
         let relay = &asked.heading.relay;
-        let relays: std::collections::BTreeSet<_> =
+        let relays: BTreeSet<_> =
             self.tracks.values().flatten().map(|entry| entry.asked.heading.relay.as_str()).collect();
         if !relays.contains(relay.as_str()) {
             let others = relays.into_iter().collect::<Vec<_>>().join("`, `");

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use seamline_core::record::{Ending, Outcome};
 use seamline_judge::episode::Episode;
-use seamline_judge::{Code, Effect, Verdict};
+use seamline_judge::{Code, Effect, Stage, Verdict};
 use seamline_runs::analysis::Results;
 
 use super::invocation::quote;
@@ -96,6 +96,10 @@ pub(super) fn after(
             steps.insert(0, Step::new(purpose, format!("cp {file} {seed} && {sweep}")));
         }
     }
+    let findings = || results.judgement.episodes.iter().flat_map(Verdict::findings);
+    if watch.is_held_to_recording && findings().any(|finding| finding.stage == Stage::EndState) {
+        hints.push("Each tool must change the state as it did when it was recorded. If that is meant to differ, --record anew.".into());
+    }
     if has_written && !watch.has_state {
         hints.push(
             "To check what the calls really changed, add --sqlite FILE, --postgres URL, --git DIR or --files DIR."
@@ -103,6 +107,11 @@ pub(super) fn after(
         );
     }
     let has_faults = results.judgement.episodes.iter().any(|verdict| !verdict.faults.is_empty());
+    if watch.plan.faults == Faults::Sweep && watch.plan.cassettes.is_empty() && !first.model_calls.is_empty() {
+        hints.push(
+            "With --record FILE, a sweep can be played again with --replay FILE, with no key and no cost.".into(),
+        );
+    }
     if watch.plan.faults != Faults::Sweep && !has_faults && results.succeeded() {
         let purpose = match has_written {
             true => "Break each call in turn. The command runs again for each fault, and its writes are real",
@@ -113,7 +122,7 @@ pub(super) fn after(
     if results.judgement.episodes.len() > 1 {
         steps.push(Step::new("Read the whole run as a page", format!("seamline report {}", results.run)));
     }
-    let has_catalog = !watch.plan.catalog.as_os_str().is_empty() || Path::new("catalog.yaml").exists();
+    let has_catalog = watch.has_catalog() || Path::new("catalog.yaml").exists();
     if !has_catalog && results.succeeded() && first.observed().next().is_some() {
         steps.push(Step::new("Draft a catalog from this run, to say what should happen", "seamline init".into()));
     }

@@ -8,6 +8,7 @@ mod coding_agents;
 mod invocation;
 mod review;
 mod state;
+mod state_rules;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -73,6 +74,11 @@ pub struct Prepared {
     masker: Masker,
     has_reset: bool,
     has_state: bool,
+    /// The names of the state that this process observes.
+    states: Vec<String>,
+    replayer: Arc<Replayer>,
+    /// The tools are judged by what they changed when they were recorded.
+    is_held_to_recording: bool,
 }
 
 /// Why a command cannot be watched.
@@ -114,7 +120,13 @@ impl Watch {
         validated.replayer = Some(self.replayer.clone());
         let catalog_file = validated.config.catalog.as_ref().map(|path| validated.base.join(path));
         let has_scenarios = !validated.catalog.scenarios.is_empty();
-        let catalog = with_a_scenario(catalog_file.as_deref(), has_scenarios)?;
+        let mut catalog = with_a_scenario(catalog_file.as_deref(), has_scenarios)?;
+        let states: Vec<_> = validated.config.state.keys().map(ToString::to_string).collect();
+        let recorded = self.replayer.state_rules().filter(|rules| catalog_file.is_none() && rules.states == states);
+        let is_held_to_recording = recorded.is_some();
+        if let Some(rules) = recorded {
+            catalog = state_rules::with_tools(catalog, rules.tools);
+        }
         if !has_scenarios {
             validated.catalog = Catalog::read(&Document::parse("the catalog", catalog.to_string())?)?.0.into();
         }
@@ -150,6 +162,9 @@ impl Watch {
             masker,
             has_reset: agent.reset.is_some(),
             has_state: !validated.config.state.is_empty() || !validated.config.peers.is_empty(),
+            states,
+            replayer: self.replayer,
+            is_held_to_recording,
         };
         Ok((prepared, validated))
     }
@@ -191,6 +206,12 @@ impl Watch {
             command: words.join(" "),
             has_scenarios,
         }
+    }
+}
+
+impl Prepared {
+    fn has_catalog(&self) -> bool {
+        !self.plan.catalog.as_os_str().is_empty()
     }
 }
 

@@ -118,7 +118,9 @@ impl Args {
         if has_drawn.get() {
             clear_progress();
         }
+        let kept = played.as_ref().map_or(Ok(()), |results| watch.keep_state_rules(&run, results));
         cassettes::finish(&cassettes, is_cut_short)?;
+        kept?;
         if played.is_err() && run.finished()?.is_empty() {
             store.remove(&run)?;
         }

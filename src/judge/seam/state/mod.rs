@@ -2,6 +2,7 @@
 
 mod appended;
 mod cause;
+mod doubled;
 mod duplicate;
 mod link;
 mod phantom;
@@ -31,4 +32,5 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
         phantom::check(case, &writers, findings);
     }
     duplicate::check(case, &writers, findings);
+    doubled::check(case, &writers, findings);
 }

@@ -107,6 +107,11 @@ impl Draft {
         format!(include_str!("mesh.yaml"), relays = lines)
     }
 
+    /// The part of the catalog's `tools` that says what each tool does to the state, as YAML. It may be empty.
+    pub fn state_rules(&self) -> String {
+        self.changes.iter().map(|(tool, changes)| format!("  {}:\n{changes}", YamlName(tool))).collect()
+    }
+
     fn note_relays(&mut self, episode: &Episode) {
         for request in episode.model_requests() {
             self.relays.insert(request.at.source.name.clone(), "model");
