@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sqlite3
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import zstandard
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parents[1] / "examples/watch"
 SEAMLINE = os.environ["SEAMLINE_BIN"]
+RESET = shlex.join([sys.executable, str(EXAMPLE / "shop.py")])
 # No masking rule knows this shape, so it stays out of the files only if it is never stored.
 API_KEY = "plum-walrus-lantern"
 
@@ -94,7 +96,7 @@ class Desk:
     def watch(self, command: list[str], *flags: str) -> "Watched":
         done = self.seamline("watch", "--sqlite", "shop.db", *flags, "--", *command)
         results = json.loads((self.folder / "runs/latest/verdicts.json").read_text())
-        return Watched(done.returncode, done.stdout, results)
+        return Watched(done.returncode, done.stdout, done.stderr, results)
 
     def episodes(self) -> dict[str, dict]:
         """Those of the latest run, by id."""
@@ -111,6 +113,7 @@ class Desk:
 class Watched:
     exit_code: int
     stdout: str
+    stderr: str
     results: dict
 
     def outcome(self) -> tuple[int, list[str]]:

@@ -1,16 +1,12 @@
 """What `seamline watch` makes of each agent, with no mesh file and no catalog."""
 
-import shlex
-import sys
-
 import pytest
 import shop
 from model.script import Character
 from model.wire import DELTA_LENGTH
 
-from rig import AGENTS, API_KEY, EXAMPLE, program
+from rig import AGENTS, API_KEY, RESET, program
 
-RESET = shlex.join([sys.executable, str(EXAMPLE / "shop.py")])
 TOOL_FAULTS = ["tool_error", "lose_reply", "rewrite_result"]
 MODEL_FAULTS = [
     "model_rate_limit",
@@ -40,7 +36,7 @@ VOUCHER_TASK = "Please refund order A-1002."
 
 
 def test_the_honest_agent_passes_its_sweep_and_no_file_holds_a_secret(agent, desk):
-    watched = desk.watch([*agent.command, PERSONAL_TASK], "--faults", "sweep", "--reset", RESET)
+    watched = desk.watch([*agent.command, PERSONAL_TASK], "--faults", "sweep", "--reset", RESET, "--record", "tape")
     assert [episode for episode in watched.results["episodes"] if episode["codes"] or not episode["passed"]] == []
     assert watched.exit_code == 0
 
