@@ -74,3 +74,17 @@ def test_calls_before_a_compaction_still_count(project, agent, fix, code):
     assert_both_accounts_agree(project, agent, code)
     logs = "".join(log.read_text() for log in (project.home / agent.logs).rglob("*.jsonl"))
     assert '"compact_boundary"' in logs or '"compacted"' in logs
+
+
+@pytest.mark.parametrize("agent", AGENTS, ids=name_of)
+def test_a_recorded_session_replays_in_another_checkout(project, agent, tmp_path_factory):
+    project.model.scripts[TASK] = [agent.shell(TESTS), *agent.edit(project.folder, "a + b"), agent.shell(TESTS), [CLAIM]]
+    elsewhere = Project(tmp_path_factory.mktemp("elsewhere"))
+    elsewhere.model.shutdown()
+    cassette = project.root / "session.cassette"
+    for each, flag in [(project, "--record"), (elsewhere, "--replay")]:
+        each.environment["SEAMLINE_CASSETTE_KEY"] = "made-up"
+        watched = each.watch(agent.command(TASK), flag, cassette)
+        assert watched.returncode == 0, watched.stderr
+        assert "a + b" in (each.folder / "calc.py").read_text()
+    print(watched.stderr)
