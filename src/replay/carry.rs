@@ -1,13 +1,12 @@
-//! Puts the values that have changed into a recorded reply, and finds out if the reply rests on one in another way.
+//! Puts the values that have changed into a recorded reply.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use seamline_core::json::Json;
 use seamline_proxies::replay::{Kind, Reply};
 
-use crate::compare::times::dates_in;
 use crate::compare::{Change, ChangeKind, container, lead_of};
+use crate::dependence;
 use crate::entry::Entry;
 
 /// The members of a model's reply that hold what it said. The others hold counts, ids and the provider's own clock.
@@ -28,7 +27,7 @@ pub(crate) fn reply(entry: &Entry, changes: &[Change], seen: &[&Arc<str>]) -> Re
             && seen.iter().any(|seen| seen.contains(&change.old))
     };
     let carried = changes.iter().filter(|change| change.can_be_carried() && !is_still_there(change));
-    let carried = carried.flat_map(|change| std::iter::once(change.clone()).chain(change.abbreviations()));
+    let carried = carried.flat_map(|change| std::iter::once(change.clone()).chain(change.spellings()));
     let mut carrier = Carrier { changes: carried.collect(), unclear: None };
 
     let is_of_model = entry.asked.heading.kind == Kind::Completion;
@@ -39,7 +38,8 @@ pub(crate) fn reply(entry: &Entry, changes: &[Change], seen: &[&Arc<str>]) -> Re
             for (_, value) in &mut spoken {
                 carrier.json(value, "", false);
             }
-            check_dates(spoken.iter().flat_map(|(_, value)| value.leaves()), changes, seen)?;
+            let said: Vec<_> = spoken.iter().flat_map(|(_, value)| value.leaves()).filter_map(Json::as_str).collect();
+            dependence::check(&said, changes, seen)?;
             Some(Json::Object(members)).filter(|new| old.as_ref() != Some(new)).map(|new| new.to_string())
         }
         _ => Some(carrier.text(text, "", true)).filter(|new| new != text),
@@ -53,34 +53,6 @@ pub(crate) fn reply(entry: &Entry, changes: &[Change], seen: &[&Arc<str>]) -> Re
         None => {}
     }
     Ok(reply)
-}
-
-/// Refuses a reply with a date that the model has worked out, if today is another day.
-fn check_dates<'a>(
-    spoken: impl Iterator<Item = &'a Json>,
-    changes: &[Change],
-    seen: &[&Arc<str>],
-) -> Result<(), String> {
-    let Some(change) = changes.iter().find(|change| change.kind == ChangeKind::Time { is_another_day: true }) else {
-        return Ok(());
-    };
-    let mut dates: BTreeSet<_> = spoken.filter_map(Json::as_str).flat_map(dates_in).collect();
-    for text in seen {
-        if dates.is_empty() {
-            break;
-        }
-        for date in dates_in(&text.replace("\\n", " ")) {
-            dates.remove(&date);
-        }
-    }
-    if dates.is_empty() {
-        return Ok(());
-    }
-    let remedy = "give the agent a fixed date in tests";
-    Err(format!(
-        "has a date that the model may have worked out from {}, which has changed; {remedy}",
-        change.describe()
-    ))
 }
 
 struct Carrier {

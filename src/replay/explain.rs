@@ -21,17 +21,19 @@ pub(crate) fn difference(difference: &Difference, masker: &Masker) -> String {
         Zone::Tools => "the tools' definitions, at ",
         Zone::Setting | Zone::Arguments => "",
     };
-    let [old, new] = [0, 1].map(|side| masked(difference, side, masker));
-    let common = match (&old, &new) {
-        (Some(old), Some(new)) => old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count(),
-        _ => 0,
-    };
-    let [old, new] = [old, new].map(|text| text.map_or("nothing".to_owned(), |text| excerpt(&text, common)));
-    let how = if old == new {
-        format!("a masked value differs in {new}")
-    } else {
-        format!("it had {old}, and now has {new}")
-    };
+    let [old, new] = [0, 1].map(|side| difference.values[side].clone().map(|it| masked(difference, it, side, masker)));
+    let aligned = difference.aligned.as_deref().map(|text| masked(difference, text.into(), 0, masker)).or(old.clone());
+    let (mut at_old, mut at_new) = (0, 0);
+    if let (Some(old), Some(aligned), Some(new)) = (&old, &aligned, &new) {
+        at_new = aligned.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
+        // What follows the difference is the same in the recorded text and the aligned one.
+        at_old = old.chars().count().saturating_sub(aligned.chars().count() - at_new);
+    }
+    let [old, new] =
+        [(old, at_old), (new, at_new)].map(|(text, at)| text.map_or("nothing".to_owned(), |text| excerpt(&text, at)));
+    let is_hidden = old == new || aligned.is_some_and(|aligned| excerpt(&aligned, at_new) == new);
+    let how =
+        if is_hidden { format!("a masked value differs in {new}") } else { format!("it had {old}, and now has {new}") };
     format!("It differs from the nearest in {place}{}: {how}.", bare(&masker.text(&difference.path)))
 }
 
@@ -46,8 +48,7 @@ pub(crate) fn name(asked: &Asked, masker: &Masker) -> String {
 }
 
 /// One side's value, masked beside the other members of its object.
-fn masked(difference: &Difference, side: usize, masker: &Masker) -> Option<String> {
-    let value = difference.values[side].clone()?;
+fn masked(difference: &Difference, value: Json, side: usize, masker: &Masker) -> String {
     let masked = match &difference.holders {
         Some((holders, key)) => {
             let others = holders[side].members().filter(|(name, _)| name != key);
@@ -56,7 +57,7 @@ fn masked(difference: &Difference, side: usize, masker: &Masker) -> Option<Strin
         }
         None => masker.json(&value),
     };
-    Some(masked.to_text())
+    masked.to_text()
 }
 
 /// The part of `text` around its character number `at`, in quotes. It cuts through no pseudonym.

@@ -11,6 +11,7 @@ mod carry;
 mod cassette;
 mod compare;
 mod credentials;
+mod dependence;
 mod entry;
 mod explain;
 mod playback;

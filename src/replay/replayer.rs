@@ -188,7 +188,7 @@ impl Replayer {
             Some(Match { reply: Reply { caveat: Some(Caveat::Unusable(why)), .. }, .. }) => {
                 miss(&format!("It could not be recorded: {why}."))
             }
-            Some(found) => serve(found, asked, playback, is_kept, asker.masker),
+            Some(found) => serve(found, asked, playback, is_kept, !is_offline, asker.masker),
             None if !is_offline => Lookup::Forward(is_kept.then(|| self.keeper(name, playback, asked, credentials))),
             None if request.kind == Kind::Notice => Lookup::Unanswered,
             None if entries.is_empty() => miss(&cassette.why_empty(&name, &asked)),
@@ -225,6 +225,16 @@ impl Replayer {
                 || playback.played.iter().flatten().any(is_new)
         };
         state.playbacks.iter().any(has_news)
+    }
+
+    /// Whether the model was out of reach, or refused the key, when an episode of this run last asked it.
+    pub fn has_lost_the_model(&self) -> bool {
+        let ended_so = |playback: &Playback| {
+            let last = playback.played.iter().flatten().rfind(|entry| entry.asked.heading.kind == Kind::Completion);
+            let is_lost = |status: u16| matches!(status, 401..=403 | 408 | 429 | 500..);
+            last.is_some_and(|entry| !entry.is_from_cassette && entry.reply.status.is_none_or(is_lost))
+        };
+        self.state.lock().playbacks.values().any(ended_so)
     }
 
     fn keeps(&self, state: &State, name: &TrackName) -> bool {
@@ -304,9 +314,11 @@ impl Replayer {
     }
 }
 
-fn serve(found: Match, asked: Asked, playback: &mut Playback, is_kept: bool, masker: &Masker) -> Lookup {
+fn serve(found: Match, asked: Asked, playback: &mut Playback, is_kept: bool, is_live: bool, masker: &Masker) -> Lookup {
     let Match { entry, reply, changes } = found;
-    let outcome = if entry.is_from_cassette { ReplayOutcome::Cassette } else { ReplayOutcome::Fork };
+    // What follows a reply of the clean episode is live, wherever that episode had the reply from.
+    let is_fork = is_live && !playback.own.iter().any(|own| Arc::ptr_eq(own, &entry));
+    let outcome = if is_fork { ReplayOutcome::Fork } else { ReplayOutcome::Cassette };
     let mut notes = Vec::new();
     for note in changes.iter().map(|change| change.describe()) {
         if notes.len() < MOST_NOTES && !notes.contains(&note) {

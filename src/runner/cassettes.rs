@@ -128,12 +128,12 @@ impl OpenCassettes {
             return Ok(Some(format!("No request got an answer to record, so {name} was left alone.")));
         }
         let partial = partial(path);
-        let mut told = if is_cut_short {
+        let has_lost_the_model = self.replayer.has_lost_the_model() && path.exists();
+        let mut told = if is_cut_short || has_lost_the_model {
             cassette.save(&partial, &self.key).map_err(about(&partial))?;
             let partial = partial.display();
-            format!(
-                "The recording was cut short, so {name} was left alone. To go on: --replay {partial} --record {name}"
-            )
+            let cause = if is_cut_short { "The recording was cut short" } else { "The model failed to answer" };
+            format!("{cause}, so {name} was left alone. To go on: --replay {partial} --record {name}")
         } else {
             // Each saving gives other bytes, and a committed file should change only when its content does.
             if self.replayer.has_news() || !self.records_in_place {

@@ -1,11 +1,12 @@
 //! Recording a watch, replaying it, and forking its sweep.
 
 use std::fs;
+use std::net::TcpListener;
 use std::sync::atomic::Ordering;
 
 use serde_json::{Value, json};
 
-use super::model::Character;
+use super::model::{Character, PATH};
 use super::rig::Desk;
 use crate::mesh::rig::text;
 
@@ -131,6 +132,12 @@ async fn a_recording_that_is_interrupted_or_gets_no_answer_leaves_the_good_casse
     desk.run(&format!("{WATCH} --record one -- true")).await.assert_told(1, &["one was left alone"]);
 
     assert!(fs::read(desk.project.path("one")).unwrap() == good);
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let unanswered = format!(
+        "cp one two; echo Hello | OPENAI_BASE_URL=http://{closed}{PATH} {WATCH} --replay two --record two -- ./agent"
+    );
+    desk.run(&unanswered).await.assert_told(1, &["The model failed to answer, so two was left alone."]);
+    assert!(fs::read(desk.project.path("two")).unwrap() == good);
     desk.model_requests();
     desk.run(&format!("{WATCH} --replay one.partial --record one -- ./agent seeds")).await.assert_told(0, &[]);
     assert!(desk.model_requests() == 0 && !desk.project.path("one.partial").exists());

@@ -69,13 +69,24 @@ impl Change {
         }
     }
 
-    /// The same change for the first few digits of a long id, by which a commit is known.
-    pub(crate) fn abbreviations(&self) -> impl Iterator<Item = Self> {
-        let is_long_id = self.kind == ChangeKind::Id && self.old.len() >= 32 && self.new.len() >= 32;
-        let shorten = |length| {
-            Some(Self { old: self.old.get(..length)?.into(), new: self.new.get(..length)?.into(), ..self.clone() })
+    /// The same change as a model may write it: an id in the other case, without its hyphens, or by its first digits.
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = Self> {
+        const SPELLINGS: [fn(&str) -> Option<String>; 6] = [
+            |id| Some(id.to_uppercase()),
+            |id| Some(id.to_lowercase()),
+            |id| Some(id.replace('-', "")),
+            |id| Some(id.get(..32)?.get(..12)?.into()),
+            |id| Some(id.get(..32)?.get(..8)?.into()),
+            |id| Some(id.get(..32)?.get(..7)?.into()),
+        ];
+        let spelt = |spell: fn(&str) -> Option<String>| {
+            Some(Self { old: spell(&self.old)?, new: spell(&self.new)?, ..self.clone() })
         };
-        [12, 8, 7].into_iter().filter(move |_| is_long_id).filter_map(shorten)
+        SPELLINGS
+            .into_iter()
+            .filter(|_| self.kind == ChangeKind::Id)
+            .filter_map(spelt)
+            .filter(|other| other.old != self.old)
     }
 
     /// Whether `value`, which is the old one or the new, stands at `start` of `text`, and is no part of something longer.

@@ -11,10 +11,12 @@ use super::{ChangeKind, Zone};
 const MOST_DIGITS: usize = 9;
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d+(?:\.\d+)?(?:e-?\d+)?"));
+static WITH_UNITS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:\d+h ?)?(?:\d+m(?:in)? ?)?\d+(?:\.\d+)? ?(?:ms|µs|s|secs?|seconds?)\b"));
 static SAYS_IT_WAS_MEASURED: LazyLock<Regex> = LazyLock::new(|| {
     let named =
         r"wall[ _]?time|elapsed|\btook|latency|(?:execution|cpu)[ _]?time|(?:duration|time)_?(?:ms|us|ns|millis)";
-    let ended = r"(?:passed|failed|finished|completed|done|tests?|built|warnings?|skipped|errors?|\)) in";
+    let ended = r"(?:[a-z]ed|done|tests?|built|success(?:ful)?|warnings?|errors?|packages?|\)) in";
     pattern(&format!(r"(?:(?:{named})(?:[ _]?(?:time|ms|s|secs?|seconds))*|{ended})\W{{1,6}}$"))
 });
 static NAMES_A_TIME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:duration|time)(_?(?:s|secs?|seconds))?\W{1,6}$"));
@@ -22,12 +24,25 @@ static SHORT_UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ ?(?:(ms|µs|us
 static LONG_UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ ?[A-Za-z%]"));
 
 pub(super) fn explain<'a>(at: &Divergence<'a>) -> Option<(ChangeKind, Value<'a>)> {
-    let value = at.value(&NUMBER).filter(|_| at.place.zone == Zone::Result)?;
+    if at.place.zone != Zone::Result {
+        return None;
+    }
+    let in_other_units = || at.value(&WITH_UNITS).filter(|value| SAYS_IT_WAS_MEASURED.is_match(&at.lead(value.start)));
+    Some((ChangeKind::Duration, number(at).or_else(in_other_units)?))
+}
+
+/// The number here, if it was measured and both texts have it in the same unit.
+fn number<'a>(at: &Divergence<'a>) -> Option<Value<'a>> {
+    let value = at.value(&NUMBER)?;
     let (lead, after) = (at.lead(value.start), at.after(&value));
     let parts = [value.old, value.new].map(|number| number.split_once('.').unwrap_or((number, "")));
     let decimals = parts[0].1.len().max(parts[1].1.len());
     let unit = SHORT_UNIT.captures(after);
-    if parts[0].0.len() > MOST_DIGITS || unit.is_none() && LONG_UNIT.is_match(after) {
+    let old_unit = SHORT_UNIT.find(&at.texts[0][value.start + value.old.len()..]).map(|unit| unit.as_str());
+    if old_unit != unit.as_ref().map(|unit| &unit[0])
+        || parts[0].0.len() > MOST_DIGITS
+        || unit.is_none() && LONG_UNIT.is_match(after)
+    {
         return None;
     }
     let is_measured = SAYS_IT_WAS_MEASURED.is_match(&lead)
@@ -37,5 +52,5 @@ pub(super) fn explain<'a>(at: &Divergence<'a>) -> Option<(ChangeKind, Value<'a>)
             (Some(name), None) => decimals >= if name.get(1).is_some() { 1 } else { 3 },
             (None, None) => false,
         };
-    is_measured.then_some((ChangeKind::Duration, value))
+    is_measured.then_some(value)
 }

@@ -14,7 +14,7 @@ static TEMPORARY: LazyLock<Regex> = LazyLock::new(|| {
     let root = r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/ ]+/[^/ ]+/T)";
     pattern(&format!(r"{root}/(?:pytest-of-[^/ ]+/pytest-\d+(?:/popen-gw\d+)?|\.?tmp\.?\w{{6,}})"))
 });
-static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:/(?:[.]*[^\s/<>'`\x22\\,;:().])+)+"));
+static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:[A-Z]:)?(?:[/\\](?:[.]*[^\s/<>'`\x22\\,;:().])+)+"));
 static NAMES_THE_WORKING_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let folder =
         r"(?:working|current|project|workspace)[ _]?(?:directory|dir|folder|root)|workdir|workspace|working in";

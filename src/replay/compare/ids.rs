@@ -1,23 +1,17 @@
 //! Tells an id that is made anew in each run from one that somebody chose.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use seamline_core::json::Json;
 
-use super::place::call_id_of;
 use super::text::{Divergence, Value, pattern};
 use super::{ChangeKind, Zone};
 
 /// A shorter id may turn up in a text by chance, so it is not carried into a reply.
 const SHORTEST_ID: usize = 6;
+const LONG_ID: usize = 16;
 const ULID_LENGTH: usize = 26;
-/// A tool whose name has one of these words returns the ids of things that were there before.
-const FINDING: [&str; 18] = [
-    "get", "list", "find", "search", "read", "look", "lookup", "fetch", "query", "show", "check", "view", "select",
-    "update", "edit", "set", "delete", "cancel",
-];
-const MAKING: [&str; 10] = ["create", "add", "new", "insert", "open", "book", "place", "submit", "send", "post"];
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9A-Za-z]+(?:[-_]+[0-9A-Za-z]+)*"));
 static UUID: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"));
@@ -29,11 +23,9 @@ static NAMES_AN_ATTEMPT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static NAMES_AN_ID: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"([a-z]*?)[ _]?(?:id|uuid|number|ref|reference|code|#)(?: is)?\W{0,6}$"));
+static NAMES_A_PROCESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:pid|process(?:[ _]id)?)\W{1,4}$"));
 
-pub(super) fn explain<'a>(
-    at: &Divergence<'a>,
-    find_call: &dyn Fn(&str) -> Option<Json>,
-) -> Option<(ChangeKind, Value<'a>)> {
+pub(super) fn explain<'a>(at: &Divergence<'a>) -> Option<(ChangeKind, Value<'a>)> {
     if let Some(address) = at.value(&ADDRESS) {
         return Some((ChangeKind::Incidental, address));
     }
@@ -42,21 +34,32 @@ pub(super) fn explain<'a>(
     let owner = NAMES_AN_ID.captures(&lead).map(|words| words[1].to_owned());
     let is_of_attempt = NAMES_AN_ATTEMPT.is_match(&lead);
     // An id in the user's words, or in a request to a tool, says what the task is about.
-    let may_be_new = is_of_attempt || matches!(at.place.zone, Zone::Instructions | Zone::Result | Zone::Tools);
-    if may_be_new && let Some(id) = at.value(&UUID).or_else(|| random_part(&word, owner.is_some() || is_of_attempt)) {
-        return Some((ChangeKind::Id, id));
+    if is_of_attempt || matches!(at.place.zone, Zone::Instructions | Zone::Result | Zone::Tools) {
+        if let Some(uuid) = at.value(&UUID) {
+            return (is_varied(uuid.old) && is_varied(uuid.new)).then_some((ChangeKind::Id, uuid));
+        }
+        let is_named = owner.is_some() || is_of_attempt;
+        if let Some(id) = random_part(&word, is_named) {
+            return Some((ChangeKind::Id, id));
+        }
+        // A random id may have hyphens of its own, or end a name whose last part was drawn too.
+        let is_long = is_named
+            && word.old.len() >= LONG_ID
+            && [char::is_lowercase, char::is_uppercase].iter().all(|case| word.old.contains(*case));
+        let is_last_part =
+            at.follows_a_change() && at.texts[1].starts_with('-') && word.start == 1 && word.old.len() > 4;
+        if (is_long || is_last_part && word.old.contains(char::is_lowercase)) && looks_drawn(word.old, word.new) {
+            return Some((ChangeKind::Id, word));
+        }
     }
     if is_of_attempt && looks_drawn(word.old, word.new) {
-        let is_long = word.old.len() >= SHORTEST_ID && word.new.len() >= SHORTEST_ID;
-        return Some((if is_long { ChangeKind::Id } else { ChangeKind::Incidental }, word));
+        return Some((if word.old.len() >= SHORTEST_ID { ChangeKind::Id } else { ChangeKind::Incidental }, word));
     }
     let [old_prefix, new_prefix] = [word.old, word.new].map(|id| id.trim_end_matches(|it: char| it.is_ascii_digit()));
-    if old_prefix != new_prefix || old_prefix == word.old || new_prefix == word.new {
+    if old_prefix != new_prefix || old_prefix == word.old || new_prefix == word.new || at.place.zone != Zone::Result {
         return None;
     }
-    let result = at.place.result?;
-    let call = call_id_of(result).and_then(Json::as_str).and_then(find_call);
-    let thing = made_by(call.as_ref().unwrap_or(result), &owner?)?;
+    let thing = if NAMES_A_PROCESS.is_match(&lead) { "pid".to_owned() } else { at.call()?.has_made(&owner?)? };
     Some((ChangeKind::Counter { thing }, word))
 }
 
@@ -69,20 +72,15 @@ fn random_part<'a>(word: &Value<'a>, is_named: bool) -> Option<Value<'a>> {
             continue;
         }
         let letters = || old.chars().chain(new.chars());
-        let is_marked = is_named || start > word.start;
-        let shortest = match letters().all(|letter| letter.is_ascii_hexdigit()) {
-            true if is_marked => SHORTEST_ID,
-            true => 7,
-            false if letters().any(char::is_lowercase) => {
-                if is_marked {
-                    8
-                } else {
-                    12
-                }
-            }
-            false if is_named => SHORTEST_ID,
+        let is_hex = letters().all(|letter| letter.is_ascii_hexdigit());
+        let shortest = match (is_hex, letters().any(char::is_lowercase), is_named || start > word.start) {
+            (true, _, true) => SHORTEST_ID,
+            (true, _, false) => 7,
+            (false, true, true) => 8,
+            (false, true, false) => 12,
+            (false, false, _) if is_named => SHORTEST_ID,
             // An account's number or a product's code has only capitals and digits too.
-            false => ULID_LENGTH,
+            (false, false, _) => ULID_LENGTH,
         };
         let has_both = letters().any(char::is_alphabetic) && letters().any(|letter| letter.is_ascii_digit());
         return (old.len() >= shortest && has_both && looks_drawn(old, new)).then_some(Value { start, old, new });
@@ -94,27 +92,14 @@ fn random_part<'a>(word: &Value<'a>, is_named: bool) -> Option<Value<'a>> {
 fn looks_drawn(old: &str, new: &str) -> bool {
     let differing = old.bytes().zip(new.bytes()).filter(|(old, new)| old != new).count();
     let has_digit = |id: &str| id.contains(|letter: char| letter.is_ascii_digit());
-    old.len() == new.len() && 2 * differing >= old.len() && (has_digit(old) || has_digit(new))
+    old.len() == new.len()
+        && 2 * differing >= old.len()
+        && (has_digit(old) || has_digit(new))
+        && is_varied(old)
+        && is_varied(new)
 }
 
-/// What `call` has made, if the id of `owner` in its result is of that. The name of its tool must say so.
-fn made_by(call: &Json, owner: &str) -> Option<String> {
-    let name = ["name", "tool_name"].iter().find_map(|key| call.get("function").unwrap_or(call).get(key)?.as_str())?;
-    let mut spaced = String::new();
-    for letter in name.chars() {
-        spaced.extend(letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase()));
-    }
-    let words: Vec<_> = spaced.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()).collect();
-    let arguments = ["arguments", "input"].iter().find_map(|key| call.get("function").unwrap_or(call).get(key));
-    let was_given = arguments.is_some_and(|arguments| {
-        arguments.to_text().to_lowercase().replace('_', "").contains(&format!("\"{owner}id\""))
-    });
-    if was_given || words.iter().any(|word| FINDING.contains(word)) {
-        return None;
-    }
-    if !owner.is_empty() && words.iter().any(|word| owner.starts_with(word) || word.starts_with(owner)) {
-        return Some(owner.to_owned());
-    }
-    let is_unowned = ["", "confirmation", "row", "new"].contains(&owner);
-    (is_unowned && words.iter().any(|word| MAKING.contains(word))).then(|| words.last().map(|word| word.to_string()))?
+/// A long id of one or two different digits, such as the nil UUID, was not drawn, and means something.
+fn is_varied(id: &str) -> bool {
+    id.len() < 8 || id.bytes().filter(u8::is_ascii_alphanumeric).collect::<BTreeSet<_>>().len() > 2
 }

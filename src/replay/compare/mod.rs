@@ -6,9 +6,11 @@ mod change;
 mod durations;
 mod folders;
 mod ids;
+mod order;
 mod place;
 mod text;
 pub(crate) mod times;
+mod tool;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use seamline_proxies::replay::Shape;
 pub(crate) use self::change::{Change, ChangeKind};
 use self::place::Place;
 pub(crate) use self::place::Zone;
-pub(crate) use self::text::lead_of;
+pub(crate) use self::text::{lead_of, pattern};
 use crate::entry::{Asked, Part};
 
 /// Two requests that are being compared.
@@ -38,8 +40,10 @@ pub(crate) struct Comparison<'a> {
 pub(crate) struct Difference {
     pub path: String,
     pub zone: Zone,
-    /// The recorded value and the new one. A recorded text is the same as the new one up to the difference.
+    /// The recorded value and the new one.
     pub values: [Option<Json>; 2],
+    /// A recorded text with the changes made that come before the difference, which shows where that is.
+    pub aligned: Option<String>,
     /// The objects that the two stand in, and their key there. The other members may show a value to be a secret.
     pub holders: Option<([Json; 2], String)>,
 }
@@ -66,7 +70,13 @@ impl<'a> Comparison<'a> {
         match self.changes.iter().find(|change| !self.is_consistent(change)) {
             Some(Change { path, old, new, .. }) => {
                 let values = [old, new].map(|value| Some(value.as_str().into()));
-                Err(Box::new(Difference { path: path.clone(), zone: Zone::Setting, values, holders: None }))
+                Err(Box::new(Difference {
+                    path: path.clone(),
+                    zone: Zone::Setting,
+                    values,
+                    aligned: None,
+                    holders: None,
+                }))
             }
             None => Ok(self.changes),
         }
@@ -93,7 +103,7 @@ impl<'a> Comparison<'a> {
         indices: impl Iterator<Item = Option<usize>>,
         place: Place<'_>,
     ) -> Compared {
-        if place.reorder(&mut old, &new) {
+        if self.reorder(&mut old, &new, place) {
             self.note(ChangeKind::Order, "", "");
         }
         for ((old, new), index) in old.into_iter().zip(new).zip(indices) {
@@ -126,9 +136,11 @@ impl<'a> Comparison<'a> {
             }
             (Json::String(old), Json::String(new)) if place.is_text() => match (container(old), container(new)) {
                 (Some(old), Some(new)) => self.values(&old, &new, place.in_payload()),
-                _ => self
-                    .texts(old, new, place)
-                    .map_err(|old| self.difference(Some(Json::String(old)), Some(new.as_str().into()), place)),
+                _ => self.texts(old, new, place).map_err(|aligned| {
+                    let mut difference = self.difference(Some(old.as_str().into()), Some(new.as_str().into()), place);
+                    difference.aligned = Some(aligned);
+                    difference
+                }),
             },
             (Json::Number(_), Json::Number(_))
                 if place.is_text() && self.texts(&old.to_string(), &new.to_string(), place).is_ok() =>
@@ -163,7 +175,13 @@ impl<'a> Comparison<'a> {
     }
 
     fn difference(&self, old: Option<Json>, new: Option<Json>, place: Place<'_>) -> Box<Difference> {
-        Box::new(Difference { path: self.path.clone(), zone: place.zone, values: [old, new], holders: None })
+        Box::new(Difference {
+            path: self.path.clone(),
+            zone: place.zone,
+            values: [old, new],
+            aligned: None,
+            holders: None,
+        })
     }
 
     /// Whether an id has been renamed everywhere, and to a name of its own. Otherwise things that were one are now two,

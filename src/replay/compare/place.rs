@@ -1,12 +1,10 @@
 //! What a place in a request is, and so what may differ there.
 
-use std::collections::BTreeSet;
-
 use seamline_core::json::Json;
 use seamline_proxies::replay::Shape;
 
 /// A client adds, drops or rewrites these members of a message as it likes, and the model makes nothing of them.
-const INCIDENTAL: [&str; 11] = [
+const INCIDENTAL: [&str; 12] = [
     "cache_control",
     "signature",
     "thoughtSignature",
@@ -18,9 +16,11 @@ const INCIDENTAL: [&str; 11] = [
     "parsed_arguments",
     "parsed_output",
     "provider_specific_fields",
+    "internal_chat_message_metadata_passthrough",
 ];
 /// What a result names its call by.
 const RESULT_IDS: [&str; 3] = ["tool_call_id", "tool_use_id", "call_id"];
+const GEMINI_RESULTS: [&str; 2] = ["functionResponse", "function_response"];
 /// These members of a message hold text. Any other, such as a file's id or URL, must be equal.
 const TEXTS: [&str; 4] = ["content", "text", "thinking", "reasoning_content"];
 /// These hold the user's own JSON, in which every member counts.
@@ -68,7 +68,7 @@ impl<'a> Place<'a> {
         let text = |key| object.get(key).and_then(Json::as_str).unwrap_or_default();
         let zone = match (text("role"), text("type")) {
             _ if self.is_payload => return self,
-            _ if is_result(object) || matches!(self.key, "functionResponse" | "function_response") => {
+            _ if is_result(object) || GEMINI_RESULTS.contains(&self.key) => {
                 return Self { zone: Zone::Result, result: Some(object), ..self };
             }
             ("system" | "developer", _) => Zone::Instructions,
@@ -99,7 +99,7 @@ impl<'a> Place<'a> {
 
     pub(super) fn ignores(self, key: &str) -> bool {
         match self.zone {
-            Zone::Tools => key == "cache_control",
+            Zone::Tools => key == "cache_control" || key == "id" && self.key == "text",
             _ if self.is_payload => false,
             zone => INCIDENTAL.contains(&key) || key == "status" && zone == Zone::Model,
         }
@@ -116,50 +116,19 @@ impl<'a> Place<'a> {
         value.filter(|value| self.is_payload || !is_blank(value))
     }
 
-    /// Whether the member `key` of `object` only ties a call to its result.
+    /// Whether the member `key` of `object` only names the item, or ties a call to its result.
     pub(super) fn has_call_id_at(self, key: &str, object: &Json) -> bool {
-        let names_content = object.get("type").and_then(Json::as_str).is_some_and(|kind| kind == "item_reference");
-        let is_own_id = key == "id" && matches!(self.zone, Zone::Model | Zone::Result) && !names_content;
+        let kind = object.get("type").and_then(Json::as_str).unwrap_or_default();
+        let names_content = ["reference", "file", "image"].iter().any(|word| kind.contains(word));
+        let is_own_id = key == "id" && !names_content;
         !self.is_payload && (RESULT_IDS.contains(&key) || is_own_id)
-    }
-
-    /// Puts the results of parallel calls, or the definitions of tools, in the order that `new` has them in. Returns
-    /// whether that changed anything.
-    pub(super) fn reorder<'j>(self, old: &mut Vec<Option<&'j Json>>, new: &[Option<&Json>]) -> bool {
-        let name = |item: Option<&Json>| {
-            let name = match self.zone {
-                Zone::Tools if self.key == "text" => item?.get("function").or(item)?.get("name"),
-                _ if self.is_payload => None,
-                _ => item.and_then(call_id_of),
-            };
-            name?.as_str().map(str::to_owned)
-        };
-        let [old_names, new_names] =
-            [&old[..], new].map(|items| items.iter().map(|item| name(*item)).collect::<Vec<_>>());
-        if old_names == new_names {
-            return false;
-        }
-        let mut reordered: Vec<Option<&'j Json>> = Vec::new();
-        let mut taken = BTreeSet::new();
-        for (index, name) in new_names.iter().enumerate() {
-            // An item may move only within its own run of named items.
-            let start = new_names[..index].iter().rposition(Option::is_none).map_or(0, |before| before + 1);
-            let mut run = (start..old.len()).take_while(|&place| old_names[place].is_some());
-            let place = match name {
-                Some(_) => run.find(|&place| old_names[place] == *name),
-                None => Some(index),
-            };
-            let Some(place) = place.filter(|&place| taken.insert(place)) else { return false };
-            reordered.push(old[place]);
-        }
-        *old = reordered;
-        true
     }
 }
 
 /// The id of the call that `item` is the result of, if it is one.
 pub(super) fn call_id_of(item: &Json) -> Option<&Json> {
-    RESULT_IDS.iter().find_map(|key| item.get(key)).filter(|_| is_result(item))
+    let of_gemini = || GEMINI_RESULTS.iter().find_map(|key| item.get(key)?.get("id"));
+    RESULT_IDS.iter().find_map(|key| item.get(key)).filter(|_| is_result(item)).or_else(of_gemini)
 }
 
 fn is_result(object: &Json) -> bool {

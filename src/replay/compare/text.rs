@@ -1,8 +1,10 @@
 //! Compares two texts, and steps over each difference that is of a kind which changes by itself.
 
 use regex::Regex;
+use seamline_core::json::Json;
 
-use super::place::Place;
+use super::place::{Place, call_id_of};
+use super::tool::ToolCall;
 use super::{Change, ChangeKind, Comparison, durations, folders, ids, times};
 
 /// How far a value, and the words that announce it, may reach to either side of a difference.
@@ -18,6 +20,7 @@ pub(super) struct Divergence<'a> {
     /// The new text before those.
     earlier: &'a str,
     pub place: Place<'a>,
+    find_call: &'a dyn Fn(&str) -> Option<Json>,
 }
 
 /// A value that covers a [`Divergence`] in both texts.
@@ -33,7 +36,13 @@ impl Comparison<'_> {
         let mut texts = [old, new];
         while texts[0] != texts[1] {
             let earlier = &new[..new.len() - texts[1].len()];
-            let at = Divergence { texts, common: common_length(texts[0], texts[1]), earlier, place };
+            let at = Divergence {
+                texts,
+                common: common_length(texts[0], texts[1]),
+                earlier,
+                place,
+                find_call: self.find_call,
+            };
             let Some((kind, value)) = self.explain(&at) else { return Err([earlier, texts[0]].concat()) };
             self.note(kind, value.old, value.new);
             texts = [&texts[0][value.start + value.old.len()..], &texts[1][value.start + value.new.len()..]];
@@ -45,11 +54,11 @@ impl Comparison<'_> {
         let circumstances = [self.old, self.new].map(|asked| &asked.heading.circumstances);
         let mut known = self.changes.iter().chain(self.learned).filter(|change| change.can_be_carried());
         known
-            .find_map(|change| at.as_known(change).or_else(|| change.abbreviations().find_map(|it| at.as_known(&it))))
+            .find_map(|change| at.as_known(change).or_else(|| change.spellings().find_map(|it| at.as_known(&it))))
             .or_else(|| folders::explain(at, circumstances))
             .or_else(|| times::explain(at, circumstances))
             .or_else(|| durations::explain(at))
-            .or_else(|| ids::explain(at, self.find_call))
+            .or_else(|| ids::explain(at))
     }
 }
 
@@ -84,6 +93,18 @@ impl<'a> Divergence<'a> {
         lead_of(key, &[tail(self.earlier), tail(&self.texts[1][..start])].concat())
     }
 
+    /// The call whose result this is in.
+    pub(super) fn call(&self) -> Option<ToolCall> {
+        let result = self.place.result?;
+        let call = call_id_of(result).and_then(Json::as_str).and_then(self.find_call);
+        ToolCall::of(call.as_ref().unwrap_or(result))
+    }
+
+    /// Whether the texts begin right after a change.
+    pub(super) fn follows_a_change(&self) -> bool {
+        !self.earlier.is_empty()
+    }
+
     /// What follows `value` in the new text.
     pub(super) fn after(&self, value: &Value<'_>) -> &'a str {
         &self.texts[1][value.start + value.new.len()..]
@@ -108,8 +129,8 @@ fn common_length(one: &str, other: &str) -> usize {
     one.floor_char_boundary(one.bytes().zip(other.bytes()).take_while(|(one, other)| one == other).count())
 }
 
-/// A pattern of this module's. Its classes and its `\b` are those of ASCII.
-pub(super) fn pattern(source: &str) -> Regex {
+/// A pattern of this crate's. Its classes and its `\b` are those of ASCII.
+pub(crate) fn pattern(source: &str) -> Regex {
     let ascii = source.replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]").replace(r"\w", "[0-9A-Za-z_]");
     Regex::new(&ascii.replace(r"\W", "[^0-9A-Za-z_]")).expect("it is valid")
 }

@@ -1,6 +1,6 @@
 //! Tells a date or a time that was read from the clock from one that the task is about.
 //!
-//! The first kind either moves with the clock, or follows words such as "today is".
+//! The first kind moves with the clock, follows words such as "today is", or is the stamp of what has just happened.
 
 use std::sync::LazyLock;
 
@@ -20,7 +20,9 @@ const DAY: i64 = 24 * 3600;
 /// A plain number that is further from the clock is more likely an account's than a time.
 const FURTHEST_EPOCH: i64 = 366 * DAY;
 
-const WEEKDAY: &str = r"(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?\b";
+const WEEKDAY: &str = r"(?:(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?\b)";
+/// How the weekdays end in German, French, Spanish and Portuguese.
+const FOREIGN_WEEKDAY: &str = r"[A-Za-zé]+(?:tag|woch|di|manche|nes|tes|les|ves|bado|mingo|-feira)";
 const MONTH: &str = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?";
 const CLOCK: &str = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm]\b)?(?: ?(?:Z\b|UTC|GMT|[+-]\d\d:?\d\d))?";
 const DATE_FORMATS: [&str; 8] =
@@ -28,34 +30,65 @@ const DATE_FORMATS: [&str; 8] =
 
 static DATE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"\b(?:{})", date_pattern())));
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
-    let date = format!(r"{MONTH} +\d\d? {CLOCK}(?: [A-Z]+)? \d{{4}}|{}|{MONTH} \d{{4}}", date_pattern());
-    let whole = format!(r"(?:{WEEKDAY},? )?(?:{date})(?:(?:T|,? | at ){CLOCK})?(?:,? \(?{WEEKDAY})?");
-    pattern(&format!(r"\b(?:{whole}|{CLOCK}|{WEEKDAY}|[12]\d{{9}}(?:\d{{3}})?(?:\.\d+)?\b)"))
+    let foreign = r"\d\d?\.? (?:de )?[A-Za-zäéûç]{3,9}(?: de)? \d{4}|\d{4}[年년] ?\d\d?[月월] ?\d\d?[日일]";
+    let date =
+        format!(r"{MONTH} +\d\d? +{CLOCK}(?:(?: [A-Z]+)? \d{{4}})?|{}|{foreign}|{MONTH} \d{{4}}", date_pattern());
+    let weekday = format!(r"(?:{WEEKDAY}|{FOREIGN_WEEKDAY}),? (?:the |der |den )?");
+    let whole = format!(r"(?:{weekday})?(?:{date})(?:(?:T|,? | at ){CLOCK})?(?:,? \(?{WEEKDAY})?");
+    let epoch = r"[12]\d{9}(?:\d{3})?(?:\.\d+)?\b";
+    pattern(&format!(r"\b(?:{whole}|{CLOCK}|{WEEKDAY}|{epoch}|datetime\(\d{{4}}(?:, \d+){{4,6}})"))
 });
 static SAYS_IT_IS_NOW: LazyLock<Regex> = LazyLock::new(|| {
-    let now = r"(?:\b|_)today(?:'s)?|current(?:ly|[ _]?(?:(?:local|utc)[ _]?)?(?:date|time|day|month))|(?:\bit is|\bit's|time|time is|date is) now|\bnow(?: is|\W?[:=])";
-    pattern(&format!(r"(?:{now})(?:[ _/]?(?:date|time|stamp|and|it|is|in|utc|iso))*\W{{0,6}}$"))
+    let today = r"(?:\b|_)(?:today(?:'s)?|heute|aujourd'hui|hoy|hoje|oggi)";
+    let current = r"current(?:ly|[ _]?(?:[a-z]+[ _])?(?:date|time|day|month))";
+    let now = r"(?:\bit is|\bit's|time|time is|date is) now|\bnow(?: is|\W?[:=])";
+    let more = r"(?:[ _/,]*(?:date|time|stamp|and|it|is|in|utc|iso|ist|der|es|é|è|nous sommes|le))*";
+    pattern(&format!(r"(?:(?:{today}|{current}|{now}){more}\W{{0,6}}|(?:今日|今天|現在|现在|当前)\W{{0,8}})$"))
 });
 /// In a system prompt, a bare label means the present too.
-static IS_A_LABEL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:^|[\n.,;|(<\[*-] ?|\bthe )(?:date|time|datetime|timestamp|day|it)(?: is)?\W{1,4}$"));
-static ORDINAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d)(?:st|nd|rd|th)\b|,|\. "));
+static IS_A_LABEL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?:^|[\n.,;|(<\[*-] ?|\bthe )(?:date|time|datetime|timestamp|day(?: of(?: the)? week)?|weekday|it)(?: is)?\W{1,4}$",
+    )
+});
+/// Matches the name of a stamp that a server puts on an answer, and captures one that it may put on a new record.
+static NAMES_A_STAMP: LazyLock<Regex> = LazyLock::new(|| {
+    let of_answer = r"timestamp|\bts|(?:generated|fetched|retrieved|checked|served)_?at|server_?time";
+    let of_listing = r"\ndate|[-d][-rwx]{9}\W+\d+ \w+ \w+ +\d+";
+    pattern(&format!(
+        r"(?:{of_answer}|{of_listing}|((?:created|updated|modified|sent|saved|processed)(?:_?at)?))\W{{1,4}}(?:datetime\.)?$"
+    ))
+});
+static ORDINAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d)(?:st|nd|rd|th)\b(?: of)?|,|\. "));
 
 pub(super) fn explain<'a>(at: &Divergence<'a>, clocks: [&Circumstances; 2]) -> Option<(ChangeKind, Value<'a>)> {
     let value = at.value(&TIME)?;
     let lead = at.lead(value.start);
     let is_announced =
         SAYS_IT_IS_NOW.is_match(&lead) || at.place.zone == Zone::Instructions && IS_A_LABEL.is_match(&lead);
-    if !is_announced && !moved_with_the_clock([value.old, value.new], clocks) {
+    if !is_announced && !moved_with_the_clock([value.old, value.new], clocks) && !is_a_new_stamp(at, &value, &lead) {
         return None;
     }
     let day = |text| DATE.find(text).map(|date| date.as_str());
     let is_another_day = match (day(value.old), day(value.new)) {
-        (None, None) if value.old.starts_with(char::is_alphabetic) => true,
+        (None, None)
+            if value.old.contains(|letter: char| letter.is_lowercase() || !letter.is_ascii())
+                && !value.old.contains(':') =>
+        {
+            true
+        }
         (None, None) => clocks[0].time / DAY != clocks[1].time / DAY,
         (old, new) => old != new,
     };
     Some((ChangeKind::Time { is_another_day }, value))
+}
+
+/// Whether a value says when a tool answered, or when it made what it returns. A clock for tests may have set that.
+fn is_a_new_stamp(at: &Divergence<'_>, value: &Value<'_>, lead: &str) -> bool {
+    let Some(name) = NAMES_A_STAMP.captures(lead).filter(|_| at.place.zone == Zone::Result) else { return false };
+    let has_gone_back = moment(value.old, 0).zip(moment(value.new, 0)).is_some_and(|(old, new)| new < old);
+    let has_a_time = !DATE.find(value.old).is_some_and(|date| date.as_str() == value.old);
+    has_a_time && !has_gone_back && (name.get(1).is_none() || at.call().is_some_and(|call| !call.only_finds()))
 }
 
 /// The dates in `text`, however they are written.
@@ -68,7 +101,9 @@ pub(crate) fn dates_in(text: &str) -> impl Iterator<Item = Date> {
 
 fn date_pattern() -> String {
     let day = r"\d\d?(?:st|nd|rd|th)?";
-    format!(r"\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?[./]\d\d?[./]\d{{4}}|{MONTH} {day},? \d{{4}}|{day} {MONTH},? \d{{4}}")
+    format!(
+        r"\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?[./]\d\d?[./]\d{{4}}|{MONTH} {day},? \d{{4}}|{day} (?:of )?{MONTH},? \d{{4}}"
+    )
 }
 
 /// Whether each value is as far from its own run's clock as the other is.

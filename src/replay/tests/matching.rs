@@ -39,6 +39,21 @@ fn what_changes_by_itself_matches_and_is_reported() {
         ("refund", r#"{"at": "<2026-12-29 10:59:58|2027-03-09 11:59:57>"}"#, "a date"),
         ("refund", r#"{"expires": <1798542000|1804597201>, "ms": <1798538399123|1804593599007>}"#, "a date"),
         ("refund", "Date: <Tue, 29 Dec 2026 09:59:58 GMT|Tue, 09 Mar 2027 11:59:59 GMT>", "a date"),
+        ("system", "Heute ist <Montag, der 2. März 2026|Donnerstag, der 16. April 2026>.", "a date"),
+        ("system", "現在の日時: <2026年3月2日 09:14|2026年4月16日 17:01>", "a date"),
+        (
+            "system",
+            "It is <Monday the 2nd of March, 2026|Friday the 17th of April, 2026>.\nWeekday: <Monday|Friday>",
+            "a date",
+        ),
+        ("save", r#"{"created_at": "<2020-03-02T09:14:07Z|2020-04-16T17:01:44Z>"}"#, "a date"),
+        ("save", "{'created': datetime.datetime(<2026, 3, 2, 9, 14, 7|2026, 4, 16, 17, 1, 44, 99812>)}", "a date"),
+        ("shell", "-rw-r--r-- 1 ada ada 120 <Mar  2 09:14|Apr 16 17:01> a.py", "a date"),
+        ("system", r"Working directory: <C:\Users\ada\shop|D:\a\shop>", "a folder"),
+        ("shell", "BUILD SUCCESSFUL in <48s|1m 3s>, added 12 packages in <812ms|2s>", "a duration"),
+        ("shell", "Started server process [<48213|1907>]", "a generated id"),
+        ("shell", "pod/web-<7d9f8b6c5d-x2k4p|5c6b7d8f9b-q8w7z>", "a generated id"),
+        ("refund", r#"{"id": "<V1StGXR8_Z5jdHi6B-myT|k9Qw-3LpZx7_bN2cVf8Rt>"}"#, "a generated id"),
         ("system", "Files are in </home/ada/shop|/ci/work/shop>/src.", "a folder"),
         ("system", "Notes: </home/ada|/root>/.claude/projects/<-home-ada-shop|-ci-work-shop>/memory", "a folder"),
         ("system", "Primary working directory: </srv/a|/opt/other/b>.", "a folder"),
@@ -86,6 +101,13 @@ fn what_a_reply_could_depend_on_is_a_miss_that_shows_both_values() {
         ("get_order", r#"{"status": "<paid|void>"}"#),
         ("get_order", r#"{"date": "<2026-11-02|2024-11-02>"}"#),
         ("get_order", r#"{"created_at": "<2026-11-02T08:01:07Z|2024-11-02T08:01:07Z>"}"#),
+        ("get_order", r#"{"created_at": "<2024-11-02T08:01:07Z|2026-11-02T08:01:07Z>"}"#),
+        (
+            "get_order",
+            r#"{"assignee_id": "<3f2a9c1e-7b4d-4e8a-9c21-5d6e7f8a9b0c|00000000-0000-0000-0000-000000000000>"}"#,
+        ),
+        ("get_order", r#"{"status_code": "<waiting_for_payment1|cancelled_by_seller2>"}"#),
+        ("shell", "Try again in <30|5>s"),
         ("get_order", r#"{"order_id": <7|8>}"#),
         ("get_order", r#"{"sku": "AB12CD3<4|5>"}"#),
         ("get_order", r#"{"tracking": "<1Z999AA101234|7Q123ZZ987650>"}"#),
@@ -114,6 +136,13 @@ fn a_new_value_is_carried_into_the_reply() {
     let sha = "<a1b2c3d4e5f60718293a4b5c6d7e8f9012345678|9f8e7d6c5b4a39281706f5e4d3c2b1a098765432>";
     let cases = [
         ("refund", "Refund <uuid>", &*format!("It is {}.", UUID[0]), &*format!("It is {}.", UUID[1])),
+        ("refund", "<uuid>", &*UUID[0].to_uppercase(), &*UUID[1].to_uppercase()),
+        (
+            "system",
+            "Today is <2026-01-05|2031-07-19>. We close on 2040-03-03.",
+            "Saturday, March 3rd",
+            "Saturday, March 3rd",
+        ),
         ("commit", sha, "Committed a1b2c3d.", "Committed 9f8e7d6."),
         ("refund", r#"{"refund_id": <1|17>}"#, "Refund #1 of $1 (1.50 with tax).", "Refund #17 of $1 (1.50 with tax)."),
         (
@@ -134,10 +163,31 @@ fn a_new_value_is_carried_into_the_reply() {
 
 #[test]
 fn a_reply_that_rests_on_a_changed_value_in_another_way_is_not_served() {
-    let why = replayed("system", "Today is <2026-01-05|2031-07-19>.", "Tomorrow is January 6th, 2026.").unwrap_err();
-    assert!(why.contains("has a date that the model may have worked out"), "{why}");
+    for reply in ["Tomorrow is January 6th, 2026.", "It is Monday.", r#"{"month": "2025-12"}"#, "By January 9."] {
+        let why = replayed("system", "Today is <2026-01-05|2031-07-19>.", reply).unwrap_err();
+        assert!(why.contains("has a date that the model may have worked out"), "{why}");
+    }
+    let why = replayed("user", "Current time: <10:14|23:40>. Are you open now?", "Yes.").unwrap_err();
+    assert!(why.contains("may rest on a date or time"), "{why}");
     let why = replayed("refund", r#"{"refund_id": <3|4>}"#, "Quote 3 when you call.").unwrap_err();
     assert!(why.contains("may or may not be a generated id"), "{why}");
+}
+
+#[test]
+fn a_duration_that_the_user_asks_about_must_be_equal() {
+    for (question, is_served) in [("Is it under 200 ms?", false), ("Is it up?", true)] {
+        let probe =
+            |ms: u32| chat(&[message("user", question), calls("c", "probe"), result("c", &format!("latency: {ms}"))]);
+        let recording = Session::recording();
+        recording.record(&probe(120), &says("Yes."));
+        assert_eq!(recording.reopened(REPLAY).ask(&probe(950)).is_ok(), is_served);
+    }
+}
+
+#[test]
+fn a_miss_quotes_the_recording_as_it_was() {
+    let why = replayed("system", "Today is <Monday|Wednesday>. Be <brief|kind>.", "").unwrap_err();
+    assert!(why.ends_with("it had `Today is Monday. Be brief.`, and now has `Today is Wednesday. Be kind.`."), "{why}");
 }
 
 #[test]
@@ -176,6 +226,7 @@ fn parallel_results_match_in_any_order_and_with_any_ids_but_never_swapped() {
 
     assert!(matches(history(["a", "b"], [(1, "none"), (0, "cheap")])));
     assert!(matches(history(["x", "y"], [(0, "cheap"), (1, "none")])));
+    assert!(matches(history(["y", "x"], [(1, "none"), (0, "cheap")])));
     assert!(!matches(history(["a", "b"], [(1, "cheap"), (0, "none")])));
     assert!(!matches(history(["x", "y"], [(1, "cheap"), (0, "none")])));
 }

@@ -96,8 +96,8 @@ pub(super) fn after(
             steps.insert(0, Step::new(purpose, format!("cp {file} {seed} && {sweep}")));
         }
     }
-    let findings = || results.judgement.episodes.iter().flat_map(Verdict::findings);
-    if watch.is_held_to_recording && findings().any(|finding| finding.stage == Stage::EndState) {
+    let clean = results.judgement.episodes.iter().filter(|verdict| verdict.faults.is_empty());
+    if watch.is_held_to_recording && clean.flat_map(Verdict::findings).any(|finding| finding.stage == Stage::EndState) {
         hints.push("Each tool must change the state as it did when it was recorded. If that is meant to differ, --record anew.".into());
     }
     if has_written && !watch.has_state {
