@@ -38,7 +38,7 @@ pub(crate) enum ChangeKind {
     },
     Duration,
     Folder,
-    /// A port, an address in memory, or the name of one attempt. No reply makes use of these.
+    /// A port, an address in memory, the size of a text, or the name of one attempt. No reply makes use of these.
     Incidental,
     Order,
 }
@@ -52,7 +52,7 @@ impl Change {
             ChangeKind::Time { .. } => "a date or time",
             ChangeKind::Duration => "a duration",
             ChangeKind::Folder => "a folder",
-            ChangeKind::Incidental => "a port, an address or a request's id",
+            ChangeKind::Incidental => "a port, a size or a request's id",
             ChangeKind::Order => "the order",
         };
         format!("{what} in {}", self.path)

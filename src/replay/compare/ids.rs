@@ -23,6 +23,8 @@ static NAMES_AN_ATTEMPT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static NAMES_AN_ID: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"([a-z]*?)[ _]?(?:id|uuid|number|ref|reference|code|#)(?: is)?\W{0,6}$"));
+/// Codex gives the size of a command's output, which changes with the folders in it.
+static NAMES_A_SIZE: LazyLock<Regex> = LazyLock::new(|| pattern(r"original[ _]token[ _]count\W{1,4}$"));
 static NAMES_A_PROCESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:pid|process(?:[ _]id)?)\W{1,4}$"));
 
 pub(super) fn explain<'a>(at: &Divergence<'a>) -> Option<(ChangeKind, Value<'a>)> {
@@ -31,6 +33,9 @@ pub(super) fn explain<'a>(at: &Divergence<'a>) -> Option<(ChangeKind, Value<'a>)
     }
     let word = at.value(&WORD)?;
     let lead = at.lead(word.start);
+    if NAMES_A_SIZE.is_match(&lead) {
+        return Some((ChangeKind::Incidental, word));
+    }
     let owner = NAMES_AN_ID.captures(&lead).map(|words| words[1].to_owned());
     let is_of_attempt = NAMES_AN_ATTEMPT.is_match(&lead);
     // An id in the user's words, or in a request to a tool, says what the task is about.
