@@ -23,9 +23,7 @@ static ASKS_ABOUT_THE_TIME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"(?i)\b(?:{counting}|overdue|expired|(?:open|closed) (?:right )?now|still (?:open|valid))\b"))
 });
 static ASKS_ABOUT_SPEED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)\b(?:latency|p9\d|slow(?:er)?|faster|fast enough|how (?:long|fast)|benchmark|under (?:a second|\d+ ?m?s))\b",
-    )
+    pattern(r"(?i)\b(?:latency|p9\d|sl[oa]|slow(?:er)?|fast(?:er)?|how long|benchmark|under (?:a second|\d+ ?m?s))\b")
 });
 
 /// Fails if `said`, with the new values in it, may rest on one of `changes`. `seen` has the texts of the episode.

@@ -38,7 +38,9 @@ pub(crate) enum ChangeKind {
     },
     Duration,
     Folder,
-    /// A port, an address in memory, the size of a text, or the name of one attempt. No reply makes use of these.
+    /// A port on loopback, an episode's id in a URL, or an address in memory.
+    Address,
+    /// The size of a text, or the short name of one attempt. No reply makes use of these.
     Incidental,
     Order,
 }
@@ -52,7 +54,8 @@ impl Change {
             ChangeKind::Time { .. } => "a date or time",
             ChangeKind::Duration => "a duration",
             ChangeKind::Folder => "a folder",
-            ChangeKind::Incidental => "a port, a size or a request's id",
+            ChangeKind::Address => "a port or an address",
+            ChangeKind::Incidental => "a size or a request's id",
             ChangeKind::Order => "the order",
         };
         format!("{what} in {}", self.path)
@@ -61,7 +64,7 @@ impl Change {
     /// Whether the old value can be told from other text, so that a reply which has it can be given the new one.
     pub(crate) fn can_be_carried(&self) -> bool {
         match self.kind {
-            ChangeKind::Id | ChangeKind::Counter { .. } | ChangeKind::Folder => true,
+            ChangeKind::Id | ChangeKind::Counter { .. } | ChangeKind::Folder | ChangeKind::Address => true,
             ChangeKind::Time { .. } | ChangeKind::Duration => {
                 self.old.len() >= DISTINCTIVE && self.old.contains(|letter: char| letter.is_ascii_digit())
             }

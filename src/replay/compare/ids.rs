@@ -29,7 +29,7 @@ static NAMES_A_PROCESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:pid|pr
 
 pub(super) fn explain<'a>(at: &Divergence<'a>) -> Option<(ChangeKind, Value<'a>)> {
     if let Some(address) = at.value(&ADDRESS) {
-        return Some((ChangeKind::Incidental, address));
+        return Some((ChangeKind::Address, address));
     }
     let word = at.value(&WORD)?;
     let lead = at.lead(word.start);

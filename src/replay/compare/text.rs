@@ -5,7 +5,7 @@ use seamline_core::json::Json;
 
 use super::place::{Place, call_id_of};
 use super::tool::ToolCall;
-use super::{Change, ChangeKind, Comparison, durations, folders, ids, times};
+use super::{Change, ChangeKind, Comparison, Zone, durations, folders, ids, times};
 
 /// How far a value, and the words that announce it, may reach to either side of a difference.
 const REACH: usize = 300;
@@ -36,13 +36,11 @@ impl Comparison<'_> {
         let mut texts = [old, new];
         while texts[0] != texts[1] {
             let earlier = &new[..new.len() - texts[1].len()];
-            let at = Divergence {
-                texts,
-                common: common_length(texts[0], texts[1]),
-                earlier,
-                place,
-                find_call: self.find_call,
-            };
+            let common = common_length(texts[0], texts[1]);
+            // An agent whose model writes its calls as text gives the results in the user's name.
+            let is_result = place.zone == Zone::User && new[..earlier.len() + common].contains("Observation:");
+            let place = if is_result { Place { zone: Zone::Result, ..place } } else { place };
+            let at = Divergence { texts, common, earlier, place, find_call: self.find_call };
             let Some((kind, value)) = self.explain(&at) else { return Err([earlier, texts[0]].concat()) };
             self.note(kind, value.old, value.new);
             texts = [&texts[0][value.start + value.old.len()..], &texts[1][value.start + value.new.len()..]];
@@ -90,7 +88,12 @@ impl<'a> Divergence<'a> {
     /// The last few words before `start`, in lower case. In JSON they begin with the member's key.
     pub(super) fn lead(&self, start: usize) -> String {
         let key = if self.place.is_payload { self.place.key } else { "" };
-        lead_of(key, &[tail(self.earlier), tail(&self.texts[1][..start])].concat())
+        lead_of(key, &self.text_before(start))
+    }
+
+    /// The end of the new text before `start`.
+    pub(super) fn text_before(&self, start: usize) -> String {
+        [tail(self.earlier), tail(&self.texts[1][..start])].concat()
     }
 
     /// The call whose result this is in.

@@ -53,7 +53,8 @@ static IS_A_LABEL: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Matches the name of a stamp that a server puts on an answer, and captures one that it may put on a new record.
 static NAMES_A_STAMP: LazyLock<Regex> = LazyLock::new(|| {
-    let of_answer = r"timestamp|\bts|(?:generated|fetched|retrieved|checked|served)_?at|server_?time";
+    let of_answer =
+        r"timestamp|\bts|(?:generated|fetched|retrieved|checked|served)_?at|(?:finished|start) at|server_?time";
     let of_listing = r"\ndate|[-d][-rwx]{9}\W+\d+ \w+ \w+ +\d+";
     pattern(&format!(
         r"(?:{of_answer}|{of_listing}|((?:created|updated|modified|sent|saved|processed)(?:_?at)?))\W{{1,4}}(?:datetime\.)?$"
@@ -85,10 +86,21 @@ pub(super) fn explain<'a>(at: &Divergence<'a>, clocks: [&Circumstances; 2]) -> O
 
 /// Whether a value says when a tool answered, or when it made what it returns. A clock for tests may have set that.
 fn is_a_new_stamp(at: &Divergence<'_>, value: &Value<'_>, lead: &str) -> bool {
-    let Some(name) = NAMES_A_STAMP.captures(lead).filter(|_| at.place.zone == Zone::Result) else { return false };
     let has_gone_back = moment(value.old, 0).zip(moment(value.new, 0)).is_some_and(|(old, new)| new < old);
     let has_a_time = !DATE.find(value.old).is_some_and(|date| date.as_str() == value.old);
-    has_a_time && !has_gone_back && (name.get(1).is_none() || at.call().is_some_and(|call| !call.only_finds()))
+    let is_new = || at.call().is_some_and(|call| !call.only_finds());
+    let before = at.text_before(value.start);
+    let is_stamp = match (at.place.zone, NAMES_A_STAMP.captures(lead)) {
+        (Zone::Result, Some(name)) => name.get(1).is_none() || is_new(),
+        // Each line of a log begins with one, and some chat programs put one before each message.
+        (Zone::Result, None) => {
+            let begins_line = before.trim_end_matches('[').rsplit('\n').next() == Some("");
+            begins_line && value.old.matches(':').count() >= 2 && at.after(value).starts_with([' ', ']']) && is_new()
+        }
+        (Zone::User, _) => before == "[" && at.after(value).starts_with(']'),
+        _ => false,
+    };
+    is_stamp && has_a_time && !has_gone_back
 }
 
 /// The dates in `text`, however they are written.
