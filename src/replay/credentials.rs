@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use seamline_evidence::keys::MaskKey;
-use seamline_proxies::replay::{Reply, Shape};
+use seamline_proxies::replay::{Part, Reply, Shape};
 
 const STAND_IN: &str = "[credential]";
 /// A shorter value is a placeholder, and may well be a word of the text.
@@ -30,15 +30,34 @@ impl Credentials {
         Self(values.iter().filter(|value| value.len() >= SHORTEST_SECRET).cloned().collect())
     }
 
-    /// A value of a part as it is stored and compared.
-    pub(crate) fn out_of_part<'a>(&self, json: &'a str, shape: Shape, key: &MaskKey) -> Cow<'a, str> {
+    /// Adds those in the request's body, which its reply may quote too.
+    pub(crate) fn add_those_in(&mut self, parts: &[Part<'_>]) {
+        for part in parts.iter().filter(|part| matches!(part.shape, Shape::Tools | Shape::Setting | Shape::Arguments)) {
+            for json in &part.values {
+                let member = as_member(&part.name, json);
+                let found = SECRET_MEMBER.captures_iter(&member).map(|it| it["value"].trim_matches('"').to_owned());
+                self.0.extend(found.filter(|value| value.len() >= SHORTEST_SECRET));
+            }
+        }
+    }
+
+    /// A value of `part` as it is stored and compared.
+    pub(crate) fn out_of_part<'a>(&self, json: &'a str, part: &Part<'_>, key: &MaskKey) -> Cow<'a, str> {
         let digest = |value: &str| format!("\"[digest {:.12}]\"", key.digest(value.as_bytes()));
-        let hide = |member: &Captures<'_>| match member.name("password") {
-            Some(_) => format!("{}{}", &member["name"], digest(&member["value"])),
-            None => format!("{}\"{STAND_IN}\"", &member["name"]),
+        let stand_in = |member: &Captures<'_>| match member.name("password") {
+            Some(_) => digest(&member["value"]),
+            None => format!("\"{STAND_IN}\""),
         };
+        let hide = |member: &Captures<'_>| format!("{}{}", &member["name"], stand_in(member));
+        // Each member of a model's request is a part by itself.
+        if part.shape == Shape::Setting
+            && json.starts_with('"')
+            && let Some(member) = SECRET_MEMBER.captures(&as_member(&part.name, json))
+        {
+            return stand_in(&member).into();
+        }
         let mut json = self.out_of(json);
-        match shape {
+        match part.shape {
             Shape::Private => return digest(&json).into(),
             Shape::Messages | Shape::Instructions => return json,
             Shape::Tools | Shape::Setting if json.contains("\"headers\"") => {
@@ -69,4 +88,8 @@ impl Credentials {
         }
         text
     }
+}
+
+fn as_member(name: &str, json: &str) -> String {
+    format!("\"{name}\":{json}")
 }

@@ -155,7 +155,7 @@ impl Replayer {
             state.begun.get(asker.episode).cloned().unwrap_or_else(|| TrackName::Label(asker.episode.to_owned()));
         let is_kept = self.keeps(state, &name) && (self.mode.records || request.kind == Kind::Completion);
         let is_offline = self.is_offline(asker.is_for_tool);
-        let credentials = Credentials::new(&request.credentials);
+        let mut credentials = Credentials::new(&request.credentials);
         let asked = self.asked(asker, request, &credentials, state, is_kept);
         let miss =
             |why: &str| Lookup::Miss(format!("{} has no recorded reply. {why}", explain::name(&asked, asker.masker)));
@@ -189,7 +189,10 @@ impl Replayer {
                 miss(&format!("It could not be recorded: {why}."))
             }
             Some(found) => serve(found, asked, playback, is_kept, !is_offline, asker.masker),
-            None if !is_offline => Lookup::Forward(is_kept.then(|| self.keeper(name, playback, asked, credentials))),
+            None if !is_offline => Lookup::Forward(is_kept.then(|| {
+                credentials.add_those_in(&request.parts);
+                self.keeper(name, playback, asked, credentials)
+            })),
             None if request.kind == Kind::Notice => Lookup::Unanswered,
             None if entries.is_empty() => miss(&cassette.why_empty(&name, &asked)),
             None => {
@@ -208,8 +211,12 @@ impl Replayer {
         for (name, playback) in &state.playbacks {
             let is_of_use =
                 |entry: &&Arc<Entry>| self.replays(entry.asked.heading.is_for_tool) && may_precede_live(entry);
-            let played = playback.played.iter().flatten();
-            cassette.tracks.insert(name.clone(), played.chain(playback.unused().filter(is_of_use)).cloned().collect());
+            let mut track: Track = playback.played.iter().flatten().cloned().collect();
+            let set_ups =
+                playback.own.iter().filter(|entry| entry.asked.heading.kind == Kind::SetUp && !has_same(&track, entry));
+            let kept: Track = playback.unused().chain(set_ups).filter(is_of_use).cloned().collect();
+            track.extend(kept);
+            cassette.tracks.insert(name.clone(), track);
         }
         cassette
     }
@@ -218,7 +225,14 @@ impl Replayer {
     pub fn has_news(&self) -> bool {
         let state = self.state.lock();
         let is_new = |entry: &Arc<Entry>| {
-            !entry.is_from_cassette && entry.asked.is_work() && self.replays(entry.asked.heading.is_for_tool)
+            // What sets a client up is asked live each time, so it is new only if the cassette lacks it.
+            let is_new_set_up = || {
+                entry.asked.heading.kind == Kind::SetUp
+                    && !state.cassette.tracks.values().any(|track| has_same(track, entry))
+            };
+            !entry.is_from_cassette
+                && self.replays(entry.asked.heading.is_for_tool)
+                && (entry.asked.is_work() || is_new_set_up())
         };
         let has_news = |(name, playback): (&TrackName, &Playback)| {
             !playback.played.is_empty() && !state.cassette.tracks.contains_key(name)
@@ -253,7 +267,7 @@ impl Replayer {
         let key = self.key.for_digests();
         let mut parts = Vec::new();
         for part in &request.parts {
-            let values = part.values.iter().map(|value| credentials.out_of_part(value, part.shape, key));
+            let values = part.values.iter().map(|value| credentials.out_of_part(value, part, key));
             let values = values.map(|value| state.cassette.texts.share(&value, is_kept)).collect();
             parts.push(Part { name: part.name.to_string(), shape: part.shape, values });
         }
@@ -338,6 +352,11 @@ fn serve(found: Match, asked: Asked, playback: &mut Playback, is_kept: bool, is_
 
 fn is_like(entry: &Entry, asked: &Asked) -> bool {
     entry.asked.heading.relay == asked.heading.relay && entry.asked.heading.kind == asked.heading.kind
+}
+
+/// Whether `track` has an entry for the very request that `entry` has.
+fn has_same(track: &Track, entry: &Entry) -> bool {
+    track.iter().any(|other| is_like(other, &entry.asked) && other.asked.is_same(&entry.asked))
 }
 
 /// Whether an entry is served where the upstream could be asked instead. A model's failure is worth another try.

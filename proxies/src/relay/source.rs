@@ -59,12 +59,14 @@ impl Engine {
         let (mut head, mut body) = request.into_parts();
         let answer = {
             let target = self.upstream.url.without_own_query(head.uri.path_and_query().map_or("/", |it| it.as_str()));
-            let (path, query) = target.split_once('?').unwrap_or((&target, ""));
-            let path = path.strip_prefix(self.upstream.url.prefix()).unwrap_or(path);
+            let (full_path, query) = target.split_once('?').unwrap_or((&target, ""));
+            let below = full_path.strip_prefix(self.upstream.url.prefix());
+            let path = below.filter(|below| below.is_empty() || below.starts_with('/')).unwrap_or(full_path);
             let mut decoded = None;
             let content = body.content(&head.headers, self.recorder.cap, &mut decoded);
             let subject = caller.context().identity.and_then(|identity| identity.subject.clone());
-            let sent = Sent { method: &head.method, path, query, headers: &head.headers, body: content, subject };
+            let sent =
+                Sent { method: &head.method, path, full_path, query, headers: &head.headers, body: content, subject };
             let (mut request, adapter) = self.protocol.read_for_replay(sent, &mut caller);
             request.credentials.extend(self.upstream.url.own_query_values());
             if websocket {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use aws_lc_rs::digest::{self, SHA256};
+use http::header::COOKIE;
 use http::{HeaderMap, Method};
 use memchr::memmem;
 use seamline_core::json::Json;
@@ -62,6 +63,8 @@ pub struct Sent<'a> {
     pub(crate) method: &'a Method,
     /// The path below the upstream URL's, which may differ from one run to the next.
     pub(crate) path: &'a str,
+    /// The path with the upstream URL's, which may hold a part of what tells the API.
+    pub(crate) full_path: &'a str,
     pub(crate) query: &'a str,
     pub(crate) headers: &'a HeaderMap,
     pub(crate) body: Content<'a>,
@@ -121,7 +124,10 @@ impl<'a> Sent<'a> {
             if is_incidental(name.as_str()) || name.as_str().ends_with("session-id") {
                 continue;
             }
-            if CREDENTIAL_WORDS.iter().any(|word| name.as_str().contains(word)) {
+            if name == COOKIE {
+                let values = value.split([';', ',']).filter_map(|cookie| Some(cookie.split_once('=')?.1.to_owned()));
+                request.credentials.extend(values);
+            } else if CREDENTIAL_WORDS.iter().any(|word| name.as_str().contains(word)) {
                 // The scheme, such as `Bearer`, is no part of the secret.
                 request.credentials.extend(value.split_whitespace().last().map(str::to_owned));
             } else if matter(name.as_str()) {

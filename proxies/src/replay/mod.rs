@@ -123,7 +123,7 @@ pub enum Caveat {
     Signed,
     /// The provider ran a tool for it, which a replay does not run again.
     RanTools,
-    /// It changed a conversation that the provider keeps, so no live request can follow it.
+    /// It is part of a conversation that the upstream keeps, so no live request can follow it.
     KeptByProvider,
     /// It cannot be served, for this reason.
     Unusable(String),

@@ -4,16 +4,20 @@ use seamline_core::json::Json;
 use serde_json::value::RawValue;
 
 use super::http::Sent;
-use super::{Adapter, Kind, Part, Reply, Request, Shape};
+use super::{Adapter, Caveat, Kind, Part, Reply, Request, Shape};
 use crate::caller::Caller;
 use crate::content::Content;
 use crate::json;
-use crate::jsonrpc::{self, Message};
+use crate::jsonrpc::{self, Id, Message};
 use crate::relay::sse;
 
 /// What a member of `params` or of `_meta` ends with, if it names the client or this one attempt.
 const INCIDENTAL_MEMBERS: [&str; 7] =
     ["clientInfo", "progressToken", "traceparent", "tracestate", "baggage", "toolUseId", "turn-metadata"];
+/// The methods of A2A whose every event is an answer.
+const STREAMING_METHODS: [&str; 4] = ["message/stream", "tasks/resubscribe", "SendStreamingMessage", "SubscribeToTask"];
+/// The content type of a reply from a stdio server, which has a message on each line.
+pub(crate) const LINES: &str = "application/x-ndjson";
 /// JSON-RPC's code for a request that is not valid.
 const INVALID_REQUEST: i32 = -32600;
 
@@ -23,6 +27,7 @@ pub(crate) struct RpcAdapter {
     /// `None` if the message awaits no answer.
     pub(crate) id: Option<Box<RawValue>>,
     progress_token: Option<Box<RawValue>>,
+    has_many_answers: bool,
 }
 
 /// The request and the adapter of an HTTP request. `None` if its body is not one JSON-RPC message.
@@ -65,8 +70,11 @@ pub(crate) fn read(content: Content<'_>, caller: &mut Caller) -> Option<(Request
                 Part::new("method", Shape::Setting, Json::from(&*method).to_string()),
                 Part::new("params", Shape::Arguments, params.to_string()),
             ];
-            let adapter =
-                RpcAdapter { id: id.map(ToOwned::to_owned), progress_token: progress_token.map(ToOwned::to_owned) };
+            let adapter = RpcAdapter {
+                id: id.map(ToOwned::to_owned),
+                progress_token: progress_token.map(ToOwned::to_owned),
+                has_many_answers: STREAMING_METHODS.contains(&&*method),
+            };
             Some((request(kind, title, parts), adapter))
         }
     }
@@ -84,8 +92,16 @@ fn drop_incidental(params: &mut Json) {
 }
 
 impl RpcAdapter {
+    /// Whether the server's `message` tells how far it has got with this request.
+    pub(crate) fn is_its_progress(&self, message: &[u8]) -> bool {
+        let [method, params] = json::fields(json::parse(message), ["method", "params"]);
+        let [token] = json::fields(params, ["progressToken"]);
+        json::string(method).as_deref() == Some("notifications/progress")
+            && token.zip(self.progress_token.as_deref()).is_some_and(|(its, own)| Id::new(its) == Id::new(own))
+    }
+
     /// A recorded message of the server's, with this request's ids.
-    pub(crate) fn renumbered(&self, message: &[u8]) -> Vec<u8> {
+    fn renumbered(&self, message: &[u8]) -> Vec<u8> {
         let Some(raw) = json::parse(message) else { return message.to_vec() };
         let [method, params] = json::fields(Some(raw), ["method", "params"]);
         let renumbered = match (json::string(method).as_deref(), &self.id, params.zip(self.progress_token.as_ref())) {
@@ -100,13 +116,25 @@ impl RpcAdapter {
 }
 
 impl Adapter for RpcAdapter {
-    /// A client may hang up as soon as it has the answer, and that cuts nothing short.
     fn keep(&self, mut reply: Reply) -> Reply {
-        sse::Parser::new(reply.body.len()).feed(&reply.body, |event| reply.is_cut &= !is_response(event.data.bytes));
+        let mut is_of_dialogue = self.id.is_none();
+        sse::Parser::new(reply.body.len()).feed(&reply.body, |event| {
+            // A client may hang up as soon as it has the answer, and that cuts nothing short.
+            reply.is_cut &= self.has_many_answers || !is_response(event.data.bytes);
+            is_of_dialogue |= question_in(event.data.bytes).is_some();
+        });
+        // A live server cannot take the answer to a question that a recording has asked.
+        if is_of_dialogue {
+            reply.caveat.get_or_insert(Caveat::KeptByProvider);
+        }
         reply
     }
 
     fn serve(&self, mut reply: Reply) -> Reply {
+        if reply.content_type() == LINES {
+            let lines = reply.body.trim_ascii().split(|&byte| byte == b'\n').map(|line| self.renumbered(line));
+            return Reply { body: lines.collect::<Vec<_>>().join(&b'\n'), ..reply };
+        }
         if !reply.content_type().contains("event-stream") {
             reply.body = self.renumbered(&reply.body);
             return reply;
@@ -135,6 +163,14 @@ impl Adapter for RpcAdapter {
             Some(id) => Reply::json(200, jsonrpc::response(id, Ok(&json::raw(&Json::object([]))))),
             None => Reply { status: Some(202), ..Reply::default() },
         }
+    }
+}
+
+/// The id of the request that a server's `message` is, unless it only asks whether the client is there.
+pub(crate) fn question_in(message: &[u8]) -> Option<Id> {
+    match jsonrpc::read(Content::whole(message)).next()?.ok()? {
+        Message::Request { id, method, .. } if method != "ping" => id.map(Id::new),
+        _ => None,
     }
 }
 

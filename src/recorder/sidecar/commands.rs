@@ -124,10 +124,12 @@ impl Sidecar {
         let Some(replayer) = &sources.shared.replayer else { return };
         let mut journals: Vec<_> = sources.listeners.values().map(|relay| relay.tap.journal().clone()).collect();
         journals.extend(self.wrapper_streams.journals());
-        if let Some(of_model) = journals.iter().find(|journal| journal.source().origin == Origin::Model)
-            && replayer.is_offline(false)
-        {
-            of_model.record_in(id, Body::Replay(Replay { outcome: ReplayOutcome::Offline, notes: Vec::new() }));
+        let offline = |origin| {
+            let journal = journals.iter().find(|journal| journal.source().origin == origin);
+            journal.filter(|_| replayer.is_offline(origin == Origin::Wire))
+        };
+        if let Some(journal) = offline(Origin::Model).or_else(|| offline(Origin::Wire)) {
+            journal.record_in(id, Body::Replay(Replay { outcome: ReplayOutcome::Offline, notes: Vec::new() }));
         }
         for (relay, notes) in replayer.end(id, &sources.shared.log.masker) {
             // A wrapper that was never started has no stream.

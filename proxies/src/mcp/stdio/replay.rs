@@ -12,7 +12,7 @@ use super::pipe::Peer;
 use crate::caller::Caller;
 use crate::content::Content;
 use crate::jsonrpc::{self, Id, Message};
-use crate::replay::rpc::{self, RpcAdapter};
+use crate::replay::rpc::{self, RpcAdapter, question_in};
 use crate::replay::{self, Answer, Caveat, Keeper, Kind, Recordings, Reply, Request};
 
 const PIPE_BYTES: usize = 64 * 1024;
@@ -31,6 +31,10 @@ struct OpenCall {
     adapter: RpcAdapter,
     caller: Caller,
     awaits: Awaited,
+    /// The lines in which the server has told of its progress, since it last asked something.
+    progress: Vec<u8>,
+    /// The server has asked something on the way.
+    has_question: bool,
 }
 
 enum Awaited {
@@ -96,6 +100,7 @@ impl Session {
         if line.len() > cap {
             request.flaw = Some("it is larger than `max_record_bytes`");
         }
+        let has_question = adapter.id.is_none();
         if let Some(Ok(Message::Response { id: Some(id), .. })) = jsonrpc::read(Content::whole(line)).next() {
             let mut open = self.open.lock();
             let asked = |call: &OpenCall| matches!(call.awaits, Awaited::Client(question) if question == Id::new(id));
@@ -116,10 +121,20 @@ impl Session {
                 if let Some(record) = record {
                     self.recordings.note(&context, record);
                 }
-                (Some([reply.body.trim_ascii(), b"\n"].concat()), question_in(&reply.body).map(Awaited::Client))
+                let lines = reply.body.trim_ascii();
+                let question = lines.rsplit(|&byte| byte == b'\n').next().and_then(question_in);
+                (Some([lines, b"\n"].concat()), question.map(Awaited::Client))
             }
         };
-        self.open.lock().extend(awaits.map(|awaits| OpenCall { id, request, adapter, caller, awaits }));
+        self.open.lock().extend(awaits.map(|awaits| OpenCall {
+            id,
+            request,
+            adapter,
+            caller,
+            awaits,
+            progress: Vec::new(),
+            has_question,
+        }));
         own
     }
 
@@ -139,7 +154,7 @@ impl Session {
         Some([&reply.body[..], b"\n"].concat())
     }
 
-    /// Keeps an answer, or a question that the server asks on the way to one. Notifications are not kept.
+    /// Keeps an answer, or a question that the server asks on the way to one, with the progress before it.
     fn server_sent(&self, line: &[u8], cap: usize) {
         let question = question_in(line);
         let answered = match jsonrpc::read(Content::whole(line)).next() {
@@ -147,11 +162,21 @@ impl Session {
             _ => None,
         };
         let mut open = self.open.lock();
+        if let Some(call) = open.iter_mut().find(|call| call.adapter.is_its_progress(line)) {
+            if call.progress.len() + line.len() <= cap {
+                call.progress.extend(line);
+            }
+            return;
+        }
         // Nothing says which call a question belongs to, so it goes to the latest.
         let is_its_call = |call: &OpenCall| {
             matches!(call.awaits, Awaited::Server(_)) && (question.is_some() || answered == Some(call.id.text))
         };
         let Some(place) = open.iter().rposition(is_its_call) else { return };
+        let mut reply = Reply::json(200, [&std::mem::take(&mut open[place].progress), line].concat());
+        reply.set_content_type(rpc::LINES);
+        // A live server cannot take the answer to a question that a recording has asked.
+        reply.caveat = (question.is_some() || open[place].has_question).then_some(Caveat::KeptByProvider);
         let awaited = match question {
             Some(question) => std::mem::replace(&mut open[place].awaits, Awaited::Client(question)),
             None => open.remove(place).awaits,
@@ -160,16 +185,8 @@ impl Session {
             let too_large = Caveat::Unusable("its reply was larger than `max_record_bytes`".to_owned());
             keeper(match line.len() > cap {
                 true => Reply { caveat: Some(too_large), ..Reply::default() },
-                false => Reply::json(200, line),
+                false => reply,
             });
         }
-    }
-}
-
-/// The id of the request that a server's `line` is, unless it only asks whether the client is there.
-fn question_in(line: &[u8]) -> Option<Id> {
-    match jsonrpc::read(Content::whole(line)).next()?.ok()? {
-        Message::Request { id, method, .. } if method != "ping" => id.map(Id::new),
-        _ => None,
     }
 }

@@ -67,7 +67,10 @@ pub(super) fn read<'a>(
         None => request.parts.extend(sent.body_part()),
     }
 
-    let (Route::Completion { api, .. }, Some(body)) = (route::of(sent.method, sent.path), body) else {
+    let (Route::Completion { api, .. }, Some(body)) = (route::of(sent.method, sent.full_path), body) else {
+        // Its reply can be served only as it came, so it must be asked for in the same form.
+        let stream = body.and_then(|body| skim::members(body).find(|(name, _)| name == "stream"));
+        request.parts.extend(stream.map(|(name, value)| Part::new(name, Shape::Setting, value)));
         request.kind = match *sent.method {
             Method::HEAD | Method::OPTIONS => Kind::Notice,
             _ if ["models", "api"].contains(&path.split('/').nth(1).unwrap_or_default()) && body.is_none() => {
@@ -75,16 +78,16 @@ pub(super) fn read<'a>(
             }
             _ => Kind::Call,
         };
-        let is_conversation = path.contains("/conversations");
+        let is_conversation = sent.full_path.contains("/conversations");
         return (request, if is_conversation { Box::new(KeptByProvider) } else { Box::new(Verbatim) });
     };
     request.kind = Kind::Completion;
     request.parts.retain(|part| part.name != "the query" || part.values != [r#"{"alt":"sse"}"#]);
     let adapter = ModelAdapter {
         api,
-        form: Form::asked_for(path, sent.query, body),
+        form: Form::asked_for(sent.full_path, sent.query, body),
         changes_conversation: request.parts.iter().any(|part| part.name == "conversation"),
-        turn: Turn::of(path, body, caller, histories),
+        turn: Turn::of(sent.full_path, body, caller, histories),
     };
     (request, Box::new(adapter))
 }
