@@ -10,6 +10,7 @@ mod examples;
 mod log;
 mod masking;
 mod mesh;
+mod replay;
 mod reports;
 mod state;
 mod telemetry;
