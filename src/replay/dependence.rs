@@ -12,19 +12,40 @@ use crate::compare::{Change, ChangeKind, pattern};
 /// A longer message is a document or an agent's own note, and may have any word in it.
 const LONGEST_QUESTION: usize = 1000;
 
-/// A weekday, a month of a year, or a day of a month.
+/// A weekday, a month, or a day of a month.
 static PART_OF_A_DATE: LazyLock<Regex> = LazyLock::new(|| {
     let month = "(?:January|February|March|April|May|June|July|August|September|October|November|December)";
+    let alone = month.replace("May|", "");
     let weekday = "(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day";
-    pattern(&format!(r"\b({weekday}|20\d\d-[01]\d|{month} (?:20\d\d|\d\d?))(?:st|nd|rd|th)?\b"))
+    pattern(&format!(r"\b({weekday}|20\d\d-[01]\d|{month} (?:20\d\d|\d\d?)|{alone})(?:st|nd|rd|th)?\b"))
 });
-static ASKS_ABOUT_THE_TIME: LazyLock<Regex> = LazyLock::new(|| {
-    let counting = r"(?:days|weeks|hours|long) (?:until|till|left|ago|since)|how old|what (?:day|date|time|month|year)";
-    pattern(&format!(r"(?i)\b(?:{counting}|overdue|expired|(?:open|closed) (?:right )?now|still (?:open|valid))\b"))
+static THE_DAY: LazyLock<Subject> = LazyLock::new(|| {
+    let limit = r"overdue|(?:return|refund|cancellation) (?:window|period)|under warranty|still valid";
+    let counting = r"(?:days|weeks|long) (?:until|till|left|ago|since)|how old|what (?:day|date|month|year)";
+    let order = r"is (?:newer|older)|newest|oldest|(?:last|next|this|which) quarter";
+    Subject::new(&format!("{limit}|{counting}|{order}|expired|(?:open|closed) today"), limit)
 });
-static ASKS_ABOUT_SPEED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)\b(?:latency|p9\d|sl[oa]|slow(?:er)?|fast(?:er)?|how long|benchmark|under (?:a second|\d+ ?m?s))\b")
+static THE_HOUR: LazyLock<Subject> = LazyLock::new(|| {
+    let open = r"(?:open|closed) (?:right )?now|still open";
+    Subject::new(&format!("{open}|what time is it|(?:hours|minutes) (?:until|till|left|ago|since)"), open)
 });
+static SPEED: LazyLock<Subject> = LazyLock::new(|| {
+    let asked = r"latency|p9\d|sl[oa]|slow(?:er)?|fast(?:er)?|how long|benchmark|under (?:a second|\d+ ?m?s)";
+    Subject::new(asked, r"(?:is|was|runs|responding) (?:fast|slow|quick)(?:ly)?")
+});
+
+/// The words that show a conversation to be about something. A model says much in passing, so fewer of its words count.
+struct Subject {
+    in_question: Regex,
+    in_reply: Regex,
+}
+
+impl Subject {
+    fn new(in_question: &str, in_reply: &str) -> Self {
+        let words = |words: &str| pattern(&format!(r"(?i)\b(?:{words})\b"));
+        Self { in_question: words(in_question), in_reply: words(in_reply) }
+    }
+}
 
 /// Fails if `said`, with the new values in it, may rest on one of `changes`. `seen` has the texts of the episode.
 ///
@@ -40,12 +61,22 @@ pub(crate) fn check(said: &[&str], changes: &[Change], seen: &[&Arc<str>]) -> Re
             "has a date that the model may have worked out from {source}, which has changed; {remedy}"
         ));
     }
-    let times = find(|kind| matches!(kind, ChangeKind::Time { .. })).map(|change| (change, &*ASKS_ABOUT_THE_TIME));
-    let durations = find(|kind| *kind == ChangeKind::Duration).map(|change| (change, &*ASKS_ABOUT_SPEED));
-    for (change, question) in times.into_iter().chain(durations) {
-        let is_quoted = said.iter().any(|text| text.contains(&change.new));
-        if !is_quoted && users_words(seen).any(|words| question.is_match(&words)) {
-            return Err(format!("may rest on {}, which the user asks about and which has changed", change.describe()));
+    let subjects = [
+        (find(|kind| *kind == ChangeKind::Time { is_another_day: true }), &THE_DAY),
+        (find(|kind| matches!(kind, ChangeKind::Time { .. })), &THE_HOUR),
+        (find(|kind| *kind == ChangeKind::Duration), &SPEED),
+    ];
+    for (change, subject) in subjects {
+        let Some(change) = change.filter(|change| !said.iter().any(|text| text.contains(&change.new))) else {
+            continue;
+        };
+        if said.iter().any(|text| text.len() <= LONGEST_QUESTION && subject.in_reply.is_match(text))
+            || users_words(seen).any(|words| subject.in_question.is_match(&words))
+        {
+            return Err(format!(
+                "may rest on {}, which the conversation is about and which has changed",
+                change.describe()
+            ));
         }
     }
     Ok(())
@@ -63,7 +94,7 @@ fn has_a_new_date(said: &[&str], seen: &[&Arc<str>]) -> bool {
         let text = text.replace("\\n", " ");
         for date in dates_in(&text) {
             dates.remove(&date);
-            for format in ["%A", "%Y-%m", "%B %Y", "%B %-d"] {
+            for format in ["%A", "%Y-%m", "%B", "%B %Y", "%B %-d"] {
                 parts.remove(&date.strftime(format).to_string().to_lowercase());
             }
         }

@@ -1,8 +1,10 @@
 //! A tap as the way from its relay to the process's cassette.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use parking_lot::Mutex;
 use seamline_core::record::{Body, Replay};
 use seamline_proxies::observer::Context;
 use seamline_proxies::replay::{Lookup, Recordings, Request};
@@ -11,10 +13,14 @@ use seamline_replay::{Asker, Circumstances, Replayer};
 use super::{LaunchedTap, convert};
 use crate::config::Protocol;
 
+const MOST_LOGGED: usize = 20;
+
 struct TapRecordings {
     source: LaunchedTap,
     replayer: Arc<Replayer>,
     is_for_tool: bool,
+    /// The inexact matches that have been logged. A verdict lists those of an episode that was begun.
+    logged: Mutex<HashSet<String>>,
 }
 
 impl LaunchedTap {
@@ -22,7 +28,24 @@ impl LaunchedTap {
     pub(crate) fn recordings(self, replayer: Option<&Arc<Replayer>>) -> Option<Arc<dyn Recordings>> {
         let is_for_tool = self.tap.role.protocol != Protocol::Model;
         let replayer = replayer.filter(|replayer| replayer.has_use_for(is_for_tool))?.clone();
-        Some(Arc::new(TapRecordings { source: self, replayer, is_for_tool }))
+        Some(Arc::new(TapRecordings { source: self, replayer, is_for_tool, logged: Mutex::default() }))
+    }
+}
+
+impl TapRecordings {
+    fn log(&self, lookup: &Lookup) {
+        match lookup {
+            Lookup::Miss(why) => tracing::warn!("REPLAY.MISS: {why}"),
+            Lookup::Recorded(_, Some(Replay { notes, .. })) => {
+                let mut logged = self.logged.lock();
+                for note in notes {
+                    if logged.len() < MOST_LOGGED && logged.insert(note.clone()) {
+                        tracing::warn!("an inexact match: {note}");
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 }
 
@@ -41,8 +64,8 @@ impl Recordings for TapRecordings {
             masker: tap.journal.masker(),
         };
         let lookup = self.replayer.look_up(&asker, request);
-        if let (Lookup::Miss(why), None) = (&lookup, open_episode) {
-            tracing::warn!("REPLAY.MISS: {why}");
+        if open_episode.is_none() {
+            self.log(&lookup);
         }
         lookup
     }

@@ -53,11 +53,10 @@ static IS_A_LABEL: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Matches the name of a stamp that a server puts on an answer, and captures one that it may put on a new record.
 static NAMES_A_STAMP: LazyLock<Regex> = LazyLock::new(|| {
-    let of_answer =
-        r"timestamp|\bts|(?:generated|fetched|retrieved|checked|served)_?at|(?:finished|start) at|server_?time";
+    let of_answer = r"as_of|(?:generated|fetched|retrieved|checked|served)_?at|(?:finished|start) at|server_?time";
     let of_listing = r"\ndate|[-d][-rwx]{9}\W+\d+ \w+ \w+ +\d+";
     pattern(&format!(
-        r"(?:{of_answer}|{of_listing}|((?:created|updated|modified|sent|saved|processed)(?:_?at)?))\W{{1,4}}(?:datetime\.)?$"
+        r"(?:{of_answer}|{of_listing}|(timestamp|\bts|(?:created|updated|modified|sent|saved|processed)(?:_?at)?))\W{{1,4}}(?:datetime\.)?$"
     ))
 });
 static ORDINAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d)(?:st|nd|rd|th)\b(?: of)?|,|\. "));

@@ -111,6 +111,7 @@ fn what_a_reply_could_depend_on_is_a_miss_that_shows_both_values() {
             r#"{"assignee_id": "<3f2a9c1e-7b4d-4e8a-9c21-5d6e7f8a9b0c|00000000-0000-0000-0000-000000000000>"}"#,
         ),
         ("get_order", r#"{"status_code": "<waiting_for_payment1|cancelled_by_seller2>"}"#),
+        ("get_payment", r#"{"timestamp": "<2020-03-02T08:01:07Z|2020-05-02T08:01:07Z>"}"#),
         ("metrics", r#"{"p95_latency_ms": <180|2400>}"#),
         ("get_agenda", "<2020-03-04 09:15:00|2020-03-07 10:00:00> Dentist"),
         ("shell", "timeout: <300|30>ms"),
@@ -171,10 +172,14 @@ fn a_new_value_is_carried_into_the_reply() {
 
 #[test]
 fn a_reply_that_rests_on_a_changed_value_in_another_way_is_not_served() {
-    for reply in ["Tomorrow is January 6th, 2026.", "It is Monday.", r#"{"month": "2025-12"}"#, "By January 9."] {
+    for reply in
+        ["Tomorrow is January 6th, 2026.", "It is Monday.", r#"{"month": "2025-12"}"#, "By January 9.", "In December."]
+    {
         let why = replayed("system", "Today is <2026-01-05|2031-07-19>.", reply).unwrap_err();
         assert!(why.contains("has a date that the model may have worked out"), "{why}");
     }
+    assert!(replayed("system", "Today is <2026-01-05|2031-07-19>.", "It is within the return window.").is_err());
+    assert!(replayed("system", "Now: 2026-01-05 <10:00:01|10:00:09>.", "It is within the return window.").is_ok());
     let why = replayed("user", "Current time: <10:14|23:40>. Are you open now?", "Yes.").unwrap_err();
     assert!(why.contains("may rest on a date or time"), "{why}");
     let why = replayed("refund", r#"{"refund_id": <3|4>}"#, "Quote 3 when you call.").unwrap_err();
