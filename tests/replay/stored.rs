@@ -11,7 +11,7 @@ async fn a_cassette_of_format_1_opens_and_replays() {
     project.write(".env", "SEAMLINE_CASSETTE_KEY=a-made-up-key-for-the-fixture");
     let replay = format!("--replay '{}/tests/data/cassette-1'", env!("CARGO_MANIFEST_DIR"));
 
-    let model = Proxy::start(&project, &format!("model --upstream {}/v1 {replay}", gone.url)).await;
+    let model = Proxy::start(&project, &format!("model {replay}")).await;
     let tools = Proxy::start(&project, &format!("mcp --upstream {}/mcp {replay}", gone.url)).await;
 
     assert_eq!(model.ask("", "Recorded as a stream.").await, "Hello");

@@ -28,6 +28,9 @@ const EXAMPLES: &str = "Examples:
   seamline proxy model --upstream https://api.openai.com/v1 --listen 127.0.0.1:7402
   seamline proxy otlp --listen 127.0.0.1:4318";
 
+/// Stands for the upstream of a replayed model, which is never contacted.
+const NO_UPSTREAM: &str = "http://replayed.invalid";
+
 /// Relay one server's traffic, and record it
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -35,7 +38,7 @@ pub(super) struct Args {
     /// What the traffic is
     #[arg(value_parser = one_of::<ProtocolFlag, Protocol>(), ignore_case = true)]
     protocol: Protocol,
-    /// The URL to forward to. It is optional for otlp. A replay uses only its path
+    /// The URL to forward to. It is optional for otlp, and for a replayed model. A replay uses only its path
     #[arg(long, value_name = "URL")]
     upstream: Option<String>,
     /// The address to listen on. Port 0 is any free port
@@ -162,10 +165,13 @@ impl From<EnforceFlags> for Enforce {
 }
 
 impl Args {
-    pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+    pub(super) fn run(mut self, settings: &Settings) -> anyhow::Result<Exit> {
         // The only relay is the one that is meant, so it needs no --replay-tools.
         let named = Cassettes { replay_tools: true, ..self.cassettes.clone().into() };
         ensure!(named.is_empty() || self.protocol != Protocol::Otlp, "spans get no reply to record or replay");
+        if self.protocol == Protocol::Model && named.replay.is_some() && named.record.is_none() {
+            self.upstream.get_or_insert(NO_UPSTREAM.to_owned());
+        }
         self.check_target()?;
         let cassettes = if named.is_empty() { None } else { Some(named.open(settings, false, 0)?) };
         let config = self.config(settings)?;
