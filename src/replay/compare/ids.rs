@@ -19,7 +19,7 @@ static ADDRESS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:127\.0\.0\.1|localhost)(?::|', port=)\d{5}|at 0x[0-9a-f]{8,}|\bep-[b-v]{12}\b"));
 static NAMES_AN_ATTEMPT: LazyLock<Regex> = LazyLock::new(|| {
     let attempt = r"request|chunk|trace|span|session|correlation|idempotency|\brun|conversation|context";
-    pattern(&format!(r"(?:(?:{attempt})[ _-]?(?:id|key|token)|\bmessageid|nonce|\bcch)(?: is)?\W{{1,6}}$"))
+    pattern(&format!(r"(?:(?:{attempt})[ _-]?(?:id|key|token)|\bmessageid|document\(id|nonce|\bcch)(?: is)?\W{{1,6}}$"))
 });
 static NAMES_AN_ID: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"([a-z]*?)[ _]?(?:id|uuid|number|ref|reference|code|#)(?: is)?\W{0,6}$"));

@@ -69,14 +69,7 @@ pub(super) fn explain<'a>(at: &Divergence<'a>, clocks: [&Circumstances; 2]) -> O
     if !is_announced && !moved_with_the_clock([value.old, value.new], clocks) && !is_a_new_stamp(at, &value, &lead) {
         return None;
     }
-    let day = |text| DATE.find(text).map(|date| date.as_str());
-    let is_another_day = match (day(value.old), day(value.new)) {
-        (None, None)
-            if value.old.contains(|letter: char| letter.is_lowercase() || !letter.is_ascii())
-                && !value.old.contains(':') =>
-        {
-            true
-        }
+    let is_another_day = match (day_of(value.old), day_of(value.new)) {
         (None, None) => clocks[0].time / DAY != clocks[1].time / DAY,
         (old, new) => old != new,
     };
@@ -100,6 +93,14 @@ fn is_a_new_stamp(at: &Divergence<'_>, value: &Value<'_>, lead: &str) -> bool {
         _ => false,
     };
     is_stamp && has_a_time && !has_gone_back
+}
+
+/// The part of `value` that says which day it is. A time of day, or a count of seconds, has none.
+fn day_of(value: &str) -> Option<&str> {
+    let before_clock =
+        value.split_once(':').map_or(value, |(start, _)| start.trim_end_matches(|it: char| it.is_ascii_digit()));
+    let is_in_words = before_clock.contains(char::is_alphabetic) && !value.starts_with("datetime");
+    DATE.find(value).map(|date| date.as_str()).or(is_in_words.then_some(before_clock))
 }
 
 /// The dates in `text`, however they are written.

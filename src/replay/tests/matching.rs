@@ -55,6 +55,7 @@ fn what_changes_by_itself_matches_and_is_reported() {
         ("shell", "<2020-03-04 09:15:22,104|2020-03-07 10:01:47,553> INFO done", "a date"),
         ("user", "[<2020-03-04 09:15|2020-03-06 21:03> UTC] Hello", "a date"),
         ("user", "Action: file\nObservation: claim <uuid> filed", "a generated id"),
+        ("user", "Context: [Document(id='<uuid>', page_content='Hello')]", "a generated id"),
         ("shell", "Started server process [<48213|1907>]", "a generated id"),
         ("shell", "pod/web-<7d9f8b6c5d-x2k4p|5c6b7d8f9b-q8w7z>", "a generated id"),
         ("refund", r#"{"id": "<V1StGXR8_Z5jdHi6B-myT|k9Qw-3LpZx7_bN2cVf8Rt>"}"#, "a generated id"),
