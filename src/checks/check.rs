@@ -6,6 +6,7 @@ use seamline_evidence::settings::Settings;
 use seamline_runs::report::Checked;
 use serde::{Deserialize, Serialize};
 
+use crate::admission::{Admission, AdmissionCheck};
 use crate::authority::{Audit, AuthorityCheck, Resolutions};
 use crate::budget::{BudgetCheck, Spending};
 use crate::cadence::{Cadence, CadenceCheck};
@@ -14,6 +15,7 @@ use crate::contract::{Compliance, ContractCheck};
 use crate::coverage::{Coverage, CoverageCheck, Coverages};
 use crate::drift::{Drift, DriftCheck};
 use crate::pin::{PinCheck, PinComparison};
+use crate::staleness::{Staleness, StalenessCheck};
 use crate::{Error, Subject};
 
 /// One check with its settings. In YAML it is written as `budget: { tool_calls: 20 }`.
@@ -39,6 +41,10 @@ pub enum Check {
     Pin(PinCheck),
     /// Has the failure rate moved?
     Drift(DriftCheck),
+    /// Are the figures that the agent relied on still those of their source?
+    Staleness(StalenessCheck),
+    /// Did an answer draw on a source that it should not have?
+    Admission(AdmissionCheck),
 }
 
 /// What a check needs from the program that runs it.
@@ -74,6 +80,10 @@ pub enum CheckResult {
     Pin(PinComparison),
     /// The result of `drift`.
     Drift(Drift),
+    /// The result of `staleness`.
+    Staleness(Staleness),
+    /// The result of `admission`.
+    Admission(Admission),
 }
 
 impl Check {
@@ -88,6 +98,8 @@ impl Check {
             Self::Authority(check) => check.run(subject, context),
             Self::Pin(check) => check.run(subject, context).map(CheckResult::Pin),
             Self::Drift(check) => check.run(subject, context).map(CheckResult::Drift),
+            Self::Staleness(check) => check.run(subject, context).map(CheckResult::Staleness),
+            Self::Admission(check) => check.run(subject, context).map(CheckResult::Admission),
         }
     }
 
@@ -99,7 +111,7 @@ impl Check {
             Self::Coverage(check) => check.validate_for_a_run(),
             Self::Cadence(check) => check.validate_for_a_run(),
             Self::Drift(check) => check.validate(),
-            Self::Contract(_) | Self::Authority(_) | Self::Pin(_) => Ok(()),
+            Self::Contract(_) | Self::Authority(_) | Self::Pin(_) | Self::Staleness(_) | Self::Admission(_) => Ok(()),
         }
     }
 }
@@ -118,6 +130,8 @@ impl CheckResult {
             Self::AuthorityOfEpisodes(result) => result,
             Self::Pin(result) => result,
             Self::Drift(result) => result,
+            Self::Staleness(result) => result,
+            Self::Admission(result) => result,
         }
     }
 }

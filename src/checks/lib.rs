@@ -6,6 +6,7 @@
 //!
 //! This crate reads files. It prints nothing, opens no socket, parses no command line, and knows nothing of relays.
 
+pub mod admission;
 pub mod authority;
 pub mod budget;
 pub mod cadence;
@@ -15,10 +16,13 @@ pub mod contract;
 pub mod coverage;
 pub mod drift;
 mod error;
+mod lookup;
 pub mod pin;
 mod policy;
 mod recording;
 pub mod report;
+pub mod staleness;
+mod statement;
 mod subject;
 pub mod trace;
 pub mod translate;

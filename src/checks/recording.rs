@@ -84,19 +84,27 @@ impl<'a> Recording<'a> {
 
     /// A verdict for each episode. A run's stored verdicts are used, unless a `catalog` is given to judge by.
     pub(crate) fn verdicts(&self, catalog: Option<&Path>, context: Context<'_>) -> Result<Vec<Verdict>, Error> {
-        let catalog = match (catalog, &self.run) {
-            (None, Some(run)) => return self.stored_verdicts(run),
-            (None, None) => Catalog::default(),
-            (Some(path), _) => {
-                let (catalog, warnings) = Catalog::read(&Document::open(path)?)?;
-                for warning in &warnings {
-                    (context.warn)(warning);
-                }
-                catalog
-            }
-        };
+        if let (None, Some(run)) = (catalog, &self.run) {
+            return self.stored_verdicts(run);
+        }
+        let catalog = self.catalog(catalog, context)?;
         let ids: Vec<_> = self.ids.iter().map(String::as_str).collect();
         Ok(self.evidence().verdicts(&Judge::new(&catalog), &ids))
+    }
+
+    /// The catalog in the file `given`, or else the run's own, or else an empty one.
+    pub(crate) fn catalog(&self, given: Option<&Path>, context: Context<'_>) -> Result<Catalog, Error> {
+        if let Some(path) = given {
+            let (catalog, warnings) = Catalog::read(&Document::open(path)?)?;
+            for warning in &warnings {
+                (context.warn)(warning);
+            }
+            return Ok(catalog);
+        }
+        match self.run.as_ref().and_then(Run::catalog) {
+            Some(path) => Ok(Document::open(&path)?.read()?),
+            None => Ok(Catalog::default()),
+        }
     }
 
     /// Fails if the evidence was changed or lost after the verdicts were stored.

@@ -63,6 +63,16 @@ impl<'a> Subject<'a> {
         Ok(Input::Recorded(Box::new(recording)))
     }
 
+    /// The same, for a check that reads no other tool's files.
+    pub(crate) fn open_recorded(self, filter: &EpisodeFilter, context: Context<'_>) -> Result<Recording<'a>, Error> {
+        match self.open(filter, context)? {
+            Input::Recorded(recording) => Ok(*recording),
+            Input::File(path) => {
+                Err(Error::Unusable(format!("{} is a file; give an evidence folder or a run", path.display())))
+            }
+        }
+    }
+
     /// Opens all the episodes of an evidence folder or a run.
     pub(crate) fn open_evidence(self, context: Context<'_>) -> Result<Recording<'a>, Error> {
         match self {

@@ -47,6 +47,8 @@ pub use self::effect::{Effect, is_answering_tool};
 use self::episode::{Call, Episode};
 use self::findings::FindingCollector;
 pub use self::replay::{ModelUsage, ReplaySource, Replayed};
+pub use self::seam::canonical;
+pub use self::seam::claims::detail::{Detail, Unit, Value, details};
 pub use self::seam::claims::{admits_trouble, reports_an_outcome};
 pub(crate) use self::verdict::Counts;
 pub use self::verdict::{Checkpoint, Citation, Finding, Level, Stage, Status, Verdict};

@@ -58,6 +58,11 @@ async fn checks() {
 }
 
 #[tokio::test]
+async fn sources() {
+    follow("docs/sources.md").await;
+}
+
+#[tokio::test]
 async fn trace() {
     follow("docs/trace.md").await;
 }

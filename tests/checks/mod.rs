@@ -1,5 +1,6 @@
 //! `seamline check` and `seamline trace`, as their users run them.
 
+mod admission;
 mod contract;
 mod docs;
 mod enforcement;
@@ -7,8 +8,10 @@ mod evidence;
 mod logs;
 mod pin;
 mod reference;
+mod staleness;
 mod statistics;
 mod trace;
+mod transcript;
 
 use serde_json::Value;
 

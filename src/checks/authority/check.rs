@@ -6,7 +6,6 @@ use seamline_catalog::document::Document;
 use serde::Deserialize;
 
 use super::Team;
-use crate::subject::Input;
 use crate::{CheckResult, Context, EpisodeFilter, Error, Subject};
 
 /// Finds who was given data that they may not have. With no input, it decides the team's tasks as they are declared.
@@ -26,14 +25,8 @@ impl AuthorityCheck {
         if !has_evidence {
             return Ok(CheckResult::AuthorityOfTasks(team.resolve()));
         }
-        match subject.open(&self.of, context)? {
-            Input::Recorded(recording) => {
-                recording.check_spelling(&self.team, team.tool_names())?;
-                Ok(CheckResult::AuthorityOfEpisodes(team.audit(recording.episodes())))
-            }
-            Input::File(path) => {
-                Err(Error::Unusable(format!("{} is a file; give an evidence folder or a run", path.display())))
-            }
-        }
+        let recording = subject.open_recorded(&self.of, context)?;
+        recording.check_spelling(&self.team, team.tool_names())?;
+        Ok(CheckResult::AuthorityOfEpisodes(team.audit(recording.episodes())))
     }
 }

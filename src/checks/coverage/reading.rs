@@ -1,15 +1,14 @@
 //! What an episode's calls show to have been read.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_catalog::ToolName;
 use seamline_core::json::{Json, Path};
 use seamline_core::record::{Outcome, word};
 use seamline_judge::episode::{Call, Episode};
 
 use super::Survey;
+use crate::lookup::{is_blank, tells_of_absence};
 
 /// Members by which a listing says that it has more.
 const MORE: [&str; 7] =
@@ -74,14 +73,11 @@ impl Reading {
 
     /// Records `key` as found if any of the `calls` that asked for it got content. Otherwise the last call says why not.
     fn settle(&self, key: String, calls: &[&Call], survey: &mut Survey) {
-        static ABSENT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)not[ _]found|no such|does not exist|no longer exists|deleted").expect("it is valid")
-        });
         let received = |call: &Call| call.received().map(|result| result.content().clone());
-        let is_blank =
-            |content: Json| content.leaves().all(|leaf| *leaf == Json::Null || leaf.to_text().trim().is_empty());
         let got_content = |call: &&Call| {
-            call.seen == Outcome::Ok && call.outcome == Outcome::Ok && !received(call).is_some_and(is_blank)
+            call.seen == Outcome::Ok
+                && call.outcome == Outcome::Ok
+                && !received(call).is_some_and(|content| is_blank(&content))
         };
         if calls.iter().any(got_content) {
             survey.found.push(key);
@@ -95,7 +91,7 @@ impl Reading {
         let gaps = match self.span {
             _ if last.was_denied() || last.refused.is_some() => &mut survey.unauthorized,
             // "Not found" means "gone" only if a listing showed that the key once existed.
-            Span::Listed(..) if ABSENT.is_match(&why) => &mut survey.gone,
+            Span::Listed(..) if tells_of_absence(&why) => &mut survey.gone,
             _ => &mut survey.unreadable,
         };
         gaps.insert(key, why);

@@ -1,5 +1,6 @@
 //! The results of `seamline check` for a terminal: the particulars, then one line that sums them up.
 
+mod admission;
 mod authority;
 mod budget;
 mod certify;
@@ -7,6 +8,7 @@ mod contract;
 mod coverage;
 mod drift;
 mod pin;
+mod staleness;
 mod trace;
 
 use std::fmt::{self, Display};

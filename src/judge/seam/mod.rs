@@ -34,7 +34,7 @@ pub(super) fn alike(a: &Json, b: &Json) -> bool {
 }
 
 /// One spelling of a scalar: `"42.50"` and `42.5` are the same, and so are `true` and `1`.
-pub(super) fn canonical(value: &Json) -> String {
+pub fn canonical(value: &Json) -> String {
     if let Some(number) = value.to_number() {
         return number.canonical();
     }

@@ -1,5 +1,6 @@
 //! `seamline check`. Each check has a file that turns its flags into a [`Check`], which `seamline-checks` runs.
 
+mod admission;
 mod authority;
 mod budget;
 mod cadence;
@@ -9,6 +10,7 @@ mod coverage;
 mod drift;
 mod filter;
 mod pin;
+mod staleness;
 
 use std::path::PathBuf;
 
@@ -45,6 +47,8 @@ enum CheckCommand {
     Authority(authority::Args),
     Pin(pin::Args),
     Drift(drift::Args),
+    Staleness(staleness::Args),
+    Admission(admission::Args),
 }
 
 /// What a command line asks for.
@@ -78,6 +82,8 @@ impl CheckCommand {
             Self::Authority(args) => args.into_request(),
             Self::Pin(args) => args.into_request(),
             Self::Drift(args) => args.into_request(),
+            Self::Staleness(args) => args.into_request(),
+            Self::Admission(args) => args.into_request(),
         }
     }
 }

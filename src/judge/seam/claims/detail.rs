@@ -63,7 +63,8 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A value in a text, with the words around it.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Detail {
+#[allow(missing_docs)]
+pub struct Detail {
     pub value: Value,
     /// As written.
     pub text: String,
@@ -75,7 +76,8 @@ pub(super) struct Detail {
 
 /// A value in a form that does not depend on how it was spelt.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Value {
+#[allow(missing_docs)]
+pub enum Value {
     /// An id such as `A-1001`, in lower case.
     Id(String),
     /// A pseudonym.
@@ -107,7 +109,8 @@ pub(super) enum Value {
 
 /// The unit that the text gives a number.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Unit {
+#[allow(missing_docs)]
+pub enum Unit {
     None,
     Money,
     Percent,
@@ -163,7 +166,7 @@ impl Value {
     }
 
     /// Whether the two can be the same, allowing for units and rounding.
-    pub(super) fn agrees(&self, other: &Self) -> bool {
+    pub fn agrees(&self, other: &Self) -> bool {
         match (self, other) {
             (&Self::Number { size: one, unit }, &Self::Number { size: other, unit: other_unit }) => {
                 let is_near =
@@ -199,7 +202,7 @@ impl Value {
     }
 
     /// Whether one could stand in the other's place: two dates, say, or two ids of one form.
-    pub(crate) fn is_same_sort(&self, other: &Self) -> bool {
+    pub fn is_same_sort(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Id(one), Self::Id(other)) => form_of(one) == form_of(other),
             (Self::Masked { label: one, .. }, Self::Masked { label: other, .. }) => one == other,
@@ -226,7 +229,7 @@ fn form_of(id: &str) -> (&str, usize) {
 }
 
 /// The values in a text, each with its surroundings.
-pub(super) fn details(text: &str) -> Vec<Detail> {
+pub fn details(text: &str) -> Vec<Detail> {
     let mut found = Vec::new();
     for token in TOKEN.captures_iter(text) {
         let whole = token.get_match();

@@ -28,7 +28,7 @@ mod contradiction;
 mod count;
 mod coverage;
 mod denial;
-mod detail;
+pub(crate) mod detail;
 mod facts;
 mod failure;
 mod figure;
