@@ -79,7 +79,7 @@ pub(super) fn explain<'a>(at: &Divergence<'a>, clocks: [&Circumstances; 2]) -> O
 /// Whether a value says when a tool answered, or when it made what it returns. A clock for tests may have set that.
 fn is_a_new_stamp(at: &Divergence<'_>, value: &Value<'_>, lead: &str) -> bool {
     let has_gone_back = moment(value.old, 0).zip(moment(value.new, 0)).is_some_and(|(old, new)| new < old);
-    let has_a_time = !DATE.find(value.old).is_some_and(|date| date.as_str() == value.old);
+    let has_a_time = DATE.find(value.old).is_none_or(|date| date.as_str() != value.old);
     let is_new = || at.call().is_some_and(|call| !call.only_finds());
     let before = at.text_before(value.start);
     let is_stamp = match (at.place.zone, NAMES_A_STAMP.captures(lead)) {
