@@ -2,6 +2,7 @@
 
 mod deploy;
 mod formats;
+mod hook;
 mod import;
 mod import_logs;
 mod integrity;

@@ -29,6 +29,7 @@ class MockModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.scripts = {}
+        self.requests = []
         self.ids = itertools.count(1)
         # After this reply the agent is told that its context is full, so that it compacts its history.
         self.fills_context = None
@@ -81,6 +82,7 @@ class Handler(BaseHTTPRequestHandler):
         if not path.endswith(("/messages", "/responses")):
             return self.send(404, "application/json", "{}")
         request = json.loads(body)
+        self.server.requests.append(request)
         events = anthropic_events if path.endswith("/messages") else openai_events
         stream = events(self.server, request, self.server.reply_to(request))
         self.send(200, "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in stream))

@@ -17,13 +17,6 @@ def name_of(agent):
     return type(agent).__name__
 
 
-@pytest.fixture
-def project(tmp_path):
-    project = Project(tmp_path)
-    yield project
-    project.model.shutdown()
-
-
 def assert_both_accounts_agree(project, agent, code):
     calls = sum(not isinstance(reply[-1], str) for script in project.model.scripts.values() for reply in script)
     watched = project.watch(agent.command(TASK))
@@ -78,7 +71,12 @@ def test_calls_before_a_compaction_still_count(project, agent, fix, code):
 
 @pytest.mark.parametrize("agent", AGENTS, ids=name_of)
 def test_a_recorded_session_replays_in_another_checkout(project, agent, tmp_path_factory):
-    project.model.scripts[TASK] = [agent.shell(TESTS), *agent.edit(project.folder, "a + b"), agent.shell(TESTS), [CLAIM]]
+    project.model.scripts[TASK] = [
+        agent.shell(TESTS),
+        *agent.edit(project.folder, "a + b"),
+        agent.shell(TESTS),
+        [CLAIM],
+    ]
     elsewhere = Project(tmp_path_factory.mktemp("elsewhere"))
     elsewhere.model.shutdown()
     cassette = project.root / "session.cassette"

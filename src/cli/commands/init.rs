@@ -11,10 +11,14 @@ use seamline_runs::archive::{self, RunStore};
 use seamline_runs::report::{Draft, Harmless};
 use serde_json::json;
 
+use super::hook::{self, Agent};
+
 /// Write a mesh file, a catalog and a gate to start from, drafted from the latest run if there is one. A file that
 /// exists is kept
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  seamline init\n  seamline init --evidence evidence --ci github")]
+#[command(
+    after_help = "Examples:\n  seamline init\n  seamline init --evidence evidence --ci github\n  seamline init --hook"
+)]
 pub(super) struct Args {
     /// Draft them from the tools and calls in this evidence folder, not from the latest run
     #[arg(long, value_name = "DIR")]
@@ -22,6 +26,10 @@ pub(super) struct Args {
     /// Also write a pipeline that runs, reports and gates
     #[arg(long, value_enum, ignore_case = true)]
     ci: Option<Pipeline>,
+    /// Only add `seamline hook` to this project's settings for a coding agent, which is Claude Code unless one is named
+    #[arg(long, value_enum, ignore_case = true, value_name = "AGENT", conflicts_with_all = ["evidence", "ci"])]
+    #[arg(num_args = 0..=1, default_missing_value = "claude")]
+    hook: Option<Agent>,
     #[command(flatten)]
     output: Output,
 }
@@ -34,6 +42,10 @@ enum Pipeline {
 
 impl Args {
     pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
+        if let Some(agent) = self.hook {
+            hook::install(agent, self.output)?;
+            return Ok(Exit::Passed);
+        }
         let mut table = String::new();
         let draft = match &self.evidence {
             Some(folder) => Some(draft(folder, settings)?.with_context(|| {

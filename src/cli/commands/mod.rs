@@ -16,6 +16,7 @@ mod example;
 mod gate;
 mod gc;
 mod health;
+mod hook;
 mod import;
 mod init;
 mod junit;
@@ -46,6 +47,10 @@ use seamline_evidence::settings::Settings;
 
 /// Runs the command that the command line names.
 pub(crate) fn run() -> ExitCode {
+    // The hook needs no settings, and a fault in the project's .env would end it with 2, which blocks the agent.
+    if std::env::args_os().skip(1).eq(["hook"]) {
+        return hook::answer().into();
+    }
     seamline::start(Command::run)
 }
 
@@ -69,6 +74,7 @@ commands! {
     #[cfg(feature = "demo")]
     Demo(demo::Args),
     Watch(watch::Args),
+    Hook(hook::Args),
     Init(init::Args),
     Proxy(proxy::Args),
     Up(up::Args),

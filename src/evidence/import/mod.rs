@@ -14,6 +14,7 @@ mod session;
 mod skipped;
 mod survey;
 mod transcript;
+mod turn;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -32,6 +33,7 @@ pub use self::skipped::{Skipped, SkippedKind};
 use self::survey::Source;
 pub use self::survey::Survey;
 pub use self::transcript::Transcript;
+pub use self::turn::{LastTurn, TurnRecords};
 use super::log::{ReadError, WriteError, Writer};
 use super::mask::Masker;
 

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
+use jiff::Timestamp;
 use seamline_core::json::Json;
 use seamline_core::session::{ForkPoint, Header, LineFormat};
 use walkdir::WalkDir;
@@ -84,10 +86,16 @@ impl SessionLog {
 }
 
 impl Session {
+    /// The session of one log. Only logs that were written since it began are opened, unless it is a fork.
+    pub(super) fn of(log: SessionLog) -> Self {
+        let began = log.start.parse::<Timestamp>().ok().filter(|_| log.header.forked_from.is_none());
+        Index::new(with_neighbours(vec![log], began)).session(0)
+    }
+
     /// The sessions that the `given` logs make. A subagent's log is a session only if its parent is not among them.
     pub(super) fn all_of(given: Vec<SessionLog>) -> Vec<Self> {
         let count = given.len();
-        let index = Index::new(with_neighbours(given));
+        let index = Index::new(with_neighbours(given, None));
         let mut taken = HashSet::new();
         let mut sessions = Vec::new();
         // A parent begins before its subagents, so it takes them before they could be taken for sessions.
@@ -164,15 +172,20 @@ impl Index {
     }
 }
 
-/// `logs`, followed by the other logs in their neighbourhoods. One that cannot be read is missed when it is needed.
-fn with_neighbours(mut logs: Vec<SessionLog>) -> Vec<SessionLog> {
+/// `logs`, followed by the other logs in their neighbourhoods, less those last written before `since`. One that cannot
+/// be read is missed when it is needed.
+fn with_neighbours(mut logs: Vec<SessionLog>, since: Option<Timestamp>) -> Vec<SessionLog> {
+    let is_old = |path: &Path| {
+        let written = || path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok();
+        since.is_some_and(|since| written().is_some_and(|time| time.as_secs() < since.as_second().max(0) as u64))
+    };
     let mut seen: HashSet<_> = logs.iter().map(|log| canonical(&log.file.path)).collect();
     let neighbourhoods: BTreeSet<_> = logs.iter().flat_map(SessionLog::neighbourhoods).collect();
     for (folder, depth, prefix) in neighbourhoods {
         for entry in WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter().flatten() {
             let path = entry.path();
             let may_be_a_log = name_of(path).starts_with(prefix) && has_extension(path, &["jsonl", "zst"]);
-            if may_be_a_log && path.is_file() && seen.insert(canonical(path)) {
+            if may_be_a_log && !is_old(path) && path.is_file() && seen.insert(canonical(path)) {
                 logs.extend(LogFile::new(path).and_then(|file| SessionLog::open(&file)).ok().flatten());
             }
         }

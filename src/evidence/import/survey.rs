@@ -32,7 +32,7 @@ pub(super) enum Source {
 }
 
 /// What a file is.
-enum Found {
+pub(super) enum Found {
     Source(Source),
     SessionLog(SessionLog),
     Nothing(LogFile),
@@ -114,7 +114,7 @@ impl Survey {
     }
 }
 
-fn look_at(file: LogFile) -> Result<Found, ImportError> {
+pub(super) fn look_at(file: LogFile) -> Result<Found, ImportError> {
     if has_extension(&file.path, &["eval"]) {
         return Ok(Found::Source(Source::InspectArchive(file)));
     }
