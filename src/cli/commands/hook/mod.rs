@@ -2,6 +2,7 @@
 
 mod install;
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -14,7 +15,7 @@ use seamline_catalog::Catalog;
 use seamline_core::json::Json;
 use seamline_core::record::Origin;
 use seamline_evidence::import::{LastTurn, TurnRecords};
-use seamline_evidence::keys::{MaskKey, random};
+use seamline_evidence::keys::MaskKey;
 use seamline_evidence::mask::{Masker, Rules};
 use seamline_evidence::settings::Settings;
 use seamline_judge::episode::{Episode, Source};
@@ -118,8 +119,9 @@ fn reason_to_block(event: &StopEvent) -> anyhow::Result<Option<String>> {
 
 /// The findings on the turn's replies that would fail the episode. Others, such as a loop, are past putting right.
 fn false_claims(turn: LastTurn) -> Vec<Finding> {
-    // Nothing is stored, so a key that nobody keeps will do.
-    let masker = Masker::new(MaskKey::new(&hex::encode(random::<32>())), Rules::default());
+    // Nothing is stored, so a key that nobody keeps will do. The generator of real keys is slow to start.
+    let key = format!("{:x?}", [0, 1].map(|half| RandomState::new().hash_one(half)));
+    let masker = Masker::new(MaskKey::new(&key), Rules::default());
     let TurnRecords { records, start } = turn.records(&masker);
     let (name, stream) = ("log".to_owned(), "log".to_owned());
     let source = Source { name, origin: Origin::Agent, stream, mask_view: masker.mask_view() };
