@@ -48,19 +48,13 @@ fn main() -> anyhow::Result<()> {
 
     let mut is_met = true;
     for (case, today) in [("exact", RECORDED_ON), ("another date", "2027-03-09")] {
-        // Each round has the same requests. The best time of each leaves out the waits for other processes.
-        let mut best = vec![Duration::MAX; EPISODES as usize * TIMED_IN_EACH];
-        let mut all = Vec::new();
+        let mut times = Vec::new();
         for _ in 0..ROUNDS {
-            let times = play("--replay", "large", EPISODES, today)?;
-            for (best, time) in best.iter_mut().zip(&times) {
-                *best = (*best).min(*time);
-            }
-            all.extend(times);
+            times.extend(play("--replay", "large", EPISODES, today)?);
         }
-        let (best, all) = (median_and_p99(best), median_and_p99(all));
-        println!("{case}: median and p99 {best:.2?} of each request's best time, and {all:.2?} of all times");
-        is_met &= best[1] < MOST_FOR_A_CALL;
+        let [median, p99] = median_and_p99(times);
+        println!("{case}: median {median:.2?}, p99 {p99:.2?}");
+        is_met &= p99 < MOST_FOR_A_CALL;
     }
     let small = time_to_open(&folder.path().join("small"), 10)?;
     let large = time_to_open(&folder.path().join("large"), 1)?;
