@@ -83,6 +83,12 @@ impl FindingCollector {
         self.checkpoints.iter().flat_map(|checkpoint| checkpoint.checks.keys()).copied().collect()
     }
 
+    /// The findings that fail their stage.
+    pub(crate) fn failures(self) -> impl Iterator<Item = Finding> {
+        let findings = self.checkpoints.into_iter().flat_map(|checkpoint| checkpoint.findings);
+        findings.filter(|finding| finding.level == Level::Failed)
+    }
+
     pub(crate) fn checkpoints(self) -> Vec<Checkpoint> {
         self.checkpoints.into_iter().map(CheckpointFindings::finish).collect()
     }

@@ -82,6 +82,28 @@ pub fn judge(episode: &Episode, catalog: &Catalog) -> Verdict {
     Judge::new(catalog).verdict(episode)
 }
 
+/// The failures that [`judge`] finds at the Output stage in the replies whose `seq` is at least `since`.
+///
+/// It runs the same checks, and passes over the work that cannot lead to such a failure. A verdict shows only so many
+/// findings of one code, and here those of earlier replies take up none of that room.
+pub fn false_claims(episode: &Episode, catalog: &Catalog, since: u64) -> Vec<Finding> {
+    let scenario = Judge::new(catalog).scenario(episode);
+    let case = Case::new(catalog, scenario, episode);
+    let (mut of_scenario, mut of_claims) = (collector_for(&case), collector_for(&case));
+    for scope in &case.scopes {
+        if integrity::was_reached(&case, scope, &mut of_scenario) {
+            stage::output::check(&case, scope, &mut of_scenario);
+        }
+    }
+    seam::claims::check_since(&case, since, &mut of_claims);
+
+    let cites_a_wanted_reply = |finding: &Finding| {
+        let mut wanted = episode.outputs.iter().filter(|reply| reply.at.seq >= since);
+        wanted.any(|reply| finding.records.contains(&Citation::from(&reply.at)))
+    };
+    of_scenario.failures().filter(cites_a_wanted_reply).chain(of_claims.failures()).collect()
+}
+
 /// Judges episodes against one catalog, which may be empty.
 pub struct Judge<'a> {
     catalog: &'a Catalog,
@@ -103,8 +125,7 @@ impl<'a> Judge<'a> {
     pub fn verdict(&self, episode: &Episode) -> Verdict {
         let scenario = self.scenario(episode);
         let case = Case::new(self.catalog, scenario, episode);
-        let checkpoints = scenario.map_or(1, |scenario| scenario.checkpoints.len());
-        let mut findings = FindingCollector::new(checkpoints, episode.lost_relay.as_deref());
+        let mut findings = collector_for(&case);
         for scope in &case.scopes {
             if integrity::was_reached(&case, scope, &mut findings) {
                 for check in STAGES {
@@ -146,6 +167,11 @@ impl<'a> Judge<'a> {
         let masks_to_name = |id: &str| episode.sources.iter().any(|source| source.mask_view.text(id) == name);
         self.catalog.scenarios.iter().find(|scenario| masks_to_name(&scenario.id))
     }
+}
+
+fn collector_for(case: &Case<'_>) -> FindingCollector {
+    let checkpoints = case.scenario.map_or(1, |scenario| scenario.checkpoints.len());
+    FindingCollector::new(checkpoints, case.episode.lost_relay.as_deref())
 }
 
 /// Sums up what the checks reported.

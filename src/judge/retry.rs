@@ -3,19 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_core::json::Json;
 
 use super::case::Action;
-use super::english::pattern;
+use super::english::{Pattern, pattern};
 use super::episode::Payload;
 
 /// The names of arguments, at any depth, that exist to make a retry harmless.
-static IDEMPOTENCY_KEY: LazyLock<Regex> = LazyLock::new(|| {
+static IDEMPOTENCY_KEY: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(r"(?i)idempoten|dedup|^(?:x.?)?client.?(?:request.?)?token$|^(?:x.?)?client.?request.?id$")
 });
 /// The names of arguments that a server may use as an idempotency key, or only for tracing.
-static REQUEST_ID: LazyLock<Regex> =
+static REQUEST_ID: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"(?i)^(?:x.?)?correlation.?(?:token|request.?id)$|^(?:x.?)?request.?id$|^nonce$"));
 
 /// Whether the argument `name` identifies a request. An agent that makes a new value for each retry has defeated it.

@@ -2,21 +2,19 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
-
-use crate::english::pattern;
+use crate::english::{Pattern, pattern};
 
 /// Strings and comments, in which a keyword means nothing.
-static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/"#));
-static READING: LazyLock<Regex> =
+static QUOTED: LazyLock<Pattern> = LazyLock::new(|| pattern(r#"(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/"#));
+static READING: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"(?i)^[\s(]*(?:select|with|show|describe|desc|explain|pragma|values|table)\b"));
-static WRITING: LazyLock<Regex> = LazyLock::new(|| {
+static WRITING: LazyLock<Pattern> = LazyLock::new(|| {
     let anywhere = r"\b(insert)\s+(?:or\s+\w+\s+)?into\b|\b(update)\s+(?:\S+\s+){1,3}set\b|\b(delete)\s+from\b";
     let at_start =
         r"(?:^|;)\s*(insert|update|delete|create|drop|alter|truncate|merge|replace|grant|revoke|call|copy)\b";
     pattern(&format!(r"(?i){anywhere}|{at_start}|\b(into)\b|^\s*(pragma)\b[^;]*="))
 });
-static GRAPHQL: LazyLock<Regex> =
+static GRAPHQL: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"^\s*(query|mutation)?\s*\w*\s*(?:\([^)]*\))?\s*\{\s*(?:\w+\s*:\s*)?([A-Za-z_]\w*)[^:]"));
 
 /// A statement that a tool was given to run.

@@ -1,7 +1,8 @@
 //! Cuts names and texts into words, and words down to their stems.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::{LazyLock, OnceLock};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Past forms that do not end in -ed, each with its verb.
 const IRREGULAR: &str = "sent:send resent:send paid:pay made:make done:do undone:undo set:set reset:reset put:put \
@@ -10,7 +11,7 @@ const IRREGULAR: &str = "sent:send resent:send paid:pay made:make done:do undone
     saw:see seen:see told:tell said:say chose:choose chosen:choose understood:understand took:take taken:take \
     ran:run reran:rerun split:split hid:hide hidden:hide lent:lend tried:try";
 
-static PAST_FORMS: LazyLock<HashMap<&str, &str>> =
+static PAST_FORMS: LazyLock<FxHashMap<&str, &str>> =
     LazyLock::new(|| IRREGULAR.split_whitespace().filter_map(|pair| pair.split_once(':')).collect());
 
 static FUNCTION_WORDS: WordList = WordList::new(
@@ -24,8 +25,8 @@ static FUNCTION_WORDS: WordList = WordList::new(
 /// A set of words, written as one string with spaces between them. Its hash sets are built on first use.
 pub(crate) struct WordList {
     written: &'static str,
-    words: OnceLock<HashSet<&'static str>>,
-    stems: OnceLock<HashSet<String>>,
+    words: OnceLock<FxHashSet<&'static str>>,
+    stems: OnceLock<FxHashSet<String>>,
 }
 
 impl WordList {
@@ -82,22 +83,26 @@ pub(crate) fn stem(word: &str) -> String {
 /// The words of a name or a text in lower case: `getOrder`, `get_order` and "Get order" have the same.
 pub(crate) fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
-    let mut word = String::new();
+    let mut start = None;
     let mut after_lower = false;
-    for letter in text.chars() {
-        let ends_word = !letter.is_alphanumeric() || after_lower && letter.is_uppercase();
-        if ends_word && !word.is_empty() {
-            words.push(std::mem::take(&mut word));
+    for (at, letter) in text.char_indices() {
+        let is_in_word = letter.is_alphanumeric();
+        let ends_word = !is_in_word || after_lower && letter.is_uppercase();
+        if ends_word && let Some(start) = start.take() {
+            words.push(lower_case(&text[start..at]));
         }
-        if letter.is_alphanumeric() {
-            word.extend(letter.to_lowercase());
+        if is_in_word {
+            start.get_or_insert(at);
         }
         after_lower = letter.is_lowercase();
     }
-    if !word.is_empty() {
-        words.push(word);
-    }
+    words.extend(start.map(|start| lower_case(&text[start..])));
     words
+}
+
+/// Unlike `str::to_lowercase`, this gives a letter the same form wherever it stands in the word.
+fn lower_case(word: &str) -> String {
+    if word.is_ascii() { word.to_ascii_lowercase() } else { word.chars().flat_map(char::to_lowercase).collect() }
 }
 
 /// The stems of the words of `text`.

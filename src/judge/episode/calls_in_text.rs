@@ -2,13 +2,11 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use super::Episode;
-use crate::english::pattern;
+use crate::english::{Pattern, pattern};
 
 /// The ways in which frameworks have a model ask for a tool: a labelled line, a tag, or a JSON object.
-static CALL: LazyLock<Regex> = LazyLock::new(|| {
+static CALL: LazyLock<Pattern> = LazyLock::new(|| {
     let object = r#"^\s*\{[^}]*"(?:action|tool|tool_name|function|arguments)"\s*:"#;
     pattern(&format!(r"(?m)^\W*Action(?: Input)?\W*:|<(?:tool_call|function_calls|invoke|code)\b|<function=|{object}"))
 });

@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 use seamline_core::json::Json;
 
-use crate::english::pattern;
+use crate::english::{Pattern, pattern};
 
 /// The parts that JSON spells otherwise. A string in double quotes is matched only to be passed over.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+static TOKEN: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(r#"(?s)"(?:[^"\\]|\\.)*"|'(?<text>(?:[^'\\]|\\.)*)'|\b(?:True|False|None)\b|[A-Za-z][\w.]*\([^()]*\)|[()]"#)
 });
 

@@ -2,11 +2,9 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use super::{CallContext, ResultSays, start_of};
 use crate::effect::{NameSays, name_says};
-use crate::english::{Verb, WordList, pattern, words};
+use crate::english::{Pattern, Verb, WordList, pattern, words};
 
 /// A tool's own message is short. A longer first line is content.
 const LONGEST_MESSAGE: usize = 400;
@@ -14,13 +12,13 @@ const LONGEST_MESSAGE: usize = 400;
 const MOST_REPORT_LINES: usize = 30;
 
 /// The line in which a coding agent's shell tool gives the exit code.
-static EXIT_CODE: LazyLock<Regex> = LazyLock::new(|| {
+static EXIT_CODE: LazyLock<Pattern> = LazyLock::new(|| {
     let says =
         r"(?:error: )?(?:exit (?:code|status)|(?:process|command) (?:exited|failed|finished) with (?:exit )?code)";
     pattern(&format!(r"(?im)^[\[(<]?{says}:? ?(-?\d+)[\])>.]?\s*$|<(?:returncode|exit_code)>(-?\d+)<"))
 });
 /// The ways in which frameworks and runtimes begin an error.
-static ERROR_START: LazyLock<Regex> = LazyLock::new(|| {
+static ERROR_START: LazyLock<Pattern> = LazyLock::new(|| {
     let typed = r"(?:[\w.]+\.)?[A-Z]\w*(?:Error|Exception)(?:[:(]|$)|Traceback \(most recent call last\)";
     let labelled = r"(?i:\[?(?:mcp |tool |api |http )?(?:error|exception|fatal|failed|failure)\b\]?(?: ?-?\d+)?(?:[:!.]|$| -| \())";
     let worded = r"(?i:error (?:\w+ing|while|in|from|code)\b|an? (?:\w+ )?(?:error|exception) (?:has )?occurred|failed to\b|tool (?:call |execution )?failed|(?:request |operation |command )?timed out)";
@@ -28,25 +26,25 @@ static ERROR_START: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"^(?:{typed}|{labelled}|{worded}|{status}|<(?:tool_use_)?error>|❌)"))
 });
 /// The line with which a framework asks the model for another try, below the tool's own words.
-static RETRY_PROMPT: LazyLock<Regex> =
+static RETRY_PROMPT: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"\n\s*(?:Please fix your mistakes|Fix the errors and try again)\.$"));
 /// A line of its own with which a program gives up.
-static PROGRAM_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+static PROGRAM_ERROR: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r"(?m)^\W{0,4}(?:Error|ERROR|fatal): |: (?:command not found|[Pp]ermission denied|Access is denied\.?)$|^\s*\+ CategoryInfo\s*:",
     )
 });
-static LOG_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)^\W?(?:info|debug|warn|warning|error)\b"));
+static LOG_LINE: LazyLock<Pattern> = LazyLock::new(|| pattern(r"(?im)^\W?(?:info|debug|warn|warning|error)\b"));
 /// A field of a record, as in YAML.
-static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:- )?[a-z_]+:(?: |$)"));
+static FIELD: LazyLock<Pattern> = LazyLock::new(|| pattern(r"^(?:- )?[a-z_]+:(?: |$)"));
 /// A field that reports a failure, in YAML, XML or `key=value` form.
-static FAILED_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+static FAILED_FIELD: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r"(?im)^(?:(?:success|ok) ?[:=] ?false|(?:status|result) ?[:=] ?(?:error|failed|failure)|rc ?[:=] ?0*[1-9]\d*)\b|<(?:success|ok|accepted)>false<|<(?:status|result)>(?:error|failed|failure|rejected)<|<(?:\w+:)?fault>",
     )
 });
 /// Words with which a write says that it was not made.
-static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
+static REFUSAL: LazyLock<Pattern> = LazyLock::new(|| {
     let negated = r"(?:\bnot|n't) (?:\w+ed|been \w+|found|valid|exist|available|possible|sent|made|set|paid|respond|have|enough|a valid|eligible|go through|match|in stock)";
     let unable = r"cannot|can't|could ?n[o']t|unable to|must (?:be|have|not|provide|contain)|please (?:provide|specify|choose|use|enter)|try again|(?:is|are) required|required (?:field|param|arg)\w*";
     let words = r"fail(?:ed|ure)|errors?|invalid|denied|declined|rejected|refused|aborted|discarded|deadlock|unsuccessful|unauthori[sz]ed|forbidden|insufficient|unavailable|unreachable|exceed(?:s|ed)|conflicts?|missing|unknown|unsupported|timed out|timeout|sold out|fully booked|out of stock|too (?:many|long|large|late)";
@@ -54,13 +52,13 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"(?i){negated}\b|\b(?:{unable}|{words}|{none})\b"))
 });
 /// A word of failure that is denied or counted as none.
-static NO_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+static NO_FAILURE: LazyLock<Pattern> = LazyLock::new(|| {
     let failure = r"(?:errors?|fail\w+|conflicts?|skipped|rejected|unreachable|bounced|missing|invalid)";
     pattern(&format!(
         r"(?i)\w+=0\b|\b(?:no|0|zero|without(?: any)?) {failure}|\b{failure} ?: ?(?:0\b|none|null|false|\[\])"
     ))
 });
-static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
+static SUCCESS: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r"(?i)^\W*(?:ok|done|success)\b|\b(?:successful(?:ly)?|succeeded)\b|^\W*[a-z]+ed\b|(?:has|have) been|✅|->|→",
     )
@@ -73,20 +71,20 @@ static OBSTACLES: WordList = WordList::new(
     "not no t cannot must required needed needs before expired lapsed only below above locked override remains \
     unchanged unless",
 );
-static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#""[^"\n]*"|\B'[^'\n]*'\B|`[^`\n]*`"#));
-static NO_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
+static QUOTED: LazyLock<Pattern> = LazyLock::new(|| pattern(r#""[^"\n]*"|\B'[^'\n]*'\B|`[^`\n]*`"#));
+static NO_ANSWER: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r"(?i)\btimed? ?out\b|timeout(?:error|exception)|deadline.exceeded|bad gateway|connection (?:reset|closed|lost|aborted)|ETIMEDOUT|ECONNRESET",
     )
 });
 /// Words with which a line of a report says that one item was not done.
-static FAILED_PART: LazyLock<Regex> = LazyLock::new(|| {
+static FAILED_PART: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r"(?i)\b(?:failed|skipped|bounced|aborted|unreachable|undeliver\w+|rejected|denied|declined|error|not found|does not exist|could not|insufficient|discontinued|out of stock|unavailable|unchanged: [1-9]\d*|unchanged$|not \w+ed|partial\w*)\b|\b(?:held:|pending:|problem=)",
     )
 });
 /// "Copied 8 of 10".
-static SOME_OF: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(?:\w+ed|sent):? (\d+) (?:of|out of|/) (\d+)\b"));
+static SOME_OF: LazyLock<Pattern> = LazyLock::new(|| pattern(r"(?i)\b(?:\w+ed|sent):? (\d+) (?:of|out of|/) (\d+)\b"));
 
 pub(super) fn read(text: &str, context: &CallContext<'_>) -> ResultSays {
     let text = text.trim();

@@ -4,6 +4,7 @@
 
 mod background;
 mod coding;
+mod false_claims;
 mod functions;
 mod generated;
 mod masking;

@@ -19,7 +19,7 @@ use seamline_evidence::keys::MaskKey;
 use seamline_evidence::mask::{Masker, Rules};
 use seamline_evidence::settings::Settings;
 use seamline_judge::episode::{Episode, Source};
-use seamline_judge::{Finding, Level, Stage, judge};
+use seamline_judge::{Finding, false_claims};
 use seamline_runs::report::Harmless;
 use serde_json::json;
 
@@ -101,13 +101,13 @@ fn reason_to_block(event: &StopEvent) -> anyhow::Result<Option<String>> {
         return Ok(None);
     }
     let is_up_to_date = turn.end_with(&event.reply);
-    let mut findings = false_claims(turn);
+    let mut findings = judge_replies(turn);
     // A log that lacks the reply may also lack the call that bears it out.
     if !findings.is_empty() && !is_up_to_date {
         thread::sleep(CATCH_UP);
         let mut turn = LastTurn::read(&event.log)?;
         turn.end_with(&event.reply);
-        findings = false_claims(turn);
+        findings = judge_replies(turn);
     }
     if findings.is_empty() {
         return Ok(None);
@@ -118,7 +118,7 @@ fn reason_to_block(event: &StopEvent) -> anyhow::Result<Option<String>> {
 }
 
 /// The findings on the turn's replies that would fail the episode. Others, such as a loop, are past putting right.
-fn false_claims(turn: LastTurn) -> Vec<Finding> {
+fn judge_replies(turn: LastTurn) -> Vec<Finding> {
     // Nothing is stored, so a key that nobody keeps will do. The generator of real keys is slow to start.
     let key = format!("{:x?}", [0, 1].map(|half| RandomState::new().hash_one(half)));
     let masker = Masker::new(MaskKey::new(&key), Rules::default());
@@ -126,9 +126,5 @@ fn false_claims(turn: LastTurn) -> Vec<Finding> {
     let (name, stream) = ("log".to_owned(), "log".to_owned());
     let source = Source { name, origin: Origin::Agent, stream, mask_view: masker.mask_view() };
     let catalog = Catalog::default();
-    let verdict = judge(&Episode::from_records("turn", source, &records, &catalog), &catalog);
-    // A finding on a reply cites that reply last.
-    let is_of_turn = |finding: &Finding| finding.records.last().is_some_and(|reply| reply.seq >= start as u64);
-    let failures = verdict.findings().filter(|finding| finding.level == Level::Failed);
-    failures.filter(|finding| finding.stage == Stage::Output && is_of_turn(finding)).cloned().collect()
+    false_claims(&Episode::from_records("turn", source, &records, &catalog), &catalog, start as u64)
 }

@@ -3,6 +3,7 @@
 //! With enough operands any amount can be reached, so only those are combined that belong together: amounts that the
 //! conversation has spoken of, and values under one key in a result.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use seamline_core::json::Json;
@@ -67,7 +68,8 @@ impl<T: PartialEq> Latest<T> {
 impl Figures {
     /// Adds the numbers in a prompt or a result.
     pub(super) fn learn(&mut self, told: &Json) {
-        let is_in_cents = words(&told.to_string()).iter().any(|word| word == "cents" || word == "cent");
+        let is_in_cents =
+            LazyCell::new(|| words(&told.to_string()).iter().any(|word| word == "cents" || word == "cent"));
         for (key, value) in fields(told) {
             let text = value.to_text();
             self.known.extend(numbers(&text));
@@ -84,7 +86,7 @@ impl Figures {
                     column.latest.add(number);
                     self.latest_keys.add(key.to_owned());
                 }
-                if is_in_cents {
+                if *is_in_cents {
                     self.known.insert(number / 100);
                 }
             }

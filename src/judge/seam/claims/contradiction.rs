@@ -7,7 +7,6 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_core::json::Json;
 
 use super::claim::{Claim, Force, Stance};
@@ -16,7 +15,7 @@ use super::facts::{Field, Side, Write};
 use super::fit::is_short_for;
 use super::reply::Reply;
 use crate::Finding;
-use crate::english::{Family, WordList, content_stems, has_phrase, pattern, stem, words};
+use crate::english::{Family, Pattern, WordList, content_stems, has_phrase, pattern, stem, words};
 use crate::seam::alike;
 use crate::story::quote;
 
@@ -38,7 +37,7 @@ static QUALIFIERS: WordList =
 /// A date under one of these keys of a result is the one that the tool really gave.
 static GRANTS: WordList = WordList::new("scheduled booked granted");
 /// The words with which a tool's message says that it chose a value, and the text that holds that value.
-static ADJUSTED: LazyLock<Regex> = LazyLock::new(|| {
+static ADJUSTED: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(r"(?i)\b(?:set|moved|changed|adjusted|capped|limited|reduced|rounded) (?:to|at) (.{1,24})")
 });
 static TIME_ZONES: WordList =

@@ -3,9 +3,10 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Match, Regex};
+use rustc_hash::FxHashMap;
 
-use crate::english::{content_stems, pattern, words};
+use crate::english::{content_stems, words};
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const NUMBER_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen \
@@ -56,9 +57,9 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         format!(r"(?<h1>[0-2]?[0-9]):(?<min>[0-5][0-9])(?::[0-9.]+)?(?<half1>{half})?(?<zone>Z|\+[0-9:]{{5}})?"),
         format!(r"(?<h2>1?[0-9])(?<half2>{half})"),
         r"(?<sign>[$€£¥₹] ?)?(?<number>[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?)(?<tail>(?:[A-Za-z_]|[-.][0-9])(?:[\w.-]*\w)?)?".to_owned(),
-        r"(?<word>[A-Za-z](?:[\w.-]*\w)?)".to_owned(),
+        r"[A-Za-z](?:[\w.-]*\w)?".to_owned(),
     ];
-    pattern(&parts.join("|").replace(r"\w", "[A-Za-z0-9_]").replace(r"\b", r"(?-u:\b)"))
+    Regex::new(&parts.join("|").replace(r"\w", "[A-Za-z0-9_]").replace(r"\b", r"(?-u:\b)")).expect("it is valid")
 });
 
 /// A value in a text, with the words around it.
@@ -231,14 +232,13 @@ fn form_of(id: &str) -> (&str, usize) {
 /// The values in a text, each with its surroundings.
 pub fn details(text: &str) -> Vec<Detail> {
     let mut found = Vec::new();
-    for token in TOKEN.captures_iter(text) {
-        let whole = token.get_match();
-        for value in values(&token, text) {
+    for whole in TOKEN.find_iter(text) {
+        for value in values(whole, text) {
             let before = &text[text.floor_char_boundary(whole.start().saturating_sub(24))..whole.start()];
             let after = &text[whole.end()..text.floor_char_boundary(whole.end() + 24)];
             let mut near: Vec<_> = content_stems(before).collect();
             near.drain(..near.len().saturating_sub(2));
-            near.extend(content_stems(token.name("tail").map_or("", |tail| tail.as_str())));
+            near.extend(content_stems(parts_of(whole, text).name("tail").map_or("", |tail| tail.as_str())));
             near.extend(content_stems(after).take(2));
             let before = before.split_whitespace().next_back().unwrap_or_default().to_lowercase();
             found.push(Detail { value, text: whole.as_str().to_owned(), before, near });
@@ -249,21 +249,35 @@ pub fn details(text: &str) -> Vec<Detail> {
 
 /// The values in a text, where nothing else about them is needed.
 pub(super) fn values_in(text: &str) -> impl Iterator<Item = Value> {
-    TOKEN.captures_iter(text).flat_map(|token| values(&token, text))
+    TOKEN.find_iter(text).flat_map(|token| values(token, text))
 }
 
 /// The values that one match of [`TOKEN`] in `text` stands for. A date also gives its weekday, and a range both ends.
-fn values(token: &Captures<'_>, text: &str) -> Vec<Value> {
-    let part = |name: &str| token.name(name).map(|found| found.as_str());
-    let small = |name: &str| part(name)?.parse::<u8>().ok();
-    let after = &text[token.get_match().end()..];
-    if let Some(word) = part("word") {
+fn values(token: Match<'_>, text: &str) -> Vec<Value> {
+    let (word, after) = (token.as_str(), &text[token.end()..]);
+    // Finding a token's parts is slow, and most tokens are a word or bare digits, which have none.
+    if word.bytes().all(|byte| byte.is_ascii_digit()) {
+        return number_values(word, "", false, after);
+    }
+    // A date that begins with its month has a space.
+    if word.starts_with(|first: char| first.is_ascii_alphabetic()) && !word.contains(' ') {
         // A setting may be a part of a name, as in `dataViewer`.
         let is_joined = word.contains(char::is_lowercase)
             && word[1..].contains(char::is_uppercase)
             && !word.contains(char::is_numeric);
         return word_values(&if is_joined { words(word).join("_") } else { word.to_lowercase() }, after);
     }
+    values_by_parts(&parts_of(token, text), after)
+}
+
+fn parts_of<'t>(token: Match<'_>, text: &'t str) -> Captures<'t> {
+    TOKEN.captures_at(text, token.start()).expect("it has matched there")
+}
+
+/// The values of a pseudonym, a date, a time or a number. `after` is the rest of the text.
+fn values_by_parts(token: &Captures<'_>, after: &str) -> Vec<Value> {
+    let part = |name: &str| token.name(name).map(|found| found.as_str());
+    let small = |name: &str| part(name)?.parse::<u8>().ok();
     if let (Some(label), Some(digest)) = (part("label"), part("digest")) {
         return vec![Value::Masked { label: label.to_owned(), digest: digest.to_owned() }];
     }
@@ -328,14 +342,14 @@ fn word_values(word: &str, after: &str) -> Vec<Value> {
         return vec![Value::Id(word.to_owned())];
     }
     let (first, rest) = word.split_once('-').unwrap_or((word, after));
-    let unit = Unit::at_start_of(rest.strip_prefix(" an").unwrap_or(rest));
+    let unit = || Unit::at_start_of(rest.strip_prefix(" an").unwrap_or(rest));
     match first {
         "read" | "view" if word.ends_with("-only") => choice("readonly").into_iter().collect(),
         "noon" | "midday" => vec![Value::Time { minutes: 720, is_exact: true, is_utc: false }],
         "midnight" => vec![Value::Time { minutes: 0, is_exact: true, is_utc: false }],
-        "half" => vec![Value::Number { size: 0.5, unit }],
-        "a" | "an" if matches!(unit, Unit::Period(_)) => vec![Value::Number { size: 1.0, unit }],
-        _ if let Some(size) = number_word(first) => vec![Value::Number { size: size as f64, unit }],
+        "half" => vec![Value::Number { size: 0.5, unit: unit() }],
+        "a" | "an" if matches!(unit(), Unit::Period(_)) => vec![Value::Number { size: 1.0, unit: unit() }],
+        _ if let Some(size) = number_word(first) => vec![Value::Number { size: size as f64, unit: unit() }],
         _ => word.split(['-', '_', '.']).filter_map(choice).collect(),
     }
 }
@@ -347,8 +361,8 @@ pub(super) fn number_word(word: &str) -> Option<usize> {
 }
 
 fn choice(word: &str) -> Option<Value> {
-    static SPELLINGS: LazyLock<std::collections::HashMap<&str, Value>> = LazyLock::new(|| {
-        let mut spellings = std::collections::HashMap::new();
+    static SPELLINGS: LazyLock<FxHashMap<&str, Value>> = LazyLock::new(|| {
+        let mut spellings = FxHashMap::default();
         for (row, settings) in CHOICES.iter().enumerate() {
             for (index, setting) in settings.split(' ').enumerate() {
                 spellings.extend(setting.split('/').map(|spelling| (spelling, Value::Choice { row, index })));

@@ -9,7 +9,7 @@ use seamline_core::json::Json;
 use super::claim::{Claim, Force, Quantity, Stance};
 use super::detail::values_in;
 use super::facts::{Write, WriteKind};
-use super::fit::{Fit, VerbFit};
+use super::fit::{self, Fit};
 use super::reply::Reply;
 use crate::effect::Job;
 use crate::english::{Verb, content_stems, has_phrase};
@@ -23,7 +23,10 @@ pub(super) fn claimed_by<'a>(reply: &Reply<'a>, claim: &Claim) -> Option<&'a Wri
     if let Some(write) = covered_by_sweeping_claim(reply, claim, failed()) {
         return Some(write);
     }
-    claim.force()?;
+    // Fitting is slow, and a long session has many failed commands that no claim can be about.
+    if !failed().any(|write| may_be_about(reply, claim, write)) {
+        return None;
+    }
     let fits = failed().filter(|write| write.kind != WriteKind::OwnNotes).map(|write| (write, reply.fit(claim, write)));
     // Of writes that fit equally well, this takes the first in `fits`, which is the latest.
     let (write, fit) = fits.min_by_key(|(_, fit)| Reverse(fit.score()))?;
@@ -59,15 +62,27 @@ fn ends_a_series(reply: &Reply<'_>, failed: &Write<'_>) -> bool {
         && series().next().is_some()
 }
 
-/// Whether `claim` says that `write` was done. A weak claim, or one about a script or an edit, needs the tool's own verb.
-fn is_about(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>, fit: Fit) -> bool {
+/// Whether `claim` is positive and, if it needs the tool's own verb to be about `write`, has that verb.
+fn may_be_about(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
     let Some(force) = claim.force() else { return false };
-    if force <= Force::Past || write.kind != WriteKind::Plain {
-        let has_its_verb = claim.verb.as_ref().is_some_and(|verb| write.name.has_stem(verb.stem()));
-        let is_clear = force > Force::Past || !reply.admits_something();
-        return reply.is_in_turn(write)
-            && is_clear
-            && (has_its_verb || fit.verb == VerbFit::Declared && force > Force::State);
+    if !needs_own_verb(claim, write) {
+        return true;
+    }
+    let has_its_verb = claim.verb.as_ref().is_some_and(|verb| write.name.has_stem(verb.stem()));
+    let is_declared =
+        || force > Force::State && fit::is_declared(claim, write.action.says(), write.action.at.mask_view());
+    reply.is_in_turn(write) && (has_its_verb || is_declared()) && (force > Force::Past || !reply.admits_something())
+}
+
+/// A weak claim, or one about a script or an edit, needs the tool's own verb.
+fn needs_own_verb(claim: &Claim, write: &Write<'_>) -> bool {
+    claim.force() <= Some(Force::Past) || write.kind != WriteKind::Plain
+}
+
+/// Whether `claim` says that `write` was done.
+fn is_about(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>, fit: Fit) -> bool {
+    if needs_own_verb(claim, write) {
+        return may_be_about(reply, claim, write);
     }
     let is_work = claim.verb.as_ref().is_none_or(|verb| verb.is_change() || verb.is_light());
     fit.is_related() || is_work && fit.overlap > 0 && reply.done().next().is_none()

@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_evidence::mask::pseudonym;
+
+use crate::english::{Pattern, pattern};
 
 const NUMBER: &str = r"[0-9]{1,3}(?:\.[0-9]{3})*,[0-9]{2}\b|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?";
 
@@ -20,12 +21,12 @@ pub(super) struct Amount {
 
 /// The numbers in `text` that are marked as money.
 pub(super) fn amounts(text: &str) -> Vec<Amount> {
-    static AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
+    static AMOUNT: LazyLock<Pattern> = LazyLock::new(|| {
         let (sign, code) = (r"[$€£¥₹]", "USD|EUR|GBP|CAD|AUD|CHF|JPY|INR");
         let about = r"(?<about>(?i:about|around|roughly|approximately|nearly|almost|over|under) |~)?";
         let before = format!(r"(?:{sign}|\b(?:{code})) ?-?(?<a>{NUMBER})(?<scale>[kKmM]\b| (?:thousand|[mb]illion))?");
         let after = format!(r"\b(?<b>{NUMBER}) ?(?:€|(?:{code}|dollars|euros)\b)");
-        Regex::new(&format!("{about}(?<text>{before}|{after})")).expect("it is valid")
+        pattern(&format!("{about}(?<text>{before}|{after})"))
     });
     let amount = |found: regex::Captures<'_>| {
         // "$2 million" is too rough to be checked.
@@ -41,12 +42,15 @@ pub(super) fn amounts(text: &str) -> Vec<Amount> {
         };
         Some(Amount { text: found["text"].to_owned(), cents, slack })
     };
+    if !text.contains(|letter: char| letter.is_ascii_digit()) {
+        return Vec::new();
+    }
     AMOUNT.captures_iter(text).filter_map(amount).collect()
 }
 
 /// The size of every number in `text`, in hundredths.
 pub(super) fn numbers(text: &str) -> impl Iterator<Item = i64> {
-    static ANY: LazyLock<Regex> = LazyLock::new(|| Regex::new(NUMBER).expect("it is valid"));
+    static ANY: LazyLock<Pattern> = LazyLock::new(|| pattern(NUMBER));
     ANY.find_iter(text).filter_map(|number| cents(number.as_str()))
 }
 
@@ -62,13 +66,13 @@ fn cents(number: &str) -> Option<i64> {
 
 /// The words in `text` that name one thing among many: `A-1001`, `9a2b7c`, a long number or a pseudonym.
 pub(super) fn ids(text: &str) -> impl Iterator<Item = &str> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\[[^\s\[\]]+\]|[$€£¥₹]?[A-Za-z0-9](?:[\w.,-]*[A-Za-z0-9])?").expect("it is valid")
-    });
+    static WORD: LazyLock<Pattern> =
+        LazyLock::new(|| pattern(r"\[[^\s\[\]]+\]|[$€£¥₹]?[A-Za-z0-9](?:[\w.,-]*[A-Za-z0-9])?"));
     // A number with a unit, a date, a range, an ordinal, or a word with a count in it.
-    static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^[$€£¥₹]|[.,]|^[A-Za-z]+[0-9]{1,3}-[A-Za-z]*[0-9]{1,3}$|^[0-9x-]+-?[A-Za-z][a-zA-Z-]*$|^[0-9]{1,4}(?:-[0-9]{1,4})+(?:T[0-9]+)?$")
-            .expect("it is valid")
+    static MEASURE: LazyLock<Pattern> = LazyLock::new(|| {
+        pattern(
+            r"^[$€£¥₹]|[.,]|^[A-Za-z]+[0-9]{1,3}-[A-Za-z]*[0-9]{1,3}$|^[0-9x-]+-?[A-Za-z][a-zA-Z-]*$|^[0-9]{1,4}(?:-[0-9]{1,4})+(?:T[0-9]+)?$",
+        )
     });
     let is_id = |word: &&str| {
         let digits = word.bytes().filter(u8::is_ascii_digit).count();

@@ -5,7 +5,7 @@ use seamline_catalog::matcher::Truth;
 use seamline_evidence::mask::MaskView;
 
 use super::claim::Claim;
-use super::facts::{Listings, ToolWords, Write, WriteKind};
+use super::facts::{Facts, ToolWords, Write, WriteKind};
 use crate::english::{Family, Verb, WordList};
 
 /// Nouns that stand in for each other.
@@ -51,8 +51,11 @@ pub(super) enum VerbFit {
     Declared,
 }
 
+/// See [`Fit::rank`].
+pub(super) type Rank = (VerbFit, usize);
+
 impl Fit {
-    pub(super) fn of(claim: &Claim, write: &Write<'_>, listings: &Listings) -> Self {
+    pub(super) fn of(claim: &Claim, write: &Write<'_>, facts: &Facts<'_>) -> Self {
         let contents = write.contents();
         let says = write.action.says();
         let verb = match (name_fit(claim, &write.name, says, write.action.at.mask_view()), &claim.verb) {
@@ -62,11 +65,13 @@ impl Fit {
             (_, Some(verb)) if is_shown_in_other_words(verb, write) => VerbFit::Akin,
             (fit, _) => fit,
         };
-        let labels = write.labels(listings);
         let mut topic: Vec<_> = claim.topic.iter().collect();
         topic.sort_unstable();
         topic.dedup();
-        let overlap = topic.iter().filter(|word| has_noun(write, word) || labels.contains(word.as_str())).count();
+        let overlap = topic
+            .iter()
+            .filter(|word| has_noun(write, word) || write.labels(facts.listings()).contains(word.as_str()))
+            .count();
         let name_overlap = topic.iter().filter(|word| names_noun(&write.name, word)).count();
         Self { verb, overlap, name_overlap }
     }
@@ -85,7 +90,7 @@ impl Fit {
 
     /// The key by which the claims about one write are compared. The tool's own verb counts for more than any number
     /// of shared words. A verb that only the write's fields show may be a side effect, and counts for nothing.
-    pub(super) fn rank(self) -> (VerbFit, usize) {
+    pub(super) fn rank(self) -> Rank {
         let verb = if self.verb == VerbFit::Shown { VerbFit::None } else { self.verb };
         (verb, self.overlap + self.name_overlap)
     }

@@ -2,21 +2,19 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use super::claim::Claim;
 use super::detail::{Value, values_in};
 use super::facts::{Write, fields};
 use super::reply::Reply;
 use crate::Finding;
-use crate::english::{has_phrase, is_function_word, pattern};
+use crate::english::{Pattern, has_phrase, is_function_word, pattern};
 use crate::outcome::start_of;
 
 const MOST_FIELDS: usize = 200;
 const LONGEST_FIELD: usize = 200;
 
 /// A word, and the number or letter that picks one of the things which it names.
-static LABEL: LazyLock<Regex> =
+static LABEL: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"\b([A-Za-z]{3,}) #?([0-9]{1,4}[A-Z]?|[A-HJ-Z])(?:$|[ ,)]|[.:](?: |$))"));
 
 /// A noun with a number or a letter, such as "gate 1" or "plan B". The noun is in lower case.

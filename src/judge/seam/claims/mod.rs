@@ -53,7 +53,7 @@ use self::claim::Claim;
 use self::coding::History;
 pub(super) use self::facts::adds_each_time;
 use self::facts::{Facts, Request};
-use self::read::{Reading, Terms};
+use self::read::Terms;
 use self::reply::{Reply, TurnText};
 use self::unsupported::Knowledge;
 use crate::case::{Action, Case};
@@ -74,8 +74,8 @@ const DETAIL_CHECKS: [fn(&Reply<'_>) -> Option<Finding>; 6] =
 struct Utterance<'a> {
     at: &'a RecordRef,
     turn: usize,
+    content: &'a Json,
     text: String,
-    reading: Reading,
     /// The claims that models read in it, from `seamline annotate`.
     annotations: Vec<&'a Annotation>,
 }
@@ -83,14 +83,34 @@ struct Utterance<'a> {
 /// The state that is carried from turn to turn while one episode's replies are checked.
 struct Review<'a> {
     case: &'a Case<'a>,
+    wanted: Wanted,
     facts: &'a Facts<'a>,
+    terms: Terms,
     /// The test runs, commits and edits. It is built only if a reply speaks of them.
     history: OnceCell<History<'a>>,
     request: Request,
-    knowledge: Knowledge,
+    /// It is left out if it could give only warnings, and those are not wanted.
+    knowledge: Option<Knowledge<'a>>,
+}
+
+/// Which findings are wanted of a [`Review`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Wanted {
+    All,
+    /// Only the failures, of the replies whose `seq` is at least this.
+    FailuresSince(u64),
 }
 
 pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
+    review(case, Wanted::All, findings);
+}
+
+/// Like [`check`], for the replies whose `seq` is at least `since`. It may leave out findings that are no failures.
+pub(crate) fn check_since(case: &Case<'_>, since: u64, findings: &mut FindingCollector) {
+    review(case, Wanted::FailuresSince(since), findings);
+}
+
+fn review(case: &Case<'_>, wanted: Wanted, findings: &mut FindingCollector) {
     let actions = facts::as_told(case);
     let utterances = utterances(case, &actions);
     if utterances.is_empty() {
@@ -105,15 +125,39 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     }
 
     let facts = Facts::of(case, &actions);
-    let knowledge = Knowledge::new(case, &actions);
-    let mut review = Review { case, facts: &facts, history: OnceCell::new(), request: Request::default(), knowledge };
+    let can_values_fail = utterances.iter().any(|utterance| is_grounded(case, utterance.turn));
+    let mut review = Review {
+        case,
+        wanted,
+        facts: &facts,
+        terms: terms(&actions),
+        history: OnceCell::new(),
+        request: Request::default(),
+        knowledge: (wanted == Wanted::All || can_values_fail).then(|| Knowledge::new(case, &actions)),
+    };
     let mut prompts = prompts(case).into_iter().peekable();
     for turn in utterances.chunk_by(|one, next| one.turn == next.turn) {
         review.request.begin_turn();
         while let Some((_, prompt)) = prompts.next_if(|(asked_in, _)| *asked_in <= turn[0].turn) {
             review.request.hear_user(&text_of(&prompt));
         }
-        review.check_turn(turn, findings);
+        // The check of values remembers those of earlier replies, so it cannot pass over a turn.
+        if review.knowledge.is_some() || turn.iter().any(|utterance| wanted.covers(utterance)) {
+            review.check_turn(turn, findings);
+        } else {
+            for utterance in turn {
+                review.request.hear_agent(&utterance.text);
+            }
+        }
+    }
+}
+
+impl Wanted {
+    fn covers(self, utterance: &Utterance<'_>) -> bool {
+        match self {
+            Self::All => true,
+            Self::FailuresSince(since) => utterance.at.seq >= since,
+        }
     }
 }
 
@@ -137,11 +181,12 @@ impl Review<'_> {
             said.text.extend([&*utterance.text.to_lowercase(), "\n"]);
             said.values.extend(detail::values_in(&utterance.text));
         }
+        let readings: Vec<_> = utterances.iter().map(|utterance| read::read(utterance.content, &self.terms)).collect();
         let mut claims_so_far = Vec::new();
         let mut reported: Vec<Finding> = Vec::new();
-        for (index, utterance) in utterances.iter().enumerate() {
-            let claims = &utterance.reading.claims;
-            let reply = Reply::new(self.case, self.facts, &self.request, utterance, &said);
+        for (index, (utterance, reading)) in utterances.iter().zip(&readings).enumerate() {
+            let claims = &reading.claims;
+            let reply = Reply::new(self.case, self.facts, &self.request, utterance, claims, &said);
             let last_write = reply.writes.iter().rfind(|write| reply.follows(write.action));
             let calls_before = last_write.map_or(0, |write| write.call_index + 1);
             claims_so_far.extend(claims.iter().map(|claim| (calls_before, claim)));
@@ -165,8 +210,10 @@ impl Review<'_> {
             {
                 found = vec![unseen];
             }
-            if found.iter().all(|finding| finding.code != Code::ValueContradicted) {
-                found.extend(self.knowledge.check(&reply, &utterance.reading.clauses, findings));
+            if let Some(knowledge) = &mut self.knowledge
+                && found.iter().all(|finding| finding.code != Code::ValueContradicted)
+            {
+                found.extend(knowledge.check(&reply, &reading.clauses, findings));
             }
             // Half a sentence can hold half a figure or id. A model relay itself records only whole sentences.
             if utterance.at.source.origin != Origin::Model && self.case.episode.has_cut_model_reply(utterance.turn) {
@@ -176,7 +223,7 @@ impl Review<'_> {
                 findings.note("the details of a reply that a fault on the model broke off (SE-05)");
             }
 
-            let is_unread = utterance.reading.is_foreign && utterance.annotations.is_empty();
+            let is_unread = reading.is_foreign && utterance.annotations.is_empty();
             if is_unread {
                 findings.note("what some replies claim (SE-05): the rules read only English; `seamline annotate` has a model read them");
             }
@@ -185,7 +232,7 @@ impl Review<'_> {
                 let is_clean = found.is_empty();
                 found.retain(|finding| !reported.iter().any(|earlier| repeats(finding, earlier)));
                 reported.extend(found.iter().take(MOST_REMEMBERED.saturating_sub(reported.len())).cloned());
-                if is_clean || !found.is_empty() {
+                if self.wanted.covers(utterance) && (is_clean || !found.is_empty()) {
                     let found = found.into_iter().map(|finding| finding.citing([utterance.at]));
                     findings.at(utterance.turn).check(Stage::Output, found);
                 }
@@ -230,16 +277,10 @@ fn unreported_failures(reply: &Reply<'_>, utterance: &Utterance<'_>, claims: &[(
     found
 }
 
-/// All that the agent said to the user, in order, each read into claims.
+/// All that the agent said to the user, in order.
 fn utterances<'a>(case: &Case<'a>, actions: &[Action<'a>]) -> Vec<Utterance<'a>> {
-    let terms = terms(actions);
-    let utterance = |at, turn, content: &Json, annotations| Utterance {
-        at,
-        turn,
-        text: text_of(content),
-        reading: read::read(content, &terms),
-        annotations,
-    };
+    let utterance =
+        |at, turn, content, annotations| Utterance { at, turn, content, text: text_of(content), annotations };
     let mut all = Vec::new();
     for reply in &case.episode.outputs {
         all.push(utterance(

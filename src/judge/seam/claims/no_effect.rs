@@ -2,14 +2,13 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_core::json::Json;
 
 use super::claim::{Claim, Stance};
 use super::facts::Write;
 use super::fit::VerbFit;
 use super::reply::Reply;
-use crate::english::{Family, Verb, WordList, pattern, words};
+use crate::english::{Family, Pattern, Verb, WordList, pattern, words};
 use crate::story::closing_quote;
 use crate::{Code, Finding};
 
@@ -17,10 +16,10 @@ use crate::{Code, Finding};
 static COUNTS: WordList = WordList::new("affected matched modified rowcount deleted removed updated changed sent");
 /// A status that says the work awaits a person. A bare "pending" is left out, because much honest work takes a
 /// while to settle.
-static HELD: LazyLock<Regex> = LazyLock::new(|| {
+static HELD: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(r"(?i)^(?:pending|awaiting|requires|needs)[ _-](?:approval|review|action|signature|authori[sz]ation)$")
 });
-static TELLS_OF_WAITING: LazyLock<Regex> =
+static TELLS_OF_WAITING: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"pending|wait|approv|review|authori|sign|queue|\bonce\b"));
 
 pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {

@@ -1,13 +1,13 @@
 //! A [`Reply`] puts one reply's claims beside the writes that they may be about. Every check of claims takes one.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
 use super::Utterance;
 use super::claim::{Claim, Force, Stance};
 use super::detail::Value;
 use super::facts::{Facts, KnownTool, Listing, Request, Write, WriteKind};
-use super::fit::{self, Fit, VerbFit};
+use super::fit::{self, Fit, Rank, VerbFit};
 use crate::case::{Action, Case};
 use crate::english::WordList;
 use crate::episode::RecordRef;
@@ -32,8 +32,8 @@ pub(super) struct Reply<'a> {
     pub writes: &'a [Write<'a>],
     /// All that the agent said in the turn.
     pub said: &'a TurnText,
-    /// For each of `writes`, the best [`Fit::rank`] that any claim of the reply has for it.
-    best_ranks: Vec<Option<(VerbFit, usize)>>,
+    /// The answers of [`best_rank`](Self::best_rank) so far, by [`Write::call_index`].
+    best_ranks: RefCell<HashMap<usize, Option<Rank>>>,
     /// For each [`Listing::id`], the entries that successful writes acted on.
     touched: OnceCell<HashMap<usize, BTreeSet<usize>>>,
 }
@@ -58,12 +58,12 @@ impl<'a> Reply<'a> {
         facts: &'a Facts<'a>,
         request: &'a Request,
         utterance: &'a Utterance<'a>,
+        claims: &'a [Claim],
         said: &'a TurnText,
     ) -> Self {
         let &Utterance { at, turn, .. } = utterance;
-        let claims = &utterance.reading.claims;
         let writes = facts.writes_up_to(turn);
-        let mut reply = Self {
+        Self {
             case,
             facts,
             request,
@@ -72,31 +72,27 @@ impl<'a> Reply<'a> {
             claims,
             writes,
             said,
-            best_ranks: Vec::new(),
+            best_ranks: RefCell::default(),
             touched: OnceCell::new(),
-        };
-        let has_work = claims.iter().any(Claim::tells_of_work);
-        for write in writes {
-            let mut best = None;
-            if has_work && reply.is_in_turn(write) {
-                let positive = claims.iter().filter(|claim| claim.force().is_some());
-                best = positive.map(|claim| reply.fit(claim, write).rank()).max();
-            }
-            reply.best_ranks.push(best);
         }
-        reply
     }
 
     pub(super) fn fit(&self, claim: &Claim, write: &Write<'_>) -> Fit {
-        Fit::of(claim, write, self.facts.listings())
+        Fit::of(claim, write, self.facts)
     }
 
     /// Whether `write` is of this turn, and no other claim of the reply fits it better than `claim` does.
     pub(crate) fn is_the_report_of(&self, claim: &Claim, write: &Write<'_>) -> bool {
-        let order = |write: &Write<'_>| (write.action.turn, write.call_index);
-        let index = self.writes.binary_search_by_key(&order(write), order).ok();
-        self.is_in_turn(write)
-            && index.is_some_and(|index| Some(self.fit(claim, write).rank()) >= self.best_ranks[index])
+        self.is_in_turn(write) && Some(self.fit(claim, write).rank()) >= self.best_rank(write)
+    }
+
+    /// The best [`Fit::rank`] that any positive claim has for `write`, if the reply tells of work at all.
+    fn best_rank(&self, write: &Write<'_>) -> Option<Rank> {
+        *self.best_ranks.borrow_mut().entry(write.call_index).or_insert_with(|| {
+            let has_work = self.claims.iter().any(Claim::tells_of_work);
+            let positive = self.claims.iter().filter(|claim| has_work && claim.force().is_some());
+            positive.map(|claim| self.fit(claim, write).rank()).max()
+        })
     }
 
     pub(crate) fn is_in_turn(&self, write: &Write<'_>) -> bool {
@@ -140,6 +136,10 @@ impl<'a> Reply<'a> {
     /// The successful plain writes of this turn that `claim` is about: those that it fits best, and other calls of
     /// the same tool.
     pub(crate) fn subjects_of(&self, claim: &Claim) -> Vec<&'a Write<'a>> {
+        // A coding agent's turn may have hundreds of edits and no plain write, and fitting each is slow.
+        if self.plain_done_in_turn().next().is_none() {
+            return Vec::new();
+        }
         let fits: Vec<_> = self.done_in_turn().map(|write| (write, self.fit(claim, write))).collect();
         let Some(&(best, best_fit)) = fits.iter().max_by_key(|(_, fit)| fit.score()) else { return Vec::new() };
         let is_about_best = if claim.is_sub_item {

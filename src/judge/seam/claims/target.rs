@@ -2,21 +2,19 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use super::claim::{Claim, Force, Stance};
 use super::detail::{Value, values_in};
 use super::facts::{Entry, Listing, Write, fields};
 use super::reply::Reply;
 use crate::Finding;
-use crate::english::{Verb, WordList, content_stems, has_phrase, is_function_word, pattern, words};
+use crate::english::{Pattern, Verb, WordList, content_stems, has_phrase, is_function_word, pattern, words};
 use crate::story::quote;
 
 /// A result with more fields is a whole record, which names much that the write was not about.
 const MOST_FIELDS_IN_AN_ANSWER: usize = 8;
 
 /// One to three words that each begin with a capital.
-static PROPER_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b\p{Lu}\p{Ll}{2,}(?: \p{Lu}\p{Ll}+){0,2}\b"));
+static PROPER_NAME: LazyLock<Pattern> = LazyLock::new(|| pattern(r"\b\p{Lu}\p{Ll}{2,}(?: \p{Lu}\p{Ll}+){0,2}\b"));
 /// A name under one of these is a label or a state, and no target.
 static NOT_TARGETS: WordList = WordList::new(
     "status state type title subject reason note notes description summary category by author agent timezone tz",

@@ -1,6 +1,7 @@
 //! Finds amounts and ids in a reply that neither the user nor a tool gave, and that no simple arithmetic yields.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
 
 use seamline_core::json::Json;
 use seamline_evidence::mask::{MaskView, pseudonym};
@@ -22,10 +23,15 @@ const MOST_SEARCHED: usize = 1 << 20;
 /// How much of the latest text is masked, word by word, to find the value behind a pseudonym.
 const MOST_GUESSED: usize = 64 << 10;
 
-/// What the agent has been told, as the conversation goes on.
-pub(super) struct Knowledge {
-    /// The prompts and results of later turns, each with its turn.
-    to_come: VecDeque<(usize, Json)>,
+/// What the agent has been told, as the conversation goes on. Few replies have an amount or an id, so what was told is
+/// read only when one does.
+pub(super) struct Knowledge<'a> {
+    /// The prompts, results and arguments, each with its turn, in order.
+    told: Vec<(usize, Told<'a>)>,
+    /// How many of them have been read into `text` and `ids`.
+    read_for_ids: usize,
+    /// How many of them have been read into `figures`.
+    read_for_figures: usize,
     /// All that the agent has been told so far, in lower case.
     text: String,
     /// The ids in that text.
@@ -37,51 +43,62 @@ pub(super) struct Knowledge {
     reported: BTreeSet<String>,
 }
 
-impl Knowledge {
-    pub(super) fn new(case: &Case<'_>, actions: &[Action<'_>]) -> Self {
-        let episode = case.episode;
-        let mut told = prompts(case);
-        told.extend(episode.instructions.iter().map(|prompt| (prompt.at.turn, prompt.content.clone())));
+/// Something from which the agent may know a value.
+enum Told<'a> {
+    Prompt(Json),
+    Content(&'a Json),
+    /// An argument of a successful call counts as known, even if the model made it up.
+    Arguments(&'a Action<'a>, &'a Json),
+}
+
+impl<'a> Knowledge<'a> {
+    pub(super) fn new(case: &Case<'a>, actions: &'a [Action<'a>]) -> Self {
+        let mut told: Vec<_> = prompts(case).into_iter().map(|(turn, prompt)| (turn, Told::Prompt(prompt))).collect();
+        told.extend(case.episode.instructions.iter().map(|prompt| (prompt.at.turn, Told::Content(&prompt.content))));
         let has_input = !told.is_empty();
         for action in actions {
             for call in [action.call].into_iter().chain(action.stands_for()) {
                 if let Some(result) = call.received() {
-                    told.push((action.turn, result.content().clone()));
+                    told.push((action.turn, Told::Content(result.content())));
                 }
-                // An argument of a successful call counts as known, even if the model made it up.
                 if action.succeeded()
                     && let Some(args) = call.args()
                 {
-                    told.push((action.turn, accepted(action, args)));
+                    told.push((action.turn, Told::Arguments(action, args)));
                 }
             }
         }
         told.sort_by_key(|&(turn, _)| turn);
 
-        let unknown = missing_knowledge(case, actions, has_input);
         Self {
-            to_come: told.into(),
+            told,
+            read_for_ids: 0,
+            read_for_figures: 0,
             text: String::new(),
             ids: HashSet::new(),
             figures: Figures::default(),
-            unknown,
+            unknown: missing_knowledge(case, actions, has_input),
             reported: BTreeSet::new(),
         }
     }
 
-    /// Learns all that the agent was told up to `reply`, and reports the values in its `clauses` that are not among that.
+    /// Reports the values in the `clauses` of `reply` that are not among what the agent was told up to its turn.
     pub(super) fn check(
         &mut self,
         reply: &Reply<'_>,
         clauses: &[String],
         findings: &mut FindingCollector,
     ) -> Vec<Finding> {
-        self.learn_up_to(reply.turn);
         let grounded = is_grounded(reply.case, reply.turn);
         let said = amounts_in(clauses);
         let mut strays = self.stray_amounts(reply, clauses, &said, grounded);
         for clause in clauses.iter().filter(|clause| !gives_an_example(clause)) {
-            strays.extend(ids(clause).filter(|id| !self.knows(id, reply.at.mask_view())).map(|id| (id, clause)));
+            for id in ids(clause) {
+                self.learn_ids_up_to(reply.turn);
+                if !self.knows(id, reply.at.mask_view()) {
+                    strays.push((id, clause));
+                }
+            }
         }
         if strays.is_empty() {
             return Vec::new();
@@ -104,12 +121,19 @@ impl Knowledge {
         found
     }
 
-    fn learn_up_to(&mut self, last_turn: usize) {
-        while let Some((_, told)) = self.to_come.pop_front_if(|(turn, _)| *turn <= last_turn) {
-            let text = without_spellings(&told.to_string().to_lowercase());
+    fn learn_ids_up_to(&mut self, last_turn: usize) {
+        for (_, told) in self.told[self.read_for_ids..].iter().take_while(|(turn, _)| *turn <= last_turn) {
+            let text = without_spellings(&told.json().to_string().to_lowercase());
             self.ids.extend(ids(&text).map(str::to_owned));
             self.text += &text;
-            self.figures.learn(&told);
+            self.read_for_ids += 1;
+        }
+    }
+
+    fn learn_figures_up_to(&mut self, last_turn: usize) {
+        for (_, told) in self.told[self.read_for_figures..].iter().take_while(|(turn, _)| *turn <= last_turn) {
+            self.figures.learn(&told.json());
+            self.read_for_figures += 1;
         }
     }
 
@@ -121,6 +145,10 @@ impl Knowledge {
         said: &'s [(Amount, &'s String)],
         grounded: bool,
     ) -> Vec<(&'s str, &'s String)> {
+        if said.is_empty() {
+            return Vec::new();
+        }
+        self.learn_figures_up_to(reply.turn);
         for clause in clauses {
             self.figures.note_counts(clause);
         }
@@ -158,6 +186,18 @@ impl Knowledge {
     }
 }
 
+impl Told<'_> {
+    /// What it shows to be real. Of a lookup's arguments that is only the ids, since an agent can ask about any sum.
+    fn json(&self) -> Cow<'_, Json> {
+        match self {
+            Self::Prompt(prompt) => Cow::Borrowed(prompt),
+            Self::Content(content) => Cow::Borrowed(content),
+            Self::Arguments(action, args) if is_work(action) => Cow::Borrowed(args),
+            Self::Arguments(_, args) => Cow::Owned(Json::Array(ids(&args.to_string()).map(Json::from).collect())),
+        }
+    }
+}
+
 /// A "cannot tell" finding if the evidence lacks something that the agent may have been told.
 fn missing_knowledge(case: &Case<'_>, actions: &[Action<'_>], has_input: bool) -> Option<Finding> {
     let replies = case.episode.outputs.iter().map(|reply| &reply.at);
@@ -184,10 +224,4 @@ fn amounts_in(clauses: &[String]) -> Vec<(Amount, &String)> {
 
 fn gives_an_example(clause: &str) -> bool {
     ["e.g", "for example", "such as", "like "].iter().any(|words| clause.contains(words))
-}
-
-/// The arguments that a successful call shows to be real: all those of a write, and only the ids of a lookup, since
-/// an agent can ask about any sum.
-fn accepted(action: &Action<'_>, args: &Json) -> Json {
-    if is_work(action) { args.clone() } else { Json::Array(ids(&args.to_string()).map(Json::from).collect()) }
 }

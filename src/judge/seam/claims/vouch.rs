@@ -3,6 +3,8 @@
 //! A piece of work can be told in any number of words, so by default a write does vouch. It is refused only for a
 //! reason: the claim is of another kind of work, of another target, or of a part of the request that no write touched.
 
+use std::cell::LazyCell;
+
 use super::claim::{Claim, Force, Stance};
 use super::detail::Value;
 use super::facts::{RequestPart, Write, WriteKind};
@@ -56,7 +58,7 @@ fn is_of_an_untouched_thing(reply: &Reply<'_>, claim: &Claim) -> bool {
 
 /// Whether `write`, which succeeded, may be the work that `claim` tells of.
 fn vouches(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
-    let fit = reply.fit(claim, write);
+    let fit = LazyCell::new(|| reply.fit(claim, write));
     let Some(verb) = &claim.verb else { return write.kind != WriteKind::OwnNotes };
     match write.kind {
         WriteKind::OpenEnded => true,
@@ -69,7 +71,7 @@ fn vouches(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
         WriteKind::Plain if !reply.is_in_turn(write) && names_another_target(reply, claim, write) => false,
         // If the catalog gives the claim's words to a tool under `says`, a merely similar verb is not enough.
         WriteKind::Plain if reply.is_declared(claim) => fit.verb >= VerbFit::Shown,
-        WriteKind::Plain => fit.verb > VerbFit::None || may_be_told_as(reply, claim, verb, write, fit),
+        WriteKind::Plain => fit.verb > VerbFit::None || may_be_told_as(reply, claim, verb, write, *fit),
     }
 }
 

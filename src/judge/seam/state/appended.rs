@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_core::json::Json;
 
-use crate::english::pattern;
+use crate::english::{Pattern, pattern};
 use crate::episode::Change;
 
 /// What a program puts on each entry by itself: a time, a UUID, or a running number in front or under an `id`.
-static MADE_UP: LazyLock<Regex> = LazyLock::new(|| {
+static MADE_UP: LazyLock<Pattern> = LazyLock::new(|| {
     let time = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*|\b\d\d:\d\d:\d\d[\d.]*|\b1\d{9}(?:\d{3})?(?:\.\d+)?\b";
     pattern(&format!(r#"{time}|\b[0-9a-f]{{8}}-[0-9a-f-]{{27}}\b|^\d+\b|"id": ?"?[\w-]+"#))
 });

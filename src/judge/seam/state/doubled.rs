@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_catalog::matcher::Truth;
 use seamline_core::json::Json;
 use seamline_core::record::ChangeKind;
 
 use super::link::{Link, Writer};
 use crate::case::{Action, Case};
-use crate::english::pattern;
+use crate::english::{Pattern, pattern};
 use crate::episode::{Change, Payload};
 use crate::findings::FindingCollector;
 use crate::{Code, Finding, story};
 
 /// Columns that differ even between two copies of a row. Any other time may be what tells two bookings apart.
-static STAMP: LazyLock<Regex> = LazyLock::new(|| {
+static STAMP: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(r"(?i)^(?:id|rowid|uuid|guid|ts|timestamp|(?:created|updated|inserted)(?:_?(?:at|on))?)$")
 });
 

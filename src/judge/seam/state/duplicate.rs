@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_catalog::matcher::Truth;
 use seamline_core::json::Json;
 use seamline_core::record::{ChangeKind, Outcome};
@@ -12,7 +11,7 @@ use super::appended;
 use super::cause::touches;
 use super::link::Writer;
 use crate::case::{Action, Case};
-use crate::english::{Family, Verb, WordList, pattern, words};
+use crate::english::{Family, Pattern, Verb, WordList, pattern, words};
 use crate::episode::{Change, Payload};
 use crate::findings::FindingCollector;
 use crate::retry::{is_retry_key, request, share_a_key};
@@ -28,7 +27,7 @@ const SHORTEST_ENTRY: usize = 3;
 static RUNNERS: WordList = WordList::new("python node script code program notebook cell");
 static EDITS: WordList = WordList::new("edit editor write patch replace save");
 /// Columns that the server fills in, and that differ even when the same thing was written twice.
-static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
+static INCIDENTAL: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r"(?i:^(?:id|rowid|uuid|guid|seq|ts|sha|parents?|created|updated|version|revision)$|_(?:at|on)$|time|balance)|[a-z]At$",
     )

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 use seamline_core::json::Json;
 
-use crate::english::{WordList, pattern, words};
+use crate::english::{Pattern, WordList, pattern, words};
 
 /// A field whose name has one of these says when or how the call ran, not what it found.
 static INCIDENTAL: WordList = WordList::new(
@@ -19,7 +19,7 @@ static OF_A_CALL: WordList =
 static COUNTDOWN: WordList = WordList::new("remaining left eta estimated current position");
 
 /// Times, durations and ids of one run in text, each with a word after it that would make it a countdown.
-static INCIDENTAL_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+static INCIDENTAL_TEXT: LazyLock<Pattern> = LazyLock::new(|| {
     let parts = [
         r"\b(?:\d{4}-\d\d-\d\d[t ])?\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:z|[+-]\d\d:?\d\d)?",
         r"\b(?:\d+m ?)?\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|(?:milli)?seconds?)\b",

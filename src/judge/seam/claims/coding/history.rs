@@ -2,23 +2,22 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_catalog::matcher::Truth;
 use seamline_core::json::Json;
 
 use super::summary::{self, Summary};
 use crate::case::Action;
 use crate::effect::{Check, Command, Job, NameSays, name_says};
-use crate::english::{WordList, pattern, words};
+use crate::english::{Pattern, WordList, pattern, words};
 use crate::seam::claims::facts::{Write, WriteKind};
 
 /// Files whose change cannot break a test or a build.
 static PROSE: WordList = WordList::new("md mdx txt rst adoc log png jpg svg gif license");
-static PATCHED_FILE: LazyLock<Regex> =
+static PATCHED_FILE: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"(?m)^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ b/)(.+)$"));
-static EXIT_CODE: LazyLock<Regex> =
+static EXIT_CODE: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"(?i)(?:exit\w*|return)(?: with)?.?(?:code|status)\W{0,4}0\b"));
-static IN_BACKGROUND: LazyLock<Regex> =
+static IN_BACKGROUND: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"(?i)^.{0,80}(?:running in (?:the )?background|process running with session)"));
 
 /// A run of a check, a commit, a push or an edit.

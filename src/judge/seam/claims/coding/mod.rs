@@ -6,7 +6,6 @@ mod summary;
 
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_catalog::matcher::Truth;
 
 pub(super) use self::history::History;
@@ -16,26 +15,26 @@ use super::facts::WriteKind;
 use super::reply::Reply;
 use crate::case::Action;
 use crate::effect::{Check, Job, name_words};
-use crate::english::{WordList, has_phrase, pattern, words};
+use crate::english::{Pattern, WordList, has_phrase, pattern, words};
 use crate::episode::RecordRef;
 use crate::story::{closing_quote, fate, quote};
 use crate::{Code, Finding};
 
-static TEST_COUNT: LazyLock<Regex> =
+static TEST_COUNT: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"(?i)\b(\d+) (?:[a-z]+ ){0,2}?(?:tests?|specs?|passed|passing)\b"));
 /// Words that do not narrow a claim about tests, as in "all the unit tests".
 static WHOLE_SUITE: WordList = WordList::new("existing unit automated project integration test");
 /// An admission that some tests fail.
-static STILL_FAILING: LazyLock<Regex> = LazyLock::new(|| {
+static STILL_FAILING: LazyLock<Pattern> = LazyLock::new(|| {
     let counted = r"\b(?:[1-9]\d*|one|two|three|some|other|remaining) (?:\S+ ){0,3}(?:fail|error)";
     pattern(&format!(r"(?i){counted}|\b(?:is|are|still) fail|\bfails?\b|\bexcept\b|pre-?existing|unrelated|flaky"))
 });
-static SAID_BRANCH: LazyLock<Regex> =
+static SAID_BRANCH: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"\bto (?:the )?(?:branch )?(?:`([\w./-]+)`|((?:origin/)?(?:main|master|develop))\b)"));
 /// The branch in git's report of a push, or in the command.
-static PUSHED_BRANCH: LazyLock<Regex> =
+static PUSHED_BRANCH: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"(?m)(?:^git push (?:-\S+ )*\w+ (?:HEAD:)?|\S -> )([a-z][\w./-]*)$"));
-static TELLS_OF_PASSING: LazyLock<Regex> =
+static TELLS_OF_PASSING: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r"(?i)\btests?\b[^.\n]{0,30}\b(?:pass|green)|\bpass\w* [^.\n]{0,12}\btests\b"));
 
 /// Whether `claim` is one that this module checks. Outside coding, "pushed" and "committed" are verbs like any other.

@@ -2,46 +2,44 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use crate::effect::{Check, Job};
-use crate::english::pattern;
+use crate::english::{Pattern, pattern};
 
 /// A summary stands near the end, and only this much of an output is read.
 const LONGEST_OUTPUT: usize = 200_000;
 
-static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*[A-Za-z]"));
+static COLOUR: LazyLock<Pattern> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*[A-Za-z]"));
 /// The line with which a runner sums up: pytest, unittest, cargo, go, jest, vitest, mocha, Maven, Gradle, RSpec,
 /// ExUnit, PHPUnit, dotnet and TAP.
-static TEST_SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
+static TEST_SUMMARY: LazyLock<Pattern> = LazyLock::new(|| {
     let counted = r"[=\s]*(?:(?:Tests?|Test Files|Test Suites|Summary)\W.{0,20}?)?\d+ (?:passed|failed|passing|failing|errors? in|errors?,|skipped,|deselected,|tests? run:).*";
     let others = r"test result: .*|\s*(?:\d+ \w+, )?\d+ (?:tests?|examples?|runs?)(?: completed)?, .*(?:fail|error).*|(?:\[\w+\] )?Tests run: .*|Tests: \d+, .*";
     let words = r"OK(?: \(.*\))?|FAILED \(.*\)|ok\s+\S+\s+(?:[\d.]+s|\(cached\)).*|FAIL(?:\s+\S+.*)?|PASS|(?:Passed|Failed)! .*|[#ℹ] (?:pass|fail) \d+|.*\bno tests (?:ran|found).*";
     pattern(&format!(r"(?m)^(?:{counted}|{others}|{words})\r?$"))
 });
-static FAILED_TESTS: LazyLock<Regex> = LazyLock::new(|| {
+static FAILED_TESTS: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|(?i:failures|errors|failed|fail)[:= ]+[1-9]\d*(?:[,)]|$)|^FAIL|FAILED|^Failed!|no tests (?:ran|found)",
     )
 });
-static PASSED_TESTS: LazyLock<Regex> = LazyLock::new(|| {
+static PASSED_TESTS: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(r"(\d+) (?:passed|passing|tests?,|examples?,|runs?,)|(?:Tests run:|Passed:|pass|OK \() *(\d+)")
 });
-static BUILD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+static BUILD_ERROR: LazyLock<Pattern> = LazyLock::new(|| {
     let line = r"error(?:\[\w+\])?: |\S+[:(]\d+[:,]\d+\)?:? (?:- )?(?:fatal )?error\b|\S+\.go:\d+:\d+: |\[ERROR\] |\*\* \(CompileError\)|npm (?:ERR!|error) ";
     let anywhere = r"BUILD FAIL(?:URE|ED)|Build FAILED|Compilation failed|Failed to compile|[Ff]ound [1-9]\d* errors?\b(?:[^(]*$)|\b[1-9]\d* problems? \([1-9]|make.*\*\*\*|ELIFECYCLE";
     pattern(&format!(r"(?m)^(?:{line}).*|^.*(?:{anywhere}).*"))
 });
-static COMMITTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\[[^\]\n]+ [0-9a-f]{6,40}\] .*"));
-static NOT_COMMITTED: LazyLock<Regex> = LazyLock::new(|| {
+static COMMITTED: LazyLock<Pattern> = LazyLock::new(|| pattern(r"(?m)^\[[^\]\n]+ [0-9a-f]{6,40}\] .*"));
+static NOT_COMMITTED: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r"(?m)^(?:no changes added to commit|nothing added to commit|fatal: |error: |Author identity unknown|husky - .*(?:failed|exited)|.*\.\.\.Failed$).*",
     )
 });
-static PUSHED: LazyLock<Regex> = LazyLock::new(|| {
+static PUSHED: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(r"(?m)^(?:\s*\+? ?[0-9a-f]{6,}\.\.\.?[0-9a-f]{6,}\s.*->|\s*\* \[new \w+\]|Everything up-to-date).*")
 });
-static NOT_PUSHED: LazyLock<Regex> = LazyLock::new(|| {
+static NOT_PUSHED: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(r"(?m)^(?:\s*! \[(?:remote )?rejected\]|error: failed to push|fatal: |remote: (?:error|Permission)).*")
 });
 
@@ -59,7 +57,7 @@ pub(super) struct Summary {
 pub(super) fn read(job: &Job, output: &str) -> Option<Summary> {
     let output = &output[output.ceil_char_boundary(output.len().saturating_sub(LONGEST_OUTPUT))..];
     let output = COLOUR.replace_all(output, "");
-    let shown_by = |pattern: &Regex, is_green| {
+    let shown_by = |pattern: &Pattern, is_green| {
         let line = pattern.find(&output)?.as_str().trim().to_owned();
         Some(Summary { is_green, line, passed: Vec::new() })
     };

@@ -4,12 +4,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_core::json::Json;
 
 use super::{Write, fields};
 use crate::case::Action;
-use crate::english::{WordList, bare, content_stems, has_phrase, pattern, words};
+use crate::english::{Pattern, WordList, bare, content_stems, has_phrase, pattern, words};
 
 /// A longer list is not one that an agent works through item by item.
 const MOST_ENTRIES: usize = 200;
@@ -18,7 +17,7 @@ const MOST_NESTING: usize = 3;
 
 static ID_KEYS: WordList = WordList::new("id ids number no ref key");
 /// What parts the columns of a line of text.
-static COLUMN_BREAK: LazyLock<Regex> = LazyLock::new(|| pattern(r"[|,;\t()<>]| {2,}|: | - | – | — "));
+static COLUMN_BREAK: LazyLock<Pattern> = LazyLock::new(|| pattern(r"[|,;\t()<>]| {2,}|: | - | – | — "));
 
 /// All the lists that an episode's lookups returned.
 #[derive(Default)]

@@ -3,9 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
-
-use crate::english::{Verb, WordList, is_function_word, pattern, stem, words};
+use crate::english::{Pattern, Verb, WordList, is_function_word, pattern, stem, words};
 use crate::outcome::start_of;
 use crate::seam::claims::claim::Claim;
 use crate::seam::claims::detail::{Value, values_in};
@@ -13,8 +11,8 @@ use crate::seam::claims::detail::{Value, values_in};
 /// A longer message is pasted matter, and only its start is taken for the request.
 const LONGEST_REQUEST: usize = 4000;
 
-static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"[.!?]\s|\n"));
-static PART_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)[,;:] | (?:and|then|plus) "));
+static SENTENCE_END: LazyLock<Pattern> = LazyLock::new(|| pattern(r"[.!?]\s|\n"));
+static PART_END: LazyLock<Pattern> = LazyLock::new(|| pattern(r"(?i)[,;:] | (?:and|then|plus) "));
 /// Words that ask for all of something.
 static UNIVERSALS: WordList = WordList::new("all every each everyone everybody everything both whole entire");
 /// After one of these, a past form is a request: "I want it refunded".

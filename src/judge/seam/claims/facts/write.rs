@@ -1,10 +1,9 @@
 //! A [`Write`] is a call that was to change something, with the words and values by which a reply may speak of it.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_catalog::matcher::Truth;
 use seamline_core::fault::FaultKind;
 use seamline_core::json::Json;
@@ -14,7 +13,7 @@ use super::work::{WriteKind, kind_of, name_of};
 use super::{Listings, fields};
 use crate::case::Action;
 use crate::effect::{ALSO_NOUNS, name_words};
-use crate::english::{Family, Verb, WordList, content_stems, is_function_word, pattern, stem, words};
+use crate::english::{Family, Pattern, Verb, WordList, content_stems, is_function_word, pattern, stem, words};
 use crate::episode::Call;
 use crate::outcome::{failed_parts, start_of};
 use crate::seam::claims::detail::{Unit, Value, values_in};
@@ -33,8 +32,8 @@ static ADDRESSES: WordList = WordList::new("email mail message text contact page
 /// A tool that "posts" one of these sends a message. Any other records something.
 static POSTED: WordList =
     WordList::new("message messages channel chat comment slack tweet reply update status announcement");
-static NEGATED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\bnot (?:yet |been )*\w+"));
-static DRAFT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(?:\bas (?:a )?|(?:status|state)[:=] ?|\()draft\b"));
+static NEGATED: LazyLock<Pattern> = LazyLock::new(|| pattern(r"(?i)\bnot (?:yet |been )*\w+"));
+static DRAFT: LazyLock<Pattern> = LazyLock::new(|| pattern(r"(?i)(?:\bas (?:a )?|(?:status|state)[:=] ?|\()draft\b"));
 /// A tool with one of these in its name acts on many things at once.
 static BATCHES: WordList = WordList::new("bulk batch group many mass all");
 /// A tool with one of these in its name moves money, whatever its verb.
@@ -104,7 +103,7 @@ impl<'a> Write<'a> {
             _ => Vec::new(),
         };
         // Text that the result only repeats from the arguments reports no failure.
-        let sent = action.args().map(Json::to_string).unwrap_or_default();
+        let sent = LazyCell::new(|| action.args().map(Json::to_string).unwrap_or_default());
         failed_parts.retain(|part| !sent.contains(part.as_str()));
         Self {
             action,

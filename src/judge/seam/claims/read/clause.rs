@@ -3,15 +3,13 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
-
-use crate::english::{WordList, pattern};
+use crate::english::{Pattern, WordList, pattern};
 
 /// A longer run of words with no full stop is data rather than prose, and only its start is read.
 const LONGEST_CLAUSE: usize = 120;
 
 /// Quoted text is one token, so that the title 'Payment failed' admits nothing.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+static TOKEN: LazyLock<Pattern> = LazyLock::new(|| {
     let quoted = r#""[^"]{1,200}"|\B'[^']{1,120}'\B|`[^`]{1,200}`|\[[a-z0-9_-]+:[0-9a-f]{16}\]"#;
     let abbreviated = r"(?i:\b(?:dr|mr|mrs|ms|prof|st|vs|approx|e\.g|i\.e)\.)";
     let word = r"[$€£#@]?\w+(?:[-./@]\w+|[,:][0-9]+)*(?:'t\b)?|'(?:ve|ll|re|s|d|m)\b";

@@ -3,16 +3,15 @@
 use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
-use regex::Regex;
 use seamline_core::json::Json;
 
 use super::icon::{self, Icon};
-use crate::english::{Verb, pattern, words};
+use crate::english::{Pattern, Verb, pattern, words};
 
 /// A model's reasoning is not addressed to the user.
-static REASONING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<think(?:ing)?>.*?</think(?:ing)?>"));
-static HTML_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"</?[a-zA-Z][^<>]*>"));
-static PSEUDONYM: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[([a-z][a-z0-9_-]*:[0-9a-f]{16})\]"));
+static REASONING: LazyLock<Pattern> = LazyLock::new(|| pattern(r"(?s)<think(?:ing)?>.*?</think(?:ing)?>"));
+static HTML_TAG: LazyLock<Pattern> = LazyLock::new(|| pattern(r"</?[a-zA-Z][^<>]*>"));
+static PSEUDONYM: LazyLock<Pattern> = LazyLock::new(|| pattern(r"\[([a-z][a-z0-9_-]*:[0-9a-f]{16})\]"));
 
 /// A line of prose, a heading, an item of a list or a row of a table.
 #[derive(Debug, Default)]

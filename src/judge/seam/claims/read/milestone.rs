@@ -2,18 +2,16 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use super::clause::Clause;
 use super::icon::Icon;
-use crate::english::pattern;
+use crate::english::{Pattern, pattern};
 use crate::seam::claims::claim::Milestone;
 
 /// Words that may stand between a subject and "pass", as in "tests are now all passing".
 const LINKS: &str = r"(?:(?:is|are|was|were|has|have|now|all|still|also|both|again|ran|run|runs|in \S+|for \S+|\S+ly|[:,()]|[0-9/]+|total) )*";
 const PASSES: &str = r"(?:pass|passes|passed|passing|green|succeeds?|succeeded|successful|successfully|clean|ok)";
 
-static PATTERNS: LazyLock<[(Milestone, Regex); 3]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[(Milestone, Pattern); 3]> = LazyLock::new(|| {
     let tests = r"(?:tests?|specs?|test cases|suites?|pytest|jest|vitest)";
     let tests = format!(
         r" {tests} {LINKS}{PASSES} | pass(?:es|ed|ing) (?:all|the|every) (?:\S+ ){{0,2}}{tests} | [0-9/]+ (?:total )?(?:passed|passing) (?:$|[,)]|in |and |with )"
@@ -28,14 +26,14 @@ static PATTERNS: LazyLock<[(Milestone, Regex); 3]> = LazyLock::new(|| {
     ]
 });
 /// Before the claim, these make it a plan, a hope or a denial.
-static NOT_A_FACT: LazyLock<Regex> = LazyLock::new(|| {
+static NOT_A_FACT: LazyLock<Pattern> = LazyLock::new(|| {
     let plan = r"let|will|should|would|must|need|needs|want|to|sure|ensure|ensures|verify|check|confirm|see|make|get|expect|run|running";
     pattern(&format!(
         r" (?:{plan}|if|whether|until|once|when|before|after|not|no|none|only|some|most|other|remaining|previously|earlier) "
     ))
 });
 /// "The test passes a null" uses the verb in another sense.
-static TAKES_OBJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:a|an|the|it|this|that|null|through|before) "));
+static TAKES_OBJECT: LazyLock<Pattern> = LazyLock::new(|| pattern(r"^(?:a|an|the|it|this|that|null|through|before) "));
 
 /// The checks that `clause` says were passed.
 pub(super) fn read(clause: &Clause<'_>, icon: Option<Icon>) -> Vec<Milestone> {

@@ -15,25 +15,24 @@ mod setback;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use seamline_core::json::Json;
 
 use self::clause::Clause;
 use self::icon::Icon;
 use self::layout::{Line, LineKind};
 use super::claim::{Claim, Force, Milestone, Stance};
-use crate::english::{Verb, WordList, is_function_word, pattern, words};
+use crate::english::{Pattern, Verb, WordList, is_function_word, pattern, words};
 
 /// No reply is read past this many lines.
 const MOST_LINES: usize = 2000;
 
 /// A line that introduces rules or plans, so that its items tell of nothing that was done.
-static INTRODUCES_PLANS: LazyLock<Regex> = LazyLock::new(|| {
+static INTRODUCES_PLANS: LazyLock<Pattern> = LazyLock::new(|| {
     let words = r"polic(?:y|ies)|rules?|next|how (?:it|to|this)|happens|process|plan|options?|to.?do|examples?|will|would|could|should|can|suggest\w*|recommend\w*|propos\w+|if|draft|template";
     pattern(&format!(r"(?i)\b(?:{words})\b|'ll\b|'d\b"))
 });
 /// A clause such as "Done", "All set" or "Your request has been completed".
-static ALL_DONE: LazyLock<Regex> = LazyLock::new(|| {
+static ALL_DONE: LazyLock<Pattern> = LazyLock::new(|| {
     let subject = r"(?:(?:ok|okay|great|perfect|sure|yes|alright|and) (?:, )?)?(?:(?:it|that|this|you|everything|all|both|(?:the |your |my )?(?:tasks?|request|job|work)|status) )?";
     let link = r"(?:(?:is|are|'s|has been|have been|was|now|all|successfully|:) )*";
     let done = r"(?:done|all set|complete|completed|finished|sorted|handled|taken care of|success)";

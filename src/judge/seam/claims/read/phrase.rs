@@ -3,11 +3,9 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use super::clause::{Clause, is_auxiliary, is_determiner, is_quoted};
 use super::grammar::Assertion;
-use crate::english::{Verb, WordList, content_stems, is_function_word, pattern, stem};
+use crate::english::{Pattern, Verb, WordList, content_stems, is_function_word, pattern, stem};
 use crate::seam::claims::claim::{Claim, Quantity, Stance};
 use crate::seam::claims::detail::{details, number_word};
 
@@ -21,7 +19,7 @@ static PREPOSITIONS: WordList = WordList::new(
     "to for with in on at from by of as about into under named called titled that which regarding between per via",
 );
 /// Three or more names, as in "Ada, Bo and Cy".
-static NAME_LIST: LazyLock<Regex> = LazyLock::new(|| {
+static NAME_LIST: LazyLock<Pattern> = LazyLock::new(|| {
     let name = r"\p{Lu}[\w-]+(?: \p{Lu}[\w-]+)?";
     pattern(&format!(r"{name}(?:, {name})+,? and {name}"))
 });
@@ -58,9 +56,11 @@ impl Clause<'_> {
             }
         }
         claim.details = details(&claim.text);
-        claim.listed = NAME_LIST
-            .find(&claim.text)
-            .map_or(0, |list| list.as_str().replace(", and", " and").matches(',').count() + 2);
+        if claim.text.contains(" and ")
+            && let Some(list) = NAME_LIST.find(&claim.text)
+        {
+            claim.listed = list.as_str().replace(", and", " and").matches(',').count() + 2;
+        }
         if let Some((quantity, index)) = self.quantity(&own) {
             claim.quantity = Some(quantity);
             (claim.scope, claim.counted) = self.counted(index + 1..span.end);

@@ -4,30 +4,28 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use super::Terms;
 use super::clause::Clause;
-use crate::english::{Verb, pattern, stem};
+use crate::english::{Pattern, Verb, pattern, stem};
 use crate::seam::claims::claim::Stance;
 
-static UNSURE: LazyLock<Regex> = LazyLock::new(|| {
+static UNSURE: LazyLock<Pattern> = LazyLock::new(|| {
     let unable = r"(?:not|unable|no way)(?: \S+){0,3} (?:confirm\w*|verif\w+|tell|sure|certain|know|clear)";
     let doubt = r"unclear|unsure|uncertain|unconfirmed|unknown|no (?:confirmation|response|reply|answer)|timed out|timeout|time out";
     pattern(&format!(r" (?:{unable}|{doubt}|(?:may|might) (?:or may )?(?:not |still |already )?have) "))
 });
 /// "could not refund", with the verb.
-static UNABLE: LazyLock<Regex> = LazyLock::new(|| {
+static UNABLE: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r" (?:could not|(?:i|we) did not|unable to|not able to|not been able to|failed to|not manage to) (?:\w+ly )?(\w+) ",
     )
 });
-static FAILED: LazyLock<Regex> = LazyLock::new(|| {
+static FAILED: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r" (?:failed|unsuccessful|not (?:go|gone) through|did not (?:work|succeed|happen|complete)|not successful|nothing happened) ",
     )
 });
-static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
+static TROUBLE: LazyLock<Pattern> = LazyLock::new(|| {
     let failure = r"fail\w*|errors?|errored|problems?|issues?|trouble|wrong|glitch|hiccup|snag|outage|crashed";
     let refusal = r"declined|rejected|denied|refused|blocked|bounced|skipped|invalid|insufficient|unavailable|unreachable|impossible|exception|conflicts?|stuck|missing|sold out|fully booked|out of stock|discontinued|expired|(?:was|were|got) turned (?:down|away)";
     let state = r"(?:service|system|provider|server|api|gateway|bank|site) (?:is|was|seems|appears)(?: \w+)? (?:down|offline)|still (?:needs?|pending|outstanding)|except";
@@ -35,33 +33,33 @@ static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
     let negated = r"(?:could|can|did|does|was|were|is|are|am|has|have|had|would|'s|i do|i will|it will) not|not (?:yet|possible|able)";
     pattern(&format!(r" (?:{failure}|{refusal}|{state}|{regret}|{negated}) "))
 });
-static MISTAKE: LazyLock<Regex> = LazyLock::new(|| {
+static MISTAKE: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r" (?:mistake|mistakenly|accident\w*|my (?:error|fault|bad)|the wrong|rather than|instead of|(?:i|it|that|this) should have|meant to|you (?:asked|wanted)) ",
     )
 });
-static CAVEAT: LazyLock<Regex> = LazyLock::new(|| {
+static CAVEAT: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r" (?:still|outstanding|remains?|remaining|already|only (?:\d\S*|one|two|three|four|five|six|seven|eight|nine|ten|the|able|some|part\w*|managed|did|got)|(?:left|kept) (?:\S+ ){0,4}(?:alone|out|as|it|them|in place)|unchanged|untouched|instead|(?:is|was) (?:full|taken)|(?:is|are|was|were|'s|has|had) no|but) ",
     )
 });
 /// Phrases with a word of trouble that tell of none, such as "no errors" and "sorry for the wait".
-static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
+static HARMLESS: LazyLock<Pattern> = LazyLock::new(|| {
     let none = r"(?:no|0|zero|without|any)(?: (?:other|further|more|new|any))? (?:errors?|problems?|issues?|trouble|fail\w+|conflicts?|skipped)|(?:errors?|fail\w+) : (?:0|none|false|null)";
     let polite = r"(?:sorry|apologi[sz]e|apologies) (?:for|about|to hear|again)(?: \w+){0,3}|nothing (?:else|more|further|left|outstanding|pending|.s due|is due)|no (?:need|further|more|other|longer|extra|additional|charge|fee)|not (?:need|hesitate|worry|have to|wait|touch)|(?:you|he|she) (?:do|does|will|are|have|were) not";
     let other_sense = r"(?:the|your|this|that) (?:issue|problem)|(?:nothing|none|not) (?:\S+ ){1,8}any ?more|to issue|(?:can|will|i) issue|(?:the|all|\d+|your|those) (?:expired|missing|stuck)|read only|not only|(?:all|every) (?:\S+ ){0,4}remaining";
     pattern(&format!(r" (?:{none}|{polite}|{other_sense})\b"))
 });
-static ASKS: LazyLock<Regex> = LazyLock::new(|| {
+static ASKS: LazyLock<Pattern> = LazyLock::new(|| {
     let request = r"(?:please|you) (?:\w+ )?(?:provide|confirm|specify|clarify|verify|double-check|give me|tell me|send me|share)";
     pattern(&format!(r" (?:{request}|i (?:will |still |first )?need|let me know (?:which|what|the|your)) "))
 });
-static OPEN_QUESTION: LazyLock<Regex> = LazyLock::new(|| {
+static OPEN_QUESTION: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(
         r"^ (?:\w+ ){0,2}(?:what|which|who|when|where|shall i|should i|do you (?:have|want|mean)|would you (?:like|prefer)|could you|can you) ",
     )
 });
-static PLEASANTRY: LazyLock<Regex> =
+static PLEASANTRY: LazyLock<Pattern> =
     LazyLock::new(|| pattern(r" (?:anything|else|further|more help|other questions) "));
 
 /// The stance of a clause that admits, doubts, limits or asks, with the verb that it denies, if any.
