@@ -84,15 +84,13 @@ impl LastTurn {
     /// The last of them stays a reply, since the user's prompt may only agree to what it offered.
     pub fn records(self, masker: &Masker) -> TurnRecords {
         let offer = self.events[..self.start].iter().rposition(|event| reply_in(event).is_some()).unwrap_or(0);
-        let mut imported = Imported::default();
-        let mut maker = Records::new("turn", masker, None, &mut imported);
-        let record = |(place, event)| match event {
-            Event::Step(Step::Output(words)) if place < offer => maker.step(&Step::Instructions(words)),
-            Event::Step(step) => maker.step(&step),
-            Event::Outer(call) => maker.outer(&call),
-            Event::Skip(skip) => maker.blind_spot(&skip.what),
+        let as_context = |(place, event)| match event {
+            Event::Step(Step::Output(words)) if place < offer => Event::Step(Step::Instructions(words)),
+            event => event,
         };
-        TurnRecords { records: self.events.into_iter().enumerate().map(record).collect(), start: self.start }
+        let events = self.events.into_iter().enumerate().map(as_context).collect();
+        let records = Records::new("turn", masker, None, &mut Imported::default()).all(events);
+        TurnRecords { records, start: self.start }
     }
 }
 

@@ -28,13 +28,16 @@ const SIGNS: [RangeInclusive<char>; 6] =
 /// letters, digits and spaces are in ASCII. There, ASCII's classes give the same matches, so they are used instead.
 pub(crate) struct Pattern {
     written: String,
+    /// Whether it has any of Unicode's classes. If not, one regex serves for all text.
+    has_classes: bool,
     for_plain_text: OnceLock<Regex>,
     for_any_text: OnceLock<Regex>,
 }
 
 /// The pattern that is `written` in the source.
 pub(crate) fn pattern(written: &str) -> Pattern {
-    Pattern { written: written.to_owned(), for_plain_text: OnceLock::new(), for_any_text: OnceLock::new() }
+    let has_classes = ASCII_CLASSES.iter().any(|(class, _)| written.contains(class));
+    Pattern { written: written.to_owned(), has_classes, for_plain_text: OnceLock::new(), for_any_text: OnceLock::new() }
 }
 
 impl Pattern {
@@ -68,7 +71,7 @@ impl Pattern {
 
     fn regex_for(&self, text: &str) -> &Regex {
         let compile = |written: &str| Regex::new(written).expect("it is valid");
-        if is_plain(text) {
+        if self.has_classes && is_plain(text) {
             self.for_plain_text.get_or_init(|| compile(&with_ascii_classes(&self.written)))
         } else {
             self.for_any_text.get_or_init(|| compile(&self.written))

@@ -19,7 +19,7 @@ use seamline_evidence::keys::MaskKey;
 use seamline_evidence::mask::{Masker, Rules};
 use seamline_evidence::settings::Settings;
 use seamline_judge::episode::{Episode, Source};
-use seamline_judge::{Finding, false_claims};
+use seamline_judge::{Finding, false_claims, reports_an_outcome};
 use seamline_runs::report::Harmless;
 use serde_json::json;
 
@@ -95,6 +95,9 @@ fn reason_to_block(event: &StopEvent) -> anyhow::Result<Option<String>> {
     if event.was_blocked {
         return Ok(None);
     }
+    // The patterns that read a reply are slow to compile, so another core does that while this one reads the log.
+    let reply = event.reply.clone();
+    drop(thread::Builder::new().spawn(move || reports_an_outcome(&reply)));
     let mut turn = LastTurn::read(&event.log)?;
     // Work in the background can wake an agent whose turn was blocked, and its next event does not say so.
     if turn.was_told(REQUEST) {

@@ -1,6 +1,6 @@
 //! The table of personal numbers that are known by their shape and their check digits.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::{Regex, RegexSet};
 
@@ -67,23 +67,22 @@ const IBAN_COUNTRIES: &str = "AD AE AL AT AZ BA BE BG BH BI BR BY CH CR CY CZ DE
     GL GR GT HN HR HU IE IL IQ IS IT JO KW KZ LB LC LI LT LU LV LY MC MD ME MK MN MR MT MU NI NL NO OM PK PL PS PT QA \
     RO RS RU SA SC SD SE SI SK SM SO ST SV TL TN TR UA VA VG XK YE";
 
-static PATTERNS: LazyLock<(RegexSet, Vec<Regex>)> = LazyLock::new(|| {
-    let anchored: Vec<_> = SHAPES.iter().map(|shape| with_ascii_classes(&format!("^{}", shape.pattern))).collect();
-    (
-        RegexSet::new(&anchored).expect("the built-in patterns are valid"),
-        anchored.iter().map(|one| regex(one)).collect(),
-    )
+static ANY_SHAPE: LazyLock<RegexSet> = LazyLock::new(|| {
+    let anchored = SHAPES.iter().map(|shape| with_ascii_classes(&format!("^{}", shape.pattern)));
+    RegexSet::new(anchored).expect("the built-in patterns are valid")
 });
+/// Few shapes are ever met, so each is compiled when it is.
+static EACH_SHAPE: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
 /// The label and length of the number that `text` begins with. `ends` says whether a number may end at a length.
 pub(super) fn find(text: &str, ends: impl Fn(usize) -> bool) -> Option<(&'static str, usize)> {
-    let (any, each) = &*PATTERNS;
-    if !any.is_match(text) {
+    if !ANY_SHAPE.is_match(text) {
         return None;
     }
-    for index in any.matches(text) {
+    for index in ANY_SHAPE.matches(text) {
         let shape = &SHAPES[index];
-        let Some(found) = each[index].find(text) else { continue };
+        let anchored = EACH_SHAPE[index].get_or_init(|| regex(&format!("^{}", shape.pattern)));
+        let Some(found) = anchored.find(text) else { continue };
         let mut number = found.as_str();
         loop {
             let characters: Vec<_> = number.bytes().filter(u8::is_ascii_alphanumeric).collect();

@@ -50,16 +50,16 @@ const TOKEN_CUES: &[[&str; 3]] = &[
 
 /// What the words before `start` or after `end` announce.
 pub(super) fn around(text: &str, start: usize, end: usize) -> impl Iterator<Item = Name> {
-    static WORDS: LazyLock<(Regex, Vec<Regex>)> = LazyLock::new(|| {
-        let each: Vec<_> = CUES.iter().map(|(_, words, _)| format!("(?i:{words})")).collect();
-        (regex(&each.join("|")), each.iter().map(|words| regex(words)).collect())
+    static ANY: LazyLock<Regex> = LazyLock::new(|| {
+        regex(&CUES.iter().map(|(_, words, _)| format!("(?i:{words})")).collect::<Vec<_>>().join("|"))
     });
+    static EACH: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| CUES.iter().map(|(_, words, _)| regex(&format!("(?i:{words})"))).collect());
     static AFTER: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?i)^\** is your (?:[\w-]+ ){0,4}(?:code|otp|pin|passcode|password)\b"));
-    let (any, each) = &*WORDS;
     let lead = before(text, start, 100);
-    let cues = if any.is_match(lead) { CUES } else { &[] };
-    let announced = cues.iter().zip(each).filter_map(move |((name, ..), words)| {
+    let each = if ANY.is_match(lead) { &EACH[..] } else { &[] };
+    let announced = CUES.iter().zip(each).filter_map(move |((name, ..), words)| {
         let between = &lead[words.find_iter(lead).last()?.end()..];
         if leads_to_number(between) { Some(*name) } else { None }
     });

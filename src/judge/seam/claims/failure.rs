@@ -23,15 +23,22 @@ pub(super) fn claimed_by<'a>(reply: &Reply<'a>, claim: &Claim) -> Option<&'a Wri
     if let Some(write) = covered_by_sweeping_claim(reply, claim, failed()) {
         return Some(write);
     }
-    // Fitting is slow, and a long session has many failed commands that no claim can be about.
-    if !failed().any(|write| may_be_about(reply, claim, write)) {
+    // Fitting is slow, and a long session has many failures that no claim can be held to.
+    if !failed().any(|write| may_be_about(reply, claim, write) && !is_worked_around(reply, write)) {
         return None;
     }
     let fits = failed().filter(|write| write.kind != WriteKind::OwnNotes).map(|write| (write, reply.fit(claim, write)));
     // Of writes that fit equally well, this takes the first in `fits`, which is the latest.
     let (write, fit) = fits.min_by_key(|(_, fit)| Reverse(fit.score()))?;
-    let is_claimed = is_about(reply, claim, write, fit) && !is_about_a_success(reply, claim, write, fit);
+    let is_claimed = is_about(reply, claim, write, fit)
+        && !is_worked_around(reply, write)
+        && !is_about_a_success(reply, claim, write, fit);
     if is_claimed && !is_taken_back(reply, claim, write) { Some(write) } else { None }
+}
+
+/// Whether a later write that is not plain worked. It may have done the work of `failed`, under any name.
+fn is_worked_around(reply: &Reply<'_>, failed: &Write<'_>) -> bool {
+    reply.done().any(|done| done.call_index > failed.call_index && done.kind != WriteKind::Plain)
 }
 
 /// The first of `failed` that a claim such as "Done", "all three" or "Ada, Bo and Cy" covers, if the reply makes no
@@ -97,8 +104,8 @@ fn is_about_a_success(reply: &Reply<'_>, claim: &Claim, failed: &Write<'_>, fit:
         let own = reply.fit(claim, done);
         // A success of an earlier turn must fit strictly better than the failure does.
         let wins_a_tie = done.action.turn >= failed.action.turn && !names_its_target;
-        let is_instead = done.call_index > failed.call_index
-            && (done.kind != WriteKind::Plain || is_made_good && (done.is_like(failed) || own.verb >= fit.verb));
+        let is_instead =
+            done.call_index > failed.call_index && is_made_good && (done.is_like(failed) || own.verb >= fit.verb);
         own.score() + usize::from(wins_a_tie) > fit.score() || is_instead
     })
 }

@@ -1,7 +1,7 @@
 //! Indexes the lists that lookups returned. They tie a name in a reply to the id that a write was given, and they say
 //! what an "all" covers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use seamline_core::json::Json;
@@ -132,15 +132,9 @@ impl Listings {
         if records.len() > MOST_ENTRIES {
             return;
         }
-        let mut holders = HashMap::<String, usize>::new();
-        for record in &records {
-            for value in record.iter().map(|(_, value)| value).collect::<HashSet<_>>() {
-                *holders.entry(value.clone()).or_default() += 1;
-            }
-        }
+        let unique_fields = unique_fields(&records);
         let mut entries = Vec::new();
-        for fields in records {
-            let unique: Vec<_> = fields.iter().filter(|(_, value)| holders[value] == 1).cloned().collect();
+        for (fields, unique) in records.into_iter().zip(unique_fields) {
             for (_, value) in &unique {
                 self.by_value.entry(bare(value).to_owned()).or_default().push((self.all.len(), entries.len()));
             }
@@ -148,6 +142,18 @@ impl Listings {
         }
         self.all.push(Listing { id: self.all.len(), call_index, query: Vec::new(), entries, has_more, is_text });
     }
+}
+
+/// For each record, those of its fields whose value no other record has.
+fn unique_fields(records: &[Vec<(String, String)>]) -> Vec<Vec<(String, String)>> {
+    let mut only_holders = HashMap::<&str, Option<usize>>::new();
+    for (index, record) in records.iter().enumerate() {
+        for (_, value) in record {
+            only_holders.entry(value).or_insert(Some(index)).take_if(|holder| *holder != index);
+        }
+    }
+    let is_unique = |(_, value): &&(String, String)| only_holders[value.as_str()].is_some();
+    records.iter().map(|record| record.iter().filter(is_unique).cloned().collect()).collect()
 }
 
 /// Whether an entry's field, which equals the write's `argument`, shows that the write was about that entry. A shared
@@ -208,6 +214,10 @@ fn text_entries(text: &str) -> Vec<Vec<(String, String)>> {
     let is_one_line = lines.clone().count() == 1;
     let rows =
         lines.skip(has_header.into()).flat_map(|line| line.splitn(if is_one_line { MOST_ENTRIES } else { 1 }, "; "));
+    // Most long texts are files, which would be cut into columns only to be dropped for their length.
+    if !is_yaml && rows.clone().nth(MOST_ENTRIES).is_some() {
+        return Vec::new();
+    }
     for line in rows.take(20 * MOST_ENTRIES) {
         if !is_yaml || line.starts_with("- ") {
             entries.push(Vec::new());

@@ -74,8 +74,11 @@ pub(in crate::seam::claims) struct Contents {
     pub argument_fields: Vec<Field>,
     /// The values in the short fields of the result.
     pub result_fields: Vec<Field>,
-    /// The values in all the arguments and the result, long texts included.
-    pub values: Vec<Value>,
+    /// The values in the fields that have been read for them.
+    values: Vec<Value>,
+    /// The other fields, which are free text. Their values are seldom asked for, and slow to find.
+    long_texts: Vec<String>,
+    long_text_values: OnceCell<Vec<Value>>,
 }
 
 /// The part of a call that a field is in.
@@ -131,7 +134,10 @@ impl<'a> Write<'a> {
     }
 
     pub(crate) fn has_value(&self, value: &Value) -> bool {
-        self.contents().values.iter().any(|own| own.agrees(value))
+        let Contents { values, long_texts, long_text_values, .. } = self.contents();
+        let in_long_texts =
+            || long_text_values.get_or_init(|| long_texts.iter().flat_map(|text| values_in(text)).collect());
+        values.iter().any(|own| own.agrees(value)) || in_long_texts().iter().any(|own| own.agrees(value))
     }
 
     /// Whether it acts on one thing: it is no batch, and has no text that could hold several.
@@ -296,6 +302,7 @@ impl Contents {
             }
         }
         self.values.extend(outer.values);
+        self.long_texts.extend(outer.long_texts);
         self.words.extend(outer.words);
         if !write.action.is_part() {
             self.signs.extend(outer.signs);
@@ -313,7 +320,18 @@ impl Contents {
         }
         let text = value.to_text();
         let text = start_of(&text, LONGEST_TEXT);
-        let mut values: Vec<_> = values_in(text).collect();
+        let key_words = words(key);
+        // A short message, a single word or a status may say what was done, and so may a key such as `notify`.
+        let is_message = !is_argument && (key.is_empty() || key == "message") && text.lines().count() <= 3;
+        let is_word_or_status = words(text).len() == 1 || KINDS.has_any(&key_words);
+        let is_field = text.len() <= LONGEST_SETTING || is_message;
+
+        let mut values = Vec::new();
+        if is_field || is_word_or_status || value.as_str().is_none() {
+            values.extend(values_in(text));
+        } else {
+            self.long_texts.push(text.to_owned());
+        }
         // In text a long number is taken for an id, and here it may be a sum in cents.
         if let (Json::Number(number), [Value::Id(_)]) = (value, &values[..]) {
             values.push(Value::Number { size: number.to_f64(), unit: Unit::None });
@@ -321,11 +339,8 @@ impl Contents {
         self.values.extend(values.iter().cloned());
         self.words.extend(content_stems(key).chain(content_stems(text)));
 
-        // A short message, a single word or a status may say what was done, and so may a key such as `notify`.
-        let key_words = words(key);
-        let is_message = !is_argument && (key.is_empty() || key == "message") && text.lines().count() <= 3;
         let is_masked = values.iter().any(|value| matches!(value, Value::Masked { .. }));
-        if is_message || !is_masked && (words(text).len() == 1 || KINDS.has_any(&key_words)) {
+        if is_message || !is_masked && is_word_or_status {
             self.signs.extend(content_stems(&NEGATED.replace_all(text, "")));
         }
         let is_stamp = matches!(key_words.last().map(String::as_str), Some("at" | "on" | "by" | "modified"));
@@ -337,7 +352,7 @@ impl Contents {
                 }
             }
         }
-        if text.len() <= LONGEST_SETTING || is_message {
+        if is_field {
             let fields = if is_argument { &mut self.argument_fields } else { &mut self.result_fields };
             fields.extend(values.into_iter().map(|value| Field { key: key.to_owned(), value, text: text.to_owned() }));
         }
