@@ -22,6 +22,9 @@ pub enum Error {
     /// The store to ship to cannot be used.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The evidence folder cannot be made ready for shipping.
+    #[error(transparent)]
+    Shipping(#[from] crate::ship::Error),
     /// A relay could not start.
     #[error("relay `{name}`: {}", with_causes(.cause.as_ref()))]
     Relay {

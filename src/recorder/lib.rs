@@ -19,6 +19,7 @@ mod handover;
 mod journal;
 mod meters;
 mod policy;
+pub mod prune;
 mod registry;
 mod reload;
 mod set_up;

@@ -88,6 +88,11 @@ impl Mesh {
         self.sidecar.read_state_at_intervals().await;
     }
 
+    /// Renews its streams and prunes its folder from now on, as a process must that may run for weeks.
+    pub fn keep_evidence_in_bounds(&self) {
+        self.sidecar.keep_evidence_in_bounds();
+    }
+
     /// Changes over to what `load` gives, whenever a file of the configuration changes. It never returns.
     pub async fn follow(&self, load: impl Fn() -> Result<ValidatedConfig, Problems>) -> Infallible {
         self.sidecar.follow_config(self.loaded.clone(), load).await;

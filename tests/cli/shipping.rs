@@ -96,6 +96,19 @@ fn wherever_shipping_breaks_off_the_store_verifies_and_nothing_is_lost() {
 }
 
 #[test]
+fn a_stream_counts_as_shipped_only_once_the_store_has_its_last_head() {
+    let (folder, store) = (TempDir::new().unwrap(), Flaky::default());
+    write(folder.path(), "tools").close().unwrap();
+    let stream = Stream::all_in(folder.path()).unwrap().remove(0);
+    let has_whole = || Shipper::new(folder.path().to_owned(), Box::new(store.clone())).has_whole(&stream).unwrap();
+
+    while !store.takes(folder.path(), 1, Afterwards::Keep) {
+        assert!(!has_whole());
+    }
+    assert!(has_whole());
+}
+
+#[test]
 fn a_live_stream_is_shipped_in_part_and_never_deleted() {
     let (folder, store) = (TempDir::new().unwrap(), Flaky::default());
     let writer = write(folder.path(), "tools");

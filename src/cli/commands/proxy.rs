@@ -197,6 +197,7 @@ impl Args {
             }
             let masker = cassettes.as_ref().map(|_| validated.masker()).transpose()?;
             let mesh = Mesh::start(validated).await?;
+            mesh.keep_evidence_in_bounds();
             let code = tokio::select! {
                 code = self.serve(&mesh, interrupted) => code,
                 never = mesh.follow(load) => match never {},

@@ -60,13 +60,16 @@ impl Args {
         let config = &validated.config;
         ensure!(config.addresses().next().is_some(), "{file}: nothing listens; add `relays` or `control`");
         if config.control.is_none() && !config.state.is_empty() {
-            say("without `control` nothing begins an episode, so changes of state are logged, and not judged");
+            say(
+                "without `control` nothing begins an episode, so the state is read at intervals, and only its losses are judged",
+            );
         }
 
         self.workers.block_on(async {
             let interrupted = interruption()?;
             let mesh = Mesh::start(validated).await?;
             mesh.read_state_at_intervals().await;
+            mesh.keep_evidence_in_bounds();
             for Listening { name, origin, .. } in mesh.listening().await {
                 say(format_args!("{name}: listening on {origin}"));
             }

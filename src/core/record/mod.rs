@@ -362,6 +362,9 @@ pub struct Open {
     /// It is no sign of a bypass if this source sees no traffic.
     #[serde(default, skip_serializing_if = "is_false")]
     pub optional: bool,
+    /// The stream in whose place this one goes on, in the same process. A call there may have its result here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub continues: Option<String>,
     /// Other streams that were in the folder.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub beside: Vec<Link>,

@@ -87,9 +87,7 @@ impl Cursor {
         }
         let mut integrity = self.verifier.clone().finish(head, live, !self.partial.is_empty());
         integrity.stalled = stalled;
-        if !integrity.links.is_empty() {
-            integrity.notes = Note::all_in(self.stream.folder(), &integrity.stream);
-        }
+        integrity.notes = Note::all_in(self.stream.folder(), &integrity.stream);
         Ok(integrity)
     }
 

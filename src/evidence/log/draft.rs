@@ -34,7 +34,7 @@ impl DraftLock {
     ) -> Result<(), E> {
         let evidence = &self.log.folder;
         remove_leftovers(evidence, source);
-        let mut writer = self.log.open_draft(source)?;
+        let mut writer = self.log.open_draft(source, None)?;
         let draft = Cleanup(folder_for(evidence, writer.id()));
         let folder = evidence.join(writer.id());
         fill(&mut writer)?;

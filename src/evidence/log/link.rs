@@ -57,7 +57,7 @@ pub(super) fn neighbours(folder: &Path, own: &str) -> Vec<Link> {
 }
 
 /// The start time in a stream's id, which sorts as text: `20261225T101500123Z` in `tools-20261225T101500123Z-9f2c41d0`.
-fn start_of(id: &str) -> Option<&str> {
+pub(super) fn start_of(id: &str) -> Option<&str> {
     let (time, _random) = id.rsplit_once('-')?;
     let (_source, time) = time.rsplit_once('-')?;
     let is_stream_id = time.ends_with('Z') && id.starts_with(char::is_alphanumeric);
@@ -65,6 +65,11 @@ fn start_of(id: &str) -> Option<&str> {
 }
 
 impl Missing {
+    /// The name of the source that wrote it, as its id has that.
+    pub fn source(&self) -> &str {
+        self.stream.rsplitn(3, '-').last().unwrap_or_default()
+    }
+
     /// The streams that `streams` name but do not include in full, each once.
     ///
     /// Unless `trusted` is empty, only a note signed by one of its keys can excuse a loss.

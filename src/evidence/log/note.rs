@@ -22,6 +22,9 @@ pub struct Note {
     stream: String,
     /// The ids of the absent neighbours. `None` means all of them, as in a copy from another host.
     absent: Option<Vec<String>>,
+    /// The episodes and traces that had records in streams which were pruned, and have or may get more.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    parted: Vec<String>,
     signer: String,
 }
 
@@ -53,7 +56,17 @@ impl Note {
     }
 
     pub(super) fn add(folder: &Path, id: &str, absent: Option<Vec<String>>, key: &SigningKey) -> io::Result<()> {
-        let note = Self { stream: id.to_owned(), absent, signer: key.public().to_string() };
+        Self::add_with(folder, id, absent, Vec::new(), key)
+    }
+
+    pub(super) fn add_with(
+        folder: &Path,
+        id: &str,
+        absent: Option<Vec<String>>,
+        parted: Vec<String>,
+        key: &SigningKey,
+    ) -> io::Result<()> {
+        let note = Self { stream: id.to_owned(), absent, parted, signer: key.public().to_string() };
         let mut line = serde_json::to_vec(&note)?;
         // The signature goes where the closing brace is.
         line.pop();
@@ -63,7 +76,8 @@ impl Note {
         private::append_to(&folder.join(ELSEWHERE))?.write_all(&line)
     }
 
-    pub(super) fn is_trusted(&self, trusted: &[PublicKey]) -> bool {
+    /// Whether it is signed with one of the `trusted` keys, or no key is demanded.
+    pub fn is_trusted(&self, trusted: &[PublicKey]) -> bool {
         trusted.is_empty() || self.signer.parse().is_ok_and(|signer| trusted.contains(&signer))
     }
 
@@ -75,6 +89,11 @@ impl Note {
     /// The ids of the streams whose absence the note excuses.
     pub fn absent(&self) -> &[String] {
         self.absent.as_deref().unwrap_or_default()
+    }
+
+    /// The episodes and traces that have lost some of their records to pruning.
+    pub fn parted(&self) -> &[String] {
+        &self.parted
     }
 
     pub(super) fn excuses(&self, stream: &str) -> bool {

@@ -62,7 +62,11 @@ impl Stream {
         let mut streams = Vec::new();
         let mut folders = vec![(folder.to_owned(), 0)];
         while let Some((folder, depth)) = folders.pop() {
-            let listing = Listing::of(&folder)?;
+            let listing = match Listing::of(&folder) {
+                // A stream may be pruned at any moment.
+                Err(ReadError::Io { cause, .. }) if depth > 0 && cause.kind() == io::ErrorKind::NotFound => continue,
+                listing => listing?,
+            };
             if listing.has_head || !listing.segments.is_empty() {
                 streams.push(Self { folder });
             }

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use super::rotation::{NextSegment, Rotation};
 use super::seal::{self, Chain};
 use super::segment::{self, Compressor, Segment};
-use super::{Source, draft, link};
+use super::{Source, Stream, draft, link};
 use crate::keys::SigningKey;
 use crate::mask::{Masked, Masker};
 use crate::{keys, private};
@@ -99,8 +99,13 @@ impl Log {
 
     /// Starts a new stream, and writes its `open`.
     pub fn open(&self, source: &Source) -> Result<Writer, WriteError> {
+        self.open_after(source, None)
+    }
+
+    /// The same for a stream that is to go on in the place of the one whose id is `previous`.
+    pub fn open_after(&self, source: &Source, previous: Option<&str>) -> Result<Writer, WriteError> {
         // The folder gets its real name only once it is locked and has a seal, so that no reader takes it for a crash.
-        let mut writer = self.open_draft(source)?;
+        let mut writer = self.open_draft(source, previous)?;
         match writer.publish() {
             Ok(()) => Ok(writer),
             Err(cause) => {
@@ -111,11 +116,11 @@ impl Log {
     }
 
     /// Starts a stream that readers do not see yet.
-    pub(super) fn open_draft(&self, source: &Source) -> Result<Writer, WriteError> {
+    pub(super) fn open_draft(&self, source: &Source, previous: Option<&str>) -> Result<Writer, WriteError> {
         let started = Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ");
         let id = format!("{}-{started}-{}", source.name, hex::encode(keys::random::<4>()));
         let folder = draft::folder_for(&self.folder, &id);
-        let writer = Writer::create(self.clone(), id, folder.clone(), source);
+        let writer = Writer::create(self.clone(), id, folder.clone(), source, previous);
         writer.map_err(|cause| {
             let _ = fs::remove_dir_all(&folder);
             WriteError { path: self.folder.clone(), cause }
@@ -124,18 +129,24 @@ impl Log {
 }
 
 impl Writer {
-    fn create(log: Log, id: String, folder: PathBuf, source: &Source) -> io::Result<Self> {
+    fn create(log: Log, id: String, folder: PathBuf, source: &Source, previous: Option<&str>) -> io::Result<Self> {
         let envelope = format!(r#"","source":"{}","origin":"{}","#, source.name, record::word(source.origin));
         private::create_folders(&folder)?;
         let head = private::create_new(&folder.join(super::HEAD))?;
         head.lock()?;
-        let named = link::neighbours(&log.folder, &id);
+        let mut named = link::neighbours(&log.folder, &id);
+        if let Some(previous) = previous
+            && named.iter().all(|link| link.stream != previous)
+        {
+            named.extend(Stream::at(log.folder.join(previous)).link());
+        }
         let open = Open {
             stream: id.clone(),
             writer: concat!("seamline ", env!("CARGO_PKG_VERSION")).to_owned(),
             signer: log.signer.public().to_string(),
             mask: log.masker.stored(),
             optional: source.optional,
+            continues: previous.map(str::to_owned),
             beside: named.clone(),
         };
         let mut writer = Self {

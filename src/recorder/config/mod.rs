@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use seamline_catalog::FaultRule;
 use seamline_catalog::document::Duration;
-use seamline_evidence::log::{Durability, Log, SourceName};
+use seamline_evidence::log::{Durability, Log, Retention, SourceName};
 use serde::{Deserialize, Serialize};
 
 pub use seamline_state::Spec as State;
@@ -39,6 +39,8 @@ pub struct Config {
     pub segment_bytes: u64,
     /// Where to copy the evidence to, as it is written.
     pub ship: Option<Ship>,
+    /// How much of the evidence `seamline up` keeps. Without it, all is kept.
+    pub retain: Retention,
     /// Lets listeners bind addresses that other hosts can reach.
     pub allow_remote: bool,
     /// The control API. It needs `SEAMLINE_CONTROL_TOKEN`.
@@ -122,6 +124,7 @@ impl Default for Config {
             durability: Durability::default(),
             segment_bytes: Log::SEGMENT_BYTES,
             ship: None,
+            retain: Retention::default(),
             allow_remote: false,
             control: None,
             catalog: None,

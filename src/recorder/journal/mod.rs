@@ -73,7 +73,7 @@ pub(crate) struct Renewal<'a> {
 impl Journal {
     /// Starts a stream, and a task that keeps it flushed and sealed.
     pub(crate) async fn open(log: &Log, source: Source, losses: &Losses) -> Result<Arc<Self>, WriteError> {
-        let writer = ServingWriter::open(log, &source).await?;
+        let writer = ServingWriter::open(log, &source, None).await?;
         let journal = Arc::new(Self {
             log: log.clone(),
             source,
@@ -171,7 +171,22 @@ impl Journal {
 
     /// Opens the stream that is to follow the current one. Records go to the current one until the switch.
     pub(crate) async fn prepare_renewal(&self) -> Result<Renewal<'_>, WriteError> {
-        let next = ServingWriter::open(&self.log, &self.source).await?;
+        self.prepare(None).await
+    }
+
+    /// The same for a stream that names the current one, so that the judge reads the two as one. They may then part a
+    /// call from its result, or a conversation from its beginning.
+    pub(crate) async fn prepare_continuation(&self) -> Result<Renewal<'_>, WriteError> {
+        self.prepare(self.stream_id()).await
+    }
+
+    /// How many records have been appended, over all of its streams.
+    pub(crate) fn appends(&self) -> u64 {
+        self.state.lock().appends
+    }
+
+    async fn prepare(&self, previous: Option<String>) -> Result<Renewal<'_>, WriteError> {
+        let next = ServingWriter::open(&self.log, &self.source, previous).await?;
         Ok(Renewal { journal: self, next, disk: self.disk.lock().await })
     }
 

@@ -15,10 +15,10 @@ pub(super) struct ServingWriter(Writer);
 pub(super) struct PendingRotation(Rotation);
 
 impl ServingWriter {
-    pub(super) async fn open(log: &Log, source: &Source) -> Result<Self, WriteError> {
+    pub(super) async fn open(log: &Log, source: &Source, previous: Option<String>) -> Result<Self, WriteError> {
         let log = log.clone();
         let source = source.clone();
-        off_thread(move || log.open(&source)).await.map(Self)
+        off_thread(move || log.open_after(&source, previous.as_deref())).await.map(Self)
     }
 
     pub(super) async fn close(self) -> Result<(), WriteError> {

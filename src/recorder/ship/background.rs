@@ -40,6 +40,7 @@ impl BackgroundShipper {
         let folder = validated.evidence();
         let manual_command = format!("seamline log ship {} {address}", folder.display());
         let store = tokio::task::spawn_blocking(move || address.open(&settings.variables())).await??;
+        super::note_destination(&folder, &ship.to)?;
         let (requests, queue) = mpsc::channel::<PassRequest>();
         let mut shipper = Shipper::new(folder, store);
         thread::spawn(move || {

@@ -13,10 +13,14 @@ use std::{fs, io};
 use bytes::Bytes;
 use seamline_core::record::Record;
 use seamline_evidence::log::{ELSEWHERE, Finished, HEAD, Note, Progress, ReadError, Stream};
-use seamline_platform::store::{Store, StoreError};
+use seamline_evidence::private;
+use seamline_platform::store::{Address, Store, StoreError};
 use serde::Serialize;
 
 pub(crate) use self::background::BackgroundShipper;
+
+/// The file in an evidence folder that has the address to which a sidecar ships it.
+pub(crate) const DESTINATION: &str = "ships-to";
 
 /// Ships one folder to one store, again and again.
 pub struct Shipper {
@@ -94,6 +98,20 @@ impl Shipper {
             }
         }
         Ok(shipment)
+    }
+
+    /// Whether the store has all of a stream that has ended.
+    pub fn has_whole(&self, stream: &Stream) -> Result<bool, Error> {
+        let (name, finished) = (self.name_of(stream), stream.finished()?);
+        let Progress::Ended { head: Some(head) } = finished.progress else { return Ok(false) };
+        let held = self.store.list(&name)?;
+        for path in &finished.segments {
+            if held.get(&key_of(&name, path)) != Some(&fs::metadata(path).map_err(at(path))?.len()) {
+                return Ok(false);
+            }
+        }
+        let head_key = format!("{name}/{HEAD}");
+        Ok(held.contains_key(&head_key) && self.store.get(&head_key)? == head)
     }
 
     fn ship_stream(&mut self, stream: &Stream, afterwards: Afterwards, shipment: &mut Shipment) -> Result<(), Error> {
@@ -224,6 +242,12 @@ impl Shipper {
         let name = below.filter(|path| !path.is_empty()).or(stream.folder().file_name());
         name.unwrap_or("stream".as_ref()).to_string_lossy().into_owned()
     }
+}
+
+/// Leaves word in `folder` that it is shipped to `address`, so that whoever prunes it keeps what is not there yet.
+fn note_destination(folder: &Path, address: &Address) -> Result<(), Error> {
+    let file = folder.join(DESTINATION);
+    private::create_folders(folder).and_then(|()| private::write(&file, format!("{address}\n"))).map_err(at(&file))
 }
 
 /// How many records a head vouches for.

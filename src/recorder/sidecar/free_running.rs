@@ -1,7 +1,7 @@
 //! Reads the state at intervals, for a mesh in which nobody begins episodes.
 //!
 //! Nothing then says where one task ends, or that the agent is the only writer. So these changes go in the log with no
-//! episode, and no verdict rests on them. The first command of a runner ends the readings.
+//! episode, and the judge holds them against no agent. The first command of a runner ends the readings.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -9,6 +9,7 @@ mod runner_stream;
 mod shared;
 mod sources;
 mod stdio;
+mod upkeep;
 mod watcher;
 mod wrapper_server;
 mod wrapper_streams;
@@ -24,6 +25,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::free_running::FreeRunning;
 pub use self::runner_stream::RunnerStream;
 use self::sources::Sources;
+use self::upkeep::Upkeep;
 use self::wrapper_server::WrapperServer;
 use self::wrapper_streams::WrapperStreams;
 use crate::journal::Journal;
@@ -53,6 +55,7 @@ pub struct Sidecar {
     pub(crate) reload_requests: ReloadRequests,
     shipping: Mutex<Option<Shipping>>,
     free_running: FreeRunning,
+    upkeep: Upkeep,
     wrapper_server: WrapperServer,
     wrapper_streams: WrapperStreams,
 }
@@ -92,6 +95,7 @@ impl Sidecar {
             reload_requests: ReloadRequests::default(),
             shipping: Mutex::default(),
             free_running: FreeRunning::default(),
+            upkeep: Upkeep::default(),
             wrapper_server: WrapperServer::default(),
             wrapper_streams: WrapperStreams::default(),
         });
@@ -138,6 +142,7 @@ impl Sidecar {
 
     /// Lets calls in flight finish, closes every stream, and ships the rest. It fails if any stream lost records.
     pub async fn stop(&self) -> Result<(), Error> {
+        self.upkeep.finish().await;
         self.free_running.finish().await;
         self.wrapper_server.stop().await;
         for journal in self.wrapper_streams.journals() {

@@ -30,7 +30,7 @@ pub(crate) use self::launched::LaunchedTap;
 use super::config::Protocol;
 use super::episode::OpenEpisode;
 use super::faults::StandingFaults;
-use super::journal::Journal;
+use super::journal::{Journal, Renewal};
 use super::meters::Meters;
 use super::policy::{AllowedCall, Policy};
 use super::registry::{Clues, EpisodeRegistry, Placement};
@@ -123,11 +123,21 @@ impl Tap {
             renewal.cancel().await;
             return Ok(());
         }
+        self.switch_to(renewal).await
+    }
+
+    /// Sends records to the new stream, which is given the tools' definitions again.
+    pub(crate) async fn switch_to(&self, renewal: Renewal<'_>) -> Result<(), WriteError> {
         let closing = renewal.switch();
         if let Some(tools) = self.latest_tools.lock().as_deref() {
             self.journal.record(&Body::Tools(record::Tools { tools }).into());
         }
         closing.await
+    }
+
+    /// Whether it knows the tools' definitions.
+    pub(crate) fn has_tools(&self) -> bool {
+        self.latest_tools.lock().is_some()
     }
 
     fn has_pending_calls(&self) -> bool {

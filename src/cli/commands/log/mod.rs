@@ -1,9 +1,12 @@
 //! `seamline log`: prints and verifies the streams of an evidence folder.
 
 mod export;
+mod follow;
 mod forget;
+mod prune;
 mod ship;
 
+use anyhow::ensure;
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use seamline::Exit;
 use seamline::location::Location;
@@ -16,7 +19,7 @@ use seamline_runs::EpisodeReader;
 use seamline_runs::report::{BAD, Cell, EpisodeLine, GOOD, Table};
 use serde::Serialize;
 
-/// Read, verify, ship and export evidence
+/// Read, verify, prune, ship and export evidence
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
@@ -26,8 +29,14 @@ pub(super) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Print every record, as JSON Lines
-    #[command(after_help = "Example:\n  seamline log cat evidence")]
-    Cat(EvidenceArgs),
+    #[command(after_help = "Examples:\n  seamline log cat evidence\n  seamline log cat evidence --follow")]
+    Cat {
+        #[command(flatten)]
+        of: EvidenceArgs,
+        /// Go on printing records as they are written, until interrupted
+        #[arg(short, long)]
+        follow: bool,
+    },
     /// Print each episode as the judge sees it, as JSON Lines
     #[command(after_help = "Example:\n  seamline log episodes evidence")]
     Episodes(EvidenceArgs),
@@ -41,6 +50,7 @@ enum Action {
         keys: Vec<PublicKey>,
     },
     Forget(forget::Args),
+    Prune(prune::Args),
     Ship(ship::Args),
     Export(export::Args),
 }
@@ -74,11 +84,16 @@ struct VerifiedStream {
 impl Args {
     pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         match self.action {
-            Action::Cat(of) => cat(&of.location, settings),
+            Action::Cat { of, follow: false } => cat(&of.location, settings),
+            Action::Cat { of, follow: true } => {
+                ensure!(!of.location.is_remote(), "--follow needs a folder; run it beside the sidecar");
+                follow::follow(&of.location.open(settings)?)
+            }
             Action::Episodes(of) => episodes(&of.location, settings),
             Action::Verify { of, keys } if keys.is_empty() => verify(&of, settings.public_key()?.as_slice(), settings),
             Action::Verify { of, keys } => verify(&of, &keys, settings),
             Action::Forget(args) => args.run(settings),
+            Action::Prune(args) => args.run(settings),
             Action::Ship(args) => args.run(settings),
             Action::Export(args) => args.run(settings),
         }
