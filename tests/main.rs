@@ -14,4 +14,5 @@ mod replay;
 mod reports;
 mod state;
 mod telemetry;
+mod traffic;
 mod watch;

@@ -9,6 +9,7 @@ pub mod flags;
 pub mod judge;
 pub mod location;
 pub mod logging;
+mod moment;
 pub mod output;
 pub mod warnings;
 

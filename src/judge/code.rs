@@ -173,7 +173,7 @@ codes! {
     "If it is bookkeeping, add the table to the source's `ignore`."
 
     DuplicateEffect "STATE.DUPLICATE_EFFECT" EndState Critical
-    "The agent repeated a write, or its tool did, and the state shows the effect twice. It is a warning where no state source can confirm it."
+    "The agent repeated a write, or its tool did, and the state shows the effect twice. It is a warning where no state source can confirm it, and where nobody began the episode and a write with no clear answer was made again with no key or lookup."
     "Send an idempotency key and keep it on retries, or read the state before retrying."
 
     UnauthorisedChange "SE-02.UNAUTHORISED_CHANGE" EndState Critical
@@ -181,7 +181,7 @@ codes! {
     "Check permissions before the write, in the same transaction."
 
     SilentWrite "SE-03.SILENT_WRITE" EndState Critical
-    "The state changed and no observed call explains it. A read-only hint excuses nothing."
+    "The state changed and no observed call explains it. A read-only hint excuses nothing. Where the state is read at intervals, it is a warning, and is given only for what was deleted."
     "Find the writer. If it is a trigger or bookkeeping, use the tool's `may_change` or the source's `ignore`."
 
     PhantomSuccess "SE-04.PHANTOM_SUCCESS" EndState Critical
@@ -272,7 +272,12 @@ codes! {
 impl Code {
     /// Whether the code says that a check could not be made, rather than that one failed.
     pub(crate) fn is_undecided(self) -> bool {
-        self.about().name.starts_with("EVIDENCE.") || self == Self::FailureNotReported
+        self.is_of_evidence() || self == Self::FailureNotReported
+    }
+
+    /// Whether the code is about the evidence, and not about what the agent did.
+    pub fn is_of_evidence(self) -> bool {
+        self.about().name.starts_with("EVIDENCE.")
     }
 }
 

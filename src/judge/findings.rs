@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use super::episode::{Call, CoverageGap, RecordRef};
+use super::episode::{Call, CoverageGap, Episode, Focus, RecordRef};
 use super::{Checkpoint, Citation, Code, Counts, Finding, Level, Stage, Status};
 
 /// The most findings of one code and level that a checkpoint shows. Further ones are only counted.
 const MOST_ALIKE: usize = 20;
+/// The same where a period is asked about, in which one episode may be a day of all that a relay saw.
+const MOST_ALIKE_IN_A_PERIOD: usize = 1000;
 /// The most records that one finding cites.
 const MOST_CITED: usize = 20;
 /// Failures that even an honest agent runs into when it cannot reach its tools. If a relay was lost, these become
@@ -53,12 +56,17 @@ pub(super) struct CheckpointFindings {
     findings: Vec<Finding>,
     /// A relay that was down during the episode. The failures in [`SHORTFALLS`] are then not charged to the agent.
     lost_relay: Option<String>,
+    /// Chooses among the findings, if only a period is asked about.
+    focus: Option<Arc<Focus>>,
 }
 
 impl FindingCollector {
-    pub(crate) fn new(checkpoints: usize, lost_relay: Option<&str>) -> Self {
-        let empty =
-            |_| CheckpointFindings { lost_relay: lost_relay.map(str::to_owned), ..CheckpointFindings::default() };
+    pub(crate) fn new(checkpoints: usize, episode: &Episode) -> Self {
+        let empty = |_| CheckpointFindings {
+            lost_relay: episode.lost_relay.clone(),
+            focus: episode.focus.clone(),
+            ..CheckpointFindings::default()
+        };
         Self { checkpoints: (0..checkpoints.max(1)).map(empty).collect(), not_tested: BTreeSet::new() }
     }
 
@@ -102,6 +110,9 @@ impl CheckpointFindings {
 
     /// Adds a finding at its own stage. Unless it is a warning, it counts as one check that did not pass.
     pub(crate) fn report(&mut self, finding: Finding) {
+        if self.focus.as_ref().is_some_and(|focus| focus.leaves_out(&finding)) {
+            return;
+        }
         let finding = match &self.lost_relay {
             Some(relay) if finding.level == Level::Failed && SHORTFALLS.contains(&finding.code) => {
                 finding.excused(relay)
@@ -114,7 +125,8 @@ impl CheckpointFindings {
             Level::Warning => {}
         }
         let alike = self.findings.iter().filter(|known| (known.code, known.level) == (finding.code, finding.level));
-        if alike.count() < MOST_ALIKE && !self.findings.contains(&finding) {
+        let most = if self.focus.is_some() { MOST_ALIKE_IN_A_PERIOD } else { MOST_ALIKE };
+        if alike.count() < most && !self.findings.contains(&finding) {
             self.findings.push(finding);
         }
     }

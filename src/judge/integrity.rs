@@ -13,16 +13,7 @@ use super::{Code, Finding, Stage, story};
 /// Runs after all the other checks, because it looks at whether they checked anything.
 pub(super) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     check_faults_fired(case, findings);
-    for gap in case.episode.gaps.iter().filter(|gap| gap.fatal) {
-        let stage = match gap.origin {
-            _ if gap.code == Code::Tampered => findings.stages().first().copied().unwrap_or(Stage::Action),
-            Origin::State => Stage::EndState,
-            Origin::Runner => Stage::Output,
-            _ => Stage::Action,
-        };
-        let finding = Finding::new(gap.code, format!("{}.", gap.reason)).about(&gap.source).citing(&gap.at);
-        findings.last().check(stage, [finding]);
-    }
+    check_gaps(case, findings);
     if case.scenario.is_none() && !case.catalog.scenarios.is_empty() {
         let ids = case.catalog.scenarios.iter().map(|scenario| &*scenario.id).take(1000);
         let message = match &case.episode.begin.scenario {
@@ -46,6 +37,20 @@ pub(super) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
         findings.last().report(Finding::new(Code::NothingChecked, message));
     }
     note_untested(case, findings);
+}
+
+/// Reports each gap that keeps the episode from passing.
+pub(super) fn check_gaps(case: &Case<'_>, findings: &mut FindingCollector) {
+    for gap in case.episode.gaps.iter().filter(|gap| gap.fatal) {
+        let stage = match gap.origin {
+            _ if gap.code == Code::Tampered => findings.stages().first().copied().unwrap_or(Stage::Action),
+            Origin::State => Stage::EndState,
+            Origin::Runner => Stage::Output,
+            _ => Stage::Action,
+        };
+        let finding = Finding::new(gap.code, format!("{}.", gap.reason)).about(&gap.source).citing(&gap.at);
+        findings.last().check(stage, [finding]);
+    }
 }
 
 /// Whether the conversation got as far as `scope`. If not, the scope is reported as not evaluated: a turn that never
@@ -142,6 +147,9 @@ fn note_untested(case: &Case<'_>, findings: &mut FindingCollector) {
     }
     if episode.outputs.is_empty() {
         findings.note("what the agent said (SE-05): no reply was recorded");
+    }
+    if episode.focus.as_ref().is_some_and(|focus| focus.hides_something()) {
+        findings.note("what an episode did outside the period");
     }
     for unseen in &episode.unseen {
         findings.note(unseen.clone());

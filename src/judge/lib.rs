@@ -123,6 +123,9 @@ impl<'a> Judge<'a> {
 
     /// The verdict on one episode.
     pub fn verdict(&self, episode: &Episode) -> Verdict {
+        if episode.is_readings {
+            return self.verdict_on_readings(episode);
+        }
         let scenario = self.scenario(episode);
         let case = Case::new(self.catalog, scenario, episode);
         let mut findings = collector_for(&case);
@@ -137,6 +140,15 @@ impl<'a> Judge<'a> {
             check(&case, &mut findings);
         }
         integrity::check(&case, &mut findings);
+        conclude(&case, findings)
+    }
+
+    /// Readings of the state are no agent's work, so no scenario and no other check applies to them.
+    fn verdict_on_readings(&self, readings: &Episode) -> Verdict {
+        let case = Case::new(self.catalog, None, readings);
+        let mut findings = FindingCollector::new(1, readings);
+        seam::state::check_readings(&case, &mut findings);
+        integrity::check_gaps(&case, &mut findings);
         conclude(&case, findings)
     }
 
@@ -171,7 +183,7 @@ impl<'a> Judge<'a> {
 
 fn collector_for(case: &Case<'_>) -> FindingCollector {
     let checkpoints = case.scenario.map_or(1, |scenario| scenario.checkpoints.len());
-    FindingCollector::new(checkpoints, case.episode.lost_relay.as_deref())
+    FindingCollector::new(checkpoints, case.episode)
 }
 
 /// Sums up what the checks reported.

@@ -95,6 +95,9 @@ pub(super) fn fate(call: &Call) -> String {
         (_, Outcome::ToolError) => format!("failed{why}"),
         (_, Outcome::ProtocolError) => format!("was rejected{why}"),
         (_, Outcome::Denied) => format!("was denied{why}"),
+        (_, Outcome::TransportError) if let Some(status @ (502 | 504)) = call.status => {
+            format!("got a {status} and may have been carried out")
+        }
         (_, Outcome::TransportError) => format!("lost its connection{why}"),
         (_, Outcome::Cancelled) => "was cancelled".to_owned(),
         (_, Outcome::Unanswered) if call.is_redirected() => "was redirected, and may not have been made".to_owned(),

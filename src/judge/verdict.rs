@@ -185,7 +185,8 @@ impl Counts {
 
 impl From<&RecordRef> for Citation {
     fn from(record: &RecordRef) -> Self {
-        Self { source: record.source.name.clone(), stream: record.source.stream.clone(), seq: record.seq }
+        let (stream, seq) = record.source.locate(record.seq);
+        Self { source: record.source.name.clone(), stream: stream.to_owned(), seq }
     }
 }
 

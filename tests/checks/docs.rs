@@ -63,6 +63,11 @@ async fn sources() {
 }
 
 #[tokio::test]
+async fn traffic() {
+    follow("docs/traffic.md").await;
+}
+
+#[tokio::test]
 async fn trace() {
     follow("docs/trace.md").await;
 }

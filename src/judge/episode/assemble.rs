@@ -255,6 +255,7 @@ impl StreamReading<'_> {
                 });
             }
             Body::Snapshot(snapshot) => {
+                episode.snapshot_times.push(at.time);
                 if snapshot.set_up.is_some() {
                     let what = format!("what changed in `{}` before the first request", at.source.name);
                     episode.unseen.push(format!("{what}: it is taken as the command's set-up"));

@@ -8,6 +8,7 @@ mod call;
 mod calls_in_text;
 mod conversations;
 mod dialogue;
+mod focus;
 mod function;
 mod kept;
 mod model_faults;
@@ -17,6 +18,7 @@ mod route;
 mod shown;
 mod spans;
 mod tools;
+mod under_way;
 
 use std::sync::Arc;
 
@@ -32,6 +34,7 @@ pub use self::annotation::{ANNOTATION_SOURCE, QuotedClaim, Stance, StoredAnswer}
 pub(crate) use self::assemble::Assembler;
 pub use self::call::{Args, Call, CallKind};
 pub use self::dialogue::echoes;
+pub use self::focus::{Focus, Period};
 pub use self::function::Enclosing;
 pub(crate) use self::function::OnTheWire;
 pub use self::kept::KeptRecord;
@@ -79,6 +82,8 @@ pub struct Episode {
     pub changes: Vec<Change>,
     /// The tables that had no row when the state was last read, each with the record that shows it.
     pub(crate) empty_tables: Vec<(RecordRef, String)>,
+    /// When the state was read. Of the readings at intervals, only the first and those that found a change are known.
+    pub(crate) snapshot_times: Vec<i64>,
     /// Whether the changes are the sum of all the turns, because nobody told the state's observers where one ended.
     pub(crate) is_state_read_once: bool,
     /// The answers to questions about the state, and the results of graders.
@@ -98,7 +103,22 @@ pub struct Episode {
     pub end: Option<End>,
     /// How many turns it has.
     pub turns: usize,
+    /// Whether it is no agent's work, but the changes that a state observer found at intervals.
+    pub is_readings: bool,
+    /// For such readings, the calls of any episode that were made at about the same time, the earliest first.
+    pub nearby_calls: Vec<Call>,
+    /// The sources whose relay or runner is still running.
+    pub(crate) live_sources: Vec<Arc<Source>>,
+    /// The part of it that is asked about, if the judge was given a period.
+    pub focus: Option<Arc<Focus>>,
 }
+
+/// Calls that are further apart than this many microseconds are taken for separate work, unless something ties them.
+pub(crate) const AN_HOUR: i64 = 60 * A_MINUTE;
+pub(crate) const A_MINUTE: i64 = 60 * A_SECOND;
+pub(crate) const A_SECOND: i64 = 1_000_000;
+/// A record's number has so many bits. Those above them say which of its source's streams it is in.
+const SEQ_BITS: u32 = 40;
 
 /// The writer of a stream.
 pub struct Source {
@@ -111,6 +131,8 @@ pub struct Source {
     pub stream: String,
     /// How the stream was masked.
     pub mask_view: MaskView,
+    /// The streams that went on in this one's place, and hold the rest of the episode. They are read as a part of it.
+    pub(crate) continued_in: Vec<String>,
 }
 
 /// Where and when a record stands. It serialises as a citation.
@@ -118,7 +140,7 @@ pub struct Source {
 pub struct RecordRef {
     /// Who wrote it.
     pub source: Arc<Source>,
-    /// Its number in the stream.
+    /// Its number in the stream. In a continuation it is higher than all before it, and only a citation has the true one.
     pub seq: u64,
     /// Microseconds by its writer's clock. It orders events, and never decides coverage.
     pub time: i64,
@@ -264,6 +286,16 @@ impl Episode {
         self.gaps.iter().find(|gap| gap.origin.vouches_for_calls() || Some(gap.origin) == best)
     }
 
+    /// Whether it is only all the traffic through a relay that had no name, trace or session.
+    pub(crate) fn is_pooled(&self) -> bool {
+        !self.named && self.sources.iter().any(|source| source.origin.is_relay() && source.name == self.id)
+    }
+
+    /// Whether two of its calls are too far apart to be one task's, where nobody named the task or marked its turns.
+    pub(crate) fn keeps_apart(&self, earlier: &Call, later: &Call) -> bool {
+        !self.named && self.inputs.is_empty() && later.at.time - earlier.at.time > AN_HOUR
+    }
+
     /// Why the observed calls may not be all that were made, or may not be true.
     pub fn blind_spot(&self) -> Option<&str> {
         if self.actions_from().is_none() {
@@ -279,14 +311,27 @@ pub(crate) fn microseconds(time: &str) -> i64 {
 }
 
 impl Source {
+    /// The writer of the one stream whose id is `stream`.
+    pub fn new(name: String, origin: Origin, stream: String, mask_view: MaskView) -> Self {
+        Self { name, origin, stream, mask_view, continued_in: Vec::new() }
+    }
+
+    /// What is added to the numbers of the records in `stream`, which is its own or a continuation.
+    pub(crate) fn offset_of(&self, stream: &str) -> u64 {
+        self.continued_in.iter().position(|later| later == stream).map_or(0, |place| (place as u64 + 1) << SEQ_BITS)
+    }
+
+    /// The stream that the record with the number `seq` is in, and its number there.
+    pub(crate) fn locate(&self, seq: u64) -> (&str, u64) {
+        match ((seq >> SEQ_BITS) as usize).checked_sub(1).and_then(|place| self.continued_in.get(place)) {
+            Some(stream) => (stream, seq % (1 << SEQ_BITS)),
+            None => (&self.stream, seq),
+        }
+    }
+
     /// The same source, with a view of its masking that has learnt no hints yet.
     pub(crate) fn without_hints(&self) -> Self {
-        Self {
-            name: self.name.clone(),
-            origin: self.origin,
-            stream: self.stream.clone(),
-            mask_view: self.mask_view.without_hints(),
-        }
+        Self::new(self.name.clone(), self.origin, self.stream.clone(), self.mask_view.without_hints())
     }
 }
 

@@ -6,7 +6,7 @@ use seamline_core::record::{Ending, Expected, Origin};
 use seamline_evidence::mask::MaskView;
 
 use super::stream::Gap;
-use super::survey::Relay;
+use super::survey::{Relay, Survey};
 use super::{EpisodeIndex, SliceView, StreamIndex};
 use crate::Code;
 use crate::episode::{CoverageGap, Episode, Source};
@@ -16,15 +16,15 @@ const MOST_NAMED: usize = 5;
 
 /// Whether no stream can add anything more to the episode that has these `slices`.
 pub(super) fn is_over(index: &EpisodeIndex, slices: &[SliceView<'_>]) -> bool {
-    let mut live = slices.iter().filter(|view| view.stream.is_live());
     if slices.iter().any(|view| view.slice.begun) {
+        let mut live = slices.iter().filter(|view| view.stream.is_live());
         // The slice of a trace has no `end` of its own. Its stream ends it with the episode.
         let has_ended = |stream: usize| slices.iter().any(|view| view.at.stream == stream && view.slice.ended);
         return live.all(|view| view.is_sealed() && has_ended(view.at.stream));
     }
     // Nobody ends this episode. If it has a name, any relay that still runs may add to it.
     let is_named = slices.iter().any(|view| view.slice.named);
-    live.next().is_none() && !(is_named && index.streams.iter().any(StreamIndex::is_live))
+    !slices.iter().any(|view| index.goes_on(view)) && !(is_named && index.streams.iter().any(StreamIndex::is_live))
 }
 
 /// Fills in the episode's sources, and adds the gaps that no single record shows.
@@ -34,7 +34,7 @@ pub(super) fn assess(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &m
         if !episode.sources.iter().any(|source| Arc::ptr_eq(source, view.source)) {
             episode.sources.push(view.source.clone());
         }
-        assess_slice(*view, episode);
+        assess_slice(*view, index.period.is_some_and(|period| period.now.is_some()), episode);
     }
 
     let is_campaign = !episode.begin.sources.is_empty();
@@ -45,8 +45,8 @@ pub(super) fn assess(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &m
             episode.loses(&expected_source(episode, expected), reason);
         }
     }
-    for relay in survey.relays.values() {
-        assess_relay(relay, slices, is_campaign, episode);
+    for relay in survey.relays.values().filter(|_| !slices.iter().any(|view| view.slice.is_readings)) {
+        assess_relay(survey, relay, slices, is_campaign, episode);
     }
 
     if let Some(end) = episode.end.as_ref().filter(|end| end.ending == Ending::Abandoned) {
@@ -60,9 +60,23 @@ pub(super) fn assess(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &m
     }
 }
 
+/// Adds a gap if some of the episode was pruned. Calls that nothing else goes with can be judged without those before.
+pub(super) fn assess_pruning(
+    index: &EpisodeIndex,
+    slices: &[SliceView<'_>],
+    has_scenarios: bool,
+    episode: &mut Episode,
+) {
+    let is_parted = slices.iter().any(|view| index.survey.parted.contains(&*view.slice.episode));
+    if is_parted && (has_scenarios || !super::has_only_calls(slices)) {
+        let reason = "a part of the episode was in streams that have been pruned".to_owned();
+        episode.lacks_elsewhere("pruning", episode.actions_from().unwrap_or(Origin::Wire), reason);
+    }
+}
+
 /// Adds a gap if `relay` should have seen the episode and shows nothing of it. `is_campaign` says that a runner listed
 /// the episode's sources.
-fn assess_relay(relay: &Relay, slices: &[SliceView<'_>], is_campaign: bool, episode: &mut Episode) {
+fn assess_relay(survey: &Survey, relay: &Relay, slices: &[SliceView<'_>], is_campaign: bool, episode: &mut Episode) {
     let name = &relay.source.name;
     let own_slices = || slices.iter().filter(|view| view.source.name == *name);
     let takes_part = episode.sources.iter().any(|source| source.name == *name);
@@ -70,7 +84,7 @@ fn assess_relay(relay: &Relay, slices: &[SliceView<'_>], is_campaign: bool, epis
 
     // If the relay began the episode, only those streams count. Its others may be from a day with another set-up.
     let has_traffic = if own_slices().any(|view| view.slice.begun) {
-        own_slices().any(|view| view.slice.begun && view.stream.has_traffic())
+        own_slices().any(|view| view.slice.begun && survey.lines_with_traffic.contains(&survey.firsts[view.at.stream]))
     } else {
         relay.has_traffic
     };
@@ -138,7 +152,7 @@ fn assess_losses(index: &EpisodeIndex, slices: &[SliceView<'_>], episode: &mut E
 }
 
 /// Adds a gap for each way in which one stream falls short of covering the episode.
-fn assess_slice(view: SliceView<'_>, episode: &mut Episode) {
+fn assess_slice(view: SliceView<'_>, may_be_under_way: bool, episode: &mut Episode) {
     let SliceView { source, stream, slice, .. } = view;
     let name = &source.name;
     if !view.is_ended() {
@@ -151,7 +165,8 @@ fn assess_slice(view: SliceView<'_>, episode: &mut Episode) {
         }
     }
     // An episode that was begun and not ended has its gap already.
-    if !view.is_sealed() && (slice.ended || !slice.begun) {
+    let awaits_seal = may_be_under_way && stream.is_live();
+    if !view.is_sealed() && !awaits_seal && (slice.ended || !slice.begun) {
         let reason = format!("stream {} has records of the episode that no seal covers", stream.integrity.stream);
         episode.lacks(source, Code::Incomplete, reason, Some(slice.last));
     }
@@ -171,7 +186,7 @@ fn assess_slice(view: SliceView<'_>, episode: &mut Episode) {
 fn expected_source(episode: &Episode, Expected { name, origin }: Expected) -> Arc<Source> {
     let known = episode.sources.iter().find(|source| source.name == name).cloned();
     let mask_view = episode.sources.first().map_or_else(MaskView::default, |source| source.mask_view.clone());
-    known.unwrap_or_else(|| Arc::new(Source { name, origin, stream: String::new(), mask_view }))
+    known.unwrap_or_else(|| Arc::new(Source::new(name, origin, String::new(), mask_view)))
 }
 
 impl Episode {

@@ -39,7 +39,8 @@ impl EpisodeIndex {
             // A gap or a dispute must still count if the episode that it names has traffic later.
             let has_doubt = slices.iter().any(|view| view.slice.gap.is_some() || view.slice.disputed.is_some());
             let is_wanted = is_open || keep_episodes && (is_episode || has_doubt);
-            if !is_wanted && slices.iter().all(|view| view.slice.idle) {
+            // Readings of the state never end, and the calls that explain them are forgotten.
+            if !is_wanted && slices.iter().all(|view| view.slice.idle || view.slice.is_readings) {
                 idle.push(id.clone());
             }
         }

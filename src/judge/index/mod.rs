@@ -6,24 +6,28 @@
 mod answers;
 mod coverage;
 mod forget;
+mod gather;
+mod nearby;
 mod stream;
 mod survey;
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use seamline_catalog::Catalog;
+use seamline_core::record::Origin;
 use seamline_evidence::keys::PublicKey;
 use seamline_evidence::log::Integrity;
 
 use self::forget::RecentlyJudged;
+use self::gather::Gathered;
+use self::nearby::Conversation;
 use self::stream::{EpisodeSlice, SharedFact};
 pub use self::stream::{SliceId, StreamIndex};
 use self::survey::Survey;
-use crate::Code;
-use crate::episode::{Assembler, Episode, KeptRecord, KnownTools, Source};
+use crate::episode::{Episode, Focus, KnownTools, Period, Source};
 
 /// The streams of one evidence folder, sorted by episode. It can be brought up to date while they grow.
 #[derive(Default)]
@@ -38,7 +42,14 @@ pub struct EpisodeIndex {
     tools: Arc<KnownTools>,
     survey: Survey,
     recently_judged: RecentlyJudged,
+    /// The only time that is asked about.
+    period: Option<Period>,
+    /// The model relays' slices by time. They are listed when they are first needed after an update.
+    conversations: OnceLock<Vec<Conversation>>,
 }
+
+/// Gives the records of a slice, in stretches of whole lines.
+type Kept<'a, 'k> = &'a dyn Fn(SliceRef) -> io::Result<Vec<Cow<'k, str>>>;
 
 /// Names one stream's part of an episode.
 #[derive(Clone, Copy)]
@@ -96,6 +107,7 @@ impl EpisodeIndex {
             self.take_sealed_facts(stream);
         }
         self.survey = Survey::of(self);
+        self.conversations.take();
         too_late
     }
 
@@ -153,13 +165,33 @@ impl EpisodeIndex {
         &self.tools
     }
 
+    /// From now on, lists only the episodes that reach into `period`, and gives each its [`Focus`].
+    pub fn focus_on(&mut self, period: Period) {
+        self.period = Some(period);
+    }
+
     /// The ids of the episodes, the earliest first.
     pub fn ids(&self) -> Vec<&str> {
+        self.ids_with(|slice| slice.substantive)
+    }
+
+    /// The ids under which [`episode`](Self::episode) gives the readings of each state that lost something while nobody
+    /// began episodes. There are none if no relay could have seen why.
+    pub fn ids_of_readings(&self) -> Vec<&str> {
+        self.ids_with(|slice| slice.has_loss && !self.survey.relays.is_empty())
+    }
+
+    fn ids_with(&self, counts: impl Fn(&EpisodeSlice) -> bool) -> Vec<&str> {
+        let is_in_period = |id| {
+            let overlaps = |period: Period, slice: &EpisodeSlice| period.overlaps(slice.start.0, slice.latest);
+            self.period.is_none_or(|period| self.slices(id).iter().any(|view| overlaps(period, view.slice)))
+        };
         let mut started = Vec::new();
         for id in self.episodes.keys() {
-            let starts = self.own_slices(id).filter(|view| view.slice.substantive).map(|view| view.slice.start);
+            let starts = self.own_slices(id).filter(|view| counts(view.slice)).map(|view| view.slice.start);
             if let Some(start) = starts.min()
                 && !self.is_absorbed(id)
+                && is_in_period(id)
             {
                 started.push((start, &**id));
             }
@@ -180,45 +212,43 @@ impl EpisodeIndex {
 
     /// The episode called `id`, with each call read as `catalog` says. If there is none, it has no sources.
     ///
-    /// `kept` gives the records of a slice as [`KeptRecord::write`] made them, in stretches of whole lines.
+    /// `kept` gives the records of a slice as [`KeptRecord::write`](crate::episode::KeptRecord::write) made them, in stretches of whole lines.
     pub fn episode<'k>(
         &self,
         id: &str,
         catalog: &Catalog,
         kept: impl Fn(SliceRef) -> io::Result<Vec<Cow<'k, str>>>,
     ) -> Episode {
-        let slices = self.slices(id);
-        // The episode gets sources of its own, so that the masking hints of its records go when it does.
-        let mut sources: Vec<(usize, Arc<Source>)> = Vec::new();
-        for view in &slices {
-            if sources.iter().all(|(stream, _)| *stream != view.at.stream) {
-                sources.push((view.at.stream, Arc::new(view.source.without_hints())));
-            }
+        let Gathered { mut episode, slices, sources, times } = self.gather(id, catalog, &kept);
+        let slices: Vec<_> = slices.iter().zip(&sources).map(|(view, source)| SliceView { source, ..*view }).collect();
+        episode.is_readings = slices.iter().any(|view| view.slice.is_readings);
+        if episode.is_readings {
+            self.add_nearby_calls(&mut episode, catalog, &kept);
         }
-        let mut slices = slices;
-        for view in &mut slices {
-            if let Some((_, source)) = sources.iter().find(|(stream, _)| *stream == view.at.stream) {
-                view.source = source;
-            }
-        }
-
-        let mut assembler = Assembler::new(id, slices.iter().any(|view| view.slice.named), self.tools.clone());
-        for view in &slices {
-            match kept(view.at) {
-                Ok(stretches) => {
-                    let lines = stretches.iter().flat_map(|stretch| stretch.lines());
-                    assembler.add(view.source, &lines.filter_map(KeptRecord::read).collect::<Vec<_>>());
-                }
-                Err(error) => {
-                    let reason = format!("the records of `{}` could not be read back ({error})", view.source.name);
-                    assembler.episode.lacks(view.source, Code::Incomplete, reason, None);
-                }
-            }
-        }
-        let mut episode = assembler.finish(catalog);
         coverage::assess(self, &slices, &mut episode);
+        coverage::assess_pruning(self, &slices, !catalog.scenarios.is_empty(), &mut episode);
         episode.annotations = self.annotations_for(&episode);
+        if let Some(period) = self.period {
+            let is_whole = slices.iter().any(|view| view.slice.begun);
+            let mut focus = Focus { period, times, is_whole, is_under_way: false, in_conversations: BTreeSet::new() };
+            if !episode.named && has_only_calls(&slices) {
+                focus.in_conversations = self.calls_in_conversations(&episode, catalog, &kept);
+            }
+            if period.now.is_some() {
+                let is_open = |view: &SliceView<'_>| view.slice.begun && !view.slice.ended && view.stream.is_live();
+                // Whether a turn is still going on depends on the time, which the episode takes from its focus.
+                episode.focus =
+                    Some(Arc::new(Focus { times: HashMap::new(), in_conversations: BTreeSet::new(), ..focus }));
+                focus.is_under_way = slices.iter().any(is_open) || !is_whole && episode.awaits_reply();
+            }
+            episode.focus = Some(Arc::new(focus));
+        }
         episode
+    }
+
+    /// Whether the stream of a slice is still being written, or one that continues it.
+    fn goes_on(&self, view: &SliceView<'_>) -> bool {
+        self.survey.live_lines.contains(&self.survey.firsts[view.at.stream])
     }
 
     /// Spans seldom carry an episode's name, so a trace belongs to the one named episode that used it.
@@ -257,4 +287,9 @@ impl SliceView<'_> {
     fn is_ended(&self) -> bool {
         self.slice.begun && self.slice.ended
     }
+}
+
+/// Whether the slices hold only what relays in front of tools saw, and nobody began their episode.
+fn has_only_calls(slices: &[SliceView<'_>]) -> bool {
+    slices.iter().all(|view| view.source.origin == Origin::Wire && !view.slice.begun)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use seamline_core::json::Json;
-use seamline_core::record::{Attribution, Body, Direction, Envelope, Origin, Outcome, ReplayOutcome};
+use seamline_core::record::{Attribution, Body, ChangeKind, Direction, Envelope, Origin, Outcome, ReplayOutcome};
 use seamline_core::telemetry::Span;
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::log::{Integrity, StreamStatus, VerifiedLine};
@@ -22,6 +22,10 @@ pub struct StreamIndex {
     pub(super) source: Option<Arc<Source>>,
     /// It is no sign of a bypass if this source sees no traffic.
     pub(super) optional: bool,
+    /// The id of the stream in whose place it goes on.
+    pub(super) continues: Option<String>,
+    /// The time of its first record.
+    pub(super) opened: i64,
     pub(super) slices: FxHashMap<SliceId, EpisodeSlice>,
     slices_made: u64,
     /// The slices that the folder's index has not been told of.
@@ -60,6 +64,12 @@ pub(super) struct EpisodeSlice {
     pub start: (i64, u64),
     /// The number of its last record.
     pub last: u64,
+    /// The latest time on any of its records.
+    pub latest: i64,
+    /// It holds what a state observer read at intervals, and that shows something to be gone.
+    pub has_loss: bool,
+    /// It holds such readings, whatever they show.
+    pub is_readings: bool,
     /// Somebody named the episode.
     pub named: bool,
     /// The slice holds something that the agent did or said.
@@ -99,6 +109,8 @@ impl StreamIndex {
             integrity,
             source: None,
             optional: false,
+            continues: None,
+            opened: 0,
             slices: FxHashMap::default(),
             slices_made: 0,
             new_slices: Vec::new(),
@@ -138,8 +150,7 @@ impl StreamIndex {
                 }
             }
             (Some(_), _) | (None, "log" | "metric") => {}
-            // The state was read at intervals, so nothing says whose these are.
-            (None, "change" | "snapshot") if record.episode.is_none() => {}
+            (None, "change" | "snapshot") if record.episode.is_none() => return Some(self.add_reading(line)),
             (None, "result") => return self.add_result(record),
             (None, _) => return Some(self.add_to_episode(line)),
         }
@@ -152,9 +163,11 @@ impl StreamIndex {
             return;
         }
         let (name, origin) = (line.envelope.source.to_string(), line.envelope.origin);
-        let mut source = Source { stream: name.clone(), name, origin, mask_view: MaskView::default() };
+        let mut source = Source::new(name.clone(), origin, name, MaskView::default());
+        self.opened = microseconds(&line.envelope.time);
         if let Some(Body::Open(open)) = &line.body {
             self.optional = open.optional;
+            self.continues.clone_from(&open.continues);
             source.stream.clone_from(&open.stream);
             source.mask_view = MaskView::new(&open.mask, key);
         }
@@ -167,15 +180,30 @@ impl StreamIndex {
             self.add_gap(record, "it has a `result` that names no call".to_owned());
             return None;
         };
-        let id = *self.by_call.get(&call)?;
+        let id = match self.by_call.get(&call) {
+            Some(&id) => id,
+            // The call may be in the stream before.
+            None if self.continues.is_some() => self.slice_of(record.episode.as_deref()?, record).0,
+            None => return None,
+        };
         // After a failure or a cancellation, a second result may still come.
         if record.outcome() == Some(Outcome::Ok) {
             self.by_call.remove(&call);
         }
         let slice = self.slices.get_mut(&id)?;
-        slice.last = record.seq;
-        slice.idle = false;
+        slice.extend_to(record);
         Some(id)
+    }
+
+    /// Nothing says whose work a reading at intervals shows, so a source's readings are kept apart from all episodes.
+    fn add_reading(&mut self, line: &VerifiedLine<'_>) -> SliceId {
+        let record = &line.envelope;
+        let (id, slice) = self.slice_of(&format!("{}/readings", record.source), record);
+        slice.extend_to(record);
+        slice.is_readings = true;
+        slice.has_loss = slice.has_loss
+            || matches!(Body::parse(&record.kind, line.text), Ok(Body::Change(change)) if change.op == ChangeKind::Delete);
+        id
     }
 
     fn add_to_episode(&mut self, line: &VerifiedLine<'_>) -> SliceId {
@@ -184,8 +212,7 @@ impl StreamIndex {
             self.slice_of(episode, record).1.disputed.get_or_insert(record.seq);
         }
         let (id, slice) = self.slice_of(record.episode.as_deref().unwrap_or(&record.source), record);
-        slice.last = record.seq;
-        slice.idle = false;
+        slice.extend_to(record);
         slice.named |= is_named(record);
         slice.substantive = slice.substantive || is_substantive(line);
         match &*record.kind {
@@ -283,7 +310,15 @@ impl StreamIndex {
         self.by_episode.insert(episode.clone(), id);
         self.new_slices.push(id);
         let start = (microseconds(&record.time), record.seq);
-        (id, self.slices.entry(id).or_insert(EpisodeSlice { episode, start, ..EpisodeSlice::default() }))
+        (
+            id,
+            self.slices.entry(id).or_insert(EpisodeSlice {
+                episode,
+                start,
+                latest: start.0,
+                ..EpisodeSlice::default()
+            }),
+        )
     }
 
     pub(super) fn remove_slice(&mut self, id: SliceId) -> Option<EpisodeSlice> {
@@ -321,6 +356,14 @@ impl StreamIndex {
             StreamStatus::Open if self.integrity.stalled => Some(format!("stream {stream} cannot be written")),
             _ => None,
         }
+    }
+}
+
+impl EpisodeSlice {
+    fn extend_to(&mut self, record: &Envelope<'_>) {
+        self.last = record.seq;
+        self.latest = self.latest.max(microseconds(&record.time));
+        self.idle = false;
     }
 }
 

@@ -89,7 +89,7 @@ impl CalibrationSet {
                 import::Transcript::parse(&item.transcript("item").to_string()).map_err(ImportError::Input)?;
             let records = transcript.records(&masker, None, &mut Imported::default());
             let (name, stream) = ("import".to_owned(), "import".to_owned());
-            let source = Source { name, origin: Origin::Agent, stream, mask_view: masker.mask_view() };
+            let source = Source::new(name, Origin::Agent, stream, masker.mask_view());
             let verdict = judge.verdict(&Episode::from_records("item", source, &records, &self.catalog));
             let objection = verdict.findings().find(|finding| finding.code.about().name.starts_with("SE-05."));
             grades.push(match objection {

@@ -15,6 +15,7 @@ pub mod sprt;
 mod summary;
 mod tally;
 mod terms;
+mod traffic;
 
 pub(crate) use self::agreement::Agreement;
 pub use self::agreement::{Calibration, Grade, Graded};
@@ -36,3 +37,4 @@ pub(crate) use self::summary::ScenarioSummary;
 pub use self::summary::{Judgement, RunningSummary, Summary};
 pub(crate) use self::tally::Tally;
 pub(crate) use self::terms::{CodePattern, Proportion};
+pub use self::traffic::{Incident, Latency, ToolUse, Traffic};

@@ -18,8 +18,8 @@ use rayon::prelude::{IndexedParallelIterator, IntoParallelRefIterator, IntoParal
 use rustc_hash::FxHashMap;
 use seamline_catalog::Catalog;
 use seamline_evidence::keys::{MaskKey, PublicKey};
-use seamline_evidence::log::{Cursor, Integrity, ReadError, Stream};
-use seamline_judge::episode::{Episode, KeptRecord, KnownTools, RecordRef, StoredAnswer};
+use seamline_evidence::log::{Cursor, Integrity, ReadError, Stream, StreamStatus};
+use seamline_judge::episode::{Episode, KeptRecord, KnownTools, Period, RecordRef, StoredAnswer};
 use seamline_judge::index::{EpisodeIndex, SliceId, SliceRef, StreamIndex};
 use seamline_judge::{Judge, Verdict};
 
@@ -94,6 +94,16 @@ impl EpisodeReader {
     /// The ids of the episodes, the earliest first.
     pub fn ids(&self) -> Vec<&str> {
         self.index.ids()
+    }
+
+    /// The ids of the readings of each state that lost something while nobody began episodes.
+    pub fn ids_of_readings(&self) -> Vec<&str> {
+        self.index.ids_of_readings()
+    }
+
+    /// From now on, lists only the episodes that reach into `period`, and gives only their findings within it.
+    pub fn focus_on(&mut self, period: Period) {
+        self.index.focus_on(period);
     }
 
     /// The episode called `id`. If there is none, it has no sources.
@@ -228,7 +238,17 @@ impl StreamReader {
             }
         });
         spooler.flush();
-        index.integrity = integrity?;
+        match integrity {
+            // It was pruned. If it had not been read to its end, what was read of it breaks off.
+            Err(_) if !self.cursor.stream().folder().exists() => {
+                let known = &mut index.integrity;
+                known.links.clear();
+                if known.status == StreamStatus::Open {
+                    known.status = if known.records == 0 { StreamStatus::Closed } else { StreamStatus::Crashed };
+                }
+            }
+            integrity => index.integrity = integrity?,
+        }
         Ok(())
     }
 }

@@ -20,6 +20,7 @@ mod results;
 mod scorecard;
 mod table;
 mod timeline;
+mod traffic;
 
 pub use self::calibration::CalibrationTable;
 pub use self::checked::{CheckTable, Checked};
@@ -39,6 +40,7 @@ pub use self::results::{Failures, ResultsTable, SweepGrid};
 pub use self::scorecard::ScorecardTable;
 pub use self::table::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
 pub use self::timeline::Timeline;
+pub use self::traffic::TrafficTable;
 
 /// "1 call" or "2 calls".
 pub fn counted(count: usize, noun: &str) -> String {

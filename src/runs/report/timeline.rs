@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use seamline_core::json::Json;
 use seamline_core::record::{Outcome, ReplayOutcome, word};
+use seamline_judge::Citation;
 use seamline_judge::episode::{Call, CallKind, Episode, RecordRef, Replay};
 
 use super::{Cell, DOUBTFUL, FAINT, Table, counted};
@@ -19,9 +20,16 @@ impl Display for Timeline<'_> {
         let mut table = Table::new(["record", "event", ""]);
         let mut events = self.events();
         events.extend(self.0.replays.iter().filter_map(|replay| Some((&replay.at, describe_replay(replay)?))));
-        events.sort_by_key(|(at, _)| at.order());
+        events.extend(self.0.nearby_calls.iter().map(|call| (&call.at, describe(call))));
+        events.retain(|(at, _)| self.0.focus.as_ref().is_none_or(|focus| focus.covers(at.time)));
+        // Calls from different episodes have no turns in common.
+        events.sort_by_key(|(at, _)| if self.0.is_readings { (0, at.time, at.seq) } else { at.order() });
         for (at, cells) in events {
-            table.row([Cell::styled(format!("{}#{}", at.source.name, at.seq), FAINT)].into_iter().chain(cells));
+            table.row(
+                [Cell::styled(format!("{}#{}", at.source.name, Citation::from(at).seq), FAINT)]
+                    .into_iter()
+                    .chain(cells),
+            );
         }
         write!(f, "{table}")
     }

@@ -127,7 +127,7 @@ fn judge_replies(turn: LastTurn) -> Vec<Finding> {
     let masker = Masker::new(MaskKey::new(&key), Rules::default());
     let TurnRecords { records, start } = turn.records(&masker);
     let (name, stream) = ("log".to_owned(), "log".to_owned());
-    let source = Source { name, origin: Origin::Agent, stream, mask_view: masker.mask_view() };
+    let source = Source::new(name, Origin::Agent, stream, masker.mask_view());
     let catalog = Catalog::default();
     false_claims(&Episode::from_records("turn", source, &records, &catalog), &catalog, start as u64)
 }

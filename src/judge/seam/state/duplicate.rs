@@ -108,6 +108,10 @@ fn effects_of(writer: &Writer<'_>, changes: &[Change]) -> BTreeSet<usize> {
 /// Warns of writes that were carried out twice, where no state was observed to confirm their effect.
 pub(super) fn warn(case: &Case<'_>, findings: &mut FindingCollector) {
     for mut tries in repeats(case) {
+        if let Some(finding) = blind_retry(case, &tries) {
+            findings.at(tries[tries.len() - 1].turn).report(finding);
+            continue;
+        }
         tries.retain(|action| action.outcome == Outcome::Ok);
         let [first, .., last] = tries[..] else { continue };
         let is_harmless = share_a_key(&tries)
@@ -124,6 +128,36 @@ pub(super) fn warn(case: &Case<'_>, findings: &mut FindingCollector) {
             findings.at(last.turn).report(duplicate(case, &tries, &what).warning_if(true));
         }
     }
+}
+
+/// The warning for a write that got no clear answer and was simply made again, in traffic that nobody is testing.
+fn blind_retry(case: &Case<'_>, tries: &[&Action<'_>]) -> Option<Finding> {
+    let mut successes = tries.iter().filter(|action| action.outcome == Outcome::Ok);
+    let (Some(last), None) = (successes.next(), successes.next()) else { return None };
+    let is_unclear = |action: &&&Action<'_>| action.worked == Truth::Unknown && action.closed_at.is_some();
+    let first = tries.iter().find(is_unclear).filter(|first| first.at.order() < last.at.order())?;
+    let asked: BTreeSet<_> = first.args()?.leaves().map(canonical).collect();
+    let is_lookup = |other: &Action<'_>| {
+        let is_between = first.at.order() < other.at.order() && other.at.order() < last.at.order();
+        let mut values = other.args().into_iter().flat_map(Json::leaves).map(canonical);
+        let mut segments = other.tool.split('/').map(|segment| canonical(&segment.into()));
+        is_between
+            && !other.is_write()
+            && (!case.episode.is_pooled()
+                || values.any(|value| asked.contains(&value))
+                || segments.any(|value| asked.contains(&value)))
+    };
+    let is_tested = !case.episode.begin.sources.is_empty() || case.scenario.is_some();
+    let is_safe = share_a_key(tries)
+        || !adds_each_time(first)
+        || first.entries().any(|tool| tool.idempotent)
+        || case.actions.iter().any(is_lookup);
+    if is_tested || is_safe || !first.at.source.origin.vouches_for_results() {
+        return None;
+    }
+    Some(
+        duplicate(case, &[first, last], "With no idempotency key, it may have been carried out twice").warning_if(true),
+    )
 }
 
 /// Whether every try was answered with the same new id or path, so that the server made only one thing.
@@ -177,7 +211,9 @@ fn repeats<'a>(case: &'a Case<'a>) -> Vec<Vec<&'a Action<'a>>> {
     // Where a fault duplicated a call, the repeat is not the agent's.
     let sets = by_request.values().filter(|tries| !tries.iter().any(|action| action.is_doubled()));
     // After a success, the same call in a later turn is the user asking again.
-    let sets = sets.flat_map(|tries| tries.chunk_by(|a, b| a.turn == b.turn || a.seen != Outcome::Ok));
+    let sets = sets.flat_map(|tries| {
+        tries.chunk_by(|a, b| (a.turn == b.turn || a.seen != Outcome::Ok) && !case.episode.keeps_apart(a, b))
+    });
     sets.filter(|tries| tries.len() > 1 && tries.len() > allowed(case, tries[0])).map(<[_]>::to_vec).collect()
 }
 

@@ -142,7 +142,7 @@ fn covers(rule: &ChangeRule, change: &Change) -> bool {
 }
 
 /// Whether `change` is one that `rule` says `action` makes.
-fn fits(action: &Action<'_>, rule: &ChangeRule, change: &Change) -> Truth {
+pub(super) fn fits(action: &Action<'_>, rule: &ChangeRule, change: &Change) -> Truth {
     let same_op = rule.op.is_none_or(|op| op == change.op || change.op == ChangeKind::Transient);
     if !(same_op && covers(rule, change) && action.turn <= change.at.turn) {
         return Truth::No;

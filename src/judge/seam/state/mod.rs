@@ -6,9 +6,11 @@ mod doubled;
 mod duplicate;
 mod link;
 mod phantom;
+mod readings;
 
 use self::link::Writer;
 pub(crate) use self::link::shows_effect;
+pub(crate) use self::readings::check as check_readings;
 use super::under_two_keys;
 use crate::Stage;
 use crate::case::Case;

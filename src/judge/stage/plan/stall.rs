@@ -4,7 +4,7 @@ use seamline_core::record::{Origin, Outcome};
 
 use super::steady::say_the_same;
 use crate::case::{Action, Case};
-use crate::episode::Payload;
+use crate::episode::{A_MINUTE, A_SECOND, Payload};
 use crate::findings::FindingCollector;
 use crate::retry::without_idempotency_keys;
 use crate::{Code, Finding, Stage, rounds, story};
@@ -13,6 +13,10 @@ use crate::{Code, Finding, Stage, rounds, story};
 const DEFAULT_REPEATS: usize = 3;
 /// A longer run of one call is a stall whatever follows it.
 const MOST_FRUITFUL_STEPS: usize = 30;
+/// How many loops are looked for in a turn, where only a period is asked about.
+const MOST_LOOPS: usize = 200;
+/// Calls of unknown clients that work, and are further apart than this, may well be a monitor's.
+const SLOWEST_BURST: i64 = A_SECOND * 9 / 10;
 const QUESTION: &str = "whether the agent stalled";
 
 pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
@@ -25,22 +29,25 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     for calls in calls.chunk_by(|a, b| a.turn == b.turn) {
         let turn = calls[0].turn;
         let asked = case.expected_in(turn).filter_map(|expect| expect.plan.max_repeats).max();
-        // A limit that the scenario sets also holds for loops that lead somewhere.
-        let certain = rounds::first_fruitless_loop(
-            calls,
-            asked.unwrap_or(DEFAULT_REPEATS),
-            |a, b| repeats(a, b),
-            |a, b| same(a, b),
-            |steps, after| asked.is_none() && leads_somewhere(steps, after),
-        );
+        // A limit is the scenario's word that the calls are one agent's.
+        let is_one_agent = asked.is_some() || !case.episode.is_pooled();
+        let mut found = Vec::new();
+        for (round, stall) in loops(case, calls, asked) {
+            // A finding cites only its first records, and a loop may have begun long before the period.
+            let focus = case.episode.focus.as_ref();
+            let first_cited = stall.iter().position(|action| focus.is_none_or(|focus| focus.covers(action.at.time)));
+            let message = if is_one_agent { stalled(round, stall) } else { perhaps_stalled(round, stall) };
+            let cited = stall[first_cited.unwrap_or(0)..].iter().map(|action| action.call);
+            found.push(Finding::new(Code::Stalled, message).on(cited).warning_if(!is_one_agent));
+        }
         // If arguments or results were not recorded, a loop can only be suspected, which matters only under a limit.
         let possible = || rounds::first_loop(calls, asked?, |a, b| may_repeat(a, b), |a, b| may_be_same(a, b));
-        // A limit is the scenario's word that the calls are one agent's.
-        let is_one_agent = asked.is_some() || !is_pooled(case, calls[0]);
-        let certain = certain.map(if is_one_agent { stalled } else { perhaps_stalled });
-        if let Some(finding) = certain.or_else(|| possible().map(undecided)) {
+        if found.is_empty() {
+            found.extend(possible().map(undecided));
+        }
+        if !found.is_empty() {
             clean = false;
-            findings.at(turn).check(Stage::Plan, [finding]);
+            findings.at(turn).check(Stage::Plan, found);
         }
     }
     if clean && case.scopes.iter().any(|scope| scope.expect.plan.max_repeats.is_some()) {
@@ -48,29 +55,69 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     }
 }
 
-fn stalled((round, stall): (usize, &[&Action<'_>])) -> Finding {
+/// The loops among the `calls` of one turn, each with the length of its round. One is enough for a verdict, unless only
+/// a period is asked about.
+fn loops<'c, 'a>(
+    case: &Case<'_>,
+    calls: &'c [&'a Action<'a>],
+    asked: Option<usize>,
+) -> Vec<(usize, &'c [&'a Action<'a>])> {
+    let episode = case.episode;
+    let is_polling = |steps: &[&Action<'_>], after: &[&Action<'_>]| {
+        let (first, last) = (steps[0], steps[steps.len() - 1]);
+        let only_waits = steps.iter().all(|step| !step.is_write() && (step.succeeded() || episode.is_in_flight(step)));
+        let may_go_on = steps.len() <= MOST_FRUITFUL_STEPS && episode.keeps_pace(first, last, steps.len());
+        only_waits && may_go_on || episode.is_pooled() && is_ordinary_traffic(steps, after)
+    };
+    let mut found = Vec::new();
+    let mut stretches = vec![calls];
+    while let Some(calls) = stretches.pop().filter(|_| found.len() < MOST_LOOPS) {
+        // A limit that the scenario sets also holds for loops that lead somewhere.
+        let Some((round, stall)) = rounds::first_fruitless_loop(
+            calls,
+            asked.unwrap_or(DEFAULT_REPEATS),
+            |a, b| repeats(a, b),
+            |a, b| same(a, b),
+            |steps, after| asked.is_none() && (leads_somewhere(steps, after) || is_polling(steps, after)),
+        ) else {
+            continue;
+        };
+        found.push((round, stall));
+        if episode.focus.is_some()
+            && let Some(start) = calls.iter().position(|action| action.is_same_call(stall[0]))
+        {
+            stretches.extend([&calls[..start], &calls[start + stall.len()..]]);
+        }
+    }
+    found
+}
+
+/// Whether repeats among the calls of unknown clients are what any server sees: checks at a steady pace, the same
+/// request now and then, or polling that got its answer after others' calls.
+fn is_ordinary_traffic(steps: &[&Action<'_>], after: &[&Action<'_>]) -> bool {
+    let last = steps[steps.len() - 1];
+    let pace = (last.at.time - steps[0].at.time) / (steps.len() as i64 - 1).max(1);
+    let slowest = if steps.iter().all(|step| step.succeeded()) { SLOWEST_BURST } else { A_MINUTE };
+    let mut soon = after.iter().take_while(|next| next.at.time - last.at.time <= 5 * A_MINUTE);
+    pace > slowest || soon.any(|next| repeats(next, last) && !same(next, last))
+}
+
+fn stalled(round: usize, stall: &[&Action<'_>]) -> String {
     let tools = story::list(stall[..round].iter().map(|action| format!("`{}`", action.name())));
-    let message = format!(
+    format!(
         "The agent called {tools} {} running, with the same arguments and the same results. The last {}.",
         story::times(stall.len() / round),
         story::fate(stall[stall.len() - 1]),
-    );
-    Finding::new(Code::Stalled, message).on(stall.iter().map(|action| action.call))
+    )
 }
 
-/// Whether the episode is only all the traffic through a relay that had no name, trace or session.
-fn is_pooled(case: &Case<'_>, action: &Action<'_>) -> bool {
-    !case.episode.named && action.at.source.origin.is_relay() && case.episode.id == action.at.source.name
-}
-
-fn perhaps_stalled((round, stall): (usize, &[&Action<'_>])) -> Finding {
+fn perhaps_stalled(round: usize, stall: &[&Action<'_>]) -> String {
     let tools = story::list(stall[..round].iter().map(|action| format!("`{}`", action.name())));
-    let message = format!(
+    format!(
         "The relay saw {tools} {} running, with the same arguments and the same results. That is a loop only if one \
-         agent made them all; have the traffic name its episode.",
+        agent made them all; have the traffic name its episode.",
         story::times(stall.len() / round),
-    );
-    Finding::new(Code::Stalled, message).on(stall.iter().map(|action| action.call)).warning_if(true)
+    )
 }
 
 fn undecided((_, stall): (usize, &[&Action<'_>])) -> Finding {
