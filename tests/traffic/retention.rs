@@ -137,6 +137,8 @@ async fn a_conversation_is_whole_across_streams_and_is_not_evaluated_once_its_st
     chat.report(r#"{"ok": true}"#).await;
     up.stop().await;
     assert_eq!(verdicts().await, json!([["not_evaluated", ["EVIDENCE.INCOMPLETE"]], ["passed", []]]));
+    let summary = project.run("judge evidence --summary --format json").await.json();
+    assert_eq!(json!([summary["partly_pruned"], summary["incidents"]]), json!([1, []]));
     assert_eq!(project.verify().await.1, 0);
 }
 

@@ -107,6 +107,8 @@ pub struct Episode {
     pub is_readings: bool,
     /// For such readings, the calls of any episode that were made at about the same time, the earliest first.
     pub nearby_calls: Vec<Call>,
+    /// Whether it cannot be judged because some of its records were pruned.
+    pub is_parted: bool,
     /// The sources whose relay or runner is still running.
     pub(crate) live_sources: Vec<Arc<Source>>,
     /// The part of it that is asked about, if the judge was given a period.

@@ -69,6 +69,7 @@ pub(super) fn assess_pruning(
 ) {
     let is_parted = slices.iter().any(|view| index.survey.parted.contains(&*view.slice.episode));
     if is_parted && (has_scenarios || !super::has_only_calls(slices)) {
+        episode.is_parted = true;
         let reason = "a part of the episode was in streams that have been pruned".to_owned();
         episode.lacks_elsewhere("pruning", episode.actions_from().unwrap_or(Origin::Wire), reason);
     }

@@ -32,6 +32,8 @@ pub struct Traffic {
     pub under_way: usize,
     /// How many of them had nothing to be checked against but their own calls.
     pub unchecked: usize,
+    /// How many of them have lost a part to pruning. What cannot be told of these is not among the incidents.
+    pub partly_pruned: usize,
     /// How many warnings of low severity there are. They are not among the incidents.
     pub minor_warnings: usize,
     /// The findings that need a look, the most urgent first.
@@ -134,11 +136,15 @@ impl Tally {
         let verdict = judge.verdict(episode);
         let traffic = &mut tally.traffic;
         traffic.episodes = usize::from(!episode.is_readings);
+        traffic.partly_pruned = usize::from(episode.is_parted);
         traffic.under_way = usize::from(focus.is_under_way());
         traffic.not_tested = verdict.not_tested.iter().map(|what| what.to_string()).collect();
         for finding in verdict.findings() {
             if matches!(finding.code, Code::NothingChecked | Code::NoScenario) {
                 traffic.unchecked = 1;
+                continue;
+            }
+            if episode.is_parted && finding.code == Code::Incomplete {
                 continue;
             }
             if finding.level == Level::Warning && finding.severity == Severity::Low {
@@ -172,6 +178,7 @@ impl Tally {
         own.episodes += more.episodes;
         own.under_way += more.under_way;
         own.unchecked += more.unchecked;
+        own.partly_pruned += more.partly_pruned;
         own.minor_warnings += more.minor_warnings;
         own.incidents.extend(more.incidents);
         own.not_tested.extend(more.not_tested);

@@ -94,6 +94,9 @@ fn write_reservations(f: &mut fmt::Formatter<'_>, traffic: &Traffic) -> fmt::Res
     if traffic.unchecked > 0 {
         writeln!(f, "With no reply or scenario to be checked against: {}", counted(traffic.unchecked, "episode"))?;
     }
+    if traffic.partly_pruned > 0 {
+        writeln!(f, "Partly pruned, and so not evaluated: {}", counted(traffic.partly_pruned, "episode"))?;
+    }
     if traffic.minor_warnings > 0 {
         writeln!(f, "Shown only without --summary: {}", counted(traffic.minor_warnings, "minor warning"))?;
     }
