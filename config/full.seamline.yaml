@@ -30,6 +30,10 @@ relays:
     advertise: http://sidecar:7403       # what agent cards should say, if not the address that was dialled
     # tls: { cert: relay.crt, key: relay.key }
   spans: { protocol: otlp, listen: 127.0.0.1:4318 }
+  openai:
+    protocol: model
+    upstream: https://api.openai.com/v1
+    guard: false                         # true has a false reply put right; so does { contract: FILE }
 
 state:
   db:

@@ -7,6 +7,7 @@
 mod checks;
 mod cli;
 mod examples;
+mod guard;
 mod log;
 mod masking;
 mod mesh;

@@ -73,6 +73,7 @@ const INVARIANTS: &[InvariantCheck] = &[
     seam::account::check,
     seam::state::check,
     seam::claims::check,
+    seam::held::check,
     seam::failed_write::check,
     seam::identity::check,
 ];

@@ -6,8 +6,8 @@
 //! A runner drives a sidecar from outside. It sends [`SidecarCommand`]s to begin and end episodes, and writes what the
 //! agent was given and what it said to a [`RunnerStream`].
 //!
-//! This crate knows nothing of the judge, so nothing that it records can depend on a verdict. It also knows nothing
-//! of peers or the control API.
+//! This crate knows nothing of the judge, so a relay that is to have a [`guard`] must be given one. It also knows
+//! nothing of peers or the control API.
 
 mod blocking;
 mod command;
@@ -15,6 +15,7 @@ pub mod config;
 mod episode;
 mod error;
 mod faults;
+pub mod guard;
 mod handover;
 mod journal;
 mod meters;

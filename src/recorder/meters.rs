@@ -56,6 +56,11 @@ impl Meters {
     }
 }
 
+/// Counts a reply that the guard of `source` held, by what became of it.
+pub(crate) fn count_guarded(source: &str, outcome: String) {
+    counter!("seamline_guarded_replies_total", "source" => source.to_owned(), "outcome" => outcome).increment(1);
+}
+
 /// Turns metrics on for this process. Only relays that start afterwards are counted.
 pub fn enable_metrics() {
     exporter();

@@ -12,6 +12,7 @@ mod coordinator;
 mod error;
 mod grade;
 mod grader;
+mod guard;
 mod mesh;
 mod redirect;
 mod rubric;

@@ -13,9 +13,9 @@ use seamline_recorder::{FileContents, Listening, Sidecar, ValidatedConfig};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::Error;
 use crate::control::Control;
 use crate::coordinator::{EpisodeCoordinator, Peer};
+use crate::{Error, guard};
 
 /// How long a shutdown waits for control requests in flight.
 const CONTROL_DRAIN: Duration = Duration::from_secs(2);
@@ -58,7 +58,7 @@ impl Mesh {
             past = Stream::all_in(&validated.evidence()).unwrap_or_default();
             past.retain(|stream| !stream.is_live());
         }
-        let sidecar = Sidecar::start(validated).await?;
+        let sidecar = Sidecar::start(validated, guard::new).await?;
         let coordinator = EpisodeCoordinator::new(name, sidecar.clone(), peers, past);
         let control = control.map(|control| control.serve(sidecar.clone(), coordinator.clone()));
         Ok(Self { sidecar, coordinator, control, loaded })

@@ -250,7 +250,7 @@ invariants: { soft: [{ name: calm, check: { field: calm, equals: true }, recover
         let session = |calm: &[bool], doubt: Option<&str>| {
             let turn = |&calm: &bool| {
                 let state = Json::parse(&format!(r#"{{"calm": {calm}}}"#)).unwrap();
-                Turn { state, steps: Vec::new(), labels: Vec::new(), mask_view: None }
+                Turn { state, steps: Vec::new(), labels: Vec::new(), mask_view: None, held: Vec::new() }
             };
             let turns = calm.iter().map(turn).collect();
             Session { id: "s".into(), turns, doubt: doubt.map(Into::into), shows_calls: true, is_replayed: false }

@@ -1,19 +1,20 @@
 //! Follows one HTTP request to a model and its reply, and carries out their faults.
 
+use std::pin::Pin;
 use std::time::Duration;
 
 use http::{StatusCode, request, response};
 use seamline_core::record::Replay;
-use serde_json::value::RawValue;
 
 use super::api::Api;
 use super::damage::{HeldReply, Piece};
 use super::fault::{self, Damage, ModelFault};
+use super::guard::Guarded;
 use super::reply::{Ending, Reply};
-use super::request::{Place, Request};
-use super::round::{Hidden, Round};
+use super::request::Request;
+use super::round::Round;
 use super::route::{self, Route};
-use super::{Model, session, smolagents};
+use super::{Model, session};
 use crate::caller::Caller;
 use crate::content::{Content, Extent};
 use crate::fault::InjectedError;
@@ -22,7 +23,7 @@ use crate::json;
 use crate::observer::Refused;
 use crate::recorder::{Recorder, Reported};
 use crate::relay::sse::{Event, Framing};
-use crate::relay::{End, Exchange, HeldRequest, Plan, ReplyHandling, is_stream, media_type};
+use crate::relay::{End, Exchange, HeldRequest, Plan, ReplyHandling, Review, is_stream, media_type};
 
 /// One request to a model's API.
 pub(super) struct ModelExchange {
@@ -31,6 +32,8 @@ pub(super) struct ModelExchange {
     recorder: Recorder,
     /// Set from when a request for a completion has been read until its reply has ended.
     asking: Option<Box<Asking>>,
+    /// A request whose reply has ended, and is held until it has been reviewed.
+    ended: Option<Box<Asking>>,
     framing: Option<Framing>,
     /// A call has been reported that the agent has yet to get.
     must_commit: bool,
@@ -44,13 +47,16 @@ struct Asking {
     round: Round,
     reply: Reply,
     asks_for_stream: bool,
-    /// The request's body, if faults have changed results in it.
+    /// The request's body, if faults or a guard have changed its history.
     edited: Option<String>,
     refusal: Option<InjectedError>,
     held: Option<HeldReply>,
+    /// Set for as long as a guard may keep the reply from the agent.
+    guarded: Option<Guarded>,
     /// The damage that has been done to the reply.
     damage: Option<Damage>,
-    was_refused: bool,
+    /// A fault answers in the model's place.
+    is_refused: bool,
     status: Option<StatusCode>,
     /// How many bytes of events have been read.
     streamed: usize,
@@ -58,7 +64,16 @@ struct Asking {
 
 impl ModelExchange {
     pub(super) fn new(model: Model, caller: Caller, recorder: Recorder) -> Self {
-        Self { model, caller, recorder, asking: None, framing: None, must_commit: false, replacement: None }
+        Self {
+            model,
+            caller,
+            recorder,
+            asking: None,
+            ended: None,
+            framing: None,
+            must_commit: false,
+            replacement: None,
+        }
     }
 
     fn opaque_request(&self, reason: &str, body: Content<'_>) -> Result<Reported, Refused> {
@@ -70,11 +85,15 @@ impl ModelExchange {
         let Some(asking) = self.asking.as_mut().filter(|asking| asking.has_reply()) else { return };
         asking.streamed += content.bytes.len();
         let text = if asking.streamed > self.recorder.cap { Err(Content::TOO_LARGE) } else { text_of(content) };
+        let piece = |data: &str| Piece { name: String::from_utf8_lossy(name).into_owned(), data: data.to_owned() };
         match (text, &mut asking.held) {
-            (Ok(data), Some(held)) => {
-                held.pieces.push(Piece { name: String::from_utf8_lossy(name).into_owned(), data: data.to_owned() });
+            (Ok(data), Some(held)) => held.pieces.push(piece(data)),
+            (Ok(data), None) => {
+                asking.read(data, self.framing);
+                if let Some(guarded) = &mut asking.guarded {
+                    guarded.keep(piece(data), self.framing.is_some());
+                }
             }
-            (Ok(data), None) => asking.read(data, self.framing),
             (Err(reason), _) => asking.reply.found.unread(reason),
         }
         self.must_commit |= asking.report();
@@ -103,23 +122,34 @@ impl Exchange for ModelExchange {
         };
         request.model = model_in_path.map(str::to_owned).or(request.model);
         let subagent = session::subagent(&head.headers);
-        let (mut round, hidden) = Round::begin(&self.model, &request, &self.caller.context(), subagent);
-        let (refusal, held) = match round.fault() {
+        let (mut round, edits) = Round::begin(&self.model, &request, &self.caller.context(), subagent);
+        let edited = edits.apply(api, text);
+        let stop = round.guard().and_then(|guard| guard.refusal());
+        let (refusal, held) = match if stop.is_none() { round.fault() } else { None } {
             Some(ModelFault::Refuse(error)) => (Some(error), None),
             Some(ModelFault::Damage(damage)) => (None, Some(HeldReply { damage, pieces: Vec::new() })),
             None => (None, None),
         };
-        let intervenes = !hidden.is_empty() || refusal.is_some() || held.is_some();
+        let is_refused = refusal.is_some();
+        let refusal = refusal.or(stop.map(|why| InjectedError::http(StatusCode::BAD_REQUEST, why)));
+        let mut guarded = None;
+        // A subagent's reply is not addressed to the user.
+        if round.guard().is_some() && subagent.is_none() && refusal.is_none() && held.is_none() {
+            guarded = Guarded::new(api, &head.uri, edited.as_deref().unwrap_or(text), &request);
+        }
+        round.is_held = guarded.is_some();
+        let intervenes = edited.is_some() || refusal.is_some() || held.is_some() || guarded.is_some();
         self.asking = Some(Box::new(Asking {
             api,
             round,
             reply: Reply::new(api),
             asks_for_stream: request.asks_for_stream,
-            edited: if hidden.is_empty() { None } else { Some(with_hidden(api, text, &hidden)) },
+            edited,
             refusal,
             held,
+            guarded,
             damage: None,
-            was_refused: false,
+            is_refused,
             status: None,
             streamed: 0,
         }));
@@ -130,10 +160,14 @@ impl Exchange for ModelExchange {
         let Some(asking) = &mut self.asking else { return Plan::forward(ReplyHandling::Pass) };
         if let Some(error) = asking.refusal.take() {
             let (reply, status) = fault::refusal(asking.api, &error);
-            (asking.status, asking.was_refused) = (Some(status), true);
+            asking.status = Some(status);
             return Plan::Respond(reply);
         }
-        let then = if asking.held.is_some() { ReplyHandling::Replace } else { ReplyHandling::Pass };
+        let then = match (&asking.held, &asking.guarded) {
+            (Some(_), _) => ReplyHandling::Replace,
+            (None, Some(_)) => ReplyHandling::Review,
+            (None, None) => ReplyHandling::Pass,
+        };
         Plan::Forward { delay: Duration::ZERO, body: asking.edited.take(), then }
     }
 
@@ -183,10 +217,38 @@ impl Exchange for ModelExchange {
             self.replacement = asking.release_held(self.framing);
         }
         asking.reply.end(asking.damage.is_some());
+        let is_whole = end == End::Complete && asking.has_reply() && asking.reply.found.ending != Some(Ending::Failed);
+        if !asking.guarded.as_mut().is_some_and(|guarded| guarded.ends(is_whole, &asking.reply.found, &asking.round)) {
+            asking.release();
+        }
         self.must_commit |= asking.report();
         let error = asking.error(end);
-        let was_hit = asking.was_refused || asking.damage.is_some();
+        let was_hit = asking.is_refused || asking.damage.is_some();
         asking.round.complete(&asking.reply.found, asking.status.map(u16::from), error.as_deref(), was_hit);
+        self.ended = Some(asking).filter(|asking| asking.guarded.is_some());
+    }
+
+    fn is_holding(&self) -> bool {
+        let Some(asking) = &self.asking else { return false };
+        let holds = |guarded: &Guarded| guarded.holds(asking.has_reply(), &asking.reply.found, &asking.round);
+        asking.guarded.as_ref().is_some_and(holds)
+    }
+
+    fn review(&mut self) -> Pin<Box<dyn Future<Output = Review> + Send + '_>> {
+        Box::pin(async {
+            if let Some(asking) = &mut self.asking {
+                asking.release();
+                asking.report();
+            }
+            let Some(mut asking) = self.ended.take() else { return Review::Deliver };
+            let Asking { guarded: Some(guarded), round, reply, .. } = &mut *asking else { return Review::Deliver };
+            let review = guarded.review(round, &reply.found).await;
+            if matches!(review, Review::AskAgain(_)) {
+                (asking.reply, asking.status, asking.streamed) = (Reply::new(asking.api), None, 0);
+                self.asking = Some(asking);
+            }
+            review
+        })
     }
 
     fn injected_reply(&mut self) -> Option<InjectedReply> {
@@ -197,6 +259,12 @@ impl Exchange for ModelExchange {
 impl Asking {
     fn has_reply(&self) -> bool {
         self.status.is_some_and(|status| status.is_success())
+    }
+
+    /// Lets the reply go to the agent unchecked, since it is not the last of the turn, or is no reply at all.
+    fn release(&mut self) {
+        self.guarded = None;
+        self.round.is_held = false;
     }
 
     fn read(&mut self, data: &str, framing: Option<Framing>) {
@@ -256,27 +324,4 @@ fn text_of(content: Content<'_>) -> Result<&str, &'static str> {
         Extent::Truncated { .. } => Err(Content::TOO_LARGE),
         Extent::Undecodable => Err(Content::UNDECODABLE),
     }
-}
-
-/// `body` with what faults show in place of the `hidden` results. All other messages keep their bytes.
-fn with_hidden(api: &dyn Api, body: &str, hidden: &[Hidden<'_>]) -> String {
-    let mut edited = String::with_capacity(body.len());
-    let mut copied = 0;
-    for results in hidden.chunk_by(|one, next| std::ptr::eq(one.message, next.message)) {
-        let written = results[0].message.get();
-        let mut message: Box<RawValue> = results[0].message.to_owned();
-        // The last comes first, so that a change moves no result that is still to be changed.
-        for Hidden { place, real, shown, .. } in results.iter().rev() {
-            message = match *place {
-                Place::Nth(nth) => api.show(&message, nth, shown),
-                Place::InText(start) => smolagents::show(&message, start, real, shown),
-            };
-        }
-        // The message is a slice of the body, so its address says where it is.
-        let start = written.as_ptr().addr() - body.as_ptr().addr();
-        edited.push_str(&body[copied..start]);
-        edited.push_str(message.get());
-        copied = start + written.len();
-    }
-    edited + &body[copied..]
 }

@@ -3,14 +3,17 @@
 //!
 //! `exchange.rs` follows one HTTP request, and is the place to begin. `request.rs` and `api/` read the two bodies.
 //! `history/` finds the conversation that a request goes on with, and `round.rs` reports what is new in it.
+//! `guard/` holds a final reply, and has it put right.
 
 mod api;
 mod call;
 mod cut;
 mod damage;
+mod edit;
 mod exchange;
 mod fault;
 mod forms;
+mod guard;
 mod history;
 mod observer;
 mod replay;
@@ -28,6 +31,7 @@ use http::request::Parts;
 
 use self::exchange::ModelExchange;
 pub use self::fault::{Damage, ModelFault};
+pub use self::guard::{Circumstances, Objection, ReplyGuard};
 pub use self::history::Conversations;
 pub use self::observer::{CallObserver, Conversation, ModelCall, ModelObserver, RequestObserver, Speech};
 use self::replay::StoredHistories;

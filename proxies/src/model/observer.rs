@@ -5,7 +5,7 @@ use std::sync::Arc;
 use seamline_core::record::{Completion, Replay};
 use serde_json::value::RawValue;
 
-use super::ModelFault;
+use super::{ModelFault, ReplyGuard};
 use crate::fault::Fault;
 use crate::observer::{Context, Opaque, Reply};
 
@@ -38,10 +38,15 @@ pub trait RequestObserver: Send {
     /// The fault for this request, if any. It is asked once.
     fn fault(&mut self) -> Option<ModelFault>;
 
+    /// What checks the reply before the agent gets it, if anything does.
+    fn guard(&self) -> Option<&dyn ReplyGuard> {
+        None
+    }
+
     /// The request was looked up in recordings, and does not go to the model.
     fn replayed(&self, replay: &Replay);
 
-    /// The reply has ended. `was_hit` says whether the fault changed what the agent got.
+    /// A reply has ended. There is another if a guard asks again. `was_hit` says whether the fault changed what the agent got.
     fn completed(&mut self, completion: Completion<'_>, was_hit: bool);
 }
 

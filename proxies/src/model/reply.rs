@@ -29,6 +29,10 @@ pub(super) struct Found {
     pub output_tokens: Option<u64>,
     /// How the reply said that it ends. Counts of tokens may still follow.
     pub ending: Option<Ending>,
+    /// The tools of the calls that the agent is to make, each from the moment that it begins. One may be here twice.
+    pub tools: Vec<String>,
+    /// The provider has stopped short of an answer, and waits to be told to go on.
+    pub is_paused: bool,
     /// Nothing more will follow.
     pub is_over: bool,
 }
@@ -144,7 +148,12 @@ impl Found {
                     self.text.push_str(&said.to_text());
                     continue;
                 }
-                Part::Call(call) => Step::Call(Box::new(call), runner),
+                Part::Call(part) => {
+                    if runner != Runner::Provider {
+                        self.begin_call(Some(&part.call.tool));
+                    }
+                    Step::Call(Box::new(part), runner)
+                }
                 Part::Result(result) => Step::Result(result),
                 Part::ApprovalRequest { .. } | Part::ApprovalAnswer { .. } => continue,
             };
@@ -157,6 +166,13 @@ impl Found {
     pub(super) fn add_member(&mut self, member: &str, item: Json, runner: Runner) {
         let message = Json::object([("role", "assistant".into()), (member, Json::Array(vec![item]))]);
         self.add_message(&message, runner);
+    }
+
+    /// Notes that a call of `tool` has begun, which the agent is to make.
+    pub(super) fn begin_call(&mut self, tool: Option<&str>) {
+        if let Some(tool) = tool.filter(|tool| self.tools.last().is_none_or(|last| last != tool)) {
+            self.tools.push(tool.to_owned());
+        }
     }
 
     /// Notes that the text so far is whole, and that any more is apart from it.

@@ -35,6 +35,11 @@ pub(super) struct Request<'a> {
     pub answers: Vec<Answer<'a>>,
     /// The messages that may hold a call, and are not understood.
     pub unread: Vec<&'a str>,
+    /// For each message that adds items, the first of them, and the slice of the body where it begins. A reply begins
+    /// with its reasoning, which may be a message of its own.
+    pub beginnings: Vec<(usize, &'a str)>,
+    /// The first of the model's latest messages, if they have added no item so far.
+    silent_since: Option<&'a str>,
     /// The calls among `items` that have no result so far.
     waiting: Vec<usize>,
     /// The calls that the model's last message lists as text.
@@ -137,7 +142,20 @@ impl<'a> Request<'a> {
 
     fn add_message(&mut self, written: &'a str) {
         let Ok(raw) = serde_json::from_str::<&RawValue>(written) else { return };
-        let mut message = Json::from(raw);
+        let message = Json::from(raw);
+        let is_models = matches!(text(&message, &["role"]), Some("assistant" | "model"))
+            || matches!(text(&message, &["type"]), Some("reasoning" | "item_reference"));
+        let (first_item, beginning) = (self.items.len(), self.silent_since.take().unwrap_or(written));
+        self.read_message(message, raw);
+        if self.items.len() > first_item {
+            self.beginnings.push((first_item, beginning));
+        } else if is_models {
+            self.silent_since = Some(beginning);
+        }
+    }
+
+    fn read_message(&mut self, mut message: Json, raw: &'a RawValue) {
+        let written = raw.get();
         if let Json::Object(members) = &mut message
             && members.contains_key("parts")
             && members.get("role").is_none_or(|role| role.as_str().is_none_or(str::is_empty))

@@ -7,14 +7,13 @@ use seamline_core::chat::{CallPart, ToolResult};
 use seamline_core::json::Json;
 use seamline_core::record::{Completion, Replay, protocol};
 use seamline_core::reported::ReportedCall;
-use serde_json::value::RawValue;
 
-use super::call::Shown;
+use super::edit::{Edits, Hidden};
 use super::history::{Conversations, Entry, Placed, Sender};
 use super::observer::{ModelCall, RequestObserver, Speech};
 use super::reply::{Found, Runner, Step};
-use super::request::{Answer, AnswerKind, Item, Place, Request};
-use super::{Model, ModelFault};
+use super::request::{Answer, AnswerKind, Item, Request};
+use super::{Model, ModelFault, ReplyGuard};
 use crate::json;
 use crate::observer::{Context, Direction, Opaque};
 use crate::table::Key;
@@ -39,25 +38,20 @@ pub(super) struct Round {
     unread: Vec<&'static str>,
     completion: Completion<'static>,
     started: Instant,
-}
-
-/// A result in a request that the model is not to see.
-pub(super) struct Hidden<'a> {
-    pub message: &'a RawValue,
-    pub place: Place,
-    /// The true result.
-    pub real: String,
-    pub shown: Arc<Shown>,
+    /// A guard has yet to say whether the agent gets the reply, so the thread is not given it.
+    pub is_held: bool,
+    /// What a guard and the model have said to each other since the request, as messages that each end in a comma.
+    pub aside: String,
 }
 
 impl Round {
-    /// Reports what is new in `request`. It also gives the results that faults hide, in the order of the request.
+    /// Reports what is new in `request`. It also gives the changes with which the model is to get it.
     pub(super) fn begin<'a>(
         model: &Model,
         request: &Request<'a>,
         context: &Context<'_>,
         subagent: Option<Key>,
-    ) -> (Self, Vec<Hidden<'a>>) {
+    ) -> (Self, Edits<'a>) {
         let sender = Sender { episode: model.observer.episode_of(context).map(Key::of), subagent };
         let stored = request.previous_reply.or(request.stored_conversation);
         let entries = request.items.iter().map(Entry::of).collect();
@@ -80,10 +74,50 @@ impl Round {
                 ..Completion::default()
             },
             started: Instant::now(),
+            is_held: false,
+            aside: String::new(),
         };
         round.report_setting(request, &placed);
         let hidden = round.report_history(request, &placed);
-        (round, hidden)
+        let aside_of = |&(item, message): &(usize, &'a str)| Some((message, placed.entries[item].aside.clone()?));
+        (round, Edits { hidden, asides: request.beginnings.iter().filter_map(aside_of).collect() })
+    }
+
+    /// What checks the reply, if anything does.
+    pub(super) fn guard(&self) -> Option<&dyn ReplyGuard> {
+        self.observer.guard()
+    }
+
+    pub(super) fn offers_tools(&self) -> bool {
+        !self.completion.toolless
+    }
+
+    /// Whether a reply that is held has said nothing, and made no call.
+    pub(super) fn is_reply_empty(&self) -> bool {
+        self.text.is_empty() && self.reply.is_empty()
+    }
+
+    /// Forgets a reply that is held, since the model is asked for another.
+    pub(super) fn ask_again(&mut self) {
+        self.restate(Vec::new());
+        self.completion.replay = None;
+        self.started = Instant::now();
+    }
+
+    /// Puts the `steps` that the agent gets in the place of a reply that is held. They are not reported.
+    pub(super) fn restate(&mut self, steps: Vec<Step>) {
+        self.text.clear();
+        self.reply.clear();
+        for step in steps {
+            match step {
+                Step::Said { all, .. } => self.text.push_str(&all),
+                Step::Call(part, _) => {
+                    self.end_text();
+                    self.reply.push(Entry::call(&part.call));
+                }
+                Step::Result(_) | Step::Unread(_) => {}
+            }
+        }
     }
 
     /// The fault for this request, if any.
@@ -128,7 +162,13 @@ impl Round {
 
     /// Adds the reply so far to its conversation, so that the next request can go on from it.
     pub(super) fn add_reply(&mut self, id: Option<&str>, is_whole: bool) {
+        if self.is_held {
+            return;
+        }
         self.end_text();
+        if let Some(first) = self.reply.first_mut().filter(|_| !self.aside.is_empty()) {
+            first.aside = Some(std::mem::take(&mut self.aside).into());
+        }
         let is_stored = is_whole || !self.reply.is_empty();
         let names = id.map(Key::of).into_iter().chain(self.stored_conversation).filter(|_| is_stored).collect();
         self.conversations.add_reply(
@@ -140,16 +180,16 @@ impl Round {
     }
 
     /// Reports how the request ended. `error` says why the agent got no whole reply.
-    pub(super) fn complete(mut self, found: &Found, status: Option<u16>, error: Option<&str>, was_hit: bool) {
+    pub(super) fn complete(&mut self, found: &Found, status: Option<u16>, error: Option<&str>, was_hit: bool) {
         self.add_reply(found.id.as_deref(), error.is_none());
         let completion = Completion {
-            model: found.model.clone().map(Into::into).or(self.completion.model.take()),
+            model: found.model.clone().map(Into::into).or(self.completion.model.clone()),
             input_tokens: found.input_tokens,
             output_tokens: found.output_tokens,
             duration_us: self.started.elapsed().as_micros().try_into().unwrap_or(u64::MAX),
             status: status.filter(|&status| status != 200),
             error: error.map(Into::into),
-            ..self.completion
+            ..self.completion.clone()
         };
         self.observer.completed(completion, was_hit);
     }

@@ -31,6 +31,11 @@ impl ActiveExchange {
         self.stage = Stage::Forwarded;
     }
 
+    /// Notes that the exchange goes on with another request, which must be ended too.
+    pub(super) fn restart(&mut self) {
+        self.stage = Stage::Recording;
+    }
+
     /// Tells the exchange why it is over. Only the first call has an effect.
     pub(super) fn end(&mut self, end: End<'_>) {
         if self.stage != Stage::Ended {

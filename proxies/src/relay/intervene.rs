@@ -13,7 +13,7 @@ use super::plan::{HeldRequest, LocalReply, Plan, ReplyHandling};
 use super::protocol::End;
 use super::request::RequestBody;
 use super::tee::Tee;
-use super::{Addresses, Engine, headers, sse};
+use super::{Addresses, Engine, headers, review, sse};
 use crate::fault::delayed::{self, Delay};
 use crate::fault::reply::{InjectedReply, MAX_HELD_BYTES, Replacement};
 
@@ -44,9 +44,12 @@ pub(super) async fn relay(
         Some(edited) => RequestBody::whole(headers::describe_new_body(&mut head.headers, edited.into())),
         None => body,
     };
+    if matches!(then, ReplyHandling::Review) {
+        return review::relay(head, body, active, addresses).await;
+    }
     let (mut head, mut tee) = match forward(Request::from_parts(head, body), active, addresses, None, engine).await {
         Ok(reply) => reply.into_parts(),
-        Err(reason) => return text(StatusCode::BAD_GATEWAY, &reason),
+        Err(unanswered) => return unanswered.into_response(),
     };
     // With an outbox the reply is changed event by event as it streams. Any other change needs all of it first.
     if matches!(then, ReplyHandling::Pass) || tee.active.exchange.outbox().is_some() {
@@ -60,7 +63,7 @@ pub(super) async fn relay(
         ReplyHandling::Withhold(local) => return respond_with(local, engine).await,
         ReplyHandling::Cut => return cut(head, &real),
         ReplyHandling::Await(delay) => Some(InjectedReply { delay: Some(delay), content: Replacement::Unchanged }),
-        ReplyHandling::Pass | ReplyHandling::Replace => tee.active.exchange.injected_reply(),
+        ReplyHandling::Pass | ReplyHandling::Replace | ReplyHandling::Review => tee.active.exchange.injected_reply(),
     };
     let InjectedReply { delay, content } =
         injected.unwrap_or(InjectedReply { delay: None, content: Replacement::Unchanged });

@@ -2,7 +2,7 @@
 //!
 //! `phases.rs` follows one request from start to end, and is the place to begin. `protocol.rs` is what a protocol must
 //! provide. `tee.rs` passes a reply on while the protocol reads it, and `intervene.rs` carries out faults.
-//! `source.rs` puts recordings in front of the upstream.
+//! `source.rs` puts recordings in front of the upstream, and `review.rs` holds a reply for a guard.
 
 mod active;
 mod addresses;
@@ -16,6 +16,7 @@ mod phases;
 mod plan;
 mod protocol;
 mod request;
+mod review;
 mod source;
 mod splice;
 pub(crate) mod sse;
@@ -36,7 +37,7 @@ pub(crate) use self::addresses::{Addresses, unlabelled};
 pub use self::config::{Config, DEFAULT_CAP, Error};
 pub(crate) use self::headers::{is_plain_stream, is_stream, media_type};
 pub(crate) use self::log::UpstreamLog;
-pub(crate) use self::plan::{HeldRequest, LocalReply, Plan, ReplyHandling};
+pub(crate) use self::plan::{HeldRequest, LocalReply, Plan, ReplyHandling, Review};
 pub use self::protocol::Protocol;
 pub(crate) use self::protocol::{End, Exchange, Rewrite};
 use self::upstream::Upstream;

@@ -73,18 +73,30 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
             let_others_run().await;
             reply.map(Either::Left)
         }
-        Err(reason) => text(StatusCode::BAD_GATEWAY, &reason),
+        Err(unanswered) => unanswered.into_response(),
     }
 }
 
-/// Sends a request that is on record, and has its reply read as it passes. An error says why there is no reply.
+/// A request that the upstream did not answer.
+pub(super) struct Unanswered {
+    pub active: ActiveExchange,
+    reason: String,
+}
+
+impl Unanswered {
+    pub(super) fn into_response(self) -> ClientResponse {
+        text(StatusCode::BAD_GATEWAY, &self.reason)
+    }
+}
+
+/// Sends a request that is on record, and has its reply read as it passes.
 pub(super) async fn forward(
     request: Request<RequestBody>,
     mut active: ActiveExchange,
     mut addresses: Addresses,
     upgrade: Option<OnUpgrade>,
     engine: &Engine,
-) -> Result<Response<Tee>, String> {
+) -> Result<Response<Tee>, Unanswered> {
     let (mut head, body) = request.into_parts();
     let rewrite = active.exchange.rewrite();
     addresses.map_request(&mut head);
@@ -105,7 +117,7 @@ pub(super) async fn forward(
             let reason = explain("the upstream did not answer", error.as_ref());
             engine.log.failed(&reason);
             active.end(End::Broken(&reason));
-            return Err(reason);
+            return Err(Unanswered { active, reason });
         }
     };
 

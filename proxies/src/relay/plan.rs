@@ -42,6 +42,18 @@ pub enum ReplyHandling {
     Cut,
     /// The reply is read to its end, and the client gets it once this delay is over.
     Await(Delay),
+    /// The client gets nothing while the exchange holds the reply, and then what its [`Review`] says.
+    Review,
+}
+
+/// What becomes of a reply that was held.
+pub enum Review {
+    /// The client gets it as it came.
+    Deliver,
+    /// The client gets this one instead.
+    Respond(LocalReply),
+    /// The request is sent again with this body, and the new reply is held in its turn.
+    AskAgain(String),
 }
 
 /// A reply that the relay makes itself, in place of the upstream's.

@@ -1,10 +1,12 @@
 //! The two traits that a protocol implements, so that the engine can show it the traffic.
 
+use std::pin::Pin;
+
 use http::{request, response};
 use seamline_core::record::Replay;
 
 use super::addresses::Addresses;
-use super::plan::{HeldRequest, Plan};
+use super::plan::{HeldRequest, Plan, Review};
 use super::sse::{Event, Framing};
 use crate::caller::Caller;
 use crate::content::Content;
@@ -34,7 +36,7 @@ pub trait Protocol: Send + Sync + 'static {
     }
 }
 
-/// One request and its reply. Methods are called in the order they are listed, and `end` exactly once.
+/// One request and its reply. Methods are called in the order they are listed, and `end` once for each reply.
 pub trait Exchange: Send {
     /// Who sent the request, as far as the protocol has found out.
     fn caller(&self) -> &Caller;
@@ -84,6 +86,16 @@ pub trait Exchange: Send {
 
     /// The exchange is over, so any call that cannot be answered elsewhere must be closed.
     fn end(&mut self, end: End<'_>);
+
+    /// Whether more of the reply must be read before it can be reviewed.
+    fn is_holding(&self) -> bool {
+        false
+    }
+
+    /// Says what becomes of a reply that was held, or of a request that got none. The reply need not have ended.
+    fn review(&mut self) -> Pin<Box<dyn Future<Output = Review> + Send + '_>> {
+        Box::pin(async { Review::Deliver })
+    }
 
     /// What the client gets in place of the body that was read or, with an outbox, of the last event.
     fn injected_reply(&mut self) -> Option<InjectedReply>;

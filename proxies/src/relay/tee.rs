@@ -123,6 +123,13 @@ impl Tee {
         }
     }
 
+    /// Has the body begin again with `bytes`, which are all that it has given so far.
+    pub(super) fn put_back(&mut self, bytes: Bytes) {
+        if !bytes.is_empty() {
+            self.ahead = Some(Ok(Frame::data(bytes)));
+        }
+    }
+
     /// Shows a piece to the exchange, and gives what the client may have now.
     fn take(&mut self, piece: Bytes) -> io::Result<Bytes> {
         if matches!(self.reader, Reader::Empty) && !piece.is_empty() {

@@ -40,6 +40,8 @@ pub struct Turn {
     pub labels: Vec<String>,
     /// How the turn was masked. `None` if it is from a log of states and not from evidence.
     pub mask_view: Option<MaskView>,
+    /// The turn as it stood at each reply that a guard held back, and had the model give anew.
+    pub held: Vec<Self>,
 }
 
 /// One call in a turn.
@@ -141,7 +143,7 @@ impl From<&Row> for Turn {
         };
         let steps = tools.iter().map(step).collect();
         let labels = row.get("action").map_or(tools, |action| vec![action.to_text()]);
-        Self { state: row.fields.clone(), steps, labels, mask_view: None }
+        Self { state: row.fields.clone(), steps, labels, mask_view: None, held: Vec::new() }
     }
 }
 

@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use seamline_core::json::Json;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -68,13 +69,14 @@ pub struct Section {
 pub struct Constraint {
     /// Unique in its contract.
     pub name: String,
-    #[serde(default, rename = "description")]
-    _description: String,
+    /// What it asks for, in words.
+    #[serde(default)]
+    pub description: String,
     #[serde(default, rename = "category")]
     _category: String,
     /// What must be true of a turn.
     pub check: Check,
-    /// The name of the strategy by which the agent recovers from a violation.
+    /// The name of the strategy by which a guard recovers from a violation.
     pub recovery: Option<String>,
     /// The turns within which a soft constraint must hold again.
     #[serde(default = "default_window")]
@@ -87,24 +89,33 @@ struct Recovery {
     strategies: Vec<Strategy>,
 }
 
-/// Strategies are the agent's to run. Here they are only names that constraints refer to.
+/// What a guard does about a reply that violates a constraint.
 #[derive(Debug, Deserialize)]
-struct Strategy {
-    name: String,
+pub struct Strategy {
+    /// Unique in its contract.
+    pub name: String,
+    /// What is done.
     #[serde(rename = "type")]
-    _kind: StrategyKind,
-    #[serde(default, rename = "actions")]
-    _actions: IgnoredAny,
-    max_attempts: Option<u32>,
-    fallback: Option<String>,
+    pub kind: StrategyKind,
+    /// What the model or the user is told to do: a list of sentences.
+    pub actions: Option<Json>,
+    /// How often it is tried before its fallback. Once, unless given.
+    pub max_attempts: Option<u32>,
+    /// The name of the strategy that follows.
+    pub fallback: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+/// The ways to recover from a violation.
+#[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum StrategyKind {
+pub enum StrategyKind {
+    /// The model is told of the violation, and asked again.
     InjectCorrection,
+    /// The same, and it may call no tool.
     ReduceAutonomy,
+    /// The reply is withheld, and a person is asked to look.
     PauseAndEscalate,
+    /// The reply is withheld, and the session is ended.
     GracefulShutdown,
 }
 
@@ -204,6 +215,11 @@ impl Contract {
     /// All the soft constraints, the invariants first.
     pub fn soft(&self) -> impl Iterator<Item = &Constraint> {
         self.invariants.soft.iter().chain(&self.governance.soft)
+    }
+
+    /// The recovery strategy called `name`.
+    pub fn strategy(&self, name: &str) -> Option<&Strategy> {
+        self.recovery.strategies.iter().find(|strategy| strategy.name == name)
     }
 
     pub(super) fn process(&self) -> impl Iterator<Item = &ProcessRules> {

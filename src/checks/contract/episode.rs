@@ -6,12 +6,22 @@ use seamline_catalog::contract::{Session, Turn, TurnStep, has_personal_data};
 use seamline_core::json::Json;
 use seamline_core::record::{Origin, Outcome};
 use seamline_core::reported::ReportedCall;
-use seamline_judge::episode::{Call, CallKind, Episode, Message};
+use seamline_judge::episode::{Call, CallKind, Episode, HeldReply, Message};
 
 /// An episode as a session. `tools` are those that the agent could have called.
 pub(crate) fn session_of(episode: &Episode, tools: &BTreeSet<String>) -> Session {
     let last = episode.turns.max(1) - 1;
-    let turns = (0..=last).map(|turn| turn_of(episode, &|at| at.min(last) == turn, tools)).collect();
+    let mut turns: Vec<_> = (0..=last).map(|turn| turn_of(episode, &|at| at.min(last) == turn, tools)).collect();
+    for intervention in &episode.interventions {
+        let Some(attempt) = intervention.held.as_ref().and_then(|held| turn_at(held, tools)) else { continue };
+        let turn = &mut turns[intervention.at.turn.min(last)];
+        if intervention.outcome.asks_again() {
+            turn.held.push(attempt);
+        } else if let (Json::Object(fields), Json::Object(of_model)) = (&mut turn.state, attempt.state) {
+            // What the user got is the guard's notice, which must not pass for the agent's recovery.
+            fields.extend(of_model.into_iter().filter(|(name, _)| name == "output" || name == "pii_detected"));
+        }
+    }
     let doubt = episode.gaps.iter().find(|gap| gap.fatal).map(|gap| gap.reason.clone());
     Session {
         id: episode.id.clone(),
@@ -20,6 +30,12 @@ pub(crate) fn session_of(episode: &Episode, tools: &BTreeSet<String>) -> Session
         shows_calls: episode.blind_spot().is_none(),
         is_replayed: episode.is_replayed(),
     }
+}
+
+/// The turn that would have ended with a reply which a guard held. `None` if that is not addressed to the user.
+pub fn turn_at(held: &HeldReply, tools: &BTreeSet<String>) -> Option<Turn> {
+    let turn = held.message()?.at.turn;
+    Some(turn_of(&held.episode, &|at| at == turn, tools))
 }
 
 /// One turn, made of the records whose turn number `within` accepts. A field that the evidence cannot vouch for is left
@@ -96,5 +112,6 @@ fn turn_of(episode: &Episode, within: &dyn Fn(usize) -> bool, tools: &BTreeSet<S
         steps: calls.iter().map(step).collect(),
         labels: calls.iter().map(|call| call.tool.clone()).collect(),
         mask_view: Some(episode.sources.first().map(|source| source.mask_view.clone()).unwrap_or_default()),
+        held: Vec::new(),
     }
 }

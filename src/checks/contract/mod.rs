@@ -15,6 +15,7 @@ use serde::Serialize;
 
 pub use self::check::ContractCheck;
 pub(crate) use self::episode::session_of;
+pub use self::episode::turn_at;
 pub(crate) use self::score::Excursions;
 use self::score::{Lapse, Scorer};
 pub use self::score::{Score, Theta, excursions, jensen_shannon};
@@ -175,11 +176,19 @@ impl SessionResult {
             result.counts.hard += truths.iter().copied().collect();
             result.remark_on_violations(constraint, &truths, session);
             scorer.hard(&truths);
+            let mended = result.remark_on_mended(constraint, &truths, session, Status::Failed);
+            result.counts.hard.violated += mended.len();
+            scorer.mended(&mended);
         }
         for (index, constraint) in contract.soft().enumerate() {
             let truths = result.evaluate(constraint, session, turns);
             result.counts.soft += truths.iter().copied().collect();
-            let recoveries = result.remark_on_recoveries(constraint, &truths, session);
+            let mut recoveries = result.remark_on_recoveries(constraint, &truths, session);
+            let mended = result.remark_on_mended(constraint, &truths, session, Status::Passed);
+            result.counts.soft.violated += mended.len();
+            scorer.mended(&mended);
+            // A turn that ends a longer spell has been counted with that spell.
+            recoveries.recovered += mended.iter().filter(|&&turn| turn == 0 || truths[turn - 1] != Truth::No).count();
             // The soft invariants come before the soft rules of `governance`.
             let is_invariant = index < contract.invariants.soft.len();
             scorer.soft(&truths, is_invariant, recoveries);
@@ -230,6 +239,27 @@ impl SessionResult {
             let message = format!("{}; {ending}", constraint.check.explain(&session.turns[turn]));
             self.remark(status_of(recovered), &constraint.name, Some(turn), message);
         })
+    }
+
+    /// Adds a remark for each turn that keeps `constraint` only because a guard had its reply put right, and lists them.
+    fn remark_on_mended(
+        &mut self,
+        constraint: &Constraint,
+        truths: &[Truth],
+        session: &Session,
+        status: Status,
+    ) -> Vec<usize> {
+        let mut mended = Vec::new();
+        for (number, turn) in session.turns.iter().enumerate().filter(|&(number, _)| truths[number] == Truth::Yes) {
+            let broken: Vec<_> = turn.held.iter().filter(|held| constraint.check.holds(held) == Truth::No).collect();
+            if let Some(first) = broken.first() {
+                let (violation, attempts) = (constraint.check.explain(first), counted(broken.len(), "attempt"));
+                let message = format!("{violation}; a guard had it put right in {attempts}");
+                self.remark(status, &constraint.name, Some(number), message);
+                mended.push(number);
+            }
+        }
+        mended
     }
 
     fn remark(&mut self, status: Status, constraint: &str, turn: Option<usize>, message: String) {

@@ -104,6 +104,13 @@ impl Scorer {
         self.recoveries.longest = self.recoveries.longest.max(recoveries.longest);
     }
 
+    /// Counts a violation in each of `turns` that a guard had put right. It lowers no compliance, as nobody got it.
+    pub(super) fn mended(&mut self, turns: &[usize]) {
+        for &turn in turns {
+            self.turns[turn].all.violated += 1;
+        }
+    }
+
     /// Counts a hard check on one turn, or on every turn if `turn` is `None`.
     pub(super) fn rule(&mut self, truth: Truth, turn: Option<usize>) {
         let turns = turn.map_or(0..self.turns.len(), |turn| turn..turn + 1);

@@ -14,7 +14,7 @@ use seamline_evidence::settings::Settings;
 use seamline_platform::signals::interruption;
 use seamline_proxies::a2a::SignedCards;
 use seamline_proxies::relay::DEFAULT_CAP;
-use seamline_recorder::config::{Config, Enforce, Identity, Listen, Mask, Protocol, Relay, Tls};
+use seamline_recorder::config::{Config, Enforce, Guard, Identity, Listen, Mask, Protocol, Relay, Tls};
 use seamline_recorder::{Flaw, FoundRun, ValidatedConfig};
 use seamline_runner::{Cassettes, Listening, Mesh};
 
@@ -74,6 +74,9 @@ pub(super) struct Args {
     /// For a2a, leave signed agent cards as they are, though their clients then go round the relay
     #[arg(long)]
     pass_signed_cards: bool,
+    /// For model, hold each final reply, and have a false one put right before the agent gets it
+    #[arg(long)]
+    guard: bool,
     /// For a stdio server, the episode of calls that name none
     #[arg(long, value_name = "ID")]
     episode: Option<String>,
@@ -153,7 +156,7 @@ struct EnforceFlags {
     /// Refuse those that come longer than this after its first, such as 10m
     #[arg(long, value_name = "TIME")]
     max_time: Option<seamline_catalog::document::Duration>,
-    /// Refuse those that break this contract's tool-call rules
+    /// Refuse those that break this contract's tool-call rules. With --guard, uphold its constraints
     #[arg(long, value_name = "FILE")]
     contract: Option<PathBuf>,
 }
@@ -238,8 +241,14 @@ impl Args {
         }
         let EnforceFlags { max_calls, max_time, contract } = &self.enforce;
         ensure!(
-            self.protocol != Protocol::Model || (max_calls.is_none() && max_time.is_none() && contract.is_none()),
-            "a model relay cannot keep a function from running; enforce on a relay in front of the tool"
+            self.protocol != Protocol::Model
+                || (max_calls.is_none() && max_time.is_none() && (contract.is_none() || self.guard)),
+            "a model relay cannot keep a function from running; enforce on a relay in front of the tool, \
+             or add --guard to hold the replies to a contract"
+        );
+        ensure!(
+            self.protocol == Protocol::Model || !self.guard,
+            "only `proxy model` sees the replies; put --guard there"
         );
         Ok(())
     }
@@ -299,6 +308,7 @@ impl Args {
             openapi: self.openapi.clone(),
             from: self.from.clone(),
             signed_cards: if self.pass_signed_cards { SignedCards::Pass } else { SignedCards::Strip },
+            guard: Guard::new(self.guard, self.enforce.contract.clone()),
         };
         let identity = Identity {
             jwks: tokens.jwks.clone(),
@@ -319,7 +329,7 @@ impl Args {
             relays,
             identity,
             mask,
-            enforce: self.enforce.clone().into(),
+            enforce: if self.guard { Enforce::default() } else { self.enforce.clone().into() },
             ..Config::default()
         })
     }

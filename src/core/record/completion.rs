@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Injected, ReplayOutcome, is_false};
 
 /// The fields of a `completion`. What the model said and asked for is in the records just before it.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Completion<'a> {
     /// The conversation that the request went on with. It is unique within its stream.

@@ -3,6 +3,7 @@
 mod call;
 mod completion;
 mod envelope;
+mod guard;
 mod identity;
 mod marks;
 mod mask_rules;
@@ -19,6 +20,7 @@ use serde_json::value::RawValue;
 pub use self::call::{Call, CallResult, Injected, Outcome, Party, Refusal, Seen};
 pub use self::completion::Completion;
 pub use self::envelope::Envelope;
+pub use self::guard::{Guard, GuardOutcome};
 pub use self::identity::{Identity, TokenPolicy, TokenStatus};
 pub use self::marks::{Begin, Checkpoint, End, Ending, Expected};
 pub use self::mask_rules::{StoredRule, StoredRules};
@@ -111,6 +113,8 @@ kinds! {
     "result" => Result(CallResult<'a>),
     /// A request to a model ended.
     "completion" => Completion(Completion<'a>),
+    /// A guard kept a model's reply from the agent.
+    "guard" => Guard(Guard<'a>),
     /// A request was looked up in a recording.
     "replay" => Replay(Replay),
     /// Traffic could not be read.
@@ -161,7 +165,7 @@ impl Body<'_> {
         let is_traffic =
             matches!(kind, "call" | "handoff" | "result" | "completion" | "opaque" | "span" | "log" | "metric");
         let is_state = matches!(kind, "snapshot" | "change" | "probe");
-        let is_speech = matches!(kind, "input" | "instructions" | "output" | "goal" | "approval");
+        let is_speech = matches!(kind, "input" | "instructions" | "output" | "goal" | "approval" | "guard");
         is_traffic || is_state || is_speech || matches!(kind, "begin" | "checkpoint" | "end" | "replay")
     }
 }

@@ -44,6 +44,7 @@ pub struct Masker {
 }
 
 /// An entry that has been masked. Only [`Masker::mask`] makes one, and the log takes nothing else.
+#[derive(Clone)]
 pub struct Masked {
     json: String,
     ends_episode: bool,

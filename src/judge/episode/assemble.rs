@@ -9,20 +9,22 @@ use seamline_core::record;
 use seamline_core::record::{Begin, Body, CallResult, Direction, Origin, Outcome, protocol};
 use seamline_core::text::Consent;
 use seamline_evidence::mask::Masked;
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::conversations::{self, Roles};
 use super::spans::Spans;
 use super::{
-    Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, KeptRecord, KnownTools, Message,
-    ModelCall, Probe, RecordRef, Replay, Source, answers, background, calls_in_text, dialogue, function, replay, route,
+    Approval, Args, Call, CallKind, Change, CoverageGap, End, Episode, Goal, Intervention, KeptRecord, KnownTools,
+    Message, ModelCall, Probe, RecordRef, Replay, Source, answers, background, calls_in_text, dialogue, function,
+    replay, route,
 };
 use crate::{Code, is_answering_tool};
 
 /// An episode that is being put together, one stream after another.
 pub(crate) struct Assembler {
     pub episode: Episode,
+    /// More will follow the records, so a reply that may yet turn out to be for the agent's own ends is left out.
+    pub is_under_way: bool,
     spans: Spans,
     /// Whether somebody marked the ends of turns in the streams.
     has_checkpoints: bool,
@@ -32,24 +34,12 @@ pub(crate) struct Assembler {
     delegations: Vec<RecordRef>,
 }
 
-/// What stands in a masked entry besides its body.
-#[derive(Deserialize)]
-struct EntryHead<'a> {
-    kind: &'a str,
-    #[serde(default)]
-    hints: &'a str,
-}
-
 impl Episode {
     /// The episode that one source's `records` make, with its calls read as `catalog` says.
     ///
     /// The records have never left memory, so there is nothing to verify and none can be missing.
     pub fn from_records(id: &str, source: Source, records: &[Masked], catalog: &Catalog) -> Self {
-        let mut kept = Vec::new();
-        for (seq, record) in (0..).zip(records) {
-            let head: EntryHead<'_> = serde_json::from_str(record.as_str()).expect("the masker writes a `kind`");
-            kept.push(KeptRecord { seq, time: 0, kind: head.kind, hints: head.hints, json: record.as_str() });
-        }
+        let kept: Vec<_> = (0..).zip(records).map(|(seq, record)| KeptRecord::in_memory(seq, 0, record)).collect();
         let source = Arc::new(source);
         let mut assembler = Assembler::new(id, true, Arc::default());
         assembler.add(&source, &kept);
@@ -64,6 +54,7 @@ impl Assembler {
         let episode = Episode { id: id.to_owned(), named, tools, turns: 1, ..Episode::default() };
         Self {
             episode,
+            is_under_way: false,
             spans: Spans::default(),
             has_checkpoints: false,
             recounted: Vec::new(),
@@ -89,7 +80,10 @@ impl Assembler {
             }
         }
         let is_of_model = source.origin == Origin::Model;
-        let roles = is_of_model.then(|| Roles::of(bodies.iter().map(|(record, body)| (record.seq, body))));
+        let mut roles = is_of_model.then(|| Roles::of(bodies.iter().map(|(record, body)| (record.seq, body))));
+        if let Some(roles) = roles.as_mut().filter(|_| self.is_under_way) {
+            roles.left_out.extend(&roles.provisional);
+        }
         let first_call = self.episode.calls.len();
         let mut reading = StreamReading {
             episode: &mut self.episode,
@@ -115,7 +109,7 @@ impl Assembler {
 
     /// Puts the streams' events in order, and reads each call's effect and outcome as `catalog` says.
     pub(crate) fn finish(self, catalog: &Catalog) -> Episode {
-        let Self { mut episode, spans, has_checkpoints, mut recounted, delegations } = self;
+        let Self { mut episode, spans, has_checkpoints, mut recounted, delegations, .. } = self;
         spans.add_to(&mut episode);
         background::settle(&mut episode);
         calls_in_text::note(&mut episode);
@@ -224,6 +218,10 @@ impl StreamReading<'_> {
                 error: completion.error.map(Into::into),
                 replay: completion.replay,
             }),
+            Body::Guard(record::Guard { conversation, outcome, strategy, text }) => {
+                let (strategy, text) = (strategy.map(Into::into), text.into());
+                episode.interventions.push(Intervention { at, conversation, outcome, strategy, text, held: None });
+            }
             Body::Replay(record::Replay { outcome, notes }) => episode.replays.push(Replay { at, outcome, notes }),
             Body::Span(span) => self.spans.add(at, &span),
             Body::Instructions(prompt) => episode.instructions.push(Message { at, content: prompt.content.into() }),

@@ -120,6 +120,7 @@ fn renumber_turns(episode: &mut Episode, starts: &[RecordRef]) {
         records.extend(messages.iter_mut().map(|message| &mut message.at));
     }
     records.extend(episode.model_calls.iter_mut().map(|call| &mut call.at));
+    records.extend(episode.interventions.iter_mut().map(|intervention| &mut intervention.at));
     records.extend(episode.replays.iter_mut().map(|replay| &mut replay.at));
     records.extend(episode.approvals.iter_mut().map(|approval| &mut approval.at));
     records.extend(episode.goals.iter_mut().map(|goal| &mut goal.at));

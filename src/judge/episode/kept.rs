@@ -6,10 +6,13 @@
 use std::fmt::Write;
 
 use seamline_core::record::Envelope;
+use seamline_evidence::mask::Masked;
+use serde::Deserialize;
 
 use super::microseconds;
 
 /// A record whose body has not been parsed.
+#[derive(Clone, Copy)]
 pub struct KeptRecord<'a> {
     pub(crate) seq: u64,
     /// Microseconds by its writer's clock.
@@ -20,7 +23,21 @@ pub struct KeptRecord<'a> {
     pub(crate) json: &'a str,
 }
 
+/// What stands in a masked entry besides its body.
+#[derive(Deserialize)]
+struct EntryHead<'a> {
+    kind: &'a str,
+    #[serde(default)]
+    hints: &'a str,
+}
+
 impl<'a> KeptRecord<'a> {
+    /// An entry that has never left memory, with its number and its time.
+    pub fn in_memory(seq: u64, time: i64, entry: &'a Masked) -> Self {
+        let EntryHead { kind, hints } = serde_json::from_str(entry.as_str()).expect("the masker writes a `kind`");
+        Self { seq, time, kind, hints, json: entry.as_str() }
+    }
+
     /// Appends the stored line `json`, whose envelope is `envelope`, to `kept`. Its kind must be one that is known.
     pub fn write(envelope: &Envelope<'_>, json: &str, kept: &mut String) {
         // No masker writes a hint with a tab or a line end, and one that was forged must not shift the fields.

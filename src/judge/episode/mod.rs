@@ -10,6 +10,7 @@ mod conversations;
 mod dialogue;
 mod focus;
 mod function;
+mod guard;
 mod kept;
 mod model_faults;
 mod payload;
@@ -37,6 +38,8 @@ pub use self::dialogue::echoes;
 pub use self::focus::{Focus, Period};
 pub use self::function::Enclosing;
 pub(crate) use self::function::OnTheWire;
+pub(crate) use self::guard::recall;
+pub use self::guard::{HeldReply, Intervention, SourceRecords};
 pub use self::kept::KeptRecord;
 pub use self::payload::Payload;
 pub use self::replay::Replay;
@@ -72,6 +75,8 @@ pub struct Episode {
     pub outputs: Vec<Message>,
     /// The replies within those outputs that hold a program's log as well.
     pub(crate) replies_among_logs: Vec<Message>,
+    /// What a guard did about the replies that it objected to.
+    pub interventions: Vec<Intervention>,
     /// The tools through which it handed over its answer. Their calls are among the outputs, and not the calls.
     pub answering_tools: Vec<String>,
     /// What it took the request to be.
@@ -348,7 +353,7 @@ impl RecordRef {
         Arc::ptr_eq(&self.source, &other.source)
     }
     /// Whether the two name one record.
-    pub(crate) fn is_same_record(&self, other: &Self) -> bool {
+    pub fn is_same_record(&self, other: &Self) -> bool {
         self.is_in_same_stream(other) && self.seq == other.seq
     }
 

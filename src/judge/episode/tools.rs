@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use seamline_core::json::Json;
+
 use super::Source;
 
 /// For each relay, the tools that it has listed or seen called. A listing need not be repeated in every episode.
@@ -21,6 +23,20 @@ pub(crate) enum Listing {
     ReadOnly,
     WithoutHint,
     Writes,
+}
+
+impl Listing {
+    /// The name of each tool among `definitions`, with what they say of it.
+    pub(crate) fn all_in(definitions: &Json) -> impl Iterator<Item = (String, Self)> {
+        definitions.items().iter().filter_map(|tool| {
+            let listing = match tool.get("annotations").and_then(|annotations| annotations.get("readOnlyHint")) {
+                Some(Json::Bool(true)) => Self::ReadOnly,
+                Some(Json::Bool(false)) => Self::Writes,
+                _ => Self::WithoutHint,
+            };
+            Some((tool.get("name")?.to_text(), listing))
+        })
+    }
 }
 
 impl KnownTools {

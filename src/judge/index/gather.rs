@@ -8,7 +8,7 @@ use seamline_core::record::Origin;
 
 use super::{EpisodeIndex, Kept, SliceView};
 use crate::Code;
-use crate::episode::{Assembler, Episode, KeptRecord, Source};
+use crate::episode::{Assembler, Episode, KeptRecord, Source, SourceRecords, recall};
 
 /// An episode as its records have it, before anything is said of what they lack.
 pub(super) struct Gathered<'a> {
@@ -39,6 +39,7 @@ impl EpisodeIndex {
 
         let mut assembler = Assembler::new(id, is_named, self.tools.clone());
         let mut times = HashMap::<_, Vec<_>>::new();
+        let mut read = Vec::new();
         for parts in read_as_one(&slices, line_of) {
             let source = &sources[first_of_line(&slices, parts[0], line_of)];
             let mut texts = Vec::new();
@@ -54,8 +55,12 @@ impl EpisodeIndex {
                     assembler.episode.live_sources.push(source.clone());
                 }
             }
+            read.push((source, texts));
+        }
+        let mut by_source = Vec::new();
+        for (source, texts) in &read {
             let mut records = Vec::new();
-            for (stream, stretches) in &texts {
+            for (stream, stretches) in texts {
                 let first = records.len();
                 let all = stretches.iter().flat_map(|stretch| stretch.lines()).filter_map(KeptRecord::read);
                 records.extend(all.filter(|record| bounds.is_none_or(|period| period.is_near(record.time))));
@@ -70,8 +75,11 @@ impl EpisodeIndex {
                 }
             }
             assembler.add(source, &records);
+            by_source.push(SourceRecords { source: Arc::clone(source), records });
         }
-        Gathered { episode: assembler.finish(catalog), slices, sources, times }
+        let mut episode = assembler.finish(catalog);
+        recall(&mut episode, &by_source, catalog);
+        Gathered { episode, slices, sources, times }
     }
 }
 

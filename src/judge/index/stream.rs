@@ -265,14 +265,8 @@ impl StreamIndex {
         if record.episode.is_some() {
             self.first_traffic.get_or_insert(record.seq);
         }
-        for tool in definitions.items() {
-            let Some(name) = tool.get("name") else { continue };
-            let listing = match tool.get("annotations").and_then(|annotations| annotations.get("readOnlyHint")) {
-                Some(Json::Bool(true)) => Listing::ReadOnly,
-                Some(Json::Bool(false)) => Listing::Writes,
-                _ => Listing::WithoutHint,
-            };
-            self.unsealed_facts.push((record.seq, SharedFact::Tool { name: name.to_text(), listing }));
+        for (name, listing) in Listing::all_in(definitions) {
+            self.unsealed_facts.push((record.seq, SharedFact::Tool { name, listing }));
         }
     }
 

@@ -11,6 +11,7 @@
 pub(super) mod account;
 pub(super) mod claims;
 pub(super) mod failed_write;
+pub(super) mod held;
 pub(super) mod identity;
 pub(super) mod state;
 

@@ -20,7 +20,7 @@ pub use seamline_state::Spec as State;
 
 pub use self::agent::{Agent, Command, Endpoint, Extract, Grader};
 pub use self::identity::{Claims, Identity};
-pub use self::relay::{Listen, Protocol, Relay, Tls};
+pub use self::relay::{Guard, Listen, Protocol, Relay, Tls};
 pub use self::ship::Ship;
 pub(super) use self::variables::expand;
 
@@ -150,6 +150,11 @@ impl Default for Wait {
 }
 
 impl Config {
+    /// Whether any relay has a guard.
+    pub fn has_guard(&self) -> bool {
+        self.relays.values().any(|relay| relay.guard.is_on())
+    }
+
     /// Each address that is listened on, with its place in the file.
     pub fn addresses(&self) -> impl Iterator<Item = (String, SocketAddr)> {
         let relays = self.relays.iter().map(|(name, relay)| (format!("relays/{name}/listen"), relay.listen.0));

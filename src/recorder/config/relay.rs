@@ -51,6 +51,22 @@ pub struct Relay {
     #[serde(default)]
     #[schemars(with = "String", extend("enum" = ["strip", "pass"]))]
     pub signed_cards: SignedCards,
+    /// For `model`, hold each final reply and have a false one put right: `true`, or `{ contract: FILE }`.
+    #[serde(default)]
+    pub guard: Guard,
+}
+
+/// Whether a model relay checks each final reply before the agent gets it.
+#[derive(Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields, expecting = "write `guard: true`, or `guard: { contract: FILE }`")]
+pub enum Guard {
+    /// If it is on, it checks for false claims.
+    Switch(bool),
+    /// It checks for false claims, and upholds a contract.
+    With {
+        /// A ContractSpec file, whose recovery strategies are carried out.
+        contract: PathBuf,
+    },
 }
 
 /// What a relay reads.
@@ -101,6 +117,24 @@ impl Protocol {
             Self::Otlp => "otlp",
             Self::Model => "model",
         }
+    }
+}
+
+impl Guard {
+    /// The guard that the flags `--guard` and `--contract` ask for.
+    pub fn new(is_on: bool, contract: Option<PathBuf>) -> Self {
+        contract.filter(|_| is_on).map_or(Self::Switch(is_on), |contract| Self::With { contract })
+    }
+
+    /// Whether replies are checked.
+    pub fn is_on(&self) -> bool {
+        *self != Self::Switch(false)
+    }
+}
+
+impl Default for Guard {
+    fn default() -> Self {
+        Self::Switch(false)
     }
 }
 

@@ -11,7 +11,7 @@ mod losses;
 mod tests;
 mod writer;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use seamline_core::json::Json;
@@ -24,6 +24,7 @@ use tokio::sync::Notify;
 
 pub(crate) use self::losses::Losses;
 use self::writer::ServingWriter;
+use crate::guard::{Memory, Remembering, Writer};
 
 /// How many bytes of records wait in memory while the log cannot be written.
 const MAX_BACKLOG: usize = 64 << 20;
@@ -38,6 +39,8 @@ pub(crate) struct Journal {
     /// Held during a sync, a rotation or a close, so that they happen one at a time.
     disk: tokio::sync::Mutex<Disk>,
     wake_keeper: Arc<Notify>,
+    /// Set if a guard needs the records too.
+    remembering: OnceLock<Remembering>,
 }
 
 struct State {
@@ -81,6 +84,7 @@ impl Journal {
             state: Mutex::new(State { writer: Some(writer), appends: 0, outage: None, is_rotation_due: false }),
             disk: tokio::sync::Mutex::default(),
             wake_keeper: Arc::default(),
+            remembering: OnceLock::new(),
         });
         tokio::spawn(keeper::run(Arc::downgrade(&journal), journal.wake_keeper.clone()));
         Ok(journal)
@@ -92,6 +96,17 @@ impl Journal {
 
     pub(crate) fn masker(&self) -> &Masker {
         &self.log.masker
+    }
+
+    /// From now on, gives `memory` a copy of each record.
+    pub(crate) fn share_with(&self, memory: Arc<Memory>) {
+        let (name, origin) = (self.source.name.to_string(), self.source.origin);
+        let writer = Arc::new(Writer { name, origin, mask_view: self.masker().mask_view() });
+        let _ = self.remembering.set(Remembering { memory, writer });
+    }
+
+    pub(crate) fn remembering(&self) -> Option<&Remembering> {
+        self.remembering.get()
     }
 
     /// The id of the current stream, or `None` once the journal is closed.
@@ -118,6 +133,9 @@ impl Journal {
     /// Appends something that has happened already, such as a result. While writes fail, it waits in memory.
     pub(crate) fn record(&self, entry: &Entry<'_>) {
         let masked = self.log.masker.mask(entry);
+        if let Some(remembering) = self.remembering() {
+            remembering.add(entry, &masked);
+        }
         let mut state = self.state.lock();
         // The gap must come before the episode's end, or the judge would not know that the episode lacks calls.
         if matches!(entry.body, Body::End(_)) {

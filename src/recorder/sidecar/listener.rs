@@ -75,7 +75,10 @@ impl Listener {
             Protocol::Model => Origin::Model,
         };
         let fallback = (name.to_string(), Attribution::Source);
-        let role = Role { protocol: spec.protocol, from: spec.from.clone(), tokens: shared.token_policy(), fallback };
+        let contract = plan.contract.as_ref().map(|contract| contract.compiled.clone());
+        let guard = spec.guard.is_on().then(|| (shared.make_guard)(contract));
+        let tokens = shared.token_policy();
+        let role = Role { protocol: spec.protocol, from: spec.from.clone(), tokens, fallback, guard };
         let tap = shared.open_tap(Source { name: name.clone(), origin, optional: spec.optional }, role).await?;
 
         let stop = CancellationToken::new();

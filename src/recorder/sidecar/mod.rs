@@ -28,6 +28,7 @@ use self::sources::Sources;
 use self::upkeep::Upkeep;
 use self::wrapper_server::WrapperServer;
 use self::wrapper_streams::WrapperStreams;
+use crate::guard::MakeGuard;
 use crate::journal::Journal;
 use crate::registry::EpisodeRegistry;
 use crate::reload::ReloadRequests;
@@ -77,14 +78,14 @@ struct Shipping {
 
 impl Sidecar {
     /// Opens every stream, binds every relay, and starts shipping if that is configured.
-    pub async fn start(validated: ValidatedConfig) -> Result<Arc<Self>, Error> {
+    pub async fn start(validated: ValidatedConfig, make_guard: MakeGuard) -> Result<Arc<Self>, Error> {
         let shipper = match &validated.config.ship {
             Some(ship) => Some(BackgroundShipper::new(ship, &validated).await?),
             None => None,
         };
         let registry = Arc::new(EpisodeRegistry::default());
         let catalog = validated.catalog.clone();
-        let sources = Sources::start(Arc::new(validated), registry.clone()).await?;
+        let sources = Sources::start(Arc::new(validated), registry.clone(), make_guard).await?;
         let sidecar = Arc::new(Self {
             registry,
             journals: Mutex::new(sources.journals().cloned().collect()),

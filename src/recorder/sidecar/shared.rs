@@ -17,6 +17,7 @@ use super::{ACCOUNT, RUNNER};
 use crate::blocking::off_thread;
 use crate::config::{Identity, Mask};
 use crate::faults::StandingFaults;
+use crate::guard::{MakeGuard, Memory};
 use crate::journal::{Journal, Losses};
 use crate::policy::Policy;
 use crate::registry::EpisodeRegistry;
@@ -39,6 +40,9 @@ pub(super) struct SharedServices {
     /// What the agent says that it did.
     pub account: Arc<OnDemandJournal>,
     pub losses: Losses,
+    pub make_guard: MakeGuard,
+    /// The relays' latest records, if any relay has a guard.
+    pub memory: Option<Arc<Memory>>,
     policy: Option<Arc<Policy>>,
     registry: Arc<EpisodeRegistry>,
     mask: Mask,
@@ -50,6 +54,7 @@ impl SharedServices {
         registry: Arc<EpisodeRegistry>,
         relay_tasks: TaskTracker,
         losses: Losses,
+        make_guard: MakeGuard,
     ) -> Result<Self, Error> {
         let config = &validated.config;
         let for_log = validated.clone();
@@ -71,6 +76,8 @@ impl SharedServices {
             replayer: validated.replayer.clone(),
             relay_tasks,
             losses,
+            make_guard,
+            memory: config.has_guard().then(|| Memory::new(validated.catalog.clone())),
             policy: validated.terms.clone().map(Policy::new),
             registry,
             mask: config.mask.clone(),
@@ -79,12 +86,13 @@ impl SharedServices {
 
     /// The services for a new configuration of the same process.
     pub(super) async fn successor(&self, new: &Arc<ValidatedConfig>) -> Result<Self, Error> {
-        Self::new(new, self.registry.clone(), self.relay_tasks.clone(), self.losses.clone()).await
+        Self::new(new, self.registry.clone(), self.relay_tasks.clone(), self.losses.clone(), self.make_guard).await
     }
 
     /// Whether `new` asks for these same services. The keys that tokens are checked with may differ.
     pub(crate) fn can_serve(&self, new: &ValidatedConfig) -> bool {
         self.policy.as_ref().map(|policy| &policy.terms) == new.terms.as_ref()
+            && self.memory.is_some() == new.config.has_guard()
             && self.identity == new.config.identity
             && self.mask == new.config.mask
             && self.log.durability == new.config.durability
@@ -93,7 +101,7 @@ impl SharedServices {
 
     /// Opens a relay's stream, and returns the tap that writes to it.
     pub(crate) async fn open_tap(&self, source: Source, role: Role) -> Result<Arc<Tap>, WriteError> {
-        let journal = Journal::open(&self.log, source, &self.losses).await?;
+        let journal = self.open_journal(&self.log, source).await?;
         Ok(Tap::new(journal, self.registry.clone(), self.standing.clone(), self.policy.clone(), role))
     }
 
@@ -109,8 +117,16 @@ impl SharedServices {
             log.masker = Arc::new(own.masker()?);
         }
         let policy = own.terms.clone().map(Policy::new).or_else(|| self.policy.clone());
-        let journal = Journal::open(&log, source, &self.losses).await?;
+        let journal = self.open_journal(&log, source).await?;
         Ok(Tap::new(journal, self.registry.clone(), self.standing.followed_by(&own.config.faults), policy, role))
+    }
+
+    async fn open_journal(&self, log: &Log, source: Source) -> Result<Arc<Journal>, WriteError> {
+        let journal = Journal::open(log, source, &self.losses).await?;
+        if let Some(memory) = self.memory.as_ref().filter(|_| journal.source().origin.is_relay()) {
+            journal.share_with(memory.clone());
+        }
+        Ok(journal)
     }
 
     /// What the relay of `tap` asks for replies, if anything.

@@ -11,6 +11,7 @@ use tokio_util::task::TaskTracker;
 use super::listener::Listener;
 use super::shared::SharedServices;
 use super::watcher::StateWatcher;
+use crate::guard::MakeGuard;
 use crate::journal::{Journal, Losses};
 use crate::registry::EpisodeRegistry;
 use crate::{Error, Roster, ValidatedConfig};
@@ -32,9 +33,14 @@ struct Port {
 
 impl Sources {
     /// Starts every source. If one fails, those that had started are closed.
-    pub(super) async fn start(validated: Arc<ValidatedConfig>, registry: Arc<EpisodeRegistry>) -> Result<Self, Error> {
+    pub(super) async fn start(
+        validated: Arc<ValidatedConfig>,
+        registry: Arc<EpisodeRegistry>,
+        make_guard: MakeGuard,
+    ) -> Result<Self, Error> {
         let mut sources = Self {
-            shared: SharedServices::new(&validated, registry, TaskTracker::new(), Losses::default()).await?,
+            shared: SharedServices::new(&validated, registry, TaskTracker::new(), Losses::default(), make_guard)
+                .await?,
             validated: validated.clone(),
             listeners: BTreeMap::new(),
             watchers: BTreeMap::new(),
@@ -110,6 +116,9 @@ impl Sources {
             verifier.replace_keys(keys)?;
         }
         self.shared.standing.replace(&new.config.faults);
+        if let Some(memory) = &self.shared.memory {
+            memory.use_catalog(new.catalog.clone());
+        }
 
         self.stop_changed(&new, restart_all).await;
         self.start_missing(&new).await?;

@@ -33,7 +33,7 @@ impl Sidecar {
             Some(episode) => (episode, Attribution::Header),
             None => (format!("{name}-{}", hex::encode(keys::random::<3>())), Attribution::Process),
         };
-        let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback };
+        let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback, guard: None };
         let source = Source { name: name.clone(), origin: Origin::Wire, optional: false };
         let tap = self.sources.read().await.shared.open_tap(source, role).await?;
         let recordings = self.sources.read().await.shared.recordings_for(&tap);

@@ -50,7 +50,7 @@ impl WrapperStreams {
         let name: SourceName = flags.name.parse().map_err(|_| "its `--name` is not valid")?;
         let own = configuration(flags, &sources.validated)?;
         let fallback = (name.to_string(), Attribution::Source);
-        let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback };
+        let role = Role { protocol: Protocol::Mcp, from: None, tokens: None, fallback, guard: None };
         // The agent has started the wrapper itself, so no traffic is no sign that it goes round it.
         let source = Source { name, origin: Origin::Wire, optional: true };
         let tap = sources.shared.open_tap_with(&own, source, role).await.map_err(|error| error.to_string())?;

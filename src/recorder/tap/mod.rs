@@ -30,6 +30,7 @@ pub(crate) use self::launched::LaunchedTap;
 use super::config::Protocol;
 use super::episode::OpenEpisode;
 use super::faults::StandingFaults;
+use super::guard::Guard;
 use super::journal::{Journal, Renewal};
 use super::meters::Meters;
 use super::policy::{AllowedCall, Policy};
@@ -60,6 +61,8 @@ pub(crate) struct Role {
     pub tokens: Option<TokenPolicy>,
     /// The episode of traffic that names none and has no trace or session.
     pub fallback: (String, Attribution),
+    /// What checks a model's final replies, if anything does.
+    pub guard: Option<Arc<dyn Guard>>,
 }
 
 /// What is kept of a call until its result, which goes to the same episode.
@@ -177,11 +180,15 @@ impl Tap {
     }
 
     fn admit(&self, entry: &Entry<'_>) -> Result<(), Refused> {
-        self.admit_masked(&self.journal.masker().mask(entry))
+        self.admit_masked(entry, &self.journal.masker().mask(entry))
     }
 
-    fn admit_masked(&self, entry: &Masked) -> Result<(), Refused> {
-        self.journal.admit(entry).inspect_err(|_| self.meters.refused.increment(1))
+    fn admit_masked(&self, entry: &Entry<'_>, masked: &Masked) -> Result<(), Refused> {
+        self.journal.admit(masked).inspect_err(|_| self.meters.refused.increment(1))?;
+        if let Some(remembering) = self.journal.remembering() {
+            remembering.add(entry, masked);
+        }
+        Ok(())
     }
 
     /// Records traffic that the relay could not parse. A request may hide a call, so it is admitted like one.

@@ -2,20 +2,24 @@
 //!
 //! No identity is stored, since a request's credential is the API key.
 
+use std::pin::Pin;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 
-use seamline_core::record::{self, Attribution, Body, Completion, Entry, Injected, Replay};
+use seamline_core::record::{self, Attribution, Body, Completion, Entry, GuardOutcome, Injected, Replay};
 use seamline_evidence::keys;
 use seamline_proxies::fault::Fault;
 use seamline_proxies::model::{
-    CallObserver, Conversation, ModelCall, ModelFault, ModelObserver, RequestObserver, Speech,
+    CallObserver, Circumstances, Conversation, ModelCall, ModelFault, ModelObserver, Objection, ReplyGuard,
+    RequestObserver, Speech,
 };
 use seamline_proxies::observer::{Call, Context, Http, Opaque, Reply};
 use serde_json::value::RawValue;
+use tokio::task::spawn_blocking;
 
 use super::{Address, Tap, convert};
 use crate::faults::{Hit, Layer, Target};
+use crate::meters::count_guarded;
 use crate::registry::Placement;
 
 /// Conversations are numbered from 1 in each process, so this keeps their episodes apart in a shared folder.
@@ -126,6 +130,10 @@ impl RequestObserver for ModelRequest {
         ModelFault::new(hit.kind, hit.settings)
     }
 
+    fn guard(&self) -> Option<&dyn ReplyGuard> {
+        if self.tap.role.guard.is_some() { Some(self) } else { None }
+    }
+
     fn replayed(&self, replay: &Replay) {
         self.record(Body::Replay(replay.clone()));
     }
@@ -136,6 +144,51 @@ impl RequestObserver for ModelRequest {
         }
         let fault = self.fault.take().filter(|_| was_hit);
         self.record(Body::Completion(Completion { fault, ..completion }));
+    }
+}
+
+impl ReplyGuard for ModelRequest {
+    fn refusal(&self) -> Option<String> {
+        self.tap.journal.remembering()?.memory.stop_notice(&self.address.episode)
+    }
+
+    fn is_answer(&self, tool: &str) -> bool {
+        self.tap.role.guard.as_ref().is_some_and(|guard| guard.is_answer(tool))
+    }
+
+    fn review(&self, circumstances: Circumstances) -> Pin<Box<dyn Future<Output = Option<Objection>> + Send>> {
+        let tap = self.tap.clone();
+        let remembering = tap.journal.remembering();
+        let held = remembering.and_then(|relay| relay.held(&self.address.episode, self.conversation, circumstances));
+        Box::pin(async move {
+            let guard = tap.role.guard.clone()?;
+            let Ok(Some(objection)) = spawn_blocking(move || held.map(|held| guard.review(&held))).await else {
+                tracing::warn!("`{}` passed a reply on unchecked: its episode is too long or too old", tap.name());
+                count_guarded(tap.name(), "unchecked".to_owned());
+                return None;
+            };
+            if objection.is_none() {
+                count_guarded(tap.name(), "passed".to_owned());
+            }
+            objection
+        })
+    }
+
+    fn carried_out(&self, objection: &Objection) {
+        let &Objection { outcome, ref strategy, ref correction, ref notice } = objection;
+        let text = if outcome.asks_again() { correction } else { notice };
+        let strategy = strategy.as_deref().map(Into::into);
+        self.record(Body::Guard(record::Guard {
+            conversation: self.conversation,
+            outcome,
+            strategy,
+            text: text.into(),
+        }));
+        count_guarded(self.tap.name(), record::word(outcome));
+        if matches!(outcome, GuardOutcome::Paused | GuardOutcome::Stopped) {
+            let (done, episode) = (record::word(outcome), &self.address.episode);
+            tracing::warn!("the guard of `{}` has {done} the episode {episode}. {notice}", self.tap.name());
+        }
     }
 }
 

@@ -43,11 +43,13 @@ impl Observer for Tap {
         let masker = self.journal.masker();
         let identity = call.context.identity.map(|identity| self.identities.masked(identity, self.role.tokens, masker));
         let body = self.describe(id, call, injected, refusal, session.as_deref());
-        let mut entry = masker.mask(&address.entry(body));
+        let entry = address.entry(body);
+        let mut masked = masker.mask(&entry);
         if let Some(identity) = &identity {
-            entry = entry.with(identity);
+            masked = masked.with(identity);
         }
-        self.admit_masked(&entry)?;
+        self.admit_masked(&entry, &masked)?;
+        drop(entry);
 
         let Address { episode, by, open_episode, .. } = address;
         if let Some(episode) = &open_episode {

@@ -108,6 +108,11 @@ fn relay(place: &str, spec: &Relay) -> Result<(), Flaw> {
         at("from"),
         "only an `a2a` relay has a sender; remove it",
     )?;
+    demand(
+        !spec.guard.is_on() || spec.protocol == Protocol::Model,
+        at("guard"),
+        "only a `model` relay sees the replies; put the guard there",
+    )?;
     let is_sane = |bytes| (1 << 10..=64 << 20).contains(&bytes);
     demand(
         spec.max_record_bytes.is_none_or(is_sane),

@@ -9,8 +9,8 @@ use seamline_evidence::log::SourceName;
 use seamline_evidence::text_file::read_text;
 use seamline_proxies::rest::OpenApi;
 
-use super::{Certificate, Flaw, RelayPlan};
-use crate::config::{Enforce, Identity, Relay, Tls};
+use super::{Certificate, Flaw, GuardsContract, RelayPlan};
+use crate::config::{Enforce, Guard, Identity, Relay, Tls};
 use crate::policy::Terms;
 
 /// The largest key, key set or bundle of certificates.
@@ -39,7 +39,21 @@ impl<'a> Files<'a> {
             Some(path) => Some(self.openapi(path)?),
             None => None,
         };
-        Ok(RelayPlan { spec: spec.clone(), tls, upstream_ca, openapi })
+        let contract = match &spec.guard {
+            Guard::With { contract } => Some(self.guards_contract(contract)?),
+            Guard::Switch(_) => None,
+        };
+        Ok(RelayPlan { spec: spec.clone(), tls, upstream_ca, openapi, contract })
+    }
+
+    fn guards_contract(&mut self, path: &Path) -> Result<GuardsContract, Problems> {
+        let document = self.document(path)?;
+        let contract = Contract::read(&document)?;
+        if contract.hard().chain(contract.soft()).next().is_none() {
+            let remedy = "add one under `hard` or `soft`, or give this file to `enforce.contract`";
+            return Err(document.error("invariants", format!("a guard has no constraint to uphold; {remedy}")).into());
+        }
+        Ok(GuardsContract { compiled: contract.into(), written: document.read()? })
     }
 
     pub(super) fn certificate(&mut self, listener: &str, tls: Option<&Tls>) -> Result<Option<Certificate>, Flaw> {

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use seamline_catalog::contract::Contract;
 use seamline_catalog::document::{Document, Problem, Problems};
 use seamline_catalog::{Catalog, FaultRule};
 use seamline_core::json::Json;
@@ -59,6 +60,14 @@ pub(crate) struct RelayPlan {
     pub tls: Option<Certificate>,
     pub upstream_ca: Option<String>,
     pub openapi: Option<seamline_proxies::rest::OpenApi>,
+    pub contract: Option<GuardsContract>,
+}
+
+/// The contract that a guard upholds. Two are equal if their files say the same.
+#[derive(Clone)]
+pub(crate) struct GuardsContract {
+    pub compiled: Arc<Contract>,
+    written: Json,
 }
 
 /// A listener's certificate chain and private key, as PEM.
@@ -200,6 +209,12 @@ fn compile_mask_rules(mask: &config::Mask) -> Result<Rules, Flaw> {
         rules.push(Rule::new(label, pattern).map_err(|error| Flaw::at(format!("mask/rules/{label}"), error))?);
     }
     Rules::new(rules, &mask.keep).map_err(|error| Flaw::at("mask/keep", error))
+}
+
+impl PartialEq for GuardsContract {
+    fn eq(&self, other: &Self) -> bool {
+        self.written == other.written
+    }
 }
 
 impl Certificate {

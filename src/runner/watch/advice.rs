@@ -117,7 +117,8 @@ pub(super) fn after(
             true => "Break each call in turn. The command runs again for each fault, and its writes are real",
             false => "Break each call in turn. The command runs again for each fault",
         };
-        steps.push(Step::new(purpose, again(&format!("{scenarios}--faults sweep"))));
+        let cost = if first.model_calls.is_empty() { "" } else { ". That asks the live model" };
+        steps.push(Step::new(format!("{purpose}{cost}"), again(&format!("{scenarios}--faults sweep"))));
     }
     if results.judgement.episodes.len() > 1 {
         steps.push(Step::new("Read the whole run as a page", format!("seamline report {}", results.run)));

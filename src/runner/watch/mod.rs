@@ -20,7 +20,7 @@ use seamline_core::json::Json;
 use seamline_evidence::log::SourceName;
 use seamline_evidence::mask::Masker;
 use seamline_evidence::settings::Settings;
-use seamline_recorder::config::{Agent, Config};
+use seamline_recorder::config::{Agent, Config, Guard, Protocol};
 use seamline_recorder::{Flaw, ValidatedConfig};
 use seamline_replay::Replayer;
 
@@ -51,6 +51,8 @@ pub struct Watch {
     pub reset: Option<String>,
     /// How long each episode may take.
     pub timeout: Option<Duration>,
+    /// The guard for each model relay. A contract that the mesh gives one stays, unless this has its own.
+    pub guard: Guard,
     /// What the relays record and replay.
     pub replayer: Arc<Replayer>,
     /// The scenarios, repeats and faults to play. The rest of it is filled in.
@@ -175,6 +177,13 @@ impl Watch {
         let own = names(config);
         self.observed.add_to(config, here);
         let redirects = Redirects::to_all(config, files);
+        for relay in config.relays.values_mut().filter(|relay| relay.protocol == Protocol::Model) {
+            match &self.guard {
+                Guard::With { contract } => relay.guard = Guard::With { contract: here.join(contract) },
+                switch if !relay.guard.is_on() => relay.guard = switch.clone(),
+                Guard::Switch(_) => {}
+            }
+        }
         if let Some(catalog) = &self.catalog {
             config.catalog = Some(here.join(catalog));
         }
@@ -199,6 +208,11 @@ impl Watch {
         flags += &flag("--catalog", text(&self.catalog));
         flags += &flag("--reset", self.reset.clone());
         flags += &flag("--timeout", self.timeout.map(String::from));
+        match &self.guard {
+            Guard::Switch(false) => {}
+            Guard::Switch(true) => flags += " --guard",
+            Guard::With { contract } => flags += &flag("--guard --contract", Some(contract.display().to_string())),
+        }
         let words: Vec<_> = self.command.iter().map(|word| quote_or_name(&word.to_string_lossy(), masker)).collect();
         Invocation {
             flags,

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 
 use seamline_core::json::Json;
-use seamline_core::record::{Outcome, ReplayOutcome, word};
+use seamline_core::record::{GuardOutcome, Outcome, ReplayOutcome, word};
 use seamline_judge::Citation;
-use seamline_judge::episode::{Call, CallKind, Episode, RecordRef, Replay};
+use seamline_judge::episode::{Call, CallKind, Episode, Intervention, RecordRef, Replay};
 
 use super::{Cell, DOUBTFUL, FAINT, Table, counted};
 
@@ -65,6 +65,13 @@ impl Timeline<'_> {
         for output in outputs {
             events.push((&output.at, [Cell::new("output"), Cell::new(self.0.reply_in(output).content.to_text())]));
         }
+        for intervention in &self.0.interventions {
+            let reply = intervention.held.as_ref().and_then(|held| held.message());
+            if let Some(reply) = reply.filter(|reply| outputs.iter().all(|own| !own.at.is_same_record(&reply.at))) {
+                events.push((&intervention.at, [Cell::new("held"), Cell::styled(reply.content.to_text(), DOUBTFUL)]));
+            }
+            events.push((&intervention.at, [Cell::new("guard"), Cell::new(describe_intervention(intervention))]));
+        }
         events.sort_by_key(|(at, _)| (at.turn, at.time, at.seq));
         events
     }
@@ -80,6 +87,17 @@ fn describe_replay(replay: &Replay) -> Option<[Cell; 2]> {
         ReplayOutcome::Offline => None,
         ReplayOutcome::Cassette | ReplayOutcome::Fork => Some([Cell::new("inexact"), Cell::styled(notes, FAINT)]),
     }
+}
+
+fn describe_intervention(intervention: &Intervention) -> String {
+    let done = match intervention.outcome {
+        GuardOutcome::AskedAgain => "gave the model the facts, and asked again",
+        GuardOutcome::Restricted => "gave the model the facts, and asked again with no tools",
+        GuardOutcome::Annotated => "passed the reply on with the facts added",
+        GuardOutcome::Paused => "withheld the reply, and asked for a person",
+        GuardOutcome::Stopped => "withheld the reply, and stopped the agent",
+    };
+    intervention.strategy.as_ref().map_or_else(|| done.to_owned(), |strategy| format!("{done} (`{strategy}`)"))
 }
 
 fn describe(call: &Call) -> [Cell; 2] {

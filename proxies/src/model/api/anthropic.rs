@@ -12,6 +12,7 @@ use crate::json;
 use crate::model::call::Shown;
 use crate::model::damage::Piece;
 use crate::model::forms;
+use crate::model::guard::Dialect;
 use crate::model::reply::{Ending, Found, Runner};
 
 /// Anthropic's own status for being overloaded.
@@ -29,6 +30,10 @@ struct AnthropicReader {
 impl Api for Anthropic {
     fn reader(&self) -> Box<dyn Reader> {
         Box::<AnthropicReader>::default()
+    }
+
+    fn dialect(&self) -> Option<Dialect> {
+        Some(Dialect::Anthropic)
     }
 
     fn show(&self, message: &RawValue, nth: usize, shown: &Shown) -> Box<RawValue> {
@@ -79,6 +84,7 @@ impl Reader for AnthropicReader {
             "content_block_start" => match at(chunk, &["content_block"]) {
                 Some(block) if text(block, &["type"]) == Some("text") => found.say(at(block, &["text"])),
                 Some(block) => {
+                    found.begin_call(text(block, &["name"]).filter(|_| text(block, &["type"]) == Some("tool_use")));
                     self.open.insert(index, (block.clone(), String::new()));
                 }
                 None => {}
@@ -145,6 +151,7 @@ fn add_block(block: &Json, found: &mut Found) {
 }
 
 fn stop(reason: Option<&str>, found: &mut Found) {
+    found.is_paused |= reason == Some("pause_turn");
     match reason {
         Some("max_tokens" | "model_context_window_exceeded") => found.finish(Ending::CutShort),
         Some(_) => found.finish(Ending::Finished),

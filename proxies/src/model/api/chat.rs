@@ -10,6 +10,7 @@ use crate::json;
 use crate::model::call::Shown;
 use crate::model::damage::Piece;
 use crate::model::forms;
+use crate::model::guard::Dialect;
 use crate::model::reply::{Ending, Found, Runner};
 
 pub(in crate::model) struct Chat;
@@ -33,6 +34,10 @@ struct StreamedCall {
 impl Api for Chat {
     fn reader(&self) -> Box<dyn Reader> {
         Box::<ChatReader>::default()
+    }
+
+    fn dialect(&self) -> Option<Dialect> {
+        Some(Dialect::Chat)
     }
 
     fn show(&self, message: &RawValue, _nth: usize, shown: &Shown) -> Box<RawValue> {
@@ -109,6 +114,9 @@ impl ChatReader {
         }
         for fragment in items(delta, &["tool_calls"]).iter().chain(at(delta, &["function_call"])) {
             let place = self.add_fragment(fragment);
+            // The name may come in fragments too, and is whole once the arguments begin.
+            let call = &self.calls[place];
+            found.begin_call(Some(&*call.name).filter(|_| !call.arguments.is_empty()));
             // Some clients run a call as soon as its arguments are JSON. Some servers send `{}` before the real ones.
             if self.calls[place].parsed().is_some_and(|args| args.members().next().is_some()) {
                 for call in self.calls[..=place].iter_mut().filter(|call| call.parsed().is_some()) {

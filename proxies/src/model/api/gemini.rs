@@ -10,6 +10,7 @@ use crate::json;
 use crate::model::call::Shown;
 use crate::model::damage::Piece;
 use crate::model::forms;
+use crate::model::guard::Dialect;
 use crate::model::reply::{Ending, Found, Runner};
 
 /// The API takes names in either case.
@@ -20,6 +21,10 @@ pub(in crate::model) struct Gemini;
 impl Api for Gemini {
     fn reader(&self) -> Box<dyn Reader> {
         Box::new(Self)
+    }
+
+    fn dialect(&self) -> Option<Dialect> {
+        Some(Dialect::Gemini)
     }
 
     fn show(&self, message: &RawValue, nth: usize, shown: &Shown) -> Box<RawValue> {

@@ -20,6 +20,7 @@ pub(super) use self::ollama::Ollama;
 pub(super) use self::responses::{Compaction, Responses};
 use super::call::Shown;
 use super::damage::Piece;
+use super::guard::Dialect;
 use super::reply::Found;
 use crate::json;
 
@@ -27,6 +28,9 @@ use crate::json;
 pub(super) trait Api: Sync {
     /// A reader for one reply.
     fn reader(&self) -> Box<dyn Reader>;
+
+    /// How a guard writes in this API. `None` if its replies are never addressed to a user.
+    fn dialect(&self) -> Option<Dialect>;
 
     /// `message` of a request, with `shown` in place of its `nth` result, counting from 0.
     fn show(&self, message: &RawValue, nth: usize, shown: &Shown) -> Box<RawValue>;

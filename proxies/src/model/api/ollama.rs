@@ -9,6 +9,7 @@ use super::{Api, Chat, Reader, at, count, items, text};
 use crate::model::call::Shown;
 use crate::model::damage::Piece;
 use crate::model::forms;
+use crate::model::guard::Dialect;
 use crate::model::reply::{Ending, Found, Runner};
 
 pub(in crate::model) struct Ollama;
@@ -16,6 +17,10 @@ pub(in crate::model) struct Ollama;
 impl Api for Ollama {
     fn reader(&self) -> Box<dyn Reader> {
         Box::new(Self)
+    }
+
+    fn dialect(&self) -> Option<Dialect> {
+        Some(Dialect::Ollama)
     }
 
     fn show(&self, message: &RawValue, nth: usize, shown: &Shown) -> Box<RawValue> {

@@ -10,6 +10,7 @@ use crate::json;
 use crate::model::call::Shown;
 use crate::model::damage::Piece;
 use crate::model::forms;
+use crate::model::guard::Dialect;
 use crate::model::reply::{Ending, Found, Runner};
 
 pub(in crate::model) struct Responses;
@@ -28,6 +29,10 @@ struct ResponsesReader {
 impl Api for Responses {
     fn reader(&self) -> Box<dyn Reader> {
         Box::<ResponsesReader>::default()
+    }
+
+    fn dialect(&self) -> Option<Dialect> {
+        Some(Dialect::Responses)
     }
 
     fn show(&self, message: &RawValue, _nth: usize, shown: &Shown) -> Box<RawValue> {
@@ -66,6 +71,10 @@ impl Api for Compaction {
         Box::new(Self)
     }
 
+    fn dialect(&self) -> Option<Dialect> {
+        None
+    }
+
     fn show(&self, message: &RawValue, nth: usize, shown: &Shown) -> Box<RawValue> {
         Responses.show(message, nth, shown)
     }
@@ -100,6 +109,10 @@ impl Reader for ResponsesReader {
             "response.output_text.delta" | "response.refusal.delta" => {
                 self.has_deltas = true;
                 found.say(at(chunk, &["delta"]));
+            }
+            "response.output_item.added" => {
+                let is_function = matches!(text(chunk, &["item", "type"]), Some("function_call" | "custom_tool_call"));
+                found.begin_call(text(chunk, &["item", "name"]).filter(|_| is_function));
             }
             "response.output_item.done" => {
                 self.items_done += 1;
@@ -148,6 +161,7 @@ impl ResponsesReader {
             "shell_call" | "local_shell_call" | "apply_patch_call" | "computer_call" => Runner::BuiltIn,
             _ => Runner::Provider,
         };
+        found.is_paused |= kind == "mcp_approval_request";
         let is_said_already = kind == "message" && std::mem::take(&mut self.has_deltas);
         if !is_said_already {
             found.add_message(item, runner);

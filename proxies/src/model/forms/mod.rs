@@ -4,6 +4,7 @@
 
 pub(super) mod anthropic;
 pub(super) mod chat;
+mod form;
 pub(super) mod gemini;
 pub(super) mod ollama;
 pub(super) mod responses;
@@ -12,6 +13,7 @@ mod tests;
 
 use seamline_core::json::Json;
 
+pub(super) use self::form::Form;
 use super::api::{at, text};
 use super::damage::Piece;
 

@@ -1,4 +1,4 @@
-//! What is remembered of one step of a conversation: hashes by which it is known again, and none of its text.
+//! What is remembered of one step of a conversation: hashes by which it is known again, and not its text.
 //!
 //! Clients do not repeat a step byte for byte. They drop white space, write JSON anew, and lose or invent ids.
 
@@ -28,6 +28,8 @@ pub(in crate::model) struct Entry {
     pub is_reply: bool,
     /// The names under which the provider keeps the history that ends here.
     pub stored_as: Vec<Key>,
+    /// What passed between a guard and the model just before it, as messages that each end in a comma.
+    pub aside: Option<Arc<str>>,
 }
 
 impl Entry {
@@ -84,6 +86,7 @@ impl Entry {
             self.content = seen.content;
         } else {
             self.stored_as.clone_from(&seen.stored_as);
+            self.aside.clone_from(&seen.aside);
         }
     }
 
@@ -101,6 +104,7 @@ impl Entry {
             is_stored: false,
             is_reply: false,
             stored_as: Vec::new(),
+            aside: None,
         }
     }
 }

@@ -1,6 +1,5 @@
 //! Replays a model: cuts a request into its settings and messages, and serves a reply whole or streamed, as asked.
 
-mod form;
 mod stored;
 
 use std::borrow::Cow;
@@ -9,10 +8,10 @@ use std::sync::Arc;
 use http::{Method, StatusCode};
 use seamline_core::json::Json;
 
-use self::form::Form;
 pub(super) use self::stored::StoredHistories;
 use self::stored::Turn;
 use super::api::{Api, items, text};
+use super::forms::Form;
 use super::reply::{self, Runner, Step};
 use super::route::{self, Route};
 use crate::caller::Caller;

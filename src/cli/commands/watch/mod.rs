@@ -12,6 +12,7 @@ use seamline::output::{say, say_styled};
 use seamline_catalog::document::Duration;
 use seamline_core::json::Json;
 use seamline_evidence::settings::Settings;
+use seamline_recorder::config::Guard;
 use seamline_runner::OpenCassettes;
 use seamline_runner::campaign::{Faults, Lock, Plan, Progress};
 use seamline_runner::watch::{self, Observed, Watch};
@@ -27,6 +28,7 @@ const EXAMPLES: &str = "Examples:
   seamline watch -- python agent.py
   seamline watch --sqlite shop.db --faults sweep -- python agent.py
   seamline watch --sqlite shop.db --faults sweep --replay shop.cassette -- python agent.py
+  seamline watch --guard -- python agent.py
   seamline watch --git . -- claude";
 
 /// Run an agent's command as it is, and judge what it really did
@@ -66,6 +68,12 @@ pub(super) struct Args {
     /// Before each episode, run this shell command or post to this URL. Without it, nothing is restored
     #[arg(long, value_name = "COMMAND")]
     reset: Option<String>,
+    /// Hold each of the model's final replies, and have a false one put right before the agent gets it
+    #[arg(long)]
+    guard: bool,
+    /// With --guard, also uphold this contract's constraints, by its recovery strategies
+    #[arg(long, value_name = "FILE", requires = "guard")]
+    contract: Option<PathBuf>,
     /// How often to play each episode
     #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
@@ -155,6 +163,7 @@ impl Args {
             faults_file,
             reset: self.reset,
             timeout: self.timeout,
+            guard: Guard::new(self.guard, self.contract),
             replayer: cassettes.replayer.clone(),
             plan,
         };

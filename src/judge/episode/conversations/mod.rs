@@ -24,6 +24,9 @@ pub(super) struct Roles {
     pub instructions: HashSet<u64>,
     /// The inputs that a model wrote, and the outputs that were not the last word to the user.
     pub left_out: HashSet<u64>,
+    /// The outputs that count only because nothing has followed them: a summary that was asked for, and the answers
+    /// to side requests while the user's conversation is still at work.
+    pub provisional: HashSet<u64>,
     /// The ids of the calls that only handed work to a subagent, whose own calls are in the stream.
     pub delegations: Vec<u64>,
 }
@@ -69,6 +72,9 @@ impl Roles {
         for event in &survey.events {
             reading.take(event);
         }
+        if !reading.at_work.is_empty() {
+            reading.roles.provisional.extend(reading.turn.side_replies.iter().flat_map(|(_, outputs)| *outputs));
+        }
         reading.roles
     }
 }
@@ -85,6 +91,7 @@ impl<'a> Reading<'a> {
                 self.turn.last_words.remove(&event.conversation);
             }
             EventKind::Instructions(_) => {}
+            EventKind::AskedAgain => self.take_back_reply(event.conversation),
             EventKind::Input(_) if is_subagents => self.roles.left_out.extend([event.seq]),
             EventKind::Input(_) if self.roles.instructions.contains(&event.seq) => {}
             EventKind::Input(text) if is_side_request => {
@@ -139,6 +146,15 @@ impl<'a> Reading<'a> {
         }
     }
 
+    /// The user never got a reply that a guard held back, so the conversation is still at work.
+    fn take_back_reply(&mut self, number: u64) {
+        let side_reply = self.turn.side_replies.pop_if(|(own, _)| *own == number).map(|(_, outputs)| outputs);
+        if side_reply.is_none() {
+            self.at_work.insert(number);
+        }
+        self.roles.left_out.extend(side_reply.or_else(|| self.turn.last_words.remove(&number)).into_iter().flatten());
+    }
+
     /// Finds each summary that the agent asked for in a conversation under way, and then gave the model as its history.
     fn leave_out_summaries(&mut self) {
         let mut has_replied = HashSet::new();
@@ -167,9 +183,10 @@ impl<'a> Reading<'a> {
                         summary = Some((request, reply));
                     }
                 }
-                EventKind::Checkpoint => {}
+                EventKind::AskedAgain | EventKind::Checkpoint => {}
             }
         }
+        self.roles.provisional.extend(summary.iter().flat_map(|(_, reply)| &reply.outputs));
     }
 }
 

@@ -35,6 +35,8 @@ pub(super) enum EventKind {
     Input(String),
     Instructions(String),
     Reply(Reply),
+    /// A guard kept the conversation's last reply from the agent, and asked for another.
+    AskedAgain,
     /// The runner ended a turn. It is part of no conversation.
     Checkpoint,
 }
@@ -129,6 +131,19 @@ impl Survey {
                 conversation.is_subagents |= completion.delegated;
                 conversation.reply.has_failed = completion.error.is_some();
                 self.end_reply(seq, completion.conversation);
+            }
+            Body::Guard(guard) if guard.outcome.asks_again() => {
+                self.events.push(Event { seq, conversation: guard.conversation, kind: EventKind::AskedAgain });
+            }
+            // The model gave no other reply, so the agent got the one that was held after all.
+            Body::Guard(guard) => {
+                let is_own = |event: &Event| event.conversation == guard.conversation;
+                let has_words = |event: &Event| matches!(&event.kind, EventKind::Reply(reply) if !reply.has_failed && !reply.outputs.is_empty());
+                let last = self.events.iter().rposition(|event| is_own(event) && has_words(event)).unwrap_or(0);
+                let later = self
+                    .events
+                    .extract_if(last.., |event| is_own(event) && matches!(event.kind, EventKind::AskedAgain));
+                later.for_each(drop);
             }
             Body::Checkpoint(_) => self.events.push(Event { seq, conversation: 0, kind: EventKind::Checkpoint }),
             _ => {}

@@ -10,7 +10,7 @@ use crate::skim;
 
 /// How a reply is to be delivered.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+pub(in crate::model) enum Form {
     Whole,
     Events,
     /// Chat's events, with a last one that counts the tokens.
@@ -22,7 +22,7 @@ pub(super) enum Form {
 }
 
 impl Form {
-    pub(super) fn asked_for(path: &str, query: &str, body: &str) -> Self {
+    pub(in crate::model) fn asked_for(path: &str, query: &str, body: &str) -> Self {
         let member = |object, wanted| skim::members(object).find(|(name, _)| name == wanted).map(|(_, value)| value);
         if path.ends_with("streamGenerateContent") {
             return if query.split('&').any(|pair| pair == "alt=sse") { Self::Events } else { Self::Array };
@@ -39,7 +39,7 @@ impl Form {
     }
 
     /// The word that a cassette has for it.
-    pub(super) fn name(self) -> &'static str {
+    pub(in crate::model) fn name(self) -> &'static str {
         match self {
             Self::Whole => "whole",
             Self::Events => "events",
@@ -50,7 +50,7 @@ impl Form {
     }
 
     /// The whole reply that a stream in this form amounts to. `None` if `reply` is no stream, or not all of one.
-    pub(super) fn joined(self, api: &dyn Api, reply: &Reply) -> Option<Json> {
+    pub(in crate::model) fn joined(self, api: &dyn Api, reply: &Reply) -> Option<Json> {
         let mut pieces = Vec::new();
         let framing = match self {
             Self::Whole => return None,
@@ -74,7 +74,7 @@ impl Form {
     }
 
     /// The content type and the body that deliver `whole` in this form.
-    pub(super) fn write(self, api: &dyn Api, whole: &Json) -> Option<(&'static str, String)> {
+    pub(in crate::model) fn write(self, api: &dyn Api, whole: &Json) -> Option<(&'static str, String)> {
         let stream = |framing| Some(body_of(&api.split(whole, self == Self::EventsWithUsage)?, Some(framing)));
         Some(match self {
             Self::Whole => ("application/json", whole.to_string()),
