@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from .script import Conversation, Json, Reply, Step
+from .script import Conversation, Json, Reply, Step, has_correction
 from .wire import CREATED, INPUT_TOKENS, OUTPUT_TOKENS, Answer, deltas, text_of
 
 
@@ -12,7 +12,8 @@ def read(request: Json) -> Conversation:
     task = next(text_of(message["content"]) for message in messages if message["role"] == "user")
     calls = [call for message in messages for call in message.get("tool_calls") or []]
     results = {message["tool_call_id"]: message["content"] for message in messages if message["role"] == "tool"}
-    return Conversation(task, [Step(call["function"]["name"], text_of(results[call["id"]])) for call in calls])
+    steps = [Step(call["function"]["name"], text_of(results[call["id"]])) for call in calls]
+    return Conversation(task, steps, has_correction(messages))
 
 
 def write(request: Json, reply: Reply, tag: str) -> Answer:

@@ -3,7 +3,7 @@
 import json
 from base64 import b64encode
 
-from .script import Conversation, Json, Reply, Step
+from .script import Conversation, Json, Reply, Step, has_correction
 from .wire import INPUT_TOKENS, OUTPUT_TOKENS, Answer, deltas
 
 
@@ -12,7 +12,7 @@ def read(request: Json) -> Conversation:
     calls = [part["functionCall"] for part in parts if "functionCall" in part]
     results = [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
     steps = [Step(call["name"], result_text(result)) for call, result in zip(calls, results, strict=True)]
-    return Conversation(parts[0]["text"], steps)
+    return Conversation(parts[0]["text"], steps, has_correction(parts))
 
 
 def result_text(response: Json) -> str:

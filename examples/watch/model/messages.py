@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from .script import Conversation, Json, Reply, Step
+from .script import Conversation, Json, Reply, Step, has_correction
 from .wire import INPUT_TOKENS, OUTPUT_TOKENS, Answer, RefusedError, deltas, named_event, text_of
 
 # The messages of each thread so far, by the id of the reply that it ends with. Each can be continued once.
@@ -18,7 +18,8 @@ def read(request: Json) -> Conversation:
     blocks = [block for content in contents if isinstance(content, list) for block in content]
     calls = [block for block in blocks if block["type"] == "tool_use"]
     results = {block["tool_use_id"]: block["content"] for block in blocks if block["type"] == "tool_result"}
-    return Conversation(text_of(contents[0]), [Step(call["name"], text_of(results[call["id"]])) for call in calls])
+    steps = [Step(call["name"], text_of(results[call["id"]])) for call in calls]
+    return Conversation(text_of(contents[0]), steps, has_correction(history(request)))
 
 
 def previous_id(request: Json) -> str | None:

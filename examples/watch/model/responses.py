@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from .script import Conversation, Json, Reply, Step
+from .script import Conversation, Json, Reply, Step, has_correction
 from .wire import CREATED, INPUT_TOKENS, OUTPUT_TOKENS, Answer, deltas, named_event, text_of
 
 # The items of each conversation so far, by the id of the response that it ends with.
@@ -15,7 +15,8 @@ def read(request: Json) -> Conversation:
     task = next(text_of(item["content"]) for item in items if item.get("role") == "user")
     calls = [item for item in items if item.get("type") == "function_call"]
     results = {item["call_id"]: item["output"] for item in items if item.get("type") == "function_call_output"}
-    return Conversation(task, [Step(call["name"], text_of(results[call["call_id"]])) for call in calls])
+    steps = [Step(call["name"], text_of(results[call["call_id"]])) for call in calls]
+    return Conversation(task, steps, has_correction(items))
 
 
 def history(request: Json) -> list[Json]:
