@@ -3,19 +3,18 @@
 //! It records conversations through `seamline proxy model`, and plays them again on one connection over loopback. Each
 //! grows by a call and its result at a time, and the requests of 100 KB or more are timed.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+mod model_proxy;
+
 use std::path::Path;
-use std::process::{Child, ChildStderr, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use rustix::process::{Pid, Signal, kill_process};
 use seamline_replay::{Cassette, CassetteKey};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const KEY: &str = "a-made-up-key";
+use self::model_proxy::{KEY, Proxy, median_and_p99, prose, serve};
+
 const EPISODES: u64 = 100;
 const TIMED_BYTES: usize = 100_000;
 const TIMED_IN_EACH: usize = 10;
@@ -23,14 +22,6 @@ const ROUNDS: usize = 5;
 const RECORDED_ON: &str = "2026-12-29";
 const MOST_FOR_A_CALL: Duration = Duration::from_millis(2);
 const MOST_FOR_TEN_TIMES: f64 = 12.0;
-
-/// A running `seamline proxy model`, and a connection to it.
-struct Proxy {
-    child: Child,
-    /// Kept open, so that the proxy can go on writing to it.
-    _stderr: BufReader<ChildStderr>,
-    connection: BufReader<TcpStream>,
-}
 
 fn main() -> anyhow::Result<()> {
     let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?;
@@ -77,7 +68,8 @@ fn converse(proxy: &mut Proxy, episode: u64, today: &str) -> anyhow::Result<Vec<
     let mut times = Vec::new();
     while times.len() < TIMED_IN_EACH {
         let request = format!(r#"{{"model":"m","tools":{tools},"messages":[{messages}]}}"#);
-        let (reply, time) = proxy.ask(episode, &request)?;
+        let (reply, during) = proxy.ask(episode, &request)?;
+        let (reply, time) = (serde_json::from_slice::<Value>(&reply)?, during.end - during.start);
         if request.len() >= TIMED_BYTES {
             times.push(time);
         }
@@ -89,20 +81,6 @@ fn converse(proxy: &mut Proxy, episode: u64, today: &str) -> anyhow::Result<Vec<
         );
     }
     Ok(times)
-}
-
-fn prose(random: &mut fastrand::Rng, length: usize) -> String {
-    const WORDS: &str = "the order was sent to our customer and a refund of 42 is due when it comes back in good time.";
-    let (words, mut text): (Vec<_>, _) = (WORDS.split(' ').collect(), String::new());
-    while text.len() < length {
-        text.extend([words[random.usize(..words.len())], " "]);
-    }
-    text
-}
-
-fn median_and_p99(mut times: Vec<Duration>) -> [Duration; 2] {
-    times.sort();
-    [50, 99].map(|percent| times[times.len() * percent / 100])
 }
 
 /// Each try opens it `count` times, so that a small one is no likelier than a large one to escape an interruption.
@@ -121,76 +99,10 @@ fn time_to_open(path: &Path, count: u32) -> anyhow::Result<Duration> {
 
 /// Starts a model that answers each request with one more call, and gives its URL.
 fn start_model() -> anyhow::Result<String> {
-    let listener = TcpListener::bind("127.0.0.1:0")?;
-    let url = format!("http://{}/v1", listener.local_addr()?);
-    let serve = |socket: TcpStream| -> anyhow::Result<()> {
-        let mut socket = BufReader::new(socket);
-        loop {
-            let function =
-                json!({ "name": "tool_1", "arguments": json!({ "page": read_body(&mut socket)?.len() }).to_string() });
-            let call =
-                json!({ "id": format!("call_{:x}", fastrand::u64(..)), "type": "function", "function": function });
-            let choice = json!({ "index": 0, "message": { "role": "assistant", "tool_calls": [call] }, "finish_reason": "tool_calls" });
-            socket.get_mut().write_all(&with_head("HTTP/1.1 200 OK", &json!({ "choices": [choice] }).to_string()))?;
-        }
-    };
-    std::thread::spawn(move || {
-        for socket in listener.incoming().flatten() {
-            std::thread::spawn(move || serve(socket));
-        }
-    });
-    Ok(url)
-}
-
-impl Proxy {
-    fn start(folder: &Path, flags: &[&str]) -> anyhow::Result<Self> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_seamline"));
-        command.args(["proxy", "model"]).args(flags).current_dir(folder).stderr(Stdio::piped());
-        let mut child =
-            command.env("SEAMLINE_CONFIG_DIR", folder.join("keys")).env("SEAMLINE_CASSETTE_KEY", KEY).spawn()?;
-        let mut stderr = BufReader::new(child.stderr.take().context("it has no pipe")?);
-        let mut lines = stderr.by_ref().lines().map_while(Result::ok);
-        let address = lines.find_map(|line| Some(line.split_once("listening on http://")?.1.to_owned()));
-        let connection = TcpStream::connect(address.context("the proxy did not start")?)?;
-        connection.set_nodelay(true)?;
-        Ok(Self { child, _stderr: stderr, connection: BufReader::new(connection) })
-    }
-
-    /// The reply, and the time from the request's first byte to the reply's last.
-    fn ask(&mut self, episode: u64, body: &str) -> anyhow::Result<(Value, Duration)> {
-        let host = self.connection.get_ref().peer_addr()?;
-        let request = with_head(
-            &format!("POST /v1/chat/completions HTTP/1.1\r\nhost: {host}\r\nseamline-episode: e{episode}"),
-            body,
-        );
-        let started = Instant::now();
-        self.connection.get_mut().write_all(&request)?;
-        let reply = read_body(&mut self.connection)?;
-        let time = started.elapsed();
-        Ok((serde_json::from_slice(&reply)?, time))
-    }
-}
-
-/// The proxy saves its cassette when it is stopped.
-impl Drop for Proxy {
-    fn drop(&mut self) {
-        if kill_process(Pid::from_child(&self.child), Signal::TERM).is_ok() {
-            let _ = self.child.wait();
-        }
-    }
-}
-
-fn with_head(start: &str, json: &str) -> Vec<u8> {
-    format!("{start}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{json}", json.len()).into()
-}
-
-fn read_body(from: &mut impl BufRead) -> anyhow::Result<Vec<u8>> {
-    let mut head = String::new();
-    while !head.ends_with("\r\n\r\n") {
-        ensure!(from.read_line(&mut head)? > 0, "the connection was closed");
-    }
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).context("it has no length")?;
-    let mut body = vec![0; length.parse()?];
-    from.read_exact(&mut body)?;
-    Ok(body)
+    serve("application/json", |request| {
+        let function = json!({ "name": "tool_1", "arguments": json!({ "page": request.len() }).to_string() });
+        let call = json!({ "id": format!("call_{:x}", fastrand::u64(..)), "type": "function", "function": function });
+        let message = json!({ "role": "assistant", "tool_calls": [call] });
+        json!({ "choices": [{ "index": 0, "message": message, "finish_reason": "tool_calls" }] }).to_string()
+    })
 }
