@@ -89,7 +89,10 @@ impl HeldReply {
 
     /// What the reply says. It is nothing if the reply is not addressed to the user.
     pub(crate) fn messages(&self) -> impl DoubleEndedIterator<Item = &Message> {
-        self.episode.outputs.iter().filter(|output| output.at.source.stream == self.stream && output.at.seq >= self.since)
+        self.episode
+            .outputs
+            .iter()
+            .filter(|output| output.at.source.stream == self.stream && output.at.seq >= self.since)
     }
 
     /// The reply's last words to the user, if it has any.

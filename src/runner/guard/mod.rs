@@ -78,7 +78,7 @@ fn by_source(records: &[Arc<Remembered>]) -> Vec<SourceRecords<'_>> {
         let writer = &record.writer;
         let place = sources.iter().position(|one| one.source.name == writer.name).unwrap_or_else(|| {
             let (name, mask_view) = (writer.name.clone(), writer.mask_view.without_hints());
-            let source = Arc::new(Source { stream: name.clone(), name, origin: writer.origin, mask_view, continued_in: Vec::new() });
+            let source = Arc::new(Source::new(name.clone(), writer.origin, name, mask_view));
             sources.push(SourceRecords { source, records: Vec::new() });
             sources.len() - 1
         });
