@@ -4,7 +4,7 @@ version: 1
 evidence: evidence
 durability: written                      # or synced: on the disk before a call is forwarded
 segment_bytes: 67108864                  # a full segment of the log is compressed; 4096 to 268435456
-# ship: { to: s3://evidence/nightly, every: 1m }   # copies it to object storage; see docs/deploy.md
+# ship: { to: s3://evidence/nightly, every: 1m }   # copies it to object storage; see docs/object-storage.md
 retain: { max_age: 30d, max_size: 10GB } # `seamline up` deletes the oldest streams; see docs/traffic.md
 # catalog: catalog.yaml                  # what the control API judges by
 

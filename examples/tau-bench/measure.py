@@ -1,4 +1,4 @@
-"""Measures the judge on recorded tau-bench runs: the figures in docs/judge.md.
+"""Measures the judge on recorded tau-bench runs: the figures in docs/accuracy.md.
 
 python3 measure.py DATA [--seamline target/release/seamline] [--no-policies] [--seed N] [--verbose]
 """

@@ -28,7 +28,7 @@ def test_the_documented_query_gives_the_failure_rate_by_tool(seamline):
     calls = [call for call in calls if "fault" not in call]
     made = Counter(call["tool"] for call in calls)
     failed = Counter(call["tool"] for call in calls if call["outcome"] != "ok")
-    [documented] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)
+    [documented] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/parquet.md").read_text(), re.DOTALL)
     rates = {row["tool"]: (row["calls"], row["failure_rate"]) for row in query(documented)}
     assert rates == {tool: (count, failed[tool] / count) for tool, count in made.items()}
     assert 0 < failed.total() < made.total()
