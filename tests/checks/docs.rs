@@ -12,9 +12,10 @@ use crate::mesh::rig::{Finished, Project};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-async fn follow(page: &str) {
-    let (project, page) = (Project::new(), fs::read_to_string(Path::new(ROOT).join(page)).unwrap());
-    let (mut folder, mut commands) = (".", 0);
+/// Follows `page` from `folder` of the project, and counts the commands that it ran.
+async fn follow(project: &Project, mut folder: &str, page: impl AsRef<Path>) -> usize {
+    let page = fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
+    let mut commands = 0;
     for block in page.split("```").skip(1).step_by(2) {
         let (info, body) = block.split_once('\n').unwrap();
         if let Some((_, name)) = info.split_once("file=") {
@@ -22,20 +23,22 @@ async fn follow(page: &str) {
         }
         for step in format!("\n{body}").split("\n$ ").skip(1).filter(|_| info == "console") {
             let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
+            commands += 1;
             if command == "cd seamline-demo" {
                 folder = "seamline-demo";
                 std::os::unix::fs::symlink(format!("{ROOT}/config/contracts"), project.path("seamline-demo/contracts"))
                     .unwrap();
                 continue;
             }
-            let ran =
-                Finished::from(project.shell(&format!("PATH=$(dirname \"$SEAMLINE\"):$PATH; cd {folder}; {command}")))
-                    .await;
-            assert_shows(&ran, command, expected);
-            commands += 1;
+            assert_shows(&run(project, folder, command).await, command, expected);
         }
     }
-    assert!(commands > 0);
+    assert_eq!(commands, page.matches("\n$ ").count(), "a command stands outside a `console` block");
+    commands
+}
+
+async fn run(project: &Project, folder: &str, command: &str) -> Finished {
+    Finished::from(project.shell(&format!("PATH=$(dirname \"$SEAMLINE\"):$PATH; cd {folder}; {command}"))).await
 }
 
 /// The last line that is shown also says how the command must end.
@@ -52,22 +55,27 @@ fn assert_shows(ran: &Finished, command: &str, expected: &str) {
     assert_eq!(ran.code, i32::from(fails), "`{command}`:\n{all}");
 }
 
+/// The index runs the demo, which is slow, so each check's page starts in a copy of the folder that it leaves.
 #[tokio::test]
 async fn checks() {
-    follow("docs/checks.md").await;
-}
-
-#[tokio::test]
-async fn sources() {
-    follow("docs/sources.md").await;
+    let project = Project::new();
+    follow(&project, ".", "docs/checks.md").await;
+    let mut commands = 0;
+    for page in fs::read_dir(Path::new(ROOT).join("docs/checks")).unwrap() {
+        let page = page.unwrap().path();
+        let folder = page.file_stem().unwrap().to_str().unwrap();
+        assert_eq!(run(&project, ".", &format!("cp -RPp seamline-demo {folder}")).await.code, 0);
+        commands += follow(&project, folder, &page).await;
+    }
+    assert!(commands > 0);
 }
 
 #[tokio::test]
 async fn traffic() {
-    follow("docs/traffic.md").await;
+    assert!(follow(&Project::new(), ".", "docs/traffic.md").await > 0);
 }
 
 #[tokio::test]
 async fn trace() {
-    follow("docs/trace.md").await;
+    assert!(follow(&Project::new(), ".", "docs/trace.md").await > 0);
 }
