@@ -13,3 +13,4 @@ mod parity;
 mod replay;
 mod runs;
 mod scorecard;
+mod summary;

@@ -117,7 +117,7 @@ impl Args {
         };
         let honest = run("", Faults::All, Vec::new())?;
         let defective = run(script.defects, Faults::Sweep, vec![script.scenario.into()])?;
-        save(REPORT.as_ref(), &Options::default().render(&store.find(&defective.run)?, None, settings)?.html)?;
+        save(REPORT.as_ref(), &Options::default().html(&store.find(&defective.run)?, None, settings)?)?;
         let demo = Demo { script, folder, honest, defective };
         self.output.show(&demo, &demo)?;
         Ok(Exit::passed_if(demo.honest.all_passed() && demo.catches().all(|(_, finding)| finding.is_some())))

@@ -1,9 +1,10 @@
-//! `seamline report`: writes a run as one HTML file.
+//! `seamline report`: writes a run as one HTML file, or as a summary in Markdown.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use seamline::Exit;
-use seamline::output::{Output, save};
+use seamline::output::{Format, Output, print, save};
 use seamline_catalog::document::Document;
 use seamline_evidence::settings::Settings;
 use seamline_runs::analysis::{Comparison, Severities};
@@ -15,22 +16,38 @@ use super::check;
 use super::runs::{self, Baseline, Chosen};
 use super::scorecard::Scoring;
 
-/// Write a run as one HTML file that fetches nothing
+const HTML_FILE: &str = "report.html";
+
+/// Write a run as one HTML file that fetches nothing, or sum it up in Markdown
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  seamline report latest --baseline previous --policy gate.yaml -o report.html\n\n\
-    It exits with 0 once the file is written, however the run went.")]
+#[command(after_help = "Examples:\n  seamline report latest --baseline previous --policy gate.yaml -o report.html\n  \
+    seamline report --format markdown --policy gate.yaml >> \"$GITHUB_STEP_SUMMARY\"\n\n\
+    It exits with 0 once the report is written, however the run went.")]
 pub(super) struct Args {
     #[command(flatten)]
     run: Chosen,
-    /// The file to write
-    #[arg(short = 'o', long = "output", value_name = "FILE", default_value = "report.html")]
-    file: PathBuf,
+    /// The file to write. Without it, HTML goes to report.html and Markdown to standard output
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    file: Option<PathBuf>,
     #[command(flatten)]
     baseline: Baseline,
     #[command(flatten)]
     options: Options,
-    #[command(flatten)]
-    output: Output,
+    /// What to make
+    #[arg(long, value_enum, ignore_case = true, default_value = "html")]
+    format: Form,
+}
+
+/// The values of this command's `--format`.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Form {
+    /// Write the HTML file, and print its name
+    #[value(alias = "table")]
+    Html,
+    /// Write the HTML file, and print its name, size and evidence digest as JSON
+    Json,
+    /// Make a summary for a CI job or a pull request, and no HTML file
+    Markdown,
 }
 
 /// The flags that say what a report holds a run against.
@@ -43,26 +60,40 @@ pub(super) struct Options {
     scoring: Scoring,
 }
 
-/// A finished report.
-pub(super) struct Rendered {
-    pub html: String,
-    /// The digest of the evidence that it is about.
-    digest: String,
-}
-
 impl Args {
     pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        let run = self.run.find(settings)?;
-        let Rendered { html, digest } = self.options.render(&run, self.baseline.find(settings)?.as_ref(), settings)?;
-        save(&self.file, &html)?;
-        let json = json!({ "run": run.id(), "file": self.file, "bytes": html.len(), "evidence_digest": digest });
-        self.output.show(&json, format_args!("wrote {}\n", Harmless(self.file.display())))?;
+        let (run, baseline) = (self.run.find(settings)?, self.baseline.find(settings)?);
+        let (text, digest) = self.options.render(&run, baseline.as_ref(), settings, |report| {
+            let text = if self.format == Form::Markdown { report.markdown() } else { report.html()? };
+            Ok((text, report.digest.to_owned()))
+        })?;
+        if self.format == Form::Markdown && self.file.is_none() {
+            print(text)?;
+            return Ok(Exit::Passed);
+        }
+        let file = self.file.unwrap_or_else(|| HTML_FILE.into());
+        save(&file, &text)?;
+        let json = json!({ "run": run.id(), "file": file, "bytes": text.len(), "evidence_digest": digest });
+        let format = if self.format == Form::Json { Format::Json } else { Format::Table };
+        Output { format }.show(&json, format_args!("wrote {}\n", Harmless(file.display())))?;
         Ok(Exit::Passed)
     }
 }
 
 impl Options {
-    pub(super) fn render(&self, run: &Run, baseline: Option<&Run>, settings: &Settings) -> anyhow::Result<Rendered> {
+    /// The HTML report of `run`.
+    pub(super) fn html(&self, run: &Run, baseline: Option<&Run>, settings: &Settings) -> anyhow::Result<String> {
+        self.render(run, baseline, settings, |report| report.html())
+    }
+
+    /// Gathers what a report is made from, and gives it to `write`.
+    fn render<T>(
+        &self,
+        run: &Run,
+        baseline: Option<&Run>,
+        settings: &Settings,
+        write: impl FnOnce(&Report<'_>) -> io::Result<T>,
+    ) -> anyhow::Result<T> {
         let policy = self.policy.as_deref().map(|file| check::read_policy(&Document::open(file)?)).transpose()?;
         let loaded = run.load(settings.mask_key()?)?;
         let digest = run.digest()?;
@@ -84,7 +115,7 @@ impl Options {
             command: &self.command(run, baseline),
             judge_command: command_line("judge", &run.evidence(), [("--catalog", run.catalog().as_deref())]),
         };
-        Ok(Rendered { html: report.html()?, digest })
+        Ok(write(&report)?)
     }
 
     /// The command that makes this report again.

@@ -45,7 +45,9 @@ impl Display for ComparisonTable<'_> {
     }
 }
 
-fn cells(ComparedCheckpoint { case, checkpoint, change, baseline, candidate }: &ComparedCheckpoint) -> [Cell; 6] {
+pub(super) fn cells(
+    ComparedCheckpoint { case, checkpoint, change, baseline, candidate }: &ComparedCheckpoint,
+) -> [Cell; 6] {
     let change = match change {
         CheckpointChange::Regressed => Cell::styled("REGRESSED", BAD),
         CheckpointChange::Missing => Cell::styled("MISSING", DOUBTFUL),

@@ -1,4 +1,4 @@
-//! Formats results for people: terminal tables, the HTML report, JUnit XML and CSV.
+//! Formats results for people: terminal tables, the HTML report, its Markdown summary, JUnit XML and CSV.
 //!
 //! Terminal styles are always written. The caller strips them if the output is not a terminal.
 
@@ -18,6 +18,7 @@ mod readings;
 mod replay;
 mod results;
 mod scorecard;
+mod summary;
 mod table;
 mod timeline;
 mod traffic;

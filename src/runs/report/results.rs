@@ -168,7 +168,7 @@ fn grids(cells: &[&SweepCell]) -> Vec<Table> {
 }
 
 /// The worst of `tries`. If it is bad and only some tries had it, their count follows, as in `HUNG 1/3`.
-fn worst(tries: &[Behaviour]) -> Cell {
+pub(super) fn worst(tries: &[Behaviour]) -> Cell {
     let Some(&worst) = tries.iter().max() else { return Cell::styled("-", FAINT) };
     let name = word(worst).replace('_', " ");
     let alike = tries.iter().filter(|behaviour| **behaviour == worst).count();

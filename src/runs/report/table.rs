@@ -71,6 +71,11 @@ impl Cell {
         Self { text: Harmless(text).to_string(), style }
     }
 
+    /// The text without its style.
+    pub(super) fn into_text(self) -> String {
+        self.text
+    }
+
     /// The same, with spaces up to `width`.
     pub(super) fn fitted(self, width: usize) -> Self {
         Self { text: format!("{:width$}", self.text), ..self }

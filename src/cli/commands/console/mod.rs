@@ -119,7 +119,7 @@ impl Console {
             ("/", _) => Ok(index(&runs.iter().map(listed).collect::<Vec<_>>())),
             ("/report", Some(id)) => {
                 let baseline = parameter(uri, "baseline").map(run).transpose()?;
-                Ok(self.options.render(run(id)?, baseline, &self.settings)?.html)
+                Ok(self.options.html(run(id)?, baseline, &self.settings)?)
             }
             _ => anyhow::bail!("there is no such page"),
         }
