@@ -9,7 +9,7 @@ const SUMMARY: &str = "report --format markdown";
 #[test]
 fn the_summary_leads_with_the_decision_and_then_tells_what_failed_and_what_changed() {
     let desk = Desk::new();
-    desk.write("gate.yaml", "rules: [pass_rate: { min: 1, scenarios: [refund] }]");
+    desk.write("gate.yaml", "rules: [pass_rate: { min: 1, of: { scenarios: [refund] } }]");
     desk.save(&[("refund", Refunds, 2)]);
     let passed = desk.line(&format!("{SUMMARY} --policy gate.yaml")).out;
     assert!(passed.starts_with("## ✅ Seamline: 2 of 2 episodes passed, and the gate passed\n"), "{passed}");
