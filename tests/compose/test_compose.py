@@ -1,24 +1,25 @@
 """Both example systems on a real engine."""
 
 import json
+import os
 import re
+import shlex
 from contextlib import contextmanager
 
 import pytest
+from pages import Shell
 
-from rig import Project, docker, run, until
+from rig import ROOT, Project, docker, run, until
 
 
-def test_the_claims_campaign_passes_from_nothing_and_fails_a_careless_agent(project):
-    assert project.compose("run", "--rm", "campaign").returncode == 0
-    summary = project.json("show", "latest")["summary"]
+def test_the_guide_passes_the_claims_agent_from_nothing_and_fails_a_careless_one(project, tmp_path):
+    flags = shlex.join(["--project-name", project.name, "--file", str(ROOT / "docker-compose.yml")])
+    with Shell(tmp_path, dict(os.environ)) as shell:
+        shell.run(f'docker() {{ command $COMPOSE {flags} "${{@:2}}"; }}')
+        shell.follow("docs/guides/compose.md", "compose")
+    summary = project.json("show", "previous")["summary"]
     assert summary["passed"] == summary["episodes"] > len(summary["scenarios"]) > 10
-
-    project.compose("down").check_returncode()
-    careless = project.compose("run", "--rm", "campaign", DEFECT="blind-retry")
-    assert careless.returncode == 1
-    assert "STATE.DUPLICATE_EFFECT" in careless.stdout
-    project.compose("down").check_returncode()
+    assert (tmp_path / "report.html").read_text().rstrip().endswith("</html>")
 
 
 def test_the_agent_reaches_its_tools_only_through_the_relay_and_has_no_keys_or_evidence(project):
