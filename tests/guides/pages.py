@@ -31,7 +31,7 @@ ELSEWHERE = {
 FAILURE = re.compile(r"FAIL|NOT EVALUATED|The gate failed|.* a look, in ")
 BLOCK = re.compile(r"^ *```(.*)\n((?:.*\n)*?) *```$", re.MULTILINE)
 LANGUAGES_WITHOUT_COMMANDS = {"json", "python", "text", "toml", "yaml"}
-PORT = re.compile(r"(?<=[: …])74[0-3]\d\b")
+PORT = re.compile(r"(?<=[: ])74[0-3]\d\b")
 PATIENCE = 900
 
 
