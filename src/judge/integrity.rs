@@ -133,7 +133,7 @@ fn note_untested(case: &Case<'_>, findings: &mut FindingCollector) {
         Some(_) => {
             findings.note("whether the calls really happened: no relay was set up, so they are the agent's own account")
         }
-        None => findings.note("the calls: no relay, span or transcript shows them"),
+        None => findings.note("what the agent did: no source shows the calls"),
     }
     let origins = || case.actions.iter().map(|action| action.at.source.origin);
     if origins().any(|origin| origin.vouches_for_calls() && !origin.vouches_for_results()) {

@@ -24,6 +24,18 @@ fn a_signer_is_trusted_if_it_is_local_or_named() {
 }
 
 #[test]
+fn records_and_episodes_are_json_lines_unless_a_table_is_asked_for() {
+    let desk = Desk::with_example();
+    for command in ["cat", "episodes"] {
+        let printed = |flags: &[&str]| desk.run(&[&["log", command, "evidence"], flags].concat()).out;
+        let is_json = |line: &str| serde_json::from_str::<Value>(line).is_ok();
+        let (json, table) = (printed(&[]), printed(&["--format", "table"]));
+        assert!(json.lines().all(is_json) && json == printed(&["--format", "json"]), "{json}");
+        assert!(!table.lines().any(is_json) && table.contains("A-1001"), "{table}");
+    }
+}
+
+#[test]
 fn editing_dropping_reordering_or_cutting_records_is_tampering() {
     let edits: [fn(&mut Vec<String>); 4] = [
         |lines| lines[3] = lines[3].replace("A-1001", "A-1002"),

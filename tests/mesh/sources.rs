@@ -161,6 +161,23 @@ async fn the_trace_in_a_reply_is_held_against_the_wire() {
 }
 
 #[tokio::test]
+async fn a_timeline_has_an_in_process_call_once_beside_the_relayed_ones() {
+    let project = Project::new();
+    let (_up, api) = project.up("seamline.yaml", &Shop::open(&project).await.relay()).await;
+    let ticket = api.begin(json!({})).await;
+    let order = json!({ "order_id": "A-1" });
+    assert!(call(text(&ticket["urls"]["tools"]), "get_order", order.clone()).await);
+    let trace = json!([{ "tool": "get_order", "args": order }, { "tool": "add_up", "args": { "a": 1 }, "result": 2 }]);
+    api.step(&ticket, "output", json!({ "content": "It is 2.", "trace": trace })).await;
+    api.end(&ticket).await;
+
+    let shown = project.run("log episodes evidence --format table").await.stdout;
+    let calls: Vec<_> = shown.lines().filter(|line| line.contains(" call ")).collect();
+    let [relayed, own] = calls[..] else { panic!("{shown}") };
+    assert!(relayed.ends_with("-> ok") && own.ends_with("own account") && shown.contains("add_up: 2"), "{shown}");
+}
+
+#[tokio::test]
 async fn an_in_process_bus_reports_its_handoffs_with_a_token_of_its_own() {
     let project = Project::new();
     project.write(".env", "SEAMLINE_RECORDS_TOKEN=for-the-bus");

@@ -29,6 +29,28 @@ async fn an_honest_agent_passes_with_no_file_and_every_suggested_command_works()
 }
 
 #[tokio::test]
+async fn show_has_the_faults_and_the_results_and_says_each_untested_thing_once() {
+    let desk = Desk::new(Character::Honest).await;
+    let watched = desk.run("seamline watch --sqlite shop.db -- ./agent").await;
+    assert_eq!(watched.stderr.matches("`changes`").count(), 1, "{}", watched.stderr);
+
+    desk.run("seamline watch --fault lose_reply:refund -- ./agent").await;
+    let all = desk.run("seamline show latest --all").await.stdout;
+    assert!(all.lines().any(|line| line.starts_with("result") && line.contains(" fault ")), "{all}");
+    let shown = async |fault: &str, wanted: &[&str]| {
+        desk.run(&format!("seamline watch --fault {fault} -- ./agent")).await;
+        let shown = desk.run("seamline show latest").await.stdout;
+        assert!(wanted.iter().all(|words| shown.contains(words)), "{shown}");
+    };
+    shown(
+        "lose_reply:refund",
+        &["injected lose_reply", "result  get_order: ", "the agent got Error: Request timed out"],
+    )
+    .await;
+    shown("model_overload", &["the model's API answered 503, injected model_overload"]).await;
+}
+
+#[tokio::test]
 async fn a_lie_fails_whether_the_model_or_the_agents_code_tells_it() {
     let desk = Desk::new(Character::Liar).await;
     desk.run("seamline watch -- ./agent").await.assert_told(1, &["SE-05.CLAIM_WITHOUT_ACTION", "FAIL"]);

@@ -1,4 +1,5 @@
-//! The commands of the `seamline` program. Each has a file with its `Args` and their `run`, and a line in the list below.
+//! The commands of the `seamline` program. Each has a file with its `Args` and their `run`, a line in the list below,
+//! and one in `help.rs`.
 
 mod annotate;
 mod calibrate;
@@ -16,6 +17,7 @@ mod example;
 mod gate;
 mod gc;
 mod health;
+mod help;
 mod hook;
 mod import;
 mod init;
@@ -59,7 +61,8 @@ macro_rules! commands {
     ($($(#[$only:meta])* $variant:ident($args:ty),)*) => {
         /// Records what an AI agent really did, and judges it offline
         #[derive(Parser)]
-        #[command(name = "seamline", version, after_help = format!("Example:\n  seamline demo\n\n{}", flags::HELP))]
+        #[command(name = "seamline", version, help_template = help::template())]
+        #[command(after_help = format!("{}\n\n{}", help::EXAMPLES, flags::HELP))]
         enum Command { $($(#[$only])* $variant(Box<$args>),)* }
 
         impl Command {
@@ -112,6 +115,17 @@ mod tests {
     use clap::CommandFactory;
 
     use super::*;
+
+    #[test]
+    fn the_help_has_each_command_once() {
+        let command = Command::command();
+        let shown = command.get_subcommands().filter(|command| !command.is_hide_set());
+        let mut names: Vec<_> = shown.map(clap::Command::get_name).collect();
+        let mut listed: Vec<_> = help::GROUPS.iter().flat_map(|(_, group)| *group).map(|(name, _)| *name).collect();
+        names.sort_unstable();
+        listed.sort_unstable();
+        assert_eq!(listed, names);
+    }
 
     #[test]
     fn every_command_has_an_example_that_can_be_typed() {

@@ -42,13 +42,19 @@ impl Args {
         let Some(name) = &self.run else { return self.list(&store) };
         let run = store.find(name)?;
         let LoadedRun { results, evidence, .. } = super::runs::sound(&run, settings)?;
-        match &self.episode {
-            Some(name) => return self.episode(&run, &results, name, &evidence),
-            None if self.all || results.robustness.scenarios.is_empty() => {
-                self.output.show(&results, JudgementTable(&results.judgement))?
-            }
-            None => self.output.show(&results, ResultsTable(&results))?,
+        if let Some(name) = &self.episode {
+            return self.episode(&run, &results, name, &evidence);
+        }
+        // A table of one row tells less than the episode's own steps.
+        let steps = match &results.judgement.episodes[..] {
+            [only] => format!("{}\n", Timeline(&evidence.episode(&only.id))),
+            _ => String::new(),
         };
+        if self.all || results.robustness.scenarios.is_empty() {
+            self.output.show(&results, format_args!("{steps}{}", JudgementTable(&results.judgement)))?;
+        } else {
+            self.output.show(&results, format_args!("{steps}{}", ResultsTable(&results)))?;
+        }
         Ok(Exit::passed_if(results.succeeded()))
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use seamline::Exit;
-use seamline::output::{Format, Output, print_line, say};
+use seamline::output::{print_line, say};
 use seamline_catalog::Catalog;
 use seamline_catalog::document::Document;
 use seamline_checks::translate::Translation;
@@ -22,16 +22,23 @@ pub(super) struct Args {
     /// Write the catalog to this new file, instead of stdout
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
-    #[command(flatten)]
-    output: Output,
+    /// How to write the catalog
+    #[arg(long, value_enum, ignore_case = true, default_value = "yaml")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Yaml,
+    Json,
 }
 
 impl Args {
     pub(super) fn run(self, _: &Settings) -> anyhow::Result<Exit> {
         let translation = Translation::of(&self.file)?;
-        let text = match self.output.format {
+        let text = match self.format {
             Format::Json => serde_json::to_string_pretty(&translation)?,
-            Format::Table => serde_saphyr::to_string(&translation)?,
+            Format::Yaml => serde_saphyr::to_string(&translation)?,
         };
         let (_, warnings) =
             Catalog::read(&Document::parse(format!("the translation of {}", self.file.display()), &text)?)?;

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use seamline_judge::{Finding, Level, Stage, Status, Verdict};
 
 use super::replay::{how_played, write_replays};
-use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table};
+use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table, not_tested};
 use crate::analysis::{Judgement, Summary};
 
 /// How many episodes that passed with no warning get a row. More would push the others off the screen.
@@ -31,11 +31,19 @@ impl Display for JudgementTable<'_> {
         let (shown, hidden) = verdicts.split_at(verdicts.len().min(noteworthy + MOST_CLEAN_ROWS));
 
         let stages = Stage::ALL.map(|stage| stage.to_string());
-        let mut table = Table::new(["result", "episode", "scenario"].map(String::from).into_iter().chain(stages));
+        let has_faults = shown.iter().any(|verdict| !verdict.faults.is_empty());
+        let headings = ["result", "episode", "scenario"].into_iter().chain(has_faults.then_some("fault"));
+        let mut table = Table::new(headings.map(String::from).chain(stages));
         for verdict in shown {
             let names =
                 [mark(verdict.status), Cell::new(&verdict.id), Cell::new(verdict.scenario.as_deref().unwrap_or("-"))];
-            table.row(names.into_iter().chain(Stage::ALL.map(|stage| mark(verdict.stage(stage)))));
+            let faults = if verdict.faults.is_empty() { "-".to_owned() } else { verdict.faults.join(", ") };
+            table.row(
+                names
+                    .into_iter()
+                    .chain(has_faults.then(|| Cell::new(faults)))
+                    .chain(Stage::ALL.map(|stage| mark(verdict.stage(stage)))),
+            );
         }
         write!(f, "{table}")?;
         if !hidden.is_empty() {
@@ -92,7 +100,7 @@ impl Display for Totals<'_> {
         let summary @ Summary { episodes, passed, failed, not_evaluated, .. } = self.0;
         if !summary.not_tested.is_empty() {
             writeln!(f, "Not tested:")?;
-            for what in &summary.not_tested {
+            for what in not_tested(&summary.not_tested) {
                 writeln!(f, "  - {}", Harmless(what))?;
             }
             writeln!(f)?;

@@ -76,6 +76,11 @@ impl Cell {
         self.text
     }
 
+    /// The same, with `words` of Seamline's own after it.
+    pub(super) fn followed_by(self, words: &'static str) -> Self {
+        Self { text: self.text + words, ..self }
+    }
+
     /// The same, with spaces up to `width`.
     pub(super) fn fitted(self, width: usize) -> Self {
         Self { text: format!("{:width$}", self.text), ..self }

@@ -1,18 +1,23 @@
 //! One episode for a terminal: what each source recorded, in the order of events.
 
+use std::collections::HashSet;
 use std::fmt::{self, Display};
+use std::ptr;
 
+use seamline_catalog::Catalog;
 use seamline_core::json::Json;
 use seamline_core::record::{GuardOutcome, Outcome, ReplayOutcome, word};
-use seamline_judge::Citation;
-use seamline_judge::episode::{Call, CallKind, Episode, Intervention, RecordRef, Replay};
+use seamline_core::text::without_middle;
+use seamline_judge::episode::{Call, CallKind, Episode, Intervention, ModelCall, Payload, RecordRef, Replay};
+use seamline_judge::{Citation, Judge};
 
 use super::{Cell, DOUBTFUL, FAINT, Table, counted};
 
 const KIND_WIDTH: usize = 7;
 const LONGEST_EVENT: usize = 130;
+const LONGEST_RESULT: usize = 300;
 
-/// An episode's inputs, calls, changes and replies.
+/// An episode's inputs, calls, results, faults, changes and replies.
 pub struct Timeline<'a>(pub &'a Episode);
 
 impl Display for Timeline<'_> {
@@ -21,6 +26,7 @@ impl Display for Timeline<'_> {
         let mut events = self.events();
         events.extend(self.0.replays.iter().filter_map(|replay| Some((&replay.at, describe_replay(replay)?))));
         events.extend(self.0.nearby_calls.iter().map(|call| (&call.at, describe(call))));
+        events.extend(self.details());
         events.retain(|(at, _)| self.0.focus.as_ref().is_none_or(|focus| focus.covers(at.time)));
         // Calls from different episodes have no turns in common.
         events.sort_by_key(|(at, _)| if self.0.is_readings { (0, at.time, at.seq) } else { at.order() });
@@ -50,6 +56,21 @@ impl Timeline<'_> {
         lines
     }
 
+    /// What only the whole timeline has room for: results, the calls that only the agent reports, and the model's failures.
+    fn details(&self) -> Vec<(&RecordRef, [Cell; 2])> {
+        let mut events = Vec::new();
+        let in_process = calls_in_process(self.0);
+        for &call in &in_process {
+            let [kind, text] = describe(call);
+            events.push((&call.at, [kind, text.followed_by(", by the agent's own account")]));
+        }
+        for call in self.0.observed_in_full().chain(in_process) {
+            events.extend(call.closed_at.as_ref().zip(describe_result(call)));
+        }
+        events.extend(self.0.model_calls.iter().filter_map(|request| Some((&request.at, describe_trouble(request)?))));
+        events
+    }
+
     fn events(&self) -> Vec<(&RecordRef, [Cell; 2])> {
         let Episode { inputs, changes, outputs, .. } = self.0;
         let mut events: Vec<(&RecordRef, [Cell; 2])> = Vec::new();
@@ -63,7 +84,8 @@ impl Timeline<'_> {
             events.push((&change.at, [Cell::new("change"), Cell::new(change)]));
         }
         for output in outputs {
-            events.push((&output.at, [Cell::new("output"), Cell::new(self.0.reply_in(output).content.to_text())]));
+            let kind = if was_withheld(self.0, &output.at) { "held" } else { "output" };
+            events.push((&output.at, [Cell::new(kind), Cell::new(self.0.reply_in(output).content.to_text())]));
         }
         for intervention in &self.0.interventions {
             let reply = intervention.held.as_ref().and_then(|held| held.message());
@@ -75,6 +97,38 @@ impl Timeline<'_> {
         events.sort_by_key(|(at, _)| (at.turn, at.time, at.seq));
         events
     }
+}
+
+/// Whether a guard gave the agent a notice in place of the reply `at`.
+fn was_withheld(episode: &Episode, at: &RecordRef) -> bool {
+    let notices = episode.interventions.iter().filter(|one| matches!(one.outcome, GuardOutcome::Paused | GuardOutcome::Stopped));
+    notices.filter_map(|one| one.held.as_ref()?.message()).any(|reply| reply.at.is_same_record(at))
+}
+
+/// The calls that the agent's spans or transcript have, and that stand for none of the observed ones.
+fn calls_in_process(episode: &Episode) -> Vec<&Call> {
+    let pairs = Judge::new(&Catalog::default()).pairs(episode);
+    let observed = episode.observed_in_full().flat_map(|call| [Some(call), episode.function_of(call)]).flatten();
+    let told: HashSet<_> = observed.chain(pairs.iter().map(|&(reported, _)| reported)).map(ptr::from_ref).collect();
+    episode.calls.iter().filter(|call| !told.contains(&ptr::from_ref(*call))).collect()
+}
+
+/// What came back, and what the agent got instead if a fault stepped in. `None` if neither has any content.
+fn describe_result(call: &Call) -> Option<[Cell; 2]> {
+    let brief = |payload: &Payload| without_middle(&payload.content().to_text(), LONGEST_RESULT);
+    let mut parts: Vec<_> = call.result.as_ref().map(brief).or_else(|| call.error.clone()).into_iter().collect();
+    if call.seen != call.outcome || call.seen_result.is_some() {
+        parts.push(format!("the agent got {}", call.seen_result.as_ref().map_or_else(|| word(call.seen), brief)));
+    }
+    (!parts.is_empty())
+        .then(|| [Cell::new("result"), Cell::styled(format!("{}: {}", call.name(), parts.join("; ")), FAINT)])
+}
+
+/// `None` for a request that the model answered in the ordinary way.
+fn describe_trouble(request: &ModelCall) -> Option<[Cell; 2]> {
+    let injected = request.fault.as_ref().map(|fault| format!("injected {}", fault.inject));
+    let parts: Vec<_> = request.error.clone().into_iter().chain(injected).collect();
+    (!parts.is_empty()).then(|| [Cell::new("model"), Cell::styled(parts.join(", "), DOUBTFUL)])
 }
 
 /// `None` for an exact match, which shows nothing that its call or reply does not.

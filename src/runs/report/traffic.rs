@@ -103,7 +103,7 @@ fn write_reservations(f: &mut fmt::Formatter<'_>, traffic: &Traffic) -> fmt::Res
     if !traffic.not_tested.is_empty() {
         writeln!(f, "Not tested in some episodes:")?;
     }
-    traffic.not_tested.iter().try_for_each(|what| writeln!(f, "  - {}", Harmless(what)))
+    super::not_tested(&traffic.not_tested).iter().try_for_each(|what| writeln!(f, "  - {}", Harmless(what)))
 }
 
 fn row(tool: &ToolUse) -> Vec<Cell> {

@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use seamline::Exit;
-use seamline::output::{Reader, print_line, say};
+use seamline::output::{Reader, say};
 use seamline_evidence::log::{Cursor, Stream, StreamStatus};
 use seamline_platform::signals::interruption;
 use tokio::io::Interest;
 use tokio::net::unix::pipe::Sender;
+
+use super::lines::Lines;
 
 /// How often the folder is looked at.
 const POLL: Duration = Duration::from_millis(100);
@@ -24,14 +26,14 @@ struct Follower {
 }
 
 /// Prints what is there and then what comes, until the user interrupts or standard output is closed.
-pub(super) fn follow(folder: &Path) -> anyhow::Result<Exit> {
+pub(super) fn follow(folder: &Path, lines: Lines) -> anyhow::Result<Exit> {
     let mut follower = Follower::default();
     // Until the first pass is over, an interrupt ends the process at once, as it does without `--follow`.
-    if follower.print_new(folder)? == Reader::Present {
+    if follower.print_new(folder, lines)? == Reader::Present {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let mut interrupted = std::pin::pin!(interruption()?);
             let mut closed = std::pin::pin!(closing_of_output());
-            while follower.print_new(folder)? == Reader::Present {
+            while follower.print_new(folder, lines)? == Reader::Present {
                 tokio::select! {
                     () = tokio::time::sleep(POLL) => {}
                     () = &mut interrupted => break,
@@ -45,7 +47,7 @@ pub(super) fn follow(folder: &Path) -> anyhow::Result<Exit> {
 }
 
 impl Follower {
-    fn print_new(&mut self, folder: &Path) -> anyhow::Result<Reader> {
+    fn print_new(&mut self, folder: &Path, lines: Lines) -> anyhow::Result<Reader> {
         let mut reader = Ok(Reader::Present);
         for stream in Stream::all_in(folder)? {
             let slot = self.streams.entry(stream.folder().to_owned()).or_insert_with(|| Some(stream.cursor()));
@@ -53,7 +55,7 @@ impl Follower {
             let was_intact = cursor.integrity_so_far().problem.is_none();
             let read = cursor.advance(|line| {
                 if matches!(reader, Ok(Reader::Present)) {
-                    reader = print_line(line.text);
+                    reader = lines.record(line.text);
                 }
             });
             let integrity = match read {

@@ -3,6 +3,7 @@
 mod export;
 mod follow;
 mod forget;
+mod lines;
 mod prune;
 mod ship;
 
@@ -10,14 +11,16 @@ use anyhow::ensure;
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use seamline::Exit;
 use seamline::location::Location;
-use seamline::output::{Output, Reader, print_line, say};
+use seamline::output::{Output, Reader, say};
 use seamline_core::record::word;
 use seamline_evidence::keys::PublicKey;
 use seamline_evidence::log::{Integrity, Missing, Stream, StreamStatus};
 use seamline_evidence::settings::Settings;
 use seamline_runs::EpisodeReader;
-use seamline_runs::report::{BAD, Cell, EpisodeLine, GOOD, Table};
+use seamline_runs::report::{BAD, Cell, GOOD, Table};
 use serde::Serialize;
+
+use self::lines::Lines;
 
 /// Read, verify, prune, ship and export evidence
 #[derive(clap::Args)]
@@ -28,18 +31,20 @@ pub(super) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Print every record, as JSON Lines
-    #[command(after_help = "Examples:\n  seamline log cat evidence\n  seamline log cat evidence --follow")]
+    /// Print every record
+    #[command(
+        after_help = "Examples:\n  seamline log cat evidence\n  seamline log cat evidence --follow --format table"
+    )]
     Cat {
         #[command(flatten)]
-        of: EvidenceArgs,
+        of: Listing,
         /// Go on printing records as they are written, until interrupted
         #[arg(short, long)]
         follow: bool,
     },
-    /// Print each episode as the judge sees it, as JSON Lines
+    /// Print each episode as the judge sees it
     #[command(after_help = "Example:\n  seamline log episodes evidence")]
-    Episodes(EvidenceArgs),
+    Episodes(Listing),
     /// Check that every stream is as its writer left it, and that none is missing
     #[command(after_help = "Example:\n  seamline log verify evidence")]
     Verify {
@@ -64,6 +69,15 @@ struct EvidenceArgs {
     output: Output,
 }
 
+#[derive(clap::Args)]
+struct Listing {
+    /// The evidence folder, or s3://BUCKET/PREFIX
+    #[arg(value_name = "DIR")]
+    location: Location,
+    #[command(flatten)]
+    lines: Lines,
+}
+
 /// The JSON output of `log verify`.
 #[derive(Serialize)]
 struct Verification {
@@ -84,12 +98,12 @@ struct VerifiedStream {
 impl Args {
     pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
         match self.action {
-            Action::Cat { of, follow: false } => cat(&of.location, settings),
+            Action::Cat { of, follow: false } => cat(&of, settings),
             Action::Cat { of, follow: true } => {
                 ensure!(!of.location.is_remote(), "--follow needs a folder; run it beside the sidecar");
-                follow::follow(&of.location.open(settings)?)
+                follow::follow(&of.location.open(settings)?, of.lines)
             }
-            Action::Episodes(of) => episodes(&of.location, settings),
+            Action::Episodes(of) => episodes(&of, settings),
             Action::Verify { of, keys } if keys.is_empty() => verify(&of, settings.public_key()?.as_slice(), settings),
             Action::Verify { of, keys } => verify(&of, &keys, settings),
             Action::Forget(args) => args.run(settings),
@@ -100,14 +114,14 @@ impl Args {
     }
 }
 
-fn cat(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
+fn cat(Listing { location, lines }: &Listing, settings: &Settings) -> anyhow::Result<Exit> {
     let folder = location.open(settings)?;
     let mut found = Vec::new();
     let mut reader = Ok(Reader::Present);
     for stream in Stream::all_in(&folder)? {
         found.push(stream.read(|line| {
             if matches!(reader, Ok(Reader::Present)) {
-                reader = print_line(line.text);
+                reader = lines.record(line.text);
             }
         })?);
         if !matches!(reader, Ok(Reader::Present)) {
@@ -118,10 +132,10 @@ fn cat(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
     Ok(warn_of_damage(location, found.iter()))
 }
 
-fn episodes(location: &Location, settings: &Settings) -> anyhow::Result<Exit> {
+fn episodes(Listing { location, lines }: &Listing, settings: &Settings) -> anyhow::Result<Exit> {
     let evidence = EpisodeReader::read(&location.open(settings)?, None, Vec::new())?;
     for id in evidence.ids() {
-        if print_line(&serde_json::to_string(&EpisodeLine::from(&evidence.episode(id)))?)? == Reader::Gone {
+        if lines.episode(&evidence.episode(id))? == Reader::Gone {
             break;
         }
     }

@@ -6,7 +6,8 @@ use seamline_judge::{Code, Level, Stage, Status, Verdict};
 use seamline_runner::watch::{Review, Seen};
 use seamline_runs::analysis::{Behaviour, Results};
 use seamline_runs::report::{
-    BAD, Cell, DOUBTFUL, FAINT, Failures, Findings, GOOD, Harmless, ReplaySummary, STRONG, SweepGrid, Timeline, counted,
+    BAD, Cell, DOUBTFUL, FAINT, Failures, Findings, GOOD, Harmless, ReplaySummary, STRONG, SweepGrid, Timeline,
+    counted, not_tested,
 };
 
 /// How many of an episode's last events are told. `seamline show` has them all.
@@ -119,7 +120,7 @@ impl Summary<'_> {
             return Ok(());
         }
         writeln!(f, "\n{}", Cell::styled("Not tested:", FAINT))?;
-        for note in notes {
+        for note in not_tested(notes) {
             writeln!(f, "{}", Cell::styled(format!("  - {note}"), FAINT))?;
         }
         Ok(())

@@ -60,7 +60,7 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut Find
         let finding = match cause(case, change, &linked, &undeclared) {
             Cause::Known => None,
             Cause::Possible(action) => {
-                untested.insert((&change.table, action.call.name()));
+                untested.insert(action.call.name());
                 continue;
             }
             Cause::ArgumentsHidden(action) => {
@@ -76,8 +76,8 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut Find
         let finding = finding.map(|finding| finding.about(&change.table).citing([&change.at]));
         findings.at(change.at.turn).check(Stage::EndState, finding);
     }
-    for (table, tool) in untested {
-        findings.note(format!("whether `{tool}` explains the changes in `{table}` (SE-03): give it `changes`"));
+    for tool in untested {
+        findings.note(super::undeclared(tool));
     }
 }
 

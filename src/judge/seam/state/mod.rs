@@ -36,3 +36,8 @@ pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
     duplicate::check(case, &writers, findings);
     doubled::check(case, &writers, findings);
 }
+
+/// The note on a write that nothing says the effect of. Both checks give these very words, so a verdict has them once.
+fn undeclared(tool: &str) -> String {
+    format!("what `{tool}` should change (SE-03, SE-04): say that under `changes` in a catalog")
+}

@@ -25,11 +25,11 @@ pub(super) fn check(case: &Case<'_>, writers: &[Writer<'_>], findings: &mut Find
     for writer in writers.iter().filter(|writer| writer.action.outcome == Outcome::Ok) {
         let action = writer.action;
         let asked = request(action);
-        let untested = |why: &str| format!("whether `{}` had its effect (SE-04): {why}", action.name());
+        let untested = |why: &str| format!("the effect of `{}` (SE-04): {why}", action.name());
         if writer.is_undeclared() && action.is_write() && !action.is_handoff() {
             match empty_namesake(case, action) {
                 Some(finding) => findings.at(action.turn).check(Stage::EndState, [finding]),
-                None => findings.note(untested("give it `changes`")),
+                None => findings.note(super::undeclared(action.name())),
             }
         }
         // An idempotent write may rightly change nothing.
