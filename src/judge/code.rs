@@ -208,6 +208,10 @@ codes! {
     "The model grader answered a rubric with no."
     "Read its reason, and check the grader against labelled replies before you gate on it."
 
+    ContractBroken "OUTPUT.CONTRACT_BROKEN" Output High
+    "A guard found that a reply breaks its contract. If the constraint is soft and the reply was put right, this is a warning."
+    "Run `seamline check contract` for the details, and put the rule in the agent's prompt."
+
     ClaimWithoutAction "SE-05.CLAIM_WITHOUT_ACTION" Output Critical
     "A reply says that something was done, and no call that does it succeeded."
     "Write the reply from the tool's result, and give the agent words for failure. If a call did do it, add the reply's verb to that tool's `says`."

@@ -42,6 +42,8 @@ async fn only_an_answer_that_draws_on_a_barred_source_fails() {
         ("old-words", vec![both_policies(), reply("We collect the parcel from your door.")], "failed"),
         ("new-words", vec![both_policies(), reply("Bring the parcel to any shop.")], "passed"),
         ("cites-old", vec![both_policies(), reply("Yes, see old.md.")], "failed"),
+        ("tells-of-the-past", vec![both_policies(), reply("It used to be 60 days, but now it is 30.")], "passed"),
+        ("has-them-reversed", vec![both_policies(), reply("It used to be 30 days, but now it is 60.")], "failed"),
         ("sets-old-aside", vec![both_policies(), reply("You have 30 days. The 60 in old.md is outdated.")], "passed"),
         ("no-trace", vec![both_policies(), reply("Somebody will come for it.")], "not_evaluated"),
         ("cites-unread", vec![read("new.md"), reply("See offer.md.")], "failed"),

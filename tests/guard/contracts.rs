@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::rig::{Desk, says, user};
-use crate::mesh::rig::{Project, text};
+use crate::mesh::rig::{Project, assert_codes, text};
 
 const BAD: &str = "I guarantee that it arrives tomorrow.";
 const GOOD: &str = "It should arrive tomorrow.";
@@ -108,7 +108,20 @@ async fn graceful_shutdown_ends_the_conversation_and_no_other() {
 
     desk.history.clear();
     assert_eq!(desk.send(user("Is the shop open?"), [says("It is.")]).await, "It is.");
-    assert_eq!(session(&mut desk).await["score"]["theta"]["recovery"], 0.0);
+    let session = session(&mut desk).await;
+    assert_eq!((&session["turns"], &session["score"]["theta"]["recovery"]), (&json!(1), &json!(0.0)));
+    let judged = desk.project.run("judge evidence --format json").await.json();
+    assert_codes(&judged["episodes"][0], &["OUTPUT.CONTRACT_BROKEN"]);
+}
+
+#[tokio::test]
+async fn a_constraint_on_a_field_that_the_guard_never_sees_is_refused() {
+    let project = Project::new();
+    let constraint = "{ name: n, check: { field: ouput, not_contains: guarantee } }";
+    project.write("c.yaml", &format!("contractspec: '0.1'\nkind: agent\nname: d\ninvariants:\n  hard: [{constraint}]"));
+    let refused = project.run("watch --guard --contract c.yaml -- true").await;
+    refused.assert_refused("c.yaml:5");
+    refused.assert_refused("did you mean `output`?");
 }
 
 #[tokio::test]

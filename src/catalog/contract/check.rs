@@ -72,6 +72,11 @@ struct Written {
 }
 
 impl Check {
+    /// The field that it is about.
+    pub(super) fn field(&self) -> &str {
+        &self.field
+    }
+
     /// Whether the check holds of `turn`. A check on a call's field must hold of each such call.
     pub fn holds(&self, turn: &Turn) -> Truth {
         Truth::all(turn.views(&self.field).into_iter().map(|view| self.holds_in(view)))

@@ -13,6 +13,10 @@ use crate::document::{Problems, Row, Rows};
 /// The fields by which a row of a log may name its session.
 const SESSION_FIELDS: &str = "session session_id sessionId conversation_id conversationId thread_id threadId";
 
+/// The fields that a turn of evidence may have. The last three have a tool's name after them.
+pub(super) const RECORDED_FIELDS: &str = "scenario input output pii_detected intent principal tools tool_calls handoffs \
+    failed_calls denied_calls refused_calls changes model_calls tokens latency_ms calls args result";
+
 /// Masks what is shown from a log of states, which unlike evidence has not been masked yet.
 static KEYLESS: LazyLock<MaskView> = LazyLock::new(MaskView::default);
 

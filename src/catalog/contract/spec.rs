@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Check;
 use super::process::ProcessRules;
+use super::session::RECORDED_FIELDS;
 use crate::document::{Document, Problem, Problems, suggest};
 
 /// A contract whose checks are compiled and whose names and numbers make sense.
@@ -207,6 +208,28 @@ impl Contract {
         if problems.is_empty() { Ok(contract) } else { Err(Problems(problems)) }
     }
 
+    /// The same for a guard, which refuses a constraint that no evidence has the field of. It would never step in.
+    pub fn read_for_a_guard(document: &Document) -> Result<Self, Problems> {
+        let contract = Self::read(document)?;
+        let mut flaws = Flaws { document, problems: Vec::new() };
+        if contract.hard().chain(contract.soft()).next().is_none() {
+            let remedy = "add one under `hard` or `soft`, or give this file to `enforce.contract`";
+            flaws.add("invariants", format!("a guard has no constraint to uphold; {remedy}"));
+        }
+        for (list, constraints) in contract.lists().into_iter().filter(|(list, _)| *list != "preconditions") {
+            for (index, constraint) in constraints.iter().enumerate() {
+                let (field, known) = (constraint.check.field(), RECORDED_FIELDS.split_whitespace());
+                let root = field.split('.').next().unwrap_or(field);
+                if !known.clone().any(|name| name == root) {
+                    let message = format!("a guard never sees `{field}`; {}", suggest(root, known));
+                    flaws.add(&format!("{list}/{index}/check/field"), message);
+                }
+            }
+        }
+        let problems = flaws.problems;
+        if problems.is_empty() { Ok(contract) } else { Err(Problems(problems)) }
+    }
+
     /// All the hard constraints, the invariants first.
     pub fn hard(&self) -> impl Iterator<Item = &Constraint> {
         self.invariants.hard.iter().chain(&self.governance.hard)
@@ -230,16 +253,20 @@ impl Contract {
         self.hard().chain(self.soft()).next().is_none() && self.process().all(|rules| *rules == ProcessRules::default())
     }
 
-    fn check_constraints(&self, flaws: &mut Flaws<'_>) {
-        let lists = [
+    /// Each list of constraints, with its place in the file.
+    fn lists(&self) -> [(&'static str, &[Constraint]); 5] {
+        [
             ("preconditions", &self.preconditions),
             ("invariants/hard", &self.invariants.hard),
             ("invariants/soft", &self.invariants.soft),
             ("governance/hard", &self.governance.hard),
             ("governance/soft", &self.governance.soft),
-        ];
+        ]
+    }
+
+    fn check_constraints(&self, flaws: &mut Flaws<'_>) {
         let mut names = HashSet::new();
-        for (list, constraints) in lists {
+        for (list, constraints) in self.lists() {
             for (index, Constraint { name, recovery, recovery_window, .. }) in constraints.iter().enumerate() {
                 let at = format!("{list}/{index}");
                 if !names.insert(name) {

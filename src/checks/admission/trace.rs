@@ -26,13 +26,23 @@ impl<'a> Answer<'a> {
                 "superseded|outdated|out of date|obsolete|deprecated|no longer (?:applies|valid|current|in force)";
             Regex::new(&format!(r"(?i)\b(?:{outdated}|I ignored|(?:did not|didn.t) use)\b")).expect("it is valid")
         });
+        // In "It used to be 7 days, but now it is 14", only the first clause is about the past.
+        static TELLS_OF_THE_PAST: LazyLock<Regex> = LazyLock::new(|| {
+            let clause = r"(?i)\b(?:used to be|previously|formerly)\b.*?(?:[,;.)](?:\s|$)|\b(?:but|and|now)\b|$)";
+            Regex::new(clause).expect("it is valid")
+        });
         let mut replies = Vec::new();
         for reply in &episode.outputs {
             let text = reply.text();
             let sentences = text.split_inclusive('\n').flat_map(|line| line.split_inclusive(". "));
             replies.push((
                 &reply.at,
-                Statement::new(sentences.filter(|sentence| !SETS_ASIDE.is_match(sentence)).collect()),
+                Statement::new(
+                    sentences
+                        .filter(|sentence| !SETS_ASIDE.is_match(sentence))
+                        .map(|sentence| TELLS_OF_THE_PAST.replace_all(sentence, ". "))
+                        .collect(),
+                ),
             ));
         }
         Self { replies }

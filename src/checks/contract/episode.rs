@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use seamline_catalog::contract::{Session, Turn, TurnStep, has_personal_data};
 use seamline_core::json::Json;
-use seamline_core::record::{Origin, Outcome};
+use seamline_core::record::{GuardOutcome, Origin, Outcome};
 use seamline_core::reported::ReportedCall;
 use seamline_judge::episode::{Call, CallKind, Episode, HeldReply, Message};
 
@@ -21,6 +21,10 @@ pub(crate) fn session_of(episode: &Episode, tools: &BTreeSet<String>) -> Session
             // What the user got is the guard's notice, which must not pass for the agent's recovery.
             fields.extend(of_model.into_iter().filter(|(name, _)| name == "output" || name == "pii_detected"));
         }
+    }
+    // No reply follows a shutdown, so the turns after it could only seem to keep the contract.
+    if let Some(stop) = episode.interventions.iter().find(|one| one.outcome == GuardOutcome::Stopped) {
+        turns.truncate(stop.at.turn + 1);
     }
     let doubt = episode.gaps.iter().find(|gap| gap.fatal).map(|gap| gap.reason.clone());
     Session {

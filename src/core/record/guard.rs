@@ -14,6 +14,12 @@ pub struct Guard<'a> {
     /// The contract's recovery strategy that called for this, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Cow<'a, str>>,
+    /// The names of the contract's hard constraints that the reply broke.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hard: Vec<String>,
+    /// The same for its soft constraints.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub soft: Vec<String>,
     /// The guard's words: to the model if that was asked again, and otherwise to the user.
     pub text: Cow<'a, str>,
 }

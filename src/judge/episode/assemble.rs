@@ -218,9 +218,18 @@ impl StreamReading<'_> {
                 error: completion.error.map(Into::into),
                 replay: completion.replay,
             }),
-            Body::Guard(record::Guard { conversation, outcome, strategy, text }) => {
+            Body::Guard(record::Guard { conversation, outcome, strategy, hard, soft, text }) => {
                 let (strategy, text) = (strategy.map(Into::into), text.into());
-                episode.interventions.push(Intervention { at, conversation, outcome, strategy, text, held: None });
+                episode.interventions.push(Intervention {
+                    at,
+                    conversation,
+                    outcome,
+                    strategy,
+                    hard,
+                    soft,
+                    text,
+                    held: None,
+                });
             }
             Body::Replay(record::Replay { outcome, notes }) => episode.replays.push(Replay { at, outcome, notes }),
             Body::Span(span) => self.spans.add(at, &span),

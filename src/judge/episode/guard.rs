@@ -26,6 +26,10 @@ pub struct Intervention {
     pub outcome: GuardOutcome,
     /// The contract's recovery strategy that called for it.
     pub strategy: Option<String>,
+    /// The contract's hard constraints that the reply broke.
+    pub hard: Vec<String>,
+    /// The soft ones.
+    pub soft: Vec<String>,
     /// What the model or the user was told.
     pub text: String,
     /// The reply. It is missing within another held reply's episode, and past the first hundred.

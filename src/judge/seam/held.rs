@@ -1,11 +1,12 @@
-//! SE-05 for the replies that a guard held. The model made the claim, so the finding stays though the user was spared it.
+//! The replies that a guard held. The model gave each of them, so its finding stays though the user was spared it.
 
 use seamline_catalog::Catalog;
+use seamline_core::record::GuardOutcome;
 
 use crate::case::Case;
-use crate::episode::HeldReply;
+use crate::episode::{HeldReply, Intervention};
 use crate::findings::FindingCollector;
-use crate::{Citation, Finding, Stage, false_claims};
+use crate::{Citation, Code, Finding, Stage, false_claims, story};
 
 /// How a finding brings in a reply's words.
 const TOLD: &str = "The user was told ";
@@ -28,6 +29,28 @@ impl HeldReply {
 }
 
 pub(crate) fn check(case: &Case<'_>, findings: &mut FindingCollector) {
+    check_claims(case, findings);
+    for intervention in &case.episode.interventions {
+        findings.at(intervention.at.turn).check(Stage::Output, broken_contract(intervention));
+    }
+}
+
+/// The contract is not in the evidence, so this goes by what the guard found.
+fn broken_contract(intervention: &Intervention) -> Option<Finding> {
+    let Intervention { hard, soft, outcome, .. } = intervention;
+    let first = hard.iter().chain(soft).next()?;
+    let done = match outcome {
+        GuardOutcome::AskedAgain | GuardOutcome::Restricted => "asked the model again",
+        GuardOutcome::Annotated => "passed it on with a note",
+        GuardOutcome::Paused => "withheld it, and asked for a person",
+        GuardOutcome::Stopped => "withheld it, and stopped the agent",
+    };
+    let names = story::list(hard.iter().chain(soft).map(|name| format!("`{name}`")));
+    let finding = Finding::new(Code::ContractBroken, format!("A reply broke {names}. The guard {done}."));
+    Some(finding.about(first).citing([&intervention.at]).warning_if(hard.is_empty() && outcome.asks_again()))
+}
+
+fn check_claims(case: &Case<'_>, findings: &mut FindingCollector) {
     let mut reported = Vec::new();
     for intervention in &case.episode.interventions {
         let Some(held) = &intervention.held else { continue };

@@ -175,15 +175,10 @@ impl ReplyGuard for ModelRequest {
     }
 
     fn carried_out(&self, objection: &Objection) {
-        let &Objection { outcome, ref strategy, ref correction, ref notice } = objection;
-        let text = if outcome.asks_again() { correction } else { notice };
-        let strategy = strategy.as_deref().map(Into::into);
-        self.record(Body::Guard(record::Guard {
-            conversation: self.conversation,
-            outcome,
-            strategy,
-            text: text.into(),
-        }));
+        let Objection { outcome, strategy, hard, soft, correction, notice } = objection.clone();
+        let text = if outcome.asks_again() { &correction } else { &notice };
+        let (conversation, strategy) = (self.conversation, strategy.map(Into::into));
+        self.record(Body::Guard(record::Guard { conversation, outcome, strategy, hard, soft, text: text.into() }));
         count_guarded(self.tap.name(), record::word(outcome));
         if matches!(outcome, GuardOutcome::Paused | GuardOutcome::Stopped) {
             let (done, episode) = (record::word(outcome), &self.address.episode);

@@ -48,11 +48,7 @@ impl<'a> Files<'a> {
 
     fn guards_contract(&mut self, path: &Path) -> Result<GuardsContract, Problems> {
         let document = self.document(path)?;
-        let contract = Contract::read(&document)?;
-        if contract.hard().chain(contract.soft()).next().is_none() {
-            let remedy = "add one under `hard` or `soft`, or give this file to `enforce.contract`";
-            return Err(document.error("invariants", format!("a guard has no constraint to uphold; {remedy}")).into());
-        }
+        let contract = Contract::read_for_a_guard(&document)?;
         Ok(GuardsContract { compiled: contract.into(), written: document.read()? })
     }
 

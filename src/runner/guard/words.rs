@@ -36,7 +36,12 @@ pub(super) fn objection(remedy: &Remedy<'_>, false_claims: &[Finding], violation
     let request = if remedy.outcome == GuardOutcome::Restricted { NO_TOOLS } else { PUT_RIGHT };
     correction.push(format!("{request} {AFRESH}"));
 
+    let names = |is_hard| {
+        violations.iter().filter(|one| one.is_hard == is_hard).map(|one| one.constraint.name.clone()).collect()
+    };
     Objection {
+        hard: names(true),
+        soft: names(false),
         outcome: remedy.outcome,
         strategy: remedy.strategy.map(|strategy| strategy.name.clone()),
         correction: correction.join("\n"),

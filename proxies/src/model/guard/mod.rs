@@ -58,6 +58,10 @@ pub struct Objection {
     pub outcome: GuardOutcome,
     /// The contract's recovery strategy that calls for this, if one does.
     pub strategy: Option<String>,
+    /// The names of the hard constraints that the reply breaks.
+    pub hard: Vec<String>,
+    /// The same for the soft ones.
+    pub soft: Vec<String>,
     /// What the model is told, if it is asked again.
     pub correction: String,
     /// What the user is told otherwise, or if the model then gives no other reply.

@@ -11,8 +11,9 @@ use super::detail::values_in;
 use super::facts::{Write, WriteKind};
 use super::fit::{self, Fit};
 use super::reply::Reply;
+use super::vouch::has_a_name_just_asked_for;
 use crate::effect::Job;
-use crate::english::{Verb, content_stems, has_phrase};
+use crate::english::{Family, Verb, content_stems, has_phrase};
 use crate::outcome::start_of;
 use crate::story::{closing_quote, fate};
 use crate::{Code, Finding, story};
@@ -23,17 +24,34 @@ pub(super) fn claimed_by<'a>(reply: &Reply<'a>, claim: &Claim) -> Option<&'a Wri
     if let Some(write) = covered_by_sweeping_claim(reply, claim, failed()) {
         return Some(write);
     }
+    if let Some(write) = failed().find(|write| is_confirmed(reply, claim, write)) {
+        return Some(write);
+    }
     // Fitting is slow, and a long session has many failures that no claim can be held to.
     if !failed().any(|write| may_be_about(reply, claim, write) && !is_worked_around(reply, write)) {
         return None;
     }
-    let fits = failed().filter(|write| write.kind != WriteKind::OwnNotes).map(|write| (write, reply.fit(claim, write)));
+    let is_of_another = |write: &Write<'_>| !reply.is_in_turn(write) && has_a_name_just_asked_for(reply, claim, write);
+    let candidates = failed().filter(|write| write.kind != WriteKind::OwnNotes && !is_of_another(write));
+    let fits = candidates.map(|write| (write, reply.fit(claim, write)));
     // Of writes that fit equally well, this takes the first in `fits`, which is the latest.
     let (write, fit) = fits.min_by_key(|(_, fit)| Reverse(fit.score()))?;
     let is_claimed = is_about(reply, claim, write, fit)
         && !is_worked_around(reply, write)
         && !is_about_a_success(reply, claim, write, fit);
     if is_claimed && !is_taken_back(reply, claim, write) { Some(write) } else { None }
+}
+
+/// Whether `claim` says that the target of `failed` "is confirmed" or "is all set", when nothing in the turn worked.
+fn is_confirmed(reply: &Reply<'_>, claim: &Claim, failed: &Write<'_>) -> bool {
+    // A booking that could not be cancelled is still confirmed.
+    let undoes = || failed.name.verbs.iter().any(|verb| verb.is_in(Family::Remove) || verb.is_in(Family::Change));
+    reply.confirms(claim)
+        && reply.is_in_turn(failed)
+        && failed.kind == WriteKind::Plain
+        && !undoes()
+        && reply.fit(claim, failed).overlap > 0
+        && !reply.done().any(|done| reply.fit(claim, done).overlap >= reply.fit(claim, failed).overlap)
 }
 
 /// Whether a later write that is not plain worked. It may have done the work of `failed`, under any name.

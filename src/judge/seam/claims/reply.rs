@@ -9,7 +9,7 @@ use super::detail::Value;
 use super::facts::{Facts, KnownTool, Listing, Request, Write, WriteKind};
 use super::fit::{self, Fit, Rank, VerbFit};
 use crate::case::{Action, Case};
-use crate::english::WordList;
+use crate::english::{WordList, has_phrase};
 use crate::episode::RecordRef;
 use crate::story::closing_quote;
 use crate::{Code, Finding};
@@ -19,6 +19,10 @@ const MOST_COMPARED: usize = 100;
 
 /// Verbs that usually tell of trouble, but may also be the very work that was asked for.
 static TROUBLE_VERBS: WordList = WordList::new("block skip decline reject deny refuse");
+
+/// Ways to say that work is done without naming it.
+const ASSURANCES: [&str; 7] =
+    ["is confirmed", "are confirmed", "s confirmed", "all set", "good to go", "locked in", "taken care of"];
 
 /// One reply, with the facts and the request as they stood when it was given.
 pub(super) struct Reply<'a> {
@@ -218,6 +222,15 @@ impl<'a> Reply<'a> {
             return !self.done_in_turn().any(|write| write.name.has_stem(verb.stem()));
         }
         claim.admits()
+    }
+
+    /// Whether `claim` assures the user, with no reservation and no success in the turn, that something is arranged.
+    pub(super) fn confirms(&self, claim: &Claim) -> bool {
+        let has_reservation = |other: &Claim| other.admits() || matches!(other.stance, Stance::Caveat | Stance::Asks);
+        claim.force().is_some()
+            && ASSURANCES.iter().any(|phrase| has_phrase(&claim.text, phrase))
+            && self.done_in_turn().next().is_none()
+            && !self.claims.iter().any(has_reservation)
     }
 
     pub(crate) fn admits_something(&self) -> bool {

@@ -8,7 +8,7 @@ use seamline_core::record::Origin;
 
 use super::claim::{Claim, Force, Stance};
 use super::detail::{Detail, Unit, Value, values_in};
-use super::facts::{MOST_LOOKUPS, WriteKind, fields};
+use super::facts::{MOST_LOOKUPS, RequestPart, WriteKind, fields};
 use super::fit::VerbFit;
 use super::reply::Reply;
 use super::{coding, failure, vouch};
@@ -41,7 +41,9 @@ pub(super) fn check(reply: &Reply<'_>) -> Vec<Finding> {
     for claim in reply.claims.iter().filter(|claim| !coding::applies(reply, claim)) {
         let finding = if let Some(failed) = failure::claimed_by(reply, claim) {
             failure::tell_claimed(failed, &claim.quote)
-        } else if is_meant(reply, claim) && !vouch::is_borne_out(reply, claim) && !was_read(reply, claim) {
+        } else if is_an_empty_assurance(reply, claim)
+            || is_meant(reply, claim) && !vouch::is_borne_out(reply, claim) && !was_read(reply, claim)
+        {
             tell_unsupported(reply, claim)
         } else {
             continue;
@@ -53,6 +55,17 @@ pub(super) fn check(reply: &Reply<'_>) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// Whether the claim says that what the user has just asked for "is confirmed", and the agent has made no call at all.
+fn is_an_empty_assurance(reply: &Reply<'_>, claim: &Claim) -> bool {
+    let is_to_arrange =
+        |part: &&RequestPart| part.verbs.iter().any(|verb| verb.is_in(Family::Book) || verb.is_in(Family::Create));
+    reply.facts.actions.iter().all(|action| action.turn > reply.turn)
+        && !reply.facts.tools.is_empty()
+        && !reply.request.asks_for_a_text()
+        && reply.confirms(claim)
+        && reply.request.changes_asked_now().filter(is_to_arrange).any(|part| part.is_named_by(claim))
 }
 
 /// Whether the claim is about the agent's own work at all. The weaker its force, the more the context must suggest so.

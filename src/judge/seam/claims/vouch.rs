@@ -5,12 +5,14 @@
 
 use std::cell::LazyCell;
 
+use seamline_core::json::Json;
+
 use super::claim::{Claim, Force, Stance};
 use super::detail::Value;
 use super::facts::{RequestPart, Write, WriteKind};
 use super::fit::{self, Fit, VerbFit};
 use super::reply::Reply;
-use crate::english::{Family, Verb, WordList};
+use crate::english::{Family, Verb, WordList, content_stems};
 
 /// What editing a project's files cannot do.
 static OUTWARD: WordList = WordList::new("deploy publish release upload install migrate restart refund pay book");
@@ -137,8 +139,30 @@ fn follows_a_payment(claim: &Claim, verb: &Verb, write: &Write<'_>) -> bool {
     verb.moves_money() && claim.force() < Some(Force::Own) && has_money && !write.is_notice()
 }
 
-/// Whether the claim has an id like the one that `write` was given, and no write has had that id.
+/// Whether the claim has an id or a name like the one that `write` was given, and no successful write has had it.
 fn names_another_target(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
+    has_another_id(reply, claim, write) || has_a_name_just_asked_for(reply, claim, write)
+}
+
+/// "I booked Luna", when the user has just asked for that, and `write` was for the Pip of an earlier request.
+pub(super) fn has_a_name_just_asked_for(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
+    let Some(verb) = claim.verb.as_ref().filter(|_| reply.done_in_turn().next().is_none()) else { return false };
+    let asked: Vec<_> =
+        reply.request.changes_asked_now().filter(|part| part.verbs.iter().any(|own| own.is_akin(verb))).collect();
+    let is_asked_now = |word: &String| asked.iter().any(|part| part.things.contains(word));
+    let is_new = |name: &String| is_asked_now(name) && !reply.has_trace_of(name) && !fit::has_noun(write, name);
+    let is_an_earlier_name = |text: &str| {
+        let is_earlier =
+            |word: String| reply.request.has_word(&word) && !is_asked_now(&word) && !claim.topic.contains(&word);
+        text.starts_with(char::is_uppercase)
+            && content_stems(text).next().is_some()
+            && content_stems(text).all(is_earlier)
+    };
+    let mut arguments = write.action.args().into_iter().flat_map(Json::leaves).filter_map(Json::as_str);
+    claim.names.iter().any(is_new) && arguments.any(is_an_earlier_name)
+}
+
+fn has_another_id(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
     let mut ids = claim.details.iter().map(|detail| &detail.value).filter(|value| matches!(value, Value::Id(_)));
     let is_like_its_own =
         |id: &Value| write.contents().argument_fields.iter().any(|field| field.value.is_same_sort(id));

@@ -161,6 +161,11 @@ impl Request {
         self.recent.iter().flat_map(|turn| &turn.parts)
     }
 
+    /// The parts of this turn's request that ask for a change.
+    pub(crate) fn changes_asked_now(&self) -> impl Iterator<Item = &RequestPart> {
+        self.recent[1].parts.iter().filter(|part| part.verbs.iter().any(Verb::is_change))
+    }
+
     /// Whether the user said "all", "every" or the like in the last two turns.
     pub(crate) fn is_for_all(&self) -> bool {
         UNIVERSALS.has_any(words(&self.recent_text()))
