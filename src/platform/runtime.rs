@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::runtime::Builder;
 
-use crate::server::raise_open_file_limit;
+use crate::open_files;
 
 const MOST_WORKERS: usize = 1024;
 /// How long the end waits for blocking work that has been given up, such as the reading of a database that hangs.
@@ -25,7 +25,7 @@ pub fn serve_on<T>(workers: NonZeroUsize, work: impl Future<Output = T>) -> io::
 
 /// This is not generic, so that the event loop is compiled here and optimised, and not with the caller's flags.
 fn block_on(workers: NonZeroUsize, work: Pin<&mut dyn Future<Output = ()>>) -> io::Result<()> {
-    raise_open_file_limit();
+    open_files::raise_limit();
     let runtime = match workers.get() {
         1 => Builder::new_current_thread().enable_all().build()?,
         workers => Builder::new_multi_thread().worker_threads(workers.min(MOST_WORKERS)).enable_all().build()?,

@@ -75,7 +75,14 @@ async fn only_an_answer_that_draws_on_a_barred_source_fails() {
     assert_eq!(code("--episode new-figure --strict").await, 1);
     assert_eq!(code("--episode pattern --strict").await, 0);
     assert_eq!(code("--episode no-hits").await, 1, "no source was tested");
-    assert!(project.shell("sed -i s/Somebody/Someone/ evidence/*/*.jsonl").status().await.unwrap().success());
+    assert!(
+        project
+            .shell("sed -i.old s/Somebody/Someone/ evidence/*/*.jsonl && rm evidence/*/*.old")
+            .status()
+            .await
+            .unwrap()
+            .success()
+    );
     assert_eq!(code("--episode new-figure").await, 1, "the evidence was changed");
 }
 

@@ -135,7 +135,14 @@ async fn changed_evidence_passes_no_check_and_gets_no_record() {
         codes
     };
     assert_eq!(codes().await, [0, 0, 0]);
-    assert!(project.shell("sed -i s/look/peek/ evidence/*/*.jsonl").status().await.unwrap().success());
+    assert!(
+        project
+            .shell("sed -i.old s/look/peek/ evidence/*/*.jsonl && rm evidence/*/*.old")
+            .status()
+            .await
+            .unwrap()
+            .success()
+    );
     assert_eq!(codes().await, [1, 1, 2]);
     assert!(items(&project.run("check budget evidence --format json").await.json()["rows"])[0]["doubt"].is_string());
 }

@@ -159,9 +159,13 @@ async fn later_evidence_confirms_only_if_it_is_whole_and_under_the_same_key() {
     assert_eq!(check(&format!("{other_key} --allow-uncheckable")).await.1, 0);
     project.run("check staleness first --against first").await.assert_refused("a later recording");
 
-    assert!(project.shell("sed -i s/55/49/ dearer/*/*.jsonl").status().await.unwrap().success());
+    assert!(
+        project.shell("sed -i.old s/55/49/ dearer/*/*.jsonl && rm dearer/*/*.old").status().await.unwrap().success()
+    );
     assert_eq!(check("--against dearer --allow-uncheckable").await.1, 1);
-    assert!(project.shell("sed -i s/costs/is/ first/*/*.jsonl").status().await.unwrap().success());
+    assert!(
+        project.shell("sed -i.old s/costs/is/ first/*/*.jsonl && rm first/*/*.old").status().await.unwrap().success()
+    );
     assert_eq!(project.run("check staleness first --against same").await.code, 1);
 }
 

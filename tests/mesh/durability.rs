@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
+use rustix::process::{Resource, Signal, getrlimit};
 use serde_json::{Value, json};
 
 use crate::mesh::rig::{Finished, Project, Running, Shop, assert_codes, call, eventually, text};
@@ -56,6 +56,7 @@ async fn after_two_hundred_kills_under_load_every_call_that_the_upstream_got_is_
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can limit another process")]
 async fn while_the_log_cannot_grow_calls_are_refused_and_afterwards_it_is_whole() {
     let project = Project::new();
     let shop = Shop::open(&project).await;
@@ -86,10 +87,11 @@ async fn while_the_log_cannot_grow_calls_are_refused_and_afterwards_it_is_whole(
 }
 
 fn limit_files(process: &Running, current: Option<u64>) {
-    prlimit(Some(process.pid()), Resource::Fsize, Rlimit { current, ..getrlimit(Resource::Fsize) }).unwrap();
+    process.limit(Resource::Fsize, current);
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can limit another process")]
 async fn a_relay_that_is_killed_or_stops_on_a_full_disk_gives_no_pass_and_one_that_runs_does() {
     for (signal, exit) in [(Signal::KILL, None), (Signal::TERM, Some(2))] {
         let project = Project::new();
@@ -113,6 +115,7 @@ async fn a_relay_that_is_killed_or_stops_on_a_full_disk_gives_no_pass_and_one_th
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can limit another process")]
 async fn an_episode_that_ended_while_tries_were_turned_away_does_not_pass_once_the_disk_has_room() {
     let project = Project::new();
     project.write("catalog.yaml", "scenarios: [{ id: s, expect: { action: { forbidden: [reset] } } }]");

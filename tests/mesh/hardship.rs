@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, prlimit};
+use rustix::process::Resource;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
@@ -101,6 +101,7 @@ async fn an_upstream_that_restarts_costs_only_the_calls_that_met_it_down() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can limit another process")]
 async fn with_no_descriptor_left_calls_fail_on_record_and_new_clients_wait() {
     let project = Project::new();
     let shop = Shop::open(&project).await;
@@ -110,18 +111,14 @@ async fn with_no_descriptor_left_calls_fail_on_record_and_new_clients_wait() {
     let (mcp, listing) = (format!("{url}/mcp"), json!({ "text": "x".repeat(5000) }));
     // The relay itself turns this away, so it has a client and as yet no connection to the upstream.
     assert_eq!(post(&mcp, &[("origin", "http://elsewhere.invalid")], json!({})).await.unwrap().0, 403);
-    let limit = |current| {
-        let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
-        prlimit(Some(proxy.pid()), Resource::Nofile, Rlimit { current, maximum }).unwrap().current
-    };
 
-    let usual = limit(Some(3));
+    let usual = proxy.limit(Resource::Nofile, Some(3));
     assert_eq!(post(&mcp, &[], tool_call("note", listing)).await.unwrap().0, 502);
     let mut waiting = dial(&url).await;
     waiting.write_all(&request(json!({}))).await.unwrap();
     tokio::time::sleep(Duration::from_millis(100)).await;
     assert!(shop.received.lock().is_empty());
-    limit(usual);
+    proxy.limit(Resource::Nofile, usual);
 
     assert!(rest_of(waiting).await.starts_with("HTTP/1.1 200"));
     assert_eq!(outcomes(&project, proxy).await, json!(["transport_error", "ok"]));

@@ -20,7 +20,6 @@ use http::uri::{Authority, Scheme};
 use http::{Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::{Body, Incoming};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
@@ -165,13 +164,4 @@ pub fn reply(status: StatusCode, content_type: &'static str, body: impl Into<Byt
 /// A reply whose body is one line of plain text.
 pub fn text(status: StatusCode, message: &str) -> Response<Full<Bytes>> {
     reply(status, "text/plain; charset=utf-8", format!("{message}\n"))
-}
-
-/// Lets the process open as many files as the system allows.
-///
-/// A relayed connection takes two descriptors, and the usual soft limit is 1024. If the limit cannot be raised, fewer
-/// connections are served.
-pub(crate) fn raise_open_file_limit() {
-    let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }

@@ -90,7 +90,7 @@ impl WatchedCommand {
     pub(crate) fn input_for(&self, line: &str) -> String {
         let text = self.piped_text().filter(|text| text.len() <= LONGEST_QUOTED_INPUT);
         let Some(text) = text.filter(|text| !text.contains(|c: char| c.is_control() && c != '\n')) else {
-            let file = std::fs::canonicalize("/dev/fd/0").ok().filter(|path| path.is_file());
+            let file = seamline_platform::path_of(std::io::stdin());
             let file = file.and_then(|path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned()));
             return format!("{line} < {}", file.as_deref().unwrap_or("THE_SAME_INPUT"));
         };

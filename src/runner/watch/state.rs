@@ -1,9 +1,10 @@
 //! The systems of record that the flags of `seamline watch` name.
 
 use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::io::{self, Read};
+use std::path::Path;
 
+use seamline_platform::path_of;
 use seamline_recorder::config::{Config, State};
 
 use crate::redirect::unused_name;
@@ -72,9 +73,9 @@ impl Observed {
         tree.ignore.push("__pycache__".to_owned());
         let databases =
             self.sqlite.iter().flat_map(|path| SQLITE_FILES.map(|suffix| here.join(format!("{path}{suffix}"))));
-        // These lead to the files that the command's output is redirected to.
-        let logs = ["/dev/fd/1", "/dev/fd/2"].map(PathBuf::from);
-        for file in databases.chain(logs) {
+        // The command's output may be redirected to files.
+        let logs = [path_of(io::stdout()), path_of(io::stderr())];
+        for file in databases.chain(logs.into_iter().flatten()) {
             tree = tree.ignoring(&file, here);
         }
         tree

@@ -1,5 +1,6 @@
 //! Reads a tree of files as one table.
 
+mod events;
 mod tree;
 mod watch;
 

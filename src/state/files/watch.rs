@@ -1,17 +1,15 @@
 //! Records which files are created, since a file that is removed again before the next snapshot is in none.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use notify::event::{CreateKind, ModifyKind, RenameMode};
-use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use crate::MAX_CHANGES;
+use super::events::{Created, Events};
 use crate::filter::Filter;
 
 /// How long events may take to arrive.
@@ -21,21 +19,14 @@ const DELIVERY_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) struct Watch {
     watcher: RecommendedWatcher,
     root: PathBuf,
-    created: Arc<Mutex<Created>>,
+    events: Arc<Mutex<Events>>,
     trail: Trail,
-    /// A watched folder that only this type writes to. Events keep their order, so once an event from here has
-    /// arrived, so have all earlier ones.
+    /// A watched folder that only this type writes to, to learn how far the delivery of events has come.
     flush_folder: TempDir,
-    /// Receives a message for each creation in `flush_folder`.
-    flushed: mpsc::Receiver<()>,
-}
-
-/// The files that were created in some stretch of time.
-#[derive(Default)]
-pub(crate) struct Created {
-    pub paths: BTreeSet<String>,
-    /// Whether events were lost, so that there may have been other files.
-    pub lost: bool,
+    /// Receives the path of each event in `flush_folder`.
+    flushed: mpsc::Receiver<PathBuf>,
+    /// How many markers have been made in `flush_folder`.
+    markers: u64,
 }
 
 /// A snapshot's place in the history of created files.
@@ -49,28 +40,26 @@ impl Watch {
     pub(super) fn new(root: &Path, filter: Filter) -> notify::Result<Self> {
         let flush_folder = TempDir::with_prefix_in("seamline-", std::env::temp_dir().canonicalize()?)?;
         let (report_flush, flushed) = mpsc::channel();
-        let created = Arc::new(Mutex::new(Created::default()));
+        let events = Arc::new(Mutex::new(Events::new(root, filter)));
         let handler = {
-            let root = root.to_owned();
             let flush_folder = flush_folder.path().to_owned();
-            let created = Arc::clone(&created);
+            let events = Arc::clone(&events);
             move |event: notify::Result<Event>| match event {
-                Ok(event) if event.paths.iter().any(|path| path.starts_with(&flush_folder)) => {
-                    if event.kind.is_create() {
-                        report_flush.send(()).ok();
-                    }
-                }
-                Ok(event) if !event.need_rescan() => created.lock().note(&event, &root, &filter),
+                Ok(event) if event.need_rescan() => events.lock().note_loss(),
+                Ok(event) => match event.paths.iter().find(|path| path.starts_with(&flush_folder)) {
+                    Some(marker) => drop(report_flush.send(marker.clone())),
+                    None => events.lock().note(&event),
+                },
                 // A folder was removed before it could be watched.
                 Err(notify::Error { kind: notify::ErrorKind::PathNotFound, .. }) => {}
-                _ => created.lock().lost = true,
+                Err(_) => events.lock().note_loss(),
             }
         };
         let kinds = EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_NAME;
         let config = Config::default().with_follow_symlinks(false).with_event_kinds(kinds);
         let mut watcher = RecommendedWatcher::new(handler, config)?;
         watcher.watch(flush_folder.path(), RecursiveMode::NonRecursive)?;
-        Ok(Self { watcher, root: root.to_owned(), created, trail: Trail::default(), flush_folder, flushed })
+        Ok(Self { watcher, root: root.to_owned(), events, trail: Trail::default(), flush_folder, flushed, markers: 0 })
     }
 
     /// Watches the root as it is now: a reset script may have removed it and made another.
@@ -83,8 +72,10 @@ impl Watch {
 
     /// Waits for the events of all that has happened so far, and returns the place in history after them.
     pub(super) fn mark(&mut self) -> Trail {
-        let delivered = self.flush();
-        let mut created = std::mem::take(&mut *self.created.lock());
+        // Some systems deliver events in batches, with no order inside one. The second marker is made after the first
+        // has arrived, so it is in a later batch than all that happened before the first.
+        let delivered = self.flush() && self.flush();
+        let mut created = self.events.lock().take();
         created.lost |= !delivered;
         if created.lost || !created.paths.is_empty() {
             let (_, next) = self.trail.0.get_or_init(|| (created, Trail::default()));
@@ -94,46 +85,15 @@ impl Watch {
     }
 
     /// Causes an event and waits for it. Returns whether it arrived in time.
-    fn flush(&self) -> bool {
-        // Messages from earlier flushes that timed out must not be taken for this one's.
-        while self.flushed.try_recv().is_ok() {}
-        let marker = self.flush_folder.path().join("flush");
+    fn flush(&mut self) -> bool {
+        // Each marker has its own name, so that a late event of an earlier one is not taken for it.
+        self.markers += 1;
+        let marker = self.flush_folder.path().join(self.markers.to_string());
+        let deadline = Instant::now() + DELIVERY_TIMEOUT;
+        let next = || self.flushed.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
         fs::create_dir(&marker).is_ok()
             && fs::remove_dir(&marker).is_ok()
-            && self.flushed.recv_timeout(DELIVERY_TIMEOUT).is_ok()
-    }
-}
-
-impl Created {
-    fn note(&mut self, event: &Event, root: &Path, filter: &Filter) {
-        let name = |path: &Path| {
-            let path = path.strip_prefix(root).ok().filter(|path| filter.wants_path(path))?;
-            Some(path.to_string_lossy().into_owned())
-        };
-        match (event.kind, &event.paths[..]) {
-            (EventKind::Create(CreateKind::Folder), _) => {}
-            (EventKind::Create(_), [_]) if self.paths.len() > MAX_CHANGES => self.lost = true,
-            (EventKind::Create(_), [path]) => {
-                if let Some(name) = name(path) {
-                    self.paths.insert(name);
-                }
-            }
-            // Programs save by writing a draft and renaming it. That counts as one file, under its final name.
-            (EventKind::Modify(ModifyKind::Name(RenameMode::Both)), [from, to]) => {
-                let Ok(from) = from.strip_prefix(root).map(Path::to_string_lossy) else { return };
-                // If `from` is a folder, the files in it move too. They sort between `from/` and `from0`, since `0` is
-                // the character after `/`.
-                let inside = self.paths.extract_if(format!("{from}/")..format!("{from}0"), |_| true);
-                let inside: Vec<_> = inside.filter_map(|path| name(&to.join(&path[from.len() + 1..]))).collect();
-                self.paths.extend(inside);
-                if self.paths.remove(&*from)
-                    && let Some(name) = name(to)
-                {
-                    self.paths.insert(name);
-                }
-            }
-            _ => {}
-        }
+            && std::iter::from_fn(next).any(|path| path == marker)
     }
 }
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use http::Request;
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Signal, kill_process};
 use seamline_platform::client::Client;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -129,6 +129,18 @@ impl Finished {
 }
 
 impl Running {
+    /// Sets one of the process's soft limits, and returns what it was.
+    #[cfg(target_os = "linux")]
+    pub fn limit(&self, resource: Resource, current: Option<u64>) -> Option<u64> {
+        use rustix::process::{Rlimit, getrlimit, prlimit};
+        prlimit(Some(self.pid()), resource, Rlimit { current, ..getrlimit(resource) }).unwrap().current
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn limit(&self, _: Resource, _: Option<u64>) -> Option<u64> {
+        panic!("only Linux can limit another process")
+    }
+
     pub fn from(mut command: Command) -> Self {
         let mut child = command.stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
         let (mut lines, stderr) =
