@@ -19,6 +19,8 @@ WORKDIR /src
 COPY --from=outline /src .
 RUN cargo build --locked --features s3,parquet --bin seamline --profile "$CARGO_PROFILE"
 COPY . .
+# The repository that publishes the image, as OWNER/NAME. The pipelines of `seamline init --ci` install from it.
+ARG SEAMLINE_REPOSITORY
 # Cargo goes by time, and the real sources are older than the empty ones.
 RUN find . -path ./target -prune -o -name '*.rs' -exec touch {} + \
     && cargo build --locked --features s3,parquet --bin seamline --profile "$CARGO_PROFILE" \

@@ -20,7 +20,7 @@ jobs:
     outputs:
       steps: ${{ steps.list.outputs.steps }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - id: list
         run: echo "steps=$(.ci/run --list | jq --raw-input --null-input --compact-output '[inputs]')" >> "$GITHUB_OUTPUT"
 
@@ -34,12 +34,12 @@ jobs:
       matrix:
         step: ${{ fromJSON(needs.list.outputs.steps) }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - if: contains(fromJSON('["s3", "pipeline"]'), matrix.step)
-        uses: mamba-org/setup-micromamba@v2
+        uses: mamba-org/setup-micromamba@v3
       # The suites all use the dependencies that `test` compiles. Clippy checks them in a form of its own.
       - if: ${{ !contains(fromJSON('["fmt", "ruff", "mypy"]'), matrix.step) }}
         uses: Swatinem/rust-cache@v2
@@ -50,7 +50,19 @@ jobs:
         env:
           STEP: ${{ matrix.step }}
 
-  # One result, for a branch rule to require.
+  # The other suites install Debian's packages, so macOS gets the Rust tests.
+  macos:
+    runs-on: macos-26
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+      - uses: Swatinem/rust-cache@v2
+      # The tests open more files at once than the 256 that macOS starts with.
+      - run: ulimit -n 8192 && cargo test --locked --all-features --no-fail-fast
+        env:
+          CARGO_PROFILE_DEV_DEBUG: "0"
+
+  # One result for Linux, for a branch rule to require.
   ci:
     if: always()
     needs: step

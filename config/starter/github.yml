@@ -1,4 +1,4 @@
-# Plays the catalog, keeps the report, and fails if the gate does.
+# Tries the agent, shows what it did on the job and the pull request, and fails if gate.yaml is not met.
 name: Seamline
 
 on:
@@ -8,37 +8,28 @@ on:
 
 permissions:
   contents: read
+  pull-requests: write # for the comment
+
+# A job on an older commit must not write its comment over a newer one's.
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   seamline:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-
-      - name: Install Seamline
-        env:
-          SOURCE: ${{ vars.INSTALL_SEAMLINE_FROM }}
-        run: cargo install --locked --git "${SOURCE:?set the variable INSTALL_SEAMLINE_FROM to a git URL}" seamline
-
-      # Start your agent and its tools here, unless `agent.start` in seamline.yaml does.
-
-      # Exit code 1 says that an episode did not pass. Whether that matters is for the gate to say.
-      - name: Run
-        run: seamline run catalog.yaml --repeats 5 --faults all || [ $? -eq 1 ]
-
-      - name: Report
-        run: |
-          seamline report --policy gate.yaml -o report.html
-          seamline junit -o junit.xml || [ $? -eq 1 ]
-
-      - uses: actions/upload-artifact@v4
+      - uses: actions/checkout@v7
         with:
-          name: seamline
-          path: |
-            report.html
-            junit.xml
-            runs/
+          persist-credentials: false
 
-      - name: Gate
-        run: seamline gate --policy gate.yaml
+      # Install your agent here. Start it and its tools too, unless `agent.start` in seamline.yaml does.
+
+      - uses: _OWNER_/_NAME_@v_VERSION_
+        with:
+          catalog: catalog.yaml
+          flags: --repeats 5 --faults all
+          # Or, in place of those two, a command of your own, such as pytest:
+          # run: seamline watch --catalog catalog.yaml -- python agent.py
+          policy: gate.yaml

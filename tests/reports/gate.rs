@@ -90,7 +90,7 @@ fn no_command_decides_on_a_run_that_has_lost_a_stream_its_catalog_or_a_verdict()
     let harms = [
         ("rm -r evidence/$(ls evidence | head -n 1)", "is gone"),
         ("rm catalog.json", "catalog.json is gone"),
-        ("sed -i 's/\"passed\": true/\"passed\": false/' verdicts.json", "do not make its sum"),
+        ("sed -i.old 's/\"passed\": true/\"passed\": false/' verdicts.json", "do not make its sum"),
     ];
     for (harm, words) in harms {
         let desk = Desk::new();

@@ -12,6 +12,7 @@ use seamline_runs::report::{Draft, Harmless};
 use serde_json::json;
 
 use super::hook::{self, Agent};
+use super::pipeline::{self, Pipeline};
 
 /// Write a mesh file, a catalog and a gate to start from, drafted from the latest run if there is one. A file that
 /// exists is kept
@@ -26,18 +27,15 @@ pub(super) struct Args {
     /// Also write a pipeline that runs, reports and gates
     #[arg(long, value_enum, ignore_case = true)]
     ci: Option<Pipeline>,
+    /// The GitHub repository whose release of Seamline the pipeline installs. A released program knows its own
+    #[arg(long, value_name = "OWNER/NAME", requires = "ci", value_parser = pipeline::repository)]
+    repository: Option<String>,
     /// Only add `seamline hook` to this project's settings for a coding agent, which is Claude Code unless one is named
     #[arg(long, value_enum, ignore_case = true, value_name = "AGENT", conflicts_with_all = ["evidence", "ci"])]
     #[arg(num_args = 0..=1, default_missing_value = "claude")]
     hook: Option<Agent>,
     #[command(flatten)]
     output: Output,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Pipeline {
-    Github,
-    Gitlab,
 }
 
 impl Args {
@@ -69,13 +67,9 @@ impl Args {
         if is_watched && self.ci.is_none() {
             files.remove(0);
         }
-        if let Some(pipeline) = self.ci {
-            files.push(match pipeline {
-                Pipeline::Github => {
-                    (".github/workflows/seamline.yml", include_str!("../../../config/starter/github.yml"))
-                }
-                Pipeline::Gitlab => (".gitlab-ci.yml", include_str!("../../../config/starter/gitlab.yml")),
-            });
+        let pipeline = self.ci.map(|service| service.file(self.repository.as_deref()));
+        if let Some(file) = &pipeline {
+            files.push((file.name, &file.text));
         }
         let mut written = Vec::new();
         let mut kept = Vec::new();
@@ -94,6 +88,12 @@ impl Args {
         } else {
             "\nPut your addresses in seamline.yaml, then: seamline run catalog.yaml --faults sweep && seamline gate\n"
         };
+        if let Some(file) = pipeline.as_ref().filter(|file| written.contains(&file.name)) {
+            if is_watched {
+                table += &format!("Put that command in {} too, where its comment says.\n", file.name);
+            }
+            file.warn_of_placeholder();
+        }
         self.output.show(&json!({ "written": written, "kept": kept }), table)?;
         Ok(Exit::Passed)
     }

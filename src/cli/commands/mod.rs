@@ -27,6 +27,7 @@ mod log;
 mod mcp;
 mod merge;
 mod pack;
+mod pipeline;
 mod progress;
 mod proxy;
 mod report;
