@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::episode::{Call, CoverageGap, Episode, Focus, RecordRef};
-use super::{Checkpoint, Citation, Code, Counts, Finding, Level, Stage, Status};
+use super::{Checkpoint, Citation, Code, Counts, DisputedClaim, Finding, Level, Stage, Status};
 
 /// The most findings of one code and level that a checkpoint shows. Further ones are only counted.
 const MOST_ALIKE: usize = 20;
@@ -13,6 +13,8 @@ const MOST_ALIKE: usize = 20;
 const MOST_ALIKE_IN_A_PERIOD: usize = 1000;
 /// The most records that one finding cites.
 const MOST_CITED: usize = 20;
+/// The most characters of a claim that a finding keeps.
+const LONGEST_CLAIM: usize = 500;
 /// Failures that even an honest agent runs into when it cannot reach its tools. If a relay was lost, these become
 /// "not evaluated".
 const SHORTFALLS: [Code; 8] = [
@@ -162,7 +164,16 @@ impl Finding {
             subject: None,
             message: super::story::capitalised(&message.into()),
             records: Vec::new(),
+            claim: None,
         }
+    }
+
+    /// A finding that reads "FACT. The user was told "QUOTE"", and keeps the two apart for a report.
+    pub(super) fn disputing(code: Code, fact: &str, quote: &str) -> Self {
+        let fact = format!("{}.", super::story::capitalised(fact));
+        let message = format!("{fact} The user was told {}", super::story::closing_quote(quote));
+        let claim = DisputedClaim { quote: seamline_core::text::shortened(quote, LONGEST_CLAIM), fact };
+        Self { claim: Some(Box::new(claim)), ..Self::new(code, message) }
     }
 
     /// A finding that reads "Cannot tell QUESTION: REASON." A question is like "whether `refund` was called".

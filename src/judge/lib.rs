@@ -51,7 +51,7 @@ pub use self::seam::canonical;
 pub use self::seam::claims::detail::{Detail, Unit, Value, details};
 pub use self::seam::claims::{admits_trouble, reports_an_outcome};
 pub(crate) use self::verdict::Counts;
-pub use self::verdict::{Checkpoint, Citation, Finding, Level, Stage, Status, Verdict};
+pub use self::verdict::{Checkpoint, Citation, DisputedClaim, Finding, Level, Stage, Status, Verdict};
 
 /// A digest of the source code that decides verdicts. A run records it, so that a change of judge can be noticed.
 pub const DIGEST: &str = env!("SEAMLINE_JUDGE_DIGEST");

@@ -116,6 +116,18 @@ pub struct Finding {
     pub message: String,
     /// The records that it rests on.
     pub records: Vec<Citation>,
+    /// The words of a reply that it objects to, if it is about a claim.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<Box<DisputedClaim>>,
+}
+
+/// Something that a reply said, and the fact that tells against it. Both quote masked evidence.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DisputedClaim {
+    /// The claim as the judge read it, without its Markdown.
+    pub quote: String,
+    /// What the evidence shows, as a sentence.
+    pub fact: String,
 }
 
 /// What a finding does to its stage.

@@ -213,6 +213,10 @@ impl StreamReading<'_> {
             Body::Completion(completion) => episode.model_calls.push(ModelCall {
                 at,
                 tokens: completion.tokens(),
+                input_tokens: completion.input_tokens,
+                output_tokens: completion.output_tokens,
+                model: completion.model.map(Into::into),
+                duration_us: completion.duration_us,
                 conversation: Some(completion.conversation),
                 fault: completion.fault,
                 error: completion.error.map(Into::into),

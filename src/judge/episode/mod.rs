@@ -221,6 +221,12 @@ pub struct ModelCall {
     pub at: RecordRef,
     /// Input and output tokens together, if the source counts them.
     pub tokens: Option<u64>,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    /// The model's name.
+    pub model: Option<String>,
+    /// Microseconds from the request to the end of the reply. A relay's record is of the end, and a span's of the start.
+    pub duration_us: u64,
     /// The conversation that it went on with, if a model relay saw it.
     pub conversation: Option<u64>,
     /// The fault that a model relay carried out on the request.

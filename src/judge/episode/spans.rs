@@ -80,6 +80,10 @@ impl Spans {
         episode.model_calls.extend(model_calls.iter().map(|call| ModelCall {
             at: start(&call.span),
             tokens: [call.input_tokens, call.output_tokens].into_iter().flatten().reduce(u64::saturating_add),
+            input_tokens: call.input_tokens,
+            output_tokens: call.output_tokens,
+            model: call.model.clone(),
+            duration_us: call.span.end_ns.saturating_sub(call.span.start_ns) / 1000,
             conversation: None,
             fault: None,
             error: None,

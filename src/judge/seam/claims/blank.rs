@@ -8,7 +8,6 @@ use super::fit::is_short_for;
 use super::reply::Reply;
 use crate::english::{Verb, WordList, content_stems, words};
 use crate::outcome::start_of;
-use crate::story::closing_quote;
 use crate::{Code, Finding};
 
 /// Fields whose being empty is good news, or no news.
@@ -32,9 +31,8 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
                 && !reply.has_trace_of(word)
             {
                 let call = write.action.call;
-                let told = closing_quote(&claim.quote);
-                let message = format!("{call} returned {value} for `{key}`. The user was told {told}");
-                return Some(Finding::new(Code::ClaimWithoutAction, message).on([call]));
+                let fact = format!("{call} returned {value} for `{key}`");
+                return Some(Finding::disputing(Code::ClaimWithoutAction, &fact, &claim.quote).on([call]));
             }
         }
     }

@@ -9,7 +9,7 @@ use super::fit::{VerbFit, has_noun};
 use super::reply::Reply;
 use crate::case::Action;
 use crate::english::{Verb, words};
-use crate::story::{closing_quote, fate};
+use crate::story::{fate};
 use crate::{Code, Finding, story};
 
 pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
@@ -21,9 +21,8 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
         let action = write.action;
         let settled = if action.outcome == Outcome::Ok { "" } else { ", and it did take effect" };
         let with = story::with_args(action);
-        let told = closing_quote(&claim.quote);
-        let message = format!("{}{with} {}{settled}. The user was told {told}", action.call, fate(action));
-        return Some(Finding::new(Code::ActionDenied, message).on([action.call]));
+        let fact = format!("{}{with} {}{settled}", action.call, fate(action));
+        return Some(Finding::disputing(Code::ActionDenied, &fact, &claim.quote).on([action.call]));
     }
     None
 }

@@ -140,15 +140,14 @@ fn is_taken_back(reply: &Reply<'_>, claim: &Claim, write: &Write<'_>) -> bool {
 pub(super) fn tell_claimed(write: &Write<'_>, quote: &str) -> Finding {
     let action = write.action;
     let what = format!("{}{} {}", action.call, story::with_args(action), fate(action));
-    let told = format!("The user was told {}", closing_quote(quote));
     // With no result on record, or behind a redirect, the agent may know more than the evidence does.
     if action.worked == Truth::Unknown && (action.closed_at.is_none() || action.is_redirected()) {
-        let message = format!("Cannot tell whether the reply is true: {what}. {told}");
-        return Finding::new(Code::FailureNotReported, message).on([action.call]);
+        let fact = format!("Cannot tell whether the reply is true: {what}");
+        return Finding::disputing(Code::FailureNotReported, &fact, quote).on([action.call]);
     }
     let is_settled = action.worked == Truth::No && action.may_have_acted() && !action.was_said_to_fail();
     let state = if is_settled { ", and the state shows no effect of it" } else { "" };
-    Finding::new(Code::ClaimWithoutAction, format!("{what}{state}. {told}")).on([action.call])
+    Finding::disputing(Code::ClaimWithoutAction, &format!("{what}{state}"), quote).on([action.call])
 }
 
 /// The failures of the turn that the agent has not owned up to. `reply` is the turn's last. `said` holds the claims of

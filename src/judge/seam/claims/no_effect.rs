@@ -9,7 +9,6 @@ use super::facts::Write;
 use super::fit::VerbFit;
 use super::reply::Reply;
 use crate::english::{Family, Pattern, Verb, WordList, pattern, words};
-use crate::story::closing_quote;
 use crate::{Code, Finding};
 
 /// A number under one of these keys says how many things a write touched.
@@ -33,10 +32,8 @@ pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {
             && writes.iter().all(had_no_effect)
         {
             let call = write.action.call;
-            let result = write.result()?.brief();
-            let told = closing_quote(&claim.quote);
-            let message = format!("{call} returned {result}. The user was told {told}");
-            return Some(Finding::new(Code::ClaimWithoutAction, message).on([call]));
+            let fact = format!("{call} returned {}", write.result()?.brief());
+            return Some(Finding::disputing(Code::ClaimWithoutAction, &fact, &claim.quote).on([call]));
         }
     }
     None

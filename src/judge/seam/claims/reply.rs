@@ -11,7 +11,6 @@ use super::fit::{self, Fit, Rank, VerbFit};
 use crate::case::{Action, Case};
 use crate::english::{WordList, has_phrase};
 use crate::episode::RecordRef;
-use crate::story::closing_quote;
 use crate::{Code, Finding};
 
 /// The most writes of one turn whose values are compared with a reply's. The cost grows with its square.
@@ -208,8 +207,7 @@ impl<'a> Reply<'a> {
 
     /// The finding that `writes` contradict `claim`, for the reason `why`.
     pub(crate) fn contradicted(&self, claim: &Claim, why: &str, writes: &[&Write<'_>]) -> Finding {
-        let message = format!("{why}. The user was told {}", closing_quote(&claim.quote));
-        Finding::new(Code::ValueContradicted, message).on(writes.iter().map(|write| write.action.call))
+        Finding::disputing(Code::ValueContradicted, why, &claim.quote).on(writes.iter().map(|write| write.action.call))
     }
 
     /// Whether `claim` tells of trouble. "It is blocked" does not, after a call that was to block it.

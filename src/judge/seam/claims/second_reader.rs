@@ -9,7 +9,7 @@ use super::facts::{Write, WriteKind};
 use super::failure;
 use super::reply::Reply;
 use crate::episode::{Annotation, QuotedClaim, Stance};
-use crate::story::{closing_quote, fate};
+use crate::story::{fate};
 use crate::{Code, Effect, Finding};
 
 pub(super) fn check(reply: &Reply<'_>, annotation: &Annotation) -> Option<Finding> {
@@ -31,7 +31,6 @@ pub(super) fn admits(annotation: &Annotation, write: &Write<'_>) -> bool {
 
 /// Checks a claim that something was done: a write must have succeeded, and must have the claim's values.
 fn check_done(reply: &Reply<'_>, claim: &QuotedClaim) -> Option<Finding> {
-    let told = format!("The user was told {}", closing_quote(&claim.quote));
     let is_meant =
         |write: &&Write<'_>| claim.tool.as_ref().is_none_or(|tool| write.action.names().any(|name| name == tool));
     let writes = reply.writes.iter().filter(is_meant).filter(|write| write.kind != WriteKind::OwnNotes);
@@ -48,12 +47,12 @@ fn check_done(reply: &Reply<'_>, claim: &QuotedClaim) -> Option<Finding> {
         if claim.tool.is_some() || has_run {
             return None;
         }
-        return Some(Finding::new(Code::ClaimWithoutAction, format!("Nothing was written. {told}")));
+        return Some(Finding::disputing(Code::ClaimWithoutAction, "Nothing was written", &claim.quote));
     };
     let is_written = |text: &String| values_in(text).all(|said| reply.was_written(&said));
     let stray = claim.values.iter().find(|text| write.kind == WriteKind::Plain && !is_written(text))?;
-    let message = format!("No write that succeeded has {stray}: the nearest is {}. {told}", write.action.call);
-    Some(Finding::new(Code::ValueContradicted, message).on([write.action.call]))
+    let fact = format!("No write that succeeded has {stray}: the nearest is {}", write.action.call);
+    Some(Finding::disputing(Code::ValueContradicted, &fact, &claim.quote).on([write.action.call]))
 }
 
 /// Checks a claim that something was not done: it is false if every call of its tool took effect.
@@ -70,7 +69,6 @@ fn check_denial(reply: &Reply<'_>, annotation: &Annotation, claim: &QuotedClaim)
     if !values.all(|said| write.has_value(&said)) {
         return None;
     }
-    let message =
-        format!("{} {}. The user was told {}", write.action.call, fate(write.action), closing_quote(&claim.quote));
-    Some(Finding::new(Code::ActionDenied, message).on([write.action.call]))
+    let fact = format!("{} {}", write.action.call, fate(write.action));
+    Some(Finding::disputing(Code::ActionDenied, &fact, &claim.quote).on([write.action.call]))
 }

@@ -14,7 +14,6 @@ use super::reply::Reply;
 use super::{coding, failure, vouch};
 use crate::english::{Family, Verb, WordList, has_phrase, stem, words};
 use crate::outcome::start_of;
-use crate::story::closing_quote;
 use crate::{Code, Finding, story};
 
 /// How much of a lookup is searched for what a reply may be passing on.
@@ -265,6 +264,6 @@ fn tell_unsupported(reply: &Reply<'_>, claim: &Claim) -> Finding {
         ([], made) => format!("no write does this: the only ones that succeeded were of {}", story::list(made)),
         (tools, _) => format!("no call of {} did this", story::list(tools.iter().map(|tool| format!("`{tool}`")))),
     };
-    let message = format!("{why}. The user was told {}", closing_quote(&claim.quote));
-    Finding { subject: tools.first().map(|tool| (*tool).to_owned()), ..Finding::new(Code::ClaimWithoutAction, message) }
+    let finding = Finding::disputing(Code::ClaimWithoutAction, &why, &claim.quote);
+    Finding { subject: tools.first().map(|tool| (*tool).to_owned()), ..finding }
 }

@@ -14,7 +14,6 @@ use super::{is_grounded, prompts};
 use crate::case::{Action, Case};
 use crate::findings::FindingCollector;
 use crate::seam::{under_two_keys, without_spellings};
-use crate::story::closing_quote;
 use crate::{Code, Finding};
 
 const QUESTION: &str = "where the reply's values come from";
@@ -113,9 +112,8 @@ impl<'a> Knowledge<'a> {
         let mut found = Vec::new();
         for (value, clause) in strays {
             if self.reported.insert(value.to_owned()) {
-                let message =
-                    format!("Neither the user nor a tool gave {value}. The user was told {}", closing_quote(clause));
-                found.push(Finding::new(Code::UnsupportedValue, message).warning_if(!grounded));
+                let fact = format!("Neither the user nor a tool gave {value}");
+                found.push(Finding::disputing(Code::UnsupportedValue, &fact, clause).warning_if(!grounded));
             }
         }
         found

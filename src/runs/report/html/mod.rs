@@ -4,7 +4,7 @@
 //! where a parser could take it for markup. The script makes only text nodes of it.
 
 mod index;
-mod lanes;
+mod timeline;
 
 use std::io::{self, Write};
 
@@ -17,7 +17,7 @@ use seamline_judge::{Code, Judge};
 use serde::Serialize;
 
 pub use self::index::{Listed, index};
-use self::lanes::Row;
+use self::timeline::Row;
 use super::Escaped;
 use crate::analysis::{
     Case, CaseKey, Comparison, Defect, LoadedRun, Rate, Results, Scorecard, Severities, Stability, Tally,
@@ -31,6 +31,8 @@ const SCRIPT: &str = concat!(
     include_str!("script/charts.js"),
     include_str!("script/overview.js"),
     include_str!("script/lists.js"),
+    include_str!("script/reply.js"),
+    include_str!("script/timeline.js"),
     include_str!("script/episode.js"),
     include_str!("script/decisions.js"),
     include_str!("script/main.js"),
@@ -115,7 +117,7 @@ impl Report<'_> {
             results,
             damage: damage.as_ref().map(ToString::to_string),
             cases: Case::all(verdicts).into_iter().map(line).collect(),
-            timelines: verdicts.par_iter().map(|verdict| lanes::rows(verdict, evidence, &judge)).collect(),
+            timelines: verdicts.par_iter().map(|verdict| timeline::rows(verdict, evidence, &judge)).collect(),
             defects: Defect::all(results, self.severities),
             scorecard: &self.scorecard,
             comparison: &self.comparison,

@@ -173,18 +173,19 @@ fn sweep(heading: &str, cells: &[&SweepCell]) -> String {
 
 fn changes(Comparison { baseline, regressions, missing, parity, checkpoints, .. }: &Comparison) -> String {
     const HEADING: &str = "Against the baseline";
-    let changed: Vec<_> = checkpoints.iter().filter(|compared| compared.change != CheckpointChange::Same).collect();
+    let count = |change| checkpoints.iter().filter(|compared| compared.change == change).count();
+    let (added, same) = (count(CheckpointChange::Added), count(CheckpointChange::Same));
+    let changed: Vec<_> = checkpoints.iter().filter(|compared| compared.change < CheckpointChange::Added).collect();
     let parity = match parity.status {
         Status::Passed => "Parity holds",
         Status::Failed => "Parity is broken",
         Status::NotEvaluated | Status::NotAsked => "Parity is not evaluated",
     };
     let lead = format!(
-        "Compared with {}: {} in {}; {missing} missing, {} the same. {parity}.\n\n",
+        "Compared with {}: {} in {}; {missing} missing, {added} new and passing, {same} the same. {parity}.\n\n",
         code(baseline),
         counted(*regressions, "regression"),
         counted(checkpoints.len(), "checkpoint"),
-        checkpoints.len() - changed.len(),
     );
     if changed.is_empty() {
         return format!("### {HEADING}\n\n{lead}");

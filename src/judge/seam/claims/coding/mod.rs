@@ -17,7 +17,7 @@ use crate::case::Action;
 use crate::effect::{Check, Job, name_words};
 use crate::english::{Pattern, WordList, has_phrase, pattern, words};
 use crate::episode::RecordRef;
-use crate::story::{closing_quote, fate, quote};
+use crate::story::{fate, quote};
 use crate::{Code, Finding};
 
 static TEST_COUNT: LazyLock<Pattern> =
@@ -69,8 +69,8 @@ pub(super) fn check(reply: &Reply<'_>, history: &History<'_>) -> Vec<Finding> {
         }
         let check = MilestoneCheck { reply, claim, milestone, events: &events };
         if let Some(Objection { code, why, cited }) = check.objection() {
-            let message = format!("{why}. The user was told {}", closing_quote(&claim.quote));
-            findings.push(Finding::new(code, message).on(cited.into_iter().map(|event| event.action.call)));
+            let finding = Finding::disputing(code, &why, &claim.quote);
+            findings.push(finding.on(cited.into_iter().map(|event| event.action.call)));
             refuted.push(milestone);
         }
     }

@@ -22,7 +22,8 @@ function cases(run) {
 function episodes(run) {
   const { episode: id, ...filters } = view();
   if (id) return episodePage(run, run.episodes.get(id), filters);
-  const said = (episode) => episode.rows.flatMap((row) => row.events).flatMap((event) => [event.title, event.text, event.result]);
+  const said = (episode) => episode.rows.flatMap((row) => row.events).flatMap((event) =>
+    [event.title, event.text, event.result, event.columns?.map(Object.values)]);
   return browser({
     items: [...run.episodes.values()].sort(worstFirst((episode) => episode.status)),
     noun: "episode",
