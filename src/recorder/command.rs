@@ -58,6 +58,8 @@ pub struct EpisodeStart {
     pub beside: Vec<String>,
     /// An agent that ran out of time may still be at work, so a call that names no episode need not be this one's.
     pub late_calls: bool,
+    /// A second name for the episode while it is open, which begins with [`LANE_PREFIX`](crate::LANE_PREFIX).
+    pub lane: Option<String>,
     /// The record that each source writes.
     pub begin: Begin,
     /// The faults to inject.

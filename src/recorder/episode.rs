@@ -24,6 +24,8 @@ pub(crate) struct OpenEpisode {
     pub trace: String,
     /// Calls of an earlier episode may still come while this one is open.
     pub late_calls: bool,
+    /// Its second name while it is open.
+    pub lane: Option<String>,
     pub faults: Mutex<Schedule>,
     /// One of those faults has fired.
     pub has_met_fault: AtomicBool,
@@ -66,6 +68,7 @@ impl OpenEpisode {
             token: start.token,
             trace: start.trace.clone(),
             late_calls: start.late_calls,
+            lane: start.lane.clone(),
             faults: Mutex::new(Schedule::new(start.faults.clone().into(), start.seed)),
             has_met_fault: AtomicBool::new(false),
             in_flight: watch::Sender::new(0),

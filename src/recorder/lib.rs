@@ -34,6 +34,7 @@ pub use self::command::{EpisodeStart, Roster, SidecarCommand, StateQuestion};
 pub use self::error::Error;
 pub use self::handover::{FoundRun, Handover};
 pub use self::meters::{enable_metrics, render_metrics};
+pub use self::registry::LANE_PREFIX;
 pub use self::reload::FileContents;
 pub use self::sidecar::{Listening, RUNNER, RunnerStream, Sidecar};
 pub use self::validated::{Flaw, ValidatedConfig};

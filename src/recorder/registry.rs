@@ -16,6 +16,11 @@ use seamline_proxies::observer::Labels;
 use crate::episode::OpenEpisode;
 use crate::set_up::SetUp;
 
+/// How the name of a lane begins. A lane stands for whichever of its episodes is open, so that a client which outlives
+/// them, as in a process that runs one test after another, can keep one URL.
+pub const LANE_PREFIX: &str = "seamline-lane-";
+/// The episode of traffic in a lane that has none open. It is other work of the same process, and disputes nothing.
+const BETWEEN_EPISODES: &str = "outside-any-test";
 /// How many ended episodes are remembered at least, so that their late traffic is recognised.
 const REMEMBERED: usize = 4096;
 /// For how long after an episode's end a call that names none, with none open, is suspected to be its late work.
@@ -132,7 +137,12 @@ impl Episodes {
             (clues.labels.baggage.map(Cow::Borrowed), Attribution::Baggage),
             (clues.attribute.map(Cow::Borrowed), Attribution::Attribute),
         ];
-        let mut names = names.into_iter().filter_map(|(name, by)| Some((name?, by)));
+        // A late span belongs with its trace, and not with the episode that has its lane by now.
+        let follows_trace = clues.batched && by_trace.is_some();
+        let mut names = names.into_iter().filter_map(|(name, by)| match name? {
+            lane if lane.starts_with(LANE_PREFIX) => (!follows_trace).then(|| (self.open_in(&lane), by)),
+            name => Some((name, by)),
+        });
         match names.next() {
             Some((name, by)) => self.place_named(name, by, names.map(|(name, _)| name), clues.batched),
             None => {
@@ -141,6 +151,12 @@ impl Episodes {
                 self.place_unnamed(by_trace, clues)
             }
         }
+    }
+
+    /// The id of the episode that is open in `lane`.
+    fn open_in<'a>(&self, lane: &str) -> Cow<'a, str> {
+        let open = self.open.values().find(|episode| episode.lane.as_deref() == Some(lane));
+        open.map_or(Cow::Borrowed(BETWEEN_EPISODES), |episode| Cow::Owned(episode.id.clone()))
     }
 
     /// Places traffic whose strongest clue gives `name`, and whose weaker clues give `other_names`.
@@ -154,7 +170,7 @@ impl Episodes {
         let open_episode = self.open.get(&*name).cloned();
         let mut disputed: Vec<_> = other_names.filter(|other| *other != name).map(Cow::into_owned).collect();
         // Traffic that names no open episode may be a mislabelled call of any of them, unless it is just a late span.
-        let is_astray = open_episode.is_none() && !(is_batched && self.was_begun(&name));
+        let is_astray = open_episode.is_none() && name != BETWEEN_EPISODES && !(is_batched && self.was_begun(&name));
         if is_astray {
             disputed.extend(self.open.keys().cloned());
         }
@@ -255,6 +271,7 @@ mod tests {
             registry.open(&OpenEpisode::new(&EpisodeStart {
                 id: id.to_string(),
                 trace: format!("trace-{id}"),
+                lane: Some(format!("{LANE_PREFIX}{id}")),
                 ..EpisodeStart::default()
             }));
         }
@@ -312,6 +329,15 @@ mod tests {
         assert_eq!(episode_and_disputed(&registry, header("a")).1, ["a", "b"]);
         assert_eq!(episode_and_disputed(&registry, header("typo")).1, ["b"]);
         assert_eq!(episode_and_disputed(&registry, Clues { batched: true, ..header("a") }), (Some("a".into()), vec![]));
+    }
+
+    #[test]
+    fn a_lane_leads_to_its_open_episode_and_to_no_other() {
+        let registry = registry(&["a", "b"], &["z"]);
+        assert_eq!(episode_and_disputed(&registry, header("seamline-lane-b")), (Some("b".into()), vec![]));
+        assert_eq!(episode_and_disputed(&registry, header("seamline-lane-z")), (Some(BETWEEN_EPISODES.into()), vec![]));
+        let late_span = Clues { trace: Some("trace-z"), batched: true, ..header("seamline-lane-b") };
+        assert_eq!(episode_and_disputed(&registry, late_span), (Some("z".into()), vec![]));
     }
 
     #[test]

@@ -64,7 +64,22 @@ impl Cassettes {
     ///
     /// `forks` says whether a sweep is forked. `finished` is how many episodes a resumed run has played before.
     pub fn open(&self, settings: &Settings, forks: bool, finished: usize) -> Result<OpenCassettes, CassettesError> {
-        let mut source = self.replay.clone();
+        self.open_from(self.replay.clone(), settings, forks, finished)
+    }
+
+    /// The same for a suite of tests, of which only some may be run. A recording keeps the episodes of the others.
+    pub fn open_for_tests(&self, settings: &Settings) -> Result<OpenCassettes, CassettesError> {
+        let earlier = self.record.clone().filter(|path| path.exists());
+        self.open_from(self.replay.clone().or(earlier), settings, true, 0)
+    }
+
+    fn open_from(
+        &self,
+        mut source: Option<PathBuf>,
+        settings: &Settings,
+        forks: bool,
+        finished: usize,
+    ) -> Result<OpenCassettes, CassettesError> {
         if let Some(path) = &self.record {
             Cassette::check_destination(path).map_err(about(path))?;
             source = (finished > 0).then(|| partial(path)).or(source);
@@ -76,7 +91,7 @@ impl Cassettes {
             (None, _) => (hex::encode(keys::random::<32>()), None),
         };
         let key = CassetteKey::new(&secret);
-        let records_in_place = source == self.record;
+        let records_in_place = source == self.record && self.replay.is_some();
         let mut cassette = Cassette::default();
         if let Some(path) = source {
             match Cassette::open(&path, &key) {

@@ -1,6 +1,7 @@
 //! A running mesh: this process's sidecar, the coordinator of its episodes, and the control API.
 
 use std::convert::Infallible;
+use std::net::Ipv4Addr;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +14,7 @@ use seamline_recorder::{FileContents, Listening, Sidecar, ValidatedConfig};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use crate::campaign::suite::Tests;
 use crate::control::Control;
 use crate::coordinator::{EpisodeCoordinator, Peer};
 use crate::{Error, guard};
@@ -25,6 +27,8 @@ pub struct Mesh {
     sidecar: Arc<Sidecar>,
     coordinator: Arc<EpisodeCoordinator>,
     control: Option<RunningControl>,
+    /// A second control API, for a test runner.
+    suite_control: Option<RunningControl>,
     /// The files of its configuration, as they were before anything listened.
     loaded: FileContents,
 }
@@ -60,8 +64,8 @@ impl Mesh {
         }
         let sidecar = Sidecar::start(validated, guard::new).await?;
         let coordinator = EpisodeCoordinator::new(name, sidecar.clone(), peers, past);
-        let control = control.map(|control| control.serve(sidecar.clone(), coordinator.clone()));
-        Ok(Self { sidecar, coordinator, control, loaded })
+        let control = control.map(|control| control.serve(sidecar.clone(), coordinator.clone(), None));
+        Ok(Self { sidecar, coordinator, control, suite_control: None, loaded })
     }
 
     /// The relays by name, and then the control API.
@@ -76,6 +80,14 @@ impl Mesh {
     /// What begins and ends episodes.
     pub(crate) fn coordinator(&self) -> &Arc<EpisodeCoordinator> {
         &self.coordinator
+    }
+
+    /// Serves `tests` on a free port of loopback, to whoever has `token`. Returns the URL.
+    pub(crate) async fn serve_suite(&mut self, tests: Arc<Tests>, token: String) -> Result<String, Error> {
+        let server = Server::bind((Ipv4Addr::LOCALHOST, 0).into(), &[], None).await.map_err(Error::Control)?;
+        let bound = BoundControl { server: server.named("control"), token, records_token: None };
+        let running = bound.serve(self.sidecar.clone(), self.coordinator.clone(), Some(tests));
+        Ok(self.suite_control.insert(running).url.clone())
     }
 
     /// From now on, records the stdio wrappers that are started under this process.
@@ -114,7 +126,7 @@ impl Mesh {
     /// Abandons open episodes, lets calls in flight finish, closes every stream, and ships the rest. It fails if
     /// records were lost.
     pub async fn stop(self) -> Result<(), Error> {
-        if let Some(control) = self.control {
+        for control in self.control.into_iter().chain(self.suite_control) {
             control.stop.cancel();
             let _ = control.task.await;
         }
@@ -134,9 +146,14 @@ impl BoundControl {
         Ok(Some(Self { server: server.map_err(Error::Control)?.named("control"), token, records_token }))
     }
 
-    fn serve(self, sidecar: Arc<Sidecar>, coordinator: Arc<EpisodeCoordinator>) -> RunningControl {
+    fn serve(
+        self,
+        sidecar: Arc<Sidecar>,
+        coordinator: Arc<EpisodeCoordinator>,
+        tests: Option<Arc<Tests>>,
+    ) -> RunningControl {
         let Self { server, token, records_token } = self;
-        let control = Arc::new(Control { sidecar, coordinator, token, records_token });
+        let control = Arc::new(Control { sidecar, coordinator, token, records_token, tests });
         let url = server.url();
         let stop = CancellationToken::new();
         let task = tokio::spawn(server.serve(control, CONTROL_DRAIN, stop.clone().cancelled_owned()));

@@ -26,6 +26,7 @@ mod keys;
 mod log;
 mod mcp;
 mod merge;
+mod observed;
 mod pack;
 mod pipeline;
 mod progress;
@@ -36,6 +37,7 @@ mod runs;
 mod scorecard;
 mod serve;
 mod show;
+mod suite;
 mod trace;
 mod translate;
 mod up;
@@ -108,6 +110,7 @@ commands! {
     Validate(validate::Args),
     #[cfg(feature = "demo")]
     Example(example::Args),
+    Suite(suite::Args),
     Completions(completions::Args),
 }
 

@@ -136,6 +136,11 @@ impl Sidecar {
         self.sources.read().await.roster(None)
     }
 
+    /// The same, with URLs that name `lane`.
+    pub async fn roster_for(&self, lane: &str) -> Roster {
+        self.sources.read().await.roster(Some(lane))
+    }
+
     /// Whether every relay and observer can write its evidence. It never waits.
     pub fn is_writable(&self) -> bool {
         self.journals.lock().iter().all(|journal| journal.is_writable())

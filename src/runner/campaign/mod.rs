@@ -15,6 +15,7 @@ mod services;
 mod session;
 mod shrink;
 mod stopping;
+pub mod suite;
 mod sweep;
 mod watched;
 

@@ -257,7 +257,7 @@ fn is_tagged(scenario: &Scenario, tag: &str) -> bool {
 }
 
 /// The fault that `--fault` names: one of the scenario's by its id, or any other that is spelled out.
-fn fault_called(name: &str, scenario: &Scenario) -> Result<FaultRule, Error> {
+pub(super) fn fault_called(name: &str, scenario: &Scenario) -> Result<FaultRule, Error> {
     if let Some(rule) = scenario.faults.iter().find(|rule| rule.id() == name) {
         return Ok(rule.clone());
     }

@@ -55,9 +55,8 @@ impl Player<'_> {
             variant: trial.variant.map(word),
             repeat: Some(trial.repeat),
             seed: trial.seed,
-            principal: None,
             expires_in: Some(document::Duration(lifetime.min(LONGEST_EPISODE))),
-            late_calls: None,
+            ..Request::default()
         };
         let Some(prepared) = self.interrupt.run_until_cancelled(self.prepare()).await else { return Ok(None) };
         prepared?;

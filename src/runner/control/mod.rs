@@ -16,6 +16,7 @@ use seamline_recorder::{Error as RecorderError, Sidecar, render_metrics};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::campaign::suite::Tests;
 use crate::{EpisodeCoordinator, Error};
 
 const MAX_BODY: usize = 16 << 20;
@@ -30,6 +31,8 @@ pub(crate) struct Control {
     pub token: String,
     /// A second token that is good only for `/v1/records`, so an agent may hold it.
     pub records_token: Option<String>,
+    /// The tests of a suite, if this is the API of `seamline suite`.
+    pub tests: Option<Arc<Tests>>,
 }
 
 impl Handler for Control {

@@ -43,6 +43,10 @@ impl Control {
                 let catalog = tokio::spawn(async move { coordinator.end(&owned_id, conclusion).await }).await??;
                 ok(&self.coordinator.verdict(id, catalog).await?)
             }
+            ["v1", "suite", step] if self.tests.is_some() => {
+                let (step, body) = (step.to_owned(), body.to_owned());
+                tokio::spawn(async move { self.suite(&step, &body).await }).await?
+            }
             ["v1", "marks"] => {
                 let command: SidecarCommand = read_from_peer(body)?;
                 ok(&tokio::spawn(async move { sidecar.execute(&command).await }).await??)
@@ -58,6 +62,21 @@ impl Control {
                 ok(&tokio::task::spawn_blocking(move || Excerpt::take(&folder, &id, from)).await??)
             }
             _ => Ok(refusal(StatusCode::NOT_FOUND, "there is no such route; begin with POST /v1/episodes")),
+        }
+    }
+
+    /// The steps of a test runner, which only the Python package of the same release takes.
+    async fn suite(&self, step: &str, body: &str) -> Result<HttpResponse, Error> {
+        match (&self.tests, step) {
+            (Some(tests), "join") => ok(&tests.join(read(body)?).await?),
+            (Some(tests), "begin") => ok(&tests.begin(read(body)?).await?),
+            (Some(tests), "end") => ok(&tests.end(read(body)?).await?),
+            (Some(tests), "settle") => ok(&tests.settle(read(body)?).await.map(|()| json!({}))?),
+            (Some(tests), "close") => {
+                tests.close(read(body)?);
+                ok(&json!({}))
+            }
+            _ => Ok(refusal(StatusCode::NOT_FOUND, "a suite has no such step")),
         }
     }
 

@@ -40,6 +40,11 @@ impl EpisodeCoordinator {
         Ok(roster)
     }
 
+    /// The URLs of this process's relays that name `lane`.
+    pub(crate) async fn urls_for(&self, lane: &str) -> BTreeMap<String, String> {
+        self.sidecar.roster_for(lane).await.urls
+    }
+
     /// Waits a while for any peer that has just been lost, so that a restart does not cost every episode after it.
     pub(crate) async fn await_peers(&self) {
         join_all(self.peers.iter().map(|peer| peer.await_return())).await;
@@ -95,7 +100,7 @@ impl EpisodeCoordinator {
     ) -> Result<Ticket, Error> {
         let id = new_id();
         let stream = self.sidecar.runner_stream(&id).await?;
-        let catalog = self.sidecar.catalog();
+        let catalog = request.catalog.unwrap_or_else(|| self.sidecar.catalog());
         let scenario = find_scenario(&catalog, request.scenario.as_deref())?;
         let faults = resolve_faults(scenario, request.faults)?;
         let lifetime = request.expires_in.map_or(DEFAULT_LIFETIME, |lifetime| lifetime.0);
@@ -141,6 +146,7 @@ impl EpisodeCoordinator {
             number,
             beside,
             late_calls: request.late_calls.unwrap_or(follows_overrun),
+            lane: request.lane,
             begin: Begin { sources: vec![Expected { name: RUNNER.into(), origin: Origin::Runner }], ..begin },
             faults,
             seed: request.seed,

@@ -1,9 +1,10 @@
 //! What a caller gives the coordinator, and gets back. These are also the control API's bodies.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use seamline_catalog::document::Duration;
-use seamline_catalog::{FaultRule, Principal};
+use seamline_catalog::{Catalog, FaultRule, Principal};
 use seamline_core::json::Json;
 use seamline_core::record::Ending;
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,12 @@ pub struct Request {
     pub expires_in: Option<Duration>,
     /// Whether calls of an earlier episode may still come. Unless given, they may for ten minutes after a `timeout`.
     pub late_calls: Option<bool>,
+    /// The lane that the episode has while it is open.
+    #[serde(skip)]
+    pub lane: Option<String>,
+    /// The catalog that has the scenario, if that is not the mesh's.
+    #[serde(skip)]
+    pub catalog: Option<Arc<Catalog>>,
 }
 
 /// A fault to inject.

@@ -149,15 +149,22 @@ impl EpisodeCoordinator {
 
     /// Judges an episode that has ended.
     pub(crate) async fn verdict(self: &Arc<Self>, id: &str, catalog: Arc<Catalog>) -> Result<Verdict, Error> {
-        let folder = self.sidecar.config().await.evidence();
-        let key = self.sidecar.mask_key().await;
         let id = id.to_owned();
         let judge = move |evidence: &mut EpisodeReader| {
             let verdict = evidence.judge_one(&Judge::new(&catalog), &id)?;
             metrics::counter!("seamline_episodes_total", "passed" => verdict.passed.to_string()).increment(1);
             Ok(verdict)
         };
-        self.evidence.with_latest(folder, key, judge).await?
+        self.with_evidence(judge).await?
+    }
+
+    /// Runs `job` on the evidence as it now stands.
+    pub(crate) async fn with_evidence<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut EpisodeReader) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let folder = self.sidecar.config().await.evidence();
+        self.evidence.with_latest(folder, self.sidecar.mask_key().await, job).await
     }
 
     /// Abandons the open episodes, and has the peers close their streams.

@@ -128,7 +128,7 @@ impl File {
 }
 
 /// The environment's value of `variable`. An empty one counts as none.
-pub(super) fn inherited(variable: &str) -> Option<String> {
+pub(crate) fn inherited(variable: &str) -> Option<String> {
     std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 

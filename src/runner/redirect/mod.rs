@@ -12,8 +12,8 @@ use seamline_evidence::log::SourceName;
 use seamline_recorder::ValidatedConfig;
 use seamline_recorder::config::{Config, Protocol, Relay};
 
-pub(crate) use self::dotenv::DotenvFiles;
-use self::dotenv::{Value, inherited};
+use self::dotenv::Value;
+pub(crate) use self::dotenv::{DotenvFiles, inherited};
 use self::service::{SERVICES, Service, Variable};
 
 const LOOPBACK: &str = "127.0.0.1,localhost";
@@ -93,6 +93,11 @@ impl Redirects {
             variables.extend(self.for_replay.iter().map(|(name, value)| (name.to_string(), value.to_string())));
         }
         variables
+    }
+
+    /// What a replay sets so that clients work with no key and no network.
+    pub(crate) fn stand_ins(&self) -> BTreeMap<&'static str, &'static str> {
+        self.for_replay.iter().copied().collect()
     }
 
     fn has(&self, variable: &Variable) -> bool {

@@ -1,6 +1,6 @@
 //! Reads and writes the folder of one run: `run.json`, `catalog.json`, `verdicts.json` and `evidence/`.
 //!
-//! Nothing here masks. Callers pass only what has been masked already.
+//! Callers pass only what has been masked already, or else the means to mask it.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
@@ -14,6 +14,7 @@ use seamline_catalog::document::Document;
 use seamline_core::json::Json;
 use seamline_evidence::keys::MaskKey;
 use seamline_evidence::log::{Stream, StreamStatus};
+use seamline_evidence::mask::MaskView;
 use seamline_evidence::private;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -144,6 +145,13 @@ impl Run {
     /// The file of the run's masked catalog, if it had one.
     pub fn catalog(&self) -> Option<PathBuf> {
         Some(self.folder.join(CATALOG)).filter(|path| path.is_file())
+    }
+
+    /// Replaces the catalog of a run whose scenarios were not known when it began. `mask_view` masks it.
+    pub fn replace_catalog(&mut self, catalog: &Json, mask_view: &MaskView) -> Result<(), Error> {
+        self.write(CATALOG, &mask_view.value(&["content"], catalog))?;
+        self.manifest.catalog_digest = mask_view.digest(catalog);
+        self.write(MANIFEST, &self.manifest)
     }
 
     /// The run's stored verdicts. The evidence is not checked.

@@ -101,7 +101,8 @@ impl Timeline<'_> {
 
 /// Whether a guard gave the agent a notice in place of the reply `at`.
 fn was_withheld(episode: &Episode, at: &RecordRef) -> bool {
-    let notices = episode.interventions.iter().filter(|one| matches!(one.outcome, GuardOutcome::Paused | GuardOutcome::Stopped));
+    let notices =
+        episode.interventions.iter().filter(|one| matches!(one.outcome, GuardOutcome::Paused | GuardOutcome::Stopped));
     notices.filter_map(|one| one.held.as_ref()?.message()).any(|reply| reply.at.is_same_record(at))
 }
 

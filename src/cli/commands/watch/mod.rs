@@ -15,12 +15,13 @@ use seamline_evidence::settings::Settings;
 use seamline_recorder::config::Guard;
 use seamline_runner::OpenCassettes;
 use seamline_runner::campaign::{Faults, Lock, Plan, Progress};
-use seamline_runner::watch::{self, Observed, Watch};
+use seamline_runner::watch::{self, Watch};
 use seamline_runs::analysis::Results;
 use seamline_runs::archive::RunStore;
 
 use self::summary::Summary;
 use super::cassettes::{self, CassetteFlags};
+use super::observed::ObservedFlags;
 use super::progress::{clear_progress, show_episode};
 use super::run::{Limits, with_exit_code};
 
@@ -35,18 +36,8 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Observe this SQLite database. It is only read
-    #[arg(long, value_name = "FILE")]
-    sqlite: Vec<String>,
-    /// Observe this PostgreSQL database. It is only read
-    #[arg(long, value_name = "URL")]
-    postgres: Vec<String>,
-    /// Observe this git repository
-    #[arg(long, value_name = "DIR")]
-    git: Vec<String>,
-    /// Observe the files in this folder
-    #[arg(long, value_name = "DIR")]
-    files: Vec<String>,
+    #[command(flatten)]
+    observed: ObservedFlags,
     /// A mesh file whose relays and state take part
     #[arg(short, long, value_name = "MESH")]
     config: Option<PathBuf>,
@@ -151,13 +142,13 @@ impl Args {
             },
         };
         anyhow::ensure!(faults == Faults::None || self.fault.is_empty(), "give --fault or --faults, not both");
-        let Self { sqlite, postgres, git, files, scenario: scenarios, fault, repeats, seed, no_fork, .. } = self;
+        let Self { scenario: scenarios, fault, repeats, seed, no_fork, .. } = self;
         let cassettes = self.cassettes.into();
         let plan = Plan { scenarios, repeats, faults, fault, seed, cassettes, no_fork, ..Plan::default() };
         let cassettes = plan.cassettes.open(settings, plan.forks(), 0)?;
         let watch = Watch {
             command: self.command,
-            observed: Observed { sqlite, postgres, git, files },
+            observed: self.observed.into(),
             mesh: self.config,
             catalog: self.catalog,
             faults_file,

@@ -9,7 +9,7 @@ use super::fit::{VerbFit, has_noun};
 use super::reply::Reply;
 use crate::case::Action;
 use crate::english::{Verb, words};
-use crate::story::{fate};
+use crate::story::fate;
 use crate::{Code, Finding, story};
 
 pub(super) fn check(reply: &Reply<'_>) -> Option<Finding> {

@@ -9,7 +9,7 @@ use super::facts::{Write, WriteKind};
 use super::failure;
 use super::reply::Reply;
 use crate::episode::{Annotation, QuotedClaim, Stance};
-use crate::story::{fate};
+use crate::story::fate;
 use crate::{Code, Effect, Finding};
 
 pub(super) fn check(reply: &Reply<'_>, annotation: &Annotation) -> Option<Finding> {

@@ -6,6 +6,7 @@
 mod behaviour;
 mod calls;
 mod model;
+mod named;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -18,6 +19,7 @@ use seamline_runs::analysis::SweepCell;
 
 pub(super) use self::behaviour::behaviour;
 pub(super) use self::model::rule as model_rule;
+pub use self::named::faults_on;
 use super::plan::{Plan, Trial};
 
 /// What a swept fault is aimed at, as the grid names it.
@@ -27,6 +29,14 @@ pub(super) struct Target {
     name: String,
     /// Which call of that action, or which request to the model, from 1.
     nth: u32,
+}
+
+impl Target {
+    /// What `rule` is aimed at, as far as the rule itself says.
+    pub(super) fn of(rule: &FaultRule) -> Self {
+        let unnamed = if rule.inject.hits_model() { "model" } else { "*" };
+        Self { name: rule.tool.as_ref().map_or(unnamed.to_owned(), ToString::to_string), nth: rule.nth.unwrap_or(1) }
+    }
 }
 
 /// The trials of a sweep. `played` has the trials that have run so far, each with the id of its episode.

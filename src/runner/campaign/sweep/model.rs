@@ -15,9 +15,9 @@ use super::Target;
 use super::calls::{is_function, is_relayed};
 
 /// How often the SDKs of OpenAI and Anthropic try a request before the agent's code hears of the failure.
-const USUAL_ATTEMPTS: u32 = 3;
+pub(super) const USUAL_ATTEMPTS: u32 = 3;
 /// An outage outlasts clients that are set to try harder. A longer one would keep those that back off for minutes.
-const OUTAGE: u32 = 6;
+pub(super) const OUTAGE: u32 = 6;
 /// The wait that a refusal asks for. Clients that heed it try again at once.
 const RETRY_AFTER: Duration = Duration::from_millis(10);
 /// How long the model keeps silent. The SDKs would wait ten minutes, so the relay ends the wait with a 504.

@@ -230,9 +230,8 @@ impl Events<'_> {
         let (before, after) = (change.before.as_ref(), change.after.as_ref());
         let gone = before.into_iter().flat_map(Json::members).filter(|(name, _)| cell(after, name).is_none());
         let names = after.into_iter().flat_map(Json::members).chain(gone).map(|(name, _)| name);
-        let is_in_key = |name| {
-            (before.is_none() || after.is_none()) && cell(change.key.as_ref(), name) == change.row().get(name)
-        };
+        let is_in_key =
+            |name| (before.is_none() || after.is_none()) && cell(change.key.as_ref(), name) == change.row().get(name);
         let mut changed = names.filter(|&name| cell(before, name) != cell(after, name) && !is_in_key(name));
         let shown = |row, name| cell(row, name).map(|value| shortened(&value.to_string(), LONGEST_VALUE));
         let column = |name| Column { before: shown(before, name), after: shown(after, name), name: String::from(name) };

@@ -58,7 +58,13 @@ impl<'a> Actions<'a> {
     pub(super) fn of(episode: &'a Episode, judge: &Judge<'_>) -> Self {
         let mut pairs = judge.pairs(episode);
         pairs.extend(episode.observed().filter_map(|call| Some((episode.function_of(call)?, call))));
-        pairs.extend(episode.calls.iter().filter(|call| call.is_part()).filter_map(|part| Some((part, episode.function_of(part)?))));
+        pairs.extend(
+            episode
+                .calls
+                .iter()
+                .filter(|call| call.is_part())
+                .filter_map(|part| Some((part, episode.function_of(part)?))),
+        );
         let mut actions = Self { leaders: HashMap::new(), members: HashMap::new() };
         for (call, other) in pairs {
             if !std::ptr::eq(actions.leader_of(other), call) {
@@ -144,7 +150,8 @@ fn streams(episode: &Episode) -> impl Iterator<Item = Vec<Placed<'_>>> {
             for placed in turn.iter_mut().take_while(|placed| matches!(placed.step, Step::Input(_))) {
                 placed.phase = Phase::Asked;
             }
-            let is_untimed_reply = |placed: &&mut Placed<'_>| matches!(placed.step, Step::Reply(_)) && placed.time.is_none();
+            let is_untimed_reply =
+                |placed: &&mut Placed<'_>| matches!(placed.step, Step::Reply(_)) && placed.time.is_none();
             for placed in turn.iter_mut().rev().take_while(is_untimed_reply) {
                 placed.phase = Phase::Answered;
             }
@@ -267,6 +274,9 @@ fn add_changes<'a>(steps: &mut Vec<Placed<'a>>, episode: &'a Episode) {
         };
         let place = steps.iter().rposition(is_earlier).map_or(0, |place| place + 1);
         let turn = place.checked_sub(1).map_or(turn, |before| steps[before].turn);
-        steps.splice(place..place, changes.into_iter().map(|step| Placed { step, turn, phase: Phase::Worked, time: None }));
+        steps.splice(
+            place..place,
+            changes.into_iter().map(|step| Placed { step, turn, phase: Phase::Worked, time: None }),
+        );
     }
 }
