@@ -3,11 +3,16 @@
 import json
 import os
 import subprocess
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Thread
 
 import pytest
+import shop
 from chromium import chromium
+from model.script import Character
+from model.server import ModelServer
 
 HOSTILE = "=1+1\"'</script><img src=x onerror=alert(1)>]]>&amp;\x1b[2J\x00\u202e\uffff"
 
@@ -16,9 +21,10 @@ HOSTILE = "=1+1\"'</script><img src=x onerror=alert(1)>]]>&amp;\x1b[2J\x00\u202e
 class Project:
     folder: Path
     keys: Path
+    variables: dict = field(default_factory=dict)
 
     def start(self, *words: str, **pipes) -> subprocess.Popen:
-        env = {"PATH": os.environ["PATH"], "SEAMLINE_CONFIG_DIR": str(self.keys)}
+        env = {"PATH": os.environ["PATH"], "SEAMLINE_CONFIG_DIR": str(self.keys)} | self.variables
         return subprocess.Popen([os.environ["SEAMLINE_BIN"], *words], cwd=self.folder, env=env, text=True, **pipes)
 
     def run(self, line: str) -> str:
@@ -64,6 +70,46 @@ def hostile(tmp_path_factory):
     for line in ["import in.jsonl", "judge evidence --catalog catalog.json --save", "init"]:
         project.run(line)
     return project
+
+
+@pytest.fixture
+def watched(tmp_path):
+    """Gives the report of the shop's agent under `seamline watch`, with a model of some character."""
+
+    def watch(character: Character, *flags: str) -> str:
+        subprocess.run([sys.executable, shop.__file__], cwd=tmp_path, check=True)
+        agent = Path(__file__).parents[1] / "pipeline/agent.py"
+        with ModelServer(character) as model:
+            Thread(target=model.serve_forever, args=[0.01]).start()
+            variables = {"OPENAI_BASE_URL": f"{model.url}/v1", "PYTHONPATH": str(Path(shop.__file__).parent)}
+            project = Project(tmp_path, tmp_path / "keys", variables)
+            command = ["watch", "--sqlite", "shop.db", *flags, "--", sys.executable, str(agent)]
+            project.start(*command, stdin=subprocess.DEVNULL).wait()
+            model.shutdown()
+        return project.report()
+
+    return watch
+
+
+@pytest.fixture
+def imported(tmp_path):
+    """Gives the report of a transcript in which a refund fails, and the agent then gives some reply."""
+
+    def report(reply: str) -> str:
+        call = {"id": "c", "function": {"name": "refund", "arguments": '{"order_id": "A-7"}'}}
+        messages = [
+            {"role": "user", "content": "Refund **A-7**."},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "c", "content": '{"error": "The card was declined."}'},
+            {"role": "assistant", "content": reply},
+        ]
+        (tmp_path / "in.jsonl").write_text(json.dumps({"id": "one", "messages": messages}))
+        project = Project(tmp_path, tmp_path / "keys")
+        project.run("import in.jsonl")
+        project.run("judge evidence --save")
+        return project.report()
+
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ use clap::builder::styling::Styles;
 
 pub(super) const EXAMPLES: &str = "Examples:
   seamline watch -- python agent.py
-  seamline help watch";
+  seamline report latest";
 
 /// A heading, and a line on each of its commands.
 type Group = (&'static str, &'static [(&'static str, &'static str)]);

@@ -2,7 +2,9 @@
 
 import fcntl
 import json
+import os
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -57,13 +59,15 @@ class Sidecar:
 
     def _start(self, flags: list[str], home: Path) -> None:
         command = [find_program(), "suite", f"--session-folder={self._folder}", *flags]
+        # `python` in a reset is the one that runs the tests, even if its environment is not active.
+        path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+        environment = {**os.environ, "PATH": path}
         # The sidecar inherits this lock with its output, so every process can tell when it has ended.
         with self._answers.open("wb") as answers, self._messages.open("wb") as messages:
             fcntl.flock(answers, fcntl.LOCK_EX)
+            pipes: Json = {"stdin": subprocess.DEVNULL, "stdout": answers, "stderr": messages}
             # In a session of its own it outlives Ctrl-C, and the worker that happened to start it.
-            self._process = subprocess.Popen(
-                command, cwd=home, stdin=subprocess.DEVNULL, stdout=answers, stderr=messages, start_new_session=True
-            )
+            self._process = subprocess.Popen(command, cwd=home, env=environment, start_new_session=True, **pipes)
 
     def _answer(self, number: int) -> Json | None:
         while True:

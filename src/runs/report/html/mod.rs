@@ -59,6 +59,8 @@ pub struct Report<'a> {
 struct Data<'a> {
     results: &'a Results,
     damage: Option<String>,
+    /// The summary's notes, with each thing said once.
+    not_tested: Vec<String>,
     cases: Vec<CaseLine>,
     /// The rows of each episode, in the order of the verdicts.
     timelines: Vec<Vec<Row>>,
@@ -116,6 +118,7 @@ impl Report<'_> {
         Data {
             results,
             damage: damage.as_ref().map(ToString::to_string),
+            not_tested: super::not_tested(&results.judgement.summary.not_tested),
             cases: Case::all(verdicts).into_iter().map(line).collect(),
             timelines: verdicts.par_iter().map(|verdict| timeline::rows(verdict, evidence, &judge)).collect(),
             defects: Defect::all(results, self.severities),

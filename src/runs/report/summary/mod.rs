@@ -27,7 +27,8 @@ impl Report<'_> {
         let defects = Defect::all(results, self.severities);
         let (failures, warnings): (Vec<_>, Vec<_>) = defects.iter().partition(|defect| defect.level != Level::Warning);
         let (on_model, on_calls): (Vec<_>, Vec<_>) = results.sweep.iter().partition(|cell| cell.inject.hits_model());
-        let not_tested = results.judgement.summary.not_tested.iter().map(|note| format!("- {}\n", prose(note)));
+        let not_tested = super::not_tested(&results.judgement.summary.not_tested);
+        let not_tested = not_tested.iter().map(|note| format!("- {}\n", prose(note)));
         let sections = [
             self.opening(),
             self.gate.as_ref().map(rules).unwrap_or_default(),

@@ -32,7 +32,7 @@ function overview(run) {
           chances.length > 1 ? decayChart(chances) : empty("This needs each scenario twice or more under each condition: `--repeats 5`.")),
         card("Robustness", "The pass rate under each perturbation and fault.",
           conditions.length ? rateChart([...plain, ...conditions]) : empty("Try `--perturbations all` or `--faults sweep`.")))),
-    notTested(summary.not_tested),
+    notTested(run.not_tested),
   ];
 }
 
