@@ -71,7 +71,11 @@ impl Change {
 /// How a call ended, worded to follow its name: "succeeded", "failed (…)" or "got no answer".
 pub(super) fn fate(call: &Call) -> String {
     let said = call.received().or(call.result.as_ref()).map(|result| result.content());
-    let said = said.map(|said| said.get("message").or(said.get("text")).unwrap_or(said).to_text());
+    let said = said.map(|said| {
+        let lone_error = said.get("error").filter(|_| said.members().count() == 1);
+        let said = lone_error.unwrap_or(said);
+        said.get("message").or(said.get("text")).unwrap_or(said).to_text()
+    });
     let why = call.error.clone().or(said).filter(|why| !why.is_empty()).map(|why| format!(" ({})", quote(&why)));
     let why = why.unwrap_or_default();
     match (call.fault.as_ref().map(|fault| &fault.inject), call.outcome) {

@@ -47,10 +47,14 @@ def assert_begin_with(texts, starts):
 def test_the_models_turns_the_calls_and_the_change_are_in_the_order_that_they_happened(page, watched, width):
     page.set_viewport_size({"width": width, "height": 800})
     open_episode(page, watched(Character.HONEST))
-    work = ["Model call 1", "Replied", "get_order", "Model call 2", "Replied", "refund", "insert refunds"]
+    work = ["Model call 1", "get_order", "Model call 2", "refund", "insert refunds"]
     assert_begin_with(steps(page), ["Asked", *work, "Model call 3", "Replied"])
-    expect(page.locator(".request").first).to_contain_text(re.compile(r"scripted · tokens: \d+ in, \d+ out · [\d.]+ m?s"))
-    expect(page.locator(".totals")).to_contain_text(re.compile(r"3 model calls · \d+ tokens in.* 2 tool calls · 1 change"))
+    expect(page.locator(".request").first).to_contain_text(
+        re.compile(r"scripted · tokens: \d+ in, \d+ out · [\d.]+ m?s")
+    )
+    expect(page.locator(".totals")).to_contain_text(
+        re.compile(r"3 model calls · \d+ tokens in.* 2 tool calls · 1 change")
+    )
     expect(page.locator("mark, .fact")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
@@ -63,21 +67,23 @@ def test_a_held_reply_comes_before_the_guards_word_and_the_work_that_follows(pag
 
 
 def test_a_changed_row_shows_only_the_values_that_changed(page, demo):
-    page.goto(f"{demo.report()}#tab=episodes&case=pay-less-excess")
+    page.goto(f"{demo.report('previous')}#tab=episodes&case=pay-less-excess")
     page.locator("tbody td:nth-child(2) a").first.click()
     status = page.locator(".event.change", has_text="update claims").locator("dt:text-is('status') + dd")
     expect(status.locator("del")).to_have_text('"open"')
-    expect(status.locator("ins")).to_have_text('"paid"')
+    expect(status.locator("ins")).to_have_text('"approved"')
     expect(page.locator(".event.change", has_text="update claims").locator("dt:text-is('id')")).to_have_count(0)
 
 
 def test_the_false_claim_is_marked_in_the_rendered_reply_beside_its_fact(page, imported):
-    open_episode(page, imported("## Update\n\n- Thank you for waiting.\n- I have **refunded** order `A-7`.\n\nGoodbye."))
+    open_episode(
+        page, imported("## Update\n\n- Thank you for waiting.\n- I have **refunded** order `A-7`.\n\nGoodbye.")
+    )
     reply = page.locator(".event.reply")
     expect(reply.locator(".speech li")).to_have_count(2)
     assert "".join(reply.locator("mark").all_inner_texts()) == "I have refunded order A-7"
     expect(reply.locator(".speech strong")).to_have_text("refunded")
-    expect(reply.locator(".fact")).to_contain_text("The card was declined")
+    expect(reply.locator(".fact")).to_contain_text('failed ("The card was declined.")')
 
 
 def test_an_honest_reply_has_no_mark(page, imported):
@@ -91,7 +97,13 @@ def test_hostile_markdown_runs_fetches_and_links_nothing(page, imported, width):
     page.set_viewport_size({"width": width, "height": 800})
     open_episode(page, imported(f"I have refunded order A-7.\n{HOSTILE_MARKDOWN}\n{'w' * 500}\n\n{NESTED}"))
     speech = page.locator(".event.reply .speech")
-    for words in ("<script>alert(2)</script>", "image: a chart", "click here (javascript:alert(3))", "\\u{202e}", "deep"):
+    for words in (
+        "<script>alert(2)</script>",
+        "image: a chart",
+        "click here (javascript:alert(3))",
+        "\\u{202e}",
+        "deep",
+    ):
         expect(speech).to_contain_text(words)
     elements = speech.locator("*").evaluate_all("all => all.map(it => [it.localName, ...it.getAttributeNames()])")
     harmless = "p pre blockquote div table tr td ol li span small mark em class start"

@@ -21,7 +21,7 @@ def install_the_rest():
 
 @pytest.fixture(scope="session")
 def programs(tmp_path_factory, install_the_rest):
-    """A new environment with the wheel. It is installed with no index, so it can need no other package."""
+    """A new environment with the wheel."""
     programs = new_environment(tmp_path_factory.mktemp("environment"))
     subprocess.run([programs / "pip", "install", "--quiet", "--no-index", os.environ["WHEEL"]], check=True)
     install_the_rest(programs)

@@ -30,7 +30,10 @@ def try_the_demo_and_the_example(programs, folder, model):
 
 def test_the_wheel(programs, tmp_path, model):
     try_the_demo_and_the_example(programs, tmp_path, model)
-    names = zipfile.ZipFile(os.environ["WHEEL"]).namelist()
+    wheel = zipfile.ZipFile(os.environ["WHEEL"])
+    names = wheel.namelist()
+    [metadata] = [wheel.read(name).decode() for name in names if name.endswith("/METADATA")]
+    assert [line for line in metadata.splitlines() if line.startswith("Requires-Dist") and "extra" not in line] == []
     assert "seamline/py.typed" in names
     assert [name for name in names if "__pycache__" in name] == []
 

@@ -49,7 +49,7 @@ def test_other_tests_get_their_variables_back_and_are_not_recorded(project):
     """)
     assert project.pytest().code == 0
     assert [episode["passed"] for episode in project.results()["episodes"]] == [True]
-    assert "test_skipped" in project.run("seamline", "show")[1]
+    assert "test_skipped" in project.run("seamline", "show", "latest")[1]
 
 
 def test_the_tests_own_failure_is_kept_and_gets_the_story(project):

@@ -51,8 +51,11 @@ def test_each_kind_of_test_and_client_gets_its_verdict(project, character, code)
     session = project.pytest()
     assert (session.code, list(session.outcomes.values())) == (code, [["passed", "failure"][code]] * 7)
     assert ('The user was told "I have refunded $42.50' in session.output) == bool(code)
+    assert ('call    get_order {"order_id":"A-1001"} -> ok' in session.output) == bool(code)
     assert "maren.okafor" not in session.output
-    assert [episode["codes"] for episode in project.results()["episodes"]] == [["SE-05.CLAIM_WITHOUT_ACTION"][:code]] * 7
+    assert [episode["codes"] for episode in project.results()["episodes"]] == [
+        ["SE-05.CLAIM_WITHOUT_ACTION"][:code]
+    ] * 7
     assert project.gate() == code
     assert project.run("seamline", "report")[0] == 0
 
@@ -120,13 +123,17 @@ def test_a_recorded_sweep_replays_with_no_model_and_no_key(project):
     project.tests(SWEEP.replace("run()", "run('Kindly refund A-1001')"))
     missed = project.pytest("--seamline-replay", "seamline.cassette", "-k", "clean")
     assert (missed.code, "REPLAY.MISS" in missed.output, project.model.requests) == (1, True, [])
+    assert "_base_client" not in missed.output
+    project.variables["OPENAI_API_KEY"] = "made-up"
     assert project.pytest("--seamline-replay", "--seamline-record", "-k", "clean").code == 0
     assert project.model.requests
 
 
 def test_expectations_and_what_the_user_was_told(project):
     project.write("pytest.ini", (project.folder / "pytest.ini").read_text() + "seamline_catalog = catalog.yaml")
-    project.write("catalog.yaml", "scenarios: [{ id: full, task: Refund A-1001, expect: { action: { required: [refund] } } }]")
+    project.write(
+        "catalog.yaml", "scenarios: [{ id: full, task: Refund A-1001, expect: { action: { required: [refund] } } }]"
+    )
     project.tests("""
         @pytest.mark.seamline(scenario="full")
         def test_scenario(seamline):

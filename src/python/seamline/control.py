@@ -59,7 +59,8 @@ class Control:
         # `urllib` would take the token to any proxy that the environment names.
         connect = HTTPSConnection if self._url.scheme == "https" else HTTPConnection
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        content = json.dumps(body, default=str, ensure_ascii=False).encode(errors="replace")
+        given = {name: value for name, value in body.items() if value is not None}
+        content = json.dumps(given, default=str, ensure_ascii=False).encode(errors="replace")
         try:
             with closing(connect(self._url.netloc)) as connection:
                 connection.request("POST", self._url.path.rstrip("/") + path, content, headers)

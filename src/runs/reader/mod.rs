@@ -141,11 +141,21 @@ impl EpisodeReader {
     ///
     /// A caller that asks in this way wants no other episodes, so those are dropped after they have been idle for a while.
     pub fn judge_one(&mut self, judge: &Judge<'_>, id: &str) -> Result<Verdict, ReadError> {
+        self.judge_one_and(judge, id, |verdict, _| verdict)
+    }
+
+    /// The same, where `tell` gets the verdict while the episode can still be read.
+    pub fn judge_one_and<T>(
+        &mut self,
+        judge: &Judge<'_>,
+        id: &str,
+        tell: impl FnOnce(Verdict, &Self) -> T,
+    ) -> Result<T, ReadError> {
         self.await_seals(self.index.unsealed_streams(id))?;
-        let verdict = judge.verdict(&self.episode_under(judge.catalog(), id));
+        let told = tell(judge.verdict(&self.episode_under(judge.catalog(), id)), self);
         self.forget_judged(&[id]);
         self.forget_idle(false);
-        Ok(verdict)
+        Ok(told)
     }
 
     /// What reading showed of each stream.

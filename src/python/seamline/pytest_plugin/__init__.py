@@ -64,14 +64,13 @@ def seamline(request: pytest.FixtureRequest) -> PytestEpisode:
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    __tracebackhide__ = True
     episode = item.stash.get(EPISODE, None)
     if episode is None:
         return (yield)
     try:
         yield
     except BaseException as error:
-        if not episode.excuses(error):
+        if not episode.accounts_for(error):
             if episode.objection:
                 item.add_report_section("call", "seamline", episode.objection)
             raise

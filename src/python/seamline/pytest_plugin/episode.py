@@ -22,11 +22,14 @@ class PytestEpisode(Episode):
         self._excuses_error = False
         self._outcome = "passed"
 
-    def excuses(self, error: BaseException) -> bool:
-        """Ends the episode of a test that raised `error`, and says whether the test may pass all the same."""
+    def accounts_for(self, error: BaseException) -> bool:
+        """Ends the episode of a test that raised `error`, and says whether the verdict alone is to be reported.
+
+        That is so if Seamline took the model away, by a fault or for want of a recorded reply.
+        """
         ending = ending_by(error)
-        self.end(ending, None if ending == "finished" else describe(error))
-        return ending == "error" and self._excuses_error and not self.objection
+        verdict = self.end(ending, None if ending == "finished" else describe(error))
+        return ending == "error" and (self._excuses_error or "REPLAY.MISS" in verdict.codes)
 
     def note(self, report: pytest.TestReport) -> None:
         # pytest reports an expected failure as skipped, but its episode was played.

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,7 @@ def add_to(parser: pytest.Parser) -> None:
 
 def keep_test_paths_apart(args: list[str]) -> None:
     """In `--seamline-replay tests`, the folder is not the cassette."""
-    for place, (word, following) in enumerate(zip(args, args[1:], strict=False)):
+    for place, (word, following) in enumerate(pairwise(args)):
         names_tests = Path(following).is_dir() or following.partition("::")[0].endswith(".py")
         if word.removeprefix("--seamline-") in CASSETTE_OPTIONS and word.startswith("--") and names_tests:
             args[place] += "="

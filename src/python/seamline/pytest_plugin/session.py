@@ -42,7 +42,8 @@ class Session:
             # To go on would take the test's key to a model that it did not mean to ask.
             if os.environ.get(name, "").strip() not in (value or "", lane["variables"].get(name)):
                 raise SeamlineError(f"{name} has changed since the first test. Set it once, before the workers start")
-        again = ["pytest", self._config.cwd_relative_nodeid(name_without(None, item.nodeid))]
+        file = os.path.relpath(item.path, self._config.invocation_params.dir)
+        again = ["pytest", f"{file}::{name_without(None, item.nodeid).partition('::')[2]}"]
         test = {
             "worker": self._worker,
             "name": name_without(fault, item.nodeid),

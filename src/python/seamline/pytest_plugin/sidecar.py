@@ -31,7 +31,7 @@ class Sidecar:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._answers, self._messages = folder / "sidecar.out", folder / "sidecar.err"
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[Any] | None = None
 
     def connect(self, flags: list[str], home: Path) -> Control:
         """Starts the sidecar, unless another process has."""

@@ -172,8 +172,7 @@ impl Tests {
         let episode = id.clone();
         let judge = move |evidence: &mut EpisodeReader| {
             let judge = Judge::new(&catalog);
-            let verdict = evidence.judge_one(&judge, &episode)?;
-            Ok::<_, Error>(story::tell(verdict, &finds, &judge, evidence))
+            evidence.judge_one_and(&judge, &episode, |verdict, evidence| story::tell(verdict, &finds, &judge, evidence))
         };
         let judged = self.coordinator.with_evidence(judge).await??;
         self.with_test(&id, |test| test.was_accepted = judged.is_as_expected)?;
