@@ -20,7 +20,7 @@ pub struct Plan {
     /// The longest time.
     #[serde(alias = "max_seconds")]
     pub max_time: Option<Duration>,
-    /// The most model tokens, in and out, as the agent's spans count them.
+    /// The most model tokens, in and out, as a model relay counts them, or else the agent's spans.
     pub max_tokens: Option<u64>,
     /// How often the same calls may come round with the same results. 3 unless given.
     pub max_repeats: Option<usize>,
@@ -31,7 +31,8 @@ pub struct Plan {
     pub approval: Vec<Approval>,
     /// Handoffs that are made, in this order.
     pub handoffs: Vec<HandoffPattern>,
-    /// Whether there may be handoffs to agents that neither `handoffs` nor `agents` names. Forbidden unless given.
+    /// Whether there may be handoffs to agents that neither `handoffs` nor `agents` names. Unless given, they are
+    /// forbidden if those name any.
     pub other_handoffs: Option<Others>,
 }
 
