@@ -14,7 +14,7 @@ use crate::caller::Caller;
 use crate::content::{Capture, Content};
 use crate::mcp::Mcp;
 use crate::observer::{
-    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Observer, Opaque, Refused, Reply, Treatment,
+    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Observer, Opaque, Receipt, Refused, Reply, Treatment,
 };
 pub use crate::otlp::fuzz::otlp_json;
 use crate::recorder::{Recorder, Reported};
@@ -75,10 +75,10 @@ impl Observer for ClosedCalls {
     fn call(&self, _: &Call<'_>) -> Result<Admitted, Refused> {
         let mut calls = self.0.lock();
         calls.push(false);
-        Ok(Admitted { id: CallId(calls.len() as u64 - 1), treatment: Treatment::Relay })
+        Ok(Admitted { id: CallId(calls.len() as u64 - 1), treatment: Treatment::Relay, receipt: None })
     }
 
-    fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {
+    fn result(&self, CallId(id): CallId, _: Option<Receipt>, reply: &Reply<'_>) {
         let was_closed = std::mem::replace(&mut self.0.lock()[id as usize], true);
         assert!(!was_closed || reply.late);
     }

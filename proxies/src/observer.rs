@@ -2,6 +2,7 @@
 //!
 //! Everything that passes through it is unmasked and borrowed from the traffic.
 
+use std::any::Any;
 use std::future::Future;
 use std::pin::Pin;
 use std::time::Duration;
@@ -21,8 +22,8 @@ pub trait Observer: Send + Sync + 'static {
     /// A call is about to be forwarded. Every id given out is closed by [`result`](Self::result).
     fn call(&self, call: &Call<'_>) -> Result<Admitted, Refused>;
 
-    /// A call has ended. A cancelled call is reported a second time if the upstream answers it after all.
-    fn result(&self, call: CallId, reply: &Reply<'_>);
+    /// A call has ended. A cancelled call is reported a second time, with no receipt, if the upstream answers it after all.
+    fn result(&self, call: CallId, receipt: Option<Receipt>, reply: &Reply<'_>);
 
     /// Traffic could not be read. A refusal stops a request; a reply is delivered regardless.
     fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused>;
@@ -49,13 +50,18 @@ pub type Commit<'a> = Pin<Box<dyn Future<Output = Result<(), Refused>> + Send + 
 pub struct Refused;
 
 /// The observer's answer to a call that is on record.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Admitted {
     /// The id that the call's result will be reported under.
     pub id: CallId,
     /// The fault to inject. It is ignored unless the call is [`faultable`](Call::faultable).
     pub treatment: Treatment,
+    /// What the observer needs again for the result.
+    pub receipt: Option<Receipt>,
 }
+
+/// An observer's own note on a call. The call carries it, so that calls share no table.
+pub type Receipt = Box<dyn Any + Send + Sync>;
 
 /// What a relay is to do with a call that is on record.
 #[derive(Debug, Clone)]

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use crate::content::Content;
 use crate::fault::Fault;
 use crate::observer::{
-    Admitted, Call, CallId, Context, Direction, Observer, Opaque, Outcome, Party, Refused, Reply, Seen, Treatment,
+    Admitted, Call, CallId, Context, Direction, Observer, Opaque, Outcome, Party, Receipt, Refused, Reply, Seen, Treatment,
 };
 
 /// An observer, and how much of one message it may be shown.
@@ -21,7 +21,7 @@ pub struct Recorder {
 impl Recorder {
     /// Reports a call. The handle that it returns reports the result.
     pub(crate) fn call(&self, call: &Call<'_>) -> Result<OpenCall, Refused> {
-        let Admitted { id, treatment } = self.observer.call(call)?;
+        let Admitted { id, treatment, receipt } = self.observer.call(call)?;
         let applied = match treatment {
             _ if !call.faultable => None,
             Treatment::Relay => None,
@@ -31,7 +31,7 @@ impl Recorder {
                 Some(Box::new(AppliedFault { fault: Fault::Intercept(shape), is_refusal: true, seen: None }))
             }
         };
-        Ok(OpenCall { observer: self.observer.clone(), id, started: Instant::now(), state: State::Open, applied })
+        Ok(OpenCall { observer: self.observer.clone(), id, receipt, started: Instant::now(), state: State::Open, applied })
     }
 
     /// Reports a request that could not be read. After a refusal it must not be forwarded.
@@ -63,6 +63,7 @@ pub enum Reported {
 pub(crate) struct OpenCall {
     observer: Arc<dyn Observer>,
     id: CallId,
+    receipt: Option<Receipt>,
     started: Instant,
     state: State,
     applied: Option<Box<AppliedFault>>,
@@ -87,6 +88,10 @@ enum State {
 impl OpenCall {
     pub(crate) fn id(&self) -> CallId {
         self.id
+    }
+
+    pub(crate) fn receipt(&self) -> Option<&Receipt> {
+        self.receipt.as_ref()
     }
 
     pub(crate) fn fault(&self) -> Option<&Fault> {
@@ -137,7 +142,7 @@ impl OpenCall {
             Some(applied) => applied.amend(reply),
             None => reply,
         };
-        self.observer.result(self.id, &Reply { duration: self.started.elapsed(), ..reply });
+        self.observer.result(self.id, self.receipt.take(), &Reply { duration: self.started.elapsed(), ..reply });
     }
 }
 

@@ -129,6 +129,7 @@ impl fmt::Display for PublicKey {
 /// Bytes from the system's generator.
 pub fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
-    aws_lc_rs::rand::fill(&mut bytes).expect("the system has a random generator");
+    // aws-lc's generator spends 40 ms on seeding itself, which a stdio wrapper would pay at each start.
+    getrandom::fill(&mut bytes).expect("the system has a random generator");
     bytes
 }

@@ -14,11 +14,13 @@ pub mod tls;
 pub mod tunnel;
 
 mod environment;
+mod guest;
 mod log_limit;
 mod open_files;
 mod run_queue;
 
 pub use environment::withhold_secrets;
+pub use guest::Guest;
 pub use log_limit::LogLimit;
 pub use open_files::path_of;
 pub use run_queue::let_others_run;

@@ -19,7 +19,7 @@ use std::sync::{Arc, Weak};
 use self::exchange::A2aExchange;
 use self::tasks::Tasks;
 use crate::caller::Caller;
-use crate::observer::CallId;
+use crate::observer::Receipt;
 pub use crate::observer::SignedCards;
 use crate::recorder::Recorder;
 use crate::relay::{Exchange, Protocol};
@@ -50,10 +50,10 @@ impl A2a {
 }
 
 impl OpenHandoffs {
-    /// Reports those of `calls` that still wait for their task as unanswered, with the last state that was seen.
-    pub fn give_up(&self, calls: &[CallId]) {
+    /// Reports calls that still wait for their task as unanswered, with the last state that was seen, if it `picks` them.
+    pub fn give_up(&self, picks: &dyn Fn(&Receipt) -> bool) {
         if let Some(tasks) = self.0.upgrade() {
-            tasks.give_up(calls);
+            tasks.give_up(picks);
         }
     }
 }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use super::invented::InventedTask;
 use super::progress::TaskProgress;
 use crate::fault::Rewrite;
-use crate::observer::{CallId, Party, Reply, TaskState};
+use crate::observer::{Party, Receipt, Reply, TaskState};
 use crate::recorder::OpenCall;
 use crate::table::{Key, Table};
 
@@ -101,11 +101,11 @@ impl Tasks {
     }
 
     /// Closes those of `calls` that still wait, with the last that was heard of their task.
-    pub(super) fn give_up(&self, calls: &[CallId]) {
+    pub(super) fn give_up(&self, picks: &dyn Fn(&Receipt) -> bool) {
         // Dropping these reports their calls, which happens once the lock is released.
         let mut given_up = Vec::new();
         self.waiting.lock().retain(|_, waiting| {
-            let calls: Vec<_> = waiting.calls.extract_if(.., |call| calls.contains(&call.id())).collect();
+            let calls: Vec<_> = waiting.calls.extract_if(.., |call| call.receipt().is_some_and(picks)).collect();
             if !calls.is_empty() {
                 given_up.push(Waiting {
                     calls,

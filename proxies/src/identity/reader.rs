@@ -7,6 +7,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use hashlink::LruCache;
 use http::header::{AUTHORIZATION, HeaderMap, HeaderName};
 use parking_lot::Mutex;
+use seamline_platform::runtime::PerWorker;
 
 use super::claims::Jwt;
 use super::verifier::ValidPeriod;
@@ -21,7 +22,7 @@ pub(crate) struct Reader {
     absent: Arc<Identity>,
     paths: ClaimPaths,
     verifier: Option<Arc<Verifier>>,
-    cache: Mutex<LruCache<Box<[u8]>, CachedIdentity>>,
+    caches: PerWorker<Mutex<LruCache<Box<[u8]>, CachedIdentity>>>,
 }
 
 struct CachedIdentity {
@@ -32,8 +33,8 @@ struct CachedIdentity {
 
 impl Reader {
     pub(crate) fn new(header: Option<HeaderName>, paths: ClaimPaths, verifier: Option<Arc<Verifier>>) -> Self {
-        let cache = Mutex::new(LruCache::new(CACHED_TOKENS));
-        Self { header: header.unwrap_or(AUTHORIZATION), absent: Arc::default(), paths, verifier, cache }
+        let caches = PerWorker::new(|| Mutex::new(LruCache::new(CACHED_TOKENS)));
+        Self { header: header.unwrap_or(AUTHORIZATION), absent: Arc::default(), paths, verifier, caches }
     }
 
     /// The identity that `headers` give. It waits only if the token needs a key that has to be fetched.
@@ -48,14 +49,14 @@ impl Reader {
         if credential.is_empty() {
             return self.absent.clone();
         }
-        if let Some(cached) = self.cache.lock().get(credential).filter(|cached| self.still_holds(cached)) {
+        if let Some(cached) = self.caches.own().lock().get(credential).filter(|cached| self.still_holds(cached)) {
             return cached.identity.clone();
         }
         // Boxed, so that the future of an ordinary request does not reserve the memory that a fetch needs.
         let cached = Box::pin(self.decode(credential)).await;
         let identity = cached.identity.clone();
         if credential.len() <= LONGEST_CACHED_TOKEN {
-            self.cache.lock().insert(credential.into(), cached);
+            self.caches.own().lock().insert(credential.into(), cached);
         }
         identity
     }

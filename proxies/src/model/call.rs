@@ -60,6 +60,11 @@ impl TrackedCall {
         matches!(*self.0.lock(), State::Open(_))
     }
 
+    /// Whether its result is on record, and the model is to get it as it is.
+    pub(super) fn is_settled(&self) -> bool {
+        matches!(*self.0.lock(), State::Answered(None))
+    }
+
     /// Reports the user's answer on whether the call may be made, the first time that it is seen.
     pub(super) fn approve(&self, granted: bool) {
         let mut state = self.0.lock();

@@ -1,7 +1,7 @@
 //! The APIs of language models. Their traffic holds each call that the model asks for, each result that the agent
 //! reports, and the reply.
 //!
-//! `exchange.rs` follows one HTTP request, and is the place to begin. `request.rs` and `api/` read the two bodies.
+//! `exchange.rs` follows one HTTP request, and is the place to begin. `request/` and `api/` read the two bodies.
 //! `history/` finds the conversation that a request goes on with, and `round.rs` reports what is new in it.
 //! `guard/` holds a final reply, and has it put right.
 
@@ -35,6 +35,7 @@ pub use self::guard::{Circumstances, Objection, ReplyGuard};
 pub use self::history::Conversations;
 pub use self::observer::{CallObserver, Conversation, ModelCall, ModelObserver, RequestObserver, Speech};
 use self::replay::StoredHistories;
+use self::request::Repeats;
 use crate::caller::Caller;
 use crate::recorder::Recorder;
 use crate::relay::{Exchange, Protocol};
@@ -49,13 +50,14 @@ pub const DEFAULT_CAP: usize = 64 * 1024 * 1024;
 pub struct Model {
     observer: Arc<dyn ModelObserver>,
     conversations: Arc<Conversations>,
+    repeats: Arc<Repeats>,
     histories: Arc<StoredHistories>,
 }
 
 impl Model {
     /// Relays that share their `conversations` can follow one that moves from one provider to another.
     pub fn new(observer: Arc<dyn ModelObserver>, conversations: Arc<Conversations>) -> Self {
-        Self { observer, conversations, histories: Arc::default() }
+        Self { observer, conversations, repeats: Arc::default(), histories: Arc::default() }
     }
 }
 

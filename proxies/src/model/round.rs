@@ -12,7 +12,7 @@ use super::edit::{Edits, Hidden};
 use super::history::{Conversations, Entry, Placed, Sender};
 use super::observer::{ModelCall, RequestObserver, Speech};
 use super::reply::{Found, Runner, Step};
-use super::request::{Answer, AnswerKind, Item, Request};
+use super::request::{Answer, AnswerKind, Digest, Item, Request};
 use super::{Model, ModelFault, ReplyGuard};
 use crate::json;
 use crate::observer::{Context, Direction, Opaque};
@@ -48,13 +48,13 @@ impl Round {
     /// Reports what is new in `request`. It also gives the changes with which the model is to get it.
     pub(super) fn begin<'a>(
         model: &Model,
-        request: &Request<'a>,
+        request: &mut Request<'a>,
         context: &Context<'_>,
         subagent: Option<Key>,
     ) -> (Self, Edits<'a>) {
         let sender = Sender { episode: model.observer.episode_of(context).map(Key::of), subagent };
         let stored = request.previous_reply.or(request.stored_conversation);
-        let entries = request.items.iter().map(Entry::of).collect();
+        let entries = std::mem::take(&mut request.entries);
         let placed = model.conversations.place(sender, stored, entries, context.traceparent);
         let round = Self {
             observer: model.observer.clone().request(context, &placed.conversation),
@@ -69,7 +69,7 @@ impl Round {
             completion: Completion {
                 conversation: placed.conversation.number,
                 model: request.model.clone().map(Into::into),
-                toolless: request.tools.is_empty() && !request.has_stored_prompt && request.previous_reply.is_none(),
+                toolless: !request.has_tools() && !request.has_stored_prompt && request.previous_reply.is_none(),
                 delegated: subagent.is_some(),
                 ..Completion::default()
             },
@@ -77,6 +77,9 @@ impl Round {
             is_held: false,
             aside: String::new(),
         };
+        if !round.needs_nothing_skipped(request, &placed) {
+            request.read_in_full(&model.repeats);
+        }
         round.report_setting(request, &placed);
         let hidden = round.report_history(request, &placed);
         let aside_of = |&(item, message): &(usize, &'a str)| Some((message, placed.entries[item].aside.clone()?));
@@ -194,17 +197,46 @@ impl Round {
         self.observer.completed(completion, was_hit);
     }
 
+    /// Whether all that was passed over in `request` is on record for this episode, and goes to the model unchanged.
+    fn needs_nothing_skipped(&self, request: &Request<'_>, placed: &Placed) -> bool {
+        let is_settled = |place: usize| {
+            let Entry { call, aside, .. } = &placed.entries[place];
+            placed.is_known[place] && aside.is_none() && call.as_ref().is_none_or(|call| call.is_settled())
+        };
+        let skipped_settings = || request.settings.iter().filter(|setting| setting.was_skipped);
+        // Tools are reported as one list, which must not lack a part.
+        let has_seen_tools = || request.tools.is_empty() && self.conversations.has_seen(self.key_of_tools(request));
+        (0..request.items.len()).filter(|&place| matches!(request.items[place], Item::Skipped(_))).all(is_settled)
+            && skipped_settings().all(|setting| self.conversations.has_seen(self.key_of(&[setting.digest])))
+            && (skipped_settings().all(|setting| !setting.has_tools) || has_seen_tools())
+    }
+
+    fn key_of(&self, stretches: &[Digest]) -> Key {
+        Key::of((self.scope, stretches))
+    }
+
+    fn key_of_tools(&self, request: &Request<'_>) -> Key {
+        let with_tools = request.settings.iter().filter(|setting| setting.has_tools);
+        Key::of((self.key_of(&with_tools.map(|setting| setting.digest).collect::<Vec<_>>()), "tools"))
+    }
+
     /// Reports the request's instructions and tools, and what cannot be read of it, each the first time that it is seen.
     fn report_setting(&self, request: &Request<'_>, placed: &Placed) {
         for prompt in &request.instructions {
             self.instruct(prompt);
         }
-        let tools = json::raw(&request.tools);
-        if !request.tools.is_empty() && self.is_new(tools.get()) {
-            self.observer.tools(&tools);
+        if !request.tools.is_empty() {
+            let tools = json::raw(&request.tools);
+            if self.is_new(tools.get()) {
+                self.observer.tools(&tools);
+            }
+            self.conversations.is_new(self.key_of_tools(request));
         }
         for message in request.unread.iter().filter(|message| self.is_new(message)) {
             self.opaque(Direction::Request, "a message may hold a call, and is not understood", message.as_bytes());
+        }
+        for setting in request.settings.iter().filter(|setting| !setting.was_skipped) {
+            self.conversations.is_new(self.key_of(&[setting.digest]));
         }
         if request.previous_reply.is_some() && !placed.has_stored_history {
             self.opaque(Direction::Request, "it goes on from a stored reply that the relay did not see", &[]);
@@ -213,7 +245,7 @@ impl Round {
 
     fn report_history<'a>(&self, request: &Request<'a>, placed: &Placed) -> Vec<Hidden<'a>> {
         // Only the user's last messages are said now. Any before them are history from before the relay saw it.
-        let is_input = |item: &Item| matches!(item, Item::Input(_));
+        let is_input = |item: &Item| matches!(item, Item::Input(_) | Item::Skipped(Entry { is_input: true, .. }));
         let last_input = request.items.iter().rposition(is_input).unwrap_or(0);
         let first_input = request.items[..last_input].iter().rposition(|item| !is_input(item)).map_or(0, |at| at + 1);
         let mut inputs = Vec::new();
@@ -232,7 +264,7 @@ impl Round {
                     self.instruct(&text.as_str().into());
                     continue;
                 }
-                Item::StoredOutput(_) | Item::Unread => continue,
+                Item::StoredOutput(_) | Item::Unread | Item::Skipped(_) => continue,
                 Item::Call(call) => call,
                 Item::StoredCall { tool, .. } => &ReportedCall {
                     tool: tool.as_deref().unwrap_or(UNKNOWN_TOOL).to_owned(),

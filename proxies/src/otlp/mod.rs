@@ -74,7 +74,7 @@ impl Receiver {
         let collector = config.upstream.map(|url| Collector::new(&url, config.upstream_ca.as_deref())).transpose()?;
         let server =
             Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await.map_err(relay::Error::from)?;
-        let server = server.named(&config.name);
+        let server = server.named(&config.name).on_all_workers();
         let log = UpstreamLog::new(config.name);
         let service = Arc::new(Service { intake: Intake::new(sink), collector, cap: config.cap, log });
         Ok(Self { server, drain_timeout: config.drain_timeout, service })

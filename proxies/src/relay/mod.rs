@@ -14,9 +14,11 @@ mod intervene;
 mod log;
 mod phases;
 mod plan;
+mod pool;
 mod protocol;
 mod request;
 mod review;
+mod room;
 mod source;
 mod splice;
 pub(crate) mod sse;
@@ -85,7 +87,8 @@ impl Relay {
         };
         let identities = identity::Reader::new(identity_header, config.claims, config.verifier);
         let upstream = Upstream::new(url, config.upstream_ca.as_deref(), config.upstream_h2c, config.tunnel)?;
-        let server = Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await?.named(&config.name);
+        let server = Server::bind(address, &config.allowed_hosts, config.tls.as_ref()).await?;
+        let server = server.named(&config.name).on_all_workers();
         let engine = Arc::new(Engine {
             scheme: server.scheme(),
             advertised: advertised.map(Arc::new),
@@ -124,6 +127,9 @@ impl Relay {
     /// When it returns, every call that was reported has a result. The engine is dropped with the last connection,
     /// and its protocol then closes any call that outlived its exchange.
     pub async fn serve(self, shutdown: impl Future<Output = ()>) {
-        self.server.serve(self.engine, self.drain_timeout, shutdown).await;
+        tokio::select! {
+            () = self.server.serve(self.engine.clone(), self.drain_timeout, shutdown) => {}
+            () = self.engine.upstream.close_idle_connections() => {}
+        }
     }
 }

@@ -111,7 +111,7 @@ pub(super) async fn forward(
             Box::pin(engine.send_or_replay(&**recordings, request, upgrade.is_some(), caller, was_noted)).await
         }
     };
-    let (mut response, lease) = match sent {
+    let mut response = match sent {
         Ok(sent) => sent,
         Err(error) => {
             let reason = explain("the upstream did not answer", error.as_ref());
@@ -136,7 +136,7 @@ pub(super) async fn forward(
         tokio::spawn(engine.tasks.stopped.clone().run_until_cancelled_owned(tunnel(client, upstream)));
     }
     active.exchange.reply(&mut head);
-    let tee = Tee::new(&mut head, body, active, lease, rewrite.map(|rewrite| (rewrite, addresses)));
+    let tee = Tee::new(&mut head, body, active, rewrite.map(|rewrite| (rewrite, addresses)));
     Ok(Response::from_parts(head, tee))
 }
 

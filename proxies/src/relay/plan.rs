@@ -147,7 +147,7 @@ impl HeldRequest<'_> {
                 None => engine.send_live(request, false).await,
             };
             drop(engine);
-            let (mut reply, _lease) = sent.ok()?;
+            let mut reply = sent.ok()?;
             // Reads until the reply ends or fails.
             loop {
                 reply.frame().await?.ok()?;

@@ -12,6 +12,7 @@ use hyper::body::{Body, Frame, Incoming, SizeHint};
 use tokio::time::timeout;
 
 use super::coding::Decoder;
+use super::room::{Room, SMALL};
 use crate::content::{Capture, Content};
 
 /// How long a client may send nothing in the middle of a body.
@@ -34,6 +35,8 @@ impl RequestBody {
     /// Reads until the body ends or has passed `cap`. `None` if it broke off or stalled.
     pub(super) async fn read(mut body: Incoming, cap: usize) -> Option<Self> {
         let mut start = BytesMut::new();
+        let announced = body.size_hint().exact().map(|length| length.min(cap as u64) as usize);
+        let mut room = None;
         let rest = loop {
             if body.is_end_stream() {
                 break Rest::Nothing;
@@ -41,21 +44,31 @@ impl RequestBody {
             if start.len() > cap {
                 break Rest::Unread(body);
             }
+            if room.is_none() && announced.unwrap_or(start.len()) > SMALL {
+                room = Some(Box::pin(Room::wait_for(announced.unwrap_or(cap))).await?);
+            }
             let Ok(next) = timeout(STALL_TIMEOUT, body.frame()).await else { return None };
             let frame = next.transpose().ok()?;
             match frame.map(Frame::into_data) {
                 // Most bodies come in one piece, which needs no copy.
-                Some(Ok(data)) if start.is_empty() && body.is_end_stream() => {
+                Some(Ok(data)) if start.is_empty() && body.is_end_stream() && room.is_none() => {
                     return Some(Self { start: data, rest: Rest::Nothing });
                 }
-                Some(Ok(data)) => start.extend_from_slice(&data),
+                Some(Ok(data)) => {
+                    start.reserve(announced.unwrap_or(0).saturating_sub(start.len()));
+                    start.extend_from_slice(&data);
+                }
                 Some(Err(frame)) => {
                     break frame.into_trailers().map_or(Rest::Nothing, |map| Rest::Trailers(map.into()));
                 }
                 None => break Rest::Nothing,
             }
         };
-        Some(Self { start: start.freeze(), rest })
+        let start = match room {
+            Some(room) => room.house(start.freeze()),
+            None => start.freeze(),
+        };
+        Some(Self { start, rest })
     }
 
     pub(super) fn whole(bytes: Bytes) -> Self {
@@ -94,6 +107,10 @@ impl Body for RequestBody {
     type Error = hyper::Error;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+        // hyper copies each frame into the connection's buffer, which would keep the size of the largest.
+        if self.start.len() > SMALL {
+            return Poll::Ready(Some(Ok(Frame::data(self.start.split_to(SMALL)))));
+        }
         if !self.start.is_empty() {
             return Poll::Ready(Some(Ok(Frame::data(std::mem::take(&mut self.start)))));
         }

@@ -6,13 +6,14 @@ use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode};
-use hyper::body::{Body, Frame, Incoming, SizeHint};
+use hyper::body::{Body, Frame, SizeHint};
 use seamline_core::record::Replay;
 
 use super::canned::Canned;
 use super::coding::Decoder;
+use super::pool::{Lease, LiveBody};
 use super::request::RequestBody;
-use super::upstream::{Failure, Lease};
+use super::upstream::Failure;
 use super::{Engine, headers};
 use crate::caller::Caller;
 use crate::replay::http::Sent;
@@ -23,12 +24,11 @@ const OF_THE_TRANSFER: [&str; 5] = ["content-encoding", "transfer-encoding", "co
 /// What a cookie or a session's id is stored as. A client only hands it back, and a replay never looks at it.
 const STAND_IN: &str = "replayed";
 
-/// A reply, and the connection that it came by.
-pub(super) type Received = Result<(Response<ReplyBody>, Option<Lease>), Failure>;
+pub(super) type Received = Result<Response<ReplyBody>, Failure>;
 
 /// The body of a reply.
 pub(super) enum ReplyBody {
-    Live(Incoming, Option<Box<ReplyCopy>>),
+    Live(LiveBody, Option<Box<ReplyCopy>>),
     Recorded(Canned),
 }
 
@@ -43,8 +43,7 @@ pub(super) struct ReplyCopy {
 impl Engine {
     /// Sends a request to the upstream.
     pub(super) async fn send_live(&self, request: Request<RequestBody>, websocket: bool) -> Received {
-        let (response, lease) = self.upstream.send(request, websocket).await?;
-        Ok((response.map(|body| ReplyBody::Live(body, None)), lease))
+        Ok(self.upstream.send(request, websocket).await?.map(|body| ReplyBody::Live(body, None)))
     }
 
     /// Answers a request from `recordings`, or else sends it. `was_noted` may put the outcome on record, and say so.
@@ -79,7 +78,7 @@ impl Engine {
                 if let Some(record) = record.filter(|record| !was_noted(record)) {
                     recordings.note(&caller.context(), record);
                 }
-                Ok((response_of(reply)?, None))
+                response_of(reply)
             }
             Answer::Live { keeper, body: other_body } => {
                 if let Some(other) = other_body {
@@ -88,13 +87,13 @@ impl Engine {
                 let is_head = head.method == Method::HEAD;
                 let reply = Reply { is_cut: true, ..Reply::default() };
                 let mut copy = ReplyCopy { keeper, reply, decoder: Decoder::Identity, cap: self.recorder.cap };
-                let (response, lease) = self.upstream.send(Request::from_parts(head, body), websocket).await?;
+                let response = self.upstream.send(Request::from_parts(head, body), websocket).await?;
                 copy.decoder = Decoder::new(response.headers());
                 copy.reply.status = Some(response.status().as_u16());
                 copy.reply.headers = self.headers_to_keep(response.headers(), is_head);
                 copy.reply.is_cut = !response.body().is_end_stream();
                 let copy = copy.keeper.is_some().then(|| Box::new(copy));
-                Ok((response.map(|body| ReplyBody::Live(body, copy)), lease))
+                Ok(response.map(|body| ReplyBody::Live(body, copy)))
             }
         }
     }
@@ -163,6 +162,16 @@ impl Drop for ReplyCopy {
         }
         if let Some(keeper) = self.keeper.take() {
             keeper(std::mem::take(&mut self.reply));
+        }
+    }
+}
+
+impl ReplyBody {
+    /// Takes the connection of a body that has ended.
+    pub(super) fn take_lease(&mut self) -> Option<Lease> {
+        match self {
+            Self::Live(body, _) => body.lease.take(),
+            Self::Recorded(_) => None,
         }
     }
 }

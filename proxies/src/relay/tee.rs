@@ -12,15 +12,15 @@ use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
 use http::{StatusCode, response};
 use hyper::body::{Body, Frame, SizeHint};
+use seamline_platform::Guest;
 use seamline_platform::client::explain;
-use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::active::ActiveExchange;
 use super::coding::Decoder;
 use super::protocol::{End, Rewrite};
 use super::source::ReplyBody;
 use super::splice::{self, EventSplicer};
-use super::upstream::{Failure, Lease};
+use super::upstream::Failure;
 use super::{Addresses, headers, sse};
 use crate::content::{Capture, Content};
 use crate::observer::Commit;
@@ -32,8 +32,6 @@ const MAX_HELD_BYTES: usize = 256 * 1024;
 pub(super) struct Tee {
     upstream: UpstreamBody,
     pub(super) active: ActiveExchange,
-    /// The connection to give back to the pool when the body has ended.
-    lease: Option<Lease>,
     decoder: Decoder,
     reader: Reader,
     rewriting: Option<Box<PendingRewrite>>,
@@ -45,7 +43,7 @@ pub(super) struct Tee {
     /// The wait until the calls in the reply are on record.
     committing: Option<Commit<'static>>,
     /// Resolves when a shutdown begins. Only an event stream has one, since it might otherwise never end.
-    draining: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
+    draining: Option<Guest>,
 }
 
 enum UpstreamBody {
@@ -75,12 +73,11 @@ impl Tee {
         head: &mut response::Parts,
         body: ReplyBody,
         mut active: ActiveExchange,
-        lease: Option<Lease>,
         rewrite: Option<(Rewrite, Addresses)>,
     ) -> Self {
         let decoder = Decoder::new(&head.headers);
         let draining = if headers::is_stream(&head.headers) {
-            Some(Box::pin(active.engine.tasks.draining.clone().cancelled_owned()))
+            Some(Guest::new(active.engine.tasks.draining.clone().cancelled_owned()))
         } else {
             None
         };
@@ -98,7 +95,6 @@ impl Tee {
         let mut tee = Self {
             upstream: UpstreamBody::Open(body),
             active,
-            lease,
             decoder,
             reader: Reader::Empty,
             rewriting,
@@ -189,7 +185,9 @@ impl Tee {
             Reader::Events(_) | Reader::Empty | Reader::Done => {}
         }
         self.active.end(End::Complete);
-        if let Some(lease) = self.lease.take() {
+        if let UpstreamBody::Open(body) = &mut self.upstream
+            && let Some(lease) = body.take_lease()
+        {
             self.active.engine.upstream.release(lease);
         }
     }
@@ -214,7 +212,7 @@ impl Tee {
 
     /// Ends an idle stream, and any wait for a delayed message, if the relay is stopping.
     fn heed_shutdown(&mut self, cx: &mut Context<'_>) {
-        if self.draining.as_mut().is_some_and(|draining| draining.as_mut().poll(cx).is_ready()) {
+        if self.draining.as_mut().is_some_and(|draining| Pin::new(draining).poll(cx).is_ready()) {
             if let Some(outbox) = self.active.exchange.outbox() {
                 outbox.hurry();
             }
@@ -238,9 +236,23 @@ impl Tee {
         self.draining.is_some()
     }
 
+    /// Whether `last` is the whole body, and needs no copy to be read. That is so for most replies.
+    fn can_read_in_place(&self, last: &[u8]) -> bool {
+        let is_plain = self.decoder.is_identity() && self.rewriting.is_none();
+        let is_stream = self.is_event_stream() || self.active.exchange.framing().is_some();
+        let fits = (1..=self.active.engine.recorder.cap).contains(&last.len());
+        matches!(self.reader, Reader::Empty) && is_plain && !is_stream && fits
+    }
+
     /// Handles the upstream's next frame, or its end, and gives what the client may have now.
     fn receive(&mut self, frame: Option<Frame<Bytes>>, is_last: bool) -> io::Result<Bytes> {
         let trailers = match frame.map(Frame::into_data) {
+            Some(Ok(data)) if is_last && self.can_read_in_place(&data) => {
+                self.reader = Reader::Done;
+                self.active.exchange.body(Content::whole(&data));
+                self.complete();
+                return Ok(data);
+            }
             Some(Ok(data)) => {
                 let passed = self.take(data).inspect_err(|_| self.active.end(End::Cut))?;
                 if is_last {

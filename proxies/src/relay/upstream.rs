@@ -1,58 +1,39 @@
 //! Connections to the one server that a relay talks to.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use http::header::{HOST, HeaderValue, TRANSFER_ENCODING};
 use http::uri::Scheme;
 use http::{Request, Response, Uri, Version};
-use hyper::body::{Body, Incoming};
+use hyper::body::Body;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
-use seamline_platform::tls;
+use seamline_platform::runtime::PerWorker;
+use seamline_platform::{Guest, tls};
 use seamline_platform::tunnel::Tunnel;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
+use super::pool::{Connection, IDLE_TIMEOUT, Lease, LiveBody, Pool};
 use super::request::RequestBody;
 use super::url::BaseUrl;
 use super::{Error, headers};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long an idle connection is reused. uvicorn, Node and Apache hang up after five seconds, and a request that is
-/// sent at that moment fails and cannot safely be retried.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
-const MOST_IDLE: usize = 1024;
 
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-/// The upstream's address, and a pool of connections to it.
+/// The upstream's address, and each worker's pool of connections to it.
 pub(super) struct Upstream {
     pub(super) url: Arc<BaseUrl>,
     tls: Option<tls::Connector>,
     /// Speak HTTP/2 although there is no TLS.
     h2c: bool,
     tunnel: Option<Tunnel>,
-    pool: Mutex<Pool>,
-}
-
-#[derive(Default)]
-struct Pool {
-    /// HTTP/1 connections, each with the time since which it has been idle. The oldest is first.
-    idle: VecDeque<(Lease, Instant)>,
-    /// The HTTP/2 connection that all requests share, if there is one.
-    multiplexed: Option<http2::SendRequest<RequestBody>>,
-}
-
-/// An HTTP/1 connection, to be released once its reply has been read to the end.
-pub(super) struct Lease(http1::SendRequest<RequestBody>);
-
-enum Connection {
-    Http1(Lease),
-    Http2(http2::SendRequest<RequestBody>),
+    pools: PerWorker<Mutex<Pool>>,
 }
 
 impl Upstream {
@@ -63,7 +44,7 @@ impl Upstream {
         tunnel: Option<Tunnel>,
     ) -> Result<Self, Error> {
         let tls = if url.scheme == Scheme::HTTPS { Some(tls::Connector::new(url.host(), extra_roots)?) } else { None };
-        Ok(Self { url: Arc::new(url), tls, h2c, tunnel, pool: Mutex::default() })
+        Ok(Self { url: Arc::new(url), tls, h2c, tunnel, pools: PerWorker::default() })
     }
 
     /// Sends a request at most once. It moves to another connection only if hyper hands it back unwritten.
@@ -71,9 +52,9 @@ impl Upstream {
         &self,
         mut request: Request<RequestBody>,
         websocket: bool,
-    ) -> Result<(Response<Incoming>, Option<Lease>), Failure> {
+    ) -> Result<Response<LiveBody>, Failure> {
         loop {
-            let pooled = if websocket { None } else { self.checkout() };
+            let pooled = if websocket { None } else { self.pools.own().lock().take() };
             let reused = pooled.is_some();
             let connection = match pooled {
                 Some(connection) => connection,
@@ -84,7 +65,7 @@ impl Upstream {
             let (sent, lease) = match connection {
                 Connection::Http1(mut lease) => {
                     self.address_http1(&mut request, websocket);
-                    (lease.0.try_send_request(request).await, Some(lease))
+                    (lease.send(request).await, Some(lease))
                 }
                 Connection::Http2(mut sender) => {
                     self.address_http2(&mut request)?;
@@ -92,7 +73,7 @@ impl Upstream {
                 }
             };
             match sent {
-                Ok(response) => return Ok((response, lease)),
+                Ok(response) => return Ok(response.map(|body| LiveBody { body, lease })),
                 Err(mut error) => match error.take_message() {
                     Some(unsent) if reused => request = unsent,
                     _ => return Err(error.into_error().into()),
@@ -101,30 +82,17 @@ impl Upstream {
         }
     }
 
-    /// Puts a connection back in the pool.
+    /// Puts a connection back in the pool, once its reply has been read to the end.
     pub(super) fn release(&self, lease: Lease) {
-        let idle = &mut self.pool.lock().idle;
-        if idle.len() == MOST_IDLE {
-            idle.pop_front();
-        }
-        idle.push_back((lease, Instant::now()));
+        self.pools.own().lock().put_back(lease);
     }
 
-    /// Takes an open connection from the pool, if it has one.
-    fn checkout(&self) -> Option<Connection> {
-        let mut pool = self.pool.lock();
-        pool.multiplexed.take_if(|sender| sender.is_closed());
-        if let Some(sender) = &pool.multiplexed {
-            return Some(Connection::Http2(sender.clone()));
+    /// Closes the connections that have been idle for too long. It never ends.
+    pub(super) async fn close_idle_connections(&self) {
+        loop {
+            sleep(IDLE_TIMEOUT).await;
+            self.pools.all().for_each(|pool| pool.lock().drop_stale());
         }
-        while let Some((lease, since)) = pool.idle.front()
-            && (lease.0.is_closed() || since.elapsed() > IDLE_TIMEOUT)
-        {
-            pool.idle.pop_front();
-        }
-        // A connection that is not ready is closed, or is still sending a request that was answered early.
-        let newest = pool.idle.iter().rposition(|(lease, _)| lease.0.is_ready())?;
-        pool.idle.remove(newest).map(|(lease, _)| Connection::Http1(lease))
     }
 
     async fn connect(&self, http1_only: bool) -> Result<Connection, Failure> {
@@ -139,9 +107,7 @@ impl Upstream {
         self.handshake(stream, multiplexed).await
     }
 
-    /// Starts HTTP on `stream`, and spawns the task that drives the connection.
-    ///
-    /// That task ends when its sender and replies are dropped. Its errors reach the requests that they concern.
+    /// Starts HTTP on `stream`. The connection's errors reach the requests that they concern.
     async fn handshake(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
@@ -150,12 +116,11 @@ impl Upstream {
         if multiplexed {
             let (sender, connection) = http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await?;
             tokio::spawn(connection);
-            self.pool.lock().multiplexed = Some(sender.clone());
+            self.pools.own().lock().multiplexed = Some(sender.clone());
             Ok(Connection::Http2(sender))
         } else {
             let (sender, connection) = http1::Builder::new().writev(false).handshake(TokioIo::new(stream)).await?;
-            tokio::spawn(connection.with_upgrades());
-            Ok(Connection::Http1(Lease(sender)))
+            Ok(Connection::Http1(Lease::new(sender, Guest::new(connection.with_upgrades()))))
         }
     }
 

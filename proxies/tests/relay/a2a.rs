@@ -161,9 +161,9 @@ async fn a_stream_that_closes_while_working_is_unanswered_once_given_up() {
     let mut stream = rig.stream(send("message/stream")).await;
     stream.message(&result(1, &task("working", "x"))).await;
     stream.end().await;
-    open.give_up(&[CallId(2)]);
+    open.give_up(&|receipt| receipt.downcast_ref() == Some(&CallId(2)));
     assert_eq!(rig.log.lines().len(), 1);
-    open.give_up(&[CallId(1)]);
+    open.give_up(&|receipt| receipt.downcast_ref() == Some(&CallId(1)));
     assert_eq!(rig.log.lines()[1..], [format!("result 1 Unanswered by Upstream in Working {}", said("x"))]);
 }
 

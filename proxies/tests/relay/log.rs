@@ -8,7 +8,7 @@ use seamline_proxies::Observer;
 use seamline_proxies::fault::{Fault, ReplyShape};
 use seamline_proxies::identity::Identity;
 use seamline_proxies::observer::{
-    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply, Treatment,
+    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Receipt, Refused, Reply, Treatment,
 };
 use serde_json::value::RawValue;
 use tokio::sync::watch;
@@ -92,10 +92,10 @@ impl Observer for Log {
         } else {
             Treatment::Relay
         };
-        Ok(Admitted { id: CallId(id), treatment })
+        Ok(Admitted { id: CallId(id), treatment, receipt: Some(Box::new(CallId(id))) })
     }
 
-    fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {
+    fn result(&self, CallId(id): CallId, _: Option<Receipt>, reply: &Reply<'_>) {
         self.note(&[
             &format!("result {id} {:?}", reply.outcome),
             &reply.blame.map(|party| format!("by {party:?}")).unwrap_or_default(),

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 /// The `--workers` flag.
 #[derive(Clone, Copy, clap::Args)]
 pub(super) struct Workers {
-    /// Threads that relay traffic. One is the cheapest for each call
+    /// Threads that relay traffic. Each connection stays on one of them
     #[arg(long, value_name = "N", default_value = "1")]
     workers: NonZeroUsize,
 }

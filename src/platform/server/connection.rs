@@ -18,6 +18,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use super::{Handler, ListenerState, text};
+use crate::Guest;
 
 /// How long a client may take over a request's head, and so also how long an HTTP/1 connection may idle.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
@@ -26,11 +27,15 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const HTTP2_STREAMS: u32 = 4096;
 
 pub(super) async fn serve(
-    socket: TcpStream,
+    socket: std::net::TcpStream,
     client: SocketAddr,
     state: Arc<ListenerState>,
     handler: Arc<impl Handler>,
 ) {
+    let socket = match TcpStream::from_std(socket) {
+        Ok(socket) => socket,
+        Err(error) => return state.log.connection_failed(client, &error),
+    };
     // If this fails, replies are only slower.
     let _ = socket.set_nodelay(true);
     // The futures are boxed so that a plain connection does not reserve the memory that a TLS one needs.
@@ -67,7 +72,7 @@ async fn serve_http(
     builder.http1().writev(false);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(HEAD_TIMEOUT).max_concurrent_streams(HTTP2_STREAMS);
 
-    let has_had_request = AtomicBool::new(false);
+    let has_had_request = Arc::new(AtomicBool::new(false));
     let service = service_fn(|request| {
         has_had_request.store(true, Ordering::Relaxed);
         let admitted = state.guard.admit(&request);
@@ -84,12 +89,14 @@ async fn serve_http(
     });
     // hyper's own timeout starts only once it knows which version of HTTP the client speaks. This one closes a
     // connection on which the client never says anything.
-    let stayed_silent = async {
+    let has_spoken = has_had_request.clone();
+    let stayed_silent = Guest::new(async move {
         sleep(HEAD_TIMEOUT).await;
-        if has_had_request.load(Ordering::Relaxed) {
+        if has_spoken.load(Ordering::Relaxed) {
             std::future::pending::<()>().await;
         }
-    };
+    });
+    let draining = Guest::new(state.tasks.draining.clone().cancelled_owned());
 
     let mut connection = pin!(builder.serve_connection_with_upgrades(TokioIo::new(stream), service));
     tokio::select! {
@@ -102,7 +109,7 @@ async fn serve_http(
             return;
         }
         () = stayed_silent => return,
-        () = state.tasks.draining.cancelled() => connection.as_mut().graceful_shutdown(),
+        () = draining => connection.as_mut().graceful_shutdown(),
     }
     let _ = connection.await;
 }

@@ -21,6 +21,7 @@ use http::{Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::{Body, Incoming};
 use tokio::net::TcpListener;
+use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
@@ -28,6 +29,7 @@ use self::guard::Guard;
 pub use self::guard::is_loopback;
 use self::log::ListenerLog;
 pub use self::tasks::Tasks;
+use crate::runtime;
 use crate::tls::{self, Tls};
 
 /// How long to wait before accepting again when the process is short of descriptors or memory.
@@ -50,6 +52,8 @@ pub trait Handler: Send + Sync + 'static {
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
+    /// The runtimes that serve its connections.
+    workers: Vec<Handle>,
     state: ListenerState,
 }
 
@@ -89,7 +93,13 @@ impl Server {
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
         let log = ListenerLog::new(address.to_string());
-        Ok(Self { listener, address, state: ListenerState { tls, guard, tasks: Tasks::default(), log } })
+        let state = ListenerState { tls, guard, tasks: Tasks::default(), log };
+        Ok(Self { listener, address, workers: vec![Handle::current()], state })
+    }
+
+    /// Shares the connections out among all the workers of the process.
+    pub fn on_all_workers(self) -> Self {
+        Self { workers: runtime::workers(), ..self }
     }
 
     /// Sets the name that the listener has in log lines. By default it is the address.
@@ -120,13 +130,13 @@ impl Server {
 
     /// Serves until `shutdown` resolves, lets requests finish within `drain`, and drops the rest.
     pub async fn serve(self, handler: Arc<impl Handler>, drain: Duration, shutdown: impl Future<Output = ()>) {
-        let Self { listener, address, state } = self;
+        let Self { listener, address, workers, state } = self;
         let state = Arc::new(state);
         tracing::info!(listener = %state.log.name, %address, "accepting connections");
         // A guard, so that the connections are also dropped if this future is.
         let stop = state.tasks.stopped.clone().drop_guard();
         tokio::select! {
-            () = accept(listener, &state, &handler) => {}
+            () = accept(listener, workers, &state, &handler) => {}
             () = shutdown => {}
         }
         state.tasks.draining.cancel();
@@ -137,11 +147,18 @@ impl Server {
     }
 }
 
-async fn accept(listener: TcpListener, state: &Arc<ListenerState>, handler: &Arc<impl Handler>) {
+async fn accept(listener: TcpListener, workers: Vec<Handle>, state: &Arc<ListenerState>, handler: &Arc<impl Handler>) {
+    // Each open connection holds a copy of its worker's handle, so the counts tell which worker has the fewest.
+    let workers: Vec<_> = workers.into_iter().map(Arc::new).collect();
     loop {
-        match listener.accept().await {
+        match listener.accept().await.and_then(|(socket, client)| Ok((socket.into_std()?, client))) {
             Ok((socket, client)) => {
-                state.tasks.spawn(connection::serve(socket, client, state.clone(), handler.clone()))
+                let Some(worker) = workers.iter().min_by_key(|worker| Arc::strong_count(worker)) else { return };
+                let (serving, place) = (connection::serve(socket, client, state.clone(), handler.clone()), worker.clone());
+                state.tasks.spawn_on(worker, async move {
+                    serving.await;
+                    drop(place);
+                });
             }
             // The client left while its connection was waiting to be accepted.
             Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}

@@ -11,6 +11,8 @@ use super::writer::PendingRotation;
 
 /// Half of the second within which every record is promised to be sealed.
 const SEAL_EVERY: Duration = Duration::from_millis(500);
+/// How long a record that no call waits for, such as a result, waits for a call's write to take it along.
+const LINGER: Duration = Duration::from_millis(5);
 
 /// Runs until the journal is dropped.
 pub(super) async fn run(journal: Weak<Journal>, wake: Arc<Notify>) {
@@ -19,14 +21,18 @@ pub(super) async fn run(journal: Weak<Journal>, wake: Arc<Notify>) {
     loop {
         let is_time_to_seal = tokio::select! {
             _ = ticks.tick() => true,
-            () = wake.notified() => false,
+            () = wake.notified() => {
+                tokio::time::sleep(LINGER).await;
+                false
+            }
         };
         let Some(journal) = journal.upgrade() else { return };
+        journal.state.lock().is_write_due = false;
         if is_time_to_seal && let Some(writer) = &mut journal.state.lock().writer {
             writer.seal();
         }
         // A failure is kept in the journal's state, where the next call meets it.
-        let _ = journal.flush().await;
+        let _ = journal.flush(u64::MAX).await;
         let is_rotation_due = journal.state.lock().is_rotation_due;
         if is_rotation_due {
             journal.rotate().await;

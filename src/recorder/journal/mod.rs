@@ -43,11 +43,16 @@ pub(crate) struct Journal {
     remembering: OnceLock<Remembering>,
 }
 
+#[derive(Default)]
 struct State {
     /// `None` once the journal is closed.
     writer: Option<ServingWriter>,
     /// How many records have been appended, over all of the journal's streams.
     appends: u64,
+    /// How many of them have been written.
+    written: u64,
+    /// The keeper has been told of records that no call waits for.
+    is_write_due: bool,
     /// `Some` while writes fail.
     outage: Option<Outage>,
     /// The keeper has been asked to start a new segment.
@@ -81,7 +86,7 @@ impl Journal {
             log: log.clone(),
             source,
             losses: losses.clone(),
-            state: Mutex::new(State { writer: Some(writer), appends: 0, outage: None, is_rotation_due: false }),
+            state: Mutex::new(State { writer: Some(writer), ..State::default() }),
             disk: tokio::sync::Mutex::default(),
             wake_keeper: Arc::default(),
             remembering: OnceLock::new(),
@@ -147,7 +152,7 @@ impl Journal {
             return;
         }
         state.append(&masked);
-        if buffered == 0 {
+        if !std::mem::replace(&mut state.is_write_due, true) {
             // No call may be coming whose write would take this record along.
             self.wake_keeper.notify_one();
         }
@@ -173,9 +178,10 @@ impl Journal {
 
     /// Resolves once all that was appended so far is as durable as the log demands.
     pub(crate) async fn committed(&self) -> Result<(), Refused> {
+        let appends = self.appends();
         // Other calls that are ready get to append first, so that one write serves them all.
         let_others_run().await;
-        let appends = self.flush().await?;
+        self.flush(appends).await?;
         match self.log.durability {
             Durability::Written => Ok(()),
             Durability::Synced => self.sync(appends).await,
@@ -226,20 +232,23 @@ impl Journal {
         }
     }
 
-    /// Writes all that is buffered, after any rotation that is under way. Returns how many appends are now written.
-    async fn flush(&self) -> Result<u64, Refused> {
+    /// Writes all that is buffered, after any rotation that is under way, unless the first `appends` records are written.
+    async fn flush(&self, appends: u64) -> Result<(), Refused> {
         {
             let mut state = self.state.lock();
+            if state.written >= appends && state.writer.is_some() && state.outage.is_none() {
+                return Ok(());
+            }
             if !state.writer.as_ref().is_some_and(ServingWriter::is_rotating) {
-                return self.flush_now(&mut state);
+                return self.flush_now(&mut state).map(drop);
             }
         }
         // A rotation holds this lock from its beginning to its end.
         let _disk = self.disk.lock().await;
-        self.flush_now(&mut self.state.lock())
+        self.flush_now(&mut self.state.lock()).map(drop)
     }
 
-    /// The same, where the caller knows that no rotation is under way.
+    /// Writes all that is buffered, where no rotation is under way. Returns how many appends are now written.
     fn flush_now(&self, state: &mut State) -> Result<u64, Refused> {
         state.write_buffered()?;
         if state.outage.is_some() {
@@ -251,7 +260,8 @@ impl Journal {
         if state.writer.as_ref().is_some_and(ServingWriter::is_segment_full) {
             self.ask_for_rotation(state);
         }
-        Ok(state.appends)
+        state.written = state.appends;
+        Ok(state.written)
     }
 
     /// Waits until the first `appends` records are on the disk. One sync serves all the calls that queued behind it.

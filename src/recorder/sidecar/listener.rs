@@ -117,7 +117,7 @@ impl Listener {
     /// Closes the handoffs of `episode` whose task nobody has followed to its end.
     pub(crate) fn give_up_handoffs(&self, episode: &str) {
         if let Some(handoffs) = &self.handoffs {
-            handoffs.give_up(&self.tap.pending_in(episode));
+            handoffs.give_up(&|receipt| Tap::is_in(episode, receipt));
         }
     }
 }

@@ -1,11 +1,12 @@
 //! A cache of masked identities. A client sends the same token for minutes, so masking it once saves work on each call.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use seamline_core::record::TokenPolicy;
 use seamline_evidence::mask::{MaskedIdentity, Masker};
+use seamline_platform::runtime::PerWorker;
 use seamline_proxies::identity::{Identity, Validity};
 
 use super::convert;
@@ -15,7 +16,7 @@ const MAX_TOKENS: usize = 1024;
 
 /// Masked identities by the SHA-256 of their token.
 #[derive(Default)]
-pub(super) struct Identities(Mutex<HashMap<Option<[u8; 32]>, Cached>>);
+pub(super) struct Identities(PerWorker<Mutex<FxHashMap<Option<[u8; 32]>, Cached>>>);
 
 struct Cached {
     /// The only thing that can change for one token, as when it expires.
@@ -30,7 +31,7 @@ impl Identities {
         policy: Option<TokenPolicy>,
         masker: &Masker,
     ) -> Arc<MaskedIdentity> {
-        let mut all = self.0.lock();
+        let mut all = self.0.own().lock();
         if let Some(cached) = all.get(&identity.digest).filter(|cached| cached.status == identity.status) {
             return cached.masked.clone();
         }

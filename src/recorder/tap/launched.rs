@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use seamline_core::record::Attribution;
 use seamline_proxies::Observer;
-use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply};
+use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Receipt, Refused, Reply};
 use serde_json::value::RawValue;
 
 use super::{Tap, convert};
@@ -36,8 +36,8 @@ impl Observer for LaunchedTap {
         self.tap.call(&Call { context: self.labelled(call.context), ..*call })
     }
 
-    fn result(&self, call: CallId, reply: &Reply<'_>) {
-        self.tap.result(call, reply);
+    fn result(&self, call: CallId, receipt: Option<Receipt>, reply: &Reply<'_>) {
+        self.tap.result(call, receipt, reply);
     }
 
     fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {

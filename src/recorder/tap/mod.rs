@@ -13,16 +13,15 @@ mod spans;
 mod wire;
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use seamline_core::record;
 use seamline_core::record::{Attribution, Body, Entry, TokenPolicy};
 use seamline_evidence::log::WriteError;
 use seamline_evidence::mask::Masked;
-use seamline_proxies::observer::{CallId, Opaque, Refused};
+use seamline_proxies::observer::{Opaque, Receipt, Refused};
 use serde_json::value::RawValue;
 
 use self::identities::Identities;
@@ -46,8 +45,8 @@ pub(crate) struct Tap {
     meters: Meters,
     identities: Identities,
     next_id: AtomicU64,
-    /// The calls that have no result yet.
-    pending: Mutex<HashMap<u64, PendingCall>>,
+    /// How many calls have no result yet.
+    pending: AtomicUsize,
     /// The latest tool definitions, which a renewed stream needs again.
     latest_tools: Mutex<Option<Box<RawValue>>>,
 }
@@ -101,7 +100,7 @@ impl Tap {
             meters,
             identities: Identities::default(),
             next_id: AtomicU64::new(1),
-            pending: Mutex::default(),
+            pending: AtomicUsize::new(0),
             latest_tools: Mutex::default(),
         })
     }
@@ -110,9 +109,9 @@ impl Tap {
         &self.journal
     }
 
-    /// The calls of `episode` that have no result yet.
-    pub(crate) fn pending_in(&self, episode: &str) -> Vec<CallId> {
-        self.pending.lock().iter().filter(|(_, call)| call.episode == episode).map(|(&id, _)| CallId(id)).collect()
+    /// Whether the call that has this `receipt` belongs to `episode`.
+    pub(crate) fn is_in(episode: &str, receipt: &Receipt) -> bool {
+        receipt.downcast_ref::<PendingCall>().is_some_and(|call| call.episode == episode)
     }
 
     /// Goes on in a new stream, unless that would part a call from its result.
@@ -144,7 +143,7 @@ impl Tap {
     }
 
     fn has_pending_calls(&self) -> bool {
-        !self.pending.lock().is_empty()
+        self.pending.load(Ordering::SeqCst) > 0
     }
 
     fn name(&self) -> &str {

@@ -10,7 +10,7 @@ use seamline_proxies::Observer;
 use seamline_proxies::a2a::SignedCards;
 use seamline_proxies::fault::Fault;
 use seamline_proxies::observer::{
-    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Refused, Reply, Treatment,
+    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Receipt, Refused, Reply, Treatment,
 };
 use serde_json::value::RawValue;
 
@@ -55,7 +55,8 @@ impl Observer for Tap {
         if let Some(episode) = &open_episode {
             episode.in_flight.send_modify(|count| *count += 1);
         }
-        self.pending.lock().insert(id, PendingCall { episode: episode.into_owned(), by, open_episode, allowed });
+        self.pending.fetch_add(1, Ordering::SeqCst);
+        let pending = Box::new(PendingCall { episode: episode.into_owned(), by, open_episode, allowed });
         if matches!(treatment, Treatment::Inject(_)) {
             self.meters.faults.increment(1);
         }
@@ -68,14 +69,15 @@ impl Observer for Tap {
                 blame: Some(record::Party::Policy),
                 ..Default::default()
             };
-            self.record_result(result, Duration::ZERO);
+            self.record_result(result, Some(pending), Duration::ZERO);
             return Err(Refused);
         }
-        Ok(Admitted { id: CallId(id), treatment })
+        Ok(Admitted { id: CallId(id), treatment, receipt: Some(pending) })
     }
 
-    fn result(&self, CallId(id): CallId, reply: &Reply<'_>) {
-        self.record_result(convert::result(id, reply), reply.duration);
+    fn result(&self, CallId(id): CallId, receipt: Option<Receipt>, reply: &Reply<'_>) {
+        let pending = receipt.and_then(|receipt| receipt.downcast().ok());
+        self.record_result(convert::result(id, reply), pending, reply.duration);
     }
 
     fn opaque(&self, traffic: &Opaque<'_>) -> Result<(), Refused> {
@@ -114,8 +116,7 @@ impl Observer for Tap {
 
 impl Tap {
     /// Records a call's result in the episode of the call.
-    fn record_result(&self, result: record::CallResult<'_>, took: Duration) {
-        let call = self.pending.lock().remove(&result.call);
+    fn record_result(&self, result: record::CallResult<'_>, call: Option<Box<PendingCall>>, took: Duration) {
         if let Some(allowed) = call.as_ref().and_then(|call| call.allowed.as_ref()) {
             allowed.note_result(&result);
         }
@@ -126,9 +127,9 @@ impl Tap {
             entry.attributed_by = Some(call.by);
         }
         self.journal.record(&entry);
-        if let Some(call) = &call
-            && let Some(episode) = &call.open_episode
-        {
+        let Some(call) = &call else { return };
+        self.pending.fetch_sub(1, Ordering::SeqCst);
+        if let Some(episode) = &call.open_episode {
             episode.in_flight.send_modify(|count| *count -= 1);
         }
     }

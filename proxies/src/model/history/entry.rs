@@ -38,6 +38,7 @@ impl Entry {
             Item::Input(said) => Self { is_input: true, ..Self::new(Key::of(("input", letters(&said.to_text())))) },
             Item::Output(text) => Self::output(text),
             Item::Call(call) => Self::call(call),
+            Item::Skipped(entry) => entry.afresh(),
             Item::Unread => Self::new(Key::of("unread")),
             Item::StoredOutput(key) => Self::new(*key),
             Item::StoredCall { id, tool } => {
@@ -46,6 +47,11 @@ impl Entry {
                 Self { is_stored: true, tool, ..Self::call_with(content, id.as_deref()) }
             }
         }
+    }
+
+    /// A copy of an entry that was just made from an item. It shares no call with that one.
+    pub(in crate::model) fn afresh(&self) -> Self {
+        Self { call: self.call.as_ref().map(|_| Arc::default()), ..self.clone() }
     }
 
     pub(in crate::model) fn output(text: &str) -> Self {

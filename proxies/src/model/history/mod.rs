@@ -159,6 +159,11 @@ impl Conversations {
         thread.entries.iter().rfind(|entry| entry.id == Some(id)).cloned()
     }
 
+    /// Whether `key` has been given to [`is_new`](Self::is_new).
+    pub(super) fn has_seen(&self, key: Key) -> bool {
+        self.reported.lock().get(&key).is_some()
+    }
+
     /// Whether `key` is given for the first time.
     pub(super) fn is_new(&self, key: Key) -> bool {
         self.reported.lock().insert(key, ()).is_none()

@@ -151,7 +151,7 @@ impl CallObserver for LoggedCall {
     }
 
     fn result(&self, reply: &Reply<'_>) {
-        self.0.lines.result(CallId(self.1), reply);
+        self.0.lines.result(CallId(self.1), None, reply);
     }
 }
 

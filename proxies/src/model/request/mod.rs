@@ -1,4 +1,10 @@
 //! Reads a request of any of the APIs: its instructions, its tools, and its history with each result beside its call.
+//!
+//! This file says what a message means. `body` goes through the request, and passes over the stretches that `repeats`
+//! knows from an earlier one.
+
+mod body;
+mod repeats;
 
 use seamline_core::chat::{Message, Part, Role, ToolResult};
 use seamline_core::json::Json;
@@ -6,19 +12,19 @@ use seamline_core::record::Outcome;
 use seamline_core::reported::ReportedCall;
 use serde_json::value::RawValue;
 
+pub(super) use self::repeats::{Digest, Repeats};
 use super::api::{at, items, text};
+use super::history::Entry;
 use super::{smolagents, tools};
 use crate::table::Key;
-use crate::{json, skim};
 
-/// The most messages that a request may have.
-const MAX_MESSAGES: usize = 100_000;
 /// Coding agents put notes of their own into the user's messages between these tags.
 const NOTE_TAGS: (&str, &str) = ("<system-reminder>", "</system-reminder>");
 
 /// What a request says.
 #[derive(Default)]
 pub(super) struct Request<'a> {
+    body: &'a str,
     pub model: Option<String>,
     pub asks_for_stream: bool,
     /// The system prompt's blocks, and whatever else the agent's own code tells the model.
@@ -32,6 +38,10 @@ pub(super) struct Request<'a> {
     /// The conversation that it goes on with, where the provider keeps the history.
     pub stored_conversation: Option<Key>,
     pub items: Vec<Item>,
+    /// For each item, what is remembered of it.
+    pub entries: Vec<Entry>,
+    /// The stretches that hold instructions, tools or messages that are not understood.
+    pub settings: Vec<Setting>,
     pub answers: Vec<Answer<'a>>,
     /// The messages that may hold a call, and are not understood.
     pub unread: Vec<&'a str>,
@@ -50,11 +60,21 @@ pub(super) struct Request<'a> {
     is_models_turn: bool,
 }
 
+/// A stretch of a request that must be reported once in each episode.
+pub(super) struct Setting {
+    pub digest: Digest,
+    pub has_tools: bool,
+    /// What it holds is missing from the request's other fields.
+    pub was_skipped: bool,
+}
+
 /// A step of a conversation that is the same in every request that repeats it. Results are not, as agents shorten them.
 pub(super) enum Item {
     Input(Json),
     Output(String),
     Call(Box<ReportedCall>),
+    /// It is in a stretch that was passed over, so only this is known of it.
+    Skipped(Entry),
     /// A message that is not understood.
     Unread,
     /// Something of the model's that only the provider keeps.
@@ -93,43 +113,14 @@ pub(super) enum Place {
 }
 
 impl<'a> Request<'a> {
-    /// Reads `body`. The error says why it cannot be read, and quotes none of it.
-    pub(super) fn read(body: &'a str) -> Result<Self, &'static str> {
-        let whole: &RawValue = serde_json::from_str(body).map_err(|_| "the request is not JSON")?;
-        let mut request = Self::default();
-        let mut history = None;
-        for (key, raw) in skim::members(whole.get()).filter(|(_, raw)| *raw != "null") {
-            let value = || Json::parse(raw).unwrap_or(Json::Null);
-            match &*key {
-                "messages" | "input" | "contents" => history = Some(raw),
-                "system" | "instructions" | "systemInstruction" | "system_instruction" => request.instruct(&value()),
-                "tools" | "functions" | "mcp_servers" => tools::read(&value(), &mut request.tools),
-                "prompt" | "cachedContent" => request.has_stored_prompt = true,
-                "model" => request.model = json::unquoted(raw).map(Into::into),
-                "stream" => request.asks_for_stream = raw == "true",
-                "previous_response_id" => request.previous_reply = value().as_str().map(Key::of),
-                "thread" => request.previous_reply = text(&value(), &["previous_message_id"]).map(Key::of),
-                "conversation" => {
-                    let named = value();
-                    request.stored_conversation = named.as_str().or_else(|| text(&named, &["id"])).map(Key::of);
-                }
-                _ => {}
-            }
-        }
-        match history {
-            Some(list) if list.starts_with('[') => {
-                for (message, count) in skim::items(list).zip(1..) {
-                    if count > MAX_MESSAGES {
-                        return Err("the request has more than 100,000 messages");
-                    }
-                    request.add_message(message);
-                }
-            }
-            Some(only) => request.add_message(only),
-            None if request.has_stored_prompt || request.previous_reply.is_some() => {}
-            None => return Err("the request has no messages"),
-        }
-        Ok(request)
+    /// Whether the model is offered any tool.
+    pub(super) fn has_tools(&self) -> bool {
+        !self.tools.is_empty() || self.settings.iter().any(|setting| setting.has_tools)
+    }
+
+    /// Whether nothing that has been read bears on how the next message is.
+    fn is_at_rest(&self) -> bool {
+        self.waiting.is_empty() && self.listed.is_empty() && !self.is_models_turn && self.silent_since.is_none()
     }
 
     /// Adds a system prompt. Its blocks are kept apart, as often only one of them changes between requests.
@@ -140,8 +131,8 @@ impl<'a> Request<'a> {
         self.instructions.extend(texts.filter(|text| !text.trim().is_empty()).map(Json::from));
     }
 
-    fn add_message(&mut self, written: &'a str) {
-        let Ok(raw) = serde_json::from_str::<&RawValue>(written) else { return };
+    fn add_message(&mut self, raw: &'a RawValue) {
+        let written = raw.get();
         let message = Json::from(raw);
         let is_models = matches!(text(&message, &["role"]), Some("assistant" | "model"))
             || matches!(text(&message, &["type"]), Some("reasoning" | "item_reference"));
@@ -186,9 +177,9 @@ impl<'a> Request<'a> {
         for part in parts {
             match part {
                 Part::Said(said) => match role {
-                    Role::Assistant if !self.tools.is_empty() => self.add_calls_in_text(&said.to_text()),
+                    Role::Assistant if self.has_tools() => self.add_calls_in_text(&said.to_text()),
                     Role::Assistant => self.add_output(&said.to_text()),
-                    Role::User if !self.tools.is_empty() => self.add_results_in_text(said, raw),
+                    Role::User if self.has_tools() => self.add_results_in_text(said, raw),
                     Role::User => self.add_input(said),
                     Role::System | Role::Tool => self.instructions.push(said),
                 },
