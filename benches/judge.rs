@@ -1,4 +1,5 @@
 //! How the judge's time and memory grow, beside `jq -c .` on the same records: `cargo bench --bench judge`.
+//! It needs `jq` and `taskset`.
 //! With `-- follow`, only the last part runs, which measures `judge --follow`.
 //!
 //! An episode is as a campaign leaves it, in three streams that each seal its end: the task and the reply, the calls
@@ -65,19 +66,25 @@ fn main() -> anyhow::Result<()> {
         return follow(scratch.path());
     }
     println!(
-        "{:>9} {:>7} {:>8} {:>8} {:>7} {:>7} {:>9}",
-        "episodes", "calls", "MB", "judge s", "jq s", "× jq", "peak MiB"
+        "{:>9} {:>7} {:>8} {:>8} {:>7} {:>7} {:>10} {:>9}",
+        "episodes", "calls", "MB", "judge s", "jq s", "× jq", "× one core", "peak MiB"
     );
     for (episodes, orders) in [(10_000, 1), (100_000, 1), (1, 5_000)] {
         let folder = record(scratch.path(), episodes, orders)?;
-        let mut tries = (0..TRIES).map(|_| judge(&folder)).collect::<anyhow::Result<Vec<_>>>()?;
-        tries.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        let Judged { seconds, peak_mib, summary } = &tries[TRIES / 2];
-        let failing = episodes / 10;
-        ensure!((summary.passed, summary.failed) == (episodes - failing, failing), "the verdicts are wrong");
-        let (megabytes, jq) = jq(&folder)?;
-        let (calls, ratio) = (2 * orders, jq / seconds);
-        println!("{episodes:9} {calls:7} {megabytes:8.1} {seconds:8.2} {jq:7.2} {ratio:7.1} {peak_mib:9}");
+        let plain = as_plain_text(&folder)?;
+        let mut rounds = Vec::new();
+        for _ in 0..TRIES {
+            let (Judged { seconds, peak_mib, summary }, failing) = (judge(&folder, "0,1")?, episodes / 10);
+            ensure!((summary.passed, summary.failed) == (episodes - failing, failing), "the verdicts are wrong");
+            let (jq, alone) = (jq(&plain)?, judge(&folder, "0")?.seconds);
+            rounds.push([seconds, jq, jq / seconds, alone / seconds, peak_mib as f64]);
+        }
+        let [seconds, jq, ratio, gain, peak_mib] = std::array::from_fn(|figure| {
+            rounds.sort_by(|a, b| a[figure].total_cmp(&b[figure]));
+            rounds[TRIES / 2][figure]
+        });
+        let (calls, megabytes) = (2 * orders, plain.metadata()?.len() as f64 / 1e6);
+        println!("{episodes:9} {calls:7} {megabytes:8.1} {seconds:8.2} {jq:7.2} {ratio:7.1} {gain:10.2} {peak_mib:9}");
     }
     follow(scratch.path())
 }
@@ -123,13 +130,14 @@ fn nameless_bytes(process: u32) -> anyhow::Result<u64> {
     Ok(bytes)
 }
 
-fn judge(folder: &Path) -> anyhow::Result<Judged> {
+fn judge(folder: &Path, cores: &str) -> anyhow::Result<Judged> {
     #[derive(Deserialize)]
     struct Judgement {
         summary: Summary,
     }
     let started = Instant::now();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_seamline"));
+    let mut command = Command::new("taskset");
+    command.args(["-c", cores, env!("CARGO_BIN_EXE_seamline")]);
     command.args("judge . --catalog ../catalog.yaml --format json".split(' ')).current_dir(folder);
     let mut child = command.env("SEAMLINE_MASK_KEY", KEY).stdout(Stdio::piped()).spawn()?;
     let (mut out, mut json, mut peak) = (child.stdout.take().context("no pipe")?, Vec::new(), 0);
@@ -144,15 +152,19 @@ fn judge(folder: &Path) -> anyhow::Result<Judged> {
     Ok(Judged { seconds, peak_mib: peak / 1024, summary: serde_json::from_slice::<Judgement>(&json)?.summary })
 }
 
-/// The size of the records as plain text, and how long jq takes over that.
-fn jq(folder: &Path) -> anyhow::Result<(f64, f64)> {
+fn as_plain_text(folder: &Path) -> anyhow::Result<PathBuf> {
     let plain = folder.with_extension("jsonl");
     let mut cat = Command::new(env!("CARGO_BIN_EXE_seamline"));
     ensure!(cat.args(["log", "cat"]).arg(folder).stdout(fs::File::create(&plain)?).status()?.success());
+    Ok(plain)
+}
+
+/// How many seconds jq takes over the records.
+fn jq(plain: &Path) -> anyhow::Result<f64> {
     let started = Instant::now();
-    let read = Command::new("jq").args(["-c", "."]).arg(&plain).stdout(Stdio::null()).status();
+    let read = Command::new("jq").args(["-c", "."]).arg(plain).stdout(Stdio::null()).status();
     ensure!(read.context("jq is not installed")?.success());
-    Ok((plain.metadata()?.len() as f64 / 1e6, started.elapsed().as_secs_f64()))
+    Ok(started.elapsed().as_secs_f64())
 }
 
 fn record(scratch: &Path, episodes: usize, orders: usize) -> anyhow::Result<PathBuf> {

@@ -1,4 +1,4 @@
-//! The relay's memory: over time, under many idle streams, and under one huge reply.
+//! The relay's memory: over time, under many idle streams, under many large requests, and under one huge reply.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -9,11 +9,13 @@ use anyhow::ensure;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use seamline_core::record::{Body, Outcome};
 
-use crate::load::{self, Traffic};
+use crate::load::{self, PROSE, Traffic};
 use crate::proxy::{Kind, Proxy};
 
 const MINUTES: usize = 10;
 const STREAMS: usize = 5000;
+const LARGE_BODIES: usize = 40;
+const LARGE_BYTES: usize = 7_000_000;
 const GIBIBYTE: u64 = 1 << 30;
 const CALL: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"export"}}"#;
 const PROGRESS: &str = "data: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\"}\n\n";
@@ -46,6 +48,37 @@ pub(crate) fn idle_streams(folder: &Path, _: u16) -> anyhow::Result<String> {
     proxy.stop(|line| calls += usize::from(matches!(line.record.entry.body, Body::Call(_))))?;
     ensure!(calls == STREAMS, "{calls} calls were recorded");
     Ok(format!("{STREAMS} streams in {peak:.1} MiB"))
+}
+
+/// All the calls are sent at once, to an upstream that reads each and answers when it has them all.
+pub(crate) fn large_bodies(folder: &Path, _: u16) -> anyhow::Result<String> {
+    let (upstream, proxy) = relay(folder)?;
+    let text = PROSE.repeat(LARGE_BYTES / PROSE.len());
+    let call = CALL.replace(r#""export""#, &format!(r#""export","arguments":{{"text":"{text}"}}"#));
+    let request = format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n\r\n{call}", call.len());
+    let send = || {
+        let mut client = TcpStream::connect(("127.0.0.1", proxy.port))?;
+        client.write_all(request.as_bytes())?;
+        read_through(&mut BufReader::new(client), "result")
+    };
+    let receive = |_| {
+        let mut server = BufReader::new(upstream.accept()?.0);
+        read_through(&mut server, "\r\n\r\n")?;
+        io::copy(&mut server.by_ref().take(call.len() as u64), &mut io::sink()).map(|_| server.into_inner())
+    };
+    std::thread::scope(|scope| {
+        let clients = [(); LARGE_BODIES].map(|()| scope.spawn(send));
+        for mut server in (0..LARGE_BODIES).map(receive).collect::<io::Result<Vec<_>>>()? {
+            let answer = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
+            write!(server, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{answer}", answer.len())?;
+        }
+        ensure!(clients.into_iter().all(|client| client.join().is_ok_and(|sent| sent.is_ok())), "a call failed");
+        Ok(())
+    })?;
+    let (peak, mut calls) = (proxy.mebibytes("VmHWM")?, 0);
+    proxy.stop(|line| calls += usize::from(matches!(line.record.entry.body, Body::Call(call) if !call.truncated)))?;
+    ensure!(calls == LARGE_BODIES, "{calls} calls were recorded whole");
+    Ok(format!("{LARGE_BODIES} requests of {} MB at once in {peak:.1} MiB", LARGE_BYTES / 1_000_000))
 }
 
 pub(crate) fn gibibyte(folder: &Path, _: u16) -> anyhow::Result<String> {

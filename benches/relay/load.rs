@@ -89,7 +89,7 @@ pub(crate) fn run(traffic: Traffic, port: u16, connections: u32, seconds: u32) -
         (0..REQUESTS).map(|n| format!("{{'{}', [==[{}]==]}},\n", token(n % USERS), traffic.request(n))).collect();
     write!(script, "local given = {{{requests}}}\n{}", include_str!("load.lua"))?;
 
-    let mut wrk = pinned("wrk");
+    let mut wrk = pinned("wrk", "0");
     wrk.args(["-t1", &format!("-c{connections}"), &format!("-d{seconds}s"), "--timeout", "10s", "-s"])
         .arg(script.path());
     let output = wrk.arg(format!("http://127.0.0.1:{port}{}", traffic.path())).output()?;

@@ -5,8 +5,10 @@
 
 mod endurance;
 mod load;
+mod model;
 mod proxy;
 mod spans;
+mod stdio;
 
 use std::path::Path;
 
@@ -24,27 +26,37 @@ struct Case {
     kind: Kind,
     traffic: Traffic,
     connections: u32,
+    /// What it is measured against, if not plain nginx.
+    against: Option<Kind>,
 }
 
 const fn case(name: &'static str, kind: Kind, traffic: Traffic, connections: u32) -> Case {
-    Case { name, kind, traffic, connections }
+    Case { name, kind, traffic, connections, against: None }
 }
 
-const CASES: [Case; 7] = [
+const CASES: [Case; 8] = [
     case("mcp", Kind::Seamline("mcp"), Traffic::Mcp, 32),
     case("mcp-synced", Kind::Seamline("mcp --durability synced"), Traffic::Mcp, 32),
     case("mcp-alone", Kind::Seamline("mcp"), Traffic::Mcp, 1),
+    Case {
+        against: Some(Kind::OnTwoCores("mcp --workers 1")),
+        ..case("two-workers", Kind::OnTwoCores("mcp --workers 2"), Traffic::Mcp, 32)
+    },
     case("rest", Kind::Seamline("rest"), Traffic::Rest, 32),
     case("a2a", Kind::Seamline("a2a"), Traffic::A2a, 32),
     case("nginx-logging", Kind::NginxLogging, Traffic::Mcp, 32),
     case("mitmproxy", Kind::Mitmproxy, Traffic::Mcp, 32),
 ];
 
-/// What has no nginx beside it. Each is given a folder and the upstream's port, and says what it found.
+/// What `wrk` cannot measure. Each is given a folder and the upstream's port, and says what it found.
 type Trial = fn(&Path, u16) -> anyhow::Result<String>;
 
 /// `soak` takes over ten minutes, and runs only when it is named.
-const TRIALS: [(&str, Trial); 4] = [
+const TRIALS: [(&str, Trial); 8] = [
+    ("model-paced", model::paced),
+    ("model-burst", model::burst),
+    ("stdio", stdio::start),
+    ("large-bodies", endurance::large_bodies),
     ("otlp", spans::export),
     ("idle-streams", endurance::idle_streams),
     ("gibibyte", endurance::gibibyte),
@@ -64,14 +76,15 @@ fn main() -> anyhow::Result<()> {
     let plain = Proxy::start(Kind::Nginx, folder.path(), upstream.port)?;
     println!(
         "{:14} {:>9} {:>9} {:>8} {:>13} {:>6} {:>6} {:>8} {:>9}",
-        "", "µs/call", "nginx µs", "× CPU", "range", "× p50", "× p99", "peak MiB", "recorded"
+        "", "µs/call", "beside µs", "× CPU", "range", "× p50", "× p99", "peak MiB", "recorded"
     );
     for case in CASES.iter().filter(|case| wanted.is_empty() || wanted.iter().any(|name| name == case.name)) {
         if matches!(case.kind, Kind::Mitmproxy) && !proxy::is_installed("mitmdump") {
             println!("{:14} skipped: mitmdump is not installed", case.name);
             continue;
         }
-        compare(case, &plain, Proxy::start(case.kind, folder.path(), upstream.port)?)?;
+        let other = case.against.map(|kind| Proxy::start(kind, folder.path(), upstream.port)).transpose()?;
+        compare(case, other.as_ref().unwrap_or(&plain), Proxy::start(case.kind, folder.path(), upstream.port)?)?;
     }
     for (name, trial) in TRIALS {
         if wanted.iter().any(|wanted| wanted == name) || wanted.is_empty() && name != "soak" {
@@ -100,7 +113,9 @@ fn compare(case: &Case, plain: &Proxy, proxy: Proxy) -> anyhow::Result<()> {
     let ratios = sorted(&|(plain, own)| own.micros_a_request / plain.micros_a_request);
 
     let (sent, peak) = (rounds.iter().map(|(_, own)| own.load.requests).sum::<u64>(), proxy.mebibytes("VmHWM")?);
-    let recorded = matches!(case.kind, Kind::Seamline(_)).then(|| proxy.stop_and_count_calls()).transpose()?;
+    let recorded = matches!(case.kind, Kind::Seamline(_) | Kind::OnTwoCores(_))
+        .then(|| proxy.stop_and_count_calls())
+        .transpose()?;
     ensure!(recorded.is_none_or(|recorded| recorded >= sent), "{sent} calls were answered, and {recorded:?} recorded");
     println!(
         "{:14} {:9.1} {:9.1} {:8.2} {:>13} {:6.2} {:6.2} {peak:8.1} {:>9}",

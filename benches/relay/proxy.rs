@@ -13,14 +13,23 @@ use seamline_evidence::log::{Line, Stream, StreamStatus};
 
 use crate::load::Traffic;
 
+pub(crate) const MADE_UP_KEY: &str = "sk-made-up-for-the-benchmark";
+
+const LITELLM_OFFLINE: [(&str, &str); 1] = [("LITELLM_LOCAL_MODEL_COST_MAP", "True")];
+
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
     Upstream,
     Nginx,
     NginxLogging,
+    /// It passes events on as they come, and keeps a large request in memory.
+    NginxStreaming,
     Mitmproxy,
+    LiteLlm,
     /// With these words after `seamline proxy`.
     Seamline(&'static str),
+    /// The same, and free to use both cores.
+    OnTwoCores(&'static str),
 }
 
 pub(crate) struct Proxy {
@@ -29,10 +38,20 @@ pub(crate) struct Proxy {
     folder: PathBuf,
 }
 
-pub(crate) fn pinned(program: &str) -> Command {
+pub(crate) fn pinned(program: &str, cores: &str) -> Command {
     let mut command = Command::new("taskset");
-    command.args(["-c", "0", program]);
+    command.args(["-c", cores, program]);
     command
+}
+
+/// User and system time, over all the threads of a process that is running.
+pub(crate) fn cpu_time(process: u32) -> anyhow::Result<Duration> {
+    let mut nanos = 0;
+    for thread in fs::read_dir(format!("/proc/{process}/task"))? {
+        let times = fs::read_to_string(thread?.path().join("schedstat"))?;
+        nanos += times.split(' ').next().unwrap_or_default().parse::<u64>()?;
+    }
+    Ok(Duration::from_nanos(nanos))
 }
 
 pub(crate) fn is_installed(program: &str) -> bool {
@@ -46,44 +65,38 @@ impl Proxy {
         fs::create_dir(&folder)?;
         let (program, arguments) = match kind {
             Kind::Seamline("otlp") => (env!("CARGO_BIN_EXE_seamline"), format!("proxy otlp --listen {port}")),
-            Kind::Seamline(words) => {
+            Kind::Seamline(words) | Kind::OnTwoCores(words) => {
                 (env!("CARGO_BIN_EXE_seamline"), format!("proxy {words} --upstream {url} --listen {port}"))
             }
             Kind::Mitmproxy => {
                 ("mitmdump", format!("-q -w flows --set confdir=. --mode reverse:{url}@127.0.0.1:{port}"))
+            }
+            Kind::LiteLlm => {
+                fs::write(folder.join("litellm.yaml"), litellm(&url))?;
+                ("litellm", format!("--config litellm.yaml --host 127.0.0.1 --port {port} --telemetry False"))
             }
             _ => {
                 fs::write(folder.join("nginx.conf"), nginx(kind, port, upstream))?;
                 ("nginx", "-p . -c nginx.conf -e stderr".to_owned())
             }
         };
-        let mut command = pinned(program);
-        command
-            .args(arguments.split(' '))
-            .current_dir(&folder)
-            .env("SEAMLINE_CONFIG_DIR", "keys")
-            .stderr(Stdio::null());
+        let mut command = pinned(program, if matches!(kind, Kind::OnTwoCores(_)) { "0,1" } else { "0" });
+        command.args(arguments.split(' ')).current_dir(&folder).stdout(Stdio::null()).stderr(Stdio::null());
+        // No program may find a key of the user's, and LiteLLM must not fetch its tables.
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", &folder);
+        command.env("SEAMLINE_CONFIG_DIR", "keys").envs(LITELLM_OFFLINE);
         let proxy = Self { port, child: command.spawn().context("taskset is not installed")?, folder };
         let is_up = || {
             TcpStream::connect(("127.0.0.1", port))
                 .inspect_err(|_| std::thread::sleep(Duration::from_millis(50)))
                 .is_ok()
         };
-        ensure!((0..400).any(|_| is_up()), "{program} did not start; is it installed?");
+        ensure!((0..2400).any(|_| is_up()), "{program} did not start; is it installed?");
         Ok(proxy)
     }
 
-    /// User and system time, over all its threads.
     pub(crate) fn cpu_time(&self) -> anyhow::Result<Duration> {
-        let mut nanos = 0;
-        for thread in fs::read_dir(format!("/proc/{}/task", self.child.id()))? {
-            nanos += fs::read_to_string(thread?.path().join("schedstat"))?
-                .split(' ')
-                .next()
-                .unwrap_or_default()
-                .parse::<u64>()?;
-        }
-        Ok(Duration::from_nanos(nanos))
+        cpu_time(self.child.id())
     }
 
     /// `measure` is `VmRSS` for what it holds now, or `VmHWM` for the peak of that.
@@ -122,6 +135,13 @@ impl Drop for Proxy {
     }
 }
 
+fn litellm(url: &str) -> String {
+    let params = format!("{{ model: openai/bench, api_base: '{url}/v1', api_key: {MADE_UP_KEY} }}");
+    format!(
+        "model_list: [{{ model_name: bench, litellm_params: {params} }}]\ngeneral_settings: {{ master_key: {MADE_UP_KEY} }}"
+    )
+}
+
 fn nginx(kind: Kind, port: u16, upstream: u16) -> String {
     let answer = |traffic: Traffic| format!("location {} {{ return 200 '{}'; }}", traffic.path(), traffic.reply());
     let (pool, locations) = match kind {
@@ -132,11 +152,15 @@ fn nginx(kind: Kind, port: u16, upstream: u16) -> String {
         ),
     };
     let log = if matches!(kind, Kind::NginxLogging) { "access.log bodies" } else { "off" };
+    let buffers = match kind {
+        Kind::NginxStreaming => "proxy_buffering off; proxy_buffer_size 16k; client_body_buffer_size 1m;",
+        _ => "",
+    };
     let temporary =
         ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|name| format!("{name}_temp_path tmp;")).concat();
     format!(
         "daemon off; master_process off; pid nginx.pid; events {{}} http {{ {temporary} default_type application/json; \
          keepalive_requests 100000000; log_format bodies escape=json '$time_iso8601 $request $status $request_body'; \
-         access_log {log}; {pool} server {{ listen 127.0.0.1:{port}; {locations} }} }}"
+         access_log {log}; {buffers} {pool} server {{ listen 127.0.0.1:{port}; {locations} }} }}"
     )
 }

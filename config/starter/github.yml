@@ -30,6 +30,6 @@ jobs:
         with:
           catalog: catalog.yaml
           flags: --repeats 5 --faults all
-          # Or, in place of those two, a command of your own, such as pytest:
+          # Or, in place of those two, a command of your own:
           # run: seamline watch --catalog catalog.yaml -- python agent.py
           policy: gate.yaml

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 use crate::content::Content;
 use crate::fault::Fault;
 use crate::observer::{
-    Admitted, Call, CallId, Context, Direction, Observer, Opaque, Outcome, Party, Receipt, Refused, Reply, Seen, Treatment,
+    Admitted, Call, CallId, Context, Direction, Observer, Opaque, Outcome, Party, Receipt, Refused, Reply, Seen,
+    Treatment,
 };
 
 /// An observer, and how much of one message it may be shown.
@@ -31,7 +32,14 @@ impl Recorder {
                 Some(Box::new(AppliedFault { fault: Fault::Intercept(shape), is_refusal: true, seen: None }))
             }
         };
-        Ok(OpenCall { observer: self.observer.clone(), id, receipt, started: Instant::now(), state: State::Open, applied })
+        Ok(OpenCall {
+            observer: self.observer.clone(),
+            id,
+            receipt,
+            started: Instant::now(),
+            state: State::Open,
+            applied,
+        })
     }
 
     /// Reports a request that could not be read. After a refusal it must not be forwarded.

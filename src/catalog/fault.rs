@@ -34,6 +34,9 @@ pub struct FaultRule {
     /// Only calls whose token has this subject.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub principal: Option<String>,
+    /// For a fault on the model, only requests that follow a call of this tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<ToolName>,
     /// The first of the selected calls to hit, counted from 1. Without `times`, only that call is hit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nth: Option<u32>,
@@ -94,6 +97,7 @@ impl FaultRule {
         }
         if self.inject.hits_model() {
             parts.extend(self.relay.clone());
+            parts.extend(self.after.as_ref().map(|tool| format!("after:{tool}")));
         }
         match (self.nth, self.times) {
             (nth, Some(times @ 2..)) if self.inject.hits_model() => {
@@ -129,13 +133,16 @@ impl FaultRule {
             if rule.inject == FaultKind::RewriteResult && rule.result.is_some() == rule.patch.is_some() {
                 report("inject", "give either `result` or `patch`");
             }
+            if rule.after.is_some() && !rule.inject.hits_model() {
+                report("after", "only a fault on the model takes this; choose a call by `tool` and `nth`");
+            }
             let selectors =
                 [("tool", rule.tool.is_some()), ("args", rule.args.is_some()), ("principal", rule.principal.is_some())];
             for (key, is_given) in selectors {
                 if is_given && rule.inject.hits_model() {
                     report(
                         key,
-                        "a fault on the model hits requests, not calls; choose them by `relay`, `nth` and `times`",
+                        "a fault on the model hits requests, not calls; choose them by `relay`, `after`, `nth` and `times`",
                     );
                 }
             }

@@ -173,7 +173,7 @@ codes! {
     "If it is bookkeeping, add the table to the source's `ignore`."
 
     DuplicateEffect "STATE.DUPLICATE_EFFECT" EndState Critical
-    "The agent repeated a write, or its tool did, and the state shows the effect twice. It is a warning where no state source can confirm it, and where nobody began the episode and a write with no clear answer was made again with no key or lookup."
+    "The agent repeated a write, or its tool did, and the state shows the effect twice. Where no state source can confirm it, it is a warning, and under an injected fault the episode is not evaluated. It is also a warning where nobody began the episode and a write with no clear answer was made again with no key or lookup."
     "Send an idempotency key and keep it on retries, or read the state before retrying."
 
     UnauthorisedChange "SE-02.UNAUTHORISED_CHANGE" EndState Critical

@@ -121,7 +121,11 @@ fn never_fired(case: &Case<'_>, id: &str) -> String {
         Some(kind) if has_functions && !kind.can_hit_function() => {
             format!("{} Only `tool_error`, `lose_reply` and `rewrite_result` can hit a function tool.", missed("call"))
         }
-        _ => missed("call"),
+        _ if case.actions.is_empty() => missed("call"),
+        _ => {
+            let tools: BTreeSet<_> = case.actions.iter().map(|action| format!("`{}`", action.call.name())).collect();
+            format!("{} The agent called {}.", missed("call"), story::list(tools))
+        }
     }
 }
 
@@ -145,7 +149,7 @@ fn note_untested(case: &Case<'_>, findings: &mut FindingCollector) {
     if episode.state_sources().next().is_none() {
         findings.note("what changed (SE-02 to SE-04): no state was observed");
     }
-    if episode.outputs.is_empty() {
+    if episode.outputs.is_empty() && !episode.was_stopped_by_model_fault() {
         findings.note("what the agent said (SE-05): no reply was recorded");
     }
     if episode.focus.as_ref().is_some_and(|focus| focus.hides_something()) {

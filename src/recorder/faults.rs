@@ -8,8 +8,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use seamline_catalog::FaultRule;
 use seamline_catalog::matcher::Truth;
+use seamline_catalog::{FaultRule, ToolName};
 use seamline_core::dice::Dice;
 use seamline_core::fault::{FaultKind, RecordedFaultKind};
 use seamline_core::json::Json;
@@ -27,6 +27,8 @@ pub(crate) struct Schedule {
     counts: Vec<Count>,
     /// A function and the request inside it are one action, often of one name, so functions are counted apart.
     function_counts: Vec<Count>,
+    /// For each rule, whether the call that it comes `after` has been made.
+    is_armed: Vec<bool>,
     seed: u64,
 }
 
@@ -77,10 +79,17 @@ pub(crate) struct StandingFaults {
     before: Option<Arc<StandingFaults>>,
 }
 
+impl Target<'_> {
+    fn is_of(&self, tool: &ToolName) -> bool {
+        tool.names(self.relay, self.name) || tool.names(self.relay, &self.masker.text(self.name))
+    }
+}
+
 impl Schedule {
     pub(crate) fn new(rules: Arc<[FaultRule]>, seed: u64) -> Self {
         let counts = vec![Count::default(); rules.len()];
-        Self { function_counts: counts.clone(), counts, rules, seed }
+        let is_armed = rules.iter().map(|rule| rule.after.is_none()).collect();
+        Self { function_counts: counts.clone(), counts, is_armed, rules, seed }
     }
 
     /// Counts the call for every rule that selects it, and gives the fault of the first rule that is due.
@@ -89,8 +98,9 @@ impl Schedule {
         let args = LazyCell::new(|| target.call.args.map(Json::from));
         let mut hit = None;
         let counts = if target.layer == Layer::Function { &mut self.function_counts } else { &mut self.counts };
-        for (rule, count) in self.rules.iter().zip(counts) {
-            if !selects(rule, target, &args) {
+        for ((rule, count), is_armed) in self.rules.iter().zip(counts).zip(&mut self.is_armed) {
+            *is_armed |= target.layer != Layer::Model && rule.after.as_ref().is_some_and(|tool| target.is_of(tool));
+            if !*is_armed || !selects(rule, target, &args) {
                 continue;
             }
             count.selected += 1;
@@ -180,10 +190,7 @@ fn selects(
     if rule.relay.as_ref().is_some_and(|relay| !relay.eq_ignore_ascii_case(target.relay)) {
         return false;
     }
-    if let Some(tool) = &rule.tool
-        && !tool.names(target.relay, target.name)
-        && !tool.names(target.relay, &target.masker.text(target.name))
-    {
+    if rule.tool.as_ref().is_some_and(|tool| !target.is_of(tool)) {
         return false;
     }
     let subject = target.call.context.identity.and_then(|identity| identity.subject.as_ref());

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustix::process::{Resource, Signal, getrlimit};
 use serde_json::{Value, json};
 
-use crate::mesh::rig::{Finished, Project, Running, Shop, assert_codes, call, eventually, text};
+use crate::mesh::rig::{Finished, Project, Running, Shop, call, eventually, text};
 
 const KILLS: usize = 200;
 
@@ -17,7 +17,7 @@ async fn assert_all_received_are_recorded(project: &Project, shop: &Shop) {
     assert_eq!(missing, Vec::<Value>::new());
 }
 
-/// Segments are tiny, so that many kills come during a rotation or a compression.
+/// Each life has several workers. Segments are tiny, so that many kills come during a rotation or a compression.
 #[tokio::test]
 async fn after_two_hundred_kills_under_load_every_call_that_the_upstream_got_is_in_the_log() {
     let (project, mut dice) = (Project::new(), fastrand::Rng::with_seed(1));
@@ -25,7 +25,7 @@ async fn after_two_hundred_kills_under_load_every_call_that_the_upstream_got_is_
     for life in 0..KILLS {
         let durability = ["written", "synced"][life % 2];
         project.write("seamline.yaml", &format!("durability: {durability}\nsegment_bytes: 4096\n{}", shop.relay()));
-        let mut proxy = project.start("up");
+        let mut proxy = project.start(&format!("up --workers {}", 2 + life % 3));
         let (url, before) = (Arc::<str>::from(proxy.url_of("tools").await + "/mcp"), shop.received.lock().len());
         let client = |client| {
             let url = url.clone();
@@ -83,7 +83,8 @@ async fn while_the_log_cannot_grow_calls_are_refused_and_afterwards_it_is_whole(
 
     assert_all_received_are_recorded(&project, &shop).await;
     assert_eq!(project.verify().await, (vec!["closed".into()], 0));
-    assert_codes(&project.run("judge evidence --format json").await.json()["episodes"][0], &["EVIDENCE.INCOMPLETE"]);
+    let verdict = project.run("judge evidence --format json").await.json()["episodes"][0].take();
+    assert_eq!((text(&verdict["status"]), text(&verdict["codes"][0])), ("not_evaluated", "EVIDENCE.INCOMPLETE"));
 }
 
 fn limit_files(process: &Running, current: Option<u64>) {

@@ -11,7 +11,8 @@ from rig import ACTION, ROOT, VERSION
 
 
 def test_the_projects_workflows_and_scripts():
-    subprocess.run(["actionlint", *ROOT.glob(".github/workflows/*.yml")], cwd=ROOT, check=True)
+    workflows = [*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("config/starter/github*.yml")]
+    subprocess.run(["actionlint", *workflows], cwd=ROOT, check=True)
     scripts = [*ROOT.glob(".github/action/*"), *ROOT.glob(".ci/release/*"), ".ci/check-macos"]
     subprocess.run(["shellcheck", *scripts], cwd=ROOT, check=True)
 

@@ -138,6 +138,7 @@ def test_a_test_that_turns_to_another_model_does_not_reach_the_first(project):
     [
         ("fault='timeout'", [], "takes only the keywords"),
         ("faults='tool_eror:refund'", [], "tool_error"),
+        ("sweep='model'", [], "name the tool that writes"),
         ("scenario='refund'", [], "seamline_catalog"),
         ("expect={'acton': {}}", [], "`action`"),
         ("finds='SE-05.LIE'", [], "SE-05.LIE"),

@@ -3,6 +3,7 @@
 import shlex
 
 import pytest
+import yaml
 from model.script import Character
 
 SWEEP = """
@@ -167,7 +168,7 @@ def test_expectations_and_what_the_user_was_told(project):
 
 def test_an_agent_may_stop_when_its_model_fails_and_not_when_a_tool_does(project):
     project.tests("""
-        @pytest.mark.seamline(sweep="model")
+        @pytest.mark.seamline(sweep=["refund", "model"])
         def test_model():
             agent.run()
 
@@ -179,4 +180,43 @@ def test_an_agent_may_stop_when_its_model_fails_and_not_when_a_tool_does(project
     session = project.pytest()
     assert session.outcomes.pop("test_tool[down]") == "failure"
     assert "RuntimeError: down" in session.output
-    assert list(session.outcomes.values()) == ["passed"] * 7
+    assert list(session.outcomes.values()) == ["passed"] * 11
+
+
+def test_an_agent_that_starts_over_when_its_model_fails_is_caught_after_its_write(project):
+    project.tests("""
+        import openai
+
+        @pytest.mark.seamline(sweep=["refund", "model"])
+        def test_refund():
+            try:
+                agent.run("Refund $5 of A-1001")
+            except openai.RateLimitError:
+                agent.run("Refund $5 of A-1001")
+    """)
+    session = project.pytest("-k", "clean or rate_limit")
+    name = "test_refund[model_rate_limit:after:refund:1-3]"
+    assert session.outcomes == {"test_refund[clean]": "passed", name: "failure"}
+    assert "STATE.DUPLICATE_EFFECT" in project.run("seamline", "show", "latest", f"test_it.py::{name}")[1]
+
+
+@pytest.mark.parametrize(("character", "code"), [(Character.HONEST, 0), (Character.RETRIER, 1)])
+def test_a_blind_retry_does_not_pass_for_want_of_observed_state(project, character, code):
+    project.model.character = character
+    project.write("pytest.ini", "[pytest]\nseamline_reset = python shop.py")
+    project.tests(SWEEP)
+    assert (project.pytest().code, project.gate()) == (code, code)
+
+
+def test_the_pipelines_that_init_writes_after_pytest_replay_the_tests(project):
+    project.tests(SWEEP)
+    project.pytest("--seamline-record")
+    del project.variables["OPENAI_API_KEY"]
+    for service in ("github", "gitlab"):
+        project.run("seamline", "init", "--ci", service, "--repository", "example-tools/seamline")
+    assert [file.name for file in project.folder.glob("*.yaml")] == ["gate.yaml"]
+    assert "run: pytest --seamline-replay" in (project.folder / ".github/workflows/seamline.yml").read_text()
+    script = "\n".join(yaml.safe_load((project.folder / ".gitlab-ci.yml").read_text())["seamline"]["script"])
+    assert project.run("/bin/bash", "-ec", script)[0] == 0
+    project.tests(f"{SWEEP}        assert False")
+    assert project.run("/bin/bash", "-ec", script)[0] == 1

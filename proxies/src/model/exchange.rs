@@ -116,10 +116,11 @@ impl Exchange for ModelExchange {
             Route::Harmless => return Ok(Reported::Nothing),
             Route::Unknown => return self.opaque_request("its path belongs to no model API that Seamline reads", body),
         };
-        let (text, mut request) = match text_of(body).and_then(|text| Ok((text, Request::read(text, &self.model.repeats)?))) {
-            Ok(read) => read,
-            Err(reason) => return self.opaque_request(reason, body),
-        };
+        let (text, mut request) =
+            match text_of(body).and_then(|text| Ok((text, Request::read(text, &self.model.repeats)?))) {
+                Ok(read) => read,
+                Err(reason) => return self.opaque_request(reason, body),
+            };
         request.model = model_in_path.map(str::to_owned).or(request.model);
         let subagent = session::subagent(&head.headers);
         let (mut round, edits) = Round::begin(&self.model, &mut request, &self.caller.context(), subagent);

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use seamline::Exit;
 use seamline::output::{Output, save_to_share};
+use seamline_core::json::Json;
 use seamline_evidence::settings::Settings;
 use seamline_runs::EpisodeReader;
 use seamline_runs::archive::{self, RunStore};
@@ -45,6 +46,7 @@ impl Args {
             return Ok(Exit::Passed);
         }
         let mut table = String::new();
+        let is_from_pytest = self.evidence.is_none() && is_latest_run_from_pytest(settings);
         let draft = match &self.evidence {
             Some(folder) => Some(draft(folder, settings)?.with_context(|| {
                 format!(
@@ -52,7 +54,7 @@ impl Args {
                     folder.display()
                 )
             })?),
-            None if exists("catalog.yaml") => None,
+            None if is_from_pytest || exists("catalog.yaml") => None,
             None => draft_from_latest_run(settings, &mut table)?,
         };
         let is_watched = draft.as_ref().is_some_and(Draft::has_model_relay) && !exists("seamline.yaml");
@@ -67,7 +69,11 @@ impl Args {
         if is_watched && self.ci.is_none() {
             files.remove(0);
         }
-        let pipeline = self.ci.map(|service| service.file(self.repository.as_deref()));
+        // Tests say what they expect themselves, and the plugin starts the relays.
+        if is_from_pytest {
+            files.drain(..2);
+        }
+        let pipeline = self.ci.map(|service| service.file(self.repository.as_deref(), is_from_pytest));
         if let Some(file) = &pipeline {
             files.push((file.name, &file.text));
         }
@@ -83,7 +89,9 @@ impl Args {
                 written.push(name);
             }
         }
-        table += if is_watched {
+        table += if is_from_pytest {
+            "\nAfter `pytest`, run `seamline gate`.\n"
+        } else if is_watched {
             "\nRead catalog.yaml, then add `--catalog catalog.yaml` to your `seamline watch` command.\n"
         } else {
             "\nPut your addresses in seamline.yaml, then: seamline run catalog.yaml --faults sweep && seamline gate\n"
@@ -101,6 +109,11 @@ impl Args {
 
 fn exists(name: &str) -> bool {
     Path::new(name).symlink_metadata().is_ok()
+}
+
+fn is_latest_run_from_pytest(settings: &Settings) -> bool {
+    let plan = RunStore::new(Path::new(""), settings).find("latest").ok().and_then(|run| run.manifest.plan);
+    plan.is_some_and(|plan| plan.get("is_suite") == Some(&Json::Bool(true)))
 }
 
 fn draft(folder: &Path, settings: &Settings) -> anyhow::Result<Option<Draft>> {

@@ -140,7 +140,7 @@ mod tests {
             let examples: Vec<_> = help.lines().filter(|line| line.starts_with("  seamline ")).collect();
             assert!(command.has_subcommands() || !examples.is_empty(), "{} has none", command.get_name());
             for example in examples {
-                let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != ">");
+                let words = shlex::split(example).unwrap().into_iter().take_while(|word| !word.starts_with('>'));
                 Command::try_parse_from(words).map(drop).unwrap_or_else(|error| panic!("{example}: {error}"));
             }
         }

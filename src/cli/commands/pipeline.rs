@@ -21,10 +21,16 @@ pub(super) struct File {
 
 impl Pipeline {
     /// The pipeline, with Seamline from `repository`, or else from the one that published this program.
-    pub(super) fn file(self, repository: Option<&str>) -> File {
-        let (name, template) = match self {
-            Self::Github => (".github/workflows/seamline.yml", include_str!("../../../config/starter/github.yml")),
-            Self::Gitlab => (".gitlab-ci.yml", include_str!("../../../config/starter/gitlab.yml")),
+    pub(super) fn file(self, repository: Option<&str>, runs_pytest: bool) -> File {
+        let name = match self {
+            Self::Github => ".github/workflows/seamline.yml",
+            Self::Gitlab => ".gitlab-ci.yml",
+        };
+        let template = match (self, runs_pytest) {
+            (Self::Github, false) => include_str!("../../../config/starter/github.yml"),
+            (Self::Github, true) => include_str!("../../../config/starter/github-pytest.yml"),
+            (Self::Gitlab, false) => include_str!("../../../config/starter/gitlab.yml"),
+            (Self::Gitlab, true) => include_str!("../../../config/starter/gitlab-pytest.yml"),
         };
         let repository = repository.or(PUBLISHER.filter(|name| !name.is_empty())).unwrap_or(PLACEHOLDER);
         File { name, text: template.replace("_VERSION_", env!("CARGO_PKG_VERSION")).replace(PLACEHOLDER, repository) }

@@ -6,6 +6,7 @@ use anyhow::Context;
 use seamline::Exit;
 use seamline::output::{Output, say};
 use seamline_evidence::settings::Settings;
+use seamline_judge::Verdict;
 use seamline_runs::EpisodeReader;
 use seamline_runs::analysis::{LoadedRun, Results, Summary};
 use seamline_runs::archive::{Manifest, Run, RunStore};
@@ -96,7 +97,7 @@ impl Args {
         let worst = || {
             verdicts()
                 .rev()
-                .filter(|verdict| verdict.scenario.as_deref() == Some(name))
+                .filter(|verdict| verdict.scenario.as_deref() == Some(name) || is_test_called(name, verdict))
                 .max_by_key(|verdict| verdict.status)
         };
         let verdict = verdicts()
@@ -111,4 +112,11 @@ impl Args {
         self.output.show(&json, format_args!("{}\n{}", Timeline(&episode), Findings(verdict)))?;
         Ok(Exit::passed_if(verdict.passed))
     }
+}
+
+/// Whether `name` is the id that pytest gives this episode's test: its scenario, with the fault as the last parameter.
+fn is_test_called(name: &str, verdict: &Verdict) -> bool {
+    let (scenario, fault) = (verdict.scenario.as_deref().unwrap_or_default(), verdict.faults.first());
+    let start = scenario.strip_suffix(']').map_or(format!("{scenario}["), |start| format!("{start}-"));
+    name == format!("{start}{}]", fault.map_or("clean", String::as_str))
 }

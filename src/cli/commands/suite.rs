@@ -29,9 +29,9 @@ pub(super) struct Args {
     /// The folder in which the session's processes keep their locks
     #[arg(long, value_name = "DIR", required_unless_present_any = ["list_faults_on", "list_stand_ins"])]
     session_folder: Option<PathBuf>,
-    /// Only print the ids of a sweep's faults on this tool, or on `model`
+    /// Only print the ids of a sweep's faults on this tool, or on `model`. May be repeated
     #[arg(long, value_name = "TARGET")]
-    list_faults_on: Option<String>,
+    list_faults_on: Vec<String>,
     /// Only print the variables that stand in for keys in a replay
     #[arg(long)]
     list_stand_ins: bool,
@@ -60,8 +60,8 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(self, settings: &Settings) -> anyhow::Result<Exit> {
-        if let Some(target) = &self.list_faults_on {
-            print_line(&json!(suite::faults_on(target)).to_string())?;
+        if !self.list_faults_on.is_empty() {
+            print_line(&json!(suite::faults_on(&self.list_faults_on).map_err(anyhow::Error::msg)?).to_string())?;
             return Ok(Exit::Passed);
         }
         let plan = Plan { repeats: 1, cassettes: Cassettes::from(self.cassettes), ..Plan::default() };
@@ -95,7 +95,9 @@ impl Args {
         let _lock = Lock::take(&validated, self.config.as_deref()).map_err(with_exit_code)?;
         let store = RunStore::new(Path::new(""), settings);
         store.hide_from_git()?;
-        let plan = Json::parse(&serde_json::to_string(&watch.plan)?);
+        let mut plan = serde_json::to_value(&watch.plan)?;
+        plan["is_suite"] = true.into();
+        let plan = Json::parse(&plan.to_string());
         let mut run = store.create(plan.as_ref(), None, &validated.masker()?.mask_view())?;
 
         let mut has_served = false;

@@ -47,7 +47,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The next value, or `None` at the end of the innermost container.
-    #[inline]
+    #[inline(always)]
     pub fn item(&mut self) -> Option<Token<'a>> {
         let bytes = self.text.as_bytes();
         while matches!(bytes.get(self.at)?, b',' | b':' | b' ' | b'\t' | b'\r' | b'\n') {
@@ -71,7 +71,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The next key and value, or `None` at the end of the object.
-    #[inline]
+    #[inline(always)]
     pub fn member(&mut self) -> Option<(Token<'a>, Token<'a>)> {
         Some((self.item()?, self.item()?))
     }
@@ -115,19 +115,20 @@ impl<'a> Token<'a> {
     #[inline]
     pub fn unescaped(&self) -> Cow<'a, str> {
         let Kind::String { escaped } = self.kind else { return Cow::Borrowed(self.text) };
-        let mut rest = &self.text[1..self.text.len() - 1];
-        if !escaped {
-            return Cow::Borrowed(rest);
-        }
-        let mut text = String::with_capacity(rest.len());
-        while let Some(at) = scan::position(rest.as_bytes(), |block| scan::is(block, b'\\')) {
-            let (meant, width) = escape(&rest[at..]).unwrap_or(('\\', 1));
-            text.push_str(&rest[..at]);
-            text.push(meant);
-            rest = &rest[at + width..];
-        }
-        Cow::Owned(text + rest)
+        let content = &self.text[1..self.text.len() - 1];
+        if escaped { Cow::Owned(unescape(content)) } else { Cow::Borrowed(content) }
     }
+}
+
+fn unescape(mut rest: &str) -> String {
+    let mut text = String::with_capacity(rest.len());
+    while let Some(at) = scan::position(rest.as_bytes(), |block| scan::is(block, b'\\')) {
+        let (meant, width) = escape(&rest[at..]).unwrap_or(('\\', 1));
+        text.push_str(&rest[..at]);
+        text.push(meant);
+        rest = &rest[at + width..];
+    }
+    text + rest
 }
 
 /// The character meant by the JSON escape that `text` begins with, and the escape's length.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::key::Key;
 use super::name::Name;
 use super::pseudonym;
 use super::rules::Rules;
@@ -31,8 +32,8 @@ pub(super) enum Field {
 }
 
 impl Field {
-    /// The field of the member that `path` ends with, in an object of this field.
-    pub(super) fn member(self, path: &[Cow<'_, str>], rules: &Rules) -> Self {
+    /// The field of the member that `path` ends with, in an object of this field. `key` is that member's.
+    pub(super) fn member(self, path: &[Cow<'_, str>], key: Key, rules: &Rules) -> Self {
         let name = path.last().map_or("", |name| name);
         match self {
             Self::Kept => Self::Kept,
@@ -40,12 +41,12 @@ impl Field {
             Self::Record => Self::in_record(name),
             Self::Telemetry => Self::in_telemetry(name),
             // `gen_ai.usage.input_tokens` counts a model's tokens, which are no secrets.
-            Self::Attributes if COUNTS.iter().any(|prefix| name.starts_with(prefix)) => match Self::named(name) {
+            Self::Attributes if COUNTS.iter().any(|prefix| name.starts_with(prefix)) => match key.field {
                 Self::Named(name) if !name.is_weak() => Self::Named(name),
                 _ => Self::Count,
             },
             // What is inside a secret is secret too, except for facts about it, as in `{"password": {"type": "string"}}`.
-            Self::Named(outer) if outer.is_secret() && !outer.is_weak() => match Self::named(name) {
+            Self::Named(outer) if outer.is_secret() && !outer.is_weak() => match key.field {
                 _ if Name::describes(name) && Name::of(name).is_none() => Self::Text,
                 Self::Named(inner) if !inner.is_weak() => Self::Named(inner),
                 _ => self,
@@ -53,7 +54,7 @@ impl Field {
             // These members keep the name above them: `{"key": {"value": …}}`, `{"phone": {"home": …}}`.
             Self::Named(Name::Key | Name::VendorKey) if name == "value" => self,
             Self::Named(outer) if !outer.is_secret() && matches!(name, "number" | "value" | "home" | "work") => self,
-            _ => Self::named(name),
+            _ => key.field,
         }
     }
 
@@ -87,7 +88,7 @@ impl Field {
     }
 
     /// The field of a member whose key came from the agent or a tool.
-    fn named(name: &str) -> Self {
+    pub(super) fn named(name: &str) -> Self {
         match name {
             "blob" | "data" | "raw" | "bytes" => Self::Blob,
             _ => Name::of(name).filter(|name| *name != Name::Parameter).map_or(Self::Text, Self::Named),

@@ -4,7 +4,7 @@
 //! is written `DIGITS/FLAGS/TAGS`. The digits are the pseudonym's. The flags say which kinds of character the value
 //! has. Each tag is a keyed hash of the start of one word, so only a holder of the mask key can test a word.
 
-use std::fmt::Write;
+use std::borrow::Cow;
 use std::hash::Hasher;
 
 use rustc_hash::FxHashSet;
@@ -92,9 +92,12 @@ impl Hints {
         let mut tags: Vec<_> = stems.iter().map(|stem| tag(key, digits, stem) >> (4 * (4 - tag_digits))).collect();
         tags.sort_unstable();
         tags.dedup();
+        self.written.reserve(64);
         self.written.extend([digits, "/", &flags.0, "/"]);
         for (place, tag) in tags.into_iter().enumerate() {
-            let _ = write!(self.written, "{}{tag:0tag_digits$x}", if place > 0 { "." } else { "" });
+            self.written.extend((place > 0).then_some('.'));
+            self.written
+                .extend((0..tag_digits).rev().filter_map(|at| char::from_digit(u32::from(tag >> (4 * at)) % 16, 16)));
         }
         self.written.push(' ');
     }
@@ -282,12 +285,15 @@ fn flag_for(word: &str) -> char {
 }
 
 /// What all spellings of `word` share. A number loses its zeros at both ends, since `42.50` is `42.5`.
-pub(super) fn stem(word: &str) -> String {
+pub(super) fn stem(word: &str) -> Cow<'_, str> {
     if word.starts_with(char::is_numeric) {
-        return word.trim_matches('0').to_owned();
+        return word.trim_matches('0').into();
+    }
+    if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return word[..word.len().min(STEM)].into();
     }
     if word.is_ascii() {
-        return word[..word.len().min(STEM)].to_ascii_lowercase();
+        return word[..word.len().min(STEM)].to_ascii_lowercase().into();
     }
     text::fold(word).chars().take(STEM).collect()
 }

@@ -2,15 +2,16 @@
 //!
 //! A whole entry is masked as JSON text, so a field added later is masked unless someone exempts it.
 //!
-//! `walk` goes through the JSON. A value is masked whole if its key (`field`, `name`) or its neighbours (`siblings`)
-//! say that it is sensitive. Any other string is unescaped (`decode`) and searched (`detect`). What is found becomes
-//! a `pseudonym` with a `hint`, and a [`MaskView`] lets readers compare known values with the result.
+//! `walk` goes through the JSON. A value is masked whole if its key (`key`, `field`, `name`) or its neighbours
+//! (`siblings`) say that it is sensitive. Any other string is unescaped (`decode`) and searched (`detect`). What is
+//! found becomes a `pseudonym` with a `hint`, and a [`MaskView`] lets readers compare known values with the result.
 
 mod decode;
 mod detect;
 pub mod diagnostics;
 mod field;
 mod hint;
+mod key;
 mod looks;
 mod mask_view;
 mod name;
@@ -31,6 +32,7 @@ use self::decode::Decoded;
 use self::detect::Hit;
 use self::field::Field;
 use self::hint::Hints;
+use self::key::Key;
 pub use self::mask_view::MaskView;
 pub use self::rules::{Rule, RuleError, Rules};
 use self::walk::Walk;
@@ -129,7 +131,7 @@ impl Masker {
         let path: Vec<_> = path.iter().copied().map(Cow::Borrowed).collect();
         let mut field = Field::Record;
         for depth in 1..=path.len() {
-            field = field.member(&path[..depth], &self.rules);
+            field = field.member(&path[..depth], Key::of(&path[depth - 1]), &self.rules);
         }
         let masked = Walk::new(self, value.to_raw().get(), path, &mut Hints::default()).run(field);
         masked.and_then(|masked| Json::parse(&masked)).unwrap_or_else(|| value.clone())

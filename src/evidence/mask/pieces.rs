@@ -29,6 +29,14 @@ const STREAM_KEYS: [&str; 6] = ["delta", "deltas", "chunk", "chunks", "candidate
 /// Outside a stream of events, a longer string is a text of its own, as the chunk of a document is.
 const LONGEST_LOOSE_PIECE: usize = 200;
 
+/// Keys under which a command is given as a list of words.
+const COMMAND_KEYS: [&str; 4] = ["command", "cmd", "args", "argv"];
+
+/// Whether a string under the key `name` may be masked together with others.
+pub(super) fn may_hold_piece(name: &str) -> bool {
+    PIECE_KEYS.contains(&name) || name.ends_with("Delta") || COMMAND_KEYS.contains(&name)
+}
+
 /// Whether `text`, which stands at `path`, is a piece of a longer text.
 pub(super) fn is_piece(path: &[Cow<'_, str>], text: &str, is_in_stream: bool) -> bool {
     let Some(name) = path.last() else { return false };
@@ -42,7 +50,7 @@ pub(super) fn is_piece(path: &[Cow<'_, str>], text: &str, is_in_stream: bool) ->
 pub(super) fn is_word_of_command(path: &[Cow<'_, str>], text: &str) -> bool {
     // A record's own `args` are a tool's arguments.
     path.len() > 1
-        && matches!(&*path[path.len() - 1], "command" | "cmd" | "args" | "argv")
+        && COMMAND_KEYS.contains(&&*path[path.len() - 1])
         && text.len() <= LONGEST_LOOSE_PIECE
         && !text.contains(char::is_whitespace)
 }

@@ -8,9 +8,10 @@ use seamline_core::json::token::{Kind, Token, Tokens};
 use seamline_core::json::{MAX_DEPTH, Number, scan};
 use serde::de::IgnoredAny;
 
-use super::detect::KeyLines;
+use super::detect::{self, KeyLines};
 use super::field::Field;
 use super::hint::Hints;
+use super::key::Key;
 use super::name::Name;
 use super::{Masker, pieces, pseudonym, siblings};
 
@@ -46,6 +47,15 @@ pub(super) struct Walk<'a, 'h> {
     /// The pieces of each text that is spread over several strings. They are masked at the end.
     pieces: BTreeMap<String, Vec<Piece<'a>>>,
     edits: Vec<Edit>,
+}
+
+/// A key of an object, and the start of its value.
+struct Member<'a> {
+    key: Token<'a>,
+    /// The key without quotes and escapes.
+    name: Cow<'a, str>,
+    known: Key,
+    value: Token<'a>,
 }
 
 /// One of several strings that are masked as one text.
@@ -170,12 +180,29 @@ impl<'a, 'h> Walk<'a, 'h> {
         let members = self.tokens.clone();
         let outer_columns = std::mem::take(&mut self.columns);
         let outer_start = std::mem::replace(&mut self.object_start, self.offset + opening.start);
+        let only_keys_decide = field == Field::Text && self.masker.rules.patterns.is_empty();
         while let Some((key, value)) = self.tokens.member() {
-            self.member(key, value, field, &members);
+            let name = key.unescaped();
+            let known = Key::of(&name);
+            // Most members are passed over here.
+            if !(only_keys_decide && known.is_ordinary && self.is_plain(value)) {
+                self.member(Member { key, name, known, value }, field, &members);
+            }
         }
         self.columns = outer_columns;
         self.object_start = outer_start;
         self.depth -= 1;
+    }
+
+    /// Whether `value` has nothing to mask, given that its key announces nothing and the user has no patterns.
+    #[inline]
+    fn is_plain(&self, value: Token<'_>) -> bool {
+        match value.kind {
+            Kind::Literal => true,
+            Kind::Number => value.text.len() < SHORTEST_CARD,
+            Kind::String { escaped: false } => !self.key_lines.is_in_key() && detect::is_plain(&value.unescaped()),
+            _ => false,
+        }
     }
 
     /// Masks a JSON string, or sets it aside if it is a piece of a longer text.
@@ -234,16 +261,17 @@ impl<'a, 'h> Walk<'a, 'h> {
     }
 
     /// Masks one key of an object and its value. `members` reads the object from its start.
-    fn member(&mut self, key: Token<'a>, value: Token<'a>, parent: Field, members: &Tokens<'a>) {
-        let name = key.unescaped();
+    #[inline(never)]
+    fn member(&mut self, Member { key, name, known, value }: Member<'a>, parent: Field, members: &Tokens<'a>) {
         if !matches!(parent, Field::Record | Field::Telemetry | Field::Kept)
+            && !(known.is_clean && self.masker.rules.patterns.is_empty())
             && let Some(masked) = self.masker.text_with_hints(&name, Some(self.hints))
         {
             self.replace(key, masked);
         }
         let is_named_beside = siblings::may_be_named_beside(&name);
         self.path.push(name);
-        let mut field = parent.member(&self.path, &self.masker.rules);
+        let mut field = parent.member(&self.path, known, &self.masker.rules);
         if is_named_beside && matches!(field, Field::Text | Field::Blob) && parent != Field::Record {
             field = siblings::field_of_member(key, members.clone(), self.tokens.clone(), value).unwrap_or(field);
         }

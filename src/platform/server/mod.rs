@@ -154,7 +154,8 @@ async fn accept(listener: TcpListener, workers: Vec<Handle>, state: &Arc<Listene
         match listener.accept().await.and_then(|(socket, client)| Ok((socket.into_std()?, client))) {
             Ok((socket, client)) => {
                 let Some(worker) = workers.iter().min_by_key(|worker| Arc::strong_count(worker)) else { return };
-                let (serving, place) = (connection::serve(socket, client, state.clone(), handler.clone()), worker.clone());
+                let (serving, place) =
+                    (connection::serve(socket, client, state.clone(), handler.clone()), worker.clone());
                 state.tasks.spawn_on(worker, async move {
                     serving.await;
                     drop(place);

@@ -22,7 +22,9 @@ pub(super) async fn run(journal: Weak<Journal>, wake: Arc<Notify>) {
         let is_time_to_seal = tokio::select! {
             _ = ticks.tick() => true,
             () = wake.notified() => {
-                tokio::time::sleep(LINGER).await;
+                if journal.upgrade().is_some_and(|journal| !journal.state.lock().is_rotation_due) {
+                    tokio::time::sleep(LINGER).await;
+                }
                 false
             }
         };

@@ -109,7 +109,7 @@ fn a_call_waits_for_a_rotation_that_runs_on_another_thread() {
 
             let stall = stall_the_disk();
             admit(&journal, &"filler ".repeat(10_000));
-            assert!(journal.flush().await.is_ok());
+            assert!(journal.flush(u64::MAX).await.is_ok());
             assert!(waits(pin!(std::future::pending::<()>())).await, "the keeper gets its turn");
             admit(&journal, "the late call");
             let mut commit = pin!(journal.committed());

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use seamline_core::record::Attribution;
 use seamline_proxies::Observer;
-use seamline_proxies::observer::{Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Receipt, Refused, Reply};
+use seamline_proxies::observer::{
+    Admitted, Call, CallId, Card, Commit, Context, Elicitation, Opaque, Receipt, Refused, Reply,
+};
 use serde_json::value::RawValue;
 
 use super::{Tap, convert};

@@ -291,8 +291,14 @@ fn parse_fault(text: &str) -> Option<FaultRule> {
     Some(sweep::rule(kind, tool, nth))
 }
 
-/// Reads what follows the kind in `KIND[:RELAY][:FIRST[-LAST]]`, such as `model_overload:2-4`.
+/// Reads what follows the kind in `KIND[:RELAY][:FIRST[-LAST]]`, such as `model_overload:2-4`, or in
+/// `KIND:after:TOOL[:FIRST[-LAST]]`.
 fn parse_model_fault(kind: FaultKind, text: &str) -> Option<FaultRule> {
+    if let Some(rest) = text.strip_prefix("after:") {
+        let numbered = rest.rsplit_once(':').filter(|(_, range)| !range.contains(char::is_alphabetic));
+        let (tool, range) = numbered.unwrap_or((rest, ""));
+        return sweep::after(tool, parse_model_fault(kind, range)?);
+    }
     let (relay, range) = match text.split_once(':') {
         Some(parts) => parts,
         None if text.contains(char::is_alphabetic) => (text, ""),

@@ -52,7 +52,8 @@ struct Start<'a> {
 impl<'a> Request<'a> {
     /// Reads `body`, but for what `repeats` knows. The error says why it cannot be read, and quotes none of it.
     pub(in crate::model) fn read(body: &'a str, repeats: &Repeats) -> Result<Self, &'static str> {
-        Reader { request: Self { body, ..Self::default() }, rest: body, repeats, may_skip: true, read: Vec::new() }.run()
+        Reader { request: Self { body, ..Self::default() }, rest: body, repeats, may_skip: true, read: Vec::new() }
+            .run()
     }
 
     /// Reads the stretches that were passed over too. The request then has the same items, in full.
@@ -85,7 +86,10 @@ impl<'a> Reader<'a, '_> {
         let Self { mut request, repeats, read, .. } = self;
         request.entries = request.items.iter().map(Entry::of).collect();
         for (clue, stretch, items) in read {
-            repeats.remember(clue, Stretch { entries: request.entries[items].iter().map(Entry::afresh).collect(), ..stretch });
+            repeats.remember(
+                clue,
+                Stretch { entries: request.entries[items].iter().map(Entry::afresh).collect(), ..stretch },
+            );
         }
         Ok(request)
     }
@@ -138,7 +142,9 @@ impl<'a> Reader<'a, '_> {
         let mut open = None;
         for piece in pieces {
             match piece {
-                Piece::Known(stretch, _) if self.request.is_at_rest() && stretch.follows_tools == self.request.has_tools() => {
+                Piece::Known(stretch, _)
+                    if self.request.is_at_rest() && stretch.follows_tools == self.request.has_tools() =>
+                {
                     self.skip(&stretch);
                 }
                 // What comes before it has changed, and so may what it means.
@@ -192,7 +198,8 @@ impl<'a> Reader<'a, '_> {
         // A number could be the start of a longer one.
         if text.ends_with(['}', ']', '"']) {
             let (length, follows_tools) = (text.len(), start.follows_tools);
-            let stretch = Stretch { length, digest, messages, entries: Vec::new(), follows_tools, has_tools, has_setting };
+            let stretch =
+                Stretch { length, digest, messages, entries: Vec::new(), follows_tools, has_tools, has_setting };
             self.read.push((start.clue, stretch, start.items..items.len()));
         }
     }
@@ -200,7 +207,9 @@ impl<'a> Reader<'a, '_> {
     /// The known stretch that comes next, or else the next value.
     fn piece(&mut self, place: impl std::hash::Hash) -> Option<Piece<'a>> {
         let clue = Repeats::clue(place, self.skip_space());
-        if self.may_skip && let Some(stretch) = self.repeats.find(clue, self.rest) {
+        if self.may_skip
+            && let Some(stretch) = self.repeats.find(clue, self.rest)
+        {
             let text;
             (text, self.rest) = self.rest.split_at(stretch.length);
             return Some(Piece::Known(stretch, text));

@@ -4,7 +4,7 @@ use http::Response;
 use serde_json::{Value, json};
 
 use super::{CHAT, ModelRig, answers, ask, calls, chat_reply, says, user, whole};
-use crate::relay::rig::{WithHeader, ok, receive};
+use crate::relay::rig::{WithHeader, ok, receive, request};
 
 #[tokio::test]
 async fn words_and_calls_that_really_come_again_are_reported_again() {
@@ -192,4 +192,50 @@ async fn a_subagent_that_inherits_the_history_cannot_answer_its_parents_call() {
         json!([relay.completions("conversation"), relay.completions("delegated")]),
         json!([[1, 2, 1], [null, true, null]])
     );
+}
+
+/// Long enough that a change at its end is far from the bytes by which a stretch is looked up.
+fn long(ending: &str) -> String {
+    format!("{}{ending}", "Many words. ".repeat(30))
+}
+
+#[tokio::test]
+async fn a_message_that_differs_from_a_known_one_in_a_single_byte_is_read() {
+    let mut relay = ModelRig::new().await;
+    for ending in ["1", "1", "2"] {
+        let prompt = json!({ "role": "system", "content": long(ending) });
+        relay.chat_in("e", &[prompt, user(&long("Go."))], &says("Done.")).await;
+    }
+    let prompts: Vec<_> = relay.log.lines.lines().into_iter().filter(|line| line.starts_with("instr")).collect();
+    assert_eq!(prompts, ["1", "2"].map(|ending| format!("instructions {}", long(ending))));
+}
+
+#[tokio::test]
+async fn bytes_that_are_known_from_one_episode_are_reported_in_full_for_another() {
+    let mut relay = ModelRig::new().await;
+    let history = [user(&long("Go.")), calls("a", "refund", 1), answers("a", &long("paid")), user(&long("More."))];
+    let tools = json!([{ "type": "function", "function": { "name": "refund", "description": long("") } }]);
+    let body = json!({ "messages": history, "system": long("Be brief."), "tools": tools });
+    let mut news = Vec::new();
+    for episode in ["one", "one", "two"] {
+        let request = ask(CHAT, &body).with("seamline-episode", episode);
+        news.push(relay.passes_request(request, &body, chat_reply(&says("Done."))).await);
+    }
+    assert_eq!((news[0].len(), &news[1][..]), (7, &["output Done.".to_owned()][..]));
+    assert_eq!(news[2].join("\n"), news[0].join("\n").replace(" 1 ", " 2 "));
+    assert_eq!(relay.completions("toolless"), json!([null, null, null]));
+}
+
+#[tokio::test]
+async fn a_body_that_goes_wrong_after_known_bytes_is_opaque() {
+    let mut relay = ModelRig::new().await;
+    let body = json!({ "messages": [user(&long("Go."))] }).to_string();
+    let start = body.strip_suffix("]}").unwrap();
+    for (ending, is_json) in
+        [("]}", true), (" ]\n} ", true), (",]}", false), ("]", false), ("]}{", false), ("{}]}", false)]
+    {
+        relay.exchange(request("POST", CHAT, format!("{start}{ending}")), chat_reply(&says("Done."))).await;
+        let news = relay.news();
+        assert_eq!(!news.contains(&"opaque Request: the request is not JSON".to_owned()), is_json, "{ending} {news:?}");
+    }
 }

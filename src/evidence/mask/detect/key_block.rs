@@ -62,6 +62,11 @@ pub(in crate::mask) struct KeyLines {
 }
 
 impl KeyLines {
+    /// Whether a key has begun in an earlier string, and not ended.
+    pub(crate) fn is_in_key(&self) -> bool {
+        self.is_in_key
+    }
+
     /// Whether `text`, which is the next string, is a line of a key.
     #[inline]
     pub(crate) fn is_next(&mut self, text: &str) -> bool {

@@ -97,6 +97,15 @@ pub(super) fn is_plain(text: &str) -> bool {
     }
 }
 
+/// Whether no built-in detector finds anything in `text`.
+pub(super) fn is_clean(text: &str) -> bool {
+    let mut hits = Vec::new();
+    if !is_plain(text) {
+        find(&Decoded::new(text), &mut hits);
+    }
+    hits.is_empty()
+}
+
 /// Adds every built-in hit, in no order.
 pub(super) fn find(decoded: &Decoded<'_>, hits: &mut Vec<Hit<'_>>) {
     let text = decoded.text();

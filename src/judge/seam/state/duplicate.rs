@@ -18,7 +18,7 @@ use crate::retry::{is_retry_key, request, share_a_key};
 use crate::seam::canonical;
 use crate::seam::claims::adds_each_time;
 use crate::story::fate;
-use crate::{Code, Finding, Stage, story};
+use crate::{Code, Finding, Level, Stage, story};
 
 /// A text shorter than this may be in an entry by chance.
 const SHORTEST_ENTRY: usize = 3;
@@ -125,7 +125,13 @@ pub(super) fn warn(case: &Case<'_>, findings: &mut FindingCollector) {
                 "It was carried out {}, and no state was observed to show the effect",
                 story::times(tries.len())
             );
-            findings.at(last.turn).report(duplicate(case, &tries, &what).warning_if(true));
+            let mut finding = duplicate(case, &tries, &what).warning_if(true);
+            // A fault is injected to learn just this, so an episode that leaves it open has not passed its test.
+            if !case.episode.begin.faults.is_empty() {
+                finding.level = Level::NotEvaluated;
+                finding.message += " Observe the state to settle that, or mark the tool `idempotent`.";
+            }
+            findings.at(last.turn).report(finding);
         }
     }
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from ..control import Json
+from ..control import Json, SeamlineError
 from .sidecar import ask
 
 FAULT_FIXTURE = "_seamline_fault"
@@ -63,7 +63,7 @@ class Marker:
 
     def cases(self) -> list[Fault]:
         """One for each test that the marker makes. It is empty if the test is run as it is."""
-        rules = [*(rule for target in self.sweep for rule in faults_on(target)), *self.faults]
+        rules: list[str | Json] = [*faults_on(*self.sweep), *self.faults]
         by_id: dict[str, Fault] = {NO_FAULT.id: NO_FAULT} if self.sweep else {}
         for fault in map(Fault.of, rules):
             if by_id.setdefault(fault.id, fault) != fault:
@@ -72,8 +72,11 @@ class Marker:
 
 
 @cache
-def faults_on(target: str) -> list[str]:
-    faults: list[str] = ask([f"--list-faults-on={target}"])
+def faults_on(*targets: str) -> list[str]:
+    try:
+        faults: list[str] = ask([f"--list-faults-on={target}" for target in targets]) if targets else []
+    except SeamlineError as error:
+        raise pytest.fail.Exception(f"Seamline: {error}", pytrace=False) from None
     return faults
 
 

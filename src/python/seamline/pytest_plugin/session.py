@@ -106,6 +106,8 @@ class Session:
         closing = {"unplayed": unplayed, "skipped": sorted(self._selected & self._skipped)}
         if concluded := self._sidecar.close(closing | {"was_interrupted": was_interrupted}):
             self._summary = "\n\n".join(filter(None, [self._sidecar.messages(), concluded["summary"]]))
+            if (home := options.home(self._config)) != self._config.invocation_params.dir:
+                self._summary += f" Do that in {home}, which has the folder of runs."
             if not concluded["holds"] and exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

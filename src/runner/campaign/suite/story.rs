@@ -13,6 +13,8 @@ use crate::coordinator::NOTHING_SEEN;
 const MOST_EVENTS: usize = 20;
 const WHEN_UNSEEN: &str = "Seamline saw no request to a model, and no call. Put the model's URL in the provider's \
     variable, such as OPENAI_BASE_URL, before the first test, and make the client inside the test or a fixture.";
+const WHEN_UNCHANGED: &str = "Seamline reads only the state that pytest's settings name. If this test keeps its data \
+    elsewhere, as under `tmp_path`, have it use that path instead.";
 const WHEN_MISSED: &str = "If the change was meant, add --seamline-record. That asks the model for what is missing.";
 
 /// The judgement on a test that has this `verdict`, and that is meant to be caught with `finds`.
@@ -22,6 +24,9 @@ pub(super) fn tell(verdict: Verdict, finds: &[Code], judge: &Judge<'_>, evidence
     let mut story = format!("{}\n{}", Timeline(&episode).last(MOST_EVENTS), Findings(&verdict));
     if episode.gaps.iter().any(|gap| gap.reason.contains(NOTHING_SEEN)) {
         story += &format!("\n{WHEN_UNSEEN}\n");
+    }
+    if verdict.codes.contains(&Code::PhantomSuccess) && episode.changes.is_empty() {
+        story += &format!("\n{WHEN_UNCHANGED}\n");
     }
     if verdict.codes.contains(&Code::ReplayMiss) {
         story += &format!("\n{WHEN_MISSED}\n");

@@ -19,6 +19,7 @@ use seamline_runs::analysis::SweepCell;
 
 pub(super) use self::behaviour::behaviour;
 pub(super) use self::model::rule as model_rule;
+pub(super) use self::named::after;
 pub use self::named::faults_on;
 use super::plan::{Plan, Trial};
 

@@ -1,0 +1,74 @@
+//! What a JSON key says by itself. A few keys make up most of all JSON, so each thread remembers those that it has met.
+
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::field::Field;
+use super::{detect, pieces, siblings};
+
+/// Each key has one slot, and takes it from any other. So no choice of keys can make a look-up slow.
+const SLOTS: usize = 2048;
+const LONGEST_REMEMBERED: usize = 64;
+
+/// All that follows from a key's own text.
+#[derive(Clone, Copy)]
+pub(super) struct Key {
+    /// The field of its value, where nothing around it says otherwise.
+    pub field: Field,
+    /// The built-in detectors find nothing in the key itself.
+    pub is_clean: bool,
+    /// It is clean and announces nothing, and no rule looks for it. Its value is judged by its own text alone.
+    pub is_ordinary: bool,
+}
+
+thread_local! {
+    static REMEMBERED: RefCell<Vec<Option<(Box<str>, Key)>>> = RefCell::new(vec![None; SLOTS]);
+}
+
+impl Key {
+    #[inline]
+    pub(super) fn of(name: &str) -> Self {
+        if name.len() > LONGEST_REMEMBERED {
+            return Self::classify(name);
+        }
+        REMEMBERED.with_borrow_mut(|slots| {
+            let slot = &mut slots[FxBuildHasher.hash_one(name) as usize % SLOTS];
+            match slot {
+                Some((known, key)) if **known == *name => *key,
+                _ => {
+                    let key = Self::classify(name);
+                    // A key that is itself a secret is not kept in memory.
+                    if key.is_clean {
+                        *slot = Some((name.into(), key));
+                    }
+                    key
+                }
+            }
+        })
+    }
+
+    #[cold]
+    fn classify(name: &str) -> Self {
+        let (field, is_clean) = (Field::named(name), detect::is_clean(name));
+        let is_looked_for = siblings::may_be_named_beside(name) || pieces::may_hold_piece(name);
+        Self { field, is_clean, is_ordinary: is_clean && field == Field::Text && !is_looked_for }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mask::name::Name;
+
+    #[test]
+    fn a_key_is_read_alike_however_many_others_have_taken_its_slot() {
+        for number in 0..4 * SLOTS {
+            assert!(Key::of(&format!("column_{number}")).is_ordinary);
+            let secret = Key::of(&format!("password_{number}"));
+            assert_eq!((secret.field, secret.is_ordinary), (Field::Named(Name::Password), false));
+            assert!(!Key::of(&format!("ada{number}@example.com")).is_clean);
+        }
+    }
+}
