@@ -4,7 +4,7 @@ use std::fs;
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, kill_process};
@@ -15,7 +15,9 @@ use crate::load::Traffic;
 
 pub(crate) const MADE_UP_KEY: &str = "sk-made-up-for-the-benchmark";
 
-const LITELLM_OFFLINE: [(&str, &str); 1] = [("LITELLM_LOCAL_MODEL_COST_MAP", "True")];
+/// What LiteLLM would fetch at its start.
+const LITELLM_TABLES: [&str; 5] =
+    ["MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES"];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
@@ -82,16 +84,19 @@ impl Proxy {
         };
         let mut command = pinned(program, if matches!(kind, Kind::OnTwoCores(_)) { "0,1" } else { "0" });
         command.args(arguments.split(' ')).current_dir(&folder).stdout(Stdio::null()).stderr(Stdio::null());
-        // No program may find a key of the user's, and LiteLLM must not fetch its tables.
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", &folder);
-        command.env("SEAMLINE_CONFIG_DIR", "keys").envs(LITELLM_OFFLINE);
-        let proxy = Self { port, child: command.spawn().context("taskset is not installed")?, folder };
-        let is_up = || {
-            TcpStream::connect(("127.0.0.1", port))
-                .inspect_err(|_| std::thread::sleep(Duration::from_millis(50)))
-                .is_ok()
-        };
-        ensure!((0..2400).any(|_| is_up()), "{program} did not start; is it installed?");
+        // No program may find a key of the user's. LiteLLM reads `.env` files unless its mode is that of production.
+        command.env_clear().env("LITELLM_MODE", "PRODUCTION");
+        command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", &folder);
+        command
+            .env("SEAMLINE_CONFIG_DIR", "keys")
+            .envs(LITELLM_TABLES.map(|table| (format!("LITELLM_LOCAL_{table}"), "True")));
+        let mut proxy = Self { port, child: command.spawn().context("taskset is not installed")?, folder };
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while TcpStream::connect(("127.0.0.1", port)).is_err() {
+            let may_yet_start = proxy.child.try_wait()?.is_none() && Instant::now() < deadline;
+            ensure!(may_yet_start, "{program} did not start; is it installed?");
+            std::thread::sleep(Duration::from_millis(50));
+        }
         Ok(proxy)
     }
 
@@ -153,7 +158,9 @@ fn nginx(kind: Kind, port: u16, upstream: u16) -> String {
     };
     let log = if matches!(kind, Kind::NginxLogging) { "access.log bodies" } else { "off" };
     let buffers = match kind {
-        Kind::NginxStreaming => "proxy_buffering off; proxy_buffer_size 16k; client_body_buffer_size 1m;",
+        Kind::NginxStreaming => {
+            "proxy_buffering off; proxy_buffer_size 16k; proxy_buffers 8 16k; client_body_buffer_size 1m;"
+        }
         _ => "",
     };
     let temporary =

@@ -20,7 +20,7 @@ use seamline_runs::report::{EpisodeLine, Explanation, Findings, JudgementTable, 
 
 use crate::location::Location;
 use crate::moment::Moment;
-use crate::output::{Format, Output, Reader, say};
+use crate::output::{Format, Output, Reader, print_styled, say, written};
 use crate::warnings::{read_catalog, warn_of_other_signers, warn_of_unshipped};
 use crate::{Exit, flags};
 
@@ -127,14 +127,14 @@ impl Args {
             if catalog.scenarios.is_empty() && !self.save {
                 ids.extend(evidence.ids_of_readings());
             }
-            let judgement = Judgement::new(evidence.verdicts(&judge, &ids)).against(&catalog);
-            if self.output.format == Format::Json || !judgement.episodes.is_empty() {
-                self.output.show_with(|out| judgement.write_json(out), JudgementTable(&judgement))?;
-            }
-            if self.save && !judgement.episodes.is_empty() {
+            if self.save && !ids.is_empty() {
+                let judgement = Judgement::new(evidence.verdicts(&judge, &ids)).against(&catalog);
+                self.output.show(&judgement, JudgementTable(&judgement))?;
                 save(&folder, &evidence, self.catalog.as_deref(), judgement.clone(), settings)?;
+                judgement.summary
+            } else {
+                show_all(&ids, &judge, &evidence, self.output)?
             }
-            judgement.summary
         };
         if summary.episodes == 0 {
             say_empty(&location, is_bounded);
@@ -183,6 +183,19 @@ fn say_empty(location: &Location, is_bounded: bool) {
         let remedy = "record some with `seamline proxy`, or add transcripts with `seamline import`";
         say(format_args!("there is no episode to judge in {location}; {remedy}"));
     }
+}
+
+/// Judges the episodes called `ids` and shows the result, without holding every verdict.
+fn show_all(ids: &[&str], judge: &Judge<'_>, evidence: &EpisodeReader, output: Output) -> anyhow::Result<Summary> {
+    if output.format == Format::Json {
+        let (summary, result) = evidence.write_judgement(judge, ids, &mut std::io::stdout().lock());
+        return written(result).map(|_| summary);
+    }
+    let judgement = evidence.abridged_judgement(judge, ids);
+    if !ids.is_empty() {
+        print_styled(JudgementTable(&judgement))?;
+    }
+    Ok(judgement.summary)
 }
 
 /// Shows the events of one episode, and its verdict.

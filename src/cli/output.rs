@@ -41,19 +41,10 @@ pub enum Reader {
 impl Output {
     /// Prints `json` as one line, or `table`, which ends its own lines.
     pub fn show(self, json: &impl Serialize, table: impl Display) -> anyhow::Result<Reader> {
-        self.show_with(|out| serde_json::to_writer(out, json), table)
-    }
-
-    /// The same for a large result, which has its own optimised way to write its JSON.
-    pub fn show_with(
-        self,
-        write_json: impl FnOnce(&mut dyn Write) -> serde_json::Result<()>,
-        table: impl Display,
-    ) -> anyhow::Result<Reader> {
         match self.format {
             Format::Json => {
                 let mut out = BufWriter::new(io::stdout().lock());
-                let wrote = write_json(&mut out).map_err(io::Error::from);
+                let wrote = serde_json::to_writer(&mut out, json).map_err(io::Error::from);
                 written(wrote.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
             }
             Format::Table => print_styled(table),
@@ -112,7 +103,8 @@ pub fn say_styled(text: impl Display) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-fn written(result: io::Result<()>) -> anyhow::Result<Reader> {
+/// What became of a write to stdout.
+pub(crate) fn written(result: io::Result<()>) -> anyhow::Result<Reader> {
     match result {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Reader::Gone),
         result => result.map(|()| Reader::Present).context("cannot write the result"),

@@ -97,3 +97,27 @@ impl<T: Default> Default for PerWorker<T> {
         Self::new(T::default)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use parking_lot::Mutex;
+
+    use super::*;
+
+    #[test]
+    fn each_worker_has_a_thread_and_a_value_of_its_own() {
+        let threads = serve_on(NonZeroUsize::new(3).unwrap(), async {
+            let seen = Arc::new(PerWorker::<Mutex<Vec<_>>>::default());
+            for worker in workers().iter().cycle().take(6) {
+                let seen = seen.clone();
+                worker.spawn(async move { seen.own().lock().push(thread::current().id()) }).await.unwrap();
+            }
+            seen.all().map(|threads| threads.lock().clone()).collect::<Vec<_>>()
+        });
+        let [main, second, third] = &threads.unwrap()[..] else { panic!("there are three workers") };
+        assert_eq!(*main, [thread::current().id(); 2]);
+        assert!(*second == [second[0]; 2] && *third == [third[0]; 2] && second != third && second != main);
+    }
+}

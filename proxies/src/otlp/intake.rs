@@ -153,8 +153,8 @@ impl Delivery<'_> {
                 self.report_once(trace_id, span_id, episode, || {
                     let item = Item { json: &render::span(&span, origin), labels, episode };
                     sink.span(&Span {
-                        trace_id: &format!("{trace_id:032x}"),
-                        span_id: &format!("{span_id:016x}"),
+                        trace_id: &hex::encode(&span.trace_id),
+                        span_id: &hex::encode(&span.span_id),
                         item,
                     })
                 })

@@ -37,3 +37,32 @@ impl AsRef<[u8]> for Housed {
         &self.bytes
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::task::{Context, Waker};
+
+    use super::*;
+
+    fn waits(future: std::pin::Pin<&mut impl Future>) -> bool {
+        future.poll(&mut Context::from_waker(Waker::noop())).is_pending()
+    }
+
+    #[tokio::test]
+    async fn a_body_waits_until_those_before_it_have_been_forwarded() {
+        let room = Room::wait_for(2 * ROOM).await.unwrap();
+        let mut next = pin!(Room::wait_for(ROOM / 2));
+        assert!(waits(next.as_mut()));
+
+        // The first body turns out to be smaller than it might have been.
+        let mut body = room.house(vec![0; ROOM / 2].into());
+        let _second = next.await.unwrap();
+        let mut third = pin!(Room::wait_for(ROOM / 2));
+        let last_piece = body.split_off(SMALL);
+        drop(body);
+        assert!(waits(third.as_mut()));
+        drop(last_piece);
+        assert!(!waits(third));
+    }
+}

@@ -176,6 +176,18 @@ async fn messages_over_the_cap_are_relayed_whole_and_marked() {
 }
 
 #[tokio::test]
+async fn large_requests_that_have_been_forwarded_make_room_before_they_are_answered() {
+    let mut rig = Rig::mcp().await;
+    let body = rpc(1, "tools/call", &format!(r#"{{"name":"upload"}}{}"#, " ".repeat(7_000_000)));
+    let _waiting = [(); 6].map(|()| tokio::spawn(rig.attempt(post(&body))));
+    let mut unanswered = Vec::new();
+    for _ in 0..6 {
+        unanswered.push(rig.arrival().await);
+    }
+    assert_eq!(rig.log.lines().iter().filter(|line| line.ends_with(" upload {}")).count(), 6);
+}
+
+#[tokio::test]
 async fn compressed_bodies_are_read_and_passed_on_compressed() {
     let mut rig = Rig::mcp().await;
     let (body, answer) = (call(1, "a"), gzip(result(1, "{}")));

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, btree_map};
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
@@ -40,7 +41,7 @@ pub enum Json {
 impl Json {
     /// Reads `text`, if it is JSON.
     pub fn parse(text: &str) -> Option<Self> {
-        serde_json::from_str::<&RawValue>(text).ok().map(Self::from)
+        serde_json::from_str::<IgnoredAny>(text).ok().map(|_| Self::of_valid(text))
     }
 
     /// The member `key` of an object.
@@ -119,6 +120,11 @@ impl Json {
         serde_json::value::to_raw_value(self).expect("keys are strings and numbers are valid")
     }
 
+    fn of_valid(text: &str) -> Self {
+        let mut tokens = Tokens::new(text);
+        tokens.item().map_or(Self::Null, |first| Self::build(first, &mut tokens, 0))
+    }
+
     /// The value that `first` begins. A container below [`MAX_DEPTH`] becomes a string of its text.
     fn build<'a>(first: Token<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Self {
         match first.kind {
@@ -138,7 +144,7 @@ impl Json {
                 Self::Array(items)
             }
             Kind::String { .. } => Self::String(first.unescaped().into_owned()),
-            Kind::Number => Number::parse(first.text).map_or(Self::Null, Self::Number),
+            Kind::Number => Self::Number(Number::of_valid(first.text)),
             Kind::Literal => first.text.parse().map_or(Self::Null, Self::Bool),
         }
     }
@@ -177,8 +183,7 @@ fn count_members_of<'a>(first: Token<'a>, tokens: &mut Tokens<'a>) -> usize {
 
 impl From<&RawValue> for Json {
     fn from(raw: &RawValue) -> Self {
-        let mut tokens = Tokens::new(raw.get());
-        tokens.item().map_or(Self::Null, |first| Self::build(first, &mut tokens, 0))
+        Self::of_valid(raw.get())
     }
 }
 

@@ -18,11 +18,16 @@ impl Number {
     pub fn parse(text: &str) -> Option<Self> {
         let starts_well = text.starts_with(|c: char| c == '-' || c.is_ascii_digit());
         let ends_well = text.ends_with(|c: char| c.is_ascii_digit());
-        if starts_well && ends_well && serde_json::from_str::<&RawValue>(text).is_ok() {
+        if starts_well && ends_well && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() {
             Some(Self(text.into()))
         } else {
             None
         }
+    }
+
+    /// A number out of a text that is known to be JSON.
+    pub(super) fn of_valid(text: &str) -> Self {
+        Self(text.into())
     }
 
     /// The nearest double.

@@ -9,7 +9,7 @@ use wide::u8x16;
 
 /// The position of the first byte that passes `test`, which sets the lanes of the bytes that pass.
 ///
-/// `test` must not pass a space, since the last block is padded with spaces.
+/// `test` must not pass a space, since a short text is padded with spaces.
 #[inline]
 pub fn position(bytes: &[u8], test: impl Fn(u8x16) -> u8x16) -> Option<usize> {
     let first =
@@ -20,9 +20,13 @@ pub fn position(bytes: &[u8], test: impl Fn(u8x16) -> u8x16) -> Option<usize> {
             return Some(start + lane as usize);
         }
     }
+    // The last sixteen bytes overlap those that have not passed, which is cheaper than a copy of the rest.
+    if let Some(last) = bytes.last_chunk() {
+        return first(*last).map(|lane| bytes.len() - 16 + lane as usize);
+    }
     let mut padded = [b' '; 16];
     padded[..rest.len()].copy_from_slice(rest);
-    first(padded).map(|lane| bytes.len() - rest.len() + lane as usize)
+    first(padded).map(|lane| lane as usize)
 }
 
 /// The first run of sixteen or more bytes from `from` on that has no white space, quote or round bracket.

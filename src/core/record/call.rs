@@ -222,6 +222,8 @@ impl Outcome {
             "timeout" | "timed_out" | "incomplete" | "in_progress" | "calling" | "running" => Self::Unanswered,
             "error" | "failed" | "failure" | "fail" => Self::ToolError,
             "canceled" => Self::Cancelled,
+            "" if has_error => Self::ToolError,
+            "" => Self::Ok,
             // The status may also be one of this enum's own words, such as `denied`.
             _ => match serde_json::from_value(status.into()) {
                 Ok(Self::Ok) | Err(_) if has_error => Self::ToolError,

@@ -23,12 +23,14 @@ pub(super) struct Key {
     pub is_ordinary: bool,
 }
 
+type Slot = Option<(Box<str>, Key)>;
+
 thread_local! {
-    static REMEMBERED: RefCell<Vec<Option<(Box<str>, Key)>>> = RefCell::new(vec![None; SLOTS]);
+    static REMEMBERED: RefCell<Vec<Slot>> = RefCell::new(vec![None; SLOTS]);
 }
 
 impl Key {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(name: &str) -> Self {
         if name.len() > LONGEST_REMEMBERED {
             return Self::classify(name);
@@ -36,7 +38,7 @@ impl Key {
         REMEMBERED.with_borrow_mut(|slots| {
             let slot = &mut slots[FxBuildHasher.hash_one(name) as usize % SLOTS];
             match slot {
-                Some((known, key)) if **known == *name => *key,
+                Some((known, key)) if is_same(known.as_bytes(), name.as_bytes()) => *key,
                 _ => {
                     let key = Self::classify(name);
                     // A key that is itself a secret is not kept in memory.
@@ -57,10 +59,35 @@ impl Key {
     }
 }
 
+/// Most keys are so short that their two ends cover them, and comparing those takes no call.
+#[inline]
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (bytes.first_chunk(), bytes.last_chunk())
+    }
+    match one.len() {
+        length if length != other.len() => false,
+        2..4 => ends::<2>(one) == ends(other),
+        4..8 => ends::<4>(one) == ends(other),
+        8..=16 => ends::<8>(one) == ends(other),
+        _ => one == other,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::mask::name::Name;
+
+    #[test]
+    fn keys_that_differ_in_any_byte_are_not_the_same() {
+        for (length, place) in (1..20).flat_map(|length| (0..length).map(move |place| (length, place))) {
+            let (one, mut other) = (vec![b'a'; length], vec![b'a'; length]);
+            assert!(is_same(&one, &other) && !is_same(&one, &other[1..]));
+            other[place] = b'b';
+            assert!(!is_same(&one, &other), "{other:?}");
+        }
+    }
 
     #[test]
     fn a_key_is_read_alike_however_many_others_have_taken_its_slot() {

@@ -263,8 +263,9 @@ impl<'a, 'h> Walk<'a, 'h> {
     /// Masks one key of an object and its value. `members` reads the object from its start.
     #[inline(never)]
     fn member(&mut self, Member { key, name, known, value }: Member<'a>, parent: Field, members: &Tokens<'a>) {
-        if !matches!(parent, Field::Record | Field::Telemetry | Field::Kept)
-            && !(known.is_clean && self.masker.rules.patterns.is_empty())
+        let may_be_sensitive = !known.is_clean || !self.masker.rules.patterns.is_empty();
+        if may_be_sensitive
+            && !matches!(parent, Field::Record | Field::Telemetry | Field::Kept)
             && let Some(masked) = self.masker.text_with_hints(&name, Some(self.hints))
         {
             self.replace(key, masked);

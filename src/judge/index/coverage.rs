@@ -24,7 +24,8 @@ pub(super) fn is_over(index: &EpisodeIndex, slices: &[SliceView<'_>]) -> bool {
     }
     // Nobody ends this episode. If it has a name, any relay that still runs may add to it.
     let is_named = slices.iter().any(|view| view.slice.named);
-    !slices.iter().any(|view| index.goes_on(view)) && !(is_named && index.streams.iter().any(StreamIndex::is_live))
+    let may_be_added_to = is_named && index.streams.iter().any(StreamIndex::is_live);
+    !may_be_added_to && !slices.iter().any(|view| index.goes_on(view))
 }
 
 /// Fills in the episode's sources, and adds the gaps that no single record shows.

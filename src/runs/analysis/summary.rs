@@ -1,7 +1,6 @@
 //! The verdicts on a folder, and their sum. These types are the JSON output.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
 
 use seamline_catalog::Catalog;
 use seamline_evidence::mask::MaskView;
@@ -82,13 +81,6 @@ impl Judgement {
     /// Sums up `episodes`.
     pub fn new(episodes: Vec<Verdict>) -> Self {
         Self { summary: Summary::of(&episodes), episodes }
-    }
-
-    /// Writes the judgement as one line of JSON.
-    pub fn write_json(&self, out: &mut dyn io::Write) -> serde_json::Result<()> {
-        let mut out = io::BufWriter::new(out);
-        serde_json::to_writer(&mut out, self)?;
-        out.flush().map_err(serde_json::Error::io)
     }
 
     /// Notes under `not_tested` the scenarios of `catalog` that no episode played.

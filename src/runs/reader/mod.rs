@@ -5,6 +5,7 @@
 //! stopped, and each episode is handed over and forgotten when its sources have ended it.
 
 mod free_space;
+mod judgement;
 mod spool;
 #[cfg(test)]
 mod tests;
@@ -26,7 +27,7 @@ use seamline_judge::{Judge, Verdict};
 use self::spool::{Lines, Spool, Spooler};
 
 /// Records beyond this many bytes wait for the judge in a temporary file.
-const MOST_HELD: usize = 16 << 20;
+const MOST_HELD: usize = 8 << 20;
 /// How often a folder is read in a row, while its streams name others that were begun since it was listed.
 const MOST_READINGS: usize = 4;
 /// Traffic that nobody will ask for is dropped once it has been quiet for between this long and twice this long.

@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::*;
+use crate::analysis::Judgement;
+use crate::report::JudgementTable;
 
 const RUNNER: usize = 0;
 const TOOLS: usize = 1;
@@ -180,4 +182,28 @@ fn a_record_whose_body_cannot_be_read_spoils_its_episode() {
 
     let reader = EpisodeReader::read_without(&[], recording.folder.path(), None, Vec::new()).unwrap();
     assert!(reader.verdicts(&Judge::new(&Catalog::default()), &["e"])[0].codes.contains(&Code::Tampered));
+}
+
+#[test]
+fn a_result_that_holds_few_verdicts_reads_as_one_that_holds_them_all() {
+    let mut recording = Recording::start();
+    for number in 0..60 {
+        let id = format!("e{number}");
+        recording.begin(&id, if number % 20 == 19 { "tool_error" } else { "ok" });
+        recording.end(&id);
+    }
+    let (reader, catalog) = (recording.reader(), Catalog::default());
+    let (judge, ids) = (Judge::new(&catalog), reader.ids());
+    let whole = Judgement::new(reader.verdicts(&judge, &ids));
+
+    let abridged = reader.abridged_judgement(&judge, &ids);
+    assert_eq!((abridged.episodes.len(), abridged.summary.failed), (43, 3));
+    assert_eq!(JudgementTable(&abridged).to_string(), JudgementTable(&whole).to_string());
+    assert!(JudgementTable(&whole).to_string().contains("and 17 more that passed"));
+
+    let mut json = Vec::new();
+    reader.write_judgement(&judge, &ids, &mut json).1.unwrap();
+    assert_eq!(String::from_utf8(json).unwrap(), serde_json::to_string(&whole).unwrap() + "\n");
+    let (summary, written) = reader.write_judgement(&judge, &ids, &mut &mut [0; 100][..]);
+    assert!(written.is_err() && summary == whole.summary);
 }

@@ -10,7 +10,7 @@ use super::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Harmless, STRONG, Table, not_teste
 use crate::analysis::{Judgement, Summary};
 
 /// How many episodes that passed with no warning get a row. More would push the others off the screen.
-const MOST_CLEAN_ROWS: usize = 40;
+pub(crate) const MOST_CLEAN_ROWS: usize = 40;
 const MOST_TRIES_SHOWN: usize = 8;
 const MOST_RECORDS_SHOWN: usize = 8;
 
@@ -28,7 +28,8 @@ impl Display for JudgementTable<'_> {
         let mut verdicts: Vec<_> = self.0.episodes.iter().collect();
         verdicts.sort_by_key(|verdict| (Reverse(verdict.status), verdict.codes.is_empty()));
         let noteworthy = verdicts.partition_point(|verdict| !verdict.codes.is_empty());
-        let (shown, hidden) = verdicts.split_at(verdicts.len().min(noteworthy + MOST_CLEAN_ROWS));
+        let shown = &verdicts[..verdicts.len().min(noteworthy + MOST_CLEAN_ROWS)];
+        let hidden = self.0.summary.episodes.saturating_sub(shown.len());
 
         let stages = Stage::ALL.map(|stage| stage.to_string());
         let has_faults = shown.iter().any(|verdict| !verdict.faults.is_empty());
@@ -46,8 +47,8 @@ impl Display for JudgementTable<'_> {
             );
         }
         write!(f, "{table}")?;
-        if !hidden.is_empty() {
-            writeln!(f, "and {} more that passed", hidden.len())?;
+        if hidden > 0 {
+            writeln!(f, "and {hidden} more that passed")?;
         }
         for verdict in &shown[..noteworthy] {
             write!(f, "\n{}", Findings(verdict))?;

@@ -33,6 +33,7 @@ pub use self::draft::Draft;
 pub use self::episode::EpisodeLine;
 pub use self::gate::GateTable;
 pub use self::html::{Listed, Report, index};
+pub(crate) use self::judgement::MOST_CLEAN_ROWS;
 pub use self::judgement::{Findings, JudgementTable, Totals, mark};
 pub use self::junit::{Flaky, Junit};
 pub use self::markup::Escaped;

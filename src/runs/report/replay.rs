@@ -24,7 +24,7 @@ impl Display for ReplaySummary<'_> {
 
 pub(super) fn write_replays(f: &mut fmt::Formatter<'_>, judgement: &Judgement, is_sweep: bool) -> fmt::Result {
     let Judgement { episodes, summary } = judgement;
-    let all = counted(episodes.len(), "episode");
+    let all = counted(summary.episodes, "episode");
     let replayed = episodes.iter().filter(|verdict| verdict.is_replayed()).count();
     if replayed > 0 {
         writeln!(f, "Replayed from a cassette: {replayed} of {all}")?;

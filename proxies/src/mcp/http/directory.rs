@@ -4,6 +4,7 @@
 //! with the POSTs to the endpoint that this stream announced.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hashlink::LruCache;
 use http::{Method, request};
@@ -26,6 +27,8 @@ pub(in crate::mcp) struct Directory {
     sessions: Mutex<LruCache<Key, SharedSession>>,
     /// The open streams of HTTP+SSE and who opened them, by endpoint.
     streams: Mutex<LruCache<Key, (SharedSession, Caller)>>,
+    /// Most relays never have such a stream, and their calls then take no lock that is shared.
+    has_had_stream: AtomicBool,
     pub(super) ledger: Arc<Mutex<Ledger>>,
 }
 
@@ -46,6 +49,7 @@ impl Default for Directory {
         Self {
             sessions: LruCache::new(MAX_SESSIONS).into(),
             streams: LruCache::new(MAX_SESSIONS).into(),
+            has_had_stream: false.into(),
             ledger: Arc::default(),
         }
     }
@@ -71,18 +75,16 @@ impl Directory {
             });
             return (session, Link::Session(key));
         }
-        let mut streams = self.streams.lock();
         if request.method == Method::POST
-            && !streams.is_empty()
+            && self.has_had_stream.load(Ordering::Acquire)
             && let Some(target) = request.uri.path_and_query()
-            && let Some((session, opener)) = streams.get(&endpoint_key(target.as_str()))
+            && let Some((session, opener)) = self.streams.lock().get(&endpoint_key(target.as_str()))
         {
             // The server chooses the endpoint, so an episode's label in the client's URL is only on the GET.
             caller.inherit_labels(opener);
             caller.session.clone_from(&opener.session);
             return (session.clone(), Link::Endpoint);
         }
-        drop(streams);
         let resumed = resumes.and_then(|event| self.sessions.lock().get(&event).cloned());
         (resumed.unwrap_or_default(), Link::None)
     }
@@ -99,6 +101,7 @@ impl Directory {
     /// Leads the POSTs to `endpoint` to `session`.
     pub(super) fn open_stream(&self, endpoint: Key, session: &SharedSession, opener: &Caller) {
         self.streams.lock().insert(endpoint, (session.clone(), opener.clone()));
+        self.has_had_stream.store(true, Ordering::Release);
     }
 
     /// Forgets `endpoint`, unless the stream of another session has announced it since.

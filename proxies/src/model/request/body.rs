@@ -195,8 +195,7 @@ impl<'a> Reader<'a, '_> {
         let (digest, has_tools) = (self.repeats.digest(text), tools.len() > start.tools);
         let has_setting = has_tools || instructions.len() + unread.len() > start.others;
         settings.extend(has_setting.then_some(Setting { digest, has_tools, was_skipped: false }));
-        // A number could be the start of a longer one.
-        if text.ends_with(['}', ']', '"']) {
+        if Stretch::may_be(text) {
             let (length, follows_tools) = (text.len(), start.follows_tools);
             let stretch =
                 Stretch { length, digest, messages, entries: Vec::new(), follows_tools, has_tools, has_setting };

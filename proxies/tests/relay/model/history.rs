@@ -234,8 +234,9 @@ async fn a_body_that_goes_wrong_after_known_bytes_is_opaque() {
     for (ending, is_json) in
         [("]}", true), (" ]\n} ", true), (",]}", false), ("]", false), ("]}{", false), ("{}]}", false)]
     {
+        let before = relay.rig.log.lines().len();
         relay.exchange(request("POST", CHAT, format!("{start}{ending}")), chat_reply(&says("Done."))).await;
-        let news = relay.news();
+        let news = relay.rig.log.lines().split_off(before);
         assert_eq!(!news.contains(&"opaque Request: the request is not JSON".to_owned()), is_json, "{ending} {news:?}");
     }
 }
