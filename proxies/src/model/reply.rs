@@ -86,7 +86,7 @@ impl Reply {
                 self.found.finish(Ending::Finished);
                 self.found.is_over = true;
             }
-            data => match Json::parse(data) {
+            data => match Json::parse_only(data, |member| self.reader.needs(member)) {
                 Some(event) => self.reader.read(&event, &mut self.found),
                 None => self.found.unread("an event of the reply is not JSON"),
             },

@@ -44,6 +44,25 @@ impl Json {
         serde_json::from_str::<IgnoredAny>(text).ok().map(|_| Self::of_valid(text))
     }
 
+    /// The same, where an object keeps only those of its own members that are `wanted`.
+    pub fn parse_only(text: &str, wanted: impl Fn(&str) -> bool) -> Option<Self> {
+        serde_json::from_str::<IgnoredAny>(text).ok()?;
+        let mut tokens = Tokens::new(text);
+        if tokens.item()?.kind != Kind::Object {
+            return Some(Self::of_valid(text));
+        }
+        let mut members = BTreeMap::new();
+        while let Some((key, value)) = tokens.member() {
+            let key = key.unescaped();
+            if wanted(&key) {
+                members.insert(key.into_owned(), Self::build(value, &mut tokens, 1));
+            } else {
+                tokens.rest_of(value);
+            }
+        }
+        Some(Self::Object(members))
+    }
+
     /// The member `key` of an object.
     pub fn get(&self, key: &str) -> Option<&Self> {
         match self {
@@ -222,6 +241,13 @@ impl fmt::Display for Json {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn members_that_are_not_wanted_are_left_out_but_must_be_json() {
+        let only_b = |text| Json::parse_only(text, |key| key == "b");
+        assert_eq!(only_b(r#"{"a":{"b":[1]},"\u0062":{"a":2},"c":3}"#), Json::parse(r#"{"b":{"a":2}}"#));
+        assert_eq!((only_b("[1]"), only_b(r#"{"a":[,],"b":1}"#)), (Json::parse("[1]"), None));
+    }
 
     #[test]
     fn numbers_keep_their_digits_and_the_last_key_wins() {

@@ -1,9 +1,9 @@
 //! What a JSON key says by itself. A few keys make up most of all JSON, so each thread remembers those that it has met.
 
 use std::cell::RefCell;
-use std::hash::BuildHasher;
+use std::hash::Hasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 
 use super::field::Field;
 use super::{detect, pieces, siblings};
@@ -35,23 +35,26 @@ impl Key {
         if name.len() > LONGEST_REMEMBERED {
             return Self::classify(name);
         }
-        REMEMBERED.with_borrow_mut(|slots| {
-            let slot = &mut slots[FxBuildHasher.hash_one(name) as usize % SLOTS];
-            match slot {
-                Some((known, key)) if is_same(known.as_bytes(), name.as_bytes()) => *key,
-                _ => {
-                    let key = Self::classify(name);
-                    // A key that is itself a secret is not kept in memory.
-                    if key.is_clean {
-                        *slot = Some((name.into(), key));
-                    }
-                    key
-                }
-            }
-        })
+        let mut hasher = FxHasher::default();
+        hasher.write(name.as_bytes());
+        let slot = hasher.finish() as usize % SLOTS;
+        let known = REMEMBERED.with_borrow(|slots| match &slots[slot] {
+            Some((known, key)) if is_same(known.as_bytes(), name.as_bytes()) => Some(*key),
+            _ => None,
+        });
+        known.unwrap_or_else(|| Self::learn(name, slot))
     }
 
     #[cold]
+    fn learn(name: &str, slot: usize) -> Self {
+        let key = Self::classify(name);
+        // A key that is itself a secret is not kept in memory.
+        if key.is_clean {
+            REMEMBERED.with_borrow_mut(|slots| slots[slot] = Some((name.into(), key)));
+        }
+        key
+    }
+
     fn classify(name: &str) -> Self {
         let (field, is_clean) = (Field::named(name), detect::is_clean(name));
         let is_looked_for = siblings::may_be_named_beside(name) || pieces::may_hold_piece(name);

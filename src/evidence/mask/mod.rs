@@ -24,6 +24,7 @@ mod walk;
 mod wrapped;
 
 use std::borrow::Cow;
+use std::io;
 
 use seamline_core::json::Json;
 use seamline_core::record::{Body, Entry, Identity, StoredRules};
@@ -54,6 +55,32 @@ pub struct Masked {
 
 /// An `identity` member that has been masked, to be put in many entries.
 pub struct MaskedIdentity(String);
+
+/// A buffer that leaves room behind a large body, so that the rest of its entry does not make it move.
+struct Roomy(Vec<u8>);
+
+impl Roomy {
+    const SPARE: usize = 2048;
+}
+
+impl io::Write for Roomy {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if bytes.len() > self.0.capacity() - self.0.len() {
+            self.0.reserve(bytes.len() + Self::SPARE);
+        }
+        self.0.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 impl Masked {
     /// Adds the `identity` member to the entry.
@@ -102,9 +129,9 @@ impl Masker {
 
     /// Masks every field of `entry` but the words and numbers that Seamline itself chose.
     pub fn mask(&self, entry: &Entry<'_>) -> Masked {
-        let mut json = Vec::with_capacity(2048);
+        let mut json = Roomy(Vec::with_capacity(Roomy::SPARE));
         serde_json::to_writer(&mut json, entry).expect("only readers make entries of unknown kind");
-        let json = String::from_utf8(json).expect("JSON is UTF-8");
+        let json = String::from_utf8(json.0).expect("JSON is UTF-8");
         let mut hints = Hints::default();
         let has_events = matches!(&entry.body, Body::Result(result) if result.events);
         let walk = Walk::new(self, &json, Vec::with_capacity(8), &mut hints).with_events(has_events);

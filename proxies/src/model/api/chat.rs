@@ -70,6 +70,10 @@ impl Api for Chat {
 }
 
 impl Reader for ChatReader {
+    fn needs(&self, member: &str) -> bool {
+        matches!(member, "choices" | "usage" | "model" | "error")
+    }
+
     fn read(&mut self, chunk: &Json, found: &mut Found) {
         let tokens = |name| count(chunk, &["usage", name]);
         found.note(text(chunk, &["model"]), tokens("prompt_tokens"), tokens("completion_tokens"));

@@ -50,6 +50,11 @@ pub(super) trait Api: Sync {
 
 /// Reads one reply of an API.
 pub(super) trait Reader: Send {
+    /// Whether it looks at this member of an event. Each token comes in an event, most of which says nothing new.
+    fn needs(&self, _member: &str) -> bool {
+        true
+    }
+
     /// Reads a whole body, or the data of one event.
     fn read(&mut self, chunk: &Json, found: &mut Found);
 
