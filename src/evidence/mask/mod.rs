@@ -74,7 +74,8 @@ impl io::Write for Roomy {
         if bytes.len() > self.0.capacity() - self.0.len() {
             self.0.reserve(bytes.len() + Self::SPARE);
         }
-        self.0.write_all(bytes)
+        // On AMD's processors, glibc's way of copying more than this at once can be ten times as slow.
+        bytes.chunks(2048).try_for_each(|piece| self.0.write_all(piece))
     }
 
     fn flush(&mut self) -> io::Result<()> {
