@@ -9,6 +9,7 @@ mod addresses;
 mod canned;
 mod coding;
 mod config;
+mod early_answer;
 mod headers;
 mod intervene;
 mod log;
@@ -42,6 +43,7 @@ pub(crate) use self::log::UpstreamLog;
 pub(crate) use self::plan::{HeldRequest, LocalReply, Plan, ReplyHandling, Review};
 pub use self::protocol::Protocol;
 pub(crate) use self::protocol::{End, Exchange, Rewrite};
+use self::room::Room;
 use self::upstream::Upstream;
 use self::url::BaseUrl;
 use crate::recorder::Recorder;
@@ -62,6 +64,7 @@ struct Engine {
     identities: identity::Reader,
     protocol: Box<dyn Protocol>,
     recorder: Recorder,
+    room: Room,
     upstream: Upstream,
     recordings: Option<Arc<dyn Recordings>>,
     tasks: Tasks,
@@ -95,6 +98,7 @@ impl Relay {
             identities,
             protocol: Box::new(protocol),
             recorder: Recorder { observer, cap: config.cap },
+            room: Room::default(),
             upstream,
             recordings: config.recordings,
             tasks: server.tasks(),

@@ -52,8 +52,10 @@ async fn relay(mut request: Request<Incoming>, host: Authority, engine: Arc<Engi
     if is_websocket && engine.protocol.declines_websocket(&head) {
         return text(StatusCode::UPGRADE_REQUIRED, "seamline reads this API only over HTTP");
     }
-    let Some(body) = RequestBody::read(body, engine.recorder.cap).await else {
-        return text(StatusCode::BAD_REQUEST, "the request body broke off, or stalled");
+    let Some(body) = RequestBody::read(body, engine.recorder.cap, &engine.room).await else {
+        let reason = "the request body broke off, or stalled";
+        engine.log.failed(reason);
+        return text(StatusCode::BAD_REQUEST, reason);
     };
 
     // Record first: if we die while forwarding, the call may still have been carried out.

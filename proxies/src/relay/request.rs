@@ -9,7 +9,7 @@ use bytes::{Bytes, BytesMut};
 use http::HeaderMap;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 
 use super::coding::Decoder;
 use super::room::{Room, SMALL};
@@ -17,6 +17,8 @@ use crate::content::{Capture, Content};
 
 /// How long a client may send nothing in the middle of a body.
 const STALL_TIMEOUT: Duration = Duration::from_secs(75);
+/// How long a large body keeps its place while it arrives. A slower one gives way, and queues again once it is whole.
+const TURN: Duration = Duration::from_millis(500);
 
 /// A body that has been read up to the recording cap. As a [`Body`] it gives those bytes again, and then the rest.
 pub(super) struct RequestBody {
@@ -32,11 +34,13 @@ enum Rest {
 }
 
 impl RequestBody {
-    /// Reads until the body ends or has passed `cap`. `None` if it broke off or stalled.
-    pub(super) async fn read(mut body: Incoming, cap: usize) -> Option<Self> {
+    /// Reads until the body ends or has passed `cap`. A large one waits for `room`. `None` if it broke off or stalled.
+    pub(super) async fn read(mut body: Incoming, cap: usize, room: &Room) -> Option<Self> {
         let mut start = BytesMut::new();
         let announced = body.size_hint().exact().map(|length| length.min(cap as u64) as usize);
-        let mut room = None;
+        // The place that it has while it arrives, and until when.
+        let mut turn = None;
+        let mut has_had_turn = false;
         let rest = loop {
             if body.is_end_stream() {
                 break Rest::Nothing;
@@ -44,14 +48,17 @@ impl RequestBody {
             if start.len() > cap {
                 break Rest::Unread(body);
             }
-            if room.is_none() && announced.unwrap_or(start.len()) > SMALL {
-                room = Some(Box::pin(Room::wait_for(announced.unwrap_or(cap))).await?);
+            if start.len() > SMALL && !std::mem::replace(&mut has_had_turn, true) {
+                turn = Some((Box::pin(room.wait_for(announced.unwrap_or(cap))).await, Instant::now() + TURN));
             }
-            let Ok(next) = timeout(STALL_TIMEOUT, body.frame()).await else { return None };
-            let frame = next.transpose().ok()?;
-            match frame.map(Frame::into_data) {
+            let deadline = turn.as_ref().map_or_else(|| Instant::now() + STALL_TIMEOUT, |(_, end)| *end);
+            let Ok(next) = timeout_at(deadline, body.frame()).await else {
+                turn.take()?;
+                continue;
+            };
+            match next.transpose().ok()?.map(Frame::into_data) {
                 // Most bodies come in one piece, which needs no copy.
-                Some(Ok(data)) if start.is_empty() && body.is_end_stream() && room.is_none() => {
+                Some(Ok(data)) if start.is_empty() && body.is_end_stream() => {
                     return Some(Self { start: data, rest: Rest::Nothing });
                 }
                 Some(Ok(data)) => {
@@ -64,8 +71,9 @@ impl RequestBody {
                 None => break Rest::Nothing,
             }
         };
-        let start = match room {
-            Some(room) => room.house(start.freeze()),
+        let start = match turn {
+            Some((place, _)) => place.house(start.freeze()),
+            None if start.len() > SMALL => Box::pin(room.wait_for(start.len())).await.house(start.freeze()),
             None => start.freeze(),
         };
         Some(Self { start, rest })

@@ -17,6 +17,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
+use super::early_answer::EarlyAnswer;
 use super::pool::{Connection, IDLE_TIMEOUT, Lease, LiveBody, Pool};
 use super::request::RequestBody;
 use super::url::BaseUrl;
@@ -119,7 +120,8 @@ impl Upstream {
             self.pools.own().lock().multiplexed = Some(sender.clone());
             Ok(Connection::Http2(sender))
         } else {
-            let (sender, connection) = http1::Builder::new().writev(false).handshake(TokioIo::new(stream)).await?;
+            let stream = TokioIo::new(EarlyAnswer::new(stream));
+            let (sender, connection) = http1::Builder::new().writev(false).handshake(stream).await?;
             Ok(Connection::Http1(Lease::new(sender, Guest::new(connection.with_upgrades()))))
         }
     }

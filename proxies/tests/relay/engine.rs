@@ -7,7 +7,8 @@ use std::time::Duration;
 use http_body_util::BodyExt;
 use seamline_proxies::mcp::Mcp;
 use seamline_proxies::relay::{Config, Relay};
-use tokio::net::TcpSocket;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 use crate::relay::log::{Disk, Log};
 use crate::relay::rig::*;
@@ -185,6 +186,41 @@ async fn large_requests_that_have_been_forwarded_make_room_before_they_are_answe
         unanswered.push(rig.arrival().await);
     }
     assert_eq!(rig.log.lines().iter().filter(|line| line.ends_with(" upload {}")).count(), 6);
+}
+
+#[tokio::test]
+async fn uploads_that_stall_give_way_and_can_still_finish() {
+    let mut rig = Rig::mcp().await;
+    let body = rpc(1, "tools/call", &format!(r#"{{"name":"upload"}}{}"#, " ".repeat(7_000_000)));
+    let upload = format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    let (start, rest) = upload.as_bytes().split_at(400_000);
+    let mut stalled = Vec::new();
+    for _ in 0..5 {
+        let mut socket = TcpStream::connect(rig.address).await.unwrap();
+        soon(socket.write_all(start)).await.unwrap();
+        stalled.push(socket);
+    }
+    assert!(rig.exchange(post(&body), accepted()).await.0.body() == &body);
+
+    soon(stalled[0].write_all(rest)).await.unwrap();
+    assert!(rig.arrival().await.request.body() == &body);
+}
+
+#[tokio::test]
+async fn an_answer_is_passed_on_though_the_upstream_hung_up_on_the_rest_of_the_request() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    let rig = Rig::new(Mcp::new(), |config| config.upstream = url).await;
+    let body = rpc(1, "tools/call", &format!(r#"{{"name":"upload"}}{}"#, " ".repeat(7_000_000)));
+    let refusal = "HTTP/1.1 413 Too Large\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
+    for (answer, status) in [(refusal, 413); 5].into_iter().chain([("", 502)]) {
+        let sent = rig.send(post(&body));
+        let (mut socket, _) = soon(listener.accept()).await.unwrap();
+        socket.read_exact(&mut [0; 100]).await.unwrap();
+        socket.write_all(answer.as_bytes()).await.unwrap();
+        drop(socket);
+        assert_eq!(receive(sent).await.status(), status);
+    }
 }
 
 #[tokio::test]
