@@ -19,7 +19,8 @@ def serving(seamline):
 def commands(seamline, *path):
     """Each command that ends, with its flags, as `-h` gives them."""
     text = seamline.run(*path, "-h").stdout
-    listed = re.search(r"^Commands:\n(.*?)\n\n", text + "\n", re.S | re.M)
+    # The commands stand between the usage and the options, in one group or several.
+    listed = re.search(r"^Usage: [^\n]*<COMMAND>\n\n(.*?)\n\nOptions:", text, re.S | re.M)
     if not listed:
         flags = re.findall(r"^ {2,6}(?:-\w, )?--([\w-]+)", text, re.M)
         return {"_".join(path): {flag.replace("-", "_") for flag in flags} - {"help", "version", "follow"}}

@@ -9,7 +9,7 @@ use seamline_catalog::document::suggest;
 use serde_json::{Value, json};
 
 /// Commands and flags that go on until they are interrupted. A call of one would never return, so none is offered.
-const ENDLESS: [&str; 6] = ["proxy", "up", "example", "console", "mcp", "follow"];
+const ENDLESS: [&str; 7] = ["proxy", "up", "suite", "example", "console", "mcp", "follow"];
 
 /// One command, such as `log verify`, offered as the tool `log_verify`.
 pub(super) struct Tool {
