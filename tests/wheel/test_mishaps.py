@@ -93,7 +93,8 @@ def test_a_session_that_stops_at_its_first_failure_meets_no_gate(project, worker
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_session_that_is_stopped_leaves_a_run_that_meets_no_gate(project, how):
     project.tests(WAITS)
-    with project.start("pytest") as process:
+    # A shell's background job ignores SIGINT, and so would the programs that it starts.
+    with project.start("pytest", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         until((project.folder / "waiting").exists)
         process.send_signal(how)
         process.communicate(timeout=60)
