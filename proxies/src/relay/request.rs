@@ -62,7 +62,9 @@ impl RequestBody {
                     return Some(Self { start: data, rest: Rest::Nothing });
                 }
                 Some(Ok(data)) => {
-                    start.reserve(announced.unwrap_or(0).saturating_sub(start.len()));
+                    // A body that reserved its memory before its turn could not reuse that of those before it.
+                    let needed = announced.filter(|&length| length <= SMALL || has_had_turn).unwrap_or(0);
+                    start.reserve(needed.saturating_sub(start.len()));
                     start.extend_from_slice(&data);
                 }
                 Some(Err(frame)) => {
